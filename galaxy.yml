@@ -1,0 +1,32 @@
+---
+namespace: batchyard
+name: cluster
+version: 0.1.0
+readme: README.md
+authors:
+  - The batchyard maintainers
+description: Turns a layered inventory into working Slurm and YARN scheduler configuration
+license:
+  - GPL-3.0-or-later
+tags:
+  - infrastructure
+  - linux
+  - hpc
+  - slurm
+  - munge
+  - yarn
+repository: https://github.com/batchyard/cluster
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - ansible.cfg
+  - build
+  - collections
+  - lab
+  - mk
+  - molecule
+  - pyproject.toml
+  - requirements-dev.*
+  - site.yml
+  - tests

@@ -1,0 +1,1 @@
+"""Throwaway systemd containers with real packages, for the demo and the tests."""

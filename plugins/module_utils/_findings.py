@@ -1,0 +1,58 @@
+"""What every check reports: a problem, where it is, and how to fix it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+ERROR = "error"
+WARNING = "warning"
+
+
+class Place(NamedTuple):
+    """Where a value was written. The line is None where the source has no lines, or the whole file is meant."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+class Finding(NamedTuple):
+    """One problem. The code is stable; the message gives the cause and the fix."""
+
+    severity: str
+    code: str
+    message: str
+    file: str
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{Place(self.file, self.line)}: {self.severity}: {self.message} [{self.code}]"
+
+
+def error(code: str, message: str, place: Place) -> Finding:
+    return Finding(ERROR, code, message, place.file, place.line)
+
+
+def warning(code: str, message: str, place: Place) -> Finding:
+    return Finding(WARNING, code, message, place.file, place.line)
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == ERROR for finding in findings)
+
+
+def likely_name(name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+    """The known name that a misspelt one most resembles, in any letter case."""
+    spellings = {candidate.lower(): candidate for candidate in known}
+    matches = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[matches[0]] if matches else None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known name is close."""
+    likely = likely_name(name, known)
+    return f" Did you mean {likely}?" if likely else ""
