@@ -1,0 +1,36 @@
+"""Looks up Slurm's options by name. The rows are in tables/."""
+
+from __future__ import annotations
+
+from .tables import records, siblings, slurm_conf
+from .tables.option import Option
+from .versions import Version, parse_version, version_text
+
+__all__ = ["SECTIONS", "Option", "Version", "find", "names", "parse_version", "version_text"]
+
+_ROWS = {
+    "slurm": slurm_conf.GLOBAL,
+    "node": records.NODE,
+    "partition": records.PARTITION,
+    "nodeset": records.NODESET,
+    "downnodes": records.DOWNNODES,
+    "frontend": records.FRONTEND,
+    "poweraction": records.POWERACTION,
+    "cgroup": siblings.CGROUP,
+    "gres": siblings.GRES,
+    "topology": siblings.TOPOLOGY,
+    "slurmdbd": siblings.SLURMDBD,
+}
+_BY_NAME = {section: {option.name.lower(): option for option in rows} for section, rows in _ROWS.items()}
+
+SECTIONS = tuple(_ROWS)
+
+
+def find(section: str, name: str) -> Option | None:
+    """The option with this name in any letter case, whichever releases have it."""
+    return _BY_NAME[section].get(name.lower())
+
+
+def names(section: str, version: Version | None = None) -> list[str]:
+    """Every name in the section, or with a version, only those that it accepts."""
+    return [option.name for option in _ROWS[section] if version is None or option.accepted_by(version)]

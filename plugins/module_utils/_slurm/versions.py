@@ -1,0 +1,39 @@
+"""Slurm's releases, as pairs that compare in release order."""
+
+from __future__ import annotations
+
+import re
+
+Version = tuple[int, int]
+
+V20_11: Version = (20, 11)
+V21_08: Version = (21, 8)
+V22_05: Version = (22, 5)
+V23_02: Version = (23, 2)
+V23_11: Version = (23, 11)
+V24_05: Version = (24, 5)
+V24_11: Version = (24, 11)
+V25_05: Version = (25, 5)
+V25_11: Version = (25, 11)
+V26_05: Version = (26, 5)
+
+RELEASES = (V21_08, V22_05, V23_02, V23_11, V24_05, V24_11, V25_05, V25_11, V26_05)
+OLDEST = RELEASES[0]
+NEWEST = RELEASES[-1]
+# Bounds for what every release has.
+ALWAYS: Version = (0, 0)
+NEVER: Version = (100, 0)
+
+_VERSION = re.compile(r"([0-9]{2})\.(0[1-9]|1[0-2])(?:[.-][0-9][\w.+~-]*)?")
+
+
+def parse_version(text: str) -> Version:
+    """The release that a version such as "24.11.5" belongs to."""
+    match = _VERSION.fullmatch(text.strip())
+    if not match:
+        raise ValueError(f'"{text}" is not a Slurm version. Write one such as "24.11" or "23.02.8", in quotes.')
+    return int(match[1]), int(match[2])
+
+
+def version_text(version: Version) -> str:
+    return f"{version[0]}.{version[1]:02}"
