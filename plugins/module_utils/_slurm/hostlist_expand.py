@@ -22,6 +22,7 @@ _TERM = re.compile(r"(?:[^ \t\n,\[]+|\[[^\]]*\]?)+")
 _BRACKET = re.compile(r"\[([^\[\]]*)\]")
 # Slurm reads "1-" as "1".
 _ITEM = re.compile(r"([0-9]+)(?:-([0-9]*))?")
+_INVENTORY_RANGE = re.compile(r"[0-9]+:[0-9]+")
 
 
 class _Range(NamedTuple):
@@ -84,6 +85,8 @@ def _parse_bracket(source: str, bracket: str) -> list[_Range]:
 
 def _parse_item(source: str, item: str) -> _Range:
     match = _ITEM.fullmatch(item)
+    if not match and _INVENTORY_RANGE.fullmatch(item):
+        raise _malformed(source, f"{quoted(item)} is a range in Ansible's form", f"Write {item.replace(':', '-')}")
     if not match:
         raise _malformed(
             source,

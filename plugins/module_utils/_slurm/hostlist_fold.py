@@ -35,6 +35,8 @@ _Run = tuple[int, int]
 
 _NO_NUMBER = 1
 _SAFE_DIGITS = len(str(MAX_NUMBER))
+# The steps at which a range grows a digit: 9 to 10, 99 to 100.
+_CARRIES = {int("1" + "9" * width): int("11" + "0" * width) for width in range(1, _SAFE_DIGITS)}
 
 
 def fold(names: Iterable[str]) -> str:
@@ -175,21 +177,19 @@ def _runs(codes: Sequence[int]) -> list[_Run]:
     runs = []
     first = last = codes[0]
     for code in codes[1:]:
-        if (code != last + 1 and not _carries(last, code)) or _value(code) - _value(first) >= MAX_RANGE:
+        if code != last + 1 and code != _CARRIES.get(last):
             runs.append((first, last))
             first = code
         last = code
     runs.append((first, last))
-    return runs
+    return runs if len(codes) <= MAX_RANGE else [part for run in runs for part in _cut(*run)]
 
 
-def _carries(last: int, code: int) -> bool:
-    """Whether the step is one such as 99 to 100, where a range grows a digit."""
-    return code * 2 == (last + 1) * 11 and not _digits(last).strip("9")
-
-
-def _value(code: int) -> int:
-    return int(_digits(code))
+def _cut(first: int, last: int) -> Iterator[_Run]:
+    """A run in parts that Slurm's limit on a range allows."""
+    width, high = len(_digits(first)), int(_digits(last))
+    for low in range(int(_digits(first)), high + 1, MAX_RANGE):
+        yield int(f"1{low:0{width}}"), int(f"1{min(low + MAX_RANGE - 1, high):0{width}}")
 
 
 def _items(runs: Iterable[_Run]) -> str:

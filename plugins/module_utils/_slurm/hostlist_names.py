@@ -43,7 +43,7 @@ def check_name(name: str) -> None:
         raise HostlistError(f"The host name {quoted(name)} has more than {MAX_NAME_LENGTH} characters. Shorten it.")
     if int(name[len(name.rstrip(DIGITS)) :] or 0) > MAX_NUMBER:
         raise HostlistError(
-            f"The host name {quoted(name)} ends in a number above {MAX_NUMBER}, which Slurm would alter. "
+            f"The host name {quoted(name)} ends in a number above {MAX_NUMBER}, the highest that Slurm can count to. "
             "Use a smaller number, or end the name with a letter."
         )
 
