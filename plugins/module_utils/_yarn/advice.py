@@ -1,0 +1,137 @@
+"""Warns about what Hadoop accepts and an operator will regret."""
+
+from __future__ import annotations
+
+from . import java
+from .config import PREFIX, Config
+from .leaves import APPLICATIONS, USER_FACTOR
+from .mapping_json import FILE, INLINE
+from .mappings import FORMAT, USER_MAPPINGS
+from .model import ANY_LABEL, LEAF, MEMORY, PLAN, RUNNING, VCORES, Capacity, Queue, Tree, for_label, percent
+from .scheduler import CALCULATOR, RESERVATIONS, Scheduler, reads
+from .settings import ACLS
+
+_STORE = "yarn.scheduler.configuration.store.class"
+
+
+def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> None:
+    """Advice that rests on the shares waits until the file is valid, when they mean something."""
+    _check_acls(config, tree)
+    _check_default_queue(config, tree)
+    if config.site is not None and config.get(_STORE) not in (None, "file"):
+        config.reject("mutable-store", _STORE, "so refreshQueues is refused")
+    for queue in tree.by_path.values():
+        if "." in queue.name or " " in queue.name:
+            config.report("queue-name", f"The name {queue.name!r} has a dot or a blank in it.", queue.declaration)
+        if queue.kind == PLAN and config.site is not None and not config.boolean(RESERVATIONS):
+            cause = f"{queue.path} is reservable, but the reservation system is off."
+            config.report("feature-off", cause, queue.prefix + "reservable", fix=f"Set {RESERVATIONS} to true.")
+        if is_valid:
+            for label, capacity in queue.capacities.items():
+                _check_capacity(config, scheduler, queue, label, capacity)
+            if queue.kind == LEAF and queue.state == RUNNING:
+                _check_leaf(config, queue)
+    if is_valid and not scheduler.counts_every_resource:
+        capacities = (capacity for queue in tree.by_path.values() for capacity in queue.capacities.values())
+        if counting := next((capacity for capacity in capacities if VCORES in capacity.resources), None):
+            cause = "Capacities count vcores, but the calculator counts only memory."
+            config.report("vcores-ignored", cause, CALCULATOR, counting.key)
+
+
+def is_open(acl: str) -> bool:
+    return "*" in acl and any(java.trim(part) == "*" for part in acl.split(" ", 1))
+
+
+def _check_acls(config: Config, tree: Tree) -> None:
+    restricted = None
+    for name in ACLS:
+        open_ancestors: dict[str, Queue | None] = {}
+        for queue in tree.by_path.values():
+            acl, key = queue.settings[name], queue.prefix + name
+            ancestor = open_ancestors[queue.parent.path] if queue.parent else None
+            open_ancestors[queue.path] = ancestor or (queue if is_open(acl) else None)
+            if key not in config.properties or is_open(acl):
+                continue
+            restricted = restricted or key
+            if ancestor:
+                cause = f"{queue.path}.{name} keeps nobody out, because {ancestor.path} lets everyone in."
+                fix = f"Set {ancestor.path}.{name} to a single space, which means nobody."
+                config.report("acl-open-ancestor", cause, key, fix=fix)
+            if acl.partition(" ")[0].endswith(",") and acl.partition(" ")[2].strip():
+                config.reject("acl-space", key, "so the names after the space are groups")
+            elif acl.startswith("\n") and acl.strip():
+                config.reject("acl-space", key, "whose indentation makes groups of its users")
+    if restricted and config.site is not None and not config.boolean("yarn.acl.enable"):
+        cause = "Queues have ACLs, but ACLs are off."
+        config.report("feature-off", cause, restricted, fix="Set yarn.acl.enable to true in yarn-site.xml.")
+
+
+def _check_default_queue(config: Config, tree: Tree) -> None:
+    default = tree.find("default")
+    if not tree.root.children or tree.root.creates_children or (default and (default.is_leaf or default.kind == PLAN)):
+        return
+    if FORMAT in config.properties and config.peek(FORMAT) == "json":
+        is_mapped = INLINE in config.properties or FILE in config.properties
+    else:
+        is_mapped = USER_MAPPINGS in config.properties and "u:%user:" in config.peek(USER_MAPPINGS)
+    if not is_mapped:
+        cause = "No single leaf is named default, so an application that names no queue is rejected."
+        config.report("no-default-queue", cause, tree.root.declaration)
+
+
+def _check_capacity(config: Config, scheduler: Scheduler, queue: Queue, label: str, capacity: Capacity) -> None:
+    if queue.parent is None:
+        return
+    if capacity.maximum > 1:
+        config.reject("suspect-value", capacity.maximum_key, "above 100", "Write 100 for no limit.")
+    if problem := _why_zero(config, scheduler, capacity):
+        fix = "Write a plain number, or [memory=4096,vcores=4] with a unit such as Gi, on one line."
+        config.reject("suspect-value", capacity.key, problem, fix)
+    elif not (capacity.fraction > 0 or capacity.weight > 0 or capacity.resources):
+        return
+    elif label and queue.labels != ANY_LABEL and label not in queue.labels:
+        config.reject("capacity-unreachable", capacity.key, f"but {queue.path} cannot use label {label}")
+    elif label not in queue.parent.capacities:
+        config.reject("capacity-unreachable", capacity.key, f"but {queue.parent.path} has no capacity for {label}")
+    elif (ceiling := capacity.maximum_share) is not None and (capacity.share or 0) > ceiling + 1e-6:
+        cause = f"{queue.path}{for_label(label)} is guaranteed more than the {percent(ceiling)}% that it may use."
+        config.report("capacity-unreachable", cause, capacity.maximum_key, capacity.key)
+    elif not scheduler.legacy_mode and capacity.share is not None and capacity.fraction > 0:
+        above = queue.parent.capacities[label].share
+        if above is not None and capacity.share < above * capacity.fraction - 1e-4:
+            reason = f"but its siblings and maximum leave it {percent(capacity.share)}% of the cluster"
+            config.reject("capacity-unreachable", capacity.key, reason)
+
+
+def _why_zero(config: Config, scheduler: Scheduler, capacity: Capacity) -> str | None:
+    """Why Hadoop takes a capacity that was meant as something for nothing."""
+    if not scheduler.legacy_mode:
+        is_lost = not capacity.vector and (capacity.fraction > 0 or capacity.weight > 0)
+        return "which counts as 0 outside legacy mode" if is_lost else None
+    if capacity.fraction or capacity.resources or capacity.weight >= 0 or capacity.key not in config.properties:
+        return None
+    text = config.peek(capacity.key)
+    if "[" not in text or "memory=0" in text:
+        return None
+    if capacity.vector.get(MEMORY, (0, ""))[1]:
+        return "which counts as 0 unless legacy-queue-mode.enabled is false"
+    return "which has no memory that Hadoop can read, and counts as 0"
+
+
+def _check_leaf(config: Config, queue: Queue) -> None:
+    key, capacity = queue.prefix + USER_FACTOR, queue.capacities[""]
+    if queue.settings[APPLICATIONS] == 0 and queue.prefix + APPLICATIONS not in config.properties:
+        cause = f"{queue.path} has {percent(capacity.share or 0)}% of the cluster, so it accepts 0 applications."
+        config.report("queue-rejects-all", cause, capacity.key, queue.declaration)
+    if queue.settings[USER_FACTOR] < 0 and not config.hadoop.unlimited_user_factor:
+        config.reject("suspect-value", key, "which means no limit only from Hadoop 3.4", "Write a large factor.")
+    if capacity.maximum_key not in config.properties or key in config.properties:
+        return
+    if reads(config, USER_FACTOR) and PREFIX + USER_FACTOR in config.properties:
+        return
+    if capacity.share and capacity.maximum_share and capacity.maximum_share >= 2 * capacity.share:
+        cause = (
+            f"{queue.path} may grow to {percent(capacity.maximum_share)}% of the cluster, "
+            f"but one user is held to {percent(capacity.share)}%."
+        )
+        config.report("user-held-to-capacity", cause, capacity.maximum_key)

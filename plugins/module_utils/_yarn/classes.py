@@ -1,0 +1,78 @@
+"""The policies, calculators and rules that Hadoop ships, and the check of a property that names one."""
+
+from __future__ import annotations
+
+import re
+
+from .config import Config
+
+_RM = "org.apache.hadoop.yarn.server.resourcemanager."
+_CLASS_NAME = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)+")
+
+DOMINANT_CALCULATOR = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+DEFAULT_CALCULATOR = "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator"
+CAPACITY_OVER_TIME = f"{_RM}reservation.CapacityOverTimePolicy"
+
+# Each name maps to the first version that has it and the first that has lost it.
+Choices = dict[str, tuple[str, str]]
+_ALWAYS = ("2.7", "")
+_FROM_2_10 = ("2.10", "")
+_BEFORE_2_10 = ("2.7", "2.10")
+
+CALCULATORS: Choices = {DEFAULT_CALCULATOR: _ALWAYS, DOMINANT_CALCULATOR: _ALWAYS}
+LEAF_ORDERINGS: Choices = {
+    "fifo": _ALWAYS,
+    "fair": _ALWAYS,
+    "fifo-with-partitions": _ALWAYS,
+    "fifo-for-pending-apps": ("3.1", ""),
+    f"{_RM}scheduler.policy.FifoOrderingPolicy": _ALWAYS,
+    f"{_RM}scheduler.policy.FairOrderingPolicy": _ALWAYS,
+    f"{_RM}scheduler.policy.FifoOrderingPolicyWithExclusivePartitions": _ALWAYS,
+    f"{_RM}scheduler.policy.FifoOrderingPolicyForPendingApps": _ALWAYS,
+}
+PARENT_ORDERINGS: Choices = {"utilization": _ALWAYS, "priority-utilization": _ALWAYS}
+QUEUE_MANAGERS: Choices = {f"{_RM}scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy": _ALWAYS}
+NODE_SORTERS: Choices = {f"{_RM}scheduler.placement.ResourceUsageMultiNodeLookupPolicy": _ALWAYS}
+PLACEMENT_RULES: Choices = {
+    "user-group": _ALWAYS,
+    "app-name": ("3.1", ""),
+    f"{_RM}placement.UserGroupMappingPlacementRule": ("2.10", "3.4"),
+    f"{_RM}placement.AppNameMappingPlacementRule": ("3.1", "3.4"),
+    f"{_RM}placement.CSMappingPlacementRule": ("3.4", ""),
+}
+RESERVATION_POLICIES: Choices = {CAPACITY_OVER_TIME: _ALWAYS, f"{_RM}reservation.NoOverCommitPolicy": _ALWAYS}
+RESERVATION_AGENTS: Choices = {
+    f"{_RM}reservation.GreedyReservationAgent": _BEFORE_2_10,
+    f"{_RM}reservation.planning.AlignedPlannerWithGreedy": _FROM_2_10,
+    f"{_RM}reservation.planning.GreedyReservationAgent": _FROM_2_10,
+}
+RESERVATION_PLANNERS: Choices = {
+    f"{_RM}reservation.SimpleCapacityReplanner": _BEFORE_2_10,
+    f"{_RM}reservation.planning.SimpleCapacityReplanner": _FROM_2_10,
+}
+
+
+def available(config: Config, choices: Choices) -> list[str]:
+    since = config.hadoop.since
+    return [name for name, (first, gone) in choices.items() if since(first) and not (gone and since(gone))]
+
+
+def check_class(config: Config, key: str, name: str, choices: Choices) -> None:
+    known = available(config, choices)
+    if name in known:
+        return
+    if _CLASS_NAME.fullmatch(name) and not name.startswith("org.apache.hadoop."):
+        config.reject("custom-class", key, "which is not a class of Hadoop's")
+        return
+    offered = [choice for choice in known if "." not in choice] or known
+    fix = f"Use {' or '.join(offered)}, with no blanks around it."
+    config.reject("unknown-class", key, f"which Hadoop {config.hadoop.version} does not know here", fix)
+
+
+def read_class(config: Config, key: str, choices: Choices) -> str:
+    """The class that an untrimmed property names. The first choice is Hadoop's default."""
+    name = config.get(key)
+    if name is None:
+        return available(config, choices)[0]
+    check_class(config, key, name, choices)
+    return name

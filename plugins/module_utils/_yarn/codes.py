@@ -1,0 +1,261 @@
+"""Every finding: its code, which is public and never changes, its cause and its usual fix."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._findings import ERROR, WARNING, Finding, Place
+
+
+class Code(NamedTuple):
+    cause: str
+    fix: str
+
+
+# Hadoop might load these files. They are refused because judging them would be unsafe or unbounded.
+LIMITS = {
+    "file-unreadable": Code("A named file is missing or cannot be read.", "Check the path and its permissions."),
+    "file-too-large": Code(
+        "A file with its includes, or the text that its variables expand to, is over 64 MiB.",
+        "Check that this is the right file, and make it smaller.",
+    ),
+    "xml-entity": Code(
+        "The file declares an XML entity or names an external DTD.",
+        "Remove the DOCTYPE, and use ${name} for a value that is repeated.",
+    ),
+    "include-refused": Code(
+        "An XInclude names a network address, asks for text or a fragment, or is past the limit of 100 includes.",
+        "Include whole local XML files that do not include one another in a circle.",
+    ),
+    "tree-too-deep": Code("Queues or XML elements are nested more than 100 deep.", "Flatten the tree."),
+}
+
+ERRORS = {
+    "xml-malformed": Code(
+        "The file is not well-formed XML, or is not in the encoding that it declares.",
+        "Correct the XML at this line, and save the file as UTF-8.",
+    ),
+    "include-missing": Code(
+        "An XInclude names a file that does not exist, and has no fallback.",
+        "Correct the href, or add an <xi:fallback/>.",
+    ),
+    "variable-loop": Code(
+        "A value needs 20 or more ${} substitutions, usually because variables refer to one another.",
+        "Write the value out.",
+    ),
+    "bad-number": Code(
+        "A value that Hadoop reads as a number is not one in Java's syntax, or is too large.",
+        "Write a plain number, without units or a percent sign.",
+    ),
+    "bad-resources": Code(
+        "A list of resources cannot be read.",
+        "Write whole amounts, as in [memory=4096,vcores=4]; memory may end in Mi, Gi or Ti.",
+    ),
+    "unknown-class": Code(
+        "A policy, calculator or rule is neither a known short name nor a Hadoop class of the right kind.",
+        "Use one of the names that this version knows.",
+    ),
+    "cluster-allocation": Code(
+        "The cluster's minimum allocation is not positive, or is above its maximum.",
+        "Set a minimum between 1 and the maximum.",
+    ),
+    "calculator-too-simple": Code(
+        "Extra resource types are declared, but the resource calculator counts only memory.",
+        "Set resource-calculator to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator.",
+    ),
+    "node-sorting": Code(
+        "A multi-node sorting policy has no class, or a negative interval.",
+        "Set multi-node-sorting.policy.NAME.class, and an interval of 0 or more.",
+    ),
+    "no-queues": Code("The root queue has no children.", "List at least one queue in root.queues."),
+    "queue-name-empty": Code("A list of queues has a blank entry.", "Remove the extra comma."),
+    "leaf-name-repeated": Code(
+        "Two leaf queues have the same name, which Hadoop allows only from 3.3.", "Rename one of them."
+    ),
+    "reservable-parent": Code(
+        "A reservable queue has children or creates them.", "Make a leaf queue reservable instead."
+    ),
+    "bad-state": Code(
+        "A state is not RUNNING or STOPPED. Blanks around the word count.",
+        "Write RUNNING or STOPPED, with nothing around it.",
+    ),
+    "running-under-stopped": Code(
+        "A queue is set to RUNNING under a stopped parent.", "Remove the child's state, or start the parent."
+    ),
+    "capacity-missing": Code("A queue has no capacity, which Hadoop 2 requires.", "Set its capacity."),
+    "capacity-range": Code(
+        "A percentage is outside 0 to 100, or a weight outside 0 to 10000.", "Choose a value in that range."
+    ),
+    "capacity-sum": Code(
+        "The percentages of a queue's children do not add up to 100, give or take 0.05.",
+        "Change the children's capacities so that they add up to 100.",
+    ),
+    "capacity-under-zero": Code(
+        "Children have capacity, but their parent has none.",
+        "Give the parent a capacity, or set the children's to 0.",
+    ),
+    "capacity-over-maximum": Code(
+        "A queue is guaranteed more than its maximum allows.", "Raise the maximum, or lower the capacity."
+    ),
+    "capacity-modes-mixed": Code(
+        "Percentages, weights and absolute resources are mixed among siblings, labels, or a parent and its children.",
+        "Use one form for them all.",
+    ),
+    "maximum-over-parent": Code(
+        "A queue's absolute maximum is above its parent's.", "Lower it, or raise the parent's."
+    ),
+    "maximum-is-weight": Code(
+        "A maximum capacity is given as a weight.", "Give it as a percentage or as absolute resources."
+    ),
+    "children-over-parent": Code(
+        "The children's absolute capacities add up to more than their parent's.",
+        "Lower them, or raise the parent's.",
+    ),
+    "label-key-incomplete": Code(
+        "A property names a node label, but no queue or no setting for it.",
+        "Write QUEUE.accessible-node-labels.LABEL.capacity.",
+    ),
+    "label-not-in-parent": Code(
+        "A queue or a template has a node label that its parent cannot use.",
+        "Add the label to the parent's accessible-node-labels, or remove it here.",
+    ),
+    "label-expression": Code(
+        "A leaf's default label expression, its own or inherited, names a label that it cannot use.",
+        "Add the label to its accessible-node-labels, or change the expression.",
+    ),
+    "allocation-over-cluster": Code(
+        "A queue's maximum allocation is above the cluster's.",
+        "Lower it, or raise the cluster's in yarn-site.xml and pass that file as yarn_site.",
+    ),
+    "user-weight": Code(
+        "A user's weight is negative, or above 100 divided by a leaf's minimum-user-limit-percent.",
+        "Change the weight, or lower minimum-user-limit-percent.",
+    ),
+    "lifetime-over-maximum": Code(
+        "The default application lifetime is above the maximum, its own or inherited.",
+        "Lower the default, or raise the maximum.",
+    ),
+    "priority-acl": Code(
+        "A group in acl_application_max_priority cannot be read.",
+        "Write [user=NAMES group=NAMES max_priority=N default_priority=N].",
+    ),
+    "mapping-syntax": Code(
+        "A queue mapping, a workflow mapping, the mapping format or the list of placement rules cannot be read.",
+        "Write u:USER:QUEUE or g:GROUP:QUEUE, with commas between entries.",
+    ),
+    "mapping-json": Code(
+        "The JSON mapping rules cannot be read, or a rule lacks what its policy needs.",
+        'Write {"rules": [...]}, with a type, matches and policy in each rule.',
+    ),
+    "mapping-target": Code(
+        "A mapping leads to a queue that is not a leaf, is ambiguous, or neither exists nor can be created.",
+        "Map to an existing leaf, or to a child of a queue that creates its children.",
+    ),
+    "refresh-removes-queue": Code(
+        "A refresh removes a queue that is not stopped. Hadoop 2.7 removes none.",
+        "Set its state to STOPPED and refresh, wait until it is empty, then remove it.",
+    ),
+    "refresh-moves-queue": Code(
+        "A refresh puts a queue's name under another parent, before Hadoop 3.3.",
+        "Give the new queue another name, or restart the ResourceManager.",
+    ),
+    "refresh-converts-queue": Code(
+        "A refresh turns a queue into a kind that it cannot become while it runs.",
+        "Stop and remove the queue first, or restart the ResourceManager.",
+    ),
+    "refresh-lowers-allocation": Code(
+        "A refresh lowers a leaf's maximum allocation.", "Keep the old value, or restart the ResourceManager."
+    ),
+    "refresh-parent-stopped": Code(
+        "A refresh starts a queue whose parent stays stopped.", "Set the parent's state to RUNNING too."
+    ),
+}
+
+WARNINGS = {
+    "unknown-property": Code("Hadoop never reads a property of this name.", "Correct the name, or remove it."),
+    "undeclared-queue": Code(
+        "Properties belong to a queue that its parent does not list.",
+        "Add the queue to its parent's list of queues, or remove its properties.",
+    ),
+    "property-too-new": Code("Only a later Hadoop reads this property.", "Remove it, or upgrade Hadoop."),
+    "property-ignored": Code(
+        "A property has no effect where it stands, such as a leaf's setting on a parent.",
+        "Move it to where it applies, or remove it.",
+    ),
+    "property-repeated": Code(
+        "A property is set twice with different values, or was already set as final.", "Keep only one of them."
+    ),
+    "suspect-value": Code(
+        "Hadoop loads the value, then misreads it, ignores it or fails on it later.", "Correct the value."
+    ),
+    "custom-class": Code(
+        "A class is not Hadoop's own, so it cannot be checked offline.",
+        "Make sure that it is on the ResourceManager's classpath.",
+    ),
+    "queue-name": Code(
+        "A queue is listed twice, has a dot or a blank in its name, or shares a leaf's name.",
+        "Give each queue a plain name of its own.",
+    ),
+    "no-default-queue": Code(
+        "There is no leaf named default and no mapping, so an application that names no queue is rejected.",
+        "Add a leaf named default, or a mapping for every user.",
+    ),
+    "queue-rejects-all": Code(
+        "A running leaf's application limit works out to 0, so it rejects every application.",
+        "Give it more capacity, or set its maximum-applications.",
+    ),
+    "capacity-unreachable": Code(
+        "A queue cannot get the capacity that it is given.", "Make it fit its maximum, its labels and its parent."
+    ),
+    "user-held-to-capacity": Code(
+        "A leaf may grow, but the default user-limit-factor of 1 holds each user to its guarantee.",
+        "Raise user-limit-factor, or set it to 1 to show that this is meant.",
+    ),
+    "am-percent": Code(
+        "maximum-am-resource-percent is a fraction, and this one is outside 0 to 1.", "Write 0.1 for 10%."
+    ),
+    "vcores-ignored": Code(
+        "A capacity counts vcores, but the resource calculator counts only memory.",
+        "Set resource-calculator to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator.",
+    ),
+    "acl-open-ancestor": Code(
+        "An ACL restricts nobody, because an ancestor's lets everyone in. Root's does by default.",
+        "Set the ancestor's ACL to a single space, which means nobody.",
+    ),
+    "acl-space": Code(
+        "An ACL has a blank after a comma. The first space ends the users and starts the groups.",
+        "Write user1,user2 group1,group2.",
+    ),
+    "feature-off": Code(
+        "ACLs or reservable queues are configured, but yarn-site.xml does not turn them on.",
+        "Turn the feature on in yarn-site.xml.",
+    ),
+    "mutable-store": Code(
+        "The scheduler keeps its configuration in a store, so this file only fills an empty store.",
+        "Change queues through the REST API, or set yarn.scheduler.configuration.store.class to file.",
+    ),
+    "refresh-stays-stopped": Code(
+        "Deleting a stopped queue's state does not start it until the ResourceManager restarts.",
+        "Set its state to RUNNING.",
+    ),
+    "refresh-needs-restart": Code(
+        "A refresh does not change the resource calculator.", "Restart the ResourceManager after the refresh."
+    ),
+    "previous-invalid": Code(
+        "Hadoop would refuse the previous file, so it is not what runs, and the refresh was not checked.",
+        "Pass the file that the ResourceManager last loaded.",
+    ),
+}
+
+_CODES = {**LIMITS, **ERRORS, **WARNINGS}
+
+
+def finding(code: str, cause: str, place: Place, fix: str = "") -> Finding:
+    """The cause is this case's own. The fix is the code's usual one unless a better one is given."""
+    severity = WARNING if code in WARNINGS else ERROR
+    return Finding(severity, code, f"{cause} {fix or _CODES[code].fix}", place.file, place.line)
+
+
+def quote(value: str) -> str:
+    """A value for a message, with its blanks visible and its length bounded."""
+    return repr(value if len(value) <= 120 else value[:117] + "...")

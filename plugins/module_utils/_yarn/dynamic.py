@@ -1,0 +1,71 @@
+"""Checks the queues whose children come and go: reservable queues and parents that create their own."""
+
+from __future__ import annotations
+
+from . import classes
+from .capacity import read_absolute, read_fractions
+from .config import PREFIX, Config
+from .java import float32
+from .leaves import read_user_limits
+from .model import ANY_LABEL, Queue, percent
+from .scheduler import RESERVATIONS, Scheduler
+
+TEMPLATE = "leaf-queue-template"
+
+
+def read_plan(config: Config, queue: Queue) -> None:
+    read_user_limits(config, queue)
+    capacity = queue.capacities[""]
+    share, ceiling = capacity.share or 0.0, capacity.maximum_share or 0.0
+    # Versions that no longer check every queue's maximum still check it for the plan's default reservation.
+    if not config.hadoop.checks_absolute_maximum and ceiling < float32(share - float32(0.001)):
+        cause = f"{queue.path} is guaranteed {percent(share)}% of the cluster, but may use only {percent(ceiling)}%."
+        config.report("capacity-over-maximum", cause, capacity.maximum_key, capacity.key)
+    # Hadoop reads the rest only when it builds the plan.
+    if not config.boolean(RESERVATIONS):
+        return
+    settings, prefix = queue.settings, queue.prefix
+    for name, choices in (
+        ("reservation-policy", classes.RESERVATION_POLICIES),
+        ("reservation-agent", classes.RESERVATION_AGENTS),
+        ("reservation-planner", classes.RESERVATION_PLANNERS),
+    ):
+        settings[name] = classes.read_class(config, prefix + name, choices)
+    if settings["reservation-policy"] == classes.CAPACITY_OVER_TIME:
+        settings["reservation-window"] = config.long(prefix + "reservation-window", 86_400_000)
+        for name in ("average-capacity", "instantaneous-max-capacity"):
+            settings[name] = config.number(prefix + name, 100.0)
+    if settings["reservation-planner"] in classes.RESERVATION_PLANNERS:
+        settings["reservation-enforcement-window"] = config.long(prefix + "reservation-enforcement-window", 3_600_000)
+    for name, default in (("reservation-move-on-expiry", True), ("show-reservations-as-queues", False)):
+        settings[name] = config.boolean(prefix + name, default)
+
+
+def check_creation_depth(config: Config, queue: Queue) -> None:
+    for prefix in (PREFIX, queue.prefix):
+        config.integer(prefix + "auto-queue-creation-v2.maximum-queue-depth")
+
+
+def check_template(config: Config, scheduler: Scheduler, queue: Queue) -> None:
+    classes.read_class(config, queue.prefix + "auto-create-child-queue.management-policy", classes.QUEUE_MANAGERS)
+    template = Queue(TEMPLATE, queue)
+    usable = queue.capacities if queue.labels == ANY_LABEL else queue.labels
+    for label in ["", *scheduler.labels.get(template.path, ())]:
+        capacity = read_fractions(config, template, label)
+        if label and label not in usable:
+            cause = f"The template of {queue.path} has label {label}, which that queue does not."
+            config.report("label-not-in-parent", cause, capacity.key, capacity.maximum_key, queue.declaration)
+        if not config.hadoop.checks_template_mode:
+            continue
+        resources = read_absolute(config, scheduler, capacity.key)
+        if _is_absolute(scheduler, queue):
+            read_absolute(config, scheduler, capacity.maximum_key)
+            if capacity.fraction > 0:
+                config.reject("suspect-value", capacity.key, f"but {queue.path} has absolute resources, so it means 0")
+        elif resources:
+            config.reject("capacity-modes-mixed", capacity.key, f"but {queue.path} has no absolute resources")
+
+
+def _is_absolute(scheduler: Scheduler, queue: Queue) -> bool:
+    capacity = queue.capacities[""]
+    return capacity.is_absolute if scheduler.legacy_mode else {unit for _, unit in capacity.vector.values()} == {""}

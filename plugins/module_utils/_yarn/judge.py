@@ -1,0 +1,122 @@
+"""The verdict on a CapacityScheduler configuration. The rest of the collection calls this file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._findings import ERROR, Finding, Place, has_errors
+from .advice import advise
+from .codes import finding
+from .config import Config
+from .effective import describe_queues
+from .mappings import check_mappings
+from .model import Tree
+from .refresh import check_refresh
+from .scheduler import CALCULATOR, Scheduler, read_scheduler
+from .spelling import check_names
+from .tree import build_tree
+from .versions import Hadoop
+from .xmlfile import Document, Property, RefusedError, read_file
+
+Properties = Mapping[str, Property]
+
+
+class Verdict(NamedTuple):
+    findings: list[Finding]
+    # Each queue's effective settings by full path; empty when the file could not be read at all.
+    queues: dict[str, dict[str, Any]]
+
+    @property
+    def valid(self) -> bool:
+        return not has_errors(self.findings)
+
+
+def judge(
+    properties: Properties,
+    hadoop: Hadoop,
+    *,
+    previous: Properties | None = None,
+    site: Properties | None = None,
+    file: str = "capacity-scheduler.xml",
+) -> Verdict:
+    """Judges properties by their full names, wherever they came from. A finding takes its property's place.
+
+    With `previous`, a refresh from those properties must succeed as well as a start.
+    `file` is the place of findings that no property can stand for.
+    """
+    config = Config(properties, site, hadoop, file)
+    try:
+        scheduler, tree = _start(config)
+        starts = not has_errors(config.findings)
+        if previous is not None:
+            _refresh(config, scheduler, tree, Config(previous, site, hadoop, "the previous file"))
+        check_names(config, tree)
+        advise(config, scheduler, tree, starts)
+    except RefusedError as refusal:
+        return Verdict(_in_order([*config.findings, refusal.finding]), {})
+    return Verdict(_in_order(config.findings), describe_queues(tree))
+
+
+def judge_documents(
+    document: Document, hadoop: Hadoop, *, previous: Document | None = None, site: Document | None = None
+) -> Verdict:
+    """Judges files that xmlfile has read, and keeps the findings from reading them."""
+    findings = list(document.findings)
+    if site:
+        findings += [found for found in site.findings if found.severity == ERROR]
+    is_readable = not has_errors(findings)
+    if previous and has_errors(previous.findings):
+        refusal = previous.findings[0]
+        findings.append(refusal if refusal.code == "file-unreadable" else _previous_invalid(refusal))
+        previous = None
+    if not is_readable:
+        return Verdict(findings, {})
+    verdict = judge(
+        document.properties,
+        hadoop,
+        previous=previous.properties if previous else None,
+        site=site.properties if site else None,
+        file=document.file,
+    )
+    return Verdict(_in_order(findings + verdict.findings), verdict.queues)
+
+
+def read_site(path: str, hadoop: Hadoop) -> Document:
+    """yarn-site.xml, with the resource-types.xml that Hadoop would find beside it."""
+    site = read_file(path, hadoop)
+    beside = os.path.join(os.path.dirname(path), "resource-types.xml")
+    if not hadoop.resource_types or not os.path.exists(beside):
+        return site
+    types = read_file(beside, hadoop)
+    return Document(path, {**site.properties, **types.properties}, site.findings + types.findings)
+
+
+def _start(config: Config) -> tuple[Scheduler, Tree]:
+    scheduler = read_scheduler(config)
+    tree = build_tree(config, scheduler)
+    check_mappings(config, tree)
+    return scheduler, tree
+
+
+def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config) -> None:
+    running, old = _start(previous)
+    if refusal := next((found for found in previous.findings if found.severity == ERROR), None):
+        config.findings.append(_previous_invalid(refusal))
+        return
+    if running.counts_every_resource != scheduler.counts_every_resource:
+        config.report("refresh-needs-restart", "The resource calculator changes.", CALCULATOR)
+        # The running scheduler compares the new capacities with its old calculator.
+        scheduler = scheduler._replace(counts_every_resource=running.counts_every_resource)
+        tree = build_tree(config, scheduler)
+    check_refresh(config, scheduler, old, tree)
+
+
+def _previous_invalid(refusal: Finding) -> Finding:
+    cause = f"The refresh was not checked, because the previous file is refused with {refusal.code}."
+    return finding("previous-invalid", cause, Place(refusal.file, refusal.line))
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda found: (found.severity != ERROR, found.file, found.line or 0))

@@ -1,0 +1,101 @@
+"""Reads mapping rules in JSON, as leniently as Hadoop's Jackson reader does."""
+
+from __future__ import annotations
+
+import json
+from typing import NoReturn
+
+from . import java
+from .config import PREFIX, Config
+from .xmlfile import RefusedError, read_bytes
+
+INLINE = PREFIX + "mapping-rule-json"
+FILE = PREFIX + "mapping-rule-json-file"
+
+# Each policy, with the part of its target that follows parentQueue.
+_POLICIES = {
+    "user": "%user",
+    "primaryGroup": "%primary_group",
+    "secondaryGroup": "%secondary_group",
+    "primaryGroupUser": "%primary_group.%user",
+    "secondaryGroupUser": "%secondary_group.%user",
+    "applicationName": "%application",
+    **dict.fromkeys(("specified", "reject", "defaultQueue", "setDefaultQueue", "custom"), ""),
+}
+_CHOICES = {
+    "type": ("user", "group", "application"),
+    "policy": tuple(_POLICIES),
+    "fallbackResult": ("skip", "reject", "placeDefault"),
+}
+_TEXT_FIELDS = ("matches", "parentQueue", "value", "customPlacement")
+_NEEDS = {"custom": "customPlacement", "setDefaultQueue": "value"}
+_BOOLEAN_WORDS = ("true", "True", "TRUE", "false", "False", "FALSE", "", "null")
+
+
+def json_targets(config: Config) -> list[tuple[str, str]]:
+    key = INLINE if config.get(INLINE) else FILE
+    text = config.get(key)
+    if not text:
+        return []
+    try:
+        rules = _rules(text if key == INLINE else read_bytes(java.trim(text)).decode("utf-8-sig"))
+    except RefusedError:
+        fix = "Put the file at that path on this host, or write the rules in mapping-rule-json."
+        config.reject("mapping-json", key, "which cannot be read", fix)
+        return []
+    except (ValueError, RecursionError) as problem:
+        config.report("mapping-json", f"The JSON mapping rules cannot be read: {problem}.", key)
+        return []
+    targets = []
+    for number, rule in enumerate(rules, 1):
+        try:
+            target = _target(rule)
+        except ValueError as problem:
+            config.report("mapping-json", f"Mapping rule {number} {problem}.", key)
+            continue
+        if target is not None:
+            targets.append((key, target))
+    return targets
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not JSON")
+
+
+def _rules(text: str) -> list[object]:
+    # Jackson stops at the end of the first value.
+    document, _ = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode(text.lstrip(" \t\r\n"))
+    rules = document.get("rules", []) if isinstance(document, dict) else None
+    if not isinstance(rules, list):
+        raise ValueError("they are not an object with a list of rules")
+    return rules
+
+
+def _target(rule: object) -> str | None:
+    if not isinstance(rule, dict):
+        raise ValueError("is not an object")
+    fields: dict[str, str] = {}
+    for name in (*_CHOICES, *_TEXT_FIELDS):
+        value = rule.get(name)
+        if isinstance(value, (list, dict)):
+            raise ValueError(f"has a {name} that is not text")
+        if value is not None:
+            fields[name] = value if isinstance(value, str) else json.dumps(value)
+            if name in _CHOICES and value not in _CHOICES[name]:
+                raise ValueError(f"has a {name} that is not one of {', '.join(_CHOICES[name])}")
+    create = rule.get("create")
+    if not (
+        create is None or isinstance(create, int) or (isinstance(create, str) and create.strip() in _BOOLEAN_WORDS)
+    ):
+        raise ValueError("has a create that is not true or false")
+    for name in ("type", "matches", "policy"):
+        if not fields.get(name):
+            raise ValueError(f"has no {name}")
+    policy = fields["policy"]
+    if fields["type"] == "group" and fields["matches"] == "*":
+        raise ValueError("matches the group *, which only a user rule may")
+    if policy in _NEEDS and _NEEDS[policy] not in fields:
+        raise ValueError(f"has the policy {policy}, but no {_NEEDS[policy]}")
+    if policy == "custom":
+        return fields["customPlacement"]
+    return f"{fields['parentQueue']}.{_POLICIES[policy]}" if _POLICIES[policy] and "parentQueue" in fields else None

@@ -1,0 +1,117 @@
+"""The settings that belong to the whole scheduler."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from . import classes, java
+from .config import PREFIX, Config, short
+from .model import LABELS, MEMORY, VCORES, Resources
+from .names import PREEMPTION_SETTINGS, SCHEDULER_SETTINGS
+
+CALCULATOR = PREFIX + "resource-calculator"
+MONITORS = "yarn.resourcemanager.scheduler.monitor.enable"
+RESERVATIONS = "yarn.resourcemanager.reservation-system.enable"
+_SORTING = PREFIX + "multi-node-sorting.policy"
+_ASYNC = PREFIX + "schedule-asynchronously."
+
+
+class Scheduler(NamedTuple):
+    """What every queue's checks need to know."""
+
+    counts_every_resource: bool
+    legacy_mode: bool
+    preempts: bool
+    # The largest container, for each resource type that the cluster knows.
+    allocation: Resources
+    # The labels that properties name, by queue path.
+    labels: dict[str, list[str]]
+
+
+def read_scheduler(config: Config) -> Scheduler:
+    hadoop = config.hadoop
+    calculator = java.trim(config.get(CALCULATOR) or classes.DEFAULT_CALCULATOR)
+    classes.check_class(config, CALCULATOR, calculator, classes.CALCULATORS)
+    allocation = _cluster_allocation(config)
+    if hadoop.resource_types_need_dominant and calculator == classes.DEFAULT_CALCULATOR and len(allocation) > 2:
+        cause = f"The cluster has the resource types {', '.join(allocation)}, but the calculator counts only memory."
+        config.report("calculator-too-simple", cause, CALCULATOR, "yarn.resource-types")
+    _check_switches(config)
+    _check_node_sorting(config)
+    return Scheduler(
+        counts_every_resource=calculator != classes.DEFAULT_CALCULATOR,
+        legacy_mode=not hadoop.weights_and_vectors or config.boolean(PREFIX + "legacy-queue-mode.enabled", True),
+        preempts=config.boolean(MONITORS),
+        allocation=allocation,
+        labels=_labels_by_queue(config),
+    )
+
+
+def reads(config: Config, name: str) -> bool:
+    """Whether this version has the scheduler-wide setting."""
+    return config.hadoop.since(SCHEDULER_SETTINGS[name].since)
+
+
+def _cluster_allocation(config: Config) -> Resources:
+    allocation = {}
+    for resource, suffix in ((MEMORY, "mb"), (VCORES, "vcores")):
+        low_key, high_key = (f"yarn.scheduler.{end}-allocation-{suffix}" for end in ("minimum", "maximum"))
+        low, high = config.integer(low_key), config.integer(high_key)
+        if not 0 < low <= high and not config.refused_keys & {low_key, high_key}:
+            config.report("cluster-allocation", f"{low_key} is {low} and {high_key} is {high}.", low_key, high_key)
+        allocation[resource] = high if high_key not in config.refused_keys else 2**31
+    if config.hadoop.resource_types:
+        allocation.update({name: 2**63 - 1 for name in config.entries("yarn.resource-types") if name not in allocation})
+        for name in allocation:
+            if (limit := config.long(f"yarn.resource-types.{name}.maximum-allocation")) != -1:
+                allocation[name] = limit
+    return allocation
+
+
+def _check_switches(config: Config) -> None:
+    hadoop = config.hadoop
+    is_async = config.boolean(_ASYNC + "enable", hadoop.async_by_default)
+    if is_async or hadoop.async_interval_always_read:
+        config.long(_ASYNC + "scheduling-interval-ms")
+    for name, is_read in (
+        ("schedule-asynchronously.maximum-threads", is_async or hadoop.async_interval_always_read),
+        ("schedule-asynchronously.maximum-pending-backlogs", is_async),
+        ("per-node-heartbeat.maximum-container-assignments", True),
+        ("per-node-heartbeat.maximum-offswitch-assignments", True),
+    ):
+        if is_read and reads(config, name):
+            config.integer(PREFIX + name)
+    if hadoop.scheduler_runs_monitors and config.boolean(MONITORS):
+        for key, setting in PREEMPTION_SETTINGS.items():
+            (config.long if setting.kind == "long" else config.number)(key)
+
+
+def _check_node_sorting(config: Config) -> None:
+    if not reads(config, "multi-node-sorting.policy.names"):
+        return
+    for name in config.entries(f"{_SORTING}.names"):
+        if name != "default" or f"{_SORTING}.default.class" in config.properties:
+            check_node_sorter(config, f"{_SORTING}.names", name)
+        interval = f"{_SORTING}.{name}.sorting-interval.ms"
+        if config.long(interval, 0) < 0:
+            config.reject("node-sorting", interval, "which is negative")
+
+
+def check_node_sorter(config: Config, naming_key: str, name: str) -> None:
+    key = f"{_SORTING}.{name}.class"
+    sorter = config.get(key)
+    if sorter is None:
+        config.report("node-sorting", f"{short(naming_key)} names {name}, but {short(key)} is not set.", naming_key)
+    else:
+        classes.check_class(config, key, java.trim(sorter), classes.NODE_SORTERS)
+
+
+def _labels_by_queue(config: Config) -> dict[str, list[str]]:
+    labels: dict[str, dict[str, None]] = {}
+    for key in config.properties:
+        if f".{LABELS}." in key and key.startswith(PREFIX):
+            path, _, rest = key.partition(f".{LABELS}.")
+            label, dot, _ = rest.partition(".")
+            if dot and path.startswith(PREFIX):
+                labels.setdefault(short(path), {})[label] = None
+    return {path: [label for label in found if label] for path, found in labels.items()}

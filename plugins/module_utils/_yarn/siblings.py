@@ -1,0 +1,168 @@
+"""Checks that the capacities of a queue's children fit together, and fit their parent's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from .config import Config
+from .java import float32
+from .model import MANAGED, PLAN, Capacity, Queue, for_label, percent
+from .resources import describe, exceeds
+from .scheduler import Scheduler
+
+_TOLERANCE = float32(0.0005)
+_PERCENT, _WEIGHT, _ABSOLUTE = "percentages", "weights", "absolute resources"
+_SHOWN = 8
+
+# The children that have each of the parent's labels, in order.
+_Members = dict[str, list[tuple[Queue, Capacity]]]
+
+
+def check_children(
+    config: Config, scheduler: Scheduler, parent: Queue, children: list[Queue], stale_labels: Iterable[str] = ()
+) -> None:
+    """`stale_labels` are those that a running parent remembers from an earlier file."""
+    if not scheduler.legacy_mode:
+        _check_resource_names(config, scheduler, parent)
+        return
+    if parent.kind == PLAN and config.hadoop.weights_and_vectors:
+        return
+    labels = [*parent.capacities, *stale_labels] if config.hadoop.checks_label_sums else [""]
+    members: _Members = {label: [] for label in labels}
+    for child in children:
+        for label, capacity in child.capacities.items():
+            if label in members:
+                members[label].append((child, capacity))
+    # A capacity that could not be read has its own finding, and would only add a misleading one here.
+    if config.refused_keys and any(
+        capacity.key in config.refused_keys for queue in (parent, *children) for capacity in queue.capacities.values()
+    ):
+        return
+    check = _check_with_weights if config.hadoop.weights_and_vectors else _check_without_weights
+    check(config, scheduler, parent, children, members)
+
+
+def _check_without_weights(
+    config: Config, scheduler: Scheduler, parent: Queue, children: list[Queue], members: _Members
+) -> None:
+    is_absolute = parent.capacities[""].is_absolute
+    odd = [child for child in children if child.capacities[""].is_absolute != is_absolute]
+    if parent.parent and odd:
+        _report_parent_mode(config, parent, odd[0])
+        return
+    has_absolute_child = any(child.capacities[""].is_absolute for child in children)
+    for label, group in members.items():
+        own, total = parent.capacities[label].fraction, _total(group)
+        if own > 0 and not has_absolute_child and abs(float32(1 - total)) > _TOLERANCE:
+            _report_sum(config, parent, label, group)
+        elif own == 0 and total > 0:
+            _report_zero_parent(config, parent, label)
+    _check_resources(config, scheduler, parent, members)
+
+
+def _check_with_weights(
+    config: Config, scheduler: Scheduler, parent: Queue, children: list[Queue], members: _Members
+) -> None:
+    modes, own_modes = _modes(children, members), _modes([parent], members)
+    for found, whose in ((modes, f"The children of {parent.path} mix"), (own_modes, f"{parent.path} mixes")):
+        if len(found) > 1 and (found is modes or parent.parent):
+            examples = " and ".join(f"{mode} ({queue.path})" for mode, (queue, _) in found.items())
+            config.report("capacity-modes-mixed", f"{whose} {examples}.", *reversed([k for _, k in found.values()]))
+            return
+    mode, own_mode = (next((m for m in (_WEIGHT, _ABSOLUTE) if m in found), _PERCENT) for found in (modes, own_modes))
+    if not children:
+        if own_mode == _ABSOLUTE and parent.parent:
+            cause = (
+                f"{parent.path} has absolute resources and no children, which Hadoop starts with but never refreshes."
+            )
+            fix = "Give it a child with absolute resources, or restart the ResourceManager."
+            config.report("capacity-modes-mixed", cause, parent.prefix + "capacity", fix=fix)
+        return
+    if _ABSOLUTE in (mode, own_mode):
+        if mode != own_mode and parent.parent:
+            _report_parent_mode(config, parent, children[0])
+            return
+        _check_resources(config, scheduler, parent, members)
+    if mode != _PERCENT:
+        return
+    is_strict = own_mode == _PERCENT and not config.boolean(parent.prefix + "allow-zero-capacity-sum")
+    for label, group in members.items():
+        own, total = parent.capacities[label].fraction if label in parent.capacities else 0.0, _total(group)
+        if abs(float32(1 - total)) > _TOLERANCE:
+            if abs(total) > _TOLERANCE or (is_strict and abs(own) > _TOLERANCE):
+                _report_sum(config, parent, label, group)
+        elif is_strict and own == 0:
+            _report_zero_parent(config, parent, label)
+
+
+def _modes(queues: list[Queue], members: _Members) -> dict[str, tuple[Queue, str]]:
+    """Each form in use, with a queue and a property that use it."""
+    found: dict[str, tuple[Queue, str]] = {}
+    for queue in queues:
+        for label, capacity in queue.capacities.items():
+            if label not in members:
+                continue
+            if capacity.fraction > 0 and _PERCENT not in found:
+                found[_PERCENT] = queue, capacity.key
+            if capacity.weight >= 0 and _WEIGHT not in found:
+                found[_WEIGHT] = queue, capacity.key
+            if capacity.is_absolute:
+                found.setdefault(_ABSOLUTE, (queue, capacity.key))
+                # Hadoop forgets the percentages before an absolute value, so the order of siblings matters.
+                found.pop(_PERCENT, None)
+    return found
+
+
+def _total(group: list[tuple[Queue, Capacity]]) -> float:
+    total = 0.0
+    for _, capacity in group:
+        total = float32(total + capacity.fraction)
+    return total
+
+
+def _check_resources(config: Config, scheduler: Scheduler, parent: Queue, members: _Members) -> None:
+    for label, own in parent.capacities.items():
+        if not own.resources:
+            continue
+        total: Counter[str] = Counter()
+        for _, capacity in members[label]:
+            total.update(capacity.resources)
+        if exceeds(total, own.resources, scheduler.counts_every_resource):
+            cause = (
+                f"The children of {parent.path}{for_label(label)} are guaranteed {describe(total)}, "
+                f"but it has only {describe(own.resources)}."
+            )
+            config.report("children-over-parent", cause, own.key)
+
+
+def _check_resource_names(config: Config, scheduler: Scheduler, parent: Queue) -> None:
+    for capacity in parent.capacities.values():
+        unknown = [name for name in capacity.vector if name not in scheduler.allocation]
+        if unknown and parent.kind != MANAGED:
+            fix = "Remove it, or declare it in yarn.resource-types."
+            config.reject("bad-resources", capacity.key, f"but the cluster has no resource named {unknown[0]}", fix)
+
+
+def _report_parent_mode(config: Config, parent: Queue, child: Queue) -> None:
+    cause = f"Only one of {parent.path} and its child {child.name} has absolute resources."
+    config.report("capacity-modes-mixed", cause, child.prefix + "capacity", parent.prefix + "capacity")
+
+
+def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Queue, Capacity]]) -> None:
+    parts = [f"{child.name} {percent(capacity.fraction)}" for child, capacity in group[:_SHOWN]]
+    if len(group) > _SHOWN:
+        parts.append(f"{len(group) - _SHOWN} more")
+    cause = (
+        f"The children of {parent.path}{for_label(label)} add up to {percent(_total(group))}, not 100 "
+        f"({', '.join(parts) or 'none has a capacity for it'})."
+    )
+    keys = [capacity.key for _, capacity in group[:1]]
+    own = [parent.capacities[label].key] if label in parent.capacities else []
+    config.report("capacity-sum", cause, *keys, *own, parent.prefix + "queues")
+
+
+def _report_zero_parent(config: Config, parent: Queue, label: str) -> None:
+    cause = f"{parent.path}{for_label(label)} has a capacity of 0, but its children have more."
+    own = [parent.capacities[label].key] if label in parent.capacities else []
+    config.report("capacity-under-zero", cause, *own, parent.prefix + "queues", parent.declaration)

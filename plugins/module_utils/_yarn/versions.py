@@ -1,0 +1,68 @@
+"""What each Hadoop line does differently. The checks ask this table and never compare version numbers."""
+
+from __future__ import annotations
+
+VERSIONS = ("2.7", "2.10", "3.1", "3.2", "3.3", "3.4", "3.5")
+NEWEST = VERSIONS[-1]
+
+
+class UnknownVersionError(ValueError):
+    """The message says which versions are known."""
+
+
+class Hadoop:
+    """One Hadoop line, from a version such as 3.4 or 3.4.1."""
+
+    def __init__(self, version: str = NEWEST) -> None:
+        self.version = ".".join(version.strip().split(".")[:2])
+        if self.version not in VERSIONS:
+            hint = ' Put "2.10" in quotes: YAML reads it as 2.1.' if self.version == "2.1" else ""
+            raise UnknownVersionError(f"Hadoop {version} is not known. Use one of {', '.join(VERSIONS)}.{hint}")
+        since = self.since
+
+        self.streams_xml = since("2.10")
+        self.environment_variables = since("2.10")
+        self.keeps_self_reference = since("3.3")
+
+        self.default_maximum_vcores = 4 if since("2.10") else 32
+        self.resource_types = since("2.10")
+        self.resource_types_need_dominant = since("3.1")
+        self.async_by_default = since("3.5")
+        self.async_interval_always_read = not since("3.4")
+        self.scheduler_runs_monitors = since("2.10")
+
+        self.capacity_required = not since("3.1")
+        self.absolute_capacities = since("3.1")
+        self.weights_and_vectors = since("3.4")
+        self.checks_own_maximum = not since("2.10")
+        self.checks_absolute_maximum = not since("3.4")
+        self.checks_label_sums = since("2.10")
+        self.root_owns_whole_label = since("3.2")
+        self.root_has_every_label = since("3.4")
+        self.absolute_label_needs_parent = since("3.4")
+        self.am_limit_per_label = since("2.10")
+
+        self.full_paths = since("3.3")
+        self.inherits_state = since("2.10")
+        self.inherits_allocation = since("3.3")
+        self.default_reservation_queue = since("2.10")
+        self.creators_outrank_reservable = since("3.4")
+        self.checks_template_mode = since("3.4")
+        self.fractional_user_limit = since("3.4")
+        self.unlimited_user_factor = since("3.4")
+        self.any_user_name_has_weight = since("3.4")
+        self.application_limit_per_label = since("3.4")
+        self.checks_root_lifetime = not since("3.4")
+
+        self.mapping_targets = ("leaf", "leaf", "short", "short", "path", "rule", "rule")[VERSIONS.index(self.version)]
+        self.placement_rules = since("2.10")
+        self.refuses_repeated_rule = since("3.1")
+        self.always_maps_users = since("3.1") and not since("3.3")
+
+        self.refresh_removes = since("2.10")
+        self.refresh_reads_new_state = since("3.1")
+        self.conversion_inherits_state = since("3.4")
+        self.refresh_rechecks_siblings = since("3.4")
+
+    def since(self, version: str) -> bool:
+        return VERSIONS.index(self.version) >= VERSIONS.index(version)
