@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 Version = tuple[int, int]
 
@@ -37,3 +38,17 @@ def parse_version(text: str) -> Version:
 
 def version_text(version: Version) -> str:
     return f"{version[0]}.{version[1]:02}"
+
+
+class Span(NamedTuple):
+    """The releases from `since` up to, but not including, `until`."""
+
+    since: Version = ALWAYS
+    until: Version = NEVER
+
+    def covers(self, version: Version) -> bool:
+        return self.since <= version < self.until
+
+
+EVERY_RELEASE = Span()
+NO_RELEASE = Span(since=NEVER)

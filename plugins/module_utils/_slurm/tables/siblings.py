@@ -12,7 +12,7 @@ CGROUP = (
     flag("CgroupJobIdPaths", since=V26_05),
     text("CgroupMountpoint"),
     text("CgroupPlugin", since=V21_08),
-    text("CgroupReleaseAgentDir", refused_from=V20_11),
+    text("CgroupReleaseAgentDir", ignored_from=V20_11, refused_from=V22_05),
     text("CgroupSlice", since=V25_11),
     flag("ConstrainCores"),
     flag("ConstrainDevices"),

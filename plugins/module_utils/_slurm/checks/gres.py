@@ -1,0 +1,161 @@
+"""Generic resources: GresTypes, each node's Gres, and gres.conf as slurmd reads it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ..._findings import Finding
+from ..codes import finding, shown
+from ..config import Setting
+from ..layout import layout_of
+from ..site import Record
+from ..values import split, to_count, to_ranges
+from .context import Context, pair, some
+
+# These divide a GPU among jobs, so their Count is not a number of files.
+_SHARED = ("mps", "shard")
+_SOCKETS = re.compile(r"\([^()]*\)")
+
+
+def check(site: Context) -> Iterator[Finding]:
+    types = set(split(site.text("GresTypes")))
+    yield from _types(site, types)
+    for record in site.records["node"]:
+        if "Gres" in record.settings:
+            yield from _declared(site, record.settings["Gres"], types)
+    for record in site.gres:
+        yield from _line(site, record, types)
+    if site.config.gres and site.config.gres.complete:
+        yield from _counts(site, types)
+
+
+def _types(site: Context, types: set[str]) -> Iterator[Finding]:
+    for name in sorted(types.intersection(_SHARED)):
+        place = site.settings["GresTypes"].place
+        if "gpu" not in types:
+            yield finding("setting-missing", f"{name} shares out GPUs. Add gpu to GresTypes.", place)
+        if site.select_type != "select/cons_tres" and site.is_complete:
+            yield finding("settings-conflict", f"{name} needs select/cons_tres. Set SelectType to it.", place)
+
+
+@lru_cache(maxsize=1024)
+def _parse(gres: str) -> tuple[tuple[str, str | None, int | None], ...]:
+    """The name, type and count of each entry such as gpu:a100:4. A bad count is None."""
+    entries = []
+    for entry in split(_SOCKETS.sub("", gres)):
+        name, *rest = entry.split(":")
+        count = to_count(rest.pop()) if rest and rest[-1][:1].isdigit() else 1
+        entries.append((name, next((word for word in rest if word != "no_consume"), None), count))
+    return tuple(entries)
+
+
+def _declared(site: Context, setting: Setting, types: set[str]) -> Iterator[Finding]:
+    for name, _, count in _parse(setting.value):
+        if name not in types and site.is_complete:
+            yield _undeclared(site, name, setting, types)
+        if count is None:
+            message = f"{pair(setting)} has a bad count, so Slurm ignores it. Write name:count or name:type:count."
+            yield finding("value-ignored", message, setting.place)
+
+
+def _undeclared(site: Context, name: str, setting: Setting, types: set[str]) -> Finding:
+    advice = site.advice(name, types, "Add it there.")
+    return finding("gres-undeclared", f"{shown(name)} is not in GresTypes, so Slurm drops it. {advice}", setting.place)
+
+
+def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
+    settings = record.settings
+    nodes = site.optional_hostlist(settings["NodeName"]) if "NodeName" in settings else []
+    unknown = [name for name in nodes if name not in site.nodes]
+    # A cluster that takes dynamic nodes has ones that no line defines.
+    if unknown and site.knows_every_node and "MaxNodeCount" not in site.settings:
+        message = f"This line is for nodes that are not defined: {some(unknown)}. {site.advice_on_node(unknown[0])}"
+        yield finding("node-unknown", message, record.lead.place)
+    if "Name" not in settings:
+        if "NodeName" in settings and "AutoDetect" not in settings:
+            yield finding(
+                "value-ignored", "This line names no resource, so Slurm ignores it. Add Name.", record.lead.place
+            )
+        return
+    name = settings["Name"]
+    if site.is_complete and not any(name.value.lower() == known.lower() for known in types):
+        yield _undeclared(site, name.value, name, types)
+    yield from _files(site, record)
+    if "Cores" in settings:
+        yield from _cores(site, settings["Cores"], nodes)
+
+
+def _files(site: Context, record: Record) -> Iterator[Finding]:
+    settings = record.settings
+    if "MultipleFiles" in settings:
+        multiple = settings["MultipleFiles"]
+        if "File" in settings:
+            yield finding("gres-invalid", "File and MultipleFiles exclude each other. Keep one.", multiple.place)
+        elif len(site.hostlist(multiple)) == 1:
+            yield finding("gres-invalid", "MultipleFiles names one file. Use File.", multiple.place)
+    devices = _devices(site, record)
+    if "Count" in settings:
+        setting = settings["Count"]
+        count = to_count(setting.value)
+        if count is None:
+            yield finding("gres-invalid", f"{pair(setting)} is not a count. Write one such as 4 or 10G.", setting.place)
+        elif devices and count != devices and settings["Name"].value not in _SHARED:
+            message = f"{pair(setting)} differs from the {devices} that the line's files stand for. Remove Count."
+            yield finding("gres-invalid", message, setting.place)
+
+
+def _devices(site: Context, record: Record) -> int:
+    """How many devices the line's files stand for."""
+    if "File" in record.settings:
+        return len(site.hostlist(record.settings["File"]))
+    return int("MultipleFiles" in record.settings)
+
+
+def _cores(site: Context, setting: Setting, nodes: list[str]) -> Iterator[Finding]:
+    ranges = to_ranges(setting.value)
+    if ranges is None:
+        yield finding("gres-invalid", f"{pair(setting)} is not a list of cores. Write one such as 0-7.", setting.place)
+        return
+    needed = max((cores.stop for cores in ranges), default=0)
+    small = [name for name in nodes if name in site.nodes and layout_of(site.nodes[name].settings).threads < needed]
+    if small:
+        message = f"{pair(setting)} is beyond the CPUs that slurm.conf gives {some(small)}. They count from 0."
+        yield finding("value-surprising", message, setting.place)
+
+
+def _counts(site: Context, types: set[str]) -> Iterator[Finding]:
+    """Compares what slurm.conf promises with what gres.conf gives, where no detection can make up the difference."""
+    # By node, and under "" for every node: the count for each name, and for each name and type.
+    given: dict[str, Counter[tuple[str, str | None]]] = {"": Counter()}
+    detects: dict[str, bool] = {}
+    for record in site.gres:
+        settings = record.settings
+        count = to_count(settings["Count"].value) if "Count" in settings else _devices(site, record) or 1
+        for node in site.optional_hostlist(settings["NodeName"]) if "NodeName" in settings else [""]:
+            if "AutoDetect" in settings:
+                detects[node] = settings["AutoDetect"].value.lower() != "off"
+            if "Name" in settings:
+                counts = given.setdefault(node, Counter())
+                counts[settings["Name"].value, None] += count or 0
+                if "Type" in settings:
+                    counts[settings["Name"].value, settings["Type"].value.lower()] += count or 0
+
+    short: dict[tuple[Setting, str, int, int], list[str]] = {}
+    for node, record in site.nodes.items():
+        if "Gres" not in record.settings or detects.get(node, detects.get("", False)):
+            continue
+        # A node that has lines of its own does not use those that name no node.
+        counts = given.get(node, given[""])
+        for name, kind, promised in _parse(record.settings["Gres"].value):
+            # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
+            if name in types and promised and (name == "gpu" or (name, None) in counts):
+                found = counts[name, kind.lower() if kind else None]
+                if found < promised:
+                    label = f"{name}:{kind}" if kind else name
+                    short.setdefault((record.settings["Gres"], label, promised, found), []).append(node)
+    for (setting, label, promised, found), nodes in short.items():
+        message = f"Gres promises {promised} of {shown(label)}, but gres.conf gives {found} to {some(nodes)}."
+        yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)

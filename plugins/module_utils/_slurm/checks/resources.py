@@ -1,0 +1,64 @@
+"""Trackable resources (TRES): the list of them, and the weights given to them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._findings import Finding
+from ..codes import finding, shown
+from ..config import Setting
+from ..tables import behaviour
+from ..values import FLOAT, split
+from .context import Context
+
+_BUILT_IN = ("billing", "cpu", "energy", "fs/disk", "mem", "node", "pages", "vmem")
+_PREFIXES = ("bb/", "fs/", "gres/", "ic/", "license/")
+_WEIGHT = re.compile(rf"(?:{FLOAT.pattern})?(?:[KMGTP].*)?", re.ASCII | re.IGNORECASE)
+
+
+def check(site: Context) -> Iterator[Finding]:
+    if "AccountingStorageTRES" in site.settings:
+        yield from _tracked(site, site.settings["AccountingStorageTRES"])
+    tracked = {*_BUILT_IN, *site.words("AccountingStorageTRES")}
+    if "gres/gpu" in tracked:
+        tracked |= {"gres/gpumem", "gres/gpuutil"}
+    default = "priority/multifactor" if site.holds(behaviour.MULTIFACTOR_BY_DEFAULT) else "priority/basic"
+    is_multifactor = (site.text("PriorityType") or default) == "priority/multifactor"
+    for _, option, setting in site.in_force:
+        if option.name in ("TRESBillingWeights", "TRESWeights") or (
+            option.name == "PriorityWeightTRES" and is_multifactor
+        ):
+            yield from _weights(site, setting, tracked)
+
+
+def _has_database(site: Context) -> bool:
+    return site.text("AccountingStorageType") == "accounting_storage/slurmdbd"
+
+
+def _tracked(site: Context, setting: Setting) -> Iterator[Finding]:
+    for name in (item.strip(" '") for item in split(setting.value)):
+        if name.lower() in _BUILT_IN:
+            continue
+        if not name.lower().startswith(_PREFIXES):
+            advice = site.advice(name, _BUILT_IN, f"Write one such as gres/{shown(name)} or license/{shown(name)}.")
+            yield finding("tres-unknown", f"{shown(name)} is not a kind of trackable resource. {advice}", setting.place)
+        elif site.is_complete and not _has_database(site):
+            message = f"Tracking {shown(name)} needs slurmdbd. Set AccountingStorageType=accounting_storage/slurmdbd."
+            yield finding("setting-missing", message, setting.place)
+
+
+def _weights(site: Context, setting: Setting, tracked: set[str]) -> Iterator[Finding]:
+    for item in split(setting.value):
+        name, _, weight = item.partition("=")
+        if not weight or not _WEIGHT.fullmatch(weight):
+            message = f"{shown(item)} in {setting.key} is not a weight. Write one such as CPU=1.0 or Mem=0.25G."
+            yield finding("value-invalid", message, setting.place)
+        elif name.lower() not in tracked and site.is_complete:
+            could_be_tracked = name.lower().startswith(_PREFIXES)
+            advice = site.advice(
+                name, tracked, "Add it to AccountingStorageTRES." if could_be_tracked else "Remove it."
+            )
+            # The database remembers what any cluster has ever tracked, and slurmctld accepts a weight for all that.
+            code = "setting-ineffective" if could_be_tracked and _has_database(site) else "tres-unknown"
+            yield finding(code, f"{setting.key} weighs {shown(name)}, which is not tracked. {advice}", setting.place)

@@ -1,0 +1,124 @@
+"""The value of each setting in force, taken alone: its words, its form and its bounds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._findings import Finding
+from ..codes import finding, shown
+from ..config import Setting
+from ..options import Option
+from ..tables.formats import BOUNDS, FORMATS, SUSPEND_TIME_RANGE_CHECKED, Bounds
+from ..tables.parameters import DEFUNCT, PARAMETERS
+from ..tables.words import VOCABULARIES, Vocabulary
+from ..values import INFINITE, leading_int, split, to_int, to_seconds
+from ..versions import Span
+from .context import Context, pair
+
+_PORTS = re.compile(r"\+?([0-9]{1,18})(?:-([0-9]{1,18}).*)?")
+_MOST_WORDS_LISTED = 12
+
+
+def check(site: Context) -> Iterator[Finding]:
+    for section, option, setting in site.in_force:
+        key = (section, option.name)
+        if key in VOCABULARIES:
+            yield from _check_words(site, option, setting, VOCABULARIES[key])
+        elif key in BOUNDS:
+            yield from _check_bounds(site, option, setting, BOUNDS[key])
+        elif option.name == "SuspendTime" and _is_out_of_range(site, setting.value):
+            yield finding("value-invalid", f"{pair(setting)} is out of range. Write seconds, or -1.", setting.place)
+        elif key in FORMATS and not FORMATS[key].pattern.fullmatch(setting.value):
+            yield _bad(site, FORMATS[key].refused_in, f"{pair(setting)} is not {FORMATS[key].expected}", setting)
+        elif option.kind == "time":
+            yield from _check_time(site, section, option, setting)
+        elif section == "slurm" and option.name in PARAMETERS:
+            yield from _check_parameters(site, option, setting)
+        elif key == ("slurm", "SlurmctldPort"):
+            yield from _check_ports(setting)
+        elif section == "slurm" and option.secret:
+            yield from _check_password(option, setting)
+
+
+def _bad(site: Context, refused_in: Span, cause: str, setting: Setting, fix: str = "Correct it.") -> Finding:
+    if site.holds(refused_in):
+        return finding("value-invalid", f"{cause}. {fix}", setting.place)
+    return finding("value-ignored", f"{cause}, so Slurm will not use it as written. {fix}", setting.place)
+
+
+def _check_words(site: Context, option: Option, setting: Setting, vocabulary: Vocabulary) -> Iterator[Finding]:
+    for word in split(setting.value) if option.is_list else [setting.value]:
+        spelling, span = vocabulary.words.get(word.lower(), (word, None))
+        if span and site.holds(span):
+            continue
+        if span:
+            code = "value-unavailable" if site.holds(vocabulary.refused_in) else "value-ignored"
+            yield finding(code, f"{option.name}={spelling} {site.out_of_span(span)}. Remove it.", setting.place)
+        elif vocabulary.also and vocabulary.also.fullmatch(word):
+            continue
+        elif site.is_beyond_tables:
+            yield site.unverified(f"{option.name}={shown(word)}", setting)
+        else:
+            known = [name for name, span in vocabulary.words.values() if site.holds(span)]
+            listed = f"Choose from {', '.join(known)}." if len(known) <= _MOST_WORDS_LISTED else "See Slurm's manual."
+            cause = f"{shown(word)} is not a value of {option.name}"
+            yield _bad(site, vocabulary.refused_in, cause, setting, site.advice(word, known, listed))
+
+
+def _check_bounds(site: Context, option: Option, setting: Setting, bounds: Bounds) -> Iterator[Finding]:
+    number = to_int(setting.value, option.bits)
+    # 0 is documented as "never purge".
+    if number is None or (option.name == "MinJobAge" and number == 0):
+        return
+    if number < bounds.low:
+        yield _bad(site, bounds.refused_in, f"{pair(setting)} is too small", setting, f"Set {bounds.low} or more.")
+    elif bounds.high is not None and number > bounds.high:
+        yield _bad(site, bounds.refused_in, f"{pair(setting)} is too large", setting, f"Set {bounds.high} or less.")
+
+
+def _is_out_of_range(site: Context, seconds: str) -> bool:
+    return site.holds(SUSPEND_TIME_RANGE_CHECKED) and seconds != "-1" and not 0 <= leading_int(seconds) < 1 << 32
+
+
+def _check_time(site: Context, section: str, option: Option, setting: Setting) -> Iterator[Finding]:
+    seconds = to_seconds(setting.value)
+    if seconds is None:
+        fix = "Write minutes, MM:SS, HH:MM:SS, days-HH:MM:SS or INFINITE."
+        code = "value-ignored" if section == "slurmdbd" else "value-invalid"
+        yield finding(code, f"{pair(setting)} is not a time. {fix}", setting.place)
+    elif option.name == "PriorityCalcPeriod" and seconds in (0, INFINITE):
+        yield finding("value-invalid", f"{pair(setting)} is not a period. Set 1 minute or more.", setting.place)
+
+
+def _check_parameters(site: Context, option: Option, setting: Setting) -> Iterator[Finding]:
+    """Only near misses are reported, because Slurm has undocumented parameters too."""
+    known = PARAMETERS[option.name]
+    for item in split(setting.value):
+        word = item.partition("=")[0].strip()
+        if word.lower() in DEFUNCT and site.version >= DEFUNCT[word.lower()]:
+            message = f"{word} in {option.name} does nothing in {site.release}. Remove it."
+            yield finding("value-ignored", message, setting.place)
+        elif word.lower() not in known and (likely := site.likely(word, known.values(), cutoff=0.85)):
+            message = f"{shown(word)} is not a word of {option.name}, so Slurm ignores it. Did you mean {likely}?"
+            yield finding("value-ignored", message, setting.place)
+
+
+def _check_ports(setting: Setting) -> Iterator[Finding]:
+    match = _PORTS.fullmatch(setting.value)
+    if not match or int(match[1]) == 0 or (match[2] and int(match[2]) <= int(match[1])):
+        message = f"{pair(setting)} is neither a port nor a rising range. Write one such as 6817 or 6810-6817."
+        yield finding("value-invalid", message, setting.place)
+    elif int(match[2] or match[1]) > 65535:
+        yield finding("value-surprising", f"{pair(setting)} is above 65535. Choose a lower port.", setting.place)
+
+
+def _check_password(option: Option, setting: Setting) -> Iterator[Finding]:
+    # With slurmdbd, AccountingStoragePass names a munge socket.
+    if setting.value and not setting.value.startswith(("/", "socket=")):
+        fix = {
+            "AccountingStoragePass": "The database's password belongs in StoragePass in slurmdbd.conf.",
+            "JobCompPass": "Give this database account no other rights, or record jobs through slurmdbd.",
+        }.get(option.name, "Remove it.")
+        message = f"{option.name} looks like a password, and every user can read slurm.conf. {fix}"
+        yield finding("password-exposed", message, setting.place)

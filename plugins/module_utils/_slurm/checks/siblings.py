@@ -1,0 +1,62 @@
+"""What cgroup.conf and slurmdbd.conf need, alone and together with slurm.conf."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._findings import Finding
+from ..codes import finding
+from ..tables import behaviour
+from ..values import to_bool, to_int
+from .context import Context, pair
+
+_DBD_PORT = 6819
+
+
+def check(site: Context) -> Iterator[Finding]:
+    yield from _cgroup(site)
+    yield from _slurmdbd(site)
+
+
+def _cgroup(site: Context) -> Iterator[Finding]:
+    cgroup = site.cgroup
+    constraints = [key for key in cgroup if key.startswith("Constrain") and to_bool(cgroup[key].value)]
+    is_disabled = "CgroupPlugin" in cgroup and cgroup["CgroupPlugin"].value == "disabled"
+    uses_cgroups = "cgroup" in site.text("TaskPlugin")
+    limits_memory = uses_cgroups and not is_disabled and {"ConstrainRAMSpace", "ConstrainSwapSpace"} & set(constraints)
+    if limits_memory and "overmemorykill" in site.words("JobAcctGatherParams"):
+        message = "OverMemoryKill and cgroup.conf both enforce memory limits. Remove OverMemoryKill."
+        yield finding("settings-conflict", message, site.settings["JobAcctGatherParams"].place)
+    if constraints and not uses_cgroups and site.is_complete:
+        message = f"{constraints[0]} does nothing without task/cgroup. Add that to TaskPlugin in slurm.conf."
+        yield finding("setting-ineffective", message, cgroup[constraints[0]].place)
+    if (
+        "TaskAffinity" in cgroup
+        and to_bool(cgroup["TaskAffinity"].value)
+        and site.holds(behaviour.TASK_AFFINITY_ONLY_OFF)
+    ):
+        message = "TaskAffinity=yes is no longer supported. Add task/affinity to TaskPlugin in slurm.conf."
+        yield finding("option-removed", message, cgroup["TaskAffinity"].place)
+
+
+def _slurmdbd(site: Context) -> Iterator[Finding]:
+    file, settings = site.config.slurmdbd, site.slurmdbd
+    if file is None or not file.complete:
+        return
+    for key, example in (
+        ("DbdHost", "the name of the host that runs slurmdbd"),
+        ("StorageType", "accounting_storage/mysql"),
+    ):
+        if key not in settings:
+            yield finding("setting-missing", f"slurmdbd needs {key}. Set it to {example}.", file.place)
+    storage = settings.get("StorageType")
+    if storage and storage.value == "accounting_storage/slurmdbd":
+        message = f"{pair(storage)} would have slurmdbd store in itself. Use accounting_storage/mysql."
+        yield finding("value-invalid", message, storage.place)
+    if site.is_complete and site.text("AccountingStorageType") == "accounting_storage/slurmdbd":
+        listens = to_int(settings["DbdPort"].value, 16) if "DbdPort" in settings else _DBD_PORT
+        calls = site.number("AccountingStoragePort") or _DBD_PORT
+        if listens and listens != calls:
+            setting = site.settings.get("AccountingStoragePort") or settings["DbdPort"]
+            message = f"slurmdbd listens on port {listens}, but slurmctld calls {calls}. Make the two files agree."
+            yield finding("value-surprising", message, setting.place)

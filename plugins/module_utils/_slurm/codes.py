@@ -1,0 +1,76 @@
+"""Every finding about Slurm's files. The codes are public: add to them, and never rename one."""
+
+from __future__ import annotations
+
+import re
+
+from .._findings import ERROR, WARNING, Finding, Place
+
+ERRORS = {
+    "address-count": "NodeAddr, NodeHostname, BcastAddr or Port does not pair up with the line's nodes.",
+    "controller-duplicate": "Two controllers have the same name.",
+    "file-unreadable": "The file is missing, is not a regular file, or may not be read.",
+    "gres-invalid": "slurmd would refuse a line of gres.conf.",
+    "hostlist-invalid": "A hostlist cannot be expanded, or is empty where names are needed.",
+    "include-invalid": "An Include names a missing file, uses a wildcard, or uses %c before ClusterName.",
+    "include-loop": "A file includes itself, directly or through others.",
+    "limit-exceeded": "The input is past a limit of size, nesting or count.",
+    "node-cpus-invalid": "The select plugin refuses a node's CPU layout.",
+    "node-duplicate": "A node is defined twice.",
+    "node-name-reserved": "A node has a name that Slurm reserves, or that a NodeSet has.",
+    "option-misplaced": "The key exists, but not in this file or on this kind of line.",
+    "option-removed": "This release no longer accepts the key.",
+    "option-too-new": "The key came in a later release.",
+    "option-unknown": "No release has the key.",
+    "partition-duplicate": "A partition is defined twice.",
+    "partition-unknown-node": "A partition has a member that is neither a node nor a NodeSet.",
+    "plugin-misspelt": "A plugin's name is nearly that of one of Slurm's own, or lacks its prefix.",
+    "plugin-unavailable": "The plugin was removed before this release, or came after it.",
+    "setting-missing": "A setting is mandatory, or another setting needs it.",
+    "settings-conflict": "Two settings, or two words of one, exclude each other.",
+    "syntax": "A line is not made of Key=value pairs.",
+    "topology-invalid": "The switches or blocks of topology.conf do not form a usable topology.",
+    "tres-unknown": "A trackable resource is of no known type, or is weighted without being tracked.",
+    "value-invalid": "The value is not of the key's type, or not one of its words.",
+    "value-unavailable": "The word was removed before this release, or came after it.",
+}
+
+WARNINGS = {
+    "address-shared": "Several nodes share one address or host name, which only some builds of Slurm allow.",
+    "default-not-inherited": "A DEFAULT line sets a key that later lines do not take from it.",
+    "file-not-checked": "A file that the configuration needs was not there to check, or one that is there is unused.",
+    "gres-count-mismatch": "gres.conf gives a node fewer devices than slurm.conf declares, so it would be drained.",
+    "gres-undeclared": "A generic resource is missing from GresTypes, so Slurm drops it.",
+    "node-cpus-mismatch": "A node's CPUs, sockets, cores and threads do not add up, so Slurm changes them.",
+    "node-unknown": "A DownNodes line, an unused NodeSet or a sibling file names a node that is not defined.",
+    "option-deprecated": "The key works, but has a successor.",
+    "option-ignored": "This release reads the key and does nothing with it.",
+    "option-repeated": "A key that takes one value is set twice. The last one wins.",
+    "partition-no-default": "No partition is the default, so a job that names none is rejected.",
+    "partition-several-defaults": "Several partitions are the default. The last one wins.",
+    "password-exposed": "A password is in slurm.conf, which every user can read.",
+    "plugin-fails-later": "slurmctld would start, but slurmd or a command would not find the plugin.",
+    "plugin-unknown": "The plugin is not one of Slurm's own, so it must be installed separately.",
+    "setting-ineffective": "Another setting, or the lack of one, cancels this one.",
+    "unverified": "The release is newer than the tables, and they do not have this key or word.",
+    "value-ignored": "Slurm drops or resets the value, and carries on.",
+    "value-surprising": "Slurm reads the value, but probably not as it was meant.",
+    "version-unknown": "The release is outside the tables.",
+}
+
+_SEVERITY = {**dict.fromkeys(ERRORS, ERROR), **dict.fromkeys(WARNINGS, WARNING)}
+# A blank value swallows the next pair on its line, so any value can turn out to hold a password.
+_PASSWORD = re.compile(r"(pass[a-z]{0,4}\s*=).*", re.IGNORECASE | re.DOTALL)
+_LONGEST_SHOWN = 80
+
+
+def finding(code: str, message: str, place: Place) -> Finding:
+    return Finding(_SEVERITY[code], code, message, place.file, place.line)
+
+
+def shown(text: str) -> str:
+    """Text from a file, made fit for a message: short, with nothing invisible and no password."""
+    if len(text) > _LONGEST_SHOWN:
+        text = text[:_LONGEST_SHOWN] + "..."
+    text = _PASSWORD.sub(r"\1********", text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text) or '""'

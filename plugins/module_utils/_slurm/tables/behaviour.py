@@ -1,0 +1,83 @@
+"""The releases in which each rule holds, for rules that are not about a single key or word."""
+
+from ..versions import V21_08, V22_05, V23_02, V23_11, V24_05, V24_11, V25_05, V25_11, V26_05, Span
+
+# Earlier releases look beside the file that has the Include.
+INCLUDES_BESIDE_MAIN_FILE = Span(since=V23_02)
+
+NEEDS_A_NODE = Span(until=V23_11)
+NEEDS_A_PARTITION = Span(until=V23_02)
+ALL_IS_RESERVED = Span(since=V22_05)
+NODE_LIMIT = Span(since=V24_11)
+MAX_NODES = 65_536
+
+HOSTLIST_SUFFIXES = Span(since=V23_11)
+# feature{name}, switch{name} and the like, in place of a node's name.
+HOSTLIST_FUNCTIONS = Span(since=V24_11)
+NODESET_OF_ALL = Span(since=V23_02)
+NODESET_NAME_CLASH_REFUSED = Span(since=V24_11)
+
+HOSTNAME_COUNT_CHECKED = Span(since=V24_11)
+# The consumable-resource plugins refuse CPUs=Sockets where a socket has several cores.
+CPUS_AS_SOCKETS_REFUSED = Span(until=V23_02)
+
+CONS_TRES_BY_DEFAULT = Span(since=V23_11)
+MULTIFACTOR_BY_DEFAULT = Span(since=V23_11)
+LINEAR_EXCLUDES_TREE = Span(since=V24_05)
+STEPMGR_NEEDS_CONTAIN = Span(since=V24_05)
+EVERY_NAMESPACE_NEEDS_CONTAIN = Span(since=V25_11)
+LONE_HEALTH_CHECK_STATES = Span(since=V26_05)
+BAD_PARTITION_PREEMPT_MODE_REFUSED = Span(until=V24_11)
+# cgroup.conf still has the key, but refuses a yes.
+TASK_AFFINITY_ONLY_OFF = Span(V21_08, V22_05)
+
+TOPOLOGY_YAML = Span(since=V25_05)
+EMPTY_TOPOLOGY_REFUSED = Span(since=V25_11)
+TOPOLOGY_NEEDS_NODES = Span(until=V25_05)
+
+# Keys that a line does not take from the DEFAULT lines above it.
+NOT_INHERITED = {
+    "node": {"BcastAddr": Span(), "GresConf": Span(), "NodeAddr": Span(), "NodeHostname": Span()},
+    "partition": {
+        "DisableRootJobs": Span(),
+        "ExclusiveTopo": Span(),
+        "ExclusiveUser": Span(),
+        "PowerDownOnIdle": Span(),
+        "SelectTypeParameters": Span(),
+        "SuspendTime": Span(since=V22_05),
+    },
+}
+
+# Keys that still work, and the releases that have their replacement.
+DEPRECATED = {
+    "AcctGatherInfinibandType": Span(),
+    "BackupAddr": Span(),
+    "BackupController": Span(),
+    "ControlAddr": Span(),
+    "ControlMachine": Span(),
+    "CryptoType": Span(),
+    "JobContainerType": Span(since=V25_11),
+    "KeepAliveTime": Span(since=V22_05),
+    "SbcastParameters": Span(since=V21_08),
+}
+
+# A key, two of its words that exclude each other, and where that is fatal.
+EXCLUSIVE_WORDS = (
+    ("JobAcctGatherParams", "UsePss", "NoShared", Span(since=V22_05)),
+    ("LaunchParameters", "enable_nss_slurm", "disable_send_gids", Span()),
+    ("TaskPluginParam", "SlurmdOffSpec", "SlurmdSpecOverride", Span(since=V25_05)),
+)
+# The first key is ignored where the second is set too.
+OVERRULED = (
+    ("BackupAddr", "SlurmctldHost"),
+    ("BackupController", "SlurmctldHost"),
+    ("ControlAddr", "SlurmctldHost"),
+    ("ControlMachine", "SlurmctldHost"),
+    ("DefMemPerCPU", "DefMemPerNode"),
+    ("DenyAccounts", "AllowAccounts"),
+    ("DenyQos", "AllowQos"),
+    ("MaxMemPerCPU", "MaxMemPerNode"),
+    ("PriorityJobFactor", "Priority"),
+    ("PriorityTier", "Priority"),
+    ("PropagateResourceLimits", "PropagateResourceLimitsExcept"),
+)

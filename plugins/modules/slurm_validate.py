@@ -1,0 +1,129 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The slurm_validate module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slurm_validate
+short_description: Check Slurm's configuration files without Slurm
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Reads a C(slurm.conf) as Slurm does, with the C(cgroup.conf), C(gres.conf), C(topology.conf) and C(slurmdbd.conf)
+    beside it, and reports every problem with its file, line, cause and fix.
+  - An error is something that the release's own daemon would refuse, and fails the task. A warning is something that
+    it would accept, but probably not as you meant.
+  - It needs no Slurm on the host, and changes nothing. Name a newer release to learn what an upgrade would break.
+options:
+  path:
+    description:
+      - The C(slurm.conf) to check, under any name.
+      - A file with the name of one of the four siblings is checked alone, as that kind of file.
+    type: path
+    required: true
+  slurm_version:
+    description:
+      - The release to judge for, such as V(24.11) or V(23.02.8). Put it in quotes.
+      - The tables cover 21.08 to 26.05. Any other release gets a warning.
+    type: str
+    default: "24.11"
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+  diff_mode:
+    description: Shows what it changed in diff mode.
+    support: none
+notes:
+  - Whether a path, a user, a host or a third-party plugin exists is not judged.
+  - A file of more than 64 MiB, with what it includes, is refused.
+"""
+
+EXAMPLES = r"""
+- name: Check the live configuration
+  batchyard.cluster.slurm_validate:
+    path: /etc/slurm/slurm.conf
+    slurm_version: "23.02"
+
+- name: Learn what an upgrade would break, without failing
+  batchyard.cluster.slurm_validate:
+    path: /etc/slurm/slurm.conf
+    slurm_version: "25.11"
+  register: upgrade
+  failed_when: false
+"""
+
+RETURN = r"""
+valid:
+  description: Whether no finding is an error.
+  returned: whenever the arguments are usable
+  type: bool
+slurm_version:
+  description: The release that was judged for.
+  returned: whenever the arguments are usable
+  type: str
+  sample: "24.11"
+findings:
+  description: Every problem, in order of file and line.
+  returned: whenever the arguments are usable
+  type: list
+  elements: dict
+  contains:
+    severity:
+      description: V(error) or V(warning).
+      type: str
+    code:
+      description: The kind of problem. Codes never change; C(docs/slurm-findings.md) lists them.
+      type: str
+      sample: option-unknown
+    message:
+      description: The cause and the fix. It never shows a password.
+      type: str
+    file:
+      description: The file that has the problem.
+      type: str
+    line:
+      description: The line, from 1. It is null when the whole file is meant.
+      type: int
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._findings import ERROR
+from ..module_utils._slurm.checks import check
+from ..module_utils._slurm.config import read_config
+from ..module_utils._slurm.versions import parse_version, version_text
+
+_ERRORS_IN_SUMMARY = 20
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path", "required": True},
+            "slurm_version": {"type": "str", "default": "24.11"},
+        },
+        supports_check_mode=True,
+    )
+    try:
+        version = parse_version(module.params["slurm_version"])
+    except ValueError as error:
+        module.fail_json(msg=f"slurm_version: {error}")
+
+    findings = check(read_config(module.params["path"], version), version)
+    errors = [str(finding) for finding in findings if finding.severity == ERROR]
+    result = {
+        "changed": False,
+        "valid": not errors,
+        "slurm_version": version_text(version),
+        "findings": [finding._asdict() for finding in findings],
+    }
+    if errors:
+        heading = f"Slurm {version_text(version)} would refuse this configuration. Errors: {len(errors)}."
+        module.fail_json(msg="\n".join([heading, *errors[:_ERRORS_IN_SUMMARY]]), **result)
+    module.exit_json(**result)
+
+
+if __name__ == "__main__":
+    main()
