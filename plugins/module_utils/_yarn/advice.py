@@ -70,10 +70,10 @@ def _check_default_queue(config: Config, tree: Tree) -> None:
     default = tree.find("default")
     if not tree.root.children or tree.root.creates_children or (default and (default.is_leaf or default.kind == PLAN)):
         return
-    if FORMAT in config.properties and config.peek(FORMAT) == "json":
+    if config.peek(FORMAT) == "json":
         is_mapped = INLINE in config.properties or FILE in config.properties
     else:
-        is_mapped = USER_MAPPINGS in config.properties and "u:%user:" in config.peek(USER_MAPPINGS)
+        is_mapped = "u:%user:" in config.peek(USER_MAPPINGS)
     if not is_mapped:
         cause = "No single leaf is named default, so an application that names no queue is rejected."
         config.report("no-default-queue", cause, tree.root.declaration)
@@ -108,7 +108,7 @@ def _why_zero(config: Config, scheduler: Scheduler, capacity: Capacity) -> str |
     if not scheduler.legacy_mode:
         is_lost = not capacity.vector and (capacity.fraction > 0 or capacity.weight > 0)
         return "which counts as 0 outside legacy mode" if is_lost else None
-    if capacity.fraction or capacity.resources or capacity.weight >= 0 or capacity.key not in config.properties:
+    if capacity.fraction or capacity.resources or capacity.weight >= 0:
         return None
     text = config.peek(capacity.key)
     if "[" not in text or "memory=0" in text:
@@ -129,7 +129,7 @@ def _check_leaf(config: Config, queue: Queue) -> None:
         return
     if reads(config, USER_FACTOR) and PREFIX + USER_FACTOR in config.properties:
         return
-    if capacity.share and capacity.maximum_share and capacity.maximum_share >= 2 * capacity.share:
+    if capacity.share and capacity.maximum_share and capacity.maximum_share > capacity.share + 1e-4:
         cause = (
             f"{queue.path} may grow to {percent(capacity.maximum_share)}% of the cluster, "
             f"but one user is held to {percent(capacity.share)}%."

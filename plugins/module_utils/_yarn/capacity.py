@@ -116,7 +116,7 @@ def read_absolute(config: Config, scheduler: Scheduler, key: str) -> Resources:
     if text is None or not text.startswith("["):
         return {}
     try:
-        return resources.parse_absolute(text, scheduler.allocation, config.hadoop.weights_and_vectors)
+        return resources.parse_absolute(text, scheduler.allocation, config.hadoop)
     except ValueError:
         config.reject("bad-resources", key, "which has an amount that Hadoop cannot read")
         return {}

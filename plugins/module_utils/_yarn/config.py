@@ -63,7 +63,7 @@ class Config:
         """Adds a finding about one property's value."""
         if key in self.refused_keys:
             return
-        value = self.get(key) or ""
+        value = self.peek(key)
         if code not in WARNINGS:
             self.refused_keys.add(key)
         if unset := _VARIABLE.search(value):
@@ -78,7 +78,7 @@ class Config:
 
     def peek(self, key: str) -> str:
         """The value, for advice on a property that Hadoop might never read. It adds no finding."""
-        value = self.properties[key].value
+        value = self.properties[key].value if key in self.properties else ""
         return (self._expand(key, value) or value) if "${" in value else value
 
     def parse(self, key: str, parser: Callable[[str], _T], default: _T, expected: str) -> _T:

@@ -7,7 +7,7 @@ from .capacity import read_absolute, read_fractions
 from .config import PREFIX, Config
 from .java import float32
 from .leaves import read_user_limits
-from .model import ANY_LABEL, Queue, percent
+from .model import ANY_LABEL, Queue, Tree, percent
 from .scheduler import RESERVATIONS, Scheduler
 
 TEMPLATE = "leaf-queue-template"
@@ -21,8 +21,11 @@ def read_plan(config: Config, queue: Queue) -> None:
     if not config.hadoop.checks_absolute_maximum and ceiling < float32(share - float32(0.001)):
         cause = f"{queue.path} is guaranteed {percent(share)}% of the cluster, but may use only {percent(ceiling)}%."
         config.report("capacity-over-maximum", cause, capacity.maximum_key, capacity.key)
-    # Hadoop reads the rest only when it builds the plan.
-    if not config.boolean(RESERVATIONS):
+
+
+def read_reservation_settings(config: Config, tree: Tree, queue: Queue) -> None:
+    """Hadoop reads these only if the reservation system is on, and finds the queue by its name."""
+    if not config.boolean(RESERVATIONS) or not (config.hadoop.full_paths or tree.find_short(queue.name) is queue):
         return
     settings, prefix = queue.settings, queue.prefix
     for name, choices in (

@@ -1,4 +1,4 @@
-"""Four generations of Hadoop's rule for where a mapping may lead. Each returns the problem, or None."""
+"""The generations of Hadoop's rule for where a mapping may lead. Each returns the problem, or None."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ def _short_parent(tree: Tree, target: str) -> str | None:
     return _must_be_managed(tree.find_short(parent), parent) if dot else None
 
 
-def _full_path(tree: Tree, target: str) -> str | None:
+def _full_path(tree: Tree, target: str, free_parents: tuple[str, ...] = ()) -> str | None:
     parent, dot, leaf = map(java.trim, target.rpartition("."))
     if not any(variable in leaf for variable in (_USER, _PRIMARY, _SECONDARY)):
         if queue := tree.find(parent + dot + leaf):
             return _must_be_leaf(queue)
         if not dot:
             return _missing(tree, target)
-    return _must_be_managed(tree.find(parent), parent) if dot and parent not in (_PRIMARY, _SECONDARY) else None
+    return _must_be_managed(tree.find(parent), parent) if dot and parent not in free_parents else None
 
 
 def _rule_path(tree: Tree, target: str) -> str | None:
@@ -82,5 +82,6 @@ TARGET_CHECKS: dict[str, Callable[[Tree, str], str | None]] = {
     "leaf": _leaf_name,
     "short": _short_parent,
     "path": _full_path,
+    "path-or-group": lambda tree, target: _full_path(tree, target, (_PRIMARY, _SECONDARY)),
     "rule": _rule_path,
 }

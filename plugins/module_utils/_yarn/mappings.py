@@ -18,9 +18,10 @@ _WORKFLOWS = "workflow-priority-mappings"
 
 
 def check_mappings(config: Config, tree: Tree) -> None:
-    check = TARGET_CHECKS[config.hadoop.mapping_targets]
+    hadoop = config.hadoop
     for key, target in _targets(config):
-        if problem := check(tree, target):
+        style = hadoop.application_targets if key == _APPLICATION_MAPPINGS else hadoop.user_targets
+        if problem := TARGET_CHECKS[style](tree, target):
             config.report("mapping-target", f"A mapping leads to {quote(target)}, but {problem}.", key)
     if reads(config, _WORKFLOWS):
         _check_workflows(config)

@@ -28,9 +28,9 @@ def check_refresh(config: Config, scheduler: Scheduler, old: Tree, new: Tree) ->
     _reload(config, scheduler, old.root, new.root, RUNNING, set())
 
 
-def _is_stopped(config: Config, before: Queue) -> bool:
+def _is_stopped(config: Config, before: Queue, reads_new_state: bool) -> bool:
     """Stopped already, or by this very file, where only the exact word counts."""
-    is_stopping = config.hadoop.refresh_reads_new_state and config.get(before.prefix + "state") == STOPPED
+    is_stopping = reads_new_state and config.get(before.prefix + "state") == STOPPED
     return before.state == STOPPED or is_stopping
 
 
@@ -39,7 +39,7 @@ def _check_removal(config: Config, before: Queue) -> None:
         cause = f"{before.path} is removed, which this version cannot do while it runs."
         fix = "Keep it with the state STOPPED, or restart the ResourceManager."
         config.report("refresh-removes-queue", cause, before.declaration, fix=fix)
-    elif not _is_stopped(config, before):
+    elif not _is_stopped(config, before, config.hadoop.removal_reads_new_state):
         config.report("refresh-removes-queue", f"{before.path} is removed, but it is running.", before.declaration)
 
 
@@ -51,7 +51,7 @@ def _check_conversion(config: Config, before: Queue, after: Queue) -> None:
         config.report("refresh-converts-queue", f"{cause}.", *keys)
     elif before.kind == LEAF and not after.is_leaf:
         is_stopping = config.hadoop.conversion_inherits_state and after.state == STOPPED
-        if not is_stopping and not _is_stopped(config, before):
+        if not is_stopping and not _is_stopped(config, before, config.hadoop.conversion_reads_new_state):
             fix = "Set its state to STOPPED and refresh first."
             config.report("refresh-converts-queue", f"{cause}, but it is running.", *keys, fix=fix)
 
@@ -69,7 +69,10 @@ def _reload(
     earlier = {child.path: child for child in before.children}
     for child in after.children:
         twin = earlier.get(child.path)
-        if twin and twin.is_leaf == child.is_leaf and child.path not in seen:
+        # A queue that a namesake hides escapes the checks by name, but not these.
+        if twin and twin.kind != child.kind and not _can_reload_as(config, twin, child):
+            _check_conversion(config, twin, child)
+        elif twin and twin.is_leaf == child.is_leaf and child.path not in seen:
             _reload(config, scheduler, twin, child, state, seen)
     if config.hadoop.refresh_rechecks_siblings and after.kind == PARENT and after.children_fit:
         # The running parent keeps its children in a hash map, and remembers its old labels.
@@ -77,6 +80,12 @@ def _reload(
         paths = [*earlier, *(path for path in java.hash_order(children) if path not in earlier)]
         ordered = [children[path] for path in java.hash_order(paths) if path in children]
         check_children(config, scheduler, after, ordered, before.capacities)
+
+
+def _can_reload_as(config: Config, before: Queue, after: Queue) -> bool:
+    if before.is_leaf != after.is_leaf:
+        return config.hadoop.refresh_removes
+    return before.kind not in (PLAN, MANAGED)
 
 
 def _next_state(config: Config, before: Queue, after: Queue, parent_state: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from . import java
 from .model import MEMORY, VCORES, Resources, Vector
+from .versions import Hadoop
 
 _ABSOLUTE = re.compile(r"\[([\w.,\-= /]+)\]$", re.ASCII)
 _VECTOR = re.compile(r"\[([\w.,\-%/]+(?:=[\w.,\-%/]{2,})*=[\w.,\-%/]+)\]$", re.ASCII)
@@ -30,15 +31,17 @@ def is_vector(text: str) -> bool:
     return _VECTOR.match(text.replace(" ", "")) is not None
 
 
-def parse_absolute(text: str, known: Collection[str], skips_unknown_units: bool) -> Resources:
+def parse_absolute(text: str, known: Collection[str], hadoop: Hadoop) -> Resources:
     """[memory=4Gi,vcores=2]. Unknown names are dropped, and without memory the whole value counts as none."""
     match = _ABSOLUTE.match(text)
     amounts = {}
     for name, amount in _pairs(java.trim(match[1]) if match else ""):
+        if not hadoop.absolute_takes_any_resource and name not in ("memory", VCORES):
+            continue
         name = MEMORY if java.trim(name) == "memory" else java.trim(name)
         digits = amount.rstrip(_LETTERS)
         unit = amount[len(digits) :]
-        if name in known and (unit in _UNITS or not skips_unknown_units):
+        if name in known and (unit in _UNITS or not hadoop.skips_unknown_units):
             amounts[name] = _mebibytes(java.parse_integer(digits, 64), unit)
     return {name: amount for name, amount in amounts.items() if amount} if amounts.get(MEMORY) else {}
 

@@ -30,7 +30,8 @@ class Scheduler(NamedTuple):
 
 def read_scheduler(config: Config) -> Scheduler:
     hadoop = config.hadoop
-    calculator = java.trim(config.get(CALCULATOR) or classes.DEFAULT_CALCULATOR)
+    named = config.get(CALCULATOR)
+    calculator = classes.DEFAULT_CALCULATOR if named is None else java.trim(named)
     classes.check_class(config, CALCULATOR, calculator, classes.CALCULATORS)
     allocation = _cluster_allocation(config)
     if hadoop.resource_types_need_dominant and calculator == classes.DEFAULT_CALCULATOR and len(allocation) > 2:
@@ -81,7 +82,7 @@ def _check_switches(config: Config) -> None:
     ):
         if is_read and reads(config, name):
             config.integer(PREFIX + name)
-    if hadoop.scheduler_runs_monitors and config.boolean(MONITORS):
+    if config.boolean(MONITORS):
         for key, setting in PREEMPTION_SETTINGS.items():
             (config.long if setting.kind == "long" else config.number)(key)
 

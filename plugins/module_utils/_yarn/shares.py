@@ -14,6 +14,7 @@ def settle_shares(scheduler: Scheduler, tree: Tree) -> None:
     if not scheduler.legacy_mode:
         for label in tree.root.capacities:
             _share_vectors(scheduler, tree.root, label, dict.fromkeys(scheduler.allocation, (1.0, 1.0)), set())
+        _apply_root_maximum(tree)
         return
     for queue in tree.by_path.values():
         weights: dict[str, float] = {}
@@ -24,6 +25,14 @@ def settle_shares(scheduler: Scheduler, tree: Tree) -> None:
         for child in queue.children:
             for label, capacity in child.capacities.items():
                 _share_legacy(capacity, queue.capacities.get(label), weights.get(label, 0.0))
+
+
+def _apply_root_maximum(tree: Tree) -> None:
+    """Outside legacy mode, root's maximum scales the ceilings that Hadoop reports, but no queue's guarantee."""
+    for queue in tree.by_path.values():
+        capacity = queue.capacities[""]
+        if queue.parent and capacity.maximum_share:
+            capacity.maximum_share *= tree.root.capacities[""].maximum_share or 0.0
 
 
 def _share_legacy(capacity: Capacity, above: Capacity | None, total_weight: float) -> None:

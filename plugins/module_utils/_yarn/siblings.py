@@ -64,7 +64,7 @@ def _check_without_weights(
 def _check_with_weights(
     config: Config, scheduler: Scheduler, parent: Queue, children: list[Queue], members: _Members
 ) -> None:
-    modes, own_modes = _modes(children, members), _modes([parent], members)
+    modes, own_modes = _modes(config, children, members), _modes(config, [parent], members)
     for found, whose in ((modes, f"The children of {parent.path} mix"), (own_modes, f"{parent.path} mixes")):
         if len(found) > 1 and (found is modes or parent.parent):
             examples = " and ".join(f"{mode} ({queue.path})" for mode, (queue, _) in found.items())
@@ -96,7 +96,7 @@ def _check_with_weights(
             _report_zero_parent(config, parent, label)
 
 
-def _modes(queues: list[Queue], members: _Members) -> dict[str, tuple[Queue, str]]:
+def _modes(config: Config, queues: list[Queue], members: _Members) -> dict[str, tuple[Queue, str]]:
     """Each form in use, with a queue and a property that use it."""
     found: dict[str, tuple[Queue, str]] = {}
     for queue in queues:
@@ -107,7 +107,7 @@ def _modes(queues: list[Queue], members: _Members) -> dict[str, tuple[Queue, str
                 found[_PERCENT] = queue, capacity.key
             if capacity.weight >= 0 and _WEIGHT not in found:
                 found[_WEIGHT] = queue, capacity.key
-            if capacity.is_absolute:
+            if capacity.is_absolute if config.hadoop.mixing_goes_by_brackets else capacity.resources:
                 found.setdefault(_ABSOLUTE, (queue, capacity.key))
                 # Hadoop forgets the percentages before an absolute value, so the order of siblings matters.
                 found.pop(_PERCENT, None)

@@ -27,6 +27,8 @@ def build_tree(config: Config, scheduler: Scheduler) -> Tree:
     for queue in tree.by_path.values():
         if queue.is_leaf:
             settle_application_limit(config, queue)
+        elif queue.kind == PLAN:
+            dynamic.read_reservation_settings(config, tree, queue)
     _check_label_keys(config, tree)
     return tree
 

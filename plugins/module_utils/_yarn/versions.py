@@ -5,6 +5,17 @@ from __future__ import annotations
 VERSIONS = ("2.7", "2.10", "3.1", "3.2", "3.3", "3.4", "3.5")
 NEWEST = VERSIONS[-1]
 
+# Which of the checks in mapping_targets.py applies to a user's mapping, and which to an application's.
+_MAPPING_TARGETS = {
+    "2.7": ("leaf", "leaf"),
+    "2.10": ("leaf", "leaf"),
+    "3.1": ("short", "short"),
+    "3.2": ("short", "short"),
+    "3.3": ("path-or-group", "path"),
+    "3.4": ("rule", "rule"),
+    "3.5": ("rule", "rule"),
+}
+
 
 class UnknownVersionError(ValueError):
     """The message says which versions are known."""
@@ -21,19 +32,21 @@ class Hadoop:
         since = self.since
 
         self.streams_xml = since("2.10")
-        self.environment_variables = since("2.10")
-        self.keeps_self_reference = since("3.3")
+        self.environment_variables = since("3.1")
+        self.keeps_self_reference = since("3.1")
 
         self.default_maximum_vcores = 4 if since("2.10") else 32
         self.resource_types = since("2.10")
         self.resource_types_need_dominant = since("3.1")
         self.async_by_default = since("3.5")
         self.async_interval_always_read = not since("3.4")
-        self.scheduler_runs_monitors = since("2.10")
 
         self.capacity_required = not since("3.1")
         self.absolute_capacities = since("3.1")
+        self.absolute_takes_any_resource = since("3.2")
+        self.skips_unknown_units = since("3.4")
         self.weights_and_vectors = since("3.4")
+        self.mixing_goes_by_brackets = since("3.5")
         self.checks_own_maximum = not since("2.10")
         self.checks_absolute_maximum = not since("3.4")
         self.checks_label_sums = since("2.10")
@@ -54,13 +67,14 @@ class Hadoop:
         self.application_limit_per_label = since("3.4")
         self.checks_root_lifetime = not since("3.4")
 
-        self.mapping_targets = ("leaf", "leaf", "short", "short", "path", "rule", "rule")[VERSIONS.index(self.version)]
+        self.user_targets, self.application_targets = _MAPPING_TARGETS[self.version]
         self.placement_rules = since("2.10")
         self.refuses_repeated_rule = since("3.1")
         self.always_maps_users = since("3.1") and not since("3.3")
 
         self.refresh_removes = since("2.10")
-        self.refresh_reads_new_state = since("3.1")
+        self.removal_reads_new_state = since("3.1")
+        self.conversion_reads_new_state = since("3.2")
         self.conversion_inherits_state = since("3.4")
         self.refresh_rechecks_siblings = since("3.4")
 

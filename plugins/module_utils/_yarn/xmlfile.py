@@ -84,11 +84,13 @@ class _Loader:
         self._size = 0
         self._includes = 0
 
-    def load(self, content: str | bytes, file: str) -> None:
+    def load(self, content: str | bytes, file: str, own_folder: str | None = None) -> None:
         self._size += len(content)
         if self._size > MAX_BYTES:
             raise RefusedError("file-too-large", f"The XML is over {MAX_BYTES >> 20} MiB.", Place(file))
-        (_Parser if self._hadoop.streams_xml else _TreeParser)(self, file).parse(content)
+        if not content:
+            raise RefusedError("xml-malformed", "The file is empty.", Place(file), "Write a <configuration> in it.")
+        (_Parser if self._hadoop.streams_xml else _TreeParser)(self, file, own_folder).parse(content)
 
     def add(self, name: str, value: str | None, final: bool, place: Place) -> None:
         earlier = self.properties.get(name)
@@ -109,7 +111,7 @@ class _Loader:
             self.findings.append(finding("property-repeated", cause, place))
         self.properties[name] = Property(value, place, final)
 
-    def include(self, href: str, place: Place, includer: str) -> bool:
+    def include(self, href: str, place: Place, own_folder: str | None) -> bool:
         """False if there is no such file."""
         self._includes += 1
         if self._includes > MAX_INCLUDES:
@@ -119,18 +121,15 @@ class _Loader:
         path = unquote(href[5:]) if href.startswith("file:") else href
         if not os.path.isabs(path):
             # Hadoop 2.7 gives the outermost file no folder; later ones search the configuration folder.
-            folder = self._folder if self._hadoop.streams_xml else os.path.dirname(includer)
+            folder = self._folder if self._hadoop.streams_xml else own_folder
             if not folder:
                 return False
             path = os.path.join(folder, path)
         if not os.path.exists(path):
             return False
-        path = "/" + os.path.normpath(path).lstrip("/") if os.path.isabs(path) else path
-        self.load(read_bytes(path), path)
+        path = os.path.normpath(path)
+        self.load(read_bytes(path), path, os.path.dirname(path))
         return True
-
-    def is_including(self) -> bool:
-        return self._includes > 0
 
 
 class _Parser:
@@ -138,10 +137,10 @@ class _Parser:
 
     _missing_include_fix = ""
 
-    def __init__(self, loader: _Loader, file: str) -> None:
+    def __init__(self, loader: _Loader, file: str, own_folder: str | None) -> None:
         self._loader = loader
         self._file = file
-        self._included = loader.is_including()
+        self._own_folder = own_folder
         self._depth = 0
         self._text: list[str] = []
         self._name: str | None = None
@@ -194,7 +193,7 @@ class _Parser:
             self._in_fallback = True
 
     def _include(self, href: str) -> None:
-        if not self._loader.include(href, self._here(), self._file if self._included else ""):
+        if not self._loader.include(href, self._here(), self._own_folder):
             self._missing = href, self._here()
 
     def _end(self, tag: str) -> None:
@@ -225,8 +224,8 @@ class _TreeParser(_Parser):
 
     _missing_include_fix = "Give an absolute path that exists: this version does not look beside the file."
 
-    def __init__(self, loader: _Loader, file: str) -> None:
-        super().__init__(loader, file)
+    def __init__(self, loader: _Loader, file: str, own_folder: str | None) -> None:
+        super().__init__(loader, file, own_folder)
         self._roles: list[str] = []
         self._first_node: str | None = None
         self._expat.StartCdataSectionHandler = self._end_node

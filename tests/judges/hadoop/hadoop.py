@@ -1,0 +1,95 @@
+"""A warm JVM that gives real Hadoop's verdict on one case after another."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import install
+from .case import PREVIOUS, SCHEDULER, SITE, Case, write, xml
+from .trees import DOMINANT
+
+Answer = dict[str, Any]
+
+SOURCE = Path(__file__).with_name("Judge.java")
+_FIRST_CASE = {
+    SCHEDULER: xml({"root.queues": "default", "root.default.capacity": "100", "resource-calculator": DOMINANT}),
+    "log4j.properties": b"log4j.threshold=OFF\nlog4j.rootLogger=OFF\n",
+    "hadoop-metrics2.properties": b"*.source.start_mbeans=false\n",
+}
+
+
+class Hadoop:
+    """Use in a with statement. `whole` builds a ResourceManager for each case, not just its scheduler."""
+
+    def __init__(self, version: str, whole: bool = False, resource_types: str = "") -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="hadoop-judge-")
+        self._folder = Path(self._scratch.name)
+        write({**_FIRST_CASE, SITE: xml({"yarn.resource-types": resource_types})}, self._folder)
+        javac = install.java_home(version) / "bin" / "javac"
+        self._log = (install.jars(version).parent / "judge.log").open("w")
+        compiler = [str(javac), "-proc:none", "-cp", str(install.jars(version) / "*"), "-d", str(self._folder)]
+        if subprocess.run([*compiler, SOURCE], stderr=self._log).returncode:
+            raise RuntimeError(f"The Hadoop judge did not compile. See {self._log.name}.")
+        command = [*install.java_command(version, self._folder), "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self._jvm = subprocess.Popen(
+            [*command, "Judge", str(self._folder), "whole" if whole else "scheduler"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=install.HOME,
+            text=True,
+        )
+        self._read()
+
+    def __enter__(self) -> Hadoop:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._jvm.communicate()
+        self._log.close()
+        self._scratch.cleanup()
+
+    def ask(self, case: Case) -> Answer:
+        """`start` is the verdict on the file. With a previous file, `previous` and `refresh` are there too."""
+        write(case, self._folder)
+        answer = {"start": self._send("start")}
+        if PREVIOUS in case:
+            write({**case, SCHEDULER: case[PREVIOUS]}, self._folder)
+            answer["previous"] = self._send("start")
+            answer["previous"].pop("queues", None)
+            if "refusal" not in answer["previous"]:
+                write(case, self._folder)
+                answer["refresh"] = self._send("refresh")
+        return answer
+
+    def _send(self, command: str) -> Answer:
+        print(command, file=self._jvm.stdin, flush=True)
+        return self._read()
+
+    def _read(self) -> Answer:
+        assert self._jvm.stdout is not None
+        line = self._jvm.stdout.readline()
+        if not line:
+            raise RuntimeError(f"The Hadoop judge stopped. See {self._log.name}.")
+        answer: Answer = json.loads(line)
+        return answer
+
+
+def ask_all(version: str, cases: dict[str, Case], whole: bool = False) -> Iterator[tuple[str, Answer]]:
+    """Hadoop fixes its resource types for a JVM's life, so each set of them gets a JVM, one after another."""
+    groups: dict[tuple[bool, str], list[str]] = {}
+    for name, case in cases.items():
+        types = re.search(rb"yarn.resource-types</name><value>(.*?)<", case.get(SITE, b""))
+        # Hadoop 2 keeps the preemption monitor outside the scheduler.
+        needs_whole = whole or (version.startswith("2.") and b"monitor.capacity" in case.get(SITE, b""))
+        groups.setdefault((needs_whole, types[1].decode() if types else ""), []).append(name)
+    for (needs_whole, resource_types), names in groups.items():
+        with Hadoop(version, needs_whole, resource_types) as hadoop:
+            for name in names:
+                yield name, hadoop.ask(cases[name])
