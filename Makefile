@@ -2,9 +2,15 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test setup lint unit
+export MOLECULE_GLOB := molecule/*/molecule.yml
 
-test: lint unit
+SCENARIOS := debian12 debian13 growth two_clusters
+
+.PHONY: test setup lint unit judges scenarios demo clean
+# The machine may hold only one lab at a time.
+.NOTPARALLEL:
+
+test: lint unit judges scenarios
 
 setup: .venv/installed
 
@@ -22,6 +28,21 @@ lint: setup
 
 unit: setup
 	$(BIN)/pytest -q tests/unit
+
+# Real Slurm programs give their verdicts, each in a container without a network.
+judges: setup
+	$(BIN)/pytest -q tests/judges/test_hostlists.py
+
+scenarios: $(SCENARIOS:%=scenario-%)
+
+scenario-%: setup
+	$(BIN)/molecule test --scenario-name $*
+
+demo: setup
+	$(BIN)/python -m lab demo
+
+clean:
+	$(PYTHON) -m lab clean
 
 # The slow targets, one file for each subject.
 include $(wildcard mk/*.mk)

@@ -12,7 +12,8 @@ SLURM_VERSIONS = {"bookworm": "22.05", "trixie": "24.11"}
 REPOSITORY = "localhost/batchyard"
 
 _BARE = "systemd,systemd-sysv,dbus,python3,python3-apt,openssh-server,sudo,procps,iproute2"
-_JUDGE = "munge slurm-client slurmctld slurmd slurmdbd"
+_SLURM = "munge slurm-client slurmctld slurmd"
+_INSTALL = "apt-get -qq update && apt-get -qq install --no-install-recommends {} && apt-get clean"
 
 
 def bare(suite: str) -> str:
@@ -32,15 +33,26 @@ def bare(suite: str) -> str:
 
 def judge(suite: str) -> str:
     """The bare image with Slurm's programs installed and never started, to ask them for verdicts."""
+    return _derived("judge", suite, _INSTALL.format(f"{_SLURM} slurmdbd"))
+
+
+def stocked(suite: str) -> str:
+    """Packages installed and daemons off, for scenarios that are not about installing."""
+    return _derived("stocked", suite, f"{_INSTALL.format(f'{_SLURM} logrotate')} && systemctl disable slurmctld slurmd")
+
+
+def _derived(kind: str, suite: str, script: str) -> str:
     base = bare(suite)
-    image = f"{REPOSITORY}-judge:{suite}"
+    image = f"{REPOSITORY}-{kind}:{suite}"
     if not exists("image", image):
         print(f"Building the image {image}", flush=True)
         builder = f"batchyard-build-{os.getpid()}"
-        install = f"apt-get -qq update && apt-get -qq install --no-install-recommends {_JUDGE} && apt-get clean"
         try:
-            podman("run", "--name", builder, *LIMITS, "--env=DEBIAN_FRONTEND=noninteractive", base, "sh", "-c", install)
+            podman("run", "--name", builder, *LIMITS, "--env=DEBIAN_FRONTEND=noninteractive", base, "sh", "-c", script)
             podman("commit", builder, image)
         finally:
             podman("rm", "--force", "--ignore", builder)
     return image
+
+
+KINDS = {"bare": bare, "stocked": stocked}

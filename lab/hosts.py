@@ -1,0 +1,125 @@
+"""Starts and removes a lab's hosts: systemd containers on a network of their own, reached over SSH."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import images
+from .podman import LIMITS, PODMAN, exists, podman
+
+HOME = Path(__file__).resolve().parents[1] / ".lab" / "labs"
+USER = "deploy"
+_LABEL = "batchyard.lab"
+
+_PREPARE = f"""
+set -e
+systemctl is-system-running --wait >/dev/null || true
+id {USER} >/dev/null 2>&1 || useradd --create-home --uid 1500 --password '*' {USER}
+echo '{USER} ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/{USER}
+install -d -m 700 -o {USER} ~{USER}/.ssh
+cat >~{USER}/.ssh/authorized_keys
+mkdir -p /run/sshd
+"""
+
+
+class Lab:
+    """Its containers are named LAB-HOST, and know each other as HOST."""
+
+    def __init__(self, name: str) -> None:
+        self.name = f"batchyard-{name}"
+        self.folder = HOME / name
+        # An inventory source that says how to reach each host, to give to -i beside the real one.
+        self.connections = self.folder / "connections.json"
+
+    def container(self, host: str) -> str:
+        return f"{self.name}-{host}"
+
+    def start(self, image: str, hosts: Sequence[str], options: Sequence[str] = ()) -> None:
+        """A host written NAME=HOSTNAME has a hostname that is not its name in the inventory."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        key = self.folder / "id_ed25519"
+        if not key.exists():
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        if not exists("network", self.name):
+            podman("network", "create", f"--label={_LABEL}={self.name}", self.name)
+        names = [host.partition("=")[0] for host in hosts]
+        for name, host in zip(names, hosts):
+            identity = [f"--name={self.container(name)}", f"--hostname={host.rpartition('=')[2]}"]
+            network = [f"--network={self.name}", f"--network-alias={name}", f"--label={_LABEL}={self.name}"]
+            podman("run", "--detach", "--systemd=always", *LIMITS, *identity, *network, *options, image, "/sbin/init")
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self._prepare, names))
+        known = json.loads(self.connections.read_text())["all"]["hosts"] if self.connections.exists() else {}
+        known.update({name: self._connection(name) for name in names})
+        self.connections.write_text(json.dumps({"all": {"hosts": known}}, indent=1))
+
+    def image_of(self, host: str) -> str:
+        return podman("inspect", "--format={{.ImageName}}", self.container(host)).strip()
+
+    def discard(self, host: str) -> None:
+        podman("rm", "--force", "--time=0", self.container(host))
+
+    def power_off(self, host: str) -> None:
+        podman("stop", "--time=20", self.container(host))
+
+    def power_on(self, host: str) -> None:
+        podman("start", self.container(host))
+        self._prepare(host)
+
+    def run(self, host: str, command: str, user: str = "root", stdin: str = "") -> subprocess.CompletedProcess[str]:
+        argv = [*PODMAN, "exec", "--interactive", f"--user={user}", "--workdir=/tmp", self.container(host)]
+        return subprocess.run(
+            [*argv, "sh", "-c", command], input=stdin, capture_output=True, text=True, timeout=600, check=False
+        )
+
+    def remove(self) -> None:
+        _remove(f"{_LABEL}={self.name}")
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _prepare(self, host: str) -> None:
+        # systemctl cannot ask until systemd has made its socket.
+        script = f"until [ -S /run/systemd/private ]; do sleep 0.1; done{_PREPARE}"
+        public_key = (self.folder / "id_ed25519.pub").read_text()
+        podman("exec", "--interactive", self.container(host), "sh", "-c", script, stdin=public_key)
+
+    def _connection(self, host: str) -> dict[str, str]:
+        """sshd speaks over `podman exec`, so the lab publishes no port."""
+        proxy = shlex.join([*PODMAN, "exec", "--interactive", self.container(host), "/usr/sbin/sshd", "-i"])
+        settings = [
+            f"ProxyCommand={proxy}",
+            "StrictHostKeyChecking=no",
+            "UserKnownHostsFile=/dev/null",
+            "LogLevel=ERROR",
+        ]
+        return {
+            "ansible_host": self.container(host),
+            "ansible_user": USER,
+            "ansible_private_key_file": str(self.folder / "id_ed25519"),
+            "ansible_ssh_common_args": shlex.join(word for setting in settings for word in ("-o", setting)),
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
+
+
+def remove_all() -> None:
+    """Every lab, and the images that were built for them."""
+    if shutil.which("podman"):
+        _remove(_LABEL)
+        built = podman(
+            "images", "--format={{.Repository}}:{{.Tag}}", f"--filter=reference={images.REPOSITORY}-*"
+        ).split()
+        for image in built:
+            podman("rmi", "--ignore", image)
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+def _remove(label: str) -> None:
+    if containers := podman("ps", "--all", "--quiet", f"--filter=label={label}").split():
+        podman("rm", "--force", "--time=0", *containers)
+    if networks := podman("network", "ls", "--quiet", f"--filter=label={label}").split():
+        podman("network", "rm", *networks)

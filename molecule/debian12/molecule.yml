@@ -1,0 +1,7 @@
+---
+# Bare Debian 12 hosts and an inventory without variables become a cluster that runs jobs.
+ansible:
+  env:
+    LAB: bare bookworm ctl n1 n2 login
+verifier:
+  directory: ../shared/first_cluster

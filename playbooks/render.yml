@@ -1,0 +1,13 @@
+---
+- name: Render the clusters' files offline
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Validate the inventory and write the files
+      batchyard.cluster._render:
+        dest: "{{ render_dir | default('') }}"
+      register: _rendered
+
+    - name: Show what was written
+      ansible.builtin.debug:
+        msg: "{{ _rendered.summary.splitlines() }}"

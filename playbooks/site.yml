@@ -1,0 +1,11 @@
+---
+- name: Converge the Slurm clusters
+  # A pattern, because naming a group that the inventory lacks would print a warning.
+  hosts: ~slurm_(controller|database|rest|compute|login)$
+  gather_facts: false
+  tasks:
+    - name: Converge Slurm
+      ansible.builtin.import_role:
+        name: batchyard.cluster.slurm
+        # The plan checks every variable itself, and names the file and line.
+        rolespec_validate: false

@@ -1,0 +1,19 @@
+"""Plans munge alone, for the hosts of a play."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import _workspace
+from ..plugin_utils._action import ControlAction
+from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._munge.alone import plan_alone, read_inventory
+from ..plugin_utils._report import report
+
+
+class ActionModule(ControlAction):
+    def act(self, run: Run, **_: Any) -> dict[str, Any]:
+        play = run.task_vars["ansible_play_hosts_all"]
+        inventory = read_inventory(run, play)
+        plan = plan_alone(inventory, _workspace.surveys(), play)
+        return {**plan, "changed": bool(plan["hosts"]), **report(inventory.findings)}

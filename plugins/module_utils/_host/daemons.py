@@ -1,0 +1,55 @@
+"""Starts and stops daemons. When one does not come up, the failure carries its own words."""
+
+from __future__ import annotations
+
+import time
+
+from . import network, software
+from .commands import HostError, require, run, wait_until
+
+_START_SECONDS = 150
+
+
+def restart(name: str, port: int = 0, log_file: str = "") -> None:
+    since = time.time()
+    # systemd refuses to start a unit that has failed often of late, which an undo would run into.
+    run("systemctl", "reset-failed", name)
+    enable(name)
+    restarted = run("systemctl", "restart", name, timeout=_START_SECONDS)
+    if not restarted.ok:
+        raise failure(name, "did not start", since, log_file)
+    check(name, port, log_file, since)
+
+
+def check(name: str, port: int, log_file: str, since: float = 0) -> None:
+    """A daemon that is not watched by systemd for readiness counts as up once it listens."""
+    since = since or time.time() - _START_SECONDS
+    if not wait_until(lambda: not is_alive(name) or not port or network.is_listening(port), _START_SECONDS):
+        raise failure(name, f"does not listen on port {port}", since, log_file)
+    if not is_alive(name):
+        raise failure(name, "has stopped", since, log_file)
+
+
+def enable(name: str) -> None:
+    if not software.units([name])[name]["enabled"]:
+        require(run("systemctl", "enable", name), f"{name} could not be enabled")
+
+
+def stop(name: str) -> None:
+    if software.units([name])[name]["exists"]:
+        require(run("systemctl", "stop", name, timeout=_START_SECONDS), f"{name} did not stop")
+
+
+def retire(name: str) -> None:
+    stop(name)
+    if software.units([name])[name]["enabled"]:
+        require(run("systemctl", "disable", name), f"{name} could not be disabled")
+
+
+def is_alive(name: str) -> bool:
+    unit = software.units([name])[name]
+    return bool(unit["running"] or unit["starting"])
+
+
+def failure(name: str, what: str, since: float, log_file: str) -> HostError:
+    return HostError(f"{name} {what}. It said:\n{software.own_words(name, since, log_file)}")

@@ -1,0 +1,60 @@
+"""Key files. A key never leaves these functions except as its fingerprint."""
+
+from __future__ import annotations
+
+import hashlib
+import stat
+from pathlib import Path
+from typing import Any
+
+from . import storage
+
+_MODE = 0o400
+
+
+def fingerprint(key: bytes) -> str:
+    return hashlib.sha256(b"batchyard key fingerprint" + key).hexdigest()[:16]
+
+
+def describe_key(path: Path, uid: int) -> dict[str, Any]:
+    """A key is tidy when only its owner can read it, and no rotation has left a copy beside it."""
+    if not path.is_file():
+        return {"fingerprint": "", "tidy": False}
+    status = path.lstat()
+    is_private = stat.S_ISREG(status.st_mode) and status.st_uid == uid and not status.st_mode & 0o177
+    has_copies = _staged(path).exists() or _kept(path).exists()
+    return {"fingerprint": fingerprint(path.read_bytes()), "tidy": is_private and not has_copies}
+
+
+def install(path: Path, key: bytes, owner: str) -> None:
+    storage.write(path, key, _MODE, storage.ids(owner))
+    discard_copies(path)
+
+
+def stage(path: Path, key: bytes, owner: str) -> None:
+    """The old key is copied now, so that the switch itself is one rename."""
+    storage.write(_kept(path), path.read_bytes(), _MODE, storage.ids(owner))
+    storage.write(_staged(path), key, _MODE, storage.ids(owner))
+
+
+def switch(path: Path) -> None:
+    _staged(path).replace(path)
+
+
+def switch_back(path: Path) -> None:
+    if _kept(path).exists():
+        _kept(path).replace(path)
+    discard_copies(path)
+
+
+def discard_copies(path: Path) -> None:
+    _staged(path).unlink(missing_ok=True)
+    _kept(path).unlink(missing_ok=True)
+
+
+def _staged(path: Path) -> Path:
+    return path.with_name(f"{path.name}.next")
+
+
+def _kept(path: Path) -> Path:
+    return path.with_name(f"{path.name}.previous")

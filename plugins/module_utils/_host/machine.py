@@ -1,0 +1,57 @@
+"""What a host is: its operating system, hardware and cgroups."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+_DISTRIBUTIONS = {
+    "almalinux": "AlmaLinux",
+    "centos": "CentOS",
+    "ol": "OracleLinux",
+    "rhel": "RedHat",
+}
+_FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "fedora": "RedHat", "centos": "RedHat"}
+
+
+def operating_system(root: Path = Path("/")) -> dict[str, str]:
+    """The family, distribution and release, named as Ansible's facts name them."""
+    fields = dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", (root / "etc/os-release").read_text(), re.MULTILINE))
+    identifier = fields.get("ID", "linux")
+    distribution = _DISTRIBUTIONS.get(identifier, identifier.capitalize())
+    families = [_FAMILIES[name] for name in (identifier, *fields.get("ID_LIKE", "").split()) if name in _FAMILIES]
+    return {
+        "family": families[0] if families else distribution,
+        "distribution": distribution,
+        "release": fields.get("VERSION_ID", ""),
+    }
+
+
+def hardware(root: Path = Path("/")) -> dict[str, int]:
+    """What `slurmd -C` would print, before slurmd is installed. Memory is in MiB."""
+    places = [
+        ((cpu / "physical_package_id").read_text(), (cpu / "thread_siblings_list").read_text())
+        for cpu in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology")
+    ]
+    cpus, cores, sockets = len(places), len(set(places)), len({socket for socket, _ in places})
+    memory = int((root / "proc/meminfo").read_text().split("MemTotal:")[1].split()[0]) // 1024
+    measured = {"CPUs": cpus or os.cpu_count() or 1}
+    # Slurm has no layout for a processor whose cores have different numbers of threads.
+    if cpus and cpus % cores == 0 and cores % sockets == 0:
+        measured.update(Sockets=sockets, CoresPerSocket=cores // sockets, ThreadsPerCore=cpus // cores)
+    return {**measured, "RealMemory": memory}
+
+
+def cgroups(root: Path = Path("/")) -> str:
+    """The cgroup version that slurmd could confine jobs with, or an empty string."""
+    mount = root / "sys/fs/cgroup"
+    # A container may show controllers that its engine never delegated.
+    if (root / "run/systemd/container").exists():
+        return ""
+    if (mount / "cgroup.controllers").exists():
+        has_controllers = {"cpuset", "memory"} <= set((mount / "cgroup.controllers").read_text().split())
+        # Slurm asks systemd for its scope over D-Bus.
+        return "v2" if has_controllers and (root / "run/dbus/system_bus_socket").exists() else ""
+    writable = all(os.access(mount / name / "tasks", os.W_OK) for name in ("cpuset", "devices", "freezer", "memory"))
+    return "v1" if writable else ""

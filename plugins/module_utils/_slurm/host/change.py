@@ -1,0 +1,79 @@
+"""The controller's steps in a change, in the order in which a run takes them. Each may return a warning."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Any
+
+from ..._host import daemons
+from ..._host.commands import HostError
+from . import guard, journal
+from .client import Client
+from .proof import Proof
+from .survey import trial_client, working_client
+
+
+class Change:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self._orders = orders
+        self._run: str = orders["holder"]["run"]
+        self._config_dir = Path(orders["config_dir"])
+        self._client = Client(str(self._config_dir / "slurm.conf"), orders["bin_dir"])
+
+    def lock(self) -> str:
+        journal.acquire(self._orders["holder"], self._orders["serial"], self._orders["abandoned_run"])
+        return ""
+
+    def begin(self) -> str:
+        """The last checks. After them the change counts as under way, until it is finished or undone."""
+        self.lock()
+        with trial_client(self._orders["files"], self._orders["bin_dir"]) as trial:
+            parsed = trial.parses()
+        if not parsed.ok:
+            raise HostError(f"Nothing was changed: Slurm's own parser refuses the new files.\n{parsed.said}")
+        note = ""
+        if self._orders["danger"]:
+            with working_client(self._config_dir, self._orders["bin_dir"]) as client:
+                guard.close(client, self._run, self._orders["danger"])
+                note = guard.clear(
+                    client, self._run, self._orders["danger"], self._orders["drain_seconds"], self._orders["may_cancel"]
+                )
+        journal.update(self._run, pending={"change": self._orders["change"], "since": int(time.time())})
+        return note
+
+    def reconfigure(self) -> str:
+        self._proof().reconfigure()
+        return ""
+
+    def prove(self) -> str:
+        proof = self._proof()
+        proof.nodes_register(self._orders["expected"])
+        guard.reopen(self._client, self._run)
+        return proof.job_runs() if self._orders["runs_job"] else ""
+
+    def finish(self) -> str:
+        journal.release(self._run, pending=None, files=self._orders["files"], **self._orders["remembered"])
+        return ""
+
+    def prove_undo(self) -> str:
+        self._proof().nodes_register(self._orders["expected_after_undo"])
+        journal.update(self._run, pending=None, behind=self._orders["remembered"]["behind"])
+        return ""
+
+    def give_up(self) -> str:
+        """Leaves a change that was neither finished nor undone on record, for the next run."""
+        if journal.holds(self._run):
+            if daemons.is_alive("slurmctld"):
+                # What cannot be reopened now stays on record too.
+                with (
+                    contextlib.suppress(HostError),
+                    working_client(self._config_dir, self._orders["bin_dir"]) as client,
+                ):
+                    guard.reopen(client, self._run)
+            journal.release(self._run)
+        return ""
+
+    def _proof(self) -> Proof:
+        return Proof(self._client, self._orders, journal.update(self._run).get("pending", {}).get("since", 0))

@@ -1,0 +1,73 @@
+"""Keeps new jobs off what a change removes, and looks again for jobs just before the change."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._host.commands import HostError, wait_until
+from ..hostlist import expand, fold
+from ..jobs import endangered, named
+from . import journal
+from .client import Client
+
+REASON = "batchyard: closed for a change"
+_CANCEL_SECONDS = 90
+
+
+def close(client: Client, run: str, danger: dict[str, Any]) -> None:
+    """What an administrator has closed is left as it is, so that reopening cannot undo their work."""
+    partitions = {
+        name: state
+        for name, state in client.partitions().items()
+        if state in ("UP", "DOWN") and (danger.get("everything") or name in danger.get("partitions", ()))
+    }
+    affected = {*expand(danger.get("removed", "")), *expand(danger.get("reshaped", ""))}
+    nodes = [name for name, node in client.nodes().items() if name in affected and not node["reason"]]
+    # Recorded first, so that the next run reopens them if this one is killed.
+    journal.update(run, closed={**journal.update(run).get("closed", {}), **partitions})
+    for name, state in partitions.items():
+        client.ask("scontrol", "update", f"PartitionName={name}", f"State={_closed(state)}")
+    if nodes:
+        # Slurm refuses to drain a node that is only planned, and no job can start on one.
+        client.run("scontrol", "update", f"NodeName={fold(nodes)}", "State=DRAIN", f"Reason={REASON}")
+
+
+def clear(client: Client, run: str, danger: dict[str, Any], wait_seconds: int, may_cancel: bool) -> str:
+    """Returns once no job is in danger, with a note on those that were cancelled."""
+
+    def in_danger() -> list[dict[str, str]]:
+        journal.update(run)
+        return endangered(client.jobs(), danger)
+
+    wait_until(lambda: not in_danger(), wait_seconds)
+    jobs = in_danger()
+    if jobs and not may_cancel:
+        waited = f" after {wait_seconds} seconds" if wait_seconds else ", submitted since the plan was made"
+        raise HostError(
+            f"Nothing was changed: this change would lose {named(jobs)}{waited}. "
+            "Set slurm_drain_timeout to wait longer, or slurm_allow_job_loss to go ahead."
+        )
+    if not jobs:
+        return ""
+    # Ended while Slurm still knows their nodes, they leave no processes behind.
+    client.run("scancel", *(job["id"].partition("_[")[0] for job in jobs))
+    wait_until(lambda: not in_danger(), _CANCEL_SECONDS)
+    return f"Cancelled {named(jobs)}, as slurm_allow_job_loss permits."
+
+
+def reopen(client: Client, run: str) -> None:
+    closed = journal.update(run).get("closed")
+    if closed is None:
+        return
+    for name, state in client.partitions().items():
+        if name in closed and state == _closed(closed[name]):
+            client.ask("scontrol", "update", f"PartitionName={name}", f"State={closed[name]}")
+    nodes = [name for name, node in client.nodes().items() if node["reason"] == REASON]
+    if nodes:
+        client.ask("scontrol", "update", f"NodeName={fold(nodes)}", "State=UNDRAIN")
+    journal.update(run, closed=None)
+
+
+def _closed(state: str) -> str:
+    """The state that takes no new jobs and otherwise behaves as before."""
+    return "DRAIN" if state == "UP" else "INACTIVE"

@@ -1,0 +1,124 @@
+"""What a host holds of Slurm, and what a controller knows of its cluster. Reads only."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..._host import storage
+from ..._host.commands import HostError
+from ..jobs import VITAL_SETTINGS
+from .client import Client
+
+HIDDEN = "(hidden)"
+
+_PASSWORD = re.compile(r'^(\s*\w+Pass\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE)
+_CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
+_STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
+# job_state's header takes about 50 bytes, and one job many hundreds.
+_EMPTY_JOB_STATE = 200
+_SMALLEST_CONFIG = "ClusterName=x\nSlurmctldHost=localhost\n"
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(rf"\1{HIDDEN}", text)
+
+
+def of_host(config_dir: Path, bin_dir: str, asks_controller: bool) -> dict[str, Any]:
+    config = _read(config_dir / "slurm.conf")
+    client = Client(str(config_dir / "slurm.conf"), bin_dir)
+    return {
+        "version": _version(bin_dir),
+        "configured": bool(config),
+        "cluster_name": _setting(config, "ClusterName").lower(),
+        "controllers": [name.partition("(")[0] for name in _settings(config, _CONTROLLER_KEYS)],
+        "controller_answers": asks_controller and bool(config) and client.answers(),
+        "jobs": _running_jobs(),
+    }
+
+
+def of_controller(config_dir: Path, bin_dir: str, is_running: bool, with_jobs: bool) -> dict[str, Any]:
+    state = storage.load("cluster")
+    proven = state.get("files", {})
+    files = {path.name: _read(path) for path in sorted(config_dir.glob("*.conf")) if path.name != "slurmdbd.conf"}
+    saved = Path(_setting(proven.get("slurm.conf") or files.get("slurm.conf", ""), "StateSaveLocation") or "/var/spool")
+    job_state = saved / "job_state"
+    live, why_not = None, "slurmctld is not running"
+    if is_running:
+        try:
+            with working_client(config_dir, bin_dir) as client:
+                live = _live(client, with_jobs)
+        except HostError as failure:
+            why_not = str(failure)
+    return {
+        "state": {**state, "files": {name: without_passwords(text) for name, text in proven.items()}},
+        "lock": storage.load("lock"),
+        "files": {name: without_passwords(text) for name, text in files.items()},
+        "saved_name": _read(saved / "clustername").partition("|")[0].strip(),
+        "saved_jobs": job_state.exists() and job_state.stat().st_size > _EMPTY_JOB_STATE,
+        "live": live,
+        "why_not_live": "" if live else why_not,
+    }
+
+
+@contextlib.contextmanager
+def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
+    """An edit that breaks slurm.conf breaks the commands too, though the daemon runs on. The proven copy works."""
+    client = Client(str(config_dir / "slurm.conf"), bin_dir)
+    proven = storage.load("cluster").get("files")
+    if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
+        yield client
+    else:
+        with trial_client(proven, bin_dir) as trial:
+            yield trial
+
+
+@contextlib.contextmanager
+def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
+    """Slurm's commands on files that are not live."""
+    with tempfile.TemporaryDirectory(prefix="batchyard-") as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        yield Client(f"{folder}/slurm.conf", bin_dir)
+
+
+def _live(client: Client, with_jobs: bool) -> dict[str, Any]:
+    return {
+        "nodes": client.nodes(),
+        "partitions": client.partitions(),
+        "settings": client.settings(tuple(VITAL_SETTINGS)),
+        "jobs": client.jobs() if with_jobs else None,
+    }
+
+
+def _version(bin_dir: str) -> str:
+    # Without a file, even --version searches DNS for a controller.
+    with trial_client({"slurm.conf": _SMALLEST_CONFIG}, bin_dir) as client:
+        shown = client.run("scontrol", "--version")
+    return shown.out.split()[-1] if shown.ok else ""
+
+
+def _running_jobs() -> list[int]:
+    jobs = set()
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            step = _STEP.match(command_line.read_bytes())
+            jobs |= {int(step[1])} if step else set()
+    return sorted(jobs)
+
+
+def _setting(config: str, name: str) -> str:
+    return next(reversed(_settings(config, name)), "")
+
+
+def _settings(config: str, name: str) -> list[str]:
+    pattern = rf'^[ \t]*{name}\s*=\s*(?:"([^"]*)"|([^\s#]+))'
+    return [quoted or bare for quoted, bare in re.findall(pattern, config, re.IGNORECASE | re.MULTILINE)]
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

@@ -1,0 +1,26 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Write an inventory's files into a folder."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _render
+short_description: Write an inventory's files into a folder
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - Validates first, and contacts no host.
+options:
+  dest:
+    description: The folder.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Write an inventory's files into a folder
+  batchyard.cluster._render:
+    dest: /tmp/rendered
+"""

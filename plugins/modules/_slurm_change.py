@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Take one step of a change on a cluster's controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _slurm_change
+short_description: Take one step of a change on a cluster's controller
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - The steps lock the cluster, guard its jobs, prove the result and keep the record.
+options:
+  step:
+    description: The step.
+    type: str
+    required: true
+    choices: [lock, begin, reconfigure, prove, finish, prove_undo, give_up]
+  orders:
+    description: The plan's orders for the controller, as JSON.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Take one step of a change on a cluster's controller
+  batchyard.cluster._slurm_change:
+    step: prove
+    orders: "{{ lookup('ansible.builtin.file', _slurm_host.orders) }}"
+"""
+
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.entry import conclude
+from ..module_utils._slurm.host.change import Change
+
+STEPS = ["lock", "begin", "reconfigure", "prove", "finish", "prove_undo", "give_up"]
+
+
+def take(module: Any) -> dict[str, Any]:
+    step = module.params["step"]
+    note = getattr(Change(json.loads(module.params["orders"])), step)()
+    if note:
+        module.warn(note)
+    return {"changed": step in ("reconfigure", "finish")}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "step": {"type": "str", "required": True, "choices": STEPS},
+            "orders": {"type": "str", "required": True, "no_log": True},
+        }
+    )
+    conclude(module, lambda: take(module))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""The base of the action plugins that work on the control machine alone."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+
+from ._inventory.definitions import Run
+
+
+class ControlAction(ActionBase):
+    _requires_connection = False
+    ARGUMENTS: ClassVar[dict[str, Any]] = {}
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        _, arguments = self.validate_argument_spec(self.ARGUMENTS)
+        return {**result, "changed": False, **self.act(Run(self._task, task_vars or {}, self._templar), **arguments)}
+
+    def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
+        raise NotImplementedError

@@ -1,0 +1,240 @@
+"""Lists every definition of our variables in Ansible's order of precedence. Ansible itself keeps only the last."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from typing import Any
+
+from ansible import constants, context
+from ansible.errors import AnsibleError
+from ansible.inventory.helpers import sort_groups
+from ansible.utils.vars import combine_vars
+
+from .documents import Documents, Source, from_text
+
+_ABSENT = object()
+
+
+class Tier(IntEnum):
+    """Suffixed layers sort by name within a tier."""
+
+    ROLE_DEFAULTS = 0
+    INVENTORY = 1
+    PLAY = 2
+    TASKS = 3
+    COMMAND_LINE = 4
+
+
+@dataclass(eq=False)
+class Definition:
+    name: str
+    raw: Any
+    tier: Tier
+    # None stands for every host.
+    hosts: frozenset[str] | None
+    # Called only for the definitions that are used, because it parses YAML.
+    source: Callable[[], Source]
+
+
+class Run:
+    """What an action plugin can see of the run that it is part of."""
+
+    def __init__(self, task: Any, task_vars: Mapping[str, Any], templar: Any) -> None:
+        self.task = task
+        self.play = task.get_play()
+        self.task_vars = task_vars
+        self.templar = templar
+        self.loader = task.get_loader()
+        self.manager = task.get_variable_manager()
+        # Nothing public gives a group's depth and priority, on which precedence rests.
+        self.inventory = self.manager._inventory
+        self.documents = Documents(self.loader)
+
+    def host_variables(self, host: str) -> dict[str, Any]:
+        """What `hostvars` holds for a host, not yet templated."""
+        variables: dict[str, Any] = self.task_vars["hostvars"].raw_get(host)
+        return variables
+
+    def inventory_folders(self) -> list[str]:
+        sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]
+        return [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
+
+    def play_folders(self) -> list[str]:
+        return [self.loader.get_basedir()]
+
+
+class Definitions:
+    """The definitions of the variables whose names start with one of the prefixes, for the given hosts."""
+
+    def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str]) -> None:
+        self._run = run
+        self._prefixes = prefixes
+        self._shared: dict[tuple[str, Tier, str], Definition] = {}
+        self._owners: dict[Definition, list[str]] = defaultdict(list)
+        self._listings: dict[str, set[str]] = {}
+        self.owners_read: set[str] = set()
+        self.files_read: set[str] = set()
+        self.files_with_ours: dict[str, None] = {}
+
+        inventory = [*self._of_groups(), *self._of_hosts(hosts)]
+        command_line = list(self._of_command_line())
+        self._settle_owners()
+        tasks = list(self._unexplained_in_hostvars(hosts, [*inventory, *command_line]))
+        self._settle_owners()
+        known = [*self._of_role_defaults(), *inventory, *self._of_play(), *tasks]
+        self.all = [*known, *self._unexplained_in_task(known, command_line), *command_line]
+
+    def _of_groups(self) -> Iterator[Definition]:
+        groups = self._run.inventory.groups
+        members = self._run.task_vars["groups"]
+        others = sort_groups(group for name, group in groups.items() if name != "all")
+        for step in constants.VARIABLE_PRECEDENCE:
+            whom, _, where = step.partition("_")
+            chosen = [groups["all"]] if whom == "all" else others
+            if where == "inventory":
+                for group in chosen:
+                    label = f"(inventory group {group.name})"
+                    yield from self._located(group.vars, Tier.INVENTORY, members[group.name], label)
+                continue
+            for folder in self._folders(where):
+                for group in chosen:
+                    yield from self._of_files(f"{folder}/group_vars", group.name, members[group.name])
+
+    def _of_hosts(self, hosts: list[str]) -> Iterator[Definition]:
+        for host in hosts:
+            yield from self._of_one_host(self._run.inventory.get_host(host).vars, Tier.INVENTORY, host)
+        for folder in (*self._folders("plugins_inventory"), *self._folders("plugins_play")):
+            for host in hosts:
+                yield from self._of_files(f"{folder}/host_vars", host, [host])
+
+    def _folders(self, where: str) -> list[str]:
+        """A folder that Ansible reads twice counts once, at its higher rank."""
+        play = [os.path.realpath(folder) for folder in self._run.play_folders()]
+        if where == "plugins_play":
+            return play
+        folders = [os.path.realpath(folder) for folder in self._run.inventory_folders()]
+        return [folder for i, folder in enumerate(folders) if folder not in (*folders[i + 1 :], *play)]
+
+    def _of_files(self, folder: str, owner: str, hosts: Iterable[str]) -> Iterator[Definition]:
+        if folder not in self._listings:
+            names = os.listdir(folder) if os.path.isdir(folder) else []
+            self._listings[folder] = {*names, *(os.path.splitext(name)[0] for name in names)}
+        if owner in self._listings[folder] and hosts:
+            self.owners_read.add(owner)
+            for path in self._run.loader.find_vars_files(folder, owner):
+                yield from self._of_file(path, Tier.INVENTORY, hosts)
+
+    def _of_file(self, path: str, tier: Tier, hosts: Iterable[str] | None) -> Iterator[Definition]:
+        variables = self._run.loader.load_from_file(path, unsafe=True, trusted_as_template=True)
+        self.files_read.add(path)
+        owners = None if hosts is None else frozenset(hosts)
+        for name, raw in self._ours(variables):
+            self.files_with_ours[path] = None
+            yield Definition(name, raw, tier, owners, partial(self._source_in_file, path, name))
+
+    def _source_in_file(self, path: str, name: str) -> Source:
+        return _entry(self._run.documents.file(path), name)
+
+    def _of_one_host(self, variables: Mapping[str, Any], tier: Tier, host: str) -> Iterator[Definition]:
+        """A flattened inventory repeats a group's layer on each host: equal copies are one layer."""
+        for definition in self._located(variables, tier, [host], f"(variables of {host})"):
+            shared = self._shared.setdefault((definition.name, tier, repr(definition.raw)), definition)
+            self._owners[shared].append(host)
+            if shared is definition:
+                yield definition
+
+    def _settle_owners(self) -> None:
+        for definition, hosts in self._owners.items():
+            definition.hosts = frozenset(hosts)
+        self._owners.clear()
+
+    def _of_role_defaults(self) -> Iterator[Definition]:
+        for role in self._run.play.get_roles():
+            yield from self._located(role.get_default_vars(), Tier.ROLE_DEFAULTS, None, "(role defaults)")
+
+    def _of_play(self) -> Iterator[Definition]:
+        play = self._run.play
+        yield from self._located(play.get_vars(), Tier.PLAY, None, "(play variables)")
+        for entry in play.get_vars_files():
+            for name in entry if isinstance(entry, list) else [entry]:
+                try:
+                    name = self._run.templar.template(name)
+                    path = self._run.loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
+                except AnsibleError:
+                    # Ansible has already reported or accepted the missing file, and tries the next name.
+                    continue
+                yield from self._of_file(path, Tier.PLAY, None)
+                break
+
+    def _of_command_line(self) -> Iterator[Definition]:
+        last: dict[str, Any] = {}
+        for option in context.CLIARGS.get("extra_vars") or ():
+            found: Iterable[Definition] = ()
+            if option.startswith("@"):
+                found = self._of_file(self._run.loader.path_dwim(option[1:]), Tier.COMMAND_LINE, None)
+            elif option.startswith("{"):
+                text = from_text("(command line)", option)
+                found = (
+                    Definition(name, raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
+                    for name, raw in self._ours(self._run.loader.load(option))
+                )
+            for definition in found:
+                last = combine_vars(last, {definition.name: definition.raw})
+                yield definition
+        yield from self._located(
+            _changed(last, self._run.manager.extra_vars), Tier.COMMAND_LINE, None, "(command line)"
+        )
+
+    def _unexplained_in_hostvars(self, hosts: list[str], known: list[Definition]) -> Iterator[Definition]:
+        """What set_fact, include_vars or another vars plugin gave a host shows as a value that no file explains."""
+        applying: dict[str, list[Definition]] = {host: [] for host in hosts}
+        for definition in known:
+            for host in hosts if definition.hosts is None else definition.hosts:
+                applying.get(host, []).append(definition)
+        for host in hosts:
+            actual = dict(self._ours(self._run.host_variables(host)))
+            yield from self._of_one_host(_changed(_winners(applying[host]), actual), Tier.TASKS, host)
+
+    def _unexplained_in_task(self, known: list[Definition], command_line: list[Definition]) -> Iterator[Definition]:
+        """Role parameters and task variables hold for every host, but show only in this task's own variables."""
+        host = self._run.task_vars["inventory_hostname"]
+        expected = _winners(d for d in (*known, *command_line) if d.hosts is None or host in d.hosts)
+        actual = dict(self._ours(self._run.task_vars))
+        unexplained = _changed(self._run.host_variables(host), _changed(expected, actual))
+        yield from self._located(unexplained, Tier.TASKS, None, "(task variables)")
+
+    def _located(
+        self, variables: Mapping[str, Any], tier: Tier, hosts: Iterable[str] | None, label: str
+    ) -> Iterator[Definition]:
+        for name, raw in self._ours(variables):
+            owners = None if hosts is None else frozenset(hosts)
+            yield Definition(name, raw, tier, owners, partial(self._run.documents.locate, raw, label))
+
+    def _ours(self, variables: Any) -> list[tuple[str, Any]]:
+        if not isinstance(variables, Mapping):
+            return []
+        return [(str(name), variables[name]) for name in variables if str(name).startswith(self._prefixes)]
+
+
+def _entry(document: Source, name: str) -> Source:
+    return document.entries().get(name, (name, document.without_text()))[1]
+
+
+def _winners(definitions: Iterable[Definition]) -> dict[str, Any]:
+    winners: dict[str, Any] = {}
+    for definition in definitions:
+        winners = combine_vars(winners, {definition.name: definition.raw})
+    return winners
+
+
+def _changed(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: raw
+        for name, raw in actual.items()
+        if expected.get(name, _ABSENT) is not raw and expected.get(name, _ABSENT) != raw
+    }

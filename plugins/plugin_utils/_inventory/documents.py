@@ -1,0 +1,106 @@
+"""Finds the YAML text behind a loaded value, which has lost its line and the way it was typed."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+import yaml
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import is_encrypted_file
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_ORIGIN = re.compile(r"Origin: (?P<file>/.*?)(?::(?P<line>\d+):(?P<column>\d+))?$", re.MULTILINE)
+_MERGE_TAG = "tag:yaml.org,2002:merge"
+_STRING_TAG = "tag:yaml.org,2002:str"
+
+
+class Source(NamedTuple):
+    """Where a value was written: its file, and its line and YAML node where these are known."""
+
+    file: str
+    line: int | None = None
+    node: yaml.Node | None = None
+    secret: bool = False
+
+    def pairs(self) -> list[tuple[yaml.Node, yaml.Node]]:
+        """A map's own keys and values, as written."""
+        return self.node.value if isinstance(self.node, yaml.MappingNode) else []
+
+    def entries(self) -> dict[Any, tuple[str, Source]]:
+        """By each loaded key of a map: the key as typed, and its value's source. Follows `<<` merges."""
+        entries: dict[Any, tuple[str, Source]] = {}
+        inherited: dict[Any, tuple[str, Source]] = {}
+        for key, value in self.pairs():
+            if key.tag == _MERGE_TAG:
+                for parent in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    inherited = {**self._replace(node=parent).entries(), **inherited}
+            elif isinstance(key, yaml.ScalarNode):
+                is_text = key.tag == _STRING_TAG or key.tag.startswith("!")
+                loaded = key.value if is_text else yaml.safe_load(key.value)
+                entries[loaded] = (key.value, self._replace(line=key.start_mark.line + 1, node=value))
+        return {**inherited, **entries}
+
+    def items(self, count: int) -> list[Source]:
+        if isinstance(self.node, yaml.SequenceNode) and len(self.node.value) == count:
+            return [self._replace(line=node.start_mark.line + 1, node=node) for node in self.node.value]
+        return [self.without_text()] * count
+
+    def without_text(self) -> Source:
+        return self._replace(node=None)
+
+
+class Documents:
+    """The YAML files of one run, each parsed once."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+        self._files: dict[str, Source] = {}
+        self._positions: dict[str, dict[tuple[int, int], Source]] = {}
+
+    def file(self, path: str) -> Source:
+        if path not in self._files:
+            with open(path, "rb") as stream:
+                secret = is_encrypted_file(stream)
+            self._files[path] = from_text(path, self._loader.get_text_file_contents(path))._replace(secret=secret)
+        return self._files[path]
+
+    def locate(self, value: Any, otherwise: str) -> Source:
+        """The source of a value whose file is not known. Ansible tells it only in the text of an error."""
+        context = AnsibleError(obj=value, show_content=False)._formatted_source_context
+        origin = _ORIGIN.match(context or "")
+        if not origin:
+            return Source(otherwise)
+        path = origin["file"]
+        if not origin["line"]:
+            return Source(path)
+        if path not in self._positions:
+            self._positions[path] = _index(self.file(path))
+        line = int(origin["line"])
+        return self._positions[path].get((line, int(origin["column"])), Source(path, line))
+
+
+def from_text(name: str, text: str) -> Source:
+    try:
+        return Source(name, node=yaml.compose(str(text), Loader=_Loader))
+    except yaml.YAMLError:
+        # Ansible has read it, so it is INI or JSON, and those alter no value.
+        return Source(name)
+
+
+def _index(root: Source) -> dict[tuple[int, int], Source]:
+    """Every map value of a document, by the line and column at which it starts."""
+    positions: dict[tuple[int, int], Source] = {}
+    seen: set[int] = set()
+    queue = [root]
+    for source in queue:
+        if id(source.node) in seen:
+            continue
+        seen.add(id(source.node))
+        if isinstance(source.node, yaml.SequenceNode):
+            queue += source.items(len(source.node.value))
+        for key, value in source.pairs():
+            child = source._replace(line=key.start_mark.line + 1, node=value)
+            positions.setdefault((value.start_mark.line + 1, value.start_mark.column + 1), child)
+            queue.append(child)
+    return positions

@@ -1,0 +1,96 @@
+"""The inventory as the rest of the collection sees it: groups, layers and plain variables, all plain data."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from ...module_utils._findings import Finding, Place
+from .._layers.value import Layer, Value
+from .definitions import Definition, Definitions, Run
+from .evaluate import Evaluation
+from .strays import strays
+
+SUFFIX = "__"
+
+
+class Inventory:
+    """Faults met while reading collect in `findings`."""
+
+    def __init__(self, run: Run, prefixes: tuple[str, ...], groups: Collection[str], hosts: Sequence[str] = ()) -> None:
+        """Reads the variables that start with one of `prefixes`, for the members of `groups` and for `hosts`."""
+        self.groups: dict[str, list[str]] = {
+            str(name): [str(host) for host in members] for name, members in run.task_vars["groups"].items()
+        }
+        self.hosts = list(dict.fromkeys([*(host for name in groups for host in self.groups.get(name, [])), *hosts]))
+        self.findings: list[Finding] = []
+        # Where findings about hosts and groups point.
+        self.place = Place(next(iter(run.task_vars.get("ansible_inventory_sources", [])), "(inventory)"))
+        self._run = run
+        self._definitions = Definitions(run, prefixes, self.hosts)
+        self._values: dict[tuple[Definition, str | None], Value | None] = {}
+        self._of_variable: dict[str, list[Definition]] = defaultdict(list)
+        self._of_host: dict[str, dict[str, list[Definition]]] = {}
+        for definition in sorted(self._definitions.all, key=lambda definition: (definition.tier, definition.name)):
+            self._of_variable[definition.name.partition(SUFFIX)[0]].append(definition)
+
+    def cluster_layers(self, variable: str, hosts: Sequence[str]) -> list[Layer]:
+        """The layers of all these hosts, lowest first. Jinja is read as the first host of each layer reads it."""
+        rank = {host: position for position, host in enumerate(hosts)}
+        layers = []
+        for definition in self._of_variable.get(variable, []):
+            owners = None if definition.hosts is None else frozenset(filter(rank.__contains__, definition.hosts))
+            if owners is None or owners:
+                value = self._value(definition, min(owners, key=rank.__getitem__) if owners else hosts[0])
+                layers += [Layer(value, owners)] if value else []
+        return layers
+
+    def host_layers(self, variable: str, host: str) -> list[Value]:
+        """One host's layers, lowest first. Hosts that share a layer without Jinja get the same object."""
+        values = (self._value(definition, host) for definition in self._applying(variable, host))
+        return [value for value in values if value]
+
+    def plain(self, variable: str, host: str) -> Value | None:
+        """The definition that wins for a host, as for any Ansible variable."""
+        definitions = [definition for definition in self._applying(variable, host) if definition.name == variable]
+        return self._value(definitions[-1], host) if definitions else None
+
+    def file(self, name: str) -> bytes | None:
+        """A file that a variable names, opened if vaulted: beside the inventory or the playbook, or in their files/."""
+        folders = [*self._run.inventory_folders(), *self._run.play_folders()]
+        for folder in (*(f"{folder}/files" for folder in folders), *folders, "."):
+            path = Path(folder, Path(name).expanduser())
+            if path.is_file():
+                readable = self._run.loader.get_real_file(str(path))
+                content = Path(readable).read_bytes()
+                self._run.loader.cleanup_tmp_file(readable)
+                return content
+        return None
+
+    def strays(self, layered: Collection[str], plain: Collection[str]) -> list[Finding]:
+        """Definitions that look like ours and would be lost in silence."""
+        return strays(self._run, self._definitions, frozenset(self.hosts), layered, plain)
+
+    def _applying(self, variable: str, host: str) -> list[Definition]:
+        if variable not in self._of_variable:
+            return []
+        if variable not in self._of_host:
+            self._of_host[variable] = defaultdict(list)
+            for definition in self._of_variable[variable]:
+                for owner in self.hosts if definition.hosts is None else definition.hosts:
+                    self._of_host[variable][owner].append(definition)
+        return self._of_host[variable][host]
+
+    def _value(self, definition: Definition, host: str) -> Value | None:
+        for key in ((definition, None), (definition, host)):
+            if key in self._values:
+                return self._values[key]
+        findings: list[Finding] = []
+        evaluation = Evaluation(self._run, host, findings)
+        value = evaluation.of(definition)
+        self._values[definition, None if evaluation.is_constant else host] = value
+        # A faulty expression in a group's file fails for each of its hosts; once is enough.
+        reported = {(finding.code, finding.file, finding.line) for finding in self.findings} if findings else set()
+        self.findings += [finding for finding in findings if (finding.code, finding.file, finding.line) not in reported]
+        return value

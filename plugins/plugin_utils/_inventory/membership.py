@@ -1,0 +1,26 @@
+"""Sorts hosts into clusters by a host variable."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ...module_utils._findings import error
+from .inventory import Inventory
+from .options import Option, typed
+
+DEFAULT_NAME = "cluster"
+_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+def by_cluster(inventory: Inventory, variable: str, hosts: Iterable[str]) -> dict[str, list[str]]:
+    clusters: dict[str, list[str]] = {}
+    for host in hosts:
+        value = inventory.plain(variable, host)
+        name = typed(inventory, variable, Option(DEFAULT_NAME), value)
+        if value and not _NAME.fullmatch(name):
+            message = f"{variable} names a folder too, so it may hold only letters, digits, '.', '_' and '-'."
+            inventory.findings.append(error("variable-invalid", message, value.place))
+            name = DEFAULT_NAME
+        clusters.setdefault(name, []).append(host)
+    return clusters

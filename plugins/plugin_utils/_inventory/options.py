@@ -1,0 +1,72 @@
+"""Plain variables: read with their type checked, so that a typo is an error at its line and never a default."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Place, did_you_mean, error
+from .._layers.conflicts import conflicts
+from .._layers.rules import Rules
+from .._layers.value import Value
+from .inventory import Inventory
+
+DEFAULTS = Place("(defaults)")
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_WANTED = {bool: "true or false", int: "a whole number", str: "a single value", list: "a list"}
+
+
+class Option(NamedTuple):
+    """A plain variable, whose type is its default's."""
+
+    default: Any
+    choices: tuple[str, ...] = ()
+
+
+class Options:
+    """The plain variables of one cluster. Like a layered variable, each holds wherever in the cluster it is set."""
+
+    def __init__(self, inventory: Inventory, table: Mapping[str, Option], hosts: Sequence[str]) -> None:
+        self._values: dict[str, Any] = {}
+        self._places: dict[str, Place] = {}
+        for name, option in table.items():
+            layers = inventory.cluster_layers(name, hosts)
+            inventory.findings += conflicts(name, layers, Rules())
+            self._values[name] = typed(inventory, name, option, layers[-1].value if layers else None)
+            self._places[name] = layers[-1].value.place if layers else DEFAULTS
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def place(self, name: str) -> Place:
+        return self._places[name]
+
+
+def typed(inventory: Inventory, name: str, option: Option, value: Value | None) -> Any:
+    """The value in its option's type, or the default where it is unset or has been reported."""
+    if value is None or (value.data is None and not value.is_blank):
+        return option.default
+    kind = type(option.default)
+    result = None if value.is_blank else _converted(value, kind)
+    if result is None:
+        fault = f"must be {_WANTED[kind]}."
+    elif option.choices and result not in option.choices:
+        fault = f"must be one of {', '.join(filter(None, option.choices))}.{did_you_mean(result, option.choices)}"
+    else:
+        return result
+    inventory.findings.append(error("variable-invalid", f"{name} {fault}", value.place))
+    return option.default
+
+
+def _converted(value: Value, kind: type) -> Any:
+    """`-e name=value` gives only text, so text is accepted for every type."""
+    if value.is_map or (value.is_list and kind is not list):
+        return None
+    if value.is_list:
+        return [item.typed or str(item.data) for item in value.data]
+    text = value.typed or str(value.data)
+    if kind is bool:
+        return _TRUTHS.get(text.lower())
+    if kind is int:
+        return int(text) if text.isdecimal() else None
+    return [text] if kind is list else text

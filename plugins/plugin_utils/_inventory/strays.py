@@ -1,0 +1,72 @@
+"""Finds definitions that were meant for us and would never be read."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ansible import constants
+
+from ...module_utils._findings import Finding, Place, did_you_mean, likely_name, warning
+from .definitions import Definitions, Run
+from .evaluate import repeated_keys
+
+_TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
+# Sites have many variables of their own that start with slurm_, so only a near miss is worth a word.
+_NEAR = 0.88
+
+
+def strays(
+    run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str], plain: Collection[str]
+) -> list[Finding]:
+    findings = []
+    for definition in definitions.all:
+        variable, suffix, _ = definition.name.partition("__")
+        if variable in layered:
+            if definition.hosts and hosts.isdisjoint(definition.hosts):
+                source = definition.source()
+                message = f"{definition.name} is ignored, because none of its hosts is in a cluster. Move it."
+                findings.append(warning("layer-unused", message, Place(source.file, source.line)))
+        elif variable not in plain or suffix:
+            likely = likely_name(variable, [*layered, *plain], cutoff=_NEAR)
+            if likely:
+                source = definition.source()
+                message = f"{definition.name} is not a variable of ours, so it is ignored. Did you mean {likely}?"
+                findings.append(warning("variable-misspelt", message, Place(source.file, source.line)))
+    for path in definitions.files_with_ours:
+        findings += repeated_keys(run.documents.file(path), "", tuple(layered))
+    for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
+        findings += _unread_files(Path(folder, "group_vars"), "group", run.inventory.groups, definitions, layered)
+        findings += _unread_files(Path(folder, "host_vars"), "host", run.inventory.hosts, definitions, layered)
+    return findings
+
+
+def _unread_files(
+    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, layered: Collection[str]
+) -> Iterator[Finding]:
+    """Files named after nothing in the inventory, and files hidden by a namesake: Ansible reads only the first."""
+    extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
+    read = {os.path.realpath(path) for path in definitions.files_read}
+    for entry in sorted(folder.glob("[!.]*[!~]")):
+        owner = entry.name if entry.name in owners or entry.suffix not in extensions else entry.stem
+        if owner in owners and owner not in definitions.owners_read:
+            continue
+        for path in sorted(entry.rglob("[!.]*[!~]")) if entry.is_dir() else [entry]:
+            if path.suffix in extensions and os.path.realpath(path) not in read and path.is_file():
+                line = _first_layer(path, layered)
+                if line and owner in owners:
+                    message = f"Ansible reads another file or folder for the {kind} {owner}, not this one. Join them."
+                    yield warning("layer-unused", message, Place(str(path), line))
+                elif line:
+                    message = f"This file is ignored: the inventory has no {kind} {owner}.{did_you_mean(owner, owners)}"
+                    yield warning("layer-unused", message, Place(str(path), line))
+
+
+def _first_layer(path: Path, layered: Collection[str]) -> int | None:
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
+        key = _TOP_LEVEL_KEY.match(line)
+        if key and key[1] in layered:
+            return number
+    return None

@@ -1,0 +1,85 @@
+"""Finds layers of a cluster-wide variable that share no host, so that neither outranks the other, and disagree."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Finding, Place, error
+from .rules import ADD, REMOVE, REPLACE, Path, Rules, dotted, split_key
+from .value import Layer, Value
+
+_MERGE, _ASSIGN = "merge", "assign"
+
+
+class _Statement(NamedTuple):
+    """What a layer says about one key."""
+
+    verb: str
+    content: tuple[str, ...] = ()
+
+
+class _Speaker(NamedTuple):
+    hosts: frozenset[str]
+    place: Place
+    path: Path
+
+
+def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Finding]:
+    said: dict[Path, dict[_Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
+    for layer in layers:
+        if layer.hosts is not None and not layer.value.is_blank:
+            for identity, path, statement, place in _statements(layer.value, rules, (), ()):
+                said[identity][statement].append(_Speaker(layer.hosts, place, path))
+    findings = []
+    for statements in said.values():
+        pair = next(_disagreements(statements), None)
+        if pair:
+            first, second = pair
+            message = (
+                f"{dotted(variable, second.path)} differs from the one at {first.place}, and the two share no host, "
+                "so neither outranks the other. It holds for the whole cluster: set it in one place."
+            )
+            findings.append(error("layer-conflict", message, second.place))
+    return findings
+
+
+def _statements(
+    value: Value, rules: Rules, identity: Path, path: Path
+) -> Iterator[tuple[Path, Path, _Statement, Place]]:
+    yield identity, path, _Statement(_MERGE if value.is_map else _ASSIGN), value.place
+    for key, child in value.data.items() if value.is_map else ():
+        name, operator = split_key(key)
+        child_identity = (*identity, rules.identity(path, name))
+        if child.is_map and operator != REPLACE:
+            yield from _statements(child, rules, child_identity, (*path, name))
+        elif not child.is_blank:
+            verb = operator if operator in (ADD, REMOVE) else _ASSIGN
+            yield child_identity, (*path, name), _Statement(verb, _content(child, rules, path, name)), child.place
+
+
+def _content(value: Value, rules: Rules, path: Path, name: Any) -> tuple[str, ...]:
+    items = rules.items(path, name, value)
+    if items is None:
+        return (str(value.plain()),)
+    return tuple(str(rules.item_identity(path, name, item)) for item in items)
+
+
+def _disagreements(statements: dict[_Statement, list[_Speaker]]) -> Iterator[tuple[_Speaker, _Speaker]]:
+    earlier: dict[str, list[_Statement]] = defaultdict(list)
+    for statement, speakers in statements.items():
+        for verb, others in earlier.items():
+            # Additions never disagree with each other, nor do removals; skipping them keeps this linear.
+            if verb == statement.verb != _ASSIGN:
+                continue
+            for other in others:
+                if _disagree(other, statement):
+                    yield from ((a, b) for a in statements[other] for b in speakers if a.hosts.isdisjoint(b.hosts))
+        earlier[statement.verb].append(statement)
+
+
+def _disagree(first: _Statement, second: _Statement) -> bool:
+    if {first.verb, second.verb} == {ADD, REMOVE}:
+        return not set(first.content).isdisjoint(second.content)
+    return True

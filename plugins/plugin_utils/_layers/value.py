@@ -1,0 +1,101 @@
+"""Settings as a tree in which every value knows where it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Place
+
+# A YARN tree of the greatest allowed depth takes two levels a queue.
+MAX_DEPTH = 220
+MAX_VALUES = 1_000_000
+
+
+class TooLarge(ValueError):
+    """A layer is past the limits of size or nesting."""
+
+
+@dataclass(frozen=True)
+class Value:
+    """A scalar, a list of Values or a map of Values. None marks a deleted key, which stays for its history."""
+
+    data: Any
+    place: Place
+    # The unquoted text that YAML turned into a number, a boolean or null.
+    typed: str | None = None
+    secret: bool = False
+    overrode: Value | None = None
+
+    @property
+    def is_map(self) -> bool:
+        return isinstance(self.data, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.data, list)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.typed == ""
+
+    @property
+    def is_altered(self) -> bool:
+        """True for a number that no longer reads as it was typed: 24:00:00, 010, 2.10."""
+        return self.typed is not None and type(self.data) in (int, float) and str(self.data) != self.typed
+
+    def entries(self) -> dict[str, Value]:
+        """A map's keys that are not deleted."""
+        return {key: value for key, value in self.data.items() if value.data is not None}
+
+    def leaves(self) -> Iterator[Value]:
+        if self.is_map or self.is_list:
+            for child in self.data.values() if self.is_map else self.data:
+                yield from child.leaves()
+        else:
+            yield self
+
+    def plain(self, in_list: bool = False) -> Any:
+        """The data without its origins. Maps inside lists are never merged, so their nulls delete nothing."""
+        if self.is_map:
+            return {key: value.plain(in_list) for key, value in (self.data if in_list else self.entries()).items()}
+        if self.is_list:
+            return [item.plain(in_list=True) for item in self.data]
+        return self.data
+
+
+class Layer(NamedTuple):
+    """One definition of a variable, and the hosts that it applies to. None stands for all of them."""
+
+    value: Value
+    hosts: frozenset[str] | None = None
+
+
+class Budget:
+    """Counts a layer's values as they are read, because YAML aliases can make a small file enormous."""
+
+    def __init__(self) -> None:
+        self._left = MAX_VALUES
+
+    def spend(self, depth: int) -> None:
+        self._left -= 1
+        if depth > MAX_DEPTH:
+            raise TooLarge(f"is nested more than {MAX_DEPTH} levels deep, or contains itself")
+        if self._left < 0:
+            raise TooLarge(f"holds more than {MAX_VALUES:,} values")
+
+
+def from_plain(data: Any, place: Place) -> Value:
+    """A copy of plain data in which every value has the same origin."""
+    budget = Budget()
+
+    def wrap(item: Any, depth: int) -> Value:
+        budget.spend(depth)
+        if isinstance(item, Mapping):
+            return Value({key: wrap(child, depth + 1) for key, child in item.items()}, place)
+        if isinstance(item, (list, tuple)):
+            return Value([wrap(child, depth + 1) for child in item], place)
+        return Value(item, place)
+
+    return wrap(data, 0)

@@ -1,0 +1,112 @@
+"""Works out what each host needs so that the whole cluster holds one munge key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Finding, Place, error
+from .._inventory.inventory import Inventory
+from .key import Choice, Survey, choose_key, supplied_key
+
+# munge refuses a credential that is more than 300 seconds from its own clock.
+_MAX_SKEW = 240
+
+
+class Work(NamedTuple):
+    install: bool
+    write_key: bool
+    restart: bool
+    enable: bool
+
+
+class MungePlan(NamedTuple):
+    cluster: str
+    hosts: Sequence[str]
+    choice: Choice
+    # Only the hosts that need something.
+    work: dict[str, Work]
+    # The host whose credential every other must decode.
+    witness: str
+
+
+def plan_munge(
+    inventory: Inventory, cluster: str, hosts: Sequence[str], surveys: Mapping[str, Survey], in_play: Sequence[str]
+) -> MungePlan:
+    """`hosts` has the controllers first, `surveys` those that were reached, and `in_play` those that may change."""
+    findings, place = inventory.findings, inventory.place
+    choice = choose_key(surveys, supplied_key(inventory, hosts), place, findings)
+    findings.extend(_unseen_holders(inventory, choice, hosts, surveys))
+    findings.extend(host_findings(surveys, place))
+    work = {host: _work(surveys[host], choice) for host in in_play}
+    sound = (host for host, survey in surveys.items() if host in work or not any(_work(survey, choice)))
+    return MungePlan(cluster, hosts, choice, {host: todo for host, todo in work.items() if any(todo)}, next(sound, ""))
+
+
+def for_tasks(plans: Sequence[MungePlan], in_play: Mapping[str, Survey]) -> dict[str, Any]:
+    """The plans as the role's tasks read them. Every host of a cluster with any work takes part in its proof."""
+    busy = [plan for plan in plans if plan.work]
+    idle = Work(install=False, write_key=False, restart=False, enable=False)
+    return {
+        "clusters": [
+            {
+                "name": plan.cluster,
+                "holder": plan.choice.holder,
+                "witness": plan.witness,
+                "writes_key": any(work.write_key for work in plan.work.values()),
+            }
+            for plan in busy
+        ],
+        "hosts": {
+            host: {"cluster": index, "family": in_play[host]["os"]["family"], **plan.work.get(host, idle)._asdict()}
+            for index, plan in enumerate(busy)
+            for host in plan.hosts
+            if host in in_play
+        },
+    }
+
+
+def _work(survey: Survey, choice: Choice) -> Work:
+    munge, unit = survey["munge"], survey["units"]["munge"]
+    has_key = bool(choice.fingerprint) and munge["fingerprint"] == choice.fingerprint
+    return Work(
+        install=not unit["exists"] or not munge["installed"],
+        write_key=not (has_key and munge["tidy"] and munge["managed"]),
+        restart=not (has_key and munge["loaded"] and unit["running"]) or unit["outdated"],
+        enable=not unit["enabled"],
+    )
+
+
+def _unseen_holders(
+    inventory: Inventory, choice: Choice, hosts: Sequence[str], surveys: Mapping[str, Survey]
+) -> Iterator[Finding]:
+    """A new key is safe only once the hosts that would hold an old one have been seen to hold none."""
+    members = set(hosts)
+    for group, who in (("slurm_controller", "controller"), ("slurm_compute", "compute node")):
+        wanted = [host for host in inventory.groups.get(group, []) if host in members]
+        if not choice.holder and wanted and not any(host in surveys for host in wanted):
+            message = (
+                f"No {who} of this cluster was reached ({wanted[0]} is one), so whether it already has a munge key is "
+                "unknown, and none will be made. Include one in the run."
+            )
+            yield error("key-unknown", message, inventory.place)
+
+
+def host_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Finding]:
+    """What would stop munged, or make it refuse other hosts' credentials, and is not ours to repair."""
+    first = next(iter(surveys), "")
+    for host, survey in surveys.items():
+        for directory in survey["munge"]["unsafe_directories"]:
+            message = (
+                f"munged will not start on {host}, because others than root can change {directory}. "
+                f"Run there: chown root {directory}; chmod go-w {directory}"
+            )
+            yield error("directory-unsafe", message, place)
+        (low, high), (first_low, first_high) = survey["clock"], surveys[first]["clock"]
+        skew = max(low - first_high, first_low - high)
+        if skew > _MAX_SKEW:
+            message = (
+                f"The clock of {host} is {skew:.0f} seconds {'ahead of' if low > first_high else 'behind'} that of "
+                f"{first}, and munge refuses a clock skew over 300. Synchronise the clocks, with chrony for example."
+            )
+            yield error("clock-skew", message, place)

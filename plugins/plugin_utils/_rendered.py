@@ -1,0 +1,30 @@
+"""Writes offline renderings into a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Rendered(NamedTuple):
+    cluster: str
+    # What it was validated and rendered for.
+    target: str
+    files: dict[str, str]
+
+
+def write_rendered(folder: Path, clusters: Sequence[Rendered], only_looks: bool) -> tuple[list[str], bool]:
+    """Takes the clusters of one scheduler. Returns a line about each, and whether any file differs."""
+    lines, changed = [], False
+    for rendered in clusters:
+        home = folder / rendered.cluster if len(clusters) > 1 else folder
+        for name, text in rendered.files.items():
+            path = home / name
+            if not path.is_file() or path.read_bytes() != text.encode():
+                changed = True
+                if not only_looks:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(text.encode())
+        lines.append(f"{rendered.cluster}, for {rendered.target}: {', '.join(rendered.files)} in {home}")
+    return lines, changed

@@ -1,0 +1,118 @@
+"""One Slurm cluster as its inventory describes it: hosts by role, plain variables and layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._findings import Finding, Place, did_you_mean, error, warning
+from ...module_utils._slurm.hostlist import fold
+from .._inventory.definitions import Run
+from .._inventory.inventory import Inventory
+from .._inventory.membership import by_cluster
+from .._inventory.options import DEFAULTS, Options
+from .._layers.conflicts import conflicts
+from .._layers.merge import descend, merge
+from .._layers.rules import split_key
+from .._layers.value import Layer, Value, from_plain
+from . import defaults
+from .platforms import System
+from .variables import CLUSTER_OPTIONS, GROUPS, LAYERED, PLAIN, PREFIXES, RULES
+
+
+class Cluster:
+    def __init__(self, inventory: Inventory, name: str, hosts: list[str]) -> None:
+        self.inventory = inventory
+        self.name = name
+        # Controllers come first.
+        self.hosts = hosts
+        members = set(hosts)
+        self.controllers, self.databases, self.rest, self.compute, self.login = (
+            [host for host in inventory.groups.get(group, []) if host in members] for group in GROUPS
+        )
+        self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
+        self._os_map = inventory.cluster_layers("slurm_os_map", hosts)
+        self._os_layers: dict[tuple[str, System], list[Layer]] = {}
+        self.findings.extend(self._os_map_findings())
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.inventory.findings
+
+    def layers(self, variable: str, system: System) -> list[Layer]:
+        """A cluster-wide variable's layers above our defaults: the OS map, the profile, then the inventory."""
+        profile = self.options["slurm_profile"]
+        layers = [
+            *self.os_layers(variable, system),
+            *built_in(defaults.PROFILES[profile], variable, Place(f"(profile {profile})")),
+            *self.inventory.cluster_layers(variable, self.hosts),
+        ]
+        self.findings.extend(conflicts(variable, layers, RULES[variable]))
+        return layers
+
+    def merged(self, variable: str, layers: list[Layer]) -> Value:
+        return self.merged_values(variable, [layer.value for layer in layers])
+
+    def merged_values(self, variable: str, layers: list[Value]) -> Value:
+        return merge(variable, layers, RULES[variable], self.findings)
+
+    def host_layers(self, variable: str, host: str, system: System) -> list[Value]:
+        of_os = (
+            layer.value for layer in self.os_layers(variable, system) if layer.hosts is None or host in layer.hosts
+        )
+        return [*of_os, *self.inventory.host_layers(variable, host)]
+
+    def os_layers(self, variable: str, system: System) -> list[Layer]:
+        """Each entry stays a layer of its own, so that one key in a site's OS map never replaces the others."""
+        if (variable, system) not in self._os_layers:
+            layers = self._os_layers[variable, system] = []
+            for name in system.names():
+                ours = Layer(from_plain({name: defaults.OS_MAP.get(name, {})}, Place(f"(OS map {name})")))
+                entries = descend("slurm_os_map", [ours, *self._os_map], name, self.findings)
+                layers += descend(f"slurm_os_map.{name}", entries, variable, self.findings)
+        return self._os_layers[variable, system]
+
+    def _os_map_findings(self) -> list[Finding]:
+        """Entries for other systems are checked too, or a typo would wait for the first such host."""
+        findings = []
+        for layer in self._os_map:
+            for key, entry in layer.value.data.items() if layer.value.is_map else ():
+                name = split_key(key)[0]
+                if not System.named(name):
+                    hint = did_you_mean(name.partition("-")[0], defaults.FAMILIES)
+                    findings.append(
+                        warning("os-unknown", f"slurm_os_map has an unknown OS, {name}.{hint}", entry.place)
+                    )
+                for variable, value in entry.data.items() if entry.is_map else ():
+                    if split_key(variable)[0] not in LAYERED.keys() - {"slurm_os_map"}:
+                        message = (
+                            f"slurm_os_map.{name} holds layered variables, and {variable} is none."
+                            f"{did_you_mean(variable, LAYERED) or ' Put settings under slurm_config.'}"
+                        )
+                        findings.append(error("os-map-invalid", message, value.place))
+        return findings
+
+
+def read_inventory(run: Run) -> Inventory:
+    return Inventory(run, PREFIXES, GROUPS)
+
+
+def read_clusters(inventory: Inventory) -> list[Cluster]:
+    """The clusters that have a controller. The others are reported."""
+    clusters = []
+    for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
+        cluster = Cluster(inventory, name, hosts)
+        if cluster.controllers:
+            clusters.append(cluster)
+        else:
+            message = (
+                f"The cluster {name} ({fold(hosts)}) has no controller. "
+                "Put a host in the group slurm_controller, with the same slurm_cluster as these."
+            )
+            inventory.findings.append(error("controller-missing", message, inventory.place))
+    if inventory.hosts:
+        inventory.findings.extend(inventory.strays(LAYERED, PLAIN))
+    return clusters
+
+
+def built_in(table: dict[str, Any], variable: str, place: Place = DEFAULTS) -> list[Layer]:
+    return [Layer(from_plain(table[variable], place))] if variable in table else []

@@ -1,0 +1,27 @@
+"""Models every Slurm cluster of an inventory without contacting a host."""
+
+from __future__ import annotations
+
+from ...module_utils._findings import Finding
+from ...module_utils._slurm.host.survey import without_passwords
+from ...module_utils._slurm.versions import version_text
+from .._inventory.definitions import Run
+from .._munge.key import supplied_key
+from .._rendered import Rendered
+from .cluster import read_clusters, read_inventory
+from .facts import offline_facts
+from .files import redacted_findings, shared_files
+from .model import Model, build_model
+
+
+def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
+    inventory = read_inventory(run)
+    models = [build_model(cluster, offline_facts(cluster)) for cluster in read_clusters(inventory)]
+    for model in models:
+        supplied_key(inventory, model.cluster.hosts)
+    return models, redacted_findings(inventory.findings, models)
+
+
+def rendered(model: Model) -> Rendered:
+    files = {name: without_passwords(text) for name, text in shared_files(model.config).items()}
+    return Rendered(model.cluster.name, f"Slurm {version_text(model.facts.version)} on {model.facts.system}", files)

@@ -1,0 +1,139 @@
+"""Compares two configurations by meaning, and says what each difference needs on a given Slurm."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from ....module_utils._slurm import options
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.layout import KEYS as LAYOUT_KEYS
+from ....module_utils._slurm.meaning import Meaning
+from ....module_utils._slurm.versions import NEVER, V23_11, V24_11, Version
+
+
+class Need(IntEnum):
+    """Each includes those before it."""
+
+    NOTHING = 0
+    RECONFIGURE = 1
+    RESTART_CONTROLLER = 2
+    RESTART_ALL = 3
+    # slurmctld stays down until every slurmd has the new file.
+    RESTART_TOGETHER = 4
+
+
+NEED_TEXTS = {
+    Need.NOTHING: "nothing",
+    Need.RECONFIGURE: "reconfigure",
+    Need.RESTART_CONTROLLER: "restart slurmctld",
+    Need.RESTART_ALL: "restart slurmctld and slurmd",
+    Need.RESTART_TOGETHER: "restart slurmctld and slurmd together",
+}
+
+# What a node is to a running job.
+NODE_SHAPE = (*LAYOUT_KEYS, "Gres", "NodeAddr", "NodeHostname", "Port", "CoreSpecCount", "CpuSpecList")
+
+# A need, the first release in which a reconfigure does instead, and the settings. Any other takes a reconfigure.
+_RESTARTS = (
+    (
+        Need.RESTART_TOGETHER,
+        NEVER,
+        "AuthInfo AuthType ClusterName CredType SelectType SlurmctldAddr SlurmctldHost SlurmctldPort SlurmdPort "
+        "SlurmdSpoolDir SlurmdUser SlurmUser StateSaveLocation SwitchType",
+    ),
+    # A slurmd that fails to reconfigure carries on in silence, to die at its next start. A restart is a proof.
+    (
+        Need.RESTART_ALL,
+        NEVER,
+        "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType AcctGatherProfileType CoreSpecPlugin "
+        "GresTypes JobAcctGatherType JobContainerType MpiDefault NamespaceType PluginDir PrologFlags ProctrackType "
+        "SlurmdParameters TaskPlugin TopologyPlugin",
+    ),
+    (Need.RESTART_ALL, V23_11, "AccountingStorageType MaxNodeCount SelectTypeParameters"),
+    (Need.RESTART_CONTROLLER, NEVER, "AuthAltParameters AuthAltTypes"),
+    (
+        Need.RESTART_CONTROLLER,
+        V23_11,
+        "AccountingStorageEnforce AccountingStorageHost AccountingStoragePort AccountingStorageTRES BurstBufferType "
+        "JobCompType MaxJobCount PowerPlugin PreemptType PriorityType ResumeProgram SchedulerType SlurmctldParameters "
+        "SuspendProgram SuspendTime",
+    ),
+)
+_SETTING_NEEDS = {name: (need, until) for need, until, names in _RESTARTS for name in names.split()}
+_NODES_RECONFIGURE_FROM = V24_11
+
+
+class Difference(NamedTuple):
+    text: str
+    need: Need
+
+
+def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference]:
+    return [
+        *_of_settings(old, new, version),
+        *_of_nodes(old, new, version),
+        *_of_partitions(old, new),
+        *(Difference(f"cgroup.conf: {text}", Need.RESTART_ALL) for _, text in _changed(old.cgroup, new.cgroup)),
+        *([Difference("gres.conf changes", Need.RESTART_ALL)] if old.gres != new.gres else []),
+        *([Difference("topology.conf changes", Need.RESTART_ALL)] if old.topology != new.topology else []),
+    ]
+
+
+def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
+    return [
+        name
+        for name, was in old.nodes.items()
+        if name in new.nodes
+        and (
+            any(was.get(key) != new.nodes[name].get(key) for key in NODE_SHAPE)
+            or old.gres.get(name) != new.gres.get(name)
+        )
+    ]
+
+
+def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
+    for name, text in _changed(old.settings, new.settings):
+        need, until = _SETTING_NEEDS.get(name, (Need.RECONFIGURE, NEVER))
+        option = options.find("slurm", name)
+        # A survey hides passwords, so they cannot be compared by meaning.
+        if not (option and option.secret):
+            yield Difference(text, need if version < until else Need.RECONFIGURE)
+
+
+def _of_nodes(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
+    structural = Need.RECONFIGURE if version >= _NODES_RECONFIGURE_FROM else Need.RESTART_TOGETHER
+    for verb, names in (("add", new.nodes.keys() - old.nodes.keys()), ("remove", old.nodes.keys() - new.nodes.keys())):
+        if names:
+            yield Difference(f"{verb} {fold(names)}", structural)
+    edits = defaultdict(list)
+    for name in old.nodes:
+        if name in new.nodes and old.nodes[name] != new.nodes[name]:
+            for key, text in _changed(old.nodes[name], new.nodes[name]):
+                edits[key, f"{key} changes" if key in ("NodeAddr", "NodeHostname") else text].append(name)
+    for (key, text), edited in edits.items():
+        yield Difference(f"{fold(edited)}: {text}", structural if key in NODE_SHAPE else Need.RECONFIGURE)
+
+
+def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:
+    for name in {**old.partitions, **new.partitions}:
+        if name not in old.partitions or name not in new.partitions:
+            yield Difference(f"{'add' if name in new.partitions else 'remove'} partition {name}", Need.RECONFIGURE)
+            continue
+        was, now = old.partitions[name], new.partitions[name]
+        texts = [text for _, text in _changed(was.settings, now.settings)]
+        for verb, names in (("gains", {*now.nodes} - {*was.nodes}), ("loses", {*was.nodes} - {*now.nodes})):
+            texts += [f"{verb} {fold(names)}"] if names else []
+        if texts:
+            yield Difference(f"partition {name}: {', '.join(texts)}", Need.RECONFIGURE)
+
+
+def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    def shown(value: Any) -> str:
+        return "unset" if value is None else ",".join(value) if isinstance(value, tuple) else str(value)
+
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            yield key, f"{key} {shown(old.get(key))} -> {shown(new.get(key))}"

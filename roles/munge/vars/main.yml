@@ -1,0 +1,2 @@
+---
+_munge_host: "{{ _munge_plan.hosts[inventory_hostname] }}"

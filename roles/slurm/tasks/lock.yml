@@ -1,0 +1,7 @@
+---
+- name: Lock the cluster
+  batchyard.cluster._slurm_change:
+    step: lock
+    orders: "{{ _slurm_orders }}"
+  delegate_to: "{{ _slurm_host.keeper }}"
+  when: _slurm_host.leads
