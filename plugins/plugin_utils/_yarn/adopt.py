@@ -1,0 +1,147 @@
+"""Turns a capacity-scheduler.xml into an inventory, and proves that the inventory renders the same properties."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import yaml
+
+from ...module_utils._findings import Finding, Place, error, has_errors
+from ...module_utils._yarn import java
+from ...module_utils._yarn.config import PREFIX, short
+from ...module_utils._yarn.judge import Properties
+from ...module_utils._yarn.model import LABELS
+from ...module_utils._yarn.names import LABEL_SETTINGS
+from ...module_utils._yarn.versions import NEWEST, Hadoop, UnknownVersionError
+from ...module_utils._yarn.xmlfile import read_file, read_xml
+from .._layers.merge import merge
+from .._layers.rules import REPLACE, split_key
+from .._layers.value import Value, from_plain
+from .model import Model, build_model, verdict_on, xml
+from .properties import is_queue_name
+from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, QUEUES, RULES, SCHEDULER
+
+_HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
+_JINJA = re.compile(r"\{[{%#]")
+_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<fraction>-?[0-9]+\.[0-9]+)")
+
+Settings = dict[str, Any]
+
+
+def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Finding]]:
+    """The inventory's files by relative path. After an error there are none."""
+    try:
+        hadoop = Hadoop(hadoop_version or NEWEST)
+    except UnknownVersionError as problem:
+        return {}, [error("variable-invalid", str(problem), Place("yarn_hadoop_version"))]
+    document = read_file(path, hadoop)
+    findings = list(document.findings)
+    if not has_errors(findings):
+        findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, document.properties)).findings
+    if has_errors(findings):
+        return {}, findings
+    variables = {"yarn_hadoop_version": hadoop.version} if hadoop_version else {}
+    text = yaml.dump(
+        {**variables, **_nest(document.properties)},
+        Dumper=_Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        explicit_start=True,
+        width=1 << 30,
+    )
+    findings += _losses(document.properties, text, hadoop, path)
+    return {} if has_errors(findings) else {"hosts": _HOSTS, f"group_vars/{GROUP}.yml": text}, findings
+
+
+def _nest(properties: Properties) -> Settings:
+    left = {key: found.value for key, found in properties.items()}
+    queues: dict[str, Settings] = {}
+    root = _declare(f"{PREFIX}root", left, queues)
+    scheduler: Settings = {}
+    by_full_name: Settings = {}
+    for key, text in left.items():
+        owner = key.rpartition(".")[0]
+        while owner and owner not in queues:
+            owner = owner.rpartition(".")[0]
+        name = key[len(owner) + 1 :] if owner else short(key)
+        is_ours = name in ((CHILDREN, BY_LABEL) if owner else (BY_FULL_NAME,))
+        if is_ours or not name or name.startswith(PREFIX) or not key.startswith(PREFIX):
+            by_full_name[_key(key)] = _value(key, text)
+        else:
+            _put(queues[owner] if owner else scheduler, name, text, takes_labels=bool(owner))
+    for settings in queues.values():
+        if CHILDREN in settings:
+            settings[CHILDREN] = settings.pop(CHILDREN)
+    if by_full_name:
+        scheduler[BY_FULL_NAME] = by_full_name
+    return {SCHEDULER: scheduler, QUEUES: {"root": root}}
+
+
+def _declare(path: str, left: dict[str, str], queues: dict[str, Settings]) -> Settings:
+    """A queue with its descendants. A list that no map can stand for, such as `a,a`, stays a plain property."""
+    settings = queues[path] = {}
+    names = _names(left.get(f"{path}.{CHILDREN}", ""))
+    if names and len(set(names)) == len(names) and all(map(is_queue_name, names)):
+        del left[f"{path}.{CHILDREN}"]
+        settings[CHILDREN] = {_key(name): _declare(f"{path}.{name}", left, queues) for name in names}
+    return settings
+
+
+def _put(settings: Settings, name: str, text: str, takes_labels: bool) -> None:
+    first, label, rest = [*name.split(".", 2), "", ""][:3]
+    if takes_labels and first == LABELS and rest in LABEL_SETTINGS:
+        settings, name = settings.setdefault(BY_LABEL, {}).setdefault(_key(label), {}), rest
+    settings[_key(name)] = _value(name, text)
+
+
+def _names(listed: str) -> list[str]:
+    return [java.trim(name) for name in listed.split(",") if name]
+
+
+def _key(name: str) -> str:
+    """A name that ends like an operator needs a real one after it."""
+    return name + REPLACE if split_key(name)[1] else name
+
+
+def _value(name: str, text: str) -> Any:
+    """The plainest YAML that is written back as exactly this text."""
+    if name in LISTS and "," in text and ",".join(RULES.split(text)) == text:
+        return RULES.split(text)
+    if number := _NUMBER.fullmatch(text):
+        value = float(text) if number["fraction"] else int(text)
+        return value if str(value) == text else text
+    return {"true": True, "false": False}.get(text, text)
+
+
+def _losses(original: Properties, text: str, hadoop: Hadoop, path: str) -> list[Finding]:
+    """Takes the YAML the whole way back to properties."""
+    findings: list[Finding] = []
+    loaded = yaml.load(text, Loader=_Loader)
+    merged = {name: merge(name, [from_plain(loaded[name], Place(path))], RULES, findings) for name in LAYERED}
+    again = read_xml(xml(build_model("", merged, hadoop, findings).properties), path, hadoop).properties
+    for key, found in {**again, **original}.items():
+        texts = [side[key].value if key in side else None for side in (original, again)]
+        is_same_list = key.endswith(f".{CHILDREN}") and texts[1] == ",".join(_names(texts[0] or ""))
+        if texts[0] != texts[1] and not is_same_list:
+            message = f"{key!r} would not be rendered as it is here. Correct its name or value, and adopt again."
+            findings.append(error("adopt-differs", message, found.place))
+    return findings
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        if _JINJA.search(text):
+            return self.represent_scalar("!unsafe", text, style='"')
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if text.isprintable() else '"')
+
+
+class _Loader(yaml.SafeLoader):
+    """Knows Ansible's tag for text that is not Jinja."""
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Loader.add_constructor("!unsafe", _Loader.construct_yaml_str)

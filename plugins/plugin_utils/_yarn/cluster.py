@@ -1,0 +1,70 @@
+"""One YARN cluster as its inventory describes it: ResourceManagers, plain variables and merged layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...module_utils._findings import error, warning
+from ...module_utils._yarn.versions import NEWEST, Hadoop, UnknownVersionError
+from .._inventory.definitions import Run
+from .._inventory.inventory import Inventory
+from .._inventory.membership import by_cluster
+from .._inventory.options import Options, typed
+from .._layers.conflicts import conflicts
+from .._layers.merge import merge
+from .._layers.value import Value
+from .variables import CLUSTER_OPTIONS, GROUP, HOST_OPTIONS, LAYERED, PLAIN, PREFIXES, QUEUES, RULES, SCHEDULER
+
+
+class Cluster:
+    """Faults collect in the inventory's findings."""
+
+    def __init__(self, inventory: Inventory, name: str, hosts: list[str]) -> None:
+        self.name = name
+        self.hosts = hosts
+        self._inventory = inventory
+        self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
+        self.merged = {variable: self._merge(variable) for variable in LAYERED}
+        self.declared_hadoop = self._hadoop()
+        self.declares_queues = bool(self.merged[QUEUES].entries())
+        if self.merged[SCHEDULER].entries() and not self.declares_queues:
+            message = f"{SCHEDULER} is ignored, because {QUEUES} is empty. Declare the queues too; adopt writes both."
+            inventory.findings.append(warning("layer-unused", message, self.merged[SCHEDULER].place))
+
+    def access(self, host: str) -> dict[str, Any]:
+        """How to reach the ResourceManager on one host, by the variables' names without `yarn_`."""
+        values = {name: self._inventory.plain(name, host) for name in HOST_OPTIONS}
+        login = [value for name, value in values.items() if "kerberos" in name and value and value.data]
+        if len(login) == 1:
+            message = "A Kerberos login needs yarn_kerberos_principal and yarn_kerberos_keytab. Set both."
+            self._inventory.findings.append(error("variable-invalid", message, login[0].place))
+        return {
+            name.removeprefix("yarn_"): typed(self._inventory, name, HOST_OPTIONS[name], value)
+            for name, value in values.items()
+        }
+
+    def _merge(self, variable: str) -> Value:
+        layers = self._inventory.cluster_layers(variable, self.hosts)
+        self._inventory.findings += conflicts(variable, layers, RULES)
+        return merge(variable, (layer.value for layer in layers), RULES, self._inventory.findings)
+
+    def _hadoop(self) -> Hadoop:
+        try:
+            return Hadoop(self.options["yarn_hadoop_version"] or NEWEST)
+        except UnknownVersionError as problem:
+            place = self.options.place("yarn_hadoop_version")
+            self._inventory.findings.append(error("variable-invalid", str(problem), place))
+            return Hadoop()
+
+
+def read_inventory(run: Run, hosts: Sequence[str] = ()) -> Inventory:
+    """`hosts` are ResourceManagers too, whatever their group: a user's own play may name any."""
+    return Inventory(run, PREFIXES, (GROUP,), hosts)
+
+
+def read_clusters(inventory: Inventory) -> list[Cluster]:
+    members = by_cluster(inventory, "yarn_cluster", inventory.hosts)
+    clusters = [Cluster(inventory, name, hosts) for name, hosts in members.items()]
+    inventory.findings += inventory.strays(LAYERED, PLAIN)
+    return clusters

@@ -1,0 +1,83 @@
+"""A cluster's capacity-scheduler.xml: its properties, their text, and the verdict on them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+from ...module_utils._findings import WARNING, Finding, has_errors, warning
+from ...module_utils._yarn.config import short
+from ...module_utils._yarn.judge import Properties, Verdict, judge
+from ...module_utils._yarn.versions import Hadoop
+from .._layers.value import Value
+from .._templates import render
+from .properties import flatten
+from .variables import QUEUES
+
+FILE = "capacity-scheduler.xml"
+_VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
+
+
+class Model(NamedTuple):
+    name: str
+    merged: dict[str, Value]
+    hadoop: Hadoop
+    # Empty when no queue is declared.
+    properties: Properties
+
+
+def build_model(name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding]) -> Model:
+    return Model(name, merged, hadoop, flatten(merged, hadoop, findings) if merged[QUEUES].entries() else {})
+
+
+def xml(properties: Properties) -> str:
+    # A parser would turn a bare carriage return into a line feed.
+    rows = [
+        {"name": escape(name, {"\r": "&#13;"}), "quoted": quoteattr(name), "value": escape(value, {"\r": "&#13;"})}
+        for name, (value, *_) in properties.items()
+    ]
+    return render("yarn", FILE, properties=rows)
+
+
+def verdict_on(model: Model, site: Properties | None = None, previous: Properties | None = None) -> Verdict:
+    """Without `site`, the cluster's own limits are unknown, so passing Hadoop's default ones is only a warning."""
+    place = model.merged[QUEUES].place
+    verdict = judge(model.properties, model.hadoop, previous=previous, site=site, file=place.file)
+    findings = [*verdict.findings, *_outside_variables(model.properties, site or {})]
+    findings = [_at_its_queue(found, model) if found.line is None else found for found in findings]
+    if site is None:
+        findings = [_unless_raised(found) if found.code == "allocation-over-cluster" else found for found in findings]
+    return Verdict(findings, verdict.queues)
+
+
+def check_offline(model: Model, findings: list[Finding]) -> None:
+    """A value that was refused is missing from the model, so a verdict would only add false findings."""
+    if model.merged[QUEUES].entries() and not has_errors(findings):
+        findings += verdict_on(model).findings
+
+
+def _at_its_queue(found: Finding, model: Model) -> Finding:
+    """A finding that no property stands for goes to the top of the tree."""
+    place = model.merged[QUEUES].place
+    return found._replace(line=place.line) if found.file == place.file else found
+
+
+def _unless_raised(found: Finding) -> Finding:
+    return found._replace(severity=WARNING, message=f"{found.message} Offline, yarn-site.xml is not known.")
+
+
+def _outside_variables(properties: Properties, site: Mapping[str, object]) -> list[Finding]:
+    """Hadoop has no way to escape ${...}, so text that only looks like a variable may not stay as it is."""
+    return [
+        warning(
+            "variable-unknown",
+            f"{short(key)} holds ${{{name}}}, which Hadoop replaces if the ResourceManager knows {name}. "
+            "Write the value itself, or define it under yarn_scheduler_config.properties.",
+            setting.place,
+        )
+        for key, setting in properties.items()
+        for name in _VARIABLE.findall(setting.value)
+        if name not in properties and name not in site
+    ]

@@ -1,0 +1,32 @@
+"""Models every YARN cluster of an inventory without contacting a host."""
+
+from __future__ import annotations
+
+from ...module_utils._findings import Finding
+from .._inventory.definitions import Run
+from .._rendered import Rendered
+from .cluster import read_clusters, read_inventory
+from .model import FILE, Model, build_model, check_offline, xml
+from .variables import GROUP
+
+
+def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
+    if not run.task_vars["groups"].get(GROUP):
+        return [], []
+    inventory = read_inventory(run)
+    clusters = read_clusters(inventory)
+    for cluster in clusters:
+        for host in cluster.hosts:
+            cluster.access(host)
+    models, findings = [], list(inventory.findings)
+    for cluster in clusters:
+        own = list(inventory.findings)
+        models.append(build_model(cluster.name, cluster.merged, cluster.declared_hadoop, own))
+        check_offline(models[-1], own)
+        findings += own[len(inventory.findings) :]
+    return models, findings
+
+
+def rendered(model: Model) -> Rendered:
+    files = {FILE: xml(model.properties)} if model.properties else {}
+    return Rendered(model.name, f"Hadoop {model.hadoop.version}", files)

@@ -1,0 +1,124 @@
+"""Flattens the merged variables into Hadoop's properties, each placed at the YAML line that set it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from ...module_utils._findings import Finding, did_you_mean
+from ...module_utils._yarn.config import PREFIX, short
+from ...module_utils._yarn.java import trim
+from ...module_utils._yarn.model import LABELS
+from ...module_utils._yarn.names import QUEUE_SETTINGS, SCHEDULER_SETTINGS, TEMPLATES
+from ...module_utils._yarn.versions import Hadoop
+from ...module_utils._yarn.xmlfile import Property
+from .._layers.value import Value
+from .spelling import JSON_RULES, Fault, spell, writable
+from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, QUEUES, SCHEDULER
+
+# The words that start a dotted name, and so may hold a map. Any other map is a slip of indentation.
+_STEMS = {
+    name.partition(".")[0]
+    for name in (*QUEUE_SETTINGS, *SCHEDULER_SETTINGS, *TEMPLATES, "user-settings.", f"{LABELS}.")
+    if "." in name
+}
+
+
+def flatten(merged: Mapping[str, Value], hadoop: Hadoop, findings: list[Finding]) -> dict[str, Property]:
+    """By full name: the scheduler's own, then each queue's, parents first."""
+    flattener = _Flattener(hadoop, findings)
+    flattener.each("", merged[SCHEDULER], flattener.scheduler_setting)
+    flattener.each("", merged[QUEUES], flattener.root)
+    return flattener.properties
+
+
+def is_queue_name(name: str) -> bool:
+    return bool(name) and name == trim(name) and "," not in name and "${" not in name
+
+
+class _Flattener:
+    def __init__(self, hadoop: Hadoop, findings: list[Finding]) -> None:
+        self.properties: dict[str, Property] = {}
+        self._hadoop = hadoop
+        self._findings = findings
+
+    def each(self, prefix: str, value: Value, visit: Callable[[str, str, Value], None]) -> None:
+        """Visits a map's entries, child queues last. A faulty one is reported, and the rest go on."""
+        if not value.is_map:
+            message = f"{short(prefix).rstrip('.')} must be a map of `name: value` lines, or {{}} for an empty one."
+            raise Fault("layer-not-a-map", message, value)
+        for name, child in sorted(value.entries().items(), key=lambda entry: entry[0] == CHILDREN):
+            try:
+                visit(prefix, name, child)
+            except Fault as fault:
+                self._findings.append(fault.finding)
+
+    def scheduler_setting(self, _: str, name: str, value: Value) -> None:
+        if name == BY_FULL_NAME:
+            if not value.is_map:
+                raise Fault("layer-not-a-map", f"{SCHEDULER}.{name} must be a map of `full.name: value` lines.", value)
+            self.each("", value, self._add)
+        elif name == JSON_RULES:
+            self._add(PREFIX, name, value)
+        else:
+            self._setting(PREFIX, name, value)
+
+    def root(self, _: str, name: str, value: Value) -> None:
+        if name != "root":
+            message = f"{QUEUES} holds only root. Put {name} under `root: {{queues: ...}}`."
+            raise Fault("setting-misplaced", message, value)
+        self._queue(PREFIX, name, value)
+
+    def _queue(self, prefix: str, name: str, value: Value) -> None:
+        if not is_queue_name(name):
+            message = f"{name!r} cannot name a queue. Leave out commas, `${{` and blanks at either end."
+            raise Fault("value-unwritable", message, value)
+        self.each(f"{prefix}{name}.", value, self._queue_setting)
+
+    def _queue_setting(self, prefix: str, name: str, value: Value) -> None:
+        if name not in (CHILDREN, BY_LABEL):
+            self._setting(prefix, name, value)
+        elif not value.is_map:
+            example = "prod" if name == CHILDREN else "gpu"
+            message = f"{short(prefix)}{name} must be a map by name, such as `{example}: {{capacity: 100}}`."
+            raise Fault("layer-not-a-map", message, value)
+        elif name == BY_LABEL:
+            self.each(f"{prefix}{LABELS}.", value, self._label)
+        elif value.entries():
+            self._add(prefix, name, Value(",".join(value.entries()), value.place))
+            self.each(prefix, value, self._queue)
+
+    def _label(self, prefix: str, name: str, value: Value) -> None:
+        self.each(f"{prefix}{name}.", value, self._add)
+
+    def _setting(self, prefix: str, name: str, value: Value) -> None:
+        if name.startswith(PREFIX):
+            raise Fault("setting-misplaced", f"{name} would get its prefix twice. Leave out {PREFIX}", value)
+        if value.is_map and name.partition(".")[0] not in _STEMS:
+            hint = did_you_mean(name, (CHILDREN, BY_LABEL, *_STEMS)) or f" A queue belongs under `{CHILDREN}:`."
+            raise Fault("setting-misplaced", f"{short(prefix)}{name} cannot hold a map.{hint}", value)
+        self._dotted(prefix, name, value)
+
+    def _dotted(self, prefix: str, name: str, value: Value) -> None:
+        if value.is_map:
+            self.each(f"{prefix}{name}.", value, self._nested)
+        else:
+            self._add(prefix, name, value)
+
+    def _nested(self, prefix: str, name: str, value: Value) -> None:
+        (self._queue_setting if name == BY_LABEL else self._dotted)(prefix, name, value)
+
+    def _add(self, prefix: str, name: str, value: Value) -> None:
+        key = prefix + name
+        label = short(key)
+        if not name or writable(label, key, value) != trim(key):
+            raise Fault("value-unwritable", f"{label!r} cannot name a property. Remove the blanks.", value)
+        if value.is_map and label != JSON_RULES:
+            raise Fault("value-unwritable", f"{label} takes a value or a list of values, not a map.", value)
+        if key in self.properties:
+            message = f"{label} is written in two ways, here and at {self.properties[key].place}. Keep one."
+            raise Fault("layer-duplicate-key", message, value)
+        text = spell(label, value)
+        if not text and not self._hadoop.streams_xml:
+            message = f"Hadoop {self._hadoop.version} skips the empty {label}. Write null to unset it, or [] for none."
+            raise Fault("value-unwritable", message, value)
+        self.properties[key] = Property(text, value.place)

@@ -1,0 +1,42 @@
+"""The group and the variables through which a site describes its YARN clusters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._yarn.model import LABELS
+from .._inventory.options import Option
+from .._layers.rules import Path, Rules
+
+PREFIXES = ("yarn_",)
+GROUP = "yarn_resourcemanager"
+
+SCHEDULER, QUEUES = LAYERED = ("yarn_scheduler_config", "yarn_queues")
+CLUSTER_OPTIONS = {
+    "yarn_hadoop_version": Option(""),
+    "yarn_allow_queue_removal": Option(False),
+    "yarn_drain_timeout": Option(300),
+}
+HOST_OPTIONS = {
+    "yarn_conf_dir": Option(""),
+    "yarn_command": Option(["yarn"]),
+    "yarn_user": Option(""),
+    "yarn_kerberos_principal": Option(""),
+    "yarn_kerberos_keytab": Option(""),
+    "yarn_web_url": Option(""),
+}
+PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "yarn_cluster")
+
+# Our own keys among Hadoop's.
+CHILDREN, BY_LABEL, BY_FULL_NAME = "queues", "labels", "properties"
+LISTS = (LABELS, "queue-mappings", "workflow-priority-mappings", "multi-node-sorting.policy.names")
+
+
+class YarnRules(Rules):
+    """Hadoop's names are exact. In its lists, `a,b` and `[a, b]` are the same value."""
+
+    def is_list(self, path: Path, name: Any) -> bool:
+        return name in LISTS
+
+
+RULES = YarnRules()
