@@ -18,6 +18,6 @@ verifier:
   name: testinfra
   options:
     v: true
-    durations: 0
+    durations: "0"
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]
