@@ -88,6 +88,8 @@ findings:
       type: int
 """
 
+import gc
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._findings import ERROR
@@ -111,6 +113,8 @@ def main() -> None:
     except ValueError as error:
         module.fail_json(msg=f"slurm_version: {error}")
 
+    # A large file makes many small objects and no garbage, and looking for some would take a third of the time.
+    gc.disable()
     findings = check(read_config(module.params["path"], version), version)
     errors = [str(finding) for finding in findings if finding.severity == ERROR]
     result = {

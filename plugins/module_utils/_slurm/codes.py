@@ -59,7 +59,7 @@ WARNINGS = {
 }
 
 _SEVERITY = {**dict.fromkeys(ERRORS, ERROR), **dict.fromkeys(WARNINGS, WARNING)}
-# A blank value swallows the next pair on its line, so any value can turn out to hold a password.
+# Some values are lists of further pairs, which may hold a password.
 _PASSWORD = re.compile(r"(pass[a-z]{0,4}\s*=).*", re.IGNORECASE | re.DOTALL)
 _LONGEST_SHOWN = 80
 

@@ -5,18 +5,28 @@ from __future__ import annotations
 import os
 import stat
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from .._findings import Finding, Place
 from .codes import finding, shown
-from .syntax import INCLUDE, PAIR, SPACE, explain_stray_text, logical_lines
+from .syntax import (
+    INCLUDE,
+    PAIR,
+    SPACE,
+    cut_passwords,
+    explain_stray_text,
+    hide_swallowed_password,
+    last_include_overruns,
+    logical_lines,
+)
 from .tables import behaviour
 from .versions import Version
 
 # Each limit counts a file together with all that it includes.
 MAX_BYTES = 64 * 1024 * 1024
+MAX_LINES = 1_000_000
 MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 32
 MAX_BAD_LINES = 100
@@ -98,7 +108,7 @@ class _Reader:
         self._complete = True
         self._open_files: list[str] = []
         self._cluster_name: str | None = None
-        self._bytes = self._includes = self._bad_lines = 0
+        self._bytes = self._line_count = self._includes = self._bad_lines = 0
 
     def read(self, text: str | None) -> File:
         place = Place(self._main)
@@ -131,6 +141,10 @@ class _Reader:
             return stream.read(MAX_BYTES)
 
     def _parse(self, text: str, path: str) -> None:
+        self._line_count += text.count("\n")
+        if self._line_count > MAX_LINES:
+            message = f"The file, with what it includes, has over {MAX_LINES:,} lines. Check that it is the right one."
+            raise self._give_up("limit-exceeded", message, Place(path))
         if "\0" in text:
             message = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
             self._lose("syntax", message, Place(path, 1))
@@ -142,9 +156,10 @@ class _Reader:
             for number, pieces in logical_lines(text):
                 self._parse_line(pieces, Place(path, number))
             self._open_files.pop()
+            self._problems += _traps(text, path)
 
     def _parse_line(self, pieces: list[str], place: Place) -> None:
-        text = "".join(pieces).rstrip(SPACE)
+        text = hide_swallowed_password("".join(pieces).rstrip(SPACE))
         if not text:
             return
         include = INCLUDE.match(text)
@@ -174,6 +189,9 @@ class _Reader:
             stray = text[position:].lstrip(SPACE)
             if ends:
                 place = Place(place.file, first + bisect_right(ends, len(text) - len(stray)))
+            if not line and not stray.isascii():
+                # An invisible character may hide a whole setting, which would be no help to report as missing.
+                self._complete = False
             last_key, last_value = (shown(line[-1].key), line[-1].value) if line else (None, "")
             self._bad_line(explain_stray_text(stray, last_key, last_value), place)
 
@@ -221,6 +239,16 @@ class _Reader:
             name = name.replace("%c", self._cluster_name)
         base = self._main if behaviour.INCLUDES_BESIDE_MAIN_FILE.covers(self._version) else place.file
         return os.path.join(os.path.dirname(base), name)
+
+
+def _traps(text: str, path: str) -> Iterator[Finding]:
+    """What is plain in the text, and gone once it is parsed."""
+    for number in cut_passwords(text):
+        message = "A # starts a comment, so Slurm reads only part of the password. Write it as \\#."
+        yield finding("value-surprising", message, Place(path, number))
+    if last_include_overruns(text):
+        message = "Slurm misreads an Include that has no newline after it. End the file with one."
+        yield finding("syntax", message, Place(path, text.count("\n") + 1))
 
 
 def _cause(error: OSError | ValueError) -> str:

@@ -40,9 +40,10 @@ def _layout(*texts: str | None) -> Layout:
     cpus, boards, sockets, per_board, cores, threads = (0 if text is None else to_int(text, 16) or 1 for text in texts)
     boards, cores, threads = boards or 1, cores or 1, threads or 1
     if per_board:
-        sockets = boards * per_board
+        sockets = boards * per_board & 0xFFFF or 1
     elif not sockets:
         sockets = cpus // (cores * threads) if cpus and cpus % (cores * threads) == 0 else boards
     if cpus not in (sockets, sockets * cores):
         cpus = sockets * cores * threads
-    return Layout(cpus, boards if sockets >= boards else 1, sockets, cores, threads)
+    # Slurm keeps these in 16 bits.
+    return Layout(cpus & 0xFFFF, boards if sockets >= boards else 1, sockets, cores, threads)

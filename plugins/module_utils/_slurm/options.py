@@ -8,7 +8,6 @@ from .versions import Version, parse_version, version_text
 
 __all__ = [
     "ALIASES",
-    "INTEGERS",
     "SECTIONS",
     "SPELLINGS",
     "Option",
@@ -35,10 +34,9 @@ _ROWS = {
 _BY_NAME = {section: {option.name.lower(): option for option in rows} for section, rows in _ROWS.items()}
 
 SECTIONS = tuple(_ROWS)
-# By section: the documented spelling of each lower-case name, the proper name of each alias, the integer keys.
+# By section: the documented spelling of each lower-case name, and the proper name of each alias.
 SPELLINGS = {section: {option.name.lower(): option.name for option in rows} for section, rows in _ROWS.items()}
 ALIASES = {section: {row.name: row.alias_of for row in rows if row.alias_of} for section, rows in _ROWS.items()}
-INTEGERS = {section: {row.name for row in rows if row.kind == "int"} for section, rows in _ROWS.items()}
 
 
 def find(section: str, name: str) -> Option | None:

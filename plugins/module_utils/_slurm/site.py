@@ -14,10 +14,10 @@ from .config import Config, File, Line, Setting
 from .hostlist import HostlistError, expand
 from .tables import behaviour
 from .values import split, to_bool, to_int
-from .versions import Version
+from .versions import NEWEST, Version
 
 # Over all the hostlists of one configuration. A few short lines could otherwise fill the memory.
-MAX_EXPANDED_NAMES = 4_000_000
+MAX_EXPANDED_NAMES = 3_000_000
 
 # By Slurm's documented spelling of the key.
 Settings = dict[str, Setting]
@@ -33,7 +33,17 @@ RECORD_SECTIONS = {
 }
 # Lists whose entries go to a line's nodes by position.
 PAIRED_KEYS = ("NodeHostname", "NodeAddr", "BcastAddr", "Port")
+# Most hostlists of a large file are one plain name, which needs no parsing.
+_ONE_NAME = re.compile(r"[A-Za-z0-9_.-]{1,15}")
 _FUNCTION = re.compile(r"([a-z]+)\{([^}]*)\}")
+
+
+class TooManyNames(Exception):
+    """The hostlists are past their limit, and nothing more can be worked out."""
+
+    def __init__(self, problem: Finding) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
 
 
 class Record(NamedTuple):
@@ -60,7 +70,8 @@ class Site:
         self.topology = self._plain_records("topology", config.topology)
         # Grows as hostlists are asked for.
         self.hostlist_problems: dict[Setting, Finding] = {}
-        self._hostlists: dict[str, list[str]] = {}
+        self._hostlists: dict[Setting, list[str]] = {}
+        self._splits: dict[Setting, tuple[list[str], set[int]]] = {}
         self._expanded = 0
         self._sort_lines(config.slurm.lines)
 
@@ -84,20 +95,24 @@ class Site:
 
     def hostlist(self, setting: Setting) -> list[str]:
         """The names in a setting's value, not to be changed. A bad hostlist has none, and goes to hostlist_problems."""
-        text = setting.value
-        if text not in self._hostlists:
-            try:
-                if self._expanded > MAX_EXPANDED_NAMES:
-                    message = f"The hostlists hold over {MAX_EXPANDED_NAMES:,} names in all. Check their ranges."
-                    self.hostlist_problems[setting] = finding("limit-exceeded", message, setting.place)
-                    return []
-                self._hostlists[text] = expand(text, suffixes=behaviour.HOSTLIST_SUFFIXES.covers(self.version))
-            except HostlistError as error:
-                cause = f"{shown(text)} is not a hostlist." if "=" in text else error
-                self.hostlist_problems[setting] = finding("hostlist-invalid", f"{setting.key}: {cause}", setting.place)
-                return []
-            self._expanded += len(self._hostlists[text])
-        return self._hostlists[text]
+        if setting not in self._hostlists:
+            self._hostlists[setting] = self._expand(setting)
+        return self._hostlists[setting]
+
+    def _expand(self, setting: Setting) -> list[str]:
+        if _ONE_NAME.fullmatch(setting.value):
+            return [setting.value]
+        try:
+            names = expand(setting.value, suffixes=behaviour.HOSTLIST_SUFFIXES.covers(self.version))
+        except HostlistError as error:
+            cause = f"{shown(setting.value)} is not a hostlist." if "=" in setting.value else error
+            self.hostlist_problems[setting] = finding("hostlist-invalid", f"{setting.key}: {cause}", setting.place)
+            return []
+        self._expanded += len(names)
+        if self._expanded > MAX_EXPANDED_NAMES:
+            message = f"The hostlists hold over {MAX_EXPANDED_NAMES:,} names in all. Check their ranges."
+            raise TooManyNames(finding("limit-exceeded", message, setting.place))
+        return names
 
     def paired_list(self, setting: Setting) -> list[str]:
         """The entries of one of PAIRED_KEYS. A range of ports needs no brackets."""
@@ -110,12 +125,9 @@ class Site:
     def nodes(self) -> dict[str, Record]:
         """The line that first defines each node."""
         nodes: dict[str, Record] = {}
-        seen = set()
         for record in self.records["node"]:
-            if record.lead.value not in seen:
-                seen.add(record.lead.value)
-                for name in self.hostlist(record.lead):
-                    nodes.setdefault(name, record)
+            for name in self.hostlist(record.lead):
+                nodes.setdefault(name, record)
         return nodes
 
     @cached_property
@@ -129,25 +141,34 @@ class Site:
         if nodes.value.upper() == "ALL":
             yield nodes, self.nodes
             return
-        # Slurm looks each NodeSet up once, in the file's order, so one may name only those below it.
-        pending, seen = [(nodes, -1)], set()
+        pending = [(nodes, -1)]
+        seen: set[int] = set()
         while pending:
             source, position = pending.pop()
-            plain = []
-            for name in self.hostlist(source):
-                index, nodeset = self._nodesets.get(name, (-1, None))
-                if nodeset is None or index <= position:
-                    plain += self._call(name) if "{" in name else [name]
-                elif name not in seen:
-                    seen.add(name)
-                    feature, listed = nodeset.settings.get("Feature"), nodeset.settings.get("Nodes")
-                    if feature:
-                        yield feature, self._nodes_by_feature.get(feature.value, ())
-                    if listed and listed.value.upper() == "ALL" and behaviour.NODESET_OF_ALL.covers(self.version):
-                        yield listed, self.nodes
-                    elif listed:
-                        pending.append((listed, index))
+            plain, nodesets = self._split_off_nodesets(source, position)
             yield source, plain
+            for index in nodesets - seen:
+                settings = self.records["nodeset"][index].settings
+                feature, listed = settings.get("Feature"), settings.get("Nodes")
+                if feature:
+                    yield feature, self._nodes_by_feature.get(feature.value, ())
+                if listed and listed.value.upper() == "ALL" and behaviour.NODESET_OF_ALL.covers(self.version):
+                    yield listed, self.nodes
+                elif listed:
+                    pending.append((listed, index))
+            seen |= nodesets
+
+    def _split_off_nodesets(self, source: Setting, position: int) -> tuple[list[str], set[int]]:
+        """Slurm looks each NodeSet up once, in the file's order, so one may name only those below it."""
+        if source not in self._splits:
+            plain, nodesets = self._splits.setdefault(source, ([], set()))
+            for name in self.hostlist(source):
+                index = self._nodeset_positions.get(name, -1)
+                if index > position and index not in nodesets:
+                    nodesets.add(index)
+                else:
+                    plain += self._call(name) if "{" in name else [name]
+        return self._splits[source]
 
     def _call(self, name: str) -> list[str]:
         """The nodes of feature{name}. Those that need the topology, such as switch{name}, are left as written."""
@@ -157,9 +178,8 @@ class Site:
         return [name]
 
     @cached_property
-    def _nodesets(self) -> dict[str, tuple[int, Record]]:
-        numbered = list(enumerate(self.records["nodeset"]))
-        return {record.lead.value: (index, record) for index, record in reversed(numbered)}
+    def _nodeset_positions(self) -> dict[str, int]:
+        return {record.lead.value: index for index, record in reversed(list(enumerate(self.records["nodeset"])))}
 
     @cached_property
     def _nodes_by_feature(self) -> dict[str, list[str]]:
@@ -185,7 +205,9 @@ class Site:
             own = _by_name(section, line[1:])
             if section in self.default_lines and lead.value.upper() == "DEFAULT":
                 self.default_lines[section].append(Record(lead, own))
-                kept = {name: setting for name, setting in own.items() if self.inherits(section, name)}
+                # Within the tables an unknown key is an error, and copying it to every later line would only be slow.
+                known = (name for name in own if options.find(section, name) or self.version > NEWEST)
+                kept = {name: own[name] for name in known if self.inherits(section, name)}
                 inherited[section] = {**inherited[section], **kept}
             else:
                 self.records[section].append(Record(lead, _apply_aliases(section, inherited[section], own)))

@@ -15,8 +15,10 @@ PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*([-*+/]?)=\s*(?:"([^"]*)"(?!\S)|(\S+))
 INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
 
 _ESCAPE_OR_COMMENT = re.compile(r"\\(.?)|#.*", re.DOTALL)
+_SWALLOWED_PASSWORD = re.compile(r"(=\s+(?:AccountingStorage|JobComp|Storage)Pass=)\S+", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 _ODD_CHARACTER = re.compile(r"[^\s!-~]", re.ASCII)
+_CUT_PASSWORD = re.compile(r"^[ \t]*[a-z]{1,20}pass[ \t]*=[ \t]*(?:[^\s\\#\"]|\\.)+#", re.IGNORECASE | re.MULTILINE)
 
 
 def logical_lines(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -45,6 +47,30 @@ def _unescape(line: str) -> tuple[str, bool]:
     return _ESCAPE_OR_COMMENT.sub(r"\1", trimmed[:-1] if continued else code), continued
 
 
+def last_include_overruns(text: str) -> bool:
+    """After an Include with no newline, Slurm reads on into what a longer line left in its buffer, and may trip."""
+    earlier, _, last = text.rpartition("\n")
+    include = INCLUDE.fullmatch(last)
+    if not include or not include[1] or "#" in last:
+        return False
+    longer = next((line for line in reversed(earlier.split("\n")) if len(line) > len(last)), "")
+    return len(f"-{longer[len(last) + 1 :]}".split()) > 1
+
+
+def hide_swallowed_password(line: str) -> str:
+    """A blank value takes the next pair as its own, and messages quote values. The password is lost to Slurm anyway."""
+    return _SWALLOWED_PASSWORD.sub(r"\1********", line)
+
+
+def cut_passwords(text: str) -> Iterator[int]:
+    """The numbers of the lines on which a comment starts in the middle of a password."""
+    number, position = 1, 0
+    for match in _CUT_PASSWORD.finditer(text):
+        number += text.count("\n", position, match.start())
+        position = match.start()
+        yield number
+
+
 def odd_character(text: str) -> str | None:
     """A description of the first character that is not plain ASCII."""
     match = _ODD_CHARACTER.search(text)
@@ -56,6 +82,8 @@ def odd_character(text: str) -> str | None:
 
 def explain_stray_text(stray: str, last_key: str | None, last_value: str) -> str:
     """Why text is not a Key=value pair. It is never quoted, because it may be part of a password."""
+    if last_key and "pas" in last_key.lower():
+        return f"Stray text follows the value of {last_key}. Put the value in double quotes, and write any # as \\#."
     odd = odd_character(stray[:1] + stray.partition("=")[0] + last_value[:1])
     if odd:
         return (
@@ -64,7 +92,7 @@ def explain_stray_text(stray: str, last_key: str | None, last_value: str) -> str
     word, equals = _FIRST_WORD.match(stray).groups()  # type: ignore[union-attr]  # it matches any text
     is_key = any(options.find(section, word) for section in options.SECTIONS)
     if is_key and equals:
-        return f'{word} has no value. Give it one, write {word}="", or remove it.'
+        return f"{word} has no value. Give it one, or remove it."
     if last_key and last_value.startswith('"'):
         return f"The quote after {last_key} is not closed, or text follows it. Close it, and write any # in it as \\#."
     if last_key:

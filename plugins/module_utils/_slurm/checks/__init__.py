@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from ..._findings import Finding
+from collections.abc import Iterable, Iterator
+
+from ..._findings import ERROR, Finding, Place
+from ..codes import finding
 from ..config import Config
+from ..site import TooManyNames
 from ..versions import Version
 from . import combinations, gres, keys, nodes, partitions, plugins, resources, settings, siblings, topology
 from .context import Context
+
+MAX_ERRORS = 20_000
 
 _CHECKS = (
     keys.check,
@@ -27,10 +33,23 @@ def check(config: Config, version: Version) -> list[Finding]:
     site = Context(config, version)
     files = config if topology.is_used(site) else config._replace(topology=None)
     findings = [problem for file in files if file for problem in file.problems]
-    for one_check in _CHECKS:
-        findings += one_check(site)
+    try:
+        findings += _until_too_many_errors(found for one_check in _CHECKS for found in one_check(site))
+    except TooManyNames as error:
+        findings.append(error.problem)
     findings += site.hostlist_problems.values()
     # A mistake on a DEFAULT line is met once for each line that inherits it.
     distinct = dict.fromkeys(findings)
     main = config.slurm.place.file
     return sorted(distinct, key=lambda found: (found.file != main, found.file, found.line or 0))
+
+
+def _until_too_many_errors(findings: Iterable[Finding]) -> Iterator[Finding]:
+    errors = 0
+    for found in findings:
+        yield found
+        errors += found.severity == ERROR
+        if errors == MAX_ERRORS:
+            message = f"Checking stopped after {MAX_ERRORS:,} errors. Fix those, and check again."
+            yield finding("limit-exceeded", message, Place(found.file, found.line))
+            return

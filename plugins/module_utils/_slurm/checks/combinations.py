@@ -53,6 +53,10 @@ def _mandatory(site: Context) -> Iterator[Finding]:
         yield from _needs(
             site, settings["SlurmSchedLogLevel"], "SlurmSchedLogLevel needs a file. Set SlurmSchedLogFile."
         )
+    is_classic = site.is_multifactor and site.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
+    if is_classic and not site.has_database and site.holds(behaviour.CLASSIC_FAIR_SHARE_NEEDS_DATABASE):
+        message = "NO_FAIR_TREE and DEPTH_OBLIVIOUS crash slurmctld without slurmdbd. Set up accounting, or remove it."
+        yield from _needs(site, settings["PriorityFlags"], message)
     if to_seconds(site.text("PriorityDecayHalfLife")) == 0 and "PriorityUsageResetPeriod" not in settings:
         message = "With PriorityDecayHalfLife=0, usage would grow for ever. Set PriorityUsageResetPeriod."
         yield from _needs(site, settings["PriorityDecayHalfLife"], message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ..._findings import Finding, likely_name
@@ -11,7 +11,8 @@ from .. import options
 from ..codes import finding, shown
 from ..config import Config, Setting
 from ..options import Option
-from ..site import Site
+from ..site import Settings, Site
+from ..tables import behaviour
 from ..versions import NEWEST, Span, Version, version_text
 
 # A suggestion compares a name with every known one, so a file of thousands of slips gets them only for its first.
@@ -27,6 +28,15 @@ class Context(Site):
         # Whether all of slurm.conf was read, so that what is not in it is really missing.
         self.is_complete = config.slurm.complete
         self._comparisons = 0
+
+    @property
+    def has_database(self) -> bool:
+        return self.text("AccountingStorageType") == "accounting_storage/slurmdbd"
+
+    @property
+    def is_multifactor(self) -> bool:
+        default = "priority/multifactor" if self.holds(behaviour.MULTIFACTOR_BY_DEFAULT) else "priority/basic"
+        return (self.text("PriorityType") or default) == "priority/multifactor"
 
     def holds(self, rule: Span) -> bool:
         return rule.covers(self.version)
@@ -73,27 +83,26 @@ class Context(Site):
     @cached_property
     def knows_every_node(self) -> bool:
         """False when a NodeName line was lost, so that its nodes are not reported as unknown too."""
-        return self.is_complete and all(self.hostlist(record.lead) for record in self.records["node"])
+        is_garbled = any(len(line) > 1 and not options.find("slurm", line[0].key) for line in self.config.slurm.lines)
+        return (
+            self.is_complete and not is_garbled and all(self.hostlist(record.lead) for record in self.records["node"])
+        )
+
+    def in_force(self, keys: Iterable[tuple[str, str]]) -> Iterator[tuple[str, Option, Setting]]:
+        """The settings of these sections and names that the release acts on. It does not look into overridden ones."""
+        for section, name in keys:
+            option = options.find(section, name)
+            if option and option.accepted_by(self.version) and self.version < option.ignored_from:
+                found = [settings[name] for settings in self._groups[section] if name in settings]
+                repeats = self.repeated.get(name, []) if section == "slurm" else []
+                for setting in dict.fromkeys([*repeats, *found]):
+                    yield section, option, setting
 
     @cached_property
-    def in_force(self) -> list[tuple[str, Option, Setting]]:
-        """Each setting that this release acts on, once, with its section. Slurm does not look into overridden ones."""
-        found = []
-        for section, settings in self._groups():
-            for name, setting in dict.fromkeys(settings):
-                option = options.find(section, name)
-                if option and option.accepted_by(self.version) and self.version < option.ignored_from:
-                    found.append((section, option, setting))
-        return found
-
-    def _groups(self) -> Iterator[tuple[str, list[tuple[str, Setting]]]]:
-        yield "slurm", list(self.settings.items())
-        yield "cgroup", list(self.cgroup.items())
-        yield "slurmdbd", list(self.slurmdbd.items())
-        for section, records in {**self.records, "gres": self.gres}.items():
-            # Numbers are most of a large file, and are checked where they are written.
-            numbers = options.INTEGERS[section]
-            yield section, [item for record in records for item in record.settings.items() if item[0] not in numbers]
+    def _groups(self) -> dict[str, list[Settings]]:
+        records = {**self.records, "gres": self.gres, "topology": self.topology}
+        groups = {section: [record.settings for record in records[section]] for section in records}
+        return {"slurm": [self.settings], "cgroup": [self.cgroup], "slurmdbd": [self.slurmdbd], **groups}
 
 
 def _numbers(name: str) -> tuple[str, ...]:

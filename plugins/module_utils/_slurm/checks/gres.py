@@ -84,6 +84,10 @@ def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
     if site.is_complete and not any(name.value.lower() == known.lower() for known in types):
         yield _undeclared(site, name.value, name, types)
     yield from _files(site, record)
+    flags = split(settings["Flags"].value.lower()) if "Flags" in settings else []
+    if "no_gpu_env" in flags and any(flag.endswith("_env") and flag != "no_gpu_env" for flag in flags):
+        message = "no_gpu_env excludes the other flags that end in _env. Keep one side."
+        yield finding("gres-invalid", message, settings["Flags"].place)
     if "Cores" in settings:
         yield from _cores(site, settings["Cores"], nodes)
 
@@ -117,7 +121,7 @@ def _devices(site: Context, record: Record) -> int:
 def _cores(site: Context, setting: Setting, nodes: list[str]) -> Iterator[Finding]:
     ranges = to_ranges(setting.value)
     if ranges is None:
-        yield finding("gres-invalid", f"{pair(setting)} is not a list of cores. Write one such as 0-7.", setting.place)
+        yield finding("value-ignored", f"{pair(setting)} is not a list of cores. Write one such as 0-7.", setting.place)
         return
     needed = max((cores.stop for cores in ranges), default=0)
     small = [name for name in nodes if name in site.nodes and layout_of(site.nodes[name].settings).threads < needed]
@@ -147,8 +151,7 @@ def _counts(site: Context, types: set[str]) -> Iterator[Finding]:
     for node, record in site.nodes.items():
         if "Gres" not in record.settings or detects.get(node, detects.get("", False)):
             continue
-        # A node that has lines of its own does not use those that name no node.
-        counts = given.get(node, given[""])
+        counts = given[node] + given[""] if node in given else given[""]
         for name, kind, promised in _parse(record.settings["Gres"].value):
             # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
             if name in types and promised and (name == "gpu" or (name, None) in counts):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._findings import Finding
@@ -15,7 +15,7 @@ from ..site import RECORD_SECTIONS
 from ..syntax import odd_character
 from ..tables import behaviour
 from ..values import to_bool, to_float, to_int
-from ..versions import NEWEST, OLDEST, Span, version_text
+from ..versions import NEWEST, OLDEST, Span, Version, version_text
 from . import topology
 from .context import Context, pair
 
@@ -27,6 +27,9 @@ class _Scope(NamedTuple):
     where: str
     only: tuple[str, ...] | None = None
 
+    def names(self, version: Version) -> Sequence[str]:
+        return self.only or options.names(self.section, version)
+
     def find(self, key: str) -> Option | None:
         option = options.find(self.section, key)
         return option if option and (self.only is None or option.name in self.only) else None
@@ -37,7 +40,9 @@ _SLURM_RECORDS = {key: _Scope(section, f"on a {key} line") for key, section in R
 _CGROUP = _Scope("cgroup", "in cgroup.conf")
 _SLURMDBD = _Scope("slurmdbd", "in slurmdbd.conf")
 _GRES = _Scope("gres", "at the start of a line in gres.conf", ("AutoDetect", "Name", "NodeName"))
-_GRES_LINE = _Scope("gres", "on a Name line in gres.conf", tuple(set(options.names("gres")) - {"NodeName"}))
+_GRES_LINE = _Scope(
+    "gres", "on a Name line in gres.conf", tuple(name for name in options.names("gres") if name != "NodeName")
+)
 _TOPOLOGY = _Scope(
     "topology",
     "at the start of a line in topology.conf",
@@ -136,9 +141,11 @@ def _check_pair(site: Context, scope: _Scope, setting: Setting) -> Iterator[Find
         else:
             yield finding("option-removed", f"{option.name} {reason}. {fix}", setting.place)
         return
-    if site.version >= option.ignored_from:
+    # Slurm does not even read the value of a defunct key, but FastSchedule is harmless only as 1.
+    if site.version >= option.ignored_from and (option.name != "FastSchedule" or to_int(setting.value, 16) == 1):
         yield finding("option-ignored", f"{option.name} does nothing in {site.release}. {fix}", setting.place)
-    elif scope is _SLURM and option.name in behaviour.DEPRECATED and site.holds(behaviour.DEPRECATED[option.name]):
+        return
+    if scope is _SLURM and option.name in behaviour.DEPRECATED and site.holds(behaviour.DEPRECATED[option.name]):
         yield finding("option-deprecated", f"{option.name} is deprecated. {fix}", setting.place)
     if not option.secret:
         yield from _check_value(scope, option, setting)
@@ -155,14 +162,13 @@ def _unknown(site: Context, scope: _Scope, setting: Setting) -> Finding:
             fix = f"Did you mean {twin}?" if twin else "Move it there, or remove it."
             message = f"{option.name} belongs {home.where}, not {scope.where}. {fix}"
             return finding("option-misplaced", message, setting.place)
-    known = scope.only or options.names(scope.section, site.version)
-    advice = site.advice(setting.key, known, "Check its spelling, or remove it.")
+    advice = site.advice(setting.key, scope.names(site.version), "Check its spelling, or remove it.")
     return finding("option-unknown", f"Slurm has no key {key} {scope.where}. {advice}", setting.place)
 
 
 def _twin(site: Context, scope: _Scope, option: Option) -> str | None:
     """A key of this scope with nearly the same name, as Feature is to Features."""
-    return site.likely(option.name, scope.only or options.names(scope.section, site.version), cutoff=0.9)
+    return site.likely(option.name, scope.names(site.version), cutoff=0.9)
 
 
 def _check_value(scope: _Scope, option: Option, setting: Setting) -> Iterator[Finding]:
@@ -172,10 +178,12 @@ def _check_value(scope: _Scope, option: Option, setting: Setting) -> Iterator[Fi
     hint = ""
     if odd:
         hint = f"It has the character {odd}; retype it in plain ASCII."
-    elif swallowed and scope.where.startswith("on a ") and scope is not _SLURM and scope.find(swallowed[1]):
+    elif swallowed and scope.find(swallowed[1]):
         hint = f'A blank value takes the next pair as its own; write {option.name}="" or remove it.'
-    elif value[:1] in ("'", '"') and option.name != "Reason":
-        hint = "The quote is part of the value; Slurm knows only double quotes around the whole of it."
+    elif value.startswith('"'):
+        hint = "Its quote is not closed at its end. Close it, and write any # in it as \\#."
+    elif value.startswith("'"):
+        hint = "Single quotes are part of the value. Use double ones."
     expected = _expected_type(option, value)
     if expected:
         yield finding("value-invalid", f"{pair(setting)} is not {expected}. {hint or 'Correct it.'}", setting.place)

@@ -111,8 +111,11 @@ def _hardware(site: Context, record: Record) -> Iterator[Finding]:
         and is_by_core
         and site.holds(behaviour.CPUS_AS_SOCKETS_REFUSED)
     ):
-        message = f"{pair(settings['CPUs'])} counts neither the cores nor the threads of {_describe(layout)}."
-        yield finding("node-cpus-invalid", f"{message} Set {layout.threads}.", settings["CPUs"].place)
+        message = f"CPUs={layout.cpus} counts neither the cores nor the threads of {_describe(layout)}. Make it do so."
+        yield finding("node-cpus-invalid", message, settings.get("CPUs", record.lead).place)
+    elif layout.threads > 0xFFFF:
+        message = f"{_describe(layout)} is more than the 65,535 CPUs that Slurm can count. Correct the numbers."
+        yield finding("node-cpus-mismatch", message, record.lead.place)
     if "Sockets" in settings and "SocketsPerBoard" in settings:
         message = "Sockets is ignored, because SocketsPerBoard is set too. Keep one."
         yield finding("setting-ineffective", message, settings["Sockets"].place)

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from ..._findings import Finding
 from ..codes import finding, shown
 from ..config import Setting
-from ..tables.plugins import BARE_WORDS, FAMILIES, OLD_PREFIXES, SUCCESSORS, Family
+from ..tables.plugins import BARE_WORDS, FAMILIES, NONE_IS_A_WORD, OLD_PREFIXES, OPTIONAL_FAMILIES, SUCCESSORS, Family
 from ..values import split
-from ..versions import NEVER
 from .context import Context
 
 # A site's variant of one of Slurm's plugins: backfill2, cons_tres_site.
@@ -18,20 +17,20 @@ _VARIANT_ENDING = re.compile(r"[0-9]+|_.+")
 
 
 def check(site: Context) -> Iterator[Finding]:
-    for section, option, setting in site.in_force:
-        family = FAMILIES.get((section, option.name))
-        if family:
-            for written in split(setting.value) if option.is_list else [setting.value]:
-                problem = _judge(site, family, written)
-                if problem:
-                    yield _report(site, family, setting, written, *problem)
+    for section, option, setting in site.in_force(FAMILIES):
+        family = FAMILIES[section, option.name]
+        for written in split(setting.value) if option.is_list else [setting.value]:
+            if problem := _judge(site, family, written):
+                yield _report(site, family, setting, written, *problem)
 
 
 def _judge(site: Context, family: Family, written: str) -> tuple[str, str] | None:
     """The code and the rest of the sentence, if anything is wrong."""
+    if "none" in written.lower() and family.prefix in OPTIONAL_FAMILIES and site.holds(NONE_IS_A_WORD):
+        return None
     prefix, slash, name = written.rpartition("/")
     has_prefix = OLD_PREFIXES.get(prefix, prefix) == family.prefix
-    may_be_bare = site.holds(family.bare_in) or site.version >= BARE_WORDS.get(name, NEVER)
+    may_be_bare = site.holds(family.bare_in) or (family.prefix == "cgroup" and name in BARE_WORDS)
     well_formed = has_prefix or (not slash and may_be_bare)
     span = family.names.get(name)
     if span and well_formed:
@@ -39,16 +38,22 @@ def _judge(site: Context, family: Family, written: str) -> tuple[str, str] | Non
             return None
         successor = SUCCESSORS.get(f"{family.prefix}/{name}")
         return "plugin-unavailable", f"{site.out_of_span(span)}. Use {successor or 'another'}."
-    available = [known for known, span in family.names.items() if site.holds(span)]
-    likely = site.likely(name, available, cutoff=0.8)
-    suggestion = f" Did you mean {family.prefix}/{likely}?" if likely else ""
+    likely = site.likely(name, family.names, cutoff=0.8)
+    suggestion = ""
+    if likely:
+        meant = f"{family.prefix}/{likely}"
+        suggestion = f" Did you mean {meant if site.holds(family.names[likely]) else SUCCESSORS.get(meant, meant)}?"
     if site.is_beyond_tables or (well_formed and (not likely or family.often_custom or _is_variant(name, likely))):
         return "plugin-unknown", f"is not one of Slurm's own plugins, so make sure that it is installed.{suggestion}"
     return "plugin-misspelt", f"is not the name of a plugin.{suggestion or f' Write {family.prefix}/ and its name.'}"
 
 
 def _is_variant(name: str, original: str) -> bool:
-    return name.startswith(original) and _VARIANT_ENDING.fullmatch(name, len(original)) is not None
+    return (
+        name.startswith(original)
+        and not name.removeprefix(original[:-1]).isdigit()
+        and _VARIANT_ENDING.fullmatch(name, len(original)) is not None
+    )
 
 
 def _report(site: Context, family: Family, setting: Setting, written: str, code: str, rest: str) -> Finding:

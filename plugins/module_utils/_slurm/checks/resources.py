@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from ..._findings import Finding
 from ..codes import finding, shown
 from ..config import Setting
-from ..tables import behaviour
 from ..values import FLOAT, split
 from .context import Context
 
@@ -23,17 +22,11 @@ def check(site: Context) -> Iterator[Finding]:
     tracked = {*_BUILT_IN, *site.words("AccountingStorageTRES")}
     if "gres/gpu" in tracked:
         tracked |= {"gres/gpumem", "gres/gpuutil"}
-    default = "priority/multifactor" if site.holds(behaviour.MULTIFACTOR_BY_DEFAULT) else "priority/basic"
-    is_multifactor = (site.text("PriorityType") or default) == "priority/multifactor"
-    for _, option, setting in site.in_force:
-        if option.name in ("TRESBillingWeights", "TRESWeights") or (
-            option.name == "PriorityWeightTRES" and is_multifactor
-        ):
-            yield from _weights(site, setting, tracked)
-
-
-def _has_database(site: Context) -> bool:
-    return site.text("AccountingStorageType") == "accounting_storage/slurmdbd"
+    weights = [("node", "TRESWeights"), ("partition", "TRESBillingWeights")]
+    if site.is_multifactor:
+        weights.append(("slurm", "PriorityWeightTRES"))
+    for _, _, setting in site.in_force(weights):
+        yield from _weights(site, setting, tracked)
 
 
 def _tracked(site: Context, setting: Setting) -> Iterator[Finding]:
@@ -43,7 +36,7 @@ def _tracked(site: Context, setting: Setting) -> Iterator[Finding]:
         if not name.lower().startswith(_PREFIXES):
             advice = site.advice(name, _BUILT_IN, f"Write one such as gres/{shown(name)} or license/{shown(name)}.")
             yield finding("tres-unknown", f"{shown(name)} is not a kind of trackable resource. {advice}", setting.place)
-        elif site.is_complete and not _has_database(site):
+        elif site.is_complete and not site.has_database:
             message = f"Tracking {shown(name)} needs slurmdbd. Set AccountingStorageType=accounting_storage/slurmdbd."
             yield finding("setting-missing", message, setting.place)
 
@@ -60,5 +53,5 @@ def _weights(site: Context, setting: Setting, tracked: set[str]) -> Iterator[Fin
                 name, tracked, "Add it to AccountingStorageTRES." if could_be_tracked else "Remove it."
             )
             # The database remembers what any cluster has ever tracked, and slurmctld accepts a weight for all that.
-            code = "setting-ineffective" if could_be_tracked and _has_database(site) else "tres-unknown"
+            code = "setting-ineffective" if could_be_tracked and site.has_database else "tres-unknown"
             yield finding(code, f"{setting.key} weighs {shown(name)}, which is not tracked. {advice}", setting.place)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ..._findings import Finding
+from .. import options
 from ..codes import finding, shown
 from ..config import Setting
 from ..options import Option
@@ -18,27 +19,33 @@ from .context import Context, pair
 
 _PORTS = re.compile(r"\+?([0-9]{1,18})(?:-([0-9]{1,18}).*)?")
 _MOST_WORDS_LISTED = 12
+_PASSWORD_ADVICE = {
+    "AccountingStoragePass": "The database's password belongs in StoragePass in slurmdbd.conf.",
+    "JobCompPass": "Give this database account no other rights, or record jobs through slurmdbd.",
+}
+_ROWS = [(section, options.find(section, name)) for section in options.SECTIONS for name in options.names(section)]
+_TIMES = [(section, option.name) for section, option in _ROWS if option and option.kind == "time"]
 
 
 def check(site: Context) -> Iterator[Finding]:
-    for section, option, setting in site.in_force:
-        key = (section, option.name)
-        if key in VOCABULARIES:
-            yield from _check_words(site, option, setting, VOCABULARIES[key])
-        elif key in BOUNDS:
-            yield from _check_bounds(site, option, setting, BOUNDS[key])
-        elif option.name == "SuspendTime" and _is_out_of_range(site, setting.value):
+    for section, option, setting in site.in_force(VOCABULARIES):
+        yield from _check_words(site, option, setting, VOCABULARIES[section, option.name])
+    for section, option, setting in site.in_force(BOUNDS):
+        yield from _check_bounds(site, option, setting, BOUNDS[section, option.name])
+    for section, option, setting in site.in_force(FORMATS):
+        form = FORMATS[section, option.name]
+        if option.name == "SuspendTime" and _is_out_of_range(site, section, setting.value):
             yield finding("value-invalid", f"{pair(setting)} is out of range. Write seconds, or -1.", setting.place)
-        elif key in FORMATS and not FORMATS[key].pattern.fullmatch(setting.value):
-            yield _bad(site, FORMATS[key].refused_in, f"{pair(setting)} is not {FORMATS[key].expected}", setting)
-        elif option.kind == "time":
-            yield from _check_time(site, section, option, setting)
-        elif section == "slurm" and option.name in PARAMETERS:
-            yield from _check_parameters(site, option, setting)
-        elif key == ("slurm", "SlurmctldPort"):
-            yield from _check_ports(setting)
-        elif section == "slurm" and option.secret:
-            yield from _check_password(option, setting)
+        elif not form.pattern.fullmatch(setting.value):
+            yield _bad(site, form.refused_in, f"{pair(setting)} is not {form.expected}", setting)
+    for section, option, setting in site.in_force(_TIMES):
+        yield from _check_time(section, option, setting)
+    for _, option, setting in site.in_force(("slurm", name) for name in PARAMETERS):
+        yield from _check_parameters(site, option, setting)
+    for _, _, setting in site.in_force([("slurm", "SlurmctldPort")]):
+        yield from _check_ports(setting)
+    for _, option, setting in site.in_force(("slurm", name) for name in _PASSWORD_ADVICE):
+        yield from _check_password(option, setting)
 
 
 def _bad(site: Context, refused_in: Span, cause: str, setting: Setting, fix: str = "Correct it.") -> Finding:
@@ -77,11 +84,13 @@ def _check_bounds(site: Context, option: Option, setting: Setting, bounds: Bound
         yield _bad(site, bounds.refused_in, f"{pair(setting)} is too large", setting, f"Set {bounds.high} or less.")
 
 
-def _is_out_of_range(site: Context, seconds: str) -> bool:
-    return site.holds(SUSPEND_TIME_RANGE_CHECKED) and seconds != "-1" and not 0 <= leading_int(seconds) < 1 << 32
+def _is_out_of_range(site: Context, section: str, seconds: str) -> bool:
+    return (
+        site.holds(SUSPEND_TIME_RANGE_CHECKED[section]) and seconds != "-1" and not 0 <= leading_int(seconds) < 1 << 32
+    )
 
 
-def _check_time(site: Context, section: str, option: Option, setting: Setting) -> Iterator[Finding]:
+def _check_time(section: str, option: Option, setting: Setting) -> Iterator[Finding]:
     seconds = to_seconds(setting.value)
     if seconds is None:
         fix = "Write minutes, MM:SS, HH:MM:SS, days-HH:MM:SS or INFINITE."
@@ -116,9 +125,6 @@ def _check_ports(setting: Setting) -> Iterator[Finding]:
 def _check_password(option: Option, setting: Setting) -> Iterator[Finding]:
     # With slurmdbd, AccountingStoragePass names a munge socket.
     if setting.value and not setting.value.startswith(("/", "socket=")):
-        fix = {
-            "AccountingStoragePass": "The database's password belongs in StoragePass in slurmdbd.conf.",
-            "JobCompPass": "Give this database account no other rights, or record jobs through slurmdbd.",
-        }.get(option.name, "Remove it.")
+        fix = _PASSWORD_ADVICE[option.name]
         message = f"{option.name} looks like a password, and every user can read slurm.conf. {fix}"
         yield finding("password-exposed", message, setting.place)

@@ -43,17 +43,16 @@ def _slurmdbd(site: Context) -> Iterator[Finding]:
     file, settings = site.config.slurmdbd, site.slurmdbd
     if file is None or not file.complete:
         return
-    for key, example in (
-        ("DbdHost", "the name of the host that runs slurmdbd"),
-        ("StorageType", "accounting_storage/mysql"),
-    ):
-        if key not in settings:
-            yield finding("setting-missing", f"slurmdbd needs {key}. Set it to {example}.", file.place)
+    if "StorageType" not in settings:
+        yield finding("setting-missing", "slurmdbd needs StorageType. Set it to accounting_storage/mysql.", file.place)
+    if "DbdHost" not in settings:
+        message = "Without DbdHost, slurmdbd logs an error and assumes localhost. Set it to its host's name."
+        yield finding("value-surprising", message, file.place)
     storage = settings.get("StorageType")
     if storage and storage.value == "accounting_storage/slurmdbd":
         message = f"{pair(storage)} would have slurmdbd store in itself. Use accounting_storage/mysql."
         yield finding("value-invalid", message, storage.place)
-    if site.is_complete and site.text("AccountingStorageType") == "accounting_storage/slurmdbd":
+    if site.is_complete and site.has_database:
         listens = to_int(settings["DbdPort"].value, 16) if "DbdPort" in settings else _DBD_PORT
         calls = site.number("AccountingStoragePort") or _DBD_PORT
         if listens and listens != calls:

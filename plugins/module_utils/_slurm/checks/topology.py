@@ -64,6 +64,8 @@ def check(site: Context) -> Iterator[Finding]:
         yield finding(code, f"{plugin} has nothing to work with. Add {_KEYS[plugin][0]} lines.", file.place)
     if plugin != "topology/hypercube":
         yield from _tree(site, units)
+    if plugin == "topology/block" and site.holds(behaviour.SMALL_BLOCKS_REFUSED):
+        yield from _small_blocks(site, units)
     yield from _coverage(site, units)
 
 
@@ -75,6 +77,19 @@ def _block_sizes(setting: Setting) -> Iterator[Finding]:
     sizes = [leading_int(size) for size in split(setting.value)]
     if not sizes or any(size <= 0 or size % sizes[0] or bin(size // sizes[0]).count("1") != 1 for size in sizes):
         yield _invalid(setting, f"{pair(setting)} is not valid. Make each size the first times a power of two.")
+
+
+def _small_blocks(site: Context, blocks: dict[str, Record]) -> Iterator[Finding]:
+    """The first of BlockSizes, or else the first block, sets the size."""
+    size = next((leading_int(lead.value) for lead, _ in site.topology if lead.key.lower() == "blocksizes"), 0)
+    for lead, settings in blocks.values():
+        if "Nodes" in settings and site.knows_every_node and "{" not in settings["Nodes"].value:
+            count = len(site.nodes.keys() & site.hostlist(settings["Nodes"]))
+            size = size or count
+            if count < size:
+                yield _invalid(
+                    lead, f"{pair(lead)} has {count} nodes, and a block needs {size}. Fill it, or remove it."
+                )
 
 
 def _children(site: Context, record: Record) -> Iterator[Finding]:

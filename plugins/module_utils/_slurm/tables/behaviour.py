@@ -5,7 +5,7 @@ from ..versions import V21_08, V22_05, V23_02, V23_11, V24_05, V24_11, V25_05, V
 # Earlier releases look beside the file that has the Include.
 INCLUDES_BESIDE_MAIN_FILE = Span(since=V23_02)
 
-NEEDS_A_NODE = Span(until=V23_11)
+NEEDS_A_NODE = Span(until=V23_02)
 NEEDS_A_PARTITION = Span(until=V23_02)
 ALL_IS_RESERVED = Span(since=V22_05)
 NODE_LIMIT = Span(since=V24_11)
@@ -23,6 +23,8 @@ CPUS_AS_SOCKETS_REFUSED = Span(until=V23_02)
 
 CONS_TRES_BY_DEFAULT = Span(since=V23_11)
 MULTIFACTOR_BY_DEFAULT = Span(since=V23_11)
+# slurmctld starts, and then crashes as it works out fair shares.
+CLASSIC_FAIR_SHARE_NEEDS_DATABASE = Span(V23_11, V25_11)
 LINEAR_EXCLUDES_TREE = Span(since=V24_05)
 STEPMGR_NEEDS_CONTAIN = Span(since=V24_05)
 EVERY_NAMESPACE_NEEDS_CONTAIN = Span(since=V25_11)
@@ -33,6 +35,7 @@ TASK_AFFINITY_ONLY_OFF = Span(V21_08, V22_05)
 
 TOPOLOGY_YAML = Span(since=V25_05)
 EMPTY_TOPOLOGY_REFUSED = Span(since=V25_11)
+SMALL_BLOCKS_REFUSED = Span(V23_11, V25_05)
 TOPOLOGY_NEEDS_NODES = Span(until=V25_05)
 
 # Keys that a line does not take from the DEFAULT lines above it.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..versions import EVERY_RELEASE, NO_RELEASE, V22_05, V23_11, V24_11, Span
+from ..versions import EVERY_RELEASE, NO_RELEASE, V22_05, V23_02, V23_11, V24_11, V26_05, Span
 from .words import RESOURCE_LIMITS
 
 
@@ -36,8 +36,11 @@ _PURGE = _format(
 )
 _SECONDS = _format(r"(?i)[0-9]+|-1|INFINITE|NONE", "a number of seconds, or INFINITE", NO_RELEASE)
 _EXIT_CODES = _format(r"[0-9,\[\]-]*", "a list of exit codes such as 1-9,18", NO_RELEASE)
+_PROGRAM = _format(r"/.*", "an absolute path", Span(since=V23_02))
 
 FORMATS = {
+    ("slurm", "EpilogSlurmctld"): _PROGRAM,
+    ("slurm", "PrologSlurmctld"): _PROGRAM,
     ("slurm", "BcastExclude"): _format(r"(?i)none|,*(?:/[^,]*(?:,+|$))*", "none, or a list of absolute paths"),
     ("slurm", "Licenses"): _format(
         r"[,;]*(?:(?=[^,;])[^\s,;:=]*(?:[:=](?:\+?[0-9]+)?)?(?:[,;]+|$))*", "a list such as fluent:30,ansys:100"
@@ -48,6 +51,7 @@ FORMATS = {
     ("slurm", "RequeueExitHold"): _EXIT_CODES,
     ("slurm", "SrunPortRange"): _format(r"[0-9]+-[0-9]+", "a range such as 60001-63000", NO_RELEASE),
     ("slurm", "SuspendTime"): _SECONDS,
+    ("node", "SuspendTime"): _SECONDS,
     ("partition", "OverTimeLimit"): _format(r"(?i)[0-9]+|UNLIMITED|INFINITE", "minutes, or UNLIMITED", NO_RELEASE),
     ("partition", "SuspendTime"): _SECONDS,
     **{
@@ -78,4 +82,4 @@ SCHEDULER_CEILINGS = {
     "max_script_size": (512 << 20, EVERY_RELEASE),
     "max_submit_line_size": (2 << 20, Span(since=V23_11)),
 }
-SUSPEND_TIME_RANGE_CHECKED = Span(since=V22_05)
+SUSPEND_TIME_RANGE_CHECKED = {"slurm": Span(since=V23_02), "partition": Span(since=V22_05), "node": Span(since=V26_05)}

@@ -47,7 +47,7 @@ def _family(
 
 _CRAY = {"cray_aries": Span(until=V24_05)}
 _LONG_GONE = Span(until=V20_11)
-_AUTH = _family("auth", "jwt munge none", {"slurm": Span(since=V23_11)}, bare_in=Span(since=V24_05))
+_AUTH = _family("auth", "jwt munge none", {"slurm": Span(since=V23_11)}, bare_in=Span(since=V23_11))
 _HASH = _family("hash", "k12", {"sha3": Span(since=V24_05)}, bare_in=EVERY_RELEASE)
 _TLS = _family("tls", "none s2n", bare_in=EVERY_RELEASE)
 _NAMESPACE = _family("namespace", "linux none tmpfs", bare_in=EVERY_RELEASE, loaded_in=NO_RELEASE)
@@ -70,7 +70,7 @@ FAMILIES = {
     ("slurm", "AuthAltTypes"): _AUTH,
     ("slurm", "AuthType"): _AUTH,
     ("slurm", "BurstBufferType"): _family(
-        "burst_buffer", "datawarp lua", {"none": Span(since=V23_11)}, bare_in=EVERY_RELEASE
+        "burst_buffer", "datawarp lua", {"cray generic none": _LONG_GONE}, bare_in=EVERY_RELEASE
     ),
     ("slurm", "CertgenType"): _family("certgen", "script", bare_in=EVERY_RELEASE),
     ("slurm", "CertmgrType"): _family("certmgr", "script"),
@@ -85,7 +85,7 @@ FAMILIES = {
     ("slurm", "JobCompType"): _family(
         "jobcomp",
         "elasticsearch filetxt lua mysql none script",
-        {"kafka": Span(since=V23_02)},
+        {"kafka": Span(since=V23_02), "slurmdbd": _LONG_GONE},
         loaded_in=Span(since=V23_02),
     ),
     ("slurm", "JobContainerType"): _family(
@@ -157,8 +157,15 @@ FAMILIES = {
     ("slurmdbd", "TLSType"): _TLS,
 }
 
-# These need no prefix, in any family that has them, from the release given.
-BARE_WORDS = {"none": V23_11, "autodetect": V21_08, "disabled": V24_05}
+# Values of CgroupPlugin that are not plugins, and so have no prefix.
+BARE_WORDS = ("autodetect", "disabled")
+# In these families, any value that has "none" in it means no plugin.
+NONE_IS_A_WORD = Span(since=V23_11)
+OPTIONAL_FAMILIES = (
+    *("accounting_storage", "acct_gather_energy", "acct_gather_filesystem", "acct_gather_interconnect"),
+    *("acct_gather_profile", "cli_filter", "core_spec", "job_container", "jobacct_gather", "jobcomp", "mcs", "mpi"),
+    *("namespace", "power", "site_factor", "switch", "task", "topology"),
+)
 # Slurm translates these to their present names.
 OLD_PREFIXES = {"acct_gather_infiniband": "acct_gather_interconnect", "crypto": "cred"}
 SUCCESSORS = {

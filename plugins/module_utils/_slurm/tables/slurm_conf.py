@@ -77,9 +77,7 @@ GLOBAL = (
     int16("ExtSensorsFreq", ignored_from=V23_11),
     text("ExtSensorsType", ignored_from=V23_11),
     int16("FairShareDampeningFactor"),
-    int16(
-        "FastSchedule", ignored_from=V20_11, replacement="SlurmdParameters=config_overrides (for FastSchedule=2 only)"
-    ),
+    int16("FastSchedule", ignored_from=V20_11),
     words("FederationParameters"),
     int32("FirstJobId"),
     record("FrontendName", refused_from=V25_05),

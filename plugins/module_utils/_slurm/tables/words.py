@@ -63,9 +63,7 @@ _DEBUG_FLAGS = _vocabulary(
 _PREEMPT_MODE = _vocabulary(
     "OFF CANCEL GANG REQUEUE SUSPEND CLUSTER ON", {"WITHIN": Span(since=V22_05), "PRIORITY": Span(since=V25_05)}
 )
-_NODE_STATE = _vocabulary(
-    "UNKNOWN CLOUD DOWN DRAIN FAIL FUTURE IDLE ALLOCATED ERROR MIXED", also=r"(?:CLOUD|DRAIN|FAIL).*"
-)
+_NODE_STATE = _vocabulary("UNKNOWN CLOUD DOWN DRAIN FAIL FUTURE IDLE ALLOCATED MIXED", also=r"(?:CLOUD|DRAIN|FAIL).*")
 _CPU_BIND = _vocabulary(
     "none socket ldom core thread off no sockets ldoms cores threads v verbose", refused_in=NO_RELEASE
 )
@@ -119,6 +117,7 @@ VOCABULARIES = {
     ("slurm", "ReconfigFlags"): _vocabulary(
         "KeepPartInfo KeepPartState",
         {"KeepPowerSaveSettings": Span(since=V23_02), "KeepNodeStateFuture": Span(V24_11, V25_05)},
+        refused_in=NO_RELEASE,
     ),
     ("slurm", "SelectTypeParameters"): _vocabulary(
         """CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory

@@ -1,0 +1,53 @@
+"""A case is one of the valid sites with a few edits. Recorded verdicts hold the edits, and so need no generator."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+
+HERE = Path(__file__).parent
+SITES = sorted(path.name for path in (HERE / "sites").iterdir())
+VERSIONS = ("22.05", "24.11")
+
+
+@cache
+def site_files(site):
+    return {path.name: path.read_text() for path in sorted((HERE / "sites" / site).iterdir())}
+
+
+def files_of(case):
+    """Each edit is a file, a line from 0, and the text that takes its place. A line past the end is added."""
+    files = {name: text.splitlines() for name, text in site_files(case["site"]).items()}
+    for name, number, text in case["edits"]:
+        files.setdefault(name, [])[number : number + 1] = [text]
+    return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
+def write(files, folder):
+    """Makes the folder hold these files alone, and gives the path of its slurm.conf."""
+    for path in folder.iterdir():
+        path.unlink()
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    return folder / "slurm.conf"
+
+
+def findings_for(files, version, folder):
+    release = parse_version(version)
+    return check(read_config(str(write(files, folder)), release), release)
+
+
+def we_accept(files, version, folder):
+    return not has_errors(findings_for(files, version, folder))
+
+
+def verdicts_path(version):
+    return HERE / f"verdicts-{version}.jsonl"
+
+
+def recorded(version):
+    return [json.loads(line) for line in verdicts_path(version).read_text().splitlines()]

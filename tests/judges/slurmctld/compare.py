@@ -1,0 +1,91 @@
+"""Asks a real slurmctld about seeded mutations, and compares its verdicts, nodes and partitions with ours."""
+
+import argparse
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+
+from .cases import VERSIONS, files_of, findings_for, verdicts_path
+from .mutations import generate
+from .real import RealSlurm, reason
+
+
+def _rows(text, lead):
+    rows = (dict(re.findall(r"(?:^| )(\w+)=(\S*)", line)) for line in text.splitlines() if line.startswith(lead))
+    return {row[lead]: row for row in rows}
+
+
+def differences_in_meaning(answer, path, version):
+    """Where the running daemon's nodes and partitions are not what we took the files to mean."""
+    release = parse_version(version)
+    ours = meaning(read_config(str(path), release), release)
+    nodes, partitions = _rows(answer["nodes"], "NodeName"), _rows(answer["partitions"], "PartitionName")
+    # Before 23.02, scontrol hides cloud nodes that are powered down.
+    hidden = {name for name, node in ours.nodes.items() if node.get("State", "").upper().startswith("CLOUD")}
+    pairs = {"nodes": (set(ours.nodes), set(nodes) | hidden), "partitions": (set(ours.partitions), set(partitions))}
+    for name in ours.nodes.keys() & nodes.keys():
+        mine, real = ours.nodes[name], {**nodes[name], "CPUs": nodes[name]["CPUTot"]}
+        for key in ("CPUs", "Boards", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory"):
+            if mine.get(key) != "UNLIMITED":
+                pairs[name, key] = mine.get(key, "1"), real[key]
+        pairs[name, "Features"] = mine.get("Features", "(null)"), real["AvailableFeatures"] or "(null)"
+        if "NodeAddr" in real and mine.get("State") not in ("CLOUD", "FUTURE"):
+            pairs[name, "NodeAddr"] = mine.get("NodeAddr", mine.get("NodeHostname", name)), real["NodeAddr"]
+    for name in ours.partitions.keys() & partitions.keys():
+        mine, real = ours.partitions[name], partitions[name]
+        pairs[name, "Nodes"] = set(mine.nodes), set(expand(real["Nodes"].replace("(null)", "")))
+        pairs[name, "MaxTime"] = mine.settings.get("MaxTime", "UNLIMITED"), real["MaxTime"]
+        for key, assumed in (("Default", "NO"), ("Hidden", "NO"), ("ExclusiveUser", "NO"), ("PriorityTier", "1")):
+            if mine.settings.get(key) != "UNLIMITED":
+                pairs[name, key] = mine.settings.get(key, assumed), real[key]
+    # scontrol does not quote a value that has a space.
+    return {what: (mine, real) for what, (mine, real) in pairs.items() if mine != real and " " not in mine}
+
+
+def disagreement(answer, files, version, folder):
+    """What we got wrong, or nothing."""
+    findings = findings_for(files, version, folder)
+    if answer["accepted"] is None:
+        return f"slurmctld neither answered nor ended: {reason(answer)}"
+    if not answer["accepted"]:
+        return None if has_errors(findings) else f"slurmctld refuses: {reason(answer)}"
+    if has_errors(findings):
+        return f"slurmctld accepts: {next(found.message for found in findings if found.severity == 'error')}"
+    differences = differences_in_meaning(answer, folder / "slurm.conf", version)
+    return f"ours and slurmctld's meaning: {list(differences.items())[:2]}" if differences else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version", choices=VERSIONS)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--record", action="store_true", help="save slurmctld's verdicts for the quick tests")
+    arguments = parser.parse_args()
+
+    cases, disagreements = generate(arguments.seed, arguments.count), 0
+    with RealSlurm(arguments.version) as slurm, tempfile.TemporaryDirectory() as folder:
+        for case in cases:
+            files = files_of(case)
+            answer = slurm.ask(files)
+            case["accepted"] = answer["accepted"]
+            if problem := disagreement(answer, files, arguments.version, Path(folder)):
+                disagreements += 1
+                print(case["site"], [text for _, _, text in case["edits"]], problem, flush=True)
+    if arguments.record:
+        verdicts_path(arguments.version).write_text("".join(json.dumps(case) + "\n" for case in cases))
+    refused = sum(not case["accepted"] for case in cases)
+    print(f"Slurm {arguments.version}: {len(cases)} cases, {refused} refused, {disagreements} disagreements")
+    sys.exit(bool(disagreements))
+
+
+if __name__ == "__main__":
+    main()

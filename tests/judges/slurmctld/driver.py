@@ -1,0 +1,132 @@
+"""Runs inside a container with no network: starts a real daemon on each set of files, and says what it did.
+
+Reads one JSON request a line on standard input, and writes one JSON answer a line.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+FOLDER = Path("/etc/slurm")
+STATE = Path("/var/spool/slurmctld")
+LOG = Path("/tmp/daemon.log")
+# Slurm waits a minute for a missing file before it gives up. It says so at once.
+WAITING = "retrying in 1sec up to 60sec"
+PATIENCE = 20
+
+
+def resolve_every_name(server):
+    """A name server whose one answer has no route. slurmctld stalls for seconds on each name that has no answer."""
+    while True:
+        query, client = server.recvfrom(512)
+        question = query[12 : query.index(b"\0", 12) + 5]
+        wants_ipv4 = question[-4:-2] == b"\0\1"
+        answer = bytes.fromhex("c00c 0001 0001 0000003c 0004") + socket.inet_aton("192.0.2.1") if wants_ipv4 else b""
+        server.sendto(query[:2] + struct.pack("!5H", 0x8180, 1, wants_ipv4, 0, 0) + question + answer, client)
+
+
+def prepare():
+    # Slurm's lookups fail on a host whose only address is 127.0.0.1.
+    subprocess.run(["ip", "address", "add", "127.0.0.2/8", "dev", "lo"], check=True)
+    Path("/etc/nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files dns\n")
+    Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
+    server = socket.socket(type=socket.SOCK_DGRAM)
+    server.bind(("127.0.0.1", 53))
+    threading.Thread(target=resolve_every_name, args=[server], daemon=True).start()
+    Path("/etc/hosts").write_text(f"127.0.0.1 localhost\n127.0.0.2 {socket.gethostname()}\n")
+    Path("/run/munge").mkdir(exist_ok=True)
+    subprocess.run(["munged", "--force"], check=True, stderr=subprocess.DEVNULL)
+
+
+def install(files):
+    for folder in (FOLDER, STATE):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+    for name, text in files.items():
+        path = FOLDER / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        path.chmod(0o600 if name == "slurmdbd.conf" else 0o644)
+
+
+def log():
+    return LOG.read_text(errors="replace")
+
+
+def is_listening():
+    rows = (row.split() for table in ("tcp", "tcp6") for row in Path("/proc/net", table).read_text().splitlines())
+    return any(row[3] == "0A" for row in rows)
+
+
+def scontrol(daemon, *words):
+    """scontrol's output, or None if the daemon dies or does not answer."""
+    with open("/tmp/scontrol.out", "w+", errors="replace") as output:
+        client = subprocess.Popen(["scontrol", *words], stdout=output, stderr=subprocess.DEVNULL)
+        while client.poll() is None and daemon.poll() is None and WAITING not in log():
+            time.sleep(0.002)
+        client.kill()
+        succeeded = client.wait() == 0
+        output.seek(0)
+        return output.read() if succeeded else None
+
+
+def start(command):
+    with LOG.open("w") as output:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+
+
+def stop(daemon):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(daemon.pid, 9)
+    daemon.wait()
+    while is_listening():
+        time.sleep(0.005)
+
+
+def slurmctld():
+    """Accepted means that it answers a request, which it does only once it has read everything."""
+    daemon = start(["slurmctld", "-D"])
+    deadline = time.monotonic() + PATIENCE
+    try:
+        while daemon.poll() is None and WAITING not in log():
+            if time.monotonic() > deadline:
+                return {"accepted": None}
+            partitions = scontrol(daemon, "--all", "--oneliner", "show", "partitions") if is_listening() else None
+            if partitions is not None:
+                nodes = scontrol(daemon, "--all", "--future", "--oneliner", "show", "nodes")
+                if daemon.poll() is None:
+                    return {"accepted": True, "partitions": partitions, "nodes": nodes or ""}
+            time.sleep(0.005)
+        return {"accepted": False}
+    finally:
+        stop(daemon)
+
+
+def run(command):
+    """For programs that end by themselves, or whose first seconds of log are enough."""
+    daemon = start(command)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        daemon.wait(5)
+    stop(daemon)
+    return {}
+
+
+def main():
+    prepare()
+    for line in sys.stdin:
+        request = json.loads(line)
+        install(request["files"])
+        answer = run(request["command"]) if request.get("command") else slurmctld()
+        print(json.dumps({**answer, "log": log()}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Writes docs/slurm-findings.md from the codes."""
+
+from pathlib import Path
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import ERRORS, WARNINGS
+
+PATH = Path(__file__).parents[3] / "docs" / "slurm-findings.md"
+
+
+def _table(codes):
+    return "| Code | Meaning |\n|---|---|\n" + "".join(f"| `{code}` | {text} |\n" for code, text in codes.items())
+
+
+def page():
+    return f"""<!-- Made by `make slurm-findings` from plugins/module_utils/_slurm/codes.py. -->
+# Findings about Slurm's files
+
+[`slurm_validate`](slurm-validate.md) gives each finding one of these codes. A code never changes, so a playbook may
+select by it. The wording of a message may change.
+
+## Errors
+
+The release's own daemon would refuse the file.
+
+{_table(ERRORS)}
+## Warnings
+
+It would accept the file, but probably not as you meant it.
+
+{_table(WARNINGS)}"""
+
+
+if __name__ == "__main__":
+    PATH.write_text(page())
