@@ -9,3 +9,12 @@
         name: batchyard.cluster.slurm
         # The plan checks every variable itself, and names the file and line.
         rolespec_validate: false
+
+- name: Converge the YARN clusters
+  hosts: ~yarn_resourcemanager$
+  gather_facts: false
+  tasks:
+    - name: Converge the YARN queues
+      ansible.builtin.import_role:
+        name: batchyard.cluster.yarn
+        rolespec_validate: false

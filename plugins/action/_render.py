@@ -10,6 +10,7 @@ from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._rendered import write_rendered
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm import offline as slurm
+from ..plugin_utils._yarn import offline as yarn
 
 
 class ActionModule(ControlAction):
@@ -18,18 +19,22 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         if not arguments["dest"]:
             return {"failed": True, "msg": "Say where to write the files: -e render_dir=DIR"}
-        models, findings = slurm.offline_models(run)
-        result = report(findings)
+        slurm_models, slurm_findings = slurm.offline_models(run)
+        yarn_models, yarn_findings = yarn.offline_models(run)
+        result = report([*slurm_findings, *yarn_findings])
         if result.get("failed"):
             return result
-        if not models:
-            return {"failed": True, "msg": "The inventory has no host in slurm_controller. Name yours with -i."}
+        schedulers = [list(map(slurm.rendered, slurm_models)), list(map(yarn.rendered, yarn_models))]
+        if not any(schedulers):
+            message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
+            return {"failed": True, "msg": message}
         folder = Path(arguments["dest"]).expanduser().absolute()
         try:
-            lines, changed = write_rendered(folder, [slurm.rendered(model) for model in models], self._task.check_mode)
+            written = [write_rendered(folder, clusters, self._task.check_mode) for clusters in schedulers]
         except OSError as failure:
             return {
                 "failed": True,
                 "msg": f"Cannot write {failure.filename}: {failure.strerror}. Choose another render_dir.",
             }
-        return {**result, "changed": changed, "summary": "\n".join(lines)}
+        summary = "\n".join(line for lines, _ in written for line in lines)
+        return {**result, "changed": any(changed for _, changed in written), "summary": summary}

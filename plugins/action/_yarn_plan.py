@@ -1,0 +1,22 @@
+"""Plans the YARN clusters of a play from their inventory and their surveys."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._action import ControlAction
+from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._report import report
+from ..plugin_utils._yarn.live import Play
+
+
+class ActionModule(ControlAction):
+    def act(self, run: Run, **_: Any) -> dict[str, Any]:
+        play = Play(run)
+        plan = play.plan()
+        result = report(play.findings)
+        if result.get("failed"):
+            return result
+        if not self._task.diff:
+            del plan["diff"]
+        return {**result, **plan, "changed": bool(plan["hosts"])}

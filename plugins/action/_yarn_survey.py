@@ -1,0 +1,27 @@
+"""Runs the survey on a ResourceManager, and keeps the answer in the run's workspace."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._workspace import hand_over
+from ..plugin_utils._yarn.live import Play
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False, "recovery": ""}
+        task_vars = task_vars or {}
+        questions = Play(Run(self._task, task_vars, self._templar)).questions(task_vars["inventory_hostname"])
+        if not questions:
+            return result
+        answer = self._execute_module("batchyard.cluster._yarn_survey", module_args=questions, task_vars=task_vars)
+        answer.pop("invocation", None)
+        if "survey" in answer:
+            if answer["survey"]["interrupted"]:
+                answer["recovery"] = hand_over({"access": questions["access"]})
+            answer["survey"] = hand_over(answer["survey"])
+        return {**result, **answer}

@@ -1,0 +1,130 @@
+"""Carries out a plan's orders on one ResourceManager, and undoes them when they fail."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..._host import storage
+from ..._host.commands import HostError, wait_until
+from .livefile import LiveFile
+from .manager import ACTIVE, Manager
+from .queues import differences, is_drained
+
+
+class Change:
+    """Each step returns a warning for the operator, or nothing. plugin_utils/_yarn/orders.py writes the orders."""
+
+    def __init__(self, manager: Manager, is_abandoned: Callable[[], bool]) -> None:
+        self._manager = manager
+        self._file = LiveFile(manager.installation.file)
+        self._is_abandoned = is_abandoned
+
+    def install(self, orders: Mapping[str, Any]) -> str:
+        """For a ResourceManager that reads the file later, when it starts or takes over."""
+        with self._file.locked():
+            self._file.keep_previous(self._as_surveyed(orders))
+            self._file.write(orders["text"].encode())
+        return ""
+
+    def refresh(self, orders: Mapping[str, Any]) -> str:
+        with self._file.locked():
+            original = self._as_surveyed(orders)
+            saved = None if original is None else base64.b64encode(original).decode()
+            self._file.begin({**orders, "original": saved})
+            try:
+                self._apply(orders)
+            except (HostError, OSError) as failure:
+                raise HostError(f"{str(failure).rstrip('.')}. {self._undo(orders, original)}") from None
+            if original != self._file.read():
+                self._file.keep_previous(original)
+            self._file.end()
+        return ""
+
+    def recover(self, _: Mapping[str, Any]) -> str:
+        """Settles the change that a dead process left. If that fails, the next plan starts from what is there."""
+        with self._file.locked():
+            orders = self._file.journal()
+            if not orders:
+                return ""
+            original = None if orders["original"] is None else base64.b64decode(orders["original"])
+            ours = [orders[name].encode() for name in ("stopping", "starting", "text", "retracting", "restoring")]
+            if self._file.digest() not in (orders["digest"], *map(storage.digest, ours)):
+                return "An earlier run was cut short. The file has been edited since, so it was not put back."
+            if self._manager.status()[0] != ACTIVE:
+                self._file.write(original)
+                self._file.end()
+                return "An earlier run was cut short. The previous file is back."
+            return f"An earlier run was cut short. {self._undo(orders, original)}"
+
+    def _as_surveyed(self, orders: Mapping[str, Any]) -> bytes | None:
+        if self._file.digest() != orders["digest"]:
+            raise HostError(f"{self._manager.installation.file} changed after the plan was made. Run again.")
+        return self._file.read()
+
+    def _apply(self, orders: Mapping[str, Any]) -> None:
+        if orders["stopping"]:
+            if not orders["may_stop_busy"]:
+                self._drain(orders, lambda queue: not queue["applications"])
+            self._load(orders["stopping"].encode())
+        self._drain(orders, is_drained)
+        self._load((orders["starting"] or orders["text"]).encode())
+        if wrong := differences(orders["expected"], self._manager.queues(), orders["creators"]):
+            raise HostError(f"The refresh passed, but {_some(wrong)}. Is yarn_conf_dir the ResourceManager's own?")
+        if orders["starting"]:
+            self._file.write(orders["text"].encode())
+
+    def _load(self, content: bytes | None) -> None:
+        self._file.write(content)
+        self._manager.refresh()
+
+    def _drain(self, orders: Mapping[str, Any], is_ready: Callable[[Mapping[str, Any]], bool]) -> None:
+        def waiting() -> list[str]:
+            live = self._manager.queues() if orders["drain"] else {}
+            return [
+                f"{path} is {live[path]['state']} and holds {live[path]['applications']} application(s)"
+                for path in orders["drain"]
+                if path in live and not is_ready(live[path])
+            ]
+
+        wait_until(lambda: self._is_abandoned() or not waiting(), orders["drain_timeout"])
+        if busy := waiting():
+            raise HostError(
+                f"Gave up after {orders['drain_timeout']} seconds: {_some(busy)}. "
+                "Let them finish, move them with `yarn application -movetoqueue`, or raise yarn_drain_timeout"
+            )
+
+    def _undo(self, orders: Mapping[str, Any], original: bytes | None) -> str:
+        try:
+            note = self._restore(orders, original)
+        except (HostError, OSError) as failure:
+            return f"It could not be undone: {str(failure).rstrip('.')}. The next run tries again."
+        self._file.end()
+        return f"The previous file is back, and the queues are as they were.{note}"
+
+    def _restore(self, orders: Mapping[str, Any], original: bytes | None) -> str:
+        """A refused refresh can be half-applied, so the old file needs a refresh of its own."""
+        note, added = "", {}
+        # A ResourceManager that has died must still find the old file when it starts.
+        with suppress(HostError):
+            added = {path: queue for path, queue in self._manager.queues().items() if path in orders["added"]}
+        if busy := [path for path, queue in added.items() if queue["applications"]]:
+            raise HostError(f"{_some(busy)} is new, and already holds applications")
+        try:
+            if added and orders["retracting"]:
+                with suppress(HostError):
+                    self._load(orders["retracting"].encode())
+            self._load(orders["restoring"].encode() or original)
+        except HostError as failure:
+            note = f" The refresh to go back failed too: {failure}."
+        finally:
+            self._file.write(original)
+        if wrong := differences(orders["before"], self._manager.queues(), orders["creators"]):
+            raise HostError(f"the previous file is back, but {_some(wrong)}.{note}")
+        return note
+
+
+def _some(items: list[str]) -> str:
+    return "; ".join(items[:10]) + (f"; and {len(items) - 10} more" if len(items) > 10 else "")

@@ -1,0 +1,48 @@
+"""Runs a change in a process that outlives Ansible's, so that a killed run still finishes or undoes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import traceback
+from collections.abc import Callable
+
+from ..._host.commands import HostError
+
+Work = Callable[[Callable[[], bool]], str]
+
+
+def detached(work: Work) -> str:
+    """The work is given a function that tells whether anyone still waits for it."""
+    parent = os.getpid()
+    reading, writing = os.pipe()
+    child = os.fork()
+    if not child:
+        try:
+            os.close(reading)
+            os.setsid()
+            with open(writing, "w") as pipe:
+                json.dump(_outcome(work, parent), pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading) as pipe:
+        answer = pipe.read()
+    os.waitpid(child, 0)
+    succeeded, message = json.loads(answer) if answer else (False, "The change was killed. Run again to settle it.")
+    if not succeeded:
+        raise HostError(message)
+    return str(message)
+
+
+def _outcome(work: Work, parent: int) -> tuple[bool, str]:
+    # When SSH drops, the module lives on, and only its output shows that nobody reads it.
+    output = select.poll()
+    output.register(1, select.POLLERR | select.POLLHUP)
+    try:
+        return True, work(lambda: os.getppid() != parent or bool(output.poll(0)))
+    except (HostError, OSError) as failure:
+        return False, str(failure)
+    except Exception:
+        return False, traceback.format_exc()

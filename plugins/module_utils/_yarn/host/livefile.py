@@ -1,0 +1,83 @@
+"""The live capacity-scheduler.xml, its lock, and the journal beside it. docs/yarn.md describes the format."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..._host import storage
+from ..._host.commands import HostError, run
+
+FORMAT = 1
+
+
+class LiveFile:
+    def __init__(self, path: Path) -> None:
+        self._folder = path.parent
+        # Sites link the file to shared storage; the link is theirs to keep.
+        self._path = path.resolve()
+        self._journal = path.with_name(f"{path.name}.journal")
+        self._previous = path.with_name(f"{path.name}.previous")
+
+    def read(self) -> bytes | None:
+        return self._path.read_bytes() if self._path.exists() else None
+
+    def digest(self) -> str:
+        content = self.read()
+        return "" if content is None else storage.digest(content)
+
+    def write(self, content: bytes | None) -> None:
+        if content is None:
+            self._path.unlink(missing_ok=True)
+        else:
+            self._write_like_live(self._path, content)
+
+    def keep_previous(self, content: bytes | None) -> None:
+        if content is not None:
+            self._write_like_live(self._previous, content)
+
+    def journal(self) -> dict[str, Any]:
+        """The record of an unfinished change, or an empty one."""
+        try:
+            record = dict(json.loads(self._journal.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (TypeError, ValueError) as failure:
+            raise HostError(f"{self._journal} is damaged ({failure}). Remove it, and run again.") from None
+        if record.pop("format", None) != FORMAT:
+            raise HostError(f"{self._journal} was written by a newer batchyard.cluster. Upgrade the collection.")
+        return record
+
+    def begin(self, record: dict[str, Any]) -> None:
+        storage.write(self._journal, json.dumps({"format": FORMAT, **record}, indent=1).encode())
+
+    def end(self) -> None:
+        self._journal.unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self, only_reads: bool = False) -> Iterator[None]:
+        """The kernel holds the lock, so a dead process never leaves it behind."""
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(folder, (fcntl.LOCK_SH if only_reads else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise HostError(f"Another run is at work on {self._path}. Run again when it has ended.") from None
+            yield
+        finally:
+            os.close(folder)
+
+    def _write_like_live(self, path: Path, content: bytes) -> None:
+        if self._path.exists():
+            status = self._path.stat()
+            storage.write(path, content, stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid))
+        else:
+            storage.write(path, content, 0o644)
+        if os.path.exists("/sys/fs/selinux/enforce"):
+            run("restorecon", "-i", str(path))

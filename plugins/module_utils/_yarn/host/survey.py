@@ -1,0 +1,54 @@
+"""Reads all that a plan needs from one ResourceManager, and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._host.commands import HostError
+from ..judge import Properties
+from ..versions import NEWEST, Hadoop, UnknownVersionError
+from ..xmlfile import read_file
+from .livefile import LiveFile
+from .manager import ACTIVE, Manager
+
+# yarn-site.xml holds these beside the scheduler's limits. They stay on the host.
+_SECRET_WORDS = ("password", "secret", "credential", "zk-auth", "zk.auth", "access.key")
+
+
+def survey(access: Mapping[str, Any], declared_version: str) -> dict[str, Any]:
+    manager = Manager(access)
+    installation = manager.installation
+    file = LiveFile(installation.file)
+    with file.locked(only_reads=True):
+        part, version = manager.status()
+        hadoop = _hadoop(version, declared_version)
+        site = {key: found for key, found in installation.site.items() if not _is_secret(key)}
+        return {
+            "part": part,
+            "version": hadoop.version,
+            "path": str(installation.file),
+            "digest": file.digest(),
+            "text": (file.read() or b"").decode(errors="replace"),
+            "properties": _plain(read_file(str(installation.file), hadoop).properties),
+            "site": _plain(site),
+            "queues": manager.queues() if part == ACTIVE else {},
+            "interrupted": bool(file.journal()),
+        }
+
+
+def _hadoop(running: str, declared: str) -> Hadoop:
+    try:
+        return Hadoop(running or declared or NEWEST)
+    except UnknownVersionError:
+        if declared:
+            return Hadoop(declared)
+    raise HostError(f"The rules of Hadoop {running} are not known. Set yarn_hadoop_version to the nearest that is.")
+
+
+def _is_secret(key: str) -> bool:
+    return not key.startswith("yarn.scheduler.") and any(word in key.lower() for word in _SECRET_WORDS)
+
+
+def _plain(properties: Properties) -> dict[str, list[Any]]:
+    return {key: [found.value, *found.place, found.final] for key, found in properties.items()}

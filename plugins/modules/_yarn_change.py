@@ -1,0 +1,65 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Change a ResourceManager's queues."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _yarn_change
+short_description: Change a ResourceManager's queues
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - A change that fails is undone. It goes on to its end even if Ansible is killed.
+options:
+  step:
+    description: Refresh an active ResourceManager, install the file on another, or settle an interrupted change.
+    type: str
+    required: true
+    choices: [refresh, install, recover]
+  orders:
+    description: The plan's orders for this host, as JSON.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Change a ResourceManager's queues
+  batchyard.cluster._yarn_change:
+    step: refresh
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+"""
+
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.entry import conclude
+from ..module_utils._yarn.host.change import Change
+from ..module_utils._yarn.host.detached import detached
+from ..module_utils._yarn.host.manager import Manager
+
+
+def take(module: Any) -> dict[str, Any]:
+    orders = json.loads(module.params["orders"])
+    manager = Manager(orders.pop("access"))
+    note = detached(lambda is_abandoned: getattr(Change(manager, is_abandoned), module.params["step"])(orders))
+    if note:
+        module.warn(note)
+    return {"changed": True}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "step": {"type": "str", "required": True, "choices": ["refresh", "install", "recover"]},
+            "orders": {"type": "str", "required": True, "no_log": True},
+        }
+    )
+    conclude(module, lambda: take(module))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Plan the YARN clusters of a play."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _yarn_plan
+short_description: Plan the YARN clusters of a play
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - Compares the inventory with the surveys, on the control machine, and says what each ResourceManager needs.
+"""
+
+EXAMPLES = r"""
+- name: Plan the YARN clusters of a play
+  batchyard.cluster._yarn_plan:
+"""

@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read a ResourceManager's files and queues."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _yarn_survey
+short_description: Read a ResourceManager's files and queues
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - Its action plugin fills in the options from the inventory.
+options:
+  access:
+    description: How to reach the ResourceManager.
+    type: dict
+  version:
+    description: The Hadoop line to assume where the ResourceManager does not name a known one.
+    type: str
+    default: ""
+"""
+
+EXAMPLES = r"""
+- name: Read a ResourceManager's files and queues
+  batchyard.cluster._yarn_survey:
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.entry import conclude
+from ..module_utils._yarn.host.survey import survey
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {"access": {"type": "dict"}, "version": {"type": "str", "default": ""}}, supports_check_mode=True
+    )
+    conclude(module, lambda: {"survey": survey(module.params["access"], module.params["version"])})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""Compares one cluster's inventory with its ResourceManagers, and says what each needs, or why nothing may be done."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...module_utils._findings import ERROR, Finding, Place, error, has_errors, warning
+from ...module_utils._host.storage import digest
+from ...module_utils._yarn.config import short
+from ...module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
+from ...module_utils._yarn.host.queues import Queues
+from ...module_utils._yarn.judge import Properties, judge
+from .model import Model, verdict_on, xml
+from .observed import Observed
+from .orders import Refresh, for_standby
+from .variables import QUEUES
+
+# Settings of yarn-site.xml under which a ResourceManager does not read its local file: the harmless value, and why.
+_ELSEWHERE = {
+    "yarn.scheduler.configuration.store.class": (
+        "file",
+        "keeps its queues in a mutable store, so it ignores the file and refuses refreshQueues. "
+        "Change them with `yarn schedulerconf`; or save /ws/v1/cluster/scheduler-conf, adopt that, "
+        "set the store to `file` and restart.",
+    ),
+    "yarn.resourcemanager.configuration.provider-class": (
+        "org.apache.hadoop.yarn.LocalConfigurationProvider",
+        "reads its queues from a shared file system, not from the local file. "
+        "Upload what `render` writes, or remove this setting and restart.",
+    ),
+}
+_MOST_LINES = 40
+
+
+class Plan:
+    """`absent` names the cluster's ResourceManagers that the run leaves out."""
+
+    def __init__(
+        self, model: Model, managers: Sequence[Observed], absent: Sequence[str], may_remove: bool, drain_timeout: int
+    ) -> None:
+        self.findings: list[Finding] = []
+        self.lines: list[str] = []
+        self.diffs: list[dict[str, str]] = []
+        # By host: the step to take, and its orders.
+        self.work: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._model = model
+        self._may_remove = may_remove
+        self._drain_timeout = drain_timeout
+        self._place = model.merged[QUEUES].place
+        self._check_managers(managers, absent)
+        if has_errors(self.findings):
+            return
+        for observed in sorted(managers, key=lambda observed: observed.part != ACTIVE):
+            self._plan(observed)
+        if absent and self.work:
+            message = (
+                f"The run leaves out {', '.join(absent)}, whose old queues return at a failover. Run it there too."
+            )
+            self.findings.append(warning("manager-left-out", message, self._place))
+
+    def _check_managers(self, managers: Sequence[Observed], absent: Sequence[str]) -> None:
+        active = [observed.host for observed in managers if observed.part == ACTIVE]
+        if len(active) > 1:
+            message = f"{' and '.join(active)} are each active. Give each cluster's hosts a yarn_cluster of their own."
+            self.findings.append(error("several-active", message, self._place))
+        elif not active and (absent or any(observed.part == STANDBY for observed in managers)):
+            message = (
+                f"None of {', '.join(observed.host for observed in managers)} is active, so none can confirm a change. "
+                "Include the active ResourceManager in the run, or make one active."
+            )
+            self.findings.append(error("none-active", message, self._place))
+        for observed in managers:
+            for key, (harmless, cause) in _ELSEWHERE.items():
+                found = observed.site.get(key)
+                if found and found.value.strip() != harmless:
+                    message = f"{key} is {found.value.strip()}: {observed.host} {cause}"
+                    self.findings.append(error("mutable-store", message, found.place))
+
+    def _plan(self, observed: Observed) -> None:
+        model = self._model._replace(hadoop=observed.hadoop)
+        verdict = verdict_on(model, observed.site)
+        self.findings += verdict.findings
+        if not verdict.valid:
+            return
+        if observed.part == ACTIVE:
+            self._plan_refresh(model, verdict.queues, observed)
+        else:
+            self._plan_install(model, verdict.queues, observed)
+
+    def _plan_refresh(self, model: Model, wanted: Queues, observed: Observed) -> None:
+        refresh = Refresh(model, wanted, observed)
+        is_installed = _is_installed(model.properties, observed)
+        if is_installed and not refresh.drift and not observed.is_interrupted:
+            return
+        self._check_consent([*refresh.removed, *refresh.converted], observed)
+        if strangers := [path for path in refresh.removed if path not in observed.queues]:
+            message = (
+                f"{observed.host} runs {', '.join(strangers)}, which its file has lost, so it cannot be drained. "
+                f"Declare it in {QUEUES} for one run, and remove it in the next."
+            )
+            self.findings.append(error("queue-not-in-file", message, observed.place))
+        self.findings += _refresh_findings(model, observed, *refresh.last_step())
+        self._record(observed, "refresh", refresh.orders(self._drain_timeout), "install the file and refresh")
+        steps = [
+            *(f"add {path}" for path in refresh.added),
+            *(f"stop, drain and remove {path}" for path in refresh.removed),
+            *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
+            *(f"start {path}" for path in refresh.started),
+            *(refresh.drift if is_installed else _changes(observed.properties, model.properties)),
+        ]
+        more = [f"and {len(steps) - _MOST_LINES} more, which --diff shows"] if len(steps) > _MOST_LINES else []
+        self.lines += [f"- {step}" for step in (*steps[:_MOST_LINES], *more) or ["no setting changes"]]
+
+    def _plan_install(self, model: Model, wanted: Queues, observed: Observed) -> None:
+        properties = model.properties if observed.part == DOWN else for_standby(model, wanted, observed)
+        if observed.part == DOWN:
+            message = f"The ResourceManager on {observed.host} is not running. It reads the file when it starts."
+            self.findings.append(warning("manager-down", message, observed.place))
+        if _is_installed(properties, observed):
+            return
+        if observed.part == DOWN and not self.work:
+            self._check_consent([path for path in observed.queues if path not in wanted], observed)
+        if observed.part == STANDBY and observed.properties:
+            found = _refresh_findings(model, observed, observed.properties, properties)
+            if refusal := next((each for each in found if each.severity == ERROR), None):
+                message = (
+                    f"Restart the standby on {observed.host} after this run, or it cannot take over: "
+                    f"it still holds the old queues, and would refuse the new file with {refusal.code}."
+                )
+                self.findings.append(warning("standby-needs-restart", message, observed.place))
+        self._record(observed, "install", {"digest": observed.digest, "text": xml(properties)}, "install the file")
+
+    def _check_consent(self, paths: list[str], observed: Observed) -> None:
+        if paths and not self._may_remove:
+            message = (
+                f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
+                f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
+                f"{observed.place}. To stop and drain them, run with -e yarn_allow_queue_removal=true."
+            )
+            self.findings.append(error("queue-removal", message, self._place))
+
+    def _record(self, observed: Observed, step: str, orders: dict[str, Any], what: str) -> None:
+        self.work[observed.host] = step, orders
+        self.lines.append(f"{self._model.name}: {observed.host} ({observed.part}, {observed.hadoop.version}): {what}")
+        headers = dict.fromkeys(("before_header", "after_header"), str(observed.place))
+        self.diffs.append({"before": observed.text, "after": orders["text"], **headers})
+
+
+def _is_installed(properties: Properties, observed: Observed) -> bool:
+    return digest(xml(properties).encode()) == observed.digest
+
+
+def _refresh_findings(model: Model, observed: Observed, before: Properties | None, after: Properties) -> list[Finding]:
+    place: Place = model.merged[QUEUES].place
+    return judge(after, model.hadoop, previous=before, site=observed.site, file=place.file).findings
+
+
+def _changes(old: Properties, new: Properties) -> Iterator[str]:
+    for key in {**new, **old}:
+        before, after = (repr(side[key].value) if key in side else "unset" for side in (old, new))
+        if before != after and not key.endswith(".queues"):
+            yield f"{short(key)}: {before} -> {after}"

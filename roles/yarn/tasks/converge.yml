@@ -1,0 +1,26 @@
+---
+- name: Show the plan  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ _yarn_plan.summary.splitlines() }}"
+  run_once: true
+
+- name: Install, refresh and confirm on the active ResourceManager
+  batchyard.cluster._yarn_change:
+    step: refresh
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+  when:
+    - _yarn_host.step == 'refresh'
+    - not ansible_check_mode
+  register: _yarn_refresh
+  become: true
+
+- name: Install the confirmed file on the others
+  batchyard.cluster._yarn_change:
+    step: install
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+  when:
+    - _yarn_host.step == 'install'
+    - not ansible_check_mode
+    # Only a refresh that was confirmed reports a change.
+    - _yarn_host.after == '' or hostvars[_yarn_host.after]._yarn_refresh.changed | default(false)
+  become: true

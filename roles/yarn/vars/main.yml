@@ -1,0 +1,2 @@
+---
+_yarn_host: "{{ _yarn_plan.hosts[inventory_hostname] }}"
