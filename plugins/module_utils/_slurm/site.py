@@ -108,6 +108,9 @@ class Site:
             cause = f"{shown(setting.value)} is not a hostlist." if "=" in setting.value else error
             self.hostlist_problems[setting] = finding("hostlist-invalid", f"{setting.key}: {cause}", setting.place)
             return []
+        return self._counted(names, setting)
+
+    def _counted(self, names: list[str], setting: Setting) -> list[str]:
         self._expanded += len(names)
         if self._expanded > MAX_EXPANDED_NAMES:
             message = f"The hostlists hold over {MAX_EXPANDED_NAMES:,} names in all. Check their ranges."
@@ -167,7 +170,7 @@ class Site:
                 if index > position and index not in nodesets:
                     nodesets.add(index)
                 else:
-                    plain += self._call(name) if "{" in name else [name]
+                    plain += self._counted(self._call(name), source) if "{" in name else [name]
         return self._splits[source]
 
     def _call(self, name: str) -> list[str]:

@@ -120,6 +120,11 @@ def test_gres_that_add_up_pass(judge, gres):
     assert judge(GPUS, gres=gres) == []
 
 
+def test_22_05_takes_values_without_effect_as_unset(judge):
+    assert judge("MaxNodeCount=0\nSelectTypeParameters=CR_ALLOCATE_FULL_SOCKET", "22.05") == []
+    assert [found.code for found in judge("MaxNodeCount=0", "23.02")] == ["settings-conflict"]
+
+
 def test_what_depends_on_a_host_is_not_judged(judge):
     assert judge("SlurmUser=nobody_here\nStateSaveLocation=/no/such\nPluginDir=/no/such\nProlog=/no/such") == []
 

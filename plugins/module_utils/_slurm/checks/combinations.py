@@ -87,7 +87,7 @@ def _selection(site: Context) -> Iterator[Finding]:
     plugin = site.select_type
     named = plugin if "SelectType" in site.settings else f"{plugin}, the default in {site.release}"
     is_known = site.is_complete or "SelectType" in site.settings
-    if "MaxNodeCount" in site.settings and "cons_tres" not in plugin and is_known:
+    if site.max_node_count is not None and "cons_tres" not in plugin and is_known:
         yield _conflict(
             site.settings["MaxNodeCount"], f"MaxNodeCount does not work with {named}. Use select/cons_tres."
         )
@@ -111,7 +111,8 @@ def _selection(site: Context) -> Iterator[Finding]:
         yield _conflict(setting, message)
     # A misspelt unit is reported as that.
     is_spelt_right = all(word in VOCABULARIES["slurm", "SelectTypeParameters"].words for word in words)
-    is_set = words or site.holds(behaviour.CONS_TRES_BY_DEFAULT)
+    # Earlier releases fall back to CR_Core_Memory when no word has any effect.
+    is_set = set(words) - {"cr_allocate_full_socket"} or site.holds(behaviour.CONS_TRES_BY_DEFAULT)
     if plugin.startswith("select/cons_") and is_set and is_spelt_right and not by_core_or_more:
         message = f"{pair(setting)} names no CPU unit, and {plugin} needs one. Add one such as CR_Core_Memory."
         yield _conflict(setting, message)

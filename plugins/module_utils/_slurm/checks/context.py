@@ -38,6 +38,11 @@ class Context(Site):
         default = "priority/multifactor" if self.holds(behaviour.MULTIFACTOR_BY_DEFAULT) else "priority/basic"
         return (self.text("PriorityType") or default) == "priority/multifactor"
 
+    @property
+    def max_node_count(self) -> int | None:
+        count = self.number("MaxNodeCount")
+        return None if count == 0 and self.holds(behaviour.ZERO_MAX_NODE_COUNT_IS_UNSET) else count
+
     def holds(self, rule: Span) -> bool:
         return rule.covers(self.version)
 

@@ -52,7 +52,7 @@ def _names(site: Context) -> Iterator[Finding]:
             f"There are {len(defined):,} nodes, and {site.release} allows {behaviour.MAX_NODES:,}. Check the ranges."
         )
         yield finding("limit-exceeded", message, place)
-    most = site.number("MaxNodeCount")
+    most = site.max_node_count
     if most is not None and most < len(defined):
         message = f"MaxNodeCount is below the {len(defined):,} nodes that are defined. Raise it."
         yield finding("settings-conflict", message, site.settings["MaxNodeCount"].place)

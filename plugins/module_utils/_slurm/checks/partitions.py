@@ -41,7 +41,8 @@ def _members(site: Context) -> Iterator[Finding]:
         if nodes is None or nodes in used:
             continue
         for source, names in site.members(nodes):
-            if source not in used and names is not site.nodes:
+            # ALL and a NodeSet's Feature can only give nodes that exist.
+            if source not in used and names is not site.nodes and source.key.lower() != "feature":
                 used.add(source)
                 yield from _unknown(
                     site, "partition-unknown-node", f"The partition {shown(record.lead.value)}", source, names
