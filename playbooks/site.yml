@@ -11,7 +11,8 @@
         rolespec_validate: false
 
 - name: Converge the YARN clusters
-  hosts: ~yarn_resourcemanager$
+  # Any pattern that matches nothing prints a warning, except one that excludes all.
+  hosts: "{{ 'yarn_resourcemanager' if 'yarn_resourcemanager' in groups | default({}) else '!all' }}"
   gather_facts: false
   tasks:
     - name: Converge the YARN queues

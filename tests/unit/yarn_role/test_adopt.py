@@ -1,0 +1,91 @@
+"""XML, adopted and rendered again, holds the same properties and queues."""
+
+import pytest
+import yaml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import VERSIONS, Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_file
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.adopt import adopt
+
+from tests.judges.hadoop.case import SCHEDULER, write, xml
+from tests.judges.hadoop.generate import generate, names
+from tests.unit.yarn_role.support import adopt_and_render, settings_in
+
+TWO = {"root.queues": "default,dev", "root.default.capacity": "60", "root.dev.capacity": "40"}
+AWKWARD = {
+    "text": {
+        **TWO,
+        "root.acl_submit_applications": " ",
+        "root.dev.acl_submit_applications": " {{ devs }},a&b<c>",
+        "root.dev.acl_administer_queue": "no",
+        "root.dev.priority": "010",
+        "root.dev.user-limit-factor": "1.50",
+        "root.default.acl_administer_queue": "caf\u00e9\u2028\x85 \n\t",
+        "queue-mappings": "u:a:dev, u:b:dev",
+        "root.gone.capacity": "1:30",
+        "root.dev.labels": "~",
+        "properties": "2024-01-01",
+        "root.dev.odd-": "null",
+    },
+    "variables": {**TWO, "site.share": "40", "root.dev.capacity": "${site.share}"},
+    "names": {
+        "root.queues": "on,010,a.b,x+,queues,<<",
+        **{f"root.{name}.capacity": "20" for name in ("on", "010", "a.b", "x+", "queues")},
+    },
+    "repeated": {"root.queues": "a,a", "root.a.capacity": "50"},
+    "large": {**TWO, "root.dev.maximum-allocation-mb": "65536"},
+}
+
+
+def saved(folder, case):
+    folder.mkdir()
+    write(case, folder)
+    return folder / SCHEDULER
+
+
+def verdict_on(path, version):
+    return judge_documents(read_file(str(path), Hadoop(version)), Hadoop(version))
+
+
+def test_awkward_files_come_back_letter_for_letter(tmp_path):
+    sources = {name: ("3.4", saved(tmp_path / name, {SCHEDULER: xml(file)})) for name, file in AWKWARD.items()}
+    assert {name: settings_in(path) for name, path in adopt_and_render(sources, tmp_path).items()} == AWKWARD
+
+
+def test_generated_trees_keep_their_queues(tmp_path):
+    sources = {}
+    for version in VERSIONS:
+        for name in names(starts=30, refreshes=0, copies=0):
+            label = f"v{version}-{name}".replace("/", "-")
+            sources[label] = version, saved(tmp_path / label, generate(version, name))
+    valid = {name: verdict for name, (v, path) in sources.items() if (verdict := verdict_on(path, v)).valid}
+    rendered = adopt_and_render(sources, tmp_path)
+    assert len(valid) > 50
+    for name, verdict in valid.items():
+        assert verdict_on(rendered[name], sources[name][0]).queues == verdict.queues, name
+
+
+def test_writes_a_tree_that_people_would_write(tmp_path):
+    file = {**TWO, "root.dev.accessible-node-labels": "gpu,ssd", "root.dev.accessible-node-labels.gpu.capacity": "0"}
+    files, _ = adopt(str(saved(tmp_path / "in", {SCHEDULER: xml({**file, "user-metrics.enable": "true"})})), "2.10.2")
+    dev = {"capacity": 40, "accessible-node-labels": ["gpu", "ssd"], "labels": {"gpu": {"capacity": 0}}}
+    assert yaml.safe_load(files["group_vars/yarn_resourcemanager.yml"]) == {
+        "yarn_hadoop_version": "2.10",
+        "yarn_scheduler_config": {"user-metrics.enable": True},
+        "yarn_queues": {"root": {"queues": {"default": {"capacity": 60}, "dev": dev}}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "version", "code"),
+    [
+        (xml({**TWO, "root.dev.capacity": "41"}), "", "capacity-sum"),
+        (b"<configuration>", "", "xml-malformed"),
+        (xml(TWO), "9.9", "variable-invalid"),
+        (xml(TWO).replace(b"</conf", b'<property name=" x" value="1"/></conf'), "", "adopt-differs"),
+    ],
+)
+def test_an_error_gives_no_files(tmp_path, content, version, code):
+    files, findings = adopt(str(saved(tmp_path / "in", {SCHEDULER: content})), version)
+    assert files == {}
+    assert code in [finding.code for finding in findings if finding.severity == "error"]
