@@ -84,7 +84,8 @@ class _Merger:
 
     def _assign(self, old: Value | None, new: Value, operator: str, path: Path, name: Any) -> Value:
         if old is None or old.data is None or new.data is None or operator == REPLACE:
-            return replace(self.maps(_EMPTY, new, (*path, name)) if new.is_map else new, overrode=old)
+            # A layer that is itself the result of a merge brings its history along.
+            return replace(self.maps(_EMPTY, new, (*path, name)) if new.is_map else new, overrode=old or new.overrode)
         if old.is_map and new.is_map:
             return self.maps(old, new, (*path, name))
         if old.is_map or new.is_map:
