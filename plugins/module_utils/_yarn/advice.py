@@ -7,7 +7,21 @@ from .config import PREFIX, Config
 from .leaves import APPLICATIONS, USER_FACTOR
 from .mapping_json import FILE, INLINE
 from .mappings import FORMAT, USER_MAPPINGS
-from .model import ANY_LABEL, LEAF, MEMORY, PLAN, RUNNING, VCORES, Capacity, Queue, Tree, for_label, percent
+from .model import (
+    ANY_LABEL,
+    LEAF,
+    MANAGED,
+    MEMORY,
+    PARENT,
+    PLAN,
+    RUNNING,
+    VCORES,
+    Capacity,
+    Queue,
+    Tree,
+    for_label,
+    percent,
+)
 from .scheduler import CALCULATOR, RESERVATIONS, Scheduler, reads
 from .settings import ACLS
 
@@ -26,6 +40,7 @@ def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> 
         if queue.kind == PLAN and config.site is not None and not config.boolean(RESERVATIONS):
             cause = f"{queue.path} is reservable, but the reservation system is off."
             config.report("feature-off", cause, queue.prefix + "reservable", fix=f"Set {RESERVATIONS} to true.")
+        _check_shape(config, scheduler, queue)
         if is_valid:
             for label, capacity in queue.capacities.items():
                 _check_capacity(config, scheduler, queue, label, capacity)
@@ -36,6 +51,15 @@ def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> 
         if counting := next((capacity for capacity in capacities if VCORES in capacity.resources), None):
             cause = "Capacities count vcores, but the calculator counts only memory."
             config.report("vcores-ignored", cause, CALCULATOR, counting.key)
+
+
+def _check_shape(config: Config, scheduler: Scheduler, queue: Queue) -> None:
+    if queue.kind == MANAGED and queue.children:
+        cause = f"{queue.path} has declared children and auto-create-child-queue, so every later refresh fails."
+        config.report("blocks-refresh", cause, queue.prefix + "queues", fix="Move its children to another parent.")
+    elif queue.kind == PARENT and not queue.children and scheduler.legacy_mode and queue.capacities[""].resources:
+        cause = f"{queue.path} has absolute resources and no declared child, so every later refresh fails."
+        config.report("blocks-refresh", cause, queue.prefix + "capacity", fix="Declare a child for it.")
 
 
 def is_open(acl: str) -> bool:

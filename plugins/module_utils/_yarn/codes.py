@@ -166,6 +166,9 @@ ERRORS = {
     "refresh-lowers-allocation": Code(
         "A refresh lowers a leaf's maximum allocation.", "Keep the old value, or restart the ResourceManager."
     ),
+    "refresh-impossible": Code(
+        "Hadoop fails on this refresh, though it would start with the file.", "Restart the ResourceManager instead."
+    ),
     "refresh-parent-stopped": Code(
         "A refresh starts a queue whose parent stays stopped.", "Set the parent's state to RUNNING too."
     ),
@@ -233,6 +236,10 @@ WARNINGS = {
     "mutable-store": Code(
         "The scheduler keeps its configuration in a store, so this file only fills an empty store.",
         "Change queues through the REST API, or set yarn.scheduler.configuration.store.class to file.",
+    ),
+    "blocks-refresh": Code(
+        "Hadoop starts with a queue of this shape, but then fails on every refresh.",
+        "Declare no children under auto-create-child-queue, and give a childless parent no absolute resources.",
     ),
     "refresh-stays-stopped": Code(
         "Deleting a stopped queue's state does not start it until the ResourceManager restarts.",

@@ -13,7 +13,7 @@ from .config import Config
 from .effective import describe_queues
 from .mappings import check_mappings
 from .model import Tree
-from .refresh import check_refresh
+from .refresh import check_mode_switch, check_refresh
 from .scheduler import CALCULATOR, Scheduler, read_scheduler
 from .spelling import check_names
 from .tree import build_tree
@@ -111,6 +111,7 @@ def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config)
         scheduler = scheduler._replace(counts_every_resource=running.counts_every_resource)
         tree = build_tree(config, scheduler)
     check_refresh(config, scheduler, old, tree)
+    check_mode_switch(config, running, scheduler, old, tree)
 
 
 def _previous_invalid(refusal: Finding) -> Finding:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import java
-from .config import Config
+from .config import PREFIX, Config
 from .model import LEAF, MANAGED, PARENT, PLAN, RESERVATION, RUNNING, STOPPED, Queue, Tree
 from .scheduler import Scheduler
 from .siblings import check_children
@@ -26,6 +26,13 @@ def check_refresh(config: Config, scheduler: Scheduler, old: Tree, new: Tree) ->
         elif after.kind != before.kind:
             _check_conversion(config, before, after)
     _reload(config, scheduler, old.root, new.root, RUNNING, set())
+
+
+def check_mode_switch(config: Config, running: Scheduler, scheduler: Scheduler, old: Tree, new: Tree) -> None:
+    labels = [label for label in new.root.capacities if label and label in old.root.capacities]
+    if running.legacy_mode and not scheduler.legacy_mode and labels:
+        cause = f"Leaving legacy mode fails on a refresh if the cluster lacks a configured label, such as {labels[0]}."
+        config.report("refresh-impossible", cause, PREFIX + "legacy-queue-mode.enabled")
 
 
 def _is_stopped(config: Config, before: Queue, reads_new_state: bool) -> bool:
@@ -65,6 +72,9 @@ def _reload(
     if before.kind == LEAF:
         _check_allocation(config, before, after)
     if before.kind == MANAGED:
+        if before.children:
+            cause = f"The running {before.path} has declared children as well as auto-create-child-queue."
+            config.report("refresh-impossible", cause, after.prefix + "queues", after.declaration)
         return
     earlier = {child.path: child for child in before.children}
     for child in after.children:
@@ -74,7 +84,7 @@ def _reload(
             _check_conversion(config, twin, child)
         elif twin and twin.is_leaf == child.is_leaf and child.path not in seen:
             _reload(config, scheduler, twin, child, state, seen)
-    if config.hadoop.refresh_rechecks_siblings and after.kind == PARENT and after.children_fit:
+    if config.hadoop.refresh_rechecks_siblings and before.kind == PARENT and after.children_fit:
         # The running parent keeps its children in a hash map, and remembers its old labels.
         children = {child.path: child for child in after.children}
         paths = [*earlier, *(path for path in java.hash_order(children) if path not in earlier)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .config import Config
 from .java import float32
-from .model import MANAGED, PLAN, Capacity, Queue, for_label, percent
+from .model import MANAGED, Capacity, Queue, for_label, percent
 from .resources import describe, exceeds
 from .scheduler import Scheduler
 
@@ -25,8 +25,6 @@ def check_children(
     """`stale_labels` are those that a running parent remembers from an earlier file."""
     if not scheduler.legacy_mode:
         _check_resource_names(config, scheduler, parent)
-        return
-    if parent.kind == PLAN and config.hadoop.weights_and_vectors:
         return
     labels = [*parent.capacities, *stale_labels] if config.hadoop.checks_label_sums else [""]
     members: _Members = {label: [] for label in labels}
@@ -77,7 +75,7 @@ def _check_with_weights(
                 f"{parent.path} has absolute resources and no children, which Hadoop starts with but never refreshes."
             )
             fix = "Give it a child with absolute resources, or restart the ResourceManager."
-            config.report("capacity-modes-mixed", cause, parent.prefix + "capacity", fix=fix)
+            config.report("refresh-impossible", cause, parent.prefix + "capacity", fix=fix)
         return
     if _ABSOLUTE in (mode, own_mode):
         if mode != own_mode and parent.parent:

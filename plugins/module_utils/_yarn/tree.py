@@ -74,7 +74,7 @@ class _Builder:
                 self._add_default_reservation(queue)
         for name in names:
             self._add_child(queue, name, depth + 1)
-        if queue.children:
+        if queue.children and (queue.kind != PLAN or config.hadoop.checks_plan_children):
             reported = len(config.findings)
             check_children(config, scheduler, queue, queue.children)
             queue.children_fit = len(config.findings) == reported

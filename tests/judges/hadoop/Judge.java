@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeSet;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.ha.HAServiceProtocol.HAServiceState;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.api.records.Resource;
@@ -161,12 +162,7 @@ public final class Judge {
     Configuration configuration = configuration();
     loadResourceTypes(configuration);
     running = scheduler = new CapacityScheduler();
-    for (Method method : context.getClass().getDeclaredMethods()) {
-      if (method.getName().equals("setScheduler")) {
-        method.setAccessible(true);
-        method.invoke(context, scheduler);
-      }
-    }
+    setInContext("setScheduler", scheduler);
     scheduler.setConf(configuration);
     scheduler.setRMContext(context);
     scheduler.init(configuration);
@@ -178,8 +174,19 @@ public final class Judge {
     }
   }
 
+  private void setInContext(String setter, Object value) throws Exception {
+    for (Method method : context.getClass().getDeclaredMethods()) {
+      if (method.getName().equals(setter)) {
+        method.setAccessible(true);
+        method.invoke(context, value);
+      }
+    }
+  }
+
   private void refresh() throws Exception {
     if (whole) {
+      // Only an active ResourceManager refreshes, and this one was never started.
+      setInContext("setHAServiceState", HAServiceState.ACTIVE);
       context.getRMAdminService().refreshQueues(RefreshQueuesRequest.newInstance());
       return;
     }

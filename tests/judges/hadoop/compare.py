@@ -52,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("versions", nargs="*", default=list(RELEASES), help="Hadoop lines; all by default")
     parser.add_argument("--starts", type=int, default=5000, help="configurations to start with")
-    parser.add_argument("--refreshes", type=int, default=1400, help="pairs to refresh between")
+    parser.add_argument("--refreshes", type=int, default=1600, help="pairs to refresh between")
     parser.add_argument("--copies", type=int, default=10, help="files to save again in each form")
     parser.add_argument("--first-seed", type=int, default=0, help="where the seeds begin, for cases not seen before")
     parser.add_argument("--whole", action="store_true", help="build a whole ResourceManager for each case")
