@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -69,7 +70,8 @@ def test_killed_run_leaves_no_queue_stopped(cluster, host_dies_too):
     eventually(lambda: not [pid for pid in _family(run.pid) if b"RMAdminCLI" in _command_line(pid)])
     *ansible, on_the_host = _family(run.pid)
     for pid in [on_the_host] * host_dies_too + ansible:
-        os.kill(pid, signal.SIGKILL) if Path(f"/proc/{pid}").exists() else None
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     run.wait()
     if host_dies_too:
         assert active.queues()["dev"][1] == "DRAINING"
@@ -83,7 +85,7 @@ def test_explains_a_mutable_store(alone):
     manager.start()
     manager.wait()
     before = manager.file.read_bytes()
-    with pytest.raises(AssertionError, match="(?i)mutable"):
+    with pytest.raises(AssertionError, match=r"(?i)mutable"):
         manager.rmadmin("-refreshQueues")
     inventory.fails("site.yml").says("mutable store", "yarn-site.xml:")
     assert manager.file.read_bytes() == before

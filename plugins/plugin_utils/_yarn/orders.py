@@ -15,6 +15,8 @@ from .model import Model, xml
 from .observed import Observed
 
 _LEGACY_MODE = f"{PREFIX}legacy-queue-mode.enabled"
+# There a time-out could not be undone, so a queue must be empty before it is stopped.
+_CANNOT_RESTART_WHILE_DRAINING = ("3.1",)
 
 
 def with_state(properties: Properties, paths: Iterable[str], state: str) -> Properties:
@@ -67,7 +69,7 @@ class Refresh:
             "stopping": xml(with_state(old, self._drained, STOPPED)) if must_stop else "",
             "drain": self._drained,
             "drain_timeout": drain_timeout,
-            "may_stop_busy": True,
+            "may_stop_busy": hadoop.version not in _CANNOT_RESTART_WHILE_DRAINING,
             "starting": xml(with_state(new, self.started, RUNNING)) if self.started else "",
             "text": xml(new),
             "expected": self._expected,
