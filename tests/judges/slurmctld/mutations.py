@@ -110,8 +110,8 @@ NEW_LINES = {
         *_each("SwitchName=s Switches={}", "nowhere|s|spine"),
     ],
 }
-# slurmctld spends seconds on each name that the resolver will not ask about.
-NO_HOST_NAME = re.compile(r"""Node(Name|Addr|Hostname)=('|"[^"]*$| +\w+=)""")
+# slurmctld spends seconds on each name that the resolver will not ask about, and takes "0" for itself.
+NO_HOST_NAME = re.compile(r"""Node(Name|Addr|Hostname)=('|"[^"]*$| +\w+=)|Backup\w+=0$""")
 _PAIR = re.compile(r'([\w.]+)\s*=\s*("[^"]*"|\S+)')
 _RECORDS = {"nodename": "node", "partitionname": "partition"}
 

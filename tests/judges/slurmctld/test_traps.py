@@ -21,6 +21,7 @@ FILES = [
     {"slurm.conf": BASE + "SelectTypeParameters=CR_Socket\nNodeName=x CoresPerSocket=4 CoreSpecCount=1\n"},
     {"slurm.conf": BASE + "MaxNodeCount=0\n"},
     {"slurm.conf": BASE + "SelectTypeParameters=CR_ALLOCATE_FULL_SOCKET\n"},
+    {"slurm.conf": BASE + "NodeName=x Sockets=40000 CoresPerSocket=4\n"},
     {"slurm.conf": BASE + "BurstBufferType=burst_buffer/none\n"},
     {"slurm.conf": BASE + "JobCompType=jobcomp/slurmdbd\n"},
     {"slurm.conf": BLOCKS, "topology.conf": "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]\nBlockSizes=2,4\n"},

@@ -105,9 +105,11 @@ def _hardware(site: Context, record: Record) -> Iterator[Finding]:
             "Copy the numbers that slurmd -C prints on the node."
         )
         yield finding("node-cpus-mismatch", message, settings["CPUs"].place)
+    # The select plugin counts cores in 16 bits.
+    cores = layout.cores & 0xFFFF
     is_by_core = site.select_type.startswith("select/cons_")
     if (
-        layout.cpus not in (layout.cores, layout.threads)
+        layout.cpus not in (cores, cores * layout.threads_per_core)
         and is_by_core
         and site.holds(behaviour.CPUS_AS_SOCKETS_REFUSED)
     ):
