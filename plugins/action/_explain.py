@@ -1,0 +1,39 @@
+"""Shows where an inventory's values come from, without contacting a host."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._action import ControlAction
+from ..plugin_utils._explain.answer import Unknown, answer
+from ..plugin_utils._explain.table import table
+from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._report import report
+from ..plugin_utils._slurm import offline as slurm
+from ..plugin_utils._yarn import offline as yarn
+
+
+class ActionModule(ControlAction):
+    ARGUMENTS: ClassVar[dict[str, Any]] = {"name": {"type": "str", "default": ""}}
+
+    def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
+        name = arguments["name"].strip()
+        slurms, slurm_findings = slurm.offline_models(run)
+        yarns, yarn_findings = yarn.offline_models(run)
+        # Errors fail the task only after the table, which is often what explains them.
+        result = report([*slurm_findings, *yarn_findings])
+        if not slurms and not yarns:
+            message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
+            return {"failed": True, "msg": message, **result}
+        try:
+            found = answer(name, slurms, yarns)
+        except Unknown as failure:
+            return {"failed": True, "msg": str(failure), **result}
+        tables = ["\n".join([title, *table(entries, Path.cwd())]) for title, entries in found.items()]
+        nothing = f"Nothing sets {name}, so Slurm's own default holds." if name else "The inventory changes no default."
+        # Not in the result: a callback would quote and escape it, each in its own way.
+        Display().display("\n" + ("\n\n".join(tables) or nothing) + "\n")
+        return result

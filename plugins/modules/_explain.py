@@ -1,0 +1,26 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Show where an inventory's values come from."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _explain
+short_description: Show where an inventory's values come from
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - Prints a table, and contacts no host.
+options:
+  name:
+    description: A setting, node, partition or queue. Without one, everything that the inventory changes.
+    type: str
+    default: ""
+"""
+
+EXAMPLES = r"""
+- name: Show where each partition's time limit comes from
+  batchyard.cluster._explain:
+    name: MaxTime
+"""
