@@ -1,0 +1,128 @@
+"""A Slurm cluster's picture: its partitions against its groups of like nodes, with their totals."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ...module_utils._slurm.hostlist import fold
+from ...module_utils._slurm.values import to_bool, to_count
+from .._explain import slurm as explained
+from .._slurm.files import redactor
+from .._slurm.hardware import LAYOUT
+from .._slurm.model import Model
+from .._slurm.nodes import Node
+
+# Further groups share one column, so the grid grows with the partitions alone.
+_COLUMNS = 8
+_LONGEST_TITLE = 22
+
+
+class _Hardware(NamedTuple):
+    cpus: int
+    # In MiB.
+    memory: int
+    gres: str
+    features: str
+
+    @property
+    def gpus(self) -> int:
+        """From entries such as gpu:2, gpu:a100:4(S:0-1) and gpu."""
+        entries = (entry.partition("(")[0].split(":") for entry in self.gres.split(","))
+        counts = (to_count(fields[-1]) for fields in entries if fields[0] == "gpu")
+        return sum(1 if count is None else count for count in counts)
+
+
+def picture(model: Model) -> dict[str, Any]:
+    redact = redactor(model)
+    hardware = {name: _hardware(node) for name, node in model.nodes.items()}
+    alike = defaultdict(list)
+    for name, kind in hardware.items():
+        alike[kind].append(name)
+    titles = _inventory_groups(model)
+    groups = [
+        {
+            "title": titles.get(frozenset(names)) or _shortened(fold(names)),
+            "hostlist": fold(names),
+            "each": _totals([kind]),
+            "gres": redact(kind.gres),
+            "features": redact(kind.features),
+            "totals": _totals([kind] * len(names)),
+        }
+        for kind, names in sorted(alike.items(), key=lambda item: -len(item[1]))
+    ]
+    column_of = {kind: min(i, _COLUMNS) for i, kind in enumerate(sorted(alike, key=lambda kind: -len(alike[kind])))}
+    sizes = Counter(map(column_of.__getitem__, hardware.values()))
+    columns = [group["title"] for group in groups[: _COLUMNS + 1]]
+    if len(groups) > len(columns):
+        columns[-1] = f"{len(groups) - _COLUMNS:,} other groups"
+    members = explained.members(model)
+    partitions = []
+    for line in explained.partition_lines(model):
+        settings = {setting.key: setting.value for setting in line}
+        kinds = [hardware[name] for name in members[line[0].value]]
+        counts = Counter(map(column_of.__getitem__, kinds))
+        partitions.append(
+            {
+                "name": line[0].value,
+                "is_default": bool(to_bool(settings.get("Default", ""))),
+                "time": redact(settings.get("MaxTime", "INFINITE")),
+                "cells": [
+                    (counts[column], round(100 * counts[column] / sizes[column])) for column in range(len(columns))
+                ],
+                "totals": _totals(kinds),
+            }
+        )
+    return {
+        "name": redact(model.setting("ClusterName")),
+        "target": explained.target(model),
+        "totals": _totals(hardware.values()),
+        "unknown": sum(not kind.memory or not kind.cpus for kind in hardware.values()),
+        "groups": groups,
+        "columns": [(title, sizes[column]) for column, title in enumerate(columns)],
+        "partitions": partitions,
+    }
+
+
+def _hardware(node: Node) -> _Hardware:
+    """Zero stands for what only the live host can tell."""
+    is_known = not node.host or not node.kind.values.keys().isdisjoint(LAYOUT)
+    return _Hardware(
+        node.kind.cpus if is_known else 0, node.kind.memory, node.kind.get("Gres"), node.kind.get("Features")
+    )
+
+
+def _totals(kinds: Iterable[_Hardware]) -> dict[str, str]:
+    counts = Counter(kinds)
+    cpus = sum(kind.cpus * count for kind, count in counts.items())
+    memory = sum(kind.memory * count for kind, count in counts.items())
+    return {
+        "nodes": f"{sum(counts.values()):,}",
+        "cpus": _at_least(cpus, f"{cpus:,}", all(kind.cpus for kind in counts)),
+        "memory": _at_least(memory, _size(memory), all(kind.memory for kind in counts)),
+        "gpus": f"{sum(kind.gpus * count for kind, count in counts.items()):,}",
+    }
+
+
+def _at_least(amount: int, text: str, is_whole: bool) -> str:
+    return text if is_whole else f"\N{GREATER-THAN OR EQUAL TO} {text}" if amount else "unknown"
+
+
+def _size(mebibytes: int) -> str:
+    power = min(3, max(0, mebibytes.bit_length() - 1) // 10)
+    return f"{mebibytes / 1024**power:,.1f}".removesuffix(".0") + " " + ("MiB", "GiB", "TiB", "PiB")[power]
+
+
+def _inventory_groups(model: Model) -> dict[frozenset[str], str]:
+    """The site's own groups, by their nodes."""
+    node_of = {node.host: node.name for node in model.nodes.values()}
+    return {
+        frozenset(node_of[host] for host in hosts if host in node_of): name
+        for name, hosts in sorted(model.cluster.inventory.groups.items(), reverse=True)
+        if name not in ("all", "ungrouped") and not name.startswith("slurm")
+    }
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TITLE else text[: _LONGEST_TITLE - 1] + "\N{HORIZONTAL ELLIPSIS}"

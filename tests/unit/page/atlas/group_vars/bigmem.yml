@@ -1,0 +1,4 @@
+---
+slurm_node_config:
+  CPUs: 128
+  RealMemory: 2097152

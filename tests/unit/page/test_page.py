@@ -1,0 +1,70 @@
+"""What report.html says. tests/browser looks at how a browser shows it."""
+
+import html
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.playbooks import Inventory
+
+ATLAS = Path(__file__).with_name("atlas")
+
+
+def rendered(site, *args):
+    site.succeeds("render", "-e", f"render_dir={site.folder.parent}/out", *args)
+    return (site.folder.parent / "out/report.html").read_text()
+
+
+def atlas(folder):
+    return Inventory(shutil.copytree(ATLAS, folder / "inventory"))
+
+
+def table(page, name):
+    body = re.search(rf'<table class="{name}">.*?<tbody.*?>(.*?)</tbody>', page, re.DOTALL)[1]
+    cells = (re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row, re.DOTALL) for row in body.split("</tr>")[:-1])
+    return [[html.unescape(re.sub(r"<.*?>", "", cell)).strip() for cell in row] for row in cells]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    return rendered(atlas(tmp_path_factory.mktemp("page")))
+
+
+def test_partitions_stand_against_node_groups_with_their_totals(page):
+    assert [row[:2] for row in table(page, "groups")] == [
+        ["cpu", "c[001-120]"],
+        ["gpu", "g[1-8]"],
+        ["bigmem", "m[1-4]"],
+    ]
+    assert table(page, "partitions") == [
+        ["batch default", "120", "", "4", "124", "8,192", "38 TiB", "0", "2-00:00:00"],
+        ["debug", "30", "2", "", "32", "2,048", "8 TiB", "8", "00:30:00"],
+        ["gpu", "", "8", "", "8", "512", "2 TiB", "32", "12:00:00"],
+    ]
+
+
+def test_queues_have_their_shares_of_the_whole_cluster(page):
+    assert [[row[0].split()[0], *row[2:]] for row in table(page, "queues")] == [
+        ["root", "100%", "100%", "100%"],
+        ["root.prod", "70%", "100%", "70%"],
+        ["root.prod.etl", "42%", "100%", "60%"],
+        ["root.prod.reports", "28%", "60%", "40%"],
+        ["root.default", "30%", "50%", "30%"],
+    ]
+
+
+def test_the_page_is_the_same_wherever_the_inventory_is(page, tmp_path):
+    assert rendered(atlas(tmp_path)) == page
+
+
+def test_undeclared_hardware_is_unknown_and_not_slurms_one_cpu(tmp_path):
+    site = Inventory(tmp_path / "inventory")
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn[1:3]\n")
+    site.write("host_vars/n1.yml", "slurm_node_config: {CPUs: 4}")
+    site.write("group_vars/all.yml", "slurm_config: {JobCompPass: hunter2}")
+    page = rendered(site)
+    assert table(page, "partitions")[0][3:6] == ["3", "≥ 4", "unknown"]
+    assert "[hardware-unknown]" in page
+    assert "hunter2" not in page
