@@ -1,0 +1,60 @@
+"""The recipe in examples/ci, copied into a site's repository as its page says."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.playbooks import ROOT, Inventory
+
+CONF = "ClusterName=x\nSlurmctldHost=ctl\nNodeName=n1\nPartitionName=p Nodes=n1 Default=YES\n"
+
+
+@pytest.fixture
+def repository(tmp_path):
+    shutil.copytree(ROOT / "examples/ci", tmp_path / "ci")
+    site = Inventory(tmp_path)
+    site.write("inventory/hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn1\n")
+    site.write("inventory/group_vars/all.yml", "slurm_node_config: {CPUs: 2, RealMemory: 100}\nslurm_confg: {}\n")
+    return site
+
+
+def check(site, *command, **settings):
+    env = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
+    env.update(PATH=f"{Path(sys.executable).parent}:{env['PATH']}", ANSIBLE_COLLECTIONS_PATH=str(ROOT / "collections"))
+    done = subprocess.run(
+        command, cwd=site.folder, env={**env, **settings}, capture_output=True, text=True, check=False
+    )
+    return done.returncode, [line.split(": ")[:2] for line in done.stdout.splitlines()], done.stderr
+
+
+def test_the_hooks_command_prints_a_warning_once_and_passes(repository):
+    hook = yaml.safe_load((repository.folder / "ci/pre-commit-config.yaml").read_text())["repos"][0]["hooks"][0]
+    assert check(repository, *hook["entry"].split()) == (0, [["inventory/group_vars/all.yml:2", "warning"]], "")
+
+
+def test_every_path_is_checked_and_an_error_fails_the_run(repository):
+    repository.write("inventory/group_vars/all.yml", "slurm_node_config: {RealMemory: 100}\nslurm_config: {KilWait: 1}")
+    repository.write("old site/slurm.conf", CONF + "SelectType=select/cons_res\n")
+    repository.write("capacity-scheduler.xml", "<configuration>\n<property>\n</configuration>\n")
+    assert check(repository, "ci/check", "inventory", "capacity-scheduler.xml", "old site/slurm.conf") == (
+        1,
+        [
+            ["inventory/group_vars/all.yml:2", "error"],
+            ["capacity-scheduler.xml:3", "error"],
+            ["old site/slurm.conf:5", "error"],
+        ],
+        "",
+    )
+    assert check(repository, "ci/check", "old site/slurm.conf", SLURM_VERSION="22.05")[0] == 0
+
+
+def test_yaml_that_ansible_cannot_read_is_placed_at_its_line(repository):
+    repository.write("inventory/group_vars/all.yml", "slurm_config:\n  KillWait: 1\n MaxArraySize: 2\n")
+    status, findings, errors = check(repository, "ci/check", "inventory")
+    assert (status, findings) == (1, [["inventory/group_vars/all.yml:3", "error"]])
+    assert "YAML parsing failed" in errors
