@@ -2,16 +2,24 @@
 
 import managers
 
-from tests.judges.hadoop.case import SCHEDULER, write
+from tests.judges.hadoop.case import SCHEDULER, SITE, write
 from tests.judges.hadoop.generate import generate, names
 from tests.judges.hadoop.hadoop import ask_all
 from tests.unit.yarn_role.support import adopt_and_render
 
 
+def queues_of(cases):
+    """Of those that Hadoop accepts."""
+    starts = ((name, answer["start"]) for name, answer in ask_all(managers.VERSION, cases))
+    return {name: start["queues"] for name, start in starts if "refusal" not in start}
+
+
 def test_hadoop_sees_no_difference(tmp_path):
     version = managers.VERSION
     cases = {name.replace("/", "-"): generate(version, name) for name in names(starts=400, refreshes=0, copies=1)}
-    answers = {name: answer["start"] for name, answer in ask_all(version, cases) if "refusal" not in answer["start"]}
+    # A wrong value that a final one in yarn-site.xml hides from Hadoop is still refused by adopt.
+    cases = {name: case for name, case in cases.items() if b"<final>" not in case.get(SITE, b"")}
+    answers = queues_of(cases)
     for name in answers:
         (tmp_path / name).mkdir()
         write(cases[name], tmp_path / name)
@@ -19,5 +27,5 @@ def test_hadoop_sees_no_difference(tmp_path):
     assert len(answers) > 130
     assert sorted(rendered) == sorted(answers)
     again = {name: {**cases[name], SCHEDULER: path.read_bytes()} for name, path in rendered.items()}
-    assert {name: answer["start"] for name, answer in ask_all(version, again)} == answers
+    assert queues_of(again) == answers
     print(f"Hadoop {version}: {len(answers)} valid files give the same queues")

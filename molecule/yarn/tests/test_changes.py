@@ -84,3 +84,13 @@ def test_installs_for_a_manager_that_is_not_running_yet(alone):
     manager.wait()
     assert manager.queues() == {"default": (60, "RUNNING"), "dev": (40, "RUNNING")}
     assert inventory.succeeds("site.yml").changed == 0
+
+
+def test_confirms_absolute_capacities_on_a_cluster_without_nodes(alone):
+    # Hadoop 3.3 then reports an infinite percentage.
+    manager, inventory = alone({})
+    inventory.write("group_vars/all.yml", "yarn_queues: {root: {queues: {default: {capacity: [memory=4096]}}}}")
+    manager.start()
+    manager.wait()
+    inventory.succeeds("site.yml")
+    assert inventory.succeeds("site.yml").changed == 0

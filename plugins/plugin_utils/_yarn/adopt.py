@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any
 
 import yaml
 
-from ...module_utils._findings import Finding, Place, error, has_errors
+from ...module_utils._findings import Finding, Place, error, has_errors, warning
 from ...module_utils._yarn import java
 from ...module_utils._yarn.config import PREFIX, short
 from ...module_utils._yarn.judge import Properties
@@ -18,7 +19,7 @@ from ...module_utils._yarn.xmlfile import read_file, read_xml
 from .._layers.merge import merge
 from .._layers.rules import REPLACE, split_key
 from .._layers.value import Value, from_plain
-from .model import Model, build_model, verdict_on, xml
+from .model import VARIABLE, Model, build_model, verdict_on, xml
 from .properties import is_queue_name
 from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, QUEUES, RULES, SCHEDULER
 
@@ -37,21 +38,36 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
         return {}, [error("variable-invalid", str(problem), Place("yarn_hadoop_version"))]
     document = read_file(path, hadoop)
     findings = list(document.findings)
+    properties = _with_site_variables(document.properties, path, hadoop, findings)
     if not has_errors(findings):
-        findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, document.properties)).findings
+        findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, properties)).findings
     if has_errors(findings):
         return {}, findings
     variables = {"yarn_hadoop_version": hadoop.version} if hadoop_version else {}
     text = yaml.dump(
-        {**variables, **_nest(document.properties)},
+        {**variables, **_nest(properties)},
         Dumper=_Dumper,
         sort_keys=False,
         allow_unicode=True,
         explicit_start=True,
         width=1 << 30,
     )
-    findings += _losses(document.properties, text, hadoop, path)
+    findings += _losses(properties, text, hadoop, path)
     return {} if has_errors(findings) else {"hosts": _HOSTS, f"group_vars/{GROUP}.yml": text}, findings
+
+
+def _with_site_variables(own: Properties, path: str, hadoop: Hadoop, findings: list[Finding]) -> Properties:
+    """An inventory is validated offline, so it needs the variables that the yarn-site.xml beside the file defines."""
+    site = read_file(os.path.join(os.path.dirname(path), "yarn-site.xml"), hadoop).properties
+    properties, unread = dict(own), list(own.values())
+    for found in unread:
+        for name in VARIABLE.findall(found.value):
+            if name in site and name not in properties:
+                properties[name] = site[name]
+                unread.append(site[name])
+                message = f"The queues use ${{{name}}}, so it is copied into {SCHEDULER}. Change it there from now on."
+                findings.append(warning("adopt-copies-variable", message, site[name].place))
+    return properties
 
 
 def _nest(properties: Properties) -> Settings:

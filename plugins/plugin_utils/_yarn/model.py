@@ -17,7 +17,7 @@ from .properties import flatten
 from .variables import QUEUES
 
 FILE = "capacity-scheduler.xml"
-_VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
+VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 
 
 class Model(NamedTuple):
@@ -78,6 +78,6 @@ def _outside_variables(properties: Properties, site: Mapping[str, object]) -> li
             setting.place,
         )
         for key, setting in properties.items()
-        for name in _VARIABLE.findall(setting.value)
+        for name in VARIABLE.findall(setting.value)
         if name not in properties and name not in site
     ]

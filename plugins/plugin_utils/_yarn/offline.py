@@ -28,5 +28,7 @@ def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
 
 
 def rendered(model: Model) -> Rendered:
-    files = {FILE: xml(model.properties)} if model.properties else {}
-    return Rendered(model.name, f"Hadoop {model.hadoop.version}", files)
+    target = f"Hadoop {model.hadoop.version}"
+    if not model.properties:
+        return Rendered(model.name, f"{target} (no yarn_queues, so no file)", {})
+    return Rendered(model.name, target, {FILE: xml(model.properties)})

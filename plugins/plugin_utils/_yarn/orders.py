@@ -10,6 +10,7 @@ from ...module_utils._yarn.config import PREFIX, short
 from ...module_utils._yarn.host.queues import Queues, declared, differences, is_running
 from ...module_utils._yarn.judge import Properties
 from ...module_utils._yarn.model import LEAF, MANAGED, PLAN, RUNNING, STOPPED
+from ...module_utils._yarn.names import TEMPLATES
 from ...module_utils._yarn.xmlfile import Property
 from .model import Model, xml
 from .observed import Observed
@@ -104,24 +105,17 @@ def for_standby(model: Model, wanted: Queues, observed: Observed) -> Properties:
 
     So its file goes on saying STOPPED for each removed queue, and RUNNING for each restarted one.
     """
-    stated = (short(key).removesuffix(".state") for key in observed.properties if key.endswith(".state"))
-    stated_paths = {path for path in stated if path.startswith("root")}
-    stopped = {path for path, queue in observed.queues.items() if not is_running(queue)}
-    removed = [
-        path
-        for path in sorted({*observed.queues, *stated_paths})
-        if path not in wanted and model.hadoop.removal_reads_new_state and _lacks_state(model, path)
-    ]
-    restarted = [
-        path
-        for path in sorted(stated_paths | stopped)
-        if path in wanted and is_running(wanted[path]) and _lacks_state(model, path)
-    ]
-    return with_state(with_state(model.properties, removed, STOPPED), restarted, RUNNING)
-
-
-def _lacks_state(model: Model, path: str) -> bool:
-    return f"{PREFIX}{path}.state" not in model.properties
+    stated = {
+        short(key).removesuffix(".state"): found.value
+        for key, found in observed.properties.items()
+        if key.startswith(f"{PREFIX}root.") and key.endswith(".state") and not any(part in key for part in TEMPLATES)
+    }
+    stopped = [path for path, queue in observed.queues.items() if not is_running(queue)]
+    known = {*observed.queues, *(path for path, state in stated.items() if state == STOPPED)}
+    removed = known - wanted.keys() if model.hadoop.removal_reads_new_state else set()
+    restarted = {path for path in (*stated, *stopped) if path in wanted and is_running(wanted[path])}
+    lines = with_state(with_state({}, sorted(removed), STOPPED), sorted(restarted), RUNNING)
+    return {**model.properties, **{key: line for key, line in lines.items() if key not in model.properties}}
 
 
 def _is_leaf(queues: Queues, path: str) -> bool:

@@ -7,7 +7,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions i
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.adopt import adopt
 
-from tests.judges.hadoop.case import SCHEDULER, write, xml
+from tests.judges.hadoop.case import SCHEDULER, SITE, write, xml
 from tests.judges.hadoop.generate import generate, names
 from tests.unit.yarn_role.support import adopt_and_render, settings_in
 
@@ -63,6 +63,13 @@ def test_generated_trees_keep_their_queues(tmp_path):
     assert len(valid) > 50
     for name, verdict in valid.items():
         assert verdict_on(rendered[name], sources[name][0]).queues == verdict.queues, name
+
+
+def test_copies_the_variables_that_the_site_defines(tmp_path):
+    site = xml({"site.a": "${site.b}", "site.b": "40", "site.unused": "1"})
+    path = saved(tmp_path / "in", {SCHEDULER: xml({**TWO, "root.dev.capacity": "${site.a}"}), SITE: site})
+    variables = yaml.safe_load(adopt(str(path))[0]["group_vars/yarn_resourcemanager.yml"])
+    assert variables["yarn_scheduler_config"] == {"properties": {"site.a": "${site.b}", "site.b": 40}}
 
 
 def test_writes_a_tree_that_people_would_write(tmp_path):

@@ -52,6 +52,7 @@ class Change:
             original = None if orders["original"] is None else base64.b64decode(orders["original"])
             ours = [orders[name].encode() for name in ("stopping", "starting", "text", "retracting", "restoring")]
             if self._file.digest() not in (orders["digest"], *map(storage.digest, ours)):
+                self._file.end()
                 return "An earlier run was cut short. The file has been edited since, so it was not put back."
             if self._manager.status()[0] != ACTIVE:
                 self._file.write(original)

@@ -35,11 +35,12 @@ class Installation:
         return f"{'https' if is_secure else 'http'}://{host}:{port}"
 
     def is_listening(self) -> bool:
-        """Whether the port for rmadmin is open, as it is on a standby too."""
+        """Whether the port for rmadmin may be open, as it is on a standby too."""
         try:
             socket.create_connection(self._address("admin.address", 8033), timeout=10).close()
-        except ConnectionRefusedError:
-            return False
+        except OSError as failure:
+            # Only a refusal shows that nothing runs there.
+            return not isinstance(failure, ConnectionRefusedError)
         return True
 
     def _get(self, key: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import http.client
-import json
 import os
 import pwd
 import shlex
@@ -12,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import urlencode, urlsplit
+from xml.etree import ElementTree
 
 from ..._host import storage
 from ..._host.commands import HostError, Result, require, run
@@ -20,6 +20,7 @@ from .queues import Queues, read_queues
 
 ACTIVE, STANDBY, DOWN = "active", "standby", "down"
 
+_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 _WEB_SECONDS = 30
 # Left alone, rmadmin retries for a quarter of an hour.
 _REFRESH_SECONDS = 120
@@ -37,18 +38,18 @@ class Manager:
     def status(self) -> tuple[str, str]:
         """Its part in the cluster, and its version where it runs."""
         try:
-            info = self._ask("info", "clusterInfo")
+            info = self._ask("info", "haState")
         except HostError:
             if self.installation.is_listening():
                 raise
             return DOWN, ""
-        return ACTIVE if info["haState"] == "ACTIVE" else STANDBY, info["resourceManagerVersion"]
+        return ACTIVE if info.findtext("haState") == "ACTIVE" else STANDBY, info.findtext("resourceManagerVersion", "")
 
     def queues(self) -> Queues:
-        info = self._ask("scheduler", "scheduler")["schedulerInfo"]
-        if info.get("type") != "capacityScheduler":
+        info = self._ask("scheduler", "schedulerInfo")[0]
+        if (kind := info.get(_TYPE)) != "capacityScheduler":
             raise HostError(
-                f"The ResourceManager runs {info.get('type')}, which has no use for these queues. "
+                f"The ResourceManager runs {kind}, which has no use for these queues. "
                 "Set yarn.resourcemanager.scheduler.class to the CapacityScheduler, and restart it."
             )
         return read_queues(info)
@@ -60,12 +61,16 @@ class Manager:
         if not result.ok:
             raise HostError(f"`{shlex.join(command)}` failed as {self._user}: {_gist(result.said)}")
 
-    def _ask(self, resource: str, key: str) -> dict[str, Any]:
+    def _ask(self, resource: str, child: str) -> ElementTree.Element:
+        """In XML, because Hadoop's JSON is malformed whenever a number in it is infinite."""
         url = f"{self._url}/ws/v1/cluster/{resource}"
         try:
             body = self._get_with_kerberos(url) if self._access["kerberos_principal"] else self._get(url)
-            return dict(json.loads(body)[key])
-        except (OSError, ValueError, KeyError, TypeError, http.client.HTTPException) as failure:
+            answer = ElementTree.fromstring(body)
+            if answer.find(child) is None:
+                raise ValueError(f"it has no {child}")
+            return answer
+        except (OSError, ValueError, ElementTree.ParseError, http.client.HTTPException) as failure:
             raise HostError(
                 f"{url} gave no usable answer ({failure}). "
                 "Check yarn_web_url, and on a secured cluster yarn_kerberos_principal."
@@ -77,7 +82,7 @@ class Manager:
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         with closing(connect(parts.netloc, timeout=_WEB_SECONDS)) as connection:
             query = urlencode({"user.name": self._user})
-            connection.request("GET", f"{parts.path}?{query}", headers={"Accept": "application/json"})
+            connection.request("GET", f"{parts.path}?{query}", headers={"Accept": "application/xml"})
             response = connection.getresponse()
             if response.status != 200:
                 raise ValueError(f"HTTP {response.status} {response.reason}")
@@ -87,7 +92,7 @@ class Manager:
         """The standard library has no SPNEGO."""
         curl = ["curl", "--silent", "--show-error", "--fail", "--noproxy", "*", "--negotiate", "--user", ":"]
         with self._login() as environment:
-            result = self._run([*curl, "--header", "Accept: application/json", "--url", url], environment, _WEB_SECONDS)
+            result = self._run([*curl, "--header", "Accept: application/xml", "--url", url], environment, _WEB_SECONDS)
         if not result.ok:
             raise ValueError(result.said)
         return result.out

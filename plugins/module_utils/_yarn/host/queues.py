@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from ..model import RUNNING, STOPPED
 
@@ -13,19 +14,20 @@ Queues = dict[str, dict[str, Any]]
 _TOLERANCE = 0.01
 
 
-def read_queues(scheduler_info: Mapping[str, Any]) -> Queues:
+def read_queues(scheduler_info: Element) -> Queues:
     """Root is left out: not every version reports its state."""
     queues: Queues = {}
     parents = [("root", scheduler_info)]
     for parent_path, parent in parents:
-        for child in (parent.get("queues") or {}).get("queue", []):
-            path = f"{parent_path}.{child['queueName']}"
+        for child in parent.findall("queues/queue"):
+            path = f"{parent_path}.{child.findtext('queueName')}"
             queues[path] = {
-                "state": child["state"],
-                "capacity": child["capacity"],
-                "weight": child.get("weight"),
-                "applications": child["numApplications"],
-                "dynamic": child.get("creationMethod", "static") != "static",
+                "state": child.findtext("state"),
+                # Kept as text, which may be INF or NaN.
+                "capacity": child.findtext("capacity"),
+                "weight": child.findtext("weight"),
+                "applications": int(child.findtext("numApplications", "0")),
+                "dynamic": child.findtext("creationMethod", "static") != "static",
             }
             parents.append((path, child))
     return queues
@@ -57,6 +59,6 @@ def differences(expected: Queues, live: Queues, creators: list[str]) -> list[str
             found.append(f"{path} is {live[path]['state']}")
         for name in ("capacity", "weight"):
             amount, actual = wanted.get(name), live[path][name]
-            if amount is not None and actual is not None and abs(amount - float(actual)) > _TOLERANCE:
-                found.append(f"{path} has the {name} {float(actual):g}, not {amount:g}")
+            if amount is not None and actual is not None and abs(float(amount) - float(actual)) > _TOLERANCE:
+                found.append(f"{path} has the {name} {float(actual):g}, not {float(amount):g}")
     return found
