@@ -36,7 +36,7 @@ judges: setup
 scenarios: $(SCENARIOS:%=scenario-%)
 
 scenario-%: setup
-	$(BIN)/molecule test --scenario-name $*
+	$(BIN)/molecule --base-config .config/molecule/config.yml test --scenario-name $*
 
 demo: setup
 	$(BIN)/python -m lab demo

@@ -1,7 +1,6 @@
 ---
 - name: Converge the Slurm clusters
-  # A pattern, because naming a group that the inventory lacks would print a warning.
-  hosts: ~slurm_(controller|database|rest|compute|login)$
+  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
   tasks:
     - name: Converge Slurm

@@ -1,7 +1,9 @@
 """Runs the real ansible-playbook on an inventory that a test writes."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -67,3 +69,28 @@ class Inventory:
         outcome = self.play(playbook, *args, env=env)
         assert not outcome.ok, outcome.output
         return outcome
+
+    def until(self, task, playbook, *args):
+        """Starts a playbook, and returns its process and output once it has announced the task."""
+        process = self.start(playbook, *args, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"})
+        output = ""
+        for line in process.stdout:
+            output += line
+            if line.startswith("TASK") and task in line:
+                return process, output
+        raise AssertionError(f"The task {task!r} never came:\n{output}")
+
+
+def family(pid):
+    """Ansible's workers have sessions of their own, so a process group would miss them."""
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False).stdout.split()
+    return [pid, *(member for child in children for member in family(int(child)))]
+
+
+def kill(process):
+    process.send_signal(signal.SIGSTOP)
+    for pid in family(process.pid):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    process.wait()
+    process.stdout.close()

@@ -14,6 +14,6 @@ from ..plugin_utils._report import report
 class ActionModule(ControlAction):
     def act(self, run: Run, **_: Any) -> dict[str, Any]:
         play = run.task_vars["ansible_play_hosts_all"]
-        inventory = read_inventory(run, play)
+        inventory = read_inventory(run)
         plan = plan_alone(inventory, _workspace.surveys(), play)
         return {**plan, "changed": bool(plan["hosts"]), **report(inventory.findings)}

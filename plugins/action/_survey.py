@@ -10,6 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils._slurm.groups import CONFIG_DIR, our_groups
 from ..plugin_utils._slurm.hostnames import short_name
 from ..plugin_utils._workspace import keep_survey
 
@@ -21,16 +22,21 @@ class ActionModule(ActionBase):
         host = self._task.delegate_to or task_vars["inventory_hostname"]
         variables = task_vars["ansible_delegated_vars"][host] if self._task.delegate_to else task_vars
 
-        def variable(name: str, default: str) -> str:
-            templar = self._templar.copy_with_new_env(available_variables=variables)
-            return str(templar.template(variables.get(name) or default))
+        templar = self._templar.copy_with_new_env(available_variables=variables)
 
+        def variable(name: str, default: Any) -> Any:
+            return templar.template(variables.get(name, default))
+
+        groups = our_groups(variables["group_names"], variable("slurm_roles", None))
+        if self._task.args.get("slurm_only") and not groups:
+            return {**result, "skipped": True, "msg": "This host has no part in a Slurm cluster."}
         asked = self._task.args.get("questions")
         arguments = {
-            "own_names": [short_name(host), host, variable("ansible_host", host)],
-            "config_dir": variable("slurm_config_dir", "/etc/slurm").rstrip("/"),
-            "bin_dir": variable("slurm_bin_dir", ""),
-            "is_controller": "slurm_controller" in variables["group_names"],
+            "own_names": [short_name(host), host, str(variable("ansible_host", host))],
+            "login_user": str(variable("ansible_user", self._play_context.remote_user) or ""),
+            "config_dir": str(variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
+            "bin_dir": str(variable("slurm_bin_dir", "") or ""),
+            "is_controller": "slurm_controller" in groups,
             "questions": json.loads(Path(asked).read_text()) if asked else {},
         }
         keep_survey(host, None)

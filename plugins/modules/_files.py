@@ -28,19 +28,26 @@ EXAMPLES = r"""
     change: "{{ _slurm_host.change }}"
 """
 
+import base64
 import json
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import files
 from ..module_utils._host.entry import conclude
+from ..module_utils._slurm.host import password
 
 
 def put(change: str, wanted: str | None) -> dict[str, Any]:
     if not wanted:
         return {"changed": files.restore(change)}
-    files.install(change, json.loads(wanted))
+    entries = [{**entry, "content": base64.b64decode(entry["content"])} for entry in json.loads(wanted)]
+    for entry in entries:
+        if entry["path"].endswith(f"/{password.FILE_NAME}"):
+            entry["content"] = password.filled(entry["content"], Path(entry["path"]))
+    files.install(change, entries)
     return {"changed": True}
 
 

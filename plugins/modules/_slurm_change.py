@@ -17,7 +17,10 @@ options:
     description: The step.
     type: str
     required: true
-    choices: [lock, begin, reconfigure, prove, finish, prove_undo, give_up]
+    choices: [lock, begin, reconfigure, prove, finish, prove_undo, begin_rotation, finish_rotation, drain, give_up]
+  batch:
+    description: Which batch of nodes to drain.
+    type: int
   orders:
     description: The plan's orders for the controller, as JSON.
     type: str
@@ -38,13 +41,33 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
 from ..module_utils._slurm.host.change import Change
+from ..module_utils._slurm.hostlist import fold
 
-STEPS = ["lock", "begin", "reconfigure", "prove", "finish", "prove_undo", "give_up"]
+STEPS = [
+    "lock",
+    "begin",
+    "reconfigure",
+    "prove",
+    "finish",
+    "prove_undo",
+    "begin_rotation",
+    "finish_rotation",
+    "drain",
+    "give_up",
+]
 
 
 def take(module: Any) -> dict[str, Any]:
     step = module.params["step"]
-    note = getattr(Change(json.loads(module.params["orders"])), step)()
+    change = Change(json.loads(module.params["orders"]))
+    if step == "drain":
+        busy = change.drain(module.params["batch"])
+        if busy:
+            module.warn(
+                f"Jobs still run on {fold(busy)}, so it keeps its Slurm. Upgrade again, with slurm_drain_timeout."
+            )
+        return {"changed": False, "busy": busy}
+    note = getattr(change, step)()
     if note:
         module.warn(note)
     return {"changed": step in ("reconfigure", "finish")}
@@ -54,6 +77,7 @@ def main() -> None:
     module = AnsibleModule(
         {
             "step": {"type": "str", "required": True, "choices": STEPS},
+            "batch": {"type": "int"},
             "orders": {"type": "str", "required": True, "no_log": True},
         }
     )

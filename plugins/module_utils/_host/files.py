@@ -28,7 +28,7 @@ def install(change: str, wanted: list[dict[str, Any]]) -> None:
         owner = storage.ids(entry["owner"])
         if entry["inherits"] and os.path.isdir(entry["inherits"]):
             _inherit(Path(entry["inherits"]), Path(entry["path"]), owner)
-        _put(Path(entry["path"]), entry["kind"], base64.b64decode(entry["content"]), entry["mode"], owner)
+        _put(Path(entry["path"]), entry["kind"], entry["content"], entry["mode"], owner)
     _settle([entry["path"] for entry in wanted])
 
 

@@ -16,14 +16,14 @@ def fingerprint(key: bytes) -> str:
     return hashlib.sha256(b"batchyard key fingerprint" + key).hexdigest()[:16]
 
 
-def describe_key(path: Path, uid: int) -> dict[str, Any]:
+def describe_key(path: Path) -> dict[str, Any]:
     """A key is tidy when only its owner can read it, and no rotation has left a copy beside it."""
     if not path.is_file():
-        return {"fingerprint": "", "tidy": False}
+        return {"fingerprint": "", "uid": -1, "tidy": False}
     status = path.lstat()
-    is_private = stat.S_ISREG(status.st_mode) and status.st_uid == uid and not status.st_mode & 0o177
+    is_private = stat.S_ISREG(status.st_mode) and not status.st_mode & 0o177
     has_copies = _staged(path).exists() or _kept(path).exists()
-    return {"fingerprint": fingerprint(path.read_bytes()), "tidy": is_private and not has_copies}
+    return {"fingerprint": fingerprint(path.read_bytes()), "uid": status.st_uid, "tidy": is_private and not has_copies}
 
 
 def install(path: Path, key: bytes, owner: str) -> None:

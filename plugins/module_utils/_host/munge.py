@@ -22,11 +22,12 @@ _MAC_SIZE = 32
 def survey() -> dict[str, Any]:
     user = software.account("munge")
     uid = user["uid"] if user else -1
-    key = keys.describe_key(KEY, uid)
+    key = keys.describe_key(KEY)
     own_directories = [storage.describe(path) for path in DIRECTORIES]
+    has_safe_directories = all(d and d["uid"] in (0, uid) and not d["mode"] & 0o022 for d in own_directories)
     return {
         **key,
-        "tidy": key["tidy"] and all(d and d["uid"] in (0, uid) and not d["mode"] & 0o022 for d in own_directories),
+        "tidy": key["tidy"] and key["uid"] == uid and has_safe_directories,
         "loaded": bool(key["fingerprint"]) and _is_loaded(KEY.read_bytes()),
         "installed": run("munged", "--version").ok,
         "managed": bool(storage.load("munge")),

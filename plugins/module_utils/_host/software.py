@@ -5,6 +5,7 @@ from __future__ import annotations
 import grp
 import os
 import pwd
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,6 +24,17 @@ def packages(patterns: Iterable[str]) -> dict[str, str]:
         listed = run("rpm", "--query", "--all", "--queryformat=installed %{NAME} %{VERSION}\n", *patterns)
     rows = (line.split() for line in listed.out.splitlines())
     return {row[1]: row[2] for row in rows if row[0] == "installed"}
+
+
+def candidates(names: list[str]) -> dict[str, str]:
+    """The newer versions that the host's package sources offer, after asking those afresh."""
+    if os.path.exists("/var/lib/dpkg/status"):
+        require(run("apt-get", "-qq", "update", timeout=600), "apt could not read its sources")
+        listed = run("apt", "list", "--upgradable", *names).out
+        return dict(re.findall(r"^([^/\s]+)/\S+ (\S+)", listed, re.MULTILINE)) if names else {}
+    query = ["--upgrades", "--latest-limit=1", "--queryformat=%{name} %{version}\n"]
+    listed = require(run("dnf", "--quiet", "--refresh", "repoquery", *query, *names, timeout=600), "dnf failed")
+    return dict(re.findall(r"^(\S+) (\S+)$", listed, re.MULTILINE)) if names else {}
 
 
 def account(name: str) -> dict[str, Any] | None:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from ansible.parsing.vault import is_encrypted_file
 
 from ...module_utils._findings import Finding, Place
 from .._layers.value import Layer, Value
@@ -32,8 +35,20 @@ class Inventory:
         self._values: dict[tuple[Definition, str | None], Value | None] = {}
         self._of_variable: dict[str, list[Definition]] = defaultdict(list)
         self._of_host: dict[str, dict[str, list[Definition]]] = {}
+        self._translations: dict[Definition, Callable[[Value], Value | None]] = {}
         for definition in sorted(self._definitions.all, key=lambda definition: (definition.tier, definition.name)):
             self._of_variable[definition.name.partition(SUFFIX)[0]].append(definition)
+
+    def add_to_group(self, group: str, hosts: Iterable[str]) -> None:
+        if hosts := list(hosts):
+            self.groups[group] = list(dict.fromkeys([*self.groups.get(group, []), *hosts]))
+
+    def translate(self, theirs: str, ours: str, convert: Callable[[Value], Value | None]) -> None:
+        """Reads another variable's definitions, converted, as the lowest layers of ours; or reshapes ours."""
+        copies = [replace(d, name=d.name.replace(theirs, ours, 1)) for d in self._of_variable.get(theirs, [])]
+        self._translations.update(dict.fromkeys(copies, convert))
+        if copies:
+            self._of_variable[ours] = copies if theirs == ours else [*copies, *self._of_variable[ours]]
 
     def cluster_layers(self, variable: str, hosts: Sequence[str]) -> list[Layer]:
         """The layers of all these hosts, lowest first. Jinja is read as the first host of each layer reads it."""
@@ -57,16 +72,27 @@ class Inventory:
         return self._value(definitions[-1], host) if definitions else None
 
     def file(self, name: str) -> bytes | None:
-        """A file that a variable names, opened if vaulted: beside the inventory or the playbook, or in their files/."""
+        """A file that a variable names, opened if it is vaulted."""
+        path = self._find(name)
+        if path is None:
+            return None
+        readable = self._run.loader.get_real_file(str(path))
+        content = Path(readable).read_bytes()
+        self._run.loader.cleanup_tmp_file(readable)
+        return content
+
+    def is_vaulted(self, name: str) -> bool:
+        path = self._find(name)
+        if path is None:
+            return False
+        with path.open("rb") as stream:
+            return bool(is_encrypted_file(stream))
+
+    def _find(self, name: str) -> Path | None:
+        """Beside the inventory or the playbook, or in their files/, or else from the working directory."""
         folders = [*self._run.inventory_folders(), *self._run.play_folders()]
-        for folder in (*(f"{folder}/files" for folder in folders), *folders, "."):
-            path = Path(folder, Path(name).expanduser())
-            if path.is_file():
-                readable = self._run.loader.get_real_file(str(path))
-                content = Path(readable).read_bytes()
-                self._run.loader.cleanup_tmp_file(readable)
-                return content
-        return None
+        paths = (Path(folder, Path(name).expanduser()) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
+        return next((path.absolute() for path in paths if path.is_file()), None)
 
     def strays(self, layered: Collection[str], plain: Collection[str]) -> list[Finding]:
         """Definitions that look like ours and would be lost in silence."""
@@ -89,6 +115,8 @@ class Inventory:
         findings: list[Finding] = []
         evaluation = Evaluation(self._run, host, findings)
         value = evaluation.of(definition)
+        if value and definition in self._translations:
+            value = self._translations[definition](value)
         self._values[definition, None if evaluation.is_constant else host] = value
         # A faulty expression in a group's file fails for each of its hosts; once is enough.
         reported = {(finding.code, finding.file, finding.line) for finding in self.findings} if findings else set()

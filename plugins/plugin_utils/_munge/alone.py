@@ -8,13 +8,23 @@ from typing import Any
 from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
-from .key import Survey
+from .._slurm.cluster import read_inventory as read_slurm_inventory
+from .key import Survey, supplied_key
 from .plan import for_tasks, plan_munge
 
 
-def read_inventory(run: Run, play: Sequence[str]) -> Inventory:
-    """A Slurm cluster's controllers and nodes count even outside the play, because they may hold its key."""
-    return Inventory(run, ("munge_", "slurm_cluster"), ("slurm_controller", "slurm_compute"), play)
+def read_inventory(run: Run) -> Inventory:
+    """A Slurm cluster's hosts count even outside the play, because they may hold its key."""
+    inventory = read_slurm_inventory(run, also=run.task_vars["ansible_play_hosts_all"])
+    # Only what munge reads is reported: the role slurm has its own say on the rest.
+    inventory.findings.clear()
+    return inventory
+
+
+def supplied_for(run: Run, cluster: str) -> bytes | None:
+    inventory = read_inventory(run)
+    supplied = supplied_key(inventory, by_cluster(inventory, "slurm_cluster", inventory.hosts)[cluster])
+    return supplied.key if supplied else None
 
 
 def plan_alone(inventory: Inventory, visited: Mapping[str, Survey | None], play: Sequence[str]) -> dict[str, Any]:

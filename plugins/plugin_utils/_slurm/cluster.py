@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._findings import Finding, Place, did_you_mean, error, warning
@@ -9,14 +10,15 @@ from ...module_utils._slurm.hostlist import fold
 from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
-from .._inventory.options import DEFAULTS, Options
+from .._inventory.options import DEFAULTS, Option, Options, typed
 from .._layers.conflicts import conflicts
 from .._layers.merge import descend, merge
 from .._layers.rules import split_key
 from .._layers.value import Layer, Value, from_plain
-from . import defaults
+from . import defaults, galaxyproject
+from .groups import CONFIG_DIR, GROUPS, THEIR_GROUPS, may_use_roles
 from .platforms import System
-from .variables import CLUSTER_OPTIONS, GROUPS, LAYERED, PLAIN, PREFIXES, RULES
+from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
 
 
 class Cluster:
@@ -30,6 +32,9 @@ class Cluster:
             [host for host in inventory.groups.get(group, []) if host in members] for group in GROUPS
         )
         self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
+        config_dir = inventory.plain("slurm_config_dir", hosts[0])
+        # The controller's, for the paths that slurm.conf names.
+        self.config_dir: str = typed(inventory, "slurm_config_dir", Option(CONFIG_DIR), config_dir).rstrip("/")
         self._os_map = inventory.cluster_layers("slurm_os_map", hosts)
         self._os_layers: dict[tuple[str, System], list[Layer]] = {}
         self.findings.extend(self._os_map_findings())
@@ -92,8 +97,15 @@ class Cluster:
         return findings
 
 
-def read_inventory(run: Run) -> Inventory:
-    return Inventory(run, PREFIXES, GROUPS)
+def read_inventory(run: Run, also: Sequence[str] = ()) -> Inventory:
+    """Its hosts are those of our groups, controllers first, and `also` any others."""
+    groups = run.task_vars["groups"]
+    others = groups["all"] if may_use_roles(groups) else ()
+    inventory = Inventory(run, PREFIXES, (*GROUPS, *THEIR_GROUPS), [*others, *also])
+    galaxyproject.normalise(inventory)
+    members = (host for group in GROUPS for host in inventory.groups.get(group, []))
+    inventory.hosts = list(dict.fromkeys([*members, *also]))
+    return inventory
 
 
 def read_clusters(inventory: Inventory) -> list[Cluster]:
@@ -110,7 +122,7 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
             )
             inventory.findings.append(error("controller-missing", message, inventory.place))
     if inventory.hosts:
-        inventory.findings.extend(inventory.strays(LAYERED, PLAIN))
+        inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
     return clusters
 
 

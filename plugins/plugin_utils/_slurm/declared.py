@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._findings import Finding, Place, error
-from ...module_utils._slurm.hostlist import HostlistError, expand
 from .._layers.merge import is_map_or_null
 from .._layers.rules import REPLACE, split_key
 from .._layers.value import Layer, Value
-from .spelling import text_of
+from .spelling import names_in, text_of
 from .variables import canonical_name
 
 # Slurm pairs these lists with NodeName by position.
@@ -37,7 +36,7 @@ def declared_nodes(layers: list[Layer], findings: list[Finding]) -> dict[str, De
         for key, entry in layer.value.data.items():
             hostlist, operator = split_key(key)
             if is_map_or_null(f"slurm_nodes.{key}", entry, findings):
-                names = _expanded("slurm_nodes", hostlist, entry, findings)
+                names = names_in(hostlist, entry.place, findings)
                 for name in names if entry.data is None or operator == REPLACE else ():
                     nodes.pop(name, None)
                 if entry.data is not None:
@@ -51,18 +50,10 @@ def _declare(nodes: dict[str, Declared], names: list[str], entry: Value, finding
     for name in dict.fromkeys(names):
         nodes.setdefault(name, Declared(entry.place)).layers.append(shared)
     for key, value in paired.items():
-        items = _expanded(key, text_of(key, value, findings) or "", value, findings)
+        items = names_in(text_of(key, value, findings) or "", value.place, findings)
         if len(items) not in (1, len(names)):
             message = f"{key} has {len(items)} entries for {len(names)} nodes. Give one for each node, in their order."
             findings.append(error("node-count-mismatch", message, value.place))
             continue
         for name, item in zip(names, items * len(names) if len(items) == 1 else items):
             nodes[name].paired[canonical_name("node", key)] = replace(value, data=item)
-
-
-def _expanded(label: str, hostlist: str, value: Value, findings: list[Finding]) -> list[str]:
-    try:
-        return expand(hostlist)
-    except HostlistError as failure:
-        findings.append(error("hostlist-invalid", f"{label}: {failure}", value.place))
-        return []

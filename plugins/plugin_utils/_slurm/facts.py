@@ -19,6 +19,7 @@ class Machine(NamedTuple):
     system: System
     hardware: dict[str, int]
     cgroups: str
+    has_firewalld: bool = False
 
     def record(self) -> dict[str, Any]:
         return {**self._asdict(), "system": list(self.system)}

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ...module_utils._findings import Finding
 from ...module_utils._slurm.config import Config, Line
 from ...module_utils._slurm.host.survey import HIDDEN, without_passwords
 from .._templates import render
-from .model import Model
 from .spelling import quoted
+
+if TYPE_CHECKING:
+    from .model import Model
 
 
 def shared_files(config: Config) -> dict[str, str]:
     """By file name. They hold nothing about one host or one run, because Slurm compares their checksums."""
     by_kind: dict[str, list[Line]] = {"NodeName": [], "PartitionName": [], "": []}
+    by_kind["NodeSet"] = by_kind["NodeName"]
     for line in config.slurm.lines:
         by_kind.get(line[0].key, by_kind[""]).append(line)
     files = {

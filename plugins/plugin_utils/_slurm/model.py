@@ -2,24 +2,47 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...module_utils._findings import ERROR, Finding, has_errors
 from ...module_utils._slurm.checks import check
-from ...module_utils._slurm.config import Config, File, Line, Setting
+from ...module_utils._slurm.config import Config, File, Setting
 from .._layers.value import Layer, Value
 from . import settings as derive
 from .cluster import Cluster, built_in
 from .facts import Facts
 from .nodes import Node, build_nodes, node_lines
 from .partitions import Partition, build_partitions, with_default_partition
+from .parts.accounting import Accounting
+from .parts.accounts import Accounts
+from .parts.auth import SlurmAuth
+from .parts.configless import Configless, DynamicNodes
+from .parts.firewall import Firewall
+from .parts.gres import Gres
+from .parts.pam import PamAdopt
+from .parts.part import Part
+from .parts.rest import Rest
+from .parts.site_files import SiteFiles
+from .parts.topology import Topology
 from .sanity import sanity_findings
-from .spelling import spell
-from .variables import settings_of
+from .spelling import lines_of
 
+_PARTS = (
+    Gres,
+    DynamicNodes,
+    Configless,
+    SlurmAuth,
+    Rest,
+    Accounting,
+    Accounts,
+    Topology,
+    SiteFiles,
+    PamAdopt,
+    Firewall,
+)
 # Slurm would accept these in a file. In an inventory they are plainly mistakes.
 _MISTAKES = {"gres-count-mismatch", "option-repeated", "partition-several-defaults", "plugin-fails-later"}
-_SMALLEST_SHARE = "smallest memory per CPU"
 
 
 @dataclass
@@ -30,49 +53,95 @@ class Model:
     merged: dict[str, Value]
     nodes: dict[str, Node]
     config: Config
+    parts: list[Part]
+    # The site's own files beside slurm.conf, where every user may read them.
+    public_files: dict[str, bytes] = field(default_factory=dict)
+    # Accounts, users and QOS, as the module that applies them takes them.
+    accounts: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+
+    def settings(self, name: str) -> list[Setting]:
+        return self._global_settings.get(name, [])
+
+    def first(self, name: str) -> Setting | None:
+        return next(iter(self.settings(name)), None)
 
     def setting(self, name: str, default: str = "") -> str:
         return next((found.value for found in self.settings(name)), default)
 
-    def settings(self, name: str) -> list[Setting]:
-        return [line[0] for line in self.config.slurm.lines if line[0].key == name]
+    def controller_addresses(self) -> dict[str, str]:
+        """By hostname, the primary first."""
+        listed = [setting.value.rstrip(")").partition("(")[::2] for setting in self.settings("SlurmctldHost")]
+        old_style = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
+        pairs = listed or [(self.setting(name), self.setting(address)) for name, address in old_style]
+        return {name: address or name for name, address in pairs if name}
+
+    @property
+    def uses_munge(self) -> bool:
+        return "munge" in self.setting("AuthType", "munge") or "munge" in self.setting("CredType", "munge")
+
+    @cached_property
+    def node_of(self) -> dict[str, Node]:
+        """By inventory host."""
+        return {node.host: node for node in self.nodes.values() if node.host}
+
+    @cached_property
+    def _global_settings(self) -> dict[str, list[Setting]]:
+        by_name: dict[str, list[Setting]] = {}
+        for line in self.config.slurm.lines:
+            by_name.setdefault(line[0].key, []).append(line[0])
+        return by_name
 
 
 def build_model(cluster: Cluster, facts: Facts) -> Model:
     """Findings go to the cluster's list. With errors among them, the model is good only for finding more."""
     stated = derive.Stated(cluster, facts)
-    tracking = derive.tracking(cluster, facts, stated)
+    parts: list[Part] = [part for part in (kind(cluster, facts, stated) for kind in _PARTS) if part.is_on()]
     nodes = build_nodes(cluster, facts)
-    partitions = with_default_partition(
+    for part in parts:
+        part.shape_nodes(nodes)
+    declared = with_default_partition(
         cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
     )
-    built = build_partitions(cluster, partitions, nodes)
-    derived = [derive.identity(cluster, facts, stated), *built_in(tracking, "slurm_config")]
-    if derive.needs_default_memory(stated):
-        derived += _default_memory(stated, nodes, built)
+    partitions = build_partitions(cluster, declared, nodes)
+    tracking = derive.tracking(cluster, facts, stated)
+    below = [
+        derive.identity(cluster, facts, stated),
+        *built_in(tracking, "slurm_config"),
+        *(_default_memory(stated, nodes, partitions) if derive.needs_default_memory(stated) else ()),
+        *(derive.derived(part.defaults(), part.label) for part in parts),
+    ]
+    above = [
+        derive.derived({f"{k}+": items for k, items in part.additions().items() if items}, part.label) for part in parts
+    ]
     cgroup = [*built_in(tracking, "slurm_cgroup_config"), *cluster.layers("slurm_cgroup_config", facts.system)]
     merged = {
-        "slurm_config": derive.global_settings(cluster, stated, derived),
-        "slurm_partitions": partitions,
+        "slurm_config": derive.global_settings(cluster, stated, below, above),
+        "slurm_partitions": declared,
         "slurm_cgroup_config": cluster.merged("slurm_cgroup_config", cgroup),
     }
-    place = cluster.inventory.place
-    lines = [*_lines(cluster, "slurm", merged["slurm_config"]), *node_lines(nodes), *(each.line for each in built)]
-    config = Config(File(place, lines), cgroup=File(place, _lines(cluster, "cgroup", merged["slurm_cgroup_config"])))
-    model = Model(cluster, facts, merged, nodes, config)
+    model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, partitions), parts)
+    for part in parts:
+        model.config = part.complete(model)
     cluster.findings.extend(_judged(model))
     return model
 
 
-def _lines(cluster: Cluster, section: str, merged: Value) -> list[Line]:
-    return [[setting] for setting in spell(section, settings_of(section, merged), cluster.findings)]
+def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[Partition]) -> Config:
+    lines = [
+        *lines_of("slurm", merged["slurm_config"], cluster.findings),
+        *node_lines({name: node for name, node in nodes.items() if not node.is_dynamic}),
+        *(line for partition in partitions for line in partition.node_sets),
+        *(partition.line for partition in partitions),
+    ]
+    cgroup = lines_of("cgroup", merged["slurm_cgroup_config"], cluster.findings)
+    return Config(File(cluster.inventory.place, lines), cgroup=File(cluster.inventory.place, cgroup))
 
 
 def _default_memory(stated: derive.Stated, nodes: dict[str, Node], partitions: list[Partition]) -> list[Layer]:
     """One figure for the cluster; or, where some nodes' memory is unknown, one for each partition without them."""
     share = derive.memory_per_cpu(list(nodes.values()), stated.text("MaxMemPerCPU"))
     if share:
-        return [derive.derived({"DefMemPerCPU": share}, _SMALLEST_SHARE)]
+        return [derive.derived({"DefMemPerCPU": share}, "smallest memory per CPU")]
     for position, partition in enumerate(partitions):
         share = derive.memory_per_cpu(partition.nodes, partition.get("MaxMemPerCPU") or stated.text("MaxMemPerCPU"))
         if share and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
@@ -85,5 +154,9 @@ def _judged(model: Model) -> list[Finding]:
     # A value that could not be spelt is missing from the config; that is no reason for a second finding.
     complete = not has_errors(model.cluster.findings)
     config = model.config._replace(slurm=model.config.slurm._replace(complete=complete))
-    findings = [*check(config, model.facts.version), *sanity_findings(model.cluster, model.facts, model.nodes)]
+    may_join = bool(model.setting("MaxNodeCount"))
+    findings = [
+        *check(config, model.facts.version),
+        *sanity_findings(model.cluster, model.facts, model.nodes, may_join),
+    ]
     return [finding._replace(severity=ERROR) if finding.code in _MISTAKES else finding for finding in findings]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...module_utils._findings import Finding, Place, error, warning
@@ -55,6 +55,9 @@ class Node:
     paired: dict[str, Setting]
     place: Place
     is_measured: bool = False
+    is_dynamic: bool = False
+    # What a dynamic node announces in order to join its partitions.
+    partition_features: list[str] = field(default_factory=list)
 
     @property
     def hostname(self) -> str:

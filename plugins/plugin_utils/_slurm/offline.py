@@ -10,7 +10,7 @@ from .._munge.key import supplied_key
 from .._rendered import Rendered
 from .cluster import read_clusters, read_inventory
 from .facts import offline_facts
-from .files import redacted_findings, shared_files
+from .files import redacted_findings, shared_files, sibling_file
 from .model import Model, build_model
 
 
@@ -23,5 +23,9 @@ def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
 
 
 def rendered(model: Model) -> Rendered:
-    files = {name: without_passwords(text) for name, text in shared_files(model.config).items()}
+    texts = shared_files(model.config)
+    if model.config.slurmdbd:
+        texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)
+    texts.update({name: content.decode(errors="replace") for name, content in model.public_files.items()})
+    files = {name: without_passwords(text) for name, text in texts.items()}
     return Rendered(model.cluster.name, f"Slurm {version_text(model.facts.version)} on {model.facts.system}", files)

@@ -12,8 +12,9 @@ from .facts import Facts
 from .nodes import Node
 
 
-def sanity_findings(cluster: Cluster, facts: Facts, nodes: dict[str, Node]) -> list[Finding]:
-    if not nodes:
+def sanity_findings(cluster: Cluster, facts: Facts, nodes: dict[str, Node], may_join: bool) -> list[Finding]:
+    """`may_join` says that nodes can announce themselves later, so that none need be declared."""
+    if not nodes and not may_join:
         message = (
             f"The cluster {cluster.name} has no nodes. "
             "Put hosts in the group slurm_compute and include them in the run, or declare some in slurm_nodes."

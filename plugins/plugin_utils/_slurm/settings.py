@@ -37,8 +37,8 @@ class Stated:
         return ",".join(str(leaf.data) for leaf in value.leaves()).lower() if value else ""
 
 
-def global_settings(cluster: Cluster, stated: Stated, derived: list[Layer]) -> Value:
-    merged = cluster.merged("slurm_config", [*derived, *stated.layers])
+def global_settings(cluster: Cluster, stated: Stated, below: list[Layer], above: list[Layer]) -> Value:
+    merged = cluster.merged("slurm_config", [*below, *stated.layers, *above])
     if stated.text("SelectType") in _CONSUMABLE or not _is_the_profiles(stated, "SelectTypeParameters"):
         return merged
     # The profile's CR_CPU_Memory is fatal under any other plugin.

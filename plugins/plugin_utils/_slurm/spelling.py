@@ -5,14 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ...module_utils._findings import Finding, error
+from ...module_utils._findings import Finding, Place, error
 from ...module_utils._slurm import options
-from ...module_utils._slurm.config import Setting
+from ...module_utils._slurm.config import Line, Setting
+from ...module_utils._slurm.hostlist import HostlistError, expand
+from ...module_utils._slurm.site import RECORD_SECTIONS
+from .._layers.merge import is_map_or_null
 from .._layers.value import Value
+from .variables import settings_of
 
 _KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
 _HOMES = {"NodeName": "slurm_nodes", "PartitionName": "slurm_partitions"}
+_RECORDS = [key for key in RECORD_SECTIONS if key not in _HOMES]
 
 
 class _Fault(Exception):
@@ -29,6 +34,27 @@ def spell(section: str, settings: Mapping[str, Value], findings: list[Finding]) 
         except _Fault as fault:
             findings.append(fault.finding)
     return spelt
+
+
+def lines_of(section: str, merged: Value, findings: list[Finding]) -> list[Line]:
+    """A file of global settings, one to a line. Records such as NodeSet are maps by name, and give a line each."""
+    settings = settings_of(section, merged)
+    records = {key: settings.pop(key) for key in _RECORDS if key in settings and settings[key].is_map}
+    lines: list[Line] = [[setting] for setting in spell(section, settings, findings)]
+    for key, by_name in records.items():
+        for name, entry in by_name.entries().items():
+            if is_map_or_null(f"{key}.{name}", entry, findings) and text_of(key, Value(name, entry.place), findings):
+                own = spell(RECORD_SECTIONS[key], settings_of(RECORD_SECTIONS[key], entry), findings)
+                lines.append([Setting(key, name, entry.place), *own])
+    return lines
+
+
+def names_in(hostlist: str, place: Place, findings: list[Finding]) -> list[str]:
+    try:
+        return expand(hostlist)
+    except HostlistError as failure:
+        findings.append(error("hostlist-invalid", str(failure), place))
+        return []
 
 
 def text_of(name: str, value: Value, findings: list[Finding]) -> str | None:
@@ -51,7 +77,7 @@ def _settings(section: str, name: str, value: Value) -> list[Setting]:
     if not _KEY.fullmatch(name):
         raise _Fault("value-unwritable", f"{name!r} cannot be the name of a setting. Write `Name: value`.", value)
     if section == "slurm" and option and option.kind == "record":
-        home = _HOMES.get(option.name, "slurm_nodes or slurm_partitions")
+        home = _HOMES.get(option.name, f"a map by name: `{option.name}: {{NAME: {{Key: value}}}}`")
         raise _Fault("setting-misplaced", f"{name} is not a global setting. Declare it in {home}.", value)
     items = _items(name, value)
     if option and option.repeatable:

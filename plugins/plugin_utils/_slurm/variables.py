@@ -1,4 +1,4 @@
-"""The groups and variables through which a site describes its Slurm clusters."""
+"""The variables through which a site describes its Slurm clusters."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import re
 from typing import Any, NamedTuple
 
 from ...module_utils._slurm import options
+from ...module_utils._slurm.accounting_settings import ALIASES
 from .._inventory.options import Option
 from .._layers.rules import Path, Rules
 from .._layers.value import Value
 
 PREFIXES = ("slurm", "munge_", "render_")
-GROUPS = ("slurm_controller", "slurm_database", "slurm_rest", "slurm_compute", "slurm_login")
 
 
 class Shape(NamedTuple):
@@ -27,6 +27,13 @@ LAYERED = {
     "slurm_nodes": Shape("node", depth=1),
     "slurm_node_config": Shape("node"),
     "slurm_cgroup_config": Shape("cgroup"),
+    "slurm_gres_config": Shape("gres"),
+    "slurm_topology": Shape("topology", depth=1),
+    "slurmdbd_config": Shape("slurmdbd"),
+    "slurm_accounts": Shape(),
+    "slurm_users": Shape(),
+    "slurm_qos": Shape(),
+    "slurm_files": Shape(),
     "slurm_packages": Shape(),
     "slurm_os_map": Shape(),
 }
@@ -42,8 +49,16 @@ CLUSTER_OPTIONS = {
     "slurm_drain_timeout": Option(0),
     "slurm_proof_timeout": Option(90),
     "slurm_break_lock": Option(False),
+    "slurm_manage_database": Option(True),
+    "slurm_prune_accounts": Option(False),
+    "slurm_rest_listen": Option("127.0.0.1:6820"),
+    "slurm_configless": Option(False),
+    "slurm_pam_adopt": Option(False),
+    "slurm_pam_exempt_groups": Option([]),
+    "slurm_rotate": Option([]),
+    "slurm_upgrade_batch": Option(20),
 }
-HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir")
+HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir", "slurm_dynamic_node")
 PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "munge_key", "munge_key_file", "render_dir")
 
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.
@@ -97,7 +112,20 @@ class AnywhereRules(SlurmRules):
         return [option for option in found if option]
 
 
-RULES = {variable: SlurmRules(shape) for variable, shape in LAYERED.items()}
+class AccountingRules(Rules):
+    """Slurm keeps accounts, users and QOS in lower case, so every key matches in any."""
+
+    def identity(self, path: Path, name: Any) -> Any:
+        return ALIASES.get(name.lower(), name).lower() if len(path) % 2 else name.lower()
+
+    def is_list(self, path: Path, name: Any) -> bool:
+        return len(path) % 2 == 1 and self.identity(path, name) in ("qos", "flags", "preempt", "partition")
+
+
+RULES: dict[str, Rules] = {
+    **{variable: SlurmRules(shape) for variable, shape in LAYERED.items()},
+    **dict.fromkeys(("slurm_accounts", "slurm_users", "slurm_qos"), AccountingRules()),
+}
 
 
 def canonical_name(section: str, name: str) -> str:

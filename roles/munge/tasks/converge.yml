@@ -10,9 +10,10 @@
       when: _munge_host.install
 
     - name: Get the cluster's key  # noqa: run-once[task]
-      batchyard.cluster._munge_fetch_key:
-        cluster: "{{ item.name }}"
-        held: "{{ item.holder != '' }}"
+      batchyard.cluster._fetch_key:
+        path: "{{ '/etc/munge/munge.key' if item.holder else '' }}"
+        supplied_for: "{{ item.name }}"
+        size: 128
       loop: "{{ _munge_plan.clusters }}"
       when: item.writes_key
       delegate_to: "{{ item.holder or inventory_hostname }}"

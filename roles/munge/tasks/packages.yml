@@ -3,6 +3,7 @@
 - name: Install packages with apt, without starting their daemons
   ansible.builtin.apt:
     name: "{{ _munge_packages }}"
+    state: "{{ _munge_package_state | default('present') }}"
     install_recommends: false
     policy_rc_d: 101
     update_cache: true
@@ -12,4 +13,5 @@
 - name: Install packages
   ansible.builtin.package:
     name: "{{ _munge_packages }}"
+    state: "{{ _munge_package_state | default('present') }}"
   when: _munge_family != 'Debian'

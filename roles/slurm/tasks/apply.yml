@@ -11,11 +11,21 @@
     files: "{{ lookup('ansible.builtin.file', _slurm_host.files) }}"
   when: _slurm_host.files != ''
 
+- name: Prepare keys, ports and the database
+  ansible.builtin.include_tasks: extras.yml
+  when: _slurm_plan.has_extras
+
 - name: Restart the daemons that go before slurmctld
   batchyard.cluster._slurm_daemons:
     enable: "{{ _slurm_host.enable }}"
     restart: "{{ _slurm_host.before_controller }}"
   when: (_slurm_host.enable + _slurm_host.before_controller) | length > 0
+
+- name: Declare accounts, users and QOS
+  batchyard.cluster._slurm_accounts:
+    orders: "{{ lookup('ansible.builtin.file', _slurm_host.declares_accounts) }}"
+  delegate_to: "{{ _slurm_host.keeper }}"
+  when: _slurm_host.leads and _slurm_host.declares_accounts != ''
 
 - name: Restart slurmctld
   batchyard.cluster._slurm_daemons:

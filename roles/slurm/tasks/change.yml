@@ -11,6 +11,10 @@
       ansible.builtin.include_tasks: munge.yml
       when: _slurm_plan.munge.hosts | length > 0
 
+    - name: Check that the controllers share their state
+      ansible.builtin.include_tasks: shared_state.yml
+      when: _slurm_host.shared_state | length > 0
+
     - name: Have Slurm parse the new files, and guard the jobs
       batchyard.cluster._slurm_change:
         step: begin
@@ -30,13 +34,5 @@
           ansible.builtin.include_tasks: undo.yml
 
   rescue:
-    - name: Reopen what was closed, and unlock the cluster
-      batchyard.cluster._slurm_change:
-        step: give_up
-        orders: "{{ _slurm_orders }}"
-      delegate_to: "{{ _slurm_host.keeper }}"
-      when: _slurm_host.leads
-
-    - name: Stop
-      ansible.builtin.fail:
-        msg: The run has failed. The cause is in the first error above.
+    - name: Give up
+      ansible.builtin.import_tasks: give_up.yml

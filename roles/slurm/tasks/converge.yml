@@ -1,16 +1,19 @@
 ---
-- name: Look closer
-  ansible.builtin.include_tasks: look.yml
-  when: _slurm_plan.has_questions
-
-- name: Show the plan
-  ansible.builtin.debug:
-    msg: "{{ _slurm_plan.summary.splitlines() }}"
-  run_once: true
-  when: _slurm_plan.summary != ''
+- name: Complete the plan
+  ansible.builtin.import_tasks: plan.yml
 
 - name: Carry out the plan
   ansible.builtin.include_tasks: change.yml
   when:
     - inventory_hostname in _slurm_plan.hosts
     - not ansible_check_mode
+
+- name: Declare accounts, users and QOS
+  batchyard.cluster._slurm_accounts:
+    orders: "{{ lookup('ansible.builtin.file', item.orders) }}"
+  loop: "{{ _slurm_plan.accounts }}"
+  loop_control:
+    label: "{{ item.keeper }}"
+  delegate_to: "{{ item.keeper }}"
+  run_once: true
+  become: true

@@ -19,6 +19,7 @@
 
 - name: Plan
   batchyard.cluster._slurm_plan:
+    purpose: "{{ _slurm_purpose }}"
   run_once: true
   register: _slurm_plan
 

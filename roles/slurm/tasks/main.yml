@@ -1,14 +1,7 @@
 ---
-- name: Survey the hosts
-  batchyard.cluster._survey:
-  ignore_unreachable: true
-  become: true
-
-- name: Compare the inventory with the hosts
-  batchyard.cluster._slurm_plan:
-  run_once: true
-  register: _slurm_plan
+- name: Survey and plan
+  ansible.builtin.import_tasks: survey.yml
 
 - name: Converge the clusters that differ
   ansible.builtin.include_tasks: converge.yml
-  when: inventory_hostname in _slurm_plan.hosts
+  when: inventory_hostname in _slurm_plan.hosts or _slurm_plan.accounts | length > 0

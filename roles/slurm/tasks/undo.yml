@@ -11,16 +11,17 @@
       batchyard.cluster._files:
         change: "{{ _slurm_host.change }}"
 
-    - name: Restart the other daemons on the previous files
-      batchyard.cluster._slurm_daemons:
-        restart: "{{ _slurm_host.undo.others }}"
-        keep_going: true
-      when: _slurm_host.undo.others | length > 0
+    - name: Prepare MariaDB for the previous slurmdbd.conf
+      batchyard.cluster._slurm_database:
+        config: "{{ _slurm_host.undo.database.config }}"
+        restart: "{{ _slurm_host.undo.database.restart }}"
+      when: _slurm_host.undo.database | length > 0
 
-    - name: Restart slurmctld on the previous files
-      batchyard.cluster._slurm_daemons:
-        restart: "{{ _slurm_host.undo.controller }}"
-      when: _slurm_host.undo.controller | length > 0
+    - name: Restart the daemons on the previous files
+      ansible.builtin.include_tasks: undo_restart.yml
+      loop: [before_controller, controller, after_controller]
+      loop_control:
+        loop_var: _slurm_stage
 
     - name: Prove that the cluster is back
       batchyard.cluster._slurm_change:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._host import daemons
 from ..._host.commands import HostError
+from ..hostlist import expand
 from . import guard, journal
 from .client import Client
 from .proof import Proof
@@ -50,17 +51,38 @@ class Change:
     def prove(self) -> str:
         proof = self._proof()
         proof.nodes_register(self._orders["expected"])
+        if self._orders["accounted_as"]:
+            proof.is_accounted(self._orders["accounted_as"])
         guard.reopen(self._client, self._run)
         return proof.job_runs() if self._orders["runs_job"] else ""
 
     def finish(self) -> str:
-        journal.release(self._run, pending=None, files=self._orders["files"], **self._orders["remembered"])
+        journal.release(
+            self._run, pending=None, rotating=None, files=self._orders["files"], **self._orders["remembered"]
+        )
         return ""
 
     def prove_undo(self) -> str:
         self._proof().nodes_register(self._orders["expected_after_undo"])
         journal.update(self._run, pending=None, behind=self._orders["remembered"]["behind"])
         return ""
+
+    def begin_rotation(self) -> str:
+        self.lock()
+        journal.update(self._run, rotating={"since": int(time.time())})
+        return ""
+
+    def finish_rotation(self) -> str:
+        journal.release(self._run, rotating=None)
+        return ""
+
+    def drain(self, batch: int) -> list[str]:
+        """Closes one batch of nodes, waits for their jobs, and returns the nodes that still have some."""
+        guard.reopen(self._client, self._run)
+        nodes = "".join(self._orders["batches"][batch : batch + 1])
+        guard.close(self._client, self._run, {"reshaped": nodes})
+        jobs = guard.wait(self._client, self._run, {"reshaped": nodes}, self._orders["drain_seconds"])
+        return sorted({name for job in jobs for name in expand(job["nodes"])}.intersection(expand(nodes)))
 
     def give_up(self) -> str:
         """Leaves a change that was neither finished nor undone on record, for the next run."""
@@ -76,4 +98,5 @@ class Change:
         return ""
 
     def _proof(self) -> Proof:
-        return Proof(self._client, self._orders, journal.update(self._run).get("pending", {}).get("since", 0))
+        state = journal.update(self._run)
+        return Proof(self._client, self._orders, state.get("pending", state.get("rotating", {})).get("since", 0))

@@ -8,7 +8,15 @@ from typing import Any
 
 from ..._host.commands import Result, require, run
 
-_JOB_FIELDS = {"id": "%i", "state": "%T", "partitions": "%P", "nodes": "%N", "required_nodes": "%n", "user": "%u"}
+_JOB_FIELDS = {
+    "id": "%i",
+    "state": "%T",
+    "partitions": "%P",
+    "nodes": "%N",
+    "required_nodes": "%n",
+    "user": "%u",
+    "account": "%a",
+}
 _FIELD = re.compile(r"(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[(\S+)@[^\]]*\]|$)")
 _NOT_REGISTERED = {"NOT_RESPONDING", "UNKNOWN", "INVALID_REG"}
@@ -46,6 +54,12 @@ class Client:
     def settings(self, names: tuple[str, ...]) -> dict[str, str]:
         shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))
         return {name: shown.get(name, "") for name in names}
+
+    def associations(self) -> list[list[str]]:
+        """Pairs of account and user; none where there is no accounting yet."""
+        cluster = self.settings(("ClusterName",))["ClusterName"]
+        listed = self.run("sacctmgr", "-nP", "show", "association", f"cluster={cluster}", "format=Account,User")
+        return [line.split("|") for line in listed.out.splitlines() if listed.ok]
 
     def jobs(self) -> list[dict[str, str]]:
         """Every job that has not ended."""

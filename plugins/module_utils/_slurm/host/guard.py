@@ -32,15 +32,19 @@ def close(client: Client, run: str, danger: dict[str, Any]) -> None:
         client.run("scontrol", "update", f"NodeName={fold(nodes)}", "State=DRAIN", f"Reason={REASON}")
 
 
-def clear(client: Client, run: str, danger: dict[str, Any], wait_seconds: int, may_cancel: bool) -> str:
-    """Returns once no job is in danger, with a note on those that were cancelled."""
+def wait(client: Client, run: str, danger: dict[str, Any], seconds: int) -> list[dict[str, str]]:
+    """The jobs that are still in danger after waiting for them."""
 
     def in_danger() -> list[dict[str, str]]:
         journal.update(run)
         return endangered(client.jobs(), danger)
 
-    wait_until(lambda: not in_danger(), wait_seconds)
-    jobs = in_danger()
+    return [] if wait_until(lambda: not in_danger(), seconds) else in_danger()
+
+
+def clear(client: Client, run: str, danger: dict[str, Any], wait_seconds: int, may_cancel: bool) -> str:
+    """Returns once no job is in danger, with a note on those that were cancelled."""
+    jobs = wait(client, run, danger, wait_seconds)
     if jobs and not may_cancel:
         waited = f" after {wait_seconds} seconds" if wait_seconds else ", submitted since the plan was made"
         raise HostError(
@@ -51,7 +55,7 @@ def clear(client: Client, run: str, danger: dict[str, Any], wait_seconds: int, m
         return ""
     # Ended while Slurm still knows their nodes, they leave no processes behind.
     client.run("scancel", *(job["id"].partition("_[")[0] for job in jobs))
-    wait_until(lambda: not in_danger(), _CANCEL_SECONDS)
+    wait(client, run, danger, _CANCEL_SECONDS)
     return f"Cancelled {named(jobs)}, as slurm_allow_job_loss permits."
 
 

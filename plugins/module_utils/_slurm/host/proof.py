@@ -59,6 +59,14 @@ class Proof:
         if lost := drained & up - resumed:
             raise self._failure(f"took out of service {self._why(list(lost), nodes)}")
 
+    def is_accounted(self, cluster: str) -> None:
+        def is_registered() -> bool:
+            shown = self._client.run("sacctmgr", "-nP", "show", "cluster", cluster, "format=ControlHost")
+            return shown.ok and bool(shown.out.strip())
+
+        if not wait_until(is_registered, self._orders["seconds"]):
+            raise self._failure("has not registered with slurmdbd")
+
     def job_runs(self) -> str:
         """Says why, if it ran none. Only an idle node is tried, so that no user's job is preempted or delayed."""
         open_partitions = {name for name, state in self._client.partitions().items() if state == "UP"}
@@ -109,7 +117,7 @@ class Proof:
         return "; ".join(f"{fold(group)} ({cause})" for cause, group in causes.items())
 
     def _closed_ports(self, names: list[str]) -> dict[str, str]:
-        nodes = {self._orders["endpoints"][name]: name for name in names}
+        nodes = {self._orders["endpoints"][name]: name for name in names if name in self._orders["endpoints"]}
         faults = network.port_faults(list(nodes))
         return {nodes[endpoint]: f"port {endpoint.rpartition(':')[2]}: {why}" for endpoint, why in faults.items()}
 

@@ -41,17 +41,18 @@ def of_host(config_dir: Path, bin_dir: str, asks_controller: bool) -> dict[str, 
     }
 
 
-def of_controller(config_dir: Path, bin_dir: str, is_running: bool, with_jobs: bool) -> dict[str, Any]:
+def of_controller(config_dir: Path, bin_dir: str, is_running: bool, questions: dict[str, Any]) -> dict[str, Any]:
     state = storage.load("cluster")
     proven = state.get("files", {})
-    files = {path.name: _read(path) for path in sorted(config_dir.glob("*.conf")) if path.name != "slurmdbd.conf"}
+    public = (path for path in sorted(config_dir.glob("*.conf")) if path.is_file() and path.name != "slurmdbd.conf")
+    files = {path.name: _read(path) for path in public if path.name == "slurm.conf" or path.stat().st_mode & 0o004}
     saved = Path(_setting(proven.get("slurm.conf") or files.get("slurm.conf", ""), "StateSaveLocation") or "/var/spool")
     job_state = saved / "job_state"
     live, why_not = None, "slurmctld is not running"
     if is_running:
         try:
             with working_client(config_dir, bin_dir) as client:
-                live = _live(client, with_jobs)
+                live = _live(client, questions)
         except HostError as failure:
             why_not = str(failure)
     return {
@@ -86,12 +87,13 @@ def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
         yield Client(f"{folder}/slurm.conf", bin_dir)
 
 
-def _live(client: Client, with_jobs: bool) -> dict[str, Any]:
+def _live(client: Client, questions: dict[str, Any]) -> dict[str, Any]:
     return {
         "nodes": client.nodes(),
         "partitions": client.partitions(),
         "settings": client.settings(tuple(VITAL_SETTINGS)),
-        "jobs": client.jobs() if with_jobs else None,
+        "jobs": client.jobs() if questions.get("jobs") else None,
+        "associations": client.associations() if questions.get("associations") else [],
     }
 
 

@@ -10,16 +10,19 @@ from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.host.survey import without_passwords
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
-from ..._munge.plan import plan_munge
+from ..._munge.key import Choice
+from ..._munge.plan import MungePlan, plan_munge
 from ..files import shared_files
+from ..kit import Entry
 from ..model import Model
 from . import danger
-from .accounts import accounts_to_create
 from .changes import Difference, Need, differences
+from .keys import key_sources, lacking_keys
 from .names import name_findings
 from .observed import Observed
 from .preflight import preflight_findings
-from .wanted import Entry, Outfitter
+from .users import accounts_to_create
+from .wanted import Outfitter
 from .work import Work, host_work
 
 
@@ -35,7 +38,15 @@ class ClusterPlan:
         self.user = outfitter.user
         self.wanted = {host: outfitter.wanted(host, survey) for host, survey in seen.surveys.items()}
         cluster = model.cluster
-        self.munge = plan_munge(cluster.inventory, cluster.name, cluster.hosts, seen.surveys, seen.in_play)
+        self.munge = MungePlan(cluster.name, cluster.hosts, Choice(), {}, "")
+        if model.uses_munge:
+            self.munge = plan_munge(cluster.inventory, cluster.name, cluster.hosts, seen.surveys, seen.in_play)
+        self.key_sources = key_sources(seen, self.wanted)
+        self.state_directory = model.setting("StateSaveLocation", "/var/spool").rstrip("/")
+        before = seen.proven.settings if seen.proven else {}
+        self.has_accounting = "slurmdbd" in model.setting("AccountingStorageType")
+        self.had_accounting = bool(seen.live) and "slurmdbd" in before.get("AccountingStorageType", "")
+        self.starts_enforcing = danger.enforces(self.meaning.settings) and not danger.enforces(before)
 
         # Whether the cluster's files change, as opposed to a host's copy being repaired.
         self.changes_files = any(
@@ -49,6 +60,7 @@ class ClusterPlan:
         cluster.findings.extend(preflight_findings(model, seen, self.wanted))
         cluster.findings.extend(name_findings(model, seen))
         cluster.findings.extend(danger.job_loss_findings(self.hazards, seen))
+        cluster.findings.extend(danger.enforcement_findings(model, seen) if self.starts_enforcing else ())
         cluster.findings.extend(self._reach_findings())
 
     @property
@@ -66,12 +78,16 @@ class ClusterPlan:
         in_play = set(self.seen.in_play) - drifted
         return {node.host: name for name, node in self.model.nodes.items() if node.host in in_play and node.is_expected}
 
+    def is_astray(self, host: str) -> bool:
+        """Whether the host's files are neither the wanted ones nor the controller's."""
+        return not self._has_shared_files(host) and self._digests(host) != self._digests(self.seen.keeper)
+
     def _differences(self) -> list[Difference]:
         seen = self.seen
         if not seen.has_run:
             return [Difference("a new cluster", Need.RESTART_ALL)]
         found = []
-        if seen.state.get("pending"):
+        if seen.was_interrupted:
             found.append(Difference("finish what an earlier run left half done", Need.RESTART_TOGETHER))
         shown = {name: without_passwords(text) for name, text in self.files.items()}
         is_on_disk = all(seen.controller["files"].get(name) == text for name, text in shown.items())
@@ -96,9 +112,10 @@ class ClusterPlan:
         work = {}
         for host in seen.in_play:
             survey = seen.surveys[host]
-            is_astray = not self._has_shared_files(host) and self._digests(host) != self._digests(seen.keeper)
-            todo = work[host] = host_work(self.wanted[host], survey, self.need, is_astray or host in behind)
-            todo.accounts = accounts.get(host, [])
+            keys = lacking_keys(self.wanted[host], survey, self.key_sources, self.user)
+            is_suspect = self.is_astray(host) or host in behind or bool(keys)
+            todo = work[host] = host_work(self.wanted[host], survey, self.need, is_suspect)
+            todo.accounts, todo.keys = accounts.get(host, []), keys
             if seen.live and host in silent and "slurmd" not in todo.restart:
                 todo.restart.append("slurmd")
         if seen.keeper in work:
@@ -107,13 +124,16 @@ class ClusterPlan:
 
     def _move_state(self, work: Work) -> None:
         """Saved state follows StateSaveLocation, and forgets a cluster name that slurmctld would refuse."""
-        home = self.model.setting("StateSaveLocation", "/var/spool").rstrip("/")
+        home = self.state_directory
         former = str(self.seen.proven.settings.get("StateSaveLocation", "/var/spool")) if self.seen.proven else home
         if former.rstrip("/") != home:
             kept = [entry for entry in work.entries if entry.path != home]
             homes = [replace(e, inherits=former) for e in self.wanted[self.seen.keeper].entries if e.path == home]
             work.entries = [*homes, *kept]
-        if self.seen.controller["saved_name"] not in ("", self.model.setting("ClusterName").lower()):
+        is_renamed = self.seen.controller["saved_name"] not in ("", self.model.setting("ClusterName").lower())
+        # The file also holds an id for the cluster, and a new slurmdbd gives it another.
+        before = self.seen.proven.settings.get("AccountingStorageType", "") if self.seen.proven else "slurmdbd"
+        if is_renamed or (self.has_accounting and "slurmdbd" not in before):
             work.entries.append(Entry(f"{home}/clustername", ABSENT))
 
     def _digests(self, host: str) -> list[str]:
@@ -130,7 +150,11 @@ class ClusterPlan:
         place = seen.cluster.inventory.place
         deployed = seen.state.get("machines", seen.cluster.hosts if seen.has_run else ())
         left_out = [host for host in seen.outside_limit if host in deployed or host in seen.controllers]
-        if left_out and (self.changes_files or seen.state.get("pending")):
+        if seen.cluster.options["slurm_configless"] and self.need < Need.RESTART_ALL:
+            # The controller hands these their files.
+            only_nodes = {*seen.cluster.compute} - {*seen.controllers, *seen.cluster.login, *seen.cluster.databases}
+            left_out = [host for host in left_out if host not in only_nodes]
+        if left_out and (self.changes_files or seen.was_interrupted):
             reasons = "; ".join(difference.text for difference in self.differences[:3])
             message = f"This change ({reasons}) must reach {fold(left_out)} too, outside --limit. Run without it."
             yield error("limit-too-narrow", message, place)

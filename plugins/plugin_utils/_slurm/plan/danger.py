@@ -84,6 +84,28 @@ def job_loss_findings(found: list[Hazard], seen: Observed) -> Iterator[Finding]:
             yield error("job-loss", f"{cause} {fix}", place)
 
 
+def enforces(settings: dict[str, Any]) -> bool:
+    """Every word but nojobs and nosteps implies `associations`."""
+    words = set(str(settings.get("AccountingStorageEnforce", "")).lower().split(","))
+    return bool(words - {"", "0", "none", "nojobs", "nosteps"})
+
+
+def enforcement_findings(model: Model, seen: Observed) -> Iterator[Finding]:
+    """slurmctld cancels a job that has no association as soon as it starts to enforce them."""
+    declared = [key.split("|")[:2] for key in model.accounts.get("association", {})]
+    existing = [] if seen.cluster.options["slurm_prune_accounts"] or not seen.live else seen.live["associations"]
+    known = {(each, user) for account, user in (*declared, *existing, ("root", "root")) for each in (account, "")}
+    jobs = [
+        job for job in (seen.live and seen.live["jobs"]) or [] if (job["account"], job["user"].lower()) not in known
+    ]
+    if jobs and not seen.cluster.options["slurm_allow_job_loss"]:
+        message = (
+            f"AccountingStorageEnforce would lose {named(jobs)}: {', '.join(sorted({job['user'] for job in jobs}))} "
+            "has no association for it. Declare the user and account in slurm_users first."
+        )
+        yield error("users-unassociated", message, model.settings("AccountingStorageEnforce")[0].place)
+
+
 def _of_settings(model: Model, old: dict[str, Any], wanted: Meaning) -> Iterator[Hazard]:
     for name in VITAL_SETTINGS:
         was, now = (_plain(name, values.get(name, ""), model.facts.version) for values in (old, wanted.settings))

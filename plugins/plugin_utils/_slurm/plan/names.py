@@ -16,19 +16,9 @@ from .observed import Observed
 _NAMES_PER_NODE = 200
 
 
-def controller_addresses(model: Model) -> dict[str, str]:
-    """By hostname, the primary first."""
-    listed = [setting.value.rstrip(")").partition("(") for setting in model.settings("SlurmctldHost")]
-    old_style = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
-    pairs = [(name, address) for name, _, address in listed] or [
-        (model.setting(a), model.setting(b)) for a, b in old_style
-    ]
-    return {name: address or name for name, address in pairs if name}
-
-
 def names_to_resolve(model: Model, seen: Observed) -> dict[str, list[str]]:
     """For a host that is a `controller`, only a `node`, or any `other`."""
-    controllers = list(controller_addresses(model).values())
+    controllers = list(model.controller_addresses().values())
     live = [node.address for node in model.nodes.values() if node.host in seen.surveys]
     expected = [node.address for node in model.nodes.values() if node.is_expected and node.host not in seen.surveys]
     return {
@@ -42,7 +32,7 @@ def name_findings(model: Model, seen: Observed) -> Iterator[Finding]:
     yield from _controller_identity(model, seen)
     owners = {node.address: node.host for node in model.nodes.values() if node.host in seen.surveys}
     by_hostname = {survey["hostname"]: host for host, survey in seen.surveys.items()}
-    for hostname, address in controller_addresses(model).items():
+    for hostname, address in model.controller_addresses().items():
         owners[address] = by_hostname.get(short_name(hostname), seen.keeper if hostname == "localhost" else "")
     askers = defaultdict(list)
     for host, survey in seen.surveys.items():
@@ -80,7 +70,7 @@ def _absent_nodes(model: Model, seen: Observed) -> Iterator[Finding]:
 
 
 def _controller_identity(model: Model, seen: Observed) -> Iterator[Finding]:
-    listed = list(controller_addresses(model))
+    listed = list(model.controller_addresses())
     setting = next(iter(model.settings("SlurmctldHost") or model.settings("ControlMachine")), None)
     for host in seen.controllers:
         hostname = seen.surveys[host]["hostname"] if host in seen.surveys else ""

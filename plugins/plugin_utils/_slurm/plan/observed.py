@@ -52,6 +52,19 @@ class Observed:
         return files
 
     @property
+    def lead(self) -> str:
+        """The host in the play that takes the run's steps on the controller."""
+        return self.keeper if self.keeper in self.in_play else next(iter(self.in_play), "")
+
+    @property
+    def was_interrupted(self) -> bool:
+        return bool(self.state.get("pending") or self.state.get("rotating"))
+
+    def has_daemon(self, host: str, daemon: str) -> bool:
+        """Whether an earlier run set the daemon up there."""
+        return any(f"/{daemon}.service.d/" in path for path in self.surveys[host]["record"].get("files", ()))
+
+    @property
     def has_run(self) -> bool:
         return bool(self.state["files"] or self.controller["saved_name"] or self.live)
 
@@ -104,8 +117,9 @@ class Observed:
         drift = defaultdict(list)
         compute = set(self.cluster.compute)
         for host, survey in self.surveys.items():
+            system, has_firewalld = System(**survey["os"]), survey["open_ports"] is not None
             now = Machine(
-                survey["hostname"], survey["address"], System(**survey["os"]), survey["hardware"], survey["cgroups"]
+                survey["hostname"], survey["address"], system, survey["hardware"], survey["cgroups"], has_firewalld
             )
             kept = machines.get(host)
             if kept and host not in self.remeasured:

@@ -10,12 +10,11 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.versions import RELEASES, V24_11, Version, parse_version, version_text
 from .. import defaults
 from ..hostnames import short_name
+from ..kit import Wanted
 from ..model import Model
 from ..nodes import MEASURED
 from ..platforms import System
-from .names import controller_addresses
 from .observed import Observed, Survey
-from .wanted import Wanted
 
 
 def preflight_findings(model: Model, seen: Observed, wanted: dict[str, Wanted]) -> Iterator[Finding]:
@@ -39,7 +38,7 @@ def preflight_findings(model: Model, seen: Observed, wanted: dict[str, Wanted]) 
 
 def looks_foreign(model: Model, seen: Observed, survey: Survey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
-    ours = [*controller_addresses(model), *seen.surveys[seen.keeper]["slurm"]["controllers"]]
+    ours = [*model.controller_addresses(), *seen.surveys[seen.keeper]["slurm"]["controllers"]]
     theirs = survey["slurm"]["controllers"]
     return bool(theirs) and set(map(short_name, ours)).isdisjoint(map(short_name, theirs))
 
@@ -71,7 +70,7 @@ def _unlisted_controller(seen: Observed, host: str, survey: Survey) -> str:
 
 
 def _other_build(wanted: Wanted, survey: Survey) -> str:
-    ours = [name for name in wanted.packages if name != "logrotate"]
+    ours = [name for name in wanted.packages if "slurm" in name]
     if not ours or not survey["slurm"]["version"] or any(name in survey["packages"] for name in ours):
         return ""
     origin = ", ".join(sorted(name for name in survey["packages"] if "slurm" in name)[:3]) or "no package"
@@ -84,7 +83,9 @@ def _other_build(wanted: Wanted, survey: Survey) -> str:
 def _missing_build(model: Model, wanted: Wanted, survey: Survey) -> str:
     if model.cluster.options["slurm_install_packages"]:
         return ""
-    missing = [f"{name}.service" for name in wanted.daemons if not survey["units"][name]["exists"]]
+    missing = [
+        f"{name}.service" for name in wanted.daemons if name != "mariadb" and not survey["units"][name]["exists"]
+    ]
     missing += [] if survey["slurm"]["version"] else ["scontrol"]
     fix = "Install your build first, and set slurm_bin_dir if its commands are not on root's PATH."
     return f"slurm_install_packages is false, but there is no {' or '.join(missing)}. {fix}" if missing else ""

@@ -57,9 +57,12 @@ def _work(plan: ClusterPlan, host: str) -> str:
     steps = {
         "create the user": [account["name"] for account in work.accounts],
         "install": [*(["munge"] if munge and munge.install else []), *work.packages],
-        "write": _files([*(["munge.key"] if munge and munge.write_key else []), *written]),
+        "write": _files(
+            [*(["munge.key"] if munge and munge.write_key else []), *written, *(key.path for key in work.keys)]
+        ),
         "mend the owner or mode of": _files([e.path for e in entries if e.kind != ABSENT and has_content(e, survey)]),
         "remove": _files([entry.path for entry in entries if entry.kind == ABSENT]),
+        "open port": work.ports,
         "start": [name for name in restarts if not survey["units"][name]["running"]],
         "restart": [name for name in restarts if survey["units"][name]["running"]],
         "enable": [

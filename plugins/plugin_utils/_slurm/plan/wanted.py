@@ -3,183 +3,139 @@
 from __future__ import annotations
 
 import json
-import posixpath
 import re
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+import shlex
+from collections.abc import Hashable
 
 from ....module_utils._findings import error
 from ....module_utils._host import storage
 from ....module_utils._host.files import ABSENT, DIRECTORY, FILE, LOG
+from ..._layers.value import Value
 from ..._templates import render
 from ..cluster import built_in
+from ..kit import Daemon, Entry, Wanted, port_number, safe_name, safe_path
 from ..model import Model
+from ..parts.part import Host
 from ..platforms import PackageSet, System, package_set
 from .observed import Survey
 
 RECORD = str(storage.HOME / "host.json")
-# Units and logrotate have escapes and wildcards of their own.
-_SAFE_PATH = re.compile(r"(/[\w.@+=:,-]+)+", re.ASCII)
-_SAFE_USER = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 # Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, and stays so.
 _SYSTEM_DIRECTORY = re.compile(r"/[^/]+|/(var|usr)/(cache|lib|local|log|run|spool|tmp)|/dev/.*")
-
-
-@dataclass(frozen=True)
-class Entry:
-    path: str
-    kind: str = FILE
-    content: bytes = b""
-    owner: str = "root"
-    mode: int = 0o644
-    # The daemon to restart when it changes.
-    daemon: str = ""
-    # The directory whose contents a new one starts with.
-    inherits: str = ""
-
-    @cached_property
-    def digest(self) -> str:
-        return storage.digest(self.content) if self.kind == FILE else ""
-
-
-class Daemon(NamedTuple):
-    name: str
-    port: int = 0
-    log_file: str = ""
-
-
-@dataclass
-class Wanted:
-    packages: list[str] = field(default_factory=list)
-    users: list[str] = field(default_factory=list)
-    daemons: dict[str, Daemon] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
+_OPTIONS_FILES = {"Debian": "/etc/default/slurmd", "RedHat": "/etc/sysconfig/slurmd"}
 
 
 class Outfitter:
     """Like hosts get the same Wanted object, so a large cluster costs no more than its kinds of host."""
 
     def __init__(self, model: Model, files: dict[str, str]) -> None:
-        self.model = model
-        self.user = self._checked("SlurmUser", "root", _SAFE_USER, "a user name")
+        self._model = model
+        self._cluster = cluster = model.cluster
+        self.user = safe_name(model.first("SlurmUser"), cluster.findings) or "root"
         self._files = {name: text.encode() for name, text in files.items()}
-        self._nodes = {node.host: node for node in model.nodes.values()}
-        cluster = model.cluster
-        roles = {
-            "controller": cluster.controllers,
-            "compute": [host for host in cluster.compute if host in self._nodes],
+        self._roles = {
+            "controller": set(cluster.controllers),
+            "database": set(cluster.databases),
+            "rest": set(cluster.rest),
+            "compute": model.node_of.keys(),
+            "login": set(cluster.login),
         }
-        self._roles = {role: set(hosts) for role, hosts in roles.items()}
         self._names_in_paths = any("%" in model.setting(f"Slurmd{key}") for key in ("SpoolDir", "LogFile", "PidFile"))
-        self._known: dict[tuple[object, ...], Wanted] = {}
+        self._known: dict[Hashable, Wanted] = {}
 
-    def wanted(self, host: str, survey: Survey) -> Wanted:
-        roles = tuple(role for role, hosts in self._roles.items() if host in hosts)
+    def wanted(self, name: str, survey: Survey) -> Wanted:
+        host = Host(name, tuple(role for role, hosts in self._roles.items() if name in hosts), survey)
         system = System(**survey["os"])
-        layers = self.model.cluster.host_layers("slurm_packages", host, system)
-        port = self._nodes[host].kind.get("Port") if "compute" in roles else ""
-        key = (roles, system, survey["config_dir"], port, *map(id, layers), self._names_in_paths and host)
+        packages = self._cluster.host_layers("slurm_packages", name, system)
+        own = (self._slurmd_port(host), survey["config_dir"], survey["bin_dir"], self._names_in_paths and name)
+        key = (host.roles, system, *own, *map(id, packages), *(part.variant(host) for part in self._model.parts))
         if key not in self._known:
-            self._known[key] = self._build(host, roles, system, survey["config_dir"])
+            self._known[key] = self._build(host, system, packages)
         return self._known[key]
 
-    def _build(self, host: str, roles: tuple[str, ...], system: System, config_dir: str) -> Wanted:
-        packages = self._package_set(host, system)
-        wanted = Wanted(self._packages(host, system, packages, roles), users=[self.user])
-        wanted.entries += (
-            [Entry(config_dir, DIRECTORY, mode=0o755)] if not _SYSTEM_DIRECTORY.fullmatch(config_dir) else []
-        )
-        wanted.entries += [Entry(f"{config_dir}/{name}", content=content) for name, content in self._files.items()]
-        if "controller" in roles:
-            self._add_daemon(wanted, host, "Slurmctld", "StateSaveLocation", self.user, 6817)
-        if "compute" in roles:
-            self._add_daemon(wanted, host, "Slurmd", "SlurmdSpoolDir", "root", 6818)
-        wanted.entries += _rotation(wanted, packages.rotation_file)
-        wanted.entries = list({entry.path: entry for entry in wanted.entries}.values())
-        wanted.entries.append(_record(self.model.cluster.name, wanted))
+    def _build(self, host: Host, system: System, package_layers: list[Value]) -> Wanted:
+        wanted = Wanted(package_roles=["client", *host.roles], users=[self.user])
+        if "controller" in host.roles:
+            port = port_number(self._model.setting("SlurmctldPort"), 6817)
+            self._add_daemon(wanted, host, "Slurmctld", port, "StateSaveLocation", self.user)
+        if "compute" in host.roles:
+            self._add_daemon(wanted, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
+        for part in self._model.parts:
+            part.outfit(self._model, host, wanted)
+        known = self._package_set(system, package_layers)
+        wanted.packages[:0] = self._packages(wanted, known, package_layers)
+        config_dir = host.survey["config_dir"]
+        shared = self._files if wanted.has_shared_files else {}
+        entries = [
+            *_directory(config_dir, "root"),
+            *(Entry(f"{config_dir}/{name}", content=content) for name, content in shared.items()),
+            *wanted.entries,
+            *_slurmd_options(wanted, system),
+            *_rotation(wanted, known.rotation_file),
+        ]
+        wanted.entries = list({entry.path: entry for entry in entries}.values())
+        wanted.entries.append(_record(self._cluster.name, wanted))
         return wanted
 
-    def _add_daemon(self, wanted: Wanted, host: str, prefix: str, home: str, user: str, default_port: int) -> None:
-        name = prefix.lower()
+    def _add_daemon(self, wanted: Wanted, host: Host, prefix: str, port: int, home: str, user: str) -> None:
         directory, log_file, pid_file = (
             self._path(host, key) for key in (home, f"{prefix}LogFile", f"{prefix}PidFile")
         )
-        own_port = self._nodes[host].kind.get("Port") if name == "slurmd" else ""
-        port = (own_port or self.model.setting(f"{prefix}Port")).partition("-")[0]
-        wanted.daemons[name] = Daemon(name, int(port) if port.isdecimal() else default_port, log_file)
-        if directory and not _SYSTEM_DIRECTORY.fullmatch(directory):
-            wanted.entries.append(Entry(directory, DIRECTORY, owner=self.user, mode=0o755))
-        wanted.entries += daemon_entries(name, user, log_file, pid_file or f"/var/run/{name}.pid")
+        wanted.entries += _directory(directory, self.user)
+        wanted.add_daemon(Daemon(prefix.lower(), port, log_file), user, pid_file or f"/run/{prefix.lower()}.pid")
 
-    def _package_set(self, host: str, system: System) -> PackageSet:
-        options = self.model.cluster.options
+    def _slurmd_port(self, host: Host) -> int:
+        node = self._model.node_of.get(host.name)
+        return port_number((node and node.kind.get("Port")) or self._model.setting("SlurmdPort"), 6818)
+
+    def _path(self, host: Host, key: str) -> str:
+        setting, node = self._model.first(key), self._model.node_of.get(host.name)
+        if setting and node and key.startswith("Slurmd"):
+            setting = setting._replace(value=setting.value.replace("%n", node.name).replace("%h", node.hostname))
+        return safe_path(setting, self._cluster.findings)
+
+    def _package_set(self, system: System, layers: list[Value]) -> PackageSet:
+        options = self._cluster.options
         found = package_set(system, options["slurm_package_source"])
-        layers = self.model.cluster.host_layers("slurm_packages", host, system)
         if found is None and options["slurm_install_packages"] and not layers:
             message = (
                 f"No Slurm packages are known for {system} from this source. "
                 "Name them in slurm_packages, or install Slurm yourself and set slurm_install_packages to false."
             )
-            self.model.cluster.findings.append(
-                error("packages-unknown", message, options.place("slurm_package_source"))
-            )
+            self._cluster.findings.append(error("packages-unknown", message, options.place("slurm_package_source")))
         return found or PackageSet({})
 
-    def _packages(self, host: str, system: System, known: PackageSet, roles: tuple[str, ...]) -> list[str]:
-        cluster = self.model.cluster
-        if not cluster.options["slurm_install_packages"]:
+    def _packages(self, wanted: Wanted, known: PackageSet, layers: list[Value]) -> list[str]:
+        if not self._cluster.options["slurm_install_packages"]:
             return []
-        ours = built_in({"slurm_packages": known.packages}, "slurm_packages")
-        merged = cluster.merged_values(
-            "slurm_packages", [ours[0].value, *cluster.host_layers("slurm_packages", host, system)]
-        )
-        by_role = merged.entries()
-        names = [str(leaf.data) for role in ("client", *roles) if role in by_role for leaf in by_role[role].leaves()]
-        return list(dict.fromkeys([*names, *(["logrotate"] if roles else [])]))
-
-    def _path(self, host: str, key: str) -> str:
-        path = self.model.setting(key).rstrip("/")
-        if key.startswith("Slurmd") and host in self._nodes:
-            path = path.replace("%n", self._nodes[host].name).replace("%h", self._nodes[host].hostname)
-        return self._checked(key, "", _SAFE_PATH, "an absolute path without spaces or special characters", path)
-
-    def _checked(self, key: str, default: str, form: re.Pattern[str], what: str, text: str | None = None) -> str:
-        text = self.model.setting(key) if text is None else text
-        if text and not form.fullmatch(text):
-            message = f"{key} also goes into systemd's and logrotate's files, so it must be {what}."
-            self.model.cluster.findings.append(error("value-unwritable", message, self.model.settings(key)[0].place))
-            return default
-        return text or default
-
-
-def daemon_entries(name: str, user: str, log_file: str, pid_file: str) -> list[Entry]:
-    """A daemon's log, and the drop-in that makes its unit agree with its user and its pid file."""
-    pid_directory = posixpath.dirname(pid_file).removeprefix("/var")
-    is_private = pid_directory == f"/run/{name}"
-    # Anywhere else only root can write the pid file; the daemon then drops to SlurmUser by itself.
-    service = [
-        ("User", user if is_private else "root"),
-        ("Group", ""),
-        ("PIDFile", pid_file.replace("/var/run/", "/run/")),
-    ]
-    if pid_directory.startswith("/run/"):
-        service += [("RuntimeDirectory", pid_directory.removeprefix("/run/")), ("RuntimeDirectoryPreserve", "yes")]
-    entries = [unit_entry(name, service)]
-    if log_file and not log_file.startswith("/dev/"):
-        entries.append(Entry(log_file, LOG, owner=user, mode=0o640))
-    return entries
-
-
-def unit_entry(name: str, service: list[tuple[str, str]]) -> Entry:
-    content = render("slurm", "unit.conf", service=service).encode()
-    return Entry(f"/etc/systemd/system/{name}.service.d/batchyard.conf", content=content, daemon=name)
+        ours = built_in({"slurm_packages": known.packages}, "slurm_packages")[0].value
+        by_role = self._cluster.merged_values("slurm_packages", [ours, *layers]).entries()
+        names = [str(leaf.data) for role in wanted.package_roles if role in by_role for leaf in by_role[role].leaves()]
+        has_logs = any(daemon.log_file for daemon in wanted.daemons.values())
+        return list(dict.fromkeys([*names, *(["logrotate"] if has_logs else [])]))
 
 
 def obsolete_entries(wanted: Wanted, survey: Survey) -> list[Entry]:
     """The files that an earlier run gave this host and this one does not. Directories and logs are kept."""
     paths = {entry.path for entry in wanted.entries}
-    return [Entry(path, ABSENT) for path in survey["record"].get("files", ()) if path not in paths]
+    return [
+        Entry(path, ABSENT, daemons=("slurmd",) if path in _OPTIONS_FILES.values() else ())
+        for path in survey["record"].get("files", ())
+        if path not in paths
+    ]
+
+
+def _directory(path: str, owner: str) -> list[Entry]:
+    return [Entry(path, DIRECTORY, owner=owner, mode=0o755)] if path and not _SYSTEM_DIRECTORY.fullmatch(path) else []
+
+
+def _slurmd_options(wanted: Wanted, system: System) -> list[Entry]:
+    """systemd reads the file's quotes first, and then splits the value as a shell would."""
+    if not wanted.slurmd_options:
+        return []
+    options = re.sub(r'([\\"$`])', r"\\\1", shlex.join(wanted.slurmd_options))
+    content = render("slurm", "slurmd.default", options=options).encode()
+    return [Entry(_OPTIONS_FILES.get(system.family, _OPTIONS_FILES["RedHat"]), content=content, daemons=("slurmd",))]
 
 
 def _rotation(wanted: Wanted, shared_file: str) -> list[Entry]:
@@ -202,7 +158,8 @@ def _record(cluster: str, wanted: Wanted) -> Entry:
         "cluster": cluster,
         "packages": wanted.packages,
         "users": wanted.users,
+        "keys": [key.path for key in wanted.keys],
         "paths": [*(entry.path for entry in wanted.entries), RECORD],
-        "files": [entry.path for entry in wanted.entries if entry.kind == FILE],
+        "files": [entry.path for entry in wanted.entries if entry.kind == FILE and not entry.is_borrowed],
     }
     return Entry(RECORD, content=json.dumps(record, indent=1).encode(), mode=0o600)

@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils._host.files import ABSENT, FILE
+from ..kit import Entry, Key, Wanted
 from .changes import Need
 from .observed import Survey
-from .wanted import Entry, Wanted, obsolete_entries
+from .wanted import obsolete_entries
 
-_RESTARTED_BY = {"slurmctld": Need.RESTART_CONTROLLER, "slurmd": Need.RESTART_ALL}
+# The least need that restarts each daemon. MariaDB reads none of Slurm's files.
+_RESTARTED_BY = {
+    "slurmctld": Need.RESTART_CONTROLLER,
+    "slurmd": Need.RESTART_ALL,
+    "slurmdbd": Need.RESTART_TOGETHER,
+    "slurmrestd": Need.RESTART_CONTROLLER,
+    "sackd": Need.RESTART_ALL,
+}
 
 
 @dataclass
@@ -18,6 +26,8 @@ class Work:
     accounts: list[dict[str, Any]] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    keys: list[Key] = field(default_factory=list)
+    ports: list[str] = field(default_factory=list)
     # Started, where it is not running.
     restart: list[str] = field(default_factory=list)
     enable: list[str] = field(default_factory=list)
@@ -30,21 +40,21 @@ class Work:
 def host_work(wanted: Wanted, survey: Survey, need: Need, is_suspect: bool) -> Work:
     """A suspect host's daemons may have loaded anything, so they restart whatever else is the case."""
     entries = [entry for entry in (*wanted.entries, *obsolete_entries(wanted, survey)) if _differs(entry, survey)]
-    touched = {entry.daemon for entry in entries if not has_content(entry, survey)}
+    touched = {
+        name for entry in entries if entry.kind == ABSENT or not has_content(entry, survey) for name in entry.daemons
+    }
     units = survey["units"]
-    packages = [name for name in wanted.packages if name not in survey["packages"]]
+
+    def must_restart(name: str) -> bool:
+        by_need = name in _RESTARTED_BY and (is_suspect or need >= _RESTARTED_BY[name])
+        return bool(by_need or name in touched or not units[name]["running"] or units[name]["outdated"])
+
+    is_firewalled = survey["open_ports"] is not None
     return Work(
-        packages=packages,
+        packages=[name for name in wanted.packages if name not in survey["packages"]],
         entries=entries,
-        restart=[
-            name
-            for name in wanted.daemons
-            if is_suspect
-            or name in touched
-            or need >= _RESTARTED_BY.get(name, Need.RESTART_ALL)
-            or not units[name]["running"]
-            or units[name]["outdated"]
-        ],
+        ports=[port for port in wanted.ports if is_firewalled and port not in survey["open_ports"]],
+        restart=list(filter(must_restart, wanted.daemons)),
         enable=[name for name in wanted.daemons if not units[name]["enabled"]],
         retire=[
             name

@@ -1,0 +1,11 @@
+# The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
+.PHONY: test-live test-parts
+
+# $(call on-both-suites,SCENARIOS)
+on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
+
+test-live: scenario-upgrade
+	$(call on-both-suites,live_changes repairs kills)
+
+test-parts: scenario-without_munge
+	$(call on-both-suites,accounting site_parts failover)

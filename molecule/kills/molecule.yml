@@ -1,0 +1,7 @@
+---
+# Runs that are killed part of the way, while a job runs.
+ansible:
+  env:
+    LAB: stocked ${LAB_SUITE:-trixie} ctl n1 n2
+scenario:
+  test_sequence: [create, converge, verify, destroy]

@@ -1,0 +1,7 @@
+---
+# Changes to a cluster on which a long job runs throughout.
+ansible:
+  env:
+    LAB: stocked ${LAB_SUITE:-trixie} ctl n1 n2
+scenario:
+  test_sequence: [create, converge, verify, destroy]

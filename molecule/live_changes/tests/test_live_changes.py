@@ -1,0 +1,178 @@
+"""One story, told in order. After every test the controller is up and the job on n1 is alive."""
+
+import base64
+import signal
+
+import pytest
+
+from tests.live import MUNGE_KEY, assert_hidden, eventually
+from tests.playbooks import Outcome
+
+pytestmark = pytest.mark.usefixtures("job")
+HOSTS = ("ctl", "n1", "n2")
+
+
+def nodes(site, names):
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\n" + "\n".join(names.split()))
+
+
+def everything(site):
+    return [(site.slurm_conf(host), site.key(host), site.started(host, "slurmd slurmctld munge")) for host in HOSTS]
+
+
+def state(site, node):
+    return site.sh("ctl", f"sinfo -h -N -n {node} -o '%T %E' | head -1")
+
+
+@pytest.mark.parametrize(
+    ("variables", "phrases"),
+    [
+        ("slurm_config: {SchedulerParameter: bf_continue}", ["all.yml:1", "SchedulerParameters"]),
+        (
+            "slurm_partitions: {other: {Nodes: ALL, Default: true}}",
+            ["Removing the partition batch would lose job {job}"],
+        ),
+        ("slurm_config: {SelectType: select/linear}", ["all.yml:1", "Changing SelectType", "would lose job {job}"]),
+        ("slurm_config: {ClusterName: renamed}", ["Changing ClusterName from cluster to renamed would lose job {job}"]),
+        ("slurm_node_config: {CPUs: 1}", ["layout or address of n[1-2] would lose job {job}"]),
+        (f"munge_key: {base64.b64encode(b'k' * 32).decode()}", ["all.yml:1", "rotate_keys"]),
+    ],
+    ids=["misspelt option", "partition removed", "SelectType", "renamed", "layout", "munge_key"],
+)
+def test_a_harmful_change_is_refused_with_nothing_touched(site, job, variables, phrases):
+    before = everything(site)
+    site.write("group_vars/all.yml", variables)
+    site.refuses().says(*(phrase.format(job=job) for phrase in phrases))
+    assert everything(site) == before
+
+
+def test_removing_the_busy_node_is_refused_and_a_bounded_wait_reopens_it(site, job):
+    nodes(site, "n2")
+    site.refuses().says(f"Removing n1 would lose job {job} (deploy, running)")
+    site.refuses("-e", "slurm_drain_timeout=2").says(f"would lose job {job} (deploy, running) after 2 seconds")
+    assert state(site, "n1") == "mixed none"
+
+
+def test_check_mode_prints_the_plan_and_a_reconfigure_restarts_nothing(site):
+    site.sh("ctl", "scontrol update NodeName=n2 State=DRAIN Reason=fan")
+    before = everything(site)
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600}")
+    site.converge("--check", "--diff").says(
+        "MinJobAge unset -> 600 (reconfigure)", "ctl,n[1-2]: write slurm.conf", "+MinJobAge=600"
+    )
+    assert everything(site) == before
+    site.converge()
+    assert site.setting("ctl", "MinJobAge") == "600 sec"
+    assert [started for _, _, started in everything(site)] == [started for _, _, started in before]
+    assert state(site, "n2") == "drained fan"
+    site.sh("ctl", "scontrol update NodeName=n2 State=RESUME")
+
+
+@pytest.mark.parametrize(
+    ("setting", "own_words"),
+    [
+        ("JobSubmitPlugins: site_policy", "job_submit/site_policy"),
+        ("TaskPlugin: task/site_binding", "task/site_binding"),
+    ],
+    ids=["slurmctld refuses", "slurmd refuses"],
+)
+def test_a_value_that_only_the_daemon_refuses_is_rolled_back(site, setting, own_words):
+    before = site.slurm_conf("ctl")
+    site.write("group_vars/all.yml", f"slurm_config: {{MinJobAge: 600, {setting}}}")
+    site.refuses().says("It said:", own_words, "was undone")
+    assert {site.slurm_conf(host) for host in HOSTS} == {before}
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
+def test_an_added_node_joins_the_old_ones_in_a_job(site):
+    site.add_hosts("ctl", "n3")
+    nodes(site, "n1 n2 n3")
+    site.converge().says("add n3")
+    assert site.srun("ctl", "-N3") == ["n1", "n2", "n3"]
+
+
+def test_a_job_submitted_between_plan_and_apply_is_not_lost(site):
+    process, output = site.until("Show the plan", "site.yml")
+    process.send_signal(signal.SIGSTOP)
+    latecomer = site.run_job("ctl", "-w n3")
+    process.send_signal(signal.SIGCONT)
+    outcome = Outcome(process.wait(), output + process.stdout.read())
+    assert not outcome.ok
+    outcome.says(f"would lose job {latecomer} (deploy, running), submitted since the plan was made")
+    assert (site.job_state("ctl", latecomer), state(site, "n3")) == ("RUNNING", "mixed none")
+    site.sh("ctl", f"scancel {latecomer}")
+    eventually(lambda: state(site, "n3") == "idle none")
+
+
+def test_an_idle_node_is_removed_and_two_runs_do_not_interleave(site):
+    first, output = site.until("Install the files", "site.yml")
+    first.send_signal(signal.SIGSTOP)
+    second = site.play("site.yml")
+    first.send_signal(signal.SIGCONT)
+    output += first.stdout.read()
+    assert first.wait() == 0, output
+    assert not second.ok
+    second.says("Another run", "is changing the cluster")
+    assert site.sh("ctl", "sinfo -h -o %N") == "n[1-2]"
+    site.lab.discard("n3")
+
+
+def test_a_limit_leaves_slurm_conf_as_it_is_and_refuses_a_change_that_must_reach_others(site):
+    before = everything(site)
+    assert site.converge("--limit=n2").changed == 0
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 700}")
+    site.refuses("--limit=ctl,n2").says("MinJobAge unset -> 700", "must reach n1 too")
+    assert everything(site) == before
+
+
+def test_a_stopped_node_changes_nothing_blocks_only_a_rotation_and_catches_up(site):
+    conf, key = site.slurm_conf("ctl"), site.key("ctl")
+    site.lab.power_off("n2")
+    site.converge().says("n2 could not be reached")
+    assert site.slurm_conf("ctl") == conf
+    site.fails("rotate_keys").says("No key was changed: n2")
+    assert site.key("ctl") == site.key("n1") == key
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 800}")
+    site.converge()
+    site.lab.power_on("n2")
+    site.converge("--limit=n2").says("n2: write slurm.conf")
+    assert site.slurm_conf("n2") == site.slurm_conf("ctl") != conf
+    if "down" in state(site, "n2"):
+        site.sh("ctl", "scontrol update NodeName=n2 State=RESUME")
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
+def test_a_rotation_gives_every_host_a_new_key_and_shows_neither(site):
+    old = site.key("ctl")
+    short = site.run_job("ctl", "-w n2", seconds=20)
+    outcome = site.succeeds("rotate_keys", "-vvv", "--diff")
+    (new,) = {site.key(host) for host in HOSTS}
+    assert new != old
+    assert_hidden(old, outcome.output)
+    assert_hidden(new, outcome.output)
+    assert site.sh("n1", "ls /etc/munge") == "munge.key"
+    eventually(lambda: site.job_state("ctl", short) == "COMPLETED")
+
+
+def test_a_rotation_that_fails_on_one_host_goes_back_everywhere(site):
+    old, supplied = site.key("ctl"), b"s" * 48
+    site.write("files/new.key", supplied.decode())
+    site.write("group_vars/all.yml", "munge_key_file: new.key")
+    refuses_it = f"[Service]\nExecStartPre=/bin/sh -c '! grep -q ssssssss {MUNGE_KEY}'\n"
+    folder = "/etc/systemd/system/munge.service.d"
+    site.sh("n2", f"mkdir -p {folder} && cat >{folder}/fault.conf && systemctl daemon-reload", stdin=refuses_it)
+    site.fails("rotate_keys").says("munge did not start", "back on its old ones")
+    assert {site.key(host) for host in HOSTS} == {old}
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+    site.sh("n2", f"rm -r {folder} && systemctl daemon-reload")
+    site.succeeds("rotate_keys")
+    assert {site.key(host) for host in HOSTS} == {supplied}
+
+
+def test_a_controller_without_its_state_is_not_started_while_nodes_run_jobs(site, job):
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 800}")
+    site.sh("ctl", "systemctl stop slurmctld && mv /var/lib/slurm/slurmctld /root/state")
+    site.refuses().says("has no saved state", f"n1 ({job})")
+    site.sh("ctl", "mv /root/state /var/lib/slurm/slurmctld")
+    site.converge()

@@ -1,0 +1,102 @@
+"""Faults are injected in batches, because each run takes a while. Every test ends with a healthy cluster."""
+
+import pytest
+
+from tests.live import MUNGE_KEY, SLURM_CONF
+
+pytestmark = pytest.mark.usefixtures("job")
+
+
+def assert_healthy(site):
+    outcome = site.succeeds("doctor").says("nothing is broken on ctl,n[1-2]")
+    assert "WARNING" not in outcome.output
+    assert outcome.changed == 0
+
+
+def test_doctor_is_quiet_on_a_healthy_cluster(site):
+    assert_healthy(site)
+
+
+def test_doctor_names_and_site_repairs_what_has_drifted(site):
+    conf, key = site.slurm_conf("ctl"), site.key("ctl")
+    site.sh("n1", f"echo MinJobAge=1 >>{SLURM_CONF} && chmod 600 /etc/slurm/cgroup.conf && systemctl disable slurmd")
+    site.sh("n1", f"head -c 64 /dev/urandom >{MUNGE_KEY}")
+    site.sh("n2", "apt-get -qq remove slurmd && systemctl stop munge")
+    site.sh("ctl", f"chmod 644 {MUNGE_KEY} && scontrol update NodeName=n1 State=DRAIN Reason=fan")
+    site.fails("doctor").says(
+        f"n1: {SLURM_CONF} is not the file that the cluster was proved with",
+        "n1: /etc/slurm/cgroup.conf should belong to root, with mode 0644",
+        "n1: slurmd would not start after a reboot",
+        "n1: the munge key on disk is not the cluster's",
+        "n1: munged has loaded another key",
+        "n2: slurmd is not installed",
+        "n2: slurmd is not running",
+        "n2: munged is not running",
+        "ctl: the munge key or munge's directories have the wrong owner or mode",
+        "n1: MIXED+DRAIN (fan, by root)",
+    )
+    assert site.slurm_conf("n1") != conf
+
+    site.converge()
+    assert (site.slurm_conf("n1"), site.key("n1")) == (conf, key)
+    assert site.sh("ctl", "sinfo -h -n n1 -o %E") == "fan"
+    site.sh("ctl", "scontrol update NodeName=n1 State=RESUME")
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+    assert_healthy(site)
+
+
+def test_site_repairs_a_controller_whose_file_and_key_were_overwritten(site):
+    conf, key = site.slurm_conf("ctl"), site.key("ctl")
+    site.sh("ctl", f"echo NoSuchOption=1 >>{SLURM_CONF} && head -c 64 /dev/urandom >{MUNGE_KEY}")
+    site.converge()
+    assert (site.slurm_conf("ctl"), site.key("ctl"), site.key("n1")) == (conf, key, key)
+
+
+def test_site_restarts_a_stopped_controller_and_a_daemon_whose_package_changed(site):
+    before = site.started("n1", "slurmd")
+    site.sh("ctl", "systemctl stop slurmctld")
+    site.sh("n1", "cp /usr/sbin/slurmd /usr/sbin/slurmd.new && mv /usr/sbin/slurmd.new /usr/sbin/slurmd")
+    site.fails("doctor").says("ctl: slurmctld is not running", "n1: slurmd still runs the program")
+    site.converge()
+    assert site.started("n1", "slurmd") != before
+
+
+def test_doctor_names_and_site_stops_on_what_it_cannot_repair(site):
+    """Containers share one clock, so the skew is only in the Python that the survey runs in."""
+    skew = "import time; real = time.time; time.time = lambda: real() + 13 * 3600\n"
+    customize = site.sh("n2", "python3 -c 'import sitecustomize as s; print(s.__file__)'")
+    site.sh("n2", f"cp {customize} /root/customize && cat >>{customize}", stdin=skew)
+    site.sh("n2", "chmod 775 /etc && usermod -u 995 slurm && groupmod -g 995 slurm")
+    site.sh("n2", "cp /etc/hosts /root/hosts && echo '127.0.1.1 ctl' >>/etc/hosts")
+    phrases = (
+        "The clock of n2 is 46",
+        "seconds ahead of that of ctl",
+        "munged will not start on n2, because others than root can change /etc.",
+        "has uid 64030 on ctl,n1 but 995 on n2",
+        "ctl resolves to a loopback address on n2",
+    )
+    site.fails("doctor").says(*phrases, "n2: slurm has gid 995, but 64030 on ctl")
+    site.refuses().says(*phrases)
+    assert site.sh("n2", "id -u slurm") == "995"
+    site.sh("n2", f"cat /root/customize >{customize} && cat /root/hosts >/etc/hosts && chmod 755 /etc")
+    site.sh("n2", "groupmod -g 64030 slurm && usermod -u 64030 slurm")
+
+
+def test_a_closed_port_is_named_and_version_skew_is_noticed(site):
+    """The node's own port is moved, which to the controller is the same as a firewall."""
+    site.sh("n2", f"sed 's/^SlurmdPort=.*/SlurmdPort=7777/' {SLURM_CONF} >/root/moved.conf")
+    site.sh("n2", "echo 'SLURMD_OPTIONS=\"-f /root/moved.conf\"' >/etc/default/slurmd && systemctl restart slurmd")
+    older = "#!/bin/sh\n[ $1 = --version ] && /usr/bin/scontrol -V | sed 's/[0-9]*$/0/' || /usr/bin/scontrol \"$@\"\n"
+    site.sh("n2", "cat >/usr/local/bin/scontrol && chmod +x /usr/local/bin/scontrol", stdin=older)
+    site.fails("doctor").says("ctl: cannot reach slurmd at n2:6818", "Open that port on n2", "n2: Slurm is 2")
+    site.sh("n2", "rm /usr/local/bin/scontrol /etc/default/slurmd && systemctl restart slurmd")
+    assert_healthy(site)
+
+
+def test_a_host_of_another_live_cluster_is_refused(site):
+    site.add_hosts("ctl", "other")
+    site.write("hosts", "[slurm_controller]\nother\n[slurm_compute]\nn2\n")
+    before = site.key("n2")
+    site.refuses().says("n2: part of the live cluster cluster, whose controller is ctl")
+    assert site.key("n2") == before
+    site.lab.discard("other")

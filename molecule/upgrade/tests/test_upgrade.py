@@ -1,0 +1,61 @@
+"""Debian 12 has one Slurm, so the newer one is its own packages again, with a higher Debian revision."""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("job")
+HOSTS = ("ctl", "n1", "n2")
+
+REPACK = r"""
+set -e
+mkdir -p /srv/repo && cd /srv/repo && apt-get -qq update
+old=$(dpkg-query -W -f '${Version}' slurmd)
+apt-get -qq download $(dpkg -l | awk -v old="$old" '$1 == "ii" && $3 == old {print $2}')
+for deb in *.deb; do
+    rm -rf root && dpkg-deb -R "$deb" root
+    sed -i "s/$old/$old.lab1/g" root/DEBIAN/control
+    dpkg-deb -Znone -b root "$deb" >/dev/null
+    dpkg-deb -f "$deb"
+    printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$deb" $(stat -c %s "$deb") $(sha256sum <"$deb" | cut -c-64)
+done >Packages
+echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list.d/lab.list
+"""
+
+
+def build(site, host):
+    return site.sh(host, "dpkg-query -W -f '${Version}' slurmd").rpartition(".")[2]
+
+
+def started_at(site, host, unit):
+    """Containers share one monotonic clock."""
+    return int(site.sh(host, f"systemctl show --value -p ExecMainStartTimestampMonotonic {unit}"))
+
+
+def test_a_jump_outside_the_window_is_refused(site):
+    before = site.started("ctl", "slurmctld")
+    for host in HOSTS:
+        site.sh(
+            host, "grep -m1 bookworm /etc/apt/sources.list | sed s/bookworm/trixie/ >/etc/apt/sources.list.d/13.list"
+        )
+    site.fails("upgrade").says("Slurm 22.05 to 24.11 is outside Slurm's upgrade window. Go through 23.11 first.")
+    assert site.started("ctl", "slurmctld") == before
+    for host in HOSTS:
+        site.sh(host, "rm /etc/apt/sources.list.d/13.list")
+
+
+def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):
+    site.succeeds("upgrade").says("no newer Slurm is on offer")
+    for host in HOSTS:
+        site.sh(host, "sh", stdin=REPACK)
+    before = started_at(site, "n2", "slurmd")
+    outcome = site.succeeds("upgrade", "-vvv", "-e", "slurm_upgrade_batch=1").says("Jobs still run on n1")
+    assert [build(site, host) == "lab1" for host in HOSTS] == [True, False, True]
+    order = [started_at(site, *daemon) for daemon in (("ctl", "slurmdbd"), ("ctl", "slurmctld"), ("n2", "slurmd"))]
+    assert [before, *order] == sorted([before, *order])
+    assert site.sh("ctl", "sinfo -h -N -o %E").split() == ["none", "none"]
+    assert site.sh("ctl", "sed -n s/^StoragePass=//p /etc/slurm/slurmdbd.conf") not in outcome.output
+
+    backup = site.sh("ctl", "ls -d /var/lib/batchyard/backups/*")
+    assert "./job_state" in site.sh("ctl", f"tar -tf {backup}/state.tar.gz").split()
+    site.sh("ctl", f"mariadb -e 'create database restored' && mariadb restored <{backup}/accounting.sql")
+    assert job in site.sh("ctl", "mariadb -N restored -e 'select id_job from cluster_job_table'").split()
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]

@@ -1,0 +1,7 @@
+---
+# A cluster under auth/slurm, which Debian 12's Slurm lacks.
+ansible:
+  env:
+    LAB: stocked trixie ctl n1 login
+scenario:
+  test_sequence: [create, verify, destroy]

@@ -1,0 +1,37 @@
+import pytest
+
+from tests.live import assert_hidden, eventually
+
+HOSTS = ("ctl", "n1", "login")
+KEY = "/etc/slurm/slurm.key"
+
+
+@pytest.fixture(autouse=True)
+def _auth_slurm(site):
+    site.write("group_vars/all.yml", "slurm_config: {AuthType: auth/slurm}")
+
+
+def test_a_job_runs_with_no_munged_anywhere(site):
+    for host in HOSTS:
+        site.sh(host, "systemctl mask --now munge && rm /etc/munge/munge.key")
+    outcome = site.converge("-vvv", "--diff")
+    assert site.srun("login", "-N1") == ["n1"]
+    assert not any(site.works(host, "pgrep munged") for host in HOSTS)
+    assert_hidden(site.key("ctl", KEY), outcome.output)
+    assert site.converge().changed == 0
+
+
+def test_jobs_outlive_a_rotation_and_run_after_it(site):
+    old = site.key("ctl", KEY)
+    job = site.sh(
+        "login", "sbatch --parsable -o /dev/null --wrap 'until [ -e /tmp/go ]; do sleep 1; done; srun true'", "deploy"
+    )
+    eventually(lambda: site.job_state("login", job) == "RUNNING")
+    outcome = site.succeeds("rotate_keys", "-vvv", "--diff")
+    (new,) = {site.key(host, KEY) for host in HOSTS}
+    assert new != old
+    assert_hidden(new, outcome.output)
+    assert site.job_state("login", job) == "RUNNING"
+    site.sh("n1", "touch /tmp/go")
+    eventually(lambda: site.job_state("login", job) == "COMPLETED")
+    assert site.srun("login", "-N1") == ["n1"]

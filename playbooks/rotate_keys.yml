@@ -1,0 +1,12 @@
+---
+- name: Rotate the Slurm clusters' keys
+  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
+  gather_facts: false
+  tasks:
+    - name: Rotate the Slurm clusters' keys
+      ansible.builtin.import_role:
+        name: batchyard.cluster.slurm
+        tasks_from: rotate_keys.yml
+        rolespec_validate: false
+      vars:
+        _slurm_operation: rotate

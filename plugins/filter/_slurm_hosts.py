@@ -1,0 +1,40 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The pattern for the hosts of Slurm's plays."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _slurm_hosts
+short_description: The host pattern for Slurm's plays
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's playbooks. It may change in any release.
+  - Names only groups that exist, because Ansible warns about any other.
+options:
+  _input:
+    description: The variable C(groups).
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the pattern
+  ansible.builtin.debug:
+    msg: "{{ groups | batchyard.cluster._slurm_hosts }}"
+"""
+
+RETURN = r"""
+_value:
+  description: A host pattern.
+  type: str
+"""
+
+from collections.abc import Callable, Collection
+
+from ..plugin_utils._slurm.groups import host_pattern
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[[Collection[str]], str]]:
+        return {"_slurm_hosts": host_pattern}

@@ -1,0 +1,49 @@
+"""site.yml: what the role's tasks must do to make the clusters what the inventory says."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....module_utils._findings import Finding, has_errors
+from ..._munge.plan import for_tasks
+from ..plan.controller_orders import accounts_orders
+from ..plan.orders import host_orders
+from ..plan.planner import Planner
+from ..plan.questions import questions
+from ..plan.summary import diffs, summary
+
+
+def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+    """A converged cluster's hosts are not in the result."""
+    plans = [plan for plan in planner.plans if plan.has_work and plan.work]
+    findings = planner.findings(only_looks)
+    if has_errors(findings):
+        return findings, {}
+    hosts: dict[str, dict[str, Any]] = {}
+    key_sources: list[dict[str, Any]] = []
+    for plan in plans:
+        lacking = sorted({key.name for work in plan.work.values() for key in work.keys})
+        hosts.update(host_orders(plan, {name: len(key_sources) + i for i, name in enumerate(lacking)}))
+        key_sources += [plan.key_sources[name] for name in lacking]
+    installs = any(todo["accounts"] or todo["packages"] for todo in hosts.values())
+    for plan in plans if installs else ():
+        # Packages bring their own units, files and version, so their hosts are surveyed again.
+        for host, asked in questions(plan, "converge").items():
+            hosts.get(host, {})["questions"] = asked
+    surveys = {host: plan.seen.surveys[host] for plan in plans for host in plan.seen.in_play}
+    return findings, {
+        "changed": bool(hosts),
+        "diff": [diff for plan in plans for diff in diffs(plan)],
+        "summary": "\n".join(line for plan in plans for line in summary(plan)),
+        "installs": installs,
+        "has_extras": any(todo["new_keys"] or todo["ports"] or todo["database"] for todo in hosts.values()),
+        "hosts": hosts,
+        "munge": for_tasks([plan.munge for plan in plans], surveys),
+        "key_sources": key_sources,
+        # A change declares the accounts itself, before slurmctld starts to enforce them.
+        "accounts": [
+            {"keeper": plan.seen.keeper, "orders": accounts_orders(plan)}
+            for plan in planner.plans
+            if plan.model.accounts and plan.had_accounting and (only_looks or plan not in plans)
+        ],
+    }

@@ -1,0 +1,30 @@
+"""auth/slurm in place of munge: one key on every host, and sackd where no other daemon makes credentials."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..kit import Daemon, Key, Wanted, safe_name
+from .part import Host, Part
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+_KEY_SIZE = 1024
+
+
+class SlurmAuth(Part):
+    label = "auth/slurm"
+
+    def is_on(self) -> bool:
+        return self.stated.text("AuthType") in ("auth/slurm", "slurm")
+
+    def defaults(self) -> dict[str, Any]:
+        return {"CredType": "cred/slurm"}
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        wanted.keys.append(Key("slurm", f"{host.survey['config_dir']}/slurm.key", _KEY_SIZE))
+        if {"controller", "database", "compute"}.isdisjoint(host.roles):
+            user = safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
+            wanted.package_roles.append("sackd")
+            wanted.add_unit(Daemon("sackd"), [("User", user), ("Group", "")])

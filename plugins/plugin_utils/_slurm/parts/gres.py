@@ -1,0 +1,136 @@
+"""GPUs and other generic resources: gres.conf, and the Gres and GresTypes that follow from it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING
+
+from ....module_utils._findings import Place, error, warning
+from ....module_utils._slurm.config import Config, File, Line, Setting
+from ....module_utils._slurm.hostlist import fold, natural_key
+from ....module_utils._slurm.values import to_count
+from ..._layers.value import Value, from_plain
+from ..nodes import Kind, Node
+from ..spelling import names_in, spell
+from ..variables import settings_of
+from .part import Part
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+_VARIABLE = "slurm_gres_config"
+_DERIVED = Place("(from slurm_gres_config)")
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Gres(Part):
+    label = "GRES"
+
+    def is_on(self) -> bool:
+        """Gres in a node's own settings needs GresTypes too, and is known only once the nodes are."""
+        return True
+
+    def shape_nodes(self, nodes: dict[str, Node]) -> None:
+        self._read: dict[int, list[Line]] = {}
+        self._lines: dict[Pairs, Line] = {}
+        self._nodes_of: dict[Pairs, dict[str, None]] = defaultdict(dict)
+        lines_of: dict[str, list[Pairs]] = defaultdict(list)
+        for node_name, line in self._all_lines(nodes):
+            pairs = tuple((setting.key, setting.value) for setting in line if setting.key != "NodeName")
+            if node_name not in self._nodes_of[pairs]:
+                self._lines.setdefault(pairs, [setting for setting in line if setting.key != "NodeName"])
+                self._nodes_of[pairs][node_name] = None
+                lines_of[node_name].append(pairs)
+        self._order = {name: tuple(lines) for name, lines in lines_of.items()}
+        self._derive_gres(nodes)
+        declared = {node.kind.get("Gres") for node in nodes.values()}
+        self._types = sorted(
+            {entry.partition(":")[0] for gres in declared for entry in gres.split(",") if entry[:1].isalpha()}
+        )
+
+    def additions(self) -> dict[str, list[str]]:
+        tracked = ["gres/gpu"] if "gpu" in self._types and self.cluster.databases else []
+        # Where the site has switched a default off, it has a reason.
+        wanted = {"GresTypes": self._types, "AccountingStorageTRES": tracked}
+        return {
+            name: items
+            for name, items in wanted.items()
+            if name in self.stated.values or not self.stated.mentions(name)
+        }
+
+    def complete(self, model: Model) -> Config:
+        """Nodes with the same lines in the same order share them, because the order numbers the devices."""
+        groups = defaultdict(list)
+        for name in sorted(self._order, key=natural_key):
+            groups[self._order[name]].append(name)
+        lines: list[Line] = [
+            [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
+            for order, names in groups.items()
+            for pairs in order
+            if pairs
+        ]
+        return model.config._replace(gres=File(self.cluster.inventory.place, lines)) if lines else model.config
+
+    def _all_lines(self, nodes: dict[str, Node]) -> list[tuple[str, Line]]:
+        """A line is for its host's node, unless it names its own nodes."""
+        found = []
+        named: set[int] = set()
+        node_of = {node.host: name for name, node in nodes.items()}
+        for host in self.cluster.hosts:
+            layers = self.cluster.host_layers(_VARIABLE, host, self.facts.system_of(host))
+            for line in self._lines_of(layers[-1]) if layers else ():
+                hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
+                if hostlist is None:
+                    found += [(node_of[host], line)] if host in node_of else []
+                elif id(line) not in named:
+                    named.add(id(line))
+                    found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
+        return found
+
+    def _lines_of(self, layer: Value) -> list[Line]:
+        if id(layer) not in self._read:
+            findings = self.cluster.findings
+            is_deleted = layer.data is None and not layer.is_blank
+            items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
+            for item in items:
+                if not item.is_map:
+                    message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
+                    findings.append(error("layer-not-a-list", message, item.place))
+            merged = (self.cluster.merged_values(_VARIABLE, [item]) for item in items if item.is_map)
+            self._read[id(layer)] = [spell("gres", settings_of("gres", line), findings) for line in merged]
+        return self._read[id(layer)]
+
+    def _derive_gres(self, nodes: dict[str, Node]) -> None:
+        kinds: dict[tuple[Kind, tuple[Pairs, ...]], Kind] = {}
+        undetected = []
+        for name, order in self._order.items():
+            node = nodes.get(name)
+            if node is None or any(key.lower() == "gres" for key in node.kind.merged.data):
+                continue
+            if (node.kind, order) not in kinds:
+                gres = _gres_of(order)
+                layers = [node.kind.merged, from_plain({"Gres": gres} if gres else {}, _DERIVED)]
+                merged = self.cluster.merged_values("slurm_node_config", layers)
+                kinds[node.kind, order] = Kind(merged, self.cluster.findings)
+            node.kind = kinds[node.kind, order]
+            if not node.kind.get("Gres") and any(dict(pairs).get("AutoDetect", "off") != "off" for pairs in order):
+                undetected.append(name)
+        if undetected:
+            message = (
+                f"AutoDetect finds the devices of {fold(undetected)}, but Slurm uses only as many as slurm.conf "
+                "promises. Add Gres to their slurm_node_config, or a line with Name and Count."
+            )
+            self.cluster.findings.append(
+                warning("gres-uncounted", message, self._lines[self._order[undetected[0]][0]][0].place)
+            )
+
+
+def _gres_of(lines: tuple[Pairs, ...]) -> list[str]:
+    counts: Counter[str] = Counter()
+    for line in map(dict, lines):
+        if "Name" in line:
+            devices = len(names_in(line.get("File", ""), _DERIVED, [])) or 1
+            counts[":".join(filter(None, (line["Name"], line.get("Type"))))] += (
+                to_count(line.get("Count", "")) or devices
+            )
+    return [f"{resource}:{count}" for resource, count in counts.items()]

@@ -1,0 +1,87 @@
+"""pam_slurm_adopt: SSH to a node only for a user who has a job there, and always for the account that Ansible uses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from ....module_utils._findings import error
+from ....module_utils._slurm.config import Config
+from ..kit import Entry, Wanted
+from .part import Host, Part
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+_SSHD = "/etc/pam.d/sshd"
+_MARK = " # batchyard.cluster\n"
+_OFF = "#batchyard.cluster: "
+_ACCOUNT = re.compile(r"[\w.@-]+", re.ASCII)
+_SYSTEMD = re.compile(r"^(?=-?session\b.*\bpam_systemd\.so)", re.MULTILINE)
+_KEPT_USERS = re.compile(rf"user in (\S+){_MARK}")
+
+
+class PamAdopt(Part):
+    label = "pam_slurm_adopt"
+
+    def is_on(self) -> bool:
+        """Hosts are outfitted even when it is off, so that their PAM files are put back."""
+        return True
+
+    def additions(self) -> dict[str, list[str]]:
+        return {"PrologFlags": ["Contain"]} if self.cluster.options["slurm_pam_adopt"] else {}
+
+    def complete(self, model: Model) -> Config:
+        options = self.cluster.options
+        if options["slurm_pam_adopt"] and "cgroup" not in model.setting("ProctrackType"):
+            message = "pam_slurm_adopt puts an SSH session into a job's cgroup, so it needs proctrack/cgroup."
+            self.cluster.findings.append(error("part-unavailable", message, options.place("slurm_pam_adopt")))
+        if not all(map(_ACCOUNT.fullmatch, options["slurm_pam_exempt_groups"])):
+            message = "slurm_pam_exempt_groups takes names of letters, digits, '.', '@', '_' and '-'."
+            self.cluster.findings.append(error("variable-invalid", message, options.place("slurm_pam_exempt_groups")))
+        return model.config
+
+    def variant(self, host: Host) -> Hashable:
+        return tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        # A node that is also a login host or a controller is there to be logged in to.
+        applies = bool(self.cluster.options["slurm_pam_adopt"]) and host.roles == ("compute",)
+        wanted.package_roles += ["pam"] if applies else []
+        for path, text in host.survey["pam"].items():
+            original = "".join(line for line in text.splitlines(True) if not line.endswith(_MARK)).replace(_OFF, "")
+            # pam_systemd would move the session out of the job's cgroup again.
+            edited = _SYSTEMD.sub(_OFF, original) if applies else original
+            if applies and path == _SSHD:
+                edited = _with_rules(edited, self._rules(host, text))
+            if edited != text or edited != original:
+                wanted.entries.append(Entry(path, content=edited.encode(), is_borrowed=True))
+
+    def _rules(self, host: Host, present: str) -> list[str]:
+        """Whoever has run Ansible here stays exempt, so that one administrator's run cannot lock out another."""
+        kept = (user for users in _KEPT_USERS.findall(present) for user in users.split(":"))
+        users = sorted({"root", *kept, *host.survey["login_users"]})
+        if not all(map(_ACCOUNT.fullmatch, users)):
+            message = f"The account that Ansible uses on {host.name} has a name that PAM's rules cannot hold."
+            self.cluster.findings.append(
+                error("part-unavailable", message, self.cluster.options.place("slurm_pam_adopt"))
+            )
+        tests = [
+            f"user in {':'.join(users)}",
+            *(f"user ingroup {g}" for g in self.cluster.options["slurm_pam_exempt_groups"]),
+        ]
+        skips = [
+            f"account [success={len(tests) - i} default=ignore] pam_succeed_if.so quiet {test}"
+            for i, test in enumerate(tests)
+        ]
+        return [*skips, "account required pam_slurm_adopt.so"]
+
+
+def _with_rules(text: str, rules: list[str]) -> str:
+    """Last, as Slurm advises; but before RedHat's included stack, which ends early for local users."""
+    block = "".join(f"{rule}{_MARK}" for rule in rules)
+    included = re.search(r"^account\s+(include|substack)\b", text, re.MULTILINE)
+    if included:
+        return text[: included.start()] + block + text[included.start() :]
+    return text + block if text.endswith("\n") else f"{text}\n{block}"
