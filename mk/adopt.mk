@@ -1,0 +1,11 @@
+# adopt against real Slurm 22.05 and 24.11.
+.PHONY: adopt-judge adopt-live
+
+# Any folder of slurm.conf files, or of folders that each hold one: make adopt-judge CORPUS=folder
+adopt-judge: setup
+	PYTHONPATH=.:collections $(BIN)/python -m tests.judges.adopt_corpus $(or $(CORPUS),tests/unit/adopt/sites)
+
+# A cluster that was set up by hand is adopted and converged while a job runs.
+adopt-live: setup
+	LAB_SUITE=bookworm $(BIN)/molecule test --scenario-name adopt
+	LAB_SUITE=trixie $(BIN)/molecule test --scenario-name adopt

@@ -1,0 +1,60 @@
+"""Turns a slurm.conf or a capacity-scheduler.xml into an inventory, without contacting a host."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..module_utils._slurm.versions import parse_version
+from ..plugin_utils._action import ControlAction
+from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._report import report
+from ..plugin_utils._slurm.adopt import adoption as slurm
+from ..plugin_utils._slurm.adopt.destination import create
+from ..plugin_utils._yarn import adopt as yarn
+
+
+class ActionModule(ControlAction):
+    ARGUMENTS: ClassVar[dict[str, Any]] = {
+        "src": {"type": "str", "required": True},
+        "dest": {"type": "str", "required": True},
+        "slurm_version": {"type": "str", "default": ""},
+        "hadoop_version": {"type": "str", "default": ""},
+    }
+
+    def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
+        if not arguments["src"] or not arguments["dest"]:
+            return _failure("Say what to read and where to write: -e adopt_src=FILE -e adopt_dest=DIR")
+        source, folder = (Path(arguments[name]).expanduser().absolute() for name in ("src", "dest"))
+        if os.path.lexists(folder):
+            return _failure(f"{folder} exists, and adopt overwrites nothing. Choose another adopt_dest.")
+        # They would outrank the inventory in the proof, and be gone in the next run.
+        if strays := [name for name in run.manager.extra_vars if name.startswith("slurm") and name != "slurm_version"]:
+            return _failure(f"adopt takes everything from the files. Leave out -e {strays[0]}.")
+        try:
+            version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
+        except ValueError as failure:
+            return _failure(f"slurm_version: {failure}")
+        if ".xml" in map(str.lower, source.suffixes):
+            (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
+        else:
+            files, findings, proof = slurm.adopt(run, str(source), version)
+        result = report(findings)
+        if result.get("failed"):
+            return result
+        try:
+            if not self._task.check_mode:
+                create(folder, files)
+        except OSError as failure:
+            return _failure(f"Cannot write {folder}: {failure.strerror}. Choose another adopt_dest.")
+        lines = [
+            f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(files)} in {folder}",
+            proof,
+            f"Next, see the plan: ansible-playbook -i {folder} batchyard.cluster.site --check --diff",
+        ]
+        return {**result, "changed": True, "summary": "\n".join(filter(None, lines))}
+
+
+def _failure(message: str) -> dict[str, Any]:
+    return {"failed": True, "msg": message}

@@ -1,0 +1,39 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Turn a scheduler's files into an inventory."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _adopt
+short_description: Turn a scheduler's files into an inventory
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - Writes nothing unless the inventory means the same as the files, and contacts no host.
+options:
+  src:
+    description: A slurm.conf with its sibling files beside it, or a capacity-scheduler.xml, on the control machine.
+    type: str
+    required: true
+  dest:
+    description: The inventory's folder, which must not exist.
+    type: str
+    required: true
+  slurm_version:
+    description: The release that the site runs. Without one, 24.11, or else the nearest that accepts the files.
+    type: str
+    default: ""
+  hadoop_version:
+    description: The release that the site runs. Without one, the newest.
+    type: str
+    default: ""
+"""
+
+EXAMPLES = r"""
+- name: Turn a slurm.conf into an inventory
+  batchyard.cluster._adopt:
+    src: /etc/slurm/slurm.conf
+    dest: /tmp/inventory
+"""

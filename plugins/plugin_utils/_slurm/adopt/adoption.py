@@ -1,0 +1,135 @@
+"""Turns a slurm.conf and the files beside it into an inventory, and proves that the two mean the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ....module_utils._findings import ERROR, Finding, Place, error, has_errors, warning
+from ....module_utils._slurm.codes import shown
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.site import Site
+from ....module_utils._slurm.versions import Version, version_text
+from ..._inventory.definitions import Run
+from ..model import Model
+from ..offline import offline_models
+from . import defaults
+from .groups import HOST_NAME, Alike, alike_nodes
+from .hosts import hosts_file, service_hosts
+from .proof import differences, rendered_meaning
+from .siblings import in_use, other_files
+from .source import read_site
+from .text import Noted, bare, document
+from .trial import trial_run
+from .variables import cluster_variables
+
+_ALL = "group_vars/all.yml"
+_DIFFERENCES_SHOWN = 10
+
+
+class Adoption(NamedTuple):
+    # By relative path. Empty where the findings have an error.
+    files: dict[str, str]
+    findings: list[Finding]
+    summary: str = ""
+
+
+def adopt(run: Run, path: str, version: Version | None) -> Adoption:
+    site, findings = read_site(path, version)
+    if has_errors(findings):
+        return Adoption({}, findings)
+    site = in_use(site, findings)
+    meant = meaning(site.config, site.version)
+    services = service_hosts(meant)
+    findings += _unfit_hosts(services, Place(path))
+    if has_errors(findings):
+        return Adoption({}, findings)
+    kinds = alike_nodes(site, meant, [host for hosts in services.values() for host in hosts])
+    passwords: dict[str, str] = {}
+    variables = defaults.draft(cluster_variables(site, meant, kinds, passwords))
+    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, variables), **_group_files(kinds)}
+    if carried := other_files(site, findings):
+        files["group_vars/slurm_controller.yml"] = document({"slurm_files": Noted(carried, "Every host gets these.")})
+    model, faults = _modelled(run, files, passwords)
+    if model:
+        files[_ALL] = _all_yml(site, defaults.fitted(variables, model))
+        model, faults = _modelled(run, files, passwords)
+    if faults or not model:
+        return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
+    if changed := differences(meant, rendered_meaning(model)):
+        message = (
+            f"An inventory cannot yet say this as the files do: {', '.join(changed[:_DIFFERENCES_SHOWN])}. "
+            "Nothing was written. Take it out of a copy of the files, and adopt the copy."
+        )
+        return Adoption({}, [*findings, error("adopt-unproved", message, Place(path))])
+    findings += _notices(site, kinds, services, passwords)
+    return Adoption(files, findings, _summary(site, meant))
+
+
+def _all_yml(site: Site, variables: dict[str, Any]) -> str:
+    plain = {
+        "slurm_version": Noted(version_text(site.version), "For offline checks. On live hosts it is detected."),
+        "slurm_install_packages": Noted(False, "The hosts keep the Slurm that they have."),
+    }
+    if site.config.slurmdbd:
+        plain["slurm_manage_database"] = Noted(False, "The site keeps its own database server.")
+    return document({**plain, **{name: value for name, value in variables.items() if bare(value)}})
+
+
+def _group_files(kinds: list[Alike]) -> dict[str, str]:
+    return {
+        f"group_vars/{kind.group}.yml": document({"slurm_node_config": kind.settings})
+        for kind in kinds
+        if kind.fits_a_group
+    }
+
+
+def _modelled(run: Run, files: dict[str, str], passwords: dict[str, str]) -> tuple[Model | None, list[Finding]]:
+    with trial_run(run, files, passwords) as trial:
+        models, findings = offline_models(trial)
+    return next(iter(models), None), [finding for finding in findings if finding.severity == ERROR]
+
+
+def _at_source(fault: Finding, findings: list[Finding], path: str) -> Finding:
+    """An inventory's stricter rules, placed in the site's file: the inventory's own lines were never handed over."""
+    known = next((Place(found.file, found.line) for found in findings if found.code == fault.code), Place(path))
+    return error(fault.code, f"Slurm accepts this, but an inventory may not have it. {fault.message}", known)
+
+
+def _unfit_hosts(services: dict[str, list[str]], place: Place) -> Iterator[Finding]:
+    for name in (host for hosts in services.values() for host in hosts if not HOST_NAME.fullmatch(host)):
+        message = f"{name!r} cannot be a host of an inventory. Write the machine's hostname, one on each line."
+        yield error("adopt-unproved", message, place)
+
+
+def _notices(
+    site: Site, kinds: list[Alike], services: dict[str, list[str]], passwords: dict[str, str]
+) -> Iterator[Finding]:
+    place = site.config.slurm.place
+    declared = [name for kind in kinds if not kind.are_hosts for name in kind.names]
+    if odd := next((name for name in declared if not HOST_NAME.fullmatch(name)), None):
+        message = f"Slurm reads {shown(odd)} as a node's name, which no host can have. Check the line's quotes."
+        yield warning("adopt-nodes-declared", message, site.nodes[odd].lead.place)
+    if unmanaged := list(filter(HOST_NAME.fullmatch, declared)):
+        message = (
+            f"{fold(unmanaged)}: declared in slurm_nodes but not in the hosts file, because they are CLOUD or FUTURE "
+            "nodes, or share a machine. site.yml does not set them up."
+        )
+        yield warning("adopt-nodes-declared", message, site.nodes[unmanaged[0]].lead.place)
+    if "localhost" in services["slurm_controller"]:
+        message = "The controller is named localhost. In the hosts file, give it an ansible_host that reaches it."
+        yield warning("adopt-host-unknown", message, place)
+    for variable in passwords:
+        message = (
+            "A value with a password was left out, and the inventory is refused without it. In its folder, run: "
+            f"ansible-vault encrypt_string --stdin-name {variable} >> {_ALL}"
+        )
+        yield warning("adopt-password-needed", message, place)
+
+
+def _summary(site: Site, meant: Meaning) -> str:
+    return (
+        f"Proved for Slurm {version_text(site.version)}: it renders the same settings ({len(meant.settings)}), "
+        f"nodes ({len(meant.nodes)}) and partitions ({len(meant.partitions)})."
+    )

@@ -1,0 +1,72 @@
+"""Fits the site's settings to the collection's defaults: those that agree are left out, the others switched off."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....module_utils._slurm.meaning import canonical
+from ..._layers.value import Value
+from ..defaults import OS_MAP
+from ..model import Model
+from ..spelling import spell
+from ..variables import settings_of
+from .text import Noted
+from .variables import SECTIONS
+
+_OFF = Noted(None, "Slurm's own default")
+# Our other defaults follow from these two.
+_DECISIVE = ("ProctrackType", "SelectType")
+# Our defaults for these depend on the hosts, so agreeing with them offline proves nothing.
+_UNSETTLED = {
+    "AccountingStorageBackupHost",
+    "AccountingStorageHost",
+    "DbdBackupHost",
+    "DbdHost",
+    "DefMemPerCPU",
+    "ProctrackType",
+    *(key for variables in OS_MAP.values() for variable in SECTIONS for key in variables.get(variable, ())),
+}
+
+
+def draft(variables: dict[str, Any]) -> dict[str, Any]:
+    """Everything still stated, and off what would bring in further defaults. Its model shows which are left."""
+    config = dict(variables["slurm_config"])
+    config.update({key: _OFF for key in _DECISIVE if key not in config})
+    if "_memory" in str(config.get("SelectTypeParameters")).lower() and "DefMemPerNode" not in config:
+        config.setdefault("DefMemPerCPU", _OFF)
+    return {**variables, "slurm_config": config}
+
+
+def fitted(variables: dict[str, Any], model: Model) -> dict[str, Any]:
+    """Takes a draft, and its model."""
+    result = dict(variables)
+    for variable, section in SECTIONS.items():
+        if variable in model.merged:
+            stated = variables[variable]
+            merged = settings_of(section, model.merged[variable])
+            kept = {
+                key: value
+                for key, value in stated.items()
+                if key not in merged or _must_stay(key, stated) or not _restates(section, key, merged[key])
+            }
+            result[variable] = {**kept, **{key: _OFF for key in merged if key not in stated}}
+    return result
+
+
+def _must_stay(key: str, stated: dict[str, Any]) -> bool:
+    # The profile's parameters hold only with the profile's plugin.
+    if key == "SelectTypeParameters":
+        return bool(stated["SelectType"] != "select/cons_tres")
+    # On live hosts ours would be the machine's real name.
+    return key in _UNSETTLED or (key == "SlurmctldHost" and "localhost" in str(stated[key]))
+
+
+def _restates(section: str, key: str, value: Value) -> bool:
+    """What stands under the site's own value. One of ours on top of it is an addition to a list."""
+    if value.place.file.startswith("(") or value.overrode is None or value.overrode.data is None:
+        return False
+    ours, theirs = (
+        [canonical(section, key, setting.value) for setting in spell(section, {key: each}, [])]
+        for each in (value.overrode, value)
+    )
+    return ours == theirs

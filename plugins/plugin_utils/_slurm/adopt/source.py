@@ -1,0 +1,65 @@
+"""Reads the site's files, settles which Slurm they are for, and says what in them is obsolete."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors, warning
+from ....module_utils._slurm.checks import check
+from ....module_utils._slurm.config import Config, read_config
+from ....module_utils._slurm.site import Site
+from ....module_utils._slurm.versions import NEWEST, RELEASES, Version, version_text
+from ..defaults import OFFLINE_VERSION
+
+_OBSOLETE = ("option-deprecated", "option-ignored", "option-removed", "plugin-unavailable", "value-unavailable")
+_UNDECODED = "\ufffd"
+
+
+def read_site(path: str, version: Version | None) -> tuple[Site, list[Finding]]:
+    """Without a version, the usual one; or, if that refuses the files, the nearest that accepts them."""
+    site, findings = _read(path, version or OFFLINE_VERSION)
+    refusal = next((finding for finding in findings if finding.severity == ERROR), None)
+    if refusal and not version and site.config.slurm.complete:
+        usual = RELEASES.index(OFFLINE_VERSION)
+        for release in sorted(RELEASES, key=lambda release: abs(RELEASES.index(release) - usual))[1:]:
+            other, its_findings = _read(path, release)
+            if not has_errors(its_findings):
+                message = (
+                    f"Slurm {version_text(OFFLINE_VERSION)} would refuse this, so the files are read as "
+                    f"{version_text(release)}'s. If the site runs another release, give it with -e slurm_version."
+                )
+                assumed = warning("adopt-version-assumed", message, Place(refusal.file, refusal.line))
+                site, findings = other, [assumed, *its_findings]
+                break
+    if not has_errors(findings):
+        findings += [*_unreadable(site.config), *_obsolete(site, findings)]
+    return site, findings
+
+
+def _read(path: str, version: Version) -> tuple[Site, list[Finding]]:
+    config = read_config(path, version)
+    return Site(config, version), check(config, version)
+
+
+def _unreadable(config: Config) -> Iterator[Finding]:
+    """A check can pass over what it cannot read. An inventory without it would lose it from the hosts."""
+    for file in filter(None, config):
+        if not file.complete:
+            problem = next((found for found in file.problems if found.code == "file-not-checked"), None)
+            message = (
+                "Part of the configuration cannot be read here, and would be lost. Give adopt_src the slurm.conf, "
+                "as a user who may read the files beside it, on a host that has every file that it includes."
+            )
+            yield error("adopt-incomplete", message, Place(problem.file, problem.line) if problem else file.place)
+        for setting in (setting for line in file.lines for setting in line if _UNDECODED in setting.value):
+            message = f"The value of {setting.key} is not UTF-8, and would be changed. Save the file as UTF-8."
+            yield error("adopt-incomplete", message, setting.place)
+
+
+def _obsolete(site: Site, known: list[Finding]) -> Iterator[Finding]:
+    """What works in the site's release and will not, or has a successor, in the newest."""
+    reported = {(finding.file, finding.line) for finding in known if finding.code in _OBSOLETE}
+    for finding in check(site.config, NEWEST) if site.version < NEWEST else ():
+        if finding.code in _OBSOLETE and (finding.file, finding.line) not in reported:
+            message = f"Before an upgrade to {version_text(NEWEST)}: {finding.message}"
+            yield finding._replace(severity=WARNING, message=message)
