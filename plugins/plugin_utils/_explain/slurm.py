@@ -11,6 +11,7 @@ from ...module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in
 from ...module_utils._slurm.site import Site
 from .._inventory.options import DEFAULTS
 from .._layers.value import Value
+from .._slurm.members import EVERY_NODE
 from .._slurm.model import Model
 from .._slurm.variables import CLUSTER_OPTIONS, LAYERED, canonical_name
 from .history import HIDDEN, Chain, Entry, Path, Step, chain, settings, steps
@@ -64,16 +65,18 @@ def partition_lines(model: Model) -> list[Line]:
 
 
 def members(model: Model) -> dict[str, list[str]]:
-    """Each partition's nodes, as Slurm will see them."""
+    """Each partition's nodes, as Slurm will see them once the dynamic ones have joined."""
     site = Site(model.config, model.facts.version)
-    return {
-        record.lead.value: list(
-            dict.fromkeys(
-                name for _, names in site.members(record.settings["Nodes"]) for name in names if name in model.nodes
-            )
-        )
-        for record in site.records["partition"]
-    }
+    joining = defaultdict(list)
+    for node in model.nodes.values():
+        for way in (EVERY_NODE, *node.partition_features) if node.is_dynamic else ():
+            joining[way].append(node.name)
+    found = {}
+    for lead, own in site.records["partition"]:
+        listed = [name for _, names in site.members(own["Nodes"]) for name in names if name in model.nodes]
+        dynamic = [name for way in own["Nodes"].value.split(",") for name in joining.get(way, ())]
+        found[lead.value] = list(dict.fromkeys([*listed, *dynamic]))
+    return found
 
 
 def _entry(variable: str, path: Path, values: Chain) -> Entry:

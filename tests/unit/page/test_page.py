@@ -68,3 +68,24 @@ def test_undeclared_hardware_is_unknown_and_not_slurms_one_cpu(tmp_path):
     assert table(page, "partitions")[0][3:6] == ["3", "≥ 4", "unknown"]
     assert "[hardware-unknown]" in page
     assert "hunter2" not in page
+
+
+def test_dynamic_nodes_weights_and_node_labels_are_drawn_too(tmp_path):
+    site = atlas(tmp_path)
+    site.write("host_vars/m1.yml", "slurm_dynamic_node: true")
+    site.write(
+        "group_vars/yarn_resourcemanager.yml",
+        """
+        yarn_queues:
+          root:
+            labels: {gpu: {capacity: 100}}
+            queues:
+              default: {capacity: 3w, accessible-node-labels: []}
+              ml: {capacity: 1w, accessible-node-labels: [gpu], labels: {gpu: {capacity: 1w}}}
+        """,
+    )
+    page = rendered(site)
+    assert table(page, "partitions")[0][1:5] == ["120", "", "4", "124"]
+    assert [row[2:] for row in table(page, "queues")][1:] == [["75%", "100%", "3w"], ["25%", "100%", "1w"]]
+    labelled = table(page.partition("nodes labelled gpu")[2], "queues")
+    assert [row[2] for row in labelled if row[0].startswith("root.ml")] == ["100%"]
