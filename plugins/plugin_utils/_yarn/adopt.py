@@ -160,4 +160,4 @@ class _Loader(yaml.SafeLoader):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
-_Loader.add_constructor("!unsafe", _Loader.construct_yaml_str)
+_Loader.add_constructor("!unsafe", lambda _, node: node.value)
