@@ -1,0 +1,30 @@
+"""Prints docs/yarn-findings.md."""
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import ERRORS, LIMITS, WARNINGS
+
+SECTIONS = (
+    ("Errors", "The ResourceManager would refuse to start with the file, or to refresh to it.", ERRORS),
+    ("Limits", "These are errors too. The file is not judged, whatever Hadoop would make of it.", LIMITS),
+    ("Warnings", "Hadoop accepts the file, but it probably does not do what was meant.", WARNINGS),
+)
+
+
+def cell(text):
+    return text.replace("<", "&lt;").replace("*", r"\*").replace("$", r"\$")
+
+
+def page():
+    lines = [
+        "# YARN findings",
+        "",
+        "Every code that [`yarn_validate`](yarn-validate.md) reports. Codes never change.",
+        "`make yarn-docs` generates this page from `plugins/module_utils/_yarn/codes.py`.",
+    ]
+    for title, meaning, codes in SECTIONS:
+        lines += ["", f"## {title}", "", meaning, "", "| Code | Cause | Fix |", "|---|---|---|"]
+        lines += [f"| `{name}` | {cell(code.cause)} | {cell(code.fix)} |" for name, code in codes.items()]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(), end="")

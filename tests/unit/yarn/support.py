@@ -1,0 +1,23 @@
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_xml
+
+from tests.judges.hadoop.case import xml
+
+TWO = {"root.queues": "default,dev", "root.default.capacity": "60", "root.dev.capacity": "40"}
+
+
+def verdict_on(settings, version="3.5", previous=None, site=None):
+    """Settings are XML, or short property names with their values, the first of which is on line 3."""
+    hadoop = Hadoop(version)
+
+    def read(source, name):
+        return None if source is None else read_xml(xml(source) if isinstance(source, dict) else source, name, hadoop)
+
+    return judge_documents(
+        read(settings, "new.xml"), hadoop, previous=read(previous, "old.xml"), site=read(site, "site")
+    )
+
+
+def codes(verdict):
+    return [finding.code for finding in verdict.findings]
