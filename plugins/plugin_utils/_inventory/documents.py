@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
+import os
 from typing import Any, NamedTuple
 
 import yaml
-from ansible.errors import AnsibleError
 from ansible.parsing.vault import is_encrypted_file
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_ORIGIN = re.compile(r"Origin: (?P<file>/.*?)(?::(?P<line>\d+):(?P<column>\d+))?$", re.MULTILINE)
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _STRING_TAG = "tag:yaml.org,2002:str"
 
@@ -66,18 +64,15 @@ class Documents:
         return self._files[path]
 
     def locate(self, value: Any, otherwise: str) -> Source:
-        """The source of a value whose file is not known. Ansible tells it only in the text of an error."""
-        context = AnsibleError(obj=value, show_content=False)._formatted_source_context
-        origin = _ORIGIN.match(context or "")
-        if not origin:
+        """The source of a value whose file is not known. Ansible has no public way to ask; a test pins this one."""
+        tags = getattr(value, "_ansible_tags_mapping", {}).values()
+        origin = next((tag for tag in tags if hasattr(tag, "line_num") and tag.path), None)
+        if origin is None or not os.path.isfile(origin.path):
             return Source(otherwise)
-        path = origin["file"]
-        if not origin["line"]:
-            return Source(path)
-        if path not in self._positions:
-            self._positions[path] = _index(self.file(path))
-        line = int(origin["line"])
-        return self._positions[path].get((line, int(origin["column"])), Source(path, line))
+        if origin.path not in self._positions:
+            self._positions[origin.path] = _index(self.file(origin.path))
+        unknown = self.file(origin.path)._replace(line=origin.line_num, node=None)
+        return self._positions[origin.path].get((origin.line_num, origin.col_num), unknown)
 
 
 def from_text(name: str, text: str) -> Source:

@@ -51,6 +51,7 @@ def redactor(model: Model) -> Callable[[str], str]:
 
 
 def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:
+    findings = list(dict.fromkeys(findings))
     for redact in map(redactor, models if findings else ()):
         findings = [finding._replace(message=redact(finding.message)) for finding in findings]
     return findings

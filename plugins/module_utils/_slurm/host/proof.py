@@ -14,6 +14,7 @@ from .client import Client
 
 _JOB_START_SECONDS = 8
 _JOB_END_SECONDS = 45
+_MISMATCH = re.compile(r"Low |gres/")
 _ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL"}
 
 
@@ -37,14 +38,16 @@ class Proof:
         self.controller_answers()
 
     def nodes_register(self, expected: dict[str, str]) -> None:
-        """Hostlists of the nodes that must have `registered`, be `up`, are `newly_up`, and are to be `resumed`."""
-        registered, up, resumed = (set(expand(expected[kind])) for kind in ("registered", "up", "resumed"))
+        """Takes hostlists. Slurm does not notice when a node's line is `corrected`, or a bad change undone."""
+        registered, up, corrected, resumed = (
+            set(expand(expected[k])) for k in ("registered", "up", "corrected", "resumed")
+        )
         nodes: dict[str, dict[str, Any]] = {}
 
         def is_settled() -> bool:
             self.controller_answers()
             nodes.update(self._client.nodes())
-            return all(_has_reported(nodes.get(name), name in resumed) for name in registered)
+            return all(_has_reported(nodes.get(name), name in resumed or name in corrected) for name in registered)
 
         wait_until(is_settled, self._orders["seconds"])
         missing = [name for name in registered if not nodes.get(name, {}).get("registered")]
@@ -54,6 +57,7 @@ class Proof:
         if closed := self._closed_ports(expand(expected["newly_up"])):
             raise HostError(f"slurmctld cannot reach {self._why(list(closed), nodes)}. Open the port.")
         drained = {name for name in registered if self._is_down_by_slurm(nodes[name])}
+        resumed |= {name for name in drained & corrected if _MISMATCH.match(nodes[name]["reason"])}
         if drained & resumed:
             self._client.ask("scontrol", "update", f"NodeName={fold(drained & resumed)}", "State=RESUME")
         if lost := drained & up - resumed:

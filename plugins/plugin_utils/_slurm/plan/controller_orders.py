@@ -71,7 +71,7 @@ def change_id(plan: ClusterPlan) -> str:
 
 
 def _still_up(names: Collection[str]) -> dict[str, str]:
-    return {"registered": fold(names), "up": fold(names), "newly_up": "", "resumed": ""}
+    return {"registered": fold(names), "up": fold(names), "newly_up": "", "corrected": "", "resumed": ""}
 
 
 def _expectations(plan: ClusterPlan) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def _expectations(plan: ClusterPlan) -> dict[str, Any]:
     expected = set(plan.expected_nodes().values())
     was_up = {name for name in expected if live.get(name, {}).get("up")}
     is_new = expected - proven.keys() - live.keys()
-    edited = {name for name in expected if proven.get(name) != plan.meaning.nodes.get(name)}
+    edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
     return {
         "endpoints": {
             name: f"{nodes[name].address}:{plan.wanted[nodes[name].host].daemons['slurmd'].port}" for name in expected
@@ -90,8 +90,8 @@ def _expectations(plan: ClusterPlan) -> dict[str, Any]:
             "registered": fold(expected),
             "up": fold(name for name in was_up | is_new if not nodes[name].kind.get("State")),
             "newly_up": fold(expected - was_up),
-            # Slurm drains a node that does not match its line, and does not notice when the line is corrected.
-            "resumed": fold(name for name in edited if "INVALID_REG" in live.get(name, {}).get("state", "")),
+            "corrected": fold(edited - was_up),
+            "resumed": "",
         },
         "expected_after_undo": {**_still_up(was_up), "resumed": fold(was_up)},
     }

@@ -1,0 +1,8 @@
+---
+# The same names as in all.yml, holding only what differs.
+slurm_partitions:
+  gpu: {groups: [gpu], MaxTime: "12:00:00"}
+slurm_node_config:
+  Features+: [a100]
+slurm_gres_config:
+  - {Name: gpu, Type: a100, File: "/dev/nvidia[0-3]"}

@@ -1,0 +1,150 @@
+---
+argument_specs:
+  main:
+    short_description: Install and converge Slurm clusters from a layered inventory
+    description:
+      - Hosts take their parts from the groups C(slurm_controller), C(slurm_compute), C(slurm_login),
+        C(slurm_database) and C(slurm_rest). The role sets up munge itself.
+      - Every definition of a layered variable is merged, so each holds only what differs.
+    options:
+      slurm_config:
+        type: dict
+        description: Layered. The global settings of slurm.conf, under Slurm's own names.
+      slurm_partitions:
+        type: raw
+        description: Layered. From each partition's name to its settings. Its members come from C(groups) and C(Nodes).
+      slurm_nodes:
+        type: raw
+        description: Layered. From a hostlist to its settings, for nodes declared ahead of their machines. Never measured.
+      slurm_node_config:
+        type: dict
+        description:
+          Layered, for each host. Its NodeName settings. Memory is measured unless declared, and so is the CPU layout
+          unless any of it is.
+      slurm_cgroup_config:
+        type: dict
+        description: Layered. cgroup.conf.
+      slurm_gres_config:
+        type: list
+        elements: dict
+        description: For each host. Its lines of gres.conf. A higher layer replaces the list.
+      slurm_topology:
+        type: dict
+        description: Layered. From each switch's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed).
+      slurm_files:
+        type: dict
+        description:
+          Layered. From the name of a file beside slurm.conf to its C(src) or C(content), and optionally its C(mode) and
+          the C(setting) that should name it.
+      slurmdbd_config:
+        type: dict
+        description: Layered. slurmdbd.conf.
+      slurm_accounts:
+        type: dict
+        description: Layered. From each account's name to its sacctmgr settings.
+      slurm_users:
+        type: dict
+        description: Layered. From each user's name to its sacctmgr settings, with C(accounts) for its associations.
+      slurm_qos:
+        type: dict
+        description: Layered. From each QOS's name to its sacctmgr settings.
+      slurm_packages:
+        type: dict
+        description:
+          Layered, for each host. The package lists for C(client), C(controller), C(compute), C(login), C(database),
+          C(rest), C(jwt), C(sackd) and C(pam).
+      slurm_os_map:
+        type: dict
+        description: Layered. From the name of an OS, such as V(RedHat) or V(Debian-13), to any of the variables above.
+      slurm_cluster:
+        type: str
+        default: cluster
+        description: For each host. Which cluster it belongs to, and the default for ClusterName.
+      slurm_profile:
+        type: str
+        choices: [shared, cloud]
+        default: shared
+        description: V(shared) runs several jobs on a node, by CPUs and memory. V(cloud) runs one job a node.
+      slurm_version:
+        type: raw
+        description: The Slurm to validate and render for offline, 24.11 by default. It never chooses a package.
+      render_os:
+        type: str
+        default: Debian-13
+        description: The OS to render for offline.
+      slurm_install_packages:
+        type: bool
+        default: true
+        description: False for a site that installs its own Slurm, with its systemd units.
+      slurm_package_source:
+        type: str
+        choices: [distribution, epel, openhpc, schedmd]
+        description:
+          Whose package names to use; by default V(distribution) on Debian and Ubuntu, and V(epel) on the RedHat family.
+          The site enables the repository.
+      slurm_config_dir:
+        type: str
+        default: /etc/slurm
+        description: For each host. Where its Slurm looks for slurm.conf.
+      slurm_bin_dir:
+        type: str
+        description: For each host. Where Slurm's commands are, if they are not on root's PATH.
+      slurm_user_id:
+        type: int
+        description: The uid and gid for a SlurmUser that no host has yet. By default the first free one from 64030.
+      slurm_remeasure:
+        type: raw
+        description: Hosts whose present hardware replaces their first measurement, as a hostlist or a list, or V(true) for all.
+      slurm_allow_job_loss:
+        type: bool
+        default: false
+        description: Consent to cancel the jobs that a change would lose.
+      slurm_drain_timeout:
+        type: int
+        default: 0
+        description: How many seconds a change, or each batch of an upgrade, waits for the jobs in its way.
+      slurm_proof_timeout:
+        type: int
+        default: 90
+        description: How many seconds the proof waits for the controller, and then for the nodes.
+      slurm_break_lock:
+        type: bool
+        default: false
+        description: Take the cluster's lock from a run that was killed on another control machine.
+      slurm_manage_database:
+        type: bool
+        default: true
+        description: Whether to install, tune and prepare MariaDB where StorageHost is localhost.
+      slurm_prune_accounts:
+        type: bool
+        default: false
+        description: Remove the associations, QOS and limits that are not declared.
+      slurm_rest_listen:
+        type: str
+        default: 127.0.0.1:6820
+        description: Where slurmrestd listens.
+      slurm_configless:
+        type: bool
+        default: false
+        description: Hosts that are only compute nodes fetch their configuration from the controller.
+      slurm_dynamic_node:
+        type: bool
+        default: false
+        description: For each host. It announces itself to the controller, and is not in slurm.conf.
+      slurm_pam_adopt:
+        type: bool
+        default: false
+        description: Admit to a compute node over SSH only users who have a job there, and Ansible's own account.
+      slurm_pam_exempt_groups:
+        type: list
+        elements: str
+        description: Unix groups whose members may always log in.
+      slurm_rotate:
+        type: list
+        elements: str
+        choices: [munge, slurm, jwt]
+        description: The keys that C(batchyard.cluster.rotate_keys) replaces; by default all that are in use.
+      slurm_upgrade_batch:
+        type: int
+        default: 20
+        description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.

@@ -1,0 +1,46 @@
+"""What a release stored must open in every later one. These records are format 1, as written: never edit them."""
+
+import json
+import os
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.facts import Machine
+
+CLUSTER = """{"format": 1, "serial": 3, "behind": [], "files": {"slurm.conf": "ClusterName=a\\n"}, "machines": {"n1": {
+"hostname": "vm-7", "address": "n1", "system": ["Debian", "Debian", "13"], "cgroups": "v2", "has_firewalld": false,
+"hardware": {"CPUs": 2, "Sockets": 1, "CoresPerSocket": 2, "ThreadsPerCore": 1, "RealMemory": 24102}}}}"""
+
+
+@pytest.fixture(autouse=True)
+def _home(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "HOME", tmp_path)
+
+
+def test_remembered_hardware_opens_whole(tmp_path):
+    (tmp_path / "cluster.json").write_text(CLUSTER)
+    record = storage.load("cluster")["machines"]["n1"]
+    assert Machine.from_record(record).record() == record == json.loads(CLUSTER)["machines"]["n1"]
+
+
+def test_previous_files_are_put_back(tmp_path):
+    owner = {"uid": os.getuid(), "gid": os.getgid()}
+    paths = {
+        f"{tmp_path}/changed": {"kind": "file", "content": "b2xk", "mode": 0o640, **owner},
+        f"{tmp_path}/added": {"kind": "absent", "content": "", "mode": 0, **owner},
+    }
+    (tmp_path / "previous.json").write_text(json.dumps({"format": 1, "change": "c", "paths": paths}))
+    for name in ("changed", "added"):
+        (tmp_path / name).write_text("new")
+    assert not files.restore("another change")
+    assert files.restore("c")
+    assert ((tmp_path / "changed").read_text(), (tmp_path / "changed").stat().st_mode & 0o777) == ("old", 0o640)
+    assert not (tmp_path / "added").exists()
+
+
+@pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "newer"), ("{", "damaged"), ("3", "damaged")])
+def test_a_record_that_cannot_be_read_stops_the_run(tmp_path, text, message):
+    (tmp_path / "cluster.json").write_text(text)
+    with pytest.raises(HostError, match=message):
+        storage.load("cluster")

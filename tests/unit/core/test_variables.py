@@ -1,0 +1,41 @@
+"""The argument specs are the one description of the variables. UPDATE_DOCS=1 writes docs/variables.md from them."""
+
+import os
+import re
+from pathlib import Path
+
+import yaml
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge.key import OPTIONS
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm import variables
+
+ROOT = Path(__file__).resolve().parents[3]
+
+
+def spec(role):
+    return yaml.safe_load((ROOT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+
+
+def row(name, option):
+    text = option["description"]
+    text = re.sub(r"\b[CVO]\(([^)]*)\)", r"`\1`", " ".join(text) if isinstance(text, list) else text)
+    default = yaml.safe_dump(option["default"], default_flow_style=True).splitlines()[0] if "default" in option else ""
+    choices = f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}." if "choices" in option else ""
+    return f"| `{name}` | {default and f'`{default}`'} | {text}{choices} |\n"
+
+
+def test_the_specs_describe_exactly_the_variables_that_the_code_reads():
+    described = {**spec("munge")["options"], **spec("slurm")["options"]}
+    assert {*described, "render_dir"} == {*variables.LAYERED, *variables.PLAIN}
+    for name, option in {**variables.CLUSTER_OPTIONS, **OPTIONS}.items():
+        assert (described[name].get("default") or None) == (option.default or None), name
+        assert set(described[name].get("choices", ())) >= set(filter(None, option.choices)), name
+
+
+def test_the_manuals_page_is_current():
+    page = "# Variables\n\nGenerated from the roles' argument specs. [Layers](layers.md) says how layered ones merge.\n"
+    for role in ("slurm", "munge", "yarn"):
+        page += f"\n## Role {role}\n\n| Variable | Default | Meaning |\n|---|---|---|\n"
+        page += "".join(row(name, option) for name, option in spec(role)["options"].items())
+    if os.environ.get("UPDATE_DOCS"):
+        (ROOT / "docs/variables.md").write_text(page)
+    assert (ROOT / "docs/variables.md").read_text() == page
