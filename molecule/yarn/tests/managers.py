@@ -81,7 +81,8 @@ class Manager:
         def answers():
             assert self._pid(), (self.folder / "log").read_text()
             with suppress(OSError, AssertionError, http.client.HTTPException):
-                return self.is_active() is not None
+                # Even one without failover starts as a standby.
+                return self.is_active() or self.name in PAIR
 
         eventually(answers, 180)
 

@@ -60,7 +60,6 @@ def keytab(tmp_path, monkeypatch):
     with subprocess.Popen(["krb5kdc", "-n"]) as kdc:
         try:
             eventually(lambda: subprocess.run(["kinit", "-kt", keytab, "admin"]).returncode == 0)
-            run("kdestroy")
             yield keytab
         finally:
             kdc.kill()
@@ -74,15 +73,20 @@ def test_logs_in_for_the_refresh_and_for_the_web(keytab, alone):
     rows = "".join(f"<property><name>{name}</name><value>{value}</value></property>" for name, value in core.items())
     (manager.folder / "core-site.xml").write_text(f"<configuration>{rows}</configuration>")
     manager.start()
-    url = f"http://{(manager.folder / 'web').read_text()}/ws/v1/cluster/scheduler"
-    curl = ["curl", "--silent", "--fail", "--noproxy", "*", url]
-    # 22 is an HTTP error: it is up, and wants a ticket.
-    eventually(lambda: subprocess.run(curl).returncode == 22, 180)
+
+    def ask(resource):
+        url = f"http://{(manager.folder / 'web').read_text()}/ws/v1/cluster/{resource}"
+        curl = ["curl", "--silent", "--noproxy", "*", "--negotiate", "--user", ":", url]
+        return subprocess.run(curl, capture_output=True, text=True).stdout
+
+    run("kinit", "-kt", keytab, "admin")
+    eventually(lambda: '"ACTIVE"' in ask("info"), 180)
+    run("kdestroy")
 
     inventory.fails("site.yml").says("HTTP 401", "yarn_kerberos_principal")
     inventory.succeeds("site.yml", "-e", f"yarn_kerberos_principal=admin yarn_kerberos_keytab={keytab}")
     assert not (keytab.parent / "cache").exists()
 
     run("kinit", "-kt", keytab, "admin")
-    queues = json.loads(run(*curl, "--negotiate", "--user", ":"))["scheduler"]["schedulerInfo"]["queues"]["queue"]
+    queues = json.loads(ask("scheduler"))["scheduler"]["schedulerInfo"]["queues"]["queue"]
     assert {queue["queueName"]: round(queue["capacity"]) for queue in queues} == {"default": 60, "dev": 40}
