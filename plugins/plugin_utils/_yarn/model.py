@@ -19,6 +19,8 @@ from .variables import QUEUES
 FILE = "capacity-scheduler.xml"
 VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 
+_AMOUNTS = re.compile(r"\s*[\w./-]+=\d+\w{0,2}(\s*,\s*[\w./-]+=\d+\w{0,2})*\s*")
+
 
 class Model(NamedTuple):
     name: str
@@ -42,13 +44,13 @@ def xml(properties: Properties) -> str:
 
 
 def verdict_on(model: Model, site: Properties | None = None, previous: Properties | None = None) -> Verdict:
-    """Without `site`, the cluster's own limits are unknown, so passing Hadoop's default ones is only a warning."""
+    """Without `site`, the cluster's limits and resource types are unknown, so what they may allow is a warning."""
     place = model.merged[QUEUES].place
     verdict = judge(model.properties, model.hadoop, previous=previous, site=site, file=place.file)
     findings = [*verdict.findings, *_outside_variables(model.properties, site or {})]
     findings = [_at_its_queue(found, model) if found.line is None else found for found in findings]
     if site is None:
-        findings = [_unless_raised(found) if found.code == "allocation-over-cluster" else found for found in findings]
+        findings = [_softened(found) if _site_may_allow(found, model.properties) else found for found in findings]
     return Verdict(findings, verdict.queues)
 
 
@@ -64,7 +66,18 @@ def _at_its_queue(found: Finding, model: Model) -> Finding:
     return found._replace(line=place.line) if found.file == place.file else found
 
 
-def _unless_raised(found: Finding) -> Finding:
+def _site_may_allow(found: Finding, properties: Properties) -> bool:
+    if found.code != "bad-resources":
+        return found.code == "allocation-over-cluster"
+    return any(
+        key.endswith(".maximum-allocation")
+        and found.message.startswith(f"{short(key)} ")
+        and _AMOUNTS.fullmatch(setting.value)
+        for key, setting in properties.items()
+    )
+
+
+def _softened(found: Finding) -> Finding:
     return found._replace(severity=WARNING, message=f"{found.message} Offline, yarn-site.xml is not known.")
 
 

@@ -34,6 +34,7 @@ AWKWARD = {
     },
     "repeated": {"root.queues": "a,a", "root.a.capacity": "50"},
     "large": {**TWO, "root.dev.maximum-allocation-mb": "65536"},
+    "gpus": {**TWO, "root.dev.maximum-allocation": "memory-mb=1024,yarn.io/gpu=1"},
 }
 
 
@@ -43,8 +44,9 @@ def saved(folder, case):
     return folder / SCHEDULER
 
 
-def verdict_on(path, version):
-    return judge_documents(read_file(str(path), Hadoop(version)), Hadoop(version))
+def verdict_on(path, version, original):
+    hadoop = Hadoop(version)
+    return judge_documents(read_file(str(path), hadoop), hadoop, site=read_file(str(original.with_name(SITE)), hadoop))
 
 
 def test_awkward_files_come_back_letter_for_letter(tmp_path):
@@ -57,12 +59,15 @@ def test_generated_trees_keep_their_queues(tmp_path):
     for version in VERSIONS:
         for name in names(starts=30, refreshes=0, copies=0):
             label = f"v{version}-{name}".replace("/", "-")
-            sources[label] = version, saved(tmp_path / label, generate(version, name))
-    valid = {name: verdict for name, (v, path) in sources.items() if (verdict := verdict_on(path, v)).valid}
+            case = generate(version, name)
+            # A wrong value that a final one in yarn-site.xml hides from Hadoop is still refused by adopt.
+            if b"<final>" not in case[SITE]:
+                sources[label] = version, saved(tmp_path / label, case)
+    valid = {name: verdict for name, (v, path) in sources.items() if (verdict := verdict_on(path, v, path)).valid}
     rendered = adopt_and_render(sources, tmp_path)
     assert len(valid) > 50
     for name, verdict in valid.items():
-        assert verdict_on(rendered[name], sources[name][0]).queues == verdict.queues, name
+        assert verdict_on(rendered[name], *sources[name]).queues == verdict.queues, name
 
 
 def test_copies_the_variables_that_the_site_defines(tmp_path):
@@ -87,6 +92,7 @@ def test_writes_a_tree_that_people_would_write(tmp_path):
     ("content", "version", "code"),
     [
         (xml({**TWO, "root.dev.capacity": "41"}), "", "capacity-sum"),
+        (xml({**TWO, "root.dev.maximum-allocation": "[memory=1]"}), "", "bad-resources"),
         (b"<configuration>", "", "xml-malformed"),
         (xml(TWO), "9.9", "variable-invalid"),
         (xml(TWO).replace(b"</conf", b'<property name=" x" value="1"/></conf'), "", "adopt-differs"),
