@@ -17,9 +17,10 @@ HOME = Path(__file__).resolve().parents[1] / ".lab" / "labs"
 USER = "deploy"
 _LABEL = "batchyard.lab"
 
-_PREPARE = f"""
+SSH_SETTINGS = ("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR")
+# Reads the public key from its input.
+PREPARE = f"""
 set -e
-systemctl is-system-running --wait >/dev/null || true
 id {USER} >/dev/null 2>&1 || useradd --create-home --uid 1500 --password '*' {USER}
 echo '{USER} ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/{USER}
 install -d -m 700 -o {USER} ~{USER}/.ssh
@@ -34,6 +35,7 @@ class Lab:
     def __init__(self, name: str) -> None:
         self.name = f"batchyard-{name}"
         self.folder = HOME / name
+        self.key = self.folder / "id_ed25519"
         # An inventory source that says how to reach each host, to give to -i beside the real one.
         self.connections = self.folder / "connections.json"
 
@@ -42,10 +44,7 @@ class Lab:
 
     def start(self, image: str, hosts: Sequence[str], options: Sequence[str] = ()) -> None:
         """A host written NAME=HOSTNAME has a hostname that is not its name in the inventory."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        key = self.folder / "id_ed25519"
-        if not key.exists():
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        self.public_key()
         if not exists("network", self.name):
             podman("network", "create", f"--label={_LABEL}={self.name}", self.name)
         names = [host.partition("=")[0] for host in hosts]
@@ -56,7 +55,7 @@ class Lab:
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._prepare, names))
         known = json.loads(self.connections.read_text())["all"]["hosts"] if self.connections.exists() else {}
-        known.update({name: self._connection(name) for name in names})
+        known.update({name: self._through_podman(name) for name in names})
         self.connections.write_text(json.dumps({"all": {"hosts": known}}, indent=1))
 
     def image_of(self, host: str) -> str:
@@ -82,28 +81,29 @@ class Lab:
         _remove(f"{_LABEL}={self.name}")
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _prepare(self, host: str) -> None:
-        # systemctl cannot ask until systemd has made its socket.
-        script = f"until [ -S /run/systemd/private ]; do sleep 0.1; done{_PREPARE}"
-        public_key = (self.folder / "id_ed25519.pub").read_text()
-        podman("exec", "--interactive", self.container(host), "sh", "-c", script, stdin=public_key)
+    def public_key(self) -> str:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not self.key.exists():
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key], check=True)
+        return self.key.with_suffix(".pub").read_text()
 
-    def _connection(self, host: str) -> dict[str, str]:
-        """sshd speaks over `podman exec`, so the lab publishes no port."""
-        proxy = shlex.join([*PODMAN, "exec", "--interactive", self.container(host), "/usr/sbin/sshd", "-i"])
-        settings = [
-            f"ProxyCommand={proxy}",
-            "StrictHostKeyChecking=no",
-            "UserKnownHostsFile=/dev/null",
-            "LogLevel=ERROR",
-        ]
+    def connection(self, settings: Sequence[str]) -> dict[str, str]:
         return {
-            "ansible_host": self.container(host),
             "ansible_user": USER,
-            "ansible_private_key_file": str(self.folder / "id_ed25519"),
+            "ansible_private_key_file": str(self.key),
             "ansible_ssh_common_args": shlex.join(word for setting in settings for word in ("-o", setting)),
             "ansible_python_interpreter": "/usr/bin/python3",
         }
+
+    def _prepare(self, host: str) -> None:
+        # systemctl cannot ask until systemd has made its socket.
+        booted = "until [ -S /run/systemd/private ]; do sleep 0.1; done; systemctl is-system-running --wait"
+        podman("exec", "--interactive", self.container(host), "sh", "-c", booted + PREPARE, stdin=self.public_key())
+
+    def _through_podman(self, host: str) -> dict[str, str]:
+        """sshd speaks over `podman exec`, so the lab publishes no port."""
+        proxy = shlex.join([*PODMAN, "exec", "--interactive", self.container(host), "/usr/sbin/sshd", "-i"])
+        return {"ansible_host": self.container(host), **self.connection([f"ProxyCommand={proxy}", *SSH_SETTINGS])}
 
 
 def remove_all() -> None:

@@ -46,7 +46,11 @@ def install_tools() -> None:
         if missing:
             sys.exit(f"The lab needs {', '.join(missing)}. Install them and run this again.")
         return
-    missing = [package for package in _PACKAGES if not _is_installed(package)]
+    install_packages(_PACKAGES)
+
+
+def install_packages(packages: list[str]) -> None:
+    missing = [package for package in packages if not _is_installed(package)]
     if missing:
         print(f"Installing what the lab needs on this machine: {' '.join(missing)}", flush=True)
         apt = [*AS_ROOT, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]

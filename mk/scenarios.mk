@@ -1,5 +1,5 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
-.PHONY: test-live test-parts
+.PHONY: test-live test-parts test-cgroups
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -9,3 +9,7 @@ test-live: scenario-upgrade
 
 test-parts: scenario-without_munge
 	$(call on-both-suites,accounting site_parts failover)
+
+# Containers cannot give slurmd cgroups, so this one boots an emulated virtual machine.
+test-cgroups: setup
+	$(BIN)/pytest -v tests/machine

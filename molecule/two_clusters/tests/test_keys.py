@@ -57,7 +57,7 @@ def test_munged_restarts_when_the_right_file_hides_a_wrong_loaded_key(site):
 def test_a_rebuilt_controller_gets_the_clusters_key_and_no_key_is_shown(site):
     site.lab.discard("b0")
     site.add_hosts("b1", "b0")
-    site.refuses("--limit=b0").says("none will be made")
+    site.refuses("--limit=b0", "-e", "{slurm_nodes: {b1: {CPUs: 1}}}").says("none will be made")
     outcome = site.converge("--limit=beta", "-vvv", "--diff")
     assert site.key("b0") == site.key("b1") == SUPPLIED
     assert_hidden(SUPPLIED, outcome.output)

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import access, keys, machine, munge, network, software, storage
 
-_UNITS = ["munge", "slurmctld", "slurmd", "slurmdbd", "slurmrestd", "sackd", "mariadb", "firewalld"]
+UNITS = ["munge", "slurmctld", "slurmd", "slurmdbd", "slurmrestd", "sackd", "mariadb", "firewalld"]
 
 
 def survey(own_names: list[str], login_user: str, questions: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def survey(own_names: list[str], login_user: str, questions: dict[str, Any]) -> 
 
     hostname = socket.gethostname().partition(".")[0]
     users = {name: software.account(name) for name in asked("users")}
-    units = software.units(_UNITS)
+    units = software.units(UNITS)
     packages = software.packages(["*slurm*", "sackd", "munge", *asked("packages")])
     ours = [name for name in packages if "slurm" in name or name == "sackd"]
     pam = access.pam_files(questions.get("pam", False))

@@ -46,8 +46,10 @@ class PamAdopt(Part):
         return tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
 
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
-        # A node that is also a login host or a controller is there to be logged in to.
-        applies = bool(self.cluster.options["slurm_pam_adopt"]) and host.roles == ("compute",)
+        # A node that is also a login host is there to be logged in to.
+        applies = (
+            bool(self.cluster.options["slurm_pam_adopt"]) and "compute" in host.roles and "login" not in host.roles
+        )
         wanted.package_roles += ["pam"] if applies else []
         for path, text in host.survey["pam"].items():
             original = "".join(line for line in text.splitlines(True) if not line.endswith(_MARK)).replace(_OFF, "")

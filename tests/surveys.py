@@ -1,0 +1,105 @@
+"""Surveys in the shape that the module returns, for systems and sizes that no lab here can hold."""
+
+import copy
+import json
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.files import ABSENT
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.survey import UNITS
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.planner import Planner
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.wanted import RECORD
+
+DEBIAN_12 = {"family": "Debian", "distribution": "Debian", "release": "12"}
+DEBIAN_13 = {**DEBIAN_12, "release": "13"}
+ROCKY_9 = {"family": "RedHat", "distribution": "Rocky", "release": "9.4"}
+OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "outdated": False}
+ON = {**OFF, "exists": True, "enabled": True, "running": True}
+
+
+def bare(host, system=DEBIAN_13, is_controller=False, **changes):
+    survey = {
+        "clock": [0, 0],
+        "own_names": [host] * 3,
+        "hostname": host,
+        "address": "",
+        "os": system,
+        "hardware": {"CPUs": 192, "Sockets": 2, "CoresPerSocket": 48, "ThreadsPerCore": 2, "RealMemory": 63622},
+        "cgroups": "v2",
+        **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam")},
+        **{name: {} for name in ("name_faults", "port_faults")},
+        **{name: [] for name in ("groups", "taken_ids", "login_users")},
+        "open_ports": None,
+        "units": dict.fromkeys(UNITS, OFF),
+        "munge": {
+            "fingerprint": "",
+            "unsafe_directories": [],
+            **dict.fromkeys(("tidy", "loaded", "installed", "managed"), False),
+        },
+        "config_dir": "/etc/slurm",
+        "bin_dir": "",
+        "was_asked": True,
+        "slurm": {
+            "version": "",
+            "configured": False,
+            "cluster_name": "",
+            "controllers": [],
+            "controller_answers": False,
+            "jobs": [],
+        },
+    }
+    nothing = {"state": {"files": {}}, "lock": {}, "files": {}, "saved_name": "", "saved_jobs": False, "live": None}
+    controller = {"controller": {**nothing, "why_not_live": "slurmctld is not running"}} if is_controller else {}
+    return {**survey, **controller, **changes}
+
+
+def planner(run, surveys, play=None):
+    return Planner(read_inventory(run), surveys, play or list(surveys))
+
+
+def converged(plan, version):
+    """The surveys of the plan's hosts once it has been carried out."""
+    surveys = {}
+    for host, before in plan.seen.surveys.items():
+        wanted = plan.wanted[host]
+        uids = {"root": 0, **dict.fromkeys(wanted.users, 64030)}
+        entries = [entry for entry in wanted.entries if entry.kind != ABSENT]
+        surveys[host] = {
+            **before,
+            "record": json.loads(next(entry.content for entry in entries if entry.path == RECORD)),
+            "packages": dict.fromkeys(wanted.packages, version),
+            "users": {name: {"uid": 64030, "gid": 64030} for name in wanted.users},
+            "paths": {e.path: {"uid": uids[e.owner], "mode": e.mode, "digest": e.digest} for e in entries},
+            "units": {**before["units"], **dict.fromkeys([*wanted.daemons, "munge"], ON)},
+            "munge": {
+                **before["munge"],
+                "fingerprint": "k",
+                **dict.fromkeys(("tidy", "loaded", "installed", "managed"), True),
+            },
+            "slurm": {**before["slurm"], "version": version, "configured": True, "controllers": [plan.seen.keeper]},
+        }
+    up = {
+        "state": "IDLE",
+        "registered": True,
+        "up": True,
+        "reason": "",
+        "reason_by": "",
+        "partitions": "",
+        "dynamic": False,
+    }
+    live = {
+        "nodes": dict.fromkeys(plan.meaning.nodes, up),
+        "partitions": dict.fromkeys(plan.meaning.partitions, "UP"),
+        "settings": copy.deepcopy(plan.meaning.settings),
+        "jobs": [],
+        "associations": [],
+    }
+    surveys[plan.seen.keeper]["controller"] = {
+        "state": {"serial": 1, "files": plan.files, "machines": plan.remembered_machines()},
+        "lock": {},
+        "files": plan.files,
+        "saved_name": plan.model.setting("ClusterName"),
+        "saved_jobs": False,
+        "live": live,
+        "why_not_live": "",
+    }
+    return surveys

@@ -1,0 +1,227 @@
+"""Plans from written surveys: the RedHat family, which no lab here can run, and the cases too many for a lab."""
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import Need
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import can_talk
+
+from tests import surveys
+from tests.in_process import run_on
+from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9
+
+HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
+JOB = {
+    "id": "7",
+    "state": "PENDING",
+    "partitions": "batch",
+    "nodes": "",
+    "required_nodes": "",
+    "user": "ada",
+    "account": "",
+}
+
+
+def bare(system=DEBIAN_13, **changes):
+    return {host: surveys.bare(host, system, host == "ctl", **changes) for host in HOSTS}
+
+
+def plan(inventory, seen, play=None, **files):
+    for group, text in files.items():
+        inventory.write(f"group_vars/{group}.yml", text)
+    planner = surveys.planner(run_on(inventory.folder), seen, play)
+    (made,) = planner.plans
+    made.errors = {f.code: f.message for f in planner.findings(only_looks=False) if f.severity == "error"}
+    return made
+
+
+def running(inventory, system=DEBIAN_13):
+    return surveys.converged(plan(inventory, bare(system)), "24.11.5" if system == DEBIAN_13 else "22.05.8")
+
+
+def content(made, host, path):
+    return next(entry.content.decode() for entry in made.wanted[host].entries if entry.path == path)
+
+
+def test_a_converged_cluster_has_no_work_and_a_bare_one_has_its_measured_layout(inventory):
+    made = plan(inventory, running(inventory))
+    assert not made.has_work
+    assert (
+        "NodeName=c[1-3],g[1-2] CPUs=192 Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=62976"
+        in made.files["slurm.conf"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "on_22_05", "on_24_11"),
+    [
+        ("slurm_config: {returntoservice: '0x1'}", Need.RECONFIGURE, Need.RECONFIGURE),
+        ("slurm_config: {KillWait: 9}", Need.RECONFIGURE, Need.RECONFIGURE),
+        ("slurm_config: {MaxJobCount: 9000}", Need.RESTART_CONTROLLER, Need.RECONFIGURE),
+        ("slurm_nodes: {x1: {State: FUTURE, CPUs: 1, RealMemory: 9000}}", Need.RESTART_TOGETHER, Need.RECONFIGURE),
+        ("slurm_cgroup_config: {ConstrainSwapSpace: true}", Need.RESTART_ALL, Need.RESTART_ALL),
+        ("slurm_config: {SlurmdPort: 7000}", Need.RESTART_TOGETHER, Need.RESTART_TOGETHER),
+    ],
+)
+def test_each_change_takes_what_its_slurm_needs(inventory, change, on_22_05, on_24_11):
+    before = [running(inventory, system) for system in (DEBIAN_12, DEBIAN_13)]
+    assert [plan(inventory, seen, all=change).need for seen in before] == [on_22_05, on_24_11]
+
+
+@pytest.mark.parametrize(
+    ("job", "change", "is_lost"),
+    [
+        ({}, "slurm_partitions: {other: {Nodes: ALL}}", True),
+        ({}, "slurm_config: {SlurmUser: foo}", True),
+        ({}, "slurm_config: {StateSaveLocation: /srv/state}", True),
+        ({}, "slurm_config: {AuthType: auth/slurm}", True),
+        ({}, "slurm_config: {SwitchType: switch/hpe_slingshot}", True),
+        ({}, "slurm_config: {SwitchType: switch/none}", False),
+        ({}, "slurm_node_config: {CPUs: 96}", False),
+        ({"nodes": "c[1-2]"}, "slurm_node_config: {CPUs: 96}", True),
+        ({"nodes": "c[1-2]"}, "slurm_node_config: {Weight: 5}", False),
+    ],
+)
+def test_a_change_is_refused_only_where_it_would_lose_the_job(inventory, job, change, is_lost):
+    seen = running(inventory)
+    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, **job}]
+    assert ("job-loss" in plan(inventory, seen, all=change).errors) == is_lost
+
+
+def test_a_pending_job_that_requires_a_removed_node_counts(inventory):
+    seen = running(inventory)
+    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "required_nodes": "g2"}]
+    inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc[1:3]\ng1")
+    assert "Removing g2 would lose job 7 (ada, pending)" in plan(inventory, seen).errors["job-loss"]
+
+
+def test_unknown_counts_as_busy(inventory):
+    seen = running(inventory)
+    seen["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
+    assert not plan(inventory, seen).errors
+    assert "which is unknown" in plan(inventory, seen, all="slurm_profile: cloud").errors["job-loss"]
+
+
+def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory):
+    seen = running(inventory)
+    seen["c2"] = {**seen["c2"], "hardware": {**seen["c2"]["hardware"], "RealMemory": 31000}}
+    assert not plan(inventory, seen).changes_files
+    assert "NodeName=c2 " in plan(inventory, seen, all="slurm_remeasure: c2").files["slurm.conf"]
+    overstated = plan(inventory, bare(), all="slurm_node_config: {RealMemory: 64000}").errors["hardware-overstated"]
+    assert "RealMemory is 64000, but c[1-3],g[1-2] has only 63622" in overstated
+
+
+def test_one_node_without_cgroups_makes_the_cluster_fall_back(inventory):
+    seen = bare()
+    assert "proctrack/cgroup" in plan(inventory, seen).files["slurm.conf"]
+    seen["g1"]["cgroups"] = ""
+    assert "proctrack/linuxproc" in plan(inventory, seen).files["slurm.conf"]
+
+
+def test_nodes_that_disagree_on_the_key_stop_the_run(inventory):
+    seen = {**running(inventory), "ctl": bare()["ctl"]}
+    assert plan(inventory, seen).munge.choice.holder == "c1"
+    seen["c2"] = {**seen["c2"], "munge": {**seen["c2"]["munge"], "fingerprint": "other"}}
+    assert "2 different munge keys" in plan(inventory, seen).errors["key-disputed"]
+
+
+def test_debian_12_and_13_cannot_share_a_cluster(inventory):
+    seen = {**bare(), "g1": surveys.bare("g1", DEBIAN_12)}
+    assert plan(inventory, seen).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")
+
+
+def test_slurms_upgrade_window():
+    assert [can_talk((23, 11), old) for old in ((21, 8), (22, 5), (24, 5))] == [False, True, False]
+    assert [can_talk((24, 11), old) for old in ((22, 5), (23, 2))] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("source", "packages", "rotation"),
+    [
+        ("epel", ["slurm", "slurm-slurmd"], "slurm"),
+        ("schedmd", ["slurm", "slurm-slurmd"], "slurmd"),
+        ("openhpc", ["slurm-ohpc", "slurm-slurmd-ohpc"], "slurmd"),
+    ],
+)
+def test_redhats_package_sets(inventory, source, packages, rotation):
+    made = plan(inventory, bare(ROCKY_9), all=f"slurm_package_source: {source}")
+    assert not made.errors
+    assert made.work["c1"].packages == [*packages, "logrotate"]
+    assert "/var/log/slurm/slurmd.log {" in content(made, "c1", f"/etc/logrotate.d/{rotation}")
+    assert "StateSaveLocation=/var/spool/slurm/ctld\n" in made.files["slurm.conf"]
+
+
+def test_the_slurm_user_gets_one_uid_that_is_free_everywhere(inventory):
+    seen = bare(ROCKY_9)
+    seen["g1"]["taken_ids"] = [64030]
+    assert {work.accounts[0]["uid"] for work in plan(inventory, seen).work.values()} == {64031}
+    seen["c1"]["users"] = {"slurm": {"uid": 202, "gid": 202}}
+    assert {work.accounts[0]["uid"] for work in plan(inventory, seen).work.values() if work.accounts} == {202}
+
+
+def test_another_build_is_never_mixed_with_and_a_sites_own_must_be_there(inventory):
+    seen = bare(ROCKY_9, packages={"slurm-ohpc": "23.11.10"})
+    for survey in seen.values():
+        survey["slurm"]["version"] = "23.11.10"
+    assert "installed from slurm-ohpc" in plan(inventory, seen).errors["packages-mixed"]
+    own = plan(inventory, seen, all="slurm_install_packages: false")
+    assert "no slurmd.service" in own.errors["slurm-missing"]
+    assert not any(work.packages for work in own.work.values())
+
+
+def test_firewalld_gets_the_ports_where_it_runs(inventory):
+    seen = bare(ROCKY_9)
+    for host in ("ctl", "c1"):
+        seen[host].update(open_ports=["6818"], units={**seen[host]["units"], "firewalld": ON})
+    made = plan(inventory, seen)
+    assert [made.work[host].ports for host in ("ctl", "c1", "c2")] == [["6817", "60001-63000"], ["60001-63000"], []]
+
+
+def test_pam_exempts_ansibles_accounts_and_is_put_back(inventory):
+    stock = {
+        "/etc/pam.d/sshd": "account required pam_nologin.so\naccount include password-auth\n",
+        "/etc/pam.d/password-auth": "-session optional pam_systemd.so\n",
+    }
+    made = plan(inventory, bare(ROCKY_9, pam=stock, login_users=["alice"]), all="slurm_pam_adopt: true")
+    edited = {path: content(made, "c1", path) for path in stock}
+    assert edited["/etc/pam.d/sshd"].index("pam_slurm_adopt") < edited["/etc/pam.d/sshd"].index("password-auth")
+    assert edited["/etc/pam.d/password-auth"].startswith("#")
+    assert not [entry for entry in made.wanted["ctl"].entries if "pam.d" in entry.path]
+    later = bare(ROCKY_9, pam=edited, login_users=["bob"])
+    assert " user in alice:bob:root " in content(plan(inventory, later), "c1", "/etc/pam.d/sshd")
+    assert {path: content(plan(inventory, later, all="{}"), "c1", path) for path in stock} == stock
+
+
+@pytest.mark.parametrize(
+    ("release", "expected"),
+    [
+        ('ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.4"\n', ROCKY_9),
+        (
+            'ID=ubuntu\nID_LIKE=debian\nVERSION_ID="24.04"\n',
+            {"family": "Debian", "distribution": "Ubuntu", "release": "24.04"},
+        ),
+    ],
+)
+def test_a_system_is_named_from_its_os_release(tmp_path, release, expected):
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/os-release").write_text(release)
+    assert machine.operating_system(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("cores", "layout"),
+    [
+        ([(0, 2), (0, 2), (1, 2), (1, 2)], {"Sockets": 2, "CoresPerSocket": 2, "ThreadsPerCore": 2}),
+        ([(0, 2), (0, 1)], {}),
+    ],
+    ids=["2x2x2", "hybrid"],
+)
+def test_the_layout_is_read_from_sysfs(tmp_path, cores, layout):
+    cpus = [(socket, core) for core, (socket, threads) in enumerate(cores) for _ in range(threads)]
+    for number, (socket, core) in enumerate(cpus):
+        folder = tmp_path / f"sys/devices/system/cpu/cpu{number}/topology"
+        folder.mkdir(parents=True)
+        (folder / "physical_package_id").write_text(str(socket))
+        (folder / "thread_siblings_list").write_text(f"core {core}")
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/meminfo").write_text("MemTotal:  2097152 kB\n")
+    assert machine.hardware(tmp_path) == {"CPUs": len(cpus), **layout, "RealMemory": 2048}
