@@ -15,7 +15,8 @@ tags:
   - slurm
   - munge
   - yarn
-repository: https://github.com/batchyard/cluster
+# Galaxy demands the key; the project has no public home yet.
+repository: https://example.org/batchyard/cluster
 build_ignore:
   - .*
   - "*.tar.gz"
