@@ -68,12 +68,12 @@ class Wanted:
     has_shared_files: bool = True
     manages_database: bool = False
 
-    def add_daemon(self, daemon: Daemon, user: str, pid_file: str) -> None:
+    def add_daemon(self, daemon: Daemon, user: str, pid_file: str, drops_root: bool = True) -> None:
         """With its log, and the drop-in that makes its unit agree with its user and its pid file."""
         pid_file = pid_file.replace("/var/run/", "/run/")
         pid_directory = posixpath.dirname(pid_file)
         # Anywhere else only root can write the pid file; the daemon then drops to SlurmUser by itself.
-        starter = user if pid_directory == f"/run/{daemon.name}" else "root"
+        starter = user if pid_directory == f"/run/{daemon.name}" or not drops_root else "root"
         service = [("User", starter), ("Group", ""), ("PIDFile", pid_file)]
         if pid_directory.startswith("/run/"):
             service += [("RuntimeDirectory", pid_directory.removeprefix("/run/")), ("RuntimeDirectoryPreserve", "yes")]

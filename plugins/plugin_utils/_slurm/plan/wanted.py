@@ -10,6 +10,7 @@ from collections.abc import Hashable
 from ....module_utils._findings import error
 from ....module_utils._host import storage
 from ....module_utils._host.files import ABSENT, DIRECTORY, FILE, LOG
+from ....module_utils._slurm.versions import V23_11
 from ..._layers.value import Value
 from ..._templates import render
 from ..cluster import built_in
@@ -21,7 +22,9 @@ from .observed import Survey
 
 RECORD = str(storage.HOME / "host.json")
 # Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, and stays so.
-_SYSTEM_DIRECTORY = re.compile(r"/[^/]+|/(var|usr)/(cache|lib|local|log|run|spool|tmp)|/dev/.*")
+_SYSTEM_DIRECTORY = re.compile(
+    r"/(etc|home|mnt|opt|root|run|srv|tmp|usr|var)(/(cache|lib|local|log|run|spool|tmp))?|/dev/.*"
+)
 _OPTIONS_FILES = {"Debian": "/etc/default/slurmd", "RedHat": "/etc/sysconfig/slurmd"}
 
 
@@ -82,7 +85,10 @@ class Outfitter:
             self._path(host, key) for key in (home, f"{prefix}LogFile", f"{prefix}PidFile")
         )
         wanted.entries += _directory(directory, self.user)
-        wanted.add_daemon(Daemon(prefix.lower(), port, log_file), user, pid_file or f"/run/{prefix.lower()}.pid")
+        # From 23.11 the units pass --systemd, with which slurmctld writes no pid file and never drops to SlurmUser.
+        drops_root = self._model.facts.version < V23_11
+        daemon = Daemon(prefix.lower(), port, log_file)
+        wanted.add_daemon(daemon, user, pid_file or f"/run/{daemon.name}.pid", drops_root)
 
     def _slurmd_port(self, host: Host) -> int:
         node = self._model.node_of.get(host.name)
@@ -157,6 +163,7 @@ def _record(cluster: str, wanted: Wanted) -> Entry:
         "format": storage.FORMAT,
         "cluster": cluster,
         "packages": wanted.packages,
+        "parts": wanted.package_roles,
         "users": wanted.users,
         "keys": [key.path for key in wanted.keys],
         "paths": [*(entry.path for entry in wanted.entries), RECORD],
