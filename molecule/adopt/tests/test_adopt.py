@@ -111,4 +111,5 @@ def test_the_daemons_start_afresh_from_the_new_files_as_they_were(by_hand):
     assert site.srun("ctl", "-N3 --mem=100") == sorted(NODES)
     assert site.srun("ctl", "-p gpu --gres=gpu:2 --mem=100") == ["big"]
     assert site.job_state("ctl", job) == "RUNNING"
+    assert site.sh("ctl", "ps -o user= -p $(systemctl show --value -p MainPID slurmctld)") == "slurm"
     eventually(lambda: described(site) == before)
