@@ -81,6 +81,7 @@ def converged(plan, version):
         "state": "IDLE",
         "registered": True,
         "up": True,
+        "closed": False,
         "reason": "",
         "reason_by": "",
         "partitions": "",

@@ -12,8 +12,10 @@ from ..plugin_utils._report import report
 
 
 class ActionModule(ControlAction):
+    PLANS_HOSTS = True
+
     def act(self, run: Run, **_: Any) -> dict[str, Any]:
         play = run.task_vars["ansible_play_hosts_all"]
         inventory = read_inventory(run)
-        plan = plan_alone(inventory, _workspace.surveys(), play)
+        plan = plan_alone(inventory, _workspace.surveys(), play, is_limited="ansible_limit" in run.task_vars)
         return {**plan, "changed": bool(plan["hosts"]), **report(inventory.findings)}

@@ -19,6 +19,7 @@ _OPERATIONS = {"converge": converge, "doctor": doctor, "rotate": rotate, "upgrad
 
 
 class ActionModule(ControlAction):
+    PLANS_HOSTS = True
     ARGUMENTS: ClassVar[dict[str, Any]] = {"purpose": {"type": "str", "required": True, "choices": list(_OPERATIONS)}}
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:

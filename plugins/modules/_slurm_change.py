@@ -17,7 +17,8 @@ options:
     description: The step.
     type: str
     required: true
-    choices: [lock, begin, reconfigure, prove, finish, prove_undo, begin_rotation, finish_rotation, drain, give_up]
+    choices:
+      [lock, begin, reconfigure, prove, finish, guard_undo, prove_undo, begin_rotation, finish_rotation, drain, give_up]
   batch:
     description: Which batch of nodes to drain.
     type: int
@@ -49,6 +50,7 @@ STEPS = [
     "reconfigure",
     "prove",
     "finish",
+    "guard_undo",
     "prove_undo",
     "begin_rotation",
     "finish_rotation",

@@ -34,7 +34,7 @@ options:
     elements: dict
     default: []
   keep_going:
-    description: Whether a daemon that does not restart is only a warning, so that an undo still reaches the others.
+    description: Whether a daemon that does not restart is only a warning, so that the run still reaches the others.
     type: bool
     default: false
   check:

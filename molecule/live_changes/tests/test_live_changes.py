@@ -21,7 +21,7 @@ def everything(site):
 
 
 def state(site, node):
-    return site.sh("ctl", f"sinfo -h -N -n {node} -o '%T %E' | head -1")
+    return site.sh("ctl", f"sinfo -h -N -n {node} -o '%T %E' | head -1").replace("*", "")
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,12 @@ def test_a_value_that_only_the_daemon_refuses_is_rolled_back(site, setting, own_
     site.write("group_vars/all.yml", f"slurm_config: {{MinJobAge: 600, {setting}}}")
     site.refuses().says("It said:", own_words, "was undone")
     assert {site.slurm_conf(host) for host in HOSTS} == {before}
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
+def test_an_epilog_that_fails_is_rolled_back(site):
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600, Epilog: /bin/false}")
+    site.refuses().says("after a test job, n2", "was undone")
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 
 

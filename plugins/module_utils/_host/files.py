@@ -20,7 +20,7 @@ def install(change: str, wanted: list[dict[str, Any]]) -> None:
     saved = previous["paths"] if previous.get("change") == change else {}
     for entry in wanted:
         if entry["path"] not in saved:
-            saved[entry["path"]] = _snapshot(Path(entry["path"]), entry["kind"])
+            saved[entry["path"]] = _snapshot(Path(entry["path"]), entry["kind"], entry["content"])
     storage.save("previous", {"change": change, "paths": saved})
     # A new directory must not take a strict umask from sudo.
     os.umask(0o022)
@@ -45,10 +45,13 @@ def restore(change: str) -> bool:
     return True
 
 
-def _snapshot(path: Path, kind: str) -> dict[str, Any] | None:
+def _snapshot(path: Path, kind: str, new: bytes) -> dict[str, Any] | None:
     """None for a new directory or log: by the time of an undo it may hold something worth keeping."""
     if not path.exists():
         return None if kind in (DIRECTORY, LOG) else {"kind": ABSENT, "content": "", "mode": 0, "uid": 0, "gid": 0}
+    # On shared storage another host has just written it, and that host has saved the old one.
+    if kind == FILE and path.read_bytes() == new:
+        return None
     status = path.stat()
     kind = FILE if kind == ABSENT else kind
     return {

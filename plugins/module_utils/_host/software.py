@@ -6,6 +6,7 @@ import grp
 import os
 import pwd
 import re
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -89,9 +90,10 @@ def own_words(unit: str, since: float, log_file: str = "") -> str:
     lines = run(
         "journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", "--lines=200"
     ).out.splitlines()
-    if log_file and os.path.isfile(log_file) and os.path.getmtime(log_file) >= since:
-        logged = run("tail", "--lines=15", "--", log_file).out.splitlines()
-        lines += [line.partition("] ")[2] for line in logged]
+    if log_file and os.path.isfile(log_file):
+        start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
+        logged = run("tail", "--lines=100", "--", log_file).out.splitlines()
+        lines += [line.partition("] ")[2] for line in logged if line >= start]
     lines = list(dict.fromkeys(line.removeprefix(f"{unit}: ") for line in lines))
     errors = [line for line in lines if "error" in line.lower() or "fatal" in line.lower()]
     return "\n".join(f"  {line}" for line in (errors or lines)[-12:]) or "  (nothing)"

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import pwd
+import socket
 import stat
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,8 @@ def digest(content: bytes) -> str:
 
 def write(path: Path, content: bytes, mode: int = 0o600, owner: tuple[int, int] = (-1, -1)) -> None:
     """A reader sees the old file or the new one, each whole, and never with wider permissions."""
-    # A fixed name, so that the next run overwrites what a killed one left.
-    draft = path.with_name(f".{path.name}.batchyard")
+    # Each host has one name, on shared storage too, so that its next run overwrites what a killed one left.
+    draft = path.with_name(f".{path.name}.{socket.gethostname()}")
     draft.unlink(missing_ok=True)
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
         stream.write(content)

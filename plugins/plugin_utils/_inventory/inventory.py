@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -91,8 +92,8 @@ class Inventory:
     def _find(self, name: str) -> Path | None:
         """Beside the inventory or the playbook, or in their files/, or else from the working directory."""
         folders = [*self._run.inventory_folders(), *self._run.play_folders()]
-        paths = (Path(folder, Path(name).expanduser()) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
-        return next((path.absolute() for path in paths if path.is_file()), None)
+        paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
+        return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
     def strays(self, layered: Collection[str], plain: Collection[str]) -> list[Finding]:
         """Definitions that look like ours and would be lost in silence."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils._findings import error
 from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
@@ -27,11 +28,18 @@ def supplied_for(run: Run, cluster: str) -> bytes | None:
     return supplied.key if supplied else None
 
 
-def plan_alone(inventory: Inventory, visited: Mapping[str, Survey | None], play: Sequence[str]) -> dict[str, Any]:
+def plan_alone(
+    inventory: Inventory, visited: Mapping[str, Survey | None], play: Sequence[str], is_limited: bool
+) -> dict[str, Any]:
     in_play = {host: survey for host in play if (survey := visited.get(host))}
     plans = []
     for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
         if changing := [host for host in hosts if host in in_play]:
             surveys = {host: survey for host in hosts if (survey := visited.get(host))}
             plans.append(plan_munge(inventory, name, hosts, surveys, changing))
+            if is_limited and not plans[-1].choice.fingerprint:
+                message = (
+                    "Hosts outside --limit may hold a key, so none will be made. Include one, or supply munge_key."
+                )
+                inventory.findings.append(error("key-unknown", message, inventory.place))
     return for_tasks(plans, in_play)

@@ -94,7 +94,7 @@ def _unseen_holders(
 
 def host_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Finding]:
     """What would stop munged, or make it refuse other hosts' credentials, and is not ours to repair."""
-    first = next(iter(surveys), "")
+    yield from clock_findings(surveys, place)
     for host, survey in surveys.items():
         for directory in survey["munge"]["unsafe_directories"]:
             message = (
@@ -102,11 +102,16 @@ def host_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Findi
                 f"Run there: chown root {directory}; chmod go-w {directory}"
             )
             yield error("directory-unsafe", message, place)
+
+
+def clock_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Finding]:
+    first = next(iter(surveys), "")
+    for host, survey in surveys.items():
         (low, high), (first_low, first_high) = survey["clock"], surveys[first]["clock"]
         skew = max(low - first_high, first_low - high)
         if skew > _MAX_SKEW:
             message = (
                 f"The clock of {host} is {skew:.0f} seconds {'ahead of' if low > first_high else 'behind'} that of "
-                f"{first}, and munge refuses a clock skew over 300. Synchronise the clocks, with chrony for example."
+                f"{first}, and that clock skew expires credentials. Synchronise the clocks, with chrony for example."
             )
             yield error("clock-skew", message, place)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ...module_utils._findings import Finding, Place, did_you_mean, error, warning
+from ...module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
 from ...module_utils._slurm.hostlist import fold
 from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
@@ -42,6 +42,11 @@ class Cluster:
     @property
     def findings(self) -> list[Finding]:
         return self.inventory.findings
+
+    def nodes_with(self, switch: str) -> dict[str, Place]:
+        """The compute hosts for which a true-or-false variable is true, each with the place that says so."""
+        values = {host: self.inventory.plain(switch, host) for host in self.compute}
+        return {host: v.place for host, v in values.items() if v and typed(self.inventory, switch, Option(False), v)}
 
     def layers(self, variable: str, system: System) -> list[Layer]:
         """A cluster-wide variable's layers above our defaults: the OS map, the profile, then the inventory."""
@@ -121,8 +126,13 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
                 "Put a host in the group slurm_controller, with the same slurm_cluster as these."
             )
             inventory.findings.append(error("controller-missing", message, inventory.place))
-    if inventory.hosts:
-        inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
+    inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
+    members = set(inventory.hosts)
+    for group, hosts in inventory.groups.items():
+        likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, GROUPS, cutoff=0.85)
+        if likely and hosts:
+            message = f"The group {group} is none of ours, so its hosts are left alone. Did you mean {likely}?"
+            inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
     return clusters
 
 

@@ -33,7 +33,8 @@ def with_default_partition(merged: Value) -> Value:
     """Only a site that declares no partition gets ours."""
     if any(name.upper() != _INHERITED for name in merged.entries()) or DEFAULT_PARTITION in merged.data:
         return merged
-    ours = from_plain({"Nodes": EVERY_NODE, "Default": True}, DEFAULTS)
+    inherits = any(entry.is_map and _names_members(entry.entries()) for entry in merged.entries().values())
+    ours = from_plain({**({} if inherits else {"Nodes": EVERY_NODE}), "Default": True}, DEFAULTS)
     return Value({**merged.data, DEFAULT_PARTITION: ours}, merged.place)
 
 
@@ -48,7 +49,11 @@ def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) ->
     partitions = []
     for name, own in entries.items():
         place = merged.data[name].place
-        settings = {**inherited, **own}
+        # Members are inherited whole or not at all.
+        settings = {
+            **{k: v for k, v in inherited.items() if not (_names_members({k: v}) and _names_members(own))},
+            **own,
+        }
         members = membership.take(f"partition {name}", settings)
         if members is None:
             message = f"The partition {name} names no members, so it gets every node. Give it `groups` or `Nodes`."
@@ -61,6 +66,10 @@ def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) ->
             line = [Setting("PartitionName", name, place), Setting("Nodes", hostlist, members.place), *rest]
             partitions.append(Partition(line, members.nodes, node_sets))
     return partitions
+
+
+def _names_members(settings: dict[str, Value]) -> bool:
+    return any(key.lower() in ("groups", "nodes") for key in settings)
 
 
 def _node_sets(partition: str, members: Members) -> list[Line]:

@@ -14,6 +14,7 @@ from .cluster import Cluster, built_in
 from .facts import Facts
 from .hostnames import short_name
 from .nodes import Node
+from .spelling import text_of
 from .variables import settings_of
 
 _CONSUMABLE = ("select/cons_tres", "select/cons_res")
@@ -60,8 +61,9 @@ def names_of(cluster: Cluster, facts: Facts, host: str) -> tuple[str, str]:
     own = settings_of("node", cluster.merged_values("slurm_node_config", layers))
     machine = facts.machines.get(host)
     hostname = machine.hostname if machine else short_name(host)
-    hostname = str(own["NodeHostname"].data) if "NodeHostname" in own else hostname
-    return hostname, str(own["NodeAddr"].data) if "NodeAddr" in own else (machine and machine.address) or hostname
+    stated = {key: text_of(key, own[key], cluster.findings) for key in ("NodeHostname", "NodeAddr") if key in own}
+    hostname = stated.get("NodeHostname") or hostname
+    return hostname, stated.get("NodeAddr") or (machine and machine.address) or hostname
 
 
 def _controller(cluster: Cluster, facts: Facts, host: str) -> str:

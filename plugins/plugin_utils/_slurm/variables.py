@@ -53,12 +53,11 @@ CLUSTER_OPTIONS = {
     "slurm_prune_accounts": Option(False),
     "slurm_rest_listen": Option("127.0.0.1:6820"),
     "slurm_configless": Option(False),
-    "slurm_pam_adopt": Option(False),
     "slurm_pam_exempt_groups": Option([]),
     "slurm_rotate": Option([]),
     "slurm_upgrade_batch": Option(20),
 }
-HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir", "slurm_dynamic_node")
+HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir", "slurm_dynamic_node", "slurm_pam_adopt")
 PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "munge_key", "munge_key_file", "render_dir")
 
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.

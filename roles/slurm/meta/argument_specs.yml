@@ -134,7 +134,7 @@ argument_specs:
       slurm_pam_adopt:
         type: bool
         default: false
-        description: Admit to a compute node over SSH only users who have a job there, and Ansible's own account.
+        description: For each node. Admit over SSH only users who have a job there, and Ansible's own account.
       slurm_pam_exempt_groups:
         type: list
         elements: str

@@ -19,6 +19,7 @@
   batchyard.cluster._slurm_daemons:
     enable: "{{ _slurm_host.enable }}"
     restart: "{{ _slurm_host.before_controller }}"
+    keep_going: "{{ _slurm_host.is_excused }}"
   when: (_slurm_host.enable + _slurm_host.before_controller) | length > 0
 
 - name: Declare accounts, users and QOS
@@ -42,4 +43,5 @@
 - name: Restart the daemons that go after slurmctld
   batchyard.cluster._slurm_daemons:
     restart: "{{ _slurm_host.after_controller }}"
+    keep_going: "{{ _slurm_host.is_excused }}"
   when: _slurm_host.after_controller | length > 0

@@ -2,6 +2,13 @@
 - name: Put back the previous files and daemons
   when: _slurm_host.can_undo
   block:
+    - name: Check that the undo loses no job
+      batchyard.cluster._slurm_change:
+        step: guard_undo
+        orders: "{{ _slurm_orders }}"
+      delegate_to: "{{ _slurm_host.keeper }}"
+      when: _slurm_host.leads
+
     - name: Stop the daemons for the undo
       batchyard.cluster._slurm_daemons:
         stop: "{{ _slurm_host.undo.stop }}"

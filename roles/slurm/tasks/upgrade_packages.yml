@@ -6,16 +6,8 @@
     - name: Lock the cluster
       ansible.builtin.import_tasks: lock.yml
 
-    - name: Stop slurmctld and slurmdbd, while jobs run on
-      batchyard.cluster._slurm_daemons:
-        stop: "{{ _slurm_host.stop }}"
-      when: _slurm_host.stop | length > 0
-
     - name: Back up the controller's state and the database
-      batchyard.cluster._slurm_backup:
-        state: "{{ _slurm_host.backup.state }}"
-        database: "{{ _slurm_host.backup.database }}"
-      when: _slurm_host.backup.state != '' or _slurm_host.backup.database != ''
+      ansible.builtin.import_tasks: back_up.yml
 
     - name: Upgrade the database hosts
       ansible.builtin.include_tasks: newest_packages.yml

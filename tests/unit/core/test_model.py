@@ -277,3 +277,24 @@ def test_parts_add_to_the_sites_lists(inventory):
         "SlurmctldParameters=idle_on_node_suspend,enable_configless",
         "AuthAltParameters=disable_token_creation,jwt_key=/etc/slurm/jwt_hs256.key",
     } <= set(inventory.render(all=text).lines())
+
+
+@pytest.mark.parametrize(
+    ("partitions", "nodes"),
+    [
+        ("{DEFAULT: {Nodes: ALL}, a: {groups: [gpu]}}", "g[1-2]"),
+        ("{DEFAULT: {groups: [cpu]}, a: {Nodes: g1}}", "g1"),
+        ("{DEFAULT: {groups: [cpu]}}", "c[1-3]"),
+    ],
+)
+def test_a_partitions_own_members_replace_the_inherited_ones(inventory, partitions, nodes):
+    assert inventory.render(all=f"slurm_partitions: {partitions}").lines()[-1].split()[1] == f"Nodes={nodes}"
+
+
+def test_a_misspelt_group_is_not_a_green_run(inventory):
+    inventory.write("hosts", "[slurm_controllers]\nctl")
+    assert "error: The group slurm_controllers" in inventory.render().only("group-misspelt")
+
+
+def test_a_file_in_nobodys_home_is_an_error(inventory):
+    assert "Correct the path" in inventory.render(all="munge_key_file: ~nosuch/key").only("key-invalid")

@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import danger
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import Need
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import can_talk
 
@@ -56,6 +57,7 @@ def test_a_converged_cluster_has_no_work_and_a_bare_one_has_its_measured_layout(
     [
         ("slurm_config: {returntoservice: '0x1'}", Need.RECONFIGURE, Need.RECONFIGURE),
         ("slurm_config: {KillWait: 9}", Need.RECONFIGURE, Need.RECONFIGURE),
+        ("slurm_config: {JobSubmitPlugins: own}", Need.RESTART_CONTROLLER, Need.RECONFIGURE),
         ("slurm_config: {MaxJobCount: 9000}", Need.RESTART_CONTROLLER, Need.RECONFIGURE),
         ("slurm_nodes: {x1: {State: FUTURE, CPUs: 1, RealMemory: 9000}}", Need.RESTART_TOGETHER, Need.RECONFIGURE),
         ("slurm_cgroup_config: {ConstrainSwapSpace: true}", Need.RESTART_ALL, Need.RESTART_ALL),
@@ -225,3 +227,71 @@ def test_the_layout_is_read_from_sysfs(tmp_path, cores, layout):
     (tmp_path / "proc").mkdir()
     (tmp_path / "proc/meminfo").write_text("MemTotal:  2097152 kB\n")
     assert machine.hardware(tmp_path) == {"CPUs": len(cpus), **layout, "RealMemory": 2048}
+
+
+def test_an_undo_guards_what_the_change_added(inventory):
+    seen = running(inventory)
+    added = "slurm_partitions: {batch: {Nodes: ALL}, new: {Nodes: c1}}\nslurm_nodes: {x1: {State: FUTURE}}"
+    made = plan(inventory, seen, all=added)
+    assert danger.of_undo(made.meaning, made.seen, made.hazards) == {"removed": "x1", "partitions": ["new"]}
+
+
+def test_a_resumed_move_does_not_copy_old_state_over_new(inventory):
+    seen = running(inventory)
+    first = plan(inventory, seen, all="slurm_config: {StateSaveLocation: /state}")
+    assert [entry.path for entry in first.work["ctl"].entries if entry.inherits] == ["/state"]
+    seen["ctl"]["controller"]["files"] = first.files
+    seen["ctl"]["controller"]["state"]["pending"] = {"change": "killed"}
+    assert not [entry for entry in plan(inventory, seen).work["ctl"].entries if entry.inherits]
+
+
+def test_a_rebuilt_controller_counts_unseen_nodes_as_busy(inventory):
+    seen = {**running(inventory), "ctl": bare()["ctl"]}
+    assert not plan(inventory, seen).errors
+    assert "would kill any job on c2" in plan(inventory, {**seen, "c2": None}).errors["job-loss"]
+
+
+def test_files_that_cannot_be_read_guard_every_node(inventory):
+    seen = running(inventory)
+    seen["ctl"]["controller"].update(state={"files": {}}, files={"slurm.conf": "Include /gone\n"})
+    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c1"}]
+    assert "job-loss" in plan(inventory, seen).errors
+
+
+def test_slurmd_is_not_retired_under_a_job(inventory):
+    inventory.write("group_vars/all.yml", "slurm_nodes: {c2: {CPUs: 2, RealMemory: 900}}")
+    seen = running(inventory)
+    seen["c2"]["slurm"]["jobs"] = [7]
+    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c2"}]
+    inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc1\nc3\ng[1:2]\n[slurm_login]\nc2")
+    assert "Stopping slurmd on c2 would lose job 7" in plan(inventory, seen).errors["job-loss"]
+
+
+def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
+    inventory.write("database", "[slurm_database]\nctl")
+    seen = running(inventory)
+    seen["ctl"]["controller"].update(live=None, saved_jobs=True)
+    assert "users-unassociated" in plan(inventory, seen, all="slurm_config: {AccountingStorageEnforce: limits}").errors
+
+
+@pytest.mark.parametrize(("reason_by", "is_expected"), [("root", False), ("slurm", True)])
+def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(inventory, reason_by, is_expected):
+    seen = running(inventory)
+    nodes = seen["ctl"]["controller"]["live"]["nodes"]
+    nodes["g1"] = {**nodes["g1"], "registered": False, "up": False, "closed": True, "reason_by": reason_by}
+    assert ("g1" in plan(inventory, seen).expected_nodes()) == is_expected
+
+
+def test_an_overwritten_slurm_key_loses_to_the_majority_and_every_reader_restarts(inventory):
+    inventory.write("group_vars/all.yml", "slurm_config: {AuthType: auth/slurm}")
+    seen = running(inventory)
+    for host, survey in seen.items():
+        survey["keys"] = {"/etc/slurm/slurm.key": {"fingerprint": str(host == "ctl"), "uid": 64030, "tidy": True}}
+    made = plan(inventory, seen)
+    assert [host for host, work in made.work.items() if work.keys] == ["ctl"]
+    assert all(work.restart for work in made.work.values())
+
+
+def test_pam_is_chosen_for_each_node(inventory):
+    made = plan(inventory, running(inventory), all="slurm_pam_adopt: true", gpu="slurm_pam_adopt: false")
+    assert [host for host, work in made.work.items() if work.packages] == ["c1", "c2", "c3"]

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. These records are format 1, as written: never edit them."""
 
+import getpass
 import json
 import os
 
@@ -44,3 +45,14 @@ def test_a_record_that_cannot_be_read_stops_the_run(tmp_path, text, message):
     (tmp_path / "cluster.json").write_text(text)
     with pytest.raises(HostError, match=message):
         storage.load("cluster")
+
+
+def test_a_file_on_shared_storage_is_put_back_whichever_host_undoes_last(tmp_path, monkeypatch):
+    shared = tmp_path / "slurm.conf"
+    shared.write_text("old")
+    entry = {"path": str(shared), "kind": "file", "content": b"new", "mode": 0o644, "inherits": ""}
+    for step in (lambda: files.install("c", [{**entry, "owner": getpass.getuser()}]), lambda: files.restore("c")):
+        for host in ("a", "b"):
+            monkeypatch.setattr(storage, "HOME", tmp_path / host)
+            step()
+    assert shared.read_text() == "old"

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from pathlib import Path
 from typing import Any
 
-from ..._host import daemons
+from ..._host import daemons, storage
 from ..._host.commands import HostError
 from ..hostlist import expand
+from ..jobs import named
 from . import guard, journal
 from .client import Client
 from .proof import Proof
 from .survey import trial_client, working_client
+
+# A cancelled test job takes a moment to go.
+_PROOF_JOB_SECONDS = 5
 
 
 class Change:
@@ -41,7 +44,9 @@ class Change:
                 note = guard.clear(
                     client, self._run, self._orders["danger"], self._orders["drain_seconds"], self._orders["may_cancel"]
                 )
-        journal.update(self._run, pending={"change": self._orders["change"], "since": int(time.time())})
+        # Starting a stopped daemon leaves nothing half done, whatever becomes of the run.
+        if self._orders["writes"]:
+            journal.update(self._run, pending={"change": self._orders["change"]})
         return note
 
     def reconfigure(self) -> str:
@@ -62,6 +67,18 @@ class Change:
         )
         return ""
 
+    def guard_undo(self) -> str:
+        """Jobs may have arrived on what the change added, and taking it away again would lose them."""
+        danger = self._orders["danger_of_undo"]
+        if danger and daemons.is_alive("slurmctld") and self._client.answers():
+            guard.close(self._client, self._run, danger)
+            if jobs := guard.wait(self._client, self._run, danger, _PROOF_JOB_SECONDS):
+                raise HostError(
+                    f"The change failed, but undoing it would now lose {named(jobs)}, so it stays. "
+                    "Mend the cause above, and run again."
+                )
+        return ""
+
     def prove_undo(self) -> str:
         self._proof().nodes_register(self._orders["expected_after_undo"])
         journal.update(self._run, pending=None, behind=self._orders["remembered"]["behind"])
@@ -69,7 +86,7 @@ class Change:
 
     def begin_rotation(self) -> str:
         self.lock()
-        journal.update(self._run, rotating={"since": int(time.time())})
+        journal.update(self._run, rotating=True)
         return ""
 
     def finish_rotation(self) -> str:
@@ -98,5 +115,5 @@ class Change:
         return ""
 
     def _proof(self) -> Proof:
-        state = journal.update(self._run)
-        return Proof(self._client, self._orders, state.get("pending", state.get("rotating", {})).get("since", 0))
+        journal.update(self._run)
+        return Proof(self._client, self._orders, storage.load("lock")["since"])

@@ -41,6 +41,9 @@ class Client:
     def answers(self) -> bool:
         return " is UP" in self.run("scontrol", "ping", timeout=15).out
 
+    def has_this_file(self) -> bool:
+        return bool(re.search(r"^HASH_VAL += Match", self.run("scontrol", "show", "config").out, re.MULTILINE))
+
     def nodes(self) -> dict[str, dict[str, Any]]:
         lines = self.ask("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
         return dict(_node(line) for line in lines if line.startswith("NodeName="))
@@ -81,6 +84,7 @@ def _node(line: str) -> tuple[str, dict[str, Any]]:
         "state": fields["State"],
         "registered": registered,
         "up": registered and not flags & _NOT_UP,
+        "closed": bool(flags & _NOT_UP),
         "reason": reason[1] if reason else "",
         "reason_by": (reason[2] or "") if reason else "",
         "partitions": fields.get("Partitions", ""),

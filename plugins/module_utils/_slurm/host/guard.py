@@ -22,7 +22,7 @@ def close(client: Client, run: str, danger: dict[str, Any]) -> None:
         if state in ("UP", "DOWN") and (danger.get("everything") or name in danger.get("partitions", ()))
     }
     affected = {*expand(danger.get("removed", "")), *expand(danger.get("reshaped", ""))}
-    nodes = [name for name, node in client.nodes().items() if name in affected and not node["reason"]]
+    nodes = [name for name, node in client.nodes().items() if name in affected and not node["closed"]]
     # Recorded first, so that the next run reopens them if this one is killed.
     journal.update(run, closed={**journal.update(run).get("closed", {}), **partitions})
     for name, state in partitions.items():

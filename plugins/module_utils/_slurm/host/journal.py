@@ -32,7 +32,7 @@ def acquire(holder: dict[str, Any], serial: int, abandoned: str) -> None:
             raise HostError(f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait.")
         if storage.load("cluster").get("serial", 0) != serial:
             raise HostError("Another run changed this cluster after this one had planned. Run again.")
-        storage.save("lock", {**holder, "time": int(time.time())})
+        storage.save("lock", {**holder, "since": int(time.time()), "time": int(time.time())})
 
 
 def holds(run: str) -> bool:

@@ -33,9 +33,13 @@ class Proof:
 
     def reconfigure(self) -> None:
         self.controller_answers()
-        if not self._client.run("scontrol", "reconfigure", timeout=self._orders["seconds"]).ok:
+        asked = self._client.run("scontrol", "reconfigure", timeout=self._orders["seconds"])
+        # A node whose name does not resolve keeps slurmctld busy for longer than scontrol waits.
+        if not asked.ok and "timed out" not in asked.err:
             raise self._failure("refused the new configuration")
         self.controller_answers()
+        if not wait_until(self._client.has_this_file, self._orders["seconds"]):
+            raise self._failure("has not loaded the new configuration")
 
     def nodes_register(self, expected: dict[str, str]) -> None:
         """Takes hostlists. Slurm does not notice when a node's line is `corrected`, or a bad change undone."""
@@ -89,6 +93,8 @@ class Proof:
             submitted = self._client.run("sbatch", "--parsable", *place, *job, "--wrap=true")
             if submitted.ok:
                 return self._follow(submitted.out.strip().partition(";")[0], node)
+            if "plugin" in submitted.err and "terminated with error" not in submitted.err:
+                raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
             note = f"No test job was run, because the site's rules refuse it: {submitted.said.splitlines()[-1]}"
         return note
 
@@ -106,11 +112,15 @@ class Proof:
         if state != "COMPLETED":
             self._client.run("scancel", job)
             raise self._failure(f"could not run a test job on {node}, where it is {state}")
+        # The epilog runs after the job has ended, and Slurm drains a node on which it fails.
+        wait_until(lambda: "COMPLETING" not in self._client.nodes()[node]["state"], _JOB_END_SECONDS)
+        if self._is_down_by_slurm(self._client.nodes()[node]):
+            raise self._failure(f"took out of service, after a test job, {self._why([node], self._client.nodes())}")
         return ""
 
     def _is_down_by_slurm(self, node: dict[str, Any]) -> bool:
         """An administrator's drain carries their name, not SlurmUser's."""
-        return not node["up"] and node["reason_by"] == self._orders["user"] and node["reason"] != guard.REASON
+        return bool(node["closed"]) and node["reason_by"] == self._orders["user"] and node["reason"] != guard.REASON
 
     def _why(self, names: list[str], nodes: dict[str, dict[str, Any]]) -> str:
         closed = self._closed_ports(names)

@@ -18,6 +18,8 @@ HIDDEN = "(hidden)"
 
 _PASSWORD = re.compile(r'^(\s*\w+Pass\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE)
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
+_INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
+_INCLUDE_DEPTH = 4
 _STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
 # job_state's header takes about 50 bytes, and one job many hundreds.
 _EMPTY_JOB_STATE = 200
@@ -29,7 +31,7 @@ def without_passwords(text: str) -> str:
 
 
 def of_host(config_dir: Path, bin_dir: str, asks_controller: bool) -> dict[str, Any]:
-    config = _read(config_dir / "slurm.conf")
+    config = _whole(config_dir / "slurm.conf")
     client = Client(str(config_dir / "slurm.conf"), bin_dir)
     return {
         "version": _version(bin_dir),
@@ -45,8 +47,12 @@ def of_controller(config_dir: Path, bin_dir: str, is_running: bool, questions: d
     state = storage.load("cluster")
     proven = state.get("files", {})
     public = (path for path in sorted(config_dir.glob("*.conf")) if path.is_file() and path.name != "slurmdbd.conf")
-    files = {path.name: _read(path) for path in public if path.name == "slurm.conf" or path.stat().st_mode & 0o004}
-    saved = Path(_setting(proven.get("slurm.conf") or files.get("slurm.conf", ""), "StateSaveLocation") or "/var/spool")
+    files = {path.name: _whole(path) for path in public if path.name == "slurm.conf" or path.stat().st_mode & 0o004}
+    config = proven.get("slurm.conf") or files.get("slurm.conf")
+    # A rebuilt controller has no file yet, but may have had its state restored.
+    saved = Path(
+        (_setting(config, "StateSaveLocation") if config else questions.get("state_directory")) or "/var/spool"
+    )
     job_state = saved / "job_state"
     live, why_not = None, "slurmctld is not running"
     if is_running:
@@ -120,6 +126,16 @@ def _setting(config: str, name: str) -> str:
 def _settings(config: str, name: str) -> list[str]:
     pattern = rf'^[ \t]*{name}\s*=\s*(?:"([^"]*)"|([^\s#]+))'
     return [quoted or bare for quoted, bare in re.findall(pattern, config, re.IGNORECASE | re.MULTILINE)]
+
+
+def _whole(path: Path, depth: int = 0) -> str:
+    """A file with what it includes spliced in. An Include that cannot be followed stays, and marks it as incomplete."""
+
+    def included(line: re.Match[str]) -> str:
+        target = path.parent / line[1]
+        return f"{_whole(target, depth + 1)}\n" if target.is_file() and depth < _INCLUDE_DEPTH else line[0]
+
+    return _INCLUDE.sub(included, _read(path))
 
 
 def _read(path: Path) -> str:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ....module_utils._findings import Place, error
 from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.versions import V22_05, V23_11
-from ..._inventory.options import Option, typed
 from ..kit import Wanted, port_number
 from ..nodes import Node
 from .part import Host, Part
@@ -45,13 +44,7 @@ class DynamicNodes(Part):
 
     @cached_property
     def _places(self) -> dict[str, Place]:
-        inventory = self.cluster.inventory
-        values = {host: inventory.plain("slurm_dynamic_node", host) for host in self.cluster.compute}
-        return {
-            host: value.place
-            for host, value in values.items()
-            if value and typed(inventory, "slurm_dynamic_node", Option(False), value)
-        }
+        return self.cluster.nodes_with("slurm_dynamic_node")
 
     def is_on(self) -> bool:
         return bool(self._places)

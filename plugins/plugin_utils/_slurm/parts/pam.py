@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....module_utils._findings import error
+from ....module_utils._findings import Place, error
 from ....module_utils._slurm.config import Config
 from ..kit import Entry, Wanted
 from .part import Host, Part
@@ -25,31 +26,33 @@ _KEPT_USERS = re.compile(rf"user in (\S+){_MARK}")
 class PamAdopt(Part):
     label = "pam_slurm_adopt"
 
+    @cached_property
+    def _places(self) -> dict[str, Place]:
+        return self.cluster.nodes_with("slurm_pam_adopt")
+
     def is_on(self) -> bool:
         """Hosts are outfitted even when it is off, so that their PAM files are put back."""
         return True
 
     def additions(self) -> dict[str, list[str]]:
-        return {"PrologFlags": ["Contain"]} if self.cluster.options["slurm_pam_adopt"] else {}
+        return {"PrologFlags": ["Contain"]} if self._places else {}
 
     def complete(self, model: Model) -> Config:
         options = self.cluster.options
-        if options["slurm_pam_adopt"] and "cgroup" not in model.setting("ProctrackType"):
+        if self._places and "cgroup" not in model.setting("ProctrackType"):
             message = "pam_slurm_adopt puts an SSH session into a job's cgroup, so it needs proctrack/cgroup."
-            self.cluster.findings.append(error("part-unavailable", message, options.place("slurm_pam_adopt")))
+            self.cluster.findings.append(error("part-unavailable", message, next(iter(self._places.values()))))
         if not all(map(_ACCOUNT.fullmatch, options["slurm_pam_exempt_groups"])):
             message = "slurm_pam_exempt_groups takes names of letters, digits, '.', '@', '_' and '-'."
             self.cluster.findings.append(error("variable-invalid", message, options.place("slurm_pam_exempt_groups")))
         return model.config
 
     def variant(self, host: Host) -> Hashable:
-        return tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
+        return host.name in self._places, tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
 
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
         # A node that is also a login host is there to be logged in to.
-        applies = (
-            bool(self.cluster.options["slurm_pam_adopt"]) and "compute" in host.roles and "login" not in host.roles
-        )
+        applies = host.name in self._places and "login" not in host.roles
         wanted.package_roles += ["pam"] if applies else []
         for path, text in host.survey["pam"].items():
             original = "".join(line for line in text.splitlines(True) if not line.endswith(_MARK)).replace(_OFF, "")
@@ -66,9 +69,7 @@ class PamAdopt(Part):
         users = sorted({"root", *kept, *host.survey["login_users"]})
         if not all(map(_ACCOUNT.fullmatch, users)):
             message = f"The account that Ansible uses on {host.name} has a name that PAM's rules cannot hold."
-            self.cluster.findings.append(
-                error("part-unavailable", message, self.cluster.options.place("slurm_pam_adopt"))
-            )
+            self.cluster.findings.append(error("part-unavailable", message, self._places[host.name]))
         tests = [
             f"user in {':'.join(users)}",
             *(f"user ingroup {g}" for g in self.cluster.options["slurm_pam_exempt_groups"]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
@@ -63,6 +64,9 @@ _RESTARTS = (
     ),
 )
 _SETTING_NEEDS = {name: (need, until) for need, until, names in _RESTARTS for name in names.split()}
+# Before 23.11 a reconfigure passes over a plugin that does not load, and the next start dies on it.
+_PLUGIN = re.compile(r"(Type|Plugins?)$")
+_PLUGIN_NEED = (Need.RESTART_CONTROLLER, V23_11)
 _NODES_RECONFIGURE_FROM = V24_11
 
 
@@ -96,7 +100,7 @@ def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
     for name, text in _changed(old.settings, new.settings):
-        need, until = _SETTING_NEEDS.get(name, (Need.RECONFIGURE, NEVER))
+        need, until = _SETTING_NEEDS.get(name, _PLUGIN_NEED if _PLUGIN.search(name) else (Need.RECONFIGURE, NEVER))
         option = options.find("slurm", name)
         # A survey hides passwords, so they cannot be compared by meaning.
         if not (option and option.secret):

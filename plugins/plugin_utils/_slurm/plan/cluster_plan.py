@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from ....module_utils._findings import Finding, error
 from ....module_utils._host.files import ABSENT
@@ -11,13 +12,13 @@ from ....module_utils._slurm.host.survey import without_passwords
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ..._munge.key import Choice
-from ..._munge.plan import MungePlan, plan_munge
+from ..._munge.plan import MungePlan, clock_findings, plan_munge
 from ..files import shared_files
 from ..kit import Entry
 from ..model import Model
 from . import danger
 from .changes import Difference, Need, differences
-from .keys import key_sources, lacking_keys
+from .keys import disputed_keys, key_findings, key_sources, lacking_keys
 from .names import name_findings
 from .observed import Observed
 from .preflight import preflight_findings
@@ -58,6 +59,8 @@ class ClusterPlan:
         self.work = self._work()
 
         cluster.findings.extend(preflight_findings(model, seen, self.wanted))
+        cluster.findings.extend(key_findings(seen, self.key_sources))
+        cluster.findings.extend(clock_findings(seen.surveys, cluster.inventory.place))
         cluster.findings.extend(name_findings(model, seen))
         cluster.findings.extend(danger.job_loss_findings(self.hazards, seen))
         cluster.findings.extend(danger.enforcement_findings(model, seen) if self.starts_enforcing else ())
@@ -72,11 +75,23 @@ class ClusterPlan:
     def remembered_machines(self) -> dict[str, dict[str, object]]:
         return {host: machine.record() for host, machine in self.model.facts.machines.items()}
 
+    @cached_property
+    def excused(self) -> set[str]:
+        """Hosts that are known to be broken, and must not block a change to the rest."""
+        live = self.seen.live["nodes"] if self.seen.live else {}
+        hosts = set()
+        for host in filter(self.model.node_of.__contains__, self.seen.in_play):
+            node, real = self.model.node_of[host], self.seen.surveys[host]["hardware"]
+            state = live.get(node.name, {})
+            is_put_aside = state.get("closed") and not state["registered"] and state["reason_by"] not in ("", self.user)
+            has_shrunk = node.is_measured and (real["RealMemory"] < node.kind.memory or real["CPUs"] < node.kind.cpus)
+            hosts.update([host] if is_put_aside or has_shrunk else [])
+        return hosts
+
     def expected_nodes(self) -> dict[str, str]:
-        """By host, the nodes that must register. One with less hardware than it had cannot, and has been reported."""
-        drifted = {host for hosts in self.seen.drift.values() for host in hosts}
-        in_play = set(self.seen.in_play) - drifted
-        return {node.host: name for name, node in self.model.nodes.items() if node.host in in_play and node.is_expected}
+        """By host, the nodes that must register."""
+        in_play = set(self.seen.in_play) - self.excused
+        return {host: node.name for host, node in self.model.node_of.items() if host in in_play and node.is_expected}
 
     def is_astray(self, host: str) -> bool:
         """Whether the host's files are neither the wanted ones nor the controller's."""
@@ -89,6 +104,10 @@ class ClusterPlan:
         found = []
         if seen.was_interrupted:
             found.append(Difference("finish what an earlier run left half done", Need.RESTART_TOGETHER))
+        live = seen.live["nodes"] if seen.live else {}
+        returned = [name for name in self.expected_nodes().values() if live.get(name, {}).get("state") == "FUTURE"]
+        # slurmctld sets a node aside when its name does not resolve, and looks again only when it rereads its file.
+        found += [Difference(f"bring back {fold(returned)}", Need.RECONFIGURE)] if returned else []
         shown = {name: without_passwords(text) for name, text in self.files.items()}
         is_on_disk = all(seen.controller["files"].get(name) == text for name, text in shown.items())
         if self.changes_files or not is_on_disk:
@@ -109,11 +128,15 @@ class ClusterPlan:
         }
         behind = set(seen.state.get("behind", ()))
         accounts = accounts_to_create(seen, self.wanted, self.user)
+        # Nothing shows which copy of such a key a running daemon has loaded.
+        disputed = disputed_keys(seen, self.wanted)
         work = {}
         for host in seen.in_play:
             survey = seen.surveys[host]
             keys = lacking_keys(self.wanted[host], survey, self.key_sources, self.user)
-            is_suspect = self.is_astray(host) or host in behind or bool(keys)
+            is_suspect = (
+                self.is_astray(host) or host in behind or bool(keys) or not disputed.isdisjoint(self.wanted[host].keys)
+            )
             todo = work[host] = host_work(self.wanted[host], survey, self.need, is_suspect)
             todo.accounts, todo.keys = accounts.get(host, []), keys
             if seen.live and host in silent and "slurmd" not in todo.restart:
@@ -126,7 +149,9 @@ class ClusterPlan:
         """Saved state follows StateSaveLocation, and forgets a cluster name that slurmctld would refuse."""
         home = self.state_directory
         former = str(self.seen.proven.settings.get("StateSaveLocation", "/var/spool")) if self.seen.proven else home
-        if former.rstrip("/") != home:
+        # Once the file names the new directory, slurmctld may have written newer state there.
+        has_moved = self.seen.on_disk and str(self.seen.on_disk.settings.get("StateSaveLocation")).rstrip("/") == home
+        if former.rstrip("/") != home and not (has_moved and self.seen.was_interrupted):
             kept = [entry for entry in work.entries if entry.path != home]
             homes = [replace(e, inherits=former) for e in self.wanted[self.seen.keeper].entries if e.path == home]
             work.entries = [*homes, *kept]
@@ -158,7 +183,7 @@ class ClusterPlan:
             reasons = "; ".join(difference.text for difference in self.differences[:3])
             message = f"This change ({reasons}) must reach {fold(left_out)} too, outside --limit. Run without it."
             yield error("limit-too-narrow", message, place)
-        elif seen.keeper not in seen.in_play and (not seen.live or self.differences):
+        elif seen.keeper not in seen.in_play and (not seen.live or not self._has_shared_files(seen.keeper)):
             cause = seen.controller["why_not_live"] or "its files were edited"
             yield error("limit-too-narrow", f"Include the controller {seen.keeper} in the run: {cause}.", place)
         live_nodes = seen.proven.nodes if seen.proven else {}

@@ -10,6 +10,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.jobs import VITAL_SETTINGS, endangered, named
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.versions import V23_11, Version
+from ..hostnames import short_name
 from ..model import Model
 from .changes import reshaped_nodes
 from .observed import Observed
@@ -38,18 +39,38 @@ def hazards(model: Model, wanted: Meaning, seen: Observed) -> list[Hazard]:
     found = list({hazard.setting: hazard for old in settings for hazard in _of_settings(model, old, wanted)}.values())
     if removed := fold(nodes - wanted.nodes.keys()):
         found.append(Hazard(f"Removing {removed}", {"removed": removed}, place))
-    if reshaped := fold(name for old in files for name in reshaped_nodes(old, wanted)):
+    # Where the old files cannot be read, any node may be changing.
+    changing = [name for old in files for name in reshaped_nodes(old, wanted)] if files else nodes & wanted.nodes.keys()
+    if reshaped := fold(changing):
         found.append(Hazard(f"Changing the layout or address of {reshaped}", {"reshaped": reshaped}, place))
+    leaving = (host for host in seen.in_play if host not in model.node_of and seen.surveys[host]["slurm"]["jobs"])
+    if retired := fold({*map(short_name, leaving)} - (nodes - wanted.nodes.keys())):
+        found.append(Hazard(f"Stopping slurmd on {retired}", {"reshaped": retired}, place))
     for name in sorted(partitions - wanted.partitions.keys()):
         found.append(Hazard(f"Removing the partition {name}", {"partitions": [name]}, place))
     return found
+
+
+def of_undo(wanted: Meaning, seen: Observed, found: list[Hazard]) -> dict[str, Any]:
+    """The reach of going back from the wanted configuration to the proven one."""
+    old = seen.proven
+    if old is None:
+        return {}
+    reach = {
+        "everything": any(hazard.setting for hazard in found),
+        "removed": fold(wanted.nodes.keys() - old.nodes.keys()),
+        "reshaped": fold(reshaped_nodes(wanted, old)),
+        "partitions": sorted(wanted.partitions.keys() - old.partitions.keys()),
+    }
+    return {key: value for key, value in reach.items() if value}
 
 
 def combined(found: list[Hazard]) -> dict[str, Any]:
     reach: dict[str, Any] = {}
     for hazard in found:
         for key, value in hazard.reach.items():
-            reach[key] = reach[key] + value if key == "partitions" and key in reach else value
+            joint = {"partitions": [], "reshaped": ","}.get(key)
+            reach[key] = value if joint is None or key not in reach else reach[key] + joint + value
     return reach
 
 
@@ -77,11 +98,22 @@ def job_loss_findings(found: list[Hazard], seen: Observed) -> Iterator[Finding]:
         )
         fix = "Restore StateSaveLocation, wait for them to end, or set slurm_allow_job_loss."
         losses = [(cause, fix, seen.cluster.inventory.place)]
+    elif _has_lost_state(seen) and (unseen := fold(host for host in seen.cluster.compute if host not in seen.surveys)):
+        cause = f"{seen.keeper} has no saved state, so starting slurmctld there would kill any job on {unseen}."
+        losses = [(cause, "Include them in the run, or set slurm_allow_job_loss.", seen.cluster.inventory.place)]
     for cause, fix, place in losses:
         if options["slurm_allow_job_loss"]:
             yield warning("job-loss", f"{cause} slurm_allow_job_loss permits it.", place)
         else:
             yield error("job-loss", f"{cause} {fix}", place)
+
+
+def _has_lost_state(seen: Observed) -> bool:
+    """A controller that was rebuilt or wiped, as opposed to one that has never started."""
+    is_rebuilt = not seen.surveys[seen.keeper]["record"] and any(
+        s["slurm"]["configured"] for s in seen.surveys.values()
+    )
+    return not seen.controller["saved_name"] and bool(seen.state["files"] or is_rebuilt)
 
 
 def enforces(settings: dict[str, Any]) -> bool:
@@ -98,12 +130,18 @@ def enforcement_findings(model: Model, seen: Observed) -> Iterator[Finding]:
     jobs = [
         job for job in (seen.live and seen.live["jobs"]) or [] if (job["account"], job["user"].lower()) not in known
     ]
-    if jobs and not seen.cluster.options["slurm_allow_job_loss"]:
+    place = model.settings("AccountingStorageEnforce")[0].place
+    if seen.cluster.options["slurm_allow_job_loss"]:
+        return
+    if not seen.live and seen.controller["saved_jobs"]:
+        message = "AccountingStorageEnforce may lose jobs, and slurmctld cannot say which. Run without it first."
+        yield error("users-unassociated", message, place)
+    if jobs:
         message = (
             f"AccountingStorageEnforce would lose {named(jobs)}: {', '.join(sorted({job['user'] for job in jobs}))} "
             "has no association for it. Declare the user and account in slurm_users first."
         )
-        yield error("users-unassociated", message, model.settings("AccountingStorageEnforce")[0].place)
+        yield error("users-unassociated", message, place)
 
 
 def _of_settings(model: Model, old: dict[str, Any], wanted: Meaning) -> Iterator[Hazard]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from ....module_utils._findings import Finding, error
 from ..kit import Key, Wanted
 from .observed import Observed
 
 
 def key_sources(seen: Observed, wanted: dict[str, Wanted]) -> dict[str, dict[str, Any]]:
-    """By key name. A running controller's copy wins, then the commonest; with none anywhere, one is generated."""
+    """By key name. The commonest copy wins, then the controller's; with none anywhere, one is generated."""
     copies: dict[str, dict[str, tuple[Key, str]]] = {}
     for host, survey in seen.surveys.items():
         for key in wanted[host].keys:
@@ -19,12 +20,29 @@ def key_sources(seen: Observed, wanted: dict[str, Wanted]) -> dict[str, dict[str
     for name, by_host in copies.items():
         counts = Counter(fingerprint for _, fingerprint in by_host.values() if fingerprint)
         held = [host for host, (_, fingerprint) in by_host.items() if fingerprint]
-        holder = max(
-            held, key=lambda host: (bool(seen.live) and host == seen.keeper, counts[by_host[host][1]]), default=""
-        )
+        holder = max(held, key=lambda host: (counts[by_host[host][1]], host == seen.keeper), default="")
         key, fingerprint = by_host[holder or next(iter(by_host))]
         sources[name] = {"holder": holder, "path": key.path, "size": key.size, "fingerprint": fingerprint}
     return sources
+
+
+def disputed_keys(seen: Observed, wanted: dict[str, Wanted]) -> set[Key]:
+    """The keys of which hosts hold different copies."""
+    copies = {
+        (key, fingerprint)
+        for host, survey in seen.surveys.items()
+        for key in wanted[host].keys
+        if (fingerprint := survey["keys"].get(key.path, {}).get("fingerprint"))
+    }
+    return {key for key, count in Counter(key for key, _ in copies).items() if count > 1}
+
+
+def key_findings(seen: Observed, sources: dict[str, dict[str, Any]]) -> list[Finding]:
+    compute = seen.cluster.compute
+    if "slurm" not in sources or sources["slurm"]["holder"] or not compute or any(map(seen.surveys.get, compute)):
+        return []
+    message = f"No compute node was reached, and {compute[0]} may hold a slurm.key, so none will be made. Include one."
+    return [error("key-unknown", message, seen.cluster.inventory.place)]
 
 
 def lacking_keys(wanted: Wanted, survey: dict[str, Any], sources: dict[str, dict[str, Any]], user: str) -> list[Key]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -19,6 +20,7 @@ from ..hostnames import short_name
 from ..platforms import System
 
 Survey = dict[str, Any]
+_INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
 _FILES = ("slurm", "cgroup", "gres", "topology")
 
 
@@ -80,10 +82,11 @@ class Observed:
     def meaning_of(self, files: dict[str, str]) -> Meaning | None:
         """None where the files cannot be read whole."""
         version = self.facts.version
-        texts = {name: _with_includes(files, f"{name}.conf") for name in _FILES if f"{name}.conf" in files}
-        parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items() if text is not None}
-        if "slurm" not in parsed or not parsed["slurm"].complete:
+        texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
+        # What the survey could not splice in must not be looked for on this machine.
+        if "slurm" not in texts or any(map(_INCLUDE.search, texts.values())):
             return None
+        parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
         return meaning(Config(**parsed), version)
 
     def _in_live_order(self, reached: dict[str, Survey]) -> list[str]:
@@ -158,17 +161,3 @@ class Observed:
 
 def _standing(controller: dict[str, Any]) -> tuple[int, bool]:
     return controller["state"].get("serial", 0), bool(controller["live"])
-
-
-def _with_includes(files: dict[str, str], name: str, depth: int = 0) -> str | None:
-    """The controller's files are not on this machine, so what they include is spliced in from the survey."""
-    if name not in files or depth > len(files):
-        return None
-    parts = []
-    for line in files[name].splitlines(keepends=True):
-        words = line.split() if line[:7].lower() == "include" else []
-        part = _with_includes(files, words[1].rpartition("/")[2], depth + 1) if len(words) > 1 else line
-        if part is None:
-            return None
-        parts.append(part if part.endswith("\n") else f"{part}\n")
-    return "".join(parts)

@@ -40,6 +40,7 @@ def host_orders(plan: ClusterPlan, key_positions: dict[str, int]) -> dict[str, d
             "new_keys": [
                 {"path": key.path, "owner": plan.user, "source": key_positions[key.name]} for key in work.keys
             ],
+            "is_excused": host in plan.excused and host not in seen.controllers,
             "ports": work.ports,
             "shared_state": _shared_state(plan, host),
             "database": _database(plan, host),
@@ -76,6 +77,7 @@ def _database(plan: ClusterPlan, host: str) -> dict[str, Any]:
 def _daemon_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
     work, wanted = plan.work[host], plan.wanted[host]
     is_together = plan.need == Need.RESTART_TOGETHER
+    is_checked = "slurmd" in wanted.daemons and _reconfigures(plan) and host not in plan.excused
     # A configless slurmd cannot start without the controller.
     early = ("slurmdbd", "slurmd") if is_together and wanted.has_shared_files else ("slurmdbd",)
     restarts = [wanted.daemons[name]._asdict() for name in work.restart if name != "mariadb"]
@@ -86,7 +88,7 @@ def _daemon_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
         "before_controller": [daemon for daemon in restarts if daemon["name"] in early],
         "controller": [daemon for daemon in restarts if daemon["name"] == _CONTROLLER],
         "after_controller": [daemon for daemon in restarts if daemon["name"] not in (*early, _CONTROLLER)],
-        "check": [wanted.daemons["slurmd"]._asdict()] if "slurmd" in wanted.daemons and _reconfigures(plan) else [],
+        "check": [wanted.daemons["slurmd"]._asdict()] if is_checked else [],
     }
 
 
@@ -98,12 +100,14 @@ def _undo_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
     returning = [name for name in disturbed if name == _CONTROLLER or _was_in_service(plan, host, name)]
     # Without a file of its own, a slurmd fetches one from the controller.
     early = ("slurmdbd", "slurmd") if survey["slurm"]["configured"] else ("slurmdbd",)
+    logs = {name: daemon.log_file for name, daemon in plan.wanted[host].daemons.items()}
+    restarts = [{"name": name, "log_file": logs.get(name, "")} for name in returning]
     return {
         "stop": [name for name in disturbed if name == _CONTROLLER or name not in returning],
         "database": _database(plan, host) if "slurmdbd" in returning else {},
-        "before_controller": [{"name": name} for name in returning if name in early],
-        "controller": [{"name": name} for name in returning if name == _CONTROLLER],
-        "after_controller": [{"name": name} for name in returning if name not in (*early, _CONTROLLER)],
+        "before_controller": [daemon for daemon in restarts if daemon["name"] in early],
+        "controller": [daemon for daemon in restarts if daemon["name"] == _CONTROLLER],
+        "after_controller": [daemon for daemon in restarts if daemon["name"] not in (*early, _CONTROLLER)],
     }
 
 

@@ -33,7 +33,8 @@ def questions(plan: ClusterPlan, purpose: str) -> dict[str, str]:
                 "associations": plan.starts_enforcing,
                 "controller_answers": key[2],
                 "endpoints": list(endpoints(plan, role == "controller")) if purpose == "doctor" else [],
-                "pam": plan.model.cluster.options["slurm_pam_adopt"],
+                "pam": "pam" in wanted.package_roles,
+                "state_directory": plan.state_directory,
                 "candidates": purpose == "upgrade",
             }
             paths[key] = hand_over(subjects)
