@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from . import images
 from .podman import LIMITS, PODMAN, exists, podman
@@ -54,15 +55,14 @@ class Lab:
             podman("run", "--detach", "--systemd=always", *LIMITS, *identity, *network, *options, image, "/sbin/init")
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._prepare, names))
-        known = json.loads(self.connections.read_text())["all"]["hosts"] if self.connections.exists() else {}
-        known.update({name: self._through_podman(name) for name in names})
-        self.connections.write_text(json.dumps({"all": {"hosts": known}}, indent=1))
+        self._connect({**self._connected(), **{name: self._through_podman(name) for name in names}})
 
     def image_of(self, host: str) -> str:
         return podman("inspect", "--format={{.ImageName}}", self.container(host)).strip()
 
-    def discard(self, host: str) -> None:
-        podman("rm", "--force", "--time=0", self.container(host))
+    def discard(self, *hosts: str) -> None:
+        podman("rm", "--force", "--time=0", *map(self.container, hosts))
+        self._connect({name: settings for name, settings in self._connected().items() if name not in hosts})
 
     def power_off(self, host: str) -> None:
         podman("stop", "--time=20", self.container(host))
@@ -94,6 +94,12 @@ class Lab:
             "ansible_ssh_common_args": shlex.join(word for setting in settings for word in ("-o", setting)),
             "ansible_python_interpreter": "/usr/bin/python3",
         }
+
+    def _connected(self) -> dict[str, Any]:
+        return dict(json.loads(self.connections.read_text())["all"]["hosts"]) if self.connections.exists() else {}
+
+    def _connect(self, hosts: dict[str, Any]) -> None:
+        self.connections.write_text(json.dumps({"all": {"hosts": hosts}}, indent=1))
 
     def _prepare(self, host: str) -> None:
         # systemctl cannot ask until systemd has made its socket.

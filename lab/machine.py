@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import socket
 import subprocess
@@ -41,7 +40,7 @@ class Machine(Lab):
         options = [word for option in (*system, rest) for word in option.split()]
         subprocess.run([*AS_ROOT, "qemu-system-x86_64", *options, "-append", "root=/dev/vda rw quiet"], check=True)
         connection = {**self.connection(SSH_SETTINGS), "ansible_host": "127.0.0.1", "ansible_port": port}
-        self.connections.write_text(json.dumps({"all": {"hosts": {"vm": {**connection, "ansible_timeout": 60}}}}))
+        self._connect({"vm": {**connection, "ansible_timeout": 60}})
         deadline = time.monotonic() + _BOOT_SECONDS
         while self.ssh("true").returncode:
             if time.monotonic() > deadline:
@@ -49,7 +48,7 @@ class Machine(Lab):
             time.sleep(2)
 
     def ssh(self, command: str, user: str = USER) -> subprocess.CompletedProcess[str]:
-        port = json.loads(self.connections.read_text())["all"]["hosts"]["vm"]["ansible_port"]
+        port = self._connected()["vm"]["ansible_port"]
         settings = [f"-o{setting}" for setting in (*SSH_SETTINGS, "BatchMode=yes", "ConnectTimeout=30")]
         argv = ["ssh", *settings, f"-i{self.key}", f"-p{port}", f"{user}@127.0.0.1", command]
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, check=False)

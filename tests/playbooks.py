@@ -9,6 +9,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -79,6 +81,13 @@ class Inventory:
             if line.startswith("TASK") and task in line:
                 return process, output
         raise AssertionError(f"The task {task!r} never came:\n{output}")
+
+
+def role_example(role, folder):
+    """The playbook that ansible-doc shows for the role."""
+    specs = yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())
+    (folder / "example.yml").write_text(specs["argument_specs"]["main"]["examples"])
+    return folder / "example.yml"
 
 
 def family(pid):

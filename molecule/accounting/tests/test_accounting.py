@@ -3,6 +3,8 @@
 import json
 import threading
 
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounting_settings import SETTINGS
+
 from tests.live import assert_hidden, eventually
 
 JWT_KEY = "/etc/slurm/jwt_hs256.key"
@@ -113,6 +115,45 @@ def test_a_qos_limit_refuses_a_job_until_it_is_edited(site):
     eventually(lambda: site.works("ctl", "srun -t 60 true", "deploy"))
     assert site.converge().changed == 0
     assert password(site) == before
+
+
+def test_every_setting_can_be_set_changed_and_cleared(site):
+    """The module reads the database back, and fails on a setting that Slurm does not show as it was declared."""
+    samples = {
+        "number": (3, 4),
+        "fraction": (0.5, 0.25),
+        "seconds": (30, 90),
+        "time": ("1-00:00:00", 90),
+        "tres": ("cpu=4,mem=1G", "node=2"),
+    }
+    words = {
+        "Flags": ("DenyOnLimit,NoReserve", "NoDecay"),
+        "Preempt": ("normal", "short"),
+        "PreemptMode": ("requeue", "cancel"),
+        "Description": ("One, two", "three"),
+        "Organization": ("Here", "there"),
+        "QOS": ("normal,short", "short"),
+        "DefaultQOS": ("short", "short"),
+    }
+
+    def every(entity, turn):
+        values = {name: words.get(name) or samples[kind] for name, kind in SETTINGS[entity].items()}
+        return {name: pair[turn] if turn < 2 else None for name, pair in values.items()}
+
+    site.write("group_vars/all/site.yml", ENFORCED + DECLARED.format(wall="02:00:00"))
+    for turn, parent in enumerate(("science", "physics", "root")):
+        associations = {"full": every("association", turn), "science": {"Partition": "batch", "MaxJobs": turn + 1}}
+        declared = {
+            "slurm_qos": {"full": every("qos", turn)},
+            "slurm_accounts": {"full": {"Parent": parent, **every("account", turn), **every("association", turn)}},
+            "slurm_users": {"ada": {"AdminLevel": ("Operator", "Admin", None)[turn], "accounts": associations}},
+        }
+        site.write("group_vars/all/every.json", json.dumps(declared))
+        assert site.converge().changed == 1
+        assert listed(site, "qos full format=MaxWall,GrpTRES") == [
+            ("1-00:00:00|cpu=4,mem=1G", "01:30:00|node=2", "|")[turn]
+        ]
+    site.sh("ctl", "sacctmgr -i delete user ada")
 
 
 def test_2000_users_take_as_many_reads_as_one_and_only_pruning_removes_them(site):

@@ -3,6 +3,7 @@
 import re
 
 from tests.live import eventually
+from tests.playbooks import role_example
 
 HOSTS = ("ctl", "n1", "n2", "login")
 
@@ -31,6 +32,12 @@ def test_measured_hardware_is_what_slurmd_sees(site):
     assert cpus == real["CPUs"]
     assert layout == f"{real['SocketsPerBoard']}:{real['CoresPerSocket']}:{real['ThreadsPerCore']}"
     assert 0.97 * int(real["RealMemory"]) < int(memory) < int(real["RealMemory"])
+
+
+def test_the_role_works_from_a_users_own_playbook(site, tmp_path):
+    site.sh("n2", "systemctl stop slurmd")
+    site.succeeds(role_example("slurm", tmp_path)).says("n2: start slurmd")
+    assert site.srun("login", "-N2") == ["n1", "n2"]
 
 
 def test_logs_rotate_without_a_reconfigure(site):

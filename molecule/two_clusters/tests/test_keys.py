@@ -3,6 +3,7 @@
 import base64
 
 from tests.live import MUNGE_KEY, assert_hidden
+from tests.playbooks import role_example
 
 SUPPLIED = bytes(range(256))
 
@@ -67,8 +68,9 @@ def test_a_rebuilt_controller_gets_the_clusters_key_and_no_key_is_shown(site):
 def test_the_role_munge_works_alone(site, tmp_path):
     site.add_hosts("b1", "m1", "m2")
     site.write("hosts", "[others]\nm[1:2]\n")
-    playbook = tmp_path / "munge.yml"
-    playbook.write_text("- {hosts: others, gather_facts: false, roles: [batchyard.cluster.munge]}")
+    site.lab.discard("a0", "a1", "b0", "b1")
+    playbook = role_example("munge", tmp_path)
+    site.fails(playbook, "--limit=m1").says("none will be made")
     from_the_image = site.key("m1")
     outcome = site.succeeds(playbook, "-vvv", "--diff")
     assert site.key("m1") == site.key("m2") != from_the_image

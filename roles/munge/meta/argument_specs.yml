@@ -5,6 +5,12 @@ argument_specs:
     description:
       - A running cluster keeps its key. A new one gets the supplied key, or else a generated one.
       - The run ends by decoding, on every host, a credential that another host made.
+    examples: |
+      - name: Give these hosts one munge key
+        hosts: all
+        gather_facts: false
+        roles:
+          - batchyard.cluster.munge
     options:
       munge_key:
         type: str

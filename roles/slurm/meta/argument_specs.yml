@@ -6,6 +6,12 @@ argument_specs:
       - Hosts take their parts from the groups C(slurm_controller), C(slurm_compute), C(slurm_login),
         C(slurm_database) and C(slurm_rest). The role sets up munge itself.
       - Every definition of a layered variable is merged, so each holds only what differs.
+    examples: |
+      - name: Converge Slurm
+        hosts: slurm_controller:slurm_compute:slurm_login
+        gather_facts: false
+        roles:
+          - batchyard.cluster.slurm
     options:
       slurm_config:
         type: dict

@@ -6,6 +6,12 @@ argument_specs:
       - Renders capacity-scheduler.xml, validates it against the live files, installs it and refreshes the queues.
       - Confirms the result with the active ResourceManager, and undoes a change that fails. It does not install Hadoop.
     author: The batchyard maintainers
+    examples: |
+      - name: Converge the YARN queues
+        hosts: yarn_resourcemanager
+        gather_facts: false
+        roles:
+          - batchyard.cluster.yarn
     options:
       yarn_queues:
         type: dict

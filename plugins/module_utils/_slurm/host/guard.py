@@ -66,9 +66,10 @@ def reopen(client: Client, run: str) -> None:
     for name, state in client.partitions().items():
         if name in closed and state == _closed(closed[name]):
             client.ask("scontrol", "update", f"PartitionName={name}", f"State={closed[name]}")
-    nodes = [name for name, node in client.nodes().items() if node["reason"] == REASON]
-    if nodes:
-        client.ask("scontrol", "update", f"NodeName={fold(nodes)}", "State=UNDRAIN")
+    ours = {name: node["state"] for name, node in client.nodes().items() if node["reason"] == REASON}
+    # UNDRAIN would leave our reason behind. Slurm will not resume a node whose registration it has refused.
+    if nodes := fold(name for name, state in ours.items() if "DRAIN" in state and "INVALID_REG" not in state):
+        client.ask("scontrol", "update", f"NodeName={nodes}", "State=RESUME")
     journal.update(run, closed=None)
 
 

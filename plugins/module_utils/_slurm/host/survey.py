@@ -16,7 +16,10 @@ from .client import Client
 
 HIDDEN = "(hidden)"
 
-_PASSWORD = re.compile(r'^(\s*\w+Pass\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE)
+# An AccountingStoragePass that is a path names a munge socket.
+_PASSWORD = re.compile(
+    r'^(?!\s*AccountingStoragePass\s*=\s*/)(\s*\w+Pass\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE
+)
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
 _INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
 _INCLUDE_DEPTH = 4

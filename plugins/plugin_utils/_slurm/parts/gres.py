@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ....module_utils._findings import Place, error, warning
 from ....module_utils._slurm.config import Config, File, Line, Setting
@@ -48,15 +48,12 @@ class Gres(Part):
             {entry.partition(":")[0] for gres in declared for entry in gres.split(",") if entry[:1].isalpha()}
         )
 
+    def defaults(self) -> dict[str, Any]:
+        return {"AccountingStorageTRES": ["gres/gpu"]} if "gpu" in self._types and self.cluster.databases else {}
+
     def additions(self) -> dict[str, list[str]]:
-        tracked = ["gres/gpu"] if "gpu" in self._types and self.cluster.databases else []
-        # Where the site has switched a default off, it has a reason.
-        wanted = {"GresTypes": self._types, "AccountingStorageTRES": tracked}
-        return {
-            name: items
-            for name, items in wanted.items()
-            if name in self.stated.values or not self.stated.mentions(name)
-        }
+        is_switched_off = self.stated.mentions("GresTypes") and "GresTypes" not in self.stated.values
+        return {} if is_switched_off else {"GresTypes": self._types}
 
     def complete(self, model: Model) -> Config:
         """Nodes with the same lines in the same order share them, because the order numbers the devices."""

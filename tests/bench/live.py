@@ -1,0 +1,78 @@
+"""The benchmarks on lab clusters: python -m tests.bench.live PATH_OF_GALAXYPROJECT_SLURM."""
+
+import os
+import sys
+import tempfile
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from lab import images
+from tests.live import Site, eventually
+
+from .measure import medians, of_playbook, paired, report
+
+ROUNDS = 3
+PING = "- {hosts: all, gather_facts: false, tasks: [ping: {}]}"
+THEIR_VARIABLES = """
+slurm_config: {{SlurmctldHost: ctl, MinJobAge: {age}}}
+slurm_nodes: [{{name: "n[1-4]"}}]
+slurm_partitions: [{{name: batch, Nodes: ALL, Default: "YES"}}]
+slurm_munge_key: {key}
+"""
+
+
+@contextmanager
+def cluster(folder, size):
+    """Both roles read these group names."""
+    site = Site("bench", folder / "inventory")
+    site.lab.remove()
+    try:
+        site.lab.start(images.stocked("bookworm"), ["ctl", *(f"n{n}" for n in range(1, size))])
+        site.write("hosts", f"[slurmservers]\nctl\n[slurmexechosts]\nn[1:{size - 1}]")
+        site.write("group_vars/all.yml", "{}")
+        # Opens the SSH connections, which both sides then reuse.
+        of_playbook(site.sources, folder / "ping.yml")
+        yield site
+    finally:
+        site.lab.remove()
+
+
+def unchanged(folder, size):
+    with cluster(folder, size) as site:
+        converge, ping = (
+            partial(of_playbook, site.sources, playbook) for playbook in ("site.yml", folder / "ping.yml")
+        )
+        converge()
+        ours, baseline = paired(5, converge, ping)
+    report(f"site.yml with nothing to change, {size} hosts", ours, "a `ping` play", baseline)
+
+
+def converge_and_change(folder, playbook, variables):
+    with cluster(folder, 5) as site:
+        costs = []
+        for age in (400, 500):
+            site.write("group_vars/all.yml", variables.format(age=age, key=folder / "munge.key"))
+            costs.append(of_playbook(site.sources, playbook))
+        eventually(lambda: site.setting("ctl", "MinJobAge") == "500 sec")
+        return costs
+
+
+def against(folder, role):
+    (folder / "munge.key").write_bytes(os.urandom(128))
+    (folder / "theirs.yml").write_text(f"- {{hosts: all, become: true, roles: ['{role}']}}")
+    sides = (("site.yml", "slurm_config: {{MinJobAge: {age}}}"), (folder / "theirs.yml", THEIR_VARIABLES))
+    rounds = [[converge_and_change(folder, *side) for side in sides] for _ in range(ROUNDS)]
+    for step, work in enumerate(("A first converge with packages installed", "A one-setting change")):
+        ours, theirs = (medians([each[side][step] for each in rounds]) for side in (0, 1))
+        report(f"{work}, 5 hosts", ours, "galaxyproject.slurm", theirs)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not Path(sys.argv[1], "tasks").is_dir():
+        sys.exit("Name a checkout of the role galaxyproject.slurm: make bench GALAXYPROJECT=PATH")
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "ping.yml").write_text(PING)
+        unchanged(Path(scratch), 5)
+        unchanged(Path(scratch), 25)
+        against(Path(scratch), Path(sys.argv[1]).resolve())

@@ -1,0 +1,121 @@
+"""The benchmarks that need no cluster: python -m tests.bench.offline."""
+
+import gc
+import random
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import hostlist
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand, fold
+from ClusterShell.NodeSet import NodeSet
+
+from lab import images
+from lab.podman import LIMITS, podman
+
+from .inventories import RACK, large
+from .measure import Cost, of_call, of_command, of_playbook, paired, report
+
+ROUNDS = 3
+PLAIN_TEMPLATE = """
+- hosts: localhost
+  connection: local
+  gather_facts: false
+  vars: {ansible_python_interpreter: "{{ ansible_playbook_python }}"}
+  tasks: [template: {src: plain.j2, dest: "{{ playbook_dir }}/plain.conf"}]
+"""
+LOOK_UPS = """{% for h in groups.slurm_compute %}
+NodeName={{ h }} CPUs={{ hostvars[h].cpus }} RealMemory={{ hostvars[h].memory }} Features={{ hostvars[h].rack }}
+{% endfor %}"""
+START = """
+ip address add 127.0.0.2/8 dev lo
+install -d -o munge /run/munge && runuser -u munge munged
+install -d -o slurm /run/slurmctld
+cp /files/*.conf /etc/slurm && slurmctld
+for second in $(seq 120); do scontrol ping | grep -q UP && break; sleep 1; done
+sinfo -h -o '%R %N'
+"""
+
+
+def in_judge(folder, script):
+    isolated = ["--rm", "--network=none", "--cap-add=NET_ADMIN", f"--volume={folder}:/files:ro"]
+    return podman("run", *isolated, *LIMITS, images.judge("trixie"), "bash", "-c", script)
+
+
+def render(inventory):
+    return of_playbook(inventory.sources, "batchyard.cluster.render", "-e", f"render_dir={inventory.folder}.out")
+
+
+def planning(inventory):
+    return of_command(sys.executable, "-m", "tests.bench.planning", inventory.folder)
+
+
+def rendering(folder):
+    (folder / "plain.yml").write_text(PLAIN_TEMPLATE)
+    (folder / "plain.j2").write_text(LOOK_UPS)
+    big = large(folder / "big", 10_000)
+    ours, plain = paired(ROUNDS, partial(render, big), partial(of_playbook, big.sources, folder / "plain.yml"))
+    report("`render`, 10,000 hosts in 200 groups", ours, "a plain template", plain)
+
+    partitions = dict(line.split() for line in in_judge(f"{big.folder}.out", START).splitlines())
+    racks = {f"p{rack}": sorted(f"r{rack}n{n:02}" for n in range(1, RACK + 1)) for rack in range(10_000 // RACK)}
+    expected = {**racks, "all": sorted(name for names in racks.values() for name in names)}
+    assert {name: sorted(expand(nodes)) for name, nodes in partitions.items()} == expected
+    print("| A real slurmctld starts on that file and reports its 10,000 nodes and 201 partitions | | | |")
+
+
+def growth(folder):
+    for label, host_vars in (("", False), (", a host_vars file each", True)):
+        small, big = (large(folder / f"{hosts}{host_vars}", hosts, host_vars) for hosts in (1000, 10_000))
+        for name, work in (("`render`", render), ("Two plans", planning)):
+            few, many = paired(ROUNDS, partial(work, small), partial(work, big))
+            report(f"{name}, 10,000 hosts{label}", many, "1,000 hosts", few)
+
+
+def folding():
+    shapes = {
+        "one dimension": [f"node{number:06}" for number in range(103_093)],
+        "two dimensions": [f"r{rack:03}n{number:03}" for rack in range(322) for number in range(321)],
+    }
+    folds = {
+        "ours": fold,
+        "python-hostlist": hostlist.collect_hostlist,
+        "ClusterShell": lambda n: str(NodeSet.fromlist(n)),
+    }
+    for shape, every in shapes.items():
+        names = random.Random(1).sample(every, 100_000)
+        costs = dict(zip(folds, paired(ROUNDS, *(partial(of_call, function, names) for function in folds.values()))))
+        ours, lengths = costs.pop("ours"), {name: len(function(names)) for name, function in folds.items()}
+        better = min(costs, key=costs.get)
+        sizes = f"{lengths.pop('ours'):,} characters against {min(lengths.values()):,}"
+        report(f"`hostlist_fold`, 100,000 names, {shape} ({sizes})", ours, better, costs[better])
+
+
+def validating(folder):
+    nodes = "".join(
+        f"NodeName=n{n} NodeAddr=127.1.{n // 250}.{n % 250} CPUs=64 RealMemory={50000 + n}\n" for n in range(10_000)
+    )
+    (folder / "slurm.conf").write_text(
+        f"ClusterName=a\nSlurmctldHost=localhost\n{nodes}PartitionName=a Nodes=ALL Default=YES\n"
+    )
+
+    def validate():
+        # As the module does.
+        gc.disable()
+        assert not check(read_config(f"{folder}/slurm.conf", (24, 11)), (24, 11))
+        gc.enable()
+
+    timed = "TIMEFORMAT=%R; { time SLURM_CONF=/files/slurm.conf scontrol show hostnames x >/dev/null; } 2>&1"
+    ours, theirs = paired(ROUNDS, partial(of_call, validate), lambda: Cost(float(in_judge(folder, timed))))
+    report("`slurm_validate`'s core, 10,000 NodeName lines", ours, "`scontrol` 24.11", theirs)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        rendering(Path(scratch))
+        folding()
+        validating(Path(scratch))
+        growth(Path(scratch))
