@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import images
-from .podman import LIMITS, PODMAN, exists, podman
+from .podman import AS_ROOT, LIMITS, PODMAN, exists, podman
 
 HOME = Path(__file__).resolve().parents[1] / ".lab" / "labs"
 USER = "deploy"
@@ -53,6 +53,7 @@ class Lab:
             identity = [f"--name={self.container(name)}", f"--hostname={host.rpartition('=')[2]}"]
             network = [f"--network={self.name}", f"--network-alias={name}", f"--label={_LABEL}={self.name}"]
             podman("run", "--detach", "--systemd=always", *LIMITS, *identity, *network, *options, image, "/sbin/init")
+        self._pin_bridge()
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._prepare, names))
         self._connect({**self._connected(), **{name: self._through_podman(name) for name in names}})
@@ -94,6 +95,12 @@ class Lab:
             "ansible_ssh_common_args": shlex.join(word for setting in settings for word in ("-o", setting)),
             "ansible_python_interpreter": "/usr/bin/python3",
         }
+
+    def _pin_bridge(self) -> None:
+        """A bridge otherwise changes its MAC address as hosts come and go, and the rest lose DNS for a minute."""
+        bridge = podman("network", "inspect", "--format={{.NetworkInterface}}", self.name).strip()
+        address = Path("/sys/class/net", bridge, "address").read_text().strip()
+        subprocess.run([*AS_ROOT, "ip", "link", "set", "dev", bridge, "address", address], check=True)
 
     def _connected(self) -> dict[str, Any]:
         return dict(json.loads(self.connections.read_text())["all"]["hosts"]) if self.connections.exists() else {}

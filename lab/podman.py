@@ -18,6 +18,7 @@ _PACKAGES = [
     "aardvark-dns",
     "catatonit",
     "debian-archive-keyring",
+    "iproute2",
     "iptables",
     "mmdebstrap",
     "netavark",

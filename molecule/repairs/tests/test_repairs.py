@@ -55,7 +55,7 @@ def test_site_repairs_a_controller_whose_file_and_key_were_overwritten(site):
 def test_site_restarts_a_stopped_controller_and_a_daemon_whose_package_changed(site):
     before = site.started("n1", "slurmd")
     site.sh("ctl", "systemctl stop slurmctld")
-    site.sh("n1", "cp /usr/sbin/slurmd /usr/sbin/slurmd.new && mv /usr/sbin/slurmd.new /usr/sbin/slurmd")
+    site.sh("n1", "f=$(readlink -f /usr/sbin/slurmd) && cp $f $f.new && mv $f.new $f")
     site.fails("doctor").says("ctl: slurmctld is not running", "n1: slurmd still runs the program")
     site.converge()
     assert site.started("n1", "slurmd") != before

@@ -101,6 +101,10 @@ def test_unknown_counts_as_busy(inventory):
     seen["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
     assert not plan(inventory, seen).errors
     assert "which is unknown" in plan(inventory, seen, all="slurm_profile: cloud").errors["job-loss"]
+    seen["ctl"]["controller"]["state"]["pending"] = {
+        "cleared": [hazard.what for hazard in plan(inventory, seen).hazards]
+    }
+    assert not plan(inventory, seen).errors
 
 
 def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory):

@@ -46,7 +46,7 @@ class Change:
                 )
         # Starting a stopped daemon leaves nothing half done, whatever becomes of the run.
         if self._orders["writes"]:
-            journal.update(self._run, pending={"change": self._orders["change"]})
+            journal.update(self._run, pending={"change": self._orders["change"], "cleared": self._orders["hazards"]})
         return note
 
     def reconfigure(self) -> str:
@@ -95,6 +95,8 @@ class Change:
 
     def drain(self, batch: int) -> list[str]:
         """Closes one batch of nodes, waits for their jobs, and returns the nodes that still have some."""
+        # What has been upgraded so far must work before more is touched.
+        self._proof().nodes_register(self._orders["expected"])
         guard.reopen(self._client, self._run)
         nodes = "".join(self._orders["batches"][batch : batch + 1])
         guard.close(self._client, self._run, {"reshaped": nodes})

@@ -44,6 +44,7 @@ def change_orders(plan: ClusterPlan) -> dict[str, Any]:
         "files": plan.files,
         "change": change_id(plan),
         "danger": danger.combined(plan.hazards) if seen.live else {},
+        "hazards": [hazard.what for hazard in plan.hazards],
         "danger_of_undo": danger.of_undo(plan.meaning, seen, plan.hazards),
         "writes": plan.need > Need.NOTHING or any(work.entries or work.keys for work in plan.work.values()),
         "may_cancel": model.cluster.options["slurm_allow_job_loss"],

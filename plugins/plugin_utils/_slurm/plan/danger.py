@@ -89,7 +89,9 @@ def job_loss_findings(found: list[Hazard], seen: Observed) -> Iterator[Finding]:
     elif seen.controller["saved_jobs"]:
         fix = "Run without this change to bring slurmctld back, then make it; or set slurm_allow_job_loss."
         cause = f"may lose jobs, and which is unknown: {seen.controller['why_not_live']}."
-        losses = [(f"{hazard.what} {cause}", fix, hazard.place) for hazard in found]
+        # A killed run had cleared these of jobs before it stopped slurmctld.
+        cleared = seen.state.get("pending", {}).get("cleared", ())
+        losses = [(f"{hazard.what} {cause}", fix, hazard.place) for hazard in found if hazard.what not in cleared]
     elif busy and not seen.surveys[seen.keeper]["units"]["slurmctld"]["running"]:
         jobs_there = sorted({job for survey in seen.surveys.values() for job in survey["slurm"]["jobs"]})
         cause = (
