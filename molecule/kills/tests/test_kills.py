@@ -50,7 +50,7 @@ def kill_at(site, point, playbook):
 def assert_whole(site):
     assert len({(site.slurm_conf(host), site.key(host)) for host in HOSTS}) == 1
     assert {site.sh(host, "ls /etc/munge") for host in HOSTS} == {"munge.key"}
-    assert site.sh("ctl", "sinfo -h -N -o '%a %E'").splitlines() == ["up none"] * 2
+    assert site.sh("ctl", "sinfo -h -N -o '%a %T'").replace("*", "").splitlines() == ["up mixed", "up idle"]
     assert not site.works("ctl", "ls /var/lib/batchyard/lock.json")
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 

@@ -66,12 +66,10 @@ def reopen(client: Client, run: str) -> None:
     for name, state in client.partitions().items():
         if name in closed and state == _closed(closed[name]):
             client.ask("scontrol", "update", f"PartitionName={name}", f"State={closed[name]}")
-    ours = {name: node["state"] for name, node in client.nodes().items() if node["reason"] == REASON}
-    drained = {name: state for name, state in ours.items() if "DRAIN" in state and "INVALID_REG" not in state}
-    # UNDRAIN leaves our reason behind, but RESUME is refused until a restarted slurmctld has heard from the node.
-    for verb, is_unknown in (("RESUME", False), ("UNDRAIN", True)):
-        if nodes := fold(name for name, state in drained.items() if ("UNKNOWN" in state) == is_unknown):
-            client.ask("scontrol", "update", f"NodeName={nodes}", f"State={verb}")
+    drained = {name: node["state"] for name, node in client.nodes().items() if node["reason"] == REASON}
+    # Slurm will not undrain a node whose registration it has refused.
+    if nodes := fold(name for name, state in drained.items() if "DRAIN" in state and "INVALID_REG" not in state):
+        client.ask("scontrol", "update", f"NodeName={nodes}", "State=UNDRAIN")
     journal.update(run, closed=None)
 
 
