@@ -24,16 +24,22 @@ def answer(query: str, slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel])
         title = _title(model.cluster.name, slurm.target(model))
         found[title] = slurm.search(model, query) if query else changed_by_site(slurm.entries(model))
     for other in yarns:
-        title = _title(other.name, f"Hadoop {other.hadoop.version}")
+        title = _yarn_title(other)
         found[title] = yarn.search(other.merged, query) if query else changed_by_site(yarn.entries(other.merged))
-    if query and not any(found.values()) and not (slurms and slurm.is_option(query)):
-        hint = did_you_mean(query, _names(slurms, yarns))
-        raise Unknown(f"The inventory has no setting, node, partition or queue named {query}.{hint}")
+    if query and not any(found.values()) and not any(slurm.is_option(model, query) for model in slurms):
+        found = {_yarn_title(other): yarn.unset(other.merged, query) for other in yarns}
+        if not any(found.values()):
+            hint = did_you_mean(query, _names(slurms, yarns))
+            raise Unknown(f"The inventory has no setting, node, partition or queue named {query}.{hint}")
     return {title: entries for title, entries in found.items() if entries}
 
 
 def _title(cluster: str, target: str) -> str:
     return f"For {target}" if cluster == DEFAULT_NAME else f"{cluster}, for {target}"
+
+
+def _yarn_title(model: YarnModel) -> str:
+    return _title(model.name, f"Hadoop {model.hadoop.version}")
 
 
 def _names(slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel]) -> set[str]:

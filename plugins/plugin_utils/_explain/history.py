@@ -91,4 +91,6 @@ def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
     text = str(value.typed if value.is_altered else value.data)
     if "\n" in text:
         return f"(text, {len(text.encode(errors='replace'))} bytes)"
-    return _SECRET_PART.sub(rf"\1{HIDDEN}", text) or '""'
+    text = _SECRET_PART.sub(rf"\1{HIDDEN}", text)
+    # In a YARN ACL, a space at either end decides who is let in.
+    return text if text and text == text.strip() else f'"{text}"'

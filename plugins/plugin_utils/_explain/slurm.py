@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...module_utils._slurm import options
 from ...module_utils._slurm.config import Line
@@ -13,7 +14,8 @@ from .._inventory.options import DEFAULTS
 from .._layers.value import Value
 from .._slurm.members import EVERY_NODE
 from .._slurm.model import Model
-from .._slurm.variables import CLUSTER_OPTIONS, LAYERED, canonical_name
+from .._slurm.spelling import names_in
+from .._slurm.variables import CLUSTER_OPTIONS, LAYERED, canonical_name, settings_of
 from .history import HIDDEN, Chain, Entry, Path, Step, chain, settings, steps
 from .search import matches
 
@@ -42,7 +44,7 @@ def search(model: Model, query: str) -> list[Entry]:
     found = [entry for entry in everything if any(matches(entry, name) for name in {query, *aliases})]
     if nodes := _nodes_named(model, query):
         hosts = [model.nodes[name].host for name in sorted(nodes) if model.nodes[name].host]
-        of_nodes = [*_membership(model, nodes), *_of_nodes(model, nodes), *_of_hosts(model, hosts)]
+        of_nodes = [*_membership(model, nodes), *_of_nodes(model, nodes), *_of_hosts(model, hosts, nodes)]
         return [*(entry for entry in found if not entry.nodes), *of_nodes]
     nodes = _nodes_named(model, subject)
     return found or [entry for entry in _of_nodes(model, nodes) if matches(entry, canonical_name("node", key))]
@@ -52,8 +54,15 @@ def target(model: Model) -> str:
     return f"Slurm {options.version_text(model.facts.version)} on {model.facts.system}"
 
 
-def is_option(query: str) -> bool:
-    return any(options.find(section, query) for section in options.SECTIONS)
+def is_option(model: Model, query: str) -> bool:
+    """Alone, or after the name of a node or a partition that can have it."""
+    subject, _, key = query.rpartition(".")
+    if not subject:
+        return any(options.find(section, key) for section in options.SECTIONS)
+    if options.find("node", key) and _nodes_named(model, subject):
+        return True
+    partitions = {line[0].value.lower() for line in partition_lines(model)}
+    return bool(options.find("partition", key)) and subject.lower() in partitions
 
 
 def option_names() -> list[str]:
@@ -137,7 +146,7 @@ def _of_nodes(model: Model, only: set[str] | None = None) -> list[Entry]:
     return [*found, *_of_addresses(model, [name for names in by_kind.values() for name in names])]
 
 
-def _of_hosts(model: Model, hosts: list[str]) -> Iterator[Entry]:
+def _of_hosts(model: Model, hosts: list[str], only: set[str] | None = None) -> Iterator[Entry]:
     for variable in _PER_HOST:
         sharing: dict[tuple[int, ...], tuple[list[Value], list[str]]] = {}
         for host in hosts:
@@ -145,10 +154,25 @@ def _of_hosts(model: Model, hosts: list[str]) -> Iterator[Entry]:
                 sharing.setdefault(tuple(map(id, layers)), (layers, []))[1].append(host)
         for layers, names in sharing.values():
             if variable == _GRES:
-                found = [Entry(variable, steps(variable, layers[::-1]))]
+                own = layers if only is None else [_gres_for(only, layer) for layer in layers]
+                is_for_others = any(layer.data for layer in layers) and not any(layer.data for layer in own)
+                found = [] if is_for_others else [Entry(variable, steps(variable, own[::-1]))]
             else:
                 found = _of_variable(variable, model.cluster.merged_values(variable, layers))
             yield from (entry._replace(nodes=tuple(names)) for entry in found)
+
+
+def _gres_for(nodes: set[str], layer: Value) -> Value:
+    """Without the lines whose NodeName names only other nodes."""
+
+    def applies(line: Value) -> bool:
+        named = settings_of("gres", line).get("NodeName") if line.is_map else None
+        if named is None:
+            return True
+        hostlist = ",".join(str(leaf.data) for leaf in named.leaves())
+        return not nodes.isdisjoint(names_in(hostlist, named.place, []))
+
+    return replace(layer, data=list(filter(applies, layer.data))) if layer.is_list else layer
 
 
 def _of_addresses(model: Model, names: list[str]) -> Iterator[Entry]:

@@ -11,6 +11,9 @@ STOCK = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "json", "ANSIBLE_DISPLAY_SKIPPED_HOST
 SECRETS = ("hunter2", "opensesame", "swordfish", "letmein")
 QUESTIONS = ("", "MaxTime", "procs", "g1", "g2.Features", "old", "SlurmdSpoolDir", "root.prod", "KillWait", "MaxTme")
 QUESTIONS += ("slurm_config", "SelectTypeParameters", "yarn.scheduler.capacity.root.prod.capacity")
+LABEL = "yarn.scheduler.capacity.root.accessible-node-labels.ssd.capacity"
+QUESTIONS += (LABEL, "acl_submit_applications", "prod.user-limit-factor", "dev.user-limit-factor")
+QUESTIONS += ("gpu.State", "g1.Weight", "g9.Weight", "c1", "c2")
 
 
 def vaulted(folder, text):
@@ -63,6 +66,17 @@ def run(tmp_path_factory):
           old: null
         slurm_node_config: {Features+: [a100]}
         slurm_config: {JobCompPass: swordfish}
+        """,
+    )
+    site.write("group_vars/cpu.yml", "slurm_gres_config: [{NodeName: c1, Name: nic, Count: 2}]")
+    site.write(
+        "group_vars/yarn_resourcemanager.yml",
+        """
+        yarn_queues:
+          root:
+            acl_submit_applications: " etl"
+            labels: {ssd: {capacity: 100}}
+            queues: {default: {labels: {ssd: {capacity: 100}}}}
         """,
     )
     site.write("host_vars/g2.yml", "slurm_node_config: {Procs: 8}")
@@ -152,6 +166,27 @@ def test_a_queue_goes_by_hadoops_name(answers):
         ("overrode", "100", "group_vars/all.yml:13"),
     ]
     assert rows(answers["root.prod"]) == rows(answers["yarn.scheduler.capacity.root.prod.capacity"]) == expected
+
+
+def test_a_labels_setting_goes_by_hadoops_name_too(answers):
+    assert [row[:2] for row in rows(answers[LABEL])] == [("yarn_queues.root.labels.ssd.capacity", "100")]
+
+
+def test_the_space_in_an_acl_can_be_seen(answers):
+    assert rows(answers["acl_submit_applications"])[0][1] == '" etl"'
+
+
+def test_a_node_shows_no_gres_line_of_another(answers):
+    assert "Name=nic" in answers["c1"]
+    assert "slurm_gres_config of" not in answers["c2"]
+
+
+def test_a_setting_that_a_queue_partition_or_node_lacks_is_no_error(answers):
+    assert rows(answers["prod.user-limit-factor"])[0][1] == "(not set)"
+    assert "Nothing sets gpu.State" in answers["gpu.State"]
+    assert "Nothing sets g1.Weight" in answers["g1.Weight"]
+    assert "FAILED" in answers["dev.user-limit-factor"]
+    assert "FAILED" in answers["g9.Weight"]
 
 
 def test_without_a_name_it_shows_what_the_site_changed(answers):
