@@ -25,6 +25,7 @@ from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, 
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
 _JINJA = re.compile(r"\{[{%#]")
+_PASSWORD = re.compile(r"(password|secret|token|(access|secret)\.key)$", re.IGNORECASE)
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<fraction>-?[0-9]+\.[0-9]+)")
 
 Settings = dict[str, Any]
@@ -53,6 +54,7 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
         width=1 << 30,
     )
     findings += _losses(properties, text, hadoop, path)
+    findings += _passwords(properties)
     return {} if has_errors(findings) else {"hosts": _HOSTS, f"group_vars/{GROUP}.yml": text}, findings
 
 
@@ -68,6 +70,20 @@ def _with_site_variables(own: Properties, path: str, hadoop: Hadoop, findings: l
                 message = f"The queues use ${{{name}}}, so it is copied into {SCHEDULER}. Change it there from now on."
                 findings.append(warning("adopt-copies-variable", message, site[name].place))
     return properties
+
+
+def _passwords(properties: Properties) -> list[Finding]:
+    """No property may be lost, and plans show every value, so a vault would not keep it secret either."""
+    return [
+        warning(
+            "adopt-copies-password",
+            f"{key} seems to hold a password, which is now in the inventory as plain text. "
+            "Move it to yarn-site.xml, and delete it from the inventory before you commit that.",
+            found.place,
+        )
+        for key, found in properties.items()
+        if _PASSWORD.search(key) and found.value.strip()
+    ]
 
 
 def _nest(properties: Properties) -> Settings:

@@ -42,9 +42,7 @@ class Refresh:
         present = self._present = [path for path in observed.live if path in in_a_file]
         self.added = [path for path in wanted if path not in self._live]
         self.removed = [path for path in present if path not in wanted]
-        self.converted = [
-            path for path in present if path in wanted and _is_leaf(old, path) and not _is_leaf(wanted, path)
-        ]
+        self.converted = [path for path in present if becomes_parent(path, old, wanted)]
         self._drained = [*self.removed, *self.converted]
         self.started = [
             path
@@ -116,6 +114,10 @@ def for_standby(model: Model, wanted: Queues, observed: Observed) -> Properties:
     restarted = {path for path in (*stated, *stopped) if path in wanted and is_running(wanted[path])}
     lines = with_state(with_state({}, sorted(removed), STOPPED), sorted(restarted), RUNNING)
     return {**model.properties, **{key: line for key, line in lines.items() if key not in model.properties}}
+
+
+def becomes_parent(path: str, old: Queues, wanted: Queues) -> bool:
+    return path in wanted and _is_leaf(old, path) and not _is_leaf(wanted, path)
 
 
 def _is_leaf(queues: Queues, path: str) -> bool:

@@ -13,7 +13,7 @@ from ...module_utils._yarn.host.queues import Queues
 from ...module_utils._yarn.judge import Properties, judge
 from .model import Model, verdict_on, xml
 from .observed import Observed
-from .orders import Refresh, for_standby
+from .orders import Refresh, becomes_parent, for_standby
 from .variables import QUEUES
 
 # Settings of yarn-site.xml under which a ResourceManager does not read its local file: the harmless value, and why.
@@ -120,7 +120,10 @@ class Plan:
         if _is_installed(properties, observed):
             return
         if observed.part == DOWN and not self.work:
-            self._check_consent([path for path in observed.queues if path not in wanted], observed)
+            # The applications that it recovers when it starts need their leaves.
+            old = observed.queues
+            lost = [path for path in old if path not in wanted or becomes_parent(path, old, wanted)]
+            self._check_consent(lost, observed)
         if observed.part == STANDBY and observed.properties:
             found = _refresh_findings(model, observed, observed.properties, properties)
             if refusal := next((each for each in found if each.severity == ERROR), None):
@@ -133,10 +136,15 @@ class Plan:
 
     def _check_consent(self, paths: list[str], observed: Observed) -> None:
         if paths and not self._may_remove:
+            consent = (
+                "It is not running, so nothing can be drained: start it first, or to give up their applications"
+                if observed.part == DOWN
+                else "To stop and drain them"
+            )
             message = (
                 f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
                 f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
-                f"{observed.place}. To stop and drain them, run with -e yarn_allow_queue_removal=true."
+                f"{observed.place}. {consent}, run with -e yarn_allow_queue_removal=true."
             )
             self.findings.append(error("queue-removal", message, self._place))
 

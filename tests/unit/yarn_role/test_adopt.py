@@ -102,3 +102,14 @@ def test_an_error_gives_no_files(tmp_path, content, version, code):
     files, findings = adopt(str(saved(tmp_path / "in", {SCHEDULER: content})), version)
     assert files == {}
     assert code in [finding.code for finding in findings if finding.severity == "error"]
+
+
+def test_warns_of_a_password_that_it_copies(tmp_path):
+    queues = {"root.queues": "default", "root.default.capacity": "100"}
+    properties = {f"yarn.scheduler.capacity.{key}": value for key, value in queues.items()}
+    source = tmp_path / "capacity-scheduler.xml"
+    source.write_bytes(xml({**properties, "ldap.bind.password": "hunter2"}))
+    files, findings = adopt(str(source))
+    assert files
+    assert [found.code for found in findings].count("adopt-copies-password") == 1
+    assert "hunter2" not in str(findings)

@@ -66,6 +66,14 @@ def test_refuses(managers, may_remove, code):
     assert codes(plan(ONE, *managers, may_remove=may_remove)) == [code]
 
 
+def test_a_leaf_of_a_stopped_manager_becomes_a_parent_only_with_consent():
+    split = {"default": {"capacity": 100, "queues": {"small": {"capacity": 100}}}}
+    refused = plan(split, manager(ONE, part="down"))
+    assert codes(refused) == ["queue-removal"]
+    assert "nothing can be drained" in refused.findings[-1].message
+    assert codes(plan(split, manager(ONE, part="down"), may_remove=True)) == []
+
+
 def test_limits_come_from_each_hosts_own_site():
     large = {"default": {"capacity": 100, "maximum-allocation-mb": 16384}}
     raised = {"yarn.scheduler.maximum-allocation-mb": "16384"}
