@@ -16,6 +16,7 @@ setup: .venv/installed
 
 .venv/installed: requirements-dev.txt
 	@echo "Installing the development tools into .venv"
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(PYTHON) -c 'import lab.podman as p; p.install_packages(["python3-venv"])'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement $<
 	touch $@

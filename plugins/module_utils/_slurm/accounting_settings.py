@@ -14,7 +14,7 @@ def _of(kind: str, names: str) -> dict[str, str]:
 
 
 _GROUP_LIMITS = {
-    **_of(NUMBER, "GrpJobs GrpJobsAccrue GrpSubmitJobs MinPrioThreshold Priority"),
+    **_of(NUMBER, "GrpJobs GrpJobsAccrue GrpSubmitJobs MinPrioThresh Priority"),
     **_of(TIME, "GrpWall MaxWall"),
     **_of(TRES, "GrpTRES GrpTRESMins GrpTRESRunMins MaxTRES MaxTRESMins MaxTRESPerNode"),
 }
@@ -51,6 +51,7 @@ ALIASES = {
     "maxtresperjob": "MaxTRES",
     "maxtrespu": "MaxTRESPerUser",
     "maxwalldurationperjob": "MaxWall",
+    "minpriothreshold": "MinPrioThresh",
     "mintresperjob": "MinTRES",
     "qoslevel": "QOS",
     "share": "Fairshare",

@@ -133,7 +133,7 @@ def _assignment(kind: str, name: str, old: str, new: str) -> str:
     if kind == SECONDS and new:
         return comparable("qos", name, new) or "0"
     cleared = {"PreemptMode": "cluster", "AdminLevel": "none", "Flags": "-1"}
-    return new or cleared.get(name, "''" if kind == LIST else "-1")
+    return new or cleared.get(name, "" if kind == LIST else "-1")
 
 
 def _arguments(command: Command, names: str) -> list[str]:

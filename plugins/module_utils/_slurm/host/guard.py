@@ -12,6 +12,7 @@ from .client import Client
 
 REASON = "batchyard: closed for a change"
 _CANCEL_SECONDS = 90
+_PING_SECONDS = 10
 
 
 def close(client: Client, run: str, danger: dict[str, Any]) -> None:
@@ -70,7 +71,14 @@ def reopen(client: Client, run: str) -> None:
     # Slurm will not undrain a node whose registration it has refused.
     if nodes := fold(name for name, state in drained.items() if "DRAIN" in state and "INVALID_REG" not in state):
         client.ask("scontrol", "update", f"NodeName={nodes}", "State=UNDRAIN")
+        # Until it has pinged them again Slurm counts them as silent, and passes on no order to end a job.
+        answering = {name for name, state in drained.items() if "NOT_RESPONDING" not in state}
+        wait_until(lambda: answering.isdisjoint(_silent(client)), _PING_SECONDS)
     journal.update(run, closed=None)
+
+
+def _silent(client: Client) -> set[str]:
+    return {name for name, node in client.nodes().items() if "NOT_RESPONDING" in node["state"]}
 
 
 def _closed(state: str) -> str:
