@@ -19,13 +19,12 @@ from ...module_utils._yarn.xmlfile import read_file, read_xml
 from .._layers.merge import merge
 from .._layers.rules import REPLACE, split_key
 from .._layers.value import Value, from_plain
-from .model import VARIABLE, Model, build_model, verdict_on, xml
+from .model import PASSWORD, VARIABLE, Model, build_model, verdict_on, xml
 from .properties import is_queue_name
 from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, QUEUES, RULES, SCHEDULER
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
 _JINJA = re.compile(r"\{[{%#]")
-_PASSWORD = re.compile(r"(password|secret|token|(access|secret)\.key)$", re.IGNORECASE)
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<fraction>-?[0-9]+\.[0-9]+)")
 
 Settings = dict[str, Any]
@@ -82,7 +81,7 @@ def _passwords(properties: Properties) -> list[Finding]:
             found.place,
         )
         for key, found in properties.items()
-        if _PASSWORD.search(key) and found.value.strip()
+        if PASSWORD.search(key) and found.value.strip()
     ]
 
 

@@ -16,6 +16,7 @@ from .._templates import render
 from .properties import flatten
 from .variables import QUEUES
 
+PASSWORD = re.compile(r"(password|secret|token|(access|secret)\.key)$", re.IGNORECASE)
 FILE = "capacity-scheduler.xml"
 VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 

@@ -6,7 +6,7 @@ from ...module_utils._findings import Finding
 from .._inventory.definitions import Run
 from .._rendered import Rendered
 from .cluster import read_clusters, read_inventory
-from .model import FILE, Model, build_model, check_offline, xml
+from .model import FILE, PASSWORD, Model, build_model, check_offline, xml
 from .variables import GROUP
 
 
@@ -31,4 +31,8 @@ def rendered(model: Model) -> Rendered:
     target = f"Hadoop {model.hadoop.version}"
     if not model.properties:
         return Rendered(model.name, f"{target} (no yarn_queues, so no file)", {})
-    return Rendered(model.name, target, {FILE: xml(model.properties)})
+    shown = {
+        name: found._replace(value="(hidden)") if PASSWORD.search(name) else found
+        for name, found in model.properties.items()
+    }
+    return Rendered(model.name, target, {FILE: xml(shown)})

@@ -298,3 +298,11 @@ def test_a_misspelt_group_is_not_a_green_run(inventory):
 
 def test_a_file_in_nobodys_home_is_an_error(inventory):
     assert "Correct the path" in inventory.render(all="munge_key_file: ~nosuch/key").only("key-invalid")
+
+
+def test_render_hides_a_password_among_yarns_properties(inventory, tmp_path):
+    inventory.sources.append(EXAMPLES / "yarn")
+    secret = "{yarn_scheduler_config: {properties: {ldap.bind.password: hunter2}}}"
+    inventory.succeeds("render", "-e", f"render_dir={tmp_path}/out", "-e", secret)
+    assert "ldap.bind.password" in (tmp_path / "out/capacity-scheduler.xml").read_text()
+    assert not [path.name for path in (tmp_path / "out").iterdir() if "hunter2" in path.read_text()]
