@@ -282,7 +282,14 @@ def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
 def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(inventory, reason_by, is_expected):
     seen = running(inventory)
     nodes = seen["ctl"]["controller"]["live"]["nodes"]
-    nodes["g1"] = {**nodes["g1"], "registered": False, "up": False, "closed": True, "reason_by": reason_by}
+    nodes["g1"] = {
+        **nodes["g1"],
+        "registered": False,
+        "up": False,
+        "closed": True,
+        "reason": "x",
+        "reason_by": reason_by,
+    }
     assert ("g1" in plan(inventory, seen).expected_nodes()) == is_expected
 
 

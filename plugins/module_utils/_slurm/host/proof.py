@@ -9,12 +9,12 @@ from typing import Any
 from ..._host import daemons, network
 from ..._host.commands import HostError, wait_until
 from ..hostlist import expand, fold
+from ..reasons import is_mismatch, is_slurms_own
 from . import guard
 from .client import Client
 
 _JOB_START_SECONDS = 8
 _JOB_END_SECONDS = 45
-_MISMATCH = re.compile(r"Low |gres/")
 _ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL"}
 
 
@@ -61,7 +61,7 @@ class Proof:
         if closed := self._closed_ports(expand(expected["newly_up"])):
             raise HostError(f"slurmctld cannot reach {self._why(list(closed), nodes)}. Open the port.")
         drained = {name for name in registered if self._is_down_by_slurm(nodes[name])}
-        resumed |= {name for name in drained & corrected if _MISMATCH.match(nodes[name]["reason"])}
+        resumed |= {name for name in drained & corrected if is_mismatch(nodes[name])}
         if drained & resumed:
             self._client.ask("scontrol", "update", f"NodeName={fold(drained & resumed)}", "State=RESUME")
         if lost := drained & up - resumed:
@@ -119,8 +119,7 @@ class Proof:
         return ""
 
     def _is_down_by_slurm(self, node: dict[str, Any]) -> bool:
-        """An administrator's drain carries their name, not SlurmUser's."""
-        return bool(node["closed"]) and node["reason_by"] == self._orders["user"] and node["reason"] != guard.REASON
+        return is_slurms_own(node, self._orders["user"]) and node["reason"] != guard.REASON
 
     def _why(self, names: list[str], nodes: dict[str, dict[str, Any]]) -> str:
         closed = self._closed_ports(names)

@@ -10,6 +10,7 @@ from typing import Any
 from ....module_utils._findings import ERROR, WARNING, Finding
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.reasons import is_slurms_own
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.planner import Planner
 from ..plan.questions import endpoints
@@ -132,7 +133,7 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
                 (ERROR, "node-unregistered", f"slurmctld has it as {node['state']}. site.yml restarts its slurmd."),
             )
         elif node["reason"]:
-            severity = ERROR if node["reason_by"] == plan.user != "root" else WARNING
+            severity = ERROR if is_slurms_own(node, plan.user) and plan.user != "root" else WARNING
             yield name, (severity, "node-drained", f"{node['state']} ({node['reason']}, by {node['reason_by']}). {fix}")
 
 

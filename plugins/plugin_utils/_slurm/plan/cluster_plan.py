@@ -11,6 +11,7 @@ from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.host.survey import without_passwords
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.reasons import is_slurms_own
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, clock_findings, plan_munge
 from ..files import shared_files
@@ -83,7 +84,12 @@ class ClusterPlan:
         for host in filter(self.model.node_of.__contains__, self.seen.in_play):
             node, real = self.model.node_of[host], self.seen.surveys[host]["hardware"]
             state = live.get(node.name, {})
-            is_put_aside = state.get("closed") and not state["registered"] and state["reason_by"] not in ("", self.user)
+            is_put_aside = (
+                state.get("closed")
+                and not state["registered"]
+                and state["reason"]
+                and not is_slurms_own(state, self.user)
+            )
             has_shrunk = node.is_measured and (real["RealMemory"] < node.kind.memory or real["CPUs"] < node.kind.cpus)
             hosts.update([host] if is_put_aside or has_shrunk else [])
         return hosts

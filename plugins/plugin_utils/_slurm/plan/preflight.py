@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.reasons import is_slurms_own
 from ....module_utils._slurm.versions import RELEASES, V24_11, Version, parse_version, version_text
 from .. import defaults
 from ..hostnames import short_name
@@ -138,7 +139,7 @@ def _notices(model: Model, seen: Observed) -> Iterator[Finding]:
     user = model.setting("SlurmUser", "root")
     downed = defaultdict(list)
     for name, node in seen.live["nodes"].items() if seen.live else ():
-        if node["registered"] and not node["up"] and node["reason_by"] == user:
+        if node["registered"] and is_slurms_own(node, user):
             downed[node["reason"]].append(name)
     for reason, names in downed.items():
         message = (
