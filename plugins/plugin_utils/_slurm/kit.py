@@ -51,6 +51,13 @@ class Key(NamedTuple):
     path: str
     size: int
 
+    def inside(self, directory: str) -> Key:
+        return self._replace(path=f"{directory}/{self.path}")
+
+
+SLURM_KEY = Key("slurm", "slurm.key", 1024)
+JWT_KEY = Key("jwt", "jwt_hs256.key", 32)
+
 
 @dataclass
 class Wanted:
@@ -85,8 +92,11 @@ class Wanted:
     def add_unit(self, daemon: Daemon, service: list[tuple[str, str]]) -> None:
         self.daemons[daemon.name] = daemon
         content = render("slurm", "unit.conf", service=service).encode()
-        path = f"/etc/systemd/system/{daemon.name}.service.d/batchyard.conf"
-        self.entries.append(Entry(path, content=content, daemons=(daemon.name,)))
+        self.entries.append(Entry(drop_in(daemon.name), content=content, daemons=(daemon.name,)))
+
+
+def drop_in(daemon: str) -> str:
+    return f"/etc/systemd/system/{daemon}.service.d/batchyard.conf"
 
 
 def safe_path(setting: Setting | None, findings: list[Finding]) -> str:

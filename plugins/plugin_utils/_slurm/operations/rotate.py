@@ -12,15 +12,16 @@ from ....module_utils._slurm.hostlist import fold
 from ..._munge.key import KEY_SIZE, supplied_key
 from ..._munge.plan import host_findings
 from ..._workspace import hand_over
+from ..kit import JWT_KEY, SLURM_KEY
 from ..plan.controller_orders import basic_orders
-from ..plan.observed import Observed
+from ..plan.observed import Observed, has_daemon
 from ..plan.planner import Planner
 
 # By name: the key's file, its size, and the daemons that read it only when they start.
 _KEYS = {
     "munge": (KEY.name, KEY_SIZE, ("munge",)),
-    "slurm": ("slurm.key", 1024, ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")),
-    "jwt": ("jwt_hs256.key", 32, ("slurmdbd", "slurmctld")),
+    "slurm": (SLURM_KEY.path, SLURM_KEY.size, ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")),
+    "jwt": (JWT_KEY.path, JWT_KEY.size, ("slurmdbd", "slurmctld")),
 }
 
 
@@ -85,7 +86,7 @@ def _host_orders(seen: Observed, positions: dict[str, int]) -> dict[str, dict[st
     for host in seen.in_play:
         survey = seen.surveys[host]
         paths = {name: path for name in positions if (path := _path(seen, host, name))}
-        units = [unit for name in paths for unit in _KEYS[name][2] if unit == "munge" or seen.has_daemon(host, unit)]
+        units = [unit for name in paths for unit in _KEYS[name][2] if unit == "munge" or has_daemon(survey, unit)]
         hosts[host] = {
             "keeper": seen.keeper,
             "leads": host == seen.lead,

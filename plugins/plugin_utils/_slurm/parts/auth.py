@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..kit import Daemon, Key, Wanted, safe_name
+from ..kit import SLURM_KEY, Daemon, Wanted, safe_name
 from .part import Host, Part
 
 if TYPE_CHECKING:
     from ..model import Model
-
-_KEY_SIZE = 1024
 
 
 class SlurmAuth(Part):
@@ -23,7 +21,7 @@ class SlurmAuth(Part):
         return {"CredType": "cred/slurm"}
 
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
-        wanted.keys.append(Key("slurm", f"{host.survey['config_dir']}/slurm.key", _KEY_SIZE))
+        wanted.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
         if {"controller", "database", "compute"}.isdisjoint(host.roles):
             user = safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
             wanted.package_roles.append("sackd")

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from ....module_utils._findings import error
 from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.versions import V23_11
-from ..kit import Daemon, Key, Wanted
+from ..kit import JWT_KEY, Daemon, Wanted
 from .part import Host, Part
 
 if TYPE_CHECKING:
     from ..model import Model
 
 _USER = "slurmrestd"
-_KEY_SIZE = 32
 _LISTEN = re.compile(r"(?P<address>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5})", re.ASCII)
 
 
@@ -27,7 +26,7 @@ class Rest(Part):
         return bool(self.cluster.rest)
 
     def additions(self) -> dict[str, list[str]]:
-        key = [f"jwt_key={self._key_path()}"] if self._has_our_key() else []
+        key = [f"jwt_key={JWT_KEY.inside(self.cluster.config_dir).path}"] if self._has_our_key() else []
         return {"AuthAltTypes": ["auth/jwt"], "AuthAltParameters": key}
 
     def complete(self, model: Model) -> Config:
@@ -42,7 +41,7 @@ class Rest(Part):
         if host.roles != ("compute",):
             wanted.package_roles.append("jwt")
         if self._has_our_key() and {"controller", "database"}.intersection(host.roles):
-            wanted.keys.append(Key("jwt", self._key_path(), _KEY_SIZE))
+            wanted.keys.append(JWT_KEY.inside(self.cluster.config_dir))
         if "rest" in host.roles:
             address, _, port = self.cluster.options["slurm_rest_listen"].rpartition(":")
             wanted.users.append(_USER)
@@ -67,6 +66,3 @@ class Rest(Part):
 
     def _has_our_key(self) -> bool:
         return not re.search(r"\b(jwt_key|jwks)=", self.stated.text("AuthAltParameters"))
-
-    def _key_path(self) -> str:
-        return f"{self.cluster.config_dir}/jwt_hs256.key"

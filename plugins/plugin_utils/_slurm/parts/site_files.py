@@ -11,14 +11,14 @@ from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Config
 from ..._layers.merge import is_map_or_null
 from ..._layers.value import Value
-from ..kit import Entry, Wanted, safe_name
+from ..kit import JWT_KEY, SLURM_KEY, Entry, Wanted, safe_name
 from .part import Host, Part
 
 if TYPE_CHECKING:
     from ..model import Model
 
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
-_OURS = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", "slurm.key", "jwt_hs256.key")
+_OURS = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
 _KEYS = ("src", "content", "mode", "setting")
 _PROGRAMS = re.compile(r"\w*(Prolog|Epilog|Program|Prog)(Slurmctld)?")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}

@@ -17,6 +17,7 @@ from .. import defaults, hardware
 from ..cluster import Cluster
 from ..facts import Facts, Machine, declared_version
 from ..hostnames import short_name
+from ..kit import drop_in
 from ..platforms import System
 
 Survey = dict[str, Any]
@@ -61,10 +62,6 @@ class Observed:
     @property
     def was_interrupted(self) -> bool:
         return bool(self.state.get("pending") or self.state.get("rotating"))
-
-    def has_daemon(self, host: str, daemon: str) -> bool:
-        """Whether an earlier run set the daemon up there."""
-        return any(f"/{daemon}.service.d/" in path for path in self.surveys[host]["record"].get("files", ()))
 
     @property
     def has_run(self) -> bool:
@@ -157,6 +154,11 @@ class Observed:
                 warning("version-detected", message, self.cluster.options.place("slurm_version"))
             )
         return version
+
+
+def has_daemon(survey: Survey, daemon: str) -> bool:
+    """Whether an earlier run set the daemon up on the host."""
+    return drop_in(daemon) in survey["record"].get("files", ())
 
 
 def _standing(controller: dict[str, Any]) -> tuple[int, bool]:

@@ -10,6 +10,7 @@ from ..kit import Entry
 from .changes import Need
 from .cluster_plan import ClusterPlan
 from .controller_orders import accounts_orders, change_id, change_orders
+from .observed import has_daemon
 
 _CONTROLLER = "slurmctld"
 
@@ -114,5 +115,5 @@ def _undo_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
 def _was_in_service(plan: ClusterPlan, host: str, daemon: str) -> bool:
     """Packages enable their daemons, so being enabled counts only where an earlier run set the daemon up."""
     survey = plan.seen.surveys[host]
-    is_ours = plan.seen.has_daemon(host, daemon) and host in plan.seen.state.get("machines", ())
+    is_ours = has_daemon(survey, daemon) and host in plan.seen.state.get("machines", ())
     return bool(is_ours or (survey["units"][daemon]["running"] and survey["slurm"]["configured"]))

@@ -8,7 +8,7 @@ from typing import Any
 from ....module_utils._host.files import ABSENT, FILE
 from ..kit import Entry, Key, Wanted
 from .changes import Need
-from .observed import Survey
+from .observed import Survey, has_daemon
 from .wanted import obsolete_entries
 
 # The least need that restarts each daemon. MariaDB reads none of Slurm's files.
@@ -79,4 +79,4 @@ def _differs(entry: Entry, survey: Survey) -> bool:
 
 def _is_ours_to_stop(daemon: str, survey: Survey) -> bool:
     """slurmd cannot work on a host that is no node. Any other daemon is left alone unless we set it up."""
-    return daemon == "slurmd" or any(f"/{daemon}.service.d/" in path for path in survey["record"].get("files", ()))
+    return daemon == "slurmd" or has_daemon(survey, daemon)
