@@ -48,8 +48,11 @@ class Machine(Lab):
             time.sleep(2)
 
     def ssh(self, command: str, user: str = USER) -> subprocess.CompletedProcess[str]:
+        """At the level INFO, ssh shows why PAM refused a login."""
         port = self._connected()["vm"]["ansible_port"]
-        settings = [f"-o{setting}" for setting in (*SSH_SETTINGS, "BatchMode=yes", "ConnectTimeout=30")]
+        settings = [
+            f"-o{setting}" for setting in ("LogLevel=INFO", *SSH_SETTINGS, "BatchMode=yes", "ConnectTimeout=30")
+        ]
         argv = ["ssh", *settings, f"-i{self.key}", f"-p{port}", f"{user}@127.0.0.1", command]
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, check=False)
 

@@ -47,7 +47,9 @@ def test_ssh_admits_only_a_user_with_a_job_and_ansibles_own_account(vm, site):
     assert vm.ssh("true", "ada").returncode == 0
     site.write("group_vars/all.yml", "slurm_pam_adopt: true")
     site.succeeds("site.yml")
-    assert "no active jobs" in vm.ssh("true", "ada").stderr
+    refused = vm.ssh("true", "ada")
+    assert refused.returncode == 255
+    assert "no active jobs" in refused.stderr
 
     job = sh(vm, "cd /tmp && sudo -u ada sbatch --parsable -o /dev/null --wrap 'sleep 900'")
     eventually(lambda: f"job_{job}/step_extern" in vm.ssh("cat /proc/self/cgroup", "ada").stdout, 90)

@@ -108,6 +108,7 @@ def test_a_job_submitted_between_plan_and_apply_is_not_lost(site):
     assert (site.job_state("ctl", latecomer), state(site, "n3")) == ("RUNNING", "mixed")
     site.sh("ctl", f"scancel {latecomer}")
     eventually(lambda: site.job_state("ctl", latecomer) == "CANCELLED", 120)
+    assert site.srun("ctl", "-w n3 --exclusive") == ["n3"]
 
 
 def test_an_idle_node_is_removed_and_two_runs_do_not_interleave(site):

@@ -306,3 +306,19 @@ def test_an_overwritten_slurm_key_loses_to_the_majority_and_every_reader_restart
 def test_pam_is_chosen_for_each_node(inventory):
     made = plan(inventory, running(inventory), all="slurm_pam_adopt: true", gpu="slurm_pam_adopt: false")
     assert [host for host, work in made.work.items() if work.packages] == ["c1", "c2", "c3"]
+
+
+def test_a_release_newer_than_our_tables_inherits_its_family(inventory):
+    made = plan(inventory, bare({**DEBIAN_13, "release": "15"}))
+    assert not made.errors
+    assert made.work["c1"].packages == ["slurm-client", "slurmd", "logrotate"]
+    assert "StateSaveLocation=/var/lib/slurm/slurmctld\n" in content(made, "c1", "/etc/slurm/slurm.conf")
+
+
+def test_the_unit_and_logrotate_follow_a_sites_own_paths(inventory):
+    paths = "slurm_config: {SlurmdPidFile: /var/run/site/d.pid, SlurmdLogFile: /var/log/%n.log}"
+    made = plan(inventory, bare(), all=paths)
+    unit = content(made, "c2", "/etc/systemd/system/slurmd.service.d/batchyard.conf").splitlines()
+    assert {"PIDFile=/run/site/d.pid", "RuntimeDirectory=site"} <= set(unit)
+    assert "\n/var/log/c2.log {" in content(made, "c2", "/etc/logrotate.d/slurmd")
+    assert "/var/log" not in [entry.path for entry in made.wanted["c2"].entries]
