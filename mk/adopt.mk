@@ -6,6 +6,5 @@ adopt-judge: setup
 	PYTHONPATH=.:collections $(BIN)/python -m tests.judges.adopt_corpus $(or $(CORPUS),tests/unit/adopt/sites)
 
 # A cluster that was set up by hand is adopted and converged while a job runs.
-adopt-live: setup
-	LAB_SUITE=bookworm $(BIN)/molecule test --scenario-name adopt
-	LAB_SUITE=trixie $(BIN)/molecule test --scenario-name adopt
+adopt-live:
+	$(call on-both-suites,adopt)

@@ -5,5 +5,5 @@ YARN_LAB_HADOOP ?= 3.4
 
 .PHONY: yarn-scenario
 
-yarn-scenario: setup
-	YARN_LAB_HADOOP=$(YARN_LAB_HADOOP) $(BIN)/molecule test --scenario-name yarn
+yarn-scenario:
+	$(MAKE) scenario-yarn YARN_LAB_HADOOP=$(YARN_LAB_HADOOP)

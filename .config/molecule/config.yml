@@ -20,4 +20,5 @@ verifier:
     v: true
     durations: "0"
 scenario:
-  test_sequence: [create, converge, idempotence, verify, destroy]
+  # Molecule remembers an interrupted run's hosts, and would not create them again.
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: bare ${LAB_SUITE:-trixie} ctl db n1
 scenario:
-  test_sequence: [create, verify, destroy]
+  test_sequence: [destroy, create, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: stocked ${LAB_SUITE:-trixie} ctl backup n1
 scenario:
-  test_sequence: [create, verify, destroy]
+  test_sequence: [destroy, create, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: stocked ${LAB_SUITE:-bookworm} head=vm-7 compute0 compute1
 scenario:
-  test_sequence: [create, verify, destroy]
+  test_sequence: [destroy, create, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: stocked ${LAB_SUITE:-trixie} ctl n1 n2
 scenario:
-  test_sequence: [create, converge, verify, destroy]
+  test_sequence: [destroy, create, converge, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: stocked ${LAB_SUITE:-trixie} a0 a1 b0 b1
 scenario:
-  test_sequence: [create, verify, destroy]
+  test_sequence: [destroy, create, verify, destroy]

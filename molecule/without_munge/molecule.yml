@@ -4,4 +4,4 @@ ansible:
   env:
     LAB: stocked trixie ctl n1 login
 scenario:
-  test_sequence: [create, verify, destroy]
+  test_sequence: [destroy, create, verify, destroy]
