@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error
 from ....module_utils._host.keys import fingerprint
@@ -17,11 +17,18 @@ from ..plan.controller_orders import basic_orders
 from ..plan.observed import Observed, has_daemon
 from ..plan.planner import Planner
 
-# By name: the key's file, its size, and the daemons that read it only when they start.
+
+class _Key(NamedTuple):
+    file: str
+    size: int
+    # The daemons that read it only when they start.
+    readers: tuple[str, ...]
+
+
 _KEYS = {
-    "munge": (KEY.name, KEY_SIZE, ("munge",)),
-    "slurm": (SLURM_KEY.path, SLURM_KEY.size, ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")),
-    "jwt": (JWT_KEY.path, JWT_KEY.size, ("slurmdbd", "slurmctld")),
+    "munge": _Key(KEY.name, KEY_SIZE, ("munge",)),
+    "slurm": _Key(SLURM_KEY.path, SLURM_KEY.size, ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")),
+    "jwt": _Key(JWT_KEY.path, JWT_KEY.size, ("slurmdbd", "slurmctld")),
 }
 
 
@@ -32,13 +39,13 @@ def rotate(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str,
     for seen in planner.observed:
         planner.inventory.findings.extend(_obstacles(seen))
         names = _keys_to_rotate(seen)
-        lines.append(
-            f"{seen.cluster.name}: " + (f"new keys for {', '.join(names)}" if names else "no key needs to change")
-        )
+        news = f"new keys for {', '.join(names)}" if names else "no key needs to change"
+        lines.append(f"{seen.cluster.name}: {news}")
         if names:
             hosts.update(_host_orders(seen, {name: len(sources) + i for i, name in enumerate(names)}))
             sources += [
-                {"size": _KEYS[name][1], "supplied_for": seen.cluster.name if name == "munge" else ""} for name in names
+                {"size": _KEYS[name].size, "supplied_for": seen.cluster.name if name == "munge" else ""}
+                for name in names
             ]
     result = {"changed": bool(hosts), "summary": "\n".join(lines), "hosts": hosts, "key_sources": sources}
     return planner.findings(only_looks), result
@@ -74,19 +81,24 @@ def _keys_to_rotate(seen: Observed) -> list[str]:
 def _path(seen: Observed, host: str, name: str) -> str:
     """Empty where the host does not use the key."""
     if name == "munge":
-        uses_munge = "munge" in str(seen.proven.settings.get("AuthType", "munge") if seen.proven else "munge")
-        return str(KEY) if uses_munge else ""
-    return next((path for path in seen.surveys[host]["record"].get("keys", ()) if path.endswith(_KEYS[name][0])), "")
+        return str(KEY) if "munge" in _proven_setting(seen, "AuthType", "munge") else ""
+    return next((path for path in seen.surveys[host]["record"].get("keys", ()) if path.endswith(_KEYS[name].file)), "")
+
+
+def _proven_setting(seen: Observed, name: str, default: str) -> str:
+    return str(seen.proven.settings.get(name, default)) if seen.proven else default
 
 
 def _host_orders(seen: Observed, positions: dict[str, int]) -> dict[str, dict[str, Any]]:
-    user = str(seen.proven.settings.get("SlurmUser", "root")) if seen.proven else "root"
+    user = _proven_setting(seen, "SlurmUser", "root")
     orders = hand_over(basic_orders(seen, user))
     hosts = {}
     for host in seen.in_play:
         survey = seen.surveys[host]
         paths = {name: path for name in positions if (path := _path(seen, host, name))}
-        units = [unit for name in paths for unit in _KEYS[name][2] if unit == "munge" or has_daemon(survey, unit)]
+        units = [unit for name in paths for unit in _KEYS[name].readers if unit == "munge" or has_daemon(survey, unit)]
+        # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
+        slurmd_waits = "slurmd" in units and not survey["slurm"]["configured"]
         hosts[host] = {
             "keeper": seen.keeper,
             "leads": host == seen.lead,
@@ -97,8 +109,7 @@ def _host_orders(seen: Observed, positions: dict[str, int]) -> dict[str, dict[st
                 {"path": path, "owner": "munge" if name == "munge" else user, "source": positions[name]}
                 for name, path in paths.items()
             ],
-            # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
-            "with_switch": [unit for unit in dict.fromkeys(units) if unit != "slurmd" or survey["slurm"]["configured"]],
-            "after_switch": [{"name": "slurmd"}] if "slurmd" in units and not survey["slurm"]["configured"] else [],
+            "with_switch": [unit for unit in dict.fromkeys(units) if unit != "slurmd" or not slurmd_waits],
+            "after_switch": [{"name": "slurmd"}] if slurmd_waits else [],
         }
     return hosts

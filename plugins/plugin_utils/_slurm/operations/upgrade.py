@@ -33,7 +33,7 @@ def upgrade(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str
         )
         lines.append(f"{plan.model.setting('ClusterName')}: {news}")
         hosts.update(_host_orders(plan, behind) if behind else {})
-    batches = max((todo["batch"] + 1 for todo in hosts.values()), default=0)
+    batches = max((orders["batch"] + 1 for orders in hosts.values()), default=0)
     result = {"changed": bool(hosts), "summary": "\n".join(lines), "hosts": hosts, "batches": list(range(batches))}
     return planner.findings(only_looks), result
 
@@ -43,7 +43,7 @@ def _is_behind(plan: ClusterPlan, host: str) -> bool:
     return bool(plan.seen.surveys[host]["candidates"] or plan.work[host].restart)
 
 
-def _target(survey: dict[str, Any]) -> Version | None:
+def _offered_release(survey: dict[str, Any]) -> Version | None:
     found = (re.search(r"\d\d\.\d\d", version) for version in survey["candidates"].values())
     text = next((match[0] for match in found if match), survey["slurm"]["version"])
     return parse_version(text) if text else None
@@ -58,19 +58,19 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
     if plan.differences or seen.keeper not in plan.work or any(work.packages for work in plan.work.values()):
         message = "Upgrade a cluster that is as its inventory says, with its controller in the run. Run site.yml first."
         yield error("cluster-unconverged", message, place)
-    target = _target(seen.surveys[seen.keeper]) or plan.model.facts.version
+    target = _offered_release(seen.surveys[seen.keeper]) or plan.model.facts.version
     faults = defaultdict(list)
     for host, survey in seen.surveys.items():
         installed = parse_version(survey["slurm"]["version"]) if survey["slurm"]["version"] else target
-        faults[_fault(installed, _target(survey) or target, target)].append(host)
+        faults[_fault(installed, _offered_release(survey) or target, target)].append(host)
     yield from (error("upgrade-refused", f"{fold(hosts)}: {fault}", place) for fault, hosts in faults.items() if fault)
     if target != plan.model.facts.version:
         if unseen := fold(host for host in cluster.hosts if host not in seen.surveys):
             yield error("upgrade-refused", f"A new release must be checked against {unseen} too. Include them.", place)
         known = set(cluster.findings)
         build_model(cluster, replace(plan.model.facts, version=target))
-        news = [finding for finding in cluster.findings if finding not in known and finding.severity == ERROR]
-        if news:
+        refusals = [finding for finding in cluster.findings if finding not in known and finding.severity == ERROR]
+        if refusals:
             message = (
                 f"Slurm {version_text(target)} would refuse this configuration. Correct it and run site.yml first."
             )
@@ -92,16 +92,18 @@ def _host_orders(plan: ClusterPlan, behind: list[str]) -> dict[str, dict[str, An
     servers = {*seen.cluster.databases, *seen.controllers}
     size = max(1, model.cluster.options["slurm_upgrade_batch"])
     others = sorted((host for host in behind if host not in servers), key=natural_key)
-    batches = {host: position // size for position, host in enumerate(others)}
-    nodes: list[list[str]] = [[] for _ in range(0, len(others), size)]
-    for host in filter(model.node_of.__contains__, others):
-        nodes[batches[host]].append(model.node_of[host].name)
-    orders = hand_over({**basic_orders(seen, plan.user), "batches": list(map(fold, nodes))})
+    batch_of = {host: position // size for position, host in enumerate(others)}
+    nodes_by_batch: list[list[str]] = [[] for _ in range(0, len(others), size)]
+    for host in others:
+        if host in model.node_of:
+            nodes_by_batch[batch_of[host]].append(model.node_of[host].name)
+    orders = hand_over({**basic_orders(seen, plan.user), "batches": list(map(fold, nodes_by_batch))})
     moves_servers = not servers.isdisjoint(behind)
     hosts = {}
     for host in plan.work:
         survey, daemons = seen.surveys[host], plan.wanted[host].daemons
         is_moved = moves_servers and host in servers
+        dumps_database = is_moved and host in seen.cluster.databases[:1]
         restarts = [daemon._asdict() for name, daemon in daemons.items() if name != "mariadb"]
         hosts[host] = {
             "keeper": seen.keeper,
@@ -114,12 +116,10 @@ def _host_orders(plan: ClusterPlan, behind: list[str]) -> dict[str, dict[str, An
             "stop": [name for name in ("slurmctld", "slurmdbd") if is_moved and name in daemons],
             "backup": {
                 "state": plan.state_directory if is_moved and host == seen.keeper else "",
-                "database": f"{survey['config_dir']}/slurmdbd.conf"
-                if is_moved and host in seen.cluster.databases[:1]
-                else "",
+                "database": f"{survey['config_dir']}/slurmdbd.conf" if dumps_database else "",
             },
             "stage": "" if not is_moved else "database" if host in seen.cluster.databases else "controller",
-            "batch": batches.get(host, -1),
+            "batch": batch_of.get(host, -1),
             "database_daemons": [daemon for daemon in restarts if is_moved and daemon["name"] == "slurmdbd"],
             "other_daemons": [daemon for daemon in restarts if daemon["name"] != "slurmdbd"],
             "is_server": is_moved,

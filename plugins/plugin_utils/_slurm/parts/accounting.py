@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from ....module_utils._findings import Place, error
-from ....module_utils._slurm.config import Config, File, Setting
+from ....module_utils._findings import Place
+from ....module_utils._slurm.config import Config, File
 from ....module_utils._slurm.host.password import GENERATED
 from ..._layers.value import Layer, from_plain
 from ..._templates import render
@@ -42,11 +42,12 @@ class Accounting(Part):
         }
 
     def complete(self, model: Model) -> Config:
+        port = model.setting("AccountingStoragePort", str(_PORT))
         hostnames = [names_of(self.cluster, self.facts, host)[0] for host in self.cluster.databases]
         ours = {
             **{name: model.setting(name) for name in _SHARED if model.setting(name)},
             **dict(zip(("DbdHost", "DbdBackupHost"), hostnames)),
-            "DbdPort": model.setting("AccountingStoragePort", str(_PORT)),
+            "DbdPort": port,
             "LogFile": "/var/log/slurm/slurmdbd.log",
             "PidFile": "/run/slurmdbd/slurmdbd.pid",
             "StorageType": "accounting_storage/mysql",
@@ -60,7 +61,7 @@ class Accounting(Part):
         lines = lines_of("slurmdbd", model.merged["slurmdbd_config"], self.cluster.findings)
         self._file = File(self.cluster.inventory.place, lines)
         self._settings = {line[0].key: line[0] for line in lines}
-        self._check(model)
+        self._check(port)
         return model.config._replace(slurmdbd=self._file)
 
     def variant(self, host: Host) -> Hashable:
@@ -85,7 +86,8 @@ class Accounting(Part):
         wanted.packages.append("mariadb-server")
         wanted.daemons["mariadb"] = Daemon("mariadb")
         # A power of two, so that a few MiB more or less of memory do not restart the database.
-        pool = min(_LARGEST_POOL_MIB, 1 << (host.survey["hardware"]["RealMemory"] // 3).bit_length() - 1)
+        third = host.survey["hardware"]["RealMemory"] // 3
+        pool = min(_LARGEST_POOL_MIB, 1 << (third.bit_length() - 1))
         path = _TUNING.get(host.survey["os"]["family"], _TUNING["RedHat"])
         wanted.entries.append(
             Entry(path, content=render("slurm", "mariadb.cnf", pool=pool).encode(), daemons=("mariadb",))
@@ -94,25 +96,26 @@ class Accounting(Part):
     def _manages_database(self) -> bool:
         return self._text("StorageHost") in ("", "localhost") and bool(self.cluster.options["slurm_manage_database"])
 
-    def _check(self, model: Model) -> None:
-        findings = self.cluster.findings
-        place = self._settings.get("StorageHost", Setting("", "", self.cluster.inventory.place)).place
+    def _check(self, called_port: str) -> None:
         if self._manages_database():
             for key in ("StorageLoc", "StorageUser"):
-                safe_name(self._settings.get(key), findings)
+                safe_name(self._settings.get(key), self.cluster.findings)
             if len(self.cluster.databases) > 1:
                 message = (
                     "Two hosts in slurm_database must share one external database. Set StorageHost and StoragePass."
                 )
-                findings.append(error("database-invalid", message, self.cluster.inventory.place))
+                self._error("database-invalid", message, self.cluster.inventory.place)
         elif self._text("StoragePass") == GENERATED:
             message = (
                 "A database that is not ours needs its password. Set StoragePass in slurmdbd_config, from a vault."
             )
-            findings.append(error("database-invalid", message, place))
-        if self._text("DbdPort") != model.setting("AccountingStoragePort", str(_PORT)) and "DbdPort" in self._settings:
+            self._error("database-invalid", message, self._place("StorageHost"))
+        if "DbdPort" in self._settings and self._text("DbdPort") != called_port:
             message = "DbdPort is not where slurmctld will call. Set AccountingStoragePort in slurm_config instead."
-            findings.append(error("database-invalid", message, self._settings["DbdPort"].place))
+            self._error("database-invalid", message, self._place("DbdPort"))
 
     def _text(self, key: str) -> str:
         return self._settings[key].value if key in self._settings else ""
+
+    def _place(self, key: str) -> Place:
+        return self._settings[key].place if key in self._settings else self.cluster.inventory.place

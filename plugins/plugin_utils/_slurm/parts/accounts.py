@@ -6,13 +6,13 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....module_utils._findings import Place, did_you_mean, error, warning
+from ....module_utils._findings import Place, did_you_mean
 from ....module_utils._slurm.accounting_settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
 from ....module_utils._slurm.config import Config
 from ..._layers.merge import is_map_or_null
 from ..._layers.value import Value
 from ..spelling import text_of
-from .part import Part
+from .part import Part, uses_slurmdbd
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -21,7 +21,7 @@ _VARIABLES = ("slurm_qos", "slurm_accounts", "slurm_users")
 # sacctmgr splits names at commas, lists with bars, and strips quotes.
 _NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
 _UNSAFE = re.compile(r"""[|"'`\\]""")
-_LIMITS = ("Grp", "Max", "Min")
+_LIMIT_PREFIXES = ("Grp", "Max", "Min")
 Settings = dict[str, str]
 
 
@@ -30,14 +30,14 @@ class Accounts(Part):
 
     @cached_property
     def _merged(self) -> dict[str, Value]:
-        return {name: self.cluster.merged(name, self.cluster.layers(name, self.facts.system)) for name in _VARIABLES}
+        return {name: self._merge(name) for name in _VARIABLES}
 
     def is_on(self) -> bool:
         return any(merged.entries() for merged in self._merged.values())
 
     def complete(self, model: Model) -> Config:
         self._state: dict[str, dict[str, Settings]] = {entity: {} for entity in SETTINGS}
-        self._limit: Place | None = None
+        self._first_limit: Place | None = None
         self._qos = self._named("slurm_qos", self._merged["slurm_qos"])
         self._accounts = self._named("slurm_accounts", self._merged["slurm_accounts"])
         for name, entry in self._qos.items():
@@ -51,16 +51,16 @@ class Accounts(Part):
         model.accounts = self._state
         return model.config
 
-    def _add_account(self, name: str, below: tuple[str, ...]) -> None:
+    def _add_account(self, name: str, descendants: tuple[str, ...]) -> None:
         """Parents first, because sacctmgr adds an account only under one that exists."""
         if name in self._state["account"] or name not in self._accounts:
             return
         entry = self._accounts[name]
-        if name in below:
+        if name in descendants:
             self._fail(f"The account {name} is its own ancestor. Correct Parent.", entry.place)
             return
-        parent = self._reference(entry, "Parent", self._accounts, "slurm_accounts", "root") or "root"
-        self._add_account(parent if name != "root" else "", (*below, name))
+        parent = self._parent_of(entry)
+        self._add_account(parent if name != "root" else "", (*descendants, name))
         settings = self._settings(f"slurm_accounts.{name}", entry, "account", "association", own=("Parent",))
         self._state["account"][name] = settings["account"]
         self._state["association"][f"{name}||"] = {
@@ -90,11 +90,8 @@ class Accounts(Part):
                 hint = did_you_mean(account, self._accounts)
                 self._fail(f"{label} names the account {account}, which slurm_accounts lacks.{hint}", association.place)
             own = self._settings(f"{label}.accounts.{account}", association, "association", own=("Partition",))
-            partitions = _field(association, "Partition")
-            for partition in ((partitions and text_of("Partition", partitions, self.cluster.findings)) or "").split(
-                ","
-            ):
-                key = f"{account}|{name}|{partition.strip().lower()}"
+            for partition in self._lower_text("Partition", _field(association, "Partition")).split(","):
+                key = f"{account}|{name}|{partition.strip()}"
                 self._state["association"][key] = {**settings["association"], **own["association"]}
 
     def _named(self, label: str, merged: Value) -> dict[str, Value]:
@@ -122,7 +119,8 @@ class Accounts(Part):
                 self._fail(f"{label} has {key}, which is not a setting that can be declared here.{hint}", value.place)
             elif (text := self._text(label, entity, name, value)) is not None:
                 found[entity][name] = text
-                self._limit = self._limit or (value.place if text and name.startswith(_LIMITS) else None)
+                if text and name.startswith(_LIMIT_PREFIXES):
+                    self._first_limit = self._first_limit or value.place
         return found
 
     def _text(self, label: str, entity: str, name: str, value: Value) -> str | None:
@@ -153,25 +151,28 @@ class Accounts(Part):
                 )
         return text
 
-    def _reference(self, entry: Value, key: str, known: dict[str, Value], variable: str, built_in: str) -> str:
-        value = _field(entry, key)
-        name = ((value and text_of(key, value, self.cluster.findings)) or "").lower()
-        if value and name not in (*known, built_in):
-            self._fail(f"{key} is {name}, which {variable} lacks.{did_you_mean(name, known)}", value.place)
-        return name
+    def _parent_of(self, account: Value) -> str:
+        value = _field(account, "Parent")
+        name = self._lower_text("Parent", value)
+        if value and name not in (*self._accounts, "root"):
+            hint = did_you_mean(name, self._accounts)
+            self._fail(f"Parent is {name}, which slurm_accounts lacks.{hint}", value.place)
+        return name or "root"
+
+    def _lower_text(self, key: str, value: Value | None) -> str:
+        return (text_of(key, value, self.cluster.findings) or "").lower() if value else ""
 
     def _check(self, model: Model) -> None:
-        if "slurmdbd" not in model.setting("AccountingStorageType"):
+        enforced = model.setting("AccountingStorageEnforce").lower().split(",")
+        if not uses_slurmdbd(model):
             place = next(merged.place for merged in self._merged.values() if merged.entries())
             self._fail("Accounts, users and QOS need accounting. Put a host in the group slurm_database.", place)
-        elif self._limit and not {"limits", "safe", "all"} & set(
-            model.setting("AccountingStorageEnforce").lower().split(",")
-        ):
+        elif self._first_limit and {"limits", "safe", "all"}.isdisjoint(enforced):
             message = "Slurm ignores these limits until slurm_config has AccountingStorageEnforce: [limits, qos]."
-            self.cluster.findings.append(warning("limits-unenforced", message, self._limit))
+            self._warning("limits-unenforced", message, self._first_limit)
 
     def _fail(self, message: str, place: Place) -> None:
-        self.cluster.findings.append(error("accounts-invalid", message, place))
+        self._error("accounts-invalid", message, place)
 
 
 def _field(entry: Value, name: str) -> Value | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..kit import SLURM_KEY, Daemon, Wanted, safe_name
+from ..kit import SLURM_KEY, Daemon, Wanted
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -23,6 +23,5 @@ class SlurmAuth(Part):
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
         wanted.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
         if {"controller", "database", "compute"}.isdisjoint(host.roles):
-            user = safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
             wanted.package_roles.append("sackd")
-            wanted.add_unit(Daemon("sackd"), [("User", user), ("Group", "")])
+            wanted.add_unit(Daemon("sackd"), [("User", self._slurm_user(model)), ("Group", "")])

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ....module_utils._findings import Place, error
+from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.versions import V22_05, V23_11
 from ..kit import Wanted, port_number
@@ -50,19 +50,19 @@ class DynamicNodes(Part):
         return bool(self._places)
 
     def shape_nodes(self, nodes: dict[str, Node]) -> None:
-        self._count = len(nodes)
+        self._node_count = len(nodes)
         for node in nodes.values():
             node.is_dynamic = node.host in self._places
 
     def defaults(self) -> dict[str, Any]:
         # Before 23.11 a slurmd cannot pass a message on to a node that its own file lacks.
         flat = {"TreeWidth": 65533} if self.facts.version < V23_11 else {}
-        return {"MaxNodeCount": (self._count // _COUNT_STEP + 1) * _COUNT_STEP, **flat}
+        return {"MaxNodeCount": (self._node_count // _COUNT_STEP + 1) * _COUNT_STEP, **flat}
 
     def complete(self, model: Model) -> Config:
         if self.facts.version < V22_05 or "cons_tres" not in model.setting("SelectType", "cons_tres"):
             message = "Dynamic nodes need Slurm 22.05 or later and select/cons_tres. Remove slurm_dynamic_node."
-            self.cluster.findings.append(error("part-unavailable", message, next(iter(self._places.values()))))
+            self._error("part-unavailable", message, next(iter(self._places.values())))
         return model.config
 
     def variant(self, host: Host) -> Hashable:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from ....module_utils._findings import Place, error, warning
+from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config, File, Line, Setting
 from ....module_utils._slurm.hostlist import fold, natural_key
 from ....module_utils._slurm.values import to_count
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _VARIABLE = "slurm_gres_config"
 _DERIVED = Place("(from slurm_gres_config)")
+# A line without its NodeName, in a form that can be compared.
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -31,17 +32,15 @@ class Gres(Part):
         return True
 
     def shape_nodes(self, nodes: dict[str, Node]) -> None:
-        self._read: dict[int, list[Line]] = {}
+        self._lines_by_layer: dict[int, list[Line]] = {}
         self._lines: dict[Pairs, Line] = {}
-        self._nodes_of: dict[Pairs, dict[str, None]] = defaultdict(dict)
-        lines_of: dict[str, list[Pairs]] = defaultdict(list)
+        by_node: dict[str, list[Pairs]] = defaultdict(list)
         for node_name, line in self._all_lines(nodes):
-            pairs = tuple((setting.key, setting.value) for setting in line if setting.key != "NodeName")
-            if node_name not in self._nodes_of[pairs]:
-                self._lines.setdefault(pairs, [setting for setting in line if setting.key != "NodeName"])
-                self._nodes_of[pairs][node_name] = None
-                lines_of[node_name].append(pairs)
-        self._order = {name: tuple(lines) for name, lines in lines_of.items()}
+            settings = [setting for setting in line if setting.key != "NodeName"]
+            pairs = tuple((setting.key, setting.value) for setting in settings)
+            self._lines.setdefault(pairs, settings)
+            by_node[node_name].append(pairs)
+        self._of_node = {name: tuple(dict.fromkeys(lines)) for name, lines in by_node.items()}
         self._derive_gres(nodes)
         declared = {node.kind.get("Gres") for node in nodes.values()}
         self._types = sorted(
@@ -58,8 +57,8 @@ class Gres(Part):
     def complete(self, model: Model) -> Config:
         """Nodes with the same lines in the same order share them, because the order numbers the devices."""
         groups = defaultdict(list)
-        for name in sorted(self._order, key=natural_key):
-            groups[self._order[name]].append(name)
+        for name in sorted(self._of_node, key=natural_key):
+            groups[self._of_node[name]].append(name)
         lines: list[Line] = [
             [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
             for order, names in groups.items()
@@ -85,22 +84,22 @@ class Gres(Part):
         return found
 
     def _lines_of(self, layer: Value) -> list[Line]:
-        if id(layer) not in self._read:
+        if id(layer) not in self._lines_by_layer:
             findings = self.cluster.findings
             is_deleted = layer.data is None and not layer.is_blank
             items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
             for item in items:
                 if not item.is_map:
                     message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
-                    findings.append(error("layer-not-a-list", message, item.place))
+                    self._error("layer-not-a-list", message, item.place)
             merged = (self.cluster.merged_values(_VARIABLE, [item]) for item in items if item.is_map)
-            self._read[id(layer)] = [spell("gres", settings_of("gres", line), findings) for line in merged]
-        return self._read[id(layer)]
+            self._lines_by_layer[id(layer)] = [spell("gres", settings_of("gres", line), findings) for line in merged]
+        return self._lines_by_layer[id(layer)]
 
     def _derive_gres(self, nodes: dict[str, Node]) -> None:
         kinds: dict[tuple[Kind, tuple[Pairs, ...]], Kind] = {}
         undetected = []
-        for name, order in self._order.items():
+        for name, order in self._of_node.items():
             node = nodes.get(name)
             if node is None or any(key.lower() == "gres" for key in node.kind.merged.data):
                 continue
@@ -117,9 +116,8 @@ class Gres(Part):
                 f"AutoDetect finds the devices of {fold(undetected)}, but Slurm uses only as many as slurm.conf "
                 "promises. Add Gres to their slurm_node_config, or a line with Name and Count."
             )
-            self.cluster.findings.append(
-                warning("gres-uncounted", message, self._lines[self._order[undetected[0]][0]][0].place)
-            )
+            first_line = self._lines[self._of_node[undetected[0]][0]]
+            self._warning("gres-uncounted", message, first_line[0].place)
 
 
 def _gres_of(lines: tuple[Pairs, ...]) -> list[str]:
@@ -127,7 +125,6 @@ def _gres_of(lines: tuple[Pairs, ...]) -> list[str]:
     for line in map(dict, lines):
         if "Name" in line:
             devices = len(names_in(line.get("File", ""), _DERIVED, [])) or 1
-            counts[":".join(filter(None, (line["Name"], line.get("Type"))))] += (
-                to_count(line.get("Count", "")) or devices
-            )
+            resource = ":".join(filter(None, (line["Name"], line.get("Type"))))
+            counts[resource] += to_count(line.get("Count", "")) or devices
     return [f"{resource}:{count}" for resource, count in counts.items()]

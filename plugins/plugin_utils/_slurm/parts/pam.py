@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....module_utils._findings import Place, error
+from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config
 from ..kit import Entry, Wanted
 from .part import Host, Part
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from ..model import Model
 
 _SSHD = "/etc/pam.d/sshd"
-_MARK = " # batchyard.cluster\n"
-_OFF = "#batchyard.cluster: "
+_ADDED = " # batchyard.cluster\n"
+_DISABLED = "#batchyard.cluster: "
 _ACCOUNT = re.compile(r"[\w.@-]+", re.ASCII)
 _SYSTEMD = re.compile(r"^(?=-?session\b.*\bpam_systemd\.so)", re.MULTILINE)
-_KEPT_USERS = re.compile(rf"user in (\S+){_MARK}")
+_KEPT_USERS = re.compile(rf"user in (\S+){_ADDED}")
 
 
 class PamAdopt(Part):
@@ -41,10 +41,10 @@ class PamAdopt(Part):
         options = self.cluster.options
         if self._places and "cgroup" not in model.setting("ProctrackType"):
             message = "pam_slurm_adopt puts an SSH session into a job's cgroup, so it needs proctrack/cgroup."
-            self.cluster.findings.append(error("part-unavailable", message, next(iter(self._places.values()))))
+            self._error("part-unavailable", message, next(iter(self._places.values())))
         if not all(map(_ACCOUNT.fullmatch, options["slurm_pam_exempt_groups"])):
             message = "slurm_pam_exempt_groups takes names of letters, digits, '.', '@', '_' and '-'."
-            self.cluster.findings.append(error("variable-invalid", message, options.place("slurm_pam_exempt_groups")))
+            self._error("variable-invalid", message, options.place("slurm_pam_exempt_groups"))
         return model.config
 
     def variant(self, host: Host) -> Hashable:
@@ -55,9 +55,9 @@ class PamAdopt(Part):
         applies = host.name in self._places and "login" not in host.roles
         wanted.package_roles += ["pam"] if applies else []
         for path, text in host.survey["pam"].items():
-            original = "".join(line for line in text.splitlines(True) if not line.endswith(_MARK)).replace(_OFF, "")
+            original = _without_our_edits(text)
             # pam_systemd would move the session out of the job's cgroup again.
-            edited = _SYSTEMD.sub(_OFF, original) if applies else original
+            edited = _SYSTEMD.sub(_DISABLED, original) if applies else original
             if applies and path == _SSHD:
                 edited = _with_rules(edited, self._rules(host, text))
             if edited != text or edited != original:
@@ -69,11 +69,9 @@ class PamAdopt(Part):
         users = sorted({"root", *kept, *host.survey["login_users"]})
         if not all(map(_ACCOUNT.fullmatch, users)):
             message = f"The account that Ansible uses on {host.name} has a name that PAM's rules cannot hold."
-            self.cluster.findings.append(error("part-unavailable", message, self._places[host.name]))
-        tests = [
-            f"user in {':'.join(users)}",
-            *(f"user ingroup {g}" for g in self.cluster.options["slurm_pam_exempt_groups"]),
-        ]
+            self._error("part-unavailable", message, self._places[host.name])
+        groups = self.cluster.options["slurm_pam_exempt_groups"]
+        tests = [f"user in {':'.join(users)}", *(f"user ingroup {group}" for group in groups)]
         skips = [
             f"account [success={len(tests) - i} default=ignore] pam_succeed_if.so quiet {test}"
             for i, test in enumerate(tests)
@@ -81,9 +79,14 @@ class PamAdopt(Part):
         return [*skips, "account required pam_slurm_adopt.so"]
 
 
+def _without_our_edits(text: str) -> str:
+    lines = (line for line in text.splitlines(keepends=True) if not line.endswith(_ADDED))
+    return "".join(lines).replace(_DISABLED, "")
+
+
 def _with_rules(text: str, rules: list[str]) -> str:
     """Last, as Slurm advises; but before RedHat's included stack, which ends early for local users."""
-    block = "".join(f"{rule}{_MARK}" for rule in rules)
+    block = "".join(f"{rule}{_ADDED}" for rule in rules)
     included = re.search(r"^account\s+(include|substack)\b", text, re.MULTILINE)
     if included:
         return text[: included.start()] + block + text[included.start() :]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ....module_utils._findings import Place, error, warning
 from ....module_utils._slurm.config import Config
+from ..._layers.value import Value
 from ..cluster import Cluster
 from ..facts import Facts
-from ..kit import Wanted
+from ..kit import Wanted, safe_name
 from ..nodes import Node
 from ..settings import Stated
 
@@ -58,3 +60,21 @@ class Part:
 
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
         """Adds to what a host should have."""
+
+    # The rest are no steps, but what the steps of several parts need.
+
+    def _error(self, code: str, message: str, place: Place) -> None:
+        self.cluster.findings.append(error(code, message, place))
+
+    def _warning(self, code: str, message: str, place: Place) -> None:
+        self.cluster.findings.append(warning(code, message, place))
+
+    def _merge(self, variable: str) -> Value:
+        return self.cluster.merged(variable, self.cluster.layers(variable, self.facts.system))
+
+    def _slurm_user(self, model: Model) -> str:
+        return safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
+
+
+def uses_slurmdbd(model: Model) -> bool:
+    return "slurmdbd" in model.setting("AccountingStorageType")

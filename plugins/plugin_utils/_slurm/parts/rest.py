@@ -6,17 +6,16 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from ....module_utils._findings import error
 from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.versions import V23_11
 from ..kit import JWT_KEY, Daemon, Wanted
-from .part import Host, Part
+from .part import Host, Part, uses_slurmdbd
 
 if TYPE_CHECKING:
     from ..model import Model
 
 _USER = "slurmrestd"
-_LISTEN = re.compile(r"(?P<address>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5})", re.ASCII)
+_LISTEN = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", re.ASCII)
 
 
 class Rest(Part):
@@ -32,9 +31,7 @@ class Rest(Part):
     def complete(self, model: Model) -> Config:
         if not _LISTEN.fullmatch(self.cluster.options["slurm_rest_listen"]):
             message = "slurm_rest_listen must be ADDRESS:PORT, such as 0.0.0.0:6820."
-            self.cluster.findings.append(
-                error("variable-invalid", message, self.cluster.options.place("slurm_rest_listen"))
-            )
+            self._error("variable-invalid", message, self.cluster.options.place("slurm_rest_listen"))
         return model.config
 
     def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
@@ -53,7 +50,7 @@ class Rest(Part):
         program = posixpath.normpath(f"{bin_dir}/../sbin/slurmrestd") if bin_dir else "slurmrestd"
         command = [program, "-a", "rest_auth/jwt", self.cluster.options["slurm_rest_listen"]]
         # The accounting API stops slurmrestd where there is no slurmdbd.
-        if "slurmdbd" not in model.setting("AccountingStorageType") and self.facts.version >= V23_11:
+        if not uses_slurmdbd(model) and self.facts.version >= V23_11:
             command[1:1] = ["-s", "slurmctld"]
         # The packaged unit listens on every address.
         return [

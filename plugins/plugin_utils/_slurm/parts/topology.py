@@ -22,7 +22,7 @@ class Topology(Part):
 
     @cached_property
     def _merged(self) -> Value:
-        return self.cluster.merged("slurm_topology", self.cluster.layers("slurm_topology", self.facts.system))
+        return self._merge("slurm_topology")
 
     def is_on(self) -> bool:
         return bool(self._merged.entries())
