@@ -7,7 +7,7 @@ from typing import Any
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._yarn.live import Play
+from ..plugin_utils._yarn.live.play import Play
 
 
 class ActionModule(ControlAction):

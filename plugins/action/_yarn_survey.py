@@ -8,7 +8,7 @@ from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._workspace import hand_over
-from ..plugin_utils._yarn.live import Play
+from ..plugin_utils._yarn.live.play import Play
 
 
 class ActionModule(ActionBase):

@@ -107,9 +107,9 @@ queues:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._findings import ERROR
-from ..module_utils._yarn.judge import judge_documents, read_site
-from ..module_utils._yarn.versions import NEWEST, Hadoop, UnknownVersionError
-from ..module_utils._yarn.xmlfile import read_file, read_xml
+from ..module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
+from ..module_utils._yarn.judge import judge_documents
+from ..module_utils._yarn.reading.xmlfile import read_file, read_site, read_xml
 
 _ERRORS_IN_MESSAGE = 20
 

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._findings import ERROR, WARNING, Finding, Place
+
+MAX_BYTES = 64 << 20
+MAX_DEPTH = 100
+MAX_INCLUDES = 100
 
 
 class Code(NamedTuple):
@@ -266,3 +271,14 @@ def finding(code: str, cause: str, place: Place, fix: str = "") -> Finding:
 def quote(value: str) -> str:
     """A value for a message, with its blanks visible and its length bounded."""
     return repr(value if len(value) <= 120 else value[:117] + "...")
+
+
+class RefusedError(Exception):
+    """Reading cannot go on."""
+
+    def __init__(self, code: str, cause: str, place: Place, fix: str = "") -> None:
+        self.finding = finding(code, cause, place, fix)
+
+
+def first_error(findings: Iterable[Finding]) -> Finding | None:
+    return next((found for found in findings if found.severity == ERROR), None)

@@ -1,26 +1,32 @@
-"""The verdict on a CapacityScheduler configuration. The rest of the collection calls this file."""
+"""The verdict on a CapacityScheduler configuration. The rest of the collection calls this file.
+
+hadoop/    what each version knows, and how it parses a value
+reading/   XML into properties, and properties into typed values
+queues/    the tree that Hadoop would build, and its errors on a start and on a refresh
+mappings/  the rules that place an application in a queue
+advice/    warnings about what Hadoop accepts
+host/      the survey of a live ResourceManager, and changes to it
+"""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._findings import ERROR, Finding, Place, has_errors
-from .advice import advise
-from .codes import finding
-from .config import Config
-from .effective import describe_queues
-from .mappings import check_mappings
-from .model import Tree
-from .refresh import check_mode_switch, check_refresh
-from .scheduler import CALCULATOR, Scheduler, read_scheduler
-from .spelling import check_names
-from .tree import build_tree
-from .versions import Hadoop
-from .xmlfile import Document, Property, RefusedError, read_file
-
-Properties = Mapping[str, Property]
+from .advice.acls import check_acls
+from .advice.properties import check_properties
+from .advice.regrets import advise
+from .codes import RefusedError, finding, first_error
+from .hadoop.names import FILE
+from .hadoop.versions import Hadoop
+from .mappings.rules import check_mappings
+from .queues.effective import describe_queues
+from .queues.model import Tree
+from .queues.refresh import check_mode_switch, check_refresh
+from .queues.scheduler import CALCULATOR, Scheduler, read_scheduler
+from .queues.tree import build_tree
+from .reading.config import Config
+from .reading.xmlfile import Document, Properties
 
 
 class Verdict(NamedTuple):
@@ -39,7 +45,7 @@ def judge(
     *,
     previous: Properties | None = None,
     site: Properties | None = None,
-    file: str = "capacity-scheduler.xml",
+    file: str = FILE,
 ) -> Verdict:
     """Judges properties by their full names, wherever they came from. A finding takes its property's place.
 
@@ -52,7 +58,8 @@ def judge(
         starts = not has_errors(config.findings)
         if previous is not None:
             _refresh(config, scheduler, tree, Config(previous, site, hadoop, "the previous file"))
-        check_names(config, tree)
+        check_properties(config, tree)
+        check_acls(config, tree)
         advise(config, scheduler, tree, starts)
     except RefusedError as refusal:
         return Verdict(_in_order([*config.findings, refusal.finding]), {})
@@ -83,16 +90,6 @@ def judge_documents(
     return Verdict(_in_order(findings + verdict.findings), verdict.queues)
 
 
-def read_site(path: str, hadoop: Hadoop) -> Document:
-    """yarn-site.xml, with the resource-types.xml that Hadoop would find beside it."""
-    site = read_file(path, hadoop)
-    beside = os.path.join(os.path.dirname(path), "resource-types.xml")
-    if not hadoop.resource_types or not os.path.exists(beside):
-        return site
-    types = read_file(beside, hadoop)
-    return Document(path, {**site.properties, **types.properties}, site.findings + types.findings)
-
-
 def _start(config: Config) -> tuple[Scheduler, Tree]:
     scheduler = read_scheduler(config)
     tree = build_tree(config, scheduler)
@@ -102,7 +99,7 @@ def _start(config: Config) -> tuple[Scheduler, Tree]:
 
 def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config) -> None:
     running, old = _start(previous)
-    if refusal := next((found for found in previous.findings if found.severity == ERROR), None):
+    if refusal := first_error(previous.findings):
         config.findings.append(_previous_invalid(refusal))
         return
     if running.counts_every_resource != scheduler.counts_every_resource:

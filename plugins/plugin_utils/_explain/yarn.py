@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...module_utils._findings import Place
-from ...module_utils._yarn.config import PREFIX
-from ...module_utils._yarn.model import LABELS
-from ...module_utils._yarn.names import QUEUE_SETTINGS, SCHEDULER_SETTINGS
+from ...module_utils._yarn.hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, SCHEDULER_SETTINGS
 from .._layers.value import Value
 from .._yarn.variables import BY_LABEL, CHILDREN
 from .history import Entry, Path, Step, chain, settings, steps

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._findings import error, warning
-from ...module_utils._yarn.versions import NEWEST, Hadoop, UnknownVersionError
+from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from ...module_utils._findings import WARNING, Finding, has_errors, warning
-from ...module_utils._yarn.config import short
-from ...module_utils._yarn.judge import Properties, Verdict, judge
-from ...module_utils._yarn.versions import Hadoop
+from ...module_utils._yarn.hadoop.names import FILE, short
+from ...module_utils._yarn.hadoop.versions import Hadoop
+from ...module_utils._yarn.judge import Verdict, judge
+from ...module_utils._yarn.reading.config import VARIABLE
+from ...module_utils._yarn.reading.xmlfile import Properties
 from .._layers.value import Value
 from .._templates import render
 from .properties import flatten
 from .variables import QUEUES
 
 PASSWORD = re.compile(r"(password|secret|token|(access|secret)\.key)$", re.IGNORECASE)
-FILE = "capacity-scheduler.xml"
-VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 
 _AMOUNTS = re.compile(r"\s*[\w./-]+=\d+\w{0,2}(\s*,\s*[\w./-]+=\d+\w{0,2})*\s*")
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from ...module_utils._findings import Finding, did_you_mean
-from ...module_utils._yarn.config import PREFIX, short
-from ...module_utils._yarn.java import trim
-from ...module_utils._yarn.model import LABELS
-from ...module_utils._yarn.names import QUEUE_SETTINGS, SCHEDULER_SETTINGS, TEMPLATES
-from ...module_utils._yarn.versions import Hadoop
-from ...module_utils._yarn.xmlfile import Property
+from ...module_utils._yarn.hadoop.java import trim
+from ...module_utils._yarn.hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, SCHEDULER_SETTINGS, TEMPLATES, short
+from ...module_utils._yarn.hadoop.versions import Hadoop
+from ...module_utils._yarn.reading.xmlfile import Property
 from .._layers.value import Value
-from .spelling import JSON_RULES, Fault, spell, writable
+from .values import JSON_RULES, Fault, spell, writable
 from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, QUEUES, SCHEDULER
 
 # The words that start a dotted name, and so may hold a map. Any other map is a slip of indentation.

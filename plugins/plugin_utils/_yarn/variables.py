@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils._yarn.model import LABELS
+from ...module_utils._yarn.hadoop.names import LABELS
 from .._inventory.options import Option
 from .._layers.rules import Path, Rules
 

@@ -6,9 +6,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import Verdict, judge_documents, read_site
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import Verdict, judge_documents
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file, read_site
 
 from .case import PREVIOUS, SCHEDULER, SITE, Case, write
 from .hadoop import Answer

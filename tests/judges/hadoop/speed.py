@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from statistics import median
 
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import NEWEST, Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import NEWEST, Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_xml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
 
 from .case import SCHEDULER, xml
 from .hadoop import ask_all

@@ -1,6 +1,6 @@
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_xml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
 
 from tests.judges.hadoop.case import xml
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import WARNINGS
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.config import PREFIX
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.names import PREFIX
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS, Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import VERSIONS, Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import Property
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import Property
 
 from tests.judges.hadoop.case import document, element
 from tests.judges.hadoop.trees import DOMINANT

@@ -5,11 +5,16 @@ import os
 from random import Random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn import java
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.config import PREFIX
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents, read_site
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import VERSIONS, Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import MAX_BYTES, read_file, read_xml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import MAX_BYTES
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop import java
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.names import PREFIX
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS, Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import (
+    read_file,
+    read_site,
+    read_xml,
+)
 
 from tests.judges.hadoop.case import SCHEDULER, document, element, xml
 from tests.judges.hadoop.generate import RESAVED, generate

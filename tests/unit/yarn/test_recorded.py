@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import ERRORS
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import VERSIONS
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS
 
 from tests.judges.hadoop import recorded
 from tests.judges.hadoop.agree import same_share, validate

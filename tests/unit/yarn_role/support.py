@@ -1,8 +1,8 @@
 import json
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.config import short
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.names import short
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.adopt import adopt
 
 from tests.playbooks import Inventory

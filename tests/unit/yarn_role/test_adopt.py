@@ -2,9 +2,9 @@
 
 import pytest
 import yaml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS, Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import VERSIONS, Hadoop
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.xmlfile import read_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.adopt import adopt
 
 from tests.judges.hadoop.case import SCHEDULER, SITE, write, xml

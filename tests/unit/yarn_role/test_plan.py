@@ -3,11 +3,11 @@
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.storage import digest
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.observed import Observed
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.model import build_model, xml
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.observed import Observed
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.plan import Plan
 
 TWO = {"default": {"capacity": 60}, "dev": {"capacity": 40}}
 ONE = {"default": {"capacity": 100}}

@@ -15,7 +15,7 @@ from .queues import differences, is_drained
 
 
 class Change:
-    """Each step returns a warning for the operator, or nothing. plugin_utils/_yarn/orders.py writes the orders."""
+    """Each step returns a warning for the operator, or nothing. plugin_utils/_yarn/live/orders.py writes the orders."""
 
     def __init__(self, manager: Manager, is_abandoned: Callable[[], bool]) -> None:
         self._manager = manager

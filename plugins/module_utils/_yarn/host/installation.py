@@ -6,14 +6,14 @@ import os
 import socket
 from pathlib import Path
 
-from ..._findings import ERROR
 from ..._host.commands import HostError
-from ..config import Config
-from ..java import tokens
-from ..judge import read_site
-from ..versions import Hadoop
+from ..codes import first_error
+from ..hadoop.java import tokens
+from ..hadoop.names import FILE
+from ..hadoop.versions import Hadoop
+from ..reading.config import Config
+from ..reading.xmlfile import read_site
 
-FILE = "capacity-scheduler.xml"
 _SITE = "yarn-site.xml"
 _USUAL_FOLDERS = ("/etc/hadoop/conf", "/etc/hadoop", "/opt/hadoop/etc/hadoop", "/usr/local/hadoop/etc/hadoop")
 _RM = "yarn.resourcemanager."
@@ -24,7 +24,7 @@ class Installation:
         self.folder = _find_folder(conf_dir)
         self.file = self.folder / FILE
         site = read_site(str(self.folder / _SITE), Hadoop())
-        if refusal := next((found for found in site.findings if found.severity == ERROR), None):
+        if refusal := first_error(site.findings):
             raise HostError(str(refusal))
         self.site = site.properties
         self._config = Config({}, self.site, Hadoop(), _SITE)

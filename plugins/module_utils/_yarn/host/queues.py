@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from ..model import RUNNING, STOPPED
+from ..queues.model import RUNNING, STOPPED
 
 # By full path: `state`, `capacity` in percent or `weight` where known, and for live ones `applications` and `dynamic`.
 Queues = dict[str, dict[str, Any]]

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._host.commands import HostError
-from ..judge import Properties
-from ..versions import NEWEST, Hadoop, UnknownVersionError
-from ..xmlfile import read_file
+from ..hadoop.versions import NEWEST, Hadoop, UnknownVersionError
+from ..reading.xmlfile import Properties, read_file
 from .livefile import LiveFile
 from .manager import ACTIVE, Manager
 

@@ -6,15 +6,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._findings import error, has_errors
-from ...module_utils._yarn.host.manager import ACTIVE
-from .._inventory.definitions import Run
-from .._workspace import hand_over
-from .cluster import Cluster, read_clusters, read_inventory
-from .model import build_model
+from ....module_utils._findings import error, has_errors
+from ....module_utils._yarn.host.manager import ACTIVE
+from ..._inventory.definitions import Run
+from ..._workspace import hand_over
+from ..cluster import Cluster, read_clusters, read_inventory
+from ..model import build_model
+from ..variables import GROUP
 from .observed import Observed
 from .plan import Plan
-from .variables import GROUP
 
 
 class Play:

@@ -7,12 +7,22 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from .._findings import did_you_mean
-from . import java
-from .config import PREFIX, Config, short
-from .model import LABELS, LEAF, PLAN, Queue, Tree
-from .names import LABEL_SETTINGS, QUEUE_SETTINGS, SCHEDULER_SETTINGS, TEMPLATES, USER_WEIGHT, Setting
-from .settings import is_user_weight
+from ..._findings import did_you_mean
+from ..hadoop import java
+from ..hadoop.names import (
+    LABEL_SETTINGS,
+    LABELS,
+    PREFIX,
+    QUEUE_SETTINGS,
+    SCHEDULER_SETTINGS,
+    TEMPLATES,
+    USER_WEIGHT,
+    Setting,
+    short,
+)
+from ..queues.model import LEAF, PLAN, Queue, Tree
+from ..queues.settings import is_user_weight
+from ..reading.config import Config
 
 _NAMED_SETTINGS = [
     (re.compile(re.escape(name).replace(r"\*", ".+")), setting)
@@ -128,7 +138,7 @@ class _Checker:
             config.reject("am-percent", key, f"which means {java.parse_float(config.peek(key)) * 100:g}%")
 
 
-def check_names(config: Config, tree: Tree) -> None:
+def check_properties(config: Config, tree: Tree) -> None:
     checker = _Checker(config, tree)
     for key in config.own:
         if key not in config.refused_keys:

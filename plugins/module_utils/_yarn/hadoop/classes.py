@@ -1,13 +1,10 @@
-"""The policies, calculators and rules that Hadoop ships, and the check of a property that names one."""
+"""The policies, calculators and rules that Hadoop ships."""
 
 from __future__ import annotations
 
-import re
-
-from .config import Config
+from .versions import Hadoop
 
 _RM = "org.apache.hadoop.yarn.server.resourcemanager."
-_CLASS_NAME = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)+")
 
 DOMINANT_CALCULATOR = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 DEFAULT_CALCULATOR = "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator"
@@ -52,27 +49,6 @@ RESERVATION_PLANNERS: Choices = {
 }
 
 
-def available(config: Config, choices: Choices) -> list[str]:
-    since = config.hadoop.since
+def available(hadoop: Hadoop, choices: Choices) -> list[str]:
+    since = hadoop.since
     return [name for name, (first, gone) in choices.items() if since(first) and not (gone and since(gone))]
-
-
-def check_class(config: Config, key: str, name: str, choices: Choices) -> None:
-    known = available(config, choices)
-    if name in known:
-        return
-    if _CLASS_NAME.fullmatch(name) and not name.startswith("org.apache.hadoop."):
-        config.reject("custom-class", key, "which is not a class of Hadoop's")
-        return
-    offered = [choice for choice in known if "." not in choice] or known
-    fix = f"Use {' or '.join(offered)}, with no blanks around it."
-    config.reject("unknown-class", key, f"which Hadoop {config.hadoop.version} does not know here", fix)
-
-
-def read_class(config: Config, key: str, choices: Choices) -> str:
-    """The class that an untrimmed property names. The first choice is Hadoop's default."""
-    name = config.get(key)
-    if name is None:
-        return available(config, choices)[0]
-    check_class(config, key, name, choices)
-    return name

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import java
-from .model import MANAGED, PARENT, Queue, Tree
+from ..hadoop import java
+from ..queues.model import MANAGED, PARENT, Queue, Tree
 
 _USER, _PRIMARY, _SECONDARY = "%user", "%primary_group", "%secondary_group"
 _VARIABLES = frozenset((_USER, _PRIMARY, _SECONDARY, "%application", "%specified", "%default"))

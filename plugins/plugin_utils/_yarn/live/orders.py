@@ -5,19 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ...module_utils._findings import Place
-from ...module_utils._yarn.config import PREFIX, short
-from ...module_utils._yarn.host.queues import Queues, declared, differences, is_running
-from ...module_utils._yarn.judge import Properties
-from ...module_utils._yarn.model import LEAF, MANAGED, PLAN, RUNNING, STOPPED
-from ...module_utils._yarn.names import TEMPLATES
-from ...module_utils._yarn.xmlfile import Property
-from .model import Model, xml
+from ....module_utils._findings import Place
+from ....module_utils._yarn.hadoop.names import LEGACY_MODE, PREFIX, TEMPLATES, short
+from ....module_utils._yarn.host.queues import Queues, declared, differences, is_running
+from ....module_utils._yarn.queues.model import LEAF, MANAGED, PLAN, RUNNING, STOPPED
+from ....module_utils._yarn.reading.xmlfile import Properties, Property
+from ..model import Model, xml
 from .observed import Observed
-
-_LEGACY_MODE = f"{PREFIX}legacy-queue-mode.enabled"
-# There a time-out could not be undone, so a queue must be empty before it is stopped.
-_CANNOT_RESTART_WHILE_DRAINING = ("3.1",)
 
 
 def with_state(properties: Properties, paths: Iterable[str], state: str) -> Properties:
@@ -68,7 +62,7 @@ class Refresh:
             "stopping": xml(with_state(old, self._drained, STOPPED)) if must_stop else "",
             "drain": self._drained,
             "drain_timeout": drain_timeout,
-            "may_stop_busy": hadoop.version not in _CANNOT_RESTART_WHILE_DRAINING,
+            "may_stop_busy": hadoop.restarts_draining_queue,
             "starting": xml(with_state(new, self.started, RUNNING)) if self.started else "",
             "text": xml(new),
             "expected": self._expected,
@@ -126,7 +120,7 @@ def _is_leaf(queues: Queues, path: str) -> bool:
 
 def _expected(model: Model, queues: Queues) -> Queues:
     """What the ResourceManager must report. Outside legacy mode it reports a share of the nodes that it has."""
-    mode = model.properties.get(_LEGACY_MODE)
+    mode = model.properties.get(LEGACY_MODE)
     is_legacy = mode is None or mode.value.strip().lower() == "true"
     expected: Queues = {}
     for path, queue in queues.items():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from . import java
+from ..hadoop import java
+from ..hadoop.names import PREFIX, QUEUE_SETTINGS
+from ..reading.config import Config
 from .capacity import AM_PERCENT
-from .config import PREFIX, Config
 from .model import ANY_LABEL, Queue
-from .names import QUEUE_SETTINGS
 from .scheduler import reads
 
 USER_LIMIT = "minimum-user-limit-percent"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from . import classes, java
-from .codes import quote
-from .config import PREFIX, Config
-from .mapping_json import json_targets
-from .mapping_targets import TARGET_CHECKS
-from .model import Tree
-from .scheduler import reads
+from ..codes import quote
+from ..hadoop import classes, java
+from ..hadoop.names import PREFIX
+from ..queues.model import Tree
+from ..queues.scheduler import reads
+from ..reading.config import Config
+from .json_rules import json_targets
+from .targets import TARGET_CHECKS
 
 USER_MAPPINGS = PREFIX + "queue-mappings"
 FORMAT = PREFIX + "mapping-rule-format"
@@ -51,10 +52,10 @@ def _placement_rules(config: Config) -> set[str]:
     if hadoop.refuses_repeated_rule and len(set(listed)) < len(listed):
         config.reject("mapping-syntax", _RULES, "which repeats a rule", "List each rule once.")
     for rule in listed:
-        classes.check_class(config, _RULES, rule, classes.PLACEMENT_RULES)
+        config.check_class(_RULES, rule, classes.PLACEMENT_RULES)
     if not listed or hadoop.always_maps_users:
         listed.append("user-group")
-    return {"user-group", "app-name"}.intersection(listed, classes.available(config, classes.PLACEMENT_RULES))
+    return {"user-group", "app-name"}.intersection(listed, classes.available(hadoop, classes.PLACEMENT_RULES))
 
 
 def _user_targets(config: Config) -> list[tuple[str, str]]:

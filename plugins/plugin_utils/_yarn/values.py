@@ -6,7 +6,7 @@ import json
 import re
 
 from ...module_utils._findings import error
-from ...module_utils._yarn.names import QUEUE_SETTINGS, SCHEDULER_SETTINGS, USER_WEIGHT
+from ...module_utils._yarn.hadoop.names import QUEUE_SETTINGS, SCHEDULER_SETTINGS, USER_WEIGHT
 from .._layers.value import Value
 
 JSON_RULES = "mapping-rule-json"

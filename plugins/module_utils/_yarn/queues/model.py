@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from .config import PREFIX
+from ..hadoop.names import PREFIX
+from ..hadoop.resources import Resources, Vector
 
 LEAF = "leaf"
 PARENT = "parent"
@@ -16,15 +17,7 @@ RESERVATION = "reservation"
 RUNNING = "RUNNING"
 STOPPED = "STOPPED"
 
-LABELS = "accessible-node-labels"
 ANY_LABEL = frozenset("*")
-MEMORY = "memory-mb"
-VCORES = "vcores"
-
-# Amounts by resource name. None of it, as Hadoop means that, is the empty map.
-Resources = dict[str, int]
-# Amounts by resource name, each with its unit: "%", "w" or "" for absolute.
-Vector = dict[str, tuple[float, str]]
 
 
 @dataclass

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from . import classes
+from ..hadoop import classes
+from ..hadoop.java import float32
+from ..hadoop.names import PREFIX
+from ..reading.config import Config
 from .capacity import read_absolute, read_fractions
-from .config import PREFIX, Config
-from .java import float32
 from .leaves import read_user_limits
 from .model import ANY_LABEL, Queue, Tree, percent
 from .scheduler import RESERVATIONS, Scheduler
@@ -33,7 +34,7 @@ def read_reservation_settings(config: Config, tree: Tree, queue: Queue) -> None:
         ("reservation-agent", classes.RESERVATION_AGENTS),
         ("reservation-planner", classes.RESERVATION_PLANNERS),
     ):
-        settings[name] = classes.read_class(config, prefix + name, choices)
+        settings[name] = config.class_name(prefix + name, choices)
     if settings["reservation-policy"] == classes.CAPACITY_OVER_TIME:
         settings["reservation-window"] = config.long(prefix + "reservation-window", 86_400_000)
         for name in ("average-capacity", "instantaneous-max-capacity"):
@@ -50,7 +51,7 @@ def check_creation_depth(config: Config, queue: Queue) -> None:
 
 
 def check_template(config: Config, scheduler: Scheduler, queue: Queue) -> None:
-    classes.read_class(config, queue.prefix + "auto-create-child-queue.management-policy", classes.QUEUE_MANAGERS)
+    config.class_name(queue.prefix + "auto-create-child-queue.management-policy", classes.QUEUE_MANAGERS)
     template = Queue(TEMPLATE, queue)
     usable = queue.capacities if queue.labels == ANY_LABEL else queue.labels
     for label in ["", *scheduler.labels.get(template.path, ())]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 from typing import NoReturn
 
-from . import java
-from .config import PREFIX, Config
-from .xmlfile import RefusedError, read_bytes
+from ..codes import RefusedError
+from ..hadoop import java
+from ..hadoop.names import PREFIX
+from ..reading.config import Config
+from ..reading.xmlfile import read_bytes
 
 INLINE = PREFIX + "mapping-rule-json"
 FILE = PREFIX + "mapping-rule-json-file"

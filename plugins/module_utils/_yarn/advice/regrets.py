@@ -1,36 +1,21 @@
-"""Warns about what Hadoop accepts and an operator will regret."""
+"""Warns about queues and capacities that Hadoop accepts and an operator will regret."""
 
 from __future__ import annotations
 
-from . import java
-from .config import PREFIX, Config
-from .leaves import APPLICATIONS, USER_FACTOR
-from .mapping_json import FILE, INLINE
-from .mappings import FORMAT, USER_MAPPINGS
-from .model import (
-    ANY_LABEL,
-    LEAF,
-    MANAGED,
-    MEMORY,
-    PARENT,
-    PLAN,
-    RUNNING,
-    VCORES,
-    Capacity,
-    Queue,
-    Tree,
-    for_label,
-    percent,
-)
-from .scheduler import CALCULATOR, RESERVATIONS, Scheduler, reads
-from .settings import ACLS
+from ..hadoop.names import PREFIX
+from ..hadoop.resources import MEMORY, VCORES
+from ..mappings.json_rules import FILE, INLINE
+from ..mappings.rules import FORMAT, USER_MAPPINGS
+from ..queues.leaves import APPLICATIONS, USER_FACTOR
+from ..queues.model import ANY_LABEL, LEAF, MANAGED, PARENT, PLAN, RUNNING, Capacity, Queue, Tree, for_label, percent
+from ..queues.scheduler import CALCULATOR, RESERVATIONS, Scheduler, reads
+from ..reading.config import Config
 
 _STORE = "yarn.scheduler.configuration.store.class"
 
 
 def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> None:
     """Advice that rests on the shares waits until the file is valid, when they mean something."""
-    _check_acls(config, tree)
     _check_default_queue(config, tree)
     if config.site is not None and config.get(_STORE) not in (None, "file"):
         config.reject("mutable-store", _STORE, "so refreshQueues is refused")
@@ -60,34 +45,6 @@ def _check_shape(config: Config, scheduler: Scheduler, queue: Queue) -> None:
     elif queue.kind == PARENT and not queue.children and scheduler.legacy_mode and queue.capacities[""].resources:
         cause = f"{queue.path} has absolute resources and no declared child, so every later refresh fails."
         config.report("blocks-refresh", cause, queue.prefix + "capacity", fix="Declare a child for it.")
-
-
-def is_open(acl: str) -> bool:
-    return "*" in acl and any(java.trim(part) == "*" for part in acl.split(" ", 1))
-
-
-def _check_acls(config: Config, tree: Tree) -> None:
-    restricted = None
-    for name in ACLS:
-        open_ancestors: dict[str, Queue | None] = {}
-        for queue in tree.by_path.values():
-            acl, key = queue.settings[name], queue.prefix + name
-            ancestor = open_ancestors[queue.parent.path] if queue.parent else None
-            open_ancestors[queue.path] = ancestor or (queue if is_open(acl) else None)
-            if key not in config.properties or is_open(acl):
-                continue
-            restricted = restricted or key
-            if ancestor:
-                cause = f"{queue.path}.{name} keeps nobody out, because {ancestor.path} lets everyone in."
-                fix = f"Set {ancestor.path}.{name} to a single space, which means nobody."
-                config.report("acl-open-ancestor", cause, key, fix=fix)
-            if acl.partition(" ")[0].endswith(",") and acl.partition(" ")[2].strip():
-                config.reject("acl-space", key, "so the names after the space are groups")
-            elif acl.startswith("\n") and acl.strip():
-                config.reject("acl-space", key, "whose indentation makes groups of its users")
-    if restricted and config.site is not None and not config.boolean("yarn.acl.enable"):
-        cause = "Queues have ACLs, but ACLs are off."
-        config.report("feature-off", cause, restricted, fix="Set yarn.acl.enable to true in yarn-site.xml.")
 
 
 def _check_default_queue(config: Config, tree: Tree) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from .config import Config
-from .java import float32
+from ..hadoop.java import float32
+from ..hadoop.resources import describe, exceeds
+from ..reading.config import Config
 from .model import MANAGED, Capacity, Queue, for_label, percent
-from .resources import describe, exceeds
 from .scheduler import Scheduler
 
 _TOLERANCE = float32(0.0005)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .java import float32
-from .model import MANAGED, MEMORY, RESERVATION, Capacity, Queue, Tree
+from ..hadoop.java import float32
+from ..hadoop.resources import MEMORY
+from .model import MANAGED, RESERVATION, Capacity, Queue, Tree
 from .scheduler import Scheduler
 
 # A queue's guarantee and ceiling in one resource, as fractions of the partition. None depends on its size.

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...module_utils._findings import ERROR, Finding, Place, error, has_errors, warning
-from ...module_utils._host.storage import digest
-from ...module_utils._yarn.config import short
-from ...module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
-from ...module_utils._yarn.host.queues import Queues
-from ...module_utils._yarn.judge import Properties, judge
-from .model import Model, verdict_on, xml
+from ....module_utils._findings import Finding, Place, error, has_errors, warning
+from ....module_utils._host.storage import digest
+from ....module_utils._yarn.codes import first_error
+from ....module_utils._yarn.hadoop.names import short
+from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
+from ....module_utils._yarn.host.queues import Queues
+from ....module_utils._yarn.judge import judge
+from ....module_utils._yarn.reading.xmlfile import Properties
+from ..model import Model, verdict_on, xml
+from ..variables import QUEUES
 from .observed import Observed
 from .orders import Refresh, becomes_parent, for_standby
-from .variables import QUEUES
 
 # Settings of yarn-site.xml under which a ResourceManager does not read its local file: the harmless value, and why.
 _ELSEWHERE = {
@@ -126,7 +128,7 @@ class Plan:
             self._check_consent(lost, observed)
         if observed.part == STANDBY and observed.properties:
             found = _refresh_findings(model, observed, observed.properties, properties)
-            if refusal := next((each for each in found if each.severity == ERROR), None):
+            if refusal := first_error(found):
                 message = (
                     f"Restart the standby on {observed.host} after this run, or it cannot take over: "
                     f"it still holds the old queues, and would refuse the new file with {refusal.code}."

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from .._findings import Place
-from . import dynamic, java
+from ..codes import MAX_DEPTH, RefusedError
+from ..hadoop import java
+from ..hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, short
+from ..reading.config import Config
+from . import dynamic
 from .capacity import read_capacities
-from .config import PREFIX, Config, short
 from .leaves import LeafReader, settle_application_limit
-from .model import LABELS, LEAF, MANAGED, PARENT, PLAN, RESERVATION, Capacity, Queue, Tree
-from .names import QUEUE_SETTINGS
+from .model import LEAF, MANAGED, PARENT, PLAN, RESERVATION, Capacity, Queue, Tree
 from .scheduler import Scheduler
 from .settings import SettingsReader
 from .shares import settle_shares
 from .siblings import check_children
-from .xmlfile import MAX_DEPTH, RefusedError
 
 _CREATES_LEAVES = "auto-create-child-queue.enabled"
 _CREATES_QUEUES = "auto-queue-creation-v2.enabled"
@@ -31,6 +31,11 @@ def build_tree(config: Config, scheduler: Scheduler) -> Tree:
             dynamic.read_reservation_settings(config, tree, queue)
     _check_label_keys(config, tree)
     return tree
+
+
+def queue_names(listed: str) -> list[str]:
+    """A name of blanks alone stays, as an empty one."""
+    return [java.trim(name) for name in listed.split(",") if name]
 
 
 class _Builder:
@@ -54,11 +59,10 @@ class _Builder:
     def _add(self, queue: Queue, depth: int) -> None:
         config, scheduler = self._config, self._scheduler
         if depth > MAX_DEPTH:
-            place = config.properties[queue.declaration].place if queue.parent else Place(config.file)
+            place = config.properties[queue.declaration].place
             raise RefusedError("tree-too-deep", f"Queues are nested more than {MAX_DEPTH} deep.", place)
         self._tree.by_path[queue.path] = queue
-        listed = config.get(queue.prefix + "queues")
-        names = [java.trim(name) for name in listed.split(",") if name] if listed else []
+        names = queue_names(config.get(queue.prefix + "queues") or "")
         self._classify(queue, bool(names))
         read_capacities(config, scheduler, queue)
         self._settings.read(queue)

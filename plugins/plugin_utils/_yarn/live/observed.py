@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from ...module_utils._findings import Place
-from ...module_utils._yarn.host.queues import Queues
-from ...module_utils._yarn.judge import Properties, judge
-from ...module_utils._yarn.versions import Hadoop
-from ...module_utils._yarn.xmlfile import Property
+from ....module_utils._findings import Place
+from ....module_utils._yarn.hadoop.versions import Hadoop
+from ....module_utils._yarn.host.queues import Queues
+from ....module_utils._yarn.judge import judge
+from ....module_utils._yarn.reading.xmlfile import Properties, Property
 
 
 class Observed:

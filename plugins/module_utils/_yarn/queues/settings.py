@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from . import classes, java
-from .config import PREFIX, Config
-from .model import ANY_LABEL, LABELS, MEMORY, RUNNING, STOPPED, VCORES, Queue
-from .names import QUEUE_SETTINGS, USER_WEIGHT
-from .resources import parse_allocation
+from ..hadoop import classes, java
+from ..hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, USER_WEIGHT
+from ..hadoop.resources import MEMORY, VCORES, parse_allocation
+from ..reading.config import Config
+from .model import ANY_LABEL, RUNNING, STOPPED, Queue
 from .scheduler import Scheduler, check_node_sorter
 
 ACLS = ("acl_submit_applications", "acl_administer_queue")
@@ -138,7 +138,7 @@ class SettingsReader:
         # Hadoop trims the short names, but not a leaf's class name.
         policy = queue.settings[name] = text if queue.is_leaf and "." in text else java.trim(text)
         choices = classes.LEAF_ORDERINGS if queue.is_leaf else classes.PARENT_ORDERINGS
-        classes.check_class(self._config, queue.prefix + name, policy, choices)
+        self._config.check_class(queue.prefix + name, policy, choices)
 
     def _parallel_applications(self, queue: Queue) -> None:
         config, name = self._config, "max-parallel-apps"

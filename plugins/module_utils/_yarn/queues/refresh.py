@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from . import java
-from .config import PREFIX, Config
+from ..hadoop import java
+from ..hadoop.names import LEGACY_MODE
+from ..reading.config import Config
 from .model import LEAF, MANAGED, PARENT, PLAN, RESERVATION, RUNNING, STOPPED, Queue, Tree
 from .scheduler import Scheduler
 from .siblings import check_children
@@ -32,7 +33,7 @@ def check_mode_switch(config: Config, running: Scheduler, scheduler: Scheduler, 
     labels = [label for label in new.root.capacities if label and label in old.root.capacities]
     if running.legacy_mode and not scheduler.legacy_mode and labels:
         cause = f"Leaving legacy mode fails on a refresh if the cluster lacks a configured label, such as {labels[0]}."
-        config.report("refresh-impossible", cause, PREFIX + "legacy-queue-mode.enabled")
+        config.report("refresh-impossible", cause, LEGACY_MODE)
 
 
 def _is_stopped(config: Config, before: Queue, reads_new_state: bool) -> bool:

@@ -6,23 +6,20 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from .._findings import Finding, Place
-from . import java
-from .codes import WARNINGS, finding, quote
-from .versions import Hadoop
-from .xmlfile import MAX_BYTES, Property, RefusedError
+from ..._findings import Finding, Place
+from ..codes import MAX_BYTES, WARNINGS, RefusedError, finding, quote
+from ..hadoop import java
+from ..hadoop.classes import Choices, available
+from ..hadoop.names import short
+from ..hadoop.versions import Hadoop
+from .xmlfile import Property
 
-PREFIX = "yarn.scheduler.capacity."
-
-_VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
+VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 _ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)", re.DOTALL)
 _SUBSTITUTIONS = 20
+_CLASS_NAME = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)+")
 
 _T = TypeVar("_T")
-
-
-def short(key: str) -> str:
-    return key.removeprefix(PREFIX)
 
 
 class Config:
@@ -66,7 +63,7 @@ class Config:
         value = self.peek(key)
         if code not in WARNINGS:
             self.refused_keys.add(key)
-        if unset := _VARIABLE.search(value):
+        if unset := VARIABLE.search(value):
             fix = f"Define {unset[1]} in this file or in yarn-site.xml; the JVM's own variables are not known offline."
         self.report(code, f"{short(key)} is {quote(value)}, {reason}.", key, fix=fix)
 
@@ -113,6 +110,25 @@ class Config:
         """A list, split at commas and line ends."""
         return list(dict.fromkeys(java.tokens((self.get(key) or "").replace("\n", ","), ",")))
 
+    def class_name(self, key: str, choices: Choices) -> str:
+        """The class that an untrimmed property names. The first choice is Hadoop's default."""
+        name = self.get(key)
+        if name is None:
+            return available(self.hadoop, choices)[0]
+        self.check_class(key, name, choices)
+        return name
+
+    def check_class(self, key: str, name: str, choices: Choices) -> None:
+        known = available(self.hadoop, choices)
+        if name in known:
+            return
+        if _CLASS_NAME.fullmatch(name) and not name.startswith("org.apache.hadoop."):
+            self.reject("custom-class", key, "which is not a class of Hadoop's")
+            return
+        offered = [choice for choice in known if "." not in choice] or known
+        fix = f"Use {' or '.join(offered)}, with no blanks around it."
+        self.reject("unknown-class", key, f"which Hadoop {self.hadoop.version} does not know here", fix)
+
     def _substitute(self, key: str, value: str) -> str:
         expanded = self._expand(key, value)
         if expanded is None:
@@ -123,7 +139,7 @@ class Config:
     def _expand(self, key: str, value: str) -> str | None:
         text = value
         for _ in range(_SUBSTITUTIONS):
-            variable = _VARIABLE.search(text)
+            variable = VARIABLE.search(text)
             replacement = self._variable(variable[1]) if variable else None
             if variable is None or replacement is None:
                 return text

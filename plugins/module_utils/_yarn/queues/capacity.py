@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from . import java, resources
-from .config import PREFIX, Config, short
-from .java import float32
-from .model import LABELS, PLAN, Capacity, Queue, Resources, Vector, for_label, percent
-from .resources import describe, exceeds
+from ..hadoop import java, resources
+from ..hadoop.java import float32
+from ..hadoop.names import LABELS, PREFIX, short
+from ..hadoop.resources import Resources, Vector, describe, exceeds
+from ..reading.config import Config
+from .model import PLAN, Capacity, Queue, for_label, percent
 from .scheduler import Scheduler
 
 AM_PERCENT = "maximum-am-resource-percent"

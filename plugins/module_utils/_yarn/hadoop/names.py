@@ -1,8 +1,17 @@
-"""Every property that the CapacityScheduler reads, without the yarn.scheduler.capacity. prefix."""
+"""Every property that the CapacityScheduler reads. The tables leave out PREFIX."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
+
+FILE = "capacity-scheduler.xml"
+PREFIX = "yarn.scheduler.capacity."
+LABELS = "accessible-node-labels"
+LEGACY_MODE = PREFIX + "legacy-queue-mode.enabled"
+
+
+def short(key: str) -> str:
+    return key.removeprefix(PREFIX)
 
 
 class Setting(NamedTuple):

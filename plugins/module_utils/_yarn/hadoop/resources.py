@@ -6,8 +6,16 @@ import re
 from collections.abc import Collection
 
 from . import java
-from .model import MEMORY, VCORES, Resources, Vector
 from .versions import Hadoop
+
+MEMORY = "memory-mb"
+VCORES = "vcores"
+
+# Amounts by resource name. None of it, as Hadoop means that, is the empty map.
+Resources = dict[str, int]
+# Amounts by resource name, each with its unit: "%", "w" or "" for absolute.
+Vector = dict[str, tuple[float, str]]
+
 
 _ABSOLUTE = re.compile(r"\[([\w.,\-= /]+)\]$", re.ASCII)
 _VECTOR = re.compile(r"\[([\w.,\-%/]+(?:=[\w.,\-%/]{2,})*=[\w.,\-%/]+)\]$", re.ASCII)

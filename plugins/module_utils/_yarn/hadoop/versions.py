@@ -5,7 +5,7 @@ from __future__ import annotations
 VERSIONS = ("2.7", "2.10", "3.1", "3.2", "3.3", "3.4", "3.5")
 NEWEST = VERSIONS[-1]
 
-# Which of the checks in mapping_targets.py applies to a user's mapping, and which to an application's.
+# Which of the checks in mappings/targets.py applies to a user's mapping, and which to an application's.
 _MAPPING_TARGETS = {
     "2.7": ("leaf", "leaf"),
     "2.10": ("leaf", "leaf"),
@@ -78,6 +78,8 @@ class Hadoop:
         self.conversion_reads_new_state = since("3.2")
         self.conversion_inherits_state = since("3.4")
         self.refresh_rechecks_siblings = since("3.4")
+        # Without this a time-out could not be undone, so a queue must be empty before it is stopped.
+        self.restarts_draining_queue = self.version != "3.1"
 
     def since(self, version: str) -> bool:
         return VERSIONS.index(self.version) >= VERSIONS.index(version)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from . import classes, java
-from .config import PREFIX, Config, short
-from .model import LABELS, MEMORY, VCORES, Resources
-from .names import PREEMPTION_SETTINGS, SCHEDULER_SETTINGS
+from ..hadoop import classes, java
+from ..hadoop.names import LABELS, LEGACY_MODE, PREEMPTION_SETTINGS, PREFIX, SCHEDULER_SETTINGS, short
+from ..hadoop.resources import MEMORY, VCORES, Resources
+from ..reading.config import Config
 
 CALCULATOR = PREFIX + "resource-calculator"
 MONITORS = "yarn.resourcemanager.scheduler.monitor.enable"
@@ -32,7 +32,7 @@ def read_scheduler(config: Config) -> Scheduler:
     hadoop = config.hadoop
     named = config.get(CALCULATOR)
     calculator = classes.DEFAULT_CALCULATOR if named is None else java.trim(named)
-    classes.check_class(config, CALCULATOR, calculator, classes.CALCULATORS)
+    config.check_class(CALCULATOR, calculator, classes.CALCULATORS)
     allocation = _cluster_allocation(config)
     if hadoop.resource_types_need_dominant and calculator == classes.DEFAULT_CALCULATOR and len(allocation) > 2:
         cause = f"The cluster has the resource types {', '.join(allocation)}, but the calculator counts only memory."
@@ -41,7 +41,7 @@ def read_scheduler(config: Config) -> Scheduler:
     _check_node_sorting(config)
     return Scheduler(
         counts_every_resource=calculator != classes.DEFAULT_CALCULATOR,
-        legacy_mode=not hadoop.weights_and_vectors or config.boolean(PREFIX + "legacy-queue-mode.enabled", True),
+        legacy_mode=not hadoop.weights_and_vectors or config.boolean(LEGACY_MODE, True),
         preempts=config.boolean(MONITORS),
         allocation=allocation,
         labels=_labels_by_queue(config),
@@ -104,7 +104,7 @@ def check_node_sorter(config: Config, naming_key: str, name: str) -> None:
     if sorter is None:
         config.report("node-sorting", f"{short(naming_key)} names {name}, but {short(key)} is not set.", naming_key)
     else:
-        classes.check_class(config, key, java.trim(sorter), classes.NODE_SORTERS)
+        config.check_class(key, java.trim(sorter), classes.NODE_SORTERS)
 
 
 def _labels_by_queue(config: Config) -> dict[str, list[str]]:
