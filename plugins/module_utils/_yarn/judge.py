@@ -53,6 +53,7 @@ def judge(
     `file` is the place of findings that no property can stand for.
     """
     config = Config(properties, site, hadoop, file)
+    config.previous = previous or {}
     try:
         scheduler, tree = _start(config)
         starts = not has_errors(config.findings)

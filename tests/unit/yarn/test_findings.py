@@ -119,6 +119,11 @@ def test_a_wrong_sum_is_reported_once_on_a_refresh():
     assert codes(verdict_on({**TWO, "root.dev.capacity": "50"}, previous=TWO)) == ["capacity-sum"]
 
 
+def test_a_wrong_sum_is_blamed_on_the_child_that_changed():
+    (finding,) = verdict_on({**TWO, "root.dev.capacity": "50"}, previous=TWO).findings
+    assert finding.line == 5
+
+
 def test_a_property_from_yaml_is_blamed_at_its_yaml_line():
     settings = {**TWO, "root.dev.capacity": "400"}
     properties = {

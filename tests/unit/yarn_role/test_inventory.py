@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from tests.playbooks import ROOT, Inventory
 from tests.unit.yarn_role.support import settings_in
@@ -139,3 +140,10 @@ def test_role_alone_contacts_no_host_while_no_queue_is_declared(tmp_path):
     play.write_text("- {hosts: masters, gather_facts: false, roles: [batchyard.cluster.yarn]}")
     outcome = inventory.succeeds(play, "-e", '{"yarn_scheduler_config": {"maximum-applications": 5}}')
     assert outcome.says("yarn_scheduler_config is ignored").changed == 0
+
+
+def test_a_wrong_sum_is_blamed_on_the_layer_that_resizes(tmp_path):
+    inventory = Inventory(tmp_path / "inventory")
+    shutil.copytree(ROOT / "examples/yarn", inventory.folder, dirs_exist_ok=True)
+    inventory.write("host_vars/rm1.invalid.yml", "yarn_queues: {root: {queues: {prod: {capacity: 60}}}}")
+    inventory.fails("render", "-e", f"render_dir={tmp_path}").says("rm1.invalid.yml:1: error: The children of root")

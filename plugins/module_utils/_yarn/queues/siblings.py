@@ -155,9 +155,18 @@ def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Que
         f"The children of {parent.path}{for_label(label)} add up to {percent(_total(group))}, not 100 "
         f"({', '.join(parts) or 'none has a capacity for it'})."
     )
-    keys = [capacity.key for _, capacity in group[:1]]
+    keys = _likeliest_first(config, parent, [capacity.key for _, capacity in group])
     own = [parent.capacities[label].key] if label in parent.capacities else []
     config.report("capacity-sum", cause, *keys, *own, parent.prefix + "queues")
+
+
+def _likeliest_first(config: Config, parent: Queue, keys: list[str]) -> list[str]:
+    """Any child can be what spoils a sum. Suspect one that has changed, then one that the highest layer sets."""
+    # In an inventory, the list of children is placed in the highest layer that has any of them.
+    listed = config.properties.get(parent.prefix + "queues")
+    top = listed.place.file if listed else None
+    written = (key for key in keys if key in config.properties)
+    return sorted(written, key=lambda key: (not config.is_changed(key), config.properties[key].place.file != top))
 
 
 def _report_zero_parent(config: Config, parent: Queue, label: str) -> None:

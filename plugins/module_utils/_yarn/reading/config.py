@@ -34,6 +34,8 @@ class Config:
         self.site = site
         self.findings: list[Finding] = []
         self.refused_keys: set[str] = set()
+        # The properties that the scheduler runs now, where they are known.
+        self.previous: Mapping[str, Property] = {}
         self.properties = {**(site or {}), **own}
         self._reported: set[tuple[str, str]] = set()
         self._expanded = 0
@@ -66,6 +68,10 @@ class Config:
         if unset := VARIABLE.search(value):
             fix = f"Define {unset[1]} in this file or in yarn-site.xml; the JVM's own variables are not known offline."
         self.report(code, f"{short(key)} is {quote(value)}, {reason}.", key, fix=fix)
+
+    def is_changed(self, key: str) -> bool:
+        """Whether a property that is set differs from the previous file's."""
+        return key not in self.previous or self.previous[key].value != self.properties[key].value
 
     def get(self, key: str) -> str | None:
         found = self.properties.get(key)
