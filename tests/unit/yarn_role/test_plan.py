@@ -1,9 +1,13 @@
 """The plan's decisions in cases that the scenario with real ResourceManagers does not reach."""
 
+import json
+
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.storage import digest
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.manager import Manager
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.survey import survey
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.observed import Observed
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan
@@ -11,6 +15,9 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.model impo
 
 TWO = {"default": {"capacity": 60}, "dev": {"capacity": 40}}
 ONE = {"default": {"capacity": 100}}
+SPLIT = {"default": {"capacity": 100, "queues": {"small": {"capacity": 100}}}}
+IDLE = {"state": "RUNNING", "weight": -1, "applications": 0, "dynamic": False}
+BROKEN = ("<configuration>\n<property>", "", "<configuration/>")
 
 
 def model(queues, version="3.4"):
@@ -21,19 +28,35 @@ def model(queues, version="3.4"):
 
 def manager(queues, host="rm1", part="active", version="3.4", runs=None, site=None, interrupted=False):
     properties = model(queues, version).properties
-    idle = {"state": "RUNNING", "weight": -1, "applications": 0, "dynamic": False}
-    survey = {
+    found = {
         "part": part,
         "version": version,
         "path": "/conf/capacity-scheduler.xml",
         "text": xml(properties),
         "digest": digest(xml(properties).encode()),
         "properties": {key: [found.value, "live.xml", 1, False] for key, found in properties.items()},
+        "refusal": [],
         "site": {key: [value, "yarn-site.xml", 7, False] for key, value in (site or {}).items()},
-        "queues": {f"root.{name}": {**idle, **own} for name, own in (runs or queues).items() if part == "active"},
+        "queues": {f"root.{name}": {**IDLE, **own} for name, own in (runs or queues).items() if part == "active"},
         "interrupted": interrupted,
     }
-    return Observed(host, survey)
+    return Observed(host, found)
+
+
+@pytest.fixture
+def surveyed(tmp_path, monkeypatch):
+    """The real survey of a file with this text. Only the ResourceManager's answers are made up."""
+
+    def make(text, part, runs=TWO):
+        (tmp_path / "yarn-site.xml").write_text("<configuration/>")
+        if text is not None:
+            (tmp_path / "capacity-scheduler.xml").write_text(text)
+        monkeypatch.setattr(Manager, "status", lambda _: (part, "3.4.2"))
+        monkeypatch.setattr(Manager, "queues", lambda _: {f"root.{name}": {**IDLE, **runs[name]} for name in runs})
+        found = survey({"conf_dir": str(tmp_path), "user": "yarn", "web_url": ""}, "")
+        return Observed("rm0", json.loads(json.dumps(found)))
+
+    return make
 
 
 def plan(queues, *managers, absent=(), may_remove=False):
@@ -67,11 +90,10 @@ def test_refuses(managers, may_remove, code):
 
 
 def test_a_leaf_of_a_stopped_manager_becomes_a_parent_only_with_consent():
-    split = {"default": {"capacity": 100, "queues": {"small": {"capacity": 100}}}}
-    refused = plan(split, manager(ONE, part="down"))
+    refused = plan(SPLIT, manager(ONE, part="down"))
     assert codes(refused) == ["queue-removal"]
     assert "nothing can be drained" in refused.findings[-1].message
-    assert codes(plan(split, manager(ONE, part="down"), may_remove=True)) == []
+    assert codes(plan(SPLIT, manager(ONE, part="down"), may_remove=True)) == []
 
 
 def test_limits_come_from_each_hosts_own_site():
@@ -85,3 +107,44 @@ def test_warns_of_a_manager_that_is_left_behind():
     assert "manager-left-out" in codes(plan(TWO, manager(ONE), absent=["rm2"]), "warning")
     old = [manager(TWO, version="2.10"), manager(TWO, "rm2", "standby", "2.10")]
     assert "standby-needs-restart" in codes(plan(ONE, *old, may_remove=True), "warning")
+
+
+def test_a_removal_that_nothing_can_drain_is_spelt_out():
+    planned = plan(ONE, manager(TWO, part="down"), may_remove=True)
+    assert "- give up root.dev, WITHOUT draining" in planned.lines
+    assert "removal-not-drained" in codes(planned, "warning")
+    drained = plan(ONE, manager(TWO), manager(TWO, "rm2", "down"), may_remove=True)
+    assert "removal-not-drained" not in codes(drained, "warning")
+
+
+def test_each_stopped_manager_is_asked_what_it_would_lose():
+    resized = {"default": {"capacity": 100, "user-limit-factor": 2}}
+    assert codes(plan(resized, manager(ONE, part="down"), manager(TWO, "rm2", "down"))) == ["queue-removal"]
+
+
+@pytest.mark.parametrize("text", BROKEN)
+def test_a_stopped_managers_broken_file_is_replaced_only_with_consent(surveyed, text):
+    broken = surveyed(text, "down")
+    assert codes(plan(TWO, broken)) == ["queue-removal"]
+    consented = plan(TWO, broken, may_remove=True)
+    assert codes(consented) == []
+    assert codes(consented, "warning") == ["live-file-broken", "manager-down", "removal-not-drained"]
+    assert codes(plan(TWO, broken, manager(TWO))) == []
+
+
+def test_a_manager_that_is_yet_to_start_needs_no_file(surveyed):
+    assert [finding.code for finding in plan(TWO, surveyed(None, "down")).findings] == ["manager-down"]
+
+
+@pytest.mark.parametrize("text", [*BROKEN, None])
+def test_an_active_managers_broken_file_is_mended_if_no_queue_must_drain(surveyed, text):
+    mended = plan(TWO, surveyed(text, "active"))
+    assert [finding.code for finding in mended.findings] == ["live-file-broken"]
+    assert mended.work["rm0"][0] == "refresh"
+    assert codes(plan(ONE, surveyed(text, "active"), may_remove=True)) == ["queue-not-in-file"]
+    assert codes(plan(SPLIT, surveyed(text, "active", ONE), may_remove=True)) == ["queue-not-in-file"]
+
+
+def test_a_standbys_broken_file_is_named_at_its_line(surveyed):
+    (finding,) = plan(TWO, manager(TWO), surveyed(BROKEN[0], "standby")).findings
+    assert (finding.code, finding.line) == ("live-file-broken", 2)

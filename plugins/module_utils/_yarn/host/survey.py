@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._host.commands import HostError
+from ..codes import first_error
 from ..hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ..reading.xmlfile import Properties, read_file
 from .livefile import LiveFile
@@ -23,13 +24,15 @@ def survey(access: Mapping[str, Any], declared_version: str) -> dict[str, Any]:
         part, version = manager.status()
         hadoop = _hadoop(version, declared_version)
         site = {key: found for key, found in installation.site.items() if not _is_secret(key)}
+        document = read_file(str(installation.file), hadoop)
         return {
             "part": part,
             "version": hadoop.version,
             "path": str(installation.file),
             "digest": file.digest(),
             "text": (file.read() or b"").decode(errors="replace"),
-            "properties": _plain(read_file(str(installation.file), hadoop).properties),
+            "properties": _plain(document.properties),
+            "refusal": list(first_error(document.findings) or ()),
             "site": _plain(site),
             "queues": manager.queues() if part == ACTIVE else {},
             "interrupted": bool(file.journal()),

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from ....module_utils._findings import Place
+from ....module_utils._findings import Finding, Place
+from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.versions import Hadoop
+from ....module_utils._yarn.host.manager import DOWN
 from ....module_utils._yarn.host.queues import Queues
-from ....module_utils._yarn.judge import judge
+from ....module_utils._yarn.judge import Verdict, judge
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
 
 
@@ -26,11 +28,23 @@ class Observed:
         # What it runs, which only an active one tells.
         self.live: Queues = survey["queues"]
         self.is_interrupted: bool = survey["interrupted"]
+        self._refusal = Finding(*survey["refusal"]) if survey["refusal"] else None
 
-    @cached_property
+    @property
     def queues(self) -> Queues:
         """What its file describes."""
-        return judge(self.properties, self.hadoop, site=self.site).queues if self.properties else {}
+        return self._verdict.queues if self.properties else {}
+
+    @cached_property
+    def damage(self) -> Finding | None:
+        """Why its file does not tell which queues it has. One that is yet to start needs no file."""
+        if self.queues.keys() - {"root"} or (self.part == DOWN and not self.digest):
+            return None
+        return self._refusal or first_error(self._verdict.findings)
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return judge(self.properties, self.hadoop, site=self.site)
 
     def _properties(self, rows: Mapping[str, list[Any]]) -> Properties:
         return {

@@ -36,7 +36,7 @@ class Refresh:
         present = self._present = [path for path in observed.live if path in in_a_file]
         self.added = [path for path in wanted if path not in self._live]
         self.removed = [path for path in present if path not in wanted]
-        self.converted = [path for path in present if becomes_parent(path, old, wanted)]
+        self.converted = [path for path in present if self._gains_children(path)]
         self._drained = [*self.removed, *self.converted]
         self.started = [
             path
@@ -45,6 +45,14 @@ class Refresh:
         ]
         self._expected = _expected(model, wanted)
         self.drift = differences(self._expected, observed.live, self._creators)
+
+    def _gains_children(self, path: str) -> bool:
+        observed, wanted = self._observed, self._wanted
+        if not observed.damage:
+            return becomes_parent(path, observed.queues, wanted)
+        # Only the live tree can show that it is a leaf.
+        is_parent = path in wanted and wanted[path]["queues"]
+        return bool(is_parent) and not any(other.startswith(f"{path}.") for other in observed.live)
 
     def last_step(self) -> tuple[Properties | None, Properties]:
         """What the ResourceManager runs just before the wanted queues, and the file that brings them."""

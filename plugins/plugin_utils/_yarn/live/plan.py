@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ....module_utils._findings import Finding, Place, error, has_errors, warning
+from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
 from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.names import short
@@ -50,6 +50,7 @@ class Plan:
         self._may_remove = may_remove
         self._drain_timeout = drain_timeout
         self._place = model.merged[QUEUES].place
+        self._has_active = any(observed.part == ACTIVE for observed in managers)
         self._check_managers(managers, absent)
         if has_errors(self.findings):
             return
@@ -85,21 +86,27 @@ class Plan:
         self.findings += verdict.findings
         if not verdict.valid:
             return
-        if observed.part == ACTIVE:
-            self._plan_refresh(model, verdict.queues, observed)
-        else:
-            self._plan_install(model, verdict.queues, observed)
+        if damage := observed.damage:
+            message = (
+                f"The live file is broken ({damage.code}), so the new one cannot be checked against it, "
+                "and a failed change cannot be undone. To have both, mend it first, or copy back its .previous."
+            )
+            self.findings.append(warning("live-file-broken", message, observed.place._replace(line=damage.line)))
+        planners = {ACTIVE: self._plan_refresh, STANDBY: self._plan_standby, DOWN: self._plan_stopped}
+        planners[observed.part](model, verdict.queues, observed)
 
     def _plan_refresh(self, model: Model, wanted: Queues, observed: Observed) -> None:
         refresh = Refresh(model, wanted, observed)
         is_installed = _is_installed(model.properties, observed)
         if is_installed and not refresh.drift and not observed.is_interrupted:
             return
-        self._check_consent([*refresh.removed, *refresh.converted], observed)
-        if strangers := [path for path in refresh.removed if path not in observed.queues]:
+        lost = [*refresh.removed, *refresh.converted]
+        if lost and not self._may_remove:
+            self._ask_consent(lost, observed, "To stop and drain them")
+        if strangers := [path for path in lost if path not in observed.queues]:
             message = (
                 f"{observed.host} runs {', '.join(strangers)}, which its file has lost, so it cannot be drained. "
-                f"Declare it in {QUEUES} for one run, and remove it in the next."
+                f"Declare it in {QUEUES} as it runs now, and change it in the run after that."
             )
             self.findings.append(error("queue-not-in-file", message, observed.place))
         self.findings += _refresh_findings(model, observed, *refresh.last_step())
@@ -111,44 +118,59 @@ class Plan:
             *(f"start {path}" for path in refresh.started),
             *(refresh.drift if is_installed else _changes(observed.properties, model.properties)),
         ]
-        more = [f"and {len(steps) - _MOST_LINES} more, which --diff shows"] if len(steps) > _MOST_LINES else []
-        self.lines += [f"- {step}" for step in (*steps[:_MOST_LINES], *more) or ["no setting changes"]]
+        self._list(steps or ["no setting changes"])
 
-    def _plan_install(self, model: Model, wanted: Queues, observed: Observed) -> None:
-        properties = model.properties if observed.part == DOWN else for_standby(model, wanted, observed)
-        if observed.part == DOWN:
-            message = f"The ResourceManager on {observed.host} is not running. It reads the file when it starts."
-            self.findings.append(warning("manager-down", message, observed.place))
+    def _plan_standby(self, model: Model, wanted: Queues, observed: Observed) -> None:
+        properties = for_standby(model, wanted, observed)
         if _is_installed(properties, observed):
             return
-        if observed.part == DOWN and not self.work:
-            # The applications that it recovers when it starts need their leaves.
-            old = observed.queues
-            lost = [path for path in old if path not in wanted or becomes_parent(path, old, wanted)]
-            self._check_consent(lost, observed)
-        if observed.part == STANDBY and observed.properties:
-            found = _refresh_findings(model, observed, observed.properties, properties)
-            if refusal := first_error(found):
-                message = (
-                    f"Restart the standby on {observed.host} after this run, or it cannot take over: "
-                    f"it still holds the old queues, and would refuse the new file with {refusal.code}."
-                )
-                self.findings.append(warning("standby-needs-restart", message, observed.place))
-        self._record(observed, "install", {"digest": observed.digest, "text": xml(properties)}, "install the file")
-
-    def _check_consent(self, paths: list[str], observed: Observed) -> None:
-        if paths and not self._may_remove:
-            consent = (
-                "It is not running, so nothing can be drained: start it first, or to give up their applications"
-                if observed.part == DOWN
-                else "To stop and drain them"
-            )
+        found = _refresh_findings(model, observed, observed.properties, properties) if observed.properties else []
+        if refusal := first_error(found):
             message = (
-                f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
-                f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
-                f"{observed.place}. {consent}, run with -e yarn_allow_queue_removal=true."
+                f"Restart the standby on {observed.host} after this run, or it cannot take over: "
+                f"it still holds the old queues, and would refuse the new file with {refusal.code}."
             )
-            self.findings.append(error("queue-removal", message, self._place))
+            self.findings.append(warning("standby-needs-restart", message, observed.place))
+        self._record_install(observed, properties)
+
+    def _plan_stopped(self, model: Model, wanted: Queues, observed: Observed) -> None:
+        message = f"The ResourceManager on {observed.host} is not running. It reads the file when it starts."
+        self.findings.append(warning("manager-down", message, observed.place))
+        if _is_installed(model.properties, observed):
+            return
+        self._record_install(observed, model.properties)
+        # The active ResourceManager holds the applications, and its refresh drains them.
+        if any(step == "refresh" for step, _ in self.work.values()):
+            return
+        old = observed.queues
+        lost = [path for path in old if path not in wanted or becomes_parent(path, old, wanted)]
+        if observed.damage and not self._has_active:
+            lost = ["whichever queues the broken file held and the inventory lacks"]
+        if lost and not self._may_remove:
+            way = "It is not running, so nothing can be drained: start it first, or to give up their applications"
+            self._ask_consent(lost, observed, way)
+        elif lost and not self._has_active:
+            self._list([f"give up {path}, WITHOUT draining" for path in lost])
+            message = (
+                f"No ResourceManager is running, so nothing drains {', '.join(lost)}. An application that "
+                f"{observed.host} recovers there is killed, or keeps it from starting. To drain, start it first."
+            )
+            self.findings.append(warning("removal-not-drained", message, observed.place))
+
+    def _ask_consent(self, paths: list[str], observed: Observed, way: str) -> None:
+        message = (
+            f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
+            f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
+            f"{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
+        )
+        self.findings.append(error("queue-removal", message, self._place))
+
+    def _list(self, steps: list[str]) -> None:
+        more = [f"and {len(steps) - _MOST_LINES} more, which --diff shows"] if len(steps) > _MOST_LINES else []
+        self.lines += [f"- {step}" for step in (*steps[:_MOST_LINES], *more)]
+
+    def _record_install(self, observed: Observed, properties: Properties) -> None:
+        self._record(observed, "install", {"digest": observed.digest, "text": xml(properties)}, "install the file")
 
     def _record(self, observed: Observed, step: str, orders: dict[str, Any], what: str) -> None:
         self.work[observed.host] = step, orders
@@ -162,7 +184,7 @@ def _is_installed(properties: Properties, observed: Observed) -> bool:
 
 
 def _refresh_findings(model: Model, observed: Observed, before: Properties | None, after: Properties) -> list[Finding]:
-    place: Place = model.merged[QUEUES].place
+    place = model.merged[QUEUES].place
     return judge(after, model.hadoop, previous=before, site=observed.site, file=place.file).findings
 
 
