@@ -9,5 +9,13 @@ slurm_nodes:
   "compute[0-255]": {CPUs: 2, RealMemory: 3500}
   "compute[2-255]": {State: CLOUD}
 slurm_files:
-  resume.sh: {src: power.sh, setting: ResumeProgram}
-  suspend.sh: {src: power.sh, setting: SuspendProgram}
+  resume.sh: {content: "{{ power_script }}", setting: ResumeProgram}
+  suspend.sh: {content: "{{ power_script }}", setting: SuspendProgram}
+
+# Not a file in this folder, which Ansible would take for an inventory source.
+power_script: |
+  #!/bin/sh
+  # Slurm calls this as resume.sh or suspend.sh, with a hostlist. Put your provider's commands in place of logger.
+  for node in $(scontrol show hostnames "$1"); do
+      logger --tag slurm-power "$(basename "$0" .sh) $node"
+  done
