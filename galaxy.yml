@@ -23,6 +23,7 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - build
+  - changelogs
   - collections
   - lab
   - mk
