@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._findings import ERROR, WARNING, Finding, Place
+from .._secrets import PASSWORD_WORD
 
 ERRORS = {
     "address-count": "NodeAddr, NodeHostname, BcastAddr or Port does not pair up with the line's nodes.",
@@ -59,8 +60,8 @@ WARNINGS = {
 }
 
 _SEVERITY = {**dict.fromkeys(ERRORS, ERROR), **dict.fromkeys(WARNINGS, WARNING)}
-# Some values are lists of further pairs, which may hold a password.
-_PASSWORD = re.compile(r"(pass[a-z]{0,4}\s*=).*", re.IGNORECASE | re.DOTALL)
+# Some values are lists of further pairs, which may hold a password, and under a misspelt name too.
+_PASSWORD = re.compile(rf"((?:{PASSWORD_WORD}|pass[a-z]{{0,4}})\s*=).*", re.IGNORECASE | re.DOTALL)
 _LONGEST_SHOWN = 80
 
 

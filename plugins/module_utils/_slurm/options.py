@@ -4,19 +4,9 @@ from __future__ import annotations
 
 from .tables import records, siblings, slurm_conf
 from .tables.option import Option
-from .versions import Version, parse_version, version_text
+from .versions import Version
 
-__all__ = [
-    "ALIASES",
-    "SECTIONS",
-    "SPELLINGS",
-    "Option",
-    "Version",
-    "find",
-    "names",
-    "parse_version",
-    "version_text",
-]
+__all__ = ["ALIASES", "PASSWORDS", "SECTIONS", "SPELLINGS", "Option", "find", "names"]
 
 _ROWS = {
     "slurm": slurm_conf.GLOBAL,
@@ -34,6 +24,7 @@ _ROWS = {
 _BY_NAME = {section: {option.name.lower(): option for option in rows} for section, rows in _ROWS.items()}
 
 SECTIONS = tuple(_ROWS)
+PASSWORDS = tuple(option.name for rows in _ROWS.values() for option in rows if option.secret)
 # By section: the documented spelling of each lower-case name, and the proper name of each alias.
 SPELLINGS = {section: {option.name.lower(): option.name for option in rows} for section, rows in _ROWS.items()}
 ALIASES = {section: {row.name: row.alias_of for row in rows if row.alias_of} for section, rows in _ROWS.items()}

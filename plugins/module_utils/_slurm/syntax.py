@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from .._secrets import SLURM_PASSWORD_KEY
 from . import options
 
 # C's isspace. Python's own idea of white space is wider.
@@ -15,10 +16,12 @@ PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*([-*+/]?)=\s*(?:"([^"]*)"(?!\S)|(\S+))
 INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
 
 _ESCAPE_OR_COMMENT = re.compile(r"\\(.?)|#.*", re.DOTALL)
-_SWALLOWED_PASSWORD = re.compile(r"(=\s+(?:AccountingStorage|JobComp|Storage)Pass=)\S+", re.IGNORECASE)
+_SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 _ODD_CHARACTER = re.compile(r"[^\s!-~]", re.ASCII)
-_CUT_PASSWORD = re.compile(r"^[ \t]*[a-z]{1,20}pass[ \t]*=[ \t]*(?:[^\s\\#\"]|\\.)+#", re.IGNORECASE | re.MULTILINE)
+_CUT_PASSWORD = re.compile(
+    rf"^[ \t]*{SLURM_PASSWORD_KEY}[ \t]*=[ \t]*(?:[^\s\\#\"]|\\.)+#", re.IGNORECASE | re.MULTILINE
+)
 
 
 def logical_lines(text: str) -> Iterator[tuple[int, list[str]]]:

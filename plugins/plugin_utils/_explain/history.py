@@ -7,18 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils._findings import Place
+from ...module_utils._secrets import HIDDEN, PASSWORD, PASSWORD_IN_VALUE
 from .._layers.value import Value
 
-HIDDEN = "(hidden)"
 DELETED = "(deleted)"
 
 Path = tuple[str, ...]
 # Newest first.
 Chain = Sequence[Value]
 
-_SECRET_NAME = re.compile(r"(pass|password|secret|token)$", re.IGNORECASE)
-# A password among other parameters, or in a URL.
-_SECRET_PART = re.compile(r"((?:pass|password|secret|token)\s*=\s*)[^,&\s]+|(?<=://)[^/@\s]+(?=@)", re.IGNORECASE)
 # An origin in parentheses is the collection's own, unless it is one of the site's that have no file.
 _BUILT_IN = re.compile(r"\((?!inventory|variables of|role defaults|play variables|task variables|command line)")
 
@@ -71,7 +68,7 @@ def steps(
     name: str, values: Chain, is_secret: bool = False, spell: Callable[[bool], str] | None = None
 ) -> tuple[Step, ...]:
     """`spell` gives the scheduler's words for true and false."""
-    hidden = is_secret or bool(_SECRET_NAME.search(name))
+    hidden = is_secret or bool(PASSWORD.search(name))
     return tuple(
         Step(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
         for value in values
@@ -91,6 +88,6 @@ def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
     text = str(value.typed if value.is_altered else value.data)
     if "\n" in text:
         return f"(text, {len(text.encode(errors='replace'))} bytes)"
-    text = _SECRET_PART.sub(rf"\1{HIDDEN}", text)
+    text = PASSWORD_IN_VALUE.sub(rf"\1{HIDDEN}", text)
     # In a YARN ACL, a space at either end decides who is let in.
     return text if text and text == text.strip() else f'"{text}"'

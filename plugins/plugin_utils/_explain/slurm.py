@@ -6,17 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._secrets import HIDDEN
 from ...module_utils._slurm import options
 from ...module_utils._slurm.config import Line
 from ...module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order, natural_key
 from ...module_utils._slurm.site import Site
+from ...module_utils._slurm.versions import version_text
 from .._inventory.options import DEFAULTS
 from .._layers.value import Value
 from .._slurm.members import EVERY_NODE
 from .._slurm.model import Model
 from .._slurm.spelling import names_in
 from .._slurm.variables import CLUSTER_OPTIONS, LAYERED, canonical_name, settings_of
-from .history import HIDDEN, Chain, Entry, Path, Step, chain, settings, steps
+from .history import Chain, Entry, Path, Step, chain, settings, steps
 from .search import matches
 
 _PARTITIONS = "slurm_partitions"
@@ -51,7 +53,7 @@ def search(model: Model, query: str) -> list[Entry]:
 
 
 def target(model: Model) -> str:
-    return f"Slurm {options.version_text(model.facts.version)} on {model.facts.system}"
+    return f"Slurm {version_text(model.facts.version)} on {model.facts.system}"
 
 
 def is_option(model: Model, query: str) -> bool:

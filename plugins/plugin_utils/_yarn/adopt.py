@@ -8,13 +8,14 @@ import re
 import yaml
 
 from ...module_utils._findings import Finding, Place, error, has_errors, warning
+from ...module_utils._secrets import PASSWORD
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties, read_file, read_xml
 from .._layers.merge import merge
 from .._layers.value import Value, from_plain
-from .model import PASSWORD, Model, build_model, verdict_on, xml
+from .model import Model, build_model, verdict_on, xml
 from .nesting import nest
 from .variables import CHILDREN, GROUP, LAYERED, QUEUES, RULES, SCHEDULER
 

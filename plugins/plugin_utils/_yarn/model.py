@@ -18,8 +18,6 @@ from .._templates import render
 from .properties import flatten
 from .variables import QUEUES
 
-PASSWORD = re.compile(r"(password|secret|token|(access|secret)\.key)$", re.IGNORECASE)
-
 _AMOUNTS = re.compile(r"\s*[\w./-]+=\d+\w{0,2}(\s*,\s*[\w./-]+=\d+\w{0,2})*\s*")
 
 

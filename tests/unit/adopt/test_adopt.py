@@ -47,6 +47,7 @@ CASES = {
     "latin": {"slurm.conf": (SMALL + "MailDomain=caf\xe9\n").encode("latin-1")},
     "missing": {},
     "url": {"slurm.conf": SMALL + "JobCompLoc=https://admin:hunter2@search/jobs\nTaskPlugin=task/cgroup\n"},
+    "parameter": {"slurm.conf": SMALL + "JobCompParams=user=slurm,passwd=hunter2\n"},
     "quoted": {"slurm.conf": SMALL + 'NodeName="m1 CPUs=2"\n'},
     "private": {"slurm.conf": SMALL, "acct_gather.conf": "ProfileInfluxDBPass=hunter2\n"},
     "uncounted": {"slurm.conf": SMALL + "GresTypes=gpu\n", "gres.conf": "Name=gpu File=/dev/nvidia0\n"},
@@ -166,6 +167,7 @@ def test_a_password_leaves_only_a_place_for_a_vaulted_one(adopted):
 
 def test_a_password_inside_another_value_is_left_out_too(adopted):
     assert adopted["url"].variables()["slurm_config"]["JobCompLoc"] == "{{ vault_slurm_jobcomploc }}"
+    assert adopted["parameter"].variables()["slurm_config"]["JobCompParams"] == "{{ vault_slurm_jobcompparams }}"
 
 
 def test_a_cgroup_conf_that_only_the_nodes_may_have_gets_a_warning(adopted):

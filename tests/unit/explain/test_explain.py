@@ -77,6 +77,7 @@ def run(tmp_path_factory):
             acl_submit_applications: " etl"
             labels: {ssd: {capacity: 100}}
             queues: {default: {labels: {ssd: {capacity: 100}}}}
+        yarn_scheduler_config: {properties: {fs.s3a.secret.key: letmein}}
         """,
     )
     site.write("host_vars/g2.yml", "slurm_node_config: {Procs: 8}")
@@ -203,6 +204,7 @@ def test_secrets_and_what_they_overrode_are_hidden(run, answers):
     password = shown.index(("slurm_config.JobCompPass", "(hidden)", "group_vars/gpu.yml:5"))
     assert shown[password + 1] == ("overrode", "(hidden)", "group_vars/all.yml:4")
     assert ("slurm_config.MailDomain", "(hidden)", "group_vars/all.yml:5") in shown
+    assert ("yarn_scheduler_config.properties.fs.s3a.secret.key", "(hidden)") in [row[:2] for row in rows(answers[""])]
     assert not [secret for secret in SECRETS if secret in run[1]]
 
 

@@ -190,6 +190,7 @@ def test_a_configuration_that_was_never_a_file_is_judged_at_its_own_places():
         *("StoragePass=hunter2\nStoragePass=hunter2", "hunter2", "JobCompPass=hunter2", "StoragePass=hunter2#x"),
         *("NodeName= JobCompPass=hunter2[", "SelectType= JobCompPass=hunter2", "Include StoragePass=hunter2"),
         *("PriorityWeightTRES= JobCompPass=x,hunter2", "DebugFlags= StoragePass=x,hunter2"),
+        *("DebugFlags=token=hunter2", "PriorityWeightTRES= DefaultStoragePass=x,hunter2"),
     ],
 )
 def test_no_message_shows_a_password(judge, line):

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options, values
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options, values, versions
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config, parse_file
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import canonical, meaning
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables import formats, plugins, words
@@ -78,11 +78,11 @@ def test_numbers_and_times_read_back():
 
 
 def test_versions():
-    assert [options.parse_version(text) for text in ("24.11.5", "23.02", "22.05.8-1")] == [(24, 11), (23, 2), (22, 5)]
-    assert options.version_text((23, 2)) == "23.02"
+    assert [versions.parse_version(text) for text in ("24.11.5", "23.02", "22.05.8-1")] == [(24, 11), (23, 2), (22, 5)]
+    assert versions.version_text((23, 2)) == "23.02"
     for text in ("23.1", "24", "latest", "", "24.13"):
         with pytest.raises(ValueError, match="in quotes"):
-            options.parse_version(text)
+            versions.parse_version(text)
 
 
 def test_the_tables_name_only_options_that_exist_as_they_are_spelt():

@@ -11,14 +11,13 @@ from typing import Any
 
 from ..._host import storage
 from ..._host.commands import HostError
+from ..._secrets import HIDDEN, SLURM_PASSWORD_KEY
 from ..jobs import VITAL_SETTINGS
 from .client import Client
 
-HIDDEN = "(hidden)"
-
 # An AccountingStoragePass that is a path names a munge socket.
 _PASSWORD = re.compile(
-    r'^(?!\s*AccountingStoragePass\s*=\s*/)(\s*\w+Pass\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE
+    rf'^(?!\s*AccountingStoragePass\s*=\s*/)(\s*{SLURM_PASSWORD_KEY}\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE
 )
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
 _INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)

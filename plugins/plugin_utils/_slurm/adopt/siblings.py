@@ -30,6 +30,7 @@ _OTHER_FILES = (
     "scrun.lua",
     "topology.yaml",
 )
+# Wider than what _secrets knows: these files have any syntax, and a false alarm only leaves one where it is.
 _SECRET = re.compile(r"(?<!by)pass(?:wo?r?d)?\b[\"']?\s*[=:]|(?:secret|token|key)\w*[\"']?\s*=|://[^/\s]+@", re.I)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}

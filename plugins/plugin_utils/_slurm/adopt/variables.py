@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
+from ....module_utils._secrets import PASSWORD, PASSWORD_IN_VALUE
 from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.meaning import Meaning
@@ -18,7 +18,6 @@ from .values import key_for, value_of, values_of
 # The variables that hold one file's global settings, and the tables that name those.
 SECTIONS = {"slurm_config": "slurm", "slurm_cgroup_config": "cgroup", "slurmdbd_config": "slurmdbd"}
 _OTHER_RECORDS = {key: section for key, section in RECORD_SECTIONS.items() if section not in ("node", "partition")}
-_HOLDS_PASSWORD = re.compile(r"://[^/@]*:[^/@]*@|(password|secret|token)=", re.IGNORECASE)
 # Fewer partitions read better with their settings in full.
 _WORTH_A_DEFAULT = 3
 
@@ -51,7 +50,7 @@ def _is_password(section: str, name: str, text: str) -> bool:
     if not text or (name == "AccountingStoragePass" and text.startswith("/") and "munge" in text):
         return False
     option = options.find(section, name)
-    return (option.secret if option else name.lower().endswith("pass")) or bool(_HOLDS_PASSWORD.search(text))
+    return bool((option.secret if option else PASSWORD.search(name)) or PASSWORD_IN_VALUE.search(text))
 
 
 def _repeated(site: Site) -> dict[str, Any]:
