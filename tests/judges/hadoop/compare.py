@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import ERRORS
@@ -12,7 +15,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes impo
 from . import recorded
 from .agree import differences, refusal, validate
 from .generate import generate, names
-from .hadoop import ask_all
+from .hadoop import ask_all, compiled
 from .install import RELEASES
 
 
@@ -42,7 +45,8 @@ def compare(version: str, case_names: list[str], whole: bool, record: bool) -> t
             if not problems:
                 codes |= found
     shares = ", ".join(f"{count} {kind} ({refused[kind] / count:.0%} refused)" for kind, count in asked.items())
-    print(f"Hadoop {RELEASES[version].number}: {shares}; {disagreements} disagreements; {len(codes)} error codes")
+    summary = f"{shares}; {disagreements} disagreements; {len(codes)} error codes"
+    print(f"Hadoop {RELEASES[version].number}: {summary}", flush=True)
     if record and not disagreements:
         recorded.write(version, kept)
     return disagreements, codes
@@ -55,13 +59,20 @@ def main() -> None:
     parser.add_argument("--refreshes", type=int, default=1600, help="pairs to refresh between")
     parser.add_argument("--copies", type=int, default=10, help="files to save again in each form")
     parser.add_argument("--first-seed", type=int, default=0, help="where the seeds begin, for cases not seen before")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="versions to compare at a time")
     parser.add_argument("--whole", action="store_true", help="build a whole ResourceManager for each case")
     parser.add_argument("--record", action="store_true", help="rewrite the unit tests' recorded answers")
     options = parser.parse_args()
     if unknown := set(options.versions) - set(RELEASES):
         parser.error(f"unknown version {min(unknown)}; choose from {', '.join(RELEASES)}")
     case_names = names(options.starts, options.refreshes, options.copies, options.first_seed)
-    results = [compare(version, case_names, options.whole, options.record) for version in options.versions]
+    # Versions share a JDK, so they are installed one at a time.
+    for version in options.versions:
+        compiled(version)
+    work = partial(compare, case_names=case_names, whole=options.whole, record=options.record)
+    with ProcessPoolExecutor(min(options.jobs, len(options.versions))) as pool:
+        # The newest take longest, and so go first.
+        results = list(pool.map(work, reversed(options.versions)))
     unseen = set(ERRORS).difference(*(codes for _, codes in results))
     print(f"Error codes never triggered: {', '.join(sorted(unseen)) or 'none'}")
     raise SystemExit(any(disagreements for disagreements, _ in results))

@@ -6,7 +6,8 @@ import json
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from .trees import DOMINANT
 Answer = dict[str, Any]
 
 SOURCE = Path(__file__).with_name("Judge.java")
+_QUICK_START = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 _FIRST_CASE = {
     SCHEDULER: xml({"root.queues": "default", "root.default.capacity": "100", "resource-calculator": DOMINANT}),
     "log4j.properties": b"log4j.threshold=OFF\nlog4j.rootLogger=OFF\n",
@@ -24,19 +26,29 @@ _FIRST_CASE = {
 }
 
 
+def compiled(version: str) -> Path:
+    """The folder of Judge.java's classes, kept beside the jars until the source changes."""
+    jars = install.jars(version)
+    folder = jars.parent / f"judge-{zlib.crc32(SOURCE.read_bytes()):08x}"
+    if not folder.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=jars.parent))
+        javac = install.java_home(version) / "bin" / "javac"
+        subprocess.run([javac, "-proc:none", "-cp", jars / "*", "-d", unfinished, SOURCE], check=True)
+        unfinished.rename(folder)
+    return folder
+
+
 class Hadoop:
     """Use in a with statement. `whole` builds a ResourceManager for each case, not just its scheduler."""
 
-    def __init__(self, version: str, whole: bool = False, resource_types: str = "") -> None:
+    def __init__(
+        self, version: str, whole: bool = False, resource_types: str = "", jvm_options: Sequence[str] = _QUICK_START
+    ) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="hadoop-judge-")
         self._folder = Path(self._scratch.name)
         write({**_FIRST_CASE, SITE: xml({"yarn.resource-types": resource_types})}, self._folder)
-        javac = install.java_home(version) / "bin" / "javac"
+        command = [*install.java_command(version, self._folder, compiled(version)), *jvm_options]
         self._log = (install.jars(version).parent / "judge.log").open("w")
-        compiler = [str(javac), "-proc:none", "-cp", str(install.jars(version) / "*"), "-d", str(self._folder)]
-        if subprocess.run([*compiler, SOURCE], stderr=self._log).returncode:
-            raise RuntimeError(f"The Hadoop judge did not compile. See {self._log.name}.")
-        command = [*install.java_command(version, self._folder), "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         self._jvm = subprocess.Popen(
             [*command, "Judge", str(self._folder), "whole" if whole else "scheduler"],
             stdin=subprocess.PIPE,

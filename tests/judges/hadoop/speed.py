@@ -1,19 +1,27 @@
-"""Times the validator and a warm JVM on the same large files."""
+"""Times the validator against a warm CapacityScheduler, and shows how it grows with the number of queues."""
 
 from __future__ import annotations
 
-import time
-from statistics import median
+import re
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import NEWEST, Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file
 
+from tests.bench.measure import Cost, of_call, paired, report
+
+from . import hadoop
 from .case import SCHEDULER, xml
-from .hadoop import ask_all
+from .install import RELEASES
 
-_RUNS = 5
-_WARM_UP = 5
+_ROUNDS = 3
+# Small files get the hot code compiled cheaply, and large ones then grow the heap.
+_SMALL_WARM_UPS, _LARGE_WARM_UPS = 30, 2
 
 
 def departments(count: int) -> bytes:
@@ -32,22 +40,48 @@ def departments(count: int) -> bytes:
     return xml(settings)
 
 
-def validator_seconds(content: bytes) -> float:
-    began = time.perf_counter()
-    verdict = judge_documents(read_xml(content, SCHEDULER, Hadoop()), Hadoop())
-    seconds = time.perf_counter() - began
+def validate(path: Path) -> None:
+    verdict = judge_documents(read_file(str(path), Hadoop()), Hadoop())
     assert verdict.valid, verdict.findings
-    return seconds
+
+
+def print_own_cost(path: Path) -> None:
+    seconds = of_call(validate, path).seconds
+    # ru_maxrss would count the parent's memory from before the exec.
+    (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    print(seconds, int(peak) / 1024)
+
+
+def in_new_process(path: Path) -> Cost:
+    """The time leaves out Python's start, and the memory is the whole process's."""
+    output = subprocess.check_output([sys.executable, "-m", __spec__.name, path])
+    return Cost(*map(float, output.split()))
+
+
+def in_jvm(jvm: hadoop.Hadoop, path: Path) -> Cost:
+    """By the JVM's own clock, from the XML to an initialised scheduler."""
+    answer = jvm.ask({SCHEDULER: path.read_bytes()})["start"]
+    assert "refusal" not in answer, answer
+    return Cost(answer["seconds"])
 
 
 def main() -> None:
-    for count in (10, 100):
-        content = departments(count)
-        ours = median(validator_seconds(content) for _ in range(_RUNS))
-        cases = {str(run): {SCHEDULER: content} for run in range(_WARM_UP + _RUNS)}
-        theirs = median([answer["start"]["seconds"] for _, answer in ask_all(NEWEST, cases)][_WARM_UP:])
-        print(f"{count * 50} queues: validator {ours:.3f} s, Hadoop {NEWEST} {theirs:.3f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small.xml"), Path(folder, "large.xml")
+        small.write_bytes(departments(10))
+        large.write_bytes(departments(100))
+        work = "`yarn_validate`'s core, 5,000 queues"
+        with hadoop.Hadoop(NEWEST, jvm_options=()) as jvm:
+            for path in [small] * _SMALL_WARM_UPS + [large] * _LARGE_WARM_UPS:
+                in_jvm(jvm, path)
+            ours, theirs = paired(_ROUNDS, partial(of_call, validate, large), partial(in_jvm, jvm, large))
+        report(work, ours, f"CapacityScheduler {RELEASES[NEWEST].number} in a warm JVM", theirs)
+        few, many = paired(_ROUNDS, partial(in_new_process, small), partial(in_new_process, large))
+        report(work, many, "500 queues", few)
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) > 1:
+        print_own_cost(Path(sys.argv[1]))
+    else:
+        main()
