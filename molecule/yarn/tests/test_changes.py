@@ -77,6 +77,13 @@ def test_leaves_queues_that_hadoop_made(cluster):
     assert cluster.succeeds("site.yml").changed == 0
 
 
+def test_mends_a_broken_live_file(cluster):
+    good = cluster.active.file.read_bytes()
+    cluster.active.file.write_bytes(good[:-30])
+    cluster.succeeds("site.yml").says("[live-file-broken]")
+    assert (cluster.active.file.read_bytes(), cluster.active.queues()) == (good, cluster.FIRST)
+
+
 def test_installs_for_a_manager_that_is_not_running_yet(alone):
     manager, inventory = alone({})
     inventory.succeeds("site.yml").says("is not running")
