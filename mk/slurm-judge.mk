@@ -8,13 +8,11 @@ COUNT ?= 1000
 # The option tables, the sibling files, and mutations other than the recorded ones.
 slurm-judge: setup
 	$(BIN)/pytest -q tests/judges/slurmctld
-	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 --seed $(SEED) --count $(COUNT)
-	$(SLURM_JUDGE) tests.judges.slurmctld.compare 24.11 --seed $(SEED) --count $(COUNT)
+	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 24.11 --seed $(SEED) --count $(COUNT)
 
 # Asks again for the verdicts that `make test` replays.
 slurm-verdicts: setup
-	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 --record
-	$(SLURM_JUDGE) tests.judges.slurmctld.compare 24.11 --record
+	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 24.11 --record
 
 slurm-corpus: setup
 	$(if $(CORPUS),,$(error Name a folder of slurm.conf files: make slurm-corpus CORPUS=folder))

@@ -5,6 +5,8 @@ import json
 import re
 import sys
 import tempfile
+from contextlib import ExitStack
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
@@ -16,6 +18,8 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions 
 from .cases import VERSIONS, files_of, findings_for, verdicts_path
 from .mutations import generate
 from .real import RealSlurm, reason
+
+_CASES_BETWEEN_REPORTS = 250
 
 
 def _rows(text, lead):
@@ -63,28 +67,44 @@ def disagreement(answer, files, version, folder):
     return f"ours and slurmctld's meaning: {list(differences.items())[:2]}" if differences else None
 
 
+def compare(slurm, version, cases, records):
+    """Prints each disagreement, and returns their number."""
+    verdicts, disagreements = [], 0
+    with tempfile.TemporaryDirectory() as folder:
+        for number, case in enumerate(cases, 1):
+            files = files_of(case)
+            answer = slurm.ask(files)
+            verdicts.append({**case, "accepted": answer["accepted"]})
+            if problem := disagreement(answer, files, version, Path(folder)):
+                disagreements += 1
+                _say(version, f"{case['site']} {[text for _, _, text in case['edits']]} {problem}")
+            if number % _CASES_BETWEEN_REPORTS == 0 or number == len(cases):
+                refused = sum(not verdict["accepted"] for verdict in verdicts)
+                _say(version, f"{number} of {len(cases)} cases, {refused} refused, {disagreements} disagreements")
+    if records:
+        verdicts_path(version).write_text("".join(json.dumps(verdict) + "\n" for verdict in verdicts))
+    return disagreements
+
+
+def _say(version, text):
+    # In one write, so that the releases' lines do not mix.
+    print(f"Slurm {version}: {text}\n", end="", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("version", choices=VERSIONS)
+    parser.add_argument("versions", nargs="+", choices=VERSIONS, help="these are asked at the same time")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--record", action="store_true", help="save slurmctld's verdicts for the quick tests")
     arguments = parser.parse_args()
 
-    cases, disagreements = generate(arguments.seed, arguments.count), 0
-    with RealSlurm(arguments.version) as slurm, tempfile.TemporaryDirectory() as folder:
-        for case in cases:
-            files = files_of(case)
-            answer = slurm.ask(files)
-            case["accepted"] = answer["accepted"]
-            if problem := disagreement(answer, files, arguments.version, Path(folder)):
-                disagreements += 1
-                print(case["site"], [text for _, _, text in case["edits"]], problem, flush=True)
-    if arguments.record:
-        verdicts_path(arguments.version).write_text("".join(json.dumps(case) + "\n" for case in cases))
-    refused = sum(not case["accepted"] for case in cases)
-    print(f"Slurm {arguments.version}: {len(cases)} cases, {refused} refused, {disagreements} disagreements")
-    sys.exit(bool(disagreements))
+    cases = generate(arguments.seed, arguments.count)
+    with ExitStack() as containers:
+        slurms = {version: containers.enter_context(RealSlurm(version)) for version in arguments.versions}
+        with ThreadPool(len(slurms)) as pool:
+            counts = pool.map(lambda version: compare(slurms[version], version, cases, arguments.record), slurms)
+    sys.exit(any(counts))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Reads one JSON request a line on standard input, and writes one JSON answer a li
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -20,7 +21,10 @@ STATE = Path("/var/spool/slurmctld")
 LOG = Path("/tmp/daemon.log")
 # Slurm waits a minute for a missing file before it gives up. It says so at once.
 WAITING = "retrying in 1sec up to 60sec"
-PATIENCE = 20
+# In seconds. Only a program that hangs uses them up, so they can be enough for a busy machine.
+PATIENCE = 60
+NO_ROUTE = "192.0.2.1"
+HOST_SETTING = re.compile(r"(?:Host|Hostname|Controller|Addr|NodeName)\s*[-*+/]?=\s*([^\s#]+)", re.IGNORECASE)
 
 
 def resolve_every_name(server):
@@ -29,7 +33,7 @@ def resolve_every_name(server):
         query, client = server.recvfrom(512)
         question = query[12 : query.index(b"\0", 12) + 5]
         wants_ipv4 = question[-4:-2] == b"\0\1"
-        answer = bytes.fromhex("c00c 0001 0001 0000003c 0004") + socket.inet_aton("192.0.2.1") if wants_ipv4 else b""
+        answer = bytes.fromhex("c00c 0001 0001 0000003c 0004") + socket.inet_aton(NO_ROUTE) if wants_ipv4 else b""
         server.sendto(query[:2] + struct.pack("!5H", 0x8180, 1, wants_ipv4, 0, 0) + question + answer, client)
 
 
@@ -41,12 +45,19 @@ def prepare():
     server = socket.socket(type=socket.SOCK_DGRAM)
     server.bind(("127.0.0.1", 53))
     threading.Thread(target=resolve_every_name, args=[server], daemon=True).start()
-    Path("/etc/hosts").write_text(f"127.0.0.1 localhost\n127.0.0.2 {socket.gethostname()}\n")
     Path("/run/munge").mkdir(exist_ok=True)
     subprocess.run(["munged", "--force"], check=True, stderr=subprocess.DEVNULL)
 
 
+def name_hosts(config):
+    """The name server is no help with a malformed name, and slurmctld would stall for up to 40 seconds on it."""
+    names = (name for value in HOST_SETTING.findall(config) for name in re.split("[()]", value))
+    malformed = "".join(f"{NO_ROUTE} {name}\n" for name in names if re.search(r"[^\w.-]|^-", name, re.ASCII))
+    Path("/etc/hosts").write_text(f"127.0.0.1 localhost\n127.0.0.2 {socket.gethostname()}\n{malformed}")
+
+
 def install(files):
+    name_hosts(files.get("slurm.conf", ""))
     for folder in (FOLDER, STATE):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
@@ -62,17 +73,34 @@ def log():
 
 
 def is_listening():
+    # The tables of sockets take milliseconds to read even when they are empty. Their counts do not.
+    counts = "".join(Path("/proc/net", name).read_text() for name in ("sockstat", "sockstat6"))
+    if "TCP: inuse 0 " in counts and "TCP6: inuse 0\n" in counts:
+        return False
     rows = (row.split() for table in ("tcp", "tcp6") for row in Path("/proc/net", table).read_text().splitlines())
     return any(row[3] == "0A" for row in rows)
+
+
+def wait_until(has_happened):
+    deadline = time.monotonic() + PATIENCE
+    while not has_happened():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.003)
+
+
+def has_given_up(daemon):
+    return daemon.poll() is not None or WAITING in log()
 
 
 def scontrol(daemon, *words):
     """scontrol's output, or None if the daemon dies or does not answer."""
     with open("/tmp/scontrol.out", "w+", errors="replace") as output:
         client = subprocess.Popen(["scontrol", *words], stdout=output, stderr=subprocess.DEVNULL)
-        while client.poll() is None and daemon.poll() is None and WAITING not in log():
-            time.sleep(0.002)
-        client.kill()
+        try:
+            wait_until(lambda: client.poll() is not None or has_given_up(daemon))
+        finally:
+            client.kill()
         succeeded = client.wait() == 0
         output.seek(0)
         return output.read() if succeeded else None
@@ -87,35 +115,40 @@ def stop(daemon):
     with contextlib.suppress(ProcessLookupError):
         os.killpg(daemon.pid, 9)
     daemon.wait()
-    while is_listening():
-        time.sleep(0.005)
+    wait_until(lambda: not is_listening())
 
 
 def slurmctld():
     """Accepted means that it answers a request, which it does only once it has read everything."""
     daemon = start(["slurmctld", "-D"])
-    deadline = time.monotonic() + PATIENCE
+    answer = {"accepted": False}
+
+    def has_answered():
+        partitions = scontrol(daemon, "--all", "--oneliner", "show", "partitions") if is_listening() else None
+        if partitions is not None:
+            nodes = scontrol(daemon, "--all", "--future", "--oneliner", "show", "nodes")
+            if daemon.poll() is None:
+                answer.update(accepted=True, partitions=partitions, nodes=nodes or "")
+        return answer["accepted"]
+
     try:
-        while daemon.poll() is None and WAITING not in log():
-            if time.monotonic() > deadline:
-                return {"accepted": None}
-            partitions = scontrol(daemon, "--all", "--oneliner", "show", "partitions") if is_listening() else None
-            if partitions is not None:
-                nodes = scontrol(daemon, "--all", "--future", "--oneliner", "show", "nodes")
-                if daemon.poll() is None:
-                    return {"accepted": True, "partitions": partitions, "nodes": nodes or ""}
-            time.sleep(0.005)
-        return {"accepted": False}
+        wait_until(lambda: has_given_up(daemon) or has_answered())
+    except TimeoutError:
+        answer["accepted"] = None
     finally:
         stop(daemon)
+    return answer
 
 
-def run(command):
-    """For programs that end by themselves, or whose first seconds of log are enough."""
+def run(command, until):
+    """Until the program ends, or logs that text. A log that was cut off at some time would prove nothing."""
     daemon = start(command)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        daemon.wait(5)
-    stop(daemon)
+    try:
+        wait_until(lambda: daemon.poll() is not None or (until and until in log()))
+    except TimeoutError:
+        return {"hung": True}
+    finally:
+        stop(daemon)
     return {}
 
 
@@ -124,7 +157,7 @@ def main():
     for line in sys.stdin:
         request = json.loads(line)
         install(request["files"])
-        answer = run(request["command"]) if request.get("command") else slurmctld()
+        answer = run(request["command"], request["until"]) if request["command"] else slurmctld()
         print(json.dumps({**answer, "log": log()}), flush=True)
 
 

@@ -16,7 +16,7 @@ class RealSlurm:
         driver = Path(__file__).with_name("driver.py").read_text()
         isolation = ["--network", "none", "--cap-add", "NET_ADMIN", "--hostname", HOSTNAME]
         command = [*PODMAN, "run", "--rm", "--interactive", "--init", *LIMITS, *isolation, judge(SUITES[version])]
-        command += ["nice", "-n", "10", "python3", "-c", driver]
+        command += ["python3", "-c", driver]
         self._container = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def __enter__(self):
@@ -25,13 +25,19 @@ class RealSlurm:
     def __exit__(self, *_):
         self._container.communicate()
 
-    def ask(self, files, command=None):
-        """With files (name -> text) in /etc/slurm: slurmctld's verdict, nodes and partitions, or a command's log."""
-        print(json.dumps({"files": files, "command": command}), file=self._container.stdin, flush=True)
-        answer = self._container.stdout.readline()
-        if not answer:
+    def ask(self, files, command=None, until=None):
+        """With files (name -> text) in /etc/slurm: slurmctld's verdict, nodes and partitions, or a command's log.
+
+        A command that does not end by itself is stopped once it has logged the text `until`.
+        """
+        print(json.dumps({"files": files, "command": command, "until": until}), file=self._container.stdin, flush=True)
+        line = self._container.stdout.readline()
+        if not line:
             raise RuntimeError("The judge's container ended early. Its own message is above.")
-        return json.loads(answer)
+        answer = json.loads(line)
+        if answer.get("hung"):
+            raise TimeoutError(f"{command} did not end. Its last words: {answer['log'][-500:]}")
+        return answer
 
 
 def reason(answer):

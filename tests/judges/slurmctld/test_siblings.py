@@ -59,5 +59,6 @@ def test_gres_conf_gets_slurmds_verdict(slurm, version, tmp_path, text):
 def test_slurmdbd_conf_gets_slurmdbds_verdict(slurm, version, tmp_path, text):
     files = {"slurm.conf": BASE, "slurmdbd.conf": text}
     # There is no database, so it is accepted if slurmdbd gets as far as looking for one.
-    log = slurm.ask(files, ["timeout", "1", "slurmdbd", "-D"])["log"]
-    assert we_accept(files, version, tmp_path) == ("mysql_real_connect failed" in log), log
+    looked = "mysql_real_connect failed"
+    log = slurm.ask(files, ["slurmdbd", "-D"], until=looked)["log"]
+    assert we_accept(files, version, tmp_path) == (looked in log), log
