@@ -158,10 +158,11 @@ class Plan:
             self.findings.append(warning("removal-not-drained", message, observed.place))
 
     def _ask_consent(self, paths: list[str], observed: Observed, way: str) -> None:
+        source = "the last good copy of " if observed.damage else ""
         message = (
             f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
             f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
-            f"{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
+            f"{source}{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
         )
         self.findings.append(error("queue-removal", message, self._place))
 
