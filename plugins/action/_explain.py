@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ansible.utils.display import Display
 
 from ..plugin_utils._action import ControlAction
-from ..plugin_utils._explain.answer import Unknown, answer
+from ..plugin_utils._explain.answer import UnknownName, answer
 from ..plugin_utils._explain.table import table
 from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._report import report
@@ -30,10 +30,11 @@ class ActionModule(ControlAction):
             return {"failed": True, "msg": message, **result}
         try:
             found = answer(name, slurms, yarns)
-        except Unknown as failure:
+        except UnknownName as failure:
             return {"failed": True, "msg": str(failure), **result}
         tables = ["\n".join([title, *table(entries, Path.cwd())]) for title, entries in found.items()]
-        nothing = f"Nothing sets {name}, so Slurm's own default holds." if name else "The inventory changes no default."
+        unset = f"Nothing sets {name}, so the scheduler's own default holds."
+        nothing = unset if name else "The inventory changes no default."
         # Not in the result: a callback would quote and escape it, each in its own way.
         Display().display("\n" + ("\n\n".join(tables) or nothing) + "\n")
         return result

@@ -10,36 +10,37 @@ from .._slurm.model import Model as SlurmModel
 from .._yarn.model import Model as YarnModel
 from . import slurm, yarn
 from .history import Entry
-from .search import changed_by_site
 
 
-class Unknown(LookupError):
+class UnknownName(LookupError):
     """The question names nothing that exists."""
 
 
 def answer(query: str, slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel]) -> dict[str, list[Entry]]:
-    """By the cluster's title. It is empty where nothing sets one of Slurm's options, or the site changed nothing."""
+    """By the cluster's title. It is empty where a scheduler's own default holds, or the site changed nothing."""
     found = {}
-    for model in slurms:
-        title = _title(model.cluster.name, slurm.target(model))
-        found[title] = slurm.search(model, query) if query else changed_by_site(slurm.entries(model))
-    for other in yarns:
-        title = _yarn_title(other)
-        found[title] = yarn.search(other.merged, query) if query else changed_by_site(yarn.entries(other.merged))
-    if query and not any(found.values()) and not any(slurm.is_option(model, query) for model in slurms):
-        found = {_yarn_title(other): yarn.unset(other.merged, query) for other in yarns}
-        if not any(found.values()):
-            hint = did_you_mean(query, _names(slurms, yarns))
-            raise Unknown(f"The inventory has no setting, node, partition or queue named {query}.{hint}")
+    for of_slurm in slurms:
+        title = _title(of_slurm.cluster.name, slurm.target(of_slurm))
+        found[title] = slurm.search(of_slurm, query) if query else _changed_by_site(slurm.entries(of_slurm))
+    for of_yarn in yarns:
+        title = _title(of_yarn.name, f"Hadoop {of_yarn.hadoop.version}")
+        found[title] = yarn.search(of_yarn, query) if query else _changed_by_site(yarn.entries(of_yarn.merged))
+    if query and not any(found.values()) and not _is_option(query, slurms, yarns):
+        hint = did_you_mean(query, _names(slurms, yarns))
+        raise UnknownName(f"The inventory has no setting, node, partition or queue named {query}.{hint}")
     return {title: entries for title, entries in found.items() if entries}
+
+
+def _changed_by_site(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.is_built_in]
+
+
+def _is_option(query: str, slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel]) -> bool:
+    return any(slurm.is_option(each, query) for each in slurms) or any(yarn.is_option(each, query) for each in yarns)
 
 
 def _title(cluster: str, target: str) -> str:
     return f"For {target}" if cluster == DEFAULT_NAME else f"{cluster}, for {target}"
-
-
-def _yarn_title(model: YarnModel) -> str:
-    return _title(model.name, f"Hadoop {model.hadoop.version}")
 
 
 def _names(slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel]) -> set[str]:

@@ -12,7 +12,7 @@ from .._layers.value import Value
 
 DELETED = "(deleted)"
 
-Path = tuple[str, ...]
+Keys = tuple[str, ...]
 # Newest first.
 Chain = Sequence[Value]
 
@@ -37,6 +37,15 @@ class Entry(NamedTuple):
     # The nodes that have it, where it is not the whole cluster's.
     nodes: tuple[str, ...] = ()
 
+    @property
+    def is_built_in(self) -> bool:
+        """The site has neither set, deleted nor overridden it."""
+        return all(step.is_built_in for step in self.steps)
+
+    def matches(self, query: str) -> bool:
+        """Whole parts of the dotted name, in any letter case: MaxTime, gpu, gpu.MaxTime."""
+        return f".{query.lower()}." in f".{self.name.lower()}."
+
 
 def chain(value: Value | None) -> list[Value]:
     values = []
@@ -46,7 +55,7 @@ def chain(value: Value | None) -> list[Value]:
     return values
 
 
-def settings(values: Chain, path: Path = ()) -> Iterator[tuple[Path, Chain]]:
+def settings(values: Chain, path: Keys = ()) -> Iterator[tuple[Keys, Chain]]:
     """The keys of a map that was replaced or deleted are still found, as deleted by what took its place."""
     keys = dict.fromkeys(key for value in values if value.is_map for key in value.data)
     if path and (not keys or not (values[0].is_map or values[0].data is None)):

@@ -20,7 +20,7 @@ def table(entries: Sequence[Entry], home: Path) -> list[str]:
     rows: list[tuple[str, ...]] = [_HEADINGS]
     for entry in entries:
         for position, step in enumerate(entry.steps):
-            cells = ("  overrode" if position else label(entry), step.value, str(near(step.place, home)))
+            cells = ("  overrode" if position else label(entry), step.value, str(_near(step.place, home)))
             rows.append(tuple(map(_printable, cells)))
     widths = [max(len(row[i]) for row in rows if len(row[i]) <= widest) for i, widest in enumerate(_WIDEST)]
     return [line for row in rows for line in _lines(row, widths)]
@@ -30,7 +30,7 @@ def label(entry: Entry) -> str:
     return f"{entry.name.removeprefix('slurm_node_config.')} of {fold(entry.nodes)}" if entry.nodes else entry.name
 
 
-def near(place: Place, home: Path) -> Place:
+def _near(place: Place, home: Path) -> Place:
     return place._replace(file=place.file.removeprefix(f"{home}/"))
 
 

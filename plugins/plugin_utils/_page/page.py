@@ -38,15 +38,14 @@ def page(
 
     def rows(entries: Iterable[Entry]) -> list[dict[str, Any]]:
         """What the site changed comes first."""
-        found = [
+        return [
             {
                 "name": label(entry),
                 "steps": [(step.value, near(step.place)) for step in entry.steps],
-                "is_ours": all(step.is_built_in for step in entry.steps),
+                "is_built_in": entry.is_built_in,
             }
-            for entry in entries
+            for entry in sorted(entries, key=lambda entry: entry.is_built_in)
         ]
-        return sorted(found, key=lambda row: bool(row["is_ours"]))
 
     script = (_HERE / "page.js").read_text(encoding="utf-8")
     environment = jinja2.Environment(

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ...module_utils._slurm.hostlist import fold
 from ...module_utils._slurm.values import to_bool, to_count
-from .._explain import slurm as explained
+from .._explain.slurm import target
+from .._explain.slurm_partitions import members, partition_lines
 from .._slurm.files import redactor
 from .._slurm.hardware import LAYOUT
 from .._slurm.model import Model
@@ -40,6 +41,7 @@ def picture(model: Model) -> dict[str, Any]:
     alike = defaultdict(list)
     for name, kind in hardware.items():
         alike[kind].append(name)
+    largest_first = dict(sorted(alike.items(), key=lambda item: -len(item[1])))
     titles = _inventory_groups(model)
     groups = [
         {
@@ -50,18 +52,18 @@ def picture(model: Model) -> dict[str, Any]:
             "features": redact(kind.features),
             "totals": _totals([kind] * len(names)),
         }
-        for kind, names in sorted(alike.items(), key=lambda item: -len(item[1]))
+        for kind, names in largest_first.items()
     ]
-    column_of = {kind: min(i, _COLUMNS) for i, kind in enumerate(sorted(alike, key=lambda kind: -len(alike[kind])))}
+    column_of = {kind: min(i, _COLUMNS) for i, kind in enumerate(largest_first)}
     sizes = Counter(map(column_of.__getitem__, hardware.values()))
     columns = [group["title"] for group in groups[: _COLUMNS + 1]]
     if len(groups) > len(columns):
         columns[-1] = f"{len(groups) - _COLUMNS:,} other groups"
-    members = explained.members(model)
+    nodes_of = members(model)
     partitions = []
-    for line in explained.partition_lines(model):
+    for line in partition_lines(model):
         settings = {setting.key: setting.value for setting in line}
-        kinds = [hardware[name] for name in members[line[0].value]]
+        kinds = [hardware[name] for name in nodes_of[line[0].value]]
         counts = Counter(map(column_of.__getitem__, kinds))
         partitions.append(
             {
@@ -76,7 +78,7 @@ def picture(model: Model) -> dict[str, Any]:
         )
     return {
         "name": redact(model.setting("ClusterName")),
-        "target": explained.target(model),
+        "target": target(model),
         "totals": _totals(hardware.values()),
         "unknown": sum(not kind.memory or not kind.cpus for kind in hardware.values()),
         "groups": groups,

@@ -14,6 +14,7 @@ QUESTIONS += ("slurm_config", "SelectTypeParameters", "yarn.scheduler.capacity.r
 LABEL = "yarn.scheduler.capacity.root.accessible-node-labels.ssd.capacity"
 QUESTIONS += (LABEL, "acl_submit_applications", "prod.user-limit-factor", "dev.user-limit-factor")
 QUESTIONS += ("gpu.State", "g1.Weight", "g9.Weight", "c1", "c2")
+QUESTIONS += ("user-limit-factor", "prod.state", "prod.disable_preemption", "node-locality-delay")
 
 
 def vaulted(folder, text):
@@ -76,7 +77,7 @@ def run(tmp_path_factory):
           root:
             acl_submit_applications: " etl"
             labels: {ssd: {capacity: 100}}
-            queues: {default: {labels: {ssd: {capacity: 100}}}}
+            queues: {default: {user-limit-factor: 2, labels: {ssd: {capacity: 100}}}}
         yarn_scheduler_config: {properties: {fs.s3a.secret.key: letmein}}
         """,
     )
@@ -183,11 +184,32 @@ def test_a_node_shows_no_gres_line_of_another(answers):
 
 
 def test_a_setting_that_a_queue_partition_or_node_lacks_is_no_error(answers):
-    assert rows(answers["prod.user-limit-factor"])[0][1] == "(not set)"
+    assert "Nothing sets node-locality-delay" in answers["node-locality-delay"]
     assert "Nothing sets gpu.State" in answers["gpu.State"]
     assert "Nothing sets g1.Weight" in answers["g1.Weight"]
     assert "FAILED" in answers["dev.user-limit-factor"]
     assert "FAILED" in answers["g9.Weight"]
+
+
+def test_a_queue_that_lacks_a_setting_shows_the_value_that_hadoop_gives_it(answers):
+    by_hadoop = ("yarn_queues.root.prod.user-limit-factor", "1", "(inherited, or Hadoop's default)")
+    assert rows(answers["prod.user-limit-factor"]) == [by_hadoop]
+    assert [row[1] for row in rows(answers["user-limit-factor"])] == ["2", "1"]
+    assert rows(answers["prod.state"])[0][1] == "RUNNING"
+    assert rows(answers["prod.disable_preemption"])[0][1] == "(depends on yarn-site.xml)"
+
+
+def test_cpus_that_no_layer_sets_are_measured_or_follow_from_the_layout(tmp_path):
+    site = Inventory(tmp_path)
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn[1:5]\n")
+    site.write("group_vars/all.yml", "slurm_nodes: {n5: {RealMemory: 100}}")
+    site.write("host_vars/n3.yml", "slurm_node_config: {Sockets: 2, CoresPerSocket: 4}")
+    site.write("host_vars/n4.yml", "slurm_node_config: {Procs: 6}")
+    assert [row[:2] for row in rows(site.succeeds("explain", "-e", "explain=CPUs", env=STOCK).output)] == [
+        ("CPUs of n4", "6"),
+        ("CPUs of n[1-2]", "(measured)"),
+        ("CPUs of n3", "8"),
+    ]
 
 
 def test_without_a_name_it_shows_what_the_site_changed(answers):
