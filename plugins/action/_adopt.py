@@ -12,6 +12,7 @@ from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm.adopt import adoption as slurm
 from ..plugin_utils._slurm.adopt.destination import create
+from ..plugin_utils._slurm.adopt.source import is_xml
 from ..plugin_utils._yarn import adopt as yarn
 
 
@@ -36,7 +37,7 @@ class ActionModule(ControlAction):
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
-        if ".xml" in map(str.lower, source.suffixes):
+        if is_xml(source):
             (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
         else:
             files, findings, proof = slurm.adopt(run, str(source), version)

@@ -56,6 +56,7 @@ CASES = {
         "topology.conf": "BlockName=b Nodes=n[1-2]\nBlockSizes=2\n",
     },
     "queues": {"capacity-scheduler.xml": QUEUES},
+    "misnamed": {"slurm.conf": "\ufeff\n" + QUEUES},
     "taken": {"slurm.conf": SMALL, "inventory/hosts": "mine"},
     **{f"random{seed}": {"slurm.conf": random_site(seed)} for seed in range(8)},
 }
@@ -211,8 +212,9 @@ def test_a_resaved_file_gives_the_same_inventory(adopted):
     assert adopted["resaved"].files == adopted["small"].files != {}
 
 
-def test_a_capacity_scheduler_xml_is_adopted_too(adopted):
-    queues = adopted["queues"].variables("yarn_resourcemanager")["yarn_queues"]
+@pytest.mark.parametrize("case", ["queues", "misnamed"])
+def test_a_capacity_scheduler_xml_is_adopted_too_under_any_name(adopted, case):
+    queues = adopted[case].variables("yarn_resourcemanager")["yarn_queues"]
     assert queues == {"root": {"queues": {"default": {"capacity": 100}}}}
 
 
