@@ -94,7 +94,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._findings import ERROR
 from ..module_utils._slurm.checks import check
-from ..module_utils._slurm.config import read_config
+from ..module_utils._slurm.reader import read_config
 from ..module_utils._slurm.versions import parse_version, version_text
 
 _ERRORS_IN_SUMMARY = 20

@@ -2,24 +2,22 @@
 
 import gc
 import random
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import hostlist
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand, fold
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
 from ClusterShell.NodeSet import NodeSet
 
 from lab import images
 from lab.podman import LIMITS, podman
 
 from .inventories import RACK, large
-from .measure import Cost, of_call, of_command, of_playbook, paired, report
+from .measure import ROUNDS, Cost, of_call, of_playbook, paired, report
 
-ROUNDS = 3
 PLAIN_TEMPLATE = """
 - hosts: localhost
   connection: local
@@ -49,10 +47,6 @@ def render(inventory):
     return of_playbook(inventory.sources, "batchyard.cluster.render", "-e", f"render_dir={inventory.folder}.out")
 
 
-def planning(inventory):
-    return of_command(sys.executable, "-m", "tests.bench.planning", inventory.folder)
-
-
 def rendering(folder):
     (folder / "plain.yml").write_text(PLAIN_TEMPLATE)
     (folder / "plain.j2").write_text(LOOK_UPS)
@@ -65,14 +59,6 @@ def rendering(folder):
     expected = {**racks, "all": sorted(name for names in racks.values() for name in names)}
     assert {name: sorted(expand(nodes)) for name, nodes in partitions.items()} == expected
     print("| A real slurmctld starts on that file and reports its 10,000 nodes and 201 partitions | | | |")
-
-
-def growth(folder):
-    for label, host_vars in (("", False), (", a host_vars file each", True)):
-        small, big = (large(folder / f"{hosts}{host_vars}", hosts, host_vars) for hosts in (1000, 10_000))
-        for name, work in (("`render`", render), ("Two plans", planning)):
-            few, many = paired(ROUNDS, partial(work, small), partial(work, big))
-            report(f"{name}, 10,000 hosts{label}", many, "1,000 hosts", few)
 
 
 def folding():
@@ -118,4 +104,3 @@ if __name__ == "__main__":
         rendering(Path(scratch))
         folding()
         validating(Path(scratch))
-        growth(Path(scratch))

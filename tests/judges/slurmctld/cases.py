@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
 
 HERE = Path(__file__).parent

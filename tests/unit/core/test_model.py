@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import parse_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.hardware import promised
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.spelling import quoted
 

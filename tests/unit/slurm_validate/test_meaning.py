@@ -4,8 +4,9 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options, values, versions
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config, parse_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import canonical, meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables import formats, plugins, words
 
 VERSION = (24, 11)

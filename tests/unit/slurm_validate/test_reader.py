@@ -4,9 +4,10 @@ import os
 import random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import checks, config, site
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config, parse_file, read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import checks, reader, site
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file, read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import RELEASES
 
 from tests.judges.slurmctld.cases import files_of, recorded, site_files, write
@@ -166,12 +167,12 @@ def test_includes_that_are_too_deep_or_too_many_are_refused(tmp_path, depth, fan
 def test_what_is_too_large_is_refused(tmp_path):
     path = tmp_path / "slurm.conf"
     path.touch()
-    os.truncate(path, config.MAX_BYTES + 1)
+    os.truncate(path, reader.MAX_BYTES + 1)
     assert ["64 MiB" in found.message for found in verdict(path)] == [True]
-    path.write_text("\n" * (config.MAX_LINES + 1))
+    path.write_text("\n" * (reader.MAX_LINES + 1))
     assert [found.code for found in verdict(path)] == ["limit-exceeded"]
     path.write_text("prose\n" * 1000)
-    assert [found.code for found in verdict(path)].count("syntax") == config.MAX_BAD_LINES
+    assert [found.code for found in verdict(path)].count("syntax") == reader.MAX_BAD_LINES
 
 
 def test_too_many_names_and_too_many_errors_end_the_check(judge, monkeypatch):

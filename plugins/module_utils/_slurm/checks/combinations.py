@@ -50,9 +50,8 @@ def _mandatory(site: Context) -> Iterator[Finding]:
     if site.text("MCSPlugin") == "mcs/group" and "MCSParameters" not in settings:
         yield from _needs(site, settings["MCSPlugin"], "MCSPlugin=mcs/group needs groups. List them in MCSParameters.")
     if site.number("SlurmSchedLogLevel") and "SlurmSchedLogFile" not in settings:
-        yield from _needs(
-            site, settings["SlurmSchedLogLevel"], "SlurmSchedLogLevel needs a file. Set SlurmSchedLogFile."
-        )
+        message = "SlurmSchedLogLevel needs a file. Set SlurmSchedLogFile."
+        yield from _needs(site, settings["SlurmSchedLogLevel"], message)
     is_classic = site.is_multifactor and site.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
     if is_classic and not site.has_database and site.holds(behaviour.CLASSIC_FAIR_SHARE_NEEDS_DATABASE):
         message = "NO_FAIR_TREE and DEPTH_OBLIVIOUS crash slurmctld without slurmdbd. Set up accounting, or remove it."
@@ -88,9 +87,8 @@ def _selection(site: Context) -> Iterator[Finding]:
     named = plugin if "SelectType" in site.settings else f"{plugin}, the default in {site.release}"
     is_known = site.is_complete or "SelectType" in site.settings
     if site.max_node_count is not None and "cons_tres" not in plugin and is_known:
-        yield _conflict(
-            site.settings["MaxNodeCount"], f"MaxNodeCount does not work with {named}. Use select/cons_tres."
-        )
+        message = f"MaxNodeCount does not work with {named}. Use select/cons_tres."
+        yield _conflict(site.settings["MaxNodeCount"], message)
     is_tree = site.text("TopologyPlugin") == "topology/tree"
     if plugin == "select/linear" and is_tree and site.holds(behaviour.LINEAR_EXCLUDES_TREE):
         message = f"topology/tree does not work with select/linear in {site.release}. Use select/cons_tres."
@@ -159,15 +157,13 @@ def _prolog(site: Context) -> Iterator[Finding]:
         return
     for key in ("JobContainerType", "NamespaceType"):
         plugin = site.text(key)
-        is_any = plugin and "none" not in plugin.lower() and site.holds(behaviour.EVERY_NAMESPACE_NEEDS_CONTAIN)
-        if is_any or "tmpfs" in plugin:
-            yield from _needs(
-                site, site.settings[key], f"{pair(site.settings[key])} needs PrologFlags=Contain. Add it."
-            )
+        is_namespace = plugin and "none" not in plugin.lower() and site.holds(behaviour.EVERY_NAMESPACE_NEEDS_CONTAIN)
+        if is_namespace or "tmpfs" in plugin:
+            message = f"{pair(site.settings[key])} needs PrologFlags=Contain. Add it."
+            yield from _needs(site, site.settings[key], message)
     if "enable_stepmgr" in site.text("SlurmctldParameters").lower() and site.holds(behaviour.STEPMGR_NEEDS_CONTAIN):
-        yield from _needs(
-            site, site.settings["SlurmctldParameters"], "enable_stepmgr needs PrologFlags=Contain. Add it."
-        )
+        message = "enable_stepmgr needs PrologFlags=Contain. Add it."
+        yield from _needs(site, site.settings["SlurmctldParameters"], message)
 
 
 def _tasks(site: Context) -> Iterator[Finding]:
@@ -211,9 +207,8 @@ def _limits(site: Context) -> Iterator[Finding]:
         fix = "Use SlurmdParameters=config_overrides." if site.number("FastSchedule") == 2 else "Remove it."
         yield finding("option-removed", f"{pair(setting)} is no longer supported. {fix}", setting.place)
     for word, (ceiling, span) in SCHEDULER_CEILINGS.items():
-        if leading_int(site.text("SchedulerParameters").lower().partition(f"{word}=")[2]) > ceiling and site.holds(
-            span
-        ):
+        number = leading_int(site.text("SchedulerParameters").lower().partition(f"{word}=")[2])
+        if number > ceiling and site.holds(span):
             message = f"{word} in SchedulerParameters is too large. Set {ceiling} or less."
             yield finding("value-invalid", message, site.settings["SchedulerParameters"].place)
 
@@ -226,10 +221,10 @@ def _ineffective(site: Context) -> Iterator[Finding]:
                 message = f"{loser} is ignored, because {winner} is set at {settings[winner].place}. Keep one."
                 yield finding("setting-ineffective", message, settings[loser].place)
     timed = next((settings["SuspendTime"] for settings in groups if _suspends(settings.get("SuspendTime"))), None)
-    if timed and site.is_complete and not (site.text("SuspendProgram") and site.text("ResumeProgram")):
+    can_suspend = site.records["poweraction"] or (site.text("SuspendProgram") and site.text("ResumeProgram"))
+    if timed and site.is_complete and not can_suspend:
         message = "SuspendTime does nothing without both SuspendProgram and ResumeProgram. Set them, or remove it."
-        if not site.records["poweraction"]:
-            yield finding("setting-ineffective", message, timed.place)
+        yield finding("setting-ineffective", message, timed.place)
 
 
 def _suspends(setting: Setting | None) -> bool:

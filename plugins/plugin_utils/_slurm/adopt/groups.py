@@ -21,7 +21,7 @@ COMPUTE = "slurm_compute"
 # What an INI inventory reads as one host and nothing more.
 HOST_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 # With more kinds of node than this, one of a kind does not get a group and a file to itself.
-_FEW = 12
+_FEW_KINDS = 12
 _RESERVED = {"all", "ungrouped", "localhost", "yarn_resourcemanager", *GROUPS, *THEIR_GROUPS}
 
 
@@ -104,7 +104,7 @@ def _name_groups(kinds: list[Alike], hosts: set[str]) -> None:
         return
     namesakes = defaultdict(list)
     for kind in kinds:
-        if len(kind.names) > 1 or len(kinds) <= _FEW:
+        if len(kind.names) > 1 or len(kinds) <= _FEW_KINDS:
             namesakes[_stem(kind.names)].append(kind)
     taken = {*_RESERVED, *hosts}
     repeats: Counter[str] = Counter()

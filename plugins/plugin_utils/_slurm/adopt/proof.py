@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ....module_utils._slurm.config import Config, parse_file
+from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.reader import parse_file
 from ..files import shared_files, sibling_file
 from ..model import Model
 

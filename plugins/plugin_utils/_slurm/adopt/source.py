@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.checks import check
-from ....module_utils._slurm.config import Config, read_config
+from ....module_utils._slurm.config import Config
+from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import NEWEST, RELEASES, Version, version_text
 from ..defaults import OFFLINE_VERSION

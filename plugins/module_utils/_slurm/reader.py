@@ -1,0 +1,221 @@
+"""Reads Slurm's files, and what they include, into a Config."""
+
+from __future__ import annotations
+
+import os
+import stat
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+
+from .._findings import Finding, Place
+from .codes import finding, shown
+from .config import Config, File, Line, Setting
+from .syntax import (
+    INCLUDE,
+    PAIR,
+    SPACE,
+    cut_passwords,
+    explain_stray_text,
+    hide_swallowed_password,
+    last_include_overruns,
+    logical_lines,
+)
+from .tables import behaviour
+from .versions import Version
+
+# Each limit counts a file together with all that it includes.
+MAX_BYTES = 64 * 1024 * 1024
+MAX_LINES = 1_000_000
+MAX_INCLUDES = 10_000
+MAX_INCLUDE_DEPTH = 32
+MAX_BAD_LINES = 100
+
+_SIBLINGS = {f"{field}.conf": field for field in Config._fields[1:]}
+
+
+def read_config(path: str, version: Version) -> Config:
+    """A slurm.conf and its siblings, or one sibling alone. Trouble becomes a File's problems, never an exception."""
+    folder, name = os.path.split(path)
+    if name in _SIBLINGS:
+        return Config(File(Place(path), (), complete=False), **{_SIBLINGS[name]: read_file(path, version)})
+    paths = {field: os.path.join(folder, name) for name, field in _SIBLINGS.items()}
+    siblings = {field: _read_sibling(path, version) for field, path in paths.items() if os.path.exists(path)}
+    return Config(read_file(path, version), **siblings)
+
+
+def read_file(path: str, version: Version) -> File:
+    return _Reader(path, version).read(None)
+
+
+def parse_file(text: str, path: str, version: Version) -> File:
+    """The text, read as if it were the file at `path`."""
+    return _Reader(path, version).read(text)
+
+
+def _read_sibling(path: str, version: Version) -> File:
+    if os.access(path, os.R_OK):
+        return read_file(path, version)
+    # slurmdbd.conf is private by design, and that must not fail a check of slurm.conf by an ordinary user.
+    problem = finding("file-not-checked", "This user may not read the file. Check it as its owner.", Place(path))
+    return File(Place(path), (), [problem], complete=False)
+
+
+class _GiveUp(Exception):
+    """Reading on would be slow or endless."""
+
+
+class _Reader:
+    def __init__(self, path: str, version: Version) -> None:
+        self._main = path
+        self._version = version
+        self._lines: list[Line] = []
+        self._problems: list[Finding] = []
+        self._complete = True
+        self._open_files: list[str] = []
+        self._cluster_name: str | None = None
+        self._bytes = self._line_count = self._includes = self._bad_lines = 0
+
+    def read(self, text: str | None) -> File:
+        place = Place(self._main)
+        try:
+            self._parse(self._load(self._main, place) if text is None else text, self._main)
+        except (OSError, ValueError) as error:
+            self._lose("file-unreadable", f"The file cannot be read: {_cause(error)}. Check the path.", place)
+        except _GiveUp:
+            pass
+        return File(place, self._lines, self._problems, self._complete)
+
+    def _lose(self, code: str, message: str, place: Place) -> None:
+        """Report that some of the configuration is unknown."""
+        self._complete = False
+        self._problems.append(finding(code, message, place))
+
+    def _give_up(self, code: str, message: str, place: Place) -> _GiveUp:
+        self._lose(code, message, place)
+        return _GiveUp()
+
+    def _load(self, path: str, place: Place) -> str:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) and path != os.devnull:
+            raise ValueError("it is not a regular file")
+        self._bytes += status.st_size
+        if self._bytes > MAX_BYTES:
+            message = f"The file, with what it includes, is over {MAX_BYTES >> 20} MiB. Check that it is the right one."
+            raise self._give_up("limit-exceeded", message, place)
+        with open(path, encoding="utf-8", errors="replace", newline="") as stream:
+            return stream.read(MAX_BYTES)
+
+    def _parse(self, text: str, path: str) -> None:
+        self._line_count += text.count("\n")
+        if self._line_count > MAX_LINES:
+            message = f"The file, with what it includes, has over {MAX_LINES:,} lines. Check that it is the right one."
+            raise self._give_up("limit-exceeded", message, Place(path))
+        if "\0" in text:
+            message = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
+            self._lose("syntax", message, Place(path, 1))
+        elif "\n" not in text and "\r" in text.strip(SPACE):
+            message = "The lines end in carriage returns, which Slurm reads as spaces. Save it with Unix line endings."
+            self._lose("syntax", message, Place(path, 1))
+        else:
+            self._open_files.append(os.path.realpath(path))
+            for number, pieces in logical_lines(text):
+                self._parse_line(pieces, Place(path, number))
+            self._open_files.pop()
+            self._problems += _traps(text, path)
+
+    def _parse_line(self, pieces: list[str], place: Place) -> None:
+        text = hide_swallowed_password("".join(pieces).rstrip(SPACE))
+        if not text:
+            return
+        include = INCLUDE.match(text)
+        if include:
+            self._include(include[1], place)
+            if include.end() < len(text):
+                self._bad_line("Include takes one file name, with no =, quotes or spaces. Remove the rest.", place)
+            return
+        first = place.line or 1
+        ends = list(accumulate(map(len, pieces))) if len(pieces) > 1 else None
+        line: list[Setting] = []
+        position = 0
+        while pair := PAIR.match(text, position):
+            key, operator, quoted, bare = pair.groups()
+            if ends:
+                place = Place(place.file, first + bisect_right(ends, pair.start(1)))
+            line.append(Setting(key, bare or quoted, place))
+            if operator:
+                message = f"Slurm reads {operator}= as =, so this replaces any earlier value. Write the whole value."
+                self._problems.append(finding("value-surprising", message, place))
+            position = pair.end()
+        if line:
+            self._lines.append(line)
+            if line[0].key.lower() == "clustername":
+                self._cluster_name = line[0].value.lower()
+        if position < len(text):
+            stray = text[position:].lstrip(SPACE)
+            if ends:
+                place = Place(place.file, first + bisect_right(ends, len(text) - len(stray)))
+            if not line and not stray.isascii():
+                # An invisible character may hide a whole setting, which would be no help to report as missing.
+                self._complete = False
+            last_key, last_value = (shown(line[-1].key), line[-1].value) if line else (None, "")
+            self._bad_line(explain_stray_text(stray, last_key, last_value), place)
+
+    def _bad_line(self, message: str, place: Place) -> None:
+        self._problems.append(finding("syntax", message, place))
+        self._bad_lines += 1
+        if self._bad_lines >= MAX_BAD_LINES:
+            message = f"Reading stopped after {MAX_BAD_LINES} bad lines. Check that this is the right file."
+            raise self._give_up("limit-exceeded", message, place)
+
+    def _include(self, name: str, place: Place) -> None:
+        path = self._included_path(name, place)
+        if path is None:
+            return
+        self._includes += 1
+        if self._includes > MAX_INCLUDES or len(self._open_files) > MAX_INCLUDE_DEPTH:
+            message = (
+                f"There are over {MAX_INCLUDES:,} Includes, or they nest over {MAX_INCLUDE_DEPTH} deep. Use fewer."
+            )
+            raise self._give_up("limit-exceeded", message, place)
+        if os.path.realpath(path) in self._open_files:
+            self._lose("include-loop", f"{shown(name)} includes itself through this line. Remove the Include.", place)
+            return
+        try:
+            text = self._load(path, place)
+        except (OSError, ValueError) as error:
+            home = os.path.join(os.path.abspath(os.path.dirname(self._main)), "")
+            cause = f"The included file {shown(name)} cannot be read: {_cause(error)}."
+            if isinstance(error, OSError) and os.path.isabs(name) and not name.startswith(home):
+                # A copy of a site's file names paths that only the site's hosts have.
+                self._lose("file-not-checked", f"{cause} Slurm needs it; check on a host that has it.", place)
+            else:
+                self._lose("include-invalid", f"{cause} Create it, or correct the name.", place)
+            return
+        self._parse(text, path)
+
+    def _included_path(self, name: str, place: Place) -> str | None:
+        if "*" in name:
+            self._lose("include-invalid", "Include does not expand wildcards. Write one Include for each file.", place)
+            return None
+        if "%c" in name:
+            if self._cluster_name is None:
+                self._lose("include-invalid", "%c needs ClusterName. Set it above this Include.", place)
+                return None
+            name = name.replace("%c", self._cluster_name)
+        base = self._main if behaviour.INCLUDES_BESIDE_MAIN_FILE.covers(self._version) else place.file
+        return os.path.join(os.path.dirname(base), name)
+
+
+def _traps(text: str, path: str) -> Iterator[Finding]:
+    """What is plain in the text, and gone once it is parsed."""
+    for number in cut_passwords(text):
+        message = "A # starts a comment, so Slurm reads only part of the password. Write it as \\#."
+        yield finding("value-surprising", message, Place(path, number))
+    if last_include_overruns(text):
+        message = "Slurm misreads an Include that has no newline after it. End the file with one."
+        yield finding("syntax", message, Place(path, text.count("\n") + 1))
+
+
+def _cause(error: OSError | ValueError) -> str:
+    return (error.strerror or "").lower() if isinstance(error, OSError) else str(error)
