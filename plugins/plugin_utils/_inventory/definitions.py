@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -15,7 +15,8 @@ from ansible.errors import AnsibleError
 from ansible.inventory.helpers import sort_groups
 from ansible.utils.vars import combine_vars
 
-from .documents import Documents, Source, from_text
+from .documents import Source, from_text
+from .run import Run as Run
 
 _ABSENT = object()
 
@@ -39,33 +40,6 @@ class Definition:
     hosts: frozenset[str] | None
     # Called only for the definitions that are used, because it parses YAML.
     source: Callable[[], Source]
-
-
-class Run:
-    """What an action plugin can see of the run that it is part of."""
-
-    def __init__(self, task: Any, task_vars: Mapping[str, Any], templar: Any) -> None:
-        self.task = task
-        self.play = task.get_play()
-        self.task_vars = task_vars
-        self.templar = templar
-        self.loader = task.get_loader()
-        self.manager = task.get_variable_manager()
-        # Nothing public gives a group's depth and priority, on which precedence rests.
-        self.inventory = self.manager._inventory
-        self.documents = Documents(self.loader)
-
-    def host_variables(self, host: str) -> dict[str, Any]:
-        """What `hostvars` holds for a host, not yet templated."""
-        variables: dict[str, Any] = self.task_vars["hostvars"].raw_get(host)
-        return variables
-
-    def inventory_folders(self) -> list[str]:
-        sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]
-        return [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
-
-    def play_folders(self) -> list[str]:
-        return [self.loader.get_basedir()]
 
 
 class Definitions:
@@ -196,9 +170,19 @@ class Definitions:
         for definition in known:
             for host in hosts if definition.hosts is None else definition.hosts:
                 applying.get(host, []).append(definition)
+        # Asking Ansible is slow, so one host that holds no surprise speaks for those that are defined like it.
+        explained: set[Hashable] = set()
         for host in hosts:
-            actual = dict(self._ours(self._run.host_variables(host)))
-            yield from self._of_one_host(_changed(_winners(applying[host]), actual), Tier.TASKS, host)
+            kind = self._kind(host, applying[host])
+            if kind not in explained:
+                changed = _changed(_winners(applying[host]), dict(self._ours(self._run.host_variables(host))))
+                explained.update(() if changed else [kind])
+                yield from self._of_one_host(changed, Tier.TASKS, host)
+
+    def _kind(self, host: str, definitions: list[Definition]) -> Hashable:
+        if self._run.has_other_sources(host, self._prefixes):
+            return host
+        return frozenset(self._run.inventory.get_host(host).get_groups()), tuple(d.name for d in definitions)
 
     def _unexplained_in_task(self, known: list[Definition], command_line: list[Definition]) -> Iterator[Definition]:
         """Role parameters and task variables hold for every host, but show only in this task's own variables."""

@@ -100,9 +100,7 @@ class Evaluation:
 
     @cached_property
     def _variables(self) -> dict[str, Any]:
-        host = self._run.inventory.get_host(self._host)
-        variables: dict[str, Any] = self._run.manager.get_vars(play=self._run.play, host=host, task=self._run.task)
-        return variables
+        return self._run.task_variables(self._host)
 
     @cached_property
     def _templar(self) -> Any:

@@ -250,3 +250,40 @@ def test_a_value_that_yaml_alters_on_the_command_line_is_refused_and_nothing_is_
     altered = "{slurm_partitions: {a: {Nodes: ALL, MaxTime: 24:00:00}}}"
     inventory.fails("render", "-e", f"render_dir={tmp_path}/out", "-e", altered).says("turns 24:00:00 into 86400")
     assert not (tmp_path / "out").exists()
+
+
+VARS_PLUGIN = """
+from ansible.plugins.vars import BaseVarsPlugin
+
+class VarsModule(BaseVarsPlugin):
+    def get_vars(self, loader, path, entities):
+        return {"slurm_node_config": {"Weight": 7}} if [e for e in entities if e.name == "c3"] else {}
+"""
+
+
+@pytest.mark.parametrize("source", ["set_fact", "include_vars", "fact cache", "vars plugin"])
+def test_a_layer_from_outside_the_files_is_seen_on_one_of_several_like_hosts(inventory, tmp_path, source):
+    layer = {"slurm_node_config": {"Weight": 7}}
+    (tmp_path / "layer.yml").write_text(json.dumps(layer))
+    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path / "facts")}
+
+    def play(task, then_render):
+        render = [{"import_playbook": "batchyard.cluster.render"}] if then_render else []
+        (tmp_path / "play.yml").write_text(
+            json.dumps([{"hosts": "c3", "gather_facts": False, "tasks": [task]}, *render])
+        )
+        inventory.succeeds(tmp_path / "play.yml", "-e", f"render_dir={tmp_path}/out", env=cache)
+
+    if source == "fact cache":
+        play({"set_fact": {**layer, "cacheable": True}}, then_render=False)
+    if source == "vars plugin":
+        (tmp_path / "vars_plugins").mkdir()
+        (tmp_path / "vars_plugins/own.py").write_text(VARS_PLUGIN)
+    tasks = {"set_fact": {"set_fact": layer}, "include_vars": {"include_vars": "layer.yml"}}
+    play(tasks.get(source, {"debug": {}}), then_render=True)
+    assert "\nNodeName=c3 Weight=7\n" in (tmp_path / "out/slurm.conf").read_text()
+
+
+def test_jinja_sees_the_whole_play_from_every_host(inventory):
+    rendering = inventory.render(gpu='slurm_node_config: {Features: "{{ ansible_play_hosts_all }}"}')
+    assert "NodeName=g[1-2] Features=localhost" in rendering.lines()
