@@ -1,10 +1,13 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-live
+.PHONY: bench bench-offline bench-growth bench-live
 
-bench: bench-live bench-offline yarn-speed
+bench: bench-live bench-offline bench-growth yarn-speed
 
 bench-offline: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.offline
+
+bench-growth: setup
+	PYTHONPATH=collections $(BIN)/python -m tests.bench.growth
 
 bench-live: setup
 	$(BIN)/python -m tests.bench.live $(GALAXYPROJECT)

@@ -18,4 +18,4 @@ class ActionModule(ControlAction):
         play = run.task_vars["ansible_play_hosts_all"]
         inventory = read_inventory(run)
         plan = plan_alone(inventory, _workspace.surveys(), play, is_limited="ansible_limit" in run.task_vars)
-        return {**plan, "changed": bool(plan["hosts"]), **report(inventory.findings)}
+        return {**plan, "changed": bool(plan["clusters"]), **report(inventory.findings)}

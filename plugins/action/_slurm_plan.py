@@ -9,24 +9,17 @@ from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.definitions import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm.cluster import read_inventory
-from ..plugin_utils._slurm.operations.converge import converge
-from ..plugin_utils._slurm.operations.doctor import doctor
-from ..plugin_utils._slurm.operations.rotate import rotate
-from ..plugin_utils._slurm.operations.upgrade import upgrade
+from ..plugin_utils._slurm.operations.result import OPERATIONS, planned
 from ..plugin_utils._slurm.plan.planner import Planner
-
-_OPERATIONS = {"converge": converge, "doctor": doctor, "rotate": rotate, "upgrade": upgrade}
 
 
 class ActionModule(ControlAction):
     PLANS_HOSTS = True
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"purpose": {"type": "str", "required": True, "choices": list(_OPERATIONS)}}
+    ARGUMENTS: ClassVar[dict[str, Any]] = {"purpose": {"type": "str", "required": True, "choices": list(OPERATIONS)}}
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         planner = Planner(read_inventory(run), _workspace.surveys(), run.task_vars["ansible_play_hosts_all"])
-        if next_survey := planner.next_survey(arguments["purpose"]):
-            return {**next_survey, "accounts": []}
-        findings, plan = _OPERATIONS[arguments["purpose"]](planner, self._task.check_mode)
+        findings, plan = planned(planner, arguments["purpose"], self._task.check_mode)
         result = report(findings)
         earlier = run.task_vars.get("_slurm_plan", {})
         if result.get("failed"):
@@ -34,4 +27,4 @@ class ActionModule(ControlAction):
             return {**result, "hosts": earlier["hosts"]} if earlier.get("installs") else result
         if not self._task.diff or earlier.get("installs"):
             plan.pop("diff", None)
-        return {**result, "has_questions": False, "outsiders": [], "accounts": [], **plan}
+        return {**result, **plan}

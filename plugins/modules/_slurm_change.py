@@ -23,7 +23,7 @@ options:
     description: Which batch of nodes to drain.
     type: int
   orders:
-    description: The plan's orders for the controller, as JSON.
+    description: The plan's orders for the controller. A task gives their path, and the action plugin reads them.
     type: str
     required: true
 """
@@ -32,7 +32,7 @@ EXAMPLES = r"""
 - name: Take one step of a change on a cluster's controller
   batchyard.cluster._slurm_change:
     step: prove
-    orders: "{{ lookup('ansible.builtin.file', _slurm_host.orders) }}"
+    orders: "{{ _slurm_host.orders }}"
 """
 
 import json

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,10 @@ def _folder(name: str) -> Path:
     folder = Path(constants.DEFAULT_LOCAL_TMP, "batchyard", name)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def _file_of(folder: str | Path, host: str) -> Path:
+    return Path(folder, hashlib.sha256(host.encode()).hexdigest())
 
 
 def run_id() -> str:
@@ -30,9 +36,21 @@ def hand_over(data: Any) -> str:
     return str(path)
 
 
+def hand_out(by_host: Mapping[str, Mapping[str, Any]]) -> str:
+    """The path of a folder from which each host reads its own orders."""
+    folder = tempfile.mkdtemp(dir=_folder("orders"))
+    for host, orders in by_host.items():
+        _file_of(folder, host).write_text(json.dumps(orders))
+    return folder
+
+
+def orders_of(folder: str, host: str) -> dict[str, Any]:
+    path = _file_of(folder, host)
+    return dict(json.loads(path.read_text())) if path.exists() else {}
+
+
 def keep_survey(host: str, survey: dict[str, Any] | None) -> None:
-    path = _folder("surveys") / hashlib.sha256(host.encode()).hexdigest()
-    path.write_text(json.dumps([host, survey]))
+    _file_of(_folder("surveys"), host).write_text(json.dumps([host, survey]))
 
 
 def surveys() -> dict[str, dict[str, Any] | None]:

@@ -10,9 +10,8 @@ from pathlib import Path
 from lab import images
 from tests.live import Site, eventually
 
-from .measure import medians, of_playbook, paired, report
+from .measure import ROUNDS, medians, of_playbook, paired, report
 
-ROUNDS = 3
 PING = "- {hosts: all, gather_facts: false, tasks: [ping: {}]}"
 THEIR_VARIABLES = """
 slurm_config: {{SlurmctldHost: ctl, MinJobAge: {age}}}
@@ -44,7 +43,7 @@ def unchanged(folder, size):
             partial(of_playbook, site.sources, playbook) for playbook in ("site.yml", folder / "ping.yml")
         )
         converge()
-        ours, baseline = paired(5, converge, ping)
+        ours, baseline = paired(3 * ROUNDS, converge, ping)
     report(f"site.yml with nothing to change, {size} hosts", ours, "a `ping` play", baseline)
 
 

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from tests.playbooks import ROOT
 
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+
 
 class Cost(NamedTuple):
     seconds: float

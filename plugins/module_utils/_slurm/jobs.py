@@ -6,19 +6,6 @@ from typing import Any
 
 from .hostlist import expand
 
-# Changing one of these loses every job, or cuts it off from the controller. The values are Slurm's own defaults.
-VITAL_SETTINGS = {
-    "AuthType": "auth/munge",
-    "ClusterName": "",
-    "CredType": "cred/munge",
-    "SelectType": "",
-    "SlurmctldPort": "6817",
-    "SlurmdPort": "6818",
-    "SlurmdSpoolDir": "/var/spool/slurmd",
-    "SlurmUser": "root",
-    "StateSaveLocation": "/var/spool",
-    "SwitchType": "switch/none",
-}
 _NAMED = 10
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
 from .._inventory.inventory import Inventory
+from .._workspace import hand_out
 from .key import Choice, Survey, choose_key, supplied_key
 
 # munge refuses a credential that is more than 300 seconds from its own clock.
@@ -40,13 +41,19 @@ def plan_munge(
     findings.extend(host_findings(surveys, place))
     work = {host: _work(surveys[host], choice) for host in in_play}
     sound = (host for host, survey in surveys.items() if host in work or not any(_work(survey, choice)))
-    return MungePlan(cluster, hosts, choice, {host: todo for host, todo in work.items() if any(todo)}, next(sound, ""))
+    return MungePlan(cluster, hosts, choice, {host: each for host, each in work.items() if any(each)}, next(sound, ""))
 
 
 def for_tasks(plans: Sequence[MungePlan], in_play: Mapping[str, Survey]) -> dict[str, Any]:
     """The plans as the role's tasks read them. Every host of a cluster with any work takes part in its proof."""
     busy = [plan for plan in plans if plan.work]
     idle = Work(install=False, write_key=False, restart=False, enable=False)
+    hosts = {
+        host: {"cluster": index, "family": in_play[host]["os"]["family"], **plan.work.get(host, idle)._asdict()}
+        for index, plan in enumerate(busy)
+        for host in plan.hosts
+        if host in in_play
+    }
     return {
         "clusters": [
             {
@@ -57,12 +64,7 @@ def for_tasks(plans: Sequence[MungePlan], in_play: Mapping[str, Survey]) -> dict
             }
             for plan in busy
         ],
-        "hosts": {
-            host: {"cluster": index, "family": in_play[host]["os"]["family"], **plan.work.get(host, idle)._asdict()}
-            for index, plan in enumerate(busy)
-            for host in plan.hosts
-            if host in in_play
-        },
+        "hosts": hand_out(hosts),
     }
 
 

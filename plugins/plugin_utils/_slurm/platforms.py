@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .defaults import FAMILIES
+from ...module_utils._slurm.versions import Version
+from .defaults import FAMILIES, PACKAGED_VERSIONS
 
 
 class System(NamedTuple):
@@ -76,3 +77,9 @@ PACKAGE_SETS = {
 def package_set(system: System, source: str) -> PackageSet | None:
     sources = PACKAGE_SETS.get(system.family, {})
     return sources.get(source) if source else next(iter(sources.values()), None)
+
+
+def packaged_version(system: System, source: str) -> Version | None:
+    """The Slurm that installing would bring, which is known only for a system's default source."""
+    known = [PACKAGED_VERSIONS[name] for name in system.names() if name in PACKAGED_VERSIONS]
+    return known[-1] if known and package_set(system, source) is package_set(system, "") else None

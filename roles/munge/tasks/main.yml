@@ -22,5 +22,5 @@
   vars:
     _munge_plan: "{{ _munge_planned }}"
   when:
-    - inventory_hostname in _munge_planned.hosts
+    - _munge_host | length > 0
     - not ansible_check_mode

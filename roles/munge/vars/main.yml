@@ -1,2 +1,2 @@
 ---
-_munge_host: "{{ _munge_plan.hosts[inventory_hostname] }}"
+_munge_host: "{{ lookup('batchyard.cluster._orders', _munge_plan.hosts) }}"

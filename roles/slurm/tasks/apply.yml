@@ -36,7 +36,7 @@
 - name: Reconfigure the running daemons
   batchyard.cluster._slurm_change:
     step: reconfigure
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   delegate_to: "{{ _slurm_host.keeper }}"
   when: _slurm_host.leads and _slurm_host.reconfigures
 

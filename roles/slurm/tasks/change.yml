@@ -9,7 +9,7 @@
 
     - name: Give the hosts one munge key
       ansible.builtin.include_tasks: munge.yml
-      when: _slurm_plan.munge.hosts | length > 0
+      when: _slurm_plan.munge.clusters | length > 0
 
     - name: Check that the controllers share their state
       ansible.builtin.include_tasks: shared_state.yml
@@ -18,7 +18,7 @@
     - name: Have Slurm parse the new files, and guard the jobs
       batchyard.cluster._slurm_change:
         step: begin
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       delegate_to: "{{ _slurm_host.keeper }}"
       when: _slurm_host.leads
 

@@ -5,7 +5,7 @@
 - name: Carry out the plan
   ansible.builtin.include_tasks: change.yml
   when:
-    - inventory_hostname in _slurm_plan.hosts
+    - _slurm_is_planned
     - not ansible_check_mode
 
 - name: Declare accounts, users and QOS

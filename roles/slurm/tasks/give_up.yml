@@ -2,7 +2,7 @@
 - name: Reopen what was closed, and unlock the cluster
   batchyard.cluster._slurm_change:
     step: give_up
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   delegate_to: "{{ _slurm_host.keeper }}"
   when: _slurm_host.leads
 

@@ -2,7 +2,7 @@
 - name: Check names, accounts, files and jobs
   batchyard.cluster._survey:
     questions: "{{ _slurm_host.questions }}"
-  when: inventory_hostname in _slurm_plan.hosts and _slurm_host.questions != ''
+  when: _slurm_is_planned and _slurm_host.questions != ''
   ignore_unreachable: true
   become: true
 

@@ -4,4 +4,4 @@
 
 - name: Converge the clusters that differ
   ansible.builtin.include_tasks: converge.yml
-  when: inventory_hostname in _slurm_plan.hosts or _slurm_plan.accounts | length > 0
+  when: _slurm_is_planned or _slurm_plan.accounts | length > 0

@@ -9,4 +9,4 @@
     rolespec_validate: false
   vars:
     _munge_plan: "{{ _slurm_plan.munge }}"
-  when: inventory_hostname in _slurm_plan.munge.hosts
+  when: lookup('batchyard.cluster._orders', _slurm_plan.munge.hosts) | length > 0

@@ -2,7 +2,7 @@
 - name: Prove that the controller answers, the nodes register and a job runs
   batchyard.cluster._slurm_change:
     step: prove
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   delegate_to: "{{ _slurm_host.keeper }}"
   when: _slurm_host.leads
 
@@ -14,6 +14,6 @@
 - name: Record the proven files, and unlock the cluster
   batchyard.cluster._slurm_change:
     step: finish
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   delegate_to: "{{ _slurm_host.keeper }}"
   when: _slurm_host.leads

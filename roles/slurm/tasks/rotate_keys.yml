@@ -8,5 +8,5 @@
 - name: Rotate the keys
   ansible.builtin.include_tasks: rotation.yml
   when:
-    - inventory_hostname in _slurm_plan.hosts
+    - _slurm_is_planned
     - not ansible_check_mode

@@ -6,7 +6,7 @@
     - name: Lock the cluster, and record that its keys are changing
       batchyard.cluster._slurm_change:
         step: begin_rotation
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       delegate_to: "{{ _slurm_host.keeper }}"
       when: _slurm_host.leads
 
@@ -28,7 +28,7 @@
         - name: Unlock the cluster
           batchyard.cluster._slurm_change:
             step: finish_rotation
-            orders: "{{ _slurm_orders }}"
+            orders: "{{ _slurm_host.orders }}"
           when: _slurm_host.leads
 
         - name: Report the failed rotation
@@ -44,7 +44,7 @@
     - name: Unlock the cluster
       batchyard.cluster._slurm_change:
         step: finish_rotation
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       when: _slurm_host.leads
 
   rescue:

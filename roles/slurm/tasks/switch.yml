@@ -25,5 +25,5 @@
 - name: Prove that the controller answers, the nodes register and a job runs
   batchyard.cluster._slurm_change:
     step: prove
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   when: _slurm_host.leads

@@ -5,7 +5,7 @@
     - name: Check that the undo loses no job
       batchyard.cluster._slurm_change:
         step: guard_undo
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       delegate_to: "{{ _slurm_host.keeper }}"
       when: _slurm_host.leads
 
@@ -33,7 +33,7 @@
     - name: Prove that the cluster is back
       batchyard.cluster._slurm_change:
         step: prove_undo
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       delegate_to: "{{ _slurm_host.keeper }}"
       when: _slurm_host.leads
 

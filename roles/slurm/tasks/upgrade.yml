@@ -8,5 +8,5 @@
 - name: Upgrade Slurm
   ansible.builtin.include_tasks: upgrade_packages.yml
   when:
-    - inventory_hostname in _slurm_plan.hosts
+    - _slurm_is_planned
     - not ansible_check_mode

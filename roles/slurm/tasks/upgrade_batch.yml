@@ -3,7 +3,7 @@
   batchyard.cluster._slurm_change:
     step: drain
     batch: "{{ _slurm_batch }}"
-    orders: "{{ _slurm_orders }}"
+    orders: "{{ _slurm_host.orders }}"
   when: _slurm_host.leads
   register: _slurm_drained
 

@@ -7,7 +7,7 @@
       ansible.builtin.import_tasks: lock.yml
 
     - name: Back up the controller's state and the database
-      ansible.builtin.import_tasks: back_up.yml
+      ansible.builtin.include_tasks: back_up.yml
 
     - name: Upgrade the database hosts
       ansible.builtin.include_tasks: newest_packages.yml
@@ -36,13 +36,13 @@
     - name: Prove that the controller answers, the nodes register and a job runs
       batchyard.cluster._slurm_change:
         step: prove
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       when: _slurm_host.leads
 
     - name: Unlock the cluster
       batchyard.cluster._slurm_change:
         step: give_up
-        orders: "{{ _slurm_orders }}"
+        orders: "{{ _slurm_host.orders }}"
       when: _slurm_host.leads
 
   rescue:

@@ -1,12 +1,17 @@
 """Plans from written surveys: the RedHat family, which no lab here can run, and the cases too many for a lab."""
 
+import json
+
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.result import planned
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import danger
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import Need
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import can_talk
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import orders_of
 
 from tests import surveys
+from tests.bench.inventories import large
 from tests.in_process import run_on
 from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9
 
@@ -322,3 +327,17 @@ def test_the_unit_and_logrotate_follow_a_sites_own_paths(inventory):
     assert {"PIDFile=/run/site/d.pid", "RuntimeDirectory=site"} <= set(unit)
     assert "\n/var/log/c2.log {" in content(made, "c2", "/etc/logrotate.d/slurmd")
     assert "/var/log" not in [entry.path for entry in made.wanted["c2"].entries]
+
+
+def test_what_every_host_is_told_of_a_plan_does_not_grow_with_the_cluster(tmp_path):
+    def told(size):
+        run = run_on(large(tmp_path / str(size), size, is_measured=True).folder)
+        seen = {host: surveys.bare(host, is_controller=host == "localhost") for host in run.task_vars["groups"]["all"]}
+        _, result = planned(surveys.planner(run, seen), "converge", only_looks=False)
+        assert orders_of(result["hosts"], "r0n01")["packages"]
+        assert orders_of(result["hosts"], "stranger") == {}
+        # These two are for the operator, and fold their hosts.
+        shared = {name: value for name, value in result.items() if name not in ("summary", "diff")}
+        return len(json.dumps([shared, orders_of(result["hosts"], "r0n01")]))
+
+    assert told(500) == told(50)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from ..._host import storage
 from ..._host.commands import Result, require, run
-from ..config import read_file
-from ..versions import NEWEST
+from .database import read_settings
 
 _SECONDS = 24 * 3600
 
@@ -30,7 +29,7 @@ def back_up(state_directory: str, database_config: str) -> Path:
 
 
 def _dump(config: str, path: Path) -> Result:
-    settings = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
+    settings = read_settings(config)
     server = [
         f"--{name}={settings[f'storage{name}']}" for name in ("host", "port", "user") if f"storage{name}" in settings
     ]
@@ -41,8 +40,8 @@ def _dump(config: str, path: Path) -> Result:
         "--routines",
         f"--result-file={path}",
         "--",
-        settings.get("storageloc", "slurm_acct_db"),
+        settings["storageloc"],
         # Not an argument, which every user could read.
-        env={"MYSQL_PWD": settings.get("storagepass", "")},
+        env={"MYSQL_PWD": settings["storagepass"]},
         timeout=_SECONDS,
     )

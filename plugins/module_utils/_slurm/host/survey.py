@@ -12,7 +12,7 @@ from typing import Any
 from ..._host import storage
 from ..._host.commands import HostError
 from ..._secrets import HIDDEN, SLURM_PASSWORD_KEY
-from ..jobs import VITAL_SETTINGS
+from ..vital import VITAL_SETTINGS
 from .client import Client
 
 # An AccountingStoragePass that is a path names a munge socket.

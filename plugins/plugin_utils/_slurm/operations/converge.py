@@ -25,7 +25,7 @@ def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[st
         lacking = sorted({key.name for work in plan.work.values() for key in work.keys})
         hosts.update(host_orders(plan, {name: len(key_sources) + i for i, name in enumerate(lacking)}))
         key_sources += [plan.key_sources[name] for name in lacking]
-    installs = any(todo["accounts"] or todo["packages"] for todo in hosts.values())
+    installs = any(orders["accounts"] or orders["packages"] for orders in hosts.values())
     for plan in plans if installs else ():
         # Packages bring their own units, files and version, so their hosts are surveyed again.
         for host, asked in questions(plan, "converge").items():
@@ -36,7 +36,7 @@ def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[st
         "diff": [diff for plan in plans for diff in diffs(plan)],
         "summary": "\n".join(line for plan in plans for line in summary(plan)),
         "installs": installs,
-        "has_extras": any(todo["new_keys"] or todo["ports"] or todo["database"] for todo in hosts.values()),
+        "has_extras": any(orders["new_keys"] or orders["ports"] or orders["database"] for orders in hosts.values()),
         "hosts": hosts,
         "munge": for_tasks([plan.munge for plan in plans], surveys),
         "key_sources": key_sources,

@@ -143,10 +143,10 @@ class ClusterPlan:
             is_suspect = (
                 self.is_astray(host) or host in behind or bool(keys) or not disputed.isdisjoint(self.wanted[host].keys)
             )
-            todo = work[host] = host_work(self.wanted[host], survey, self.need, is_suspect)
-            todo.accounts, todo.keys = accounts.get(host, []), keys
-            if seen.live and host in silent and "slurmd" not in todo.restart:
-                todo.restart.append("slurmd")
+            own = work[host] = host_work(self.wanted[host], survey, self.need, is_suspect)
+            own.accounts, own.keys = accounts.get(host, []), keys
+            if seen.live and host in silent and "slurmd" not in own.restart:
+                own.restart.append("slurmd")
         if seen.keeper in work:
             self._move_state(work[seen.keeper])
         return work

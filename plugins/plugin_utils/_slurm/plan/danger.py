@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.jobs import VITAL_SETTINGS, endangered, named
+from ....module_utils._slurm.jobs import endangered, named
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.versions import V23_11, Version
+from ....module_utils._slurm.vital import VITAL_SETTINGS
 from ..hostnames import short_name
 from ..model import Model
 from .changes import reshaped_nodes

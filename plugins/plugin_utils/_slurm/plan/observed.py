@@ -9,16 +9,17 @@ from functools import cached_property
 from typing import Any
 
 from ....module_utils._findings import error, warning
-from ....module_utils._slurm.config import Config, parse_file
+from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.hostlist import HostlistError, expand
 from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.versions import OLDEST, Version, parse_version, version_text
 from .. import defaults, hardware
 from ..cluster import Cluster
 from ..facts import Facts, Machine, declared_version
 from ..hostnames import short_name
 from ..kit import drop_in
-from ..platforms import System
+from ..platforms import System, packaged_version
 
 Survey = dict[str, Any]
 _INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
@@ -136,11 +137,8 @@ class Observed:
         installed = self.surveys[self.keeper]["slurm"]["version"]
         declared = declared_version(self.cluster)
         if not installed:
-            is_stock = self.cluster.options["slurm_package_source"] in ("", "distribution", "epel")
-            packaged = [
-                defaults.PACKAGED_VERSIONS[name] for name in system.names() if name in defaults.PACKAGED_VERSIONS
-            ]
-            return packaged[-1] if packaged and is_stock else declared or defaults.OFFLINE_VERSION
+            packaged = packaged_version(system, self.cluster.options["slurm_package_source"])
+            return packaged or declared or defaults.OFFLINE_VERSION
         version = parse_version(installed)
         place = self.cluster.inventory.place
         if version < OLDEST:

@@ -9,12 +9,11 @@ from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import is_slurms_own
 from ....module_utils._slurm.versions import RELEASES, V24_11, Version, parse_version, version_text
-from .. import defaults
 from ..hostnames import short_name
 from ..kit import Wanted
 from ..model import Model
 from ..nodes import MEASURED
-from ..platforms import System
+from ..platforms import System, packaged_version
 from .observed import Observed, Survey
 
 
@@ -93,8 +92,7 @@ def _missing_build(model: Model, wanted: Wanted, survey: Survey) -> str:
 
 
 def _skew(model: Model, survey: Survey) -> str:
-    names = System(**survey["os"]).names() if not model.cluster.options["slurm_package_source"] else []
-    packaged = next((defaults.PACKAGED_VERSIONS[name] for name in names if name in defaults.PACKAGED_VERSIONS), None)
+    packaged = packaged_version(System(**survey["os"]), model.cluster.options["slurm_package_source"])
     version = parse_version(survey["slurm"]["version"]) if survey["slurm"]["version"] else packaged
     if version is None or can_talk(model.facts.version, version):
         return ""

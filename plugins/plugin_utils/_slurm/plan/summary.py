@@ -1,9 +1,10 @@
-"""A plan in a few lines for the operator, and its files as a diff."""
+"""What the operator reads: a plan in a few lines, its files as a diff, and what a run is waiting for."""
 
 from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
+from typing import Any
 
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.hostlist import fold
@@ -47,6 +48,19 @@ def diffs(plan: ClusterPlan) -> list[dict[str, str]]:
         for name, (old, new) in pairs.items()
         if old != new
     ]
+
+
+def announcement(step: str, orders: dict[str, Any], batch: int) -> str:
+    """Empty for a step on the controller that does not wait."""
+    if step == "begin" and orders["danger"] and orders["drain_seconds"]:
+        return f"waiting up to {orders['drain_seconds']} seconds for the jobs that this change would lose"
+    if step == "drain" and batch < len(orders["batches"]):
+        return (
+            f"batch {batch + 1} of {len(orders['batches'])}, waiting up to {orders['drain_seconds']} seconds for jobs"
+        )
+    if step in ("prove", "prove_undo"):
+        return f"waiting up to {orders['seconds']} seconds for the nodes to register"
+    return ""
 
 
 def _work(plan: ClusterPlan, host: str) -> str:

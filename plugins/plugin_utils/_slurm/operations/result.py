@@ -1,0 +1,23 @@
+"""Plans an operation, and shapes the result that the role's tasks read. Its size does not grow with the cluster."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....module_utils._findings import Finding
+from ..._workspace import hand_out
+from ..plan.planner import Planner
+from .converge import converge
+from .doctor import doctor
+from .rotate import rotate
+from .upgrade import upgrade
+
+OPERATIONS = {"converge": converge, "doctor": doctor, "rotate": rotate, "upgrade": upgrade}
+
+
+def planned(planner: Planner, purpose: str, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+    """The questions for one more survey, while there are any, and then the plan."""
+    next_survey = planner.next_survey(purpose)
+    findings, plan = ([], next_survey) if next_survey else OPERATIONS[purpose](planner, only_looks)
+    hosts = hand_out(plan.get("hosts", {}))
+    return findings, {"has_questions": False, "outsiders": [], "accounts": [], **plan, "hosts": hosts}
