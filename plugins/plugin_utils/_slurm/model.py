@@ -138,16 +138,17 @@ def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], 
 
 
 def _default_memory(stated: derive.Stated, nodes: dict[str, Node], partitions: list[Partition]) -> list[Layer]:
-    """One figure for the cluster; or, where some nodes' memory is unknown, one for each partition without them."""
-    share = derive.memory_per_cpu(list(nodes.values()), stated.text("MaxMemPerCPU"))
-    if share:
-        return [derive.derived({"DefMemPerCPU": share}, "smallest memory per CPU")]
+    """One figure for the cluster, where all nodes' memory is known, and one for each partition that it does not fit."""
+    everyone = list(nodes.values())
+    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, stated.text)
     for position, partition in enumerate(partitions):
-        share = derive.memory_per_cpu(partition.nodes, partition.get("MaxMemPerCPU") or stated.text("MaxMemPerCPU"))
-        if share and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
+        wanted = common or derive.memory_per_cpu(partition.nodes)
+        # The members of a NodeSet are not known here, and may be any.
+        share = derive.within_limit(wanted, partition.nodes or everyone, partition.get, stated.text)
+        if share != common and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
             setting = Setting("DefMemPerCPU", str(share), partition.line[0].place)
             partitions[position] = partition._replace(line=[*partition.line, setting])
-    return []
+    return [derive.derived({"DefMemPerCPU": common}, "smallest memory per CPU")] if common else []
 
 
 def _judged(model: Model) -> list[Finding]:

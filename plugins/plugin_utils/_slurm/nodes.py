@@ -10,17 +10,17 @@ from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._slurm.config import Line, Setting
 from ...module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order, natural_key
 from ...module_utils._slurm.layout import layout_of
+from ...module_utils._slurm.values import to_int
 from .._layers.value import Value, from_plain
 from . import hardware
 from .cluster import Cluster
-from .declared import ALL_NODES, PAIRED, Declared, declared_nodes
+from .declared import OWN_KEYS, PAIRED, Declared, declared_nodes
 from .facts import Facts
 from .hostnames import short_name
 from .spelling import spell, text_of
-from .variables import settings_of
+from .variables import DEFAULT_ENTRY, canonical_name, settings_of
 
 MEASURED = Place("(measured)")
-_OWN_KEYS = ("NodeName", *PAIRED)
 
 
 class Kind:
@@ -29,7 +29,7 @@ class Kind:
     def __init__(self, merged: Value, findings: list[Finding]) -> None:
         self.merged = merged
         self.values = settings_of("node", merged)
-        shared = {name: value for name, value in self.values.items() if name not in _OWN_KEYS}
+        shared = {name: value for name, value in self.values.items() if name not in OWN_KEYS}
         self.settings = {setting.key: setting for setting in spell("node", shared, findings)}
         self.text = tuple(sorted((key, setting.value) for key, setting in self.settings.items()))
 
@@ -43,7 +43,17 @@ class Kind:
     @cached_property
     def memory(self) -> int:
         """In MiB; 0 where it is not known."""
-        return int(self.get("RealMemory")) if self.get("RealMemory").isdecimal() else 0
+        return to_int(self.get("RealMemory"), 64) or 0
+
+    @cached_property
+    def job_memory(self) -> int:
+        """What is left for jobs. Slurm ignores a MemSpecLimit that would leave nothing."""
+        reserved = to_int(self.get("MemSpecLimit"), 64) or 0
+        return self.memory - reserved if reserved < self.memory else self.memory
+
+    @cached_property
+    def deleted(self) -> set[str]:
+        return {canonical_name("node", key) for key, value in self.merged.data.items() if value.data is None}
 
 
 @dataclass
@@ -97,7 +107,7 @@ class _Builder:
         self._facts = facts
         self._findings = cluster.findings
         self._declared = declared_nodes(cluster.layers("slurm_nodes", facts.system), self._findings)
-        self._base = self._declared.pop(ALL_NODES, Declared(MEASURED)).layers
+        self._base = self._declared.pop(DEFAULT_ENTRY, Declared(MEASURED)).layers
         self._kinds: dict[tuple[int, ...], Kind] = {}
         self._measurements: dict[tuple[tuple[str, int], ...], Value] = {}
         machines = facts.machines
@@ -125,7 +135,7 @@ class _Builder:
         if unknown:
             message = f"{fold(unknown)}: never measured, so left out of slurm.conf until a run reaches them."
             self._findings.append(warning("node-left-out", message, self._cluster.inventory.place))
-        return {name: node for name, node in nodes.items() if self._is_one_name("NodeName", name, node.place)}
+        return {name: node for name, node in nodes.items() if self._is_node_name(name, node.place)}
 
     def _is_declared(self, node: Node) -> bool:
         return node.name in self._declared or bool(node.kind.memory and node.kind.values.keys() & hardware.LAYOUT)
@@ -141,7 +151,7 @@ class _Builder:
         kind = self._kind([*measured, *layers])
         values = {
             **self._names_found(host, name),
-            **(declared.paired if declared else {}),
+            **{key: value for key, value in (declared.paired if declared else {}).items() if key not in kind.deleted},
             **{key: kind.values[key] for key in PAIRED if key in kind.values},
         }
         place = renamed.place if renamed else self._cluster.inventory.place
@@ -169,6 +179,16 @@ class _Builder:
         if "NodeHostname" in paired and paired["NodeHostname"].value == name:
             del paired["NodeHostname"]
         return paired
+
+    def _is_node_name(self, name: str, place: Place) -> bool:
+        if name.upper() not in (DEFAULT_ENTRY, "ALL"):
+            return self._is_one_name("NodeName", name, place)
+        message = (
+            f"Slurm reserves the name {name}, so no node can have it. "
+            "Choose another; a host takes it from NodeName in its slurm_node_config."
+        )
+        self._findings.append(error("node-name-taken", message, place))
+        return False
 
     def _is_one_name(self, key: str, text: str, place: Place) -> bool:
         if text.replace("-", "").replace(".", "").isalnum():

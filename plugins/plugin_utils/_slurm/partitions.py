@@ -14,9 +14,7 @@ from .defaults import DEFAULT_PARTITION
 from .members import EVERY_NODE, Members, Membership
 from .nodes import Node
 from .spelling import spell, text_of
-from .variables import settings_of
-
-_INHERITED = "DEFAULT"
+from .variables import DEFAULT_ENTRY, settings_of
 
 
 class Partition(NamedTuple):
@@ -31,7 +29,7 @@ class Partition(NamedTuple):
 
 def with_default_partition(merged: Value) -> Value:
     """Only a site that declares no partition gets ours."""
-    if any(name.upper() != _INHERITED for name in merged.entries()) or DEFAULT_PARTITION in merged.data:
+    if any(name.upper() != DEFAULT_ENTRY for name in merged.entries()) or DEFAULT_PARTITION in merged.data:
         return merged
     inherits = any(entry.is_map and _names_members(entry.entries()) for entry in merged.entries().values())
     ours = from_plain({**({} if inherits else {"Nodes": EVERY_NODE}), "Default": True}, DEFAULTS)
@@ -45,7 +43,7 @@ def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) ->
         for name, entry in merged.entries().items()
         if is_map_or_null(f"slurm_partitions.{name}", entry, cluster.findings)
     }
-    inherited = next((entries.pop(name) for name in list(entries) if name.upper() == _INHERITED), {})
+    inherited = next((entries.pop(name) for name in list(entries) if name.upper() == DEFAULT_ENTRY), {})
     partitions = []
     for name, own in entries.items():
         place = merged.data[name].place

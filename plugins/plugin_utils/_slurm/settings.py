@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._findings import Place, warning
 from ...module_utils._slurm.hostlist import fold
+from ...module_utils._slurm.values import to_int
 from ...module_utils._slurm.versions import V22_05
 from .._inventory.options import DEFAULTS
 from .._layers.value import Layer, Value, from_plain
@@ -94,10 +96,25 @@ def needs_default_memory(stated: Stated) -> bool:
     return schedules_memory and not stated.mentions("DefMemPerCPU", "DefMemPerNode")
 
 
-def memory_per_cpu(nodes: list[Node], limit: str) -> int:
+def memory_per_cpu(nodes: list[Node]) -> int:
     """The most that lets every CPU of every node run a job; 0 where some node's memory is not known."""
-    share = min((node.kind.memory // node.kind.cpus for node in nodes), default=0)
-    return min(share, int(limit)) if limit.isdecimal() and int(limit) else share
+    return min((node.kind.job_memory // (node.kind.cpus or 1) for node in nodes), default=0)
+
+
+def within_limit(share: int, nodes: list[Node], *scopes: Callable[[str], str]) -> int:
+    """Lowers a DefMemPerCPU to the limit of the first scope that has one: a partition's replaces the cluster's.
+
+    Above MaxMemPerCPU, Slurm gives a job more CPUs than it asked for. It holds a job whose share, times its CPUs on a
+    node, is above MaxMemPerNode, and a job may take all those of the largest node.
+    """
+    for text in scopes:
+        # Beside MaxMemPerNode, even one of 0, Slurm ignores MaxMemPerCPU.
+        if text("MaxMemPerNode"):
+            if per_node := to_int(text("MaxMemPerNode"), 64):
+                return min(share, per_node // max((node.kind.cpus or 1 for node in nodes), default=1) or 1)
+        elif text("MaxMemPerCPU"):
+            return min(share, to_int(text("MaxMemPerCPU"), 64) or share)
+    return share
 
 
 def derived(settings: dict[str, Any], reason: str) -> Layer:

@@ -12,6 +12,8 @@ from .._layers.rules import Path, Rules
 from .._layers.value import Value
 
 PREFIXES = ("slurm", "munge_", "render_")
+# In any letter case, the name of the entry that holds for all nodes, or for all partitions.
+DEFAULT_ENTRY = "DEFAULT"
 
 
 class Shape(NamedTuple):
@@ -72,7 +74,10 @@ class SlurmRules(Rules):
         self._shape = shape
 
     def identity(self, path: Path, name: Any) -> Any:
-        return canonical_name(self._shape.section, name).lower() if self._holds_settings(path) else name
+        if self._holds_settings(path):
+            return canonical_name(self._shape.section, name).lower()
+        has_default = not path and self._shape.section in ("node", "partition")
+        return DEFAULT_ENTRY if has_default and name.upper() == DEFAULT_ENTRY else name
 
     def is_list(self, path: Path, name: Any) -> bool:
         if not self._holds_settings(path):
@@ -129,6 +134,9 @@ RULES: dict[str, Rules] = {
 
 def canonical_name(section: str, name: str) -> str:
     """Slurm's own spelling of a key, or the name itself where Slurm has no such key."""
+    # It leads a node's line, so the table of that line's options lacks it.
+    if section == "node" and name.lower() == "nodename":
+        return "NodeName"
     option = options.find(section, name)
     return (option.alias_of or option.name) if option else name
 
