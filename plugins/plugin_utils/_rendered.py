@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Rendered(NamedTuple):
     cluster: str
     # What it was validated and rendered for.
     target: str
-    files: dict[str, str]
+    files: Mapping[str, str | bytes]
 
 
 def write_rendered(folder: Path, clusters: Sequence[Rendered], only_looks: bool) -> tuple[list[str], bool]:
@@ -19,12 +19,13 @@ def write_rendered(folder: Path, clusters: Sequence[Rendered], only_looks: bool)
     lines, changed = [], False
     for rendered in clusters:
         home = folder / rendered.cluster if len(clusters) > 1 else folder
-        for name, text in rendered.files.items():
+        for name, given in rendered.files.items():
             path = home / name
-            if not path.is_file() or path.read_bytes() != text.encode():
+            content = given.encode() if isinstance(given, str) else given
+            if not path.is_file() or path.read_bytes() != content:
                 changed = True
                 if not only_looks:
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(text.encode())
+                    path.write_bytes(content)
         lines.append(f"{rendered.cluster}, for {rendered.target}: {', '.join(rendered.files)} in {home}")
     return lines, changed

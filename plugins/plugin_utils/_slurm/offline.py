@@ -26,6 +26,13 @@ def rendered(model: Model) -> Rendered:
     texts = shared_files(model.config)
     if model.config.slurmdbd:
         texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)
-    texts.update({name: content.decode(errors="replace") for name, content in model.public_files.items()})
-    files = {name: without_passwords(text) for name, text in texts.items()}
+    files: dict[str, str | bytes] = {name: without_passwords(text) for name, text in texts.items()}
+    files.update({name: _without_passwords(content) for name, content in model.public_files.items()})
     return Rendered(model.cluster.name, f"Slurm {version_text(model.facts.version)} on {model.facts.system}", files)
+
+
+def _without_passwords(content: bytes) -> bytes:
+    """Text in any encoding keeps its other bytes. A binary file stays whole, because any edit would break it."""
+    if b"\0" in content:
+        return content
+    return without_passwords(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")

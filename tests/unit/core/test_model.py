@@ -267,6 +267,30 @@ def test_accounting_is_checked(inventory, text, code, phrase):
     assert phrase in inventory.render(all=text).only(code)
 
 
+@pytest.mark.parametrize("line", ["{NodeName: g1}", "{}"])
+def test_a_gres_line_without_a_resource_is_reported_and_left_out(inventory, line):
+    rendering = inventory.render(gpu=f"slurm_gres_config:\n  - {line}\n  - {{AutoDetect: nvml}}")
+    assert rendering.only("value-ignored").startswith("gpu.yml:2: warning")
+    assert rendering.only("gres-uncounted").startswith("gpu.yml:3: warning")
+    assert rendering.lines("gres.conf") == ["NodeName=g[1-2] AutoDetect=nvml"]
+
+
+def test_a_missing_script_is_not_sent_to_the_inventorys_folder(inventory):
+    assert "outside the folder that -i names" in inventory.render(all="slurm_files: {p: {src: p}}").only("file-invalid")
+
+
+def test_render_keeps_every_byte_of_a_sites_files_but_passwords(inventory, tmp_path):
+    binary, latin = bytes(range(256)) + b"\nStoragePass=%s\0", b"# caf\xe9\r\n"
+    (tmp_path / "binary").write_bytes(binary)
+    (tmp_path / "latin").write_bytes(latin + b"StoragePass=hunter2\n")
+    inventory.write("group_vars/all.yml", "slurm_files: {binary: {src: ../binary}, latin: {src: ../latin}}")
+    inventory.succeeds("render", "-e", f"render_dir={tmp_path}/out")
+    assert (tmp_path / "out/binary").read_bytes() == binary
+    written = (tmp_path / "out/latin").read_bytes()
+    assert written.startswith(latin)
+    assert b"hunter2" not in written
+
+
 def test_parts_add_to_the_sites_lists(inventory):
     inventory.write("more", "[slurm_rest]\nctl")
     text = """

@@ -63,7 +63,6 @@ class Gres(Part):
             [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
             for order, names in groups.items()
             for pairs in order
-            if pairs
         ]
         return model.config._replace(gres=File(self.cluster.inventory.place, lines)) if lines else model.config
 
@@ -85,16 +84,30 @@ class Gres(Part):
 
     def _lines_of(self, layer: Value) -> list[Line]:
         if id(layer) not in self._lines_by_layer:
-            findings = self.cluster.findings
             is_deleted = layer.data is None and not layer.is_blank
             items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
             for item in items:
                 if not item.is_map:
                     message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
                     self._error("layer-not-a-list", message, item.place)
-            merged = (self.cluster.merged_values(_VARIABLE, [item]) for item in items if item.is_map)
-            self._lines_by_layer[id(layer)] = [spell("gres", settings_of("gres", line), findings) for line in merged]
+            self._lines_by_layer[id(layer)] = [line for item in items if item.is_map and (line := self._line(item))]
         return self._lines_by_layer[id(layer)]
+
+    def _line(self, item: Value) -> Line:
+        """Empty where the item describes no resource."""
+        findings = self.cluster.findings
+        known = len(findings)
+        line = spell("gres", settings_of("gres", self.cluster.merged_values(_VARIABLE, [item])), findings)
+        if any(setting.key != "NodeName" for setting in line):
+            return line
+        # A setting that is missing because it was refused needs no second finding.
+        if len(findings) == known:
+            message = (
+                f"This line of {_VARIABLE} describes no resource, so it is left out. Give it Name or AutoDetect: "
+                "each `-` starts a new line, and NodeName holds only for its own."
+            )
+            self._warning("value-ignored", message, item.place)
+        return []
 
     def _derive_gres(self, nodes: dict[str, Node]) -> None:
         kinds: dict[tuple[Kind, tuple[Pairs, ...]], Kind] = {}
@@ -109,15 +122,19 @@ class Gres(Part):
                 merged = self.cluster.merged_values("slurm_node_config", layers)
                 kinds[node.kind, order] = Kind(merged, self.cluster.findings)
             node.kind = kinds[node.kind, order]
-            if not node.kind.get("Gres") and any(dict(pairs).get("AutoDetect", "off") != "off" for pairs in order):
+            if not node.kind.get("Gres") and any(map(_detects, order)):
                 undetected.append(name)
         if undetected:
             message = (
                 f"AutoDetect finds the devices of {fold(undetected)}, but Slurm uses only as many as slurm.conf "
                 "promises. Add Gres to their slurm_node_config, or a line with Name and Count."
             )
-            first_line = self._lines[self._of_node[undetected[0]][0]]
-            self._warning("gres-uncounted", message, first_line[0].place)
+            line = self._lines[next(filter(_detects, self._of_node[undetected[0]]))]
+            self._warning("gres-uncounted", message, line[0].place)
+
+
+def _detects(pairs: Pairs) -> bool:
+    return dict(pairs).get("AutoDetect", "off") != "off"
 
 
 def _gres_of(lines: tuple[Pairs, ...]) -> list[str]:

@@ -99,8 +99,13 @@ class SiteFiles(Part):
         if ("src" in texts) == ("content" in texts):
             raise _Fault("needs either src or content.")
         content = texts["content"].encode() if "content" in texts else self.cluster.inventory.file(texts["src"])
-        if content is None or len(content) > _MAX_BYTES:
-            raise _Fault(f"needs {texts.get('src')} beside the inventory or the playbook, and under 16 MiB.")
+        if content is None:
+            raise _Fault(
+                f"needs {texts['src']}, which was not found. Keep it outside the folder that -i names, because Ansible "
+                "runs the executable files there, and give its path from that folder, such as ../scripts/prolog.sh."
+            )
+        if len(content) > _MAX_BYTES:
+            raise _Fault("is larger than 16 MiB. Put it on the hosts in another way, such as a package.")
         setting = _program_setting(texts.get("setting", ""))
         if setting and (not content.startswith((b"#!", b"\x7fELF")) or content.partition(b"\n")[0].endswith(b"\r")):
             raise _Fault("is run as a program, so it must start with a #! line, and have Unix line endings.")
