@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from ..module_utils._slurm.versions import parse_version
 from ..plugin_utils._action import ControlAction
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm.adopt import adoption as slurm
 from ..plugin_utils._slurm.adopt.destination import create

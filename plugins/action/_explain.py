@@ -10,7 +10,7 @@ from ansible.utils.display import Display
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._explain.answer import UnknownName, answer
 from ..plugin_utils._explain.table import table
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm import offline as slurm
 from ..plugin_utils._yarn import offline as yarn

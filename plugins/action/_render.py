@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ..plugin_utils._action import ControlAction
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._page.page import FILE, page
 from ..plugin_utils._rendered import Rendered, write_rendered
 from ..plugin_utils._report import report

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils import _workspace
 from ..plugin_utils._action import ControlAction
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm.cluster import read_inventory
 from ..plugin_utils._slurm.operations.result import OPERATIONS, planned

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._action import ControlAction
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
 from ..plugin_utils._yarn.live.play import Play
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._inventory.definitions import Run
+from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._workspace import hand_over
 from ..plugin_utils._yarn.live.play import Play
 

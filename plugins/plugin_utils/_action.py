@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
 
-from ._inventory.definitions import Run
+from ._inventory.run import Run
 
 
 class ControlAction(ActionBase):

@@ -163,8 +163,8 @@ def test_a_rotation_gives_every_host_a_new_key_and_shows_neither(site):
 
 def test_a_rotation_that_fails_on_one_host_goes_back_everywhere(site):
     old, supplied = site.key("ctl"), b"s" * 48
-    site.write("files/new.key", supplied.decode())
-    site.write("group_vars/all.yml", "munge_key_file: new.key")
+    site.write("../new.key", supplied.decode())
+    site.write("group_vars/all.yml", "munge_key_file: ../new.key")
     refuses_it = f"[Service]\nExecStartPre=/bin/sh -c '! grep -q ssssssss {MUNGE_KEY}'\n"
     folder = "/etc/systemd/system/munge.service.d"
     site.sh("n2", f"mkdir -p {folder} && cat >{folder}/fault.conf && systemctl daemon-reload", stdin=refuses_it)

@@ -16,7 +16,7 @@ from ansible.inventory.helpers import sort_groups
 from ansible.utils.vars import combine_vars
 
 from .documents import Source, from_text
-from .run import Run as Run
+from .run import Run
 
 _ABSENT = object()
 

@@ -16,8 +16,9 @@ from ansible.template import is_trusted_as_template
 
 from ...module_utils._findings import Finding, Place, error
 from .._layers.value import Budget, TooLarge, Value
-from .definitions import Definition, Run
+from .definitions import Definition
 from .documents import Source
+from .run import Run
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
@@ -62,6 +63,10 @@ class Evaluation:
             return Value([item for item in items if item is not None], _place(source))
         if evaluate and (isinstance(raw, EncryptedString) or _is_template(raw)):
             return self._evaluated(raw, source, label, depth)
+        if isinstance(raw, bytes):
+            message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
+            self._findings.append(error("variable-invalid", message, _place(source)))
+            return None
         return _scalar(raw, source)
 
     def _evaluated(self, raw: Any, source: Source, label: str, depth: int) -> Value | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -12,11 +13,13 @@ from ansible.parsing.vault import is_encrypted_file
 
 from ...module_utils._findings import Finding, Place
 from .._layers.value import Layer, Value
-from .definitions import Definition, Definitions, Run
+from .definitions import Definition, Definitions
 from .evaluate import Evaluation
+from .run import Run
 from .strays import strays
 
 SUFFIX = "__"
+_NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
 
 
 class Inventory:
@@ -88,6 +91,13 @@ class Inventory:
             return False
         with path.open("rb") as stream:
             return bool(is_encrypted_file(stream))
+
+    def is_parsed_for_hosts(self, name: str) -> bool:
+        """Whether the file lies where Ansible takes it for a list of hosts."""
+        path = self._find(name)
+        sources = [Path(source).resolve() for source in self._run.task_vars.get("ansible_inventory_sources", [])]
+        inside = [path.resolve().relative_to(s) for s in sources if path and path.resolve().is_relative_to(s)]
+        return any(not any(map(_NOT_HOSTS.match, relative.parts)) for relative in inside)
 
     def _find(self, name: str) -> Path | None:
         """Beside the inventory or the playbook, or in their files/, or else from the working directory."""

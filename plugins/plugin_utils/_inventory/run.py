@@ -1,4 +1,4 @@
-"""What an action plugin can see of its run. Every use of Ansible's private attributes is here, and a test pins each."""
+"""What an action plugin can see of its run. Tests pin each private part of the variable manager that it uses."""
 
 from __future__ import annotations
 

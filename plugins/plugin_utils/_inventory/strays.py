@@ -10,8 +10,9 @@ from pathlib import Path
 from ansible import constants
 
 from ...module_utils._findings import Finding, Place, did_you_mean, likely_name, warning
-from .definitions import Definitions, Run
+from .definitions import Definitions
 from .evaluate import repeated_keys
+from .run import Run
 
 _TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
 # Sites have many variables of their own that start with slurm_, so only a near miss is worth a word.

@@ -47,7 +47,12 @@ def descend(label: str, layers: Sequence[Layer], name: str, findings: list[Findi
             continue
         for key, value in layer.value.data.items():
             key_name, operator = split_key(key)
-            if key_name.lower() == name.lower():
+            if key_name.lower() != name.lower():
+                continue
+            if operator in (ADD, REMOVE):
+                message = f"{label}.{key} changes a list, but {key_name} is a map. Write `{key_name}:`."
+                findings.append(error("layer-not-a-list", message, value.place))
+            else:
                 found = [*([] if operator == REPLACE else found), Layer(value, layer.hosts)]
     return found
 

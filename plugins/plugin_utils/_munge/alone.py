@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._findings import error
-from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
+from .._inventory.run import Run
 from .._slurm.cluster import read_inventory as read_slurm_inventory
 from .key import Survey, supplied_key
 from .plan import for_tasks, plan_munge

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._findings import Finding, Place, error
+from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._host.keys import fingerprint
 from .._inventory.inventory import Inventory
 from .._inventory.options import Option, Options
@@ -17,6 +17,7 @@ Survey = dict[str, Any]
 OPTIONS = {"munge_key": Option(""), "munge_key_file": Option("")}
 KEY_SIZE = 128
 _SIZES = range(32, 1025)
+_SAFE_PLACE = "keep it outside the folder that -i names, as in ../keys/munge.key"
 
 
 class Supplied(NamedTuple):
@@ -41,7 +42,12 @@ def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
         key, fault = None, f"is set, and so is munge_key at {options.place('munge_key')}. Keep one."
     elif name == "munge_key_file":
         key = inventory.file(options[name])
-        fault = f"names {options[name]}, which is not beside the inventory or the playbook. Correct the path."
+        fault = f"names {options[name]}, which was not found. Correct the path, and {_SAFE_PLACE}."
+        if inventory.is_parsed_for_hosts(options[name]) and not inventory.is_vaulted(options[name]):
+            message = (
+                f"Ansible reads {options[name]} as a list of hosts, and may print the key. Move it: {_SAFE_PLACE}."
+            )
+            inventory.findings.append(warning("key-exposed", message, options.place(name)))
     else:
         key = _decoded(options[name])
         fault = "is not base64. Make it with `base64 -w0 munge.key`."

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
 from ...module_utils._slurm.hostlist import fold
-from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
 from .._inventory.options import DEFAULTS, Option, Options, typed
+from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import descend, merge
 from .._layers.rules import split_key

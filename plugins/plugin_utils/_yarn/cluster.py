@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._findings import error, warning
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
-from .._inventory.definitions import Run
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
 from .._inventory.options import Options, typed
+from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import merge
 from .._layers.value import Value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._findings import Finding
 from ...module_utils._secrets import PASSWORD
 from ...module_utils._yarn.hadoop.names import FILE
-from .._inventory.definitions import Run
+from .._inventory.run import Run
 from .._rendered import Rendered
 from .cluster import read_clusters, read_inventory
 from .model import Model, build_model, check_offline, xml

@@ -20,8 +20,9 @@ argument_specs:
       munge_key_file:
         type: str
         description:
-          The same as a file on the control machine, which may be vaulted. A relative path starts beside the inventory
-          or the playbook, or in their C(files) folders.
+          The same as a file on the control machine, which may be vaulted. A relative path starts in the inventory's or
+          the playbook's folder, or in their C(files) folders. Keep it outside the inventory's, as in C(../keys/munge.key),
+          because Ansible reads the files there as lists of hosts and prints what it cannot parse.
       slurm_cluster:
         type: str
         default: cluster

@@ -144,6 +144,8 @@ def test_layers_that_share_no_host_must_agree(inventory, first, second, agree):
         ("slurm_allow_job_loss: maybe", "variable-invalid", "all.yml:1: error"),
         ("slurm_cluster: ../x", "variable-invalid", "all.yml:1: error"),
         ("slurm_os_map:\n  RedHat:\n    SlurmUser: foo", "os-map-invalid", "all.yml:3: error"),
+        ("slurm_os_map:\n  Debian:\n    slurm_config-: {KillWait: 9}", "layer-not-a-list", "all.yml:3: error"),
+        ("slurm_config:\n  MailDomain: !!binary /wA=", "variable-invalid", "all.yml:2: error"),
         ("slurm_os_map:\n  Ubunto: {}", "os-unknown", "all.yml:2: warning"),
         ("munge_key: not base64!", "key-invalid", "all.yml:1: error: munge_key is not base64"),
         ("munge_key: c2hvcnQ=", "key-invalid", "all.yml:1: error: munge_key has 5 bytes"),

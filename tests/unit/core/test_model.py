@@ -324,6 +324,13 @@ def test_a_file_in_nobodys_home_is_an_error(inventory):
     assert "Correct the path" in inventory.render(all="munge_key_file: ~nosuch/key").only("key-invalid")
 
 
+@pytest.mark.parametrize(("path", "is_exposed"), [("files/key", True), ("../key", False), (".keys/key", False)])
+def test_a_key_that_ansible_would_parse_as_hosts_is_reported(inventory, path, is_exposed):
+    inventory.write(path, "k" * 40)
+    codes = {finding.code for finding in inventory.render(all=f"munge_key_file: {path}").findings}
+    assert ("key-exposed" in codes, "key-invalid" in codes) == (is_exposed, False)
+
+
 def test_render_hides_a_password_among_yarns_properties(inventory, tmp_path):
     inventory.sources.append(EXAMPLES / "yarn")
     secret = "{yarn_scheduler_config: {properties: {ldap.bind.password: hunter2}}}"

@@ -11,7 +11,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import Version, version_text
-from ..._inventory.definitions import Run
+from ..._inventory.run import Run
 from ..model import Model
 from ..offline import offline_models
 from . import defaults

@@ -13,7 +13,7 @@ from ansible.playbook.task import Task
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 
-from ..._inventory.definitions import Run
+from ..._inventory.run import Run
 from .destination import write_files
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
-from ..._inventory.definitions import Run
+from ..._inventory.run import Run
 from ..._workspace import hand_over
 from ..cluster import Cluster, read_clusters, read_inventory
 from ..model import build_model
