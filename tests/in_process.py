@@ -9,7 +9,7 @@ from ansible.plugins.loader import vars_loader
 from ansible.template import Templar
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.definitions import Run
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.run import Run
 
 
 def run_on(*sources):

@@ -19,6 +19,11 @@ HERE = Path(__file__).parent
 SIZES = (10_000, 1000)
 
 
+def own_temp(folder):
+    """So that a playbook can find its run's workspace."""
+    return {"ANSIBLE_LOCAL_TEMP": str(folder / "temp")}
+
+
 def record(folder):
     """The surveys of a real controller and a real node, as site.yml makes them."""
     site = Site("bench", folder / "inventory")
@@ -26,7 +31,7 @@ def record(folder):
     site.lab.remove()
     try:
         site.lab.start(images.stocked("trixie"), ["ctl", "n1"])
-        site.succeeds(HERE / "record.yml", "--check", "-e", f"surveys={folder}/recorded")
+        site.succeeds(HERE / "record.yml", "--check", "-e", f"surveys={folder}/recorded", env=own_temp(folder))
     finally:
         site.lab.remove()
     return dict(json.loads(path.read_text()) for path in (folder / "recorded").iterdir())
@@ -51,7 +56,8 @@ def replay(inventory, seen, has_work):
 
     def once():
         shutil.rmtree(workspace / "orders", ignore_errors=True)
-        return of_playbook(inventory.sources, HERE / "replay.yml", "-e", f"workspace={workspace} has_work={has_work}")
+        asked = f"workspace={workspace} has_work={has_work}"
+        return of_playbook(inventory.sources, HERE / "replay.yml", "-e", asked, env=own_temp(workspace))
 
     return once
 

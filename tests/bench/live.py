@@ -7,12 +7,21 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import ansible_mitogen
+
 from lab import images
 from tests.live import Site, eventually
 
 from .measure import ROUNDS, medians, of_playbook, paired, report
 
 PING = "- {hosts: all, gather_facts: false, tasks: [ping: {}]}"
+MITOGEN = {
+    "ANSIBLE_STRATEGY": "mitogen_linear",
+    "ANSIBLE_STRATEGY_PLUGINS": str(Path(ansible_mitogen.__file__).with_name("plugins") / "strategy"),
+    # Mitogen overrules the lab's own SSH settings, and the lab's host keys are new each time.
+    "ANSIBLE_HOST_KEY_CHECKING": "false",
+}
+OUR_VARIABLES = "slurm_config: {{MinJobAge: {age}}}"
 THEIR_VARIABLES = """
 slurm_config: {{SlurmctldHost: ctl, MinJobAge: {age}}}
 slurm_nodes: [{{name: "n[1-4]"}}]
@@ -43,16 +52,17 @@ def unchanged(folder, size):
             partial(of_playbook, site.sources, playbook) for playbook in ("site.yml", folder / "ping.yml")
         )
         converge()
-        ours, baseline = paired(3 * ROUNDS, converge, ping)
+        ours, baseline, mitogen = paired(3 * ROUNDS, converge, ping, partial(converge, env=MITOGEN))
     report(f"site.yml with nothing to change, {size} hosts", ours, "a `ping` play", baseline)
+    report("The same with Mitogen", mitogen, "without", ours)
 
 
-def converge_and_change(folder, playbook, variables):
+def converge_and_change(folder, playbook, variables, env=None):
     with cluster(folder, 5) as site:
         costs = []
         for age in (400, 500):
             site.write("group_vars/all.yml", variables.format(age=age, key=folder / "munge.key"))
-            costs.append(of_playbook(site.sources, playbook))
+            costs.append(of_playbook(site.sources, playbook, env=env))
         eventually(lambda: site.setting("ctl", "MinJobAge") == "500 sec")
         return costs
 
@@ -60,11 +70,16 @@ def converge_and_change(folder, playbook, variables):
 def against(folder, role):
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "theirs.yml").write_text(f"- {{hosts: all, become: true, roles: ['{role}']}}")
-    sides = (("site.yml", "slurm_config: {{MinJobAge: {age}}}"), (folder / "theirs.yml", THEIR_VARIABLES))
+    sides = [
+        ("site.yml", OUR_VARIABLES),
+        (folder / "theirs.yml", THEIR_VARIABLES),
+        ("site.yml", OUR_VARIABLES, MITOGEN),
+    ]
     rounds = [[converge_and_change(folder, *side) for side in sides] for _ in range(ROUNDS)]
     for step, work in enumerate(("A first converge with packages installed", "A one-setting change")):
-        ours, theirs = (medians([each[side][step] for each in rounds]) for side in (0, 1))
+        ours, theirs, mitogen = (medians([costs[step] for costs in side]) for side in zip(*rounds))
         report(f"{work}, 5 hosts", ours, "galaxyproject.slurm", theirs)
+        report("The same with Mitogen", mitogen, "without", ours)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -12,6 +11,15 @@ from typing import NamedTuple
 from tests.playbooks import ROOT
 
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
+_MEASURE = """
+import resource, subprocess, sys, tempfile, time
+with tempfile.TemporaryFile("w+") as output:
+    start = time.perf_counter()
+    failed = subprocess.call(sys.argv[1:], stdout=output, stderr=output)
+    print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+    output.seek(0)
+    sys.exit(output.read() if failed else 0)
+"""
 
 
 class Cost(NamedTuple):
@@ -30,15 +38,13 @@ def of_call(function, *args):
 
 
 def of_command(*argv, env=None):
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = subprocess.Popen(argv, cwd=ROOT, env={**os.environ, **(env or {})}, **streams)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        assert status == 0, output.read()[-3000:]
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    """Through a small new process, because a child's peak memory starts at its parent's."""
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *argv], cwd=ROOT, env={**os.environ, **(env or {})}, **streams
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return Cost(*map(float, done.stdout.split()))
 
 
 def of_playbook(sources, playbook, *args, env=None):

@@ -7,8 +7,6 @@
   gather_facts: false
   tasks:
     - name: Copy them out of the run's workspace
-      ansible.builtin.copy:
-        src: "{{ lookup('ansible.builtin.config', 'DEFAULT_LOCAL_TMP') }}/batchyard/surveys/"
-        dest: "{{ surveys }}"
-        mode: preserve
+      ansible.builtin.shell: cp -r "$ANSIBLE_LOCAL_TEMP"/*/batchyard/surveys {{ surveys | quote }}
+      changed_when: true
       check_mode: false

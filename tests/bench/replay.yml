@@ -7,10 +7,8 @@
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   tasks:
     - name: Make them the run's workspace  # noqa: run-once[task]
-      ansible.builtin.file:
-        src: "{{ workspace }}"
-        dest: "{{ lookup('ansible.builtin.config', 'DEFAULT_LOCAL_TMP') }}/batchyard"
-        state: link
+      ansible.builtin.shell: cd "$ANSIBLE_LOCAL_TEMP"/* && ln -s {{ workspace | quote }} batchyard
+      changed_when: true
       run_once: true
 
     - name: Compare the inventory with the hosts  # noqa: run-once[task]
