@@ -97,8 +97,10 @@ class Definitions:
     def _of_files(self, folder: str, owner: str, hosts: Iterable[str]) -> Iterator[Definition]:
         if folder not in self._listings:
             names = os.listdir(folder) if os.path.isdir(folder) else []
-            self._listings[folder] = {*names, *(os.path.splitext(name)[0] for name in names)}
-        if owner in self._listings[folder] and hosts:
+            # Only a shortcut, so it errs on the side of asking Ansible: some file systems ignore letter case.
+            extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
+            self._listings[folder] = {name.removesuffix(end).casefold() for name in names for end in extensions}
+        if owner.casefold() in self._listings[folder] and hosts:
             self.owners_read.add(owner)
             for path in self._run.loader.find_vars_files(folder, owner):
                 yield from self._of_file(path, Tier.INVENTORY, hosts)

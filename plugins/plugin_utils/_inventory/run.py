@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from ansible import constants
+from ansible.plugins import vars as built_in_plugins
 from ansible.plugins.loader import vars_loader
 
 from .documents import Documents
@@ -43,9 +45,10 @@ class Run:
 
     def has_other_sources(self, host: str, prefixes: tuple[str, ...]) -> bool:
         """Whether facts, a task or a vars plugin may have given the host one of these variables."""
-        stores = (self.manager._vars_cache, self.manager._nonpersistent_fact_cache)
-        is_set = any(name.startswith(prefixes) for store in stores for name in store.get(host, ()))
-        return bool(is_set or self._has_other_vars_plugins or self.manager._fact_cache.contains(host))
+        manager = self.manager
+        facts = manager._fact_cache.get(host) if manager._fact_cache.contains(host) else ()
+        names = chain(facts, manager._vars_cache.get(host, ()), manager._nonpersistent_fact_cache.get(host, ()))
+        return self._has_other_vars_plugins or any(str(name).startswith(prefixes) for name in names)
 
     def inventory_folders(self) -> list[str]:
         sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]
@@ -56,6 +59,6 @@ class Run:
 
     @cached_property
     def _has_other_vars_plugins(self) -> bool:
-        found = (os.path.splitext(os.path.basename(path))[0] for path in vars_loader.all(path_only=True))
-        names = {name.removeprefix("ansible.builtin.") for name in (*found, *constants.VARIABLE_PLUGINS_ENABLED)}
-        return names != {"host_group_vars"}
+        enabled = {name.removeprefix("ansible.builtin.") for name in constants.VARIABLE_PLUGINS_ENABLED}
+        folders = {os.path.dirname(path) for path in vars_loader.all(path_only=True)}
+        return enabled != {"host_group_vars"} or folders != {os.path.dirname(built_in_plugins.__file__)}

@@ -263,27 +263,40 @@ class VarsModule(BaseVarsPlugin):
 """
 
 
-@pytest.mark.parametrize("source", ["set_fact", "include_vars", "fact cache", "vars plugin"])
+@pytest.mark.parametrize("source", ["set_fact", "include_vars", "fact cache", "own", "host_group_vars", "extension"])
 def test_a_layer_from_outside_the_files_is_seen_on_one_of_several_like_hosts(inventory, tmp_path, source):
     layer = {"slurm_node_config": {"Weight": 7}}
     (tmp_path / "layer.yml").write_text(json.dumps(layer))
-    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path / "facts")}
+    settings = {"ANSIBLE_YAML_FILENAME_EXT": ".yml,.vault.yml"}
+    settings |= {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path / "facts")}
 
     def play(task, then_render):
         render = [{"import_playbook": "batchyard.cluster.render"}] if then_render else []
         (tmp_path / "play.yml").write_text(
             json.dumps([{"hosts": "c3", "gather_facts": False, "tasks": [task]}, *render])
         )
-        inventory.succeeds(tmp_path / "play.yml", "-e", f"render_dir={tmp_path}/out", env=cache)
+        inventory.succeeds(tmp_path / "play.yml", "-e", f"render_dir={tmp_path}/out", env=settings)
 
     if source == "fact cache":
         play({"set_fact": {**layer, "cacheable": True}}, then_render=False)
-    if source == "vars plugin":
+    if source == "extension":
+        inventory.write("host_vars/c3.vault.yml", json.dumps(layer))
+    if source in ("own", "host_group_vars"):
         (tmp_path / "vars_plugins").mkdir()
-        (tmp_path / "vars_plugins/own.py").write_text(VARS_PLUGIN)
+        (tmp_path / f"vars_plugins/{source}.py").write_text(VARS_PLUGIN)
     tasks = {"set_fact": {"set_fact": layer}, "include_vars": {"include_vars": "layer.yml"}}
     play(tasks.get(source, {"debug": {}}), then_render=True)
     assert "\nNodeName=c3 Weight=7\n" in (tmp_path / "out/slurm.conf").read_text()
+
+
+def test_ansible_is_asked_about_one_host_of_each_kind_though_all_have_facts(inventory):
+    run = run_on(inventory.folder)
+    for host in run.task_vars["groups"]["all"]:
+        run.manager.set_host_facts(host, {"discovered_interpreter_python": "/usr/bin/python3"})
+    asked, ask = [], run.host_variables
+    run.host_variables = lambda host: asked.append(host) or ask(host)
+    Inventory(run, ("slurm",), ["slurm_compute"])
+    assert set(asked) == {"c1", "g1", "localhost"}
 
 
 def test_jinja_sees_the_whole_play_from_every_host(inventory):
