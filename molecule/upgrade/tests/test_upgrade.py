@@ -42,10 +42,19 @@ def test_a_jump_outside_the_window_is_refused(site):
         site.sh(host, "rm /etc/apt/sources.list.d/13.list")
 
 
-def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):
+def test_a_failed_backup_upgrades_nothing_and_brings_the_daemons_back(site):
     site.succeeds("upgrade").says("no newer Slurm is on offer")
     for host in HOSTS:
         site.sh(host, "sh", stdin=REPACK)
+    site.sh("ctl", "touch /var/lib/batchyard/backups")
+    site.fails("upgrade").says("Nothing was upgraded, because the backup failed.")
+    site.sh("ctl", "rm /var/lib/batchyard/backups")
+    assert "lab1" not in [build(site, host) for host in HOSTS]
+    assert site.sh("ctl", "systemctl is-active slurmdbd slurmctld").split() == ["active", "active"]
+    assert not site.works("ctl", "ls /var/lib/batchyard/lock.json")
+
+
+def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):
     before = started_at(site, "n2", "slurmd")
     outcome = site.succeeds("upgrade", "-vvv", "-e", "slurm_upgrade_batch=1").says("Jobs still run on n1")
     assert [build(site, host) == "lab1" for host in HOSTS] == [True, False, True]

@@ -1,6 +1,7 @@
 """Changes that go through, as the ResourceManager itself reports them."""
 
 from tests.live import eventually
+from tests.playbooks import role_example
 
 CONSENT = ("-e", "yarn_allow_queue_removal=true")
 
@@ -23,6 +24,12 @@ def test_adds_and_resizes_after_a_dry_run(cluster):
     assert cluster.active.queues() == {"default": (50, "RUNNING"), "dev": (29.5, "RUNNING"), "prod": (20.5, "RUNNING")}
     cluster.active.submit("prod")
     assert cluster.succeeds("site.yml").changed == 0
+
+
+def test_the_roles_example_resizes_a_queue(cluster, tmp_path):
+    cluster.declare(default={"capacity": 20}, dev={"capacity": 80})
+    cluster.succeeds(role_example("yarn", tmp_path))
+    assert cluster.active.queues() == {"default": (20, "RUNNING"), "dev": (80, "RUNNING")}
 
 
 def test_removes_a_queue_once_it_has_drained(cluster):

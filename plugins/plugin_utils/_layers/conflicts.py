@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
-from .rules import ADD, REMOVE, REPLACE, Path, Rules, dotted, split_key
+from .rules import ADD, REMOVE, REPLACE, KeyPath, Rules, dotted, split_key
 from .value import Layer, Value
 
 _MERGE, _ASSIGN = "merge", "assign"
@@ -23,11 +23,11 @@ class _Statement(NamedTuple):
 class _Speaker(NamedTuple):
     hosts: frozenset[str]
     place: Place
-    path: Path
+    path: KeyPath
 
 
 def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Finding]:
-    said: dict[Path, dict[_Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
+    said: dict[KeyPath, dict[_Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
     for layer in layers:
         if layer.hosts is not None and not layer.value.is_blank:
             for identity, path, statement, place in _statements(layer.value, rules, (), ()):
@@ -46,8 +46,8 @@ def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Find
 
 
 def _statements(
-    value: Value, rules: Rules, identity: Path, path: Path
-) -> Iterator[tuple[Path, Path, _Statement, Place]]:
+    value: Value, rules: Rules, identity: KeyPath, path: KeyPath
+) -> Iterator[tuple[KeyPath, KeyPath, _Statement, Place]]:
     yield identity, path, _Statement(_MERGE if value.is_map else _ASSIGN), value.place
     for key, child in value.data.items() if value.is_map else ():
         name, operator = split_key(key)
@@ -59,7 +59,7 @@ def _statements(
             yield child_identity, (*path, name), _Statement(verb, _content(child, rules, path, name)), child.place
 
 
-def _content(value: Value, rules: Rules, path: Path, name: Any) -> tuple[str, ...]:
+def _content(value: Value, rules: Rules, path: KeyPath, name: Any) -> tuple[str, ...]:
     items = rules.items(path, name, value)
     if items is None:
         return (str(value.plain()),)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._findings import Finding, Place, error
-from .rules import ADD, REMOVE, REPLACE, Path, Rules, dotted, split_key
+from .rules import ADD, REMOVE, REPLACE, KeyPath, Rules, dotted, split_key
 from .value import Layer, Value
 
 _EMPTY = Value({}, Place("(nowhere)"))
@@ -63,7 +63,7 @@ class _Merger:
         self._rules = rules
         self._findings = findings
 
-    def maps(self, lower: Value, higher: Value, path: Path) -> Value:
+    def maps(self, lower: Value, higher: Value, path: KeyPath) -> Value:
         merged = dict(lower.data)
         spellings = {self._rules.identity(path, name): name for name in merged}
         # Within one layer, `Key` comes before `Key+` and `Key-`, whichever is written first.
@@ -87,7 +87,7 @@ class _Merger:
             merged[name] = self._edit(merged[name], value, operator, path, name)
         return Value(merged, higher.place, overrode=lower.overrode)
 
-    def _assign(self, old: Value | None, new: Value, operator: str, path: Path, name: Any) -> Value:
+    def _assign(self, old: Value | None, new: Value, operator: str, path: KeyPath, name: Any) -> Value:
         if old is None or old.data is None or new.data is None or operator == REPLACE:
             # A layer that is itself the result of a merge brings its history along.
             return replace(self.maps(_EMPTY, new, (*path, name)) if new.is_map else new, overrode=old or new.overrode)
@@ -102,7 +102,7 @@ class _Merger:
             return old
         return replace(new, overrode=old)
 
-    def _edit(self, old: Value, edit: Value, operator: str, path: Path, name: Any) -> Value:
+    def _edit(self, old: Value, edit: Value, operator: str, path: KeyPath, name: Any) -> Value:
         inherited = [] if old.data is None else self._rules.items(path, name, old)
         items = self._rules.items(path, name, edit)
         if items is None:
@@ -131,10 +131,10 @@ class _Merger:
                     result.append(item)
         return Value(result, edit.place, overrode=old if old.data is not None or old.overrode else None)
 
-    def _label(self, path: Path, key: Any) -> str:
+    def _label(self, path: KeyPath, key: Any) -> str:
         return dotted(self._variable, (*path, key))
 
-    def _fail(self, code: str, path: Path, key: Any, cause: str, value: Value) -> None:
+    def _fail(self, code: str, path: KeyPath, key: Any, cause: str, value: Value) -> None:
         self._findings.append(error(code, f"{self._label(path, key)} {cause}", value.place))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .value import Value
 
-Path = tuple[Any, ...]
+KeyPath = tuple[Any, ...]
 
 SET, ADD, REMOVE, REPLACE = "", "+", "-", "!"
 
@@ -19,25 +19,25 @@ def split_key(key: Any) -> tuple[Any, str]:
     return key, SET
 
 
-def dotted(variable: str, path: Path) -> str:
+def dotted(variable: str, path: KeyPath) -> str:
     return ".".join(str(part) for part in (variable, *path) if part != "")
 
 
 class Rules:
     """Exact keys, and lists only where YAML has them. A scheduler's own rules refine this."""
 
-    def identity(self, path: Path, name: Any) -> Any:
+    def identity(self, path: KeyPath, name: Any) -> Any:
         """Keys of the map at `path` that have the same identity are one key."""
         return name
 
-    def is_list(self, path: Path, name: Any) -> bool:
+    def is_list(self, path: KeyPath, name: Any) -> bool:
         """Whether `a,b` means the same as `[a, b]` for this key."""
         return False
 
     def split(self, text: str) -> list[str]:
         return [item.strip() for item in text.split(",") if item.strip()]
 
-    def items(self, path: Path, name: Any, value: Value) -> list[Value] | None:
+    def items(self, path: KeyPath, name: Any, value: Value) -> list[Value] | None:
         """The value as a list, or None where it is not one."""
         if value.is_map or value.data is None:
             return None
@@ -49,6 +49,6 @@ class Rules:
             items += [replace(item, data=part, overrode=None) for part in parts]
         return items
 
-    def item_identity(self, path: Path, name: Any, item: Value) -> Any:
+    def item_identity(self, path: KeyPath, name: Any, item: Value) -> Any:
         """List items with the same identity are one item."""
         return str(item.data) if self.is_list(path, name) else (isinstance(item.data, bool), item.plain(in_list=True))

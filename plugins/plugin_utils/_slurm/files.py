@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...module_utils._findings import Finding
 from ...module_utils._secrets import HIDDEN
 from ...module_utils._slurm.config import Config, Line
-from ...module_utils._slurm.host.survey import without_passwords
+from ...module_utils._slurm.redaction import without_passwords
 from .._templates import render
 from .spelling import quoted
 

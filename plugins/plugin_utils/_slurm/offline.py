@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._findings import Finding
-from ...module_utils._slurm.host.survey import without_passwords
+from ...module_utils._slurm.redaction import without_passwords
 from ...module_utils._slurm.versions import version_text
 from .._inventory.run import Run
 from .._munge.key import supplied_key

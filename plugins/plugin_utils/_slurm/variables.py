@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...module_utils._slurm import options
 from ...module_utils._slurm.accounting_settings import ALIASES
 from .._inventory.options import Option
-from .._layers.rules import Path, Rules
+from .._layers.rules import KeyPath, Rules
 from .._layers.value import Value
 
 PREFIXES = ("slurm", "munge_", "render_")
@@ -73,19 +73,19 @@ class SlurmRules(Rules):
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
 
-    def identity(self, path: Path, name: Any) -> Any:
+    def identity(self, path: KeyPath, name: Any) -> Any:
         if self._holds_settings(path):
             return canonical_name(self._shape.section, name).lower()
         has_default = not path and self._shape.section in ("node", "partition")
         return DEFAULT_ENTRY if has_default and name.upper() == DEFAULT_ENTRY else name
 
-    def is_list(self, path: Path, name: Any) -> bool:
+    def is_list(self, path: KeyPath, name: Any) -> bool:
         if not self._holds_settings(path):
             return False
         option = options.find(self._shape.section, name)
         return name.lower() in _OWN_LISTS or bool(option and option.is_list)
 
-    def items(self, path: Path, name: Any, value: Value) -> list[Value] | None:
+    def items(self, path: KeyPath, name: Any, value: Value) -> list[Value] | None:
         """A key that may repeat is a list of its lines, even where there is one."""
         option = options.find(self._shape.section, name) if self._holds_settings(path) else None
         if option and option.repeatable and isinstance(value.data, str):
@@ -95,7 +95,7 @@ class SlurmRules(Rules):
     def split(self, text: str) -> list[str]:
         return [item.strip() for item in _ITEM.findall(text) if item.strip()]
 
-    def _holds_settings(self, path: Path) -> bool:
+    def _holds_settings(self, path: KeyPath) -> bool:
         return bool(self._shape.section) and len(path) == self._shape.depth
 
 
@@ -105,10 +105,10 @@ class AnywhereRules(SlurmRules):
     def __init__(self) -> None:
         super().__init__(Shape())
 
-    def identity(self, path: Path, name: Any) -> Any:
+    def identity(self, path: KeyPath, name: Any) -> Any:
         return name.lower() if self._options(name) else name
 
-    def is_list(self, path: Path, name: Any) -> bool:
+    def is_list(self, path: KeyPath, name: Any) -> bool:
         return any(option.is_list for option in self._options(name))
 
     def _options(self, name: Any) -> list[options.Option]:
@@ -119,10 +119,10 @@ class AnywhereRules(SlurmRules):
 class AccountingRules(Rules):
     """Slurm keeps accounts, users and QOS in lower case, so every key matches in any."""
 
-    def identity(self, path: Path, name: Any) -> Any:
+    def identity(self, path: KeyPath, name: Any) -> Any:
         return ALIASES.get(name.lower(), name).lower() if len(path) % 2 else name.lower()
 
-    def is_list(self, path: Path, name: Any) -> bool:
+    def is_list(self, path: KeyPath, name: Any) -> bool:
         return len(path) % 2 == 1 and self.identity(path, name) in ("qos", "flags", "preempt", "partition")
 
 

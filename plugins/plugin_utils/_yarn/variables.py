@@ -6,7 +6,7 @@ from typing import Any
 
 from ...module_utils._yarn.hadoop.names import LABELS
 from .._inventory.options import Option
-from .._layers.rules import Path, Rules
+from .._layers.rules import KeyPath, Rules
 
 PREFIXES = ("yarn_",)
 GROUP = "yarn_resourcemanager"
@@ -35,7 +35,7 @@ LISTS = (LABELS, "queue-mappings", "workflow-priority-mappings", "multi-node-sor
 class YarnRules(Rules):
     """Hadoop's names are exact. In its lists, `a,b` and `[a, b]` are the same value."""
 
-    def is_list(self, path: Path, name: Any) -> bool:
+    def is_list(self, path: KeyPath, name: Any) -> bool:
         return name in LISTS
 
 

@@ -8,7 +8,7 @@
     name: "{{ item.name }}"
     gid: "{{ item.gid }}"
     system: true
-  loop: "{{ _slurm_host.accounts | rejectattr('has_group') }}"
+  loop: "{{ _slurm_host.users | rejectattr('has_group') }}"
   loop_control:
     label: "{{ item.name }}"
 
@@ -21,7 +21,7 @@
     home: /nonexistent
     create_home: false
     shell: /usr/sbin/nologin
-  loop: "{{ _slurm_host.accounts }}"
+  loop: "{{ _slurm_host.users }}"
   loop_control:
     label: "{{ item.name }}"
 

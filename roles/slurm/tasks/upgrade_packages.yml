@@ -6,6 +6,7 @@
     - name: Lock the cluster
       ansible.builtin.import_tasks: lock.yml
 
+    # Included, so that its name shows before the long wait.
     - name: Back up the controller's state and the database
       ansible.builtin.include_tasks: back_up.yml
 

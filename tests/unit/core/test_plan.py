@@ -164,9 +164,9 @@ def test_redhats_package_sets(inventory, source, packages, rotation):
 def test_the_slurm_user_gets_one_uid_that_is_free_everywhere(inventory):
     seen = bare(ROCKY_9)
     seen["g1"]["taken_ids"] = [64030]
-    assert {work.accounts[0]["uid"] for work in plan(inventory, seen).work.values()} == {64031}
+    assert {work.users[0]["uid"] for work in plan(inventory, seen).work.values()} == {64031}
     seen["c1"]["users"] = {"slurm": {"uid": 202, "gid": 202}}
-    assert {work.accounts[0]["uid"] for work in plan(inventory, seen).work.values() if work.accounts} == {202}
+    assert {work.users[0]["uid"] for work in plan(inventory, seen).work.values() if work.users} == {202}
 
 
 def test_another_build_is_never_mixed_with_and_a_sites_own_must_be_there(inventory):

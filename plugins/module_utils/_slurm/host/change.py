@@ -11,9 +11,8 @@ from ..._host.commands import HostError
 from ..hostlist import expand
 from ..jobs import named
 from . import guard, journal
-from .client import Client
+from .client import Client, trial_client, working_client
 from .proof import Proof
-from .survey import trial_client, working_client
 
 # A cancelled test job takes a moment to go.
 _PROOF_JOB_SECONDS = 5
@@ -117,5 +116,5 @@ class Change:
         return ""
 
     def _proof(self) -> Proof:
-        journal.update(self._run)
+        journal.renew(self._run)
         return Proof(self._client, self._orders, storage.load("lock")["since"])

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from ..._host import storage
 from ..._host.commands import Result, require, run
 
 _JOB_FIELDS = {
@@ -68,6 +73,27 @@ class Client:
         """Every job that has not ended."""
         lines = self.ask("squeue", "--all", "--noheader", f"--format={'|'.join(_JOB_FIELDS.values())}").splitlines()
         return [dict(zip(_JOB_FIELDS, line.replace("(null)", "").split("|"))) for line in lines]
+
+
+@contextlib.contextmanager
+def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
+    """An edit that breaks slurm.conf breaks the commands too, though the daemon runs on. The proven copy works."""
+    client = Client(str(config_dir / "slurm.conf"), bin_dir)
+    proven = storage.load("cluster").get("files")
+    if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
+        yield client
+    else:
+        with trial_client(proven, bin_dir) as trial:
+            yield trial
+
+
+@contextlib.contextmanager
+def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
+    """Slurm's commands on files that are not live."""
+    with tempfile.TemporaryDirectory(prefix="batchyard-") as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        yield Client(f"{folder}/slurm.conf", bin_dir)
 
 
 def _fields(line: str) -> dict[str, str]:

@@ -25,7 +25,7 @@ def close(client: Client, run: str, danger: dict[str, Any]) -> None:
     affected = {*expand(danger.get("removed", "")), *expand(danger.get("reshaped", ""))}
     nodes = [name for name, node in client.nodes().items() if name in affected and not node["closed"]]
     # Recorded first, so that the next run reopens them if this one is killed.
-    journal.update(run, closed={**journal.update(run).get("closed", {}), **partitions})
+    journal.update(run, closed={**journal.renew(run).get("closed", {}), **partitions})
     for name, state in partitions.items():
         client.ask("scontrol", "update", f"PartitionName={name}", f"State={_closed(state)}")
     if nodes:
@@ -37,7 +37,7 @@ def wait(client: Client, run: str, danger: dict[str, Any], seconds: int) -> list
     """The jobs that are still in danger after waiting for them."""
 
     def in_danger() -> list[dict[str, str]]:
-        journal.update(run)
+        journal.renew(run)
         return endangered(client.jobs(), danger)
 
     return [] if wait_until(lambda: not in_danger(), seconds) else in_danger()
@@ -61,7 +61,7 @@ def clear(client: Client, run: str, danger: dict[str, Any], wait_seconds: int, m
 
 
 def reopen(client: Client, run: str) -> None:
-    closed = journal.update(run).get("closed")
+    closed = journal.renew(run).get("closed")
     if closed is None:
         return
     for name, state in client.partitions().items():

@@ -51,6 +51,11 @@ def update(run: str, **fields: Any) -> dict[str, Any]:
         return state
 
 
+def renew(run: str) -> dict[str, Any]:
+    """Shows that the run is alive, and returns the cluster's record."""
+    return update(run)
+
+
 def release(run: str, **fields: Any) -> None:
     update(run, serial=storage.load("cluster").get("serial", 0) + 1, **fields)
     storage.forget("lock")

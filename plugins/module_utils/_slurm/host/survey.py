@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import re
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..._host import storage
 from ..._host.commands import HostError
-from ..._secrets import HIDDEN, SLURM_PASSWORD_KEY
+from ..redaction import without_passwords
 from ..vital import VITAL_SETTINGS
-from .client import Client
+from .client import Client, trial_client, working_client
 
-# An AccountingStoragePass that is a path names a munge socket.
-_PASSWORD = re.compile(
-    rf'^(?!\s*AccountingStoragePass\s*=\s*/)(\s*{SLURM_PASSWORD_KEY}\s*=\s*)("[^"]*"|\S+)', re.IGNORECASE | re.MULTILINE
-)
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
 _INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
 _INCLUDE_DEPTH = 4
@@ -26,10 +20,6 @@ _STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
 # job_state's header takes about 50 bytes, and one job many hundreds.
 _EMPTY_JOB_STATE = 200
 _SMALLEST_CONFIG = "ClusterName=x\nSlurmctldHost=localhost\n"
-
-
-def without_passwords(text: str) -> str:
-    return _PASSWORD.sub(rf"\1{HIDDEN}", text)
 
 
 def of_host(config_dir: Path, bin_dir: str, asks_controller: bool) -> dict[str, Any]:
@@ -72,27 +62,6 @@ def of_controller(config_dir: Path, bin_dir: str, is_running: bool, questions: d
         "live": live,
         "why_not_live": "" if live else why_not,
     }
-
-
-@contextlib.contextmanager
-def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
-    """An edit that breaks slurm.conf breaks the commands too, though the daemon runs on. The proven copy works."""
-    client = Client(str(config_dir / "slurm.conf"), bin_dir)
-    proven = storage.load("cluster").get("files")
-    if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
-        yield client
-    else:
-        with trial_client(proven, bin_dir) as trial:
-            yield trial
-
-
-@contextlib.contextmanager
-def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
-    """Slurm's commands on files that are not live."""
-    with tempfile.TemporaryDirectory(prefix="batchyard-") as folder:
-        for name, text in files.items():
-            Path(folder, name).write_text(text, encoding="utf-8")
-        yield Client(f"{folder}/slurm.conf", bin_dir)
 
 
 def _live(client: Client, questions: dict[str, Any]) -> dict[str, Any]:

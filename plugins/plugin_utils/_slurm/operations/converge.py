@@ -25,7 +25,7 @@ def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[st
         lacking = sorted({key.name for work in plan.work.values() for key in work.keys})
         hosts.update(host_orders(plan, {name: len(key_sources) + i for i, name in enumerate(lacking)}))
         key_sources += [plan.key_sources[name] for name in lacking]
-    installs = any(orders["accounts"] or orders["packages"] for orders in hosts.values())
+    installs = any(orders["users"] or orders["packages"] for orders in hosts.values())
     for plan in plans if installs else ():
         # Packages bring their own units, files and version, so their hosts are surveyed again.
         for host, asked in questions(plan, "converge").items():

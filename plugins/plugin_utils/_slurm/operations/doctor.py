@@ -137,7 +137,7 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
 
 
 def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
-    live = plan.seen.live["nodes"] if plan.seen.live else {}
+    live = plan.seen.live_nodes
     for name, node in live.items():
         if node["up"] or name not in plan.model.nodes or not plan.model.nodes[name].host:
             continue

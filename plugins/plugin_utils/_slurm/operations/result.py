@@ -1,4 +1,4 @@
-"""Plans an operation, and shapes the result that the role's tasks read. Its size does not grow with the cluster."""
+"""Plans an operation, and shapes the result that the role's tasks read. Each host's orders stay out of it."""
 
 from __future__ import annotations
 

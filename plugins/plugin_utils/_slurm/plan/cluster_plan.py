@@ -8,22 +8,23 @@ from functools import cached_property
 
 from ....module_utils._findings import Finding, error
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.host.survey import without_passwords
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reasons import is_slurms_own
+from ....module_utils._slurm.redaction import without_passwords
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, clock_findings, plan_munge
 from ..files import shared_files
 from ..kit import Entry
 from ..model import Model
+from ..parts.part import uses_slurmdbd
 from . import danger
 from .changes import Difference, Need, differences
 from .keys import disputed_keys, key_findings, key_sources, lacking_keys
 from .names import name_findings
 from .observed import Observed
 from .preflight import preflight_findings
-from .users import accounts_to_create
+from .users import users_to_create
 from .wanted import Outfitter
 from .work import Work, host_work
 
@@ -46,7 +47,7 @@ class ClusterPlan:
         self.key_sources = key_sources(seen, self.wanted)
         self.state_directory = model.setting("StateSaveLocation", "/var/spool").rstrip("/")
         before = seen.proven.settings if seen.proven else {}
-        self.has_accounting = "slurmdbd" in model.setting("AccountingStorageType")
+        self.has_accounting = uses_slurmdbd(model)
         self.had_accounting = bool(seen.live) and "slurmdbd" in before.get("AccountingStorageType", "")
         self.starts_enforcing = danger.enforces(self.meaning.settings) and not danger.enforces(before)
 
@@ -79,7 +80,7 @@ class ClusterPlan:
     @cached_property
     def excused(self) -> set[str]:
         """Hosts that are known to be broken, and must not block a change to the rest."""
-        live = self.seen.live["nodes"] if self.seen.live else {}
+        live = self.seen.live_nodes
         hosts = set()
         for host in filter(self.model.node_of.__contains__, self.seen.in_play):
             node, real = self.model.node_of[host], self.seen.surveys[host]["hardware"]
@@ -110,7 +111,7 @@ class ClusterPlan:
         found = []
         if seen.was_interrupted:
             found.append(Difference("finish what an earlier run left half done", Need.RESTART_TOGETHER))
-        live = seen.live["nodes"] if seen.live else {}
+        live = seen.live_nodes
         returned = [name for name in self.expected_nodes().values() if live.get(name, {}).get("state") == "FUTURE"]
         # slurmctld sets a node aside when its name does not resolve, and looks again only when it rereads its file.
         found += [Difference(f"bring back {fold(returned)}", Need.RECONFIGURE)] if returned else []
@@ -128,12 +129,12 @@ class ClusterPlan:
 
     def _work(self) -> dict[str, Work]:
         seen = self.seen
-        live_nodes = seen.live["nodes"] if seen.live else {}
+        live_nodes = seen.live_nodes
         silent = {
             host for host, name in self.expected_nodes().items() if not live_nodes.get(name, {}).get("registered")
         }
         behind = set(seen.state.get("behind", ()))
-        accounts = accounts_to_create(seen, self.wanted, self.user)
+        users = users_to_create(seen, self.wanted, self.user)
         # Nothing shows which copy of such a key a running daemon has loaded.
         disputed = disputed_keys(seen, self.wanted)
         work = {}
@@ -144,7 +145,7 @@ class ClusterPlan:
                 self.is_astray(host) or host in behind or bool(keys) or not disputed.isdisjoint(self.wanted[host].keys)
             )
             own = work[host] = host_work(self.wanted[host], survey, self.need, is_suspect)
-            own.accounts, own.keys = accounts.get(host, []), keys
+            own.users, own.keys = users.get(host, []), keys
             if seen.live and host in silent and "slurmd" not in own.restart:
                 own.restart.append("slurmd")
         if seen.keeper in work:
@@ -192,9 +193,9 @@ class ClusterPlan:
         elif seen.keeper not in seen.in_play and (not seen.live or not self._has_shared_files(seen.keeper)):
             cause = seen.controller["why_not_live"] or "its files were edited"
             yield error("limit-too-narrow", f"Include the controller {seen.keeper} in the run: {cause}.", place)
-        live_nodes = seen.proven.nodes if seen.proven else {}
+        proven = seen.proven.nodes if seen.proven else {}
         unknown = [h for h in seen.cluster.compute if h not in self.model.facts.machines and h not in seen.surveys]
-        lost = [host for host in unknown if host in live_nodes and host not in self.model.nodes]
+        lost = [host for host in unknown if host in proven and host not in self.model.nodes]
         if lost:
             message = (
                 f"{fold(lost)} is in the live cluster, but its hardware is not on record and it was not reached. "

@@ -17,7 +17,7 @@ from .observed import Observed
 def basic_orders(seen: Observed, user: str) -> dict[str, Any]:
     """Enough to lock the cluster, and to prove that its nodes come back."""
     survey, options = seen.surveys[seen.keeper], seen.cluster.options
-    live = seen.live["nodes"] if seen.live else {}
+    live = seen.live_nodes
     return {
         "holder": this_run(),
         "serial": seen.state.get("serial", 0),
@@ -79,7 +79,7 @@ def _still_up(names: Collection[str]) -> dict[str, str]:
 
 def _expectations(plan: ClusterPlan) -> dict[str, Any]:
     seen, nodes = plan.seen, plan.model.nodes
-    live = seen.live["nodes"] if seen.live else {}
+    live = seen.live_nodes
     proven = seen.proven.nodes if seen.proven else {}
     expected = set(plan.expected_nodes().values())
     was_up = {name for name in expected if live.get(name, {}).get("up")}

@@ -38,6 +38,7 @@ class Observed:
         self.controller: dict[str, Any] = reached[self.keeper]["controller"]
         self.state: dict[str, Any] = self.controller["state"]
         self.live: dict[str, Any] | None = self.controller["live"]
+        self.live_nodes: dict[str, dict[str, Any]] = self.live["nodes"] if self.live else {}
         self._remembered = {host: Machine.from_record(r) for host, r in self.state.get("machines", {}).items()}
         self.controllers = self._in_live_order(reached)
         self.surveys = {host: reached[host] for host in (*self.controllers, *reached) if host in reached}

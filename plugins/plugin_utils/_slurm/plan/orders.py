@@ -35,7 +35,7 @@ def host_orders(plan: ClusterPlan, key_positions: dict[str, int]) -> dict[str, d
             **shared,
             "leads": host == seen.lead,
             "family": survey["os"]["family"],
-            "accounts": work.accounts,
+            "users": work.users,
             "packages": work.packages,
             "files": files.get(entries, ""),
             "new_keys": [
@@ -86,9 +86,7 @@ def _daemon_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
         "stop": [_CONTROLLER] if is_together and _CONTROLLER in wanted.daemons else [],
         "retire": work.retire,
         "enable": [name for name in work.enable if name not in work.restart],
-        "before_controller": [daemon for daemon in restarts if daemon["name"] in early],
-        "controller": [daemon for daemon in restarts if daemon["name"] == _CONTROLLER],
-        "after_controller": [daemon for daemon in restarts if daemon["name"] not in (*early, _CONTROLLER)],
+        **_in_order(restarts, early),
         "check": [wanted.daemons["slurmd"]._asdict()] if is_checked else [],
     }
 
@@ -106,6 +104,12 @@ def _undo_stages(plan: ClusterPlan, host: str) -> dict[str, Any]:
     return {
         "stop": [name for name in disturbed if name == _CONTROLLER or name not in returning],
         "database": _database(plan, host) if "slurmdbd" in returning else {},
+        **_in_order(restarts, early),
+    }
+
+
+def _in_order(restarts: list[dict[str, Any]], early: tuple[str, ...]) -> dict[str, list[dict[str, Any]]]:
+    return {
         "before_controller": [daemon for daemon in restarts if daemon["name"] in early],
         "controller": [daemon for daemon in restarts if daemon["name"] == _CONTROLLER],
         "after_controller": [daemon for daemon in restarts if daemon["name"] not in (*early, _CONTROLLER)],

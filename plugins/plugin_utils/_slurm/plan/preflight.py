@@ -136,7 +136,7 @@ def _notices(model: Model, seen: Observed) -> Iterator[Finding]:
         yield warning("host-unreachable", message, place)
     user = model.setting("SlurmUser", "root")
     downed = defaultdict(list)
-    for name, node in seen.live["nodes"].items() if seen.live else ():
+    for name, node in seen.live_nodes.items():
         if node["registered"] and is_slurms_own(node, user):
             downed[node["reason"]].append(name)
     for reason, names in downed.items():

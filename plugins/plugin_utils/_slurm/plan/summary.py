@@ -69,7 +69,7 @@ def _work(plan: ClusterPlan, host: str) -> str:
     written = [e.path for e in entries if e.kind != ABSENT and not has_content(e, survey)]
     restarts = [*(["munge"] if munge and munge.restart else []), *work.restart]
     steps = {
-        "create the user": [account["name"] for account in work.accounts],
+        "create the user": [user["name"] for user in work.users],
         "install": [*(["munge"] if munge and munge.install else []), *work.packages],
         "write": _files(
             [*(["munge.key"] if munge and munge.write_key else []), *written, *(key.path for key in work.keys)]

@@ -14,7 +14,7 @@ from .observed import Observed
 _PACKAGED_USER = "slurm"
 
 
-def accounts_to_create(seen: Observed, wanted: dict[str, Wanted], slurm_user: str) -> dict[str, list[dict[str, Any]]]:
+def users_to_create(seen: Observed, wanted: dict[str, Wanted], slurm_user: str) -> dict[str, list[dict[str, Any]]]:
     """By host. An account that exists is never renumbered."""
     taken = {number for survey in seen.surveys.values() for number in survey["taken_ids"]}
     missing = defaultdict(list)

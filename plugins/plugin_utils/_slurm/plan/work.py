@@ -23,7 +23,7 @@ _RESTARTED_BY = {
 
 @dataclass
 class Work:
-    accounts: list[dict[str, Any]] = field(default_factory=list)
+    users: list[dict[str, Any]] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
