@@ -1,0 +1,76 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by batchyard.cluster from yarn_queues and yarn_scheduler_config. Make changes there. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.queue-mappings</name>
+    <value>g:etl:prod,g:science:training</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.acl_submit_applications</name>
+    <value> </value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity</name>
+    <value>100</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>default,prod,research</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.default.capacity</name>
+    <value>30</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.default.acl_submit_applications</name>
+    <value>*</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.prod.capacity</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.prod.acl_submit_applications</name>
+    <value> etl</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.capacity</name>
+    <value>20</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.acl_submit_applications</name>
+    <value> science</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.accessible-node-labels.gpu.capacity</name>
+    <value>100</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.queues</name>
+    <value>notebooks,training</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.notebooks.capacity</name>
+    <value>40</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.notebooks.maximum-application-lifetime</name>
+    <value>43200</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.training.capacity</name>
+    <value>60</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.training.default-node-label-expression</name>
+    <value>gpu</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.research.training.accessible-node-labels.gpu.capacity</name>
+    <value>100</value>
+  </property>
+</configuration>
