@@ -5,9 +5,9 @@ import json
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.files import ABSENT
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.survey import UNITS
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.cluster import read_inventory
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.planner import Planner
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.wanted import RECORD
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.host import RECORD
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.planner import Planner
 
 DEBIAN_12 = {"family": "Debian", "distribution": "Debian", "release": "12"}
 DEBIAN_13 = {**DEBIAN_12, "release": "13"}

@@ -12,7 +12,7 @@ from ..plugin_utils._explain.answer import UnknownName, answer
 from ..plugin_utils._explain.table import table
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm import offline as slurm
+from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
 
 

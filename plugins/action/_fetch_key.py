@@ -9,7 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._munge.alone import supplied_for
+from ..plugin_utils._munge.standalone import supplied_for
 
 
 class ActionModule(ActionBase):

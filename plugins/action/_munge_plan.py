@@ -7,7 +7,7 @@ from typing import Any
 from ..plugin_utils import _workspace
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._munge.alone import plan_alone, read_inventory
+from ..plugin_utils._munge.standalone import plan_alone, read_inventory
 from ..plugin_utils._report import report
 
 

@@ -10,7 +10,7 @@ from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._page.page import FILE, page
 from ..plugin_utils._rendered import Rendered, write_rendered
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm import offline as slurm
+from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
 
 

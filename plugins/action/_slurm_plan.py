@@ -8,9 +8,9 @@ from ..plugin_utils import _workspace
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm.cluster import read_inventory
+from ..plugin_utils._slurm.inventory.cluster import read_inventory
 from ..plugin_utils._slurm.operations.result import OPERATIONS, planned
-from ..plugin_utils._slurm.plan.planner import Planner
+from ..plugin_utils._slurm.run.planner import Planner
 
 
 class ActionModule(ControlAction):

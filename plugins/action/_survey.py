@@ -10,8 +10,8 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._slurm.groups import CONFIG_DIR, our_groups
-from ..plugin_utils._slurm.hostnames import short_name
+from ..plugin_utils._slurm.inventory.groups import CONFIG_DIR, our_groups
+from ..plugin_utils._slurm.inventory.hostnames import short_name
 from ..plugin_utils._workspace import keep_survey
 
 

@@ -32,7 +32,7 @@ _value:
 
 from collections.abc import Callable, Collection
 
-from ..plugin_utils._slurm.groups import host_pattern
+from ..plugin_utils._slurm.inventory.groups import host_pattern
 
 
 class FilterModule:

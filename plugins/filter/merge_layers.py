@@ -51,7 +51,7 @@ from ..module_utils._findings import Finding, Place
 from ..plugin_utils._layers.merge import merge
 from ..plugin_utils._layers.rules import Rules
 from ..plugin_utils._layers.value import TooLarge, from_plain
-from ..plugin_utils._slurm.variables import AnywhereRules
+from ..plugin_utils._slurm.inventory.variables import AnywhereRules
 
 
 def merge_layers(layers: object, slurm_keys: bool = True) -> Any:

@@ -37,7 +37,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import files
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host import password
+from ..module_utils._slurm.host.node import password
 
 
 def put(change: str, wanted: str | None) -> dict[str, Any]:

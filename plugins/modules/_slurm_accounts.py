@@ -31,8 +31,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.accounts import converge
 from ..module_utils._slurm.host.client import Client
+from ..module_utils._slurm.host.controller.accounts import converge
 
 
 def declare(orders: dict[str, Any], only_looks: bool) -> dict[str, Any]:

@@ -32,7 +32,7 @@ EXAMPLES = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.backup import back_up
+from ..module_utils._slurm.host.store.backup import back_up
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.change import Change
+from ..module_utils._slurm.host.controller.change import Change
 from ..module_utils._slurm.hostlist import fold
 
 STEPS = [

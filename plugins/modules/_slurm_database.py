@@ -32,7 +32,7 @@ EXAMPLES = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.database import prepare
+from ..module_utils._slurm.host.node.database import prepare
 
 
 def main() -> None:

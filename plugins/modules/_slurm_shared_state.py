@@ -40,7 +40,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.shared_state import find_token, leave_token
+from ..module_utils._slurm.host.node.shared_state import find_token, leave_token
 
 
 def check(directory: str, change: str, is_first: bool) -> dict[str, Any]:

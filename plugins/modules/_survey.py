@@ -49,7 +49,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.entry import conclude
 from ..module_utils._host.survey import survey
-from ..module_utils._slurm.host import password
+from ..module_utils._slurm.host.node import password
 from ..module_utils._slurm.host.survey import of_controller, of_host
 
 

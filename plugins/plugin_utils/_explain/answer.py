@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...module_utils._findings import did_you_mean
 from .._inventory.membership import DEFAULT_NAME
-from .._slurm.model import Model as SlurmModel
+from .._slurm.model.model import Model as SlurmModel
 from .._yarn.model import Model as YarnModel
 from . import slurm, yarn
 from .history import Entry

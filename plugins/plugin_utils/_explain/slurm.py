@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...module_utils._slurm import options
 from ...module_utils._slurm.versions import version_text
-from .._slurm.model import Model
-from .._slurm.variables import LAYERED, canonical_name
+from .._slurm.inventory.variables import LAYERED, canonical_name
+from .._slurm.model.model import Model
 from .history import Entry
 from .slurm_nodes import PER_HOST, nodes_named, of_hosts, of_nodes, of_undeclared_hardware
 from .slurm_partitions import PARTITIONS, membership, of_partitions, partition_lines

@@ -10,12 +10,12 @@ from ...module_utils._findings import Place
 from ...module_utils._secrets import HIDDEN
 from ...module_utils._slurm.hostlist import HostlistError, expand, fold_in_order, natural_key
 from .._layers.value import Value
-from .._slurm.declared import declared_nodes
-from .._slurm.hardware import LAYOUT
-from .._slurm.model import Model
-from .._slurm.nodes import Kind
-from .._slurm.spelling import names_in
-from .._slurm.variables import canonical_name, settings_of
+from .._slurm.inventory.declared import declared_nodes
+from .._slurm.inventory.spelling import names_in
+from .._slurm.inventory.variables import canonical_name, settings_of
+from .._slurm.model.hardware import LAYOUT
+from .._slurm.model.model import Model
+from .._slurm.model.nodes import Kind
 from .history import Entry, Step, chain, settings, steps
 from .slurm_variables import of_variable
 

@@ -10,9 +10,9 @@ from ...module_utils._slurm.hostlist import fold
 from ...module_utils._slurm.site import Site
 from .._inventory.options import DEFAULTS
 from .._layers.value import Value
-from .._slurm.members import EVERY_NODE
-from .._slurm.model import Model
-from .._slurm.variables import canonical_name
+from .._slurm.inventory.variables import canonical_name
+from .._slurm.model.members import EVERY_NODE
+from .._slurm.model.model import Model
 from .history import Chain, Entry, Step, chain, settings
 from .slurm_variables import entry_for
 

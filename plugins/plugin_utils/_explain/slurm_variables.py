@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ...module_utils._slurm import options
 from .._inventory.options import DEFAULTS
 from .._layers.value import Value
-from .._slurm.model import Model
-from .._slurm.variables import CLUSTER_OPTIONS, LAYERED, canonical_name
+from .._slurm.inventory.variables import CLUSTER_OPTIONS, LAYERED, canonical_name
+from .._slurm.model.model import Model
 from .history import Chain, Entry, Keys, chain, settings, steps
 
 

@@ -16,7 +16,7 @@ from .._explain import slurm as slurm_settings
 from .._explain import yarn as yarn_settings
 from .._explain.history import Entry
 from .._explain.table import label
-from .._slurm.model import Model as SlurmModel
+from .._slurm.model.model import Model as SlurmModel
 from .._yarn.model import Model as YarnModel
 from . import slurm, yarn
 

@@ -10,10 +10,10 @@ from ...module_utils._slurm.hostlist import fold
 from ...module_utils._slurm.values import to_bool, to_count
 from .._explain.slurm import target
 from .._explain.slurm_partitions import members, partition_lines
-from .._slurm.files import redactor
-from .._slurm.hardware import LAYOUT
-from .._slurm.model import Model
-from .._slurm.nodes import Node
+from .._slurm.model.files import redactor
+from .._slurm.model.hardware import LAYOUT
+from .._slurm.model.model import Model
+from .._slurm.model.nodes import Node
 
 # Further groups share one column, so the grid grows with the partitions alone.
 _COLUMNS = 8

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm import offline
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 
 from tests.in_process import run_on
 from tests.playbooks import Inventory

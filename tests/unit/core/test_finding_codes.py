@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[3]
 SOURCE = ROOT / "plugins/plugin_utils"
 # Codes reach a finding through many helpers, so every string with a code's form counts, except in these.
 NOT_CODES = {"mariadb-server"}
-FILES_OF_OTHER_NAMES = {"_explain/yarn.py", "_page/yarn.py", "_slurm/platforms.py"}
+FILES_OF_OTHER_NAMES = {"_explain/yarn.py", "_page/yarn.py", "_slurm/inventory/platforms.py"}
 
 
 def codes_in_the_source():

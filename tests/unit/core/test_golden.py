@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import fold
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm import offline as slurm
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline as slurm
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import summary
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import offline as yarn
 

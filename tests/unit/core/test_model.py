@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.hardware import promised
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.spelling import quoted
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.spelling import quoted
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.hardware import promised
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 

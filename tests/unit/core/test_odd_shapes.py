@@ -6,8 +6,8 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._page.page import page
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm import offline
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.variables import LAYERED
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.variables import LAYERED
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 
 from tests import surveys
 from tests.in_process import run_on

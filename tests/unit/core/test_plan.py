@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.result import planned
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import danger
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks as danger
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import Need
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import can_talk
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import orders_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge.key import OPTIONS
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm import variables
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables
 
 ROOT = Path(__file__).resolve().parents[3]
 

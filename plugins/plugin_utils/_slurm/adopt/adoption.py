@@ -12,8 +12,8 @@ from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import Version, version_text
 from ..._inventory.run import Run
-from ..model import Model
-from ..offline import offline_models
+from ..model.model import Model
+from ..operations.offline import offline_models
 from . import defaults
 from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts

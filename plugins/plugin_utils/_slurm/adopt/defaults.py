@@ -6,10 +6,10 @@ from typing import Any
 
 from ....module_utils._slurm.meaning import canonical
 from ..._layers.value import Value
-from ..defaults import OS_MAP
-from ..model import Model
-from ..spelling import spell
-from ..variables import settings_of
+from ..inventory.defaults import OS_MAP
+from ..inventory.spelling import spell
+from ..inventory.variables import settings_of
+from ..model.model import Model
 from .text import Noted
 from .variables import SECTIONS
 

@@ -11,9 +11,9 @@ from typing import Any
 from ....module_utils._slurm.hostlist import fold, fold_in_order, natural_key
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.site import PAIRED_KEYS, Site
-from ..declared import PAIRED
-from ..groups import GROUPS, THEIR_GROUPS
-from ..hardware import LAYOUT
+from ..inventory.declared import PAIRED
+from ..inventory.groups import GROUPS, THEIR_GROUPS
+from ..model.hardware import LAYOUT
 from .text import Noted, bare
 from .values import key_for, value_of, values_of
 

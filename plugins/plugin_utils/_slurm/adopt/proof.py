@@ -8,8 +8,8 @@ from typing import Any
 from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reader import parse_file
-from ..files import shared_files, sibling_file
-from ..model import Model
+from ..model.files import shared_files, sibling_file
+from ..model.model import Model
 
 
 def rendered_meaning(model: Model) -> Meaning:

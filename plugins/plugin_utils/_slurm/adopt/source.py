@@ -12,7 +12,7 @@ from ....module_utils._slurm.config import Config
 from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import NEWEST, RELEASES, Version, version_text
-from ..defaults import OFFLINE_VERSION
+from ..inventory.defaults import OFFLINE_VERSION
 
 _OBSOLETE = ("option-deprecated", "option-ignored", "option-removed", "plugin-unavailable", "value-unavailable")
 _UNDECODED = "\ufffd"

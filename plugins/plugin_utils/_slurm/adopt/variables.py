@@ -9,8 +9,8 @@ from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.site import RECORD_SECTIONS, Site
-from ..defaults import DEFAULT_PARTITION
-from ..members import EVERY_NODE
+from ..inventory.defaults import DEFAULT_PARTITION
+from ..model.members import EVERY_NODE
 from .groups import Alike, declared, membership
 from .text import Noted, Reference
 from .values import key_for, value_of, values_of

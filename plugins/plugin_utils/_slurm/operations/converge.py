@@ -6,11 +6,11 @@ from typing import Any
 
 from ....module_utils._findings import Finding, has_errors
 from ..._munge.plan import for_tasks
-from ..plan.controller_orders import accounts_orders
-from ..plan.orders import host_orders
-from ..plan.planner import Planner
-from ..plan.questions import questions
 from ..plan.summary import diffs, summary
+from ..run.controller_requests import accounts_orders
+from ..run.host_requests import host_orders
+from ..run.planner import Planner
+from ..run.survey_requests import questions
 
 
 def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:

@@ -11,11 +11,11 @@ from ....module_utils._findings import ERROR, WARNING, Finding
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import is_slurms_own
+from ..desired.host import RECORD
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.planner import Planner
-from ..plan.questions import endpoints
-from ..plan.wanted import RECORD
 from ..plan.work import has_content
+from ..run.planner import Planner
+from ..run.survey_requests import endpoints
 
 # About a change that has not been made, or a choice that has; not about the cluster's health.
 _NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from ....module_utils._findings import Finding
 from ..._workspace import hand_out
-from ..plan.planner import Planner
+from ..run.planner import Planner
 from .converge import converge
 from .doctor import doctor
 from .rotate import rotate

@@ -12,10 +12,10 @@ from ....module_utils._slurm.hostlist import fold
 from ..._munge.key import KEY_SIZE, supplied_key
 from ..._munge.plan import host_findings
 from ..._workspace import hand_over
-from ..kit import JWT_KEY, SLURM_KEY
-from ..plan.controller_orders import basic_orders
-from ..plan.observed import Observed, has_daemon
-from ..plan.planner import Planner
+from ..desired.resources import JWT_KEY, SLURM_KEY
+from ..observed.cluster import Observed, has_daemon
+from ..run.controller_requests import basic_orders
+from ..run.planner import Planner
 
 
 class _Key(NamedTuple):

@@ -12,11 +12,11 @@ from ....module_utils._findings import ERROR, Finding, error
 from ....module_utils._slurm.hostlist import fold, natural_key
 from ....module_utils._slurm.versions import RELEASES, Version, parse_version, version_text
 from ..._workspace import hand_over
-from ..model import build_model
+from ..model.model import build_model
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.controller_orders import basic_orders
-from ..plan.planner import Planner
 from ..plan.preflight import can_talk
+from ..run.controller_requests import basic_orders
+from ..run.planner import Planner
 
 
 def upgrade(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:

@@ -14,18 +14,18 @@ from ....module_utils._slurm.reasons import is_slurms_own
 from ....module_utils._slurm.redaction import without_passwords
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, clock_findings, plan_munge
-from ..files import shared_files
-from ..kit import Entry
-from ..model import Model
-from ..parts.part import uses_slurmdbd
-from . import danger
+from ..desired.host import Outfitter
+from ..desired.parts.part import uses_slurmdbd
+from ..desired.resources import Entry
+from ..model.files import shared_files
+from ..model.model import Model
+from ..observed.cluster import Observed
+from . import job_risks as danger
 from .changes import Difference, Need, differences
 from .keys import disputed_keys, key_findings, key_sources, lacking_keys
 from .names import name_findings
-from .observed import Observed
 from .preflight import preflight_findings
 from .users import users_to_create
-from .wanted import Outfitter
 from .work import Work, host_work
 
 

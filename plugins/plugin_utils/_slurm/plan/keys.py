@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from ....module_utils._findings import Finding, error
-from ..kit import Key, Wanted
-from .observed import Observed
+from ..desired.resources import Key, Wanted
+from ..observed.cluster import Observed
 
 
 def key_sources(seen: Observed, wanted: dict[str, Wanted]) -> dict[str, dict[str, Any]]:

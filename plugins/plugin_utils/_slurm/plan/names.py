@@ -8,9 +8,9 @@ from itertools import islice
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ..hostnames import short_name
-from ..model import Model
-from .observed import Observed
+from ..inventory.hostnames import short_name
+from ..model.model import Model
+from ..observed.cluster import Observed
 
 # Controllers and login hosts look up every node. If each node did too, the look-ups would grow with the square.
 _NAMES_PER_NODE = 200

@@ -9,12 +9,12 @@ from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import is_slurms_own
 from ....module_utils._slurm.versions import RELEASES, V24_11, Version, parse_version, version_text
-from ..hostnames import short_name
-from ..kit import Wanted
-from ..model import Model
-from ..nodes import MEASURED
-from ..platforms import System, packaged_version
-from .observed import Observed, Survey
+from ..desired.resources import Wanted
+from ..inventory.hostnames import short_name
+from ..inventory.platforms import System, packaged_version
+from ..model.model import Model
+from ..model.nodes import MEASURED
+from ..observed.cluster import Observed, Survey
 
 
 def preflight_findings(model: Model, seen: Observed, wanted: dict[str, Wanted]) -> Iterator[Finding]:

@@ -9,10 +9,10 @@ from typing import Any
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.versions import version_text
-from ..files import redactor
+from ..desired.host import RECORD
+from ..model.files import redactor
 from .changes import NEED_TEXTS
 from .cluster_plan import ClusterPlan
-from .wanted import RECORD
 from .work import has_content
 
 _LISTED = 12

@@ -8,8 +8,8 @@ from typing import Any
 from ....module_utils._findings import error
 from ....module_utils._host.software import ACCOUNT_IDS
 from ....module_utils._slurm.hostlist import fold
-from ..kit import Wanted
-from .observed import Observed
+from ..desired.resources import Wanted
+from ..observed.cluster import Observed
 
 _PACKAGED_USER = "slurm"
 

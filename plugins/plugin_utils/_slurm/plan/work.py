@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils._host.files import ABSENT, FILE
-from ..kit import Entry, Key, Wanted
+from ..desired.host import obsolete_entries
+from ..desired.resources import Entry, Key, Wanted
+from ..observed.cluster import Survey, has_daemon
 from .changes import Need
-from .observed import Survey, has_daemon
-from .wanted import obsolete_entries
 
 # The least need that restarts each daemon. MariaDB reads none of Slurm's files.
 _RESTARTED_BY = {

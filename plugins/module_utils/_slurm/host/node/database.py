@@ -1,0 +1,36 @@
+"""Makes the local MariaDB ready for the slurmdbd.conf that is in place."""
+
+from __future__ import annotations
+
+import hashlib
+
+from ...._host import daemons
+from ...._host.commands import require, run
+from ...reader import read_file
+from ...versions import NEWEST
+
+
+def read_settings(config: str) -> dict[str, str]:
+    """slurmdbd.conf, by lower-case name."""
+    stated = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
+    return {"storageloc": "slurm_acct_db", "storagepass": "", **stated}
+
+
+def prepare(config: str, restart: bool) -> str:
+    """Returns the database's name. slurmdbd would create it, but dies doing so with some MariaDB client libraries."""
+    if restart or not daemons.is_alive("mariadb"):
+        daemons.restart("mariadb")
+    settings = read_settings(config)
+    database = settings["storageloc"].replace("`", "``")
+    user = settings.get("storageuser", "slurm").replace("`", "``")
+    # Given as its hash, the password needs no quoting and reaches no query log.
+    once = hashlib.sha1(settings["storagepass"].encode(), usedforsecurity=False).digest()
+    identified = f"IDENTIFIED BY PASSWORD '*{hashlib.sha1(once, usedforsecurity=False).hexdigest().upper()}'"
+    statements = f"""
+        CREATE DATABASE IF NOT EXISTS `{database}`;
+        CREATE USER IF NOT EXISTS `{user}`@localhost {identified};
+        ALTER USER `{user}`@localhost {identified};
+        GRANT ALL ON `{database}`.* TO `{user}`@localhost;
+    """
+    require(run("mariadb", "--user=root", stdin=statements), "MariaDB did not let root prepare Slurm's database")
+    return database

@@ -1,0 +1,121 @@
+"""slurmdbd and its MariaDB, on the hosts of slurm_database."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from .....module_utils._findings import Place
+from .....module_utils._slurm.config import Config, File
+from .....module_utils._slurm.host.node.password import GENERATED
+from ...._layers.value import Layer, from_plain
+from ...._templates import render
+from ...inventory.spelling import lines_of
+from ...model.files import sibling_file
+from ...model.settings import names_of
+from ..resources import Daemon, Entry, Wanted, port_number, safe_name, safe_path
+from .part import Host, Part
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+_PLACE = Place("(accounting)")
+_PORT = 6819
+# What slurmdbd must share with slurm.conf for the two daemons to trust each other.
+_SHARED = ("AuthType", "AuthInfo", "AuthAltTypes", "AuthAltParameters", "SlurmUser")
+_TUNING = {"Debian": "/etc/mysql/mariadb.conf.d/90-slurm.cnf", "RedHat": "/etc/my.cnf.d/slurm.cnf"}
+_LARGEST_POOL_MIB = 4096
+
+
+class Accounting(Part):
+    label = "accounting"
+
+    def is_on(self) -> bool:
+        return bool(self.cluster.databases)
+
+    def defaults(self) -> dict[str, Any]:
+        addresses = [names_of(self.cluster, self.facts, host)[1] for host in self.cluster.databases]
+        return {
+            "AccountingStorageType": "accounting_storage/slurmdbd",
+            **dict(zip(("AccountingStorageHost", "AccountingStorageBackupHost"), addresses)),
+            "JobAcctGatherType": "jobacct_gather/linux",
+        }
+
+    def complete(self, model: Model) -> Config:
+        port = model.setting("AccountingStoragePort", str(_PORT))
+        hostnames = [names_of(self.cluster, self.facts, host)[0] for host in self.cluster.databases]
+        ours = {
+            **{name: model.setting(name) for name in _SHARED if model.setting(name)},
+            **dict(zip(("DbdHost", "DbdBackupHost"), hostnames)),
+            "DbdPort": port,
+            "LogFile": "/var/log/slurm/slurmdbd.log",
+            "PidFile": "/run/slurmdbd/slurmdbd.pid",
+            "StorageType": "accounting_storage/mysql",
+            "StorageHost": "localhost",
+            "StorageLoc": "slurm_acct_db",
+            "StorageUser": "slurm",
+            "StoragePass": GENERATED,
+        }
+        layers = [Layer(from_plain(ours, _PLACE)), *self.cluster.layers("slurmdbd_config", self.facts.system)]
+        model.merged["slurmdbd_config"] = self.cluster.merged("slurmdbd_config", layers)
+        lines = lines_of("slurmdbd", model.merged["slurmdbd_config"], self.cluster.findings)
+        self._file = File(self.cluster.inventory.place, lines)
+        self._settings = {line[0].key: line[0] for line in lines}
+        self._check(port)
+        return model.config._replace(slurmdbd=self._file)
+
+    def variant(self, host: Host) -> Hashable:
+        return "database" in host.roles and host.name
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        if "database" not in host.roles:
+            return
+        findings = self.cluster.findings
+        user = safe_name(self._settings.get("SlurmUser"), findings) or "root"
+        log_file, pid_file = (safe_path(self._settings.get(key), findings) for key in ("LogFile", "PidFile"))
+        daemon = Daemon("slurmdbd", port_number(self._text("DbdPort"), _PORT), log_file)
+        wanted.add_daemon(daemon, user, pid_file or "/run/slurmdbd.pid")
+        content = sibling_file(self._file.lines).encode()
+        path = f"{host.survey['config_dir']}/slurmdbd.conf"
+        wanted.entries.append(Entry(path, content=content, owner=user, mode=0o600, daemons=("slurmdbd",)))
+        if self._manages_database():
+            self._add_mariadb(host, wanted)
+
+    def _add_mariadb(self, host: Host, wanted: Wanted) -> None:
+        wanted.manages_database = True
+        wanted.packages.append("mariadb-server")
+        wanted.daemons["mariadb"] = Daemon("mariadb")
+        # A power of two, so that a few MiB more or less of memory do not restart the database.
+        third = host.survey["hardware"]["RealMemory"] // 3
+        pool = min(_LARGEST_POOL_MIB, 1 << (third.bit_length() - 1))
+        path = _TUNING.get(host.survey["os"]["family"], _TUNING["RedHat"])
+        wanted.entries.append(
+            Entry(path, content=render("slurm", "mariadb.cnf", pool=pool).encode(), daemons=("mariadb",))
+        )
+
+    def _manages_database(self) -> bool:
+        return self._text("StorageHost") in ("", "localhost") and bool(self.cluster.options["slurm_manage_database"])
+
+    def _check(self, called_port: str) -> None:
+        if self._manages_database():
+            for key in ("StorageLoc", "StorageUser"):
+                safe_name(self._settings.get(key), self.cluster.findings)
+            if len(self.cluster.databases) > 1:
+                message = (
+                    "Two hosts in slurm_database must share one external database. Set StorageHost and StoragePass."
+                )
+                self._error("database-invalid", message, self.cluster.inventory.place)
+        elif self._text("StoragePass") == GENERATED:
+            message = (
+                "A database that is not ours needs its password. Set StoragePass in slurmdbd_config, from a vault."
+            )
+            self._error("database-invalid", message, self._place("StorageHost"))
+        if "DbdPort" in self._settings and self._text("DbdPort") != called_port:
+            message = "DbdPort is not where slurmctld will call. Set AccountingStoragePort in slurm_config instead."
+            self._error("database-invalid", message, self._place("DbdPort"))
+
+    def _text(self, key: str) -> str:
+        return self._settings[key].value if key in self._settings else ""
+
+    def _place(self, key: str) -> Place:
+        return self._settings[key].place if key in self._settings else self.cluster.inventory.place

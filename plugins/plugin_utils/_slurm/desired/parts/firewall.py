@@ -1,0 +1,25 @@
+"""The ports that firewalld must open, on the hosts where it runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..resources import Wanted
+from .part import Host, Part
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+
+class Firewall(Part):
+    label = "firewalld"
+
+    def is_on(self) -> bool:
+        return any(machine.has_firewalld for machine in self.facts.machines.values())
+
+    def defaults(self) -> dict[str, Any]:
+        # Nodes call srun back, on any port unless it is given a range.
+        return {"SrunPortRange": "60001-63000"}
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        wanted.ports += filter(None, [model.setting("SrunPortRange")])

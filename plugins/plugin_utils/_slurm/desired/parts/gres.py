@@ -1,0 +1,147 @@
+"""GPUs and other generic resources: gres.conf, and the Gres and GresTypes that follow from it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+from .....module_utils._findings import Place
+from .....module_utils._slurm.config import Config, File, Line, Setting
+from .....module_utils._slurm.hostlist import fold, natural_key
+from .....module_utils._slurm.values import to_count
+from ...._layers.value import Value, from_plain
+from ...inventory.spelling import names_in, spell
+from ...inventory.variables import settings_of
+from ...model.nodes import Kind, Node
+from .part import Part
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+_VARIABLE = "slurm_gres_config"
+_DERIVED = Place("(from slurm_gres_config)")
+# A line without its NodeName, in a form that can be compared.
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Gres(Part):
+    label = "GRES"
+
+    def is_on(self) -> bool:
+        """Gres in a node's own settings needs GresTypes too, and is known only once the nodes are."""
+        return True
+
+    def shape_nodes(self, nodes: dict[str, Node]) -> None:
+        self._lines_by_layer: dict[int, list[Line]] = {}
+        self._lines: dict[Pairs, Line] = {}
+        by_node: dict[str, list[Pairs]] = defaultdict(list)
+        for node_name, line in self._all_lines(nodes):
+            settings = [setting for setting in line if setting.key != "NodeName"]
+            pairs = tuple((setting.key, setting.value) for setting in settings)
+            self._lines.setdefault(pairs, settings)
+            by_node[node_name].append(pairs)
+        self._of_node = {name: tuple(dict.fromkeys(lines)) for name, lines in by_node.items()}
+        self._derive_gres(nodes)
+        declared = {node.kind.get("Gres") for node in nodes.values()}
+        self._types = sorted(
+            {entry.partition(":")[0] for gres in declared for entry in gres.split(",") if entry[:1].isalpha()}
+        )
+
+    def defaults(self) -> dict[str, Any]:
+        return {"AccountingStorageTRES": ["gres/gpu"]} if "gpu" in self._types and self.cluster.databases else {}
+
+    def additions(self) -> dict[str, list[str]]:
+        is_switched_off = self.stated.mentions("GresTypes") and "GresTypes" not in self.stated.values
+        return {} if is_switched_off else {"GresTypes": self._types}
+
+    def complete(self, model: Model) -> Config:
+        """Nodes with the same lines in the same order share them, because the order numbers the devices."""
+        groups = defaultdict(list)
+        for name in sorted(self._of_node, key=natural_key):
+            groups[self._of_node[name]].append(name)
+        lines: list[Line] = [
+            [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
+            for order, names in groups.items()
+            for pairs in order
+        ]
+        return model.config._replace(gres=File(self.cluster.inventory.place, lines)) if lines else model.config
+
+    def _all_lines(self, nodes: dict[str, Node]) -> list[tuple[str, Line]]:
+        """A line is for its host's node, unless it names its own nodes."""
+        found = []
+        named: set[int] = set()
+        node_of = {node.host: name for name, node in nodes.items()}
+        for host in self.cluster.hosts:
+            layers = self.cluster.host_layers(_VARIABLE, host, self.facts.system_of(host))
+            for line in self._lines_of(layers[-1]) if layers else ():
+                hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
+                if hostlist is None:
+                    found += [(node_of[host], line)] if host in node_of else []
+                elif id(line) not in named:
+                    named.add(id(line))
+                    found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
+        return found
+
+    def _lines_of(self, layer: Value) -> list[Line]:
+        if id(layer) not in self._lines_by_layer:
+            is_deleted = layer.data is None and not layer.is_blank
+            items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
+            for item in items:
+                if not item.is_map:
+                    message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
+                    self._error("layer-not-a-list", message, item.place)
+            self._lines_by_layer[id(layer)] = [line for item in items if item.is_map and (line := self._line(item))]
+        return self._lines_by_layer[id(layer)]
+
+    def _line(self, item: Value) -> Line:
+        """Empty where the item describes no resource."""
+        findings = self.cluster.findings
+        known = len(findings)
+        line = spell("gres", settings_of("gres", self.cluster.merged_values(_VARIABLE, [item])), findings)
+        if any(setting.key != "NodeName" for setting in line):
+            return line
+        # A setting that is missing because it was refused needs no second finding.
+        if len(findings) == known:
+            message = (
+                f"This line of {_VARIABLE} describes no resource, so it is left out. Give it Name or AutoDetect: "
+                "each `-` starts a new line, and NodeName holds only for its own."
+            )
+            self._warning("value-ignored", message, item.place)
+        return []
+
+    def _derive_gres(self, nodes: dict[str, Node]) -> None:
+        kinds: dict[tuple[Kind, tuple[Pairs, ...]], Kind] = {}
+        undetected = []
+        for name, order in self._of_node.items():
+            node = nodes.get(name)
+            if node is None or any(key.lower() == "gres" for key in node.kind.merged.data):
+                continue
+            if (node.kind, order) not in kinds:
+                gres = _gres_of(order)
+                layers = [node.kind.merged, from_plain({"Gres": gres} if gres else {}, _DERIVED)]
+                merged = self.cluster.merged_values("slurm_node_config", layers)
+                kinds[node.kind, order] = Kind(merged, self.cluster.findings)
+            node.kind = kinds[node.kind, order]
+            if not node.kind.get("Gres") and any(map(_detects, order)):
+                undetected.append(name)
+        if undetected:
+            message = (
+                f"AutoDetect finds the devices of {fold(undetected)}, but Slurm uses only as many as slurm.conf "
+                "promises. Add Gres to their slurm_node_config, or a line with Name and Count."
+            )
+            line = self._lines[next(filter(_detects, self._of_node[undetected[0]]))]
+            self._warning("gres-uncounted", message, line[0].place)
+
+
+def _detects(pairs: Pairs) -> bool:
+    return dict(pairs).get("AutoDetect", "off") != "off"
+
+
+def _gres_of(lines: tuple[Pairs, ...]) -> list[str]:
+    counts: Counter[str] = Counter()
+    for line in map(dict, lines):
+        if "Name" in line:
+            devices = len(names_in(line.get("File", ""), _DERIVED, [])) or 1
+            resource = ":".join(filter(None, (line["Name"], line.get("Type"))))
+            counts[resource] += to_count(line.get("Count", "")) or devices
+    return [f"{resource}:{count}" for resource, count in counts.items()]

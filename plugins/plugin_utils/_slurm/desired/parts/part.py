@@ -1,0 +1,80 @@
+"""What an optional part of a site can add to the model and to its hosts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .....module_utils._findings import Place, error, warning
+from .....module_utils._slurm.config import Config
+from ...._layers.value import Value
+from ...inventory.cluster import Cluster
+from ...model.facts import Facts
+from ...model.nodes import Node
+from ...model.settings import Stated
+from ..resources import Wanted, safe_name
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+
+class Host(NamedTuple):
+    name: str
+    # Of controller, database, rest, compute and login.
+    roles: tuple[str, ...]
+    survey: dict[str, Any]
+
+
+class Part:
+    """Each step's default adds nothing. The steps are called in the order in which they stand here."""
+
+    # Where explain says that its settings come from.
+    label = ""
+
+    def __init__(self, cluster: Cluster, facts: Facts, stated: Stated) -> None:
+        self.cluster = cluster
+        self.facts = facts
+        self.stated = stated
+
+    def is_on(self) -> bool:
+        raise NotImplementedError
+
+    def shape_nodes(self, nodes: dict[str, Node]) -> None:
+        """Changes nodes in place, before partitions and settings are built."""
+
+    def defaults(self) -> dict[str, Any]:
+        """Settings for slurm.conf, below the site's own."""
+        return {}
+
+    def additions(self) -> dict[str, list[str]]:
+        """Items for slurm.conf's list settings, added to whatever the site has in them."""
+        return {}
+
+    def complete(self, model: Model) -> Config:
+        """Adds its own file, and reports what it needs and does not find."""
+        return model.config
+
+    def variant(self, host: Host) -> Hashable:
+        """What, beyond its roles and OS, makes outfit() differ between two hosts."""
+        return None
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        """Adds to what a host should have."""
+
+    # The rest are no steps, but what the steps of several parts need.
+
+    def _error(self, code: str, message: str, place: Place) -> None:
+        self.cluster.findings.append(error(code, message, place))
+
+    def _warning(self, code: str, message: str, place: Place) -> None:
+        self.cluster.findings.append(warning(code, message, place))
+
+    def _merge(self, variable: str) -> Value:
+        return self.cluster.merged(variable, self.cluster.layers(variable, self.facts.system))
+
+    def _slurm_user(self, model: Model) -> str:
+        return safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
+
+
+def uses_slurmdbd(model: Model) -> bool:
+    return "slurmdbd" in model.setting("AccountingStorageType")

@@ -1,0 +1,65 @@
+"""slurmrestd under its own account, and the JWT key that its callers' tokens are signed with."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING
+
+from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.versions import V23_11
+from ..resources import JWT_KEY, Daemon, Wanted
+from .part import Host, Part, uses_slurmdbd
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+_USER = "slurmrestd"
+_LISTEN = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", re.ASCII)
+
+
+class Rest(Part):
+    label = "REST"
+
+    def is_on(self) -> bool:
+        return bool(self.cluster.rest)
+
+    def additions(self) -> dict[str, list[str]]:
+        key = [f"jwt_key={JWT_KEY.inside(self.cluster.config_dir).path}"] if self._has_our_key() else []
+        return {"AuthAltTypes": ["auth/jwt"], "AuthAltParameters": key}
+
+    def complete(self, model: Model) -> Config:
+        if not _LISTEN.fullmatch(self.cluster.options["slurm_rest_listen"]):
+            message = "slurm_rest_listen must be ADDRESS:PORT, such as 0.0.0.0:6820."
+            self._error("variable-invalid", message, self.cluster.options.place("slurm_rest_listen"))
+        return model.config
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        if host.roles != ("compute",):
+            wanted.package_roles.append("jwt")
+        if self._has_our_key() and {"controller", "database"}.intersection(host.roles):
+            wanted.keys.append(JWT_KEY.inside(self.cluster.config_dir))
+        if "rest" in host.roles:
+            address, _, port = self.cluster.options["slurm_rest_listen"].rpartition(":")
+            wanted.users.append(_USER)
+            wanted.add_unit(Daemon("slurmrestd", int(port)), self._service(model, host))
+            wanted.ports += [] if address.startswith(("127.", "localhost", "[::1]")) else [port]
+
+    def _service(self, model: Model, host: Host) -> list[tuple[str, str]]:
+        bin_dir = host.survey["bin_dir"]
+        program = posixpath.normpath(f"{bin_dir}/../sbin/slurmrestd") if bin_dir else "slurmrestd"
+        command = [program, "-a", "rest_auth/jwt", self.cluster.options["slurm_rest_listen"]]
+        # The accounting API stops slurmrestd where there is no slurmdbd.
+        if not uses_slurmdbd(model) and self.facts.version >= V23_11:
+            command[1:1] = ["-s", "slurmctld"]
+        # The packaged unit listens on every address.
+        return [
+            ("User", _USER),
+            ("Group", _USER),
+            ("Environment", "SLURM_JWT=daemon"),
+            ("ExecStart", ""),
+            ("ExecStart", " ".join(command)),
+        ]
+
+    def _has_our_key(self) -> bool:
+        return not re.search(r"\b(jwt_key|jwks)=", self.stated.text("AuthAltParameters"))

@@ -1,0 +1,125 @@
+"""A site's own scripts and files beside slurm.conf, and the settings that make Slurm use them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .....module_utils._findings import did_you_mean
+from .....module_utils._slurm import options
+from .....module_utils._slurm.config import Config
+from ...._layers.merge import is_map_or_null
+from ...._layers.value import Value
+from ..resources import JWT_KEY, SLURM_KEY, Entry, Wanted
+from .part import Host, Part
+
+if TYPE_CHECKING:
+    from ...model.model import Model
+
+_NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
+_RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
+_KEYS = ("src", "content", "mode", "setting")
+_PROGRAMS = re.compile(r"\w*(Prolog|Epilog|Program|Prog)(Slurmctld)?")
+_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
+# slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
+_READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
+_MAX_BYTES = 16 << 20
+
+
+class SiteFile(NamedTuple):
+    content: bytes
+    mode: int
+    setting: str
+
+    @property
+    def is_public(self) -> bool:
+        return bool(self.mode & 0o004)
+
+
+class _Fault(Exception):
+    pass
+
+
+class SiteFiles(Part):
+    label = "slurm_files"
+
+    @cached_property
+    def _files(self) -> dict[str, SiteFile]:
+        files = {}
+        for name, entry in self._merge("slurm_files").entries().items():
+            try:
+                if is_map_or_null(f"slurm_files.{name}", entry, self.cluster.findings):
+                    files[name] = self._read(name, entry.entries())
+            except _Fault as fault:
+                self._error("file-invalid", f"slurm_files.{name} {fault}", entry.place)
+        return files
+
+    def is_on(self) -> bool:
+        return bool(self._files)
+
+    def defaults(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {name: paths[-1] for name, paths in self._programs(repeatable=False).items()}
+        # Without an interval the check never runs.
+        return {**settings, **({"HealthCheckInterval": 300} if "HealthCheckProgram" in settings else {})}
+
+    def additions(self) -> dict[str, list[str]]:
+        plugins = {setting: ["lua"] for name, setting in _PLUGINS.items() if name in self._files}
+        return {**plugins, **self._programs(repeatable=True)}
+
+    def complete(self, model: Model) -> Config:
+        model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
+        return model.config
+
+    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+        user = self._slurm_user(model)
+        for name, file in self._files.items():
+            readers = _READERS.get(posixpath.splitext(name)[1], ())
+            path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
+            wanted.entries.append(Entry(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
+
+    def _programs(self, repeatable: bool) -> dict[str, list[str]]:
+        programs: dict[str, list[str]] = {}
+        for name, file in self._files.items():
+            option = options.find("slurm", file.setting)
+            if option and option.repeatable == repeatable:
+                programs.setdefault(option.name, []).append(f"{self.cluster.config_dir}/{name}")
+        return programs
+
+    def _read(self, name: str, fields: dict[str, Value]) -> SiteFile:
+        if not _NAME.fullmatch(name) or name in _RESERVED:
+            raise _Fault("must be a plain relative name, and none of the files that are written from other variables.")
+        for key, value in fields.items():
+            if key not in _KEYS or value.is_map or value.is_list:
+                raise _Fault(
+                    f"takes only {', '.join(_KEYS)}, each with one value.{did_you_mean(key, {*_KEYS} - {key})}"
+                )
+        texts = {key: value.typed or str(value.data) for key, value in fields.items()}
+        if ("src" in texts) == ("content" in texts):
+            raise _Fault("needs either src or content.")
+        content = texts["content"].encode() if "content" in texts else self.cluster.inventory.file(texts["src"])
+        if content is None:
+            raise _Fault(
+                f"needs {texts['src']}, which was not found. Keep it outside the folder that -i names, because Ansible "
+                "runs the executable files there, and give its path from that folder, such as ../scripts/prolog.sh."
+            )
+        if len(content) > _MAX_BYTES:
+            raise _Fault("is larger than 16 MiB. Put it on the hosts in another way, such as a package.")
+        setting = _program_setting(texts.get("setting", ""))
+        if setting and (not content.startswith((b"#!", b"\x7fELF")) or content.partition(b"\n")[0].endswith(b"\r")):
+            raise _Fault("is run as a program, so it must start with a #! line, and have Unix line endings.")
+        is_vaulted = self.cluster.inventory.is_vaulted(texts.get("src", ""))
+        is_secret = is_vaulted or any(value.secret for value in fields.values())
+        is_program = bool(setting) or content.startswith(b"#!")
+        default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
+        if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
+            raise _Fault('needs an octal mode, such as "0755".')
+        return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting)
+
+
+def _program_setting(name: str) -> str:
+    programs = [known for known in options.names("slurm") if _PROGRAMS.fullmatch(known)]
+    if name and name.lower() not in map(str.lower, programs):
+        raise _Fault(f"names the setting {name}, which takes no program.{did_you_mean(name, programs)}")
+    return name

@@ -1,0 +1,140 @@
+"""One Slurm cluster as its inventory describes it: hosts by role, plain variables and layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
+from ....module_utils._slurm.hostlist import fold
+from ..._inventory.inventory import Inventory
+from ..._inventory.membership import by_cluster
+from ..._inventory.options import DEFAULTS, Option, Options, typed
+from ..._inventory.run import Run
+from ..._layers.conflicts import conflicts
+from ..._layers.merge import descend, merge
+from ..._layers.rules import split_key
+from ..._layers.value import Layer, Value, from_plain
+from . import defaults, galaxyproject
+from .groups import CONFIG_DIR, GROUPS, THEIR_GROUPS, may_use_roles
+from .platforms import System
+from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
+
+
+class Cluster:
+    def __init__(self, inventory: Inventory, name: str, hosts: list[str]) -> None:
+        self.inventory = inventory
+        self.name = name
+        # Controllers come first.
+        self.hosts = hosts
+        members = set(hosts)
+        self.controllers, self.databases, self.rest, self.compute, self.login = (
+            [host for host in inventory.groups.get(group, []) if host in members] for group in GROUPS
+        )
+        self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
+        config_dir = inventory.plain("slurm_config_dir", hosts[0])
+        # The controller's, for the paths that slurm.conf names.
+        self.config_dir: str = typed(inventory, "slurm_config_dir", Option(CONFIG_DIR), config_dir).rstrip("/")
+        self._os_map = inventory.cluster_layers("slurm_os_map", hosts)
+        self._os_layers: dict[tuple[str, System], list[Layer]] = {}
+        self.findings.extend(self._os_map_findings())
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.inventory.findings
+
+    def nodes_with(self, switch: str) -> dict[str, Place]:
+        """The compute hosts for which a true-or-false variable is true, each with the place that says so."""
+        values = {host: self.inventory.plain(switch, host) for host in self.compute}
+        return {host: v.place for host, v in values.items() if v and typed(self.inventory, switch, Option(False), v)}
+
+    def layers(self, variable: str, system: System) -> list[Layer]:
+        """A cluster-wide variable's layers above our defaults: the OS map, the profile, then the inventory."""
+        profile = self.options["slurm_profile"]
+        layers = [
+            *self.os_layers(variable, system),
+            *built_in(defaults.PROFILES[profile], variable, Place(f"(profile {profile})")),
+            *self.inventory.cluster_layers(variable, self.hosts),
+        ]
+        self.findings.extend(conflicts(variable, layers, RULES[variable]))
+        return layers
+
+    def merged(self, variable: str, layers: list[Layer]) -> Value:
+        return self.merged_values(variable, [layer.value for layer in layers])
+
+    def merged_values(self, variable: str, layers: list[Value]) -> Value:
+        return merge(variable, layers, RULES[variable], self.findings)
+
+    def host_layers(self, variable: str, host: str, system: System) -> list[Value]:
+        of_os = (
+            layer.value for layer in self.os_layers(variable, system) if layer.hosts is None or host in layer.hosts
+        )
+        return [*of_os, *self.inventory.host_layers(variable, host)]
+
+    def os_layers(self, variable: str, system: System) -> list[Layer]:
+        """Each entry stays a layer of its own, so that one key in a site's OS map never replaces the others."""
+        if (variable, system) not in self._os_layers:
+            layers = self._os_layers[variable, system] = []
+            for name in system.names():
+                ours = Layer(from_plain({name: defaults.OS_MAP.get(name, {})}, Place(f"(OS map {name})")))
+                entries = descend("slurm_os_map", [ours, *self._os_map], name, self.findings)
+                layers += descend(f"slurm_os_map.{name}", entries, variable, self.findings)
+        return self._os_layers[variable, system]
+
+    def _os_map_findings(self) -> list[Finding]:
+        """Entries for other systems are checked too, or a typo would wait for the first such host."""
+        findings = []
+        for layer in self._os_map:
+            for key, entry in layer.value.data.items() if layer.value.is_map else ():
+                name = split_key(key)[0]
+                if not System.named(name):
+                    hint = did_you_mean(name.partition("-")[0], defaults.FAMILIES)
+                    findings.append(
+                        warning("os-unknown", f"slurm_os_map has an unknown OS, {name}.{hint}", entry.place)
+                    )
+                for variable, value in entry.data.items() if entry.is_map else ():
+                    if split_key(variable)[0] not in LAYERED.keys() - {"slurm_os_map"}:
+                        message = (
+                            f"slurm_os_map.{name} holds layered variables, and {variable} is none."
+                            f"{did_you_mean(variable, LAYERED) or ' Put settings under slurm_config.'}"
+                        )
+                        findings.append(error("os-map-invalid", message, value.place))
+        return findings
+
+
+def read_inventory(run: Run, also: Sequence[str] = ()) -> Inventory:
+    """Its hosts are those of our groups, controllers first, and `also` any others."""
+    groups = run.task_vars["groups"]
+    others = groups["all"] if may_use_roles(groups) else ()
+    inventory = Inventory(run, PREFIXES, (*GROUPS, *THEIR_GROUPS), [*others, *also])
+    galaxyproject.normalise(inventory)
+    members = (host for group in GROUPS for host in inventory.groups.get(group, []))
+    inventory.hosts = list(dict.fromkeys([*members, *also]))
+    return inventory
+
+
+def read_clusters(inventory: Inventory) -> list[Cluster]:
+    """The clusters that have a controller. The others are reported."""
+    clusters = []
+    for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
+        cluster = Cluster(inventory, name, hosts)
+        if cluster.controllers:
+            clusters.append(cluster)
+        else:
+            message = (
+                f"The cluster {name} ({fold(hosts)}) has no controller. "
+                "Put a host in the group slurm_controller, with the same slurm_cluster as these."
+            )
+            inventory.findings.append(error("controller-missing", message, inventory.place))
+    inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
+    members = set(inventory.hosts)
+    for group, hosts in inventory.groups.items():
+        likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, GROUPS, cutoff=0.85)
+        if likely and hosts:
+            message = f"The group {group} is none of ours, so its hosts are left alone. Did you mean {likely}?"
+            inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
+    return clusters
+
+
+def built_in(table: dict[str, Any], variable: str, place: Place = DEFAULTS) -> list[Layer]:
+    return [Layer(from_plain(table[variable], place))] if variable in table else []

@@ -1,0 +1,81 @@
+"""Accepts the groups and variable shapes of the role galaxyproject.slurm, and turns them into ours."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ....module_utils._findings import Finding, did_you_mean, error, warning
+from ..._inventory.inventory import Inventory
+from ..._inventory.options import Option, typed
+from ..._layers.value import Value
+from .groups import THEIR_GROUPS, THEIR_ROLES, our_groups
+
+_INSTEAD = {
+    "slurm_acct_gather_config": "Give acct_gather.conf in slurm_files.",
+    "slurm_configure_munge": "munge is always configured, and a running cluster keeps its key.",
+    "slurm_create_dirs": "Directories are always created.",
+    "slurm_create_user": "SlurmUser is created wherever it is missing.",
+    "slurm_rotate_logs": "Logs are always rotated.",
+    "slurm_start_services": "Daemons are always started; the playbook render writes the files alone.",
+    "slurm_upgrade": "Use the playbook batchyard.cluster.upgrade.",
+    "slurmctld_service_name": "The unit must be named slurmctld.",
+    "slurmd_service_name": "The unit must be named slurmd.",
+    "slurmdbd_service_name": "The unit must be named slurmdbd.",
+}
+VARIABLES = ("slurm_roles", "slurm_munge_key", "slurm_user", *_INSTEAD)
+
+
+def normalise(inventory: Inventory) -> None:
+    for theirs, ours in THEIR_GROUPS.items():
+        inventory.add_to_group(ours, inventory.groups.get(theirs, []))
+    for host in inventory.hosts:
+        if value := inventory.plain("slurm_roles", host):
+            roles = typed(inventory, "slurm_roles", Option([]), value)
+            for role in set(roles) - THEIR_ROLES.keys():
+                message = f"slurm_roles takes {', '.join(THEIR_ROLES)}, not {role}.{did_you_mean(role, THEIR_ROLES)}"
+                inventory.findings.append(error("variable-invalid", message, value.place))
+            for group in our_groups((), roles):
+                inventory.add_to_group(group, [host])
+    inventory.translate("slurm_munge_key", "munge_key_file", lambda value: value)
+    inventory.translate("slurm_user", "slurm_user_id", lambda value: _field(value, "uid"))
+    inventory.translate("slurm_user", "slurm_config", _slurm_user)
+    for variable in ("slurm_nodes", "slurm_partitions"):
+        inventory.translate(variable, variable, lambda value: _by_name(value, inventory.findings))
+    for variable, instead in _INSTEAD.items():
+        for layer in inventory.cluster_layers(variable, inventory.hosts) if inventory.hosts else ():
+            inventory.findings.append(
+                warning("variable-ignored", f"{variable} is ignored. {instead}", layer.value.place)
+            )
+
+
+def _field(value: Value, name: str) -> Value | None:
+    return value.entries().get(name) if value.is_map else None
+
+
+def _slurm_user(value: Value) -> Value | None:
+    name = _field(value, "name")
+    return name and Value({"SlurmUser": name}, value.place)
+
+
+def _by_name(value: Value, findings: list[Finding]) -> Value:
+    """A list of `name` plus settings becomes a map. A DEFAULT entry holds for those after it, as in slurm.conf."""
+    if not value.is_list:
+        return value
+    entries: dict[str, Value] = {}
+    inherited: dict[str, Value] = {}
+    for item in value.data:
+        name = _field(item, "name")
+        text = name and (name.typed or str(name.data))
+        if not text or text in entries:
+            message = (
+                "Each item of this list needs a `name` of its own. Add one, or write a map from names to settings."
+            )
+            findings.append(error("layer-not-a-map", message, item.place))
+            continue
+        own = {key: setting for key, setting in item.data.items() if key != "name"}
+        settings = {**{key: old for key, old in inherited.items() if key.lower() not in map(str.lower, own)}, **own}
+        if text.upper() == "DEFAULT":
+            inherited = settings
+        else:
+            entries[text] = replace(item, data=settings)
+    return replace(value, data=entries)

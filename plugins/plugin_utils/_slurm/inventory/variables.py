@@ -1,0 +1,145 @@
+"""The variables through which a site describes its Slurm clusters."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ....module_utils._slurm import options
+from ....module_utils._slurm.accounting_settings import ALIASES
+from ..._inventory.options import Option
+from ..._layers.rules import KeyPath, Rules
+from ..._layers.value import Value
+
+PREFIXES = ("slurm", "munge_", "render_")
+# In any letter case, the name of the entry that holds for all nodes, or for all partitions.
+DEFAULT_ENTRY = "DEFAULT"
+
+
+class Shape(NamedTuple):
+    """Where a layered variable keeps its settings: the option table that names them, and how many keys deep."""
+
+    section: str = ""
+    depth: int = 0
+
+
+LAYERED = {
+    "slurm_config": Shape("slurm"),
+    "slurm_partitions": Shape("partition", depth=1),
+    "slurm_nodes": Shape("node", depth=1),
+    "slurm_node_config": Shape("node"),
+    "slurm_cgroup_config": Shape("cgroup"),
+    "slurm_gres_config": Shape("gres"),
+    "slurm_topology": Shape("topology", depth=1),
+    "slurmdbd_config": Shape("slurmdbd"),
+    "slurm_accounts": Shape(),
+    "slurm_users": Shape(),
+    "slurm_qos": Shape(),
+    "slurm_files": Shape(),
+    "slurm_packages": Shape(),
+    "slurm_os_map": Shape(),
+}
+CLUSTER_OPTIONS = {
+    "slurm_profile": Option("shared", ("shared", "cloud")),
+    "slurm_version": Option(""),
+    "render_os": Option("Debian-13"),
+    "slurm_install_packages": Option(True),
+    "slurm_package_source": Option("", ("", "distribution", "epel", "openhpc", "schedmd")),
+    "slurm_user_id": Option(0),
+    "slurm_remeasure": Option([]),
+    "slurm_allow_job_loss": Option(False),
+    "slurm_drain_timeout": Option(0),
+    "slurm_proof_timeout": Option(90),
+    "slurm_break_lock": Option(False),
+    "slurm_manage_database": Option(True),
+    "slurm_prune_accounts": Option(False),
+    "slurm_rest_listen": Option("127.0.0.1:6820"),
+    "slurm_configless": Option(False),
+    "slurm_pam_exempt_groups": Option([]),
+    "slurm_rotate": Option([]),
+    "slurm_upgrade_batch": Option(20),
+}
+HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir", "slurm_dynamic_node", "slurm_pam_adopt")
+PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "munge_key", "munge_key_file", "render_dir")
+
+# Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.
+_ITEM = re.compile(r"(?:\[[^\]]*\]|\([^)]*\)|[^,])+")
+_OWN_LISTS = ("groups", "nodes")
+
+
+class SlurmRules(Rules):
+    """Settings match in any letter case and under their aliases. Names of partitions and nodes are exact."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+
+    def identity(self, path: KeyPath, name: Any) -> Any:
+        if self._holds_settings(path):
+            return canonical_name(self._shape.section, name).lower()
+        has_default = not path and self._shape.section in ("node", "partition")
+        return DEFAULT_ENTRY if has_default and name.upper() == DEFAULT_ENTRY else name
+
+    def is_list(self, path: KeyPath, name: Any) -> bool:
+        if not self._holds_settings(path):
+            return False
+        option = options.find(self._shape.section, name)
+        return name.lower() in _OWN_LISTS or bool(option and option.is_list)
+
+    def items(self, path: KeyPath, name: Any, value: Value) -> list[Value] | None:
+        """A key that may repeat is a list of its lines, even where there is one."""
+        option = options.find(self._shape.section, name) if self._holds_settings(path) else None
+        if option and option.repeatable and isinstance(value.data, str):
+            return [value]
+        return super().items(path, name, value)
+
+    def split(self, text: str) -> list[str]:
+        return [item.strip() for item in _ITEM.findall(text) if item.strip()]
+
+    def _holds_settings(self, path: KeyPath) -> bool:
+        return bool(self._shape.section) and len(path) == self._shape.depth
+
+
+class AnywhereRules(SlurmRules):
+    """For data of unknown shape: Slurm's rules for the keys that are Slurm's, at any depth."""
+
+    def __init__(self) -> None:
+        super().__init__(Shape())
+
+    def identity(self, path: KeyPath, name: Any) -> Any:
+        return name.lower() if self._options(name) else name
+
+    def is_list(self, path: KeyPath, name: Any) -> bool:
+        return any(option.is_list for option in self._options(name))
+
+    def _options(self, name: Any) -> list[options.Option]:
+        found = (options.find(section, name) for section in options.SECTIONS) if isinstance(name, str) else ()
+        return [option for option in found if option]
+
+
+class AccountingRules(Rules):
+    """Slurm keeps accounts, users and QOS in lower case, so every key matches in any."""
+
+    def identity(self, path: KeyPath, name: Any) -> Any:
+        return ALIASES.get(name.lower(), name).lower() if len(path) % 2 else name.lower()
+
+    def is_list(self, path: KeyPath, name: Any) -> bool:
+        return len(path) % 2 == 1 and self.identity(path, name) in ("qos", "flags", "preempt", "partition")
+
+
+RULES: dict[str, Rules] = {
+    **{variable: SlurmRules(shape) for variable, shape in LAYERED.items()},
+    **dict.fromkeys(("slurm_accounts", "slurm_users", "slurm_qos"), AccountingRules()),
+}
+
+
+def canonical_name(section: str, name: str) -> str:
+    """Slurm's own spelling of a key, or the name itself where Slurm has no such key."""
+    # It leads a node's line, so the table of that line's options lacks it.
+    if section == "node" and name.lower() == "nodename":
+        return "NodeName"
+    option = options.find(section, name)
+    return (option.alias_of or option.name) if option else name
+
+
+def settings_of(section: str, merged: Value) -> dict[str, Value]:
+    return {canonical_name(section, name): value for name, value in merged.entries().items()}

@@ -1,0 +1,62 @@
+"""Lays a configuration out as the files that every host of the cluster gets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from ....module_utils._findings import Finding
+from ....module_utils._secrets import HIDDEN
+from ....module_utils._slurm.config import Config, Line
+from ....module_utils._slurm.redaction import without_passwords
+from ..._templates import render
+from ..inventory.spelling import quoted
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+def shared_files(config: Config) -> dict[str, str]:
+    """By file name. They hold nothing about one host or one run, because Slurm compares their checksums."""
+    by_kind: dict[str, list[Line]] = {"NodeName": [], "PartitionName": [], "": []}
+    by_kind["NodeSet"] = by_kind["NodeName"]
+    for line in config.slurm.lines:
+        by_kind.get(line[0].key, by_kind[""]).append(line)
+    files = {
+        "slurm.conf": render(
+            "slurm",
+            "slurm.conf",
+            settings=_texts(by_kind[""]),
+            nodes=_texts(by_kind["NodeName"]),
+            partitions=_texts(by_kind["PartitionName"]),
+        )
+    }
+    for name, file in (("cgroup.conf", config.cgroup), ("gres.conf", config.gres), ("topology.conf", config.topology)):
+        if file is not None:
+            files[name] = sibling_file(file.lines)
+    return files
+
+
+def sibling_file(lines: Iterable[Line]) -> str:
+    return render("slurm", "sibling.conf", lines=_texts(lines))
+
+
+def redactor(model: Model) -> Callable[[str], str]:
+    """Hides passwords, and whatever came from a vault, in text that is about to be shown."""
+    trees = [*model.merged.values(), *{id(node.kind): node.kind.merged for node in model.nodes.values()}.values()]
+    secrets = {str(leaf.data) for tree in trees for leaf in tree.leaves() if leaf.secret and leaf.data}
+    spellings = sorted({*secrets, *map(quoted, secrets)}, key=len, reverse=True)
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)") if secrets else None
+    return lambda text: without_passwords(pattern.sub(HIDDEN, text) if pattern else text)
+
+
+def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:
+    findings = list(dict.fromkeys(findings))
+    for redact in map(redactor, models if findings else ()):
+        findings = [finding._replace(message=redact(finding.message)) for finding in findings]
+    return findings
+
+
+def _texts(lines: Iterable[Line]) -> list[str]:
+    return [" ".join(f"{setting.key}={quoted(setting.value)}" for setting in line) for line in lines]

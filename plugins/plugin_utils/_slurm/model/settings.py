@@ -1,0 +1,125 @@
+"""slurm.conf's global settings: the site's layers over defaults that follow from the cluster itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ....module_utils._findings import Place, warning
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.values import to_int
+from ....module_utils._slurm.versions import V22_05
+from ..._inventory.options import DEFAULTS
+from ..._layers.value import Layer, Value, from_plain
+from ..inventory import defaults
+from ..inventory.cluster import Cluster, built_in
+from ..inventory.hostnames import short_name
+from ..inventory.spelling import text_of
+from ..inventory.variables import settings_of
+from .facts import Facts
+from .nodes import Node
+
+_CONSUMABLE = ("select/cons_tres", "select/cons_res")
+
+
+class Stated:
+    """The settings before any derived default, which must give way to them and never contradict them."""
+
+    def __init__(self, cluster: Cluster, facts: Facts) -> None:
+        self.layers = [*built_in(defaults.DEFAULTS, "slurm_config"), *cluster.layers("slurm_config", facts.system)]
+        merged = cluster.merged("slurm_config", self.layers)
+        self.values = settings_of("slurm", merged)
+        self._mentioned = {name.lower() for name in merged.data}
+
+    def mentions(self, *names: str) -> bool:
+        """Setting a key to null counts: it asks for Slurm's own default."""
+        return any(name.lower() in self._mentioned for name in names)
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name)
+        return ",".join(str(leaf.data) for leaf in value.leaves()).lower() if value else ""
+
+
+def global_settings(cluster: Cluster, stated: Stated, below: list[Layer], above: list[Layer]) -> Value:
+    merged = cluster.merged("slurm_config", [*below, *stated.layers, *above])
+    if stated.text("SelectType") in _CONSUMABLE or not _is_the_profiles(stated, "SelectTypeParameters"):
+        return merged
+    # The profile's CR_CPU_Memory is fatal under any other plugin.
+    undone = from_plain({"SelectTypeParameters": None}, stated.values.get("SelectType", merged).place)
+    return cluster.merged("slurm_config", [Layer(merged), Layer(undone)])
+
+
+def identity(cluster: Cluster, facts: Facts, stated: Stated) -> Layer:
+    settings: dict[str, Any] = {"ClusterName": cluster.name}
+    # Slurm ignores the old spelling wherever the new one is present.
+    if not stated.mentions("ControlMachine"):
+        settings["SlurmctldHost"] = [_controller(cluster, facts, host) for host in facts.controllers]
+    return Layer(from_plain(settings, DEFAULTS))
+
+
+def names_of(cluster: Cluster, facts: Facts, host: str) -> tuple[str, str]:
+    """A host's hostname, and the address to reach it by."""
+    layers = cluster.host_layers("slurm_node_config", host, facts.system_of(host))
+    own = settings_of("node", cluster.merged_values("slurm_node_config", layers))
+    machine = facts.machines.get(host)
+    hostname = machine.hostname if machine else short_name(host)
+    stated = {key: text_of(key, own[key], cluster.findings) for key in ("NodeHostname", "NodeAddr") if key in own}
+    hostname = stated.get("NodeHostname") or hostname
+    return hostname, stated.get("NodeAddr") or (machine and machine.address) or hostname
+
+
+def _controller(cluster: Cluster, facts: Facts, host: str) -> str:
+    hostname, address = names_of(cluster, facts, host)
+    return hostname if address == hostname else f"{hostname}({address})"
+
+
+def tracking(cluster: Cluster, facts: Facts, stated: Stated) -> dict[str, dict[str, Any]]:
+    """The defaults for following a job's processes. One file serves all nodes, so all must be able to use cgroups."""
+    if stated.mentions("ProctrackType"):
+        wanted = stated.text("ProctrackType") == "proctrack/cgroup"
+        return defaults.WITH_CGROUPS if wanted else {}
+    usable = ("v1", "v2") if facts.version >= V22_05 else ("v1",)
+    unable = [host for host in cluster.compute if host in facts.machines and facts.machines[host].cgroups not in usable]
+    if not unable:
+        return defaults.WITH_CGROUPS
+    message = (
+        f"Slurm cannot use cgroups on {fold(unable)}, so the cluster tracks jobs with proctrack/linuxproc and does "
+        "not confine their CPUs or memory. Set ProctrackType in slurm_config to choose for yourself."
+    )
+    cluster.findings.append(warning("cgroups-unavailable", message, cluster.inventory.place))
+    return defaults.WITHOUT_CGROUPS
+
+
+def needs_default_memory(stated: Stated) -> bool:
+    """Where memory is scheduled, a job that names none takes a node's all, and the node is not shared."""
+    schedules_memory = stated.text("SelectType") in _CONSUMABLE and "_memory" in stated.text("SelectTypeParameters")
+    return schedules_memory and not stated.mentions("DefMemPerCPU", "DefMemPerNode")
+
+
+def memory_per_cpu(nodes: list[Node]) -> int:
+    """The most that lets every CPU of every node run a job; 0 where some node's memory is not known."""
+    return min((node.kind.job_memory // (node.kind.cpus or 1) for node in nodes), default=0)
+
+
+def within_limit(share: int, nodes: list[Node], *scopes: Callable[[str], str]) -> int:
+    """Lowers a DefMemPerCPU to the limit of the first scope that has one: a partition's replaces the cluster's.
+
+    Above MaxMemPerCPU, Slurm gives a job more CPUs than it asked for. It holds a job whose share, times its CPUs on a
+    node, is above MaxMemPerNode, and a job may take all those of the largest node.
+    """
+    for text in scopes:
+        # Beside MaxMemPerNode, even one of 0, Slurm ignores MaxMemPerCPU.
+        if text("MaxMemPerNode"):
+            if per_node := to_int(text("MaxMemPerNode"), 64):
+                return min(share, per_node // max((node.kind.cpus or 1 for node in nodes), default=1) or 1)
+        elif text("MaxMemPerCPU"):
+            return min(share, to_int(text("MaxMemPerCPU"), 64) or share)
+    return share
+
+
+def derived(settings: dict[str, Any], reason: str) -> Layer:
+    return Layer(from_plain(settings, Place(f"({reason})")))
+
+
+def _is_the_profiles(stated: Stated, name: str) -> bool:
+    return name in stated.values and stated.values[name].place.file.startswith("(profile")

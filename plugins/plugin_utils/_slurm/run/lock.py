@@ -1,0 +1,62 @@
+"""Who holds a cluster's lock, and whether that run is still alive."""
+
+from __future__ import annotations
+
+import getpass
+import multiprocessing
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Any
+
+from ....module_utils._findings import Finding, error, warning
+from ..._workspace import run_id
+from ..observed.cluster import Observed
+
+# A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
+_EXPIRY_SECONDS = 3600
+
+
+def this_run() -> dict[str, Any]:
+    """Action plugins run in a child of the ansible-playbook process."""
+    parent = multiprocessing.parent_process()
+    return {
+        "run": run_id(),
+        "user": getpass.getuser(),
+        "machine": socket.gethostname(),
+        "pid_space": _pid_space(),
+        "pid": parent.pid if parent else os.getpid(),
+    }
+
+
+def lock_findings(seen: Observed, only_looks: bool) -> list[Finding]:
+    lock = seen.controller["lock"]
+    if not lock or lock["run"] == run_id() or _is_abandoned(lock, seen):
+        return []
+    message = (
+        f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {seen.cluster.name}. "
+        "Wait for it to end. If it was killed, run again with -e slurm_break_lock=true."
+    )
+    return [(warning if only_looks else error)("cluster-locked", message, seen.cluster.inventory.place)]
+
+
+def _is_abandoned(lock: dict[str, Any], seen: Observed) -> bool:
+    controller_time = time.time() + seen.surveys[seen.keeper]["clock"][0]
+    if seen.cluster.options["slurm_break_lock"] or controller_time - lock["time"] > _EXPIRY_SECONDS:
+        return True
+    return bool(lock["pid_space"]) and lock["pid_space"] == _pid_space() and not _is_running(lock["pid"])
+
+
+def _pid_space() -> str:
+    """Equal on two runs only if a pid means the same to both. Empty without Linux's /proc."""
+    boot = Path("/proc/sys/kernel/random/boot_id")
+    return f"{boot.read_text().strip()} {os.readlink('/proc/self/ns/pid')}" if boot.exists() else ""
+
+
+def _is_running(pid: int) -> bool:
+    """A killed process that nobody has reaped has an empty command line."""
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
