@@ -59,23 +59,28 @@ def planner(run, surveys, play=None):
 def converged(plan, version):
     """The surveys of the plan's hosts once it has been carried out."""
     surveys = {}
-    for host, before in plan.seen.surveys.items():
-        wanted = plan.wanted[host]
-        uids = {"root": 0, **dict.fromkeys(wanted.users, 64030)}
-        entries = [entry for entry in wanted.entries if entry.kind != ABSENT]
+    for host, before in plan.observed.surveys.items():
+        desired = plan.desired[host]
+        uids = {"root": 0, **dict.fromkeys(desired.users, 64030)}
+        entries = [entry for entry in desired.paths if entry.kind != ABSENT]
         surveys[host] = {
             **before,
             "record": json.loads(next(entry.content for entry in entries if entry.path == RECORD)),
-            "packages": dict.fromkeys(wanted.packages, version),
-            "users": {name: {"uid": 64030, "gid": 64030} for name in wanted.users},
+            "packages": dict.fromkeys(desired.packages, version),
+            "users": {name: {"uid": 64030, "gid": 64030} for name in desired.users},
             "paths": {e.path: {"uid": uids[e.owner], "mode": e.mode, "digest": e.digest} for e in entries},
-            "units": {**before["units"], **dict.fromkeys([*wanted.daemons, "munge"], ON)},
+            "units": {**before["units"], **dict.fromkeys([*desired.daemons, "munge"], ON)},
             "munge": {
                 **before["munge"],
                 "fingerprint": "k",
                 **dict.fromkeys(("tidy", "loaded", "installed", "managed"), True),
             },
-            "slurm": {**before["slurm"], "version": version, "configured": True, "controllers": [plan.seen.keeper]},
+            "slurm": {
+                **before["slurm"],
+                "version": version,
+                "configured": True,
+                "controllers": [plan.observed.state_host],
+            },
         }
     up = {
         "state": "IDLE",
@@ -94,7 +99,7 @@ def converged(plan, version):
         "jobs": [],
         "associations": [],
     }
-    surveys[plan.seen.keeper]["controller"] = {
+    surveys[plan.observed.state_host]["controller"] = {
         "state": {"serial": 1, "files": plan.files, "machines": plan.remembered_machines()},
         "lock": {},
         "files": plan.files,

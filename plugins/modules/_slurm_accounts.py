@@ -35,9 +35,9 @@ from ..module_utils._slurm.host.client import Client
 from ..module_utils._slurm.host.controller.accounts import converge
 
 
-def declare(orders: dict[str, Any], only_looks: bool) -> dict[str, Any]:
+def declare(orders: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     client = Client(f"{orders['config_dir']}/slurm.conf", orders["bin_dir"])
-    changes = converge(client, orders["cluster"], orders["wanted"], orders["prunes"], only_looks)
+    changes = converge(client, orders["cluster"], orders["wanted"], orders["prunes"], check_mode)
     return {"changed": bool(changes), "diff": {"prepared": "\n".join(f"sacctmgr {change}" for change in changes)}}
 
 

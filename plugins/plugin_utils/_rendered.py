@@ -14,7 +14,7 @@ class Rendered(NamedTuple):
     files: Mapping[str, str | bytes]
 
 
-def write_rendered(folder: Path, clusters: Sequence[Rendered], only_looks: bool) -> tuple[list[str], bool]:
+def write_rendered(folder: Path, clusters: Sequence[Rendered], check_mode: bool) -> tuple[list[str], bool]:
     """Takes the clusters of one scheduler. Returns a line about each, and whether any file differs."""
     lines, changed = [], False
     for rendered in clusters:
@@ -24,7 +24,7 @@ def write_rendered(folder: Path, clusters: Sequence[Rendered], only_looks: bool)
             content = given.encode() if isinstance(given, str) else given
             if not path.is_file() or path.read_bytes() != content:
                 changed = True
-                if not only_looks:
+                if not check_mode:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
         lines.append(f"{rendered.cluster}, for {rendered.target}: {', '.join(rendered.files)} in {home}")

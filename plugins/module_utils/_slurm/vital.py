@@ -1,7 +1,7 @@
 """The settings whose change loses every job, or cuts it off from the controller."""
 
 # The values are Slurm's own defaults.
-VITAL_SETTINGS = {
+JOB_LOSS_SETTINGS = {
     "AuthType": "auth/munge",
     "ClusterName": "",
     "CredType": "cred/munge",

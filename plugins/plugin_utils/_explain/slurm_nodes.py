@@ -15,7 +15,7 @@ from .._slurm.inventory.spelling import names_in
 from .._slurm.inventory.variables import canonical_name, settings_of
 from .._slurm.model.hardware import LAYOUT
 from .._slurm.model.model import Model
-from .._slurm.model.nodes import Kind
+from .._slurm.model.nodes import NodeType
 from .history import Entry, Step, chain, settings, steps
 from .slurm_variables import of_variable
 
@@ -39,7 +39,7 @@ def of_nodes(model: Model, only: set[str] | None = None) -> list[Entry]:
     """Nodes share an entry wherever they share a setting's whole history."""
     by_kind = defaultdict(list)
     for name in sorted(model.nodes if only is None else only, key=natural_key):
-        by_kind[model.nodes[name].kind].append(name)
+        by_kind[model.nodes[name].node_type].append(name)
     sharing: dict[Entry, list[str]] = defaultdict(list)
     for kind, names in by_kind.items():
         for entry in of_variable("slurm_node_config", kind.merged):
@@ -53,7 +53,7 @@ def of_undeclared_hardware(model: Model, only: set[str] | None = None) -> list[E
     never_measured = declared_nodes(model.cluster.layers("slurm_nodes", model.facts.system), [])
     by_kind = defaultdict(list)
     for name in sorted(model.nodes if only is None else only, key=natural_key):
-        by_kind[model.nodes[name].kind, name not in never_measured].append(name)
+        by_kind[model.nodes[name].node_type, name not in never_measured].append(name)
     sharing: dict[tuple[str, Step], list[str]] = defaultdict(list)
     for (kind, is_measured), names in by_kind.items():
         for key, step in _undeclared_hardware(kind, is_measured).items():
@@ -61,7 +61,7 @@ def of_undeclared_hardware(model: Model, only: set[str] | None = None) -> list[E
     return [Entry(f"slurm_node_config.{key}", (step,), tuple(names)) for (key, step), names in sharing.items()]
 
 
-def _undeclared_hardware(kind: Kind, is_measured: bool) -> dict[str, Step]:
+def _undeclared_hardware(kind: NodeType, is_measured: bool) -> dict[str, Step]:
     found = {}
     if not kind.values.keys().isdisjoint(LAYOUT):
         found["CPUs"] = Step(str(kind.cpus), _FROM_LAYOUT)
@@ -110,7 +110,7 @@ def _of_addresses(model: Model, names: list[str]) -> Iterator[Entry]:
     paired = defaultdict(list)
     for node in map(model.nodes.__getitem__, names):
         for key, setting in node.paired.items():
-            if key not in node.kind.values:
+            if key not in node.node_type.values:
                 paired[key, setting.place].append(node)
     for (key, place), nodes in paired.items():
         text = HIDDEN if place in secret else fold_in_order([node.paired[key].value for node in nodes])

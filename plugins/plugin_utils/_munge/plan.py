@@ -85,10 +85,10 @@ def _unseen_holders(
     """A new key is safe only once the hosts that would hold an old one have been seen to hold none."""
     members = set(hosts)
     for group, who in (("slurm_controller", "controller"), ("slurm_compute", "compute node")):
-        wanted = [host for host in inventory.groups.get(group, []) if host in members]
-        if not choice.holder and wanted and not any(host in surveys for host in wanted):
+        desired = [host for host in inventory.groups.get(group, []) if host in members]
+        if not choice.holder and desired and not any(host in surveys for host in desired):
             message = (
-                f"No {who} of this cluster was reached ({wanted[0]} is one), so whether it already has a munge key is "
+                f"No {who} of this cluster was reached ({desired[0]} is one), so whether it already has a munge key is "
                 "unknown, and none will be made. Include one in the run."
             )
             yield error("key-unknown", message, inventory.place)

@@ -89,9 +89,12 @@ def picture(model: Model) -> dict[str, Any]:
 
 def _hardware(node: Node) -> _Hardware:
     """Zero stands for what only the live host can tell."""
-    is_known = not node.host or not node.kind.values.keys().isdisjoint(LAYOUT)
+    is_known = not node.host or not node.node_type.values.keys().isdisjoint(LAYOUT)
     return _Hardware(
-        node.kind.cpus if is_known else 0, node.kind.memory, node.kind.get("Gres"), node.kind.get("Features")
+        node.node_type.cpus if is_known else 0,
+        node.node_type.memory,
+        node.node_type.get("Gres"),
+        node.node_type.get("Features"),
     )
 
 

@@ -35,8 +35,8 @@ def rendered_files(folder):
 def host_files(plan):
     """Every path that some host gets, with its owner, mode and content."""
     hosts = defaultdict(list)
-    for host, desired in plan.wanted.items():
-        for path in desired.entries:
+    for host, desired in plan.desired.items():
+        for path in desired.paths:
             hosts[path.path, f"{path.kind} {path.owner} {path.mode:04o}", path.content.decode()].append(host)
     return "".join(f"=== {fold(names)}: {path} ({what})\n{text}\n" for (path, what, text), names in hosts.items())
 
@@ -48,13 +48,13 @@ def work(plan):
         fields = {
             "users": [user["name"] for user in own.users],
             "packages": own.packages,
-            "paths": [path.path for path in own.entries],
+            "paths": [path.path for path in own.paths],
             "keys": [key.path for key in own.keys],
             "restart": own.restart,
             "enable": own.enable,
         }
         hosts["".join(f"  {name}: {' '.join(items)}\n" for name, items in fields.items() if items)].append(host)
-    return f"{plan.need.name}\n" + "".join(f"{fold(names)}\n{text}" for text, names in hosts.items())
+    return f"{plan.action.name}\n" + "".join(f"{fold(names)}\n{text}" for text, names in hosts.items())
 
 
 def plans(folder, system, version):

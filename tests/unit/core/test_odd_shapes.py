@@ -109,8 +109,8 @@ def errors_of(inventory):
     if not errors:
         assert offline.rendered(models[0]).files["slurm.conf"]
         assert page(models, [], findings, run.inventory_folders())
-    seen = {host: surveys.bare(host, surveys.DEBIAN_13, host == "ctl") for host in ("ctl", "c1", "c2")}
-    surveys.planner(run, seen, None).findings(only_looks=False)
+    observed = {host: surveys.bare(host, surveys.DEBIAN_13, host == "ctl") for host in ("ctl", "c1", "c2")}
+    surveys.planner(run, observed, None).findings(check_mode=False)
     return errors
 
 

@@ -6,8 +6,8 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.result import planned
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks as danger
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import Need
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import can_talk
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import RequiredAction
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import is_compatible
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import orders_of
 
 from tests import surveys
@@ -31,12 +31,12 @@ def bare(system=DEBIAN_13, **changes):
     return {host: surveys.bare(host, system, host == "ctl", **changes) for host in HOSTS}
 
 
-def plan(inventory, seen, play=None, **files):
+def plan(inventory, observed, play=None, **files):
     for group, text in files.items():
         inventory.write(f"group_vars/{group}.yml", text)
-    planner = surveys.planner(run_on(inventory.folder), seen, play)
+    planner = surveys.planner(run_on(inventory.folder), observed, play)
     (made,) = planner.plans
-    made.errors = {f.code: f.message for f in planner.findings(only_looks=False) if f.severity == "error"}
+    made.errors = {f.code: f.message for f in planner.findings(check_mode=False) if f.severity == "error"}
     return made
 
 
@@ -45,7 +45,7 @@ def running(inventory, system=DEBIAN_13):
 
 
 def content(made, host, path):
-    return next(entry.content.decode() for entry in made.wanted[host].entries if entry.path == path)
+    return next(entry.content.decode() for entry in made.desired[host].paths if entry.path == path)
 
 
 def test_a_converged_cluster_has_no_work_and_a_bare_one_has_its_measured_layout(inventory):
@@ -60,18 +60,22 @@ def test_a_converged_cluster_has_no_work_and_a_bare_one_has_its_measured_layout(
 @pytest.mark.parametrize(
     ("change", "on_22_05", "on_24_11"),
     [
-        ("slurm_config: {returntoservice: '0x1'}", Need.RECONFIGURE, Need.RECONFIGURE),
-        ("slurm_config: {KillWait: 9}", Need.RECONFIGURE, Need.RECONFIGURE),
-        ("slurm_config: {JobSubmitPlugins: own}", Need.RESTART_CONTROLLER, Need.RECONFIGURE),
-        ("slurm_config: {MaxJobCount: 9000}", Need.RESTART_CONTROLLER, Need.RECONFIGURE),
-        ("slurm_nodes: {x1: {State: FUTURE, CPUs: 1, RealMemory: 9000}}", Need.RESTART_TOGETHER, Need.RECONFIGURE),
-        ("slurm_cgroup_config: {ConstrainSwapSpace: true}", Need.RESTART_ALL, Need.RESTART_ALL),
-        ("slurm_config: {SlurmdPort: 7000}", Need.RESTART_TOGETHER, Need.RESTART_TOGETHER),
+        ("slurm_config: {returntoservice: '0x1'}", RequiredAction.RECONFIGURE, RequiredAction.RECONFIGURE),
+        ("slurm_config: {KillWait: 9}", RequiredAction.RECONFIGURE, RequiredAction.RECONFIGURE),
+        ("slurm_config: {JobSubmitPlugins: own}", RequiredAction.RESTART_CONTROLLER, RequiredAction.RECONFIGURE),
+        ("slurm_config: {MaxJobCount: 9000}", RequiredAction.RESTART_CONTROLLER, RequiredAction.RECONFIGURE),
+        (
+            "slurm_nodes: {x1: {State: FUTURE, CPUs: 1, RealMemory: 9000}}",
+            RequiredAction.RESTART_TOGETHER,
+            RequiredAction.RECONFIGURE,
+        ),
+        ("slurm_cgroup_config: {ConstrainSwapSpace: true}", RequiredAction.RESTART_ALL, RequiredAction.RESTART_ALL),
+        ("slurm_config: {SlurmdPort: 7000}", RequiredAction.RESTART_TOGETHER, RequiredAction.RESTART_TOGETHER),
     ],
 )
 def test_each_change_takes_what_its_slurm_needs(inventory, change, on_22_05, on_24_11):
     before = [running(inventory, system) for system in (DEBIAN_12, DEBIAN_13)]
-    assert [plan(inventory, seen, all=change).need for seen in before] == [on_22_05, on_24_11]
+    assert [plan(inventory, observed, all=change).action for observed in before] == [on_22_05, on_24_11]
 
 
 @pytest.mark.parametrize(
@@ -89,60 +93,60 @@ def test_each_change_takes_what_its_slurm_needs(inventory, change, on_22_05, on_
     ],
 )
 def test_a_change_is_refused_only_where_it_would_lose_the_job(inventory, job, change, is_lost):
-    seen = running(inventory)
-    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, **job}]
-    assert ("job-loss" in plan(inventory, seen, all=change).errors) == is_lost
+    observed = running(inventory)
+    observed["ctl"]["controller"]["live"]["jobs"] = [{**JOB, **job}]
+    assert ("job-loss" in plan(inventory, observed, all=change).errors) == is_lost
 
 
 def test_a_pending_job_that_requires_a_removed_node_counts(inventory):
-    seen = running(inventory)
-    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "required_nodes": "g2"}]
+    observed = running(inventory)
+    observed["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "required_nodes": "g2"}]
     inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc[1:3]\ng1")
-    assert "Removing g2 would lose job 7 (ada, pending)" in plan(inventory, seen).errors["job-loss"]
+    assert "Removing g2 would lose job 7 (ada, pending)" in plan(inventory, observed).errors["job-loss"]
 
 
 def test_unknown_counts_as_busy(inventory):
-    seen = running(inventory)
-    seen["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
-    assert not plan(inventory, seen).errors
-    assert "which is unknown" in plan(inventory, seen, all="slurm_profile: cloud").errors["job-loss"]
-    seen["ctl"]["controller"]["state"]["pending"] = {
-        "cleared": [hazard.what for hazard in plan(inventory, seen).hazards]
+    observed = running(inventory)
+    observed["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
+    assert not plan(inventory, observed).errors
+    assert "which is unknown" in plan(inventory, observed, all="slurm_profile: cloud").errors["job-loss"]
+    observed["ctl"]["controller"]["state"]["pending"] = {
+        "cleared": [risk.what for risk in plan(inventory, observed).job_risks]
     }
-    assert not plan(inventory, seen).errors
+    assert not plan(inventory, observed).errors
 
 
 def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory):
-    seen = running(inventory)
-    seen["c2"] = {**seen["c2"], "hardware": {**seen["c2"]["hardware"], "RealMemory": 31000}}
-    assert not plan(inventory, seen).changes_files
-    assert "NodeName=c2 " in plan(inventory, seen, all="slurm_remeasure: c2").files["slurm.conf"]
+    observed = running(inventory)
+    observed["c2"] = {**observed["c2"], "hardware": {**observed["c2"]["hardware"], "RealMemory": 31000}}
+    assert not plan(inventory, observed).changes_files
+    assert "NodeName=c2 " in plan(inventory, observed, all="slurm_remeasure: c2").files["slurm.conf"]
     overstated = plan(inventory, bare(), all="slurm_node_config: {RealMemory: 64000}").errors["hardware-overstated"]
     assert "RealMemory is 64000, but c[1-3],g[1-2] has only 63622" in overstated
 
 
 def test_one_node_without_cgroups_makes_the_cluster_fall_back(inventory):
-    seen = bare()
-    assert "proctrack/cgroup" in plan(inventory, seen).files["slurm.conf"]
-    seen["g1"]["cgroups"] = ""
-    assert "proctrack/linuxproc" in plan(inventory, seen).files["slurm.conf"]
+    observed = bare()
+    assert "proctrack/cgroup" in plan(inventory, observed).files["slurm.conf"]
+    observed["g1"]["cgroups"] = ""
+    assert "proctrack/linuxproc" in plan(inventory, observed).files["slurm.conf"]
 
 
 def test_nodes_that_disagree_on_the_key_stop_the_run(inventory):
-    seen = {**running(inventory), "ctl": bare()["ctl"]}
-    assert plan(inventory, seen).munge.choice.holder == "c1"
-    seen["c2"] = {**seen["c2"], "munge": {**seen["c2"]["munge"], "fingerprint": "other"}}
-    assert "2 different munge keys" in plan(inventory, seen).errors["key-disputed"]
+    observed = {**running(inventory), "ctl": bare()["ctl"]}
+    assert plan(inventory, observed).munge.choice.holder == "c1"
+    observed["c2"] = {**observed["c2"], "munge": {**observed["c2"]["munge"], "fingerprint": "other"}}
+    assert "2 different munge keys" in plan(inventory, observed).errors["key-disputed"]
 
 
 def test_debian_12_and_13_cannot_share_a_cluster(inventory):
-    seen = {**bare(), "g1": surveys.bare("g1", DEBIAN_12)}
-    assert plan(inventory, seen).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")
+    observed = {**bare(), "g1": surveys.bare("g1", DEBIAN_12)}
+    assert plan(inventory, observed).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")
 
 
 def test_slurms_upgrade_window():
-    assert [can_talk((23, 11), old) for old in ((21, 8), (22, 5), (24, 5))] == [False, True, False]
-    assert [can_talk((24, 11), old) for old in ((22, 5), (23, 2))] == [False, True]
+    assert [is_compatible((23, 11), old) for old in ((21, 8), (22, 5), (24, 5))] == [False, True, False]
+    assert [is_compatible((24, 11), old) for old in ((22, 5), (23, 2))] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -162,28 +166,28 @@ def test_redhats_package_sets(inventory, source, packages, rotation):
 
 
 def test_the_slurm_user_gets_one_uid_that_is_free_everywhere(inventory):
-    seen = bare(ROCKY_9)
-    seen["g1"]["taken_ids"] = [64030]
-    assert {work.users[0]["uid"] for work in plan(inventory, seen).work.values()} == {64031}
-    seen["c1"]["users"] = {"slurm": {"uid": 202, "gid": 202}}
-    assert {work.users[0]["uid"] for work in plan(inventory, seen).work.values() if work.users} == {202}
+    observed = bare(ROCKY_9)
+    observed["g1"]["taken_ids"] = [64030]
+    assert {work.users[0]["uid"] for work in plan(inventory, observed).work.values()} == {64031}
+    observed["c1"]["users"] = {"slurm": {"uid": 202, "gid": 202}}
+    assert {work.users[0]["uid"] for work in plan(inventory, observed).work.values() if work.users} == {202}
 
 
 def test_another_build_is_never_mixed_with_and_a_sites_own_must_be_there(inventory):
-    seen = bare(ROCKY_9, packages={"slurm-ohpc": "23.11.10"})
-    for survey in seen.values():
+    observed = bare(ROCKY_9, packages={"slurm-ohpc": "23.11.10"})
+    for survey in observed.values():
         survey["slurm"]["version"] = "23.11.10"
-    assert "installed from slurm-ohpc" in plan(inventory, seen).errors["packages-mixed"]
-    own = plan(inventory, seen, all="slurm_install_packages: false")
+    assert "installed from slurm-ohpc" in plan(inventory, observed).errors["packages-mixed"]
+    own = plan(inventory, observed, all="slurm_install_packages: false")
     assert "no slurmd.service" in own.errors["slurm-missing"]
     assert not any(work.packages for work in own.work.values())
 
 
 def test_firewalld_gets_the_ports_where_it_runs(inventory):
-    seen = bare(ROCKY_9)
+    observed = bare(ROCKY_9)
     for host in ("ctl", "c1"):
-        seen[host].update(open_ports=["6818"], units={**seen[host]["units"], "firewalld": ON})
-    made = plan(inventory, seen)
+        observed[host].update(open_ports=["6818"], units={**observed[host]["units"], "firewalld": ON})
+    made = plan(inventory, observed)
     assert [made.work[host].ports for host in ("ctl", "c1", "c2")] == [["6817", "60001-63000"], ["60001-63000"], []]
 
 
@@ -196,7 +200,7 @@ def test_pam_exempts_ansibles_accounts_and_is_put_back(inventory):
     edited = {path: content(made, "c1", path) for path in stock}
     assert edited["/etc/pam.d/sshd"].index("pam_slurm_adopt") < edited["/etc/pam.d/sshd"].index("password-auth")
     assert edited["/etc/pam.d/password-auth"].startswith("#")
-    assert not [entry for entry in made.wanted["ctl"].entries if "pam.d" in entry.path]
+    assert not [entry for entry in made.desired["ctl"].paths if "pam.d" in entry.path]
     later = bare(ROCKY_9, pam=edited, login_users=["bob"])
     assert " user in alice:bob:root " in content(plan(inventory, later), "c1", "/etc/pam.d/sshd")
     assert {path: content(plan(inventory, later, all="{}"), "c1", path) for path in stock} == stock
@@ -239,54 +243,56 @@ def test_the_layout_is_read_from_sysfs(tmp_path, cores, layout):
 
 
 def test_an_undo_guards_what_the_change_added(inventory):
-    seen = running(inventory)
+    observed = running(inventory)
     added = "slurm_partitions: {batch: {Nodes: ALL}, new: {Nodes: c1}}\nslurm_nodes: {x1: {State: FUTURE}}"
-    made = plan(inventory, seen, all=added)
-    assert danger.of_undo(made.meaning, made.seen, made.hazards) == {"removed": "x1", "partitions": ["new"]}
+    made = plan(inventory, observed, all=added)
+    assert danger.of_undo(made.meaning, made.observed, made.job_risks) == {"removed": "x1", "partitions": ["new"]}
 
 
 def test_a_resumed_move_does_not_copy_old_state_over_new(inventory):
-    seen = running(inventory)
-    first = plan(inventory, seen, all="slurm_config: {StateSaveLocation: /state}")
-    assert [entry.path for entry in first.work["ctl"].entries if entry.inherits] == ["/state"]
-    seen["ctl"]["controller"]["files"] = first.files
-    seen["ctl"]["controller"]["state"]["pending"] = {"change": "killed"}
-    assert not [entry for entry in plan(inventory, seen).work["ctl"].entries if entry.inherits]
+    observed = running(inventory)
+    first = plan(inventory, observed, all="slurm_config: {StateSaveLocation: /state}")
+    assert [entry.path for entry in first.work["ctl"].paths if entry.inherits] == ["/state"]
+    observed["ctl"]["controller"]["files"] = first.files
+    observed["ctl"]["controller"]["state"]["pending"] = {"change": "killed"}
+    assert not [entry for entry in plan(inventory, observed).work["ctl"].paths if entry.inherits]
 
 
 def test_a_rebuilt_controller_counts_unseen_nodes_as_busy(inventory):
-    seen = {**running(inventory), "ctl": bare()["ctl"]}
-    assert not plan(inventory, seen).errors
-    assert "would kill any job on c2" in plan(inventory, {**seen, "c2": None}).errors["job-loss"]
+    observed = {**running(inventory), "ctl": bare()["ctl"]}
+    assert not plan(inventory, observed).errors
+    assert "would kill any job on c2" in plan(inventory, {**observed, "c2": None}).errors["job-loss"]
 
 
 def test_files_that_cannot_be_read_guard_every_node(inventory):
-    seen = running(inventory)
-    seen["ctl"]["controller"].update(state={"files": {}}, files={"slurm.conf": "Include /gone\n"})
-    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c1"}]
-    assert "job-loss" in plan(inventory, seen).errors
+    observed = running(inventory)
+    observed["ctl"]["controller"].update(state={"files": {}}, files={"slurm.conf": "Include /gone\n"})
+    observed["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c1"}]
+    assert "job-loss" in plan(inventory, observed).errors
 
 
 def test_slurmd_is_not_retired_under_a_job(inventory):
     inventory.write("group_vars/all.yml", "slurm_nodes: {c2: {CPUs: 2, RealMemory: 900}}")
-    seen = running(inventory)
-    seen["c2"]["slurm"]["jobs"] = [7]
-    seen["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c2"}]
+    observed = running(inventory)
+    observed["c2"]["slurm"]["jobs"] = [7]
+    observed["ctl"]["controller"]["live"]["jobs"] = [{**JOB, "nodes": "c2"}]
     inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc1\nc3\ng[1:2]\n[slurm_login]\nc2")
-    assert "Stopping slurmd on c2 would lose job 7" in plan(inventory, seen).errors["job-loss"]
+    assert "Stopping slurmd on c2 would lose job 7" in plan(inventory, observed).errors["job-loss"]
 
 
 def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
     inventory.write("database", "[slurm_database]\nctl")
-    seen = running(inventory)
-    seen["ctl"]["controller"].update(live=None, saved_jobs=True)
-    assert "users-unassociated" in plan(inventory, seen, all="slurm_config: {AccountingStorageEnforce: limits}").errors
+    observed = running(inventory)
+    observed["ctl"]["controller"].update(live=None, saved_jobs=True)
+    assert (
+        "users-unassociated" in plan(inventory, observed, all="slurm_config: {AccountingStorageEnforce: limits}").errors
+    )
 
 
 @pytest.mark.parametrize(("reason_by", "is_expected"), [("root", False), ("slurm", True)])
 def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(inventory, reason_by, is_expected):
-    seen = running(inventory)
-    nodes = seen["ctl"]["controller"]["live"]["nodes"]
+    observed = running(inventory)
+    nodes = observed["ctl"]["controller"]["live"]["nodes"]
     nodes["g1"] = {
         **nodes["g1"],
         "registered": False,
@@ -295,15 +301,15 @@ def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(in
         "reason": "x",
         "reason_by": reason_by,
     }
-    assert ("g1" in plan(inventory, seen).expected_nodes()) == is_expected
+    assert ("g1" in plan(inventory, observed).expected_nodes()) == is_expected
 
 
 def test_an_overwritten_slurm_key_loses_to_the_majority_and_every_reader_restarts(inventory):
     inventory.write("group_vars/all.yml", "slurm_config: {AuthType: auth/slurm}")
-    seen = running(inventory)
-    for host, survey in seen.items():
+    observed = running(inventory)
+    for host, survey in observed.items():
         survey["keys"] = {"/etc/slurm/slurm.key": {"fingerprint": str(host == "ctl"), "uid": 64030, "tidy": True}}
-    made = plan(inventory, seen)
+    made = plan(inventory, observed)
     assert [host for host, work in made.work.items() if work.keys] == ["ctl"]
     assert all(work.restart for work in made.work.values())
 
@@ -326,14 +332,16 @@ def test_the_unit_and_logrotate_follow_a_sites_own_paths(inventory):
     unit = content(made, "c2", "/etc/systemd/system/slurmd.service.d/batchyard.conf").splitlines()
     assert {"PIDFile=/run/site/d.pid", "RuntimeDirectory=site"} <= set(unit)
     assert "\n/var/log/c2.log {" in content(made, "c2", "/etc/logrotate.d/slurmd")
-    assert "/var/log" not in [entry.path for entry in made.wanted["c2"].entries]
+    assert "/var/log" not in [entry.path for entry in made.desired["c2"].paths]
 
 
 def test_what_every_host_is_told_of_a_plan_does_not_grow_with_the_cluster(tmp_path):
     def told(size):
         run = run_on(large(tmp_path / str(size), size, is_measured=True).folder)
-        seen = {host: surveys.bare(host, is_controller=host == "localhost") for host in run.task_vars["groups"]["all"]}
-        _, result = planned(surveys.planner(run, seen), "converge", only_looks=False)
+        observed = {
+            host: surveys.bare(host, is_controller=host == "localhost") for host in run.task_vars["groups"]["all"]
+        }
+        _, result = planned(surveys.planner(run, observed), "converge", check_mode=False)
         assert orders_of(result["hosts"], "r0n01")["packages"]
         assert orders_of(result["hosts"], "stranger") == {}
         # These two are for the operator, and fold their hosts.

@@ -10,7 +10,7 @@ from typing import Any
 from ..._host import storage
 from ..._host.commands import HostError
 from ..redaction import without_passwords
-from ..vital import VITAL_SETTINGS
+from ..vital import JOB_LOSS_SETTINGS
 from .client import Client, trial_client, working_client
 
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
@@ -68,7 +68,7 @@ def _live(client: Client, questions: dict[str, Any]) -> dict[str, Any]:
     return {
         "nodes": client.nodes(),
         "partitions": client.partitions(),
-        "settings": client.settings(tuple(VITAL_SETTINGS)),
+        "settings": client.settings(tuple(JOB_LOSS_SETTINGS)),
         "jobs": client.jobs() if questions.get("jobs") else None,
         "associations": client.associations() if questions.get("associations") else [],
     }

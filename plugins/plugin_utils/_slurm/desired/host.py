@@ -18,7 +18,7 @@ from ..inventory.platforms import PackageSet, System, package_set
 from ..model.model import Model
 from ..observed.cluster import Survey
 from .parts.part import Host
-from .resources import Daemon, Entry, Wanted, port_number, safe_name, safe_path
+from .resources import Daemon, DesiredHost, ManagedPath, port_number, safe_name, safe_path
 
 RECORD = str(storage.HOME / "host.json")
 # Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, and stays so.
@@ -28,7 +28,7 @@ _SYSTEM_DIRECTORY = re.compile(
 _OPTIONS_FILES = {"Debian": "/etc/default/slurmd", "RedHat": "/etc/sysconfig/slurmd"}
 
 
-class Outfitter:
+class DesiredHostBuilder:
     """Like hosts get the same Wanted object, so a large cluster costs no more than its kinds of host."""
 
     def __init__(self, model: Model, files: dict[str, str]) -> None:
@@ -44,9 +44,9 @@ class Outfitter:
             "login": set(cluster.login),
         }
         self._names_in_paths = any("%" in model.setting(f"Slurmd{key}") for key in ("SpoolDir", "LogFile", "PidFile"))
-        self._known: dict[Hashable, Wanted] = {}
+        self._known: dict[Hashable, DesiredHost] = {}
 
-    def wanted(self, name: str, survey: Survey) -> Wanted:
+    def desired(self, name: str, survey: Survey) -> DesiredHost:
         host = Host(name, tuple(role for role, hosts in self._roles.items() if name in hosts), survey)
         system = System(**survey["os"])
         packages = self._cluster.host_layers("slurm_packages", name, system)
@@ -56,43 +56,43 @@ class Outfitter:
             self._known[key] = self._build(host, system, packages)
         return self._known[key]
 
-    def _build(self, host: Host, system: System, package_layers: list[Value]) -> Wanted:
-        wanted = Wanted(package_roles=["client", *host.roles], users=[self.user])
+    def _build(self, host: Host, system: System, package_layers: list[Value]) -> DesiredHost:
+        desired = DesiredHost(package_roles=["client", *host.roles], users=[self.user])
         if "controller" in host.roles:
             port = port_number(self._model.setting("SlurmctldPort"), 6817)
-            self._add_daemon(wanted, host, "Slurmctld", port, "StateSaveLocation", self.user)
+            self._add_daemon(desired, host, "Slurmctld", port, "StateSaveLocation", self.user)
         if "compute" in host.roles:
-            self._add_daemon(wanted, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
+            self._add_daemon(desired, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
         for part in self._model.parts:
-            part.outfit(self._model, host, wanted)
+            part.configure_host(self._model, host, desired)
         known = self._package_set(system, package_layers)
-        wanted.packages[:0] = self._packages(wanted, known, package_layers)
+        desired.packages[:0] = self._packages(desired, known, package_layers)
         config_dir = host.survey["config_dir"]
-        shared = self._files if wanted.has_shared_files else {}
+        shared = self._files if desired.has_shared_files else {}
         entries = [
             *_directory(config_dir, "root"),
-            *(Entry(f"{config_dir}/{name}", content=content) for name, content in shared.items()),
-            *wanted.entries,
-            *_slurmd_options(wanted, system),
-            *_rotation(wanted, known.rotation_file),
+            *(ManagedPath(f"{config_dir}/{name}", content=content) for name, content in shared.items()),
+            *desired.paths,
+            *_slurmd_options(desired, system),
+            *_rotation(desired, known.rotation_file),
         ]
-        wanted.entries = list({entry.path: entry for entry in entries}.values())
-        wanted.entries.append(_record(self._cluster.name, wanted))
-        return wanted
+        desired.paths = list({entry.path: entry for entry in entries}.values())
+        desired.paths.append(_record(self._cluster.name, desired))
+        return desired
 
-    def _add_daemon(self, wanted: Wanted, host: Host, prefix: str, port: int, home: str, user: str) -> None:
+    def _add_daemon(self, desired: DesiredHost, host: Host, prefix: str, port: int, home: str, user: str) -> None:
         directory, log_file, pid_file = (
             self._path(host, key) for key in (home, f"{prefix}LogFile", f"{prefix}PidFile")
         )
-        wanted.entries += _directory(directory, self.user)
+        desired.paths += _directory(directory, self.user)
         # From 23.11 the units pass --systemd, with which slurmctld writes no pid file and never drops to SlurmUser.
         drops_root = self._model.facts.version < V23_11
         daemon = Daemon(prefix.lower(), port, log_file)
-        wanted.add_daemon(daemon, user, pid_file or f"/run/{daemon.name}.pid", drops_root)
+        desired.add_daemon(daemon, user, pid_file or f"/run/{daemon.name}.pid", drops_root)
 
     def _slurmd_port(self, host: Host) -> int:
         node = self._model.node_of.get(host.name)
-        return port_number((node and node.kind.get("Port")) or self._model.setting("SlurmdPort"), 6818)
+        return port_number((node and node.node_type.get("Port")) or self._model.setting("SlurmdPort"), 6818)
 
     def _path(self, host: Host, key: str) -> str:
         setting, node = self._model.first(key), self._model.node_of.get(host.name)
@@ -111,62 +111,68 @@ class Outfitter:
             self._cluster.findings.append(error("packages-unknown", message, options.place("slurm_package_source")))
         return found or PackageSet({})
 
-    def _packages(self, wanted: Wanted, known: PackageSet, layers: list[Value]) -> list[str]:
+    def _packages(self, desired: DesiredHost, known: PackageSet, layers: list[Value]) -> list[str]:
         if not self._cluster.options["slurm_install_packages"]:
             return []
         ours = built_in({"slurm_packages": known.packages}, "slurm_packages")[0].value
         by_role = self._cluster.merged_values("slurm_packages", [ours, *layers]).entries()
-        names = [str(leaf.data) for role in wanted.package_roles if role in by_role for leaf in by_role[role].leaves()]
-        has_logs = any(daemon.log_file for daemon in wanted.daemons.values())
+        names = [str(leaf.data) for role in desired.package_roles if role in by_role for leaf in by_role[role].leaves()]
+        has_logs = any(daemon.log_file for daemon in desired.daemons.values())
         return list(dict.fromkeys([*names, *(["logrotate"] if has_logs else [])]))
 
 
-def obsolete_entries(wanted: Wanted, survey: Survey) -> list[Entry]:
+def obsolete_entries(desired: DesiredHost, survey: Survey) -> list[ManagedPath]:
     """The files that an earlier run gave this host and this one does not. Directories and logs are kept."""
-    paths = {entry.path for entry in wanted.entries}
+    paths = {entry.path for entry in desired.paths}
     return [
-        Entry(path, ABSENT, daemons=("slurmd",) if path in _OPTIONS_FILES.values() else ())
+        ManagedPath(path, ABSENT, daemons=("slurmd",) if path in _OPTIONS_FILES.values() else ())
         for path in survey["record"].get("files", ())
         if path not in paths
     ]
 
 
-def _directory(path: str, owner: str) -> list[Entry]:
-    return [Entry(path, DIRECTORY, owner=owner, mode=0o755)] if path and not _SYSTEM_DIRECTORY.fullmatch(path) else []
+def _directory(path: str, owner: str) -> list[ManagedPath]:
+    return (
+        [ManagedPath(path, DIRECTORY, owner=owner, mode=0o755)]
+        if path and not _SYSTEM_DIRECTORY.fullmatch(path)
+        else []
+    )
 
 
-def _slurmd_options(wanted: Wanted, system: System) -> list[Entry]:
+def _slurmd_options(desired: DesiredHost, system: System) -> list[ManagedPath]:
     """systemd reads the file's quotes first, and then splits the value as a shell would."""
-    if not wanted.slurmd_options:
+    if not desired.slurmd_options:
         return []
-    options = re.sub(r'([\\"$`])', r"\\\1", shlex.join(wanted.slurmd_options))
+    options = re.sub(r'([\\"$`])', r"\\\1", shlex.join(desired.slurmd_options))
     content = render("slurm", "slurmd.default", options=options).encode()
-    return [Entry(_OPTIONS_FILES.get(system.family, _OPTIONS_FILES["RedHat"]), content=content, daemons=("slurmd",))]
+    return [
+        ManagedPath(_OPTIONS_FILES.get(system.family, _OPTIONS_FILES["RedHat"]), content=content, daemons=("slurmd",))
+    ]
 
 
-def _rotation(wanted: Wanted, shared_file: str) -> list[Entry]:
+def _rotation(desired: DesiredHost, shared_file: str) -> list[ManagedPath]:
     """Our rules replace the packages' files, because logrotate refuses a log that two rules name."""
-    owners = {entry.path: entry.owner for entry in wanted.entries if entry.kind == LOG}
+    owners = {entry.path: entry.owner for entry in desired.paths if entry.kind == LOG}
     by_file: dict[str, list[dict[str, str]]] = {}
-    for daemon in wanted.daemons.values():
+    for daemon in desired.daemons.values():
         if owner := owners.pop(daemon.log_file, None):
             log = {"path": daemon.log_file, "owner": owner, "unit": daemon.name}
             by_file.setdefault(shared_file or daemon.name, []).append(log)
     return [
-        Entry(f"/etc/logrotate.d/{name}", content=render("slurm", "logrotate", logs=logs).encode())
+        ManagedPath(f"/etc/logrotate.d/{name}", content=render("slurm", "logrotate", logs=logs).encode())
         for name, logs in by_file.items()
     ]
 
 
-def _record(cluster: str, wanted: Wanted) -> Entry:
+def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
     record = {
         "format": storage.FORMAT,
         "cluster": cluster,
-        "packages": wanted.packages,
-        "parts": wanted.package_roles,
-        "users": wanted.users,
-        "keys": [key.path for key in wanted.keys],
-        "paths": [*(entry.path for entry in wanted.entries), RECORD],
-        "files": [entry.path for entry in wanted.entries if entry.kind == FILE and not entry.is_borrowed],
+        "packages": desired.packages,
+        "parts": desired.package_roles,
+        "users": desired.users,
+        "keys": [key.path for key in desired.keys],
+        "paths": [*(entry.path for entry in desired.paths), RECORD],
+        "files": [entry.path for entry in desired.paths if entry.kind == FILE and not entry.is_borrowed],
     }
-    return Entry(RECORD, content=json.dumps(record, indent=1).encode(), mode=0o600)
+    return ManagedPath(RECORD, content=json.dumps(record, indent=1).encode(), mode=0o600)

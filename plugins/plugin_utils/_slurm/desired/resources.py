@@ -20,7 +20,7 @@ _SAFE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManagedPath:
     path: str
     kind: str = FILE
     content: bytes = b""
@@ -60,13 +60,13 @@ JWT_KEY = Key("jwt", "jwt_hs256.key", 32)
 
 
 @dataclass
-class Wanted:
+class DesiredHost:
     # Keys of slurm_packages.
     package_roles: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     users: list[str] = field(default_factory=list)
     daemons: dict[str, Daemon] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
+    paths: list[ManagedPath] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     # To open in firewalld, where that is running.
     ports: list[str] = field(default_factory=list)
@@ -87,12 +87,12 @@ class Wanted:
         self.add_unit(daemon, service)
         self.ports.append(str(daemon.port))
         if daemon.log_file and not daemon.log_file.startswith("/dev/"):
-            self.entries.append(Entry(daemon.log_file, LOG, owner=user, mode=0o640))
+            self.paths.append(ManagedPath(daemon.log_file, LOG, owner=user, mode=0o640))
 
     def add_unit(self, daemon: Daemon, service: list[tuple[str, str]]) -> None:
         self.daemons[daemon.name] = daemon
         content = render("slurm", "unit.conf", service=service).encode()
-        self.entries.append(Entry(drop_in(daemon.name), content=content, daemons=(daemon.name,)))
+        self.paths.append(ManagedPath(drop_in(daemon.name), content=content, daemons=(daemon.name,)))
 
 
 def drop_in(daemon: str) -> str:

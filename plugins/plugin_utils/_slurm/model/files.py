@@ -44,7 +44,10 @@ def sibling_file(lines: Iterable[Line]) -> str:
 
 def redactor(model: Model) -> Callable[[str], str]:
     """Hides passwords, and whatever came from a vault, in text that is about to be shown."""
-    trees = [*model.merged.values(), *{id(node.kind): node.kind.merged for node in model.nodes.values()}.values()]
+    trees = [
+        *model.merged.values(),
+        *{id(node.node_type): node.node_type.merged for node in model.nodes.values()}.values(),
+    ]
     secrets = {str(leaf.data) for tree in trees for leaf in tree.leaves() if leaf.secret and leaf.data}
     spellings = sorted({*secrets, *map(quoted, secrets)}, key=len, reverse=True)
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)") if secrets else None

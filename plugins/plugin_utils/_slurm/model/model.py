@@ -94,8 +94,8 @@ class Model:
 
 def build_model(cluster: Cluster, facts: Facts) -> Model:
     """Findings go to the cluster's list. With errors among them, the model is good only for finding more."""
-    stated = derive.Stated(cluster, facts)
-    parts: list[Part] = [part for part in (kind(cluster, facts, stated) for kind in _PARTS) if part.is_on()]
+    explicit = derive.ExplicitSettings(cluster, facts)
+    parts: list[Part] = [part for part in (kind(cluster, facts, explicit) for kind in _PARTS) if part.is_on()]
     nodes = build_nodes(cluster, facts)
     for part in parts:
         part.shape_nodes(nodes)
@@ -103,11 +103,11 @@ def build_model(cluster: Cluster, facts: Facts) -> Model:
         cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
     )
     partitions = build_partitions(cluster, declared, nodes)
-    tracking = derive.tracking(cluster, facts, stated)
+    tracking = derive.tracking(cluster, facts, explicit)
     below = [
-        derive.identity(cluster, facts, stated),
+        derive.identity(cluster, facts, explicit),
         *built_in(tracking, "slurm_config"),
-        *(_default_memory(stated, nodes, partitions) if derive.needs_default_memory(stated) else ()),
+        *(_default_memory(explicit, nodes, partitions) if derive.needs_default_memory(explicit) else ()),
         *(derive.derived(part.defaults(), part.label) for part in parts),
     ]
     above = [
@@ -115,7 +115,7 @@ def build_model(cluster: Cluster, facts: Facts) -> Model:
     ]
     cgroup = [*built_in(tracking, "slurm_cgroup_config"), *cluster.layers("slurm_cgroup_config", facts.system)]
     merged = {
-        "slurm_config": derive.global_settings(cluster, stated, below, above),
+        "slurm_config": derive.global_settings(cluster, explicit, below, above),
         "slurm_partitions": declared,
         "slurm_cgroup_config": cluster.merged("slurm_cgroup_config", cgroup),
     }
@@ -137,14 +137,16 @@ def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], 
     return Config(File(cluster.inventory.place, lines), cgroup=File(cluster.inventory.place, cgroup))
 
 
-def _default_memory(stated: derive.Stated, nodes: dict[str, Node], partitions: list[Partition]) -> list[Layer]:
+def _default_memory(
+    explicit: derive.ExplicitSettings, nodes: dict[str, Node], partitions: list[Partition]
+) -> list[Layer]:
     """One figure for the cluster, where all nodes' memory is known, and one for each partition that it does not fit."""
     everyone = list(nodes.values())
-    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, stated.text)
+    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, explicit.text)
     for position, partition in enumerate(partitions):
-        wanted = common or derive.memory_per_cpu(partition.nodes)
+        desired = common or derive.memory_per_cpu(partition.nodes)
         # The members of a NodeSet are not known here, and may be any.
-        share = derive.within_limit(wanted, partition.nodes or everyone, partition.get, stated.text)
+        share = derive.within_limit(desired, partition.nodes or everyone, partition.get, explicit.text)
         if share != common and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
             setting = Setting("DefMemPerCPU", str(share), partition.line[0].place)
             partitions[position] = partition._replace(line=[*partition.line, setting])

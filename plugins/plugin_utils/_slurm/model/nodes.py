@@ -23,7 +23,7 @@ from .facts import Facts
 MEASURED = Place("(measured)")
 
 
-class Kind:
+class NodeType:
     """The settings that like nodes share. They are merged and spelt once, however many nodes there are."""
 
     def __init__(self, merged: Value, findings: list[Finding]) -> None:
@@ -61,7 +61,7 @@ class Node:
     name: str
     # Its name in the inventory; empty for a node that is only declared.
     host: str
-    kind: Kind
+    node_type: NodeType
     paired: dict[str, Setting]
     place: Place
     is_measured: bool = False
@@ -80,7 +80,7 @@ class Node:
     @property
     def is_expected(self) -> bool:
         """Slurm neither resolves nor waits for a node that is planned or powered up on demand."""
-        return self.kind.get("State").upper() not in ("CLOUD", "FUTURE")
+        return self.node_type.get("State").upper() not in ("CLOUD", "FUTURE")
 
 
 def build_nodes(cluster: Cluster, facts: Facts) -> dict[str, Node]:
@@ -90,14 +90,16 @@ def build_nodes(cluster: Cluster, facts: Facts) -> dict[str, Node]:
 def node_lines(nodes: dict[str, Node]) -> list[Line]:
     groups = defaultdict(list)
     for name in sorted(nodes, key=natural_key):
-        groups[nodes[name].kind.text, tuple(key for key in PAIRED if key in nodes[name].paired)].append(nodes[name])
+        groups[nodes[name].node_type.text, tuple(key for key in PAIRED if key in nodes[name].paired)].append(
+            nodes[name]
+        )
     lines: list[Line] = []
     for (_, keys), members in groups.items():
         first = members[0]
         names = [node.name for node in members]
         lead = Setting("NodeName", fold_in_order(names) if keys else fold(names), first.place)
         paired = [first.paired[k]._replace(value=fold_in_order([n.paired[k].value for n in members])) for k in keys]
-        lines.append([lead, *paired, *first.kind.settings.values()])
+        lines.append([lead, *paired, *first.node_type.settings.values()])
     return lines
 
 
@@ -108,7 +110,7 @@ class _Builder:
         self._findings = cluster.findings
         self._declared = declared_nodes(cluster.layers("slurm_nodes", facts.system), self._findings)
         self._base = self._declared.pop(DEFAULT_ENTRY, Declared(MEASURED)).layers
-        self._kinds: dict[tuple[int, ...], Kind] = {}
+        self._node_types: dict[tuple[int, ...], NodeType] = {}
         self._measurements: dict[tuple[tuple[str, int], ...], Value] = {}
         machines = facts.machines
         self._figures = hardware.promised({h: machines[h].hardware for h in cluster.compute if h in machines})
@@ -130,41 +132,47 @@ class _Builder:
                 unknown.append(host)
         for name, declared in self._declared.items():
             if name not in nodes:
-                kind = self._kind([*self._base, *declared.layers])
-                nodes[name] = Node(name, "", kind, self._paired(name, declared.paired), declared.place)
+                node_type = self._node_type([*self._base, *declared.layers])
+                nodes[name] = Node(name, "", node_type, self._paired(name, declared.paired), declared.place)
         if unknown:
             message = f"{fold(unknown)}: never measured, so left out of slurm.conf until a run reaches them."
             self._findings.append(warning("node-left-out", message, self._cluster.inventory.place))
         return {name: node for name, node in nodes.items() if self._is_node_name(name, node.place)}
 
     def _is_declared(self, node: Node) -> bool:
-        return node.name in self._declared or bool(node.kind.memory and node.kind.values.keys() & hardware.LAYOUT)
+        return node.name in self._declared or bool(
+            node.node_type.memory and node.node_type.values.keys() & hardware.LAYOUT
+        )
 
     def _of_host(self, host: str) -> Node:
         own = self._cluster.host_layers("slurm_node_config", host, self._facts.system_of(host))
-        renamed = self._kind(own).values.get("NodeName")
+        renamed = self._node_type(own).values.get("NodeName")
         name = renamed and text_of("NodeName", renamed, self._findings)
         name = name or (host if host in self._declared else short_name(host))
         declared = self._declared.get(name)
         layers = [*self._base, *(declared.layers if declared else ()), *own]
-        measured = [] if declared else self._measured(host, self._kind(layers))
-        kind = self._kind([*measured, *layers])
+        measured = [] if declared else self._measured(host, self._node_type(layers))
+        node_type = self._node_type([*measured, *layers])
         values = {
             **self._names_found(host, name),
-            **{key: value for key, value in (declared.paired if declared else {}).items() if key not in kind.deleted},
-            **{key: kind.values[key] for key in PAIRED if key in kind.values},
+            **{
+                key: value
+                for key, value in (declared.paired if declared else {}).items()
+                if key not in node_type.deleted
+            },
+            **{key: node_type.values[key] for key in PAIRED if key in node_type.values},
         }
         place = renamed.place if renamed else self._cluster.inventory.place
-        return Node(name, host, kind, self._paired(name, values), place, is_measured=bool(measured))
+        return Node(name, host, node_type, self._paired(name, values), place, is_measured=bool(measured))
 
-    def _measured(self, host: str, declared: Kind) -> list[Value]:
+    def _measured(self, host: str, declared: NodeType) -> list[Value]:
         """Half a declared layout mixed with half a measured one would describe no machine."""
         has_layout = not declared.values.keys().isdisjoint(hardware.LAYOUT)
         figures = self._figures.get(host, {})
-        wanted = tuple((key, figures[key]) for key in figures if not (has_layout and key in hardware.LAYOUT))
-        if wanted and wanted not in self._measurements:
-            self._measurements[wanted] = from_plain(dict(wanted), MEASURED)
-        return [self._measurements[wanted]] if wanted else []
+        desired = tuple((key, figures[key]) for key in figures if not (has_layout and key in hardware.LAYOUT))
+        if desired and desired not in self._measurements:
+            self._measurements[desired] = from_plain(dict(desired), MEASURED)
+        return [self._measurements[desired]] if desired else []
 
     def _names_found(self, host: str, name: str) -> dict[str, Value]:
         machine = self._facts.machines.get(host)
@@ -201,8 +209,8 @@ class _Builder:
         self._findings.append(error("hostlist-invalid", f"{key} must be one name for one node, not {text!r}.", place))
         return False
 
-    def _kind(self, layers: list[Value]) -> Kind:
+    def _node_type(self, layers: list[Value]) -> NodeType:
         key = tuple(map(id, layers))
-        if key not in self._kinds:
-            self._kinds[key] = Kind(self._cluster.merged_values("slurm_node_config", layers), self._findings)
-        return self._kinds[key]
+        if key not in self._node_types:
+            self._node_types[key] = NodeType(self._cluster.merged_values("slurm_node_config", layers), self._findings)
+        return self._node_types[key]

@@ -26,7 +26,7 @@ def sanity_findings(cluster: Cluster, facts: Facts, nodes: dict[str, Node], may_
 def _unknown_hardware(facts: Facts, nodes: dict[str, Node]) -> Iterator[Finding]:
     unknown: dict[tuple[Place, bool], list[str]] = defaultdict(list)
     for node in nodes.values():
-        if not node.kind.memory:
+        if not node.node_type.memory:
             unknown[node.place, facts.is_offline and bool(node.host)].append(node.name)
     for (place, would_be_measured), names in unknown.items():
         if would_be_measured:

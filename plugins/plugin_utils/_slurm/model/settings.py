@@ -22,7 +22,7 @@ from .nodes import Node
 _CONSUMABLE = ("select/cons_tres", "select/cons_res")
 
 
-class Stated:
+class ExplicitSettings:
     """The settings before any derived default, which must give way to them and never contradict them."""
 
     def __init__(self, cluster: Cluster, facts: Facts) -> None:
@@ -40,19 +40,19 @@ class Stated:
         return ",".join(str(leaf.data) for leaf in value.leaves()).lower() if value else ""
 
 
-def global_settings(cluster: Cluster, stated: Stated, below: list[Layer], above: list[Layer]) -> Value:
-    merged = cluster.merged("slurm_config", [*below, *stated.layers, *above])
-    if stated.text("SelectType") in _CONSUMABLE or not _is_the_profiles(stated, "SelectTypeParameters"):
+def global_settings(cluster: Cluster, explicit: ExplicitSettings, below: list[Layer], above: list[Layer]) -> Value:
+    merged = cluster.merged("slurm_config", [*below, *explicit.layers, *above])
+    if explicit.text("SelectType") in _CONSUMABLE or not _is_the_profiles(explicit, "SelectTypeParameters"):
         return merged
     # The profile's CR_CPU_Memory is fatal under any other plugin.
-    undone = from_plain({"SelectTypeParameters": None}, stated.values.get("SelectType", merged).place)
+    undone = from_plain({"SelectTypeParameters": None}, explicit.values.get("SelectType", merged).place)
     return cluster.merged("slurm_config", [Layer(merged), Layer(undone)])
 
 
-def identity(cluster: Cluster, facts: Facts, stated: Stated) -> Layer:
+def identity(cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> Layer:
     settings: dict[str, Any] = {"ClusterName": cluster.name}
     # Slurm ignores the old spelling wherever the new one is present.
-    if not stated.mentions("ControlMachine"):
+    if not explicit.mentions("ControlMachine"):
         settings["SlurmctldHost"] = [_controller(cluster, facts, host) for host in facts.controllers]
     return Layer(from_plain(settings, DEFAULTS))
 
@@ -63,9 +63,9 @@ def names_of(cluster: Cluster, facts: Facts, host: str) -> tuple[str, str]:
     own = settings_of("node", cluster.merged_values("slurm_node_config", layers))
     machine = facts.machines.get(host)
     hostname = machine.hostname if machine else short_name(host)
-    stated = {key: text_of(key, own[key], cluster.findings) for key in ("NodeHostname", "NodeAddr") if key in own}
-    hostname = stated.get("NodeHostname") or hostname
-    return hostname, stated.get("NodeAddr") or (machine and machine.address) or hostname
+    explicit = {key: text_of(key, own[key], cluster.findings) for key in ("NodeHostname", "NodeAddr") if key in own}
+    hostname = explicit.get("NodeHostname") or hostname
+    return hostname, explicit.get("NodeAddr") or (machine and machine.address) or hostname
 
 
 def _controller(cluster: Cluster, facts: Facts, host: str) -> str:
@@ -73,11 +73,11 @@ def _controller(cluster: Cluster, facts: Facts, host: str) -> str:
     return hostname if address == hostname else f"{hostname}({address})"
 
 
-def tracking(cluster: Cluster, facts: Facts, stated: Stated) -> dict[str, dict[str, Any]]:
+def tracking(cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> dict[str, dict[str, Any]]:
     """The defaults for following a job's processes. One file serves all nodes, so all must be able to use cgroups."""
-    if stated.mentions("ProctrackType"):
-        wanted = stated.text("ProctrackType") == "proctrack/cgroup"
-        return defaults.WITH_CGROUPS if wanted else {}
+    if explicit.mentions("ProctrackType"):
+        desired = explicit.text("ProctrackType") == "proctrack/cgroup"
+        return defaults.WITH_CGROUPS if desired else {}
     usable = ("v1", "v2") if facts.version >= V22_05 else ("v1",)
     unable = [host for host in cluster.compute if host in facts.machines and facts.machines[host].cgroups not in usable]
     if not unable:
@@ -90,15 +90,15 @@ def tracking(cluster: Cluster, facts: Facts, stated: Stated) -> dict[str, dict[s
     return defaults.WITHOUT_CGROUPS
 
 
-def needs_default_memory(stated: Stated) -> bool:
+def needs_default_memory(explicit: ExplicitSettings) -> bool:
     """Where memory is scheduled, a job that names none takes a node's all, and the node is not shared."""
-    schedules_memory = stated.text("SelectType") in _CONSUMABLE and "_memory" in stated.text("SelectTypeParameters")
-    return schedules_memory and not stated.mentions("DefMemPerCPU", "DefMemPerNode")
+    schedules_memory = explicit.text("SelectType") in _CONSUMABLE and "_memory" in explicit.text("SelectTypeParameters")
+    return schedules_memory and not explicit.mentions("DefMemPerCPU", "DefMemPerNode")
 
 
 def memory_per_cpu(nodes: list[Node]) -> int:
     """The most that lets every CPU of every node run a job; 0 where some node's memory is not known."""
-    return min((node.kind.job_memory // (node.kind.cpus or 1) for node in nodes), default=0)
+    return min((node.node_type.job_memory // (node.node_type.cpus or 1) for node in nodes), default=0)
 
 
 def within_limit(share: int, nodes: list[Node], *scopes: Callable[[str], str]) -> int:
@@ -111,7 +111,7 @@ def within_limit(share: int, nodes: list[Node], *scopes: Callable[[str], str]) -
         # Beside MaxMemPerNode, even one of 0, Slurm ignores MaxMemPerCPU.
         if text("MaxMemPerNode"):
             if per_node := to_int(text("MaxMemPerNode"), 64):
-                return min(share, per_node // max((node.kind.cpus or 1 for node in nodes), default=1) or 1)
+                return min(share, per_node // max((node.node_type.cpus or 1 for node in nodes), default=1) or 1)
         elif text("MaxMemPerCPU"):
             return min(share, to_int(text("MaxMemPerCPU"), 64) or share)
     return share
@@ -121,5 +121,5 @@ def derived(settings: dict[str, Any], reason: str) -> Layer:
     return Layer(from_plain(settings, Place(f"({reason})")))
 
 
-def _is_the_profiles(stated: Stated, name: str) -> bool:
-    return name in stated.values and stated.values[name].place.file.startswith("(profile")
+def _is_the_profiles(explicit: ExplicitSettings, name: str) -> bool:
+    return name in explicit.values and explicit.values[name].place.file.startswith("(profile")

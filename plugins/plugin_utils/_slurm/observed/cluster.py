@@ -27,16 +27,16 @@ _INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
 _FILES = ("slurm", "cgroup", "gres", "topology")
 
 
-class Observed:
+class ObservedCluster:
     """Needs the survey of at least one controller."""
 
     def __init__(self, cluster: Cluster, visited: Mapping[str, Survey | None], play: Collection[str]) -> None:
         self.cluster = cluster
         reached = {host: survey for host in cluster.hosts if (survey := visited.get(host))}
-        seen = [host for host in cluster.controllers if host in reached]
+        observed = [host for host in cluster.controllers if host in reached]
         # The controller that keeps the cluster's record and its lock.
-        self.keeper = max(seen, key=lambda host: _standing(reached[host]["controller"]))
-        self.controller: dict[str, Any] = reached[self.keeper]["controller"]
+        self.state_host = max(observed, key=lambda host: _standing(reached[host]["controller"]))
+        self.controller: dict[str, Any] = reached[self.state_host]["controller"]
         self.state: dict[str, Any] = self.controller["state"]
         self.live: dict[str, Any] | None = self.controller["live"]
         self.live_nodes: dict[str, dict[str, Any]] = self.live["nodes"] if self.live else {}
@@ -60,7 +60,7 @@ class Observed:
     @property
     def lead(self) -> str:
         """The host in the play that takes the run's steps on the controller."""
-        return self.keeper if self.keeper in self.in_play else next(iter(self.in_play), "")
+        return self.state_host if self.state_host in self.in_play else next(iter(self.in_play), "")
 
     @property
     def was_interrupted(self) -> bool:
@@ -91,7 +91,7 @@ class Observed:
 
     def _in_live_order(self, reached: dict[str, Survey]) -> list[str]:
         """Reordering a group must not make a backup the primary."""
-        order = [short_name(name) for name in reached[self.keeper]["slurm"]["controllers"]]
+        order = [short_name(name) for name in reached[self.state_host]["slurm"]["controllers"]]
 
         def rank(host: str) -> int:
             known = self._remembered[host].hostname if host in self._remembered else short_name(host)
@@ -132,11 +132,11 @@ class Observed:
                 drift[hardware.differences(now.hardware, survey["hardware"])].append(host)
             machines[host] = now
         self.drift = {difference: hosts for difference, hosts in drift.items() if difference}
-        primary = machines.get(self.controllers[0], machines[self.keeper])
+        primary = machines.get(self.controllers[0], machines[self.state_host])
         return Facts(primary.system, self._version(primary.system), self.controllers, machines)
 
     def _version(self, system: System) -> Version:
-        installed = self.surveys[self.keeper]["slurm"]["version"]
+        installed = self.surveys[self.state_host]["slurm"]["version"]
         declared = declared_version(self.cluster)
         if not installed:
             packaged = packaged_version(system, self.cluster.options["slurm_package_source"])
@@ -145,11 +145,13 @@ class Observed:
         place = self.cluster.inventory.place
         if version < OLDEST:
             message = (
-                f"{self.keeper} has Slurm {installed}. The oldest supported is {version_text(OLDEST)}: upgrade it."
+                f"{self.state_host} has Slurm {installed}. The oldest supported is {version_text(OLDEST)}: upgrade it."
             )
             self.cluster.findings.append(error("version-unsupported", message, place))
         elif declared and declared != version:
-            message = f"slurm_version chooses no package. {self.keeper} has Slurm {installed}, and that is what counts."
+            message = (
+                f"slurm_version chooses no package. {self.state_host} has Slurm {installed}, and that is what counts."
+            )
             self.cluster.findings.append(
                 warning("version-detected", message, self.cluster.options.place("slurm_version"))
             )

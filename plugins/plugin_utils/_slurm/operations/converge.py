@@ -13,10 +13,10 @@ from ..run.planner import Planner
 from ..run.survey_requests import questions
 
 
-def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+def converge(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
     """A converged cluster's hosts are not in the result."""
     plans = [plan for plan in planner.plans if plan.has_work and plan.work]
-    findings = planner.findings(only_looks)
+    findings = planner.findings(check_mode)
     if has_errors(findings):
         return findings, {}
     hosts: dict[str, dict[str, Any]] = {}
@@ -30,7 +30,7 @@ def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[st
         # Packages bring their own units, files and version, so their hosts are surveyed again.
         for host, asked in questions(plan, "converge").items():
             hosts.get(host, {})["questions"] = asked
-    surveys = {host: plan.seen.surveys[host] for plan in plans for host in plan.seen.in_play}
+    surveys = {host: plan.observed.surveys[host] for plan in plans for host in plan.observed.in_play}
     return findings, {
         "changed": bool(hosts),
         "diff": [diff for plan in plans for diff in diffs(plan)],
@@ -42,8 +42,8 @@ def converge(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[st
         "key_sources": key_sources,
         # A change declares the accounts itself, before slurmctld starts to enforce them.
         "accounts": [
-            {"keeper": plan.seen.keeper, "orders": accounts_orders(plan)}
+            {"keeper": plan.observed.state_host, "orders": accounts_orders(plan)}
             for plan in planner.plans
-            if plan.model.accounts and plan.had_accounting and (only_looks or plan not in plans)
+            if plan.model.accounts and plan.had_accounting and (check_mode or plan not in plans)
         ],
     }

@@ -34,15 +34,16 @@ def _mendable(severity: str, code: str, cause: str) -> Symptom:
     return Symptom(severity, code, f"{cause} site.yml mends this.")
 
 
-def doctor(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+def doctor(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
     known = [
         finding._replace(severity=ERROR) if finding.code == "host-unreachable" else finding
-        for finding in planner.findings(only_looks=True)
+        for finding in planner.findings(check_mode=True)
         if finding.code not in _NOT_SYMPTOMS and (finding.severity == ERROR or finding.code in _WARNING_SYMPTOMS)
     ]
     lines = [
-        f"{plan.model.setting('ClusterName')}: nothing is broken on {fold(plan.seen.surveys)}" for plan in planner.plans
+        f"{plan.model.setting('ClusterName')}: nothing is broken on {fold(plan.observed.surveys)}"
+        for plan in planner.plans
     ]
     return [*known, *symptoms], {"summary": "\n".join(lines), "hosts": {}}
 
@@ -61,14 +62,14 @@ def _symptoms(plan: ClusterPlan) -> Iterator[Finding]:
     for name, symptom in _of_nodes(plan):
         hosts_by_symptom[symptom].append(name)
     for symptom in _of_cluster(plan):
-        hosts_by_symptom[symptom].append(plan.seen.keeper)
+        hosts_by_symptom[symptom].append(plan.observed.state_host)
     place = plan.model.cluster.inventory.place
     for (severity, code, text), hosts in hosts_by_symptom.items():
         yield Finding(severity, code, f"{fold(hosts)}: {text}", place.file, place.line)
 
 
 def _of_keys(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
-    survey = plan.seen.surveys[host]
+    survey = plan.observed.surveys[host]
     munge = survey["munge"]
     if host in plan.munge.work:
         if not survey["units"]["munge"]["running"]:
@@ -84,8 +85,8 @@ def _of_keys(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
 
 
 def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
-    for entry in plan.work[host].entries:
-        if entry.kind != ABSENT and has_content(entry, plan.seen.surveys[host]):
+    for entry in plan.work[host].paths:
+        if entry.kind != ABSENT and has_content(entry, plan.observed.surveys[host]):
             text = f"{entry.path} should belong to {entry.owner}, with mode {entry.mode:04o}."
             yield _mendable(ERROR, "mode-wrong", text)
         elif posixpath.basename(entry.path) in plan.files:
@@ -94,28 +95,28 @@ def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
                 yield _mendable(ERROR, "config-drift", text)
         elif entry.path != RECORD:
             yield _mendable(WARNING, "config-drift", f"{entry.path} is not as the inventory has it.")
-    if plan.changes_files and plan.is_astray(host):
+    if plan.changes_files and plan.has_config_drift(host):
         yield _mendable(ERROR, "config-drift", "Slurm's files differ from the controller's.")
 
 
 def _of_software(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
     if packages := plan.work[host].packages:
         yield _mendable(ERROR, "package-missing", f"{', '.join(packages)} is not installed.")
-    survey, reference = plan.seen.surveys[host], plan.seen.surveys[plan.seen.keeper]
+    survey, reference = plan.observed.surveys[host], plan.observed.surveys[plan.observed.state_host]
     own, theirs = survey["users"].get(plan.user), reference["users"].get(plan.user)
     if own and theirs and own["gid"] != theirs["gid"]:
-        text = (
-            f"{plan.user} has gid {own['gid']}, but {theirs['gid']} on {plan.seen.keeper}. Renumber it with groupmod."
-        )
+        text = f"{plan.user} has gid {own['gid']}, but {theirs['gid']} on {plan.observed.state_host}. Renumber it with groupmod."
         yield Symptom(ERROR, "gid-mismatch", text)
     if survey["slurm"]["version"] not in ("", reference["slurm"]["version"]):
-        text = f"Slurm is {survey['slurm']['version']}, but {reference['slurm']['version']} on {plan.seen.keeper}."
+        text = (
+            f"Slurm is {survey['slurm']['version']}, but {reference['slurm']['version']} on {plan.observed.state_host}."
+        )
         yield Symptom(WARNING, "version-skew", f"{text} The playbook batchyard.cluster.upgrade evens them.")
 
 
 def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]]) -> Iterator[Symptom]:
-    surveys = plan.seen.surveys
-    for name in plan.wanted[host].daemons:
+    surveys = plan.observed.surveys
+    for name in plan.desired[host].daemons:
         unit = surveys[host]["units"][name]
         if not unit["running"]:
             text = f"{name} is not running. `journalctl -u {name}` says why, and site.yml starts it."
@@ -137,7 +138,7 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
 
 
 def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
-    live = plan.seen.live_nodes
+    live = plan.observed.live_nodes
     for name, node in live.items():
         if node["up"] or name not in plan.model.nodes or not plan.model.nodes[name].host:
             continue
@@ -152,10 +153,10 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
 
 
 def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
-    seen = plan.seen
-    if not seen.live and seen.surveys[seen.keeper]["units"]["slurmctld"]["running"]:
-        yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {seen.controller['why_not_live']}")
-    if seen.was_interrupted:
+    observed = plan.observed
+    if not observed.live and observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
+        yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {observed.controller['why_not_live']}")
+    if observed.was_interrupted:
         yield Symptom(ERROR, "change-unfinished", "a run was cut off in the middle of a change. site.yml finishes it.")
     elif plan.changes_files:
         text = "the inventory has changes that the cluster lacks. `site.yml --check --diff` shows them."

@@ -15,9 +15,9 @@ from .upgrade import upgrade
 OPERATIONS = {"converge": converge, "doctor": doctor, "rotate": rotate, "upgrade": upgrade}
 
 
-def planned(planner: Planner, purpose: str, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+def planned(planner: Planner, purpose: str, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
     """The questions for one more survey, while there are any, and then the plan."""
     next_survey = planner.next_survey(purpose)
-    findings, plan = ([], next_survey) if next_survey else OPERATIONS[purpose](planner, only_looks)
+    findings, plan = ([], next_survey) if next_survey else OPERATIONS[purpose](planner, check_mode)
     hosts = hand_out(plan.get("hosts", {}))
     return findings, {"has_questions": False, "outsiders": [], "accounts": [], **plan, "hosts": hosts}

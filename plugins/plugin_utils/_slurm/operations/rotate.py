@@ -13,7 +13,7 @@ from ..._munge.key import KEY_SIZE, supplied_key
 from ..._munge.plan import host_findings
 from ..._workspace import hand_over
 from ..desired.resources import JWT_KEY, SLURM_KEY
-from ..observed.cluster import Observed, has_daemon
+from ..observed.cluster import ObservedCluster, has_daemon
 from ..run.controller_requests import basic_orders
 from ..run.planner import Planner
 
@@ -32,76 +32,78 @@ _KEYS = {
 }
 
 
-def rotate(planner: Planner, only_looks: bool) -> tuple[list[Finding], dict[str, Any]]:
+def rotate(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
     hosts: dict[str, dict[str, Any]] = {}
     sources: list[dict[str, Any]] = []
     lines = []
-    for seen in planner.observed:
-        planner.inventory.findings.extend(_obstacles(seen))
-        names = _keys_to_rotate(seen)
+    for observed in planner.observed:
+        planner.inventory.findings.extend(_obstacles(observed))
+        names = _keys_to_rotate(observed)
         news = f"new keys for {', '.join(names)}" if names else "no key needs to change"
-        lines.append(f"{seen.cluster.name}: {news}")
+        lines.append(f"{observed.cluster.name}: {news}")
         if names:
-            hosts.update(_host_orders(seen, {name: len(sources) + i for i, name in enumerate(names)}))
+            hosts.update(_host_orders(observed, {name: len(sources) + i for i, name in enumerate(names)}))
             sources += [
-                {"size": _KEYS[name].size, "supplied_for": seen.cluster.name if name == "munge" else ""}
+                {"size": _KEYS[name].size, "supplied_for": observed.cluster.name if name == "munge" else ""}
                 for name in names
             ]
     result = {"changed": bool(hosts), "summary": "\n".join(lines), "hosts": hosts, "key_sources": sources}
-    return planner.findings(only_looks), result
+    return planner.findings(check_mode), result
 
 
-def _obstacles(seen: Observed) -> Iterator[Finding]:
-    place = seen.cluster.inventory.place
-    yield from host_findings(seen.surveys, place)
-    if missing := fold([*seen.unreachable, *seen.outside_limit]):
+def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
+    place = observed.cluster.inventory.place
+    yield from host_findings(observed.surveys, place)
+    if missing := fold([*observed.unreachable, *observed.outside_limit]):
         message = (
             f"No key was changed: {missing} would keep the old one and be locked out. "
             "Every host of the cluster must be reachable and inside --limit."
         )
         yield error("host-unreachable", message, place)
-    strangers = fold(host for host, survey in seen.surveys.items() if not survey["record"])
-    if strangers or seen.state.get("pending"):
+    strangers = fold(host for host, survey in observed.surveys.items() if not survey["record"])
+    if strangers or observed.state.get("pending"):
         cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was left half done"
         yield error("cluster-unconverged", f"No key was changed: {cause}. Run site.yml first.", place)
-    for name in set(seen.cluster.options["slurm_rotate"]) - _KEYS.keys():
+    for name in set(observed.cluster.options["slurm_rotate"]) - _KEYS.keys():
         message = f"slurm_rotate takes {', '.join(_KEYS)}, not {name}.{did_you_mean(name, _KEYS)}"
-        yield error("variable-invalid", message, seen.cluster.options.place("slurm_rotate"))
+        yield error("variable-invalid", message, observed.cluster.options.place("slurm_rotate"))
 
 
-def _keys_to_rotate(seen: Observed) -> list[str]:
-    asked = seen.cluster.options["slurm_rotate"] or _KEYS
-    names = [name for name in _KEYS if name in asked and _path(seen, seen.keeper, name)]
-    supplied = supplied_key(seen.cluster.inventory, seen.cluster.hosts)
-    munges = [survey["munge"] for survey in seen.surveys.values()]
+def _keys_to_rotate(observed: ObservedCluster) -> list[str]:
+    asked = observed.cluster.options["slurm_rotate"] or _KEYS
+    names = [name for name in _KEYS if name in asked and _path(observed, observed.state_host, name)]
+    supplied = supplied_key(observed.cluster.inventory, observed.cluster.hosts)
+    munges = [survey["munge"] for survey in observed.surveys.values()]
     is_in_place = supplied and all(m["fingerprint"] == fingerprint(supplied.key) and m["loaded"] for m in munges)
-    return [name for name in names if name != "munge" or not is_in_place or seen.was_interrupted]
+    return [name for name in names if name != "munge" or not is_in_place or observed.was_interrupted]
 
 
-def _path(seen: Observed, host: str, name: str) -> str:
+def _path(observed: ObservedCluster, host: str, name: str) -> str:
     """Empty where the host does not use the key."""
     if name == "munge":
-        return str(KEY) if "munge" in _proven_setting(seen, "AuthType", "munge") else ""
-    return next((path for path in seen.surveys[host]["record"].get("keys", ()) if path.endswith(_KEYS[name].file)), "")
+        return str(KEY) if "munge" in _proven_setting(observed, "AuthType", "munge") else ""
+    return next(
+        (path for path in observed.surveys[host]["record"].get("keys", ()) if path.endswith(_KEYS[name].file)), ""
+    )
 
 
-def _proven_setting(seen: Observed, name: str, default: str) -> str:
-    return str(seen.proven.settings.get(name, default)) if seen.proven else default
+def _proven_setting(observed: ObservedCluster, name: str, default: str) -> str:
+    return str(observed.proven.settings.get(name, default)) if observed.proven else default
 
 
-def _host_orders(seen: Observed, positions: dict[str, int]) -> dict[str, dict[str, Any]]:
-    user = _proven_setting(seen, "SlurmUser", "root")
-    orders = hand_over(basic_orders(seen, user))
+def _host_orders(observed: ObservedCluster, positions: dict[str, int]) -> dict[str, dict[str, Any]]:
+    user = _proven_setting(observed, "SlurmUser", "root")
+    orders = hand_over(basic_orders(observed, user))
     hosts = {}
-    for host in seen.in_play:
-        survey = seen.surveys[host]
-        paths = {name: path for name in positions if (path := _path(seen, host, name))}
+    for host in observed.in_play:
+        survey = observed.surveys[host]
+        paths = {name: path for name in positions if (path := _path(observed, host, name))}
         units = [unit for name in paths for unit in _KEYS[name].readers if unit == "munge" or has_daemon(survey, unit)]
         # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
         slurmd_waits = "slurmd" in units and not survey["slurm"]["configured"]
         hosts[host] = {
-            "keeper": seen.keeper,
-            "leads": host == seen.lead,
+            "keeper": observed.state_host,
+            "leads": host == observed.lead,
             "orders": orders,
             "uses_munge": "munge" in paths,
             "paths": list(paths.values()),

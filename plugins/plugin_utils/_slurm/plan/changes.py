@@ -15,7 +15,7 @@ from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.versions import NEVER, V23_11, V24_11, Version
 
 
-class Need(IntEnum):
+class RequiredAction(IntEnum):
     """Each includes those before it."""
 
     NOTHING = 0
@@ -26,12 +26,12 @@ class Need(IntEnum):
     RESTART_TOGETHER = 4
 
 
-NEED_TEXTS = {
-    Need.NOTHING: "nothing",
-    Need.RECONFIGURE: "reconfigure",
-    Need.RESTART_CONTROLLER: "restart slurmctld",
-    Need.RESTART_ALL: "restart slurmctld and slurmd",
-    Need.RESTART_TOGETHER: "restart slurmctld and slurmd together",
+ACTION_TEXTS = {
+    RequiredAction.NOTHING: "nothing",
+    RequiredAction.RECONFIGURE: "reconfigure",
+    RequiredAction.RESTART_CONTROLLER: "restart slurmctld",
+    RequiredAction.RESTART_ALL: "restart slurmctld and slurmd",
+    RequiredAction.RESTART_TOGETHER: "restart slurmctld and slurmd together",
 }
 
 # What a node is to a running job.
@@ -40,39 +40,39 @@ NODE_SHAPE = (*LAYOUT_KEYS, "Gres", "NodeAddr", "NodeHostname", "Port", "CoreSpe
 # A need, the first release in which a reconfigure does instead, and the settings. Any other takes a reconfigure.
 _RESTARTS = (
     (
-        Need.RESTART_TOGETHER,
+        RequiredAction.RESTART_TOGETHER,
         NEVER,
         "AuthInfo AuthType ClusterName CredType SelectType SlurmctldAddr SlurmctldHost SlurmctldPort SlurmdPort "
         "SlurmdSpoolDir SlurmdUser SlurmUser StateSaveLocation SwitchType",
     ),
     # A slurmd that fails to reconfigure carries on in silence, to die at its next start. A restart is a proof.
     (
-        Need.RESTART_ALL,
+        RequiredAction.RESTART_ALL,
         NEVER,
         "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType AcctGatherProfileType CoreSpecPlugin "
         "GresTypes JobAcctGatherType JobContainerType MpiDefault NamespaceType PluginDir PrologFlags ProctrackType "
         "SlurmdParameters TaskPlugin TopologyPlugin",
     ),
-    (Need.RESTART_ALL, V23_11, "AccountingStorageType MaxNodeCount SelectTypeParameters"),
-    (Need.RESTART_CONTROLLER, NEVER, "AuthAltParameters AuthAltTypes"),
+    (RequiredAction.RESTART_ALL, V23_11, "AccountingStorageType MaxNodeCount SelectTypeParameters"),
+    (RequiredAction.RESTART_CONTROLLER, NEVER, "AuthAltParameters AuthAltTypes"),
     (
-        Need.RESTART_CONTROLLER,
+        RequiredAction.RESTART_CONTROLLER,
         V23_11,
         "AccountingStorageEnforce AccountingStorageHost AccountingStoragePort AccountingStorageTRES BurstBufferType "
         "JobCompType MaxJobCount PowerPlugin PreemptType PriorityType ResumeProgram SchedulerType SlurmctldParameters "
         "SuspendProgram SuspendTime",
     ),
 )
-_SETTING_NEEDS = {name: (need, until) for need, until, names in _RESTARTS for name in names.split()}
+_SETTING_NEEDS = {name: (action, until) for action, until, names in _RESTARTS for name in names.split()}
 # Before 23.11 a reconfigure passes over a plugin that does not load, and the next start dies on it.
 _PLUGIN = re.compile(r"(Type|Plugins?)$")
-_PLUGIN_NEED = (Need.RESTART_CONTROLLER, V23_11)
+_PLUGIN_NEED = (RequiredAction.RESTART_CONTROLLER, V23_11)
 _NODES_RECONFIGURE_FROM = V24_11
 
 
 class Difference(NamedTuple):
     text: str
-    need: Need
+    action: RequiredAction
 
 
 def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference]:
@@ -80,9 +80,12 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
         *_of_settings(old, new, version),
         *_of_nodes(old, new, version),
         *_of_partitions(old, new),
-        *(Difference(f"cgroup.conf: {text}", Need.RESTART_ALL) for _, text in _changed(old.cgroup, new.cgroup)),
-        *([Difference("gres.conf changes", Need.RESTART_ALL)] if old.gres != new.gres else []),
-        *([Difference("topology.conf changes", Need.RESTART_ALL)] if old.topology != new.topology else []),
+        *(
+            Difference(f"cgroup.conf: {text}", RequiredAction.RESTART_ALL)
+            for _, text in _changed(old.cgroup, new.cgroup)
+        ),
+        *([Difference("gres.conf changes", RequiredAction.RESTART_ALL)] if old.gres != new.gres else []),
+        *([Difference("topology.conf changes", RequiredAction.RESTART_ALL)] if old.topology != new.topology else []),
     ]
 
 
@@ -100,15 +103,17 @@ def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
     for name, text in _changed(old.settings, new.settings):
-        need, until = _SETTING_NEEDS.get(name, _PLUGIN_NEED if _PLUGIN.search(name) else (Need.RECONFIGURE, NEVER))
+        action, until = _SETTING_NEEDS.get(
+            name, _PLUGIN_NEED if _PLUGIN.search(name) else (RequiredAction.RECONFIGURE, NEVER)
+        )
         option = options.find("slurm", name)
         # A survey hides passwords, so they cannot be compared by meaning.
         if not (option and option.secret):
-            yield Difference(text, need if version < until else Need.RECONFIGURE)
+            yield Difference(text, action if version < until else RequiredAction.RECONFIGURE)
 
 
 def _of_nodes(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
-    structural = Need.RECONFIGURE if version >= _NODES_RECONFIGURE_FROM else Need.RESTART_TOGETHER
+    structural = RequiredAction.RECONFIGURE if version >= _NODES_RECONFIGURE_FROM else RequiredAction.RESTART_TOGETHER
     for verb, names in (("add", new.nodes.keys() - old.nodes.keys()), ("remove", old.nodes.keys() - new.nodes.keys())):
         if names:
             yield Difference(f"{verb} {fold(names)}", structural)
@@ -118,20 +123,22 @@ def _of_nodes(old: Meaning, new: Meaning, version: Version) -> Iterator[Differen
             for key, text in _changed(old.nodes[name], new.nodes[name]):
                 edits[key, f"{key} changes" if key in ("NodeAddr", "NodeHostname") else text].append(name)
     for (key, text), edited in edits.items():
-        yield Difference(f"{fold(edited)}: {text}", structural if key in NODE_SHAPE else Need.RECONFIGURE)
+        yield Difference(f"{fold(edited)}: {text}", structural if key in NODE_SHAPE else RequiredAction.RECONFIGURE)
 
 
 def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:
     for name in {**old.partitions, **new.partitions}:
         if name not in old.partitions or name not in new.partitions:
-            yield Difference(f"{'add' if name in new.partitions else 'remove'} partition {name}", Need.RECONFIGURE)
+            yield Difference(
+                f"{'add' if name in new.partitions else 'remove'} partition {name}", RequiredAction.RECONFIGURE
+            )
             continue
         was, now = old.partitions[name], new.partitions[name]
         texts = [text for _, text in _changed(was.settings, now.settings)]
         for verb, names in (("gains", {*now.nodes} - {*was.nodes}), ("loses", {*was.nodes} - {*now.nodes})):
             texts += [f"{verb} {fold(names)}"] if names else []
         if texts:
-            yield Difference(f"partition {name}: {', '.join(texts)}", Need.RECONFIGURE)
+            yield Difference(f"partition {name}: {', '.join(texts)}", RequiredAction.RECONFIGURE)
 
 
 def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

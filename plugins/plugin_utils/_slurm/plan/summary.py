@@ -11,7 +11,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.versions import version_text
 from ..desired.host import RECORD
 from ..model.files import redactor
-from .changes import NEED_TEXTS
+from .changes import ACTION_TEXTS
 from .cluster_plan import ClusterPlan
 from .work import has_content
 
@@ -20,12 +20,14 @@ _NAMED_FILES = 4
 
 
 def summary(plan: ClusterPlan) -> list[str]:
-    seen = plan.seen
+    observed = plan.observed
     lines = [f"{plan.model.setting('ClusterName')} (Slurm {version_text(plan.model.facts.version)}):"]
-    lines += [f"  {change.text} ({NEED_TEXTS[change.need]})" for change in plan.differences[:_LISTED] if seen.has_run]
+    lines += [
+        f"  {change.text} ({ACTION_TEXTS[change.action]})" for change in plan.differences[:_LISTED] if observed.has_run
+    ]
     if len(plan.differences) > _LISTED:
-        lines.append(f"  and {len(plan.differences) - _LISTED} more changes ({NEED_TEXTS[plan.need]})")
-    lines += [f"  {hazard.what} ends any job there: jobs are checked again first" for hazard in plan.hazards]
+        lines.append(f"  and {len(plan.differences) - _LISTED} more changes ({ACTION_TEXTS[plan.action]})")
+    lines += [f"  {risk.what} ends any job there: jobs are checked again first" for risk in plan.job_risks]
     if plan.munge.work and not plan.munge.choice.holder:
         lines.append(f"  {'install the supplied' if plan.munge.choice.fingerprint else 'generate a'} munge key")
     hosts_by_work = defaultdict(list)
@@ -39,9 +41,10 @@ def summary(plan: ClusterPlan) -> list[str]:
 def diffs(plan: ClusterPlan) -> list[dict[str, str]]:
     """Every host gets the same files, so the controller's stand for all."""
     redact = redactor(plan.model)
-    config_dir = plan.seen.surveys[plan.seen.keeper]["config_dir"]
+    config_dir = plan.observed.surveys[plan.observed.state_host]["config_dir"]
     pairs = {
-        name: (redact(plan.seen.controller["files"].get(name, "")), redact(text)) for name, text in plan.files.items()
+        name: (redact(plan.observed.controller["files"].get(name, "")), redact(text))
+        for name, text in plan.files.items()
     }
     return [
         {"before_header": f"{config_dir}/{name}", "before": old, "after_header": f"{config_dir}/{name}", "after": new}
@@ -64,8 +67,8 @@ def announcement(step: str, orders: dict[str, Any], batch: int) -> str:
 
 
 def _work(plan: ClusterPlan, host: str) -> str:
-    work, survey, munge = plan.work[host], plan.seen.surveys[host], plan.munge.work.get(host)
-    entries = [entry for entry in work.entries if entry.path != RECORD]
+    work, survey, munge = plan.work[host], plan.observed.surveys[host], plan.munge.work.get(host)
+    entries = [entry for entry in work.paths if entry.path != RECORD]
     written = [e.path for e in entries if e.kind != ABSENT and not has_content(e, survey)]
     restarts = [*(["munge"] if munge and munge.restart else []), *work.restart]
     steps = {

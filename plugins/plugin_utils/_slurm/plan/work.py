@@ -7,17 +7,17 @@ from typing import Any
 
 from ....module_utils._host.files import ABSENT, FILE
 from ..desired.host import obsolete_entries
-from ..desired.resources import Entry, Key, Wanted
+from ..desired.resources import DesiredHost, Key, ManagedPath
 from ..observed.cluster import Survey, has_daemon
-from .changes import Need
+from .changes import RequiredAction
 
 # The least need that restarts each daemon. MariaDB reads none of Slurm's files.
 _RESTARTED_BY = {
-    "slurmctld": Need.RESTART_CONTROLLER,
-    "slurmd": Need.RESTART_ALL,
-    "slurmdbd": Need.RESTART_TOGETHER,
-    "slurmrestd": Need.RESTART_CONTROLLER,
-    "sackd": Need.RESTART_ALL,
+    "slurmctld": RequiredAction.RESTART_CONTROLLER,
+    "slurmd": RequiredAction.RESTART_ALL,
+    "slurmdbd": RequiredAction.RESTART_TOGETHER,
+    "slurmrestd": RequiredAction.RESTART_CONTROLLER,
+    "sackd": RequiredAction.RESTART_ALL,
 }
 
 
@@ -25,7 +25,7 @@ _RESTARTED_BY = {
 class Work:
     users: list[dict[str, Any]] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    paths: list[ManagedPath] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     ports: list[str] = field(default_factory=list)
     # Started, where it is not running.
@@ -37,39 +37,39 @@ class Work:
         return any(vars(self).values())
 
 
-def host_work(wanted: Wanted, survey: Survey, need: Need, is_suspect: bool) -> Work:
+def host_work(desired: DesiredHost, survey: Survey, action: RequiredAction, is_suspect: bool) -> Work:
     """A suspect host's daemons may have loaded anything, so they restart whatever else is the case."""
-    entries = [entry for entry in (*wanted.entries, *obsolete_entries(wanted, survey)) if _differs(entry, survey)]
+    entries = [entry for entry in (*desired.paths, *obsolete_entries(desired, survey)) if _differs(entry, survey)]
     touched = {
         name for entry in entries if entry.kind == ABSENT or not has_content(entry, survey) for name in entry.daemons
     }
     units = survey["units"]
 
     def must_restart(name: str) -> bool:
-        by_need = name in _RESTARTED_BY and (is_suspect or need >= _RESTARTED_BY[name])
+        by_need = name in _RESTARTED_BY and (is_suspect or action >= _RESTARTED_BY[name])
         return bool(by_need or name in touched or not units[name]["running"] or units[name]["outdated"])
 
     is_firewalled = survey["open_ports"] is not None
     return Work(
-        packages=[name for name in wanted.packages if name not in survey["packages"]],
-        entries=entries,
-        ports=[port for port in wanted.ports if is_firewalled and port not in survey["open_ports"]],
-        restart=list(filter(must_restart, wanted.daemons)),
-        enable=[name for name in wanted.daemons if not units[name]["enabled"]],
+        packages=[name for name in desired.packages if name not in survey["packages"]],
+        paths=entries,
+        ports=[port for port in desired.ports if is_firewalled and port not in survey["open_ports"]],
+        restart=list(filter(must_restart, desired.daemons)),
+        enable=[name for name in desired.daemons if not units[name]["enabled"]],
         retire=[
             name
             for name, unit in units.items()
-            if name not in wanted.daemons and (unit["running"] or unit["enabled"]) and _is_ours_to_stop(name, survey)
+            if name not in desired.daemons and (unit["running"] or unit["enabled"]) and _is_ours_to_stop(name, survey)
         ],
     )
 
 
-def has_content(entry: Entry, survey: Survey) -> bool:
+def has_content(entry: ManagedPath, survey: Survey) -> bool:
     found = survey["paths"].get(entry.path)
     return bool(found) and (entry.kind != FILE or found["digest"] == entry.digest)
 
 
-def _differs(entry: Entry, survey: Survey) -> bool:
+def _differs(entry: ManagedPath, survey: Survey) -> bool:
     found = survey["paths"].get(entry.path)
     if entry.kind == ABSENT:
         return bool(found)

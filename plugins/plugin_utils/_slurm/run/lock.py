@@ -12,7 +12,7 @@ from typing import Any
 
 from ....module_utils._findings import Finding, error, warning
 from ..._workspace import run_id
-from ..observed.cluster import Observed
+from ..observed.cluster import ObservedCluster
 
 # A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
 _EXPIRY_SECONDS = 3600
@@ -30,20 +30,20 @@ def this_run() -> dict[str, Any]:
     }
 
 
-def lock_findings(seen: Observed, only_looks: bool) -> list[Finding]:
-    lock = seen.controller["lock"]
-    if not lock or lock["run"] == run_id() or _is_abandoned(lock, seen):
+def lock_findings(observed: ObservedCluster, check_mode: bool) -> list[Finding]:
+    lock = observed.controller["lock"]
+    if not lock or lock["run"] == run_id() or _is_abandoned(lock, observed):
         return []
     message = (
-        f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {seen.cluster.name}. "
+        f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {observed.cluster.name}. "
         "Wait for it to end. If it was killed, run again with -e slurm_break_lock=true."
     )
-    return [(warning if only_looks else error)("cluster-locked", message, seen.cluster.inventory.place)]
+    return [(warning if check_mode else error)("cluster-locked", message, observed.cluster.inventory.place)]
 
 
-def _is_abandoned(lock: dict[str, Any], seen: Observed) -> bool:
-    controller_time = time.time() + seen.surveys[seen.keeper]["clock"][0]
-    if seen.cluster.options["slurm_break_lock"] or controller_time - lock["time"] > _EXPIRY_SECONDS:
+def _is_abandoned(lock: dict[str, Any], observed: ObservedCluster) -> bool:
+    controller_time = time.time() + observed.surveys[observed.state_host]["clock"][0]
+    if observed.cluster.options["slurm_break_lock"] or controller_time - lock["time"] > _EXPIRY_SECONDS:
         return True
     return bool(lock["pid_space"]) and lock["pid_space"] == _pid_space() and not _is_running(lock["pid"])
 

@@ -12,7 +12,7 @@ from ..._workspace import hand_over
 from ..inventory.cluster import Cluster, read_clusters
 from ..model.files import redacted_findings
 from ..model.model import Model, build_model
-from ..observed.cluster import Observed, Survey
+from ..observed.cluster import ObservedCluster, Survey
 from ..plan.cluster_plan import ClusterPlan
 from .lock import lock_findings
 from .survey_requests import questions
@@ -27,13 +27,13 @@ class Planner:
         self._clusters = [cluster for cluster in read_clusters(inventory) if not self._play.isdisjoint(cluster.hosts)]
 
     @cached_property
-    def observed(self) -> list[Observed]:
-        return [seen for seen in map(self._observe, self._clusters) if seen]
+    def observed(self) -> list[ObservedCluster]:
+        return [observed for observed in map(self._observe, self._clusters) if observed]
 
     @cached_property
     def plans(self) -> list[ClusterPlan]:
         """None at all while the inventory has errors."""
-        self._models = [build_model(seen.cluster, seen.facts) for seen in self.observed]
+        self._models = [build_model(observed.cluster, observed.facts) for observed in self.observed]
         return [] if has_errors(self.inventory.findings) else list(map(ClusterPlan, self._models, self.observed))
 
     def next_survey(self, purpose: str) -> dict[str, Any] | None:
@@ -48,8 +48,8 @@ class Planner:
             "outsiders": [{"host": host, "questions": path} for host, path in asked.items() if host not in self._play],
         }
 
-    def findings(self, only_looks: bool) -> list[Finding]:
-        locks = [finding for seen in self.observed for finding in lock_findings(seen, only_looks)]
+    def findings(self, check_mode: bool) -> list[Finding]:
+        locks = [finding for observed in self.observed for finding in lock_findings(observed, check_mode)]
         return redacted_findings([*self.inventory.findings, *locks], self._models)
 
     def _questions(self, purpose: str) -> dict[str, str]:
@@ -60,17 +60,18 @@ class Planner:
         return {
             host: path
             for plan in self.plans
-            if (purpose != "converge" or plan.has_work) and not all(s["was_asked"] for s in plan.seen.surveys.values())
+            if (purpose != "converge" or plan.has_work)
+            and not all(s["was_asked"] for s in plan.observed.surveys.values())
             for host, path in questions(plan, purpose).items()
         }
 
-    def _observe(self, cluster: Cluster) -> Observed | None:
+    def _observe(self, cluster: Cluster) -> ObservedCluster | None:
         is_reached = any(map(self._surveys.get, cluster.controllers))
-        seen = Observed(cluster, self._surveys, self._play) if is_reached else None
-        if seen and seen.controllers[0] in seen.surveys:
-            return seen
+        observed = ObservedCluster(cluster, self._surveys, self._play) if is_reached else None
+        if observed and observed.controllers[0] in observed.surveys:
+            return observed
         message = (
-            f"The controller {(seen or cluster).controllers[0]} cannot be reached. It keeps the cluster's key and its "
+            f"The controller {(observed or cluster).controllers[0]} cannot be reached. It keeps the cluster's key and its "
             "nodes' hardware, so nothing is changed without it."
         )
         cluster.findings.append(error("controller-unreachable", message, self.inventory.place))

@@ -13,27 +13,27 @@ from ..plan.preflight import looks_foreign
 
 def questions(plan: ClusterPlan, purpose: str) -> dict[str, str]:
     """For each host, the path of its questions."""
-    seen = plan.seen
-    names = names_to_resolve(plan.model, seen)
-    only_nodes = set(seen.cluster.compute) - {*seen.cluster.login}
+    observed = plan.observed
+    names = names_to_resolve(plan.model, observed)
+    only_nodes = set(observed.cluster.compute) - {*observed.cluster.login}
     paths: dict[Hashable, str] = {}
     asked = {}
-    for host, survey in seen.surveys.items():
-        wanted = plan.wanted[host]
-        role = "controller" if host in seen.controllers else "node" if host in only_nodes else "other"
-        key = (id(wanted), role, looks_foreign(plan.model, seen, survey))
+    for host, survey in observed.surveys.items():
+        desired = plan.desired[host]
+        role = "controller" if host in observed.controllers else "node" if host in only_nodes else "other"
+        key = (id(desired), role, looks_foreign(plan.model, observed, survey))
         if key not in paths:
             subjects: dict[str, Any] = {
                 "names": list(dict.fromkeys(names[role])),
-                "packages": wanted.packages,
-                "users": wanted.users,
-                "paths": [entry.path for entry in wanted.entries],
-                "keys": [each.path for each in wanted.keys],
-                "jobs": bool(plan.hazards) or plan.starts_enforcing,
+                "packages": desired.packages,
+                "users": desired.users,
+                "paths": [entry.path for entry in desired.paths],
+                "keys": [each.path for each in desired.keys],
+                "jobs": bool(plan.job_risks) or plan.starts_enforcing,
                 "associations": plan.starts_enforcing,
                 "controller_answers": key[2],
                 "endpoints": list(endpoints(plan, role == "controller")) if purpose == "doctor" else [],
-                "pam": "pam" in wanted.package_roles,
+                "pam": "pam" in desired.package_roles,
                 "state_directory": plan.state_directory,
                 "candidates": purpose == "upgrade",
             }
@@ -44,12 +44,12 @@ def questions(plan: ClusterPlan, purpose: str) -> dict[str, str]:
 
 def endpoints(plan: ClusterPlan, from_controller: bool) -> dict[str, tuple[str, str]]:
     """The cluster's own ports that a host must reach, as `address:port`, each with its host and daemon."""
-    model, seen = plan.model, plan.seen
-    targets = [(seen.keeper, "slurmctld", next(iter(model.controller_addresses().values())))]
-    targets += [(host, "slurmdbd", model.setting("AccountingStorageHost")) for host in seen.cluster.databases[:1]]
+    model, observed = plan.model, plan.observed
+    targets = [(observed.state_host, "slurmctld", next(iter(model.controller_addresses().values())))]
+    targets += [(host, "slurmdbd", model.setting("AccountingStorageHost")) for host in observed.cluster.databases[:1]]
     targets += [(host, "slurmd", node.address) for host, node in model.node_of.items() if from_controller]
     return {
-        f"{address}:{plan.wanted[host].daemons[daemon].port}": (host, daemon)
+        f"{address}:{plan.desired[host].daemons[daemon].port}": (host, daemon)
         for host, daemon, address in targets
-        if host in seen.surveys
+        if host in observed.surveys
     }

@@ -27,11 +27,11 @@ class Command(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
-def converge(client: Client, cluster: str, wanted: State, prunes: bool, only_looks: bool) -> list[str]:
+def converge(client: Client, cluster: str, desired: State, prunes: bool, check_mode: bool) -> list[str]:
     """Returns a line for each change."""
-    commands = differences(cluster, _read(client, cluster), wanted, prunes)
+    commands = differences(cluster, _read(client, cluster), desired, prunes)
     lines = [" ".join(_arguments(command, _abridged(names))) for command, names in commands.items()]
-    if only_looks or not commands:
+    if check_mode or not commands:
         return lines
     for command, names in commands.items():
         for start in range(0, len(names), _NAMES_PER_CALL):
@@ -39,29 +39,29 @@ def converge(client: Client, cluster: str, wanted: State, prunes: bool, only_loo
             done = client.run("sacctmgr", "--immediate", *arguments, timeout=900)
             if not done.ok:
                 raise HostError(f"`sacctmgr {' '.join(_arguments(command, _abridged(names)))}` failed: {done.said}")
-    for command, names in differences(cluster, _read(client, cluster), wanted, prunes).items():
+    for command, names in differences(cluster, _read(client, cluster), desired, prunes).items():
         raise HostError(f"Slurm accepted `{' '.join(_arguments(command, _abridged(names)))}` but does not show it.")
     return lines
 
 
-def differences(cluster: str, live: State, wanted: State, prunes: bool) -> dict[Command, list[str]]:
+def differences(cluster: str, live: State, desired: State, prunes: bool) -> dict[Command, list[str]]:
     """In an order in which everything exists before it is named, and is no longer named when it goes."""
     commands: dict[Command, list[str]] = defaultdict(list)
-    for command, name in _steps(cluster, live, wanted, prunes):
+    for command, name in _steps(cluster, live, desired, prunes):
         commands[command].append(name)
     return commands
 
 
-def _steps(cluster: str, live: State, wanted: State, prunes: bool) -> Iterator[tuple[Command, str]]:
+def _steps(cluster: str, live: State, desired: State, prunes: bool) -> Iterator[tuple[Command, str]]:
     def edits(entity: str, name: str) -> tuple[str, ...]:
-        return _edits(entity, live[entity].get(name, {}), wanted[entity][name], prunes)
+        return _edits(entity, live[entity].get(name, {}), desired[entity][name], prunes)
 
     if not live["association"]:
         yield Command("add", "cluster"), cluster
     # Added bare, because one QOS may preempt another that comes later.
-    yield from ((Command("add", "qos"), name) for name in wanted["qos"] if name not in live["qos"])
-    yield from ((Command("modify", "qos", (), edits("qos", n)), n) for n in wanted["qos"] if edits("qos", n))
-    for key, settings in wanted["association"].items():
+    yield from ((Command("add", "qos"), name) for name in desired["qos"] if name not in live["qos"])
+    yield from ((Command("modify", "qos", (), edits("qos", n)), n) for n in desired["qos"] if edits("qos", n))
+    for key, settings in desired["association"].items():
         account, user, _ = key.split("|")
         entity, where = _scope(cluster, key)
         had = live["association"].get(key)
@@ -69,7 +69,7 @@ def _steps(cluster: str, live: State, wanted: State, prunes: bool) -> Iterator[t
             (f"Parent={settings['Parent']}",) if settings.get("Parent", "") != (had or {}).get("Parent", "") else ()
         )
         if had is None and key != "root||":
-            default = wanted["user"][user].get("DefaultAccount") if user and user not in live["user"] else ""
+            default = desired["user"][user].get("DefaultAccount") if user and user not in live["user"] else ""
             first = (f"DefaultAccount={account}",) if default == account else ()
             yield Command("add", entity, where, (*parent, *first, *edits("association", key))), user or account
             continue
@@ -77,29 +77,29 @@ def _steps(cluster: str, live: State, wanted: State, prunes: bool) -> Iterator[t
         for change in filter(None, (parent, edits("association", key))):
             yield Command("modify", entity, _exactly(where, user), change), user or account
     for entity in ("account", "user"):
-        for name, settings in wanted[entity].items():
+        for name, settings in desired[entity].items():
             # A new user's first association has made its account the default.
             given = {"DefaultAccount": settings.get("DefaultAccount", "")} if entity == "user" else {}
             if change := _edits(entity, live[entity].get(name, given), settings, prunes=False):
                 yield Command("modify", entity, (f"cluster={cluster}",) if entity == "user" else (), change), name
     if prunes:
-        yield from _removals(cluster, live, wanted)
+        yield from _removals(cluster, live, desired)
 
 
-def _removals(cluster: str, live: State, wanted: State) -> Iterator[tuple[Command, str]]:
+def _removals(cluster: str, live: State, desired: State) -> Iterator[tuple[Command, str]]:
     """Only this cluster's associations go. A QOS belongs to every cluster of the database."""
-    undeclared = [key for key in live["association"] if key not in wanted["association"]]
+    undeclared = [key for key in live["association"] if key not in desired["association"]]
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         entity, where = _scope(cluster, key)
         if user and user != _BUILT_IN["user"]:
             # Slurm will not remove a user's default account while others remain, so a user who leaves goes whole.
-            yield Command("delete", entity, _exactly(where, user) if user in wanted["user"] else where[:1]), user
+            yield Command("delete", entity, _exactly(where, user) if user in desired["user"] else where[:1]), user
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         if not user and account != _BUILT_IN["account"]:
             yield Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
-    for name in live["qos"].keys() - wanted["qos"].keys() - {_BUILT_IN["qos"]}:
+    for name in live["qos"].keys() - desired["qos"].keys() - {_BUILT_IN["qos"]}:
         yield Command("delete", "qos"), name
 
 
@@ -115,12 +115,12 @@ def _exactly(where: tuple[str, ...], user: str) -> tuple[str, ...]:
     return (*where, 'partition=""') if user and not where[-1].startswith("partition=") else where
 
 
-def _edits(entity: str, live: Settings, wanted: Settings, prunes: bool) -> tuple[str, ...]:
+def _edits(entity: str, live: Settings, desired: Settings, prunes: bool) -> tuple[str, ...]:
     edits = []
     for name, kind in SETTINGS[entity].items():
         # Words and an association's QOS are inherited or defaulted by Slurm, and have no unset state to prune to.
-        if name in wanted or (prunes and kind != WORD and name != "QOS"):
-            old, new = live.get(name, ""), wanted.get(name, "")
+        if name in desired or (prunes and kind != WORD and name != "QOS"):
+            old, new = live.get(name, ""), desired.get(name, "")
             if comparable(entity, name, old) != comparable(entity, name, new):
                 edits.append(f"{name}={_assignment(kind, name, old, new)}")
     return tuple(edits)

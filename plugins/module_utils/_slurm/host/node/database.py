@@ -12,8 +12,8 @@ from ...versions import NEWEST
 
 def read_settings(config: str) -> dict[str, str]:
     """slurmdbd.conf, by lower-case name."""
-    stated = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
-    return {"storageloc": "slurm_acct_db", "storagepass": "", **stated}
+    explicit = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
+    return {"storageloc": "slurm_acct_db", "storagepass": "", **explicit}
 
 
 def prepare(config: str, restart: bool) -> str:

@@ -13,7 +13,7 @@ from ...._templates import render
 from ...inventory.spelling import lines_of
 from ...model.files import sibling_file
 from ...model.settings import names_of
-from ..resources import Daemon, Entry, Wanted, port_number, safe_name, safe_path
+from ..resources import Daemon, DesiredHost, ManagedPath, port_number, safe_name, safe_path
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -67,30 +67,30 @@ class Accounting(Part):
     def variant(self, host: Host) -> Hashable:
         return "database" in host.roles and host.name
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         if "database" not in host.roles:
             return
         findings = self.cluster.findings
         user = safe_name(self._settings.get("SlurmUser"), findings) or "root"
         log_file, pid_file = (safe_path(self._settings.get(key), findings) for key in ("LogFile", "PidFile"))
         daemon = Daemon("slurmdbd", port_number(self._text("DbdPort"), _PORT), log_file)
-        wanted.add_daemon(daemon, user, pid_file or "/run/slurmdbd.pid")
+        desired.add_daemon(daemon, user, pid_file or "/run/slurmdbd.pid")
         content = sibling_file(self._file.lines).encode()
         path = f"{host.survey['config_dir']}/slurmdbd.conf"
-        wanted.entries.append(Entry(path, content=content, owner=user, mode=0o600, daemons=("slurmdbd",)))
+        desired.paths.append(ManagedPath(path, content=content, owner=user, mode=0o600, daemons=("slurmdbd",)))
         if self._manages_database():
-            self._add_mariadb(host, wanted)
+            self._add_mariadb(host, desired)
 
-    def _add_mariadb(self, host: Host, wanted: Wanted) -> None:
-        wanted.manages_database = True
-        wanted.packages.append("mariadb-server")
-        wanted.daemons["mariadb"] = Daemon("mariadb")
+    def _add_mariadb(self, host: Host, desired: DesiredHost) -> None:
+        desired.manages_database = True
+        desired.packages.append("mariadb-server")
+        desired.daemons["mariadb"] = Daemon("mariadb")
         # A power of two, so that a few MiB more or less of memory do not restart the database.
         third = host.survey["hardware"]["RealMemory"] // 3
         pool = min(_LARGEST_POOL_MIB, 1 << (third.bit_length() - 1))
         path = _TUNING.get(host.survey["os"]["family"], _TUNING["RedHat"])
-        wanted.entries.append(
-            Entry(path, content=render("slurm", "mariadb.cnf", pool=pool).encode(), daemons=("mariadb",))
+        desired.paths.append(
+            ManagedPath(path, content=render("slurm", "mariadb.cnf", pool=pool).encode(), daemons=("mariadb",))
         )
 
     def _manages_database(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..resources import SLURM_KEY, Daemon, Wanted
+from ..resources import SLURM_KEY, Daemon, DesiredHost
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -15,13 +15,13 @@ class SlurmAuth(Part):
     label = "auth/slurm"
 
     def is_on(self) -> bool:
-        return self.stated.text("AuthType") in ("auth/slurm", "slurm")
+        return self.explicit.text("AuthType") in ("auth/slurm", "slurm")
 
     def defaults(self) -> dict[str, Any]:
         return {"CredType": "cred/slurm"}
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
-        wanted.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
+        desired.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
         if {"controller", "database", "compute"}.isdisjoint(host.roles):
-            wanted.package_roles.append("sackd")
-            wanted.add_unit(Daemon("sackd"), [("User", self._slurm_user(model)), ("Group", "")])
+            desired.package_roles.append("sackd")
+            desired.add_unit(Daemon("sackd"), [("User", self._slurm_user(model)), ("Group", "")])

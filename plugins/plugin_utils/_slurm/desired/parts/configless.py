@@ -10,7 +10,7 @@ from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.versions import V22_05, V23_11
 from ...model.nodes import Node
-from ..resources import Wanted, port_number
+from ..resources import DesiredHost, port_number
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -29,12 +29,15 @@ class Configless(Part):
     def additions(self) -> dict[str, list[str]]:
         return {"SlurmctldParameters": ["enable_configless"]}
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         # Other daemons and the commands on a login host still read files.
         if host.roles == ("compute",):
             address = next(iter(model.controller_addresses().values()))
-            wanted.slurmd_options += ["--conf-server", f"{address}:{port_number(model.setting('SlurmctldPort'), 6817)}"]
-            wanted.has_shared_files = False
+            desired.slurmd_options += [
+                "--conf-server",
+                f"{address}:{port_number(model.setting('SlurmctldPort'), 6817)}",
+            ]
+            desired.has_shared_files = False
 
 
 class DynamicNodes(Part):
@@ -68,11 +71,17 @@ class DynamicNodes(Part):
     def variant(self, host: Host) -> Hashable:
         return host.name in self._places and host.name
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         node = model.node_of.get(host.name)
         if node and node.is_dynamic:
-            settings = {key: setting.value for key, setting in node.kind.settings.items()}
+            settings = {key: setting.value for key, setting in node.node_type.settings.items()}
             features = [*filter(None, [settings.pop("Features", "")]), *node.partition_features]
             # slurmd 22.05 knows only the singular.
             pairs = [*settings.items(), *([("Feature", ",".join(features))] if features else [])]
-            wanted.slurmd_options += ["-Z", "-N", node.name, "--conf", " ".join(f"{key}={text}" for key, text in pairs)]
+            desired.slurmd_options += [
+                "-Z",
+                "-N",
+                node.name,
+                "--conf",
+                " ".join(f"{key}={text}" for key, text in pairs),
+            ]

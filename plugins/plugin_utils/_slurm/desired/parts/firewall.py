@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..resources import Wanted
+from ..resources import DesiredHost
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -21,5 +21,5 @@ class Firewall(Part):
         # Nodes call srun back, on any port unless it is given a range.
         return {"SrunPortRange": "60001-63000"}
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
-        wanted.ports += filter(None, [model.setting("SrunPortRange")])
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
+        desired.ports += filter(None, [model.setting("SrunPortRange")])

@@ -12,7 +12,7 @@ from .....module_utils._slurm.values import to_count
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
-from ...model.nodes import Kind, Node
+from ...model.nodes import Node, NodeType
 from .part import Part
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Gres(Part):
             by_node[node_name].append(pairs)
         self._of_node = {name: tuple(dict.fromkeys(lines)) for name, lines in by_node.items()}
         self._derive_gres(nodes)
-        declared = {node.kind.get("Gres") for node in nodes.values()}
+        declared = {node.node_type.get("Gres") for node in nodes.values()}
         self._types = sorted(
             {entry.partition(":")[0] for gres in declared for entry in gres.split(",") if entry[:1].isalpha()}
         )
@@ -51,7 +51,7 @@ class Gres(Part):
         return {"AccountingStorageTRES": ["gres/gpu"]} if "gpu" in self._types and self.cluster.databases else {}
 
     def additions(self) -> dict[str, list[str]]:
-        is_switched_off = self.stated.mentions("GresTypes") and "GresTypes" not in self.stated.values
+        is_switched_off = self.explicit.mentions("GresTypes") and "GresTypes" not in self.explicit.values
         return {} if is_switched_off else {"GresTypes": self._types}
 
     def complete(self, model: Model) -> Config:
@@ -110,19 +110,19 @@ class Gres(Part):
         return []
 
     def _derive_gres(self, nodes: dict[str, Node]) -> None:
-        kinds: dict[tuple[Kind, tuple[Pairs, ...]], Kind] = {}
+        node_types: dict[tuple[NodeType, tuple[Pairs, ...]], NodeType] = {}
         undetected = []
         for name, order in self._of_node.items():
             node = nodes.get(name)
-            if node is None or any(key.lower() == "gres" for key in node.kind.merged.data):
+            if node is None or any(key.lower() == "gres" for key in node.node_type.merged.data):
                 continue
-            if (node.kind, order) not in kinds:
+            if (node.node_type, order) not in node_types:
                 gres = _gres_of(order)
-                layers = [node.kind.merged, from_plain({"Gres": gres} if gres else {}, _DERIVED)]
+                layers = [node.node_type.merged, from_plain({"Gres": gres} if gres else {}, _DERIVED)]
                 merged = self.cluster.merged_values("slurm_node_config", layers)
-                kinds[node.kind, order] = Kind(merged, self.cluster.findings)
-            node.kind = kinds[node.kind, order]
-            if not node.kind.get("Gres") and any(map(_detects, order)):
+                node_types[node.node_type, order] = NodeType(merged, self.cluster.findings)
+            node.node_type = node_types[node.node_type, order]
+            if not node.node_type.get("Gres") and any(map(_detects, order)):
                 undetected.append(name)
         if undetected:
             message = (

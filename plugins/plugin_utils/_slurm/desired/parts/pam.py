@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config
-from ..resources import Entry, Wanted
+from ..resources import DesiredHost, ManagedPath
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -50,10 +50,10 @@ class PamAdopt(Part):
     def variant(self, host: Host) -> Hashable:
         return host.name in self._places, tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         # A node that is also a login host is there to be logged in to.
         applies = host.name in self._places and "login" not in host.roles
-        wanted.package_roles += ["pam"] if applies else []
+        desired.package_roles += ["pam"] if applies else []
         for path, text in host.survey["pam"].items():
             original = _without_our_edits(text)
             # pam_systemd would move the session out of the job's cgroup again.
@@ -61,7 +61,7 @@ class PamAdopt(Part):
             if applies and path == _SSHD:
                 edited = _with_rules(edited, self._rules(host, text))
             if edited != text or edited != original:
-                wanted.entries.append(Entry(path, content=edited.encode(), is_borrowed=True))
+                desired.paths.append(ManagedPath(path, content=edited.encode(), is_borrowed=True))
 
     def _rules(self, host: Host, present: str) -> list[str]:
         """Whoever has run Ansible here stays exempt, so that one administrator's run cannot lock out another."""

@@ -11,8 +11,8 @@ from ...._layers.value import Value
 from ...inventory.cluster import Cluster
 from ...model.facts import Facts
 from ...model.nodes import Node
-from ...model.settings import Stated
-from ..resources import Wanted, safe_name
+from ...model.settings import ExplicitSettings
+from ..resources import DesiredHost, safe_name
 
 if TYPE_CHECKING:
     from ...model.model import Model
@@ -31,10 +31,10 @@ class Part:
     # Where explain says that its settings come from.
     label = ""
 
-    def __init__(self, cluster: Cluster, facts: Facts, stated: Stated) -> None:
+    def __init__(self, cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> None:
         self.cluster = cluster
         self.facts = facts
-        self.stated = stated
+        self.explicit = explicit
 
     def is_on(self) -> bool:
         raise NotImplementedError
@@ -58,7 +58,7 @@ class Part:
         """What, beyond its roles and OS, makes outfit() differ between two hosts."""
         return None
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         """Adds to what a host should have."""
 
     # The rest are no steps, but what the steps of several parts need.

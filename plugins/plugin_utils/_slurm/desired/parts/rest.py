@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.versions import V23_11
-from ..resources import JWT_KEY, Daemon, Wanted
+from ..resources import JWT_KEY, Daemon, DesiredHost
 from .part import Host, Part, uses_slurmdbd
 
 if TYPE_CHECKING:
@@ -34,16 +34,16 @@ class Rest(Part):
             self._error("variable-invalid", message, self.cluster.options.place("slurm_rest_listen"))
         return model.config
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         if host.roles != ("compute",):
-            wanted.package_roles.append("jwt")
+            desired.package_roles.append("jwt")
         if self._has_our_key() and {"controller", "database"}.intersection(host.roles):
-            wanted.keys.append(JWT_KEY.inside(self.cluster.config_dir))
+            desired.keys.append(JWT_KEY.inside(self.cluster.config_dir))
         if "rest" in host.roles:
             address, _, port = self.cluster.options["slurm_rest_listen"].rpartition(":")
-            wanted.users.append(_USER)
-            wanted.add_unit(Daemon("slurmrestd", int(port)), self._service(model, host))
-            wanted.ports += [] if address.startswith(("127.", "localhost", "[::1]")) else [port]
+            desired.users.append(_USER)
+            desired.add_unit(Daemon("slurmrestd", int(port)), self._service(model, host))
+            desired.ports += [] if address.startswith(("127.", "localhost", "[::1]")) else [port]
 
     def _service(self, model: Model, host: Host) -> list[tuple[str, str]]:
         bin_dir = host.survey["bin_dir"]
@@ -62,4 +62,4 @@ class Rest(Part):
         ]
 
     def _has_our_key(self) -> bool:
-        return not re.search(r"\b(jwt_key|jwks)=", self.stated.text("AuthAltParameters"))
+        return not re.search(r"\b(jwt_key|jwks)=", self.explicit.text("AuthAltParameters"))

@@ -12,7 +12,7 @@ from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
-from ..resources import JWT_KEY, SLURM_KEY, Entry, Wanted
+from ..resources import JWT_KEY, SLURM_KEY, DesiredHost, ManagedPath
 from .part import Host, Part
 
 if TYPE_CHECKING:
@@ -72,12 +72,12 @@ class SiteFiles(Part):
         model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
         return model.config
 
-    def outfit(self, model: Model, host: Host, wanted: Wanted) -> None:
+    def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         user = self._slurm_user(model)
         for name, file in self._files.items():
             readers = _READERS.get(posixpath.splitext(name)[1], ())
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
-            wanted.entries.append(Entry(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
+            desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
 
     def _programs(self, repeatable: bool) -> dict[str, list[str]]:
         programs: dict[str, list[str]] = {}
