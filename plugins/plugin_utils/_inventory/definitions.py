@@ -10,11 +10,10 @@ from enum import IntEnum
 from functools import partial
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants
 from ansible.errors import AnsibleError
-from ansible.inventory.helpers import sort_groups
-from ansible.utils.vars import combine_vars
 
+from . import ansible_internals
 from .documents import Source, from_text
 from .run import Run
 
@@ -66,7 +65,7 @@ class Definitions:
     def _of_groups(self) -> Iterator[Definition]:
         groups = self._run.inventory.groups
         members = self._run.task_vars["groups"]
-        others = sort_groups(group for name, group in groups.items() if name != "all")
+        others = ansible_internals.in_order_of_precedence(group for name, group in groups.items() if name != "all")
         for step in constants.VARIABLE_PRECEDENCE:
             whom, _, where = step.partition("_")
             chosen = [groups["all"]] if whom == "all" else others
@@ -106,7 +105,7 @@ class Definitions:
                 yield from self._of_file(path, Tier.INVENTORY, hosts)
 
     def _of_file(self, path: str, tier: Tier, hosts: Iterable[str] | None) -> Iterator[Definition]:
-        variables = self._run.loader.load_from_file(path, unsafe=True, trusted_as_template=True)
+        variables = ansible_internals.variables_in_file(self._run.loader, path)
         self.files_read.add(path)
         owners = None if hosts is None else frozenset(hosts)
         for name, raw in self._ours(variables):
@@ -149,7 +148,7 @@ class Definitions:
 
     def _of_command_line(self) -> Iterator[Definition]:
         last: dict[str, Any] = {}
-        for option in context.CLIARGS.get("extra_vars") or ():
+        for option in ansible_internals.extra_vars_as_typed():
             found: Iterable[Definition] = ()
             if option.startswith("@"):
                 found = self._of_file(self._run.loader.path_dwim(option[1:]), Tier.COMMAND_LINE, None)
@@ -160,7 +159,7 @@ class Definitions:
                     for name, raw in self._ours(self._run.loader.load(option))
                 )
             for definition in found:
-                last = combine_vars(last, {definition.name: definition.raw})
+                last = ansible_internals.combined(last, {definition.name: definition.raw})
                 yield definition
         yield from self._located(
             _changed(last, self._run.manager.extra_vars), Tier.COMMAND_LINE, None, "(command line)"
@@ -214,7 +213,7 @@ def _entry(document: Source, name: str) -> Source:
 def _winners(definitions: Iterable[Definition]) -> dict[str, Any]:
     winners: dict[str, Any] = {}
     for definition in definitions:
-        winners = combine_vars(winners, {definition.name: definition.raw})
+        winners = ansible_internals.combined(winners, {definition.name: definition.raw})
     return winners
 
 

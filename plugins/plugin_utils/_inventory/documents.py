@@ -6,7 +6,8 @@ import os
 from typing import Any, NamedTuple
 
 import yaml
-from ansible.parsing.vault import is_encrypted_file
+
+from . import ansible_internals
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -58,21 +59,19 @@ class Documents:
 
     def file(self, path: str) -> Source:
         if path not in self._files:
-            with open(path, "rb") as stream:
-                secret = is_encrypted_file(stream)
+            secret = ansible_internals.is_vaulted(path)
             self._files[path] = from_text(path, self._loader.get_text_file_contents(path))._replace(secret=secret)
         return self._files[path]
 
     def locate(self, value: Any, otherwise: str) -> Source:
-        """The source of a value whose file is not known. Ansible has no public way to ask; a test pins this one."""
-        tags = getattr(value, "_ansible_tags_mapping", {}).values()
-        origin = next((tag for tag in tags if hasattr(tag, "line_num") and tag.path), None)
+        """The source of a value whose file is not known."""
+        origin = ansible_internals.origin_of(value)
         if origin is None or not os.path.isfile(origin.path):
             return Source(otherwise)
         if origin.path not in self._positions:
             self._positions[origin.path] = _index(self.file(origin.path))
-        unknown = self.file(origin.path)._replace(line=origin.line_num, node=None)
-        return self._positions[origin.path].get((origin.line_num, origin.col_num), unknown)
+        unknown = self.file(origin.path)._replace(line=origin.line, node=None)
+        return self._positions[origin.path].get((origin.line, origin.column), unknown)
 
 
 def from_text(name: str, text: str) -> Source:

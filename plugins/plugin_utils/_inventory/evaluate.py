@@ -44,6 +44,10 @@ class Evaluation:
             self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", _place(source)))
             return None
 
+    def as_written(self, name: str, raw: Any) -> Value | None:
+        """Any variable, with its Jinja left as text. Raises TooLarge."""
+        return self._value(raw, self._run.documents.locate(raw, name), name, 0, evaluate=False)
+
     def _value(self, raw: Any, source: Source, label: str, depth: int, evaluate: bool = True) -> Value | None:
         """None where the value is omitted, or failed and was reported."""
         self._budget.spend(depth)
@@ -94,9 +98,7 @@ class Evaluation:
             raw = self._variables.get(name)
             if raw is None or name in ("groups", "hostvars", "vars") or name.startswith("ansible_"):
                 continue
-            value = Evaluation(self._run, self._host, [])._value(
-                raw, self._run.documents.locate(raw, name), name, 0, evaluate=False
-            )
+            value = Evaluation(self._run, self._host, []).as_written(name, raw)
             for leaf in value.leaves() if value else ():
                 leaves.append(leaf)
                 if isinstance(leaf.data, str) and _JINJA.search(leaf.data):

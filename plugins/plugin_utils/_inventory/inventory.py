@@ -9,10 +9,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ansible.parsing.vault import is_encrypted_file
-
 from ...module_utils._findings import Finding, Place
 from .._layers.value import Layer, Value
+from . import ansible_internals
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation
 from .run import Run
@@ -87,10 +86,7 @@ class Inventory:
 
     def is_vaulted(self, name: str) -> bool:
         path = self._find(name)
-        if path is None:
-            return False
-        with path.open("rb") as stream:
-            return bool(is_encrypted_file(stream))
+        return path is not None and ansible_internals.is_vaulted(path)
 
     def is_parsed_for_hosts(self, name: str) -> bool:
         """Whether the file lies where Ansible takes it for a list of hosts."""

@@ -1,0 +1,105 @@
+"""Every use of a part of Ansible that is private, or that Ansible does not promise to keep.
+
+When a new ansible-core breaks the collection, look here first. The tests that gather layers exercise each of these.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ansible import constants, context
+from ansible.inventory.helpers import sort_groups
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.vault import is_encrypted_file
+from ansible.playbook.play import Play
+from ansible.plugins import vars as built_in_plugins
+from ansible.plugins.loader import vars_loader
+from ansible.utils.vars import combine_vars
+from ansible.vars.hostvars import HostVars
+from ansible.vars.manager import VariableManager
+
+
+class Origin(NamedTuple):
+    """Where Ansible read a value. Lines and columns count from 1."""
+
+    path: str
+    line: int
+    column: int
+
+
+def inventory_of(manager: Any) -> Any:
+    """Nothing public gives a group's depth and priority, on which precedence rests."""
+    return manager._inventory
+
+
+def in_order_of_precedence(groups: Iterable[Any]) -> list[Any]:
+    return list(sort_groups(groups))
+
+
+def combined(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str, Any]:
+    """Two sets of variables as one, under the site's hash_behaviour."""
+    variables: dict[str, Any] = combine_vars(lower, higher)
+    return variables
+
+
+def untemplated_host_variables(task_vars: Mapping[str, Any], host: str) -> dict[str, Any]:
+    variables: dict[str, Any] = task_vars["hostvars"].raw_get(host)
+    return variables
+
+
+def task_variables(manager: Any, play: Any, task: Any, host: str) -> dict[str, Any]:
+    """Lists only this host as the play's. Left to itself, Ansible lists the play's hosts anew for each of them."""
+    variables: dict[str, Any] = manager.get_vars(
+        play=play, host=inventory_of(manager).get_host(host), task=task, _hosts=[host], _hosts_all=[host]
+    )
+    return variables
+
+
+def names_set_by_tasks(manager: Any, host: str) -> Iterator[str]:
+    """The names of a host's facts, and of what set_fact, include_vars and register gave it."""
+    facts = manager._fact_cache.get(host) if manager._fact_cache.contains(host) else ()
+    return map(str, chain(facts, manager._vars_cache.get(host, ()), manager._nonpersistent_fact_cache.get(host, ())))
+
+
+def has_other_vars_plugins() -> bool:
+    """Whether any plugin but host_group_vars may give variables."""
+    enabled = {name.removeprefix("ansible.builtin.") for name in constants.VARIABLE_PLUGINS_ENABLED}
+    folders = {os.path.dirname(path) for path in vars_loader.all(path_only=True)}
+    return enabled != {"host_group_vars"} or folders != {os.path.dirname(built_in_plugins.__file__)}
+
+
+def extra_vars_as_typed() -> Sequence[str]:
+    """The argument of each -e."""
+    return context.CLIARGS.get("extra_vars") or ()
+
+
+def variables_in_file(loader: Any, path: str) -> Any:
+    """The objects that Ansible itself holds for the file, not copies of them."""
+    return loader.load_from_file(path, unsafe=True, trusted_as_template=True)
+
+
+def origin_of(value: Any) -> Origin | None:
+    tags = getattr(value, "_ansible_tags_mapping", {}).values()
+    return next((Origin(t.path, t.line_num, t.col_num) for t in tags if hasattr(t, "line_num") and t.path), None)
+
+
+def is_vaulted(path: str | Path) -> bool:
+    with open(path, "rb") as stream:
+        return bool(is_encrypted_file(stream))
+
+
+def task_on_inventory(loader: Any, folder: str, variables: Mapping[str, str]) -> tuple[Any, dict[str, Any]]:
+    """A task and its variables, as a play on that inventory would have them. `variables` go to the group all."""
+    inventory = InventoryManager(loader, sources=[folder])
+    for name, value in variables.items():
+        inventory.groups["all"].set_variable(name, value)
+    manager = VariableManager(loader, inventory)
+    play = Play.load({"hosts": "all", "tasks": [{"ansible.builtin.meta": "noop"}]}, manager, loader)
+    task = play.tasks[0].block[0]
+    task_vars = manager.get_vars(play=play, host=next(iter(inventory.hosts.values())), task=task)
+    task_vars.update(hostvars=HostVars(inventory, manager, loader), ansible_inventory_sources=[folder])
+    return task, task_vars

@@ -1,0 +1,49 @@
+"""Only ansible_internals.py touches what Ansible keeps private or does not promise."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
+HOME = PLUGINS / "plugin_utils/_inventory/ansible_internals.py"
+UNPROMISED_MODULE = re.compile(r"ansible\.((\w+\.)*_|(context|executor|inventory|playbook|vars|plugins\.loader)\b)")
+PRIVATE = re.compile(r"_(?!_)\w+|raw_get")
+# A named tuple's methods and os._exit only look private.
+PYTHONS_OWN = {"_replace", "_asdict", "_fields", "_field_defaults", "_make", "_exit"}
+
+
+def private_uses(source):
+    """A name does not say whose an object is, so any private attribute counts unless it is read from self."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from filter(UNPROMISED_MODULE.match, (package + alias.name for alias in node.names))
+        elif isinstance(node, ast.Attribute) and PRIVATE.fullmatch(node.attr) and node.attr not in PYTHONS_OWN:
+            if ast.unparse(node.value) not in ("self", "cls", "super()"):
+                yield ast.unparse(node)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("getattr", "hasattr"):
+            yield from filter(PRIVATE.fullmatch, re.findall(r"^'(\w+)'$", ast.unparse(node.args[1])))
+
+
+def test_no_other_file_uses_a_private_part():
+    files = (path for path in PLUGINS.rglob("*.py") if path != HOME)
+    assert [f"{path.relative_to(PLUGINS)}: {use}" for path in files for use in private_uses(path.read_text())] == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import ansible._internal",
+        "from ansible import _internal",
+        "from ansible.module_utils._internal import x",
+        "from ansible.vars.manager import VariableManager",
+        "run.manager._inventory",
+        "self._loader._vault",
+        "hostvars.raw_get(host)",
+        "getattr(value, '_ansible_tags_mapping', {})",
+    ],
+)
+def test_each_kind_of_use_is_noticed(source):
+    assert list(private_uses(source))
