@@ -12,5 +12,21 @@ SLURM_PASSWORD_KEY = r"\w+pass"
 
 # The name of a setting whose whole value is one.
 PASSWORD = re.compile(rf"(?:{PASSWORD_WORD}|(?:access|secret)\.key)$", re.IGNORECASE)
-# One among other parameters, or in a URL. The group is its name, where it has one.
-PASSWORD_IN_VALUE = re.compile(rf"({PASSWORD_WORD}\s*=\s*)[^,&\s]+|(?<=://)[^/@\s]+(?=@)", re.IGNORECASE)
+_IN_VALUE = re.compile(
+    # A URL's user and password, which may hold a raw @ or /. A colon, digits and a slash are a port and a path.
+    r"(?<=://)(?:[^/\s]{1,999}|[^/:@\s\[]{0,255}:(?!\d+[/,])\S{1,999}?[^/\s]{0,255})(?=@)"
+    # A parameter of a URL's query ends at &, and one of a list only at a comma.
+    rf"|([?&][\w.-]{{0,99}}{PASSWORD_WORD}=)[^,&]+"
+    rf"|({PASSWORD_WORD}\s*=\s*)[^,]+",
+    re.IGNORECASE,
+)
+
+
+def has_password(value: str) -> bool:
+    """Whether one setting's value holds a password among other parameters, or in a URL."""
+    return bool(_IN_VALUE.search(value))
+
+
+def hidden_in_value(value: str) -> str:
+    """One setting's value without such passwords. Hiding them twice changes nothing more."""
+    return _IN_VALUE.sub(rf"\1\2{HIDDEN}", value)

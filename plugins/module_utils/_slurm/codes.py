@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._findings import ERROR, WARNING, Finding, Place
-from .._secrets import PASSWORD_WORD
+from .._secrets import PASSWORD_WORD, hidden_in_value
 
 ERRORS = {
     "address-count": "NodeAddr, NodeHostname, BcastAddr or Port does not pair up with the line's nodes.",
@@ -63,6 +63,7 @@ _SEVERITY = {**dict.fromkeys(ERRORS, ERROR), **dict.fromkeys(WARNINGS, WARNING)}
 # Some values are lists of further pairs, which may hold a password, and under a misspelt name too.
 _PASSWORD = re.compile(rf"((?:{PASSWORD_WORD}|pass[a-z]{{0,4}})\s*=).*", re.IGNORECASE | re.DOTALL)
 _LONGEST_SHOWN = 80
+_LONGEST_SEARCHED = 2000
 
 
 def finding(code: str, message: str, place: Place) -> Finding:
@@ -71,6 +72,8 @@ def finding(code: str, message: str, place: Place) -> Finding:
 
 def shown(text: str) -> str:
     """Text from a file, made fit for a message: short, with nothing invisible and no password."""
+    # Before the cut, which could take away the @ by which a URL's password is known.
+    text = hidden_in_value(text[:_LONGEST_SEARCHED])
     if len(text) > _LONGEST_SHOWN:
         text = text[:_LONGEST_SHOWN] + "..."
     text = _PASSWORD.sub(r"\1********", text)

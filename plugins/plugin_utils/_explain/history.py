@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils._findings import Place
-from ...module_utils._secrets import HIDDEN, PASSWORD, PASSWORD_IN_VALUE
+from ...module_utils._secrets import HIDDEN, PASSWORD, hidden_in_value
 from .._layers.value import Value
 
 DELETED = "(deleted)"
@@ -97,6 +97,6 @@ def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
     text = str(value.typed if value.is_altered else value.data)
     if "\n" in text:
         return f"(text, {len(text.encode(errors='replace'))} bytes)"
-    text = PASSWORD_IN_VALUE.sub(rf"\1{HIDDEN}", text)
+    text = hidden_in_value(text)
     # In a YARN ACL, a space at either end decides who is let in.
     return text if text and text == text.strip() else f'"{text}"'

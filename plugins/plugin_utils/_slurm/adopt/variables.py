@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._secrets import PASSWORD, PASSWORD_IN_VALUE
+from ....module_utils._secrets import PASSWORD, has_password
 from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.meaning import Meaning
@@ -50,7 +50,7 @@ def _is_password(section: str, name: str, text: str) -> bool:
     if not text or (name == "AccountingStoragePass" and text.startswith("/") and "munge" in text):
         return False
     option = options.find(section, name)
-    return bool((option.secret if option else PASSWORD.search(name)) or PASSWORD_IN_VALUE.search(text))
+    return bool((option.secret if option else PASSWORD.search(name)) or has_password(text))
 
 
 def _repeated(site: Site) -> dict[str, Any]:

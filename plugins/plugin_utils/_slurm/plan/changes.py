@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from ....module_utils._secrets import hidden_in_value
 from ....module_utils._slurm import options
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.layout import KEYS as LAYOUT_KEYS
@@ -102,7 +103,14 @@ def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
 
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
-    for name, text in _changed(old.settings, new.settings):
+    def visible(meaning: Meaning) -> dict[str, str]:
+        """A survey hides the passwords inside values, so both sides are compared without them."""
+        return {
+            name: ",".join(map(hidden_in_value, value)) if isinstance(value, tuple) else hidden_in_value(value)
+            for name, value in meaning.settings.items()
+        }
+
+    for name, text in _changed(visible(old), visible(new)):
         action, until = _SETTING_NEEDS.get(
             name, _PLUGIN_NEED if _PLUGIN.search(name) else (RequiredAction.RECONFIGURE, NEVER)
         )
