@@ -337,3 +337,25 @@ def test_render_hides_a_password_among_yarns_properties(inventory, tmp_path):
     inventory.succeeds("render", "-e", f"render_dir={tmp_path}/out", "-e", secret)
     assert "ldap.bind.password" in (tmp_path / "out/capacity-scheduler.xml").read_text()
     assert not [path.name for path in (tmp_path / "out").iterdir() if "hunter2" in path.read_text()]
+
+
+@pytest.mark.parametrize("name", ["a,b", "a,", ""])
+def test_a_partition_that_no_job_can_ask_for_is_refused(inventory, name):
+    rendering = inventory.render(all=f"slurm_partitions:\n  '{name}': {{Nodes: ALL}}")
+    assert rendering.only("value-invalid").startswith("all.yml:2: error: Nothing can refer to PartitionName=")
+    assert len(rendering.errors) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "slurm_topology:\n  's,t': {Nodes: 'c[1-3],g[1-2]'}",
+        "slurm_topology:\n  's[1-2]': {Nodes: 'c[1-3],g[1-2]'}",
+        "slurm_config:\n  NodeSet: {'a b': {Nodes: c1}}",
+        "slurm_config:\n  NodeSet: {all: {Nodes: c1}}",
+    ],
+)
+def test_a_switch_or_node_set_that_nothing_can_refer_to_is_a_warning(inventory, text):
+    rendering = inventory.render(all=text)
+    assert rendering.only("value-surprising").startswith("all.yml:2: warning: Nothing can refer to")
+    assert not rendering.errors

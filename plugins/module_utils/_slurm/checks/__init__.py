@@ -9,7 +9,7 @@ from ..codes import finding
 from ..config import Config
 from ..site import TooManyNames
 from ..versions import Version
-from . import combinations, gres, keys, nodes, partitions, plugins, resources, settings, siblings, topology
+from . import combinations, gres, keys, names, nodes, partitions, plugins, resources, settings, siblings, topology
 from .context import Context
 
 MAX_ERRORS = 20_000
@@ -21,6 +21,7 @@ _CHECKS = (
     combinations.check,
     nodes.check,
     partitions.check,
+    names.check,
     resources.check,
     gres.check,
     topology.check,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....module_utils._findings import warning
+from ....module_utils._findings import error, warning
+from ....module_utils._slurm.checks.names import name_fault
 from ....module_utils._slurm.config import Line, Setting
 from ..._inventory.options import DEFAULTS
 from ..._layers.merge import is_map_or_null
@@ -58,7 +59,10 @@ def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) ->
             cluster.findings.append(warning("partition-without-members", message, place))
             members = Members(EVERY_NODE, list(nodes.values()), place)
         rest = spell("partition", settings, cluster.findings)
-        if text_of("A partition's name", Value(name, place), cluster.findings):
+        if fault := name_fault("PartitionName", name):
+            # slurmctld would start, but no job could ask for this partition.
+            cluster.findings.append(error("value-invalid", fault, place))
+        elif text_of("A partition's name", Value(name, place), cluster.findings):
             node_sets = _node_sets(name, members)
             hostlist = ",".join(filter(None, [members.hostlist, *(line[0].value for line in node_sets)]))
             line = [Setting("PartitionName", name, place), Setting("Nodes", hostlist, members.place), *rest]

@@ -1,0 +1,40 @@
+"""Names that slurmctld accepts, but by which nothing can refer to what they name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._findings import Finding
+from ..codes import finding, shown
+from .context import Context
+
+# Partitions are listed with commas, as in sbatch -p a,b. The others are listed in hostlists.
+_BREAKS_A_HOSTLIST = re.compile(r"[,\[\]\s]")
+_BREAKS = {
+    "partitionname": re.compile(","),
+    **dict.fromkeys(("nodeset", "switchname", "blockname", "ringname"), _BREAKS_A_HOSTLIST),
+}
+
+
+def check(site: Context) -> Iterator[Finding]:
+    for lead, _ in (*site.records["partition"], *site.records["nodeset"], *site.topology):
+        fault = name_fault(lead.key, lead.value)
+        if fault:
+            yield finding("value-surprising", fault, lead.place)
+
+
+def name_fault(key: str, name: str) -> str | None:
+    """Why nothing can refer to the record that starts with key=name, and the fix."""
+    breaks = _BREAKS.get(key.lower())
+    if breaks is None:
+        return None
+    if not name:
+        cause = "the name is empty"
+    elif found := breaks.search(name):
+        cause = f"Slurm reads a name with {found[0]!r} in it as a list of other names"
+    elif key.lower() == "nodeset" and name.upper() == "ALL":
+        cause = "ALL stands for every node"
+    else:
+        return None
+    return f"Nothing can refer to {key}={shown(name)}, because {cause}. Rename it."
