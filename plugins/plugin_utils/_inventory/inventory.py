@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ansible.errors import AnsibleError
+
 from ...module_utils._findings import Finding, Place
 from .._layers.value import Layer, Value
 from . import ansible_internals
@@ -19,6 +21,20 @@ from .strays import strays
 
 SUFFIX = "__"
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
+# A vault writes its content in hexadecimal twice over, in lines, after a header, a salt and a checksum.
+_VAULT_GROWTH = 5
+_VAULT_HEADER = 4096
+
+
+class UnusableFile(Exception):
+    """Its text ends a sentence that starts with the file's name."""
+
+
+class FileTooLarge(UnusableFile):
+    """It gives no fix, because that depends on what the file is for."""
+
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"is larger than {max_bytes:,} bytes.")
 
 
 class Inventory:
@@ -74,19 +90,39 @@ class Inventory:
         definitions = [definition for definition in self._applying(variable, host) if definition.name == variable]
         return self._value(definitions[-1], host) if definitions else None
 
-    def file(self, name: str) -> bytes | None:
-        """A file that a variable names, opened if it is vaulted."""
+    def file(self, name: str, max_bytes: int) -> bytes | None:
+        """A file that a variable names, opened if it is vaulted. None if there is none. Raises UnusableFile."""
         path = self._find(name)
         if path is None:
             return None
-        readable = self._run.loader.get_real_file(str(path))
-        content = Path(readable).read_bytes()
-        self._run.loader.cleanup_tmp_file(readable)
+        try:
+            is_vaulted = ansible_internals.is_vaulted(path)
+            if path.stat().st_size > (max_bytes * _VAULT_GROWTH + _VAULT_HEADER if is_vaulted else max_bytes):
+                raise FileTooLarge(max_bytes)
+            content = self._decrypted(path, max_bytes + 1) if is_vaulted else _start_of(path, max_bytes + 1)
+        except OSError as failure:
+            raise UnusableFile(f"cannot be read: {failure.strerror}. Let the user who runs Ansible read it.") from None
+        if len(content) > max_bytes:
+            raise FileTooLarge(max_bytes)
         return content
 
+    def _decrypted(self, path: Path, count: int) -> bytes:
+        try:
+            readable = self._run.loader.get_real_file(str(path))
+        except (AnsibleError, ValueError) as failure:
+            cause = str(getattr(failure, "message", failure)).rstrip(".")
+            raise UnusableFile(
+                f"cannot be decrypted: {cause}. Give its password with --ask-vault-pass or --vault-password-file."
+            ) from None
+        try:
+            return _start_of(Path(readable), count)
+        finally:
+            self._run.loader.cleanup_tmp_file(readable)
+
     def is_vaulted(self, name: str) -> bool:
+        """False for a file that cannot be read, which `file` reports."""
         path = self._find(name)
-        return path is not None and ansible_internals.is_vaulted(path)
+        return path is not None and os.access(path, os.R_OK) and ansible_internals.is_vaulted(path)
 
     def is_parsed_for_hosts(self, name: str) -> bool:
         """Whether the file lies where Ansible takes it for a list of hosts."""
@@ -129,3 +165,9 @@ class Inventory:
         reported = {(finding.code, finding.file, finding.line) for finding in self.findings} if findings else set()
         self.findings += [finding for finding in findings if (finding.code, finding.file, finding.line) not in reported]
         return value
+
+
+def _start_of(path: Path, count: int) -> bytes:
+    """A file may be longer than its size says, as those under /proc are."""
+    with path.open("rb") as stream:
+        return stream.read(count)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._host.keys import fingerprint
-from .._inventory.inventory import Inventory
+from .._inventory.inventory import FileTooLarge, Inventory, UnusableFile
 from .._inventory.options import Option, Options
 
 Survey = dict[str, Any]
@@ -41,8 +41,13 @@ def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
     if options["munge_key"] and options["munge_key_file"]:
         key, fault = None, f"is set, and so is munge_key at {options.place('munge_key')}. Keep one."
     elif name == "munge_key_file":
-        key = inventory.file(options[name])
-        fault = f"names {options[name]}, which was not found. Correct the path, and {_SAFE_PLACE}."
+        key, fault = None, f"names {options[name]}, which was not found. Correct the path, and {_SAFE_PLACE}."
+        try:
+            key = inventory.file(options[name], _SIZES[-1])
+        except FileTooLarge:
+            fault = "has more than 1024 bytes, and munge takes 32 to 1024. Make a key with `mungekey`."
+        except UnusableFile as cause:
+            fault = f"names {options[name]}, which {cause}"
         if inventory.is_parsed_for_hosts(options[name]) and not inventory.is_vaulted(options[name]):
             message = (
                 f"Ansible reads {options[name]} as a list of hosts, and may print the key. Move it: {_SAFE_PLACE}."

@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .....module_utils._findings import did_you_mean
 from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
+from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ..resources import JWT_KEY, SLURM_KEY, DesiredHost, ManagedPath
@@ -26,6 +28,7 @@ _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPl
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
 _MAX_BYTES = 16 << 20
+_TOO_LARGE = "is larger than 16 MiB. Put it on the hosts in another way, such as a package."
 
 
 class SiteFile(NamedTuple):
@@ -48,9 +51,11 @@ class SiteFiles(Part):
     @cached_property
     def _files(self) -> dict[str, SiteFile]:
         files = {}
-        for name, entry in self._merge("slurm_files").entries().items():
+        entries = self._merge("slurm_files").entries()
+        for name, entry in entries.items():
             try:
                 if is_map_or_null(f"slurm_files.{name}", entry, self.cluster.findings):
+                    _refuse_file_as_folder(name, entries)
                     files[name] = self._read(name, entry.entries())
             except _Fault as fault:
                 self._error("file-invalid", f"slurm_files.{name} {fault}", entry.place)
@@ -98,14 +103,20 @@ class SiteFiles(Part):
         texts = {key: value.typed or str(value.data) for key, value in fields.items()}
         if ("src" in texts) == ("content" in texts):
             raise _Fault("needs either src or content.")
-        content = texts["content"].encode() if "content" in texts else self.cluster.inventory.file(texts["src"])
+        inventory = self.cluster.inventory
+        try:
+            content = texts["content"].encode() if "content" in texts else inventory.file(texts["src"], _MAX_BYTES)
+        except FileTooLarge:
+            raise _Fault(_TOO_LARGE) from None
+        except UnusableFile as fault:
+            raise _Fault(f"needs {texts['src']}, which {fault}") from None
         if content is None:
             raise _Fault(
                 f"needs {texts['src']}, which was not found. Keep it outside the folder that -i names, because Ansible "
                 "runs the executable files there, and give its path from that folder, such as ../scripts/prolog.sh."
             )
         if len(content) > _MAX_BYTES:
-            raise _Fault("is larger than 16 MiB. Put it on the hosts in another way, such as a package.")
+            raise _Fault(_TOO_LARGE)
         setting = _program_setting(texts.get("setting", ""))
         if setting and (not content.startswith((b"#!", b"\x7fELF")) or content.partition(b"\n")[0].endswith(b"\r")):
             raise _Fault("is run as a program, so it must start with a #! line, and have Unix line endings.")
@@ -116,6 +127,13 @@ class SiteFiles(Part):
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
             raise _Fault('needs an octal mode, such as "0755".')
         return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting)
+
+
+def _refuse_file_as_folder(name: str, entries: dict[str, Value]) -> None:
+    for folder in accumulate(name.split("/")[:-1], posixpath.join):
+        if folder in entries or folder in _RESERVED:
+            origin = f"declared at {entries[folder].place}" if folder in entries else "written from other variables"
+            raise _Fault(f"needs the folder {folder}, but that is a file, {origin}. Rename the folder.")
 
 
 def _program_setting(name: str) -> str:
