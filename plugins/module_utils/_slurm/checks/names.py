@@ -10,7 +10,7 @@ from ..codes import finding, shown
 from .context import Context
 
 # Partitions are listed with commas, as in sbatch -p a,b. The others are listed in hostlists.
-_BREAKS_A_HOSTLIST = re.compile(r"[,\[\]\s]")
+_BREAKS_A_HOSTLIST = re.compile(r"[,\[\]\s]", re.ASCII)
 _BREAKS = {
     "partitionname": re.compile(","),
     **dict.fromkeys(("nodeset", "switchname", "blockname", "ringname"), _BREAKS_A_HOSTLIST),
@@ -20,7 +20,8 @@ _BREAKS = {
 def check(site: Context) -> Iterator[Finding]:
     for lead, _ in (*site.records["partition"], *site.records["nodeset"], *site.topology):
         fault = name_fault(lead.key, lead.value)
-        if fault:
+        # A no-break space joins the next pair to the name, and has a finding of its own.
+        if fault and lead.value.isascii():
             yield finding("value-surprising", fault, lead.place)
 
 
