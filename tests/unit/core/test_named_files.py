@@ -1,9 +1,11 @@
 """A file that a variable names and that cannot be used is an error at that variable, with its cause."""
 
+import errno
 import os
 
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory import inventory as reading
 
 from tests.in_process import run_on
 from tests.unit.core.conftest import Rendering
@@ -27,9 +29,13 @@ def test_a_huge_file_is_refused_unread(inventory, tmp_path, text, code, start):
 
 
 @USES
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every file")
-def test_an_unreadable_file_gives_the_cause(inventory, tmp_path, text, code):
-    (tmp_path / "file").touch(mode=0)
+def test_an_unreadable_file_gives_the_cause(inventory, tmp_path, monkeypatch, text, code):
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    # A mode would not do, because root reads every file.
+    monkeypatch.setattr(reading, "_start_of", refuse)
+    (tmp_path / "file").touch()
     assert "../file, which cannot be read: Permission denied" in inventory.render(all=text).only(code)
 
 
