@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .hostlist_expand import expand
+from .hostlist_expand import count, expand
 from .hostlist_fold import fold, fold_in_order
 from .hostlist_names import HostlistError, natural_key
 
-__all__ = ["HostlistError", "expand", "fold", "fold_in_order", "natural_key"]
+__all__ = ["HostlistError", "count", "expand", "fold", "fold_in_order", "natural_key"]

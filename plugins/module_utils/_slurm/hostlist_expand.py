@@ -40,6 +40,15 @@ class _Term(NamedTuple):
 
 def expand(text: str, *, suffixes: bool = True) -> list[str]:
     """The names in Slurm's order, duplicates kept. Without suffixes, n[1-2]-ib is refused as it is before 23.11."""
+    return [name for term in _terms(text, suffixes) for name in _names(term)]
+
+
+def count(text: str) -> int:
+    """How many names expand would give, without building any."""
+    return sum(math.prod(map(_size, term.brackets)) for term in _terms(text, suffixes=True))
+
+
+def _terms(text: str, suffixes: bool) -> list[_Term]:
     terms = []
     total = 0
     for source in _TERM.findall(text):
@@ -50,7 +59,7 @@ def expand(text: str, *, suffixes: bool = True) -> list[str]:
             raise HostlistError(
                 f"The hostlist {quoted(text)} has more than {MAX_NAMES:,} names. Check its ranges for a typo."
             )
-    return [name for term in terms for name in _names(term)]
+    return terms
 
 
 def _parse_term(source: str, suffixes: bool) -> _Term:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ansible import constants
@@ -16,6 +16,7 @@ from ansible.errors import AnsibleError
 from . import ansible_internals
 from .documents import Source, from_text
 from .run import Run
+from .sizes import Size, size_of
 
 _ABSENT = object()
 
@@ -39,6 +40,10 @@ class Definition:
     hosts: frozenset[str] | None
     # Called only for the definitions that are used, because it parses YAML.
     source: Callable[[], Source]
+
+    @cached_property
+    def size(self) -> Size:
+        return size_of(self.raw)
 
 
 class Definitions:
@@ -218,8 +223,9 @@ def _winners(definitions: Iterable[Definition]) -> dict[str, Any]:
 
 
 def _changed(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: raw
-        for name, raw in actual.items()
-        if expected.get(name, _ABSENT) is not raw and expected.get(name, _ABSENT) != raw
-    }
+    return {name: raw for name, raw in actual.items() if _differs(expected.get(name, _ABSENT), raw)}
+
+
+def _differs(expected: object, actual: object) -> bool:
+    """Comparing two values expands their aliases, so two that are both too large count as one."""
+    return expected is not actual and not (size_of(expected).fault and size_of(actual).fault) and expected != actual

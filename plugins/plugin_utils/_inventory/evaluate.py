@@ -15,10 +15,11 @@ from ansible.parsing.vault import EncryptedString
 from ansible.template import is_trusted_as_template
 
 from ...module_utils._findings import Finding, Place, error
-from .._layers.value import Budget, TooLarge, Value
+from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .definitions import Definition
 from .documents import Source
 from .run import Run
+from .sizes import Size, size_of
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
@@ -36,9 +37,13 @@ class Evaluation:
         # False once Jinja is met: until then, the result holds for every host.
         self.is_constant = True
 
-    def of(self, definition: Definition) -> Value | None:
+    def of(self, definition: Definition, may_repeat: bool) -> Value | None:
+        """`may_repeat` is false where the aliases of all layers together add too many values."""
         source = definition.source()
         try:
+            _check(definition.size)
+            if definition.size.repeated and not may_repeat:
+                raise TooLarge(f"has aliases, and those of all layers together add more than {MAX_VALUES:,} values")
             return self._value(definition.raw, source, definition.name, 0)
         except TooLarge as limit:
             self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", _place(source)))
@@ -46,6 +51,7 @@ class Evaluation:
 
     def as_written(self, name: str, raw: Any) -> Value | None:
         """Any variable, with its Jinja left as text. Raises TooLarge."""
+        _check(size_of(raw), f"uses {name}, which ")
         return self._value(raw, self._run.documents.locate(raw, name), name, 0, evaluate=False)
 
     def _value(self, raw: Any, source: Source, label: str, depth: int, evaluate: bool = True) -> Value | None:
@@ -75,6 +81,8 @@ class Evaluation:
 
     def _evaluated(self, raw: Any, source: Source, label: str, depth: int) -> Value | None:
         self.is_constant = self.is_constant and isinstance(raw, EncryptedString)
+        # These come first, because Jinja would expand the aliases in them.
+        inputs = [] if isinstance(raw, EncryptedString) else self._inputs(raw)
         try:
             # Inside a list, so that `omit` drops the value instead of raising.
             result = next(iter(self._templar.template([raw])), _OMITTED)
@@ -85,7 +93,7 @@ class Evaluation:
             return None
         if result is _OMITTED:
             return None
-        inputs = [] if isinstance(raw, EncryptedString) else self._inputs(raw)
+        _check(size_of(result))
         secret = source.secret or isinstance(raw, EncryptedString) or any(leaf.secret for leaf in inputs)
         value = self._value(result, source._replace(node=None, secret=secret), label, depth, evaluate=False)
         return value and _traced(value, {str(leaf.data): leaf for leaf in inputs if leaf.is_altered})
@@ -126,6 +134,11 @@ def repeated_keys(source: Source, label: str, prefixes: tuple[str, ...] = ("",))
                 findings.append(error("layer-duplicate-key", message, Place(source.file, line)))
             lines[key.value] = line
     return findings
+
+
+def _check(size: Size, lead: str = "") -> None:
+    if size.fault:
+        raise TooLarge(lead + size.fault)
 
 
 def _is_template(raw: Any) -> bool:

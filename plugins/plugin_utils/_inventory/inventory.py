@@ -17,6 +17,7 @@ from . import ansible_internals
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation
 from .run import Run
+from .sizes import HostlistBudget, repeats_too_much
 from .strays import strays
 
 SUFFIX = "__"
@@ -51,6 +52,8 @@ class Inventory:
         self.place = Place(next(iter(run.task_vars.get("ansible_inventory_sources", [])), "(inventory)"))
         self._run = run
         self._definitions = Definitions(run, prefixes, self.hosts)
+        self._may_repeat = not repeats_too_much(definition.size for definition in self._definitions.all)
+        self._hostlists = HostlistBudget()
         self._values: dict[tuple[Definition, str | None], Value | None] = {}
         self._of_variable: dict[str, list[Definition]] = defaultdict(list)
         self._of_host: dict[str, dict[str, list[Definition]]] = {}
@@ -157,9 +160,12 @@ class Inventory:
                 return self._values[key]
         findings: list[Finding] = []
         evaluation = Evaluation(self._run, host, findings)
-        value = evaluation.of(definition)
+        value = evaluation.of(definition, self._may_repeat)
         if value and definition in self._translations:
             value = self._translations[definition](value)
+        if value and (excess := self._hostlists.spend(definition.name, value)):
+            findings += excess
+            value = None
         self._values[definition, None if evaluation.is_constant else host] = value
         # A faulty expression in a group's file fails for each of its hosts; once is enough.
         reported = {(finding.code, finding.file, finding.line) for finding in self.findings} if findings else set()

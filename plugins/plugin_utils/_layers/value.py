@@ -11,6 +11,8 @@ from ...module_utils._findings import Place
 # A YARN tree of the greatest allowed depth takes two levels a queue.
 MAX_DEPTH = 220
 MAX_VALUES = 1_000_000
+TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, or contains itself"
+TOO_MANY = f"holds more than {MAX_VALUES:,} values"
 
 
 class TooLarge(ValueError):
@@ -81,9 +83,9 @@ class Budget:
     def spend(self, depth: int) -> None:
         self._left -= 1
         if depth > MAX_DEPTH:
-            raise TooLarge(f"is nested more than {MAX_DEPTH} levels deep, or contains itself")
+            raise TooLarge(TOO_DEEP)
         if self._left < 0:
-            raise TooLarge(f"holds more than {MAX_VALUES:,} values")
+            raise TooLarge(TOO_MANY)
 
 
 def from_plain(data: Any, place: Place) -> Value:

@@ -47,11 +47,14 @@ def _names(site: Context) -> Iterator[Finding]:
             message = f"Already defined at {defined[repeats[0]].place}: {some(repeats)}. Define each node once."
             yield finding("node-duplicate", f"{message} A node may still be in many partitions.", lead.place)
     place = site.config.slurm.place
-    if len(defined) > behaviour.MAX_NODES + 1 and site.holds(behaviour.NODE_LIMIT):
+    if len(defined) > behaviour.MAX_NODES and site.holds(behaviour.NODE_LIMIT):
         message = (
             f"There are {len(defined):,} nodes, and {site.release} allows {behaviour.MAX_NODES:,}. Check the ranges."
         )
-        yield finding("limit-exceeded", message, place)
+        # slurmctld compares a node's index with the limit, and so starts with one node more.
+        yield finding(
+            "limit-exceeded" if len(defined) > behaviour.MAX_NODES + 1 else "value-surprising", message, place
+        )
     most = site.max_node_count
     if most is not None and most < len(defined):
         message = f"MaxNodeCount is below the {len(defined):,} nodes that are defined. Raise it."

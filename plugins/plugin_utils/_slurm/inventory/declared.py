@@ -53,6 +53,21 @@ def declared_nodes(layers: list[Layer], findings: list[Finding]) -> dict[str, De
     return nodes
 
 
+def declared_names(layers: list[Layer]) -> dict[str, Place]:
+    """The names that declared_nodes would give, for a small part of its work. It reports nothing."""
+    places: dict[str, Place] = {}
+    for layer in layers:
+        if layer.value.data is None and not layer.value.is_blank:
+            places.clear()
+        for key, entry in layer.value.data.items() if layer.value.is_map else ():
+            names = names_in(split_key(key)[0], entry.place, [])
+            if entry.is_map:
+                places.update(dict.fromkeys(names, entry.place))
+            for name in names if entry.data is None else ():
+                places.pop(name, None)
+    return {name: place for name, place in places.items() if name.upper() != DEFAULT_ENTRY}
+
+
 def _declare(nodes: dict[str, Declared], label: str, names: list[str], entry: Value, findings: list[Finding]) -> None:
     own = {key: value for key, value in entry.data.items() if _setting_name(key) in OWN_KEYS}
     shared = replace(entry, data={key: value for key, value in entry.data.items() if key not in own})

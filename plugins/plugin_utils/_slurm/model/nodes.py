@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.config import Line, Setting
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order, natural_key
 from ....module_utils._slurm.layout import layout_of
+from ....module_utils._slurm.tables.behaviour import MAX_NODES, NODE_LIMIT
 from ....module_utils._slurm.values import to_int
+from ....module_utils._slurm.versions import version_text
+from ..._inventory.sizes import MAX_LISTED_NAMES
 from ..._layers.value import Value, from_plain
 from ..inventory.cluster import Cluster
-from ..inventory.declared import OWN_KEYS, PAIRED, Declared, declared_nodes
+from ..inventory.declared import OWN_KEYS, PAIRED, Declared, declared_names, declared_nodes
 from ..inventory.hostnames import short_name
 from ..inventory.spelling import spell, text_of
 from ..inventory.variables import DEFAULT_ENTRY, canonical_name, settings_of
@@ -108,7 +113,9 @@ class _Builder:
         self._cluster = cluster
         self._facts = facts
         self._findings = cluster.findings
-        self._declared = declared_nodes(cluster.layers("slurm_nodes", facts.system), self._findings)
+        layers = cluster.layers("slurm_nodes", facts.system)
+        # The names are counted first, because building a node takes far longer than naming it.
+        self._declared = declared_nodes(layers if self._fit(declared_names(layers).values()) else [], self._findings)
         self._base = self._declared.pop(DEFAULT_ENTRY, Declared(MEASURED)).layers
         self._node_types: dict[tuple[int, ...], NodeType] = {}
         self._measurements: dict[tuple[tuple[str, int], ...], Value] = {}
@@ -137,7 +144,23 @@ class _Builder:
         if unknown:
             message = f"{fold(unknown)}: never measured, so left out of slurm.conf until a run reaches them."
             self._findings.append(warning("node-left-out", message, self._cluster.inventory.place))
+        if not self._fit([node.place for node in nodes.values()]):
+            return {name: node for name, node in nodes.items() if node.host}
         return {name: node for name, node in nodes.items() if self._is_node_name(name, node.place)}
+
+    def _fit(self, places: Collection[Place]) -> bool:
+        """Takes the place of each node, and reports too many at that of the first one past the limit."""
+        version = self._facts.version
+        is_slurms = NODE_LIMIT.covers(version)
+        limit = MAX_NODES if is_slurms else MAX_LISTED_NAMES
+        if len(places) > limit:
+            message = (
+                f"The cluster {self._cluster.name} has {len(places):,} nodes, and "
+                f"{f'Slurm {version_text(version)}' if is_slurms else 'this collection'} allows {limit:,}. "
+                "Check the ranges in slurm_nodes."
+            )
+            self._findings.append(error("limit-exceeded", message, next(islice(places, limit, None))))
+        return len(places) <= limit
 
     def _is_declared(self, node: Node) -> bool:
         return node.name in self._declared or bool(

@@ -14,7 +14,9 @@ from .nodes import Node
 
 def sanity_findings(cluster: Cluster, facts: Facts, nodes: dict[str, Node], may_join: bool) -> list[Finding]:
     """`may_join` says that nodes can announce themselves later, so that none need be declared."""
-    if not nodes and not may_join:
+    # Nodes that were refused for their number are not missing as well.
+    was_refused = any(finding.code in ("layer-too-large", "limit-exceeded") for finding in cluster.findings)
+    if not nodes and not may_join and not was_refused:
         message = (
             f"The cluster {cluster.name} has no nodes. "
             "Put hosts in the group slurm_compute and include them in the run, or declare some in slurm_nodes."
