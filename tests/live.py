@@ -1,13 +1,20 @@
 """A lab and its inventory, as the scenarios' tests use them."""
 
 import base64
+import json
+import re
 import time
+from pathlib import Path
 
 from lab.hosts import USER, Lab
-from tests.playbooks import Inventory
+from tests.playbooks import ROOT, Inventory
 
 SLURM_CONF = "/etc/slurm/slurm.conf"
 MUNGE_KEY = "/etc/munge/munge.key"
+RECORDS = "/var/lib/batchyard"
+_SSH_SOCKETS = Path("~/.ansible/cp").expanduser()
+# The settings that Site.declare carries from one test to the next, and how scontrol shows each when it is unset.
+_CARRIED = {"AuthInfo": ["(null)"], "KillWait": ["30"], "MpiDefault": ["(null)", "none"]}
 
 
 def eventually(condition, seconds=40):
@@ -19,9 +26,33 @@ def eventually(condition, seconds=40):
 
 
 class Site(Inventory):
-    def __init__(self, scenario, folder):
+    def __init__(self, scenario, folder, checkout=ROOT):
         self.lab = Lab(scenario)
-        super().__init__(folder, self.lab.connections)
+        super().__init__(folder, self.lab.connections, checkout=checkout)
+        self.env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(_SSH_SOCKETS)
+        self.env["ANSIBLE_SSH_CONTROL_PATH"] = "%(directory)s/%%h"
+
+    def ssh_socket(self, host):
+        """Of the connection that Ansible keeps open between tasks."""
+        return _SSH_SOCKETS / self.lab.container(host)
+
+    def declare(self, **changes):
+        """Declares what ctl has now, so that these are the only changes. None unsets a setting."""
+        settings = {**{name: self.written("ctl", name) for name in _CARRIED}, **changes}
+        config = {name: value for name, value in settings.items() if value is not None}
+        self.write("group_vars/all.yml", json.dumps({"slurm_config": config}))
+
+    def declare_new(self, name):
+        """Declares a value that the setting does not have now, and returns it."""
+        old = self.written("ctl", name)
+        if name == "MpiDefault":
+            new = None if old else "pmi2"
+        elif name == "AuthInfo":
+            new = f"ttl={int((old or 'ttl=400').removeprefix('ttl=')) + 1}"
+        else:
+            new = str(int(old or 40) + 1)
+        self.declare(**{name: new})
+        return new
 
     def converge(self, *args):
         return self.succeeds("site.yml", *args)
@@ -66,6 +97,34 @@ class Site(Inventory):
 
     def slurm_conf(self, host):
         return self.sh(host, f"cat {SLURM_CONF}")
+
+    def written(self, host, name):
+        """As the host's slurm.conf has it, or None."""
+        found = re.search(rf"(?m)^{name}=(.*)$", self.slurm_conf(host))
+        return found and found[1]
+
+    def assert_live(self, name, value):
+        """The running slurmctld and its slurm.conf both have the value."""
+        written, running = self.written("ctl", name), self.setting("ctl", name)
+        assert written == value, f"slurm.conf has {name}={written}, not {value}"
+        assert running.split()[0] in ([value] if value else _CARRIED[name]), f"slurmctld has {running}, not {value}"
+
+    def assert_unlocked(self):
+        assert "lock.json" not in self.sh("ctl", f"ls {RECORDS}").split(), "The cluster is still locked"
+
+    def assert_left_behind(self, outcome, node):
+        outcome.line(f"Left behind: {node}")
+        assert "site.yml" in outcome.output.partition("Left behind:")[2], outcome.output
+        state = self.sh("ctl", f"sinfo -h -N -n {node} -o '%T %E'")
+        assert re.match(r"drain\S* batchyard:", state), state
+
+    def assert_in_service(self, *nodes):
+        """They have the controller's slurm.conf, and run a job together."""
+        for node in nodes:
+            assert self.slurm_conf(node) == self.slurm_conf("ctl"), f"{node} has another slurm.conf"
+        out_of_service = self.sh("ctl", f"sinfo -h -N -t drain,down -n {','.join(nodes)} -o '%N %T %E'")
+        assert not out_of_service, out_of_service
+        assert self.srun("ctl", f"-w {','.join(nodes)}") == sorted(nodes)
 
     def key(self, host, path=MUNGE_KEY):
         return base64.b64decode(self.sh(host, f"base64 -w0 {path}"))

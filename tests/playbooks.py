@@ -6,7 +6,9 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
+import time
 from pathlib import Path
 
 import yaml
@@ -27,9 +29,51 @@ class Outcome:
             assert phrase in self.text, f"{phrase!r} is not in:\n{self.output}"
         return self
 
+    def line(self, start):
+        """The first line that starts so."""
+        lines = [line.strip() for line in self.output.splitlines() if line.strip().startswith(start)]
+        assert lines, f"No line starts with {start!r} in:\n{self.output}"
+        return lines[0]
+
+    def names(self, host):
+        """In a message: Ansible's own progress lines and its recap name every host."""
+        progress = r"(?m)^(ok|changed|skipping|included): .*$"
+        messages = re.sub(progress, "", self.output.partition("PLAY RECAP")[0])
+        assert re.search(rf"\b{host}\b", messages), f"No message names {host} in:\n{self.output}"
+        return self
+
+    def was_undone(self):
+        assert not self.ok, self.output
+        assert "Origin:" not in self.output, self.output
+        assert "roles/slurm/tasks" not in self.output, self.output
+        return self.says("The change failed and was undone")
+
+
+class HeldRun:
+    """A playbook that waits at the start of a task."""
+
+    def __init__(self, process, marker, log):
+        self._process, self._marker, self._log = process, marker, log
+
+    def finish(self):
+        self._marker.unlink()
+        self._process.wait(timeout=1200)
+        output = self._log.read_text()
+        assert "Traceback" not in output, output
+        return Outcome(self._process.returncode, output)
+
+    def kill(self, after=0):
+        """Lets the run go on for that many seconds first."""
+        if after:
+            self._marker.unlink()
+            time.sleep(after)
+        kill(self._process)
+
 
 class Inventory:
-    def __init__(self, folder, *other_sources):
+    def __init__(self, folder, *other_sources, checkout=ROOT):
+        self.checkout = checkout
+        self.env = {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg"), "NO_COLOR": "1"}
         self.folder = Path(folder)
         self.sources = [self.folder, *other_sources]
 
@@ -39,7 +83,7 @@ class Inventory:
         path.write_text(textwrap.dedent(text).lstrip("\n"))
         return path
 
-    def start(self, playbook, *args, env=None):
+    def start(self, playbook, *args, env=None, stdout=subprocess.PIPE):
         """A playbook is a path, or the short name of one of the collection's."""
         name = str(playbook) if str(playbook).endswith(".yml") else f"batchyard.cluster.{playbook}"
         argv = [Path(sys.executable).with_name("ansible-playbook"), *(f"--inventory={s}" for s in self.sources)]
@@ -47,10 +91,10 @@ class Inventory:
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
         return subprocess.Popen(
             [*argv, name, *args],
-            cwd=ROOT,
-            env={**inherited, "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"), "NO_COLOR": "1", **(env or {})},
+            cwd=self.checkout,
+            env={**inherited, **self.env, **(env or {})},
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.STDOUT,
             text=True,
             start_new_session=True,
@@ -72,15 +116,28 @@ class Inventory:
         assert not outcome.ok, outcome.output
         return outcome
 
-    def until(self, task, playbook, *args):
-        """Starts a playbook, and returns its process and output once it has announced the task."""
-        process = self.start(playbook, *args, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"})
-        output = ""
-        for line in process.stdout:
-            output += line
-            if line.startswith("TASK") and task in line:
-                return process, output
-        raise AssertionError(f"The task {task!r} never came:\n{output}")
+    @contextlib.contextmanager
+    def held(self, task, playbook, *args):
+        """Runs a playbook up to the first task of that name. A run that the test does not finish is killed."""
+        with tempfile.TemporaryDirectory() as folder:
+            marker, log = Path(folder, "held"), Path(folder, "output")
+            env = {
+                "ANSIBLE_CALLBACK_PLUGINS": str(ROOT / "tests/callback_plugins"),
+                "ANSIBLE_CALLBACKS_ENABLED": "hold",
+                "HOLD_TASK": task,
+                "HOLD_MARKER": str(marker),
+            }
+            with log.open("w") as stream:
+                process = self.start(playbook, *args, env=env, stdout=stream)
+            try:
+                deadline = time.monotonic() + 1200
+                while not marker.exists():
+                    is_coming = process.poll() is None and time.monotonic() < deadline
+                    assert is_coming, f"The task {task!r} never came:\n{log.read_text()}"
+                    time.sleep(0.01)
+                yield HeldRun(process, marker, log)
+            finally:
+                kill(process)
 
 
 def role_example(role, folder):
@@ -97,9 +154,12 @@ def family(pid):
 
 
 def kill(process):
+    if process.poll() is not None:
+        return
     process.send_signal(signal.SIGSTOP)
     for pid in family(process.pid):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     process.wait()
-    process.stdout.close()
+    if process.stdout:
+        process.stdout.close()

@@ -1,50 +1,41 @@
 """A run is killed a moment after it starts a task, and the next run must finish its work."""
 
-import time
-
 import pytest
-
-from tests.playbooks import kill
 
 pytestmark = pytest.mark.usefixtures("job")
 HOSTS = ("ctl", "n1", "n2")
 
 # The change stops the controller, reshapes a node and restarts every daemon: the longest way through.
 CHANGE_POINTS = [
-    ("Have Slurm parse", 0.5),
-    ("Stop the daemons that must not", 0),
-    ("Stop the daemons that must not", 0.6),
-    ("Install the files", 0.45),
-    ("go before slurmctld", 0),
-    ("go before slurmctld", 0.7),
+    ("Lock the cluster and guard the jobs", 0.5),
+    ("Write the files", 0.45),
+    ("Stop slurmctld and write its files", 0),
+    ("Stop slurmctld and write its files", 0.6),
+    ("Restart the daemons that go before slurmctld", 0),
+    ("Restart the daemons that go before slurmctld", 0.7),
     ("Restart slurmctld", 0.5),
-    ("go after slurmctld", 0),
-    ("Prove that the controller", 1),
-    ("Record the proven files", 0),
+    ("Prove the change", 1),
 ]
 ROTATION_POINTS = [
-    ("Lock the cluster, and record", 0.4),
-    ("Get the keys", 0),
-    ("Write the keys", 0.5),
-    ("Switch keys", 0),
-    ("Switch keys", 0.5),
-    ("Switch keys", 0.8),
-    ("Make a credential", 0),
-    ("Prove that the controller", 0.8),
+    ("Stage the new keys", 0.5),
+    ("Switch to the new keys", 0),
+    ("Switch to the new keys", 0.6),
+    ("Check the munge key", 0),
+    ("Prove the new keys", 0.8),
     ("Discard the old keys", 0.4),
     ("Unlock the cluster", 0),
 ]
 
 
-def declare(site, turn):
-    site.write("group_vars/all.yml", f"slurm_config: {{MinJobAge: {400 + turn}, AuthInfo: ttl={400 + turn}}}")
+def declare(site, turn, more=""):
+    site.write("group_vars/all.yml", f"slurm_config: {{MinJobAge: {400 + turn}, AuthInfo: ttl={400 + turn}, {more}}}")
     site.write("host_vars/n2.yml", f"slurm_node_config: {{CPUs: {1 + turn % 2}}}")
 
 
 def kill_at(site, point, playbook):
-    process, _ = site.until(point[0], playbook)
-    time.sleep(point[1])
-    kill(process)
+    task, seconds = point
+    with site.held(task, playbook) as run:
+        run.kill(after=seconds)
 
 
 def assert_whole(site):
@@ -70,4 +61,15 @@ def test_a_killed_rotation_is_settled_by_either_playbook(site, turn):
     declare(site, len(CHANGE_POINTS) - 1)
     kill_at(site, ROTATION_POINTS[turn], "rotate_keys")
     site.succeeds("rotate_keys" if turn % 3 == 1 else "site.yml")
+    assert_whole(site)
+
+
+def test_a_change_killed_between_slurmctld_and_slurmd_is_finished_by_the_next_run(site):
+    declare(site, len(CHANGE_POINTS) - 1, "MpiDefault: pmi2")
+    before = site.started("n2", "slurmd")
+    kill_at(site, ("Restart the daemons that go after slurmctld", 0), "site.yml")
+    assert site.started("n2", "slurmd") == before
+    site.converge()
+    assert site.started("n2", "slurmd") != before
+    assert site.setting("ctl", "MpiDefault") == "pmi2"
     assert_whole(site)

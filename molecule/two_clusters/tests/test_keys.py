@@ -21,7 +21,10 @@ def test_check_mode_prints_the_plan_and_changes_nothing(site):
 
 def test_a_daemon_that_does_not_start_fails_the_play_in_its_own_words(site):
     site.write("group_vars/all.yml", "slurm_config: {JobSubmitPlugins: site_policy}")
-    site.refuses("--limit=alpha").says("slurmctld", "It said:", "job_submit/site_policy", "no previous files")
+    # The second run must not take the first one's files for a working cluster. The next test corrects the setting.
+    for _ in range(2):
+        site.refuses("--limit=alpha").says("slurmctld", "It said:", "job_submit/site_policy", "no previous files")
+        assert [site.written(host, "JobSubmitPlugins") for host in ("a0", "a1")] == ["site_policy"] * 2
 
 
 def test_each_cluster_gets_its_own_files_and_key_and_no_key_is_shown(site):
