@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 
 export MOLECULE_GLOB := molecule/*/molecule.yml
 
-SCENARIOS := default debian12 growth two_clusters
+SCENARIOS := default debian12 growth two_clusters safety
 
 .PHONY: test setup lint unit judges scenarios demo clean
 # The machine may hold only one lab at a time.

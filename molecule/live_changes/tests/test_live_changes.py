@@ -1,12 +1,10 @@
 """One story, told in order. After every test the controller is up and the job on n1 is alive."""
 
 import base64
-import signal
 
 import pytest
 
-from tests.live import MUNGE_KEY, assert_hidden, eventually
-from tests.playbooks import Outcome
+from tests.live import MUNGE_KEY, eventually
 
 pytestmark = pytest.mark.usefixtures("job")
 HOSTS = ("ctl", "n1", "n2")
@@ -28,16 +26,12 @@ def state(site, node):
     ("variables", "phrases"),
     [
         ("slurm_config: {SchedulerParameter: bf_continue}", ["all.yml:1", "SchedulerParameters"]),
-        (
-            "slurm_partitions: {other: {Nodes: ALL, Default: true}}",
-            ["Removing the partition batch would lose job {job}"],
-        ),
         ("slurm_config: {SelectType: select/linear}", ["all.yml:1", "Changing SelectType", "would lose job {job}"]),
         ("slurm_config: {ClusterName: renamed}", ["Changing ClusterName from cluster to renamed would lose job {job}"]),
         ("slurm_node_config: {CPUs: 1}", ["layout or address of n[1-2] would lose job {job}"]),
         (f"munge_key: {base64.b64encode(b'k' * 32).decode()}", ["all.yml:1", "rotate_keys"]),
     ],
-    ids=["misspelt option", "partition removed", "SelectType", "renamed", "layout", "munge_key"],
+    ids=["misspelt option", "SelectType", "renamed", "layout", "munge_key"],
 )
 def test_a_harmful_change_is_refused_with_nothing_touched(site, job, variables, phrases):
     before = everything(site)
@@ -68,18 +62,10 @@ def test_check_mode_prints_the_plan_and_a_reconfigure_restarts_nothing(site):
     site.sh("ctl", "scontrol update NodeName=n2 State=RESUME")
 
 
-@pytest.mark.parametrize(
-    ("setting", "own_words"),
-    [
-        ("JobSubmitPlugins: site_policy", "job_submit/site_policy"),
-        ("TaskPlugin: task/site_binding", "task/site_binding"),
-    ],
-    ids=["slurmctld refuses", "slurmd refuses"],
-)
-def test_a_value_that_only_the_daemon_refuses_is_rolled_back(site, setting, own_words):
+def test_a_value_that_only_slurmd_refuses_is_rolled_back(site):
     before = site.slurm_conf("ctl")
-    site.write("group_vars/all.yml", f"slurm_config: {{MinJobAge: 600, {setting}}}")
-    site.refuses().says("It said:", own_words, "was undone")
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600, TaskPlugin: task/site_binding}")
+    site.refuses().says("It said:", "task/site_binding").was_undone()
     assert {site.slurm_conf(host) for host in HOSTS} == {before}
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 
@@ -98,11 +84,9 @@ def test_an_added_node_joins_the_old_ones_in_a_job(site):
 
 
 def test_a_job_submitted_between_plan_and_apply_is_not_lost(site):
-    process, output = site.until("Show the plan", "site.yml")
-    process.send_signal(signal.SIGSTOP)
-    latecomer = site.run_job("ctl", "-w n3")
-    process.send_signal(signal.SIGCONT)
-    outcome = Outcome(process.wait(), output + process.stdout.read())
+    with site.held("Lock the cluster and guard the jobs", "site.yml") as run:
+        latecomer = site.run_job("ctl", "-w n3")
+        outcome = run.finish()
     assert not outcome.ok
     outcome.says(f"would lose job {latecomer} (deploy, running), submitted since the plan was made")
     assert (site.job_state("ctl", latecomer), state(site, "n3")) == ("RUNNING", "mixed")
@@ -111,15 +95,8 @@ def test_a_job_submitted_between_plan_and_apply_is_not_lost(site):
     assert site.srun("ctl", "-w n3 --exclusive") == ["n3"]
 
 
-def test_an_idle_node_is_removed_and_two_runs_do_not_interleave(site):
-    first, output = site.until("Install the files", "site.yml")
-    first.send_signal(signal.SIGSTOP)
-    second = site.play("site.yml")
-    first.send_signal(signal.SIGCONT)
-    output += first.stdout.read()
-    assert first.wait() == 0, output
-    assert not second.ok
-    second.says("Another run", "is changing the cluster")
+def test_an_idle_node_is_removed(site):
+    site.converge()
     assert site.sh("ctl", "sinfo -h -o %N") == "n[1-2]"
     site.lab.discard("n3")
 
@@ -147,18 +124,6 @@ def test_a_stopped_node_changes_nothing_blocks_only_a_rotation_and_catches_up(si
     if "down" in state(site, "n2"):
         site.sh("ctl", "scontrol update NodeName=n2 State=RESUME")
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
-
-
-def test_a_rotation_gives_every_host_a_new_key_and_shows_neither(site):
-    old = site.key("ctl")
-    short = site.run_job("ctl", "-w n2", seconds=20)
-    outcome = site.succeeds("rotate_keys", "-vvv", "--diff")
-    (new,) = {site.key(host) for host in HOSTS}
-    assert new != old
-    assert_hidden(old, outcome.output)
-    assert_hidden(new, outcome.output)
-    assert site.sh("n1", "ls /etc/munge") == "munge.key"
-    eventually(lambda: site.job_state("ctl", short) == "COMPLETED")
 
 
 def test_a_rotation_that_fails_on_one_host_goes_back_everywhere(site):
