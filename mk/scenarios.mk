@@ -1,11 +1,17 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
-.PHONY: test-live test-parts test-cgroups
+.PHONY: test-live test-faults test-takeover test-parts test-cgroups
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
 
 test-live: scenario-upgrade
 	$(call on-both-suites,live_changes repairs kills)
+	$(MAKE) scenario-safety LAB_SUITE=bookworm
+
+test-faults: scenario-faults
+
+# Needs the repository's history, which a shallow clone lacks.
+test-takeover: scenario-takeover
 
 test-parts: scenario-without_munge
 	$(call on-both-suites,accounting site_parts failover)
