@@ -1,5 +1,5 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-growth bench-live
+.PHONY: bench bench-offline bench-growth bench-live bench-change
 
 bench: bench-live bench-offline bench-growth yarn-speed
 
@@ -11,3 +11,7 @@ bench-growth: setup
 
 bench-live: setup
 	$(BIN)/python -m tests.bench.live $(GALAXYPROJECT)
+
+# The rows of bench-live that need only five hosts and no other role.
+bench-change: setup
+	$(BIN)/python -m tests.bench.live --change

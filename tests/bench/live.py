@@ -1,19 +1,23 @@
-"""The benchmarks on lab clusters: python -m tests.bench.live PATH_OF_GALAXYPROJECT_SLURM."""
+"""The benchmarks on lab clusters: python -m tests.bench.live PATH_OF_GALAXYPROJECT_SLURM, or --change."""
 
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import ansible_mitogen
 
 from lab import images
-from tests.live import Site, eventually
+from tests.costs import counted_converge
+from tests.live import SLURM_CONF, Site, eventually
 
 from .measure import ROUNDS, medians, of_playbook, paired, report
 
+SUITE = os.environ.get("LAB_SUITE", "bookworm")
 PING = "- {hosts: all, gather_facts: false, tasks: [ping: {}]}"
 MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
@@ -35,8 +39,9 @@ def cluster(folder, size):
     """Both roles read these group names."""
     site = Site("bench", folder / "inventory")
     site.lab.remove()
+    shutil.rmtree(site.folder, ignore_errors=True)
     try:
-        site.lab.start(images.stocked("bookworm"), ["ctl", *(f"n{n}" for n in range(1, size))])
+        site.lab.start(images.stocked(SUITE), ["ctl", *(f"n{n}" for n in range(1, size))])
         site.write("hosts", f"[slurmservers]\nctl\n[slurmexechosts]\nn[1:{size - 1}]")
         site.write("group_vars/all.yml", "{}")
         # Opens the SSH connections, which both sides then reuse.
@@ -55,6 +60,39 @@ def unchanged(folder, size):
         ours, baseline, mitogen = paired(3 * ROUNDS, converge, ping, partial(converge, env=MITOGEN))
     report(f"site.yml with nothing to change, {size} hosts", ours, "a `ping` play", baseline)
     report("The same with Mitogen", mitogen, "without", ours)
+
+
+def one_setting(folder):
+    with cluster(folder, 5) as site:
+        waits = count(40)
+
+        def change():
+            wait = next(waits)
+            site.write("group_vars/all.yml", f"slurm_config: {{KillWait: {wait}}}")
+            cost = of_playbook(site.sources, "site.yml")
+            assert site.setting("ctl", "KillWait") == f"{wait} sec"
+            return cost
+
+        change()
+        ours, baseline = paired(3 * ROUNDS, change, partial(of_playbook, site.sources, folder / "ping.yml"))
+        report("A one-setting change, 5 hosts", ours, "a `ping` play", baseline)
+        counts = count_a_change(site)
+    with cluster(folder, 5) as site:
+        site.write("hosts", (site.folder / "hosts").read_text() + "\n[all:vars]\nslurm_configless=True")
+        site.converge()
+        assert not site.works("n1", f"test -e {SLURM_CONF}")
+        configless = count_a_change(site)
+    print(f"| Its module calls on a compute node | {counts.calls['n1']} | | |")
+    print(f"| Its module calls on a configless compute node | {configless.calls['n1']} | | |")
+    print(f"| Its module calls on the controller | {counts.calls['ctl']} | | |")
+    print(f"| The tasks that it shows with Ansible's default settings | {counts.tasks} | | |", flush=True)
+
+
+def count_a_change(site):
+    wait = site.declare_new("KillWait")
+    counts = counted_converge(site, ["ctl", "n1"])
+    site.assert_live("KillWait", wait)
+    return counts
 
 
 def converge_and_change(folder, playbook, variables, env=None):
@@ -83,10 +121,13 @@ def against(folder, role):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not Path(sys.argv[1], "tasks").is_dir():
+    is_short = sys.argv[1:] == ["--change"]
+    if not is_short and (len(sys.argv) != 2 or not Path(sys.argv[1], "tasks").is_dir()):
         sys.exit("Name a checkout of the role galaxyproject.slurm: make bench GALAXYPROJECT=PATH")
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "ping.yml").write_text(PING)
         unchanged(Path(scratch), 5)
-        unchanged(Path(scratch), 25)
-        against(Path(scratch), Path(sys.argv[1]).resolve())
+        one_setting(Path(scratch))
+        if not is_short:
+            unchanged(Path(scratch), 25)
+            against(Path(scratch), Path(sys.argv[1]).resolve())
