@@ -9,8 +9,3 @@
         dest: "{{ adopt_dest | default('') }}"
         slurm_version: "{{ slurm_version | default('') | string }}"
         hadoop_version: "{{ yarn_hadoop_version | default('') | string }}"
-      register: _adopted
-
-    - name: Show what was written
-      ansible.builtin.debug:
-        msg: "{{ _adopted.summary.splitlines() }}"

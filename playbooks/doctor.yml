@@ -8,5 +8,3 @@
         name: batchyard.cluster.slurm
         tasks_from: doctor.yml
         rolespec_validate: false
-      vars:
-        _slurm_operation: doctor

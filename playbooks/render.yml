@@ -6,8 +6,3 @@
     - name: Validate the inventory and write the files
       batchyard.cluster._render:
         dest: "{{ render_dir | default('') }}"
-      register: _rendered
-
-    - name: Show what was written
-      ansible.builtin.debug:
-        msg: "{{ _rendered.summary.splitlines() }}"

@@ -8,5 +8,3 @@
         name: batchyard.cluster.slurm
         tasks_from: rotate_keys.yml
         rolespec_validate: false
-      vars:
-        _slurm_operation: rotate

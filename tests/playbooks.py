@@ -45,7 +45,7 @@ class Outcome:
     def was_undone(self):
         assert not self.ok, self.output
         assert "Origin:" not in self.output, self.output
-        assert "roles/slurm/tasks" not in self.output, self.output
+        assert "[ERROR]" not in self.output, self.output
         return self.says("The change failed and was undone")
 
 

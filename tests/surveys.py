@@ -1,12 +1,12 @@
 """Surveys in the shape that the module returns, for systems and sizes that no lab here can hold."""
 
-import copy
 import json
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._host.files import ABSENT
-from ansible_collections.batchyard.cluster.plugins.module_utils._host.survey import UNITS
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.files import ABSENT, DIRECTORY
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.survey import UNITS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.host import RECORD
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Play
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.planner import Planner
 
 DEBIAN_12 = {"family": "Debian", "distribution": "Debian", "release": "12"}
@@ -27,11 +27,12 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "cgroups": "v2",
         **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam")},
         **{name: {} for name in ("name_faults", "port_faults")},
-        **{name: [] for name in ("groups", "taken_ids", "login_users")},
+        **{name: [] for name in ("taken_ids", "login_users")},
         "open_ports": None,
         "units": dict.fromkeys(UNITS, OFF),
         "munge": {
             "fingerprint": "",
+            "uid": -1,
             "unsafe_directories": [],
             **dict.fromkeys(("tidy", "loaded", "installed", "managed"), False),
         },
@@ -47,13 +48,31 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
             "jobs": [],
         },
     }
-    nothing = {"state": {"files": {}}, "lock": {}, "files": {}, "saved_name": "", "saved_jobs": False, "live": None}
-    controller = {"controller": {**nothing, "why_not_live": "slurmctld is not running"}} if is_controller else {}
-    return {**survey, **controller, **changes}
+    controller = {
+        "state": {"files": {}},
+        **dict.fromkeys(("lock", "live", "account_commands")),
+        **dict.fromkeys(("lock_fault", "saved_name"), ""),
+        "files": {},
+        "saved_jobs": False,
+        "why_not_live": "slurmctld is not running",
+    }
+    return {**survey, "controller": controller if is_controller else None, **changes}
+
+
+def play_of(surveys, hosts=None):
+    """A survey that is None stands for a host that was not reached."""
+    reached = {host: survey for host, survey in surveys.items() if survey}
+    absent = dict.fromkeys(surveys.keys() - reached.keys(), UNREACHABLE)
+    return Play(frozenset(hosts or surveys), reached, absent)
 
 
 def planner(run, surveys, play=None):
-    return Planner(read_inventory(run), surveys, play or list(surveys))
+    return Planner(read_inventory(run), play_of(surveys, play))
+
+
+def path_state(path, uid):
+    kind = "directory" if path.kind == DIRECTORY else "file"
+    return {"type": kind, "uid": uid, "mode": path.mode, "digest": path.digest, "is_slurms": False, "is_empty": False}
 
 
 def converged(plan, version):
@@ -68,7 +87,7 @@ def converged(plan, version):
             "record": json.loads(next(entry.content for entry in entries if entry.path == RECORD)),
             "packages": dict.fromkeys(desired.packages, version),
             "users": {name: {"uid": 64030, "gid": 64030} for name in desired.users},
-            "paths": {e.path: {"uid": uids[e.owner], "mode": e.mode, "digest": e.digest} for e in entries},
+            "paths": {e.path: path_state(e, uids[e.owner]) for e in entries},
             "units": {**before["units"], **dict.fromkeys([*desired.daemons, "munge"], ON)},
             "munge": {
                 **before["munge"],
@@ -95,13 +114,15 @@ def converged(plan, version):
     live = {
         "nodes": dict.fromkeys(plan.meaning.nodes, up),
         "partitions": dict.fromkeys(plan.meaning.partitions, "UP"),
-        "settings": copy.deepcopy(plan.meaning.settings),
+        "settings": {name: value for name, value in plan.meaning.settings.items() if isinstance(value, str)},
         "jobs": [],
         "associations": [],
     }
     surveys[plan.observed.state_host]["controller"] = {
-        "state": {"serial": 1, "files": plan.files, "machines": plan.remembered_machines()},
-        "lock": {},
+        "state": {"serial": 1, "files": plan.files, "machines": plan.machine_records()},
+        "lock": None,
+        "lock_fault": "",
+        "account_commands": [] if plan.accounts else None,
         "files": plan.files,
         "saved_name": plan.model.setting("ClusterName"),
         "saved_jobs": False,

@@ -1,30 +1,31 @@
-"""Plans an operation on the Slurm clusters of a play, from their inventory and their surveys."""
+"""Plans an operation from the inventory and the surveys, and after each list of stages decides how the run goes on."""
 
 from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils import _workspace
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm.inventory.cluster import read_inventory
-from ..plugin_utils._slurm.operations.result import OPERATIONS, planned
-from ..plugin_utils._slurm.run.planner import Planner
+from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
 
 
 class ActionModule(ControlAction):
-    PLANS_HOSTS = True
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"purpose": {"type": "str", "required": True, "choices": list(OPERATIONS)}}
+    ARGUMENTS: ClassVar[dict[str, Any]] = {
+        "operation": {"type": "str", "required": True, "choices": list(OPERATIONS)},
+        "begins": {"type": "bool", "default": False},
+    }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
-        planner = Planner(read_inventory(run), _workspace.surveys(), run.task_vars["ansible_play_hosts_all"])
-        findings, plan = planned(planner, arguments["purpose"], self._task.check_mode)
-        result = report(findings)
-        earlier = run.task_vars.get("_slurm_plan", {})
-        if result.get("failed"):
-            # A run that has installed packages holds the lock, and needs its orders to give it up.
-            return {**result, "hosts": earlier["hosts"]} if earlier.get("installs") else result
-        if not self._task.diff or earlier.get("installs"):
-            plan.pop("diff", None)
-        return {**result, **plan}
+        if run.play.serial or run.play.strategy.endswith(("free", "host_pinned")):
+            message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
+            return {"failed": True, "msg": message}
+        check_mode = self._task.check_mode
+        outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
+        result = {**report(outcome.findings), "operation": arguments["operation"], "steps": outcome.steps}
+        text = "\n".join(outcome.lines)
+        if outcome.has_failed:
+            return {**result, "failed": True, "msg": text}
+        # Ansible shows a diff only for a task that has changed something.
+        diff = {"diff": outcome.diffs} if self._task.diff and outcome.diffs else {}
+        return {**result, **diff, "summary": text, "changed": outcome.has_work and (check_mode or bool(diff))}

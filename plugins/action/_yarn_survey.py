@@ -7,7 +7,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._workspace import hand_over
+from ..plugin_utils._workspace import write_payload
 from ..plugin_utils._yarn.live.play import Play
 
 
@@ -22,6 +22,6 @@ class ActionModule(ActionBase):
         answer.pop("invocation", None)
         if "survey" in answer:
             if answer["survey"]["interrupted"]:
-                answer["recovery"] = hand_over({"access": questions["access"]})
-            answer["survey"] = hand_over(answer["survey"])
+                answer["recovery"] = write_payload({"access": questions["access"]})
+            answer["survey"] = write_payload(answer["survey"])
         return {**result, **answer}

@@ -4,27 +4,34 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
+from ._inventory.ansible_internals import PlainFailure, has_default_output, shown_by_callback
 from ._inventory.run import Run
 
 
 class ControlAction(ActionBase):
+    """act() returns the task's result. Its `summary`, and the `msg` of a failure, are printed as plain lines."""
+
     _requires_connection = False
     ARGUMENTS: ClassVar[dict[str, Any]] = {}
-    # Whether it plans for all the play's hosts at once, which must then take each task together.
-    PLANS_HOSTS = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result: dict[str, Any] = super().run(tmp, task_vars)
-        play = self._task.get_play()
-        if self.PLANS_HOSTS and (play.serial or play.strategy.endswith(("free", "host_pinned"))):
-            return {
-                "failed": True,
-                "msg": "This role orders its hosts itself. Remove `serial` and `strategy` from the play.",
-            }
+        result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
         _, arguments = self.validate_argument_spec(self.ARGUMENTS)
-        return {**result, "changed": False, **self.act(Run(self._task, task_vars or {}, self._templar), **arguments)}
+        result.update(self.act(Run(self._task, task_vars or {}, self._templar), **arguments))
+        text = result.get("summary", "")
+        # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.
+        if not has_default_output() or (result.get("failed") and self._task.ignore_errors):
+            return {**result, **shown_by_callback(text.splitlines())} if text and not result.get("failed") else result
+        if text:
+            Display().display(f"\n{text}\n")
+        if result.get("failed"):
+            Display().display(f"\n{result['msg']}\n", color=constants.COLOR_ERROR)
+            raise PlainFailure("The run has failed, for the cause that is given above.")
+        return result
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Time and memory from 1,000 to 10,000 hosts: python -m tests.bench.growth."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -52,10 +53,10 @@ def replay(inventory, seen, has_work):
     workspace = Path(f"{inventory.folder}.{has_work}")
     (workspace / "surveys").mkdir(parents=True)
     for host, survey in seen.items():
-        (workspace / "surveys" / host).write_text(json.dumps([host, survey]))
+        (workspace / "surveys" / hashlib.sha256(host.encode()).hexdigest()).write_text(json.dumps([host, survey]))
 
     def once():
-        shutil.rmtree(workspace / "orders", ignore_errors=True)
+        shutil.rmtree(workspace / "payloads", ignore_errors=True)
         asked = f"workspace={workspace} has_work={has_work}"
         return of_playbook(inventory.sources, HERE / "replay.yml", "-e", asked, env=own_temp(workspace))
 

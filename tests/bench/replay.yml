@@ -13,7 +13,8 @@
 
     - name: Compare the inventory with the hosts  # noqa: run-once[task]
       batchyard.cluster._slurm_plan:
-        purpose: converge
+        operation: converge
+        begins: true
       run_once: true
-      register: _slurm_plan
-      failed_when: _slurm_plan.changed != has_work | bool or _slurm_plan.has_questions
+      register: _slurm_run
+      failed_when: (_slurm_run.steps | length > 0) != has_work | bool or ('Summary' in _slurm_run.summary) == has_work | bool

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping
@@ -13,6 +15,14 @@ _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 class HostError(Exception):
     """A failure whose message is fit to show to the operator."""
+
+
+def explained(failure: Exception) -> str:
+    """A failure as the operator reads it."""
+    if not isinstance(failure, OSError) or not failure.filename:
+        return str(failure)
+    fix = " Free some space there." if failure.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    return f"{failure.filename}: {failure.strerror}.{fix}"
 
 
 class Result(NamedTuple):
@@ -27,7 +37,7 @@ class Result(NamedTuple):
 
 def run(*argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeout: float = 60) -> Result:
     """A program that is missing or too slow has failed, like any other."""
-    environment = {**os.environ, "LC_ALL": "C", "PATH": f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}", **(env or {})}
+    environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
     try:
         done = subprocess.run(
             argv, input=stdin, capture_output=True, errors="replace", env=environment, timeout=timeout, check=False
@@ -37,6 +47,14 @@ def run(*argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeo
     except OSError as failure:
         return Result(False, "", str(failure))
     return Result(done.returncode == 0, done.stdout, done.stderr)
+
+
+def is_installed(program: str) -> bool:
+    return bool(shutil.which(program, path=_search_path()))
+
+
+def _search_path() -> str:
+    return f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}"
 
 
 def require(result: Result, what: str) -> str:

@@ -12,22 +12,26 @@ _START_SECONDS = 150
 
 def restart(name: str, port: int = 0, log_file: str = "") -> None:
     since = time.time()
-    # systemd refuses to start a unit that has failed often of late, which an undo would run into.
+    # systemd refuses to start a unit that has failed often of late, which a rollback would run into.
     run("systemctl", "reset-failed", name)
     enable(name)
     restarted = run("systemctl", "restart", name, timeout=_START_SECONDS)
     if not restarted.ok:
         raise failure(name, "did not start", since, log_file)
-    check(name, port, log_file, since)
+    _confirm_start(name, port, log_file, since)
 
 
-def check(name: str, port: int, log_file: str, since: float = 0) -> None:
+def _confirm_start(name: str, port: int, log_file: str, since: float) -> None:
     """A daemon that is not watched by systemd for readiness counts as up once it listens."""
-    since = since or time.time() - _START_SECONDS
     if not wait_until(lambda: not is_alive(name) or not port or network.is_listening(port), _START_SECONDS):
         raise failure(name, f"does not listen on port {port}", since, log_file)
     if not is_alive(name):
         raise failure(name, "has stopped", since, log_file)
+
+
+def last_words(name: str, log_file: str) -> str:
+    """What a daemon said before it died."""
+    return str(failure(name, "had stopped", time.time() - _START_SECONDS, log_file))
 
 
 def enable(name: str) -> None:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from .commands import HostError
+from .commands import HostError, explained
 
 
-def conclude(module: Any, work: Callable[[], dict[str, Any]]) -> None:
+def conclude(module: Any, work: Callable[[], Mapping[str, object]]) -> None:
     try:
         result = work()
     except (HostError, OSError) as failure:
-        message = str(failure)
+        message = explained(failure)
     else:
         module.exit_json(**result)
     # Outside the handler, or Ansible would attach the exception.

@@ -3,82 +3,137 @@
 from __future__ import annotations
 
 import base64
+import errno
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Final
 
 from . import storage
-from .commands import require, run
+from .commands import HostError, explained, require, run
+from .messages import PathKind, PathRequest, PreviousFiles, SavedPath
 
-FILE, DIRECTORY, LOG, ABSENT = "file", "directory", "log", "absent"
+FILE: Final = "file"
+DIRECTORY: Final = "directory"
+LOG: Final = "log"
+ABSENT: Final = "absent"
 
 
-def install(change: str, wanted: list[dict[str, Any]]) -> None:
-    """Everything is saved before anything is written. A resumed change keeps what its first attempt saved."""
-    previous = storage.load("previous")
-    saved = previous["paths"] if previous.get("change") == change else {}
-    for entry in wanted:
-        if entry["path"] not in saved:
-            saved[entry["path"]] = _snapshot(Path(entry["path"]), entry["kind"], entry["content"])
-    storage.save("previous", {"change": change, "paths": saved})
+def install(change: str, requests: Sequence[PathRequest]) -> None:
+    """Saves every path, and only then writes them. A resumed change keeps what its first attempt saved."""
+    previous = storage.load_if_intact("previous", PreviousFiles)
+    saved = previous["paths"] if previous and previous["change"] == change else {}
+    for request in requests:
+        if request["path"] not in saved:
+            saved[request["path"]] = _snapshot(request)
+    storage.save("previous", PreviousFiles(change=change, paths=saved))
     # A new directory must not take a strict umask from sudo.
     os.umask(0o022)
-    for entry in wanted:
-        owner = storage.ids(entry["owner"])
-        if entry["inherits"] and os.path.isdir(entry["inherits"]):
-            _inherit(Path(entry["inherits"]), Path(entry["path"]), owner)
-        _put(Path(entry["path"]), entry["kind"], entry["content"], entry["mode"], owner)
-    _settle([entry["path"] for entry in wanted])
+    files = [Path(request["path"]) for request in requests if request["kind"] == FILE]
+    for request in sorted(requests, key=lambda request: not _blocks_a_file(request, files)):
+        path, owner = Path(request["path"]), storage.ids(request["owner"])
+        if request["inherits"] and os.path.isdir(request["inherits"]):
+            _inherit(Path(request["inherits"]), path, owner)
+        if not request["is_foreign"]:
+            _put(path, request["kind"], base64.b64decode(request["content"]), request["mode"], owner)
+    _notify_system([request["path"] for request in requests])
 
 
 def restore(change: str) -> bool:
-    """Whether this change had touched anything here."""
-    previous = storage.load("previous")
-    if previous.get("change") != change:
+    """Puts back every path that it can, and then reports the others. Returns whether the change had reached here."""
+    previous = storage.load("previous", PreviousFiles)
+    if not previous or previous["change"] != change:
         return False
-    for path, saved in previous["paths"].items():
-        if saved:
-            content = base64.b64decode(saved["content"])
-            _put(Path(path), saved["kind"], content, saved["mode"], (saved["uid"], saved["gid"]))
-    _settle(list(previous["paths"]))
+    os.umask(0o022)
+    paths = {Path(path): saved for path, saved in previous["paths"].items() if saved}
+    faults = []
+    # New files go first. That frees their space, and their names.
+    for path in sorted(paths, key=lambda path: paths[path]["kind"] != ABSENT):
+        try:
+            put_back(path, paths[path])
+        except (HostError, OSError) as failure:
+            faults.append(explained(failure))
+    _notify_system(list(previous["paths"]))
+    if faults:
+        raise HostError("\n".join(faults))
     return True
 
 
-def _snapshot(path: Path, kind: str, new: bytes) -> dict[str, Any] | None:
-    """None for a new directory or log: by the time of an undo it may hold something worth keeping."""
-    if not path.exists():
-        return None if kind in (DIRECTORY, LOG) else {"kind": ABSENT, "content": "", "mode": 0, "uid": 0, "gid": 0}
+def put_back(path: Path, saved: SavedPath) -> None:
+    """Restores one path. On a full disk a file is overwritten in place, which needs no room for a second copy."""
+    content, owner = base64.b64decode(saved["content"]), (saved["uid"], saved["gid"])
+    try:
+        if saved["kind"] != FILE or not path.is_file() or path.read_bytes() != content:
+            _put(path, saved["kind"], content, saved["mode"], owner)
+            return
+    except OSError as failure:
+        if failure.errno not in (errno.ENOSPC, errno.EDQUOT) or not path.is_file():
+            raise
+        with path.open("r+b") as stream:
+            stream.write(content)
+            stream.truncate()
+    status = path.stat()
+    if (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) != (*owner, saved["mode"]):
+        os.chown(path, *owner)
+        path.chmod(saved["mode"])
+
+
+def _snapshot(request: PathRequest) -> SavedPath | None:
+    """Returns None for a new directory or log: by the time of a rollback it may hold something worth keeping."""
+    path, kind = Path(request["path"]), request["kind"]
+    if kind in (DIRECTORY, LOG):
+        if request["is_foreign"] or not path.exists():
+            return None
+    elif not path.is_file():
+        return {"kind": ABSENT, "content": "", "mode": 0, "uid": 0, "gid": 0}
+    content = "" if kind in (DIRECTORY, LOG) else base64.b64encode(path.read_bytes()).decode()
     # On shared storage another host has just written it, and that host has saved the old one.
-    if kind == FILE and path.read_bytes() == new:
+    if kind == FILE and content == request["content"]:
         return None
     status = path.stat()
-    kind = FILE if kind == ABSENT else kind
     return {
-        "kind": kind,
-        "content": base64.b64encode(path.read_bytes()).decode() if kind == FILE else "",
+        "kind": FILE if kind == ABSENT else kind,
+        "content": content,
         "mode": stat.S_IMODE(status.st_mode),
         "uid": status.st_uid,
         "gid": status.st_gid,
     }
 
 
-def _put(path: Path, kind: str, content: bytes, mode: int, owner: tuple[int, int]) -> None:
+def _blocks_a_file(request: PathRequest, files: list[Path]) -> bool:
+    """Whether a file that goes has the name of a new file's folder, or lies in a folder with a new file's name."""
+    path = Path(request["path"])
+    return request["kind"] == ABSENT and any(path in file.parents or file in path.parents for file in files)
+
+
+def _put(path: Path, kind: PathKind, content: bytes, mode: int, owner: tuple[int, int]) -> None:
     if kind == ABSENT:
-        path.unlink(missing_ok=True)
+        if path.is_file():
+            path.unlink()
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     if kind == FILE:
+        if path.is_dir():
+            _remove_empty_folders(path)
         # Sites link slurm.conf to shared storage; the link is theirs to keep.
         storage.write(path.resolve(), content, mode, owner)
         return
     if kind == DIRECTORY:
         path.mkdir(exist_ok=True)
-        _hand_over(path, owner)
+        _change_owner_inside(path, owner)
     elif not path.exists():
         path.touch()
     os.chown(path, *owner)
     path.chmod(mode)
+
+
+def _remove_empty_folders(top: Path) -> None:
+    folders = list(os.walk(top, topdown=False))
+    if top.is_symlink() or any(names for _, _, names in folders):
+        raise HostError(f"{top} should be a file, and is a folder that holds other files. Move it away.")
+    for folder, _, _ in folders:
+        os.rmdir(folder)
 
 
 def _inherit(old: Path, new: Path, owner: tuple[int, int]) -> None:
@@ -89,7 +144,7 @@ def _inherit(old: Path, new: Path, owner: tuple[int, int]) -> None:
             storage.write(new / file.name, file.read_bytes(), 0o600, owner)
 
 
-def _hand_over(directory: Path, owner: tuple[int, int]) -> None:
+def _change_owner_inside(directory: Path, owner: tuple[int, int]) -> None:
     """A new SlurmUser must be able to read what the old one saved."""
     former = directory.stat().st_uid
     if former not in (0, owner[0]):
@@ -98,7 +153,8 @@ def _hand_over(directory: Path, owner: tuple[int, int]) -> None:
                 os.chown(child, *owner, follow_symlinks=False)
 
 
-def _settle(paths: list[str]) -> None:
+def _notify_system(paths: list[str]) -> None:
+    """Gives the paths their SELinux labels, and has systemd read the units among them."""
     if os.path.exists("/sys/fs/selinux/enforce"):
         run("restorecon", "-i", *paths)
     if any(path.startswith("/etc/systemd/") for path in paths):

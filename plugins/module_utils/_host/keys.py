@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import stat
 from pathlib import Path
-from typing import Any
 
 from . import storage
+from .messages import KeyState
 
 _MODE = 0o400
 
@@ -16,8 +16,7 @@ def fingerprint(key: bytes) -> str:
     return hashlib.sha256(b"batchyard key fingerprint" + key).hexdigest()[:16]
 
 
-def describe_key(path: Path) -> dict[str, Any]:
-    """A key is tidy when only its owner can read it, and no rotation has left a copy beside it."""
+def describe_key(path: Path) -> KeyState:
     if not path.is_file():
         return {"fingerprint": "", "uid": -1, "tidy": False}
     status = path.lstat()

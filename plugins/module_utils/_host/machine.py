@@ -6,26 +6,10 @@ import os
 import re
 from pathlib import Path
 
-_DISTRIBUTIONS = {
-    "almalinux": "AlmaLinux",
-    "centos": "CentOS",
-    "ol": "OracleLinux",
-    "rhel": "RedHat",
-}
-_FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "fedora": "RedHat", "centos": "RedHat"}
 
-
-def operating_system(root: Path = Path("/")) -> dict[str, str]:
-    """The family, distribution and release, named as Ansible's facts name them."""
-    fields = dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", (root / "etc/os-release").read_text(), re.MULTILINE))
-    identifier = fields.get("ID", "linux")
-    distribution = _DISTRIBUTIONS.get(identifier, identifier.capitalize())
-    families = [_FAMILIES[name] for name in (identifier, *fields.get("ID_LIKE", "").split()) if name in _FAMILIES]
-    return {
-        "family": families[0] if families else distribution,
-        "distribution": distribution,
-        "release": fields.get("VERSION_ID", ""),
-    }
+def os_release(root: Path = Path("/")) -> dict[str, str]:
+    """The fields of /etc/os-release."""
+    return dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", (root / "etc/os-release").read_text(), re.MULTILINE))
 
 
 def hardware(root: Path = Path("/")) -> dict[str, int]:

@@ -8,10 +8,10 @@ import hmac
 import os
 import stat
 from pathlib import Path
-from typing import Any
 
 from . import keys, software, storage
-from .commands import require, run
+from .commands import is_installed, require, run
+from .messages import MungeRecord, MungeState
 
 KEY = Path("/etc/munge/munge.key")
 DIRECTORIES = {"/etc/munge": 0o700, "/var/lib/munge": 0o711, "/var/log/munge": 0o700}
@@ -19,18 +19,17 @@ _HEADER_SIZE = 5
 _MAC_SIZE = 32
 
 
-def survey() -> dict[str, Any]:
+def survey() -> MungeState:
     user = software.account("munge")
     uid = user["uid"] if user else -1
     key = keys.describe_key(KEY)
-    own_directories = [storage.describe(path) for path in DIRECTORIES]
-    has_safe_directories = all(d and d["uid"] in (0, uid) and not d["mode"] & 0o022 for d in own_directories)
     return {
-        **key,
-        "tidy": key["tidy"] and key["uid"] == uid and has_safe_directories,
+        "fingerprint": key["fingerprint"],
+        "uid": key["uid"],
+        "tidy": key["tidy"] and key["uid"] == uid and all(_is_private(Path(path), uid) for path in DIRECTORIES),
         "loaded": bool(key["fingerprint"]) and _is_loaded(KEY.read_bytes()),
-        "installed": run("munged", "--version").ok,
-        "managed": bool(storage.load("munge")),
+        "installed": is_installed("munged"),
+        "managed": bool(storage.load_if_intact("munge", MungeRecord)),
         "unsafe_directories": sorted(
             {str(parent) for path in DIRECTORIES for parent in Path(path).parents if _is_unsafe(parent, uid)}
         ),
@@ -44,7 +43,11 @@ def install(key: bytes) -> None:
         os.chown(path, *storage.ids("munge"))
         os.chmod(path, mode)
     keys.install(KEY, key, "munge")
-    storage.save("munge", {"managed": True})
+    storage.save("munge", MungeRecord(managed=True))
+
+
+def make_credential() -> str:
+    return require(run("munge", "--no-input", "--ttl=-1"), "munged makes no credential")
 
 
 def decode(credential: str) -> None:
@@ -60,6 +63,10 @@ def _is_loaded(key: bytes) -> bool:
     header, rest = credential[:_HEADER_SIZE], credential[_HEADER_SIZE:]
     mac_key = hashlib.sha1(key + b"2", usedforsecurity=False).digest()
     return hmac.compare_digest(rest[:_MAC_SIZE], hmac.digest(mac_key, header + rest[_MAC_SIZE:], "sha256"))
+
+
+def _is_private(directory: Path, munge_uid: int) -> bool:
+    return directory.exists() and directory.stat().st_uid in (0, munge_uid) and not directory.stat().st_mode & 0o022
 
 
 def _is_unsafe(directory: Path, munge_uid: int) -> bool:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import ipaddress
+import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+REFUSED = os.strerror(errno.ECONNREFUSED)
 _THREADS = 32
 _SECONDS_WITHOUT_PROGRESS = 15
 

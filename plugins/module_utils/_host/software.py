@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .commands import require, run
+from .messages import UnitState, UserIds, UserRequest
 
 # Debian gives slurm 64030; the accounts that we create follow it.
 ACCOUNT_IDS = range(64030, 64050)
@@ -38,7 +39,7 @@ def candidates(names: list[str]) -> dict[str, str]:
     return dict(re.findall(r"^(\S+) (\S+)$", listed, re.MULTILINE)) if names else {}
 
 
-def account(name: str) -> dict[str, Any] | None:
+def account(name: str) -> UserIds | None:
     try:
         user = pwd.getpwnam(name)
     except KeyError:
@@ -50,8 +51,14 @@ def taken_ids() -> list[int]:
     return [number for number in ACCOUNT_IDS if _is_known(pwd.getpwuid, number) or _is_known(grp.getgrgid, number)]
 
 
-def has_group(name: str) -> bool:
-    return _is_known(grp.getgrnam, name)
+def create_user(user: UserRequest) -> None:
+    """Creates a service user that cannot log in, with a group of its own name."""
+    name = user["name"]
+    if not _is_known(grp.getgrnam, name):
+        require(run("groupadd", "--system", f"--gid={user['gid']}", name), f"The group {name} could not be created")
+    options = ["--system", "--no-create-home", "--home-dir=/nonexistent", "--shell=/usr/sbin/nologin"]
+    created = run("useradd", *options, f"--uid={user['uid']}", f"--gid={name}", name)
+    require(created, f"The user {name} could not be created")
 
 
 def _is_known(lookup: Any, key: int | str) -> bool:
@@ -62,13 +69,13 @@ def _is_known(lookup: Any, key: int | str) -> bool:
     return True
 
 
-def units(names: list[str]) -> dict[str, dict[str, Any]]:
+def units(names: list[str]) -> dict[str, UnitState]:
     shown = run("systemctl", "show", f"--property={_UNIT_PROPERTIES}", *(f"{name}.service" for name in names))
     blocks = require(shown, "This host must run systemd").strip().split("\n\n")
     return {name: _unit(dict(line.split("=", 1) for line in block.splitlines())) for name, block in zip(names, blocks)}
 
 
-def _unit(properties: dict[str, str]) -> dict[str, Any]:
+def _unit(properties: dict[str, str]) -> UnitState:
     return {
         "exists": properties["LoadState"] != "not-found",
         "enabled": properties["UnitFileState"] in ("enabled", "alias", "static", "generated"),

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 import pwd
 import socket
-import stat
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
 from .commands import HostError
+from .shapes import mismatch
 
 HOME = Path("/var/lib/batchyard")
 FORMAT = 1
+
+Record = TypeVar("Record")
+
+
+class DamagedRecord(HostError):
+    """A stored record is there, and does not hold what it should."""
 
 
 def digest(content: bytes) -> str:
@@ -25,14 +33,19 @@ def write(path: Path, content: bytes, mode: int = 0o600, owner: tuple[int, int] 
     """A reader sees the old file or the new one, each whole, and never with wider permissions."""
     # Each host has one name, on shared storage too, so that its next run overwrites what a killed one left.
     draft = path.with_name(f".{path.name}.{socket.gethostname()}")
-    draft.unlink(missing_ok=True)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-        stream.write(content)
-        os.fchown(stream.fileno(), *owner)
-        os.fchmod(stream.fileno(), mode)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(path)
+    try:
+        draft.unlink(missing_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+            stream.write(content)
+            os.fchown(stream.fileno(), *owner)
+            os.fchmod(stream.fileno(), mode)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as failure:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise OSError(failure.errno, failure.strerror, str(path)) from None
 
 
 def ids(user: str) -> tuple[int, int]:
@@ -43,35 +56,34 @@ def ids(user: str) -> tuple[int, int]:
     return entry.pw_uid, entry.pw_gid
 
 
-def describe(path: str) -> dict[str, Any] | None:
-    """A path's owner and mode, and a file's digest. Logs can be huge, and only their owner matters."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    is_small_file = stat.S_ISREG(status.st_mode) and status.st_size <= 64 << 20
-    return {
-        "uid": status.st_uid,
-        "mode": stat.S_IMODE(status.st_mode),
-        "digest": digest(Path(path).read_bytes()) if is_small_file and not path.endswith(".log") else "",
-    }
-
-
-def load(name: str) -> dict[str, Any]:
-    """A stored record, or an empty one where none was stored."""
+def load(name: str, shape: type[Record]) -> Record | None:
+    """Reads a stored record. Returns None where none was stored."""
     path = HOME / f"{name}.json"
     try:
         record = dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
-        return {}
-    except (TypeError, ValueError) as failure:
-        raise HostError(f"{path} is damaged ({failure}). Restore it, or remove it to start afresh.") from None
-    if record.pop("format", None) != FORMAT:
-        raise HostError(f"{path} was written by a newer batchyard.cluster. Upgrade the collection.")
-    return record
+        return None
+    except (TypeError, ValueError):
+        fault = "it is not a JSON object"
+    else:
+        version = record.pop("format", None)
+        if isinstance(version, int) and version > FORMAT:
+            raise HostError(f"{path} was written by a newer batchyard.cluster. Upgrade the collection.")
+        fault = mismatch(record, shape) if version == FORMAT else "it has no `format`"
+    if fault:
+        raise DamagedRecord(f"{path} is damaged: {fault}. Restore it, or remove it to start afresh.")
+    return cast(Record, record)
 
 
-def save(name: str, record: dict[str, Any]) -> None:
+def load_if_intact(name: str, shape: type[Record]) -> Record | None:
+    """Reads a record that a run can write anew, so that a damaged one counts as missing."""
+    try:
+        return load(name, shape)
+    except DamagedRecord:
+        return None
+
+
+def save(name: str, record: Mapping[str, object]) -> None:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     write(HOME / f"{name}.json", json.dumps({"format": FORMAT, **record}, indent=1).encode())
 

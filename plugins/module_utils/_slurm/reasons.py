@@ -1,15 +1,24 @@
-"""Tells a node that Slurm took out of service from one that an administrator did."""
+"""Tells who took a node out of service: Slurm itself, an administrator, or one of our runs."""
 
 from __future__ import annotations
 
-from typing import Any
+from .messages import LiveNode
+
+DRAINED_FOR_CHANGE = "batchyard: closed for a change"
+MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
 
 
-def is_mismatch(node: dict[str, Any]) -> bool:
+def is_mismatch(node: LiveNode) -> bool:
     """Whether the node has less than its line in slurm.conf promises."""
-    return str(node["reason"]).startswith(("Low ", "gres/"))
+    return node["reason"].startswith(("Low ", "gres/"))
 
 
-def is_slurms_own(node: dict[str, Any], slurm_user: str) -> bool:
+def missed_a_change(node: LiveNode) -> bool:
+    """Slurm may append a reason of its own to ours."""
+    return "DRAIN" in node["state"] and MISSED_A_CHANGE in node["reason"]
+
+
+def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
-    return bool(node["closed"]) and (node["reason_by"] == slurm_user or is_mismatch(node))
+    is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node)
+    return node["closed"] and not is_ours and (node["reason_by"] == slurm_user or is_mismatch(node))

@@ -40,6 +40,19 @@ def version_text(version: Version) -> str:
     return f"{version[0]}.{version[1]:02}"
 
 
+def releases_between(older: Version, newer: Version) -> int:
+    """How many releases it takes to get from one to the other. Past the table, Slurm has one every six months."""
+    known = sum(older < release <= newer for release in (V20_11, *RELEASES))
+    start = max(older, NEWEST)
+    months = (newer[0] - start[0]) * 12 + newer[1] - start[1]
+    return known + max(0, -(-months // 6))
+
+
+def is_compatible(newer: Version, older: Version) -> bool:
+    """Whether `newer` understands the messages and saved state of `older`. Releases before the table do not count."""
+    return V20_11 <= older <= newer and releases_between(older, newer) <= (3 if newer >= V24_11 else 2)
+
+
 class Span(NamedTuple):
     """The releases from `since` up to, but not including, `until`."""
 

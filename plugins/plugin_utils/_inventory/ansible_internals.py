@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ansible import constants, context
+from ansible.errors import AnsibleActionFail
 from ansible.inventory.helpers import sort_groups
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.vault import is_encrypted_file
 from ansible.playbook.play import Play
 from ansible.plugins import vars as built_in_plugins
-from ansible.plugins.loader import vars_loader
+from ansible.plugins.loader import action_loader, vars_loader
 from ansible.utils.vars import combine_vars
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
@@ -103,3 +104,37 @@ def task_on_inventory(loader: Any, folder: str, variables: Mapping[str, str]) ->
     task_vars = manager.get_vars(play=play, host=next(iter(inventory.hosts.values())), task=task)
     task_vars.update(hostvars=HostVars(inventory, manager, loader), ansible_inventory_sources=[folder])
     return task, task_vars
+
+
+class PlainFailure(AnsibleActionFail):
+    """Fails a task with one line. For any other failure Ansible adds the message again, and the task's source."""
+
+    @property
+    def omit_exception_key(self) -> bool:
+        return True
+
+
+def has_default_output() -> bool:
+    """Whether Ansible's own callback prints the run, as opposed to one that the site has chosen."""
+    return str(constants.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2] == "default"
+
+
+def shown_by_callback(lines: Sequence[str]) -> dict[str, Any]:
+    """The part of a result that a callback prints at any verbosity, as it does for `debug`."""
+    return {"msg": list(lines), "_ansible_verbose_always": True}
+
+
+def run_other_action(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:
+    """Runs an action plugin from within another, on the same connection."""
+    task = action._task.copy()
+    task.args = dict(arguments)
+    other = action_loader.get(
+        name,
+        task=task,
+        connection=action._connection,
+        play_context=action._play_context,
+        loader=action._loader,
+        templar=action._templar,
+        shared_loader_obj=action._shared_loader_obj,
+    )
+    return dict(other.run(task_vars=task_vars))

@@ -6,14 +6,14 @@ import base64
 import binascii
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._host.keys import fingerprint
+from ...module_utils._slurm.messages import HostSurvey
 from .._inventory.inventory import FileTooLarge, Inventory, UnusableFile
 from .._inventory.options import Option, Options
 
-Survey = dict[str, Any]
 OPTIONS = {"munge_key": Option(""), "munge_key_file": Option("")}
 KEY_SIZE = 128
 _SIZES = range(32, 1025)
@@ -72,23 +72,23 @@ def _decoded(text: str) -> bytes | None:
 
 
 def choose_key(
-    surveys: Mapping[str, Survey], supplied: Supplied | None, place: Place, findings: list[Finding]
-) -> Choice:
-    """`surveys` has the controllers first."""
-    held = key_in_use(surveys, supplied, place, findings)
+    surveys: Mapping[str, HostSurvey], supplied: Supplied | None, place: Place
+) -> tuple[Choice, list[Finding]]:
+    """A running cluster keeps its key, and a new one gets the supplied key. `surveys` has the controllers first."""
+    held, findings = _key_in_use(surveys, supplied, place)
     if supplied and held and held.fingerprint != fingerprint(supplied.key):
         message = (
             f"The supplied munge key is not the one that the cluster uses (on {held.holder}). "
             "Run the playbook batchyard.cluster.rotate_keys to install it, or remove the variable."
         )
         findings.append(error("key-differs", message, supplied.place))
-    return held or Choice(fingerprint(supplied.key) if supplied else "")
+    return held or Choice(fingerprint(supplied.key) if supplied else ""), findings
 
 
-def key_in_use(
-    surveys: Mapping[str, Survey], supplied: Supplied | None, place: Place, findings: list[Finding]
-) -> Choice | None:
-    """None on a new cluster. A key that a package made, or that came with an image, is nobody's."""
+def _key_in_use(
+    surveys: Mapping[str, HostSurvey], supplied: Supplied | None, place: Place
+) -> tuple[Choice | None, list[Finding]]:
+    """Finds none on a new cluster. A key that a package made, or that came with an image, does not count."""
     keyed = {host: survey for host, survey in surveys.items() if survey["munge"]["fingerprint"]}
     controllers = [host for host in keyed if _runs(keyed[host], "slurmctld")]
     nodes = [host for host in keyed if _runs(keyed[host], "slurmd")]
@@ -106,7 +106,8 @@ def key_in_use(
     )
     by_key = _by_key(keyed, witnesses)
     if supplied and fingerprint(supplied.key) in by_key:
-        return Choice(fingerprint(supplied.key), by_key[fingerprint(supplied.key)][0])
+        return Choice(fingerprint(supplied.key), by_key[fingerprint(supplied.key)][0]), []
+    findings = []
     if len(by_key) > 1:
         groups = "; ".join(", ".join(hosts[:5]) + (", ..." if hosts[5:] else "") for hosts in by_key.values())
         message = (
@@ -114,21 +115,21 @@ def key_in_use(
             "Say which is the cluster's: give it as munge_key or munge_key_file."
         )
         findings.append(error("key-disputed", message, place))
-    return next((Choice(key, hosts[0]) for key, hosts in by_key.items()), None)
+    return next((Choice(key, hosts[0]) for key, hosts in by_key.items()), None), findings
 
 
-def _by_key(surveys: Mapping[str, Survey], hosts: list[str]) -> dict[str, list[str]]:
+def _by_key(surveys: Mapping[str, HostSurvey], hosts: list[str]) -> dict[str, list[str]]:
     by_key = defaultdict(list)
     for host in hosts:
         by_key[surveys[host]["munge"]["fingerprint"]].append(host)
     return by_key
 
 
-def _runs(survey: Survey, daemon: str) -> bool:
+def _runs(survey: HostSurvey, daemon: str) -> bool:
     """Debian starts slurmd when it is installed, and it waits there without a configuration."""
     return bool(survey["units"][daemon]["running"] and (survey["slurm"]["configured"] or survey["record"]))
 
 
-def _was_controller(survey: Survey) -> bool:
-    controller = survey.get("controller")
+def _was_controller(survey: HostSurvey) -> bool:
+    controller = survey["controller"]
     return bool(controller and (controller["saved_name"] or survey["munge"]["managed"]))

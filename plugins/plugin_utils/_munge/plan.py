@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
+from ...module_utils._slurm.messages import HostSurvey
 from .._inventory.inventory import Inventory
-from .._workspace import hand_out
-from .key import Choice, Survey, choose_key, supplied_key
+from .key import Choice, choose_key, supplied_key
 
 # munge refuses a credential that is more than 300 seconds from its own clock.
 _MAX_SKEW = 240
 
 
-class Work(NamedTuple):
+class MungeWork(NamedTuple):
     install: bool
     write_key: bool
     restart: bool
@@ -23,55 +23,31 @@ class Work(NamedTuple):
 
 class MungePlan(NamedTuple):
     cluster: str
-    hosts: Sequence[str]
     choice: Choice
     # Only the hosts that need something.
-    work: dict[str, Work]
+    work: dict[str, MungeWork]
     # The host whose credential every other must decode.
     witness: str
+    findings: list[Finding]
 
 
 def plan_munge(
-    inventory: Inventory, cluster: str, hosts: Sequence[str], surveys: Mapping[str, Survey], in_play: Sequence[str]
+    inventory: Inventory, cluster: str, hosts: Sequence[str], surveys: Mapping[str, HostSurvey], in_play: Sequence[str]
 ) -> MungePlan:
     """`hosts` has the controllers first, `surveys` those that were reached, and `in_play` those that may change."""
-    findings, place = inventory.findings, inventory.place
-    choice = choose_key(surveys, supplied_key(inventory, hosts), place, findings)
-    findings.extend(_unseen_holders(inventory, choice, hosts, surveys))
-    findings.extend(host_findings(surveys, place))
+    choice, findings = choose_key(surveys, supplied_key(inventory, hosts), inventory.place)
+    findings += [*_unseen_holders(inventory, choice, hosts, surveys), *host_findings(surveys, inventory.place)]
     work = {host: _work(surveys[host], choice) for host in in_play}
     sound = (host for host, survey in surveys.items() if host in work or not any(_work(survey, choice)))
-    return MungePlan(cluster, hosts, choice, {host: each for host, each in work.items() if any(each)}, next(sound, ""))
+    return MungePlan(
+        cluster, choice, {host: each for host, each in work.items() if any(each)}, next(sound, ""), findings
+    )
 
 
-def for_tasks(plans: Sequence[MungePlan], in_play: Mapping[str, Survey]) -> dict[str, Any]:
-    """The plans as the role's tasks read them. Every host of a cluster with any work takes part in its proof."""
-    busy = [plan for plan in plans if plan.work]
-    idle = Work(install=False, write_key=False, restart=False, enable=False)
-    hosts = {
-        host: {"cluster": index, "family": in_play[host]["os"]["family"], **plan.work.get(host, idle)._asdict()}
-        for index, plan in enumerate(busy)
-        for host in plan.hosts
-        if host in in_play
-    }
-    return {
-        "clusters": [
-            {
-                "name": plan.cluster,
-                "holder": plan.choice.holder,
-                "witness": plan.witness,
-                "writes_key": any(work.write_key for work in plan.work.values()),
-            }
-            for plan in busy
-        ],
-        "hosts": hand_out(hosts),
-    }
-
-
-def _work(survey: Survey, choice: Choice) -> Work:
+def _work(survey: HostSurvey, choice: Choice) -> MungeWork:
     munge, unit = survey["munge"], survey["units"]["munge"]
     has_key = bool(choice.fingerprint) and munge["fingerprint"] == choice.fingerprint
-    return Work(
+    return MungeWork(
         install=not unit["exists"] or not munge["installed"],
         write_key=not (has_key and munge["tidy"] and munge["managed"]),
         restart=not (has_key and munge["loaded"] and unit["running"]) or unit["outdated"],
@@ -80,7 +56,7 @@ def _work(survey: Survey, choice: Choice) -> Work:
 
 
 def _unseen_holders(
-    inventory: Inventory, choice: Choice, hosts: Sequence[str], surveys: Mapping[str, Survey]
+    inventory: Inventory, choice: Choice, hosts: Sequence[str], surveys: Mapping[str, HostSurvey]
 ) -> Iterator[Finding]:
     """A new key is safe only once the hosts that would hold an old one have been seen to hold none."""
     members = set(hosts)
@@ -94,8 +70,8 @@ def _unseen_holders(
             yield error("key-unknown", message, inventory.place)
 
 
-def host_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Finding]:
-    """What would stop munged, or make it refuse other hosts' credentials, and is not ours to repair."""
+def host_findings(surveys: Mapping[str, HostSurvey], place: Place) -> Iterator[Finding]:
+    """Finds what would stop munged, or make it refuse other hosts' credentials, and is not ours to repair."""
     yield from clock_findings(surveys, place)
     for host, survey in surveys.items():
         for directory in survey["munge"]["unsafe_directories"]:
@@ -106,7 +82,7 @@ def host_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Findi
             yield error("directory-unsafe", message, place)
 
 
-def clock_findings(surveys: Mapping[str, Survey], place: Place) -> Iterator[Finding]:
+def clock_findings(surveys: Mapping[str, HostSurvey], place: Place) -> Iterator[Finding]:
     first = next(iter(surveys), "")
     for host, survey in surveys.items():
         (low, high), (first_low, first_high) = survey["clock"], surveys[first]["clock"]

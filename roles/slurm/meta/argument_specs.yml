@@ -12,7 +12,7 @@ argument_specs:
         gather_facts: false
         roles:
           - batchyard.cluster.slurm
-    options:
+    options: &options
       slurm_config:
         type: dict
         description: Layered. The global settings of slurm.conf, under Slurm's own names.
@@ -113,6 +113,12 @@ argument_specs:
         type: int
         default: 90
         description: How many seconds the proof waits for the controller, and then for the nodes.
+      slurm_tolerated_failures:
+        type: raw
+        default: 1%
+        description:
+          How many hosts may fail in a change or an upgrade that still stands, as a number or as a percentage of the
+          nodes, rounded down. Controllers, database hosts and REST hosts never may.
       slurm_break_lock:
         type: bool
         default: false
@@ -154,3 +160,45 @@ argument_specs:
         type: int
         default: 20
         description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.
+  doctor:
+    short_description: Examine Slurm clusters, and change nothing
+    description:
+      - Each finding comes with its fix. The role fails if something is broken.
+    examples: |
+      - name: Examine Slurm clusters, and change nothing
+        hosts: slurm_controller:slurm_compute:slurm_login
+        gather_facts: false
+        tasks:
+          - name: Run the entry point doctor
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: doctor
+    options: *options
+  rotate_keys:
+    short_description: Replace the keys of running Slurm clusters
+    description:
+      - Every host of a cluster must take part. If the new keys do not work, all go back to the old ones.
+    examples: |
+      - name: Replace the keys of running Slurm clusters
+        hosts: slurm_controller:slurm_compute:slurm_login
+        gather_facts: false
+        tasks:
+          - name: Run the entry point rotate_keys
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: rotate_keys
+    options: *options
+  upgrade:
+    short_description: Upgrade Slurm to what the hosts' package sources offer
+    description:
+      - It backs up, upgrades slurmdbd and the controllers, and then the other hosts in drained batches.
+    examples: |
+      - name: Upgrade Slurm to what the hosts' package sources offer
+        hosts: slurm_controller:slurm_compute:slurm_login
+        gather_facts: false
+        tasks:
+          - name: Run the entry point upgrade
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: upgrade
+    options: *options

@@ -1,7 +1,5 @@
 ---
-- name: Survey and plan
-  ansible.builtin.import_tasks: survey.yml
-
-- name: Converge the clusters that differ
-  ansible.builtin.include_tasks: converge.yml
-  when: _slurm_is_planned or _slurm_plan.accounts | length > 0
+- name: Converge the clusters
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    _slurm_operation: converge

@@ -1,12 +1,5 @@
 ---
-- name: Survey and plan
-  ansible.builtin.import_tasks: survey.yml
-
-- name: Complete the plan
-  ansible.builtin.import_tasks: plan.yml
-
-- name: Rotate the keys
-  ansible.builtin.include_tasks: rotation.yml
-  when:
-    - _slurm_is_planned
-    - not ansible_check_mode
+- name: Rotate the clusters' keys
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    _slurm_operation: rotate

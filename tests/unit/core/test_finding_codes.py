@@ -8,15 +8,14 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes imp
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE = ROOT / "plugins/plugin_utils"
 # Codes reach a finding through many helpers, so every string with a code's form counts, except in these.
-NOT_CODES = {"mariadb-server"}
-FILES_OF_OTHER_NAMES = {"_explain/yarn.py", "_page/yarn.py", "_slurm/inventory/platforms.py"}
+FILES_OF_OTHER_NAMES = {"_explain/yarn.py", "_page/yarn.py"}
 
 
 def codes_in_the_source():
     names = (path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.py"))
     ours = (name for name in names if not name.startswith("_yarn/") and name not in FILES_OF_OTHER_NAMES)
     texts = ((SOURCE / name).read_text() for name in ours)
-    return {code for text in texts for code in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text)} - NOT_CODES
+    return {code for text in texts for code in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text)}
 
 
 def codes_on_the_page():

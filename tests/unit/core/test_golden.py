@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import fold
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline as slurm
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import summary
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines, title
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import offline as yarn
 
 from tests import surveys
@@ -69,8 +69,10 @@ def plans(folder, system, version):
     (folder / "group_vars/slurm_controller.yml").unlink()
     return {
         "host-files.txt": host_files(first),
-        "work.txt": "".join(f"=== {title}\n{work(plan)}" for title, plan in made.items()),
-        "plans.txt": "".join("\n".join([f"=== {title}", *summary(plan), ""]) for title, plan in made.items()),
+        "work.txt": "".join(f"=== {name}\n{work(plan)}" for name, plan in made.items()),
+        "plans.txt": "".join(
+            "\n".join([f"=== {name}", title(plan), *plan_lines(plan), ""]) for name, plan in made.items()
+        ),
     }
 
 

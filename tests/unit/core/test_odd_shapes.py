@@ -5,9 +5,12 @@ import os
 import random
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._page.page import page
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.variables import LAYERED
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.converge import converge
 
 from tests import surveys
 from tests.in_process import run_on
@@ -110,7 +113,8 @@ def errors_of(inventory):
         assert offline.rendered(models[0]).files["slurm.conf"]
         assert page(models, [], findings, run.inventory_folders())
     observed = {host: surveys.bare(host, surveys.DEBIAN_13, host == "ctl") for host in ("ctl", "c1", "c2")}
-    surveys.planner(run, observed, None).findings(check_mode=False)
+    planned = converge(read_inventory(run), surveys.play_of(observed), check_mode=False)
+    assert planned.procedures or has_errors(planned.findings)
     return errors
 
 

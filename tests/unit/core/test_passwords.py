@@ -2,10 +2,13 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import shown
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import RequiredAction
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.redaction import without_passwords
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.site_file_redaction import (
+    site_file_without_passwords,
+)
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import RequiredAction
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, summary
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, plan_lines
 
 from tests import surveys
 from tests.in_process import run_on
@@ -55,7 +58,7 @@ def test_a_password_inside_a_value_is_hidden(line, hidden):
     ],
 )
 def test_scripts_and_values_without_a_password_stay_whole(text):
-    assert without_passwords(text) == text
+    assert site_file_without_passwords(text.encode()) == text.encode()
 
 
 def test_a_message_hides_a_password_that_its_cut_would_split():
@@ -101,11 +104,11 @@ def test_a_converged_cluster_with_one_has_no_work(inventory, running):
 def test_a_plan_shows_only_what_changed(inventory, running, change, text):
     made = plan(inventory, running, settings(**change))
     assert [difference.text for difference in made.differences] == [text]
-    assert "hunter2" not in f"{summary(made)} {diffs(made)}"
+    assert "hunter2" not in f"{plan_lines(made)} {diffs(made)}"
 
 
 def test_a_change_of_only_the_password_is_applied(inventory, running):
     made = plan(inventory, running, settings(password="hunter3"))
     assert made.action == RequiredAction.RECONFIGURE
     assert "hunter3" in made.files["slurm.conf"]
-    assert "hunter" not in f"{summary(made)} {diffs(made)}"
+    assert "hunter" not in f"{plan_lines(made)} {diffs(made)}"

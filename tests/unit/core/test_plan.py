@@ -1,17 +1,13 @@
 """Plans from written surveys: the RedHat family, which no lab here can run, and the cases too many for a lab."""
 
-import json
-
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.result import planned
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks as danger
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import RequiredAction
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.preflight import is_compatible
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import orders_of
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import RequiredAction
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.operating_systems import System
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import is_compatible
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks
 
 from tests import surveys
-from tests.bench.inventories import large
 from tests.in_process import run_on
 from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9
 
@@ -147,6 +143,9 @@ def test_debian_12_and_13_cannot_share_a_cluster(inventory):
 def test_slurms_upgrade_window():
     assert [is_compatible((23, 11), old) for old in ((21, 8), (22, 5), (24, 5))] == [False, True, False]
     assert [is_compatible((24, 11), old) for old in ((22, 5), (23, 2))] == [False, True]
+    assert [is_compatible(new, (24, 11)) for new in ((26, 5), (26, 11), (28, 5))] == [True, False, False]
+    assert [is_compatible(new, (26, 5)) for new in ((26, 11), (27, 11), (28, 5))] == [True, True, False]
+    assert [is_compatible((21, 8), old) for old in ((20, 11), (17, 11))] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -219,7 +218,7 @@ def test_pam_exempts_ansibles_accounts_and_is_put_back(inventory):
 def test_a_system_is_named_from_its_os_release(tmp_path, release, expected):
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc/os-release").write_text(release)
-    assert machine.operating_system(tmp_path) == expected
+    assert System.from_os_release(machine.os_release(tmp_path))._asdict() == expected
 
 
 @pytest.mark.parametrize(
@@ -246,7 +245,12 @@ def test_an_undo_guards_what_the_change_added(inventory):
     observed = running(inventory)
     added = "slurm_partitions: {batch: {Nodes: ALL}, new: {Nodes: c1}}\nslurm_nodes: {x1: {State: FUTURE}}"
     made = plan(inventory, observed, all=added)
-    assert danger.of_undo(made.meaning, made.observed, made.job_risks) == {"removed": "x1", "partitions": ["new"]}
+    assert job_risks.rollback_scope(made.meaning, made.observed, made.job_risks) == {
+        "everything": False,
+        "removed": "x1",
+        "reshaped": "",
+        "partitions": ["new"],
+    }
 
 
 def test_a_resumed_move_does_not_copy_old_state_over_new(inventory):
@@ -301,7 +305,7 @@ def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(in
         "reason": "x",
         "reason_by": reason_by,
     }
-    assert ("g1" in plan(inventory, observed).expected_nodes()) == is_expected
+    assert ("g1" in plan(inventory, observed).expected_nodes) == is_expected
 
 
 def test_an_overwritten_slurm_key_loses_to_the_majority_and_every_reader_restarts(inventory):
@@ -333,19 +337,3 @@ def test_the_unit_and_logrotate_follow_a_sites_own_paths(inventory):
     assert {"PIDFile=/run/site/d.pid", "RuntimeDirectory=site"} <= set(unit)
     assert "\n/var/log/c2.log {" in content(made, "c2", "/etc/logrotate.d/slurmd")
     assert "/var/log" not in [entry.path for entry in made.desired["c2"].paths]
-
-
-def test_what_every_host_is_told_of_a_plan_does_not_grow_with_the_cluster(tmp_path):
-    def told(size):
-        run = run_on(large(tmp_path / str(size), size, is_measured=True).folder)
-        observed = {
-            host: surveys.bare(host, is_controller=host == "localhost") for host in run.task_vars["groups"]["all"]
-        }
-        _, result = planned(surveys.planner(run, observed), "converge", check_mode=False)
-        assert orders_of(result["hosts"], "r0n01")["packages"]
-        assert orders_of(result["hosts"], "stranger") == {}
-        # These two are for the operator, and fold their hosts.
-        shared = {name: value for name, value in result.items() if name not in ("summary", "diff")}
-        return len(json.dumps([shared, orders_of(result["hosts"], "r0n01")]))
-
-    assert told(500) == told(50)

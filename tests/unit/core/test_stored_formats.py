@@ -7,6 +7,7 @@ import os
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.messages import ClusterRecord
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.facts import Machine
 
 CLUSTER = """{"format": 1, "serial": 3, "behind": [], "files": {"slurm.conf": "ClusterName=a\\n"}, "machines": {"n1": {
@@ -21,7 +22,7 @@ def _home(tmp_path, monkeypatch):
 
 def test_remembered_hardware_opens_whole(tmp_path):
     (tmp_path / "cluster.json").write_text(CLUSTER)
-    record = storage.load("cluster")["machines"]["n1"]
+    record = storage.load("cluster", ClusterRecord)["machines"]["n1"]
     assert Machine.from_record(record).record() == record == json.loads(CLUSTER)["machines"]["n1"]
 
 
@@ -44,13 +45,13 @@ def test_previous_files_are_put_back(tmp_path):
 def test_a_record_that_cannot_be_read_stops_the_run(tmp_path, text, message):
     (tmp_path / "cluster.json").write_text(text)
     with pytest.raises(HostError, match=message):
-        storage.load("cluster")
+        storage.load("cluster", ClusterRecord)
 
 
 def test_a_file_on_shared_storage_is_put_back_whichever_host_undoes_last(tmp_path, monkeypatch):
     shared = tmp_path / "slurm.conf"
     shared.write_text("old")
-    entry = {"path": str(shared), "kind": "file", "content": b"new", "mode": 0o644, "inherits": ""}
+    entry = {"path": str(shared), "kind": "file", "content": "bmV3", "mode": 0o644, "inherits": "", "is_foreign": False}
     for step in (lambda: files.install("c", [{**entry, "owner": getpass.getuser()}]), lambda: files.restore("c")):
         for host in ("a", "b"):
             monkeypatch.setattr(storage, "HOME", tmp_path / host)

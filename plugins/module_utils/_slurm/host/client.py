@@ -8,10 +8,11 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from ..._host import storage
 from ..._host.commands import Result, require, run
+from ..messages import ClusterRecord, Job, LiveNode
 
 _JOB_FIELDS = {
     "id": "%i",
@@ -49,7 +50,7 @@ class Client:
     def has_this_file(self) -> bool:
         return bool(re.search(r"^HASH_VAL += Match", self.run("scontrol", "show", "config").out, re.MULTILINE))
 
-    def nodes(self) -> dict[str, dict[str, Any]]:
+    def nodes(self) -> dict[str, LiveNode]:
         lines = self.ask("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
         return dict(_node(line) for line in lines if line.startswith("NodeName="))
 
@@ -69,17 +70,17 @@ class Client:
         listed = self.run("sacctmgr", "-nP", "show", "association", f"cluster={cluster}", "format=Account,User")
         return [line.split("|") for line in listed.out.splitlines() if listed.ok]
 
-    def jobs(self) -> list[dict[str, str]]:
+    def jobs(self) -> list[Job]:
         """Every job that has not ended."""
         lines = self.ask("squeue", "--all", "--noheader", f"--format={'|'.join(_JOB_FIELDS.values())}").splitlines()
-        return [dict(zip(_JOB_FIELDS, line.replace("(null)", "").split("|"))) for line in lines]
+        return [cast(Job, dict(zip(_JOB_FIELDS, line.replace("(null)", "").split("|")))) for line in lines]
 
 
 @contextlib.contextmanager
 def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
-    """An edit that breaks slurm.conf breaks the commands too, though the daemon runs on. The proven copy works."""
+    """Slurm's commands on the live files, or on the proven ones where an edit has broken slurm.conf."""
     client = Client(str(config_dir / "slurm.conf"), bin_dir)
-    proven = storage.load("cluster").get("files")
+    proven = (storage.load("cluster", ClusterRecord) or {}).get("files")
     if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
         yield client
     else:
@@ -101,7 +102,7 @@ def _fields(line: str) -> dict[str, str]:
     return dict(reversed(_FIELD.findall(line)))
 
 
-def _node(line: str) -> tuple[str, dict[str, Any]]:
+def _node(line: str) -> tuple[str, LiveNode]:
     fields = _fields(line)
     flags = set(fields["State"].replace("*", "+NOT_RESPONDING").split("+"))
     reason = _REASON.search(line)

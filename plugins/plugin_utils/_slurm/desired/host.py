@@ -1,4 +1,4 @@
-"""What each host should have: packages, accounts, daemons, and every file and directory."""
+"""What each host should have: packages, users, daemons, and every file and directory."""
 
 from __future__ import annotations
 
@@ -6,35 +6,37 @@ import json
 import re
 import shlex
 from collections.abc import Hashable
+from dataclasses import replace
 
 from ....module_utils._findings import error
 from ....module_utils._host import storage
 from ....module_utils._host.files import ABSENT, DIRECTORY, FILE, LOG
+from ....module_utils._slurm.daemons import DAEMONS
+from ....module_utils._slurm.messages import HostRecord, HostSurvey
+from ....module_utils._slurm.operating_systems import PackageSet, System
 from ....module_utils._slurm.versions import V23_11
 from ..._layers.value import Value
 from ..._templates import render
-from ..inventory.cluster import built_in
-from ..inventory.platforms import PackageSet, System, package_set
-from ..model.model import Model
-from ..observed.cluster import Survey
+from .checks import NODE_PATHS, merged_packages
+from .cluster import DesiredCluster
+from .ownership import is_foreign
 from .parts.part import Host
-from .resources import Daemon, DesiredHost, ManagedPath, port_number, safe_name, safe_path
+from .resources import Daemon, DesiredHost, ManagedPath, port_number
 
 RECORD = str(storage.HOME / "host.json")
-# Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, and stays so.
+# Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, even where it is missing or empty.
 _SYSTEM_DIRECTORY = re.compile(
     r"/(etc|home|mnt|opt|root|run|srv|tmp|usr|var)(/(cache|lib|local|log|run|spool|tmp))?|/dev/.*"
 )
-_OPTIONS_FILES = {"Debian": "/etc/default/slurmd", "RedHat": "/etc/sysconfig/slurmd"}
 
 
 class DesiredHostBuilder:
-    """Like hosts get the same Wanted object, so a large cluster costs no more than its kinds of host."""
+    """Builds each host's desired state from a model without errors. Identical hosts share one object."""
 
-    def __init__(self, model: Model, files: dict[str, str]) -> None:
-        self._model = model
+    def __init__(self, desired: DesiredCluster, files: dict[str, str]) -> None:
+        self._model = model = desired.model
+        self._parts = desired.parts
         self._cluster = cluster = model.cluster
-        self.user = safe_name(model.first("SlurmUser"), cluster.findings) or "root"
         self._files = {name: text.encode() for name, text in files.items()}
         self._roles = {
             "controller": set(cluster.controllers),
@@ -43,48 +45,60 @@ class DesiredHostBuilder:
             "compute": model.node_of.keys(),
             "login": set(cluster.login),
         }
-        self._names_in_paths = any("%" in model.setting(f"Slurmd{key}") for key in ("SpoolDir", "LogFile", "PidFile"))
-        self._known: dict[Hashable, DesiredHost] = {}
+        groups = cluster.inventory.groups
+        self._grouped_daemons = {name: set(groups.get(row.group, ())) for name, row in DAEMONS.items() if row.group}
+        self._has_names_in_paths = any("%" in model.setting(key) for key in NODE_PATHS)
+        self._state_directory = model.setting("StateSaveLocation").rstrip("/")
+        self._built: dict[Hashable, DesiredHost] = {}
 
-    def desired(self, name: str, survey: Survey) -> DesiredHost:
+    def build(self, name: str, survey: HostSurvey) -> DesiredHost:
         host = Host(name, tuple(role for role, hosts in self._roles.items() if name in hosts), survey)
-        system = System(**survey["os"])
-        packages = self._cluster.host_layers("slurm_packages", name, system)
-        own = (self._slurmd_port(host), survey["config_dir"], survey["bin_dir"], self._names_in_paths and name)
-        key = (host.roles, system, *own, *map(id, packages), *(part.variant(host) for part in self._model.parts))
-        if key not in self._known:
-            self._known[key] = self._build(host, system, packages)
-        return self._known[key]
+        packages = self._cluster.host_layers("slurm_packages", name, host.system)
+        daemons = tuple(daemon for daemon, hosts in self._grouped_daemons.items() if name in hosts)
+        own = (self._slurmd_port(host), survey["config_dir"], survey["bin_dir"], self._has_names_in_paths and name)
+        key = (host.roles, host.system, daemons, *own, *map(id, packages), *(p.variant(host) for p in self._parts))
 
-    def _build(self, host: Host, system: System, package_layers: list[Value]) -> DesiredHost:
-        desired = DesiredHost(package_roles=["client", *host.roles], users=[self.user])
+        def built(foreign: frozenset[str]) -> DesiredHost:
+            if (key, foreign) not in self._built:
+                self._built[key, foreign] = self._build(host, daemons, packages, foreign)
+            return self._built[key, foreign]
+
+        owned = (path for path in built(frozenset()).paths if path.kind in (DIRECTORY, LOG))
+        return built(frozenset(p.path for p in owned if is_foreign(p, survey, p.path == self._state_directory)))
+
+    def _build(self, host: Host, daemons: tuple[str, ...], layers: list[Value], foreign: frozenset[str]) -> DesiredHost:
+        model, user = self._model, self._model.slurm_user
+        desired = DesiredHost(package_roles=["client", *host.roles], users=[user])
         if "controller" in host.roles:
-            port = port_number(self._model.setting("SlurmctldPort"), 6817)
-            self._add_daemon(desired, host, "Slurmctld", port, "StateSaveLocation", self.user)
+            port = port_number(model.setting("SlurmctldPort"), 6817)
+            self._add_slurm_daemon(desired, host, "Slurmctld", port, "StateSaveLocation", user)
         if "compute" in host.roles:
-            self._add_daemon(desired, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
-        for part in self._model.parts:
-            part.configure_host(self._model, host, desired)
-        known = self._package_set(system, package_layers)
-        desired.packages[:0] = self._packages(desired, known, package_layers)
+            self._add_slurm_daemon(desired, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
+        for part in self._parts:
+            part.configure_host(model, host, desired)
+        for name in daemons:
+            _add_grouped_daemon(desired, name, host.system)
+        known = self._package_set(desired, host.system, layers)
+        desired.packages[:0] = self._packages(desired, known, layers)
         config_dir = host.survey["config_dir"]
         shared = self._files if desired.has_shared_files else {}
-        entries = [
+        paths = [
             *_directory(config_dir, "root"),
             *(ManagedPath(f"{config_dir}/{name}", content=content) for name, content in shared.items()),
             *desired.paths,
-            *_slurmd_options(desired, system),
-            *_rotation(desired, known.rotation_file),
+            *_slurmd_options(desired, host.system),
+            *_log_rotation(desired, known.rotation_file, foreign),
         ]
-        desired.paths = list({entry.path: entry for entry in entries}.values())
+        desired.paths = list({p.path: replace(p, is_foreign=True) if p.path in foreign else p for p in paths}.values())
         desired.paths.append(_record(self._cluster.name, desired))
         return desired
 
-    def _add_daemon(self, desired: DesiredHost, host: Host, prefix: str, port: int, home: str, user: str) -> None:
+    def _add_slurm_daemon(self, desired: DesiredHost, host: Host, prefix: str, port: int, home: str, user: str) -> None:
+        """`prefix` starts the names of the daemon's settings, and `home` is the setting for its directory."""
         directory, log_file, pid_file = (
             self._path(host, key) for key in (home, f"{prefix}LogFile", f"{prefix}PidFile")
         )
-        desired.paths += _directory(directory, self.user)
+        desired.paths += _directory(directory, self._model.slurm_user)
         # From 23.11 the units pass --systemd, with which slurmctld writes no pid file and never drops to SlurmUser.
         drops_root = self._model.facts.version < V23_11
         daemon = Daemon(prefix.lower(), port, log_file)
@@ -95,48 +109,52 @@ class DesiredHostBuilder:
         return port_number((node and node.node_type.get("Port")) or self._model.setting("SlurmdPort"), 6818)
 
     def _path(self, host: Host, key: str) -> str:
-        setting, node = self._model.first(key), self._model.node_of.get(host.name)
-        if setting and node and key.startswith("Slurmd"):
-            setting = setting._replace(value=setting.value.replace("%n", node.name).replace("%h", node.hostname))
-        return safe_path(setting, self._cluster.findings)
+        path, node = self._model.setting(key).rstrip("/"), self._model.node_of.get(host.name)
+        return path.replace("%n", node.name).replace("%h", node.hostname) if node and key in NODE_PATHS else path
 
-    def _package_set(self, system: System, layers: list[Value]) -> PackageSet:
+    def _package_set(self, desired: DesiredHost, system: System, layers: list[Value]) -> PackageSet:
         options = self._cluster.options
-        found = package_set(system, options["slurm_package_source"])
+        found = system.package_set(options["slurm_package_source"])
         if found is None and options["slurm_install_packages"] and not layers:
             message = (
                 f"No Slurm packages are known for {system} from this source. "
                 "Name them in slurm_packages, or install Slurm yourself and set slurm_install_packages to false."
             )
-            self._cluster.findings.append(error("packages-unknown", message, options.place("slurm_package_source")))
+            desired.findings.append(error("packages-unknown", message, options.place("slurm_package_source")))
         return found or PackageSet({})
 
     def _packages(self, desired: DesiredHost, known: PackageSet, layers: list[Value]) -> list[str]:
         if not self._cluster.options["slurm_install_packages"]:
             return []
-        ours = built_in({"slurm_packages": known.packages}, "slurm_packages")[0].value
-        by_role = self._cluster.merged_values("slurm_packages", [ours, *layers]).entries()
+        by_role = merged_packages(self._cluster, known, layers).entries()
         names = [str(leaf.data) for role in desired.package_roles if role in by_role for leaf in by_role[role].leaves()]
         has_logs = any(daemon.log_file for daemon in desired.daemons.values())
         return list(dict.fromkeys([*names, *(["logrotate"] if has_logs else [])]))
 
 
-def obsolete_entries(desired: DesiredHost, survey: Survey) -> list[ManagedPath]:
+def obsolete_paths(desired: DesiredHost, survey: HostSurvey) -> list[ManagedPath]:
     """The files that an earlier run gave this host and this one does not. Directories and logs are kept."""
-    paths = {entry.path for entry in desired.paths}
+    paths = {path.path for path in desired.paths}
+    options_file = System(**survey["os"]).conventions.slurmd_options_file
     return [
-        ManagedPath(path, ABSENT, daemons=("slurmd",) if path in _OPTIONS_FILES.values() else ())
+        ManagedPath(path, ABSENT, daemons=("slurmd",) if path == options_file else ())
         for path in survey["record"].get("files", ())
         if path not in paths
     ]
 
 
+def _add_grouped_daemon(desired: DesiredHost, name: str, system: System) -> None:
+    """Adds a daemon that its row in DAEMONS describes in full."""
+    row = DAEMONS[name]
+    desired.packages += row.packages.get(system.family, ())
+    desired.ports += [str(row.port)] if row.port else []
+    desired.add_unit(Daemon(name, row.port), [])
+
+
 def _directory(path: str, owner: str) -> list[ManagedPath]:
-    return (
-        [ManagedPath(path, DIRECTORY, owner=owner, mode=0o755)]
-        if path and not _SYSTEM_DIRECTORY.fullmatch(path)
-        else []
-    )
+    if not path or _SYSTEM_DIRECTORY.fullmatch(path):
+        return []
+    return [ManagedPath(path, DIRECTORY, owner=owner, mode=0o755)]
 
 
 def _slurmd_options(desired: DesiredHost, system: System) -> list[ManagedPath]:
@@ -145,14 +163,15 @@ def _slurmd_options(desired: DesiredHost, system: System) -> list[ManagedPath]:
         return []
     options = re.sub(r'([\\"$`])', r"\\\1", shlex.join(desired.slurmd_options))
     content = render("slurm", "slurmd.default", options=options).encode()
-    return [
-        ManagedPath(_OPTIONS_FILES.get(system.family, _OPTIONS_FILES["RedHat"]), content=content, daemons=("slurmd",))
-    ]
+    return [ManagedPath(system.conventions.slurmd_options_file, content=content, daemons=("slurmd",))]
 
 
-def _rotation(desired: DesiredHost, shared_file: str) -> list[ManagedPath]:
-    """Our rules replace the packages' files, because logrotate refuses a log that two rules name."""
-    owners = {entry.path: entry.owner for entry in desired.paths if entry.kind == LOG}
+def _log_rotation(desired: DesiredHost, shared_file: str, foreign: frozenset[str]) -> list[ManagedPath]:
+    """Our rules replace the packages' files, because logrotate refuses a log that two rules name.
+
+    A site's own log gets no rule, which would change its owner and mode.
+    """
+    owners = {path.path: path.owner for path in desired.paths if path.kind == LOG and path.path not in foreign}
     by_file: dict[str, list[dict[str, str]]] = {}
     for daemon in desired.daemons.values():
         if owner := owners.pop(daemon.log_file, None):
@@ -165,14 +184,15 @@ def _rotation(desired: DesiredHost, shared_file: str) -> list[ManagedPath]:
 
 
 def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
-    record = {
-        "format": storage.FORMAT,
+    record: HostRecord = {
         "cluster": cluster,
         "packages": desired.packages,
         "parts": desired.package_roles,
         "users": desired.users,
         "keys": [key.path for key in desired.keys],
-        "paths": [*(entry.path for entry in desired.paths), RECORD],
-        "files": [entry.path for entry in desired.paths if entry.kind == FILE and not entry.is_borrowed],
+        "paths": [*(path.path for path in desired.paths if not path.is_foreign), RECORD],
+        "files": [path.path for path in desired.paths if path.kind == FILE and not path.is_borrowed],
     }
-    return ManagedPath(RECORD, content=json.dumps(record, indent=1).encode(), mode=0o600)
+    if foreign := [path.path for path in desired.paths if path.is_foreign]:
+        record["foreign"] = foreign
+    return ManagedPath(RECORD, content=json.dumps({"format": storage.FORMAT, **record}, indent=1).encode(), mode=0o600)

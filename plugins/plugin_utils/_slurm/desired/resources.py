@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import base64
 import posixpath
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ....module_utils._findings import Finding, error
+from ....module_utils._findings import Finding
 from ....module_utils._host import storage
 from ....module_utils._host.files import FILE, LOG
-from ....module_utils._slurm.config import Setting
+from ....module_utils._host.messages import DaemonRequest, PathKind, PathRequest
+from ....module_utils._slurm.daemons import drop_in
 from ..._templates import render
-
-# Units and logrotate have escapes and wildcards of their own.
-_SAFE_PATH = re.compile(r"(/[\w.@+=:,-]+)+/?", re.ASCII)
-_SAFE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
 class ManagedPath:
+    """A file, directory or log that a host should have, or a file that it should no longer have."""
+
     path: str
-    kind: str = FILE
+    kind: PathKind = FILE
     content: bytes = b""
     owner: str = "root"
     mode: int = 0o644
@@ -32,16 +31,34 @@ class ManagedPath:
     inherits: str = ""
     # A file of the system's that we only edit, and must never remove.
     is_borrowed: bool = False
+    # A site's own directory or log, whose owner and mode we leave alone.
+    is_foreign: bool = False
 
     @cached_property
     def digest(self) -> str:
         return storage.digest(self.content) if self.kind == FILE else ""
+
+    @cached_property
+    def request(self) -> PathRequest:
+        return {
+            "path": self.path,
+            "kind": self.kind,
+            "content": base64.b64encode(self.content).decode(),
+            "owner": self.owner,
+            "mode": self.mode,
+            "inherits": self.inherits,
+            "is_foreign": self.is_foreign,
+        }
 
 
 class Daemon(NamedTuple):
     name: str
     port: int = 0
     log_file: str = ""
+
+    @property
+    def request(self) -> DaemonRequest:
+        return {"name": self.name, "port": self.port, "log_file": self.log_file}
 
 
 class Key(NamedTuple):
@@ -61,6 +78,8 @@ JWT_KEY = Key("jwt", "jwt_hs256.key", 32)
 
 @dataclass
 class DesiredHost:
+    """Everything that one host should have."""
+
     # Keys of slurm_packages.
     package_roles: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
@@ -74,9 +93,11 @@ class DesiredHost:
     # False where slurmd fetches them from the controller.
     has_shared_files: bool = True
     manages_database: bool = False
+    # What keeps the host from getting it.
+    findings: list[Finding] = field(default_factory=list)
 
     def add_daemon(self, daemon: Daemon, user: str, pid_file: str, drops_root: bool = True) -> None:
-        """With its log, and the drop-in that makes its unit agree with its user and its pid file."""
+        """Adds the daemon, its log, and the drop-in that makes its unit agree with its user and its pid file."""
         pid_file = pid_file.replace("/var/run/", "/run/")
         pid_directory = posixpath.dirname(pid_file)
         # Anywhere else only root can write the pid file; the daemon then drops to SlurmUser by itself.
@@ -95,27 +116,7 @@ class DesiredHost:
         self.paths.append(ManagedPath(drop_in(daemon.name), content=content, daemons=(daemon.name,)))
 
 
-def drop_in(daemon: str) -> str:
-    return f"/etc/systemd/system/{daemon}.service.d/batchyard.conf"
-
-
-def safe_path(setting: Setting | None, findings: list[Finding]) -> str:
-    return _safe(setting, _SAFE_PATH, "an absolute path without spaces or special characters", findings).rstrip("/")
-
-
-def safe_name(setting: Setting | None, findings: list[Finding]) -> str:
-    return _safe(setting, _SAFE_NAME, "a name of letters, digits, '.', '_' and '-'", findings)
-
-
-def _safe(setting: Setting | None, form: re.Pattern[str], what: str, findings: list[Finding]) -> str:
-    if setting is None or form.fullmatch(setting.value):
-        return setting.value if setting else ""
-    message = f"{setting.key} also goes into other programs' files, so it must be {what}."
-    findings.append(error("value-unwritable", message, setting.place))
-    return ""
-
-
 def port_number(text: str, default: int) -> int:
-    """The first of a range."""
+    """Reads a port, or the first of a range."""
     first = text.partition("-")[0]
     return int(first) if first.isdecimal() else default

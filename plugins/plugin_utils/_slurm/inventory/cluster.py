@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
 from ..._inventory.inventory import Inventory
 from ..._inventory.membership import by_cluster
 from ..._inventory.options import DEFAULTS, Option, Options, typed
@@ -17,7 +19,6 @@ from ..._layers.rules import split_key
 from ..._layers.value import Layer, Value, from_plain
 from . import defaults, galaxyproject
 from .groups import CONFIG_DIR, GROUPS, THEIR_GROUPS, may_use_roles
-from .platforms import System
 from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
 
 
@@ -25,6 +26,8 @@ class Cluster:
     def __init__(self, inventory: Inventory, name: str, hosts: list[str]) -> None:
         self.inventory = inventory
         self.name = name
+        # Where faults met while merging its layers collect.
+        self.findings = inventory.findings
         # Controllers come first.
         self.hosts = hosts
         members = set(hosts)
@@ -39,9 +42,16 @@ class Cluster:
         self._os_layers: dict[tuple[str, System], list[Layer]] = {}
         self.findings.extend(self._os_map_findings())
 
+    def with_own_findings(self) -> Cluster:
+        """The same cluster with an empty list of findings, for a caller that returns what it finds."""
+        separate = copy.copy(self)
+        separate.findings = []
+        return separate
+
     @property
-    def findings(self) -> list[Finding]:
-        return self.inventory.findings
+    def servers(self) -> set[str]:
+        """The hosts that the whole cluster depends on."""
+        return {*self.controllers, *self.databases, *self.rest}
 
     def nodes_with(self, switch: str) -> dict[str, Place]:
         """The compute hosts for which a true-or-false variable is true, each with the place that says so."""
@@ -88,7 +98,7 @@ class Cluster:
             for key, entry in layer.value.data.items() if layer.value.is_map else ():
                 name = split_key(key)[0]
                 if not System.named(name):
-                    hint = did_you_mean(name.partition("-")[0], defaults.FAMILIES)
+                    hint = did_you_mean(name.partition("-")[0], DISTRIBUTIONS)
                     findings.append(
                         warning("os-unknown", f"slurm_os_map has an unknown OS, {name}.{hint}", entry.place)
                     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._slurm.versions import V21_08, V22_05, V23_11, V24_11
+from ....module_utils._slurm.operating_systems import FAMILIES
+from ....module_utils._slurm.versions import V24_11
 
 OFFLINE_VERSION = V24_11
 
@@ -31,16 +32,7 @@ WITH_CGROUPS: dict[str, dict[str, Any]] = {
 }
 WITHOUT_CGROUPS = {"slurm_config": {"ProctrackType": "proctrack/linuxproc"}}
 
-OS_MAP: dict[str, dict[str, dict[str, Any]]] = {
-    "Debian": {
-        "slurm_config": {"StateSaveLocation": "/var/lib/slurm/slurmctld", "SlurmdSpoolDir": "/var/lib/slurm/slurmd"},
-    },
-    # Ubuntu packages Debian's Slurm, and inherits its family's entry.
-    "Ubuntu": {},
-    "RedHat": {
-        "slurm_config": {"StateSaveLocation": "/var/spool/slurm/ctld", "SlurmdSpoolDir": "/var/spool/slurm/d"},
-    },
-}
+OS_MAP = {name: {"slurm_config": dict(family.slurm_config)} for name, family in FAMILIES.items()}
 
 PROFILES: dict[str, dict[str, dict[str, Any]]] = {
     "shared": {"slurm_config": {"SelectType": "select/cons_tres", "SelectTypeParameters": ["CR_CPU_Memory"]}},
@@ -49,23 +41,3 @@ PROFILES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 DEFAULT_PARTITION = "batch"
-
-FAMILIES = {
-    "Debian": "Debian",
-    "Ubuntu": "Debian",
-    "RedHat": "RedHat",
-    "AlmaLinux": "RedHat",
-    "CentOS": "RedHat",
-    "Fedora": "RedHat",
-    "OracleLinux": "RedHat",
-    "Rocky": "RedHat",
-}
-
-# The Slurm that a bare host will get from its default source. Once it is installed, the host is asked.
-PACKAGED_VERSIONS = {
-    "Debian-12": V22_05,
-    "Debian-13": V24_11,
-    "Ubuntu-22.04": V21_08,
-    "Ubuntu-24.04": V23_11,
-    "RedHat-9": V22_05,
-}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ....module_utils._slurm import options
 from ....module_utils._slurm.accounting_settings import ALIASES
+from ....module_utils._slurm.operating_systems import FAMILIES
 from ..._inventory.options import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value
@@ -44,12 +45,13 @@ CLUSTER_OPTIONS = {
     "slurm_version": Option(""),
     "render_os": Option("Debian-13"),
     "slurm_install_packages": Option(True),
-    "slurm_package_source": Option("", ("", "distribution", "epel", "openhpc", "schedmd")),
+    "slurm_package_source": Option("", ("", *sorted({name for row in FAMILIES.values() for name in row.sources}))),
     "slurm_user_id": Option(0),
     "slurm_remeasure": Option([]),
     "slurm_allow_job_loss": Option(False),
     "slurm_drain_timeout": Option(0),
     "slurm_proof_timeout": Option(90),
+    "slurm_tolerated_failures": Option("1%"),
     "slurm_break_lock": Option(False),
     "slurm_manage_database": Option(True),
     "slurm_prune_accounts": Option(False),

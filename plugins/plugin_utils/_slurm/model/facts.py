@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ....module_utils._findings import did_you_mean, error
+from ....module_utils._findings import Finding, did_you_mean, error
+from ....module_utils._slurm.messages import MachineRecord
+from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
 from ....module_utils._slurm.versions import Version, parse_version
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
-from ..inventory.platforms import System
 
 
 class Machine(NamedTuple):
@@ -21,12 +22,20 @@ class Machine(NamedTuple):
     cgroups: str
     has_firewalld: bool = False
 
-    def record(self) -> dict[str, Any]:
-        return {**self._asdict(), "system": list(self.system)}
+    def record(self) -> MachineRecord:
+        return {
+            "hostname": self.hostname,
+            "address": self.address,
+            "system": list(self.system),
+            "hardware": self.hardware,
+            "cgroups": self.cgroups,
+            "has_firewalld": self.has_firewalld,
+        }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Machine:
-        return cls(**{**record, "system": System(*record["system"])})
+    def from_record(cls, record: MachineRecord) -> Machine:
+        system, has_firewalld = System(*record["system"]), record.get("has_firewalld", False)
+        return cls(record["hostname"], record["address"], system, record["hardware"], record["cgroups"], has_firewalld)
 
 
 @dataclass
@@ -43,21 +52,22 @@ class Facts:
         return self.machines[host].system if host in self.machines else self.system
 
 
-def offline_facts(cluster: Cluster) -> Facts:
+def offline_facts(cluster: Cluster) -> tuple[Facts, list[Finding]]:
+    """What render assumes in place of a survey."""
     name = cluster.options["render_os"]
     system = System.named(name)
+    version, findings = declared_version(cluster)
     if system is None:
-        hint = did_you_mean(name.partition("-")[0], defaults.FAMILIES)
+        hint = did_you_mean(name.partition("-")[0], DISTRIBUTIONS)
         message = f"render_os is {name}, which is unknown. Write one such as Debian-13 or RedHat-9.{hint}"
-        cluster.findings.append(error("variable-invalid", message, cluster.options.place("render_os")))
-    version = declared_version(cluster) or defaults.OFFLINE_VERSION
-    return Facts(system or System("Debian", "Debian"), version, cluster.controllers, is_offline=True)
+        findings.append(error("variable-invalid", message, cluster.options.place("render_os")))
+    system = system or System("Debian", "Debian")
+    return Facts(system, version or defaults.OFFLINE_VERSION, cluster.controllers, is_offline=True), findings
 
 
-def declared_version(cluster: Cluster) -> Version | None:
+def declared_version(cluster: Cluster) -> tuple[Version | None, list[Finding]]:
+    """The release that slurm_version names, if it names one."""
     try:
-        return parse_version(cluster.options["slurm_version"]) if cluster.options["slurm_version"] else None
+        return parse_version(cluster.options["slurm_version"]) if cluster.options["slurm_version"] else None, []
     except ValueError as failure:
-        message = f"slurm_version: {failure}"
-        cluster.findings.append(error("variable-invalid", message, cluster.options.place("slurm_version")))
-        return None
+        return None, [error("variable-invalid", f"slurm_version: {failure}", cluster.options.place("slurm_version"))]

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from ....module_utils._findings import Finding
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.config import Config, Line
-from ....module_utils._slurm.redaction import without_passwords, without_passwords_in_values
+from ....module_utils._slurm.redaction import without_passwords
 from ..._templates import render
 from ..inventory.spelling import quoted
-
-if TYPE_CHECKING:
-    from .model import Model
+from .model import Model
 
 
 def shared_files(config: Config) -> dict[str, str]:
@@ -51,7 +48,7 @@ def redactor(model: Model) -> Callable[[str], str]:
     secrets = {str(leaf.data) for tree in trees for leaf in tree.leaves() if leaf.secret and leaf.data}
     spellings = sorted({*secrets, *map(quoted, secrets)}, key=len, reverse=True)
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)") if secrets else None
-    return lambda text: without_passwords_in_values(without_passwords(pattern.sub(HIDDEN, text) if pattern else text))
+    return lambda text: without_passwords(pattern.sub(HIDDEN, text) if pattern else text)
 
 
 def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:

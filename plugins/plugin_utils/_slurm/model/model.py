@@ -1,48 +1,16 @@
-"""Builds one cluster's whole configuration, once, and judges it."""
+"""One cluster's whole configuration, in the form that a parsed slurm.conf has."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ....module_utils._findings import ERROR, Finding, has_errors
-from ....module_utils._slurm.checks import check
-from ....module_utils._slurm.config import Config, File, Setting
-from ..._layers.value import Layer, Value
-from ..desired.parts.accounting import Accounting
-from ..desired.parts.accounts import Accounts
-from ..desired.parts.auth import SlurmAuth
-from ..desired.parts.configless import Configless, DynamicNodes
-from ..desired.parts.firewall import Firewall
-from ..desired.parts.gres import Gres
-from ..desired.parts.pam import PamAdopt
-from ..desired.parts.part import Part
-from ..desired.parts.rest import Rest
-from ..desired.parts.site_files import SiteFiles
-from ..desired.parts.topology import Topology
-from ..inventory.cluster import Cluster, built_in
-from ..inventory.spelling import lines_of
-from . import settings as derive
+from ....module_utils._slurm.config import Config, Setting
+from ....module_utils._slurm.messages import Accounts
+from ..._layers.value import Value
+from ..inventory.cluster import Cluster
 from .facts import Facts
-from .nodes import Node, build_nodes, node_lines
-from .partitions import Partition, build_partitions, with_default_partition
-from .sanity import sanity_findings
-
-_PARTS = (
-    Gres,
-    DynamicNodes,
-    Configless,
-    SlurmAuth,
-    Rest,
-    Accounting,
-    Accounts,
-    Topology,
-    SiteFiles,
-    PamAdopt,
-    Firewall,
-)
-# Slurm would accept these in a file. In an inventory they are plainly mistakes.
-_MISTAKES = {"gres-count-mismatch", "option-repeated", "partition-several-defaults", "plugin-fails-later"}
+from .nodes import Node
 
 
 @dataclass
@@ -53,11 +21,9 @@ class Model:
     merged: dict[str, Value]
     nodes: dict[str, Node]
     config: Config
-    parts: list[Part]
     # The site's own files beside slurm.conf, where every user may read them.
     public_files: dict[str, bytes] = field(default_factory=dict)
-    # Accounts, users and QOS, as the module that applies them takes them.
-    accounts: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    accounts: Accounts = field(default_factory=dict)
 
     def settings(self, name: str) -> list[Setting]:
         return self._global_settings.get(name, [])
@@ -76,6 +42,18 @@ class Model:
         return {name: address or name for name, address in pairs if name}
 
     @property
+    def name(self) -> str:
+        return self.setting("ClusterName")
+
+    @property
+    def slurm_user(self) -> str:
+        return self.setting("SlurmUser", "root")
+
+    @property
+    def uses_slurmdbd(self) -> bool:
+        return "slurmdbd" in self.setting("AccountingStorageType")
+
+    @property
     def uses_munge(self) -> bool:
         return "munge" in self.setting("AuthType", "munge") or "munge" in self.setting("CredType", "munge")
 
@@ -90,76 +68,3 @@ class Model:
         for line in self.config.slurm.lines:
             by_name.setdefault(line[0].key, []).append(line[0])
         return by_name
-
-
-def build_model(cluster: Cluster, facts: Facts) -> Model:
-    """Findings go to the cluster's list. With errors among them, the model is good only for finding more."""
-    explicit = derive.ExplicitSettings(cluster, facts)
-    parts: list[Part] = [part for part in (kind(cluster, facts, explicit) for kind in _PARTS) if part.is_on()]
-    nodes = build_nodes(cluster, facts)
-    for part in parts:
-        part.shape_nodes(nodes)
-    declared = with_default_partition(
-        cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
-    )
-    partitions = build_partitions(cluster, declared, nodes)
-    tracking = derive.tracking(cluster, facts, explicit)
-    below = [
-        derive.identity(cluster, facts, explicit),
-        *built_in(tracking, "slurm_config"),
-        *(_default_memory(explicit, nodes, partitions) if derive.needs_default_memory(explicit) else ()),
-        *(derive.derived(part.defaults(), part.label) for part in parts),
-    ]
-    above = [
-        derive.derived({f"{k}+": items for k, items in part.additions().items() if items}, part.label) for part in parts
-    ]
-    cgroup = [*built_in(tracking, "slurm_cgroup_config"), *cluster.layers("slurm_cgroup_config", facts.system)]
-    merged = {
-        "slurm_config": derive.global_settings(cluster, explicit, below, above),
-        "slurm_partitions": declared,
-        "slurm_cgroup_config": cluster.merged("slurm_cgroup_config", cgroup),
-    }
-    model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, partitions), parts)
-    for part in parts:
-        model.config = part.complete(model)
-    cluster.findings.extend(_judged(model))
-    return model
-
-
-def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[Partition]) -> Config:
-    lines = [
-        *lines_of("slurm", merged["slurm_config"], cluster.findings),
-        *node_lines({name: node for name, node in nodes.items() if not node.is_dynamic}),
-        *(line for partition in partitions for line in partition.node_sets),
-        *(partition.line for partition in partitions),
-    ]
-    cgroup = lines_of("cgroup", merged["slurm_cgroup_config"], cluster.findings)
-    return Config(File(cluster.inventory.place, lines), cgroup=File(cluster.inventory.place, cgroup))
-
-
-def _default_memory(
-    explicit: derive.ExplicitSettings, nodes: dict[str, Node], partitions: list[Partition]
-) -> list[Layer]:
-    """One figure for the cluster, where all nodes' memory is known, and one for each partition that it does not fit."""
-    everyone = list(nodes.values())
-    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, explicit.text)
-    for position, partition in enumerate(partitions):
-        desired = common or derive.memory_per_cpu(partition.nodes)
-        # The members of a NodeSet are not known here, and may be any.
-        share = derive.within_limit(desired, partition.nodes or everyone, partition.get, explicit.text)
-        if share != common and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
-            setting = Setting("DefMemPerCPU", str(share), partition.line[0].place)
-            partitions[position] = partition._replace(line=[*partition.line, setting])
-    return [derive.derived({"DefMemPerCPU": common}, "smallest memory per CPU")] if common else []
-
-
-def _judged(model: Model) -> list[Finding]:
-    # A value that could not be spelt is missing from the config; that is no reason for a second finding.
-    complete = not has_errors(model.cluster.findings)
-    config = model.config._replace(slurm=model.config.slurm._replace(complete=complete))
-    may_join = bool(model.setting("MaxNodeCount"))
-    findings = [
-        *check(config, model.facts.version),
-        *sanity_findings(model.cluster, model.facts, model.nodes, may_join),
-    ]
-    return [finding._replace(severity=ERROR) if finding.code in _MISTAKES else finding for finding in findings]

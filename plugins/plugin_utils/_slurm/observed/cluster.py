@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
-from ....module_utils._findings import error, warning
+from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.config import Config
-from ....module_utils._slurm.hostlist import HostlistError, expand
+from ....module_utils._slurm.daemons import drop_in
+from ....module_utils._slurm.hostlist import HostlistError, expand, fold
 from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.messages import ControllerSurvey, HostSurvey
+from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.versions import OLDEST, Version, parse_version, version_text
-from ..desired.resources import drop_in
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
 from ..inventory.hostnames import short_name
-from ..inventory.platforms import System, packaged_version
 from ..model import hardware
 from ..model.facts import Facts, Machine, declared_version
+from .play import Play
 
-Survey = dict[str, Any]
 _INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
 _FILES = ("slurm", "cgroup", "gres", "topology")
 
@@ -30,57 +30,86 @@ _FILES = ("slurm", "cgroup", "gres", "topology")
 class ObservedCluster:
     """Needs the survey of at least one controller."""
 
-    def __init__(self, cluster: Cluster, visited: Mapping[str, Survey | None], play: Collection[str]) -> None:
+    def __init__(self, cluster: Cluster, play: Play) -> None:
         self.cluster = cluster
-        reached = {host: survey for host in cluster.hosts if (survey := visited.get(host))}
-        observed = [host for host in cluster.controllers if host in reached]
+        self.play = play
+        reached = {host: play.surveys[host] for host in cluster.hosts if host in play.surveys}
+        answers = {
+            host: each for host in cluster.controllers if (each := host in reached and reached[host]["controller"])
+        }
         # The controller that keeps the cluster's record and its lock.
-        self.state_host = max(observed, key=lambda host: _standing(reached[host]["controller"]))
-        self.controller: dict[str, Any] = reached[self.state_host]["controller"]
-        self.state: dict[str, Any] = self.controller["state"]
-        self.live: dict[str, Any] | None = self.controller["live"]
-        self.live_nodes: dict[str, dict[str, Any]] = self.live["nodes"] if self.live else {}
-        self._remembered = {host: Machine.from_record(r) for host, r in self.state.get("machines", {}).items()}
+        self.state_host = max(answers, key=lambda host: _standing(answers[host]))
+        self.controller = answers[self.state_host]
+        self.record = self.controller["state"]
+        self.live = self.controller["live"]
+        self.live_nodes = self.live["nodes"] if self.live else {}
+        self.remembered = {host: Machine.from_record(each) for host, each in self.record.get("machines", {}).items()}
         self.controllers = self._in_live_order(reached)
+        # Controllers come first.
         self.surveys = {host: reached[host] for host in (*self.controllers, *reached) if host in reached}
-        self.in_play = [host for host in self.surveys if host in play]
-        self.outside_limit = [host for host in cluster.hosts if host not in play]
-        self.unreachable = [host for host in cluster.hosts if host in play and host not in reached]
-        self.remeasured = self._asked_to_remeasure()
-        # The hosts whose hardware is no longer what was kept, by the difference.
-        self.drift: dict[str, list[str]] = {}
-        self.facts = self._facts()
+        self.in_play = [host for host in self.surveys if host in play.hosts]
+        self.outside_play = [host for host in cluster.hosts if host not in play.hosts]
+        self.absent = {host: play.absent[host] for host in cluster.hosts if host in play.hosts and host in play.absent}
+        self.remeasured, unknown_hosts = self._asked_to_remeasure()
+        machines, self.hardware_changes = self._machines()
+        system = machines.get(self.controllers[0], machines[self.state_host]).system
+        version, version_findings = self._version(system)
+        self.facts = Facts(system, version, self.controllers, machines)
+        self.findings = [*unknown_hosts, *version_findings]
 
     @property
     def proven_files(self) -> dict[str, str]:
         """The files that the daemons were last seen to work with. On a cluster that is new to us, those on disk."""
-        files: dict[str, str] = self.state["files"] or self.controller["files"]
-        return files
-
-    @property
-    def lead(self) -> str:
-        """The host in the play that takes the run's steps on the controller."""
-        return self.state_host if self.state_host in self.in_play else next(iter(self.in_play), "")
+        return self.record.get("files") or self.controller["files"]
 
     @property
     def was_interrupted(self) -> bool:
-        return bool(self.state.get("pending") or self.state.get("rotating"))
+        return bool(self.record.get("pending") or self.record.get("rotating"))
 
     @property
     def has_run(self) -> bool:
-        return bool(self.state["files"] or self.controller["saved_name"] or self.live)
+        return bool(self.record.get("files") or self.controller["saved_name"] or self.live)
+
+    @property
+    def has_files_to_go_back_to(self) -> bool:
+        """False in a first install, also after a failed attempt has left its files and some saved state behind."""
+        if self.record.get("files"):
+            return True
+        if "pending" in self.record:
+            return self.record["pending"].get("reversible", False)
+        return self.has_run and "slurm.conf" in self.controller["files"]
 
     @cached_property
     def proven(self) -> Meaning | None:
-        return self.meaning_of(self.proven_files) if self.has_run else None
+        return self._meaning_of(self.proven_files) if self.has_run else None
 
     @cached_property
     def on_disk(self) -> Meaning | None:
         is_same = all(self.controller["files"].get(name) == text for name, text in self.proven_files.items())
-        return self.proven if is_same else self.meaning_of(self.controller["files"])
+        return self.proven if is_same else self._meaning_of(self.controller["files"])
 
-    def meaning_of(self, files: dict[str, str]) -> Meaning | None:
-        """None where the files cannot be read whole."""
+    @cached_property
+    def name(self) -> str:
+        """The ClusterName that the cluster has now, or else its name in the inventory."""
+        return self.proven_setting("ClusterName", self.cluster.name)
+
+    def proven_setting(self, name: str, default: str = "") -> str:
+        return str(self.proven.settings.get(name, default)) if self.proven else default
+
+    def absences(self) -> list[str]:
+        """A sentence for each cause that kept hosts of the play from being surveyed."""
+        by_cause = defaultdict(list)
+        for host, cause in self.absent.items():
+            by_cause[cause].append(host)
+        return [f"{fold(hosts)} {cause}" for cause, hosts in by_cause.items()]
+
+    def was_deployed(self, host: str) -> bool:
+        """Whether the host belonged to the running cluster before this run."""
+        is_adopted = not self.record.get("files") and self.surveys[host]["slurm"]["configured"]
+        return self.has_files_to_go_back_to and (host in self.remembered or is_adopted)
+
+    def _meaning_of(self, files: Mapping[str, str]) -> Meaning | None:
+        """Returns None where the files cannot be read whole."""
         version = self.facts.version
         texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
         # What the survey could not splice in must not be looked for on this machine.
@@ -89,35 +118,33 @@ class ObservedCluster:
         parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
         return meaning(Config(**parsed), version)
 
-    def _in_live_order(self, reached: dict[str, Survey]) -> list[str]:
-        """Reordering a group must not make a backup the primary."""
+    def _in_live_order(self, reached: Mapping[str, HostSurvey]) -> list[str]:
+        """Orders the controllers as slurm.conf does, so that reordering a group cannot make a backup the primary."""
         order = [short_name(name) for name in reached[self.state_host]["slurm"]["controllers"]]
 
         def rank(host: str) -> int:
-            known = self._remembered[host].hostname if host in self._remembered else short_name(host)
+            known = self.remembered[host].hostname if host in self.remembered else short_name(host)
             hostname = reached[host]["hostname"] if host in reached else known
             return order.index(hostname) if hostname in order else len(order)
 
         return sorted(self.cluster.controllers, key=rank)
 
-    def _asked_to_remeasure(self) -> set[str]:
-        names = set()
+    def _asked_to_remeasure(self) -> tuple[set[str], list[Finding]]:
+        names, findings = set(), []
         for item in self.cluster.options["slurm_remeasure"]:
             try:
                 names |= set(self.cluster.hosts if item.lower() in ("true", "all") else expand(item))
             except HostlistError:
                 names.add(item)
-        unknown = names - {*self.cluster.inventory.hosts, "false", "False"}
-        if unknown:
+        if unknown := names - {*self.cluster.inventory.hosts, "false", "False"}:
             message = f"slurm_remeasure names {', '.join(sorted(unknown)[:5])}, which the inventory does not have."
-            self.cluster.findings.append(
-                error("variable-invalid", message, self.cluster.options.place("slurm_remeasure"))
-            )
-        return names & self.surveys.keys()
+            findings.append(error("variable-invalid", message, self.cluster.options.place("slurm_remeasure")))
+        return names & self.surveys.keys(), findings
 
-    def _facts(self) -> Facts:
-        machines = {host: self._remembered[host] for host in self.cluster.hosts if host in self._remembered}
-        drift = defaultdict(list)
+    def _machines(self) -> tuple[dict[str, Machine], dict[str, list[str]]]:
+        """Each host with its first measurement; and the hosts that now differ from it, by the difference."""
+        machines = {host: self.remembered[host] for host in self.cluster.hosts if host in self.remembered}
+        changes = defaultdict(list)
         compute = set(self.cluster.compute)
         for host, survey in self.surveys.items():
             system, has_firewalld = System(**survey["os"]), survey["open_ports"] is not None
@@ -129,39 +156,32 @@ class ObservedCluster:
                 # A resolver's bad moment must not change slurm.conf.
                 address = kept.address if kept.address in survey["own_names"] and not now.address else now.address
                 now = now._replace(address=address, hardware=kept.hardware if host in compute else now.hardware)
-                drift[hardware.differences(now.hardware, survey["hardware"])].append(host)
+                changes[hardware.differences(now.hardware, survey["hardware"])].append(host)
             machines[host] = now
-        self.drift = {difference: hosts for difference, hosts in drift.items() if difference}
-        primary = machines.get(self.controllers[0], machines[self.state_host])
-        return Facts(primary.system, self._version(primary.system), self.controllers, machines)
+        return machines, {difference: hosts for difference, hosts in changes.items() if difference}
 
-    def _version(self, system: System) -> Version:
+    def _version(self, system: System) -> tuple[Version, list[Finding]]:
+        """The controller's Slurm, or else the one that it is about to get."""
+        options = self.cluster.options
         installed = self.surveys[self.state_host]["slurm"]["version"]
-        declared = declared_version(self.cluster)
+        declared, findings = declared_version(self.cluster)
         if not installed:
-            packaged = packaged_version(system, self.cluster.options["slurm_package_source"])
-            return packaged or declared or defaults.OFFLINE_VERSION
-        version = parse_version(installed)
-        place = self.cluster.inventory.place
+            packaged = system.packaged_version(options["slurm_package_source"])
+            return packaged or declared or defaults.OFFLINE_VERSION, findings
+        version, has = parse_version(installed), f"{self.state_host} has Slurm {installed}"
         if version < OLDEST:
-            message = (
-                f"{self.state_host} has Slurm {installed}. The oldest supported is {version_text(OLDEST)}: upgrade it."
-            )
-            self.cluster.findings.append(error("version-unsupported", message, place))
+            message = f"{has}. The oldest supported is {version_text(OLDEST)}: upgrade it."
+            findings.append(error("version-unsupported", message, self.cluster.inventory.place))
         elif declared and declared != version:
-            message = (
-                f"slurm_version chooses no package. {self.state_host} has Slurm {installed}, and that is what counts."
-            )
-            self.cluster.findings.append(
-                warning("version-detected", message, self.cluster.options.place("slurm_version"))
-            )
-        return version
+            message = f"slurm_version chooses no package. {has}, and that is what counts."
+            findings.append(warning("version-detected", message, options.place("slurm_version")))
+        return version, findings
 
 
-def has_daemon(survey: Survey, daemon: str) -> bool:
+def has_daemon(survey: HostSurvey, daemon: str) -> bool:
     """Whether an earlier run set the daemon up on the host."""
     return drop_in(daemon) in survey["record"].get("files", ())
 
 
-def _standing(controller: dict[str, Any]) -> tuple[int, bool]:
+def _standing(controller: ControllerSurvey) -> tuple[int, bool]:
     return controller["state"].get("serial", 0), bool(controller["live"])

@@ -1,49 +1,71 @@
-"""site.yml: what the role's tasks must do to make the clusters what the inventory says."""
+"""site.yml: makes the clusters what the inventory says."""
 
 from __future__ import annotations
 
-from typing import Any
-
-from ....module_utils._findings import Finding, has_errors
-from ..._munge.plan import for_tasks
-from ..plan.summary import diffs, summary
-from ..run.controller_requests import accounts_orders
-from ..run.host_requests import host_orders
+from ....module_utils._findings import has_errors
+from ....module_utils._slurm.hostlist import fold
+from ..._inventory.inventory import Inventory
+from ..desired.checks import tolerated_failures
+from ..model.files import redactor
+from ..observed.play import Play
+from ..plan.cluster_plan import ClusterPlan
+from ..plan.summary import account_lines, diffs, plan_lines, title
+from ..run import survey_requests
+from ..run.change_stages import accounts_stages, change_stages, install_stages
 from ..run.planner import Planner
-from ..run.survey_requests import questions
+from ..run.stages import Planned, Procedure, Stage
+
+_CHANGES_NAMED = 5
 
 
-def converge(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
-    """A converged cluster's hosts are not in the result."""
-    plans = [plan for plan in planner.plans if plan.has_work and plan.work]
+def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    planner = Planner(inventory, play, skips_broken_nodes=True)
+    if requests := planner.unread_controllers() or {
+        host: request for plan in planner.plans for host, request in survey_requests.for_change(plan).items()
+    }:
+        return Planned(requests)
     findings = planner.findings(check_mode)
     if has_errors(findings):
-        return findings, {}
-    hosts: dict[str, dict[str, Any]] = {}
-    key_sources: list[dict[str, Any]] = []
-    for plan in plans:
-        lacking = sorted({key.name for work in plan.work.values() for key in work.keys})
-        hosts.update(host_orders(plan, {name: len(key_sources) + i for i, name in enumerate(lacking)}))
-        key_sources += [plan.key_sources[name] for name in lacking]
-    installs = any(orders["users"] or orders["packages"] for orders in hosts.values())
-    for plan in plans if installs else ():
-        # Packages bring their own units, files and version, so their hosts are surveyed again.
-        for host, asked in questions(plan, "converge").items():
-            hosts.get(host, {})["questions"] = asked
-    surveys = {host: plan.observed.surveys[host] for plan in plans for host in plan.observed.in_play}
-    return findings, {
-        "changed": bool(hosts),
-        "diff": [diff for plan in plans for diff in diffs(plan)],
-        "summary": "\n".join(line for plan in plans for line in summary(plan)),
-        "installs": installs,
-        "has_extras": any(orders["new_keys"] or orders["ports"] or orders["database"] for orders in hosts.values()),
-        "hosts": hosts,
-        "munge": for_tasks([plan.munge for plan in plans], surveys),
-        "key_sources": key_sources,
-        # A change declares the accounts itself, before slurmctld starts to enforce them.
-        "accounts": [
-            {"keeper": plan.observed.state_host, "orders": accounts_orders(plan)}
-            for plan in planner.plans
-            if plan.model.accounts and plan.had_accounting and (check_mode or plan not in plans)
-        ],
-    }
+        return Planned(findings=findings)
+    plans = planner.plans
+    installs = [[] if play.has_installed else install_stages(plan) for plan in plans]
+    stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
+    return Planned(
+        findings=findings,
+        procedures=list(map(_procedure, plans, stages)),
+        diffs=[diff for plan in plans if plan.has_work and plan.work for diff in diffs(plan)],
+        plans_again=any(installs),
+    )
+
+
+def _stages(plan: ClusterPlan) -> list[Stage]:
+    return change_stages(plan) if plan.has_work and plan.work else accounts_stages(plan)
+
+
+def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
+    cluster = plan.model.cluster
+    lines = plan_lines(plan)
+    verified = [f"the files, keys and daemons on {fold(plan.work)} are as the inventory says"] if plan.work else []
+    return Procedure(
+        cluster.name,
+        title(plan),
+        lines,
+        stages,
+        changes=_changes(plan),
+        verified=[] if lines else verified,
+        servers=cluster.servers,
+        allowance=tolerated_failures(cluster) or 0,
+        known_broken=plan.known_broken,
+    )
+
+
+def _changes(plan: ClusterPlan) -> list[str]:
+    """The plan in a few words."""
+    texts = [difference.text for difference in plan.differences[:_CHANGES_NAMED]]
+    if more := len(plan.differences[_CHANGES_NAMED:]):
+        texts.append(f"and {more} more")
+    if hosts := fold(host for host, work in plan.work.items() if work or host in plan.munge.work):
+        texts.append(f"the plan's steps on {hosts}")
+    if account_lines(plan):
+        texts.append("accounts, users or QOS")
+    return [redactor(plan.model)("; ".join(texts)) if texts else "the controller's record"]

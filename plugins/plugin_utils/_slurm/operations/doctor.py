@@ -5,19 +5,22 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....module_utils._findings import ERROR, WARNING, Finding
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.reasons import is_slurms_own
+from ....module_utils._slurm.reasons import is_slurms_own, missed_a_change
+from ..._inventory.inventory import Inventory
 from ..desired.host import RECORD
+from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.work import has_content
 from ..run.planner import Planner
-from ..run.survey_requests import endpoints
+from ..run.stages import Planned
+from ..run.survey_requests import endpoints, for_all
 
-# About a change that has not been made, or a choice that has; not about the cluster's health.
+# These are about a planned change or a deliberate choice, and not about the cluster's health.
 _NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated"}
 _WARNING_SYMPTOMS = {"cluster-locked", "hardware-changed", "host-unreachable", "name-unresolved"}
 
@@ -30,22 +33,24 @@ class Symptom(NamedTuple):
     text: str
 
 
-def _mendable(severity: str, code: str, cause: str) -> Symptom:
-    return Symptom(severity, code, f"{cause} site.yml mends this.")
+def _repairable(severity: str, code: str, cause: str) -> Symptom:
+    return Symptom(severity, code, f"{cause} site.yml will repair this.")
 
 
-def doctor(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
-    symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
+def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    planner = Planner(inventory, play)
+    if requests := planner.unread_controllers() or {
+        host: request for plan in planner.plans for host, request in for_all(plan, probes_ports=True).items()
+    }:
+        return Planned(requests)
     known = [
         finding._replace(severity=ERROR) if finding.code == "host-unreachable" else finding
         for finding in planner.findings(check_mode=True)
         if finding.code not in _NOT_SYMPTOMS and (finding.severity == ERROR or finding.code in _WARNING_SYMPTOMS)
     ]
-    lines = [
-        f"{plan.model.setting('ClusterName')}: nothing is broken on {fold(plan.observed.surveys)}"
-        for plan in planner.plans
-    ]
-    return [*known, *symptoms], {"summary": "\n".join(lines), "hosts": {}}
+    symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
+    report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
+    return Planned(findings=[*known, *symptoms], report=report)
 
 
 def _symptoms(plan: ClusterPlan) -> Iterator[Finding]:
@@ -73,39 +78,42 @@ def _of_keys(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
     munge = survey["munge"]
     if host in plan.munge.work:
         if not survey["units"]["munge"]["running"]:
-            yield _mendable(ERROR, "daemon-dead", "munged is not running.")
+            yield _repairable(ERROR, "daemon-dead", "munged is not running.")
         elif munge["fingerprint"] and not munge["loaded"]:
-            yield _mendable(ERROR, "key-stale", "munged has loaded another key than the one in its file.")
+            yield _repairable(ERROR, "key-stale", "munged has loaded another key than the one in its file.")
         if munge["fingerprint"] != plan.munge.choice.fingerprint:
-            yield _mendable(ERROR, "key-wrong", "the munge key on disk is not the cluster's.")
+            yield _repairable(ERROR, "key-wrong", "the munge key on disk is not the cluster's.")
         elif not munge["tidy"]:
-            yield _mendable(ERROR, "mode-wrong", "the munge key or munge's directories have the wrong owner or mode.")
+            yield _repairable(ERROR, "mode-wrong", "the munge key or munge's directories have the wrong owner or mode.")
     for key in plan.work[host].keys:
-        yield _mendable(ERROR, "key-wrong", f"{key.path} is not the cluster's, or has the wrong owner or mode.")
+        yield _repairable(ERROR, "key-wrong", f"{key.path} is not the cluster's, or has the wrong owner or mode.")
 
 
 def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
     for entry in plan.work[host].paths:
         if entry.kind != ABSENT and has_content(entry, plan.observed.surveys[host]):
             text = f"{entry.path} should belong to {entry.owner}, with mode {entry.mode:04o}."
-            yield _mendable(ERROR, "mode-wrong", text)
+            yield _repairable(ERROR, "mode-wrong", text)
         elif posixpath.basename(entry.path) in plan.files:
             if not plan.changes_files:
                 text = f"{entry.path} is not the file that the cluster was proved with."
-                yield _mendable(ERROR, "config-drift", text)
+                yield _repairable(ERROR, "config-drift", text)
         elif entry.path != RECORD:
-            yield _mendable(WARNING, "config-drift", f"{entry.path} is not as the inventory has it.")
+            yield _repairable(WARNING, "config-drift", f"{entry.path} is not as the inventory has it.")
     if plan.changes_files and plan.has_config_drift(host):
-        yield _mendable(ERROR, "config-drift", "Slurm's files differ from the controller's.")
+        yield _repairable(ERROR, "config-drift", "Slurm's files differ from the controller's.")
 
 
 def _of_software(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
     if packages := plan.work[host].packages:
-        yield _mendable(ERROR, "package-missing", f"{', '.join(packages)} is not installed.")
+        yield _repairable(ERROR, "package-missing", f"{', '.join(packages)} is not installed.")
     survey, reference = plan.observed.surveys[host], plan.observed.surveys[plan.observed.state_host]
-    own, theirs = survey["users"].get(plan.user), reference["users"].get(plan.user)
+    own, theirs = survey["users"].get(plan.model.slurm_user), reference["users"].get(plan.model.slurm_user)
     if own and theirs and own["gid"] != theirs["gid"]:
-        text = f"{plan.user} has gid {own['gid']}, but {theirs['gid']} on {plan.observed.state_host}. Renumber it with groupmod."
+        text = (
+            f"{plan.model.slurm_user} has gid {own['gid']}, but {theirs['gid']} on {plan.observed.state_host}. "
+            "Renumber it with groupmod."
+        )
         yield Symptom(ERROR, "gid-mismatch", text)
     if survey["slurm"]["version"] not in ("", reference["slurm"]["version"]):
         text = (
@@ -122,9 +130,11 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
             text = f"{name} is not running. `journalctl -u {name}` says why, and site.yml starts it."
             yield Symptom(ERROR, "daemon-dead", text)
         elif not unit["enabled"]:
-            yield _mendable(WARNING, "daemon-disabled", f"{name} would not start after a reboot.")
+            yield _repairable(WARNING, "daemon-disabled", f"{name} would not start after a reboot.")
         elif unit["outdated"]:
-            yield _mendable(WARNING, "daemon-outdated", f"{name} still runs the program that its package has replaced.")
+            yield _repairable(
+                WARNING, "daemon-outdated", f"{name} still runs the program that its package has replaced."
+            )
     for endpoint, why in surveys[host]["port_faults"].items():
         owner, daemon = targets.get(endpoint, ("", ""))
         # A dead daemon and an unknown name have findings of their own.
@@ -145,8 +155,12 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
         if not node["registered"] and plan.model.nodes[name].is_expected:
             text = f"slurmctld has it as {node['state']}. site.yml restarts its slurmd."
             yield name, Symptom(ERROR, "node-unregistered", text)
+        elif missed_a_change(node):
+            yield name, _repairable(WARNING, "node-drained", "it failed during a change, and was drained.")
         elif node["reason"]:
-            severity = ERROR if is_slurms_own(node, plan.user) and plan.user != "root" else WARNING
+            severity = (
+                ERROR if is_slurms_own(node, plan.model.slurm_user) and plan.model.slurm_user != "root" else WARNING
+            )
             cause = f"{node['state']} ({node['reason']}, by {node['reason_by']})."
             fix = "Once the cause is gone: scontrol update NodeName=... State=RESUME"
             yield name, Symptom(severity, "node-drained", f"{cause} {fix}")

@@ -2,116 +2,177 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from ....module_utils._findings import Finding, did_you_mean, error
 from ....module_utils._host.keys import fingerprint
-from ....module_utils._host.munge import KEY
+from ....module_utils._host.messages import DaemonRequest
+from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.hostlist import fold
-from ..._munge.key import KEY_SIZE, supplied_key
+from ....module_utils._slurm.messages import ControllerStep, HostRequest, SecretSource
+from ..._inventory.inventory import Inventory
+from ..._munge.key import supplied_key
 from ..._munge.plan import host_findings
-from ..._workspace import hand_over
 from ..desired.resources import JWT_KEY, SLURM_KEY
 from ..observed.cluster import ObservedCluster, has_daemon
-from ..run.controller_requests import basic_orders
+from ..observed.play import Play
+from ..plan.summary import by_step
+from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
+from ..run.key_stages import credential_stages, fetch_stage, munge_source
 from ..run.planner import Planner
+from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
+
+_SLURMS_KEYS = {key.name: key for key in (SLURM_KEY, JWT_KEY)}
+_NAMES = ("munge", *_SLURMS_KEYS)
+_KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
 
 
-class _Key(NamedTuple):
-    file: str
-    size: int
-    # The daemons that read it only when they start.
-    readers: tuple[str, ...]
-
-
-_KEYS = {
-    "munge": _Key(KEY.name, KEY_SIZE, ("munge",)),
-    "slurm": _Key(SLURM_KEY.path, SLURM_KEY.size, ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")),
-    "jwt": _Key(JWT_KEY.path, JWT_KEY.size, ("slurmdbd", "slurmctld")),
-}
-
-
-def rotate(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
-    hosts: dict[str, dict[str, Any]] = {}
-    sources: list[dict[str, Any]] = []
-    lines = []
-    for observed in planner.observed:
-        planner.inventory.findings.extend(_obstacles(observed))
-        names = _keys_to_rotate(observed)
-        news = f"new keys for {', '.join(names)}" if names else "no key needs to change"
-        lines.append(f"{observed.cluster.name}: {news}")
-        if names:
-            hosts.update(_host_orders(observed, {name: len(sources) + i for i, name in enumerate(names)}))
-            sources += [
-                {"size": _KEYS[name].size, "supplied_for": observed.cluster.name if name == "munge" else ""}
-                for name in names
-            ]
-    result = {"changed": bool(hosts), "summary": "\n".join(lines), "hosts": hosts, "key_sources": sources}
-    return planner.findings(check_mode), result
+def rotate(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    planner = Planner(inventory, play)
+    if requests := planner.unread_controllers():
+        return Planned(requests)
+    obstacles = [finding for observed in planner.observed for finding in _obstacles(observed)]
+    procedures = [_Rotation(observed).procedure() for observed in planner.observed]
+    return Planned(findings=[*planner.findings(check_mode), *obstacles], procedures=procedures)
 
 
 def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     place = observed.cluster.inventory.place
     yield from host_findings(observed.surveys, place)
-    if missing := fold([*observed.unreachable, *observed.outside_limit]):
+    outside = [f"{fold(observed.outside_play)} is {observed.play.outside}"] if observed.outside_play else []
+    for absence in (*observed.absences(), *outside):
         message = (
-            f"No key was changed: {missing} would keep the old one and be locked out. "
-            "Every host of the cluster must be reachable and inside --limit."
+            f"No key was changed: {absence}, so it would keep the old one and be locked out. "
+            "Every host of the cluster must be reachable and take part."
         )
         yield error("host-unreachable", message, place)
     strangers = fold(host for host, survey in observed.surveys.items() if not survey["record"])
-    if strangers or observed.state.get("pending"):
+    if strangers or observed.record.get("pending"):
         cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was left half done"
         yield error("cluster-unconverged", f"No key was changed: {cause}. Run site.yml first.", place)
-    for name in set(observed.cluster.options["slurm_rotate"]) - _KEYS.keys():
-        message = f"slurm_rotate takes {', '.join(_KEYS)}, not {name}.{did_you_mean(name, _KEYS)}"
+    for name in set(observed.cluster.options["slurm_rotate"]).difference(_NAMES):
+        message = f"slurm_rotate takes {', '.join(_NAMES)}, not {name}.{did_you_mean(name, _NAMES)}"
         yield error("variable-invalid", message, observed.cluster.options.place("slurm_rotate"))
 
 
-def _keys_to_rotate(observed: ObservedCluster) -> list[str]:
-    asked = observed.cluster.options["slurm_rotate"] or _KEYS
-    names = [name for name in _KEYS if name in asked and _path(observed, observed.state_host, name)]
-    supplied = supplied_key(observed.cluster.inventory, observed.cluster.hosts)
-    munges = [survey["munge"] for survey in observed.surveys.values()]
-    is_in_place = supplied and all(m["fingerprint"] == fingerprint(supplied.key) and m["loaded"] for m in munges)
-    return [name for name in names if name != "munge" or not is_in_place or observed.was_interrupted]
-
-
-def _path(observed: ObservedCluster, host: str, name: str) -> str:
-    """Empty where the host does not use the key."""
-    if name == "munge":
-        return str(KEY) if "munge" in _proven_setting(observed, "AuthType", "munge") else ""
-    return next(
-        (path for path in observed.surveys[host]["record"].get("keys", ()) if path.endswith(_KEYS[name].file)), ""
-    )
-
-
-def _proven_setting(observed: ObservedCluster, name: str, default: str) -> str:
-    return str(observed.proven.settings.get(name, default)) if observed.proven else default
-
-
-def _host_orders(observed: ObservedCluster, positions: dict[str, int]) -> dict[str, dict[str, Any]]:
-    user = _proven_setting(observed, "SlurmUser", "root")
-    orders = hand_over(basic_orders(observed, user))
-    hosts = {}
-    for host in observed.in_play:
-        survey = observed.surveys[host]
-        paths = {name: path for name in positions if (path := _path(observed, host, name))}
-        units = [unit for name in paths for unit in _KEYS[name].readers if unit == "munge" or has_daemon(survey, unit)]
-        # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
-        slurmd_waits = "slurmd" in units and not survey["slurm"]["configured"]
-        hosts[host] = {
-            "keeper": observed.state_host,
-            "leads": host == observed.lead,
-            "orders": orders,
-            "uses_munge": "munge" in paths,
-            "paths": list(paths.values()),
-            "new_keys": [
-                {"path": path, "owner": "munge" if name == "munge" else user, "source": positions[name]}
-                for name, path in paths.items()
-            ],
-            "with_switch": [unit for unit in dict.fromkeys(units) if unit != "slurmd" or not slurmd_waits],
-            "after_switch": [{"name": "slurmd"}] if slurmd_waits else [],
+class _Rotation:
+    def __init__(self, observed: ObservedCluster) -> None:
+        self._observed = observed
+        self._names = self._keys_to_rotate()
+        self._proof = proof_that_nodes_stay_up(observed)
+        # By host and then by key.
+        self._paths = {
+            host: {name: path for name in self._names if (path := self._path(host, name))} for host in observed.in_play
         }
-    return hosts
+
+    def procedure(self) -> Procedure:
+        """No node may fail: with the old key it would be cut off, and its jobs with it."""
+        observed = self._observed
+        if not self._names:
+            return Procedure(observed.cluster.name, observed.name, verified=["no key needs to change"])
+        news = f"new keys for {', '.join(self._names)}"
+        steps = {
+            host: [
+                *(f"replace {path}" for path in paths.values()),
+                *(f"restart {name}, because it reads its key only when it starts" for name in self._readers(host)),
+            ]
+            for host, paths in self._paths.items()
+        }
+        return Procedure(
+            observed.cluster.name,
+            observed.name,
+            [news, *by_step(steps)],
+            self._stages(),
+            changes=[news],
+            servers=observed.cluster.servers,
+            known_broken=set(self._proof["known_broken"]),
+        )
+
+    def _stages(self) -> list[Stage]:
+        observed = self._observed
+        discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
+        unstage = Rollback(
+            [discarding, self._controller("Release the lock", "finish_rotation", "unlock")], "No key was changed."
+        )
+        # After a killed rotation the hosts may hold different keys, so it must stay on record.
+        unstage = unlocking(observed, "No key was changed.") if observed.was_interrupted else unstage
+        switch_back = Rollback(
+            [
+                *self._switch("Switch back to the old keys", "switch_back", None),
+                self._controller("Prove the old keys", "prove_rollback", "finish_rotation", "unlock"),
+            ],
+            "The new keys did not work, and the cluster is back on its old ones.",
+        )
+        unfinished = unlocking(observed, "The new keys work, but the rotation is not finished. Run site.yml.")
+        munge_hosts = [host for host, paths in self._paths.items() if "munge" in paths]
+        return [
+            self._controller("Lock the cluster", "lock", "begin_rotation", rollback=unlocking(observed)),
+            fetch_stage(
+                "Make the new keys", [(observed.state_host, self._source(n)) for n in self._names], "", unstage
+            ),
+            host_stage("Stage the new keys", self._requests("stage"), unstage),
+            *self._switch("Switch to the new keys", "switch", switch_back),
+            *credential_stages(observed.state_host, munge_hosts, switch_back),
+            self._controller("Prove the new keys", "prove", rollback=switch_back),
+            host_stage("Discard the old keys", self._requests("discard_copies"), unfinished),
+            self._controller("Unlock the cluster", "finish_rotation", rollback=unfinished),
+        ]
+
+    def _switch(self, name: str, step: _KeyStep, rollback: Rollback | None) -> list[Stage]:
+        """All hosts switch in one task, because hosts with different keys cannot talk."""
+        requests = self._requests(step)
+        late: dict[str, HostRequest] = {}
+        for host, request in requests.items():
+            request["is_rollback"] = rollback is None
+            for reader in self._readers(host):
+                daemon: DaemonRequest = {"name": reader, "port": 0, "log_file": ""}
+                # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
+                is_node = reader in DAEMONS and DAEMONS[reader].order == StartOrder.NODE
+                waits = is_node and not self._observed.surveys[host]["slurm"]["configured"]
+                (late.setdefault(host, {}) if waits else request).setdefault("restart", []).append(daemon)
+        return [host_stage(name, requests, rollback), host_stage("Restart the configless nodes", late, rollback)]
+
+    def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
+        owners = dict.fromkeys(_SLURMS_KEYS, self._proof["slurm_user"]) | {"munge": "munge"}
+        return {
+            host: {
+                "keys": [{"step": step, "name": name, "path": p, "owner": owners[name]} for name, p in paths.items()]
+            }
+            for host, paths in self._paths.items()
+            if paths
+        }
+
+    def _controller(self, name: str, *steps: ControllerStep, rollback: Rollback | None = None) -> Stage:
+        request = controller_request(self._observed, *steps)
+        request["proof"] = self._proof
+        return controller_stage(name, self._observed, request, rollback)
+
+    def _source(self, name: str) -> SecretSource:
+        if name == "munge":
+            return munge_source(self._observed.cluster.name, is_held=False)
+        return {"name": name, "size": _SLURMS_KEYS[name].size}
+
+    def _readers(self, host: str) -> list[str]:
+        """The host's daemons that read a rotated key."""
+        survey, names = self._observed.surveys[host], self._paths[host].keys()
+        slurms = [name for name, row in DAEMONS.items() if not names.isdisjoint(row.keys) and has_daemon(survey, name)]
+        return ["munge", *slurms] if "munge" in names else slurms
+
+    def _keys_to_rotate(self) -> list[str]:
+        """A supplied munge key that every host has loaded already is left."""
+        observed = self._observed
+        asked = observed.cluster.options["slurm_rotate"] or _NAMES
+        names = [name for name in _NAMES if name in asked and self._path(observed.state_host, name)]
+        supplied = supplied_key(observed.cluster.inventory, observed.cluster.hosts)
+        states = (survey["munge"] for survey in observed.surveys.values())
+        is_in_place = supplied and all(m["fingerprint"] == fingerprint(supplied.key) and m["loaded"] for m in states)
+        return [name for name in names if name != "munge" or not is_in_place or observed.was_interrupted]
+
+    def _path(self, host: str, name: str) -> str:
+        """Returns an empty string where the host does not use the key."""
+        if name == "munge":
+            return str(MUNGE_KEY) if "munge" in self._observed.proven_setting("AuthType", "munge") else ""
+        recorded = self._observed.surveys[host]["record"].get("keys", ())
+        return next((path for path in recorded if path.endswith(_SLURMS_KEYS[name].path)), "")

@@ -4,46 +4,45 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
 
-from ....module_utils._findings import ERROR, Finding, error
+from ....module_utils._findings import Finding, error, has_errors
+from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.hostlist import fold, natural_key
-from ....module_utils._slurm.versions import RELEASES, Version, parse_version, version_text
-from ..._workspace import hand_over
-from ..model.model import build_model
+from ....module_utils._slurm.messages import BackupRequest, ControllerStep, HostRequest, HostSurvey, PackageRequest
+from ....module_utils._slurm.versions import RELEASES, Version, is_compatible, parse_version, version_text
+from ..._inventory.inventory import Inventory
+from ..desired.checks import tolerated_failures
+from ..desired.cluster import build_cluster
+from ..model.files import redacted_findings
+from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.preflight import is_compatible
-from ..run.controller_requests import basic_orders
+from ..plan.summary import title
+from ..run import survey_requests
+from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
 from ..run.planner import Planner
+from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+
+_DATABASE = (StartOrder.BEFORE_CONTROLLER,)
+_OTHERS = (StartOrder.CONTROLLER, StartOrder.NODE, StartOrder.AFTER_CONTROLLER)
+_STOPPED = "The upgrade stopped, and Slurm cannot be downgraded. Remove the cause, and run the upgrade again."
 
 
-def upgrade(planner: Planner, check_mode: bool) -> tuple[list[Finding], dict[str, Any]]:
-    hosts: dict[str, dict[str, Any]] = {}
-    lines = []
-    for plan in planner.plans:
-        planner.inventory.findings.extend(list(_obstacles(plan)))
-        behind = [host for host in plan.work if _is_behind(plan, host)]
-        offered = ", ".join(sorted({v for host in behind for v in plan.observed.surveys[host]["candidates"].values()}))
-        news = (
-            f"upgrade {fold(behind)} to {offered or 'the installed packages'}"
-            if behind
-            else "no newer Slurm is on offer"
-        )
-        lines.append(f"{plan.model.setting('ClusterName')}: {news}")
-        hosts.update(_host_orders(plan, behind) if behind else {})
-    batches = max((orders["batch"] + 1 for orders in hosts.values()), default=0)
-    result = {"changed": bool(hosts), "summary": "\n".join(lines), "hosts": hosts, "batches": list(range(batches))}
-    return planner.findings(check_mode), result
+def upgrade(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    planner = Planner(inventory, play)
+    if requests := planner.unread_controllers() or {
+        host: request
+        for plan in planner.plans
+        for host, request in survey_requests.for_all(plan, candidates=True).items()
+    }:
+        return Planned(requests)
+    findings = [*planner.findings(check_mode), *(finding for plan in planner.plans for finding in _obstacles(plan))]
+    procedures = [] if has_errors(findings) else [_Upgrade(plan).procedure() for plan in planner.plans]
+    return Planned(findings=findings, procedures=procedures)
 
 
-def _is_behind(plan: ClusterPlan, host: str) -> bool:
-    """Daemons that a killed upgrade left stopped, or on the old program, count too."""
-    return bool(plan.observed.surveys[host]["candidates"] or plan.work[host].restart)
-
-
-def _offered_release(survey: dict[str, Any]) -> Version | None:
+def _offered_release(survey: HostSurvey) -> Version | None:
     found = (re.search(r"\d\d\.\d\d", version) for version in survey["candidates"].values())
     text = next((match[0] for match in found if match), survey["slurm"]["version"])
     return parse_version(text) if text else None
@@ -67,10 +66,9 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
     if target != plan.model.facts.version:
         if unseen := fold(host for host in cluster.hosts if host not in observed.surveys):
             yield error("upgrade-refused", f"A new release must be checked against {unseen} too. Include them.", place)
-        known = set(cluster.findings)
-        build_model(cluster, replace(plan.model.facts, version=target))
-        refusals = [finding for finding in cluster.findings if finding not in known and finding.severity == ERROR]
-        if refusals:
+        on_target = build_cluster(observed.cluster, replace(plan.model.facts, version=target))
+        yield from redacted_findings(on_target.findings, [on_target.model])
+        if has_errors(on_target.findings):
             message = (
                 f"Slurm {version_text(target)} would refuse this configuration. Correct it and run site.yml first."
             )
@@ -87,41 +85,115 @@ def _fault(installed: Version, offered: Version, target: Version) -> str:
     return ""
 
 
-def _host_orders(plan: ClusterPlan, behind: list[str]) -> dict[str, dict[str, Any]]:
-    observed, model = plan.observed, plan.model
-    servers = {*observed.cluster.databases, *observed.controllers}
-    size = max(1, model.cluster.options["slurm_upgrade_batch"])
-    others = sorted((host for host in behind if host not in servers), key=natural_key)
-    batch_of = {host: position // size for position, host in enumerate(others)}
-    nodes_by_batch: list[list[str]] = [[] for _ in range(0, len(others), size)]
-    for host in others:
-        if host in model.node_of:
-            nodes_by_batch[batch_of[host]].append(model.node_of[host].name)
-    orders = hand_over({**basic_orders(observed, plan.user), "batches": list(map(fold, nodes_by_batch))})
-    moves_servers = not servers.isdisjoint(behind)
-    hosts = {}
-    for host in plan.work:
-        survey, daemons = observed.surveys[host], plan.desired[host].daemons
-        is_moved = moves_servers and host in servers
-        dumps_database = is_moved and host in observed.cluster.databases[:1]
-        restarts = [daemon._asdict() for name, daemon in daemons.items() if name != "mariadb"]
-        hosts[host] = {
-            "keeper": observed.state_host,
-            "lead": observed.lead,
-            "leads": host == observed.lead,
-            "orders": orders,
-            "family": survey["os"]["family"],
-            "node": model.node_of[host].name if host in model.node_of else "",
-            "packages": list(survey["candidates"]),
-            "stop": [name for name in ("slurmctld", "slurmdbd") if is_moved and name in daemons],
-            "backup": {
-                "state": plan.state_directory if is_moved and host == observed.state_host else "",
-                "database": f"{survey['config_dir']}/slurmdbd.conf" if dumps_database else "",
-            },
-            "stage": "" if not is_moved else "database" if host in observed.cluster.databases else "controller",
-            "batch": batch_of.get(host, -1),
-            "database_daemons": [daemon for daemon in restarts if is_moved and daemon["name"] == "slurmdbd"],
-            "other_daemons": [daemon for daemon in restarts if daemon["name"] != "slurmdbd"],
-            "is_server": is_moved,
+class _Upgrade:
+    def __init__(self, plan: ClusterPlan) -> None:
+        self._plan = plan
+        self._observed = observed = plan.observed
+        self._proof = proof_that_nodes_stay_up(observed, plan)
+        # Daemons that a killed upgrade left stopped, or on the old program, count too.
+        self._outdated = [
+            host for host, work in plan.work.items() if observed.surveys[host]["candidates"] or work.restart
+        ]
+        servers = [host for host in plan.work if host in observed.controllers or host in observed.cluster.databases]
+        # slurmdbd and slurmctld are stopped and started together, if any of them is outdated.
+        self._servers = servers if set(servers).intersection(self._outdated) else []
+        others = sorted(set(self._outdated).difference(servers), key=natural_key)
+        size = max(1, observed.cluster.options["slurm_upgrade_batch"])
+        self._batches = [others[start : start + size] for start in range(0, len(others), size)]
+
+    def procedure(self) -> Procedure:
+        plan, cluster = self._plan, self._observed.cluster
+        if not self._outdated:
+            return Procedure(cluster.name, title(plan), verified=["no newer Slurm is on offer"])
+        offers = {version for host in self._outdated for version in self._observed.surveys[host]["candidates"].values()}
+        target = ", ".join(sorted(offers)) or "the installed packages"
+        lines = [f"upgrade {fold(self._outdated)} to {target}"]
+        if self._servers:
+            lines.append(f"{fold(self._servers)}: stop slurmctld and slurmdbd, back up, upgrade, and start them")
+        lines += [f"{fold(batch)}: drain, wait for the jobs, upgrade, restart and resume" for batch in self._batches]
+        return Procedure(
+            cluster.name,
+            title(plan),
+            lines,
+            self._stages(),
+            changes=[f"Slurm is upgraded to {target}, except on any host that is named below"],
+            servers=cluster.servers,
+            allowance=tolerated_failures(cluster) or 0,
+            known_broken=plan.known_broken,
+        )
+
+    def _stages(self) -> list[Stage]:
+        observed, daemons = self._observed, {host: self._plan.desired[host].daemons for host in self._servers}
+        no_backup, stopped = (
+            self._restarting("Nothing was upgraded, because the backup failed."),
+            self._restarting(_STOPPED),
+        )
+        databases = [host for host in self._servers if host in observed.cluster.databases]
+        stops: dict[str, HostRequest] = {
+            host: {"stop": [name for name in ("slurmctld", "slurmdbd") if name in own]} for host, own in daemons.items()
         }
-    return hosts
+        backups: dict[str, HostRequest] = {
+            h: {"backup": b} for h in self._servers if any((b := self._backup(h)).values())
+        }
+        stages = [
+            self._controller("Lock the cluster", unlocking(observed), "lock"),
+            host_stage("Stop slurmctld and slurmdbd", stops, no_backup),
+            Stage("Back up the controller's state and the database", Call.HOST, backups, no_backup, is_unbounded=True),
+            self._packages("Upgrade the database hosts", databases, stopped),
+            self._restarts("Start slurmdbd, which converts the database", databases, _DATABASE, stopped),
+            self._packages("Upgrade the controllers", set(self._servers).difference(databases), stopped),
+            self._restarts("Start slurmctld", self._servers, _OTHERS, stopped),
+        ]
+        for number, batch in enumerate(self._batches, 1):
+            stages += [
+                self._controller(f"Drain batch {number} and wait for its jobs", stopped, "drain", batch=batch),
+                self._packages(f"Upgrade the idle hosts of batch {number}", batch, stopped),
+                self._restarts(f"Restart the daemons of batch {number}", batch, _OTHERS, stopped),
+            ]
+        return [*stages, self._controller("Prove the upgrade", stopped, "prove", "unlock")]
+
+    def _backup(self, host: str) -> BackupRequest:
+        observed = self._observed
+        config = f"{observed.surveys[host]['config_dir']}/slurmdbd.conf"
+        return {
+            "state": self._plan.state_directory if host == observed.state_host else "",
+            "database": config if host in observed.cluster.databases[:1] else "",
+        }
+
+    def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep, batch: Collection[str] = ()) -> Stage:
+        request, nodes = controller_request(self._observed, *steps), self._plan.model.node_of
+        request["proof"] = self._proof
+        request["scope"] = {"reshaped": fold(nodes[host].name for host in batch if host in nodes)}
+        return controller_stage(name, self._observed, request, rollback)
+
+    def _packages(self, name: str, hosts: Collection[str], rollback: Rollback) -> Stage:
+        surveys = self._observed.surveys
+        requests: dict[str, PackageRequest] = {
+            host: {
+                "family": surveys[host]["os"]["family"],
+                "names": list(surveys[host]["candidates"]),
+                "state": "latest",
+            }
+            for host in hosts
+            if surveys[host]["candidates"]
+        }
+        return Stage(name, Call.PACKAGES, requests, rollback, is_unbounded=True)
+
+    def _restarts(self, name: str, hosts: Collection[str], orders: Collection[StartOrder], rollback: Rollback) -> Stage:
+        requests: dict[str, HostRequest] = {}
+        for host in hosts:
+            if due := [
+                each.request for n, each in self._plan.desired[host].daemons.items() if DAEMONS[n].order in orders
+            ]:
+                requests[host] = {"restart": due}
+        return host_stage(name, requests, rollback)
+
+    def _restarting(self, outcome: str) -> Rollback:
+        """Packages are not taken back, but the daemons that were stopped run again on what is installed."""
+        requests: dict[str, HostRequest] = {}
+        for host in self._servers:
+            daemons = self._plan.desired[host].daemons
+            start = [daemons[name].request for name in ("slurmdbd", "slurmctld") if name in daemons]
+            requests[host] = {"is_rollback": True, "start": start}
+        starting = host_stage("Start slurmdbd and slurmctld again", requests)
+        return Rollback([starting, *unlocking(self._observed).stages], outcome)

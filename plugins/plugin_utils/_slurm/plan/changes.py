@@ -5,27 +5,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....module_utils._secrets import hidden_in_value
 from ....module_utils._slurm import options
+from ....module_utils._slurm.daemons import RequiredAction
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.layout import KEYS as LAYOUT_KEYS
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.versions import NEVER, V23_11, V24_11, Version
-
-
-class RequiredAction(IntEnum):
-    """Each includes those before it."""
-
-    NOTHING = 0
-    RECONFIGURE = 1
-    RESTART_CONTROLLER = 2
-    RESTART_ALL = 3
-    # slurmctld stays down until every slurmd has the new file.
-    RESTART_TOGETHER = 4
-
 
 ACTION_TEXTS = {
     RequiredAction.NOTHING: "nothing",
@@ -38,7 +26,7 @@ ACTION_TEXTS = {
 # What a node is to a running job.
 NODE_SHAPE = (*LAYOUT_KEYS, "Gres", "NodeAddr", "NodeHostname", "Port", "CoreSpecCount", "CpuSpecList")
 
-# A need, the first release in which a reconfigure does instead, and the settings. Any other takes a reconfigure.
+# An action, the first release in which a reconfigure does instead, and the settings. Any other takes a reconfigure.
 _RESTARTS = (
     (
         RequiredAction.RESTART_TOGETHER,
@@ -64,10 +52,10 @@ _RESTARTS = (
         "SuspendProgram SuspendTime",
     ),
 )
-_SETTING_NEEDS = {name: (action, until) for action, until, names in _RESTARTS for name in names.split()}
+_SETTING_ACTIONS = {name: (action, until) for action, until, names in _RESTARTS for name in names.split()}
 # Before 23.11 a reconfigure passes over a plugin that does not load, and the next start dies on it.
 _PLUGIN = re.compile(r"(Type|Plugins?)$")
-_PLUGIN_NEED = (RequiredAction.RESTART_CONTROLLER, V23_11)
+_PLUGIN_ACTION = (RequiredAction.RESTART_CONTROLLER, V23_11)
 _NODES_RECONFIGURE_FROM = V24_11
 
 
@@ -103,16 +91,9 @@ def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
 
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
-    def visible(meaning: Meaning) -> dict[str, str]:
-        """A survey hides the passwords inside values, so both sides are compared without them."""
-        return {
-            name: ",".join(map(hidden_in_value, value)) if isinstance(value, tuple) else hidden_in_value(value)
-            for name, value in meaning.settings.items()
-        }
-
-    for name, text in _changed(visible(old), visible(new)):
-        action, until = _SETTING_NEEDS.get(
-            name, _PLUGIN_NEED if _PLUGIN.search(name) else (RequiredAction.RECONFIGURE, NEVER)
+    for name, text in _changed(old.settings, new.settings):
+        action, until = _SETTING_ACTIONS.get(
+            name, _PLUGIN_ACTION if _PLUGIN.search(name) else (RequiredAction.RECONFIGURE, NEVER)
         )
         option = options.find("slurm", name)
         # A survey hides passwords, so they cannot be compared by meaning.
@@ -149,10 +130,13 @@ def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:
             yield Difference(f"partition {name}: {', '.join(texts)}", RequiredAction.RECONFIGURE)
 
 
-def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    def shown(value: Any) -> str:
-        return "unset" if value is None else ",".join(value) if isinstance(value, tuple) else str(value)
+def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """Each key that differs, and how. A survey hides the passwords in values, so they do not count."""
+
+    def shown(value: object) -> str:
+        items = value if isinstance(value, tuple) else ("unset" if value is None else value,)
+        return ",".join(hidden_in_value(str(item)) for item in items)
 
     for key in {**old, **new}:
-        if old.get(key) != new.get(key):
-            yield key, f"{key} {shown(old.get(key))} -> {shown(new.get(key))}"
+        if old.get(key) != new.get(key) and (was := shown(old.get(key))) != (now := shown(new.get(key))):
+            yield key, f"{key} {was} -> {now}"

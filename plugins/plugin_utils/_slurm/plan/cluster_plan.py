@@ -1,112 +1,122 @@
-"""Compares one cluster's model with its hosts, and decides what must be done where."""
+"""Compares one cluster's model with its hosts, and decides what must be done where. It changes nothing."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._findings import Finding, error
 from ....module_utils._host.files import ABSENT
+from ....module_utils._slurm.daemons import DAEMONS, RequiredAction
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.meaning import Meaning, meaning
-from ....module_utils._slurm.reasons import is_slurms_own
+from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
+from ....module_utils._slurm.meaning import meaning
+from ....module_utils._slurm.messages import AccountsRequest, MachineRecord
+from ....module_utils._slurm.reasons import missed_a_change
 from ....module_utils._slurm.redaction import without_passwords
 from ..._munge.key import Choice
-from ..._munge.plan import MungePlan, clock_findings, plan_munge
+from ..._munge.plan import MungePlan, plan_munge
+from ..desired.cluster import DesiredCluster
 from ..desired.host import DesiredHostBuilder
-from ..desired.parts.part import uses_slurmdbd
 from ..desired.resources import ManagedPath
 from ..model.files import shared_files
-from ..model.model import Model
 from ..observed.cluster import ObservedCluster
-from . import job_risks as danger
-from .changes import Difference, RequiredAction, differences
-from .keys import disputed_keys, key_findings, key_sources, lacking_keys
-from .names import name_findings
-from .preflight import preflight_findings
+from .changes import Difference, differences
+from .job_risks import enforces_associations, job_risks
+from .keys import cluster_keys, lacking_keys
+from .node_health import node_health
 from .users import users_to_create
 from .work import Work, host_work
 
+_DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
+
 
 class ClusterPlan:
-    """Takes a model without errors. Its own findings go to the cluster's list."""
+    """Takes a model without errors. plan_findings() says whether the plan may be carried out."""
 
-    def __init__(self, model: Model, observed: ObservedCluster) -> None:
-        self.model = model
+    def __init__(self, desired: DesiredCluster, observed: ObservedCluster) -> None:
+        self.model = model = desired.model
         self.observed = observed
-        self.files = shared_files(model.config)
-        self.meaning: Meaning = meaning(model.config, model.facts.version)
-        builder = DesiredHostBuilder(model, self.files)
-        self.user = builder.user
-        self.desired = {host: builder.desired(host, survey) for host, survey in observed.surveys.items()}
         cluster = model.cluster
-        self.munge = MungePlan(cluster.name, cluster.hosts, Choice(), {}, "")
+        # Slurm's shared files, by name.
+        self.files = shared_files(model.config)
+        self.meaning = meaning(model.config, model.facts.version)
+        builder = DesiredHostBuilder(desired, self.files)
+        self.desired = {host: builder.build(host, survey) for host, survey in observed.surveys.items()}
+        self.munge = MungePlan(cluster.name, Choice(), {}, "", [])
         if model.uses_munge:
             self.munge = plan_munge(cluster.inventory, cluster.name, cluster.hosts, observed.surveys, observed.in_play)
-        self.key_sources = key_sources(observed, self.desired)
-        self.state_directory = model.setting("StateSaveLocation", "/var/spool").rstrip("/")
+        self.keys = cluster_keys(observed, self.desired)
+        self.state_directory = model.setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY).rstrip("/")
         before = observed.proven.settings if observed.proven else {}
-        self.has_accounting = uses_slurmdbd(model)
-        self.had_accounting = bool(observed.live) and "slurmdbd" in before.get("AccountingStorageType", "")
-        self.starts_enforcing = danger.enforces(self.meaning.settings) and not danger.enforces(before)
+        self.starts_enforcing = enforces_associations(self.meaning.settings) and not enforces_associations(before)
+        self.known_broken, self._out_of_service = node_health(model, observed)
 
+        self._shown_files = {name: without_passwords(text) for name, text in self.files.items()}
+        recorded = observed.record.get("files")
         # Whether the cluster's files change, as opposed to a host's copy being repaired.
         self.changes_files = any(
-            without_passwords(text) != observed.proven_files.get(name) for name, text in self.files.items()
-        ) or (bool(observed.state["files"]) and observed.state["files"].keys() != self.files.keys())
+            text != observed.proven_files.get(name) for name, text in self._shown_files.items()
+        ) or bool(recorded and recorded.keys() != self.files.keys())
         self.differences = self._differences()
         self.action = max((difference.action for difference in self.differences), default=RequiredAction.NOTHING)
-        self.job_risks = danger.job_risks(model, self.meaning, observed) if observed.has_run else []
+        self.job_risks = job_risks(model, self.meaning, observed) if observed.has_run else []
+        # For each host of the play.
         self.work = self._work()
 
-        cluster.findings.extend(preflight_findings(model, observed, self.desired))
-        cluster.findings.extend(key_findings(observed, self.key_sources))
-        cluster.findings.extend(clock_findings(observed.surveys, cluster.inventory.place))
-        cluster.findings.extend(name_findings(model, observed))
-        cluster.findings.extend(danger.job_loss_findings(self.job_risks, observed))
-        cluster.findings.extend(danger.enforcement_findings(model, observed) if self.starts_enforcing else ())
-        cluster.findings.extend(self._reach_findings())
-
-    @property
+    @cached_property
     def has_work(self) -> bool:
-        is_recorded = (
-            self.remembered_machines() == self.observed.state.get("machines") and "closed" not in self.observed.state
-        )
-        is_settled = is_recorded and self.observed.live and not self.observed.controller["lock"]
+        """Whether a host or the controller's record must change. Accounts are not counted."""
+        observed = self.observed
+        is_recorded = self.machine_records() == observed.record.get("machines") and "closed" not in observed.record
+        is_locked = observed.controller["lock"] or observed.controller["lock_fault"]
+        is_settled = is_recorded and observed.live and not is_locked and self.behind.isdisjoint(self.work)
         return bool(self.differences or self.munge.work or any(self.work.values()) or not is_settled)
 
-    def remembered_machines(self) -> dict[str, dict[str, object]]:
-        return {host: machine.record() for host, machine in self.model.facts.machines.items()}
+    @property
+    def writes(self) -> bool:
+        """Whether the run could be left half done. Starting a stopped daemon could not."""
+        return self.action > RequiredAction.NOTHING or any(work.paths or work.keys for work in self.work.values())
+
+    @property
+    def accounts(self) -> AccountsRequest | None:
+        """The declared accounts, users and QOS, if there are any."""
+        if not self.model.accounts:
+            return None
+        prunes = self.model.cluster.options["slurm_prune_accounts"]
+        return {"cluster": self.model.name.lower(), "declared": self.model.accounts, "prunes": prunes}
 
     @cached_property
-    def known_broken(self) -> set[str]:
-        """Hosts that are known to be broken, and must not block a change to the rest."""
+    def behind(self) -> set[str]:
+        """The hosts that missed part of an earlier change."""
         live = self.observed.live_nodes
-        hosts = set()
-        for host in filter(self.model.node_of.__contains__, self.observed.in_play):
-            node, real = self.model.node_of[host], self.observed.surveys[host]["hardware"]
-            state = live.get(node.name, {})
-            is_put_aside = (
-                state.get("closed")
-                and not state["registered"]
-                and state["reason"]
-                and not is_slurms_own(state, self.user)
-            )
-            has_shrunk = node.is_measured and (
-                real["RealMemory"] < node.node_type.memory or real["CPUs"] < node.node_type.cpus
-            )
-            hosts.update([host] if is_put_aside or has_shrunk else [])
-        return hosts
+        drained = (
+            h for h, node in self.model.node_of.items() if node.name in live and missed_a_change(live[node.name])
+        )
+        return {*self.observed.record.get("behind", ()), *drained}
 
+    @cached_property
     def expected_nodes(self) -> dict[str, str]:
-        """By host, the nodes that must register."""
-        in_play = set(self.observed.in_play) - self.known_broken
-        return {host: node.name for host, node in self.model.node_of.items() if host in in_play and node.is_expected}
+        """By host, the nodes that the proof waits for."""
+        awaited = set(self.observed.in_play) - self._out_of_service
+        return {host: node.name for host, node in self.model.node_of.items() if host in awaited and node.is_expected}
+
+    def machine_records(self) -> dict[str, MachineRecord]:
+        return {host: machine.record() for host, machine in self.model.facts.machines.items()}
 
     def has_config_drift(self, host: str) -> bool:
-        """Whether the host's files are neither the wanted ones nor the controller's."""
-        return not self._has_shared_files(host) and self._digests(host) != self._digests(self.observed.state_host)
+        """Whether the host's shared files are neither the desired ones nor the controller's."""
+        return not self.has_shared_files(host) and self._digests(host) != self._digests(self.observed.state_host)
+
+    def has_shared_files(self, host: str) -> bool:
+        """Whether the host's shared files are the desired ones."""
+        config_dir = self.observed.surveys[host]["config_dir"]
+        digests = {path.path: path.digest for path in self.desired[host].paths}
+        return self._digests(host) == [digests.get(f"{config_dir}/{name}", "") for name in self.files]
+
+    def _digests(self, host: str) -> list[str]:
+        survey = self.observed.surveys[host]
+        states = (survey["paths"].get(f"{survey['config_dir']}/{name}") for name in self.files)
+        return [state["digest"] if state else "" for state in states]
 
     def _differences(self) -> list[Difference]:
         observed = self.observed
@@ -115,18 +125,18 @@ class ClusterPlan:
         found = []
         if observed.was_interrupted:
             found.append(Difference("finish what an earlier run left half done", RequiredAction.RESTART_TOGETHER))
-        live = observed.live_nodes
-        returned = [name for name in self.expected_nodes().values() if live.get(name, {}).get("state") == "FUTURE"]
-        # slurmctld sets a node aside when its name does not resolve, and looks again only when it rereads its file.
-        found += [Difference(f"bring back {fold(returned)}", RequiredAction.RECONFIGURE)] if returned else []
-        shown = {name: without_passwords(text) for name, text in self.files.items()}
-        is_on_disk = all(observed.controller["files"].get(name) == text for name, text in shown.items())
+        # slurmctld makes a node FUTURE when its name does not resolve, and looks again only when it rereads its file.
+        future = {name for name, node in observed.live_nodes.items() if node["state"] == "FUTURE"}
+        if returned := fold(future.intersection(self.expected_nodes.values())):
+            found.append(Difference(f"bring back {returned}", RequiredAction.RECONFIGURE))
+        is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())
         if self.changes_files or not is_on_disk:
+            text = "replace slurm.conf, because the controller's own is missing or includes a file that cannot be read"
             for old in (observed.proven, observed.on_disk):
-                unknown = [Difference("replace files that cannot be compared", RequiredAction.RESTART_TOGETHER)]
+                unknown = [Difference(text, RequiredAction.RESTART_TOGETHER)]
                 found += differences(old, self.meaning, self.model.facts.version) if old else unknown
         # Passwords are hidden from the comparison above, and show only in the digests.
-        is_rewritten = self.changes_files or (is_on_disk and not self._has_shared_files(observed.state_host))
+        is_rewritten = self.changes_files or (is_on_disk and not self.has_shared_files(observed.state_host))
         if is_rewritten and not found:
             found.append(
                 Difference("the files' text changes, and Slurm compares checksums", RequiredAction.RECONFIGURE)
@@ -134,94 +144,53 @@ class ClusterPlan:
         return list(dict.fromkeys(found))
 
     def _work(self) -> dict[str, Work]:
-        observed = self.observed
-        live_nodes = observed.live_nodes
-        silent = {
-            host for host, name in self.expected_nodes().items() if not live_nodes.get(name, {}).get("registered")
-        }
-        behind = set(observed.state.get("behind", ()))
-        users = users_to_create(observed, self.desired, self.user)
-        # Nothing shows which copy of such a key a running daemon has loaded.
-        disputed = disputed_keys(observed, self.desired)
+        observed, user = self.observed, self.model.slurm_user
+        users = users_to_create(observed, self.desired, user)
+        restarts = self._restarts()
+        registered = {name for name, node in observed.live_nodes.items() if node["registered"]}
         work = {}
         for host in observed.in_play:
-            survey = observed.surveys[host]
-            keys = lacking_keys(self.desired[host], survey, self.key_sources, self.user)
-            is_suspect = (
-                self.has_config_drift(host)
-                or host in behind
-                or bool(keys)
-                or not disputed.isdisjoint(self.desired[host].keys)
-            )
-            own = work[host] = host_work(self.desired[host], survey, self.action, is_suspect)
+            desired, survey = self.desired[host], observed.surveys[host]
+            keys = lacking_keys(desired, survey, self.keys, user)
+            own = work[host] = host_work(desired, survey, restarts, self._suspicion(host, bool(keys)))
             own.users, own.keys = users.get(host, []), keys
-            if observed.live and host in silent and "slurmd" not in own.restart:
-                own.restart.append("slurmd")
+            if observed.live and host in self.expected_nodes and self.expected_nodes[host] not in registered:
+                own.restart.setdefault("slurmd", "it has not registered with slurmctld")
         if observed.state_host in work:
             self._move_state(work[observed.state_host])
         return work
 
+    def _restarts(self) -> dict[str, str]:
+        """The daemons that the differences restart, each with the first difference that takes it."""
+        return {
+            name: f"of this change: {difference.text}"
+            for name, row in DAEMONS.items()
+            for difference in reversed(self.differences)
+            if row.restarted_by and difference.action >= row.restarted_by
+        }
+
+    def _suspicion(self, host: str, lacks_keys: bool) -> str:
+        """Says why the host's daemons may have loaded other files or keys than the cluster's, if they may."""
+        if host in self.behind:
+            return "this host missed an earlier change"
+        if self.has_config_drift(host):
+            return "this host's files differ from the controller's"
+        # Nothing shows which copy of such a key a running daemon has loaded.
+        if lacks_keys or any(self.keys[key.name].is_disputed for key in self.desired[host].keys):
+            return "it may have loaded another key than the cluster's"
+        return ""
+
     def _move_state(self, work: Work) -> None:
-        """Saved state follows StateSaveLocation, and forgets a cluster name that slurmctld would refuse."""
-        home = self.state_directory
-        former = (
-            str(self.observed.proven.settings.get("StateSaveLocation", "/var/spool")) if self.observed.proven else home
-        )
+        """Copies saved state to a new StateSaveLocation, and removes a saved name that slurmctld would refuse."""
+        observed, home = self.observed, self.state_directory
+        former = observed.proven_setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY) if observed.proven else home
         # Once the file names the new directory, slurmctld may have written newer state there.
-        has_moved = (
-            self.observed.on_disk and str(self.observed.on_disk.settings.get("StateSaveLocation")).rstrip("/") == home
-        )
-        if former.rstrip("/") != home and not (has_moved and self.observed.was_interrupted):
-            kept = [entry for entry in work.paths if entry.path != home]
-            homes = [
-                replace(e, inherits=former) for e in self.desired[self.observed.state_host].paths if e.path == home
-            ]
-            work.paths = [*homes, *kept]
-        is_renamed = self.observed.controller["saved_name"] not in ("", self.model.setting("ClusterName").lower())
+        has_moved = observed.on_disk and str(observed.on_disk.settings.get("StateSaveLocation")).rstrip("/") == home
+        if former.rstrip("/") != home and not (has_moved and observed.was_interrupted):
+            homes = [replace(p, inherits=former) for p in self.desired[observed.state_host].paths if p.path == home]
+            work.paths = [*homes, *(path for path in work.paths if path.path != home)]
+        is_renamed = observed.controller["saved_name"] not in ("", self.model.name.lower())
         # The file also holds an id for the cluster, and a new slurmdbd gives it another.
-        before = self.observed.proven.settings.get("AccountingStorageType", "") if self.observed.proven else "slurmdbd"
-        if is_renamed or (self.has_accounting and "slurmdbd" not in before):
+        lacked_slurmdbd = observed.proven and "slurmdbd" not in observed.proven_setting("AccountingStorageType")
+        if is_renamed or (self.model.uses_slurmdbd and lacked_slurmdbd):
             work.paths.append(ManagedPath(f"{home}/clustername", ABSENT))
-
-    def _digests(self, host: str) -> list[str]:
-        survey = self.observed.surveys[host]
-        return [(survey["paths"].get(f"{survey['config_dir']}/{name}") or {}).get("digest", "") for name in self.files]
-
-    def _has_shared_files(self, host: str) -> bool:
-        survey = self.observed.surveys[host]
-        digests = {entry.path: entry.digest for entry in self.desired[host].paths}
-        return self._digests(host) == [digests.get(f"{survey['config_dir']}/{name}", "") for name in self.files]
-
-    def _reach_findings(self) -> Iterator[Finding]:
-        observed = self.observed
-        place = observed.cluster.inventory.place
-        deployed = observed.state.get("machines", observed.cluster.hosts if observed.has_run else ())
-        left_out = [host for host in observed.outside_limit if host in deployed or host in observed.controllers]
-        if observed.cluster.options["slurm_configless"] and self.action < RequiredAction.RESTART_ALL:
-            # The controller hands these their files.
-            only_nodes = {*observed.cluster.compute} - {
-                *observed.controllers,
-                *observed.cluster.login,
-                *observed.cluster.databases,
-            }
-            left_out = [host for host in left_out if host not in only_nodes]
-        if left_out and (self.changes_files or observed.was_interrupted):
-            reasons = "; ".join(difference.text for difference in self.differences[:3])
-            message = f"This change ({reasons}) must reach {fold(left_out)} too, outside --limit. Run without it."
-            yield error("limit-too-narrow", message, place)
-        elif observed.state_host not in observed.in_play and (
-            not observed.live or not self._has_shared_files(observed.state_host)
-        ):
-            cause = observed.controller["why_not_live"] or "its files were edited"
-            yield error("limit-too-narrow", f"Include the controller {observed.state_host} in the run: {cause}.", place)
-        proven = observed.proven.nodes if observed.proven else {}
-        unknown = [
-            h for h in observed.cluster.compute if h not in self.model.facts.machines and h not in observed.surveys
-        ]
-        lost = [host for host in unknown if host in proven and host not in self.model.nodes]
-        if lost:
-            message = (
-                f"{fold(lost)} is in the live cluster, but its hardware is not on record and it was not reached. "
-                "Include it in the run, or declare its CPUs and RealMemory."
-            )
-            yield error("hardware-unknown", message, place)

@@ -1,57 +1,62 @@
-"""The keys beside munge's, for auth/slurm and JWT: who holds each, and who lacks it."""
+"""The keys for auth/slurm and JWT: which copy is the cluster's, and which hosts lack it."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from ....module_utils._findings import Finding, error
+from ....module_utils._slurm.messages import HostSurvey
 from ..desired.resources import DesiredHost, Key
 from ..observed.cluster import ObservedCluster
 
 
-def key_sources(observed: ObservedCluster, desired: dict[str, DesiredHost]) -> dict[str, dict[str, Any]]:
-    """By key name. The commonest copy wins, then the controller's; with none anywhere, one is generated."""
-    copies: dict[str, dict[str, tuple[Key, str]]] = {}
-    for host, survey in observed.surveys.items():
+class ClusterKey(NamedTuple):
+    # With the path that it has on its holder.
+    key: Key
+    # Both are empty for a key that is still to be generated.
+    holder: str
+    fingerprint: str
+    # Whether hosts hold different copies.
+    is_disputed: bool
+
+
+def cluster_keys(observed: ObservedCluster, desired: Mapping[str, DesiredHost]) -> dict[str, ClusterKey]:
+    """By key name. The commonest copy wins, and among equally common ones the controller's."""
+    users: dict[str, dict[str, Key]] = defaultdict(dict)
+    for host in observed.surveys:
         for key in desired[host].keys:
-            copies.setdefault(key.name, {})[host] = (key, survey["keys"].get(key.path, {}).get("fingerprint", ""))
-    sources = {}
-    for name, by_host in copies.items():
-        counts = Counter(fingerprint for _, fingerprint in by_host.values() if fingerprint)
-        held = [host for host, (_, fingerprint) in by_host.items() if fingerprint]
-        holder = max(held, key=lambda host: (counts[by_host[host][1]], host == observed.state_host), default="")
-        key, fingerprint = by_host[holder or next(iter(by_host))]
-        sources[name] = {"holder": holder, "path": key.path, "size": key.size, "fingerprint": fingerprint}
-    return sources
+            users[key.name][host] = key
+    chosen = {}
+    for name, keys in users.items():
+        held = {host: mark for host, key in keys.items() if (mark := _fingerprint(observed.surveys[host], key))}
+        counts = Counter(held.values())
+        holder = max(held, key=lambda host: (counts[held[host]], host == observed.state_host), default="")
+        chosen[name] = ClusterKey(keys[holder or next(iter(keys))], holder, held.get(holder, ""), len(counts) > 1)
+    return chosen
 
 
-def disputed_keys(observed: ObservedCluster, desired: dict[str, DesiredHost]) -> set[Key]:
-    """The keys of which hosts hold different copies."""
-    copies = {
-        (key, fingerprint)
-        for host, survey in observed.surveys.items()
-        for key in desired[host].keys
-        if (fingerprint := survey["keys"].get(key.path, {}).get("fingerprint"))
-    }
-    return {key for key, count in Counter(key for key, _ in copies).items() if count > 1}
-
-
-def key_findings(observed: ObservedCluster, sources: dict[str, dict[str, Any]]) -> list[Finding]:
+def key_findings(observed: ObservedCluster, keys: Mapping[str, ClusterKey]) -> list[Finding]:
     compute = observed.cluster.compute
-    if "slurm" not in sources or sources["slurm"]["holder"] or not compute or any(map(observed.surveys.get, compute)):
+    if "slurm" not in keys or keys["slurm"].holder or not compute or any(map(observed.surveys.get, compute)):
         return []
     message = f"No compute node was reached, and {compute[0]} may hold a slurm.key, so none will be made. Include one."
     return [error("key-unknown", message, observed.cluster.inventory.place)]
 
 
-def lacking_keys(
-    desired: DesiredHost, survey: dict[str, Any], sources: dict[str, dict[str, Any]], user: str
-) -> list[Key]:
-    uid = (survey["users"].get(user) or {}).get("uid")
+def lacking_keys(desired: DesiredHost, survey: HostSurvey, keys: Mapping[str, ClusterKey], owner: str) -> list[Key]:
+    """The keys that the host does not have, or has with the wrong owner or mode."""
+    ids = survey["users"].get(owner)
 
     def is_right(key: Key) -> bool:
-        copy = survey["keys"].get(key.path, {})
-        return bool(copy.get("tidy")) and (copy["fingerprint"], copy["uid"]) == (sources[key.name]["fingerprint"], uid)
+        copy = survey["keys"].get(key.path)
+        if not copy or not ids:
+            return False
+        return copy["tidy"] and (copy["fingerprint"], copy["uid"]) == (keys[key.name].fingerprint, ids["uid"])
 
     return [key for key in desired.keys if not is_right(key)]
+
+
+def _fingerprint(survey: HostSurvey, key: Key) -> str:
+    return survey["keys"][key.path]["fingerprint"] if key.path in survey["keys"] else ""

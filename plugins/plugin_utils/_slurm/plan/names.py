@@ -17,7 +17,7 @@ _NAMES_PER_NODE = 200
 
 
 def names_to_resolve(model: Model, observed: ObservedCluster) -> dict[str, list[str]]:
-    """For a host that is a `controller`, only a `node`, or any `other`."""
+    """The names that a host must resolve, by whether it is a `controller`, only a `node`, or any `other`."""
     controllers = list(model.controller_addresses().values())
     live = [node.address for node in model.nodes.values() if node.host in observed.surveys]
     expected = [node.address for node in model.nodes.values() if node.is_expected and node.host not in observed.surveys]

@@ -6,19 +6,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ....module_utils._findings import Finding, error, warning
+from ....module_utils._host.files import DIRECTORY
+from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.reasons import is_slurms_own
-from ....module_utils._slurm.versions import RELEASES, V24_11, Version, parse_version, version_text
+from ....module_utils._slurm.versions import is_compatible, parse_version, version_text
+from ..desired.ownership import has_right_type
 from ..desired.resources import DesiredHost
 from ..inventory.hostnames import short_name
-from ..inventory.platforms import System, packaged_version
 from ..model.model import Model
 from ..model.nodes import MEASURED
-from ..observed.cluster import ObservedCluster, Survey
+from ..observed.cluster import ObservedCluster
+from .work import has_owner
 
 
 def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[str, DesiredHost]) -> Iterator[Finding]:
-    checks: dict[str, Callable[[str, Survey], str]] = {
+    checks: dict[str, Callable[[str, HostSurvey], str]] = {
         "host-foreign": lambda _, survey: _foreign(model, observed, survey),
         "controller-unlisted": lambda host, survey: _unlisted_controller(observed, host, survey),
         "packages-mixed": lambda host, survey: _other_build(desired[host], survey),
@@ -33,23 +38,18 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
             if fault:
                 yield error(code, f"{fold(hosts)}: {fault}", observed.cluster.inventory.place)
     yield from _overstated_hardware(model, observed)
+    yield from _foreign_paths(observed, desired)
     yield from _notices(model, observed)
 
 
-def looks_foreign(model: Model, observed: ObservedCluster, survey: Survey) -> bool:
+def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]
     theirs = survey["slurm"]["controllers"]
     return bool(theirs) and set(map(short_name, ours)).isdisjoint(map(short_name, theirs))
 
 
-def is_compatible(newer: Version, older: Version) -> bool:
-    """Whether `newer` understands the messages and saved state of `older`."""
-    between = [release for release in RELEASES if older < release <= newer]
-    return older <= newer and len(between) <= (3 if newer >= V24_11 else 2)
-
-
-def _foreign(model: Model, observed: ObservedCluster, survey: Survey) -> str:
+def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str:
     slurm = survey["slurm"]
     if not looks_foreign(model, observed, survey) or not (slurm["controller_answers"] or slurm["jobs"]):
         return ""
@@ -59,7 +59,7 @@ def _foreign(model: Model, observed: ObservedCluster, survey: Survey) -> str:
     )
 
 
-def _unlisted_controller(observed: ObservedCluster, host: str, survey: Survey) -> str:
+def _unlisted_controller(observed: ObservedCluster, host: str, survey: HostSurvey) -> str:
     is_primary = survey["hostname"] in map(short_name, survey["slurm"]["controllers"][:1])
     if host in observed.controllers or not (is_primary and survey["units"]["slurmctld"]["running"]):
         return ""
@@ -69,7 +69,7 @@ def _unlisted_controller(observed: ObservedCluster, host: str, survey: Survey) -
     )
 
 
-def _other_build(desired: DesiredHost, survey: Survey) -> str:
+def _other_build(desired: DesiredHost, survey: HostSurvey) -> str:
     ours = [name for name in desired.packages if "slurm" in name]
     if not ours or not survey["slurm"]["version"] or any(name in survey["packages"] for name in ours):
         return ""
@@ -80,19 +80,18 @@ def _other_build(desired: DesiredHost, survey: Survey) -> str:
     )
 
 
-def _missing_build(model: Model, desired: DesiredHost, survey: Survey) -> str:
+def _missing_build(model: Model, desired: DesiredHost, survey: HostSurvey) -> str:
     if model.cluster.options["slurm_install_packages"]:
         return ""
-    missing = [
-        f"{name}.service" for name in desired.daemons if name != "mariadb" and not survey["units"][name]["exists"]
-    ]
+    slurms = (name for name in desired.daemons if DAEMONS[name].restarted_by and not DAEMONS[name].group)
+    missing = [f"{name}.service" for name in slurms if not survey["units"][name]["exists"]]
     missing += [] if survey["slurm"]["version"] else ["scontrol"]
     fix = "Install your build first, and set slurm_bin_dir if its commands are not on root's PATH."
     return f"slurm_install_packages is false, but there is no {' or '.join(missing)}. {fix}" if missing else ""
 
 
-def _skew(model: Model, survey: Survey) -> str:
-    packaged = packaged_version(System(**survey["os"]), model.cluster.options["slurm_package_source"])
+def _skew(model: Model, survey: HostSurvey) -> str:
+    packaged = System(**survey["os"]).packaged_version(model.cluster.options["slurm_package_source"])
     version = parse_version(survey["slurm"]["version"]) if survey["slurm"]["version"] else packaged
     if version is None or is_compatible(model.facts.version, version):
         return ""
@@ -121,27 +120,46 @@ def _overstated_hardware(model: Model, observed: ObservedCluster) -> Iterator[Fi
         yield error("hardware-overstated", message, place)
 
 
+def _foreign_paths(observed: ObservedCluster, desired: dict[str, DesiredHost]) -> Iterator[Finding]:
+    """Warns where a daemon may not be able to use a site's own path as it is."""
+    hosts_by_fault = defaultdict(list)
+    for host, survey in observed.surveys.items():
+        for path in desired[host].paths:
+            state = survey["paths"][path.path] if path.is_foreign else None
+            if state and not has_right_type(path, state):
+                fault = (
+                    f"is no {'directory' if path.kind == DIRECTORY else 'log file'}. Correct the setting that names it."
+                )
+                hosts_by_fault[path.path, fault].append(host)
+            elif state and path.owner != "root" and not has_owner(path, survey):
+                fault = (
+                    f"is not plainly Slurm's, so it keeps its owner and mode. If Slurm cannot write there, give it to "
+                    f"{path.owner} with chown, or name a path that does not exist yet."
+                )
+                hosts_by_fault[path.path, fault].append(host)
+    for (name, fault), hosts in hosts_by_fault.items():
+        yield warning("path-foreign", f"{fold(hosts)}: {name} {fault}", observed.cluster.inventory.place)
+
+
 def _notices(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
     place = observed.cluster.inventory.place
     measured = {node.host for node in model.nodes.values() if node.is_measured}
-    for difference, hosts in observed.drift.items():
+    for difference, hosts in observed.hardware_changes.items():
         if changed := fold(measured.intersection(hosts)):
             message = (
                 f"The hardware of {changed} has changed ({difference}), and slurm.conf keeps the first measurement. "
                 f"If the change is meant, run with -e slurm_remeasure={changed}."
             )
             yield warning("hardware-changed", message, place)
-    if observed.unreachable:
-        message = f"{fold(observed.unreachable)} could not be reached, and will catch up in a later run."
-        yield warning("host-unreachable", message, place)
-    user = model.setting("SlurmUser", "root")
+    for absence in observed.absences():
+        yield warning("host-unreachable", f"{absence}. It is left as it is, and catches up in a later run.", place)
     downed = defaultdict(list)
     for name, node in observed.live_nodes.items():
-        if node["registered"] and is_slurms_own(node, user):
+        if node["registered"] and is_slurms_own(node, model.slurm_user):
             downed[node["reason"]].append(name)
     for reason, names in downed.items():
         message = (
             f"Slurm has taken {fold(names)} out of service ({reason}). "
-            f"Once that is mended: scontrol update NodeName={fold(names)} State=RESUME"
+            f"Once that is repaired: scontrol update NodeName={fold(names)} State=RESUME"
         )
         yield warning("node-out-of-service", message, place)

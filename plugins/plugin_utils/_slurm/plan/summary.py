@@ -1,95 +1,157 @@
-"""What the operator reads: a plan in a few lines, its files as a diff, and what a run is waiting for."""
+"""A plan as the operator reads it: everything that the run will do, and the changed files as a diff."""
 
 from __future__ import annotations
 
-import posixpath
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TypedDict
 
-from ....module_utils._host.files import ABSENT
+from ....module_utils._host.files import ABSENT, FILE
+from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, command_text, commands_from
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import version_text
+from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
 from ..model.files import redactor
 from .changes import ACTION_TEXTS
 from .cluster_plan import ClusterPlan
 from .work import has_content
 
-_LISTED = 12
-_NAMED_FILES = 4
+_LISTING_VERBS = ("write", "remove", "start", "enable", "replace")
 
 
-def summary(plan: ClusterPlan) -> list[str]:
-    observed = plan.observed
-    lines = [f"{plan.model.setting('ClusterName')} (Slurm {version_text(plan.model.facts.version)}):"]
-    lines += [
-        f"  {change.text} ({ACTION_TEXTS[change.action]})" for change in plan.differences[:_LISTED] if observed.has_run
-    ]
-    if len(plan.differences) > _LISTED:
-        lines.append(f"  and {len(plan.differences) - _LISTED} more changes ({ACTION_TEXTS[plan.action]})")
-    lines += [f"  {risk.what} ends any job there: jobs are checked again first" for risk in plan.job_risks]
-    if plan.munge.work and not plan.munge.choice.holder:
-        lines.append(f"  {'install the supplied' if plan.munge.choice.fingerprint else 'generate a'} munge key")
-    hosts_by_work = defaultdict(list)
-    for host in plan.work:
-        hosts_by_work[_work(plan, host)].append(host)
-    lines += [f"  {fold(hosts)}: {work}" for work, hosts in hosts_by_work.items() if work]
+class FileDiff(TypedDict):
+    """In the form that Ansible's --diff shows."""
+
+    before_header: str
+    before: str
+    after_header: str
+    after: str
+
+
+def title(plan: ClusterPlan) -> str:
+    return f"{plan.model.name} (Slurm {version_text(plan.model.facts.version)})"
+
+
+def plan_lines(plan: ClusterPlan) -> list[str]:
+    """Returns no line where the run has nothing to do."""
+    lines = []
+    if plan.has_work and plan.work:
+        changes = plan.differences if plan.observed.has_run else []
+        lacking = dict.fromkeys(key.name for work in plan.work.values() for key in work.keys)
+        lines = [
+            *(f"{change.text} ({ACTION_TEXTS[change.action]})" for change in changes),
+            *(f"{risk.what} ends any job there: jobs are checked again first" for risk in plan.job_risks),
+            *new_munge_key(plan.munge),
+            *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),
+            *by_step({host: list(_steps(plan, host)) for host in plan.work}),
+        ] or ["check the cluster, and update its record on the controller"]
     redact = redactor(plan.model)
-    return [redact(line) for line in lines] if lines[1:] else [f"{lines[0]} check it, and update its record"]
+    return [redact(line) for line in (*lines, *account_lines(plan))]
 
 
-def diffs(plan: ClusterPlan) -> list[dict[str, str]]:
-    """Every host gets the same files, so the controller's stand for all."""
-    redact = redactor(plan.model)
-    config_dir = plan.observed.surveys[plan.observed.state_host]["config_dir"]
-    pairs = {
-        name: (redact(plan.observed.controller["files"].get(name, "")), redact(text))
-        for name, text in plan.files.items()
-    }
+def account_lines(plan: ClusterPlan) -> list[str]:
+    request, commands = plan.accounts, plan.observed.controller["account_commands"]
+    if request is None:
+        return []
+    if commands is not None:
+        return list(map(command_text, commands))
+    pruning = ", and remove what is not declared" if request["prunes"] else ""
+    heading = f"declare the accounts once slurmdbd answers{pruning}. In a new database that is:"
+    return [heading, *(f"  {command_text(command)}" for command in commands_from(NEW_DATABASE, request))]
+
+
+def new_munge_key(munge: MungePlan) -> list[str]:
+    if not munge.work or munge.choice.holder:
+        return []
+    return [f"{'install the supplied' if munge.choice.fingerprint else 'generate a'} munge key"]
+
+
+def munge_steps(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
+    if work.install:
+        yield "install munge"
+    if work.write_key:
+        yield f"write {MUNGE_KEY}"
+    if work.restart:
+        is_outdated = survey["units"]["munge"]["outdated"]
+        reason = "its package has replaced the program" if is_outdated else "it has not loaded the cluster's key"
+        yield _restart_step("munge", reason, survey)
+    elif work.enable:
+        yield "enable munge"
+
+
+def by_step(steps: Mapping[str, list[str]]) -> list[str]:
+    """One line for each step, with the hosts that take it. The lines of the same hosts stand together."""
+    hosts_by_step = defaultdict(list)
+    for host, own in steps.items():
+        for step in own:
+            hosts_by_step[step].append(host)
+    steps_by_hosts = defaultdict(list)
+    for step, hosts in hosts_by_step.items():
+        steps_by_hosts[tuple(hosts)].append(step)
+    folded = {fold(hosts): _joined(own) for hosts, own in steps_by_hosts.items()}
+    return [f"{hosts}: {step}" for hosts, own in folded.items() for step in own]
+
+
+def _joined(steps: list[str]) -> list[str]:
+    """Makes one step of neighbours such as `write a` and `write b`."""
+    joined: list[str] = []
+    for step in steps:
+        verb, _, rest = step.partition(" ")
+        if joined and verb in _LISTING_VERBS and joined[-1].startswith(f"{verb} "):
+            joined[-1] += f", {rest}"
+        else:
+            joined.append(step)
+    return joined
+
+
+def diffs(plan: ClusterPlan) -> list[FileDiff]:
+    """Every host gets the same shared files, so the controller's stand for all."""
+    redact, observed = redactor(plan.model), plan.observed
+    config_dir = observed.surveys[observed.state_host]["config_dir"]
+    pairs = {name: (observed.controller["files"].get(name, ""), text) for name, text in plan.files.items()}
+    shown = {f"{config_dir}/{name}": (redact(old), redact(new)) for name, (old, new) in pairs.items()}
     return [
-        {"before_header": f"{config_dir}/{name}", "before": old, "after_header": f"{config_dir}/{name}", "after": new}
-        for name, (old, new) in pairs.items()
+        {"before_header": path, "before": old, "after_header": path, "after": new}
+        for path, (old, new) in shown.items()
         if old != new
     ]
 
 
-def announcement(step: str, orders: dict[str, Any], batch: int) -> str:
-    """Empty for a step on the controller that does not wait."""
-    if step == "begin" and orders["danger"] and orders["drain_seconds"]:
-        return f"waiting up to {orders['drain_seconds']} seconds for the jobs that this change would lose"
-    if step == "drain" and batch < len(orders["batches"]):
-        return (
-            f"batch {batch + 1} of {len(orders['batches'])}, waiting up to {orders['drain_seconds']} seconds for jobs"
-        )
-    if step in ("prove", "prove_undo"):
-        return f"waiting up to {orders['seconds']} seconds for the nodes to register"
-    return ""
+def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
+    work, survey = plan.work[host], plan.observed.surveys[host]
+
+    def short(path: str) -> str:
+        return path.removeprefix(f"{survey['config_dir']}/")
+
+    yield from (f"create the user {user['name']} with uid {user['uid']}" for user in work.users)
+    if work.packages:
+        yield f"install {', '.join(work.packages)}"
+    if host in plan.munge.work:
+        yield from munge_steps(plan.munge.work[host], survey)
+    yield from (f"stop and disable {name}" for name in work.retire)
+    for path in sorted(work.paths, key=lambda path: path.kind in (FILE, ABSENT)):
+        if path.inherits:
+            yield f"copy the saved state from {path.inherits} to {path.path}"
+        elif path.kind == ABSENT:
+            yield f"remove {short(path.path)}"
+        elif path.path == RECORD:
+            continue
+        elif has_content(path, survey):
+            yield f"give {short(path.path)} the owner {path.owner} and the mode {path.mode:04o}"
+        else:
+            yield f"write {short(path.path)}" if path.digest else f"create the {path.kind} {path.path}"
+    yield from (f"write {short(key.path)}" for key in work.keys)
+    yield from (f"open port {port} in firewalld" for port in work.ports)
+    if plan.desired[host].manages_database and {"mariadb", "slurmdbd"}.intersection(work.restart):
+        yield "prepare slurmdbd's database and user in MariaDB"
+    yield from (_restart_step(name, reason, survey) for name, reason in work.restart.items())
+    yield from (f"enable {name}" for name in work.enable if name not in work.restart)
+    if host in plan.behind and host in plan.model.node_of:
+        yield "resume the node, if a failed change has left it drained"
 
 
-def _work(plan: ClusterPlan, host: str) -> str:
-    work, survey, munge = plan.work[host], plan.observed.surveys[host], plan.munge.work.get(host)
-    entries = [entry for entry in work.paths if entry.path != RECORD]
-    written = [e.path for e in entries if e.kind != ABSENT and not has_content(e, survey)]
-    restarts = [*(["munge"] if munge and munge.restart else []), *work.restart]
-    steps = {
-        "create the user": [user["name"] for user in work.users],
-        "install": [*(["munge"] if munge and munge.install else []), *work.packages],
-        "write": _files(
-            [*(["munge.key"] if munge and munge.write_key else []), *written, *(key.path for key in work.keys)]
-        ),
-        "mend the owner or mode of": _files([e.path for e in entries if e.kind != ABSENT and has_content(e, survey)]),
-        "remove": _files([entry.path for entry in entries if entry.kind == ABSENT]),
-        "open port": work.ports,
-        "start": [name for name in restarts if not survey["units"][name]["running"]],
-        "restart": [name for name in restarts if survey["units"][name]["running"]],
-        "enable": [
-            name for name in (*(["munge"] if munge and munge.enable else []), *work.enable) if name not in restarts
-        ],
-        "stop and disable": work.retire,
-    }
-    return "; ".join(f"{verb} {', '.join(objects)}" for verb, objects in steps.items() if objects)
-
-
-def _files(paths: list[str]) -> list[str]:
-    names = [posixpath.basename(path) for path in paths]
-    return names if len(names) <= _NAMED_FILES else [f"{len(names)} files"]
+def _restart_step(name: str, reason: str, survey: HostSurvey) -> str:
+    return f"restart {name}, because {reason}" if survey["units"][name]["running"] else f"start {name}"

@@ -2,59 +2,60 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ....module_utils._host.files import ABSENT, FILE
-from ..desired.host import obsolete_entries
+from ....module_utils._host.messages import UserRequest
+from ....module_utils._slurm.daemons import DAEMONS
+from ....module_utils._slurm.messages import HostSurvey
+from ..desired.host import obsolete_paths
 from ..desired.resources import DesiredHost, Key, ManagedPath
-from ..observed.cluster import Survey, has_daemon
-from .changes import RequiredAction
-
-# The least need that restarts each daemon. MariaDB reads none of Slurm's files.
-_RESTARTED_BY = {
-    "slurmctld": RequiredAction.RESTART_CONTROLLER,
-    "slurmd": RequiredAction.RESTART_ALL,
-    "slurmdbd": RequiredAction.RESTART_TOGETHER,
-    "slurmrestd": RequiredAction.RESTART_CONTROLLER,
-    "sackd": RequiredAction.RESTART_ALL,
-}
+from ..observed.cluster import has_daemon
 
 
 @dataclass
 class Work:
-    users: list[dict[str, Any]] = field(default_factory=list)
+    users: list[UserRequest] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     paths: list[ManagedPath] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     ports: list[str] = field(default_factory=list)
-    # Started, where it is not running.
-    restart: list[str] = field(default_factory=list)
+    # Daemons to restart, or to start if stopped, each with the reason.
+    restart: dict[str, str] = field(default_factory=dict)
     enable: list[str] = field(default_factory=list)
+    # Daemons to stop and disable.
     retire: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
 
-def host_work(desired: DesiredHost, survey: Survey, action: RequiredAction, is_suspect: bool) -> Work:
-    """A suspect host's daemons may have loaded anything, so they restart whatever else is the case."""
-    entries = [entry for entry in (*desired.paths, *obsolete_entries(desired, survey)) if _differs(entry, survey)]
-    touched = {
-        name for entry in entries if entry.kind == ABSENT or not has_content(entry, survey) for name in entry.daemons
-    }
+def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, str], suspicion: str) -> Work:
+    """`restarts` has the daemons that the cluster's change restarts, each with the reason.
+
+    A `suspicion` says why the host's daemons may have loaded other files or keys, and restarts them all.
+    """
+    paths = [path for path in (*desired.paths, *obsolete_paths(desired, survey)) if _differs(path, survey)]
     units = survey["units"]
 
-    def must_restart(name: str) -> bool:
-        by_need = name in _RESTARTED_BY and (is_suspect or action >= _RESTARTED_BY[name])
-        return bool(by_need or name in touched or not units[name]["running"] or units[name]["outdated"])
+    def reason_to_restart(name: str) -> str:
+        if not units[name]["running"]:
+            return "it is not running"
+        for path in paths:
+            if name in path.daemons and (path.kind == ABSENT or not has_content(path, survey)):
+                return f"{posixpath.basename(path.path)} {'is removed' if path.kind == ABSENT else 'changes'}"
+        if units[name]["outdated"]:
+            return "its package has replaced the program"
+        return restarts.get(name) or (suspicion if DAEMONS[name].restarted_by else "")
 
-    is_firewalled = survey["open_ports"] is not None
+    open_ports = survey["open_ports"]
     return Work(
         packages=[name for name in desired.packages if name not in survey["packages"]],
-        paths=entries,
-        ports=[port for port in desired.ports if is_firewalled and port not in survey["open_ports"]],
-        restart=list(filter(must_restart, desired.daemons)),
+        paths=paths,
+        ports=[port for port in desired.ports if open_ports is not None and port not in open_ports],
+        restart={name: reason for name in desired.daemons if (reason := reason_to_restart(name))},
         enable=[name for name in desired.daemons if not units[name]["enabled"]],
         retire=[
             name
@@ -64,19 +65,25 @@ def host_work(desired: DesiredHost, survey: Survey, action: RequiredAction, is_s
     )
 
 
-def has_content(entry: ManagedPath, survey: Survey) -> bool:
-    found = survey["paths"].get(entry.path)
-    return bool(found) and (entry.kind != FILE or found["digest"] == entry.digest)
+def has_content(path: ManagedPath, survey: HostSurvey) -> bool:
+    """Whether the path is there and, if it is a file, has the right content."""
+    found = survey["paths"].get(path.path)
+    return found is not None and (path.kind != FILE or found["digest"] == path.digest)
 
 
-def _differs(entry: ManagedPath, survey: Survey) -> bool:
-    found = survey["paths"].get(entry.path)
-    if entry.kind == ABSENT:
-        return bool(found)
-    owner = {"uid": 0} if entry.owner == "root" else survey["users"].get(entry.owner) or {}
-    return not has_content(entry, survey) or (found["uid"], found["mode"]) != (owner.get("uid"), entry.mode)
+def has_owner(path: ManagedPath, survey: HostSurvey) -> bool:
+    found, user = survey["paths"].get(path.path), survey["users"].get(path.owner)
+    return found is not None and found["uid"] == (0 if path.owner == "root" else user and user["uid"])
 
 
-def _is_ours_to_stop(daemon: str, survey: Survey) -> bool:
+def _differs(path: ManagedPath, survey: HostSurvey) -> bool:
+    found = survey["paths"].get(path.path)
+    if path.kind == ABSENT:
+        return found is not None and found["type"] == "file"
+    is_right = found and has_content(path, survey) and has_owner(path, survey) and found["mode"] == path.mode
+    return not is_right and not path.is_foreign
+
+
+def _is_ours_to_stop(daemon: str, survey: HostSurvey) -> bool:
     """slurmd cannot work on a host that is no node. Any other daemon is left alone unless we set it up."""
     return daemon == "slurmd" or has_daemon(survey, daemon)

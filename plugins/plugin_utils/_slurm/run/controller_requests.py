@@ -1,108 +1,173 @@
-"""The orders for the steps that a run takes on a cluster's controller."""
+"""Builds the requests for the steps that a run takes on a cluster's controller."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping
 
 from ....module_utils._slurm.hostlist import fold
-from ..._workspace import hand_over, run_id
+from ....module_utils._slurm.messages import (
+    ChangeRequest,
+    ControllerRequest,
+    ControllerStep,
+    ExpectedNodes,
+    NodeContact,
+    PendingChange,
+    ProofRequest,
+)
+from ....module_utils._slurm.reasons import missed_a_change
+from ..._workspace import run_id
+from ..inventory.hostnames import short_name
 from ..observed.cluster import ObservedCluster
-from ..plan import job_risks as danger
-from ..plan.changes import RequiredAction
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_risks import combined_scope
+from ..plan.node_health import is_down
 from .lock import this_run
+from .stages import Call, Rollback, Stage
 
 
-def basic_orders(observed: ObservedCluster, user: str) -> dict[str, Any]:
-    """Enough to lock the cluster, and to prove that its nodes come back."""
-    survey, options = observed.surveys[observed.state_host], observed.cluster.options
-    live = observed.live_nodes
+def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> ControllerRequest:
+    """The fields that every step may read. The caller adds those that its steps need."""
+    survey, options, lock = observed.surveys[observed.state_host], observed.cluster.options, observed.controller["lock"]
     return {
+        "steps": list(steps),
         "holder": this_run(),
-        "serial": observed.state.get("serial", 0),
-        "abandoned_run": observed.controller["lock"].get("run", ""),
+        "serial": observed.record.get("serial", 0),
+        "abandoned_run": lock["run"] if lock else "",
+        "breaks_lock": options["slurm_break_lock"],
         "config_dir": survey["config_dir"],
         "bin_dir": survey["bin_dir"],
-        "user": user,
-        "seconds": options["slurm_proof_timeout"],
         "drain_seconds": options["slurm_drain_timeout"],
-        "log_file": "",
-        "runs_job": True,
-        "endpoints": {},
-        "expected": _still_up([name for name, node in live.items() if node["up"]]),
-        "accounted_as": "",
+        "behind": _staying_behind(observed, is_caught_up="finish" in steps),
     }
 
 
-def change_orders(plan: ClusterPlan) -> dict[str, Any]:
-    observed, model = plan.observed, plan.model
-    is_disturbed = plan.action > RequiredAction.NOTHING or bool(plan.munge.work) or any(plan.work.values())
-    return {
-        **basic_orders(observed, plan.user),
-        "log_file": plan.desired[observed.state_host].daemons["slurmctld"].log_file,
-        "files": plan.files,
-        "change": change_id(plan),
-        "danger": danger.combined(plan.job_risks) if observed.live else {},
-        "hazards": [risk.what for risk in plan.job_risks],
-        "danger_of_undo": danger.of_undo(plan.meaning, observed, plan.job_risks),
-        "writes": plan.action > RequiredAction.NOTHING or any(work.paths or work.keys for work in plan.work.values()),
-        "may_cancel": model.cluster.options["slurm_allow_job_loss"],
-        "runs_job": is_disturbed,
-        "accounted_as": model.setting("ClusterName").lower() if plan.has_accounting else "",
-        **_expectations(plan),
-        "remembered": {"machines": plan.remembered_machines(), "behind": _behind(observed)},
-    }
+def controller_stage(
+    name: str, observed: ObservedCluster, request: ControllerRequest, rollback: Rollback | None = None
+) -> Stage:
+    stage = Stage(name, Call.CONTROLLER, {observed.state_host: request}, announcement=_announcement(request))
+    stage.rollback = rollback or stage.rollback
+    return stage
 
 
-def accounts_orders(plan: ClusterPlan) -> str:
-    survey = plan.observed.surveys[plan.observed.state_host]
-    return hand_over(
-        {
-            "config_dir": survey["config_dir"],
-            "bin_dir": survey["bin_dir"],
-            "cluster": plan.model.setting("ClusterName").lower(),
-            "wanted": plan.model.accounts,
-            "prunes": plan.model.cluster.options["slurm_prune_accounts"],
-        }
-    )
+def unlocking(observed: ObservedCluster, outcome: str = "Nothing was changed.") -> Rollback:
+    """What follows a failure that leaves no file to restore."""
+    name = "Resume drained nodes and release the lock"
+    return Rollback([controller_stage(name, observed, controller_request(observed, "unlock"))], outcome)
 
 
 def change_id(plan: ClusterPlan) -> str:
-    """A resumed change keeps its id, so that an undo returns to the last proven files and not to half of them."""
-    return str(plan.observed.state.get("pending", {}).get("change", run_id()))
+    """A resumed change keeps its id, so that a rollback returns to the last proven files and not to half of them."""
+    return plan.observed.record.get("pending", {}).get("change", run_id())
 
 
-def _still_up(names: Collection[str]) -> dict[str, str]:
-    return {"registered": fold(names), "up": fold(names), "newly_up": "", "corrected": "", "resumed": ""}
-
-
-def _expectations(plan: ClusterPlan) -> dict[str, Any]:
-    observed, nodes = plan.observed, plan.model.nodes
-    live = observed.live_nodes
-    proven = observed.proven.nodes if observed.proven else {}
-    expected = set(plan.expected_nodes().values())
-    was_up = {name for name in expected if live.get(name, {}).get("up")}
-    is_new = expected - proven.keys() - live.keys()
-    edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
+def change_request(plan: ClusterPlan) -> ChangeRequest:
+    pending: PendingChange = {
+        "change": change_id(plan),
+        "cleared": [risk.what for risk in plan.job_risks],
+        "cleared_ids": [risk.id for risk in plan.job_risks],
+        "reversible": plan.observed.has_files_to_go_back_to,
+    }
     return {
-        "endpoints": {
-            name: f"{nodes[name].address}:{plan.desired[nodes[name].host].daemons['slurmd'].port}" for name in expected
-        },
-        "expected": {
-            "registered": fold(expected),
-            "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State")),
-            "newly_up": fold(expected - was_up),
-            "corrected": fold(edited - was_up),
-            "resumed": "",
-        },
-        "expected_after_undo": {**_still_up(was_up), "resumed": fold(was_up)},
+        "files": plan.files,
+        "scope": combined_scope(plan.job_risks) if plan.observed.live else {},
+        "may_cancel": plan.model.cluster.options["slurm_allow_job_loss"],
+        "pending": pending if plan.writes else {},
+        "machines": plan.machine_records(),
     }
 
 
-def _behind(observed: ObservedCluster) -> list[str]:
-    """Hosts whose daemons may hold files that are no longer theirs, because they missed the end of a change."""
-    missed = set(observed.state.get("behind", ())) | (
-        set(observed.cluster.hosts) if observed.was_interrupted else set()
-    )
-    return sorted(missed.intersection(observed.cluster.hosts).difference(observed.in_play))
+def proof_of_change(plan: ClusterPlan) -> ProofRequest:
+    """Every node of the play must register, and those that were in service, or are new, must be in service."""
+    observed, nodes = plan.observed, plan.model.nodes
+    proven = observed.proven.nodes if observed.proven else {}
+    expected = set(plan.expected_nodes.values())
+    was_up = expected & _up(observed)
+    is_new = expected - proven.keys() - observed.live_nodes.keys()
+    edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
+    expectations: ExpectedNodes = {
+        "registered": fold(expected),
+        "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State")),
+        "newly_up": fold(expected - was_up),
+        "corrected": fold(edited - was_up),
+        "resumed": fold(name for host, name in plan.expected_nodes.items() if host in plan.behind),
+    }
+    return {
+        **_proof(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),
+        "runs_job": bool(plan.action or plan.munge.work or any(plan.work.values())),
+        "accounted_as": plan.model.name.lower() if plan.model.uses_slurmdbd else "",
+        "slurm_user": plan.model.slurm_user,
+        "log_file": plan.desired[observed.state_host].daemons["slurmctld"].log_file,
+    }
+
+
+def proof_of_rollback(plan: ClusterPlan) -> ProofRequest:
+    """The nodes that were working must be back, also where Slurm has drained them for the failed change."""
+    observed = plan.observed
+    working = {name for host, name in plan.expected_nodes.items() if host not in plan.known_broken} & _up(observed)
+    # The old files may name other ports.
+    contacts = _contacts(plan, with_ports=not plan.job_risks)
+    expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(working)}
+    return _proof(observed, expected, contacts, plan.known_broken)
+
+
+def proof_that_nodes_stay_up(observed: ObservedCluster, plan: ClusterPlan | None = None) -> ProofRequest:
+    """For an operation that changes no setting. Without a plan, a node is taken to have its host's short name."""
+    hosts = {short_name(host): host for host in observed.cluster.compute}
+    contacts: dict[str, NodeContact] = {
+        **{name: {"host": hosts.get(name, name), "endpoint": ""} for name in observed.live_nodes},
+        **(_contacts(plan, with_ports=True) if plan else {}),
+    }
+    by_host = {contact["host"]: name for name, contact in contacts.items() if contact["host"] in observed.surveys}
+    broken = {host for host, name in by_host.items() if is_down(observed, host, name)}
+    drained = {name for name, node in observed.live_nodes.items() if missed_a_change(node)}
+    # A node that was drained for a failed upgrade comes back with the next. Otherwise only site.yml resumes it.
+    up_to_date = {host for host, work in plan.work.items() if not work.paths} if plan else set()
+    returning = {name for name in drained if contacts[name]["host"] in up_to_date}
+    working = _up(observed) - {by_host[host] for host in broken} | returning
+    expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(returning)}
+    return _proof(observed, expected, contacts, broken)
+
+
+def _proof(
+    observed: ObservedCluster, expected: ExpectedNodes, nodes: Mapping[str, NodeContact], known_broken: Collection[str]
+) -> ProofRequest:
+    return {
+        "expected": expected,
+        "nodes": dict(nodes),
+        "known_broken": sorted(known_broken),
+        "runs_job": True,
+        "accounted_as": "",
+        "slurm_user": observed.proven_setting("SlurmUser", "root"),
+        "log_file": "",
+        "seconds": observed.cluster.options["slurm_proof_timeout"],
+    }
+
+
+def _contacts(plan: ClusterPlan, with_ports: bool) -> dict[str, NodeContact]:
+    def endpoint(host: str) -> str:
+        is_known = with_ports and host in plan.desired
+        return f"{plan.model.node_of[host].address}:{plan.desired[host].daemons['slurmd'].port}" if is_known else ""
+
+    return {node.name: {"host": host, "endpoint": endpoint(host)} for host, node in plan.model.node_of.items()}
+
+
+def _up(observed: ObservedCluster) -> set[str]:
+    return {name for name, node in observed.live_nodes.items() if node["up"]}
+
+
+def _staying_behind(observed: ObservedCluster, is_caught_up: bool) -> list[str]:
+    """The hosts that missed the end of an earlier change. Only a finished change catches up those of the play."""
+    hosts, in_play = set(observed.cluster.hosts), set(observed.in_play)
+    recorded = hosts.intersection(observed.record.get("behind", ())) - (in_play if is_caught_up else set())
+    return sorted(recorded | (hosts - in_play if observed.was_interrupted else set()))
+
+
+def _announcement(request: ControllerRequest) -> str:
+    steps, seconds = request["steps"], request["drain_seconds"]
+    if "begin" in steps and request["change"]["scope"] and seconds:
+        return f"waiting up to {seconds} seconds for the jobs that this change would lose"
+    if "drain" in steps:
+        return f"waiting up to {seconds} seconds for the jobs on {request['scope']['reshaped'] or 'these hosts'}"
+    if "prove" in steps or "prove_rollback" in steps:
+        return f"waiting up to {request['proof']['seconds']} seconds for the nodes to register"
+    return ""

@@ -8,9 +8,9 @@ import os
 import socket
 import time
 from pathlib import Path
-from typing import Any
 
 from ....module_utils._findings import Finding, error, warning
+from ....module_utils._slurm.messages import Lock, LockHolder
 from ..._workspace import run_id
 from ..observed.cluster import ObservedCluster
 
@@ -18,32 +18,37 @@ from ..observed.cluster import ObservedCluster
 _EXPIRY_SECONDS = 3600
 
 
-def this_run() -> dict[str, Any]:
-    """Action plugins run in a child of the ansible-playbook process."""
+def this_run() -> LockHolder:
+    """Describes the ansible-playbook process, which is the parent of the one that runs an action plugin."""
     parent = multiprocessing.parent_process()
     return {
         "run": run_id(),
         "user": getpass.getuser(),
         "machine": socket.gethostname(),
         "pid_space": _pid_space(),
-        "pid": parent.pid if parent else os.getpid(),
+        "pid": (parent and parent.pid) or os.getpid(),
     }
 
 
 def lock_findings(observed: ObservedCluster, check_mode: bool) -> list[Finding]:
-    lock = observed.controller["lock"]
-    if not lock or lock["run"] == run_id() or _is_abandoned(lock, observed):
+    lock, fault = observed.controller["lock"], observed.controller["lock_fault"]
+    if observed.cluster.options["slurm_break_lock"]:
         return []
-    message = (
-        f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {observed.cluster.name}. "
-        "Wait for it to end. If it was killed, run again with -e slurm_break_lock=true."
-    )
+    if fault:
+        message = f"On {observed.state_host}, {fault} If no other run is under way, add -e slurm_break_lock=true."
+    elif lock and lock["run"] != run_id() and not _is_abandoned(lock, observed):
+        message = (
+            f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {observed.name}. "
+            "Wait for it to end. If it was killed, run again with -e slurm_break_lock=true."
+        )
+    else:
+        return []
     return [(warning if check_mode else error)("cluster-locked", message, observed.cluster.inventory.place)]
 
 
-def _is_abandoned(lock: dict[str, Any], observed: ObservedCluster) -> bool:
+def _is_abandoned(lock: Lock, observed: ObservedCluster) -> bool:
     controller_time = time.time() + observed.surveys[observed.state_host]["clock"][0]
-    if observed.cluster.options["slurm_break_lock"] or controller_time - lock["time"] > _EXPIRY_SECONDS:
+    if controller_time - lock["time"] > _EXPIRY_SECONDS:
         return True
     return bool(lock["pid_space"]) and lock["pid_space"] == _pid_space() and not _is_running(lock["pid"])
 

@@ -1,78 +1,100 @@
-"""Plans every cluster that a play reaches. It asks for more surveys until it knows enough to be trusted."""
+"""Observes and plans every cluster that a play reaches, and collects the findings."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Any
 
-from ....module_utils._findings import Finding, error, has_errors
+from ....module_utils._findings import ERROR, WARNING, Finding, error, has_errors
+from ....module_utils._slurm.messages import SurveyRequest
 from ..._inventory.inventory import Inventory
-from ..._workspace import hand_over
-from ..inventory.cluster import Cluster, read_clusters
+from ..desired.cluster import DesiredCluster, build_cluster
+from ..inventory.cluster import read_clusters
 from ..model.files import redacted_findings
-from ..model.model import Model, build_model
-from ..observed.cluster import ObservedCluster, Survey
+from ..observed.cluster import ObservedCluster
+from ..observed.play import UNREACHABLE, Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.findings import plan_findings
 from .lock import lock_findings
-from .survey_requests import questions
+
+# The errors that one faulty host can cause alone.
+_HOST_FAULTS = {
+    "clock-skew",
+    "directory-unsafe",
+    "name-unresolved",
+    "packages-mixed",
+    "slurm-missing",
+    "uid-mismatch",
+    "version-skew",
+}
 
 
 class Planner:
-    def __init__(self, inventory: Inventory, surveys: Mapping[str, Survey | None], play: Collection[str]) -> None:
+    def __init__(self, inventory: Inventory, play: Play, skips_broken_nodes: bool = False) -> None:
+        """With `skips_broken_nodes`, a node that was already broken is left out of a change that it would block."""
         self.inventory = inventory
-        self._surveys = surveys
-        self._play = set(play)
-        self._models: list[Model] = []
-        self._clusters = [cluster for cluster in read_clusters(inventory) if not self._play.isdisjoint(cluster.hosts)]
+        self._play = play
+        self._skips_broken_nodes = skips_broken_nodes
+        self._clusters = [cluster for cluster in read_clusters(inventory) if not play.hosts.isdisjoint(cluster.hosts)]
+        self._desired: list[DesiredCluster] = []
+        self._plan_findings: list[Finding] = []
+
+    def unread_controllers(self) -> dict[str, SurveyRequest]:
+        """A controller is read even where the play leaves it out, because it keeps the cluster's record."""
+        controllers = (host for cluster in self._clusters for host in cluster.controllers)
+        return {host: {} for host in controllers if not self._play.was_visited(host)}
 
     @cached_property
     def observed(self) -> list[ObservedCluster]:
-        return [observed for observed in map(self._observe, self._clusters) if observed]
+        """The clusters whose primary controller was reached."""
+        reached = (each for each in self._clusters if any(host in self._play.surveys for host in each.controllers))
+        observed = (ObservedCluster(cluster, self._play) for cluster in reached)
+        return [each for each in observed if each.controllers[0] in each.surveys]
 
     @cached_property
     def plans(self) -> list[ClusterPlan]:
-        """None at all while the inventory has errors."""
-        self._models = [build_model(observed.cluster, observed.facts) for observed in self.observed]
-        return [] if has_errors(self.inventory.findings) else list(map(ClusterPlan, self._models, self.observed))
-
-    def next_survey(self, purpose: str) -> dict[str, Any] | None:
-        """What the role's tasks read while there are questions."""
-        asked = self._questions(purpose)
-        if not asked:
-            return None
-        reached = (host for cluster in self._clusters for host in cluster.hosts if self._surveys.get(host))
-        return {
-            "has_questions": True,
-            "hosts": {host: {"questions": asked.get(host, "")} for host in reached if host in self._play},
-            "outsiders": [{"host": host, "questions": path} for host, path in asked.items() if host not in self._play],
-        }
+        """One plan per cluster, or an empty list if the inventory has errors."""
+        self._desired = [build_cluster(observed.cluster, observed.facts) for observed in self.observed]
+        if has_errors(self._findings_before_planning()):
+            return []
+        planned = list(map(self._plan, self._desired, self.observed))
+        self._plan_findings = [finding for _, findings in planned for finding in findings]
+        return [plan for plan, _ in planned]
 
     def findings(self, check_mode: bool) -> list[Finding]:
+        """Everything found so far, without secrets. It includes the plans' findings once `plans` has been read."""
         locks = [finding for observed in self.observed for finding in lock_findings(observed, check_mode)]
-        return redacted_findings([*self.inventory.findings, *locks], self._models)
+        found = [*self._findings_before_planning(), *self._plan_findings, *locks]
+        return redacted_findings(found, [desired.model for desired in self._desired])
 
-    def _questions(self, purpose: str) -> dict[str, str]:
-        # A controller is read even where --limit leaves it out, because it keeps the cluster's record.
-        unvisited = [host for cluster in self._clusters for host in cluster.controllers if host not in self._surveys]
-        if unvisited or purpose == "rotate":
-            return dict.fromkeys(unvisited, hand_over({}))
-        return {
-            host: path
-            for plan in self.plans
-            if (purpose != "converge" or plan.has_work)
-            and not all(s["was_asked"] for s in plan.observed.surveys.values())
-            for host, path in questions(plan, purpose).items()
-        }
+    def _findings_before_planning(self) -> list[Finding]:
+        return [
+            *self.inventory.findings,
+            *self._missing_controllers(),
+            *(finding for observed in self.observed for finding in observed.findings),
+            *(finding for desired in self._desired for finding in desired.findings),
+        ]
 
-    def _observe(self, cluster: Cluster) -> ObservedCluster | None:
-        is_reached = any(map(self._surveys.get, cluster.controllers))
-        observed = ObservedCluster(cluster, self._surveys, self._play) if is_reached else None
-        if observed and observed.controllers[0] in observed.surveys:
-            return observed
-        message = (
-            f"The controller {(observed or cluster).controllers[0]} cannot be reached. It keeps the cluster's key and its "
-            "nodes' hardware, so nothing is changed without it."
-        )
-        cluster.findings.append(error("controller-unreachable", message, self.inventory.place))
-        return None
+    def _missing_controllers(self) -> list[Finding]:
+        observed = {each.cluster.name for each in self.observed}
+        findings = []
+        for cluster in (cluster for cluster in self._clusters if cluster.name not in observed):
+            host = next(host for host in cluster.controllers if host not in self._play.surveys)
+            message = (
+                f"The controller {host} {self._play.absent.get(host, UNREACHABLE)}. It keeps the cluster's key and its "
+                "nodes' hardware, so nothing is changed without it."
+            )
+            findings.append(error("controller-unreachable", message, self.inventory.place))
+        return findings
+
+    def _plan(self, desired: DesiredCluster, observed: ObservedCluster) -> tuple[ClusterPlan, list[Finding]]:
+        plan = ClusterPlan(desired, observed)
+        findings = plan_findings(plan)
+        errors = [finding for finding in findings if finding.severity == ERROR]
+        broken = plan.known_broken - observed.cluster.servers
+        is_blocked = plan.differences and errors and all(finding.code in _HOST_FAULTS for finding in errors)
+        if self._skips_broken_nodes and broken and is_blocked:
+            play = self._play.without(dict.fromkeys(broken, "was broken before this run"))
+            reduced = ClusterPlan(desired, ObservedCluster(observed.cluster, play))
+            if not has_errors(remaining := plan_findings(reduced)):
+                return reduced, [*(finding._replace(severity=WARNING) for finding in errors), *remaining]
+        return plan, findings

@@ -9,7 +9,7 @@ from typing import Any
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
 from ..._inventory.run import Run
-from ..._workspace import hand_over
+from ..._workspace import write_payload
 from ..cluster import Cluster, read_clusters, read_inventory
 from ..model import build_model
 from ..variables import GROUP
@@ -43,7 +43,11 @@ class Play:
         for plan in plans:
             leader = next((host for host, (step, _) in plan.work.items() if step == "refresh"), "")
             for host, (step, orders) in plan.work.items():
-                hosts[host] = {"step": step, "after": leader, "orders": hand_over({**orders, "access": accesses[host]})}
+                hosts[host] = {
+                    "step": step,
+                    "after": leader,
+                    "orders": write_payload({**orders, "access": accesses[host]}),
+                }
         return {
             "hosts": hosts,
             "summary": "\n".join(line for plan in plans for line in plan.lines),

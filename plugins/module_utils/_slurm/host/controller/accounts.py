@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...._host.commands import HostError
 from ...accounting_settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, resources
+from ...messages import AccountCommand, Accounts, AccountsRequest
 from ..client import Client
 
 Settings = dict[str, str]
-# An association is named "account|user|partition", and an account's own has the setting Parent too.
-State = dict[str, dict[str, Settings]]
 
 _BUILT_IN = {"qos": "normal", "account": "root", "user": "root"}
 _NAMES_PER_CALL = 500
+# What a database holds before any cluster is added to it.
+NEW_DATABASE: Accounts = {"association": {}, **{entity: {name: {}} for entity, name in _BUILT_IN.items()}}
 
 
-class Command(NamedTuple):
-    """One sacctmgr call for any number of names that need the same."""
+class _Command(NamedTuple):
+    """An AccountCommand without its names, so that names that need the same share one call."""
 
     verb: str
     entity: str
@@ -27,41 +28,49 @@ class Command(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
-def converge(client: Client, cluster: str, desired: State, prunes: bool, check_mode: bool) -> list[str]:
-    """Returns a line for each change."""
-    commands = differences(cluster, _read(client, cluster), desired, prunes)
-    lines = [" ".join(_arguments(command, _abridged(names))) for command, names in commands.items()]
-    if check_mode or not commands:
-        return lines
-    for command, names in commands.items():
-        for start in range(0, len(names), _NAMES_PER_CALL):
-            arguments = _arguments(command, ",".join(names[start : start + _NAMES_PER_CALL]))
-            done = client.run("sacctmgr", "--immediate", *arguments, timeout=900)
+def declare(client: Client, request: AccountsRequest, planned: list[AccountCommand] | None) -> bool:
+    """Runs the planned commands, or else those that it finds needed, and checks the result. Returns whether any ran."""
+    commands = needed_commands(client, request) if planned is None else planned
+    for command in commands:
+        for start in range(0, len(command["names"]), _NAMES_PER_CALL):
+            part: AccountCommand = {**command, "names": command["names"][start : start + _NAMES_PER_CALL]}
+            done = client.run("sacctmgr", "--immediate", *_arguments(part), timeout=900)
             if not done.ok:
-                raise HostError(f"`sacctmgr {' '.join(_arguments(command, _abridged(names)))}` failed: {done.said}")
-    for command, names in differences(cluster, _read(client, cluster), desired, prunes).items():
-        raise HostError(f"Slurm accepted `{' '.join(_arguments(command, _abridged(names)))}` but does not show it.")
-    return lines
+                raise HostError(f"`{command_text(part)}` failed: {done.said}")
+    for command in needed_commands(client, request) if commands else ():
+        raise HostError(f"Slurm accepted `{command_text(command)}` but does not show it.")
+    return bool(commands)
 
 
-def differences(cluster: str, live: State, desired: State, prunes: bool) -> dict[Command, list[str]]:
+def needed_commands(client: Client, request: AccountsRequest) -> list[AccountCommand]:
+    return commands_from(_read(client, request["cluster"]), request)
+
+
+def commands_from(live: Accounts, request: AccountsRequest) -> list[AccountCommand]:
     """In an order in which everything exists before it is named, and is no longer named when it goes."""
-    commands: dict[Command, list[str]] = defaultdict(list)
-    for command, name in _steps(cluster, live, desired, prunes):
-        commands[command].append(name)
-    return commands
+    names: dict[_Command, list[str]] = defaultdict(list)
+    for command, name in _steps(request["cluster"], live, request["declared"], request["prunes"]):
+        names[command].append(name)
+    return [
+        {"verb": verb, "entity": entity, "names": each, "where": list(where), "settings": list(settings)}
+        for (verb, entity, where, settings), each in names.items()
+    ]
 
 
-def _steps(cluster: str, live: State, desired: State, prunes: bool) -> Iterator[tuple[Command, str]]:
+def command_text(command: AccountCommand) -> str:
+    return " ".join(["sacctmgr", *_arguments(command)])
+
+
+def _steps(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> Iterator[tuple[_Command, str]]:
     def edits(entity: str, name: str) -> tuple[str, ...]:
-        return _edits(entity, live[entity].get(name, {}), desired[entity][name], prunes)
+        return _edits(entity, live[entity].get(name, {}), declared[entity][name], prunes)
 
     if not live["association"]:
-        yield Command("add", "cluster"), cluster
+        yield _Command("add", "cluster"), cluster
     # Added bare, because one QOS may preempt another that comes later.
-    yield from ((Command("add", "qos"), name) for name in desired["qos"] if name not in live["qos"])
-    yield from ((Command("modify", "qos", (), edits("qos", n)), n) for n in desired["qos"] if edits("qos", n))
-    for key, settings in desired["association"].items():
+    yield from ((_Command("add", "qos"), name) for name in declared["qos"] if name not in live["qos"])
+    yield from ((_Command("modify", "qos", (), edits("qos", n)), n) for n in declared["qos"] if edits("qos", n))
+    for key, settings in declared["association"].items():
         account, user, _ = key.split("|")
         entity, where = _scope(cluster, key)
         had = live["association"].get(key)
@@ -69,38 +78,38 @@ def _steps(cluster: str, live: State, desired: State, prunes: bool) -> Iterator[
             (f"Parent={settings['Parent']}",) if settings.get("Parent", "") != (had or {}).get("Parent", "") else ()
         )
         if had is None and key != "root||":
-            default = desired["user"][user].get("DefaultAccount") if user and user not in live["user"] else ""
+            default = declared["user"][user].get("DefaultAccount") if user and user not in live["user"] else ""
             first = (f"DefaultAccount={account}",) if default == account else ()
-            yield Command("add", entity, where, (*parent, *first, *edits("association", key))), user or account
+            yield _Command("add", entity, where, (*parent, *first, *edits("association", key))), user or account
             continue
         # sacctmgr moves an account, or changes its limits, but not both in one call.
         for change in filter(None, (parent, edits("association", key))):
-            yield Command("modify", entity, _exactly(where, user), change), user or account
+            yield _Command("modify", entity, _exactly(where, user), change), user or account
     for entity in ("account", "user"):
-        for name, settings in desired[entity].items():
+        for name, settings in declared[entity].items():
             # A new user's first association has made its account the default.
             given = {"DefaultAccount": settings.get("DefaultAccount", "")} if entity == "user" else {}
             if change := _edits(entity, live[entity].get(name, given), settings, prunes=False):
-                yield Command("modify", entity, (f"cluster={cluster}",) if entity == "user" else (), change), name
+                yield _Command("modify", entity, (f"cluster={cluster}",) if entity == "user" else (), change), name
     if prunes:
-        yield from _removals(cluster, live, desired)
+        yield from _removals(cluster, live, declared)
 
 
-def _removals(cluster: str, live: State, desired: State) -> Iterator[tuple[Command, str]]:
+def _removals(cluster: str, live: Accounts, declared: Accounts) -> Iterator[tuple[_Command, str]]:
     """Only this cluster's associations go. A QOS belongs to every cluster of the database."""
-    undeclared = [key for key in live["association"] if key not in desired["association"]]
+    undeclared = [key for key in live["association"] if key not in declared["association"]]
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         entity, where = _scope(cluster, key)
         if user and user != _BUILT_IN["user"]:
             # Slurm will not remove a user's default account while others remain, so a user who leaves goes whole.
-            yield Command("delete", entity, _exactly(where, user) if user in desired["user"] else where[:1]), user
+            yield _Command("delete", entity, _exactly(where, user) if user in declared["user"] else where[:1]), user
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         if not user and account != _BUILT_IN["account"]:
-            yield Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
-    for name in live["qos"].keys() - desired["qos"].keys() - {_BUILT_IN["qos"]}:
-        yield Command("delete", "qos"), name
+            yield _Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
+    for name in live["qos"].keys() - declared["qos"].keys() - {_BUILT_IN["qos"]}:
+        yield _Command("delete", "qos"), name
 
 
 def _scope(cluster: str, key: str) -> tuple[str, tuple[str, ...]]:
@@ -115,12 +124,12 @@ def _exactly(where: tuple[str, ...], user: str) -> tuple[str, ...]:
     return (*where, 'partition=""') if user and not where[-1].startswith("partition=") else where
 
 
-def _edits(entity: str, live: Settings, desired: Settings, prunes: bool) -> tuple[str, ...]:
+def _edits(entity: str, live: Settings, declared: Settings, prunes: bool) -> tuple[str, ...]:
     edits = []
     for name, kind in SETTINGS[entity].items():
         # Words and an association's QOS are inherited or defaulted by Slurm, and have no unset state to prune to.
-        if name in desired or (prunes and kind != WORD and name != "QOS"):
-            old, new = live.get(name, ""), desired.get(name, "")
+        if name in declared or (prunes and kind != WORD and name != "QOS"):
+            old, new = live.get(name, ""), declared.get(name, "")
             if comparable(entity, name, old) != comparable(entity, name, new):
                 edits.append(f"{name}={_assignment(kind, name, old, new)}")
     return tuple(edits)
@@ -136,22 +145,21 @@ def _assignment(kind: str, name: str, old: str, new: str) -> str:
     return new or cleared.get(name, "" if kind == LIST else "-1")
 
 
-def _arguments(command: Command, names: str) -> list[str]:
-    if command.verb == "add":
-        return ["add", command.entity, f"name={names}", *command.where, *command.settings]
-    where = [condition for condition in command.where if not condition.startswith("name=")]
-    setting = ["set", *command.settings] if command.settings else []
-    return [command.verb, command.entity, "where", f"name={names}", *where, *setting]
+def _arguments(command: AccountCommand) -> list[str]:
+    names = f"name={','.join(command['names'])}"
+    if command["verb"] == "add":
+        return ["add", command["entity"], names, *command["where"], *command["settings"]]
+    where = [condition for condition in command["where"] if not condition.startswith("name=")]
+    settings = ["set", *command["settings"]] if command["settings"] else []
+    return [command["verb"], command["entity"], "where", names, *where, *settings]
 
 
-def _abridged(names: list[str]) -> str:
-    return ",".join(names[:5]) + (f",... ({len(names)} in all)" if names[5:] else "")
-
-
-def _read(client: Client, cluster: str) -> State:
+def _read(client: Client, cluster: str) -> Accounts:
     """Four calls, however many users there are."""
 
-    def listed(entity: str, keys: tuple[str, ...], *conditions: str, extra: tuple[str, ...] = ()) -> dict[str, Any]:
+    def listed(
+        entity: str, keys: tuple[str, ...], *conditions: str, extra: tuple[str, ...] = ()
+    ) -> dict[str, Settings]:
         names = (*extra, *SETTINGS[entity])
         columns = ",".join((*keys, *("ParentName" if name == "Parent" else name for name in names)))
         shown = client.ask("sacctmgr", "--noheader", "--parsable2", "show", entity, *conditions, f"format={columns}")

@@ -1,121 +1,234 @@
-"""The controller's steps in a change, in the order in which a run takes them. Each may return a warning."""
+"""The controller's steps in a run. Each method of Controller is a ControllerStep."""
 
 from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Any
 
-from ...._host import daemons, storage
-from ...._host.commands import HostError
-from ...hostlist import expand
-from ...jobs import named
+from ...._host import daemons
+from ...._host.commands import HostError, explained
+from ...hostlist import expand, fold
+from ...job_risk import describe_jobs
+from ...messages import ControllerRequest, Failures, StepResult
+from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ..client import Client, trial_client, working_client
 from ..store import journal
 from . import guard
-from .proof import Proof
+from .proof import NodeFaults, Proof
 
 # A cancelled test job takes a moment to go.
-_PROOF_JOB_SECONDS = 5
+_TEST_JOB_SECONDS = 5
 
 
-class Change:
-    def __init__(self, orders: dict[str, Any]) -> None:
-        self._orders = orders
-        self._run: str = orders["holder"]["run"]
-        self._config_dir = Path(orders["config_dir"])
-        self._client = Client(str(self._config_dir / "slurm.conf"), orders["bin_dir"])
+def take_steps(request: ControllerRequest, failures: Failures) -> StepResult:
+    """After a step that fails only `unlock` is still taken. The result carries the first error."""
+    controller = Controller(request, failures)
+    for step in request["steps"]:
+        try:
+            if step == "unlock" or "error" not in controller.result:
+                getattr(controller, step)()
+        except (HostError, OSError) as failure:
+            controller.result.setdefault("error", explained(failure))
+    return controller.result
 
-    def lock(self) -> str:
-        journal.acquire(self._orders["holder"], self._orders["serial"], self._orders["abandoned_run"])
-        return ""
 
-    def begin(self) -> str:
-        """The last checks. After them the change counts as under way, until it is finished or undone."""
-        self.lock()
-        with trial_client(self._orders["files"], self._orders["bin_dir"]) as trial:
+class Controller:
+    def __init__(self, request: ControllerRequest, failures: Failures) -> None:
+        self._request = request
+        self._failures = failures
+        self._run = request["holder"]["run"]
+        self._config_dir = Path(request["config_dir"])
+        self._client = Client(str(self._config_dir / "slurm.conf"), request["bin_dir"])
+        self._allowance = failures["allowance"]
+        self.result: StepResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
+
+    def lock(self) -> None:
+        request = self._request
+        journal.acquire(request["holder"], request["serial"], request["abandoned_run"], request["breaks_lock"])
+
+    def begin(self) -> None:
+        """Makes the last checks. After them the change counts as under way, until it is finished or undone."""
+        change = self._request["change"]
+        with trial_client(change["files"], self._request["bin_dir"]) as trial:
             parsed = trial.parses()
         if not parsed.ok:
-            raise HostError(f"Nothing was changed: Slurm's own parser refuses the new files.\n{parsed.said}")
-        note = ""
-        if self._orders["danger"]:
-            with working_client(self._config_dir, self._orders["bin_dir"]) as client:
-                guard.close(client, self._run, self._orders["danger"])
-                note = guard.clear(
-                    client, self._run, self._orders["danger"], self._orders["drain_seconds"], self._orders["may_cancel"]
-                )
-        # Starting a stopped daemon leaves nothing half done, whatever becomes of the run.
-        if self._orders["writes"]:
-            journal.update(self._run, pending={"change": self._orders["change"], "cleared": self._orders["hazards"]})
-        return note
+            raise HostError(f"Slurm's own parser refuses the new files:\n{parsed.said}")
+        if scope := change["scope"]:
+            with self._working_client() as client:
+                guard.drain(client, self._run, scope)
+                jobs = guard.clear_jobs(client, self._run, scope, self._request["drain_seconds"], change["may_cancel"])
+            if jobs:
+                self.result["warnings"].append(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
+        if change["pending"]:
+            with journal.editing(self._run) as record:
+                record["pending"] = change["pending"]
 
-    def reconfigure(self) -> str:
+    def begin_rotation(self) -> None:
+        with journal.editing(self._run) as record:
+            record["rotating"] = True
+
+    def declare_accounts(self) -> None:
+        # Imported late, so that a run without accounts does not compile it.
+        from .accounts import declare
+
+        journal.renew(self._run)
+        if declare(self._client, self._request["accounts"], self._request.get("account_commands")):
+            self.result["changed"] = True
+        self.result["verified"].append("slurmdbd shows the declared accounts, users and QOS")
+
+    def reconfigure(self) -> None:
         self._proof().reconfigure()
-        return ""
+        self.result["changed"] = True
 
-    def prove(self) -> str:
+    def drain(self) -> None:
+        """Drains one batch of nodes and waits for their jobs. What has been upgraded so far must work first."""
+        self._check_nodes(self._proof())
+        scope, contacts = self._request["scope"], self._request["proof"]["nodes"]
+        guard.drain(self._client, self._run, scope)
+        jobs = guard.wait_for_jobs(self._client, self._run, scope, self._request["drain_seconds"])
+        if busy := {name for job in jobs for name in expand(job["nodes"])}.intersection(expand(scope["reshaped"])):
+            self.result["busy_hosts"] = [contacts[name]["host"] for name in busy]
+            warning = f"Jobs still run on {fold(busy)}, so it keeps its Slurm. Upgrade again, with slurm_drain_timeout."
+            self.result["warnings"].append(warning)
+
+    def prove(self) -> None:
+        request, proof = self._request["proof"], self._proof()
+        self._check_nodes(proof)
+        if request["accounted_as"]:
+            proof.is_accounted(request["accounted_as"])
+        job_node = self._run_test_job(proof) if request["runs_job"] else ""
+        if job_node:
+            # A slurmd that dies of a reconfigure has had the time to do so.
+            self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
+        self._check_capacity(proof)
+        sound = fold(self._sound_nodes(proof))
+        self.result["verified"] += [
+            "slurmctld answers",
+            *([f"slurmd is registered and reachable on {sound}"] if sound else []),
+            *(["the cluster is registered with slurmdbd"] if request["accounted_as"] else []),
+            *([f"a test job ran on {job_node}"] if job_node else []),
+        ]
+
+    def finish(self) -> None:
+        """Records the proven files, and unlocks the cluster."""
+        change = self._request["change"]
+        with journal.releasing(self._run) as record:
+            record.update({"files": change["files"], "machines": change["machines"], "behind": self._behind()})
+            record.pop("pending", None)
+            record.pop("rotating", None)
+        self.result["changed"] = True
+
+    def finish_rotation(self) -> None:
+        with journal.releasing(self._run) as record:
+            record["behind"] = self._behind()
+            if not self._failures["is_controller_behind"]:
+                record.pop("rotating", None)
+
+    def guard_rollback(self) -> None:
+        """Jobs may have started on what the change added, and taking it away again would lose them."""
+        if not journal.holds(self._run):
+            self.result["kept_because"] = "this run no longer holds the cluster's lock"
+            return
+        scope = self._request["scope"]
+        if scope and daemons.is_alive("slurmctld") and self._client.answers():
+            # On a full disk the drain cannot be recorded, and the jobs are still looked for.
+            with contextlib.suppress(OSError):
+                guard.drain(self._client, self._run, scope)
+            if jobs := guard.wait_for_jobs(self._client, self._run, scope, _TEST_JOB_SECONDS):
+                self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
+                self.unlock()
+
+    def prove_rollback(self) -> None:
+        """However many nodes are broken, the rollback stands: there is nothing further to go back to."""
         proof = self._proof()
-        proof.nodes_register(self._orders["expected"])
-        if self._orders["accounted_as"]:
-            proof.is_accounted(self._orders["accounted_as"])
-        guard.reopen(self._client, self._run)
-        return proof.job_runs() if self._orders["runs_job"] else ""
+        self._allowance = len(self._request["proof"]["nodes"])
+        self._check_nodes(proof)
+        self.result["verified"].append("slurmctld answers")
+        with journal.editing(self._run) as record:
+            record["behind"] = self._behind()
+            if not self._failures["is_controller_behind"]:
+                record.pop("pending", None)
 
-    def finish(self) -> str:
-        journal.release(
-            self._run, pending=None, rotating=None, files=self._orders["files"], **self._orders["remembered"]
+    def unlock(self) -> None:
+        """Resumes drained nodes and partitions, then unlocks. An unfinished change stays recorded for the next run."""
+        if not journal.holds(self._run):
+            return
+        # What cannot be resumed now stays recorded too.
+        with contextlib.suppress(HostError, OSError):
+            if "closed" in journal.read_record() and daemons.is_alive("slurmctld"):
+                with self._working_client() as client:
+                    guard.resume(client, self._run)
+        journal.unlock(self._run)
+
+    def _check_nodes(self, proof: Proof) -> None:
+        """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
+        self._tolerate(proof, proof.unregistered_nodes(self._sound_nodes(proof)))
+        self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
+        self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof)))
+        self._drain_failed_nodes()
+        guard.resume(self._client, self._run)
+
+    def _run_test_job(self, proof: Proof) -> str:
+        """Returns the node on which it ran. A failure is one node's only if the job then runs on another."""
+        outcome = proof.run_job(self._sound_nodes(proof))
+        if faults := outcome.faults:
+            self._tolerate(proof, faults)
+            outcome = proof.run_job(self._sound_nodes(proof))
+            if outcome.faults or (not outcome.node and self._newly_broken(faults)):
+                raise proof.failure(str(outcome.faults or faults))
+        if outcome.skipped_because:
+            self.result["skipped"].append(f"No test job was run, because {outcome.skipped_because}.")
+        return outcome.node
+
+    def _tolerate(self, proof: Proof, faults: NodeFaults) -> None:
+        """Counts the nodes as failed, and fails the proof if they are more than may fail."""
+        self._allowance -= len(self._newly_broken(faults))
+        if self._allowance < 0:
+            raise proof.failure(str(faults))
+        for name, cause in faults.causes.items():
+            host = self._request["proof"]["nodes"][name]["host"]
+            self.result["failed_hosts"][host] = f"slurmctld {faults.what} this node ({cause})."
+
+    def _check_capacity(self, proof: Proof) -> None:
+        """No allowance covers a change that breaks the last working node."""
+        if failed := self._failed_nodes():
+            self._drain_failed_nodes()
+            if all(node["closed"] for node in self._client.nodes().values()):
+                faults = NodeFaults("has no working node left without", dict.fromkeys(failed, "failed"))
+                if self._newly_broken(faults):
+                    raise proof.failure(str(faults))
+                self.result["has_no_working_node"] = True
+
+    def _drain_failed_nodes(self) -> None:
+        """A node that Slurm or an administrator has taken out of service keeps their reason."""
+        failed = self._failed_nodes()
+        nodes = self._client.nodes() if failed else {}
+        in_service = (
+            name for name, node in nodes.items() if not node["closed"] or node["reason"] == DRAINED_FOR_CHANGE
         )
-        return ""
+        if names := fold(failed.intersection(in_service)):
+            self._client.run("scontrol", "update", f"NodeName={names}", "State=DRAIN", f"Reason={MISSED_A_CHANGE}")
 
-    def guard_undo(self) -> str:
-        """Jobs may have arrived on what the change added, and taking it away again would lose them."""
-        danger = self._orders["danger_of_undo"]
-        if danger and daemons.is_alive("slurmctld") and self._client.answers():
-            guard.close(self._client, self._run, danger)
-            if jobs := guard.wait(self._client, self._run, danger, _PROOF_JOB_SECONDS):
-                raise HostError(
-                    f"The change failed, but undoing it would now lose {named(jobs)}, so it stays. "
-                    "Mend the cause above, and run again."
-                )
-        return ""
+    def _newly_broken(self, faults: NodeFaults) -> list[str]:
+        request = self._request["proof"]
+        known_broken = set(request["known_broken"])
+        return [name for name in faults.causes if request["nodes"][name]["host"] not in known_broken]
 
-    def prove_undo(self) -> str:
-        self._proof().nodes_register(self._orders["expected_after_undo"])
-        journal.update(self._run, pending=None, behind=self._orders["remembered"]["behind"])
-        return ""
+    def _failed_hosts(self) -> set[str]:
+        return {*self._failures["hosts"], *self.result["failed_hosts"]}
 
-    def begin_rotation(self) -> str:
-        self.lock()
-        journal.update(self._run, rotating=True)
-        return ""
+    def _failed_nodes(self) -> set[str]:
+        hosts = self._failed_hosts()
+        return {name for name, contact in self._request["proof"]["nodes"].items() if contact["host"] in hosts}
 
-    def finish_rotation(self) -> str:
-        journal.release(self._run, rotating=None)
-        return ""
+    def _sound_nodes(self, proof: Proof) -> set[str]:
+        return proof.expected() - self._failed_nodes()
 
-    def drain(self, batch: int) -> list[str]:
-        """Closes one batch of nodes, waits for their jobs, and returns the nodes that still have some."""
-        # What has been upgraded so far must work before more is touched.
-        self._proof().nodes_register(self._orders["expected"])
-        guard.reopen(self._client, self._run)
-        nodes = "".join(self._orders["batches"][batch : batch + 1])
-        guard.close(self._client, self._run, {"reshaped": nodes})
-        jobs = guard.wait(self._client, self._run, {"reshaped": nodes}, self._orders["drain_seconds"])
-        return sorted({name for job in jobs for name in expand(job["nodes"])}.intersection(expand(nodes)))
-
-    def give_up(self) -> str:
-        """Leaves a change that was neither finished nor undone on record, for the next run."""
-        if journal.holds(self._run):
-            if daemons.is_alive("slurmctld"):
-                # What cannot be reopened now stays on record too.
-                with (
-                    contextlib.suppress(HostError),
-                    working_client(self._config_dir, self._orders["bin_dir"]) as client,
-                ):
-                    guard.reopen(client, self._run)
-            journal.release(self._run)
-        return ""
+    def _behind(self) -> list[str]:
+        return sorted({*self._request["behind"], *self._failed_hosts()})
 
     def _proof(self) -> Proof:
-        journal.renew(self._run)
-        return Proof(self._client, self._orders, storage.load("lock")["since"])
+        return Proof(self._client, self._request["proof"], journal.renew(self._run)["since"])
+
+    def _working_client(self) -> contextlib.AbstractContextManager[Client]:
+        return working_client(self._config_dir, self._request["bin_dir"])

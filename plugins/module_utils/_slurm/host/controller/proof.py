@@ -1,84 +1,131 @@
-"""Asks the real daemons whether the cluster works."""
+"""Asks the real daemons whether the cluster works. A fault of the controller is raised, and one of a node returned."""
 
 from __future__ import annotations
 
 import re
 import time
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from ...._host import daemons, network
 from ...._host.commands import HostError, wait_until
 from ...hostlist import expand, fold
-from ...reasons import is_mismatch, is_slurms_own
+from ...messages import LiveNode, ProofRequest
+from ...reasons import is_mismatch, is_slurms_own, missed_a_change
 from ..client import Client
 from . import guard
 
 _JOB_START_SECONDS = 8
 _JOB_END_SECONDS = 45
+# After this long, a node that has not registered is asked whether its slurmd is there at all.
+_PATIENCE_SECONDS = 5
+_PARTITIONS_TRIED = 3
 _ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL"}
 
 
+class NodeFaults(NamedTuple):
+    # Completes the sentence "slurmctld ... these nodes".
+    what: str
+    # By node.
+    causes: dict[str, str]
+
+    def __str__(self) -> str:
+        by_cause = defaultdict(list)
+        for name, cause in self.causes.items():
+            by_cause[cause].append(name)
+        return f"{self.what} {'; '.join(f'{fold(names)} ({cause})' for cause, names in by_cause.items())}"
+
+
+class JobOutcome(NamedTuple):
+    """The node on which the test job ran, or else why it was skipped, or else how its node failed."""
+
+    node: str = ""
+    skipped_because: str = ""
+    faults: NodeFaults | None = None
+
+
 class Proof:
-    def __init__(self, client: Client, orders: dict[str, Any], since: float) -> None:
+    def __init__(self, client: Client, request: ProofRequest, since: float) -> None:
         self._client = client
-        self._orders = orders
+        self._request = request
         self._since = since
+        self._expected = {name: set(expand(str(hostlist))) for name, hostlist in request["expected"].items()}
+
+    def expected(self, kind: str = "registered") -> set[str]:
+        """The nodes in one field of ExpectedNodes."""
+        return self._expected.get(kind, set())
 
     def controller_answers(self) -> None:
-        wait_until(lambda: not daemons.is_alive("slurmctld") or self._client.answers(), self._orders["seconds"])
+        if not wait_until(
+            lambda: not daemons.is_alive("slurmctld") or self._client.answers(), self._request["seconds"]
+        ):
+            raise self.failure("does not answer")
         if not daemons.is_alive("slurmctld"):
-            raise self._failure("has stopped")
-        if not self._client.answers():
-            raise self._failure("does not answer")
+            raise self.failure("has stopped")
 
     def reconfigure(self) -> None:
         self.controller_answers()
-        asked = self._client.run("scontrol", "reconfigure", timeout=self._orders["seconds"])
+        asked = self._client.run("scontrol", "reconfigure", timeout=self._request["seconds"])
         # A node whose name does not resolve keeps slurmctld busy for longer than scontrol waits.
         if not asked.ok and "timed out" not in asked.err:
-            raise self._failure("refused the new configuration")
+            raise self.failure("refused the new configuration")
         self.controller_answers()
-        if not wait_until(self._client.has_this_file, self._orders["seconds"]):
-            raise self._failure("has not loaded the new configuration")
+        if not wait_until(self._client.has_this_file, self._request["seconds"]):
+            raise self.failure("has not loaded the new configuration")
 
-    def nodes_register(self, expected: dict[str, str]) -> None:
-        """Takes hostlists. Slurm does not notice when a node's line is `corrected`, or a bad change undone."""
-        registered, up, corrected, resumed = (
-            set(expand(expected[k])) for k in ("registered", "up", "corrected", "resumed")
-        )
-        nodes: dict[str, dict[str, Any]] = {}
+    def unregistered_nodes(self, names: Collection[str]) -> NodeFaults:
+        """Waits for the nodes to register, and returns those that do not."""
+        recovering = self.expected("resumed") | self.expected("corrected")
+        nodes: dict[str, LiveNode] = {}
+        started = time.monotonic()
 
         def is_settled() -> bool:
             self.controller_answers()
             nodes.update(self._client.nodes())
-            return all(_has_reported(nodes.get(name), name in resumed or name in corrected) for name in registered)
+            awaited = [name for name in names if not _has_reported(nodes.get(name), name in recovering)]
+            if awaited and time.monotonic() - started > _PATIENCE_SECONDS:
+                return len(self._port_faults(awaited, only_refusals=True)) == len(awaited)
+            return not awaited
 
-        wait_until(is_settled, self._orders["seconds"])
-        missing = [name for name in registered if not nodes.get(name, {}).get("registered")]
-        if missing:
-            raise self._failure(f"has no valid registration from {self._why(missing, nodes)}")
-        # A node registers by calling out, which says nothing of a firewall in front of it.
-        if closed := self._closed_ports(expand(expected["newly_up"])):
-            raise HostError(f"slurmctld cannot reach {self._why(list(closed), nodes)}. Open the port.")
-        drained = {name for name in registered if self._is_down_by_slurm(nodes[name])}
-        resumed |= {name for name in drained & corrected if is_mismatch(nodes[name])}
-        if drained & resumed:
-            self._client.ask("scontrol", "update", f"NodeName={fold(drained & resumed)}", "State=RESUME")
-        if lost := drained & up - resumed:
-            raise self._failure(f"took out of service {self._why(list(lost), nodes)}")
+        wait_until(is_settled, self._request["seconds"])
+        missing = [name for name in names if name not in nodes or not nodes[name]["registered"]]
+        return self._faults("has no valid registration from", missing, nodes)
+
+    def unreachable_nodes(self, names: Collection[str]) -> NodeFaults:
+        """A node stays registered for minutes after its slurmd has died, and registers through a firewall too."""
+        newly_up = self.expected("newly_up")
+        faults = {
+            **self._port_faults(newly_up.intersection(names)),
+            **self._port_faults(set(names) - newly_up, only_refusals=True),
+        }
+        # A slurmd may be reopening its port after a reconfigure.
+        if faults:
+            time.sleep(1)
+        return NodeFaults("cannot reach slurmd on", self._port_faults(faults))
+
+    def nodes_out_of_service(self, names: Collection[str]) -> NodeFaults:
+        """Resumes the nodes whose fault the run has removed, and returns those that Slurm has newly drained."""
+        nodes = {name: node for name, node in self._client.nodes().items() if name in names}
+        drained = {name for name, node in nodes.items() if self._is_down_by_slurm(node) or missed_a_change(node)}
+        corrected = {name for name in drained & self.expected("corrected") if is_mismatch(nodes[name])}
+        resumed = drained & self.expected("resumed") | corrected
+        if resumed:
+            self._client.ask("scontrol", "update", f"NodeName={fold(resumed)}", "State=RESUME")
+            guard.wait_for_ping(self._client, resumed)
+        return self._faults("took out of service", drained & self.expected("up") - resumed, nodes)
 
     def is_accounted(self, cluster: str) -> None:
         def is_registered() -> bool:
             shown = self._client.run("sacctmgr", "-nP", "show", "cluster", cluster, "format=ControlHost")
             return shown.ok and bool(shown.out.strip())
 
-        if not wait_until(is_registered, self._orders["seconds"]):
-            raise self._failure("has not registered with slurmdbd")
+        if not wait_until(is_registered, self._request["seconds"]):
+            raise self.failure("has not registered with slurmdbd")
 
-    def job_runs(self) -> str:
-        """Says why, if it ran none. Only an idle node is tried, so that no user's job is preempted or delayed."""
+    def run_job(self, candidates: Collection[str]) -> JobOutcome:
+        """Runs a tiny job on one of the nodes. Only an idle one is tried, so that no user's job is delayed."""
         open_partitions = {name for name, state in self._client.partitions().items() if state == "UP"}
-        candidates = set(expand(self._orders["expected"]["registered"]))
         places = {
             partition: name
             for name, node in self._client.nodes().items()
@@ -86,8 +133,8 @@ class Proof:
             for partition in node["partitions"].split(",")
             if partition in open_partitions
         }
-        note = ""
-        for partition, node in list(places.items())[:3]:
+        why_not = "no node is idle"
+        for partition, node in list(places.items())[:_PARTITIONS_TRIED]:
             place = [f"--partition={partition}", f"--nodelist={node}"]
             job = ["--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue"]
             submitted = self._client.run("sbatch", "--parsable", *place, *job, "--wrap=true")
@@ -95,10 +142,14 @@ class Proof:
                 return self._follow(submitted.out.strip().partition(";")[0], node)
             if "plugin" in submitted.err and "terminated with error" not in submitted.err:
                 raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
-            note = f"No test job was run, because the site's rules refuse it: {submitted.said.splitlines()[-1]}"
-        return note
+            why_not = f"the site's rules refuse it ({submitted.said.splitlines()[-1]})"
+        return JobOutcome(skipped_because=why_not)
 
-    def _follow(self, job: str, node: str) -> str:
+    def failure(self, what: str) -> HostError:
+        """An error about slurmctld, with its own words."""
+        return daemons.failure("slurmctld", what, self._since, self._request["log_file"])
+
+    def _follow(self, job: str, node: str) -> JobOutcome:
         def field(name: str) -> str:
             found = re.search(rf"\b{name}=(\S+)", self._client.ask("scontrol", "show", "job", job))
             return found[1] if found else ""
@@ -106,38 +157,37 @@ class Proof:
         if not wait_until(lambda: field("JobState") != "PENDING", _JOB_START_SECONDS):
             reason = field("Reason")
             self._client.run("scancel", job)
-            return f"No test job was run: it was kept waiting ({reason})."
+            return JobOutcome(skipped_because=f"it was kept waiting ({reason})")
         wait_until(lambda: field("JobState") in _ENDED, _JOB_END_SECONDS)
         state = field("JobState")
         if state != "COMPLETED":
             self._client.run("scancel", job)
-            raise self._failure(f"could not run a test job on {node}, where it is {state}")
+            return JobOutcome(faults=NodeFaults("could not run a test job on", {node: f"the job is {state}"}))
         # The epilog runs after the job has ended, and Slurm drains a node on which it fails.
         wait_until(lambda: "COMPLETING" not in self._client.nodes()[node]["state"], _JOB_END_SECONDS)
-        if self._is_down_by_slurm(self._client.nodes()[node]):
-            raise self._failure(f"took out of service, after a test job, {self._why([node], self._client.nodes())}")
-        return ""
+        nodes = self._client.nodes()
+        if self._is_down_by_slurm(nodes[node]):
+            return JobOutcome(faults=self._faults("took out of service, after a test job,", [node], nodes))
+        return JobOutcome(node)
 
-    def _is_down_by_slurm(self, node: dict[str, Any]) -> bool:
-        return is_slurms_own(node, self._orders["user"]) and node["reason"] != guard.REASON
+    def _is_down_by_slurm(self, node: LiveNode) -> bool:
+        return is_slurms_own(node, self._request["slurm_user"])
 
-    def _why(self, names: list[str], nodes: dict[str, dict[str, Any]]) -> str:
-        closed = self._closed_ports(names)
-        causes: dict[str, list[str]] = {}
-        for name in names:
-            node = nodes.get(name, {"state": "unknown to it", "reason": ""})
-            causes.setdefault(closed.get(name) or node["reason"] or node["state"], []).append(name)
-        return "; ".join(f"{fold(group)} ({cause})" for cause, group in causes.items())
+    def _faults(self, what: str, names: Collection[str], nodes: Mapping[str, LiveNode]) -> NodeFaults:
+        ports = self._port_faults(names)
+        states = {name: nodes[name]["reason"] or nodes[name]["state"] for name in names if name in nodes}
+        return NodeFaults(what, {name: ports.get(name) or states.get(name, "unknown to it") for name in names})
 
-    def _closed_ports(self, names: list[str]) -> dict[str, str]:
-        nodes = {self._orders["endpoints"][name]: name for name in names if name in self._orders["endpoints"]}
-        faults = network.port_faults(list(nodes))
-        return {nodes[endpoint]: f"port {endpoint.rpartition(':')[2]}: {why}" for endpoint, why in faults.items()}
-
-    def _failure(self, what: str) -> HostError:
-        return daemons.failure("slurmctld", what, self._since or time.time(), self._orders["log_file"])
+    def _port_faults(self, names: Iterable[str], only_refusals: bool = False) -> dict[str, str]:
+        contacts = self._request["nodes"]
+        by_endpoint = {contacts[name]["endpoint"]: name for name in names if name in contacts}
+        return {
+            by_endpoint[endpoint]: f"port {endpoint.rpartition(':')[2]}: {why}"
+            for endpoint, why in network.port_faults(list(filter(None, by_endpoint))).items()
+            if why == network.REFUSED or not only_refusals
+        }
 
 
-def _has_reported(node: dict[str, Any] | None, is_recovering: bool) -> bool:
-    """A refused registration is final, unless it dates from before an undo or a correction."""
+def _has_reported(node: LiveNode | None, is_recovering: bool) -> bool:
+    """A refused registration is final, unless it dates from before a rollback or a correction."""
     return node is not None and (node["registered"] or ("INVALID_REG" in node["state"] and not is_recovering))

@@ -16,8 +16,8 @@ def read_settings(config: str) -> dict[str, str]:
     return {"storageloc": "slurm_acct_db", "storagepass": "", **explicit}
 
 
-def prepare(config: str, restart: bool) -> str:
-    """Returns the database's name. slurmdbd would create it, but dies doing so with some MariaDB client libraries."""
+def prepare(config: str, restart: bool) -> None:
+    """Creates the database and its user. slurmdbd would create the former, but dies doing so with some libraries."""
     if restart or not daemons.is_alive("mariadb"):
         daemons.restart("mariadb")
     settings = read_settings(config)
@@ -33,4 +33,3 @@ def prepare(config: str, restart: bool) -> str:
         GRANT ALL ON `{database}`.* TO `{user}`@localhost;
     """
     require(run("mariadb", "--user=root", stdin=statements), "MariaDB did not let root prepare Slurm's database")
-    return database

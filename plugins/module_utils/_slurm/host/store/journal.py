@@ -7,14 +7,84 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from ...._host import storage
 from ...._host.commands import HostError
+from ...messages import ClusterRecord, Lock, LockHolder
+
+
+def read_record() -> ClusterRecord:
+    return storage.load("cluster", ClusterRecord) or {}
+
+
+def read_lock() -> Lock | None:
+    return storage.load("lock", Lock)
+
+
+def acquire(holder: LockHolder, serial: int, abandoned_run: str, breaks_lock: bool) -> None:
+    """Takes the lock, unless another run holds it or has changed the cluster since the survey."""
+    with _exclusive():
+        lock = storage.load_if_intact("lock", Lock) if breaks_lock else read_lock()
+        if lock and lock["run"] not in (abandoned_run, holder["run"]):
+            raise HostError(
+                f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait for it to end."
+            )
+        if read_record().get("serial", 0) != serial:
+            raise HostError("Another run changed this cluster after this one had planned. Run again.")
+        storage.save("lock", {**holder, "since": int(time.time()), "time": int(time.time())})
+
+
+def holds(run: str) -> bool:
+    lock = read_lock()
+    return lock is not None and lock["run"] == run
 
 
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
+def editing(run: str) -> Iterator[ClusterRecord]:
+    """Gives the cluster's record to the lock's holder, and saves what it has changed."""
+    with _exclusive():
+        _renew(run)
+        record = read_record()
+        yield record
+        if record != read_record():
+            storage.save("cluster", record)
+
+
+def renew(run: str) -> Lock:
+    """Shows that the run is alive. Fails if it no longer holds the lock."""
+    with _exclusive():
+        return _renew(run)
+
+
+@contextlib.contextmanager
+def releasing(run: str) -> Iterator[ClusterRecord]:
+    """Like editing(), and then unlocks the cluster."""
+    with editing(run) as record:
+        record["serial"] = record.get("serial", 0) + 1
+        yield record
+    storage.forget("lock")
+
+
+def unlock(run: str) -> None:
+    """Unlocks the cluster, even where its record cannot be read or written."""
+    with contextlib.suppress(storage.DamagedRecord, OSError), releasing(run):
+        pass
+    if holds(run):
+        storage.forget("lock")
+
+
+def _renew(run: str) -> Lock:
+    lock = read_lock()
+    if lock is None or lock["run"] != run:
+        raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
+    # A full disk must not keep a rollback from going on.
+    with contextlib.suppress(OSError):
+        storage.save("lock", {**lock, "time": int(time.time())})
+    return lock
+
+
+@contextlib.contextmanager
+def _exclusive() -> Iterator[None]:
     storage.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle = os.open(storage.HOME, os.O_RDONLY)
     try:
@@ -22,40 +92,3 @@ def _alone() -> Iterator[None]:
         yield
     finally:
         os.close(handle)
-
-
-def acquire(holder: dict[str, Any], serial: int, abandoned: str) -> None:
-    """Takes the lock, unless the cluster has changed hands since it was surveyed."""
-    with _alone():
-        lock = storage.load("lock")
-        if lock and lock["run"] not in (abandoned, holder["run"]):
-            raise HostError(f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait.")
-        if storage.load("cluster").get("serial", 0) != serial:
-            raise HostError("Another run changed this cluster after this one had planned. Run again.")
-        storage.save("lock", {**holder, "since": int(time.time()), "time": int(time.time())})
-
-
-def holds(run: str) -> bool:
-    return bool(storage.load("lock").get("run") == run)
-
-
-def update(run: str, **fields: Any) -> dict[str, Any]:
-    """Changes the cluster's record, and renews the lock. A field set to None is removed."""
-    with _alone():
-        if not holds(run):
-            raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
-        storage.save("lock", {**storage.load("lock"), "time": int(time.time())})
-        state = {name: value for name, value in {**storage.load("cluster"), **fields}.items() if value is not None}
-        if fields:
-            storage.save("cluster", state)
-        return state
-
-
-def renew(run: str) -> dict[str, Any]:
-    """Shows that the run is alive, and returns the cluster's record."""
-    return update(run)
-
-
-def release(run: str, **fields: Any) -> None:
-    update(run, serial=storage.load("cluster").get("serial", 0) + 1, **fields)
-    storage.forget("lock")

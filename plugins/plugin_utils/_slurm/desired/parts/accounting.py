@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config, File
@@ -12,18 +12,16 @@ from ...._layers.value import Layer, from_plain
 from ...._templates import render
 from ...inventory.spelling import lines_of
 from ...model.files import sibling_file
+from ...model.model import Model
 from ...model.settings import names_of
-from ..resources import Daemon, DesiredHost, ManagedPath, port_number, safe_name, safe_path
+from ..checks import name_findings, path_findings
+from ..resources import Daemon, DesiredHost, ManagedPath, port_number
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 _PLACE = Place("(accounting)")
 _PORT = 6819
 # What slurmdbd must share with slurm.conf for the two daemons to trust each other.
 _SHARED = ("AuthType", "AuthInfo", "AuthAltTypes", "AuthAltParameters", "SlurmUser")
-_TUNING = {"Debian": "/etc/mysql/mariadb.conf.d/90-slurm.cnf", "RedHat": "/etc/my.cnf.d/slurm.cnf"}
 _LARGEST_POOL_MIB = 4096
 
 
@@ -70,9 +68,8 @@ class Accounting(Part):
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         if "database" not in host.roles:
             return
-        findings = self.cluster.findings
-        user = safe_name(self._settings.get("SlurmUser"), findings) or "root"
-        log_file, pid_file = (safe_path(self._settings.get(key), findings) for key in ("LogFile", "PidFile"))
+        user = self._text("SlurmUser") or "root"
+        log_file, pid_file = (self._text(key).rstrip("/") for key in ("LogFile", "PidFile"))
         daemon = Daemon("slurmdbd", port_number(self._text("DbdPort"), _PORT), log_file)
         desired.add_daemon(daemon, user, pid_file or "/run/slurmdbd.pid")
         content = sibling_file(self._file.lines).encode()
@@ -83,12 +80,12 @@ class Accounting(Part):
 
     def _add_mariadb(self, host: Host, desired: DesiredHost) -> None:
         desired.manages_database = True
-        desired.packages.append("mariadb-server")
+        desired.packages.append(host.system.conventions.mariadb_package)
         desired.daemons["mariadb"] = Daemon("mariadb")
         # A power of two, so that a few MiB more or less of memory do not restart the database.
         third = host.survey["hardware"]["RealMemory"] // 3
         pool = min(_LARGEST_POOL_MIB, 1 << (third.bit_length() - 1))
-        path = _TUNING.get(host.survey["os"]["family"], _TUNING["RedHat"])
+        path = host.system.conventions.mariadb_tuning_file
         desired.paths.append(
             ManagedPath(path, content=render("slurm", "mariadb.cnf", pool=pool).encode(), daemons=("mariadb",))
         )
@@ -97,9 +94,10 @@ class Accounting(Part):
         return self._text("StorageHost") in ("", "localhost") and bool(self.cluster.options["slurm_manage_database"])
 
     def _check(self, called_port: str) -> None:
+        self.cluster.findings += path_findings(map(self._settings.get, ("LogFile", "PidFile")))
+        self.cluster.findings += name_findings([self._settings.get("SlurmUser")])
         if self._manages_database():
-            for key in ("StorageLoc", "StorageUser"):
-                safe_name(self._settings.get(key), self.cluster.findings)
+            self.cluster.findings += name_findings(map(self._settings.get, ("StorageLoc", "StorageUser")))
             if len(self.cluster.databases) > 1:
                 message = (
                     "Two hosts in slurm_database must share one external database. Set StorageHost and StoragePass."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm.accounting_settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
@@ -12,10 +11,8 @@ from .....module_utils._slurm.config import Config
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ...inventory.spelling import text_of
-from .part import Part, uses_slurmdbd
-
-if TYPE_CHECKING:
-    from ...model.model import Model
+from ...model.model import Model
+from .part import Part
 
 _VARIABLES = ("slurm_qos", "slurm_accounts", "slurm_users")
 # sacctmgr splits names at commas, lists with bars, and strips quotes.
@@ -164,7 +161,7 @@ class Accounts(Part):
 
     def _check(self, model: Model) -> None:
         enforced = model.setting("AccountingStorageEnforce").lower().split(",")
-        if not uses_slurmdbd(model):
+        if not model.uses_slurmdbd:
             place = next(merged.place for merged in self._merged.values() if merged.entries())
             self._fail("Accounts, users and QOS need accounting. Put a host in the group slurm_database.", place)
         elif self._first_limit and {"limits", "safe", "all"}.isdisjoint(enforced):

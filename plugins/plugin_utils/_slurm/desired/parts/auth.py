@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...model.model import Model
 from ..resources import SLURM_KEY, Daemon, DesiredHost
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 
 class SlurmAuth(Part):
@@ -24,4 +22,4 @@ class SlurmAuth(Part):
         desired.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
         if {"controller", "database", "compute"}.isdisjoint(host.roles):
             desired.package_roles.append("sackd")
-            desired.add_unit(Daemon("sackd"), [("User", self._slurm_user(model)), ("Group", "")])
+            desired.add_unit(Daemon("sackd"), [("User", model.slurm_user), ("Group", "")])

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.versions import V22_05, V23_11
+from ...model.model import Model
 from ...model.nodes import Node
 from ..resources import DesiredHost, port_number
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 # Changing MaxNodeCount restarts the daemons, so it moves in steps.
 _COUNT_STEP = 1024

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...model.model import Model
 from ..resources import DesiredHost
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 
 class Firewall(Part):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config, File, Line, Setting
@@ -12,11 +12,9 @@ from .....module_utils._slurm.values import to_count
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
+from ...model.model import Model
 from ...model.nodes import Node, NodeType
 from .part import Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 _VARIABLE = "slurm_gres_config"
 _DERIVED = Place("(from slurm_gres_config)")

@@ -5,15 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from .....module_utils._findings import Place
+from .....module_utils._findings import Place, error
 from .....module_utils._slurm.config import Config
+from ...model.model import Model
 from ..resources import DesiredHost, ManagedPath
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 _SSHD = "/etc/pam.d/sshd"
 _ADDED = " # batchyard.cluster\n"
@@ -31,7 +28,7 @@ class PamAdopt(Part):
         return self.cluster.nodes_with("slurm_pam_adopt")
 
     def is_on(self) -> bool:
-        """Hosts are outfitted even when it is off, so that their PAM files are put back."""
+        """It configures hosts even when no node uses it, so that their PAM files are put back."""
         return True
 
     def additions(self) -> dict[str, list[str]]:
@@ -48,7 +45,8 @@ class PamAdopt(Part):
         return model.config
 
     def variant(self, host: Host) -> Hashable:
-        return host.name in self._places, tuple(host.survey["pam"].items()), tuple(host.survey["login_users"])
+        files = tuple((path, text, _mode(host, path)) for path, text in host.survey["pam"].items())
+        return host.name in self._places, files, tuple(host.survey["login_users"])
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         # A node that is also a login host is there to be logged in to.
@@ -59,17 +57,19 @@ class PamAdopt(Part):
             # pam_systemd would move the session out of the job's cgroup again.
             edited = _SYSTEMD.sub(_DISABLED, original) if applies else original
             if applies and path == _SSHD:
-                edited = _with_rules(edited, self._rules(host, text))
+                edited = _with_rules(edited, self._rules(host, text, desired))
             if edited != text or edited != original:
-                desired.paths.append(ManagedPath(path, content=edited.encode(), is_borrowed=True))
+                desired.paths.append(
+                    ManagedPath(path, content=edited.encode(), mode=_mode(host, path), is_borrowed=True)
+                )
 
-    def _rules(self, host: Host, present: str) -> list[str]:
+    def _rules(self, host: Host, present: str, desired: DesiredHost) -> list[str]:
         """Whoever has run Ansible here stays exempt, so that one administrator's run cannot lock out another."""
         kept = (user for users in _KEPT_USERS.findall(present) for user in users.split(":"))
         users = sorted({"root", *kept, *host.survey["login_users"]})
         if not all(map(_ACCOUNT.fullmatch, users)):
             message = f"The account that Ansible uses on {host.name} has a name that PAM's rules cannot hold."
-            self._error("part-unavailable", message, self._places[host.name])
+            desired.findings.append(error("part-unavailable", message, self._places[host.name]))
         groups = self.cluster.options["slurm_pam_exempt_groups"]
         tests = [f"user in {':'.join(users)}", *(f"user ingroup {group}" for group in groups)]
         skips = [
@@ -77,6 +77,12 @@ class PamAdopt(Part):
             for i, test in enumerate(tests)
         ]
         return [*skips, "account required pam_slurm_adopt.so"]
+
+
+def _mode(host: Host, path: str) -> int:
+    """The file is the system's, so it keeps its mode."""
+    state = host.survey["paths"].get(path)
+    return state["mode"] if state else 0o644
 
 
 def _without_our_edits(text: str) -> str:

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .....module_utils._findings import Place, error, warning
 from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.messages import HostSurvey
+from .....module_utils._slurm.operating_systems import System
 from ...._layers.value import Value
 from ...inventory.cluster import Cluster
 from ...model.facts import Facts
+from ...model.model import Model
 from ...model.nodes import Node
 from ...model.settings import ExplicitSettings
-from ..resources import DesiredHost, safe_name
-
-if TYPE_CHECKING:
-    from ...model.model import Model
+from ..resources import DesiredHost
 
 
 class Host(NamedTuple):
     name: str
-    # Of controller, database, rest, compute and login.
+    # Any of controller, database, rest, compute and login.
     roles: tuple[str, ...]
-    survey: dict[str, Any]
+    survey: HostSurvey
+
+    @property
+    def system(self) -> System:
+        return System(**self.survey["os"])
 
 
 class Part:
@@ -55,13 +59,13 @@ class Part:
         return model.config
 
     def variant(self, host: Host) -> Hashable:
-        """What, beyond its roles and OS, makes outfit() differ between two hosts."""
+        """What, beyond its roles and OS, makes configure_host() differ between two hosts."""
         return None
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         """Adds to what a host should have."""
 
-    # The rest are no steps, but what the steps of several parts need.
+    # Helpers for the steps.
 
     def _error(self, code: str, message: str, place: Place) -> None:
         self.cluster.findings.append(error(code, message, place))
@@ -71,10 +75,3 @@ class Part:
 
     def _merge(self, variable: str) -> Value:
         return self.cluster.merged(variable, self.cluster.layers(variable, self.facts.system))
-
-    def _slurm_user(self, model: Model) -> str:
-        return safe_name(model.first("SlurmUser"), self.cluster.findings) or "root"
-
-
-def uses_slurmdbd(model: Model) -> bool:
-    return "slurmdbd" in model.setting("AccountingStorageType")

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.versions import V23_11
+from ...model.model import Model
 from ..resources import JWT_KEY, Daemon, DesiredHost
-from .part import Host, Part, uses_slurmdbd
-
-if TYPE_CHECKING:
-    from ...model.model import Model
+from .part import Host, Part
 
 _USER = "slurmrestd"
 _LISTEN = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", re.ASCII)
@@ -50,7 +47,7 @@ class Rest(Part):
         program = posixpath.normpath(f"{bin_dir}/../sbin/slurmrestd") if bin_dir else "slurmrestd"
         command = [program, "-a", "rest_auth/jwt", self.cluster.options["slurm_rest_listen"]]
         # The accounting API stops slurmrestd where there is no slurmdbd.
-        if not uses_slurmdbd(model) and self.facts.version >= V23_11:
+        if not model.uses_slurmdbd and self.facts.version >= V23_11:
             command[1:1] = ["-s", "slurmctld"]
         # The packaged unit listens on every address.
         return [

@@ -6,7 +6,7 @@ import posixpath
 import re
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .....module_utils._findings import did_you_mean
 from .....module_utils._slurm import options
@@ -14,11 +14,9 @@ from .....module_utils._slurm.config import Config
 from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
+from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_KEY, DesiredHost, ManagedPath
 from .part import Host, Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 _RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
@@ -78,7 +76,7 @@ class SiteFiles(Part):
         return model.config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
-        user = self._slurm_user(model)
+        user = model.slurm_user
         for name, file in self._files.items():
             readers = _READERS.get(posixpath.splitext(name)[1], ())
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user

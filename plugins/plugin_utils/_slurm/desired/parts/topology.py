@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .....module_utils._slurm.config import Config, File, Line, Setting
 from ...._layers.merge import is_map_or_null
@@ -11,10 +11,8 @@ from ...._layers.value import Value
 from ...inventory.spelling import spell, text_of
 from ...inventory.variables import settings_of
 from ...model.members import Membership
+from ...model.model import Model
 from .part import Part
-
-if TYPE_CHECKING:
-    from ...model.model import Model
 
 
 class Topology(Part):

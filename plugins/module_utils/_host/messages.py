@@ -1,0 +1,89 @@
+"""What any managed host reports and is asked to do. Slurm's own messages are built from these."""
+
+from __future__ import annotations
+
+from typing import Literal, Optional, TypedDict
+
+PathKind = Literal["file", "directory", "log", "absent"]
+
+
+class UserIds(TypedDict):
+    uid: int
+    gid: int
+
+
+class UnitState(TypedDict):
+    exists: bool
+    enabled: bool
+    running: bool
+    starting: bool
+    # Whether it still runs a program that its package has replaced.
+    outdated: bool
+
+
+class KeyState(TypedDict):
+    # Empty where there is no key.
+    fingerprint: str
+    uid: int
+    # Whether only its owner can read it, and no rotation has left a copy beside it.
+    tidy: bool
+
+
+class MungeState(KeyState):
+    # Whether the running munged uses the key that is on disk.
+    loaded: bool
+    installed: bool
+    # Whether we installed the key, as opposed to a package or an image.
+    managed: bool
+    unsafe_directories: list[str]
+
+
+class UserRequest(TypedDict):
+    name: str
+    uid: int
+    gid: int
+
+
+class PathRequest(TypedDict):
+    path: str
+    kind: PathKind
+    # In base64.
+    content: str
+    owner: str
+    mode: int
+    # The directory whose files are copied into this one, or an empty string.
+    inherits: str
+    # Whether it is a site's own directory, whose owner and mode stay as they are.
+    is_foreign: bool
+
+
+class DaemonRequest(TypedDict):
+    name: str
+    # 0 where the start is not to be confirmed on a port.
+    port: int
+    log_file: str
+
+
+class SavedPath(TypedDict):
+    kind: PathKind
+    content: str
+    mode: int
+    uid: int
+    gid: int
+
+
+# None where a rollback leaves the path alone.
+SavedOrKept = Optional[SavedPath]
+
+
+class PreviousFiles(TypedDict):
+    """previous.json: what a change replaced on this host."""
+
+    change: str
+    paths: dict[str, SavedOrKept]
+
+
+class MungeRecord(TypedDict):
+    """munge.json."""
+
+    managed: bool

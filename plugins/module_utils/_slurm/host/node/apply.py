@@ -1,0 +1,144 @@
+"""Takes one host's share of a stage, in one call."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from ...._host import access, daemons, files, keys, munge, software
+from ...._host.commands import HostError, explained
+from ...._host.messages import DaemonRequest
+from ...._host.storage import DamagedRecord
+from ...messages import (
+    CREDENTIAL,
+    BackupRequest,
+    DatabaseRequest,
+    FilesRequest,
+    HostRequest,
+    KeyRequest,
+    RestoreRequest,
+    StepResult,
+)
+from . import password, shared_state
+
+
+def apply(request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
+    """Stops at the first step that fails, except in a rollback. The result carries the error."""
+    host = _Host(request, secrets)
+    errors = []
+    for step in host.steps():
+        try:
+            step()
+        except (HostError, OSError) as failure:
+            errors.append(explained(failure))
+            if not request.get("is_rollback"):
+                break
+    if errors:
+        host.result["error"] = "\n".join(errors)
+    return host.result
+
+
+class _Host:
+    def __init__(self, request: HostRequest, secrets: Mapping[str, str]) -> None:
+        self._request = request
+        self._secrets = secrets
+        self.result: StepResult = {"changed": bool(request.keys() - {"shared_state", "decode_credential"})}
+
+    def steps(self) -> Iterator[Callable[[], object]]:
+        request = self._request
+        if request.get("is_rollback"):
+            yield self._read_last_words
+        yield from (partial(software.create_user, user) for user in request.get("users", ()))
+        if "shared_state" in request:
+            yield partial(shared_state.check, request["shared_state"])
+        if request.get("decode_credential"):
+            yield partial(munge.decode, self._secrets[CREDENTIAL])
+        yield from (partial(daemons.stop, name) for name in request.get("stop", ()))
+        yield from (partial(daemons.retire, name) for name in request.get("retire", ()))
+        if "backup" in request:
+            yield partial(self._back_up, request["backup"])
+        if "files" in request:
+            yield partial(_write_files, request["files"])
+        if "restore" in request:
+            yield partial(_restore, request["restore"])
+        yield from (partial(self._change_key, key) for key in request.get("keys", ()))
+        if "ports" in request:
+            yield partial(access.open_up, request["ports"])
+        if "database" in request:
+            yield partial(_prepare_database, request["database"])
+        yield from (partial(daemons.enable, name) for name in request.get("enable", ()))
+        yield from (partial(self._restart, daemon) for daemon in request.get("restart", ()))
+        yield from (partial(self._start, daemon) for daemon in request.get("start", ()))
+
+    def _read_last_words(self) -> None:
+        """The proof sees only from outside that a slurmd has died. Its own reason is here."""
+        for daemon in self._request.get("restart", ()):
+            if daemon["name"] == "slurmd" and not daemons.is_alive("slurmd"):
+                self.result["last_words"] = daemons.last_words("slurmd", daemon["log_file"])
+
+    def _back_up(self, request: BackupRequest) -> None:
+        # Imported late, for the reason given in _prepare_database.
+        from .backup import back_up
+
+        self.result["done"] = [f"saved a backup in {back_up(request['state'], request['database'])}"]
+
+    def _change_key(self, key: KeyRequest) -> None:
+        path, step = Path(key["path"]), key["step"]
+        if step not in ("install", "stage"):
+            {"switch": keys.switch, "switch_back": keys.switch_back, "discard_copies": keys.discard_copies}[step](path)
+            return
+        content = base64.b64decode(self._secrets[key["name"]])
+        if step == "stage":
+            keys.stage(path, content, key["owner"])
+        elif path == munge.KEY:
+            munge.install(content)
+        else:
+            keys.install(path, content, key["owner"])
+
+    def _start(self, daemon: DaemonRequest) -> None:
+        if not daemons.is_alive(daemon["name"]):
+            self._restart(daemon)
+
+    def _restart(self, daemon: DaemonRequest) -> None:
+        try:
+            daemons.restart(**daemon)
+        except HostError:
+            # The files from before the change may hold a broken edit that the running slurmctld had never read.
+            restore = self._request.get("restore")
+            if daemon["name"] != "slurmctld" or not restore or not _write_proven_files(restore):
+                raise
+            daemons.restart(**daemon)
+            warning = "slurmctld did not start on the files from before the change, so it has the last proven ones."
+            self.result["warnings"] = [warning]
+
+
+def _write_files(request: FilesRequest) -> None:
+    files.install(request["change"], [password.filled(path) for path in request["paths"]])
+
+
+def _restore(request: RestoreRequest) -> None:
+    try:
+        files.restore(request["change"])
+    except DamagedRecord:
+        _write_proven_files(request)
+        if not request["proven_suffices"]:
+            raise
+
+
+def _write_proven_files(request: RestoreRequest) -> bool:
+    """Returns whether any of them differed from what was on disk."""
+    proven = {Path(name): text.encode() for name, text in request["proven"].items()}
+    differing = [path for path in proven if not path.is_file() or path.read_bytes() != proven[path]]
+    for path in differing:
+        content = base64.b64encode(proven[path]).decode()
+        files.put_back(path, {"kind": files.FILE, "content": content, "mode": 0o644, "uid": 0, "gid": 0})
+    return bool(differing)
+
+
+def _prepare_database(request: DatabaseRequest) -> None:
+    # Imported late: it brings Slurm's option tables, which every node would otherwise compile in every call.
+    from .database import prepare
+
+    prepare(request["config"], request["restart"])

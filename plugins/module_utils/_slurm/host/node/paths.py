@@ -1,0 +1,43 @@
+"""Describes a path for a survey, with the evidence on whether it belongs to Slurm."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from pathlib import Path
+
+from ...._host import storage
+from ...messages import PathState
+
+_MAX_DIGESTED_BYTES = 64 << 20
+# The names of Slurm's own directories, such as slurm, slurm-llnl and slurmctld.
+_SLURM_DIRECTORY = re.compile(r"slurm(-\w+|ctld|dbd|d)?")
+# What slurmctld keeps in StateSaveLocation, and slurmd in SlurmdSpoolDir.
+_SLURM_FILE = re.compile(
+    r"(\w+_(state|usage)|clustername|hash\.\d|heartbeat|dbd\.messages|last_\w+|priority_last_decay_ran"
+    r"|job\d+|conf-cache|hwloc_topo\w*\.xml|\S+_\d+\.\d+|\.batchyard\S*)(\.old|\.new)?"
+)
+
+
+def describe(name: str) -> PathState | None:
+    """Returns None where there is no such path. Logs can be huge, so they get no digest."""
+    try:
+        status = os.stat(name)
+    except OSError:
+        return None
+    path = Path(name).resolve()
+    is_file, is_directory = stat.S_ISREG(status.st_mode), stat.S_ISDIR(status.st_mode)
+    is_digested = is_file and status.st_size <= _MAX_DIGESTED_BYTES and not name.endswith(".log")
+    has_slurms_name = "slurm" in path.name.lower() or bool(_SLURM_DIRECTORY.fullmatch(path.parent.name))
+    contents = [each for each in os.listdir(path) if each != "lost+found"] if is_directory else []
+    has_slurms_contents = bool(contents) and all(map(_SLURM_FILE.fullmatch, contents))
+    return {
+        "type": "file" if is_file else "directory" if is_directory else "other",
+        "uid": status.st_uid,
+        "mode": stat.S_IMODE(status.st_mode),
+        "digest": storage.digest(path.read_bytes()) if is_digested else "",
+        # A sticky directory is there for everyone, whatever it is called.
+        "is_slurms": (has_slurms_name or has_slurms_contents) and not status.st_mode & stat.S_ISVTX,
+        "is_empty": is_directory and not contents,
+    }

@@ -1,0 +1,161 @@
+"""Every operating system that is known. To add one, add a row to DISTRIBUTIONS, and for a new family to FAMILIES."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .versions import V21_08, V22_05, V23_11, V24_11, Version
+
+
+class Distribution(NamedTuple):
+    # A key of FAMILIES.
+    family: str
+    # ID in /etc/os-release. An unknown system whose ID_LIKE names it gets this one's family.
+    os_release_id: str
+    # By release, the Slurm that a bare host will get from the default source. An installed Slurm is asked instead.
+    slurm_versions: Mapping[str, Version] = {}
+    # Whether it has the release numbers of the distribution that its family is named after, as Rocky has RedHat's.
+    is_rebuild: bool = False
+
+
+class PackageSet(NamedTuple):
+    # By the keys of slurm_packages. Every host is a client.
+    packages: dict[str, list[str]]
+    # The one file in /etc/logrotate.d that the packages use for all daemons. Otherwise each daemon has its own.
+    rotation_file: str = ""
+
+
+class Family(NamedTuple):
+    # By the value of slurm_package_source. The first is the default.
+    sources: Mapping[str, PackageSet] = {}
+    # Defaults for slurm.conf, below slurm_os_map.
+    slurm_config: Mapping[str, str] = {}
+    # Where slurmd's unit reads SLURMD_OPTIONS.
+    slurmd_options_file: str = "/etc/sysconfig/slurmd"
+    mariadb_package: str = "mariadb-server"
+    mariadb_tuning_file: str = "/etc/my.cnf.d/slurm.cnf"
+    # Further arguments for Ansible's package module.
+    install_options: Mapping[str, str | int | bool] = {}
+
+
+def _packages(client: str, prefix: str, suffix: str = "", **others: str) -> dict[str, list[str]]:
+    """Names each daemon's package as the prefix, the daemon and the suffix."""
+    daemons = {"controller": "slurmctld", "compute": "slurmd", "database": "slurmdbd", "rest": "slurmrestd"}
+    names = {"client": client, **{role: f"{prefix}{daemon}{suffix}" for role, daemon in daemons.items()}, **others}
+    return {role: packages.split() for role, packages in names.items()}
+
+
+# By the names that Ansible's facts use, which are also the keys of slurm_os_map and the values of render_os.
+DISTRIBUTIONS = {
+    "Debian": Distribution("Debian", "debian", {"12": V22_05, "13": V24_11}),
+    "Ubuntu": Distribution("Debian", "ubuntu", {"22.04": V21_08, "24.04": V23_11}),
+    "RedHat": Distribution("RedHat", "rhel", {"9": V22_05}),
+    "AlmaLinux": Distribution("RedHat", "almalinux", is_rebuild=True),
+    "CentOS": Distribution("RedHat", "centos", is_rebuild=True),
+    "Fedora": Distribution("RedHat", "fedora"),
+    "OracleLinux": Distribution("RedHat", "ol", is_rebuild=True),
+    "Rocky": Distribution("RedHat", "rocky", is_rebuild=True),
+}
+
+_RPM = _packages("slurm", "slurm-", pam="slurm-pam_slurm", sackd="slurm-sackd")
+FAMILIES = {
+    "Debian": Family(
+        sources={
+            "distribution": PackageSet(
+                _packages("slurm-client", "", pam="libpam-slurm-adopt", sackd="sackd", jwt="slurm-wlm-jwt-plugin")
+            ),
+            "schedmd": PackageSet(
+                _packages(
+                    "slurm-smd slurm-smd-client",
+                    "slurm-smd-",
+                    pam="slurm-smd-libpam-slurm-adopt",
+                    sackd="slurm-smd-sackd",
+                )
+            ),
+        },
+        slurm_config={"StateSaveLocation": "/var/lib/slurm/slurmctld", "SlurmdSpoolDir": "/var/lib/slurm/slurmd"},
+        slurmd_options_file="/etc/default/slurmd",
+        mariadb_tuning_file="/etc/mysql/mariadb.conf.d/90-slurm.cnf",
+        install_options={
+            "use": "apt",
+            # Debian would start each daemon as it is installed, before it has a configuration or the cluster's key.
+            "policy_rc_d": 101,
+            "install_recommends": False,
+            "update_cache": True,
+            "lock_timeout": 300,
+        },
+    ),
+    "RedHat": Family(
+        sources={
+            "epel": PackageSet(_RPM, rotation_file="slurm"),
+            "schedmd": PackageSet(_RPM),
+            "openhpc": PackageSet(
+                _packages(
+                    "slurm-ohpc",
+                    "slurm-",
+                    "-ohpc",
+                    rest="slurm-ohpc-slurmrestd",
+                    pam="slurm-pam_slurm-ohpc",
+                    sackd="slurm-sackd-ohpc",
+                )
+            ),
+        },
+        slurm_config={"StateSaveLocation": "/var/spool/slurm/ctld", "SlurmdSpoolDir": "/var/spool/slurm/d"},
+    ),
+}
+
+
+class System(NamedTuple):
+    """One host's operating system."""
+
+    family: str
+    distribution: str
+    release: str = ""
+
+    @classmethod
+    def named(cls, name: str) -> System | None:
+        """The system that a name such as Rocky-9 stands for, in any letter case."""
+        typed, _, release = name.partition("-")
+        known = (each for each in DISTRIBUTIONS if each.lower() == typed.lower())
+        return next((cls(DISTRIBUTIONS[each].family, each, release) for each in known), None)
+
+    @classmethod
+    def from_os_release(cls, fields: Mapping[str, str]) -> System:
+        identifier = fields.get("ID", "linux")
+        by_id = {row.os_release_id: name for name, row in DISTRIBUTIONS.items()}
+        name = by_id.get(identifier, identifier.capitalize())
+        relatives = (by_id[each] for each in (identifier, *fields.get("ID_LIKE", "").split()) if each in by_id)
+        return cls(next((DISTRIBUTIONS[each].family for each in relatives), name), name, fields.get("VERSION_ID", ""))
+
+    @property
+    def conventions(self) -> Family:
+        """Its family's row. An unknown family has no packages and the commonest paths."""
+        return FAMILIES.get(self.family, Family())
+
+    def names(self) -> list[str]:
+        """The keys of slurm_os_map that apply, lowest first."""
+        major = self.release.partition(".")[0]
+        releases = [f"{self.distribution}-{major}", f"{self.distribution}-{self.release}"] if major else []
+        # A distribution that is not in the table counts as a rebuild where its family has any.
+        rows = [DISTRIBUTIONS[self.distribution]] if self.distribution in DISTRIBUTIONS else DISTRIBUTIONS.values()
+        is_rebuild = any(row.is_rebuild for row in rows if row.family == self.family)
+        shared = [f"{self.family}-{major}"] if major and is_rebuild else []
+        return list(dict.fromkeys([self.family, self.distribution, *shared, *releases]))
+
+    def package_set(self, source: str) -> PackageSet | None:
+        sources = self.conventions.sources
+        return sources.get(source) if source else next(iter(sources.values()), None)
+
+    def packaged_version(self, source: str) -> Version | None:
+        """The Slurm that installing would bring, which is known only for a system's default source."""
+        versions = {
+            f"{name}-{release}": version
+            for name, row in DISTRIBUTIONS.items()
+            for release, version in row.slurm_versions.items()
+        }
+        known = [versions[name] for name in self.names() if name in versions]
+        return known[-1] if known and self.package_set(source) is self.package_set("") else None
+
+    def __str__(self) -> str:
+        return f"{self.distribution}-{self.release}".rstrip("-")

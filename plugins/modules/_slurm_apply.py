@@ -1,0 +1,51 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Take a host's share of a stage."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _slurm_apply
+short_description: Take a host's share of a stage
+version_added: 0.1.0
+author: The batchyard maintainers
+description:
+  - Private to this collection's roles and playbooks. It may change in any release.
+  - It writes files and keys, starts and stops daemons, or puts back what a change replaced.
+options:
+  request:
+    description: A HostRequest, as JSON.
+    type: str
+    required: true
+  secrets:
+    description: By name, the keys and the credential that the request reads.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Take a host's share of a stage
+  batchyard.cluster._slurm_apply:
+    request: '{"stop": ["slurmd"]}'
+"""
+
+import json
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.entry import conclude
+from ..module_utils._slurm.host.node.apply import apply
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "request": {"type": "str", "required": True, "no_log": True},
+            "secrets": {"type": "dict", "default": {}, "no_log": True},
+        }
+    )
+    conclude(module, lambda: {"result": apply(json.loads(module.params["request"]), module.params["secrets"])})
+
+
+if __name__ == "__main__":
+    main()

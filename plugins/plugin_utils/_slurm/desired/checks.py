@@ -1,0 +1,79 @@
+"""Checks the values that only hosts use, so that render refuses what site.yml would."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ....module_utils._findings import Finding, error
+from ....module_utils._slurm.config import Setting
+from ....module_utils._slurm.operating_systems import PackageSet
+from ..._layers.value import Value
+from ..inventory.cluster import Cluster, built_in
+from ..model.model import Model
+
+# Units and logrotate have escapes and wildcards of their own.
+_SAFE_PATH = re.compile(r"(/[\w.@+=:,-]+)+/?", re.ASCII)
+_SAFE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+_CONTROLLER_PATHS = ("StateSaveLocation", "SlurmctldLogFile", "SlurmctldPidFile")
+NODE_PATHS = ("SlurmdSpoolDir", "SlurmdLogFile", "SlurmdPidFile")
+_TOLERANCE = re.compile(r"([0-9]{1,9})|([0-9]{1,3}(?:\.[0-9]+)?) ?%")
+
+
+def inventory_findings(model: Model) -> Iterator[Finding]:
+    yield from name_findings([model.first("SlurmUser")])
+    yield from path_findings(map(model.first, _CONTROLLER_PATHS))
+    for setting in filter(None, map(model.first, NODE_PATHS if model.node_of else ())):
+        yield from path_findings([setting._replace(value=re.sub("%[nh]", "node", setting.value))])
+    yield from _package_findings(model)
+    if tolerated_failures(model.cluster) is None:
+        message = 'slurm_tolerated_failures must be a number of nodes, or a percentage of at most 100 such as "5%".'
+        yield error("variable-invalid", message, model.cluster.options.place("slurm_tolerated_failures"))
+
+
+def path_findings(settings: Iterable[Setting | None]) -> list[Finding]:
+    return _unsafe(settings, _SAFE_PATH, "an absolute path without spaces or special characters")
+
+
+def name_findings(settings: Iterable[Setting | None]) -> list[Finding]:
+    return _unsafe(settings, _SAFE_NAME, "a name of letters, digits, '.', '_' and '-'")
+
+
+def tolerated_failures(cluster: Cluster) -> int | None:
+    """How many of the cluster's nodes may fail in a change that still stands. None where the variable is invalid."""
+    found = _TOLERANCE.fullmatch(cluster.options["slurm_tolerated_failures"].strip())
+    if not found or float(found[2] or 0) > 100:
+        return None
+    return int(found[1]) if found[1] else int(len(cluster.compute) * float(found[2]) / 100)
+
+
+def merged_packages(cluster: Cluster, known: PackageSet, layers: list[Value]) -> Value:
+    ours = built_in({"slurm_packages": known.packages}, "slurm_packages")[0].value
+    return cluster.merged_values("slurm_packages", [ours, *layers])
+
+
+def _package_findings(model: Model) -> list[Finding]:
+    """Merges each distinct stack of slurm_packages, which is what finds a layer of the wrong shape."""
+    cluster = model.cluster.with_own_findings()
+    merged = set()
+    for host in cluster.hosts if cluster.options["slurm_install_packages"] else ():
+        system = model.facts.system_of(host)
+        layers = cluster.host_layers("slurm_packages", host, system)
+        if layers and (key := (system, *map(id, layers))) not in merged:
+            merged.add(key)
+            merged_packages(
+                cluster, system.package_set(cluster.options["slurm_package_source"]) or PackageSet({}), layers
+            )
+    return cluster.findings
+
+
+def _unsafe(settings: Iterable[Setting | None], form: re.Pattern[str], what: str) -> list[Finding]:
+    return [
+        error(
+            "value-unwritable",
+            f"{setting.key} also goes into other programs' files, so it must be {what}.",
+            setting.place,
+        )
+        for setting in settings
+        if setting and not form.fullmatch(setting.value)
+    ]

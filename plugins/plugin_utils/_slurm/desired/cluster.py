@@ -1,0 +1,128 @@
+"""Builds one cluster's model from its inventory and its parts, once, and judges it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ....module_utils._findings import ERROR, Finding, has_errors
+from ....module_utils._slurm.checks import check
+from ....module_utils._slurm.config import Config, File, Setting
+from ..._layers.value import Layer, Value
+from ..inventory.cluster import Cluster, built_in
+from ..inventory.spelling import lines_of
+from ..model import settings as derive
+from ..model.facts import Facts
+from ..model.model import Model
+from ..model.nodes import Node, build_nodes, node_lines
+from ..model.partitions import Partition, build_partitions, with_default_partition
+from ..model.sanity import sanity_findings
+from .checks import inventory_findings
+from .parts.accounting import Accounting
+from .parts.accounts import Accounts
+from .parts.auth import SlurmAuth
+from .parts.configless import Configless, DynamicNodes
+from .parts.firewall import Firewall
+from .parts.gres import Gres
+from .parts.pam import PamAdopt
+from .parts.part import Part
+from .parts.rest import Rest
+from .parts.site_files import SiteFiles
+from .parts.topology import Topology
+
+_PARTS = (
+    Gres,
+    DynamicNodes,
+    Configless,
+    SlurmAuth,
+    Rest,
+    Accounting,
+    Accounts,
+    Topology,
+    SiteFiles,
+    PamAdopt,
+    Firewall,
+)
+# Slurm would accept these in a file. In an inventory they are plainly mistakes.
+_MISTAKES = {"gres-count-mismatch", "option-repeated", "partition-several-defaults", "plugin-fails-later"}
+
+
+class DesiredCluster(NamedTuple):
+    """With errors among its findings, the model is good only for finding more."""
+
+    model: Model
+    # The parts that are turned on.
+    parts: list[Part]
+    findings: list[Finding]
+
+
+def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
+    cluster = cluster.with_own_findings()
+    explicit = derive.ExplicitSettings(cluster, facts)
+    parts: list[Part] = [part for part in (kind(cluster, facts, explicit) for kind in _PARTS) if part.is_on()]
+    nodes = build_nodes(cluster, facts)
+    for part in parts:
+        part.shape_nodes(nodes)
+    declared = with_default_partition(
+        cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
+    )
+    partitions = build_partitions(cluster, declared, nodes)
+    tracking = derive.tracking(cluster, facts, explicit)
+    below = [
+        derive.identity(cluster, facts, explicit),
+        *built_in(tracking, "slurm_config"),
+        *(_default_memory(explicit, nodes, partitions) if derive.needs_default_memory(explicit) else ()),
+        *(derive.derived(part.defaults(), part.label) for part in parts),
+    ]
+    above = [
+        derive.derived({f"{k}+": items for k, items in part.additions().items() if items}, part.label) for part in parts
+    ]
+    cgroup = [*built_in(tracking, "slurm_cgroup_config"), *cluster.layers("slurm_cgroup_config", facts.system)]
+    merged = {
+        "slurm_config": derive.global_settings(cluster, explicit, below, above),
+        "slurm_partitions": declared,
+        "slurm_cgroup_config": cluster.merged("slurm_cgroup_config", cgroup),
+    }
+    model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, partitions))
+    for part in parts:
+        model.config = part.complete(model)
+    judged = [*_judged(model), *inventory_findings(model)]
+    return DesiredCluster(model, parts, [*cluster.findings, *judged])
+
+
+def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[Partition]) -> Config:
+    lines = [
+        *lines_of("slurm", merged["slurm_config"], cluster.findings),
+        *node_lines({name: node for name, node in nodes.items() if not node.is_dynamic}),
+        *(line for partition in partitions for line in partition.node_sets),
+        *(partition.line for partition in partitions),
+    ]
+    cgroup = lines_of("cgroup", merged["slurm_cgroup_config"], cluster.findings)
+    return Config(File(cluster.inventory.place, lines), cgroup=File(cluster.inventory.place, cgroup))
+
+
+def _default_memory(
+    explicit: derive.ExplicitSettings, nodes: dict[str, Node], partitions: list[Partition]
+) -> list[Layer]:
+    """One figure for the cluster, where all nodes' memory is known, and one for each partition that it does not fit."""
+    everyone = list(nodes.values())
+    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, explicit.text)
+    for position, partition in enumerate(partitions):
+        desired = common or derive.memory_per_cpu(partition.nodes)
+        # The members of a NodeSet are not known here, and may be any.
+        share = derive.within_limit(desired, partition.nodes or everyone, partition.get, explicit.text)
+        if share != common and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
+            setting = Setting("DefMemPerCPU", str(share), partition.line[0].place)
+            partitions[position] = partition._replace(line=[*partition.line, setting])
+    return [derive.derived({"DefMemPerCPU": common}, "smallest memory per CPU")] if common else []
+
+
+def _judged(model: Model) -> list[Finding]:
+    # A value that could not be spelt is missing from the config; that is no reason for a second finding.
+    complete = not has_errors([*model.cluster.inventory.findings, *model.cluster.findings])
+    config = model.config._replace(slurm=model.config.slurm._replace(complete=complete))
+    may_join = bool(model.setting("MaxNodeCount"))
+    findings = [
+        *check(config, model.facts.version),
+        *sanity_findings(model.cluster, model.facts, model.nodes, may_join),
+    ]
+    return [finding._replace(severity=ERROR) if finding.code in _MISTAKES else finding for finding in findings]

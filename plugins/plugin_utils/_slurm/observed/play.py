@@ -1,0 +1,36 @@
+"""Which hosts a run may change, and what their surveys returned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ....module_utils._slurm.messages import HostSurvey
+
+UNREACHABLE = "could not be reached"
+FAILED_EARLIER = "failed an earlier task of this playbook"
+
+
+class Play(NamedTuple):
+    # The hosts on which the role runs, and those of the play that had failed before it.
+    hosts: frozenset[str]
+    # Every host that answered. A controller outside the play is among them once it has been read.
+    surveys: Mapping[str, HostSurvey]
+    # For each host that did not, the rest of a sentence that starts with its name.
+    absent: Mapping[str, str]
+    has_limit: bool = False
+    # Whether this run has installed its packages already.
+    has_installed: bool = False
+
+    def was_visited(self, host: str) -> bool:
+        return host in self.surveys or host in self.absent
+
+    @property
+    def outside(self) -> str:
+        """Where the hosts are that the play leaves out."""
+        return "outside --limit" if self.has_limit else "not among this play's hosts"
+
+    def without(self, causes: Mapping[str, str]) -> Play:
+        """The same play, with more hosts absent."""
+        surveys = {host: survey for host, survey in self.surveys.items() if host not in causes}
+        return self._replace(surveys=surveys, absent={**self.absent, **causes})

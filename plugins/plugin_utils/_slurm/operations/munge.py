@@ -1,0 +1,67 @@
+"""The role munge, where it is used without the role slurm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ....module_utils._findings import Finding, error, warning
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.messages import HostSurvey, PackageRequest
+from ..._inventory.inventory import Inventory
+from ..._inventory.membership import by_cluster
+from ..._munge.plan import MungePlan, plan_munge
+from ..observed.play import Play
+from ..plan.summary import by_step, munge_steps, new_munge_key
+from ..run.key_stages import credential_stages, munge_stages
+from ..run.stages import Call, Planned, Procedure, Rollback, Stage
+
+
+def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    # A Slurm controller outside the play may hold the key.
+    if unread := [host for host in inventory.groups.get("slurm_controller", ()) if not play.was_visited(host)]:
+        return Planned({host: {} for host in unread})
+    findings: list[Finding] = []
+    procedures = []
+    for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
+        surveys = {host: play.surveys[host] for host in hosts if host in play.surveys}
+        if in_play := {host: survey for host, survey in surveys.items() if host in play.hosts}:
+            plan = plan_munge(inventory, name, hosts, surveys, list(in_play))
+            findings += plan.findings
+            if play.has_limit and not plan.choice.fingerprint:
+                message = (
+                    "Hosts outside --limit may hold a key, so none will be made. Include one, or supply munge_key."
+                )
+                findings.append(error("key-unknown", message, inventory.place))
+            procedures.append(_procedure(plan, in_play))
+    for host in sorted(play.hosts.intersection(play.absent)):
+        findings.append(
+            warning("host-unreachable", f"{host} {play.absent[host]}. It is left as it is.", inventory.place)
+        )
+    return Planned(findings=[*inventory.findings, *findings], procedures=procedures)
+
+
+def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
+    """Every host of a cluster with any work takes part in its proof. One that fails does not hold up the others."""
+    title = f"munge in {plan.cluster}"
+    if not plan.work:
+        return Procedure(plan.cluster, title, verified=[f"munged has the cluster's key on {fold(surveys)}"])
+    packages: dict[str, PackageRequest] = {
+        host: {"family": surveys[host]["os"]["family"], "names": ["munge"], "state": "present"}
+        for host, work in plan.work.items()
+        if work.install
+    }
+    rollback = Rollback([], "Not every host has the cluster's key. Remove the cause, and run again.")
+    steps = {host: list(munge_steps(work, surveys[host])) for host, work in plan.work.items()}
+    return Procedure(
+        plan.cluster,
+        title,
+        [*new_munge_key(plan), *by_step(steps)],
+        [
+            Stage("Install munge", Call.PACKAGES, packages, rollback, is_unbounded=True),
+            *munge_stages(plan, rollback),
+            *credential_stages(plan.witness, surveys, rollback),
+        ],
+        changes=[f"munge on {fold(plan.work)}"],
+        allowance=len(surveys),
+        needs_every_host=True,
+    )

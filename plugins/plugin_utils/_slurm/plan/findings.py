@@ -1,0 +1,29 @@
+"""Every check of a plan against its hosts."""
+
+from __future__ import annotations
+
+from ....module_utils._findings import Finding
+from ..._munge.plan import clock_findings
+from .cluster_plan import ClusterPlan
+from .job_risks import enforcement_findings, job_loss_findings
+from .keys import key_findings
+from .limit import limit_findings
+from .names import name_findings
+from .preflight import preflight_findings
+from .users import uid_findings
+
+
+def plan_findings(plan: ClusterPlan) -> list[Finding]:
+    model, observed = plan.model, plan.observed
+    return [
+        *(finding for desired in plan.desired.values() for finding in desired.findings),
+        *plan.munge.findings,
+        *uid_findings(observed, plan.desired, model.slurm_user),
+        *preflight_findings(model, observed, plan.desired),
+        *key_findings(observed, plan.keys),
+        *clock_findings(observed.surveys, model.cluster.inventory.place),
+        *name_findings(model, observed),
+        *job_loss_findings(plan.job_risks, observed),
+        *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
+        *limit_findings(plan),
+    ]

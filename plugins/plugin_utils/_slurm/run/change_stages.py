@@ -1,0 +1,211 @@
+"""The stages that carry out a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
+from ....module_utils._slurm.messages import (
+    ControllerRequest,
+    ControllerStep,
+    FilesRequest,
+    HostRequest,
+    PackageRequest,
+    SecretSource,
+)
+from ..desired.resources import ManagedPath
+from ..plan.cluster_plan import ClusterPlan
+from .controller_requests import (
+    change_id,
+    change_request,
+    controller_request,
+    controller_stage,
+    proof_of_change,
+    unlocking,
+)
+from .key_stages import fetch_stage, munge_stages
+from .rollback_stages import database_request, rollback_of
+from .stages import Call, Rollback, Stage, host_stage
+from .survey_requests import survey_requests
+
+
+def install_stages(plan: ClusterPlan) -> list[Stage]:
+    """Packages bring their own units, files and version, so their hosts are surveyed and planned again."""
+    observed = plan.observed
+    users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in plan.work.items() if work.users}
+    packages: dict[str, PackageRequest] = {}
+    for host, work in plan.work.items():
+        munge = ["munge"] if host in plan.munge.work and plan.munge.work[host].install else []
+        if names := [*munge, *work.packages]:
+            packages[host] = {"family": observed.surveys[host]["os"]["family"], "names": names, "state": "present"}
+    if not users and not packages:
+        return []
+    rollback = unlocking(observed, "No file or daemon was changed. New users and packages stay.")
+    return [
+        controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), unlocking(observed)),
+        # Before the packages, which would each choose a uid of their own.
+        host_stage("Create the service users", users, rollback),
+        Stage("Install the packages", Call.PACKAGES, packages, rollback, is_unbounded=True),
+        Stage(
+            "Survey the hosts again",
+            Call.SURVEY,
+            survey_requests(plan, {*users, *packages, observed.state_host}),
+            rollback,
+        ),
+    ]
+
+
+def accounts_stages(plan: ClusterPlan) -> list[Stage]:
+    """For a cluster in which nothing else changes."""
+    request = _accounts_request(plan, "lock", "declare_accounts", "unlock")
+    rollback = unlocking(plan.observed, "Some of the accounts may have been declared. Nothing else was changed.")
+    return [controller_stage("Declare accounts, users and QOS", plan.observed, request, rollback)] if request else []
+
+
+def change_stages(plan: ClusterPlan) -> list[Stage]:
+    return _ChangeStages(plan).in_order()
+
+
+class _ChangeStages:
+    def __init__(self, plan: ClusterPlan) -> None:
+        self._plan = plan
+        self._observed = plan.observed
+        self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
+        # A restart of slurmctld alone would leave every slurmd on the old file.
+        self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
+        # These write their files only once slurmctld has stopped, and every other host has its own.
+        self._stopping = [host for host in self._observed.controllers if self._is_together and host in plan.work]
+        self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
+
+    def in_order(self) -> list[Stage]:
+        plan = self._plan
+        writing = {host: self._write(host) for host in plan.work if host not in self._stopping}
+        stopping: dict[str, HostRequest] = {
+            host: {**self._write(host), "stop": ["slurmctld"]} for host in self._stopping
+        }
+        # Until slurmctld or a slurmd has read the new files, a rollback need not restart them.
+        early = rollback_of(plan, writing)
+        full = rollback_of(plan, None)
+        after = self._restarts("Restart the daemons that go after slurmctld", StartOrder.AFTER_CONTROLLER, full)
+        return [
+            *self._shared_state_stages(),
+            self._begin(),
+            *munge_stages(plan.munge, early),
+            self._fetch_keys(early),
+            host_stage("Write the files", writing, early),
+            host_stage("Stop slurmctld and write its files", stopping, full),
+            self._restarts("Restart the daemons that go before slurmctld", StartOrder.BEFORE_CONTROLLER, full),
+            # Before slurmctld starts to enforce them.
+            *self._accounts(full),
+            self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
+            *([self._reconfigure(full)] if self._reconfigures and after.requests else []),
+            after,
+            self._prove(full, reconfigures=self._reconfigures and not after.requests),
+        ]
+
+    def _shared_state_stages(self) -> list[Stage]:
+        observed = self._observed
+        controllers = [host for host in observed.controllers if host in self._plan.work]
+        if len(controllers) < 2:
+            return []
+
+        def requests(hosts: Collection[str], is_primary: bool) -> dict[str, HostRequest]:
+            directory, token = self._plan.state_directory, controller_request(observed)["holder"]["run"]
+            return {
+                h: {"shared_state": {"directory": directory, "token": token, "is_primary": is_primary}} for h in hosts
+            }
+
+        rollback = unlocking(observed)
+        return [
+            controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), rollback),
+            host_stage("Leave a token in the primary's state directory", requests(controllers[:1], True), rollback),
+            host_stage("Find that token on each backup controller", requests(controllers[1:], False), rollback),
+        ]
+
+    def _begin(self) -> Stage:
+        request = controller_request(self._observed, "lock", "begin")
+        request["change"] = change_request(self._plan)
+        return controller_stage(
+            "Lock the cluster and guard the jobs", self._observed, request, unlocking(self._observed)
+        )
+
+    def _fetch_keys(self, rollback: Rollback) -> Stage:
+        plan = self._plan
+        sources: list[tuple[str, SecretSource]] = []
+        for name in sorted({key.name for work in plan.work.values() for key in work.keys}):
+            key, holder, *_ = plan.keys[name]
+            source: SecretSource = {"name": name, "path": key.path} if holder else {"name": name, "size": key.size}
+            sources.append((holder or self._observed.state_host, source))
+        witness = plan.munge.witness if plan.munge.work else ""
+        return fetch_stage("Get the other keys, and a munge credential", sources, witness, rollback)
+
+    def _write(self, host: str) -> HostRequest:
+        """Everything that a host does before any daemon of Slurm's restarts."""
+        plan, work = self._plan, self._plan.work[host]
+        request: HostRequest = {}
+        if plan.munge.work:
+            request["decode_credential"] = True
+        if work.retire:
+            request["retire"] = work.retire
+        if paths := tuple(work.paths):
+            if paths not in self._files:
+                self._files[paths] = {"change": change_id(plan), "paths": [path.request for path in paths]}
+            request["files"] = self._files[paths]
+        if work.keys:
+            owner = plan.model.slurm_user
+            request["keys"] = [{"step": "install", "name": k.name, "path": k.path, "owner": owner} for k in work.keys]
+        if work.ports:
+            request["ports"] = work.ports
+        if database := database_request(plan, host):
+            request["database"] = database
+        if enable := [name for name in work.enable if name not in work.restart]:
+            request["enable"] = enable
+        return request
+
+    def _restarts(self, name: str, order: StartOrder, rollback: Rollback) -> Stage:
+        requests: dict[str, HostRequest] = {}
+        as_nodes = set()
+        for host, work in self._plan.work.items():
+            daemons = self._plan.desired[host].daemons
+            if names := [daemon for daemon in work.restart if self._order(host, daemon) == order]:
+                requests[host] = {"restart": [daemons[daemon].request for daemon in names]}
+                as_nodes.update([host] if names == ["slurmd"] else [])
+        return Stage(name, Call.HOST, requests, rollback, as_nodes=frozenset(as_nodes))
+
+    def _order(self, host: str, daemon: str) -> StartOrder:
+        if DAEMONS[daemon].order != StartOrder.NODE:
+            return DAEMONS[daemon].order
+        # A configless slurmd cannot start without the controller.
+        is_early = self._is_together and self._plan.desired[host].has_shared_files
+        return StartOrder.BEFORE_CONTROLLER if is_early else StartOrder.AFTER_CONTROLLER
+
+    def _accounts(self, rollback: Rollback) -> list[Stage]:
+        request = _accounts_request(self._plan, "declare_accounts")
+        return (
+            [controller_stage("Declare accounts, users and QOS", self._observed, request, rollback)] if request else []
+        )
+
+    def _reconfigure(self, rollback: Rollback) -> Stage:
+        request = controller_request(self._observed, "reconfigure")
+        request["proof"] = proof_of_change(self._plan)
+        return controller_stage("Reconfigure the running daemons", self._observed, request, rollback)
+
+    def _prove(self, rollback: Rollback, reconfigures: bool) -> Stage:
+        first: list[ControllerStep] = ["reconfigure"] if reconfigures else []
+        request = controller_request(self._observed, *first, "prove", "finish")
+        request["proof"], request["change"] = proof_of_change(self._plan), change_request(self._plan)
+        return controller_stage("Prove the change", self._observed, request, rollback)
+
+
+def _accounts_request(plan: ClusterPlan, *steps: ControllerStep) -> ControllerRequest | None:
+    """Returns None where the accounts are known to be as declared."""
+    commands = plan.observed.controller["account_commands"]
+    # A restarted slurmdbd may be on another database than the one that was surveyed.
+    is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
+    if plan.accounts is None or (is_known and not commands):
+        return None
+    request = controller_request(plan.observed, *steps)
+    request["accounts"] = plan.accounts
+    if is_known and commands:
+        request["account_commands"] = commands
+    return request

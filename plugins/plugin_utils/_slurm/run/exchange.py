@@ -1,0 +1,123 @@
+"""Carries the schedule, the surveys, each host's assignment and its result between the processes of a run."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import pickle
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TypedDict, cast
+
+from ....module_utils._slurm.messages import Failures, HostSurvey, StepResult
+from ..._workspace import folder, write_payload
+from .schedule import Schedule
+from .stages import Call, Request
+
+
+class Assignment(TypedDict):
+    """One host's share of a step."""
+
+    cluster: str
+    call: Call
+    # The path of its request.
+    request: str
+    # Only for the controller.
+    failures: Failures | None
+    announcement: str
+    # Whether a lost connection is worth waiting for, as it is for a controller in a rollback.
+    retries: bool
+
+
+def keep_survey(host: str, survey: HostSurvey | str) -> None:
+    """Keeps a host's survey, or else the rest of a sentence that says why there is none."""
+    _file_of(folder("surveys"), host).write_text(json.dumps([host, survey]))
+
+
+def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, str]]:
+    """The surveys, and the causes for the hosts that gave none."""
+    kept = dict(json.loads(path.read_text()) for path in folder("surveys").iterdir())
+    absent = {host: cause for host, cause in kept.items() if isinstance(cause, str)}
+    return {host: survey for host, survey in kept.items() if host not in absent}, absent
+
+
+def start_afresh(active_hosts: Collection[str]) -> set[str]:
+    """Forgets what an earlier use of the role in this playbook has left. Returns the hosts that were just surveyed."""
+    shutil.rmtree(folder("steps"))
+    surveys = folder("surveys")
+    hosts = {_file_of(surveys, host): host for host in active_hosts}
+    kept = set(surveys.iterdir())
+    for path in kept - hosts.keys():
+        path.unlink()
+    return {hosts[path] for path in kept & hosts.keys()}
+
+
+def save_schedule(schedule: Schedule) -> None:
+    """Pickled, because it never leaves the run's private folder, and identical hosts share their requests."""
+    (folder("steps") / "schedule").write_bytes(pickle.dumps(schedule))
+
+
+def load_schedule() -> Schedule:
+    """Loads the schedule, with the results of its last step recorded."""
+    schedule = cast(Schedule, pickle.loads((folder("steps") / "schedule").read_bytes()))
+    answers = folder(f"steps/{schedule.open_step}.results").iterdir()
+    schedule.close(dict(json.loads(path.read_text()) for path in answers))
+    return schedule
+
+
+def assignment_of(step: int, host: str) -> Assignment | None:
+    """The first host to ask decides the step for all, so that no other has to load the schedule."""
+    assignments = folder("steps") / str(step)
+    with _exclusive():
+        if not assignments.exists():
+            schedule = load_schedule()
+            schedule.open(step)
+            save_schedule(schedule)
+            assignments.mkdir()
+            _write_assignments(schedule, assignments)
+    path = _file_of(assignments, host)
+    return cast(Assignment, json.loads(path.read_text())) if path.exists() else None
+
+
+def keep_result(step: int, host: str, result: StepResult) -> None:
+    _file_of(folder(f"steps/{step}.results"), host).write_text(json.dumps([host, result]))
+
+
+def _write_assignments(schedule: Schedule, assignments: Path) -> None:
+    payloads: dict[str, str] = {}
+    for cluster, hosts in schedule.open_hosts.items():
+        stage, progress = schedule.steps[schedule.open_step][cluster], schedule.progress.get(cluster)
+        for host in hosts:
+            request = stage.requests[host]
+            if (identity := _identity(request)) not in payloads:
+                payloads[identity] = write_payload(request)
+            assignment: Assignment = {
+                "cluster": cluster,
+                "call": stage.call,
+                "request": payloads[identity],
+                "failures": progress.failures_so_far() if progress and stage.call == Call.CONTROLLER else None,
+                "announcement": stage.announcement,
+                "retries": progress is not None and progress.is_rolling_back and host in progress.procedure.servers,
+            }
+            _file_of(assignments, host).write_text(json.dumps(assignment))
+
+
+def _identity(request: Request) -> str:
+    """Equal for equal requests, without serialising the bulky parts, which identical hosts share."""
+    return json.dumps(
+        {name: id(part) if name in ("files", "restore", "names") else part for name, part in request.items()}
+    )
+
+
+def _file_of(parent: Path, host: str) -> Path:
+    return parent / hashlib.sha256(host.encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def _exclusive() -> Iterator[None]:
+    with (folder("steps") / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,107 @@
+"""The base of the action plugins that call a cluster's hosts. They record a failure, for the plan to act on."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ....module_utils._slurm.messages import HostSurvey, StepResult, SurveyRequest, SurveyTarget
+from ..._inventory.ansible_internals import PlainFailure
+from ..inventory.groups import CONFIG_DIR, our_groups
+from ..inventory.hostnames import short_name
+from ..observed.play import UNREACHABLE
+from .exchange import Assignment, assignment_of, keep_result, keep_survey
+
+
+class HostFailure(Exception):
+    """A call failed on its host. The message is the cause."""
+
+
+class ConnectionLost(HostFailure):
+    pass
+
+
+class HostAction(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
+        self.host: str = self._task.delegate_to or self.task_vars["inventory_hostname"]
+        return self.act()
+
+    def act(self) -> dict[str, Any]:
+        """Takes the host's share of the task's step, and keeps the result for the schedule."""
+        step = int(self._task.args["step"])
+        assignment = assignment_of(step, self.host)
+        if assignment is None:
+            return {"skipped": True}
+        try:
+            result = self.carry_out(assignment, Path(assignment["request"]).read_text())
+        except ConnectionLost as failure:
+            result = {"error": f"The connection was lost: {failure}"}
+        except HostFailure as failure:
+            result = {"error": str(failure)}
+        keep_result(step, self.host, result)
+        if "error" in result:
+            raise PlainFailure("This step has failed. The cause follows below.")
+        return {"changed": result.get("changed", False)}
+
+    def carry_out(self, assignment: Assignment, request: str) -> StepResult:
+        """`request` is JSON."""
+        raise NotImplementedError
+
+    def call(self, module: str, arguments: Mapping[str, object]) -> dict[str, Any]:
+        """Runs one of the collection's modules on the host."""
+        try:
+            answer = self._execute_module(f"batchyard.cluster.{module}", dict(arguments), task_vars=self.task_vars)
+        except AnsibleError as failure:
+            raise self.translated(failure) from None
+        return self.checked(answer)
+
+    def translated(self, failure: AnsibleError) -> HostFailure:
+        cause = " ".join(failure.message.split())
+        return ConnectionLost(cause) if isinstance(failure, AnsibleConnectionFailure) else HostFailure(cause)
+
+    def checked(self, answer: dict[str, Any]) -> dict[str, Any]:
+        if answer.get("failed") or answer.get("unreachable"):
+            # Where Python or sudo has failed, only the module's raw output says why.
+            said = f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}".strip().splitlines()[-1:]
+            raise HostFailure(" ".join([str(answer.get("msg", "The module failed.")).strip(), *said]))
+        return answer
+
+    def survey(self, request: SurveyRequest) -> None:
+        """Surveys the host, and keeps the answer or the cause of its failure in the run's workspace."""
+        keep_survey(self.host, UNREACHABLE)
+        started = time.time()
+        try:
+            answer = self.call("_survey", {"target": json.dumps(self._target()), "request": json.dumps(request)})
+        except HostFailure as failure:
+            what = UNREACHABLE if isinstance(failure, ConnectionLost) else "could not be surveyed"
+            keep_survey(self.host, f"{what} ({str(failure).rstrip('.')})")
+            raise
+        survey = cast(HostSurvey, answer["survey"])
+        survey["clock"] = [survey["clock"][0] - time.time(), survey["clock"][0] - started]
+        keep_survey(self.host, survey)
+
+    def slurm_groups(self) -> set[str]:
+        return our_groups(self._variable("group_names", ()), self._variable("slurm_roles", None))
+
+    def _target(self) -> SurveyTarget:
+        return {
+            "own_names": [short_name(self.host), self.host, str(self._variable("ansible_host", self.host))],
+            "login_user": str(self._variable("ansible_user", self._play_context.remote_user) or ""),
+            "config_dir": str(self._variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
+            "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
+            "is_controller": "slurm_controller" in self.slurm_groups(),
+        }
+
+    def _variable(self, name: str, default: Any) -> Any:
+        variables = self.task_vars["ansible_delegated_vars"][self.host] if self._task.delegate_to else self.task_vars
+        if name not in variables:
+            return default
+        return self._templar.copy_with_new_env(available_variables=variables).template(variables[name])

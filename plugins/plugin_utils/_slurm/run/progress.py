@@ -1,0 +1,91 @@
+"""Follows one cluster through its stages: who has failed, whether the procedure still stands, and what comes next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ....module_utils._slurm.messages import Failures, StepResult
+from .stages import Call, Procedure, Rollback, Stage
+
+
+@dataclass
+class Progress:
+    procedure: Procedure
+    # By host, why it failed in the procedure, and why it could not be restored.
+    failures: dict[str, str] = field(default_factory=dict)
+    unrestored: dict[str, str] = field(default_factory=dict)
+    # Set once the procedure has failed.
+    rollback: Rollback | None = None
+    is_rolling_back: bool = False
+    # Why the controller could not check or prove the rollback, and why there was none.
+    rollback_error: str = ""
+    kept_because: str = ""
+    is_server_unrestored: bool = False
+    has_no_working_node: bool = False
+    # The hosts that an upgrade leaves alone.
+    busy: set[str] = field(default_factory=set)
+    # The hosts' lines for the summary.
+    done: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def has_failed(self) -> bool:
+        is_incomplete = self.procedure.needs_every_host and bool(self.failures)
+        return self.rollback is not None or self.has_no_working_node or is_incomplete
+
+    def hosts_for(self, stage: Stage) -> list[str]:
+        """The hosts that take the stage. A failed host skips the rest of a procedure, and none of a rollback."""
+        if self.is_rolling_back:
+            return [] if self.kept_because else list(stage.requests)
+        if self.rollback:
+            return []
+        servers = self.procedure.servers - stage.as_nodes
+        left_out = {*self.failures, *self.busy} - servers if stage.call != Call.SECRETS else set()
+        return [host for host in stage.requests if host not in left_out]
+
+    def failures_so_far(self) -> Failures:
+        return {
+            "hosts": sorted(self.unrestored if self.is_rolling_back else self.failures),
+            "allowance": max(0, self._allowance_left()),
+            "is_controller_behind": self.is_server_unrestored,
+        }
+
+    def record(self, stage: Stage, results: Mapping[str, StepResult]) -> None:
+        """Takes the results of a stage's hosts."""
+        is_fatal = False
+        for host, result in results.items():
+            self._note(host, result)
+            (self.unrestored if self.is_rolling_back else self.failures).update(result.get("failed_hosts", {}))
+            if "error" not in result:
+                continue
+            is_server = host in self.procedure.servers and host not in stage.as_nodes
+            if not self.is_rolling_back:
+                self.failures[host] = result["error"]
+                is_fatal = is_fatal or is_server or stage.call in (Call.CONTROLLER, Call.SECRETS)
+            elif stage.call != Call.CONTROLLER:
+                self.unrestored.setdefault(host, result["error"])
+                self.is_server_unrestored = self.is_server_unrestored or is_server
+            elif self.rollback and stage.name == self.rollback.stages[-1].name:
+                self.rollback_error = result["error"]
+            else:
+                self.warnings.append(f'The rollback went on although "{stage.name}" failed: {result["error"]}')
+        if results and not self.is_rolling_back and (is_fatal or self._allowance_left() < 0):
+            self.rollback = stage.rollback
+
+    def _allowance_left(self) -> int:
+        return self.procedure.allowance - len(self.failures.keys() - self.procedure.known_broken)
+
+    def _note(self, host: str, result: StepResult) -> None:
+        self.done += [f"{host}: {line}" for line in result.get("done", ())]
+        self.verified += [] if "error" in result else result.get("verified", ())
+        self.skipped += result.get("skipped", ())
+        self.warnings += result.get("warnings", ())
+        self.busy.update(result.get("busy_hosts", ()))
+        self.kept_because = self.kept_because or result.get("kept_because", "")
+        self.has_no_working_node = self.has_no_working_node or result.get("has_no_working_node", False)
+        # A host that has failed a stage has given its daemon's words there.
+        if "last_words" in result and host not in self.failures and host not in self.procedure.known_broken:
+            self.warnings.append(f"On {host}, {result['last_words']}")

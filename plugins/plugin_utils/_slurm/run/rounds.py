@@ -1,0 +1,103 @@
+"""Decides, between two lists of tasks, how a run goes on: survey, plan, apply, roll back, or end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ....module_utils._findings import ERROR, Finding, Place, has_errors
+from ..plan.summary import FileDiff
+from .closing import failure_lines, indented, summary_lines
+from .progress import Progress
+from .schedule import Schedule, Step
+from .stages import Call, Planned, Procedure, Stage
+
+_NO_CLUSTER = ""
+
+
+@dataclass
+class Round:
+    """What to print, and which tasks come next. Without steps, the run has ended."""
+
+    steps: list[Step] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    diffs: list[FileDiff] = field(default_factory=list)
+    # Whether a new plan has work.
+    has_work: bool = False
+    # Whether the run has ended in failure, for causes that `lines` give.
+    has_failed: bool = False
+
+
+def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
+    """`plan` is called only where the surveys have changed."""
+    if schedule.needs_plan and not any(progress.rollback for progress in schedule.progress.values()):
+        return _planned(schedule, plan(), check_mode)
+    return _rollback(schedule) or _end(schedule, check_mode, repeats_warnings=True)
+
+
+def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
+    if planned.survey_requests:
+        stage = Stage("Survey what the plan needs to know", Call.SURVEY, planned.survey_requests)
+        return Round(schedule.add({_NO_CLUSTER: [stage]}))
+    schedule.warnings = list(dict.fromkeys(f for f in (*schedule.warnings, *planned.findings) if f.severity != ERROR))
+    if has_errors(planned.findings):
+        return _refused(schedule, planned.findings)
+    if planned.report:
+        return Round(lines=planned.report, findings=planned.findings)
+    is_first = not schedule.progress
+    lines = [line for procedure in planned.procedures for line in _plan_lines(schedule, procedure, is_first)]
+    for procedure in planned.procedures:
+        schedule.progress.setdefault(procedure.cluster, Progress(procedure)).procedure = procedure
+    schedule.needs_plan = planned.plans_again
+    has_work = is_first and any(procedure.stages for procedure in planned.procedures)
+    steps = [] if check_mode else schedule.add({each.cluster: each.stages for each in planned.procedures})
+    if not steps:
+        lines += [*([""] if lines else []), *_end(schedule, check_mode, repeats_warnings=not is_first).lines]
+    return Round(steps, lines, planned.findings, planned.diffs if is_first else [], has_work)
+
+
+def _plan_lines(schedule: Schedule, procedure: Procedure, is_first: bool) -> list[str]:
+    new = [line for line in procedure.plan if is_first or line not in schedule.shown]
+    schedule.shown.update(new)
+    heading = (
+        f"Plan for {procedure.title}:" if is_first else f"With the packages installed, {procedure.title} also needs:"
+    )
+    return [heading, *indented(new)] if new else []
+
+
+def _refused(schedule: Schedule, findings: list[Finding]) -> Round:
+    """A run that has installed packages holds locks, and must release them before it fails."""
+    if not schedule.progress:
+        return Round(findings=findings)
+    errors = [str(finding) for finding in findings if finding.severity == ERROR]
+    unlocking = _rollback(schedule) or _end(schedule, check_mode=False, repeats_warnings=True)
+    unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors)]
+    return unlocking
+
+
+def _rollback(schedule: Schedule) -> Round | None:
+    """Starts the rollback of each cluster that has failed. If a second plan was to follow, every cluster stops."""
+    for progress in schedule.progress.values():
+        if schedule.needs_plan and not progress.rollback and progress.procedure.stages:
+            progress.rollback = progress.procedure.stages[-1].rollback
+    schedule.needs_plan = False
+    failed = {name: each for name, each in schedule.progress.items() if each.rollback and not each.is_rolling_back}
+    lines = [line for progress in failed.values() if progress.failures for line in failure_lines(progress)]
+    for progress in failed.values():
+        progress.is_rolling_back = True
+        progress.verified.clear()
+    steps = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
+    if lines and not steps:
+        return Round(lines=[*lines, "", *_end(schedule, False, repeats_warnings=True).lines], has_failed=True)
+    return Round(steps, lines) if steps else None
+
+
+def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
+    """Warnings are repeated where tasks have run since they were shown."""
+    lines = [line for progress in schedule.progress.values() for line in summary_lines(progress, check_mode)]
+    if repeats_warnings:
+        lines += [f"  Warning: {Place(f.file, f.line)}: {f.message} [{f.code}]" for f in schedule.warnings]
+    elif schedule.warnings and lines:
+        lines.append(f"  Warnings: {len(schedule.warnings)}, shown above.")
+    return Round(lines=lines, has_failed=any(progress.has_failed for progress in schedule.progress.values()))

@@ -1,0 +1,99 @@
+"""What an operation does to a cluster: a list of stages, each of which is one task and at most one call a host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple, Union
+
+from ....module_utils._findings import Finding
+from ....module_utils._slurm.messages import (
+    ControllerRequest,
+    HostRequest,
+    PackageRequest,
+    SecretsRequest,
+    SurveyRequest,
+)
+from ..plan.summary import FileDiff
+
+Request = Union[SurveyRequest, HostRequest, PackageRequest, SecretsRequest, ControllerRequest]
+
+
+class Call(str, Enum):
+    """What a stage runs on its hosts. Each has its own type of request."""
+
+    SURVEY = "survey"
+    HOST = "host"
+    PACKAGES = "packages"
+    SECRETS = "secrets"
+    CONTROLLER = "controller"
+
+
+class Rollback(NamedTuple):
+    # Each is taken on all its hosts, whatever became of the stages before it.
+    stages: list[Stage]
+    # The sentence for the summary once they have succeeded.
+    outcome: str
+
+
+@dataclass
+class Stage:
+    # The task's name. No two stages of a procedure have the same.
+    name: str
+    call: Call
+    # By host. A stage without any is left out.
+    requests: Mapping[str, Request]
+    # What follows if the procedure fails in this stage.
+    rollback: Rollback = field(default_factory=lambda: Rollback([], "Nothing was changed."))
+    # Printed first where the stage may wait, because Ansible is silent until a task has ended.
+    announcement: str = ""
+    # The hosts that act only as nodes in this stage, even if they are servers too.
+    as_nodes: frozenset[str] = frozenset()
+    # Whether it may take any time. Otherwise a host that hangs counts as failed after a while.
+    is_unbounded: bool = False
+
+
+@dataclass
+class Procedure:
+    """One cluster's part of a run."""
+
+    # Its name in the inventory, and its name for the operator.
+    cluster: str
+    title: str
+    plan: list[str] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
+    # For the summary: what has changed once the stages have succeeded, and what the survey alone has verified.
+    changes: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)
+    # A failure on a server fails the procedure. So do failures on more other hosts than the allowance.
+    servers: set[str] = field(default_factory=set)
+    allowance: int = 0
+    # The hosts that were broken before the run, whose failures do not count.
+    known_broken: set[str] = field(default_factory=set)
+    # Whether the run fails in the end if any host has, even within the allowance.
+    needs_every_host: bool = False
+
+    def __post_init__(self) -> None:
+        self.stages = [stage for stage in self.stages if stage.requests]
+
+
+@dataclass
+class Planned:
+    """What an operation makes of the surveys so far: either more surveys to take, or findings and procedures."""
+
+    survey_requests: Mapping[str, SurveyRequest] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    procedures: list[Procedure] = field(default_factory=list)
+    diffs: list[FileDiff] = field(default_factory=list)
+    # Whether the procedures only install packages, after which the operation plans again.
+    plans_again: bool = False
+    # What to print in place of a plan and a summary.
+    report: list[str] = field(default_factory=list)
+
+
+def host_stage(name: str, requests: Mapping[str, HostRequest], rollback: Rollback | None = None) -> Stage:
+    """Leaves out the hosts that have nothing to do."""
+    stage = Stage(name, Call.HOST, {host: each for host, each in requests.items() if each.keys() - {"is_rollback"}})
+    stage.rollback = rollback or stage.rollback
+    return stage

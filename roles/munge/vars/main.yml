@@ -1,2 +1,0 @@
----
-_munge_host: "{{ lookup('batchyard.cluster._orders', _munge_plan.hosts) }}"

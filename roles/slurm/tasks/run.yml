@@ -1,0 +1,19 @@
+---
+# No task on a host fails the play. The plan reads each host's result, and decides whether to go on or to roll back.
+- name: Survey the hosts  # noqa: ignore-errors
+  batchyard.cluster._survey:
+    slurm_only: "{{ _slurm_operation != 'munge' }}"
+  become: true
+  ignore_errors: true
+  ignore_unreachable: true
+
+- name: Plan  # noqa: run-once[task]
+  batchyard.cluster._slurm_plan:
+    operation: "{{ _slurm_operation }}"
+    begins: true
+  run_once: true
+  register: _slurm_run
+
+- name: Go on
+  ansible.builtin.include_tasks: steps.yml
+  when: _slurm_run.steps | length > 0

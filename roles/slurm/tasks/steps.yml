@@ -1,0 +1,18 @@
+---
+# Each operation lists its stages in plugins/plugin_utils/_slurm: see docs/architecture.md.
+- name: Queue the stages
+  ansible.builtin.include_tasks: steps/{{ _slurm_step.file }}
+  loop: "{{ _slurm_run.steps }}"
+  loop_control:
+    loop_var: _slurm_step
+    label: "{{ _slurm_step.name }}"
+
+- name: Review the results  # noqa: run-once[task]
+  batchyard.cluster._slurm_plan:
+    operation: "{{ _slurm_run.operation }}"
+  run_once: true
+  register: _slurm_run
+
+- name: Go on
+  ansible.builtin.include_tasks: steps.yml
+  when: _slurm_run.steps | length > 0

@@ -1,0 +1,14 @@
+---
+- name: "{{ _slurm_step.name }}"  # noqa: run-once[task]
+  batchyard.cluster._fetch_keys:
+    step: "{{ _slurm_step.number }}"
+  loop: "{{ _slurm_step.hosts }}"
+  loop_control:
+    loop_var: _slurm_host
+  delegate_to: "{{ _slurm_host }}"
+  run_once: true
+  become: true
+  no_log: true
+  ignore_errors: true
+  ignore_unreachable: true
+  register: _slurm_keys
