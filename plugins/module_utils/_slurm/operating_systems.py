@@ -117,8 +117,8 @@ class System(NamedTuple):
     def named(cls, name: str) -> System | None:
         """The system that a name such as Rocky-9 stands for, in any letter case."""
         typed, _, release = name.partition("-")
-        known = (each for each in DISTRIBUTIONS if each.lower() == typed.lower())
-        return next((cls(DISTRIBUTIONS[each].family, each, release) for each in known), None)
+        families = {**{each: each for each in FAMILIES}, **{each: row.family for each, row in DISTRIBUTIONS.items()}}
+        return next((cls(families[each], each, release) for each in families if each.lower() == typed.lower()), None)
 
     @classmethod
     def from_os_release(cls, fields: Mapping[str, str]) -> System:

@@ -107,9 +107,26 @@ def test_unknown_counts_as_busy(inventory):
     assert not plan(inventory, observed).errors
     assert "which is unknown" in plan(inventory, observed, all="slurm_profile: cloud").errors["job-loss"]
     observed["ctl"]["controller"]["state"]["pending"] = {
-        "cleared": [risk.what for risk in plan(inventory, observed).job_risks]
+        "cleared_ids": ["set SelectType select/cons_tres select/linear"]
     }
     assert not plan(inventory, observed).errors
+
+
+def test_risks_that_an_earlier_release_cleared_are_known_by_their_words(inventory):
+    """These are the words as it stored them: never edit them."""
+    cleared = [
+        "Changing SlurmdPort from 6818 to 7000",
+        "Removing g2",
+        "Changing the layout or address of c[1-3],g1",
+        "Removing the partition batch",
+    ]
+    observed = running(inventory)
+    observed["ctl"]["controller"].update(live=None, saved_jobs=True)
+    inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc[1:3]\ng1")
+    change = "slurm_config: {SlurmdPort: 7000}\nslurm_node_config: {CPUs: 2}\nslurm_partitions: {a: {Nodes: ALL}}"
+    for stored, is_refused in ((cleared, False), *(([w for w in cleared if w != gone], True) for gone in cleared)):
+        observed["ctl"]["controller"]["state"]["pending"] = {"change": "killed", "cleared": stored}
+        assert ("job-loss" in plan(inventory, observed, all=change).errors) == is_refused
 
 
 def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory):

@@ -7,7 +7,7 @@ import os
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.messages import ClusterRecord
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.messages import ClusterRecord, Lock
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.facts import Machine
 
 CLUSTER = """{"format": 1, "serial": 3, "behind": [], "files": {"slurm.conf": "ClusterName=a\\n"}, "machines": {"n1": {
@@ -46,6 +46,20 @@ def test_a_record_that_cannot_be_read_stops_the_run(tmp_path, text, message):
     (tmp_path / "cluster.json").write_text(text)
     with pytest.raises(HostError, match=message):
         storage.load("cluster", ClusterRecord)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "fields", "fault"),
+    [
+        ("lock", Lock, '"run": "a", "user": "b", "machine": "c", "pid_space": "", "pid": 1, "since": 2', "no `time`"),
+        ("cluster", ClusterRecord, '"serial": "3"', "`serial` has the wrong type"),
+        ("cluster", ClusterRecord, '"machines": {"n1": {"hostname": "a"}}', "`n1` has no `address`"),
+    ],
+)
+def test_a_record_of_the_wrong_shape_is_named_with_its_fault(tmp_path, name, shape, fields, fault):
+    (tmp_path / f"{name}.json").write_text(f'{{"format": 1, {fields}}}')
+    with pytest.raises(HostError, match=f"{name}.json is damaged: .*{fault}"):
+        storage.load(name, shape)
 
 
 def test_a_file_on_shared_storage_is_put_back_whichever_host_undoes_last(tmp_path, monkeypatch):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ....module_utils._slurm.meaning import canonical
+from ....module_utils._slurm.operating_systems import FAMILIES
 from ..._layers.value import Value
-from ..inventory.defaults import OS_MAP
 from ..inventory.spelling import spell
 from ..inventory.variables import settings_of
 from ..model.model import Model
@@ -24,7 +24,7 @@ _UNSETTLED = {
     "DbdHost",
     "DefMemPerCPU",
     "ProctrackType",
-    *(key for variables in OS_MAP.values() for variable in SECTIONS for key in variables.get(variable, ())),
+    *(key for family in FAMILIES.values() for key in family.slurm_config),
 }
 
 

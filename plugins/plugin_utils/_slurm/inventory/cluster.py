@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
+from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, FAMILIES, System
 from ..._inventory.inventory import Inventory
 from ..._inventory.membership import by_cluster
 from ..._inventory.options import DEFAULTS, Option, Options, typed
@@ -86,7 +86,8 @@ class Cluster:
         if (variable, system) not in self._os_layers:
             layers = self._os_layers[variable, system] = []
             for name in system.names():
-                ours = Layer(from_plain({name: defaults.OS_MAP.get(name, {})}, Place(f"(OS map {name})")))
+                entry = {"slurm_config": dict(FAMILIES[name].slurm_config)} if name in FAMILIES else {}
+                ours = Layer(from_plain({name: entry}, Place(f"(OS map {name})")))
                 entries = descend("slurm_os_map", [ours, *self._os_map], name, self.findings)
                 layers += descend(f"slurm_os_map.{name}", entries, variable, self.findings)
         return self._os_layers[variable, system]

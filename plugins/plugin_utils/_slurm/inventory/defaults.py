@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._slurm.operating_systems import FAMILIES
 from ....module_utils._slurm.versions import V24_11
 
 OFFLINE_VERSION = V24_11
@@ -31,8 +30,6 @@ WITH_CGROUPS: dict[str, dict[str, Any]] = {
     "slurm_cgroup_config": {"ConstrainCores": True, "ConstrainRAMSpace": True, "ConstrainDevices": True},
 }
 WITHOUT_CGROUPS = {"slurm_config": {"ProctrackType": "proctrack/linuxproc"}}
-
-OS_MAP = {name: {"slurm_config": dict(family.slurm_config)} for name, family in FAMILIES.items()}
 
 PROFILES: dict[str, dict[str, dict[str, Any]]] = {
     "shared": {"slurm_config": {"SelectType": "select/cons_tres", "SelectTypeParameters": ["CR_CPU_Memory"]}},

@@ -59,7 +59,7 @@ class Accounting(Part):
         lines = lines_of("slurmdbd", model.merged["slurmdbd_config"], self.cluster.findings)
         self._file = File(self.cluster.inventory.place, lines)
         self._settings = {line[0].key: line[0] for line in lines}
-        self._check(port)
+        self._check(port, model.slurm_user)
         return model.config._replace(slurmdbd=self._file)
 
     def variant(self, host: Host) -> Hashable:
@@ -93,9 +93,10 @@ class Accounting(Part):
     def _manages_database(self) -> bool:
         return self._text("StorageHost") in ("", "localhost") and bool(self.cluster.options["slurm_manage_database"])
 
-    def _check(self, called_port: str) -> None:
+    def _check(self, called_port: str, slurm_user: str) -> None:
         self.cluster.findings += path_findings(map(self._settings.get, ("LogFile", "PidFile")))
-        self.cluster.findings += name_findings([self._settings.get("SlurmUser")])
+        if self._text("SlurmUser") != slurm_user:
+            self.cluster.findings += name_findings([self._settings.get("SlurmUser")])
         if self._manages_database():
             self.cluster.findings += name_findings(map(self._settings.get, ("StorageLoc", "StorageUser")))
             if len(self.cluster.databases) > 1:

@@ -1,0 +1,77 @@
+"""Drives a whole run on written surveys, with hosts that answer as a test says."""
+
+from typing import NamedTuple
+
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import messages
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rounds import next_round
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.schedule import Schedule
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.stages import Call
+
+from tests import surveys
+from tests.in_process import run_on
+
+SHAPES = {
+    Call.SURVEY: messages.SurveyRequest,
+    Call.HOST: messages.HostRequest,
+    Call.PACKAGES: messages.PackageRequest,
+    Call.SECRETS: messages.SecretsRequest,
+    Call.CONTROLLER: messages.ControllerRequest,
+}
+
+
+class Sent(NamedTuple):
+    stage: str
+    host: str
+    request: dict
+    failures: dict
+
+
+class Simulation:
+    """`answers` has a result for each (stage, host) that does not simply succeed. Every request's type is checked."""
+
+    def __init__(self, inventory, observed, operation="converge", answers=None, hosts=None, check_mode=False):
+        self.sent, self.lines, self.findings, self.steps = [], [], [], []
+        self._observed, self._answers = dict(observed), answers or {}
+        run = run_on(inventory.folder)
+        schedule = Schedule(frozenset(hosts or observed))
+
+        def plan():
+            play = surveys.play_of(self._observed, hosts)._replace(has_installed=bool(schedule.progress))
+            return OPERATIONS[operation](read_inventory(run), play, check_mode)
+
+        while True:
+            outcome = next_round(schedule, plan, check_mode)
+            self.lines += outcome.lines
+            self.findings += outcome.findings
+            self.steps += outcome.steps
+            if not outcome.steps:
+                break
+            for step in (step for step in outcome.steps if step["number"] >= 0):
+                self._take(schedule, step["number"])
+        self.errors = {finding.code: finding.message for finding in self.findings if finding.severity == "error"}
+        self.has_failed = outcome.has_failed or bool(self.errors)
+        self.text = "\n".join(self.lines)
+
+    def stages(self, host=None):
+        return list(dict.fromkeys(sent.stage for sent in self.sent if host in (None, sent.host)))
+
+    def one(self, stage, host):
+        (sent,) = [sent for sent in self.sent if (sent.stage, sent.host) == (stage, host)]
+        return sent
+
+    def _take(self, schedule, number):
+        schedule.open(number)
+        results = {}
+        for cluster, hosts in schedule.open_hosts.items():
+            stage, progress = schedule.steps[number][cluster], schedule.progress.get(cluster)
+            for host in hosts:
+                request = stage.requests[host]
+                assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
+                self.sent.append(Sent(stage.name, host, request, progress and progress.failures_so_far()))
+                results[host] = self._answers.get((stage.name, host), {})
+                if stage.call == Call.SURVEY:
+                    self._observed[host] = {**self._observed[host], "was_asked": bool(request)}
+        schedule.close(results)
