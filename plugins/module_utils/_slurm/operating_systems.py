@@ -20,7 +20,7 @@ class Distribution(NamedTuple):
 
 
 class PackageSet(NamedTuple):
-    # By the keys of slurm_packages. Every host is a client.
+    # By the keys of slurm_packages. Every host is a client. A key that needs no package of its own is left out.
     packages: dict[str, list[str]]
     # The one file in /etc/logrotate.d that the packages use for all daemons. Otherwise each daemon has its own.
     rotation_file: str = ""
@@ -46,7 +46,7 @@ def _packages(client: str, prefix: str, suffix: str = "", **others: str) -> dict
     return {role: packages.split() for role, packages in names.items()}
 
 
-# By the names that Ansible's facts use, which are also the keys of slurm_os_map and the values of render_os.
+# By the names in the fact ansible_distribution, which are also the keys of slurm_os_map and the values of render_os.
 DISTRIBUTIONS = {
     "Debian": Distribution("Debian", "debian", {"12": V22_05, "13": V24_11}),
     "Ubuntu": Distribution("Debian", "ubuntu", {"22.04": V21_08, "24.04": V23_11}),

@@ -47,5 +47,8 @@ def test_a_new_daemon_is_installed_restarted_examined_and_retired(inventory, mon
         "c1: watcher is not running" in Simulation(inventory, {**observed, "c1": dead}, "doctor").errors["daemon-dead"]
     )
 
+    rocky = {**observed, "c1": {**observed["c1"], "os": surveys.ROCKY_9}}
+    assert "No package of watcher is known for Rocky-9.4" in Simulation(inventory, rocky).errors["packages-unknown"]
+
     inventory.write("more", "[watched]")
     assert "c1: stop and disable watcher" in Simulation(inventory, observed).text

@@ -77,7 +77,7 @@ class DesiredHostBuilder:
         for part in self._parts:
             part.configure_host(model, host, desired)
         for name in daemons:
-            _add_grouped_daemon(desired, name, host.system)
+            self._add_grouped_daemon(desired, name, host.system)
         known = self._package_set(desired, host.system, layers)
         desired.packages[:0] = self._packages(desired, known, layers)
         config_dir = host.survey["config_dir"]
@@ -103,6 +103,16 @@ class DesiredHostBuilder:
         drops_root = self._model.facts.version < V23_11
         daemon = Daemon(prefix.lower(), port, log_file)
         desired.add_daemon(daemon, user, pid_file or f"/run/{daemon.name}.pid", drops_root)
+
+    def _add_grouped_daemon(self, desired: DesiredHost, name: str, system: System) -> None:
+        """Adds a daemon that its row in DAEMONS describes in full."""
+        row = DAEMONS[name]
+        if row.packages and system.family not in row.packages:
+            message = f"No package of {name} is known for {system}. Take such hosts out of the group {row.group}."
+            desired.findings.append(error("packages-unknown", message, self._cluster.inventory.place))
+        desired.packages += row.packages.get(system.family, ())
+        desired.ports += [str(row.port)] if row.port else []
+        desired.add_unit(Daemon(name, row.port), [])
 
     def _slurmd_port(self, host: Host) -> int:
         node = self._model.node_of.get(host.name)
@@ -141,14 +151,6 @@ def obsolete_paths(desired: DesiredHost, survey: HostSurvey) -> list[ManagedPath
         for path in survey["record"].get("files", ())
         if path not in paths
     ]
-
-
-def _add_grouped_daemon(desired: DesiredHost, name: str, system: System) -> None:
-    """Adds a daemon that its row in DAEMONS describes in full."""
-    row = DAEMONS[name]
-    desired.packages += row.packages.get(system.family, ())
-    desired.ports += [str(row.port)] if row.port else []
-    desired.add_unit(Daemon(name, row.port), [])
 
 
 def _directory(path: str, owner: str) -> list[ManagedPath]:
