@@ -39,7 +39,8 @@ class Simulation:
         schedule = Schedule(frozenset(hosts or observed))
 
         def plan():
-            play = surveys.play_of(self._observed, hosts)._replace(has_installed=bool(schedule.progress))
+            written = surveys.play_of(self._observed)
+            play = schedule.play(written.surveys, written.absent, has_limit=False)
             return OPERATIONS[operation](read_inventory(run), play, check_mode)
 
         while True:

@@ -13,7 +13,7 @@ class ActionModule(HostAction):
         if self._task.args.get("slurm_only") and not self.slurm_groups():
             return {"skipped": True, "msg": "This host has no part in a Slurm cluster."}
         try:
-            self.survey({})
+            self.survey({}, is_first=True)
         except HostFailure:
             raise PlainFailure("This host could not be surveyed. The cause follows below.") from None
         return {"changed": False}

@@ -56,6 +56,8 @@ def replay(inventory, seen, has_work):
         (workspace / "surveys" / hashlib.sha256(host.encode()).hexdigest()).write_text(json.dumps([host, survey]))
 
     def once():
+        if (workspace / "surveys").exists():
+            (workspace / "surveys").rename(workspace / "first_surveys")
         shutil.rmtree(workspace / "payloads", ignore_errors=True)
         asked = f"workspace={workspace} has_work={has_work}"
         return of_playbook(inventory.sources, HERE / "replay.yml", "-e", asked, env=own_temp(workspace))

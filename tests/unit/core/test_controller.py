@@ -172,3 +172,18 @@ def test_a_damaged_record_does_not_keep_the_cluster_locked(slurm, tmp_path):
     (tmp_path / "cluster.json").write_text("{")
     take("unlock")
     assert journal.read_lock() is None
+
+
+@pytest.mark.parametrize("damaged", ["cluster.json", "lock.json"])
+def test_a_damaged_record_does_not_turn_off_the_rollbacks_guard(slurm, tmp_path, damaged):
+    take("lock", "begin")
+    slurm.queue = [JOB]
+    (tmp_path / damaged).write_text("{")
+    assert "lose job 7" in take("guard_rollback", scope={"removed": "n1"})["kept_because"]
+
+
+def test_a_rollback_takes_a_removed_lock_again(slurm):
+    take("lock", "begin")
+    storage.forget("lock")
+    assert "kept_because" not in take("guard_rollback", scope={})
+    assert journal.holds("mine")

@@ -195,6 +195,33 @@ def test_a_failed_installation_releases_the_lock(inventory):
     assert run.stages()[-2:] == ["Install the packages", "Resume drained nodes and release the lock"]
 
 
+@pytest.mark.parametrize(("hosts", "change", "has_failed"), [(["c2"], "{}", True), (HOSTS, RECONFIGURE, False)])
+def test_a_reimaged_node_whose_packages_fail_is_named_and_fails_only_its_own_run(inventory, hosts, change, has_failed):
+    observed = {**running(inventory), "c2": bare()["c2"]}
+    inventory.write("group_vars/all.yml", change)
+    run = Simulation(inventory, observed, answers={("Install the packages", "c2"): BROKE}, hosts=hosts)
+    assert run.has_failed == has_failed
+    assert run.sent[-1].request["steps"][-1] == ("unlock" if has_failed else "finish")
+    assert "c2: No space left" in run.text
+
+
+@pytest.mark.parametrize("jobs", [[], [7]])
+def test_a_broken_node_holds_a_rotation_back_only_while_it_runs_jobs(inventory, jobs):
+    observed = running(inventory)
+    observed["c2"] = with_unit(observed["c2"], "slurmd", {**ON, "running": False})
+    observed["c2"]["slurm"] = {**observed["c2"]["slurm"], "jobs": jobs}
+    run = Simulation(inventory, observed, "rotate", {("Stage the new keys", "c2"): BROKE})
+    assert run.has_failed == bool(jobs) != ("Switch to the new keys" in run.stages())
+
+
+def test_two_changes_in_one_playbook_are_rolled_back_apart(inventory):
+    observed = running(inventory)
+    inventory.write("group_vars/all.yml", RECONFIGURE)
+    first = Simulation(inventory, observed).one("Write the files", "c1").request["files"]["change"]
+    observed["ctl"]["controller"]["state"]["serial"] += 1
+    assert Simulation(inventory, observed).one("Write the files", "c1").request["files"]["change"] != first
+
+
 def test_a_rollback_that_would_lose_a_job_is_not_made(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", RECONFIGURE)
@@ -232,7 +259,16 @@ def test_a_rotation_that_fails_on_one_host_switches_all_back(inventory):
     assert "back on its old ones" in run.text
 
 
+def test_a_later_batch_of_an_upgrade_checks_only_the_one_before(inventory):
+    observed = {host: {**survey, "candidates": {"slurmd": "24.11.6"}} for host, survey in running(inventory).items()}
+    inventory.write("group_vars/all.yml", "slurm_upgrade_batch: 2")
+    run = Simulation(inventory, observed, "upgrade")
+    proofs = [run.one(f"Drain batch {n} and wait for its jobs", "ctl").request["proof"] for n in (1, 2, 3)]
+    assert [proof["expected"]["registered"] for proof in proofs] == ["c[1-3],g[1-2]", "c[1-2]", "c3,g1"]
+
+
 def test_an_upgrade_skips_a_busy_node_and_restarts_the_controller_after_any_failure(inventory):
+    inventory.write("rest", "[slurm_rest]\nc1")
     observed = {
         host: {**survey, "candidates": {"slurm-client": "24.11.6"}} for host, survey in running(inventory).items()
     }

@@ -12,6 +12,7 @@ from ..plan.cluster_plan import ClusterPlan
 from ..plan.summary import account_lines, diffs, plan_lines, title
 from ..run import survey_requests
 from ..run.change_stages import accounts_stages, change_stages, install_stages
+from ..run.controller_requests import unlocking
 from ..run.planner import Planner
 from ..run.stages import Planned, Procedure, Stage
 
@@ -39,7 +40,11 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
 
 
 def _stages(plan: ClusterPlan) -> list[Stage]:
-    return change_stages(plan) if plan.has_work and plan.work else accounts_stages(plan)
+    if plan.has_work and plan.work:
+        return change_stages(plan)
+    # Every host of the play has failed while packages were installed, and the run still holds the lock.
+    is_locked = plan.observed.play.has_installed and not plan.work
+    return accounts_stages(plan) or (unlocking(plan.observed).stages if is_locked else [])
 
 
 def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
@@ -56,6 +61,7 @@ def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
         servers=cluster.servers,
         allowance=tolerated_failures(cluster) or 0,
         known_broken=plan.known_broken,
+        hosts=set(plan.work),
     )
 
 

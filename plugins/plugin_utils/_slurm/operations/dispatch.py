@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._inventory.run import Run
 from ..._munge import standalone
 from ..inventory.cluster import read_inventory
-from ..observed.play import FAILED_EARLIER, Play
+from ..observed.play import FAILED_EARLIER
 from ..run import exchange
 from ..run.rounds import Round, next_round
 from ..run.schedule import Schedule
@@ -27,9 +27,8 @@ def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
 
     def plan() -> Planned:
         surveys, absent = exchange.read_surveys()
-        play = Play(schedule.play_hosts, surveys, absent, "ansible_limit" in run.task_vars, bool(schedule.progress))
-        in_this_run = (host for progress in schedule.progress.values() for host in progress.failures)
-        play = play.without(dict.fromkeys(failed, FAILED_EARLIER) | dict.fromkeys(in_this_run, "failed in this run"))
+        play = schedule.play(surveys, absent, "ansible_limit" in run.task_vars)
+        play = play.without(dict.fromkeys(failed, FAILED_EARLIER))
         inventory = standalone.read_inventory(run) if operation == "munge" else read_inventory(run)
         return OPERATIONS[operation](inventory, play, check_mode)
 

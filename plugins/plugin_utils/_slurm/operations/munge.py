@@ -63,5 +63,7 @@ def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
         ],
         changes=[f"munge on {fold(plan.work)}"],
         allowance=len(surveys),
+        hosts=set(surveys),
+        playbook="this playbook again",
         needs_every_host=True,
     )

@@ -68,7 +68,7 @@ class _Rotation:
         }
 
     def procedure(self) -> Procedure:
-        """No node may fail: with the old key it would be cut off, and its jobs with it."""
+        """A host that keeps the old key is cut off with its jobs, so only a broken node without jobs may fail."""
         observed = self._observed
         if not self._names:
             return Procedure(observed.cluster.name, observed.name, verified=["no key needs to change"])
@@ -87,7 +87,8 @@ class _Rotation:
             self._stages(),
             changes=[news],
             servers=observed.cluster.servers,
-            known_broken=set(self._proof["known_broken"]),
+            known_broken={host for host in self._proof["known_broken"] if not observed.surveys[host]["slurm"]["jobs"]},
+            hosts=set(observed.in_play),
         )
 
     def _stages(self) -> list[Stage]:

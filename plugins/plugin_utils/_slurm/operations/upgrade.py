@@ -9,8 +9,15 @@ from dataclasses import replace
 
 from ....module_utils._findings import Finding, error, has_errors
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
-from ....module_utils._slurm.hostlist import fold, natural_key
-from ....module_utils._slurm.messages import BackupRequest, ControllerStep, HostRequest, HostSurvey, PackageRequest
+from ....module_utils._slurm.hostlist import expand, fold, natural_key
+from ....module_utils._slurm.messages import (
+    BackupRequest,
+    ControllerStep,
+    ExpectedNodes,
+    HostRequest,
+    HostSurvey,
+    PackageRequest,
+)
 from ....module_utils._slurm.versions import RELEASES, Version, is_compatible, parse_version, version_text
 from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
@@ -90,6 +97,8 @@ class _Upgrade:
         self._plan = plan
         self._observed = observed = plan.observed
         self._proof = proof_that_nodes_stay_up(observed, plan)
+        expected = self._proof["expected"]
+        self._working, self._returning = set(expand(expected["registered"])), set(expand(expected["resumed"]))
         # Daemons that a killed upgrade left stopped, or on the old program, count too.
         self._outdated = [
             host for host, work in plan.work.items() if observed.surveys[host]["candidates"] or work.restart
@@ -120,6 +129,8 @@ class _Upgrade:
             servers=cluster.servers,
             allowance=tolerated_failures(cluster) or 0,
             known_broken=plan.known_broken,
+            hosts=set(self._outdated),
+            playbook="batchyard.cluster.upgrade again",
         )
 
     def _stages(self) -> list[Stage]:
@@ -146,7 +157,7 @@ class _Upgrade:
         ]
         for number, batch in enumerate(self._batches, 1):
             stages += [
-                self._controller(f"Drain batch {number} and wait for its jobs", stopped, "drain", batch=batch),
+                self._drain(number, stopped),
                 self._packages(f"Upgrade the idle hosts of batch {number}", batch, stopped),
                 self._restarts(f"Restart the daemons of batch {number}", batch, _OTHERS, stopped),
             ]
@@ -160,11 +171,29 @@ class _Upgrade:
             "database": config if host in observed.cluster.databases[:1] else "",
         }
 
-    def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep, batch: Collection[str] = ()) -> Stage:
-        request, nodes = controller_request(self._observed, *steps), self._plan.model.node_of
+    def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep) -> Stage:
+        request = controller_request(self._observed, *steps)
         request["proof"] = self._proof
-        request["scope"] = {"reshaped": fold(nodes[host].name for host in batch if host in nodes)}
         return controller_stage(name, self._observed, request, rollback)
+
+    def _drain(self, number: int, rollback: Rollback) -> Stage:
+        """The first batch waits for every node to be back, and a later one only for the batch before."""
+        nodes = self._plan.model.node_of
+        before, own = (
+            {nodes[host].name for host in self._batches[i] if host in nodes} for i in (number - 2, number - 1)
+        )
+        request = controller_request(self._observed, "drain")
+        request["scope"] = {"reshaped": fold(own)}
+        request["proof"] = self._proof
+        if number > 1:
+            expected: ExpectedNodes = {
+                "registered": fold(before & self._working),
+                "resumed": fold(before & self._returning),
+            }
+            expected["up"] = expected["registered"]
+            contacts = {name: self._proof["nodes"][name] for name in before | own}
+            request["proof"] = {**self._proof, "expected": expected, "nodes": contacts}
+        return controller_stage(f"Drain batch {number} and wait for its jobs", self._observed, request, rollback)
 
     def _packages(self, name: str, hosts: Collection[str], rollback: Rollback) -> Stage:
         surveys = self._observed.surveys

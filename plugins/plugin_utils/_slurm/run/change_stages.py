@@ -16,6 +16,7 @@ from ....module_utils._slurm.messages import (
 from ..desired.resources import ManagedPath
 from ..plan.cluster_plan import ClusterPlan
 from .controller_requests import (
+    ONLY_INSTALLED,
     change_id,
     change_request,
     controller_request,
@@ -40,7 +41,7 @@ def install_stages(plan: ClusterPlan) -> list[Stage]:
             packages[host] = {"family": observed.surveys[host]["os"]["family"], "names": names, "state": "present"}
     if not users and not packages:
         return []
-    rollback = unlocking(observed, "No file or daemon was changed. New users and packages stay.")
+    rollback = unlocking(observed, ONLY_INSTALLED)
     return [
         controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), unlocking(observed)),
         # Before the packages, which would each choose a uid of their own.

@@ -26,7 +26,9 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
     elif check_mode:
         lines = ["Changed: nothing, because of --check."]
     else:
-        lines = [*(f"Changed: {change}." for change in procedure.changes), *_tolerated(progress)]
+        is_fruitless = procedure.hosts and procedure.hosts <= progress.failures.keys()
+        changes = ["nothing, because every host of the play has failed"] if is_fruitless else procedure.changes
+        lines = [*(f"Changed: {change}." for change in changes), *_tolerated(progress)]
     lines += [f"Done: {line}." for line in progress.done]
     if verified := dict.fromkeys([*procedure.verified, *progress.verified]):
         lines.append(f"Verified: {'; '.join(verified)}.")
@@ -42,7 +44,7 @@ def indented(texts: Iterable[str]) -> list[str]:
 def _tolerated(progress: Progress) -> Iterator[str]:
     if progress.failures:
         is_drained = not progress.procedure.needs_every_host
-        yield _left_behind(progress.failures, "failed, and the other hosts went on", is_drained)
+        yield _left_behind(progress, progress.failures, "failed", is_drained)
         yield from indented(_causes(progress.failures))
     if progress.has_no_working_node:
         yield "No node of the cluster is working, so the run counts as failed."
@@ -64,14 +66,17 @@ def _outcome_of_failure(progress: Progress, outcome: str) -> Iterator[str]:
     if progress.rollback_error:
         yield "Once it is repaired, run site.yml, which finishes or repeats the change."
     if progress.unrestored:
-        yield _left_behind(progress.unrestored, "could not be restored", is_drained=not progress.rollback_error)
+        yield _left_behind(
+            progress, progress.unrestored, "could not be restored", is_drained=not progress.rollback_error
+        )
         new = {host: cause for host, cause in progress.unrestored.items() if cause != progress.failures.get(host)}
         yield from indented(_causes(new))
 
 
-def _left_behind(hosts: Iterable[str], what: str, is_drained: bool) -> str:
+def _left_behind(progress: Progress, hosts: Iterable[str], what: str, is_drained: bool) -> str:
     meanwhile = " Until then, a node among them stays drained." if is_drained else ""
-    return f"Left behind: {fold(hosts)} {what}. Repair it and run site.yml, which brings it up to date.{meanwhile}"
+    fix = f"Repair it and run {progress.procedure.playbook}, which brings it up to date."
+    return f"Left behind: {fold(hosts)} {what}. {fix}{meanwhile}"
 
 
 def _causes(failures: Mapping[str, str]) -> list[str]:

@@ -24,6 +24,8 @@ from ..plan.node_health import is_down
 from .lock import this_run
 from .stages import Call, Rollback, Stage
 
+ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
+
 
 def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> ControllerRequest:
     """The fields that every step may read. The caller adds those that its steps need."""
@@ -46,18 +48,23 @@ def controller_stage(
 ) -> Stage:
     stage = Stage(name, Call.CONTROLLER, {observed.state_host: request}, announcement=_announcement(request))
     stage.rollback = rollback or stage.rollback
+    # The other steps wait as long as the site's own time-outs say.
+    stage.is_unbounded = not {"lock", "guard_rollback", "unlock"}.issuperset(request["steps"])
     return stage
 
 
-def unlocking(observed: ObservedCluster, outcome: str = "Nothing was changed.") -> Rollback:
+def unlocking(observed: ObservedCluster, outcome: str = "") -> Rollback:
     """What follows a failure that leaves no file to restore."""
+    outcome = outcome or (ONLY_INSTALLED if observed.play.has_installed else "Nothing was changed.")
     name = "Resume drained nodes and release the lock"
     return Rollback([controller_stage(name, observed, controller_request(observed, "unlock"))], outcome)
 
 
 def change_id(plan: ClusterPlan) -> str:
     """A resumed change keeps its id, so that a rollback returns to the last proven files and not to half of them."""
-    return plan.observed.record.get("pending", {}).get("change", run_id())
+    record = plan.observed.record
+    # One playbook may use the role twice.
+    return record.get("pending", {}).get("change", f"{run_id()}-{record.get('serial', 0)}")
 
 
 def change_request(plan: ClusterPlan) -> ChangeRequest:

@@ -32,9 +32,9 @@ class Assignment(TypedDict):
     retries: bool
 
 
-def keep_survey(host: str, survey: HostSurvey | str) -> None:
+def keep_survey(host: str, survey: HostSurvey | str, is_first: bool) -> None:
     """Keeps a host's survey, or else the rest of a sentence that says why there is none."""
-    _file_of(folder("surveys"), host).write_text(json.dumps([host, survey]))
+    _file_of(folder("first_surveys" if is_first else "surveys"), host).write_text(json.dumps([host, survey]))
 
 
 def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, str]]:
@@ -44,15 +44,12 @@ def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, str]]:
     return {host: survey for host, survey in kept.items() if host not in absent}, absent
 
 
-def start_afresh(active_hosts: Collection[str]) -> set[str]:
+def start_afresh(hosts: Collection[str]) -> set[str]:
     """Forgets what an earlier use of the role in this playbook has left. Returns the hosts that were just surveyed."""
     shutil.rmtree(folder("steps"))
-    surveys = folder("surveys")
-    hosts = {_file_of(surveys, host): host for host in active_hosts}
-    kept = set(surveys.iterdir())
-    for path in kept - hosts.keys():
-        path.unlink()
-    return {hosts[path] for path in kept & hosts.keys()}
+    shutil.rmtree(surveys := folder("surveys"))
+    folder("first_surveys").rename(surveys)
+    return {host for host in hosts if _file_of(surveys, host).exists()}
 
 
 def save_schedule(schedule: Schedule) -> None:

@@ -74,19 +74,19 @@ class HostAction(ActionBase):
             raise HostFailure(" ".join([str(answer.get("msg", "The module failed.")).strip(), *said]))
         return answer
 
-    def survey(self, request: SurveyRequest) -> None:
+    def survey(self, request: SurveyRequest, is_first: bool = False) -> None:
         """Surveys the host, and keeps the answer or the cause of its failure in the run's workspace."""
-        keep_survey(self.host, UNREACHABLE)
+        keep_survey(self.host, UNREACHABLE, is_first)
         started = time.time()
         try:
             answer = self.call("_survey", {"target": json.dumps(self._target()), "request": json.dumps(request)})
         except HostFailure as failure:
             what = UNREACHABLE if isinstance(failure, ConnectionLost) else "could not be surveyed"
-            keep_survey(self.host, f"{what} ({str(failure).rstrip('.')})")
+            keep_survey(self.host, f"{what} ({str(failure).rstrip('.')})", is_first)
             raise
         survey = cast(HostSurvey, answer["survey"])
         survey["clock"] = [survey["clock"][0] - time.time(), survey["clock"][0] - started]
-        keep_survey(self.host, survey)
+        keep_survey(self.host, survey, is_first)
 
     def slurm_groups(self) -> set[str]:
         return our_groups(self._variable("group_names", ()), self._variable("slurm_roles", None))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ....module_utils._slurm.messages import Failures, StepResult
 from .stages import Call, Procedure, Rollback, Stage
+
+# A failure of any other call fails the procedure, wherever it runs.
+_ON_ANY_HOST = (Call.SURVEY, Call.HOST, Call.PACKAGES)
 
 
 @dataclass
@@ -33,8 +36,14 @@ class Progress:
 
     @property
     def has_failed(self) -> bool:
-        is_incomplete = self.procedure.needs_every_host and bool(self.failures)
-        return self.rollback is not None or self.has_no_working_node or is_incomplete
+        is_total = self.procedure.needs_every_host or self.procedure.hosts <= self.failures.keys()
+        return self.rollback is not None or self.has_no_working_node or (bool(self.failures) and is_total)
+
+    def go_on_with(self, second: Procedure) -> None:
+        """Takes the procedure that was planned once packages were installed. It lacks the hosts that failed then."""
+        first = self.procedure
+        known_broken = first.known_broken | second.known_broken
+        self.procedure = replace(second, changes=first.changes, hosts=first.hosts, known_broken=known_broken)
 
     def hosts_for(self, stage: Stage) -> list[str]:
         """The hosts that take the stage. A failed host skips the rest of a procedure, and none of a rollback."""
@@ -43,7 +52,7 @@ class Progress:
         if self.rollback:
             return []
         servers = self.procedure.servers - stage.as_nodes
-        left_out = {*self.failures, *self.busy} - servers if stage.call != Call.SECRETS else set()
+        left_out = (self.failures.keys() - servers) | self.busy if stage.call in _ON_ANY_HOST else set()
         return [host for host in stage.requests if host not in left_out]
 
     def failures_so_far(self) -> Failures:
@@ -64,7 +73,7 @@ class Progress:
             is_server = host in self.procedure.servers and host not in stage.as_nodes
             if not self.is_rolling_back:
                 self.failures[host] = result["error"]
-                is_fatal = is_fatal or is_server or stage.call in (Call.CONTROLLER, Call.SECRETS)
+                is_fatal = is_fatal or is_server or stage.call not in _ON_ANY_HOST
             elif stage.call != Call.CONTROLLER:
                 self.unrestored.setdefault(host, result["error"])
                 self.is_server_unrestored = self.is_server_unrestored or is_server

@@ -24,7 +24,7 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
     if not observed.has_files_to_go_back_to:
         return _without_files(plan, "The daemons did not come up, and there are no previous files to go back to.")
     if not plan.writes:
-        return _without_files(plan, "The run failed. It had changed no file, so there was nothing to undo.")
+        return _without_files(plan, "The run failed. It had changed none of Slurm's files, so nothing was undone.")
     # The daemons may have read anything during a run that was killed.
     builder = _Requests(plan, None if observed.was_interrupted else only_sent)
     servers = {*observed.controllers, *observed.cluster.databases}

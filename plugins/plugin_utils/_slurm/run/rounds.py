@@ -48,12 +48,15 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     is_first = not schedule.progress
     lines = [line for procedure in planned.procedures for line in _plan_lines(schedule, procedure, is_first)]
     for procedure in planned.procedures:
-        schedule.progress.setdefault(procedure.cluster, Progress(procedure)).procedure = procedure
+        if is_first:
+            schedule.progress[procedure.cluster] = Progress(procedure)
+        else:
+            schedule.progress[procedure.cluster].go_on_with(procedure)
     schedule.needs_plan = planned.plans_again
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
     steps = [] if check_mode else schedule.add({each.cluster: each.stages for each in planned.procedures})
     if not steps:
-        lines += [*([""] if lines else []), *_end(schedule, check_mode, repeats_warnings=not is_first).lines]
+        lines += [*([""] if lines else []), *_end(schedule, check_mode, repeats_warnings=False).lines]
     return Round(steps, lines, planned.findings, planned.diffs if is_first else [], has_work)
 
 

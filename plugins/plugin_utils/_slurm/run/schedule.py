@@ -8,7 +8,8 @@ from graphlib import TopologicalSorter
 from typing import Literal, TypedDict
 
 from ....module_utils._findings import Finding
-from ....module_utils._slurm.messages import StepResult
+from ....module_utils._slurm.messages import HostSurvey, StepResult
+from ..observed.play import Play
 from .progress import Progress
 from .stages import Call, Stage
 
@@ -18,7 +19,7 @@ _NO_ANSWER = "The task ended without an answer from this host."
 
 
 class Step(TypedDict):
-    """One task, as the role's stages.yml reads it."""
+    """One task, as the role's steps.yml reads it."""
 
     number: int
     name: str
@@ -44,6 +45,11 @@ class Schedule:
     # The step whose results are still to be recorded, and its hosts by cluster.
     open_step: int = -1
     open_hosts: dict[str, list[str]] = field(default_factory=dict)
+
+    def play(self, surveys: Mapping[str, HostSurvey], absent: Mapping[str, str], has_limit: bool) -> Play:
+        """What the next plan is made from. A host that failed while packages were installed has no part in it."""
+        failed = {host: "failed in this run" for progress in self.progress.values() for host in progress.failures}
+        return Play(self.play_hosts, surveys, absent, has_limit, has_installed=bool(self.progress)).without(failed)
 
     def add(self, stages: Mapping[str, Sequence[Stage]]) -> list[Step]:
         """Queues each cluster's stages. Stages of the same name share a task, so the clusters go in parallel."""
@@ -82,18 +88,20 @@ class Schedule:
         self.steps.append(stages)
         first = next(iter(stages.values()))
         hosts = [host for stage in stages.values() for host in stage.requests]
-        is_bounded = first.call == Call.HOST and not first.is_unbounded
         step: Step = {
             "number": len(self.steps) - 1,
             "name": first.name,
             "file": "on_hosts.yml",
             "hosts": [],
-            "seconds": _STAGE_SECONDS if is_bounded else 0,
+            "seconds": 0 if any(stage.is_unbounded for stage in stages.values()) else _STAGE_SECONDS,
         }
         if first.call == Call.SECRETS:
             return {**step, "file": "fetch_keys.yml", "hosts": hosts}
-        return {**step, "file": "delegated.yml", "hosts": hosts} if self._is_delegated(first.call, hosts) else step
+        return {**step, "file": "delegated.yml", "hosts": hosts} if self._is_delegated(hosts) else step
 
-    def _is_delegated(self, call: Call, hosts: Collection[str]) -> bool:
+    def _is_delegated(self, hosts: Collection[str]) -> bool:
         """A delegated task reaches a host outside the play, and spares every other host a skipped task."""
-        return not self.play_hosts.issuperset(hosts) or (call == Call.CONTROLLER and len(hosts) == 1)
+        is_one_server = len(hosts) == 1 and any(
+            each.procedure.servers.issuperset(hosts) for each in self.progress.values()
+        )
+        return is_one_server or not self.play_hosts.issuperset(hosts)

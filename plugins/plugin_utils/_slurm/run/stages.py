@@ -50,7 +50,8 @@ class Stage:
     announcement: str = ""
     # The hosts that act only as nodes in this stage, even if they are servers too.
     as_nodes: frozenset[str] = frozenset()
-    # Whether it may take any time. Otherwise a host that hangs counts as failed after a while.
+    # Whether it may take any time, as installing and waiting for jobs may. Otherwise
+    # a host that hangs counts as failed after a while.
     is_unbounded: bool = False
 
 
@@ -71,6 +72,10 @@ class Procedure:
     allowance: int = 0
     # The hosts that were broken before the run, whose failures do not count.
     known_broken: set[str] = field(default_factory=set)
+    # The hosts that it is for. If all of them fail, so does the run.
+    hosts: set[str] = field(default_factory=set)
+    # The playbook that brings a failed host up to date.
+    playbook: str = "site.yml"
     # Whether the run fails in the end if any host has, even within the allowance.
     needs_every_host: bool = False
 

@@ -8,5 +8,6 @@
   delegate_to: "{{ _slurm_host }}"
   run_once: true
   become: true
+  timeout: "{{ _slurm_step.seconds }}"
   ignore_errors: true
   ignore_unreachable: true

@@ -8,6 +8,7 @@
   delegate_to: "{{ _slurm_host }}"
   run_once: true
   become: true
+  timeout: "{{ _slurm_step.seconds }}"
   no_log: true
   ignore_errors: true
   ignore_unreachable: true

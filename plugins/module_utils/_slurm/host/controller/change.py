@@ -6,9 +6,10 @@ import contextlib
 from pathlib import Path
 
 from ...._host import daemons
-from ...._host.commands import HostError, explained
+from ...._host.commands import HostError, explained, wait_until
+from ...._host.storage import DamagedRecord
 from ...hostlist import expand, fold
-from ...job_risk import describe_jobs
+from ...job_risk import describe_jobs, jobs_in_scope
 from ...messages import ControllerRequest, Failures, StepResult
 from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ..client import Client, trial_client, working_client
@@ -126,15 +127,16 @@ class Controller:
 
     def guard_rollback(self) -> None:
         """Jobs may have started on what the change added, and taking it away again would lose them."""
-        if not journal.holds(self._run):
+        if not self._holds_or_retakes_lock():
             self.result["kept_because"] = "this run no longer holds the cluster's lock"
             return
         scope = self._request["scope"]
         if scope and daemons.is_alive("slurmctld") and self._client.answers():
-            # On a full disk the drain cannot be recorded, and the jobs are still looked for.
-            with contextlib.suppress(OSError):
+            # Where the drain cannot be recorded, the jobs are still looked for.
+            with contextlib.suppress(HostError, OSError):
                 guard.drain(self._client, self._run, scope)
-            if jobs := guard.wait_for_jobs(self._client, self._run, scope, _TEST_JOB_SECONDS):
+            wait_until(lambda: not jobs_in_scope(self._client.jobs(), scope), _TEST_JOB_SECONDS)
+            if jobs := jobs_in_scope(self._client.jobs(), scope):
                 self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
                 self.unlock()
 
@@ -159,6 +161,17 @@ class Controller:
                 with self._working_client() as client:
                     guard.resume(client, self._run)
         journal.unlock(self._run)
+
+    def _holds_or_retakes_lock(self) -> bool:
+        """A lock that was removed or damaged is taken again, unless a change has been finished since."""
+        with contextlib.suppress(DamagedRecord):
+            if journal.holds(self._run):
+                return True
+        try:
+            journal.acquire(self._request["holder"], self._request["serial"], "", breaks_lock=True)
+        except HostError:
+            return False
+        return True
 
     def _check_nodes(self, proof: Proof) -> None:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
