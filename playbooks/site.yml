@@ -2,6 +2,8 @@
 - name: Converge the Slurm clusters
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
+  # Only whole plays have tags, so that no tag can skip a guard.
+  tags: [slurm]
   tasks:
     - name: Converge Slurm
       ansible.builtin.import_role:
@@ -13,6 +15,7 @@
   # Any pattern that matches nothing prints a warning, except one that excludes all.
   hosts: "{{ 'yarn_resourcemanager' if 'yarn_resourcemanager' in groups | default({}) else '!all' }}"
   gather_facts: false
+  tags: [yarn]
   tasks:
     - name: Converge the YARN queues
       ansible.builtin.import_role:

@@ -5,6 +5,7 @@ minor_changes:
   - slurm - The plan names every file and sacctmgr command and says why a daemon restarts, and a run ends with a summary.
     Both are plain lines without any setting in ansible.cfg, and an error is printed once.
   - slurm - A change of settings costs a compute node two module calls, and a configless node one.
+  - site - The plays have the tags ``slurm`` and ``yarn``.
   - slurm - Each cluster of a play is rolled back alone.
   - munge - The role prints its plan and a summary. If a host fails, the others are still set up, and the role then fails
     for all.

@@ -59,3 +59,10 @@ def test_each_entry_point_says_that_the_controller_failed_an_earlier_task(invent
 def test_render_refuses_what_site_yml_would(inventory, variables, code):
     inventory.write("database", "[slurm_database]\nctl")
     assert "all.yml:1: error" in inventory.render(all=variables).only(code)
+
+
+def test_a_tag_selects_every_task_of_its_play_and_none_of_the_other(inventory):
+    inventory.write("yarn", "[yarn_resourcemanager]\nrm")
+    every, tagged = (inventory.succeeds("site", "--list-tasks", *args).output for args in ((), ("--tags=slurm",)))
+    assert tagged.count("batchyard.cluster.slurm :") == every.count("batchyard.cluster.slurm :") > 0
+    assert tagged.count("batchyard.cluster.yarn :") == 0 < every.count("batchyard.cluster.yarn :")

@@ -1,9 +1,10 @@
-"""The argument specs are the one description of the variables. UPDATE_DOCS=1 writes docs/variables.md from them."""
+"""The argument specs are the one description of the variables. UPDATE_DOCS=1 writes the lists that follow from them."""
 
 import os
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge.key import OPTIONS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables
@@ -39,3 +40,19 @@ def test_the_manuals_page_is_current():
     if os.environ.get("UPDATE_DOCS"):
         (ROOT / "docs/variables.md").write_text(page)
     assert (ROOT / "docs/variables.md").read_text() == page
+
+
+@pytest.mark.parametrize("role", ["slurm", "munge", "yarn"])
+def test_the_roles_defaults_are_listed_as_comments(role):
+    text = (
+        "---\n# Generated from meta/argument_specs.yml, which says what each variable means.\n"
+        "# They are comments, because a role default would be a layer that the playbook render cannot see.\n#\n"
+    )
+    for name, option in spec(role)["options"].items():
+        default = yaml.safe_dump(option["default"]).splitlines()[0] if "default" in option else "(not set)"
+        text += f"# {name}: {default}\n"
+    path = ROOT / f"roles/{role}/defaults/main.yml"
+    if os.environ.get("UPDATE_DOCS"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    assert path.read_text() == text
