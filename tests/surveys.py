@@ -60,9 +60,9 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
 
 
 def play_of(surveys, hosts=None):
-    """A survey that is None stands for a host that was not reached."""
-    reached = {host: survey for host, survey in surveys.items() if survey}
-    absent = dict.fromkeys(surveys.keys() - reached.keys(), UNREACHABLE)
+    """In place of a survey, None stands for a host that was not reached, and a text for another cause."""
+    reached = {host: survey for host, survey in surveys.items() if isinstance(survey, dict)}
+    absent = {host: cause or UNREACHABLE for host, cause in surveys.items() if host not in reached}
     return Play(frozenset(hosts or surveys), reached, absent)
 
 

@@ -40,6 +40,16 @@ def test_the_role_works_from_a_users_own_playbook(site, tmp_path):
     assert site.srun("login", "-N2") == ["n1", "n2"]
 
 
+def test_both_roles_work_in_one_play_with_python_left_to_discovery(site):
+    site.sh("n2", "systemctl stop munge slurmd")
+    roles = "[batchyard.cluster.munge, batchyard.cluster.slurm]"
+    play = site.write("../both.yml", f"- {{hosts: all, gather_facts: false, roles: {roles}}}")
+    outcome = site.succeeds(play, "-vvv", "-e", "ansible_python_interpreter=auto_silent")
+    outcome.says("n2: start munge", "n2: start slurmd")
+    assert outcome.output.count("Attempting python interpreter discovery") == len(HOSTS)
+    assert site.srun("login", "-N2") == ["n1", "n2"]
+
+
 def test_logs_rotate_without_a_reconfigure(site):
     site.sh("ctl", "logrotate --debug /etc/logrotate.conf && logrotate --force /etc/logrotate.d/slurmctld")
     site.srun("login", "-N1")

@@ -66,3 +66,12 @@ def test_a_tag_selects_every_task_of_its_play_and_none_of_the_other(inventory):
     every, tagged = (inventory.succeeds("site", "--list-tasks", *args).output for args in ((), ("--tags=slurm",)))
     assert tagged.count("batchyard.cluster.slurm :") == every.count("batchyard.cluster.slurm :") > 0
     assert tagged.count("batchyard.cluster.yarn :") == 0 < every.count("batchyard.cluster.yarn :")
+
+
+def test_the_role_munge_fails_where_it_cannot_survey_a_host(inventory, bare):
+    inventory.write("hosts", "a ansible_connection=local ansible_python_interpreter=/nonexistent ansible_become=false")
+    play = inventory.write("../play.yml", "- {hosts: all, gather_facts: false, roles: [batchyard.cluster.munge]}")
+    outcome = inventory.fails(play, env=bare).says(
+        "Failed: a was not set up", "a could not be surveyed", "/nonexistent"
+    )
+    assert "Origin:" not in outcome.output

@@ -222,6 +222,15 @@ def test_two_changes_in_one_playbook_are_rolled_back_apart(inventory):
     assert Simulation(inventory, observed).one("Write the files", "c1").request["files"]["change"] != first
 
 
+@pytest.mark.parametrize(("host", "has_failed"), [("c2", False), ("new", True)])
+def test_a_failed_survey_fails_the_run_only_for_a_host_that_is_still_to_be_set_up(inventory, host, has_failed):
+    observed = running(inventory)
+    inventory.write("more", f"[slurm_compute]\n{host}")
+    inventory.write("group_vars/all.yml", RECONFIGURE)
+    run = Simulation(inventory, {**observed, host: "could not be surveyed (No space left on device)"})
+    assert (run.has_failed, run.stages()[-1]) == (has_failed, "Prove the change")
+
+
 def test_a_rollback_that_would_lose_a_job_is_not_made(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", RECONFIGURE)

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
-# Like machines, and one machine under two kernels, report memory that differs by less than this.
+# Identical machines, and one machine under two kernels, report memory that differs by less than this.
 _TOLERANCE = 0.01
 
 
 def promised(measured: Mapping[str, dict[str, int]]) -> dict[str, dict[str, int]]:
-    """Like machines share the memory of the smallest, rounded down: Slurm drains a node that has less than promised."""
+    """Identical machines share the memory of the smallest, rounded down: Slurm drains a node that has less."""
     by_layout = defaultdict(list)
     for host, hardware in measured.items():
         by_layout[tuple(hardware.get(key) for key in LAYOUT)].append(host)

@@ -1,4 +1,4 @@
-"""Builds the cluster's nodes from the inventory, slurm_nodes and measured hardware, and folds like ones together."""
+"""Builds the cluster's nodes from the inventory, slurm_nodes and measured hardware, and groups identical ones."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ MEASURED = Place("(measured)")
 
 
 class NodeType:
-    """The settings that like nodes share. They are merged and spelt once, however many nodes there are."""
+    """The settings that identical nodes share. They are merged and formatted once, however many nodes there are."""
 
     def __init__(self, merged: Value, findings: list[Finding]) -> None:
         self.merged = merged

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ....module_utils._slurm.messages import HostSurvey
 
 UNREACHABLE = "could not be reached"
+UNSURVEYED = "could not be surveyed"
 FAILED_EARLIER = "failed an earlier task of this playbook"
 
 
@@ -24,6 +25,10 @@ class Play(NamedTuple):
 
     def was_visited(self, host: str) -> bool:
         return host in self.surveys or host in self.absent
+
+    def unsurveyed(self, hosts: Iterable[str]) -> list[str]:
+        """Those of the hosts that were reached, and on which the survey failed."""
+        return [host for host in hosts if host in self.hosts and self.absent.get(host, "").startswith(UNSURVEYED)]
 
     @property
     def outside(self) -> str:

@@ -50,6 +50,8 @@ def _stages(plan: ClusterPlan) -> list[Stage]:
 def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
     cluster = plan.model.cluster
     lines = plan_lines(plan)
+    # A node that the cluster already has counts as broken before the run.
+    unsurveyed = plan.observed.play.unsurveyed(cluster.hosts)
     verified = [f"the files, keys and daemons on {fold(plan.work)} are as the inventory says"] if plan.work else []
     return Procedure(
         cluster.name,
@@ -62,6 +64,7 @@ def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
         allowance=tolerated_failures(cluster) or 0,
         known_broken=plan.known_broken,
         hosts=set(plan.work),
+        unsurveyed=[host for host in unsurveyed if host in cluster.servers or host not in plan.observed.remembered],
     )
 
 

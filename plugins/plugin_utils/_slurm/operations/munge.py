@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
@@ -32,7 +33,9 @@ def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
                     "Hosts outside --limit may hold a key, so none will be made. Include one, or supply munge_key."
                 )
                 findings.append(error("key-unknown", message, inventory.place))
-            procedures.append(_procedure(plan, in_play))
+            procedures.append(replace(_procedure(plan, in_play), unsurveyed=play.unsurveyed(hosts)))
+        elif unsurveyed := play.unsurveyed(hosts):
+            procedures.append(Procedure(name, _title(name), unsurveyed=unsurveyed))
     for host in sorted(play.hosts.intersection(play.absent)):
         findings.append(
             warning("host-unreachable", f"{host} {play.absent[host]}. It is left as it is.", inventory.place)
@@ -40,9 +43,13 @@ def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     return Planned(findings=[*inventory.findings, *findings], procedures=procedures)
 
 
+def _title(cluster: str) -> str:
+    return f"munge in {cluster}"
+
+
 def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
     """Every host of a cluster with any work takes part in its proof. One that fails does not hold up the others."""
-    title = f"munge in {plan.cluster}"
+    title = _title(plan.cluster)
     if not plan.work:
         return Procedure(plan.cluster, title, verified=[f"munged has the cluster's key on {fold(surveys)}"])
     packages: dict[str, PackageRequest] = {

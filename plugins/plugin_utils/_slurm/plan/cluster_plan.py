@@ -95,6 +95,11 @@ class ClusterPlan:
         return {*self.observed.record.get("behind", ()), *drained}
 
     @cached_property
+    def catching_up(self) -> set[str]:
+        """The hosts among those whose nodes this run brings up to date and resumes."""
+        return self.behind.intersection(self.observed.in_play, self.model.node_of) - self._out_of_service
+
+    @cached_property
     def expected_nodes(self) -> dict[str, str]:
         """By host, the nodes that the proof waits for."""
         awaited = set(self.observed.in_play) - self._out_of_service

@@ -149,7 +149,7 @@ def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
         yield "prepare slurmdbd's database and user in MariaDB"
     yield from (_restart_step(name, reason, survey) for name, reason in work.restart.items())
     yield from (f"enable {name}" for name in work.enable if name not in work.restart)
-    if host in plan.behind and host in plan.model.node_of:
+    if host in plan.catching_up:
         yield "resume the node, if a failed change has left it drained"
 
 

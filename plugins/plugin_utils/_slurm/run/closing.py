@@ -29,6 +29,8 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
         is_fruitless = procedure.hosts and procedure.hosts <= progress.failures.keys()
         changes = ["nothing, because every host of the play has failed"] if is_fruitless else procedure.changes
         lines = [*(f"Changed: {change}." for change in changes), *_tolerated(progress)]
+    if procedure.unsurveyed:
+        lines.append(f"Failed: {fold(procedure.unsurveyed)} was not set up, for the cause that its warning gives.")
     lines += [f"Done: {line}." for line in progress.done]
     if verified := dict.fromkeys([*procedure.verified, *progress.verified]):
         lines.append(f"Verified: {'; '.join(verified)}.")

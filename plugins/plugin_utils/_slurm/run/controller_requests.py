@@ -96,7 +96,7 @@ def proof_of_change(plan: ClusterPlan) -> ProofRequest:
         "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State")),
         "newly_up": fold(expected - was_up),
         "corrected": fold(edited - was_up),
-        "resumed": fold(name for host, name in plan.expected_nodes.items() if host in plan.behind),
+        "resumed": fold(plan.model.node_of[host].name for host in plan.catching_up),
     }
     return {
         **_proof(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),

@@ -15,7 +15,7 @@ from ....module_utils._slurm.messages import HostSurvey, StepResult, SurveyReque
 from ..._inventory.ansible_internals import PlainFailure
 from ..inventory.groups import CONFIG_DIR, our_groups
 from ..inventory.hostnames import short_name
-from ..observed.play import UNREACHABLE
+from ..observed.play import UNREACHABLE, UNSURVEYED
 from .exchange import Assignment, assignment_of, keep_result, keep_survey
 
 
@@ -32,7 +32,9 @@ class HostAction(ActionBase):
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         self.host: str = self._task.delegate_to or self.task_vars["inventory_hostname"]
-        return self.act()
+        # Without the facts, Ansible would look for the host's Python again in every task.
+        self._passed_on: dict[str, object] = {}
+        return {**self.act(), **self._passed_on}
 
     def act(self) -> dict[str, Any]:
         """Takes the host's share of the task's step, and keeps the result for the schedule."""
@@ -68,6 +70,7 @@ class HostAction(ActionBase):
         return ConnectionLost(cause) if isinstance(failure, AnsibleConnectionFailure) else HostFailure(cause)
 
     def checked(self, answer: dict[str, Any]) -> dict[str, Any]:
+        self._passed_on.update({name: answer[name] for name in ("ansible_facts", "warnings") if name in answer})
         if answer.get("failed") or answer.get("unreachable"):
             # Where Python or sudo has failed, only the module's raw output says why.
             said = f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}".strip().splitlines()[-1:]
@@ -81,7 +84,7 @@ class HostAction(ActionBase):
         try:
             answer = self.call("_survey", {"target": json.dumps(self._target()), "request": json.dumps(request)})
         except HostFailure as failure:
-            what = UNREACHABLE if isinstance(failure, ConnectionLost) else "could not be surveyed"
+            what = UNREACHABLE if isinstance(failure, ConnectionLost) else UNSURVEYED
             keep_survey(self.host, f"{what} ({str(failure).rstrip('.')})", is_first)
             raise
         survey = cast(HostSurvey, answer["survey"])

@@ -37,7 +37,8 @@ class Progress:
     @property
     def has_failed(self) -> bool:
         is_total = self.procedure.needs_every_host or self.procedure.hosts <= self.failures.keys()
-        return self.rollback is not None or self.has_no_working_node or (bool(self.failures) and is_total)
+        is_incomplete = bool(self.procedure.unsurveyed or (self.failures and is_total))
+        return self.rollback is not None or self.has_no_working_node or is_incomplete
 
     def go_on_with(self, second: Procedure) -> None:
         """Takes the procedure that was planned once packages were installed. It lacks the hosts that failed then."""

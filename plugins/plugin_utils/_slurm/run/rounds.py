@@ -55,9 +55,12 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     schedule.needs_plan = planned.plans_again
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
     steps = [] if check_mode else schedule.add({each.cluster: each.stages for each in planned.procedures})
+    outcome = Round(steps, lines, planned.findings, planned.diffs if is_first else [], has_work)
     if not steps:
-        lines += [*([""] if lines else []), *_end(schedule, check_mode, repeats_warnings=False).lines]
-    return Round(steps, lines, planned.findings, planned.diffs if is_first else [], has_work)
+        end = _end(schedule, check_mode, repeats_warnings=False)
+        outcome.lines += ["", *end.lines] if lines else end.lines
+        outcome.has_failed = end.has_failed
+    return outcome
 
 
 def _plan_lines(schedule: Schedule, procedure: Procedure, is_first: bool) -> list[str]:
@@ -102,5 +105,5 @@ def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
     if repeats_warnings:
         lines += [f"  Warning: {Place(f.file, f.line)}: {f.message} [{f.code}]" for f in schedule.warnings]
     elif schedule.warnings and lines:
-        lines.append(f"  Warnings: {len(schedule.warnings)}, shown above.")
+        lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
     return Round(lines=lines, has_failed=any(progress.has_failed for progress in schedule.progress.values()))

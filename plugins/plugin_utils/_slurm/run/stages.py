@@ -74,6 +74,8 @@ class Procedure:
     known_broken: set[str] = field(default_factory=set)
     # The hosts that it is for. If all of them fail, so does the run.
     hosts: set[str] = field(default_factory=set)
+    # The hosts that it should have set up, and whose survey failed. It goes on without them, and the run fails.
+    unsurveyed: list[str] = field(default_factory=list)
     # The playbook that brings a failed host up to date.
     playbook: str = "site.yml"
     # Whether the run fails in the end if any host has, even within the allowance.

@@ -177,7 +177,9 @@ class Controller:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
         self._tolerate(proof, proof.unregistered_nodes(self._sound_nodes(proof)))
         self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
-        self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof)))
+        # The proof waits for no cloud node, but one that was drained is resumed all the same.
+        returning = proof.expected("resumed") - self._failed_nodes()
+        self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof) | returning))
         self._drain_failed_nodes()
         guard.resume(self._client, self._run)
 
