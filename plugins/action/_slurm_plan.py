@@ -19,7 +19,7 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         if run.play.serial or run.play.strategy.endswith(("free", "host_pinned")):
             message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
-            return {"failed": True, "msg": message}
+            return {"failed": True, "msg": message, "steps": []}
         check_mode = self._task.check_mode
         outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
         result = {**report(outcome.findings), "operation": arguments["operation"], "steps": outcome.steps}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._inventory.ansible_internals import PlainFailure
 from ..plugin_utils._slurm.run.host_action import HostAction, HostFailure
 
 
@@ -15,5 +14,5 @@ class ActionModule(HostAction):
         try:
             self.survey({}, is_first=True)
         except HostFailure:
-            raise PlainFailure("This host could not be surveyed. The cause follows below.") from None
+            return {"skipped": True, "msg": "This host could not be surveyed. The plan gives the cause."}
         return {"changed": False}

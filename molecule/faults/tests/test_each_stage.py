@@ -94,7 +94,7 @@ def test_a_host_breaks_during_a_rollback(site, stage, fault, host):
         outcome.says("job_submit/site_policy").was_undone()
         assert site.setting("ctl", "JobSubmitPlugins") == "(null)"
         assert site.slurm_conf("ctl") == site.slurm_conf("n1") == before
-        if fault in (full_disk, lost_connection):
+        if fault is lost_connection:
             site.assert_left_behind(outcome, "n2")
         else:
             assert site.slurm_conf("n2") == before

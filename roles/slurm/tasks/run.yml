@@ -1,10 +1,8 @@
 ---
-# No task on a host fails the play. The plan reads each host's result, and decides whether to go on or to roll back.
-- name: Survey the hosts  # noqa: ignore-errors
+- name: Survey the hosts
   batchyard.cluster._survey:
     slurm_only: "{{ _slurm_operation != 'munge' }}"
   become: true
-  ignore_errors: true
   ignore_unreachable: true
 
 - name: Plan  # noqa: run-once[task]

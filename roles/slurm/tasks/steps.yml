@@ -1,4 +1,5 @@
 ---
+# No stage fails the play. The plan reads each host's result, and decides whether to go on or to roll back.
 # Each operation lists its stages in plugins/plugin_utils/_slurm: see docs/architecture.md.
 - name: Queue the stages
   ansible.builtin.include_tasks: steps/{{ _slurm_step.file }}

@@ -1,9 +1,4 @@
 ---
-- name: Show the plan  # noqa: run-once[task]
-  ansible.builtin.debug:
-    msg: "{{ _yarn_plan.summary.splitlines() }}"
-  run_once: true
-
 - name: Install, refresh and confirm on the active ResourceManager
   batchyard.cluster._yarn_change:
     step: refresh

@@ -56,11 +56,11 @@ class Schedule:
         by_name: dict[str, dict[str, Stage]] = {}
         order: TopologicalSorter[str] = TopologicalSorter()
         for cluster, own in stages.items():
-            names = [stage.name for stage in own if stage.requests]
-            for position, name in enumerate(names):
-                order.add(name, *names[:position][-1:])
+            before: list[str] = []
             for stage in (stage for stage in own if stage.requests):
                 by_name.setdefault(stage.name, {})[cluster] = stage
+                order.add(stage.name, *before)
+                before = [stage.name]
         steps = [self._queue(by_name[name]) for name in order.static_order()]
         if any(step["file"] == "fetch_keys.yml" for step in steps):
             steps.append(
