@@ -26,8 +26,7 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
     elif check_mode:
         lines = ["Changed: nothing, because of --check."]
     else:
-        is_fruitless = procedure.hosts and procedure.hosts <= progress.failures.keys()
-        changes = ["nothing, because every host of the play has failed"] if is_fruitless else procedure.changes
+        changes = ["nothing, because every host has failed"] if progress.has_every_host_failed else procedure.changes
         lines = [*(f"Changed: {change}." for change in changes), *_tolerated(progress)]
     if procedure.unsurveyed:
         lines.append(f"Failed: {fold(procedure.unsurveyed)} was not set up, for the cause that its warning gives.")

@@ -36,9 +36,13 @@ class Progress:
 
     @property
     def has_failed(self) -> bool:
-        is_total = self.procedure.needs_every_host or self.procedure.hosts <= self.failures.keys()
-        is_incomplete = bool(self.procedure.unsurveyed or (self.failures and is_total))
-        return self.rollback is not None or self.has_no_working_node or is_incomplete
+        is_incomplete = self.procedure.unsurveyed or (self.failures and self.procedure.needs_every_host)
+        return bool(self.rollback or self.has_no_working_node or self.has_every_host_failed or is_incomplete)
+
+    @property
+    def has_every_host_failed(self) -> bool:
+        """A server on which only slurmd has failed has still taken the change."""
+        return bool(self.failures) and self.procedure.hosts <= self.failures.keys() - self.procedure.servers
 
     def go_on_with(self, second: Procedure) -> None:
         """Takes the procedure that was planned once packages were installed. It lacks the hosts that failed then."""

@@ -46,7 +46,7 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     if planned.report:
         return Round(lines=planned.report, findings=planned.findings)
     is_first = not schedule.progress
-    lines = [line for procedure in planned.procedures for line in _plan_lines(schedule, procedure, is_first)]
+    lines = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first)]
     for procedure in planned.procedures:
         if is_first:
             schedule.progress[procedure.cluster] = Progress(procedure)
@@ -63,13 +63,10 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     return outcome
 
 
-def _plan_lines(schedule: Schedule, procedure: Procedure, is_first: bool) -> list[str]:
-    new = [line for line in procedure.plan if is_first or line not in schedule.shown]
-    schedule.shown.update(new)
-    heading = (
-        f"Plan for {procedure.title}:" if is_first else f"With the packages installed, {procedure.title} also needs:"
-    )
-    return [heading, *indented(new)] if new else []
+def _plan_lines(procedure: Procedure, is_first: bool) -> list[str]:
+    """Packages bring files and a version of their own, so the plan that follows them is printed too."""
+    heading = f"Plan for {procedure.title}{'' if is_first else ', now that its packages are installed'}:"
+    return [heading, *indented(procedure.plan)] if procedure.plan else []
 
 
 def _refused(schedule: Schedule, findings: list[Finding]) -> Round:

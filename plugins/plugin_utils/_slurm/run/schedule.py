@@ -37,8 +37,7 @@ class Schedule:
     # By cluster.
     progress: dict[str, Progress] = field(default_factory=dict)
     needs_plan: bool = True
-    # The lines of the plan that have been printed, and the warnings so far.
-    shown: set[str] = field(default_factory=set)
+    # Those of every plan so far, for the summary.
     warnings: list[Finding] = field(default_factory=list)
     # By step number, each cluster's stage. Surveys taken while planning belong to no cluster.
     steps: list[dict[str, Stage]] = field(default_factory=list)

@@ -50,8 +50,7 @@ class Stage:
     announcement: str = ""
     # The hosts that act only as nodes in this stage, even if they are servers too.
     as_nodes: frozenset[str] = frozenset()
-    # Whether it may take any time, as installing and waiting for jobs may. Otherwise
-    # a host that hangs counts as failed after a while.
+    # Whether it may take any time, as installing may. Otherwise a host that hangs counts as failed after a while.
     is_unbounded: bool = False
 
 
