@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.live import eventually
+
 pytestmark = pytest.mark.usefixtures("job")
 HOSTS = ("ctl", "n1", "n2")
 
@@ -53,6 +55,20 @@ def test_a_killed_change_is_finished_by_the_next_run(site, turn):
     site.converge()
     assert site.setting("ctl", "MinJobAge") == f"{400 + turn} sec"
     assert site.sh("ctl", "sinfo -h -n n2 -o %c") == str(1 + turn % 2)
+    assert_whole(site)
+
+
+def test_a_call_that_outlives_its_run_does_not_finish_the_change(site):
+    """A slow epilog keeps the proof busy until after the kill."""
+    site.sh("n2", "cat >/usr/local/bin/slow && chmod +x /usr/local/bin/slow", stdin="#!/bin/sh\nsleep 3\n")
+    declare(site, len(CHANGE_POINTS) - 1, "Epilog: /usr/local/bin/slow")
+    with site.held("Prove the change", "site.yml") as run:
+        run.kill(after=2.5)
+    assert site.works("ctl", "pgrep -x python3")
+    eventually(lambda: not site.works("ctl", "pgrep -x python3"))
+    assert site.works("ctl", "grep -q pending /var/lib/batchyard/cluster.json")
+    declare(site, len(CHANGE_POINTS) - 1)
+    site.converge()
     assert_whole(site)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import select
 import shutil
 import subprocess
 import time
@@ -61,6 +62,13 @@ def require(result: Result, what: str) -> str:
     if not result.ok:
         raise HostError(f"{what}: {result.said}")
     return result.out
+
+
+def is_caller_gone() -> bool:
+    """When Ansible is killed or SSH drops, the module lives on, and only its output shows that nobody reads it."""
+    output = select.poll()
+    output.register(1, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import select
 import traceback
 from collections.abc import Callable
 
-from ..._host.commands import HostError
+from ..._host.commands import HostError, is_caller_gone
 
 Work = Callable[[Callable[[], bool]], str]
 
@@ -37,11 +36,8 @@ def detached(work: Work) -> str:
 
 
 def _outcome(work: Work, parent: int) -> tuple[bool, str]:
-    # When SSH drops, the module lives on, and only its output shows that nobody reads it.
-    output = select.poll()
-    output.register(1, select.POLLERR | select.POLLHUP)
     try:
-        return True, work(lambda: os.getppid() != parent or bool(output.poll(0)))
+        return True, work(lambda: os.getppid() != parent or is_caller_gone())
     except (HostError, OSError) as failure:
         return False, str(failure)
     except Exception:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from ...._host import storage
-from ...._host.commands import HostError
+from ...._host.commands import HostError, is_caller_gone
 from ...messages import ClusterRecord, Lock, LockHolder
 
 
@@ -74,6 +74,9 @@ def unlock(run: str) -> None:
 
 
 def _renew(run: str) -> Lock:
+    # A call that outlives its run must not finish a change behind the back of a rollback, or of the next run.
+    if is_caller_gone():
+        raise HostError("The run that asked for this step has lost its connection.")
     lock = read_lock()
     if lock is None or lock["run"] != run:
         raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
