@@ -59,8 +59,6 @@ def test_a_second_run_is_refused_while_the_first_holds_the_lock(site):
 
 
 def test_a_one_setting_change_shows_few_tasks_and_calls_few_modules(site):
-    if site.setting("ctl", "SLURM_VERSION").startswith("22."):
-        pytest.skip("The limits are for Slurm 24.11 and later")
     new = site.declare_new("KillWait")
     outcome, tasks, calls = counted_converge(site, ["n2"])
     site.assert_live("KillWait", new)
