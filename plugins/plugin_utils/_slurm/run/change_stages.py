@@ -13,6 +13,7 @@ from ....module_utils._slurm.messages import (
     PackageRequest,
     SecretSource,
 )
+from ..._workspace import run_id
 from ..desired.resources import ManagedPath
 from ..plan.cluster_plan import ClusterPlan
 from .controller_requests import (
@@ -71,6 +72,7 @@ class _ChangeStages:
     def __init__(self, plan: ClusterPlan) -> None:
         self._plan = plan
         self._observed = plan.observed
+        self._change = change_request(plan)
         self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
         # A restart of slurmctld alone would leave every slurmd on the old file.
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
@@ -111,7 +113,7 @@ class _ChangeStages:
             return []
 
         def requests(hosts: Collection[str], is_primary: bool) -> dict[str, HostRequest]:
-            directory, token = self._plan.state_directory, controller_request(observed)["holder"]["run"]
+            directory, token = self._plan.state_directory, run_id()
             return {
                 h: {"shared_state": {"directory": directory, "token": token, "is_primary": is_primary}} for h in hosts
             }
@@ -125,7 +127,7 @@ class _ChangeStages:
 
     def _begin(self) -> Stage:
         request = controller_request(self._observed, "lock", "begin")
-        request["change"] = change_request(self._plan)
+        request["change"] = self._change
         return controller_stage(
             "Lock the cluster and guard the jobs", self._observed, request, unlocking(self._observed)
         )
@@ -194,7 +196,7 @@ class _ChangeStages:
     def _prove(self, rollback: Rollback, reconfigures: bool) -> Stage:
         first: list[ControllerStep] = ["reconfigure"] if reconfigures else []
         request = controller_request(self._observed, *first, "prove", "finish")
-        request["proof"], request["change"] = proof_of_change(self._plan), change_request(self._plan)
+        request["proof"], request["change"] = proof_of_change(self._plan), self._change
         return controller_stage("Prove the change", self._observed, request, rollback)
 
 
