@@ -17,6 +17,9 @@ from .podman import AS_ROOT, LIMITS, PODMAN, exists, podman
 HOME = Path(__file__).resolve().parents[1] / ".lab" / "labs"
 USER = "deploy"
 _LABEL = "batchyard.lab"
+# The hosts of these names can rehearse a change. That takes what root has on a real host, and a container lacks.
+CONTROLLERS = ("ctl", "backup")
+_MAY_SEAL = ("--cap-add=SYS_ADMIN,NET_ADMIN", "--security-opt=apparmor=unconfined")
 
 SSH_SETTINGS = ("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR")
 # Reads the public key from its input.
@@ -52,7 +55,8 @@ class Lab:
         for name, host in zip(names, hosts):
             identity = [f"--name={self.container(name)}", f"--hostname={host.rpartition('=')[2]}"]
             network = [f"--network={self.name}", f"--network-alias={name}", f"--label={_LABEL}={self.name}"]
-            podman("run", "--detach", "--systemd=always", *LIMITS, *identity, *network, *options, image, "/sbin/init")
+            own = [*identity, *network, *options, *(_MAY_SEAL if name in CONTROLLERS else ())]
+            podman("run", "--detach", "--systemd=always", *LIMITS, *own, image, "/sbin/init")
         self._pin_bridge()
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._prepare, names))

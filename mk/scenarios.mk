@@ -1,5 +1,5 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
-.PHONY: test-live test-faults test-takeover test-parts test-cgroups
+.PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -7,6 +7,12 @@ on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_
 test-live: scenario-upgrade
 	$(call on-both-suites,live_changes repairs kills)
 	$(MAKE) scenario-safety LAB_SUITE=bookworm
+
+test-work:
+	$(call on-both-suites,work sealed)
+
+test-sweep:
+	$(call on-both-suites,sweep)
 
 test-faults: scenario-faults
 

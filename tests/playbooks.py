@@ -55,8 +55,11 @@ class HeldRun:
     def __init__(self, process, marker, log):
         self._process, self._marker, self._log = process, marker, log
 
-    def finish(self):
+    def release(self):
         self._marker.unlink()
+
+    def finish(self):
+        self.release()
         self._process.wait(timeout=1200)
         output = self._log.read_text()
         assert "Traceback" not in output, output
@@ -65,7 +68,7 @@ class HeldRun:
     def kill(self, after=0):
         """Lets the run go on for that many seconds first."""
         if after:
-            self._marker.unlink()
+            self.release()
             time.sleep(after)
         kill(self._process)
 

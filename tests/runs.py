@@ -26,7 +26,7 @@ class Sent(NamedTuple):
     stage: str
     host: str
     request: dict
-    failures: dict
+    earlier: dict
 
 
 class Simulation:
@@ -71,7 +71,7 @@ class Simulation:
             for host in hosts:
                 request = stage.requests[host]
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
-                self.sent.append(Sent(stage.name, host, request, progress and progress.failures_so_far()))
+                self.sent.append(Sent(stage.name, host, request, progress and progress.earlier_stages()))
                 results[host] = self._answers.get((stage.name, host), {})
                 if stage.call == Call.SURVEY:
                     self._observed[host] = {**self._observed[host], "was_asked": bool(request)}

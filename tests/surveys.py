@@ -25,7 +25,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "os": system,
         "hardware": {"CPUs": 192, "Sockets": 2, "CoresPerSocket": 48, "ThreadsPerCore": 2, "RealMemory": 63622},
         "cgroups": "v2",
-        **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam")},
+        **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam", "edited")},
         **{name: {} for name in ("name_faults", "port_faults")},
         **{name: [] for name in ("taken_ids", "login_users")},
         "open_ports": None,
@@ -49,6 +49,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         },
     }
     controller = {
+        "time": 0,
         "state": {"files": {}},
         **dict.fromkeys(("lock", "live", "account_commands")),
         **dict.fromkeys(("lock_fault", "saved_name"), ""),
@@ -57,6 +58,26 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "why_not_live": "slurmctld is not running",
     }
     return {**survey, "controller": controller if is_controller else None, **changes}
+
+
+def job(number="7", **changes):
+    """A job of one CPU that runs on n1, unless the changes say otherwise."""
+    return {
+        "number": number,
+        "id": number,
+        "state": "RUNNING" if changes.get("nodes", "n1") else "PENDING",
+        "user": "ada",
+        "nodes": "n1",
+        "partitions": "batch",
+        **dict.fromkeys(("required_nodes", "account", "qos", "reason", "gres", "features", "licenses"), ""),
+        **dict.fromkeys(("since", "end"), 0),
+        "time_limit": "UNLIMITED",
+        "node_count": "1",
+        "resources": "cpu=1,mem=100M,node=1",
+        "cpus": "1",
+        "memory": "100M",
+        **changes,
+    }
 
 
 def play_of(surveys, hosts=None):
@@ -110,15 +131,27 @@ def converged(plan, version):
         "reason_by": "",
         "partitions": "",
         "dynamic": False,
+        **dict.fromkeys(("free_cpus", "free_memory", "allocated_memory"), 0),
     }
     live = {
-        "nodes": dict.fromkeys(plan.meaning.nodes, up),
-        "partitions": dict.fromkeys(plan.meaning.partitions, "UP"),
+        "nodes": {
+            name: {**up, "settings": {"Weight": node.get("Weight", "1"), "Features": node.get("Features", "")}}
+            for name, node in plan.meaning.nodes.items()
+        },
+        "partitions": {
+            name: {"State": "UP", "Nodes": ",".join(each.nodes), **each.settings}
+            for name, each in plan.meaning.partitions.items()
+        },
         "settings": {name: value for name, value in plan.meaning.settings.items() if isinstance(value, str)},
         "jobs": [],
+        "ended_jobs": 0,
+        "reservations": {},
+        "groups": {},
+        "limits": {"accounts": {}, "usage": {}},
         "associations": [],
     }
     surveys[plan.observed.state_host]["controller"] = {
+        "time": 0,
         "state": {"serial": 1, "files": plan.files, "machines": plan.machine_records()},
         "lock": None,
         "lock_fault": "",

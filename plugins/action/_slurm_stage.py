@@ -38,7 +38,7 @@ class ActionModule(HostAction):
         if assignment["call"] == Call.PACKAGES:
             return self._install(json.loads(request))
         if assignment["call"] == Call.CONTROLLER:
-            answer = self.call("_slurm_change", {"request": request, "failures": json.dumps(assignment["failures"])})
+            answer = self.call("_slurm_change", {"request": request, "earlier": json.dumps(assignment["earlier"])})
         else:
             secrets = self._secrets(assignment["cluster"], secrets_read_by(json.loads(request)))
             answer = self.call("_slurm_apply", {"request": request, "secrets": secrets})

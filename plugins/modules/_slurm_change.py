@@ -11,14 +11,15 @@ version_added: 0.1.0
 author: The batchyard maintainers
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - The steps lock the cluster, guard its jobs, prove the result and keep the record.
+  - The steps lock the cluster, rehearse the change, guard its jobs, prove the result and keep the record.
+  - In check mode it is asked only to rehearse.
 options:
   request:
     description: A ControllerRequest, as JSON.
     type: str
     required: true
-  failures:
-    description: The Failures of the stages so far, as JSON.
+  earlier:
+    description: The EarlierStages, as JSON.
     type: str
     required: true
 """
@@ -27,7 +28,7 @@ EXAMPLES = r"""
 - name: Take a stage's steps on a cluster's controller
   batchyard.cluster._slurm_change:
     request: "{{ request | to_json }}"
-    failures: "{{ failures | to_json }}"
+    earlier: "{{ earlier | to_json }}"
 """
 
 import json
@@ -40,9 +41,9 @@ from ..module_utils._slurm.host.controller.change import take_steps
 
 def main() -> None:
     text = {"type": "str", "required": True}
-    module = AnsibleModule({"request": {**text, "no_log": True}, "failures": text})
-    request, failures = (json.loads(module.params[name]) for name in ("request", "failures"))
-    conclude(module, lambda: {"result": take_steps(request, failures)})
+    module = AnsibleModule({"request": {**text, "no_log": True}, "earlier": text}, supports_check_mode=True)
+    request, earlier = (json.loads(module.params[name]) for name in ("request", "earlier"))
+    conclude(module, lambda: {"result": take_steps(request, earlier)})
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 import ansible_mitogen
 
 from lab import images
+from lab.hosts import USER
 from tests.costs import counted_converge
 from tests.live import SLURM_CONF, Site, eventually
 
@@ -88,6 +89,22 @@ def one_setting(folder):
     print(f"| The tasks that it shows with Ansible's default settings | {counts.tasks} | | |", flush=True)
 
 
+def rehearsals(folder):
+    with cluster(folder, 2) as site:
+        site.write("group_vars/all.yml", "slurm_config: {MaxJobCount: 20000}")
+        site.converge()
+        site.write("group_vars/all.yml", "slurm_config: {MaxJobCount: 20000, KillWait: 9}")
+        check = partial(of_playbook, site.sources, "site.yml", "--check")
+        queued = 0
+        for jobs in (10, 10000):
+            submit = "sbatch --quiet --hold --output=/dev/null --wrap true"
+            site.sh("ctl", f"seq {jobs - queued} | xargs -P 4 -I @ {submit}", user=USER)
+            queued = jobs
+            site.converge("--check").says(f"kept {jobs} jobs")
+            ours, baseline = paired(ROUNDS, check, partial(check, "-e", "slurm_rehearse=false"))
+            report(f"`--check` with a rehearsal of {jobs:,} jobs", ours, "without", baseline)
+
+
 def count_a_change(site):
     wait = site.declare_new("KillWait")
     counts = counted_converge(site, ["ctl", "n1"])
@@ -128,6 +145,7 @@ if __name__ == "__main__":
         Path(scratch, "ping.yml").write_text(PING)
         unchanged(Path(scratch), 5)
         one_setting(Path(scratch))
+        rehearsals(Path(scratch))
         if not is_short:
             unchanged(Path(scratch), 25)
             against(Path(scratch), Path(sys.argv[1]).resolve())

@@ -167,7 +167,7 @@ def test_2000_users_take_as_many_reads_as_one_and_only_pruning_removes_them(site
         site.converge(*args)
         return int(site.sh("ctl", "grep -c ' show ' /tmp/sacctmgr.log"))
 
-    assert reads(1) == reads(2000) == 8
+    assert reads(1) == reads(2000) == 12
     assert len(listed(site, "user format=User")) == 2002
     assert reads(2000) == reads(0) == 4
     reads(1999, "-e", "slurm_prune_accounts=true")

@@ -27,10 +27,19 @@ def test_a_change_that_would_lose_a_job_is_refused_with_nothing_touched(site, jo
     assert everything(site) == before
 
 
-def test_a_value_that_only_slurmctld_refuses_is_rolled_back(site):
+def test_a_rehearsal_refuses_what_slurmctld_would_die_of_and_says_what_it_keeps(site):
+    before = everything(site)
+    site.declare(JobSubmitPlugins="site_policy")
+    site.refuses().says("In a rehearsal", "job_submit/site_policy", "all.yml:1: this line", "Nothing was changed")
+    site.declare_new("KillWait")
+    site.converge("--check").says("Rehearsed: slurmctld started on the new files and kept 1 job")
+    assert everything(site) == before
+
+
+def test_without_a_rehearsal_that_value_is_rolled_back(site):
     before = site.slurm_conf("ctl")
     site.declare(JobSubmitPlugins="site_policy")
-    outcome = site.refuses().says("job_submit/site_policy").was_undone()
+    outcome = site.refuses("-e", "slurm_rehearse=false").says("job_submit/site_policy").was_undone()
     assert outcome.output.count("It said:") == 1, outcome.output
     assert site.slurm_conf("ctl") == before
     site.assert_in_service("n1", "n2")

@@ -87,7 +87,8 @@ def test_the_resume_program_is_called_for_a_cloud_node(site):
 
 def test_a_broken_job_submit_is_rolled_back(site):
     site.write("files/job_submit.lua", "function (")
-    site.refuses().says("job_submit.lua", "was undone")
+    site.refuses().says("In a rehearsal", "slurm_files.job_submit.lua")
+    site.refuses("-e", "slurm_rehearse=false").says("job_submit.lua", "was undone")
     assert "stamped" in site.sh("ctl", "cat /etc/slurm/job_submit.lua")
 
 

@@ -54,7 +54,7 @@ def test_a_converged_cluster_is_left_alone_and_can_then_be_changed_and_rolled_ba
 
     changed = site.slurm_conf("ctl")
     site.declare(JobSubmitPlugins="site_policy")
-    site.refuses().says("job_submit/site_policy").was_undone()
+    site.refuses("-e", "slurm_rehearse=false").says("job_submit/site_policy").was_undone()
     assert {(site.slurm_conf(host), site.key(host)) for host in HOSTS} == {(changed, key)}
     site.assert_in_service("n1", "n2")
     site.assert_unlocked()

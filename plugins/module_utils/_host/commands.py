@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import errno
 import os
+import pwd
 import select
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -16,6 +17,10 @@ _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 class HostError(Exception):
     """A failure whose message is fit to show to the operator."""
+
+
+class ChangeRefused(HostError):
+    """What the inventory changes is at fault, and not the host."""
 
 
 def explained(failure: Exception) -> str:
@@ -36,12 +41,27 @@ class Result(NamedTuple):
         return f"{self.out}{self.err}".strip()
 
 
-def run(*argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeout: float = 60) -> Result:
-    """A program that is missing or too slow has failed, like any other."""
+def run(
+    *argv: str, stdin: str = "", env: Mapping[str, str | None] | None = None, timeout: float = 60, user: str = ""
+) -> Result:
+    """A program that is missing or too slow has failed, like any other. None in `env` unsets a variable."""
     environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
+    account = pwd.getpwnam(user) if user else None
+    if account:
+        environment.update(USER=user, LOGNAME=user, HOME=account.pw_dir)
     try:
         done = subprocess.run(
-            argv, input=stdin, capture_output=True, errors="replace", env=environment, timeout=timeout, check=False
+            argv,
+            input=stdin,
+            capture_output=True,
+            errors="replace",
+            env={name: value for name, value in environment.items() if value is not None},
+            timeout=timeout,
+            check=False,
+            cwd=account and "/",
+            user=account and account.pw_uid,
+            group=account and account.pw_gid,
+            extra_groups=account and os.getgrouplist(user, account.pw_gid),
         )
     except subprocess.TimeoutExpired:
         return Result(False, "", f"{argv[0]} did not answer within {timeout:g} seconds")
@@ -50,8 +70,9 @@ def run(*argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeo
     return Result(done.returncode == 0, done.stdout, done.stderr)
 
 
-def is_installed(program: str) -> bool:
-    return bool(shutil.which(program, path=_search_path()))
+def find_program(name: str, first_directories: Sequence[str] = ()) -> str:
+    """Its path, or an empty string where it is not installed."""
+    return shutil.which(name, path=":".join([*first_directories, _search_path()])) or ""
 
 
 def _search_path() -> str:

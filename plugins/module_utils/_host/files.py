@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
-from . import storage
+from . import edits, storage
 from .commands import HostError, explained, require, run
 from .messages import PathKind, PathRequest, PreviousFiles, SavedPath
 
@@ -28,6 +28,13 @@ def install(change: str, requests: Sequence[PathRequest]) -> None:
         if request["path"] not in saved:
             saved[request["path"]] = _snapshot(request)
     storage.save("previous", PreviousFiles(change=change, paths=saved))
+    edits.note([request for request in requests if request["kind"] == FILE])
+    put(requests)
+    _notify_system([request["path"] for request in requests])
+
+
+def put(requests: Sequence[PathRequest]) -> None:
+    """Writes the paths, and keeps no record."""
     # A new directory must not take a strict umask from sudo.
     os.umask(0o022)
     files = [Path(request["path"]) for request in requests if request["kind"] == FILE]
@@ -37,7 +44,6 @@ def install(change: str, requests: Sequence[PathRequest]) -> None:
             _inherit(Path(request["inherits"]), path, owner)
         if not request["is_foreign"]:
             _put(path, request["kind"], base64.b64decode(request["content"]), request["mode"], owner)
-    _notify_system([request["path"] for request in requests])
 
 
 def restore(change: str) -> bool:

@@ -83,6 +83,12 @@ class PreviousFiles(TypedDict):
     paths: dict[str, SavedOrKept]
 
 
+class WrittenFiles(TypedDict):
+    """written.json: by path, the digests of what we last wrote there, and of what a rollback may put back."""
+
+    digests: dict[str, list[str]]
+
+
 class MungeRecord(TypedDict):
     """munge.json."""
 

@@ -10,7 +10,7 @@ import stat
 from pathlib import Path
 
 from . import keys, software, storage
-from .commands import is_installed, require, run
+from .commands import find_program, require, run
 from .messages import MungeRecord, MungeState
 
 KEY = Path("/etc/munge/munge.key")
@@ -28,7 +28,7 @@ def survey() -> MungeState:
         "uid": key["uid"],
         "tidy": key["tidy"] and key["uid"] == uid and all(_is_private(Path(path), uid) for path in DIRECTORIES),
         "loaded": bool(key["fingerprint"]) and _is_loaded(KEY.read_bytes()),
-        "installed": is_installed("munged"),
+        "installed": bool(find_program("munged")),
         "managed": bool(storage.load_if_intact("munge", MungeRecord)),
         "unsafe_directories": sorted(
             {str(parent) for path in DIRECTORIES for parent in Path(path).parents if _is_unsafe(parent, uid)}

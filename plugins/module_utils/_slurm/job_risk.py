@@ -1,9 +1,13 @@
-"""Which jobs a change would lose. The plan asks this once, and the controller again just before the change."""
+"""Which work a change would lose. The plan asks this once, and the controller again just before the change."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
 from .hostlist import expand
-from .messages import Job, JobScope
+from .messages import CountedJob, Job, JobScope, Reservation
 
 # Changing one of these loses every job, or cuts it off from the controller. The values are Slurm's own defaults.
 JOB_LOSS_SETTINGS = {
@@ -19,6 +23,32 @@ JOB_LOSS_SETTINGS = {
     "SwitchType": "switch/none",
 }
 _MOST_NAMED = 10
+_ENDED = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "REVOKED",
+    "TIMEOUT",
+}
+
+
+class Loss(NamedTuple):
+    jobs: Sequence[CountedJob]
+    reservations: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.jobs or self.reservations)
+
+    def __str__(self) -> str:
+        parts = [describe_jobs(self.jobs)] if self.jobs else []
+        if self.reservations:
+            parts.append(f"the reservation{'s' if len(self.reservations) > 1 else ''} {', '.join(self.reservations)}")
+        return " and ".join(parts)
 
 
 def jobs_in_scope(jobs: list[Job], scope: JobScope) -> list[Job]:
@@ -36,7 +66,36 @@ def jobs_in_scope(jobs: list[Job], scope: JobScope) -> list[Job]:
     ]
 
 
-def describe_jobs(jobs: list[Job]) -> str:
+def reservations_in_scope(reservations: Mapping[str, Reservation], scope: JobScope) -> list[str]:
+    """Slurm purges a reservation with its partition, or with its last node."""
+    removed = set(expand(scope.get("removed", "")))
+    return [
+        name
+        for name, each in reservations.items()
+        if each["partition"] in scope.get("partitions", ()) or (each["nodes"] and removed >= set(expand(each["nodes"])))
+    ]
+
+
+def is_active(job: CountedJob) -> bool:
+    """Whether the job still has work to do. One that is COMPLETING has only to leave its nodes."""
+    return job["state"] not in _ENDED and job["state"] != "COMPLETING"
+
+
+def has_ended(job: CountedJob) -> bool:
+    return job["state"] in _ENDED
+
+
+def has_started(job: CountedJob) -> bool:
+    return job["state"] in ("RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "RESIZING", "SIGNALING")
+
+
+def task_count(job: CountedJob) -> int:
+    """1, except for the pending tasks of an array."""
+    ranges = re.findall(r"[\[,](\d+)(?:-(\d+))?(?::(\d+))?", job["id"])
+    return sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in ranges) or 1
+
+
+def describe_jobs(jobs: Sequence[CountedJob]) -> str:
     names = ", ".join(f"{job['id']} ({job['user']}, {job['state'].lower()})" for job in jobs[:_MOST_NAMED])
-    more = f" and {len(jobs) - _MOST_NAMED} more" if len(jobs) > _MOST_NAMED else ""
+    more = f" and {sum(map(task_count, jobs[_MOST_NAMED:]))} more" if len(jobs) > _MOST_NAMED else ""
     return f"job{'s' if len(jobs) > 1 else ''} {names}{more}"

@@ -1,7 +1,6 @@
-"""Every message between the control machine and a cluster's hosts, and the records that hosts store.
+"""Every message between the control machine and a cluster's hosts.
 
 No message holds a key. A request names the secrets that it needs, and they travel beside it.
-Stored field names never change: see docs/stored-formats.md.
 """
 
 from __future__ import annotations
@@ -9,84 +8,10 @@ from __future__ import annotations
 from typing import Literal, Optional, TypedDict
 
 from .._host.messages import DaemonRequest, KeyState, MungeState, PathRequest, UnitState, UserIds, UserRequest
+from .records import ClusterRecord, HostRecord, Lock, LockHolder, MachineRecord, PendingChange
 
 # The name of the secret that is a munge credential. Every other is a key.
 CREDENTIAL = "credential"
-
-# Stored records
-
-
-class HostRecord(TypedDict, total=False):
-    """host.json: what the last run gave this host, so that one survey can tell that it is converged."""
-
-    cluster: str
-    packages: list[str]
-    parts: list[str]
-    users: list[str]
-    keys: list[str]
-    paths: list[str]
-    # The paths that are removed once the inventory no longer has them.
-    files: list[str]
-    # The site's own paths that Slurm's settings name, and that keep their owner and mode.
-    foreign: list[str]
-
-
-class _MachineFields(TypedDict):
-    hostname: str
-    address: str
-    system: list[str]
-    hardware: dict[str, int]
-    cgroups: str
-
-
-class MachineRecord(_MachineFields, total=False):
-    has_firewalld: bool
-
-
-class PendingChange(TypedDict, total=False):
-    change: str
-    # The job risks that had no jobs left when the change began, in words and by id. Earlier releases wrote only words.
-    cleared: list[str]
-    cleared_ids: list[str]
-    # False in a first install, which has no working files to go back to.
-    reversible: bool
-
-
-class ClusterRecord(TypedDict, total=False):
-    """cluster.json, on the controller."""
-
-    serial: int
-    # The files that the daemons were last proved with.
-    files: dict[str, str]
-    machines: dict[str, MachineRecord]
-    pending: PendingChange
-    rotating: bool
-    # The partitions that a run has drained, each with its state from before.
-    closed: dict[str, str]
-    # The hosts that missed part of a change.
-    behind: list[str]
-
-
-class LockHolder(TypedDict):
-    run: str
-    user: str
-    machine: str
-    pid_space: str
-    pid: int
-
-
-class Lock(LockHolder):
-    """lock.json, on the controller. The times say when it was taken and last renewed."""
-
-    since: int
-    time: int
-
-
-class DatabaseRecord(TypedDict):
-    """database.json."""
-
-    password: str
-
 
 # Accounts, users and QOS
 
@@ -139,6 +64,7 @@ class SurveyRequest(TypedDict, total=False):
     # Only a controller reads the rest.
     jobs: bool
     associations: bool
+    limits: bool
     state_directory: str
     accounts: AccountsRequest
 
@@ -181,26 +107,85 @@ class LiveNode(TypedDict):
     reason_by: str
     partitions: str
     dynamic: bool
+    free_cpus: int
+    # In MiB.
+    free_memory: int
+    allocated_memory: int
+    # What scontrol can change, under slurm.conf's names.
+    settings: dict[str, str]
 
 
-class Job(TypedDict):
+class CountedJob(TypedDict):
+    # The pending tasks of an array share one number, and their id is such as 7_[1-100].
+    number: str
     id: str
     state: str
-    partitions: str
-    nodes: str
-    required_nodes: str
     user: str
+    nodes: str
+    # When it ended, or must end. 0 where that is not known.
+    end: int
+
+
+class Job(CountedJob):
+    """Texts are as squeue prints them."""
+
+    # Once it has started, only the one in which it runs.
+    partitions: str
+    required_nodes: str
     account: str
+    qos: str
+    reason: str
+    # When it started, or else when it was submitted.
+    since: int
+    time_limit: str
+    node_count: str
+    # In all, as in cpu=8,mem=4G,node=2.
+    resources: str
+    # On each node.
+    cpus: str
+    memory: str
+    gres: str
+    features: str
+    licenses: str
+
+
+class Reservation(TypedDict):
+    nodes: str
+    partition: str
+    end: int
+    is_in_maintenance: bool
+
+
+class Workload(TypedDict):
+    """What a change may lose. The jobs include those that have lately ended."""
+
+    jobs: list[Job]
+    reservations: dict[str, Reservation]
+    nodes: dict[str, LiveNode]
+    # Each partition's fields, as scontrol shows them.
+    partitions: dict[str, dict[str, str]]
+
+
+class Limits(TypedDict):
+    # Only the settings that are set.
+    accounts: Accounts
+    # By entity and name as in Accounts, the minutes used of each resource, and of `wall`.
+    usage: dict[str, dict[str, dict[str, int]]]
 
 
 class LiveCluster(TypedDict):
-    """What the running slurmctld says. Jobs and associations are listed only on request."""
+    """What the running slurmctld says. All that follows the settings is listed only on request."""
 
     nodes: dict[str, LiveNode]
-    # Each partition's state.
-    partitions: dict[str, str]
+    partitions: dict[str, dict[str, str]]
     settings: dict[str, str]
+    # Those that have not ended, and the number of those that have and that Slurm still holds.
     jobs: list[Job]
+    ended_jobs: int
+    reservations: dict[str, Reservation]
+    # The groups of each pending job's owner.
+    groups: dict[str, list[str]]
+    limits: Limits
     # Pairs of account and user.
     associations: list[list[str]]
 
@@ -217,6 +202,7 @@ MaybePorts = Optional[list[str]]
 class ControllerSurvey(TypedDict):
     """The files in it have their passwords hidden."""
 
+    time: int
     state: ClusterRecord
     lock: MaybeLock
     # Why lock.json cannot be read, or an empty string.
@@ -255,6 +241,8 @@ class HostSurvey(TypedDict):
     taken_ids: list[int]
     units: dict[str, UnitState]
     paths: dict[str, MaybePath]
+    # The files that were edited since we wrote them. Slurm's shared files come with their text, less passwords.
+    edited: dict[str, str]
     keys: dict[str, KeyState]
     pam: dict[str, str]
     login_users: list[str]
@@ -384,6 +372,8 @@ class ExpectedNodes(TypedDict, total=False):
     # Slurm keeps a node drained when its line is corrected, or a bad change undone, so the proof resumes these.
     corrected: str
     resumed: str
+    # The files no longer declare these DRAIN or DOWN. Slurm does not resume them by itself.
+    released: str
 
 
 class NodeContact(TypedDict):
@@ -392,12 +382,22 @@ class NodeContact(TypedDict):
     endpoint: str
 
 
+class ProofJob(TypedDict):
+    """slurm_proof_user and slurm_proof_job."""
+
+    user: str
+    options: list[str]
+
+
 class ProofRequest(TypedDict):
     expected: ExpectedNodes
     nodes: dict[str, NodeContact]
     # The hosts that were broken before the run, and whose failure does not count.
     known_broken: list[str]
     runs_job: bool
+    job: ProofJob
+    # The changed scripts that only a job would run.
+    scripts: list[str]
     # The cluster that must register with slurmdbd, or an empty string.
     accounted_as: str
     slurm_user: str
@@ -408,20 +408,86 @@ class ProofRequest(TypedDict):
 class ChangeRequest(TypedDict):
     files: dict[str, str]
     scope: JobScope
-    may_cancel: bool
     # Recorded until the change is finished or undone. Empty where it cannot be left half done.
     pending: PendingChange
     machines: dict[str, MachineRecord]
 
 
+class RehearsalFiles(TypedDict):
+    """What a rehearsal puts in place of the controller's own files."""
+
+    # By name, Slurm's shared files.
+    shared: dict[str, str]
+    paths: list[PathRequest]
+    # By path, the size of each key that the controller has yet to get. A random one stands in for it.
+    keys: dict[str, int]
+    # The names that the change removes from the saved state.
+    removed_state: list[str]
+
+
+class RehearsalRequest(TypedDict):
+    files: RehearsalFiles
+    # Where the state is saved now.
+    state_directory: str
+    # slurm_rehearse, and why there is to be no rehearsal. The step then looks in the saved state for what it can.
+    is_wanted: bool
+    skipped_because: str
+
+
+class DeclaredPartition(TypedDict):
+    """A partition in the files that slurmctld is about to read."""
+
+    state: str
+    # Its nodes that are not declared out of service.
+    nodes: str
+    # The state that it must have afterwards, whatever it has now, or an empty string.
+    required_state: str
+
+
+class SubmissionRequest(TypedDict):
+    job: ProofJob
+    # The partitions for which the change itself says who may no longer submit.
+    restricted: list[str]
+    allows_lockout: bool
+
+
+class Submitter(TypedDict):
+    name: str
+    options: list[str]
+
+
+class Census(TypedDict):
+    time: int
+    jobs: list[CountedJob]
+    reservations: dict[str, Reservation]
+
+
+class Baseline(TypedDict, total=False):
+    """What the controller notes before a change, to compare with afterwards."""
+
+    census: Census
+    # The users of the trial submissions. It is left out where none was accepted.
+    submitters: list[Submitter]
+    # Whether one was accepted in a partition that the change does not restrict.
+    was_unrestricted: bool
+    accounts: Accounts
+
+
 ControllerStep = Literal[
     "lock",
+    "try_submissions",
+    "rehearse",
     "begin",
+    "keep_partitions",
+    "count_work",
     "begin_rotation",
     "declare_accounts",
     "reconfigure",
     "drain",
     "prove",
+    "finish_accounts",
+    "restore_partitions",
+    "restore_accounts",
     "finish",
     "finish_rotation",
     "guard_rollback",
@@ -440,6 +506,9 @@ class _ControllerAccess(TypedDict):
     config_dir: str
     bin_dir: str
     drain_seconds: int
+    allows_job_loss: bool
+    # The nodes that the loaded files declare DRAIN, as a hostlist. They are never undrained.
+    declared_drained: str
     # The hosts that stay behind whatever this run does.
     behind: list[str]
 
@@ -448,6 +517,9 @@ class ControllerRequest(_ControllerAccess, total=False):
     """The optional fields are there where one of the steps reads them."""
 
     change: ChangeRequest
+    rehearsal: RehearsalRequest
+    submissions: SubmissionRequest
+    partitions: dict[str, DeclaredPartition]
     proof: ProofRequest
     # For `drain` and `guard_rollback`.
     scope: JobScope
@@ -456,14 +528,15 @@ class ControllerRequest(_ControllerAccess, total=False):
     account_commands: list[AccountCommand]
 
 
-class Failures(TypedDict):
+class EarlierStages(TypedDict):
     """What the controller is told, beside its request, about the stages so far."""
 
-    hosts: list[str]
+    failed_hosts: list[str]
     # How many more may fail.
     allowance: int
     # Whether the controller itself could not be restored, so that the change must stay on record.
     is_controller_behind: bool
+    baseline: Baseline
 
 
 class StepResult(TypedDict, total=False):
@@ -475,6 +548,13 @@ class StepResult(TypedDict, total=False):
     verified: list[str]
     skipped: list[str]
     warnings: list[str]
+    # What the rehearsal kept.
+    rehearsed: str
+    # The jobs and reservations that were lost or cancelled.
+    lost: list[str]
+    baseline: Baseline
+    # Whether the error lies in what the inventory changes.
+    is_refusal: bool
     # What a daemon that a rollback found dead had said.
     last_words: str
     # By host, why the proof found its node broken.

@@ -1,8 +1,11 @@
-"""Tells who took a node out of service: Slurm itself, an administrator, or one of our runs."""
+"""Tells who took a node or a partition out of service: Slurm itself, an administrator, or one of our runs."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .messages import LiveNode
+from .records import ClusterRecord
 
 DRAINED_FOR_CHANGE = "batchyard: closed for a change"
 MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
@@ -22,3 +25,16 @@ def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
     is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node)
     return node["closed"] and not is_ours and (node["reason_by"] == slurm_user or is_mismatch(node))
+
+
+def drained_state(state: str) -> str:
+    """The partition state that takes no new jobs and otherwise behaves as before."""
+    return "DRAIN" if state == "UP" else "INACTIVE"
+
+
+def states_without_run(live: Mapping[str, str], record: ClusterRecord) -> dict[str, str]:
+    """Each partition's state, as it would be if no unfinished run had drained it or made slurmctld reset it."""
+    drained = {
+        name: state for name, state in record.get("closed", {}).items() if live.get(name) == drained_state(state)
+    }
+    return {**live, **drained, **record.get("partition_states", {})}

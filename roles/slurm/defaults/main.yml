@@ -28,6 +28,10 @@
 # slurm_remeasure: (not set)
 # slurm_allow_job_loss: false
 # slurm_drain_timeout: 0
+# slurm_rehearse: true
+# slurm_allow_lockout: false
+# slurm_proof_user: ''
+# slurm_proof_job: []
 # slurm_proof_timeout: 90
 # slurm_tolerated_failures: 1%
 # slurm_break_lock: false

@@ -109,6 +109,24 @@ argument_specs:
         type: int
         default: 0
         description: How many seconds a change, or each batch of an upgrade, waits for the jobs in its way.
+      slurm_rehearse:
+        type: bool
+        default: true
+        description: Whether a change is first tried on a sealed slurmctld, with a copy of the saved state.
+      slurm_allow_lockout:
+        type: bool
+        default: false
+        description: Consent to a change after which no ordinary user's trial submission is accepted.
+      slurm_proof_user:
+        type: str
+        default: ""
+        description: The ordinary user who makes the first trial submission, and who runs the test job in place of root.
+      slurm_proof_job:
+        type: raw
+        default: []
+        description:
+          More sbatch options for the trial submissions and the test job, as a text or a list. Each text is split into
+          words as a shell would split it.
       slurm_proof_timeout:
         type: int
         default: 90

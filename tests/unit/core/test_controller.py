@@ -9,17 +9,11 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.stor
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import MISSED_A_CHANGE
 
+from tests import surveys
+
 NODES = ("n1", "n2", "n3")
-JOB = {
-    "id": "7",
-    "state": "RUNNING",
-    "partitions": "a",
-    "nodes": "n1",
-    "required_nodes": "",
-    "user": "ada",
-    "account": "",
-}
-CHANGE = {"files": {"slurm.conf": ""}, "scope": {}, "may_cancel": False, "pending": {"change": "c"}, "machines": {}}
+JOB = surveys.job(partitions="a")
+CHANGE = {"files": {"slurm.conf": ""}, "scope": {}, "pending": {"change": "c"}, "machines": {}}
 
 
 class FakeSlurm:
@@ -37,7 +31,10 @@ class FakeSlurm:
         return self.queue
 
     def partitions(self):
-        return {"a": "UP"}
+        return {"a": {"State": "UP"}}
+
+    def reservations(self):
+        return {}
 
     def nodes(self):
         return {
@@ -52,7 +49,7 @@ class FakeSlurm:
             for name, reason in self.reasons.items()
         }
 
-    def run(self, program, *args):
+    def run(self, program, *args, **_):
         if program == "scancel":
             self.queue = []
         else:
@@ -87,6 +84,8 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "config_dir": "/nonexistent",
         "bin_dir": "",
         "drain_seconds": 0,
+        "allows_job_loss": False,
+        "declared_drained": "",
         "change": CHANGE,
         "proof": {
             "expected": {"registered": "n[1-3]", "up": "n[1-3]", "resumed": resumed},
@@ -100,7 +99,9 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         },
         **fields,
     }
-    return change.take_steps(request, {"hosts": failed, "allowance": allowance, "is_controller_behind": is_behind})
+    return change.take_steps(
+        request, {"failed_hosts": failed, "allowance": allowance, "is_controller_behind": is_behind, "baseline": {}}
+    )
 
 
 def test_a_second_run_neither_takes_nor_releases_the_lock(slurm):
@@ -128,7 +129,7 @@ def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resu
 
 def test_with_consent_that_job_is_cancelled_and_named(slurm):
     slurm.queue = [JOB]
-    result = take("lock", "begin", change={**CHANGE, "scope": {"removed": "n1"}, "may_cancel": True})
+    result = take("lock", "begin", change={**CHANGE, "scope": {"removed": "n1"}}, allows_job_loss=True)
     assert result["warnings"] == ["Cancelled job 7 (ada, running), as slurm_allow_job_loss permits."]
     assert not slurm.queue
 

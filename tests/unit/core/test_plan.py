@@ -12,15 +12,7 @@ from tests.in_process import run_on
 from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9
 
 HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
-JOB = {
-    "id": "7",
-    "state": "PENDING",
-    "partitions": "batch",
-    "nodes": "",
-    "required_nodes": "",
-    "user": "ada",
-    "account": "",
-}
+JOB = surveys.job(nodes="")
 
 
 def bare(system=DEBIAN_13, **changes):

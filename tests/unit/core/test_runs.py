@@ -104,7 +104,7 @@ def test_the_controllers_are_restored_before_the_nodes(inventory):
     )
     run = Simulation(inventory, observed, answers=failing)
     assert run.stages()[-3:] == ["Restore the controllers", "Restore the other hosts", "Prove the rollback"]
-    assert run.one("Prove the rollback", "ctl").failures["hosts"] == ["c2"]
+    assert run.one("Prove the rollback", "ctl").earlier["failed_hosts"] == ["c2"]
     assert "Left behind: c2 could not be restored. Repair it and run site.yml" in run.text
 
 
@@ -127,8 +127,9 @@ def test_a_change_stands_up_to_the_tolerated_failures(inventory, tolerated, fail
     run = Simulation(inventory, observed, answers={("Write the files", host): BROKE for host in hosts})
     assert run.has_failed != stands
     if stands:
-        assert run.one("Prove the change", "ctl").failures == {
-            "hosts": hosts,
+        assert run.one("Prove the change", "ctl").earlier == {
+            "baseline": {},
+            "failed_hosts": hosts,
             "allowance": 0,
             "is_controller_behind": False,
         }
@@ -157,7 +158,7 @@ def test_a_slurmd_that_was_dead_before_the_run_does_not_fail_it(inventory, host)
     inventory.write("group_vars/all.yml", RECONFIGURE)
     run = Simulation(inventory, observed, answers={("Restart the daemons that go after slurmctld", host): BROKE})
     assert not run.has_failed
-    assert run.one("Prove the change", "ctl").failures["hosts"] == [host]
+    assert run.one("Prove the change", "ctl").earlier["failed_hosts"] == [host]
 
 
 def test_a_broken_node_is_left_out_of_a_change_that_its_clock_would_block(inventory):

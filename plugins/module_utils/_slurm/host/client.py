@@ -12,17 +12,36 @@ from typing import cast
 
 from ..._host import storage
 from ..._host.commands import Result, require, run
-from ..messages import ClusterRecord, Job, LiveNode
+from ..messages import Job, LiveNode, Reservation, Workload
+from ..records import ClusterRecord
 
+# squeue's name for each. The reason is free text, so it comes last.
 _JOB_FIELDS = {
-    "id": "%i",
-    "state": "%T",
-    "partitions": "%P",
-    "nodes": "%N",
-    "required_nodes": "%n",
-    "user": "%u",
-    "account": "%a",
+    "number": "JobID",
+    "id": "JobArrayID",
+    "state": "State",
+    "user": "UserName",
+    "nodes": "NodeList",
+    "partitions": "Partition",
+    "required_nodes": "ReqNodes",
+    "account": "Account",
+    "qos": "QOS",
+    "submitted": "SubmitTime",
+    "started": "StartTime",
+    "end": "EndTime",
+    "time_limit": "TimeLimit",
+    "node_count": "NumNodes",
+    "resources": "tres-alloc",
+    "cpus": "MinCpus",
+    "memory": "MinMemory",
+    "gres": "tres-per-node",
+    "features": "Feature",
+    "licenses": "Licenses",
+    "reason": "Reason",
 }
+_SEPARATOR = "\x1f"
+# Root's profile may set these. They filter what the commands list, or add to what they do.
+_OPTION_VARIABLE = re.compile(r"(SQUEUE|SBATCH|SCANCEL|SCONTROL|SACCTMGR|SLURM)_")
 _FIELD = re.compile(r"(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[(\S+)@[^\]]*\]|$)")
 _NOT_REGISTERED = {"NOT_RESPONDING", "UNKNOWN", "INVALID_REG"}
@@ -31,11 +50,17 @@ _NOT_UP = {"DOWN", "DRAIN", "FAIL", "FUTURE"}
 
 class Client:
     def __init__(self, config: str, bin_dir: str = "") -> None:
-        self._config = config
         self._bin_dir = bin_dir
+        self._environment = {
+            **dict.fromkeys(filter(_OPTION_VARIABLE.match, os.environ)),
+            "SLURM_CONF": config,
+            "SLURM_TIME_FORMAT": "%s",
+            # The tasks of an array are otherwise cut short.
+            "SLURM_BITSTR_LEN": "0",
+        }
 
-    def run(self, program: str, *args: str, timeout: float = 30) -> Result:
-        return run(os.path.join(self._bin_dir, program), *args, env={"SLURM_CONF": self._config}, timeout=timeout)
+    def run(self, program: str, *args: str, timeout: float = 30, user: str = "") -> Result:
+        return run(os.path.join(self._bin_dir, program), *args, env=self._environment, timeout=timeout, user=user)
 
     def ask(self, program: str, *args: str) -> str:
         return require(self.run(program, *args), f"`{program} {' '.join(args)}` failed")
@@ -54,11 +79,19 @@ class Client:
         lines = self.ask("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
         return dict(_node(line) for line in lines if line.startswith("NodeName="))
 
-    def partitions(self) -> dict[str, str]:
-        """Each partition's state."""
-        lines = self.ask("scontrol", "--all", "--oneliner", "show", "partitions").splitlines()
-        rows = (_fields(line) for line in lines if line.startswith("PartitionName="))
-        return {row["PartitionName"]: row["State"] for row in rows}
+    def partitions(self) -> dict[str, dict[str, str]]:
+        return self._records("partitions", "PartitionName")
+
+    def reservations(self) -> dict[str, Reservation]:
+        return {
+            name: {
+                "nodes": row["Nodes"],
+                "partition": row["PartitionName"],
+                "end": _number(row["EndTime"]),
+                "is_in_maintenance": row["State"] == "ACTIVE" and "MAINT" in row["Flags"].split(","),
+            }
+            for name, row in self._records("reservations", "ReservationName").items()
+        }
 
     def settings(self, names: tuple[str, ...]) -> dict[str, str]:
         shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))
@@ -72,8 +105,25 @@ class Client:
 
     def jobs(self) -> list[Job]:
         """Every job that has not ended."""
-        lines = self.ask("squeue", "--all", "--noheader", f"--format={'|'.join(_JOB_FIELDS.values())}").splitlines()
-        return [cast(Job, dict(zip(_JOB_FIELDS, line.replace("(null)", "").split("|")))) for line in lines]
+        return self.listed_jobs()
+
+    def listed_jobs(self, *conditions: str) -> list[Job]:
+        columns = ",".join(f"{name}:{_SEPARATOR}" for name in _JOB_FIELDS.values())
+        listed = self.run("squeue", "--all", "--local", "--noheader", *conditions, f"--Format={columns}", timeout=120)
+        rows = (line.split(_SEPARATOR) for line in require(listed, "squeue failed").replace("(null)", "").split("\n"))
+        return [_job(dict(zip(_JOB_FIELDS, row))) for row in rows if len(row) >= len(_JOB_FIELDS)]
+
+    def workload(self) -> Workload:
+        return {
+            "jobs": self.listed_jobs("--states=all"),
+            "reservations": self.reservations(),
+            "nodes": self.nodes(),
+            "partitions": self.partitions(),
+        }
+
+    def _records(self, kind: str, key: str) -> dict[str, dict[str, str]]:
+        lines = self.ask("scontrol", "--all", "--oneliner", "show", kind).replace("(null)", "").splitlines()
+        return {row[key]: row for row in (_fields(line) for line in lines if line.startswith(f"{key}="))}
 
 
 @contextlib.contextmanager
@@ -107,6 +157,7 @@ def _node(line: str) -> tuple[str, LiveNode]:
     flags = set(fields["State"].replace("*", "+NOT_RESPONDING").split("+"))
     reason = _REASON.search(line)
     registered = fields.get("SlurmdStartTime") not in (None, "None") and not flags & _NOT_REGISTERED
+    memory, allocated = _number(fields.get("RealMemory", "")), _number(fields.get("AllocMem", ""))
     return fields["NodeName"], {
         "state": fields["State"],
         "registered": registered,
@@ -116,4 +167,21 @@ def _node(line: str) -> tuple[str, LiveNode]:
         "reason_by": (reason[2] or "") if reason else "",
         "partitions": fields.get("Partitions", ""),
         "dynamic": any(flag.startswith("DYNAMIC") for flag in flags),
+        "free_cpus": _number(fields.get("CPUEfctv", "")) - _number(fields.get("CPUAlloc", "")),
+        "free_memory": memory - _number(fields.get("MemSpecLimit", "")) - allocated,
+        "allocated_memory": allocated,
+        "settings": {
+            "Weight": fields.get("Weight", "1"),
+            "Features": fields.get("AvailableFeatures", "").replace("(null)", ""),
+        },
     }
+
+
+def _job(fields: dict[str, str]) -> Job:
+    submitted, started = _number(fields.pop("submitted")), _number(fields.pop("started"))
+    since = started if fields["nodes"] else submitted
+    return cast(Job, {**fields, "since": since, "end": _number(fields["end"])})
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() else 0

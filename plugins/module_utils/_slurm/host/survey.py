@@ -8,31 +8,34 @@ import socket
 import time
 from pathlib import Path
 
-from ..._host import access, keys, machine, munge, network, software, storage
+from ..._host import access, edits, keys, machine, munge, network, software, storage
 from ..._host.commands import HostError
 from ..daemons import DAEMONS
-from ..job_risk import JOB_LOSS_SETTINGS
+from ..job_risk import JOB_LOSS_SETTINGS, has_ended
 from ..messages import (
     AccountCommand,
     AccountsRequest,
     ControllerSurvey,
-    HostRecord,
     HostSurvey,
+    Limits,
     LiveCluster,
     SlurmState,
     SurveyRequest,
     SurveyTarget,
 )
 from ..operating_systems import System
+from ..records import HostRecord
 from ..redaction import without_passwords
 from .client import Client, trial_client, working_client
+from .config_text import read_text, setting, settings, with_includes
 from .node import password, paths
 from .store import journal
 
 UNITS = ["munge", "firewalld", *DAEMONS]
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
-_INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
-_INCLUDE_DEPTH = 4
+_SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf")
+# scontrol can change these too.
+_LIVE_SETTINGS = ("SlurmctldDebug", "DebugFlags", "FairShareDampeningFactor", "SuspendExcNodes", "SuspendExcParts")
 _STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
 # job_state's header takes about 50 bytes, and one job many hundreds.
 _EMPTY_JOB_STATE = 200
@@ -54,6 +57,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     pam = access.pam_files(request.get("pam", False))
     path_names = {*record.get("paths", ()), *record.get("foreign", ()), *request.get("paths", ()), *pam}
     described = {name: paths.describe(name) for name in sorted(path_names)}
+    edited = edits.edited({name: state["digest"] for name, state in described.items() if state})
     if (dbd_config := described.get(str(config_dir / password.FILE_NAME))) and dbd_config["digest"]:
         dbd_config["digest"] = password.digest_without_password(config_dir / password.FILE_NAME)
     return {
@@ -74,6 +78,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "taken_ids": [] if all(users.values()) else software.taken_ids(),
         "units": units,
         "paths": described,
+        "edited": {name: _shown_text(Path(name)) for name in edited},
         "keys": {path: keys.describe_key(Path(path)) for path in (*record.get("keys", ()), *request.get("keys", ()))},
         "pam": pam,
         "login_users": access.login_users(target["login_user"]),
@@ -86,14 +91,19 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     }
 
 
+def _shown_text(path: Path) -> str:
+    """Any other file may hold secrets that we would not recognise."""
+    return without_passwords(read_text(path)) if path.name in _SHARED_FILES else ""
+
+
 def _slurm(config_dir: Path, bin_dir: str, request: SurveyRequest) -> SlurmState:
-    config = _with_includes(config_dir / "slurm.conf")
+    config = with_includes(config_dir / "slurm.conf")
     client = Client(str(config_dir / "slurm.conf"), bin_dir)
     return {
         "version": _version(bin_dir),
         "configured": bool(config),
-        "cluster_name": _setting(config, "ClusterName").lower(),
-        "controllers": [name.partition("(")[0] for name in _settings(config, _CONTROLLER_KEYS)],
+        "cluster_name": setting(config, "ClusterName").lower(),
+        "controllers": [name.partition("(")[0] for name in settings(config, _CONTROLLER_KEYS)],
         "controller_answers": request.get("controller_answers", False) and bool(config) and client.answers(),
         "jobs": _running_jobs(),
     }
@@ -104,22 +114,23 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
     record = journal.read_record()
     proven = record.get("files", {})
     files = {
-        path.name: _with_includes(path)
+        path.name: with_includes(path)
         for path in sorted(config_dir.glob("*.conf"))
         if path.is_file() and path.name != password.FILE_NAME
         if path.name == "slurm.conf" or path.stat().st_mode & 0o004
     }
     config = proven.get("slurm.conf") or files.get("slurm.conf")
     # A rebuilt controller has no file yet, but may have had its state restored.
-    named = _setting(config, "StateSaveLocation") if config else request.get("state_directory")
+    named = setting(config, "StateSaveLocation") if config else request.get("state_directory")
     saved = Path(named or JOB_LOSS_SETTINGS["StateSaveLocation"])
     job_state = saved / "job_state"
     found: ControllerSurvey = {
+        "time": int(time.time()),
         "state": {**record, "files": {name: without_passwords(text) for name, text in proven.items()}},
         "lock": None,
         "lock_fault": "",
         "files": {name: without_passwords(text) for name, text in files.items()},
-        "saved_name": _read(saved / "clustername").partition("|")[0].strip(),
+        "saved_name": read_text(saved / "clustername").partition("|")[0].strip(),
         "saved_jobs": job_state.exists() and job_state.stat().st_size > _EMPTY_JOB_STATE,
         "live": None,
         "why_not_live": "" if is_running else "slurmctld is not running",
@@ -134,6 +145,8 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             with working_client(config_dir, target["bin_dir"]) as client:
                 if "accounts" in request:
                     found["account_commands"] = _account_commands(client, request["accounts"])
+                    # A changed limit may end jobs, or keep them from starting.
+                    request = {**request, "jobs": True, "limits": True} if found["account_commands"] else request
                 found["live"] = _live(client, request) if is_running else None
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
@@ -141,13 +154,26 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
 
 
 def _live(client: Client, request: SurveyRequest) -> LiveCluster:
+    held = client.listed_jobs("--states=all") if request.get("jobs") else []
+    jobs = [job for job in held if not has_ended(job)]
     return {
         "nodes": client.nodes(),
         "partitions": client.partitions(),
-        "settings": client.settings(tuple(JOB_LOSS_SETTINGS)),
-        "jobs": client.jobs() if request.get("jobs") else [],
+        "settings": client.settings((*JOB_LOSS_SETTINGS, *_LIVE_SETTINGS)),
+        "jobs": jobs,
+        "ended_jobs": len(held) - len(jobs),
+        "reservations": client.reservations() if request.get("jobs") else {},
+        "groups": {name: software.groups(name) for name in {job["user"] for job in jobs if not job["nodes"]}},
+        "limits": _limits(client) if jobs and request.get("limits") else {"accounts": {}, "usage": {}},
         "associations": client.associations() if request.get("associations") else [],
     }
+
+
+def _limits(client: Client) -> Limits:
+    # Imported late, as below.
+    from .controller.accounts import limits
+
+    return limits(client)
 
 
 def _account_commands(client: Client, request: AccountsRequest) -> list[AccountCommand] | None:
@@ -175,26 +201,3 @@ def _running_jobs() -> list[int]:
             step = _STEP.match(command_line.read_bytes())
             jobs |= {int(step[1])} if step else set()
     return sorted(jobs)
-
-
-def _setting(config: str, name: str) -> str:
-    return next(reversed(_settings(config, name)), "")
-
-
-def _settings(config: str, name: str) -> list[str]:
-    pattern = rf'^[ \t]*{name}\s*=\s*(?:"([^"]*)"|([^\s#]+))'
-    return [quoted or bare for quoted, bare in re.findall(pattern, config, re.IGNORECASE | re.MULTILINE)]
-
-
-def _with_includes(path: Path, depth: int = 0) -> str:
-    """A file with what it includes spliced in. An Include that cannot be followed stays, and marks it as incomplete."""
-
-    def included(line: re.Match[str]) -> str:
-        target = path.parent / line[1]
-        return f"{_with_includes(target, depth + 1)}\n" if target.is_file() and depth < _INCLUDE_DEPTH else line[0]
-
-    return _INCLUDE.sub(included, _read(path))
-
-
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

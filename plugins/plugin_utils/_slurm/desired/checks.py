@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 
 from ....module_utils._findings import Finding, error
 from ....module_utils._slurm.config import Setting
+from ....module_utils._slurm.messages import ProofJob
 from ....module_utils._slurm.operating_systems import PackageSet
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster, built_in
@@ -26,6 +28,7 @@ def inventory_findings(model: Model) -> Iterator[Finding]:
     for setting in filter(None, map(model.first, NODE_PATHS if model.node_of else ())):
         yield from path_findings([setting._replace(value=re.sub("%[nh]", "node", setting.value))])
     yield from _package_findings(model)
+    yield from _proof_job_findings(model.cluster)
     if tolerated_failures(model.cluster) is None:
         message = 'slurm_tolerated_failures must be a number of nodes, or a percentage of at most 100 such as "5%".'
         yield error("variable-invalid", message, model.cluster.options.place("slurm_tolerated_failures"))
@@ -47,9 +50,32 @@ def tolerated_failures(cluster: Cluster) -> int | None:
     return int(found[1]) if found[1] else int(len(cluster.compute) * float(found[2]) / 100)
 
 
+def proof_job(cluster: Cluster) -> ProofJob:
+    """A slurm_proof_job that cannot be read counts as empty."""
+    try:
+        options = [word for text in cluster.options["slurm_proof_job"] for word in shlex.split(text)]
+    except ValueError:
+        options = []
+    return {"user": cluster.options["slurm_proof_user"], "options": options}
+
+
 def merged_packages(cluster: Cluster, known: PackageSet, layers: list[Value]) -> Value:
     ours = built_in({"slurm_packages": known.packages}, "slurm_packages")[0].value
     return cluster.merged_values("slurm_packages", [ours, *layers])
+
+
+def _proof_job_findings(cluster: Cluster) -> Iterator[Finding]:
+    """sbatch takes the first word that is no option for a script."""
+    words = proof_job(cluster)["options"]
+    is_stray = any(
+        not word.startswith("-") and (not before.startswith("-") or "=" in before)
+        for before, word in zip(["", *words], words)
+    )
+    if is_stray or (not words and "".join(cluster.options["slurm_proof_job"]).strip()):
+        message = (
+            "slurm_proof_job must hold only sbatch options, quoted as in a shell: --account=ops --comment='a test'."
+        )
+        yield error("variable-invalid", message, cluster.options.place("slurm_proof_job"))
 
 
 def _package_findings(model: Model) -> list[Finding]:

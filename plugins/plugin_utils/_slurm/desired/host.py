@@ -12,8 +12,9 @@ from ....module_utils._findings import error
 from ....module_utils._host import storage
 from ....module_utils._host.files import ABSENT, DIRECTORY, FILE, LOG
 from ....module_utils._slurm.daemons import DAEMONS
-from ....module_utils._slurm.messages import HostRecord, HostSurvey
+from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.operating_systems import PackageSet, System
+from ....module_utils._slurm.records import HostRecord
 from ....module_utils._slurm.versions import V23_11
 from ..._layers.value import Value
 from ..._templates import render

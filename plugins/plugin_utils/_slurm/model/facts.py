@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error
-from ....module_utils._slurm.messages import MachineRecord
 from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
+from ....module_utils._slurm.records import MachineRecord
 from ....module_utils._slurm.versions import Version, parse_version
 from ..inventory import defaults
 from ..inventory.cluster import Cluster

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from ....module_utils._findings import Finding
 from ....module_utils._secrets import HIDDEN
@@ -48,7 +49,11 @@ def redactor(model: Model) -> Callable[[str], str]:
     secrets = {str(leaf.data) for tree in trees for leaf in tree.leaves() if leaf.secret and leaf.data}
     spellings = sorted({*secrets, *map(quoted, secrets)}, key=len, reverse=True)
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)") if secrets else None
-    return lambda text: without_passwords(pattern.sub(HIDDEN, text) if pattern else text)
+    return partial(_redacted, pattern)
+
+
+def _redacted(secrets: re.Pattern[str] | None, text: str) -> str:
+    return without_passwords(secrets.sub(HIDDEN, text) if secrets else text)
 
 
 def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config, Setting
 from ....module_utils._slurm.messages import Accounts
 from ..._layers.value import Value
@@ -23,7 +24,12 @@ class Model:
     config: Config
     # The site's own files beside slurm.conf, where every user may read them.
     public_files: dict[str, bytes] = field(default_factory=dict)
+    # Where each of the site's own files is declared, and the names of those that are programs.
+    site_files: dict[str, Place] = field(default_factory=dict)
+    site_programs: set[str] = field(default_factory=set)
     accounts: Accounts = field(default_factory=dict)
+    # By name and value, where a setting of an account, user or QOS is first declared.
+    account_places: dict[tuple[str, str], Place] = field(default_factory=dict)
 
     def settings(self, name: str) -> list[Setting]:
         return self._global_settings.get(name, [])
@@ -33,6 +39,16 @@ class Model:
 
     def setting(self, name: str, default: str = "") -> str:
         return next((found.value for found in self.settings(name)), default)
+
+    def place_of(self, name: str) -> Place:
+        """Where a setting is made, or else the inventory as a whole."""
+        return next((found.place for found in self.settings(name)), self.cluster.inventory.place)
+
+    def place_of_partition(self, name: str) -> Place:
+        leads = self.settings("PartitionName")
+        return next(
+            (lead.place for lead in leads if lead.value == name and lead.place.line), self.cluster.inventory.place
+        )
 
     def controller_addresses(self) -> dict[str, str]:
         """By hostname, the primary first."""

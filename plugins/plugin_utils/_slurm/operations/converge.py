@@ -9,9 +9,10 @@ from ..desired.checks import tolerated_failures
 from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.origins import origins
 from ..plan.summary import account_lines, diffs, plan_lines, title
 from ..run import survey_requests
-from ..run.change_stages import accounts_stages, change_stages, install_stages
+from ..run.change_stages import accounts_stages, change_stages, check_stages, install_stages
 from ..run.controller_requests import unlocking
 from ..run.planner import Planner
 from ..run.stages import Planned, Procedure, Stage
@@ -33,7 +34,7 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
     return Planned(
         findings=findings,
-        procedures=list(map(_procedure, plans, stages)),
+        procedures=[_procedure(plan, own, check_mode) for plan, own in zip(plans, stages)],
         diffs=[diff for plan in plans if plan.has_work and plan.work for diff in diffs(plan)],
         plans_again=any(installs),
     )
@@ -47,7 +48,7 @@ def _stages(plan: ClusterPlan) -> list[Stage]:
     return accounts_stages(plan) or (unlocking(plan.observed).stages if is_locked else [])
 
 
-def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
+def _procedure(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Procedure:
     cluster = plan.model.cluster
     lines = plan_lines(plan)
     # A node that the cluster already has counts as broken before the run.
@@ -60,6 +61,9 @@ def _procedure(plan: ClusterPlan, stages: list[Stage]) -> Procedure:
         stages,
         changes=_changes(plan),
         verified=[] if lines else verified,
+        origins=origins(plan) if plan.has_work else [],
+        redact=redactor(plan.model),
+        check_stages=check_stages(plan) if check_mode else [],
         servers=cluster.servers,
         allowance=tolerated_failures(cluster) or 0,
         known_broken=plan.known_broken,

@@ -13,8 +13,10 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import is_slurms_own, missed_a_change
 from ..._inventory.inventory import Inventory
 from ..desired.host import RECORD
+from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.hand_edits import hand_edit
 from ..plan.work import has_content
 from ..run.planner import Planner
 from ..run.stages import Planned
@@ -94,6 +96,10 @@ def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
         if entry.kind != ABSENT and has_content(entry, plan.observed.surveys[host]):
             text = f"{entry.path} should belong to {entry.owner}, with mode {entry.mode:04o}."
             yield _repairable(ERROR, "mode-wrong", text)
+        elif not entry.is_borrowed and (edit := hand_edit(plan.observed, host, entry.path)):
+            severity = ERROR if posixpath.basename(entry.path) in plan.files else WARNING
+            text = f"{entry.path} was {edit}. site.yml will overwrite this edit."
+            yield Symptom(severity, "config-drift", redactor(plan.model)(text))
         elif posixpath.basename(entry.path) in plan.files:
             if not plan.changes_files:
                 text = f"{entry.path} is not the file that the cluster was proved with."

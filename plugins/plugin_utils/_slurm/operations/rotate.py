@@ -18,10 +18,12 @@ from ..._munge.plan import host_findings
 from ..desired.resources import JWT_KEY, SLURM_KEY
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
+from ..plan.live_edits import closed_by_hand
 from ..plan.summary import by_step
 from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
 from ..run.key_stages import credential_stages, fetch_stage, munge_source
 from ..run.planner import Planner
+from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
 
 _SLURMS_KEYS = {key.name: key for key in (SLURM_KEY, JWT_KEY)}
@@ -93,6 +95,8 @@ class _Rotation:
 
     def _stages(self) -> list[Stage]:
         observed = self._observed
+        is_restarted = any("slurmctld" in self._readers(host) for host in self._paths)
+        keeping: list[ControllerStep] = ["keep_partitions"] if is_restarted and closed_by_hand(observed) else []
         discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
         unstage = Rollback(
             [discarding, self._controller("Release the lock", "finish_rotation", "unlock")], "No key was changed."
@@ -101,6 +105,7 @@ class _Rotation:
         unstage = unlocking(observed, "No key was changed.") if observed.was_interrupted else unstage
         switch_back = Rollback(
             [
+                *([self._controller("Keep closed partitions closed", *keeping)] if keeping else []),
                 *self._switch("Switch back to the old keys", "switch_back", None),
                 self._controller("Prove the old keys", "prove_rollback", "finish_rotation", "unlock"),
             ],
@@ -109,7 +114,7 @@ class _Rotation:
         unfinished = unlocking(observed, "The new keys work, but the rotation is not finished. Run site.yml.")
         munge_hosts = [host for host, paths in self._paths.items() if "munge" in paths]
         return [
-            self._controller("Lock the cluster", "lock", "begin_rotation", rollback=unlocking(observed)),
+            self._controller("Lock the cluster", "lock", "begin_rotation", *keeping, rollback=unlocking(observed)),
             fetch_stage(
                 "Make the new keys", [(observed.state_host, self._source(n)) for n in self._names], "", unstage
             ),
@@ -148,6 +153,8 @@ class _Rotation:
     def _controller(self, name: str, *steps: ControllerStep, rollback: Rollback | None = None) -> Stage:
         request = controller_request(self._observed, *steps)
         request["proof"] = self._proof
+        if "keep_partitions" in steps:
+            request["partitions"] = declared_partitions(self._observed.proven, {})
         return controller_stage(name, self._observed, request, rollback)
 
     def _source(self, name: str) -> SecretSource:

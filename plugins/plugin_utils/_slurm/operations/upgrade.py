@@ -29,6 +29,7 @@ from ..plan.summary import title
 from ..run import survey_requests
 from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
 from ..run.planner import Planner
+from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
@@ -139,6 +140,7 @@ class _Upgrade:
             self._restarting("Nothing was upgraded, because the backup failed."),
             self._restarting(_STOPPED),
         )
+        keeping: list[ControllerStep] = ["keep_partitions"] if self._servers else []
         databases = [host for host in self._servers if host in observed.cluster.databases]
         stops: dict[str, HostRequest] = {
             host: {"stop": [name for name in ("slurmctld", "slurmdbd") if name in own]} for host, own in daemons.items()
@@ -147,7 +149,7 @@ class _Upgrade:
             h: {"backup": b} for h in self._servers if any((b := self._backup(h)).values())
         }
         stages = [
-            self._controller("Lock the cluster", unlocking(observed), "lock"),
+            self._controller("Lock the cluster", unlocking(observed), "lock", *keeping),
             host_stage("Stop slurmctld and slurmdbd", stops, no_backup),
             Stage("Back up the controller's state and the database", Call.HOST, backups, no_backup, is_unbounded=True),
             self._packages("Upgrade the database hosts", databases, stopped),
@@ -174,6 +176,8 @@ class _Upgrade:
     def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep) -> Stage:
         request = controller_request(self._observed, *steps)
         request["proof"] = self._proof
+        if "keep_partitions" in steps:
+            request["partitions"] = declared_partitions(self._observed.proven, {})
         return controller_stage(name, self._observed, request, rollback)
 
     def _drain(self, number: int, rollback: Rollback) -> Stage:

@@ -10,8 +10,9 @@ from ....module_utils._slurm.daemons import DAEMONS, RequiredAction
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
 from ....module_utils._slurm.meaning import meaning
-from ....module_utils._slurm.messages import AccountsRequest, MachineRecord
+from ....module_utils._slurm.messages import AccountsRequest
 from ....module_utils._slurm.reasons import missed_a_change
+from ....module_utils._slurm.records import MachineRecord
 from ....module_utils._slurm.redaction import without_passwords
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, plan_munge
@@ -25,7 +26,7 @@ from .job_risks import enforces_associations, job_risks
 from .keys import cluster_keys, lacking_keys
 from .node_health import node_health
 from .users import users_to_create
-from .work import Work, host_work
+from .work import Work, has_content, host_work
 
 _DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
 
@@ -76,6 +77,31 @@ class ClusterPlan:
     def writes(self) -> bool:
         """Whether the run could be left half done. Starting a stopped daemon could not."""
         return self.action > RequiredAction.NOTHING or any(work.paths or work.keys for work in self.work.values())
+
+    @property
+    def reloads_controller(self) -> bool:
+        """Whether slurmctld will read its files."""
+        work = self.work.get(self.observed.state_host)
+        return bool(self.action or (work and "slurmctld" in work.restart))
+
+    @property
+    def is_rehearsed(self) -> bool:
+        """Whether slurmctld will read something new, with saved state that it could lose."""
+        work, observed = self.work.get(self.observed.state_host), self.observed
+        has_state = observed.has_files_to_go_back_to and (observed.live or observed.controller["saved_name"])
+        return bool(has_state and self.reloads_controller and work and (self.action or work.paths))
+
+    @cached_property
+    def changed_site_files(self) -> list[str]:
+        """The names in slurm_files of those that some host gets anew."""
+        surveys = self.observed.surveys
+        written = {
+            path.path.removeprefix(f"{surveys[host]['config_dir']}/")
+            for host, work in self.work.items()
+            for path in work.paths
+            if not has_content(path, surveys[host])
+        }
+        return [name for name in self.model.site_files if name in written]
 
     @property
     def accounts(self) -> AccountsRequest | None:
@@ -137,9 +163,15 @@ class ClusterPlan:
         is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())
         if self.changes_files or not is_on_disk:
             text = "replace slurm.conf, because the controller's own is missing or includes a file that cannot be read"
-            for old in (observed.proven, observed.on_disk):
-                unknown = [Difference(text, RequiredAction.RESTART_TOGETHER)]
-                found += differences(old, self.meaning, self.model.facts.version) if old else unknown
+            unknown = [Difference(text, RequiredAction.RESTART_TOGETHER)]
+            declared, from_disk = (
+                differences(old, self.meaning, self.model.facts.version) if old else unknown
+                for old in (observed.proven, observed.on_disk)
+            )
+            # A killed run, and not an administrator, may have left other files than the proven ones.
+            mark = "" if observed.was_interrupted else f"undo a hand edit on {observed.state_host}: "
+            found += declared
+            found += [each._replace(text=mark + each.text) for each in from_disk if each not in declared]
         # Passwords are hidden from the comparison above, and show only in the digests.
         is_rewritten = self.changes_files or (is_on_disk and not self.has_shared_files(observed.state_host))
         if is_rewritten and not found:

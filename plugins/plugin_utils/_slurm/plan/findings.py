@@ -5,11 +5,13 @@ from __future__ import annotations
 from ....module_utils._findings import Finding
 from ..._munge.plan import clock_findings
 from .cluster_plan import ClusterPlan
+from .job_hazards import hazard_findings
 from .job_risks import enforcement_findings, job_loss_findings
 from .keys import key_findings
 from .limit import limit_findings
 from .names import name_findings
 from .preflight import preflight_findings
+from .stranded_jobs import stranded_findings
 from .users import uid_findings
 
 
@@ -24,6 +26,8 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *clock_findings(observed.surveys, model.cluster.inventory.place),
         *name_findings(model, observed),
         *job_loss_findings(plan.job_risks, observed),
+        *hazard_findings(plan),
+        *stranded_findings(plan),
         *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
         *limit_findings(plan),
     ]

@@ -8,14 +8,22 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS, describe_jobs, jobs_in_scope
+from ....module_utils._slurm.job_risk import (
+    JOB_LOSS_SETTINGS,
+    Loss,
+    describe_jobs,
+    jobs_in_scope,
+    reservations_in_scope,
+)
 from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import JobScope, PendingChange
+from ....module_utils._slurm.messages import JobScope
+from ....module_utils._slurm.records import PendingChange
 from ....module_utils._slurm.versions import V23_11, Version
 from ..inventory.hostnames import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 from .changes import reshaped_nodes
+from .live_edits import nodes_out_of_service
 
 _FIX = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
 # Earlier releases recorded a cleared risk only in these words. Each gives the risk's id. Never edit them.
@@ -56,6 +64,7 @@ def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list
     if names := fold(changing):
         what = f"Changing the layout or address of {names}"
         risks.append(JobRisk(f"reshape {names}", what, {"reshaped": names}, place))
+    risks += _of_running_nodes(model, desired, observed, nodes - removed - set(changing))
     leaving = (h for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"])
     if names := fold({*map(short_name, leaving)} - removed):
         risks.append(JobRisk(f"retire {names}", f"Stopping slurmd on {names}", {"reshaped": names}, place))
@@ -93,7 +102,10 @@ def job_loss_findings(risks: list[JobRisk], observed: ObservedCluster) -> Iterat
     if observed.live:
         for risk in risks:
             jobs = jobs_in_scope(observed.live["jobs"], risk.scope)
-            if jobs and options["slurm_drain_timeout"] and not options["slurm_allow_job_loss"]:
+            if reservations := reservations_in_scope(observed.live["reservations"], risk.scope):
+                fix = "Move or delete the reservation first, or set slurm_allow_job_loss to go ahead."
+                losses.append((f"{risk.what} would lose {Loss(jobs, reservations)}.", fix, risk.place))
+            elif jobs and options["slurm_drain_timeout"] and not options["slurm_allow_job_loss"]:
                 message = f"{risk.what} waits up to {options['slurm_drain_timeout']} seconds for {describe_jobs(jobs)}."
                 yield warning("job-loss", message, risk.place)
             elif jobs:
@@ -177,14 +189,35 @@ def _has_lost_state(observed: ObservedCluster) -> bool:
     return not observed.controller["saved_name"] and bool(observed.record.get("files") or is_rebuilt)
 
 
+def _of_running_nodes(model: Model, desired: Meaning, observed: ObservedCluster, names: set[str]) -> Iterator[JobRisk]:
+    """The changes that leave a node's layout alone, and still harm the jobs that run on it."""
+    live = observed.live_nodes
+    # An administrator may have resumed a node that is declared DOWN, and slurmctld would take it down again.
+    declared = nodes_out_of_service(observed.proven, ("DOWN", "FUTURE"))
+    idle = {name for name in declared if name not in live or live[name]["closed"]}
+    idle.update(name for name, node in live.items() if "DOWN" in node["state"])
+    for state in ("DOWN", "FUTURE"):
+        if ending := sorted(names.intersection(nodes_out_of_service(desired, (state,))) - idle):
+            what = f"Declaring {fold(ending)} {state}"
+            yield JobRisk(f"down {fold(ending)}", what, {"reshaped": fold(ending)}, _place(model, ending[0], "State"))
+    sized = (name for name in names if name in live and name in model.nodes)
+    if full := [name for name in sized if 0 < model.nodes[name].node_type.job_memory < live[name]["allocated_memory"]]:
+        what = f"Leaving {fold(full)} less memory than its jobs hold"
+        yield JobRisk(f"shrink {fold(full)}", what, {"reshaped": fold(full)}, _place(model, full[0], "RealMemory"))
+
+
+def _place(model: Model, node: str, key: str) -> Place:
+    setting = model.nodes[node].node_type.settings.get(key) if node in model.nodes else None
+    return setting.place if setting and setting.place.line else model.place_of("DownNodes")
+
+
 def _of_settings(model: Model, old: Mapping[str, object], desired: Meaning) -> Iterator[tuple[str, JobRisk]]:
     for name in JOB_LOSS_SETTINGS:
         was, now = (_plain(name, values.get(name, ""), model.facts.version) for values in (old, desired.settings))
         # cons_tres reads the state that cons_res saved.
         if was != now and (was, now) != ("select/cons_res", "select/cons_tres"):
-            place = next((setting.place for setting in model.settings(name)), model.cluster.inventory.place)
             what = f"Changing {name} from {was} to {now}"
-            yield name, JobRisk(f"set {name} {was} {now}", what, {"everything": True}, place)
+            yield name, JobRisk(f"set {name} {was} {now}", what, {"everything": True}, model.place_of(name))
 
 
 def _plain(name: str, value: object, version: Version) -> str:

@@ -17,6 +17,8 @@ from ..desired.host import RECORD
 from ..model.files import redactor
 from .changes import ACTION_TEXTS
 from .cluster_plan import ClusterPlan
+from .hand_edits import hand_edit
+from .live_edits import live_edit_lines
 from .work import has_content
 
 _LISTING_VERBS = ("write", "remove", "start", "enable", "replace")
@@ -44,6 +46,7 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
         lines = [
             *(f"{change.text} ({ACTION_TEXTS[change.action]})" for change in changes),
             *(f"{risk.what} ends any job there: jobs are checked again first" for risk in plan.job_risks),
+            *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
             *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),
             *by_step({host: list(_steps(plan, host)) for host in plan.work}),
@@ -141,6 +144,8 @@ def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
             continue
         elif has_content(path, survey):
             yield f"give {short(path.path)} the owner {path.owner} and the mode {path.mode:04o}"
+        elif not path.is_borrowed and (edit := hand_edit(plan.observed, host, path.path)):
+            yield f"overwrite {short(path.path)}, which was {edit}"
         else:
             yield f"write {short(path.path)}" if path.digest else f"create the {path.kind} {path.path}"
     yield from (f"write {short(key.path)}" for key in work.keys)

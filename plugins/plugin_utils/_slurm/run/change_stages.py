@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
+from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import (
     ControllerRequest,
     ControllerStep,
@@ -16,6 +17,7 @@ from ....module_utils._slurm.messages import (
 from ..._workspace import run_id
 from ..desired.resources import ManagedPath
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.live_edits import changed_states, closed_by_hand, nodes_out_of_service
 from .controller_requests import (
     ONLY_INSTALLED,
     change_id,
@@ -27,6 +29,7 @@ from .controller_requests import (
 )
 from .key_stages import fetch_stage, munge_stages
 from .rollback_stages import database_request, rollback_of
+from .safeguard_requests import declared_partitions, rehearsal_request, submission_request
 from .stages import Call, Rollback, Stage, host_stage
 from .survey_requests import survey_requests
 
@@ -59,9 +62,27 @@ def install_stages(plan: ClusterPlan) -> list[Stage]:
 
 def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     """For a cluster in which nothing else changes."""
-    request = _accounts_request(plan, "lock", "declare_accounts", "unlock")
-    rollback = unlocking(plan.observed, "Some of the accounts may have been declared. Nothing else was changed.")
-    return [controller_stage("Declare accounts, users and QOS", plan.observed, request, rollback)] if request else []
+    observed = plan.observed
+    request = _accounts_request(plan, "lock", "try_submissions", "count_work", "declare_accounts", "finish_accounts")
+    if request is None:
+        return []
+    request["submissions"] = submission_request(plan)
+    undo = controller_request(observed, "restore_accounts", "unlock")
+    undo["accounts"] = request["accounts"]
+    outcome = "The change failed. Accounts, users and QOS have their earlier settings, and new ones stay."
+    rollback = Rollback(
+        [controller_stage("Restore the accounts and release the lock", observed, undo)], outcome, outcome
+    )
+    return [controller_stage("Declare accounts, users and QOS", observed, request, rollback)]
+
+
+def check_stages(plan: ClusterPlan) -> list[Stage]:
+    """What --check does on the hosts."""
+    request = controller_request(plan.observed, "rehearse")
+    if not plan.has_work or not (rehearsal := rehearsal_request(plan, check_mode=True)):
+        return []
+    request["change"], request["rehearsal"] = change_request(plan), rehearsal
+    return [controller_stage("Rehearse the change", plan.observed, request)]
 
 
 def change_stages(plan: ClusterPlan) -> list[Stage]:
@@ -78,6 +99,9 @@ class _ChangeStages:
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
         # These write their files only once slurmctld has stopped, and every other host has its own.
         self._stopping = [host for host in self._observed.controllers if self._is_together and host in plan.work]
+        # A new node cannot be drained in advance, so its slurmd waits until a closed partition is closed again.
+        new = (host for host, node in plan.model.node_of.items() if node.name not in plan.observed.live_nodes)
+        self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
         self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
 
     def in_order(self) -> list[Stage]:
@@ -101,7 +125,7 @@ class _ChangeStages:
             # Before slurmctld starts to enforce them.
             *self._accounts(full),
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
-            *([self._reconfigure(full)] if self._reconfigures and after.requests else []),
+            *(self._before_nodes(full) if after.requests else []),
             after,
             self._prove(full, reconfigures=self._reconfigures and not after.requests),
         ]
@@ -126,8 +150,18 @@ class _ChangeStages:
         ]
 
     def _begin(self) -> Stage:
-        request = controller_request(self._observed, "lock", "begin")
+        plan, observed = self._plan, self._observed
+        request = controller_request(observed, "lock", "rehearse", "begin")
         request["change"] = self._change
+        if rehearsal := rehearsal_request(plan, check_mode=False):
+            request["rehearsal"] = rehearsal
+        if observed.live:
+            # The submissions come before the drain, and the count after the wait.
+            request["steps"] = ["lock", "rehearse", "try_submissions", "begin", "count_work"]
+            request["submissions"] = submission_request(plan)
+        if observed.live and plan.reloads_controller:
+            request["steps"].append("keep_partitions")
+            request["partitions"] = declared_partitions(plan.meaning, changed_states(observed.proven, plan.meaning))
         return controller_stage(
             "Lock the cluster and guard the jobs", self._observed, request, unlocking(self._observed)
         )
@@ -179,7 +213,7 @@ class _ChangeStages:
         if DAEMONS[daemon].order != StartOrder.NODE:
             return DAEMONS[daemon].order
         # A configless slurmd cannot start without the controller.
-        is_early = self._is_together and self._plan.desired[host].has_shared_files
+        is_early = self._is_together and self._plan.desired[host].has_shared_files and host not in self._late_hosts
         return StartOrder.BEFORE_CONTROLLER if is_early else StartOrder.AFTER_CONTROLLER
 
     def _accounts(self, rollback: Rollback) -> list[Stage]:
@@ -188,15 +222,22 @@ class _ChangeStages:
             [controller_stage("Declare accounts, users and QOS", self._observed, request, rollback)] if request else []
         )
 
-    def _reconfigure(self, rollback: Rollback) -> Stage:
-        request = controller_request(self._observed, "reconfigure")
+    def _before_nodes(self, rollback: Rollback) -> list[Stage]:
+        if self._reconfigures:
+            name, request = "Reconfigure the running daemons", controller_request(self._observed, "reconfigure")
+        elif self._late_hosts:
+            name, request = "Close the partitions again", controller_request(self._observed, "restore_partitions")
+        else:
+            return []
         request["proof"] = proof_of_change(self._plan)
-        return controller_stage("Reconfigure the running daemons", self._observed, request, rollback)
+        return [controller_stage(name, self._observed, request, rollback)]
 
     def _prove(self, rollback: Rollback, reconfigures: bool) -> Stage:
         first: list[ControllerStep] = ["reconfigure"] if reconfigures else []
         request = controller_request(self._observed, *first, "prove", "finish")
         request["proof"], request["change"] = proof_of_change(self._plan), self._change
+        request["submissions"] = submission_request(self._plan)
+        request["declared_drained"] = fold(nodes_out_of_service(self._plan.meaning, ("DRAIN",)))
         return controller_stage("Prove the change", self._observed, request, rollback)
 
 

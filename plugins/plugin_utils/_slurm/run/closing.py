@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from ....module_utils._slurm.hostlist import fold
+from ..plan.origins import likely_origins
 from .progress import Progress
 
 # Past this many different causes, only the first line of each is shown.
@@ -13,14 +14,23 @@ _CAUSES_IN_FULL = 3
 
 
 def failure_lines(progress: Progress) -> list[str]:
-    return [f"{progress.procedure.title} has failed:", *indented(_causes(progress.failures))]
+    procedure = progress.procedure
+    origins = likely_origins(procedure.origins, progress.refusal) if progress.refusal else []
+    places = (f"{origin.place}: this line changes: {procedure.redact(origin.text)}" for origin in origins)
+    return [f"{procedure.title} has failed:", *indented([*map(procedure.redact, _causes(progress.failures)), *places])]
+
+
+def rehearsal_lines(progress: Progress) -> list[str]:
+    return [f"Rehearsed: {progress.rehearsed}"] if progress.rehearsed and not progress.rollback else []
 
 
 def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
     """Says what changed, what was verified and skipped, and which hosts are left behind."""
     procedure = progress.procedure
     if progress.rollback:
-        lines = list(_outcome_of_failure(progress, progress.rollback.outcome))
+        rollback = progress.rollback
+        lines = list(_outcome_of_failure(progress, rollback.outcome_after_loss if progress.lost else rollback.outcome))
+        lines += [f"Lost: {work}. No rollback brings that back." for work in dict.fromkeys(progress.lost)]
     elif not procedure.stages:
         lines = ["Changed: nothing."]
     elif check_mode:
@@ -30,6 +40,7 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
         lines = [*(f"Changed: {change}." for change in changes), *_tolerated(progress)]
     if procedure.unsurveyed:
         lines.append(f"Failed: {fold(procedure.unsurveyed)} was not set up, for the cause that its warning gives.")
+    lines += [] if check_mode else rehearsal_lines(progress)
     lines += [f"Done: {line}." for line in progress.done]
     if verified := dict.fromkeys([*procedure.verified, *progress.verified]):
         lines.append(f"Verified: {'; '.join(verified)}.")

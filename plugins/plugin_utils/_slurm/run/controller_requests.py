@@ -11,20 +11,23 @@ from ....module_utils._slurm.messages import (
     ControllerStep,
     ExpectedNodes,
     NodeContact,
-    PendingChange,
     ProofRequest,
 )
 from ....module_utils._slurm.reasons import missed_a_change
+from ....module_utils._slurm.records import PendingChange
 from ..._workspace import run_id
+from ..desired.checks import proof_job
 from ..inventory.hostnames import short_name
 from ..observed.cluster import ObservedCluster
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_risks import combined_scope
+from ..plan.live_edits import nodes_out_of_service, released_nodes
 from ..plan.node_health import is_down
 from .lock import this_run
 from .stages import Call, Rollback, Stage
 
 ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
+_JOB_SCRIPTS = ("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld", "TaskProlog", "TaskEpilog")
 
 
 def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> ControllerRequest:
@@ -39,6 +42,8 @@ def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> Con
         "config_dir": survey["config_dir"],
         "bin_dir": survey["bin_dir"],
         "drain_seconds": options["slurm_drain_timeout"],
+        "allows_job_loss": options["slurm_allow_job_loss"],
+        "declared_drained": fold(nodes_out_of_service(observed.proven, ("DRAIN",))),
         "behind": _staying_behind(observed, is_caught_up="finish" in steps),
     }
 
@@ -49,7 +54,7 @@ def controller_stage(
     stage = Stage(name, Call.CONTROLLER, {observed.state_host: request}, announcement=_announcement(request))
     stage.rollback = rollback or stage.rollback
     # The other steps wait as long as the site's own time-outs say.
-    stage.is_unbounded = not {"lock", "guard_rollback", "unlock"}.issuperset(request["steps"])
+    stage.is_unbounded = not {"lock", "guard_rollback", "keep_partitions", "unlock"}.issuperset(request["steps"])
     return stage
 
 
@@ -77,7 +82,6 @@ def change_request(plan: ClusterPlan) -> ChangeRequest:
     return {
         "files": plan.files,
         "scope": combined_scope(plan.job_risks) if plan.observed.live else {},
-        "may_cancel": plan.model.cluster.options["slurm_allow_job_loss"],
         "pending": pending if plan.writes else {},
         "machines": plan.machine_records(),
     }
@@ -89,18 +93,21 @@ def proof_of_change(plan: ClusterPlan) -> ProofRequest:
     proven = observed.proven.nodes if observed.proven else {}
     expected = set(plan.expected_nodes.values())
     was_up = expected & _up(observed)
+    closed = nodes_out_of_service(plan.meaning)
     is_new = expected - proven.keys() - observed.live_nodes.keys()
     edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
     expectations: ExpectedNodes = {
         "registered": fold(expected),
-        "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State")),
+        "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State") and name not in closed),
         "newly_up": fold(expected - was_up),
         "corrected": fold(edited - was_up),
         "resumed": fold(plan.model.node_of[host].name for host in plan.catching_up),
+        "released": fold(released_nodes(observed, plan.meaning)[0]),
     }
     return {
         **_proof(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),
         "runs_job": bool(plan.action or plan.munge.work or any(plan.work.values())),
+        "scripts": _changed_scripts(plan),
         "accounted_as": plan.model.name.lower() if plan.model.uses_slurmdbd else "",
         "slurm_user": plan.model.slurm_user,
         "log_file": plan.desired[observed.state_host].daemons["slurmctld"].log_file,
@@ -114,6 +121,7 @@ def proof_of_rollback(plan: ClusterPlan) -> ProofRequest:
     # The old files may name other ports.
     contacts = _contacts(plan, with_ports=not plan.job_risks)
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(working)}
+    expected["released"] = fold(_up(observed).intersection(nodes_out_of_service(plan.meaning)))
     return _proof(observed, expected, contacts, plan.known_broken)
 
 
@@ -143,11 +151,19 @@ def _proof(
         "nodes": dict(nodes),
         "known_broken": sorted(known_broken),
         "runs_job": True,
+        "job": proof_job(observed.cluster),
+        "scripts": [],
         "accounted_as": "",
         "slurm_user": observed.proven_setting("SlurmUser", "root"),
         "log_file": "",
         "seconds": observed.cluster.options["slurm_proof_timeout"],
     }
+
+
+def _changed_scripts(plan: ClusterPlan) -> list[str]:
+    old, new = plan.observed.proven.settings if plan.observed.proven else {}, plan.meaning.settings
+    files = [name for name in plan.changed_site_files if name in plan.model.site_programs]
+    return [*files, *(name for name in _JOB_SCRIPTS if name in new and old.get(name) != new[name])]
 
 
 def _contacts(plan: ClusterPlan, with_ports: bool) -> dict[str, NodeContact]:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ....module_utils._slurm.messages import Failures, HostSurvey, StepResult
+from ....module_utils._slurm.messages import EarlierStages, HostSurvey, StepResult
 from ..._workspace import folder, write_payload
 from .schedule import Schedule
 from .stages import Call, Request
@@ -26,7 +26,7 @@ class Assignment(TypedDict):
     # The path of its request.
     request: str
     # Only for the controller.
-    failures: Failures | None
+    earlier: EarlierStages | None
     announcement: str
     # Whether a lost connection is worth waiting for, as it is for a controller in a rollback.
     retries: bool
@@ -95,7 +95,7 @@ def _write_assignments(schedule: Schedule, assignments: Path) -> None:
                 "cluster": cluster,
                 "call": stage.call,
                 "request": payloads[identity],
-                "failures": progress.failures_so_far() if progress and stage.call == Call.CONTROLLER else None,
+                "earlier": progress.earlier_stages() if progress and stage.call == Call.CONTROLLER else None,
                 "announcement": stage.announcement,
                 "retries": progress is not None and progress.is_rolling_back and host in progress.procedure.servers,
             }

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from ....module_utils._findings import Finding, error, warning
-from ....module_utils._slurm.messages import Lock, LockHolder
+from ....module_utils._slurm.records import Lock, LockHolder
 from ..._workspace import run_id
 from ..observed.cluster import ObservedCluster
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ....module_utils._slurm.messages import Failures, StepResult
+from ....module_utils._slurm.messages import Baseline, EarlierStages, StepResult
 from .stages import Call, Procedure, Rollback, Stage
 
 # A failure of any other call fails the procedure, wherever it runs.
@@ -33,6 +33,11 @@ class Progress:
     verified: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    rehearsed: str = ""
+    lost: list[str] = field(default_factory=list)
+    # The controller's words, where it has refused the change itself.
+    refusal: str = ""
+    baseline: Baseline = field(default_factory=Baseline)
 
     @property
     def has_failed(self) -> bool:
@@ -60,11 +65,12 @@ class Progress:
         left_out = (self.failures.keys() - servers) | self.busy if stage.call in _ON_ANY_HOST else set()
         return [host for host in stage.requests if host not in left_out]
 
-    def failures_so_far(self) -> Failures:
+    def earlier_stages(self) -> EarlierStages:
         return {
-            "hosts": sorted(self.unrestored if self.is_rolling_back else self.failures),
+            "failed_hosts": sorted(self.unrestored if self.is_rolling_back else self.failures),
             "allowance": max(0, self._allowance_left()),
             "is_controller_behind": self.is_server_unrestored,
+            "baseline": self.baseline,
         }
 
     def record(self, stage: Stage, results: Mapping[str, StepResult]) -> None:
@@ -97,6 +103,10 @@ class Progress:
         self.verified += [] if "error" in result else result.get("verified", ())
         self.skipped += result.get("skipped", ())
         self.warnings += result.get("warnings", ())
+        self.rehearsed = result.get("rehearsed", self.rehearsed)
+        self.lost += result.get("lost", ())
+        self.refusal = result["error"] if result.get("is_refusal") else self.refusal
+        self.baseline.update(result.get("baseline", {}))
         self.busy.update(result.get("busy_hosts", ()))
         self.kept_because = self.kept_because or result.get("kept_because", "")
         self.has_no_working_node = self.has_no_working_node or result.get("has_no_working_node", False)

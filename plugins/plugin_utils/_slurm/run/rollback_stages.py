@@ -12,7 +12,9 @@ from ..desired.host import RECORD
 from ..observed.cluster import has_daemon
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_risks import rollback_scope
+from ..plan.live_edits import changed_states, closed_by_hand
 from .controller_requests import change_id, controller_request, controller_stage, proof_of_rollback, unlocking
+from .safeguard_requests import declared_partitions, submission_request
 from .stages import Rollback, Stage, host_stage
 
 _SERVER_ORDERS = (StartOrder.BEFORE_CONTROLLER, StartOrder.CONTROLLER)
@@ -31,7 +33,13 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
     guard = controller_request(observed, "guard_rollback")
     guard["scope"] = {} if builder.is_early else rollback_scope(plan.meaning, observed, plan.job_risks)
     proof = controller_request(observed, "prove_rollback", "unlock")
-    proof["proof"] = proof_of_rollback(plan)
+    proof["proof"], proof["submissions"] = proof_of_rollback(plan), submission_request(plan)
+    if plan.accounts:
+        proof["accounts"] = plan.accounts
+    if observed.proven and not builder.is_early:
+        guard["steps"].append("keep_partitions")
+        states = {**changed_states(plan.meaning, observed.proven), **closed_by_hand(observed)}
+        guard["partitions"] = declared_partitions(observed.proven, states)
     others = host_stage("Restore the other hosts", {h: builder.for_rest(h, h not in servers) for h in plan.work})
     others.as_nodes = frozenset(others.requests)
     stages = [
@@ -40,7 +48,8 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
         others,
         controller_stage("Prove the rollback", observed, proof),
     ]
-    return Rollback(stages, "The change failed and was undone: the cluster runs on its previous files.")
+    undone = "The change failed and was undone: the cluster runs on its previous files."
+    return Rollback(stages, undone, "The change failed. The cluster runs on its previous files again.")
 
 
 def database_request(plan: ClusterPlan, host: str) -> DatabaseRequest | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ....module_utils._findings import ERROR, Finding, Place, has_errors
 from ..plan.summary import FileDiff
-from .closing import failure_lines, indented, summary_lines
+from .closing import failure_lines, indented, rehearsal_lines, summary_lines
 from .progress import Progress
 from .schedule import Schedule, Step
 from .stages import Call, Planned, Procedure, Stage
@@ -33,6 +33,8 @@ def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool
     """`plan` is called only where the surveys have changed."""
     if schedule.needs_plan and not any(progress.rollback for progress in schedule.progress.values()):
         return _planned(schedule, plan(), check_mode)
+    if check_mode:
+        return _end_of_check(schedule)
     return _rollback(schedule) or _end(schedule, check_mode, repeats_warnings=True)
 
 
@@ -52,15 +54,28 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
             schedule.progress[procedure.cluster] = Progress(procedure)
         else:
             schedule.progress[procedure.cluster].go_on_with(procedure)
-    schedule.needs_plan = planned.plans_again
+    schedule.needs_plan = planned.plans_again and not check_mode
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
-    steps = [] if check_mode else schedule.add({each.cluster: each.stages for each in planned.procedures})
-    outcome = Round(steps, lines, planned.findings, planned.diffs if is_first else [], has_work)
+    steps = schedule.add(
+        {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
+    )
+    outcome = Round(
+        steps, [] if check_mode and steps else lines, planned.findings, planned.diffs if is_first else [], has_work
+    )
     if not steps:
         end = _end(schedule, check_mode, repeats_warnings=False)
         outcome.lines += ["", *end.lines] if lines else end.lines
         outcome.has_failed = end.has_failed
     return outcome
+
+
+def _end_of_check(schedule: Schedule) -> Round:
+    """The plans have waited for the rehearsals."""
+    end = _end(schedule, check_mode=True, repeats_warnings=False)
+    for progress in reversed(schedule.progress.values()):
+        failure = failure_lines(progress) if progress.failures else []
+        end.lines[:0] = [*_plan_lines(progress.procedure, True), *indented(rehearsal_lines(progress)), *failure, ""]
+    return end
 
 
 def _plan_lines(procedure: Procedure, is_first: bool) -> list[str]:

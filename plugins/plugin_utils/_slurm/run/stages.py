@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Union
@@ -15,6 +15,8 @@ from ....module_utils._slurm.messages import (
     SecretsRequest,
     SurveyRequest,
 )
+from ....module_utils._slurm.redaction import without_passwords
+from ..plan.origins import Origin
 from ..plan.summary import FileDiff
 
 Request = Union[SurveyRequest, HostRequest, PackageRequest, SecretsRequest, ControllerRequest]
@@ -35,6 +37,8 @@ class Rollback(NamedTuple):
     stages: list[Stage]
     # The sentence for the summary once they have succeeded.
     outcome: str
+    # The same where work was lost, which no rollback brings back.
+    outcome_after_loss: str = "The change failed."
 
 
 @dataclass
@@ -75,6 +79,11 @@ class Procedure:
     hosts: set[str] = field(default_factory=set)
     # The hosts that it should have set up, and whose survey failed. It goes on without them, and the run fails.
     unsurveyed: list[str] = field(default_factory=list)
+    # For a refusal by the real daemons: the inventory lines that change, and what hides secrets in the daemons' words.
+    origins: list[Origin] = field(default_factory=list)
+    redact: Callable[[str], str] = without_passwords
+    # What --check runs in place of the stages. These change nothing.
+    check_stages: list[Stage] = field(default_factory=list)
     # The playbook that brings a failed host up to date.
     playbook: str = "site.yml"
     # Whether the run fails in the end if any host has, even within the allowance.

@@ -8,6 +8,7 @@ from ....module_utils._host.files import FILE
 from ....module_utils._slurm.daemons import RequiredAction
 from ....module_utils._slurm.messages import SurveyRequest
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_hazards import needs_jobs, needs_limits
 from ..plan.names import names_to_resolve
 from ..plan.preflight import looks_foreign
 from ..plan.work import has_owner
@@ -25,7 +26,7 @@ def for_change(plan: ClusterPlan) -> dict[str, SurveyRequest]:
         return {host: {"accounts": plan.accounts} for host in state_host if plan.accounts}
     if _changes_addresses(plan):
         return survey_requests(plan, unasked)
-    asks_controller = plan.job_risks or plan.starts_enforcing or plan.accounts or not observed.live
+    asks_controller = _asks_for_jobs(plan) or plan.accounts or not observed.live
     hosts = [host for host in unasked if host in plan.work and not _is_routine(plan, host)]
     return survey_requests(plan, [*hosts, *(state_host if asks_controller else ())])
 
@@ -60,7 +61,8 @@ def survey_requests(
                 "pam": "pam" in desired.package_roles,
                 "candidates": candidates,
                 "controller_answers": is_foreign,
-                "jobs": bool(plan.job_risks) or plan.starts_enforcing,
+                "jobs": _asks_for_jobs(plan),
+                "limits": needs_limits(plan),
                 "associations": plan.starts_enforcing,
                 "state_directory": plan.state_directory,
             }
@@ -81,6 +83,10 @@ def endpoints(plan: ClusterPlan, from_controller: bool) -> dict[str, tuple[str, 
         for host, daemon, address in targets
         if host in observed.surveys
     }
+
+
+def _asks_for_jobs(plan: ClusterPlan) -> bool:
+    return bool(plan.job_risks) or plan.starts_enforcing or needs_jobs(plan)
 
 
 def _changes_addresses(plan: ClusterPlan) -> bool:

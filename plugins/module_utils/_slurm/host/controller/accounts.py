@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...._host.commands import HostError
 from ...accounting_settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, resources
-from ...messages import AccountCommand, Accounts, AccountsRequest
+from ...messages import AccountCommand, Accounts, AccountsRequest, Limits
 from ..client import Client
 
 Settings = dict[str, str]
@@ -42,8 +43,38 @@ def declare(client: Client, request: AccountsRequest, planned: list[AccountComma
     return bool(commands)
 
 
+def restore(client: Client, cluster: str, before: Accounts) -> bool:
+    """Puts back the settings and associations that there were. New ones stay, because jobs may be using them."""
+    return declare(client, {"cluster": cluster, "declared": before, "prunes": False}, None)
+
+
+def limits(client: Client) -> Limits:
+    """The limits in slurmdbd, and the minutes that slurmctld has counted against them. Empty where it has none."""
+    try:
+        accounts = read_accounts(client, client.settings(("ClusterName",))["ClusterName"])
+    except HostError:
+        return {"accounts": {}, "usage": {}}
+    usage: dict[str, dict[str, dict[str, int]]] = {"association": {}, "qos": {}}
+    shown = client.ask("scontrol", "show", "assoc_mgr", "flags=assoc,qos")
+    for record in re.split(r"\n(?=ClusterName=|QOS=)", shown)[1:]:
+        fields = dict(re.findall(r"(\w+)=(\S*)", record))
+        amounts = f"{fields.get('GrpTRESMins', '')},wall={fields.get('GrpWall', '')}"
+        used = {name: int(minutes) for name, minutes in re.findall(r"([^,=]+)=\w+\((\d+)", amounts) if int(minutes)}
+        keys = ("QOS",) if record.startswith("QOS=") else ("Account", "UserName", "Partition")
+        if used:
+            name = "|".join(fields.get(key, "").partition("(")[0] for key in keys).lower()
+            usage["qos" if keys == ("QOS",) else "association"][name] = used
+    return {
+        "accounts": {
+            entity: {name: {key: text for key, text in row.items() if text} for name, row in accounts[entity].items()}
+            for entity in usage
+        },
+        "usage": usage,
+    }
+
+
 def needed_commands(client: Client, request: AccountsRequest) -> list[AccountCommand]:
-    return commands_from(_read(client, request["cluster"]), request)
+    return commands_from(read_accounts(client, request["cluster"]), request)
 
 
 def commands_from(live: Accounts, request: AccountsRequest) -> list[AccountCommand]:
@@ -154,7 +185,7 @@ def _arguments(command: AccountCommand) -> list[str]:
     return [command["verb"], command["entity"], "where", names, *where, *settings]
 
 
-def _read(client: Client, cluster: str) -> Accounts:
+def read_accounts(client: Client, cluster: str) -> Accounts:
     """Four calls, however many users there are."""
 
     def listed(

@@ -3,66 +3,110 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...._host import daemons
-from ...._host.commands import HostError, explained, wait_until
+from ...._host.commands import ChangeRefused, HostError, explained, wait_until
 from ...._host.storage import DamagedRecord
 from ...hostlist import expand, fold
 from ...job_risk import describe_jobs, jobs_in_scope
-from ...messages import ControllerRequest, Failures, StepResult
+from ...messages import ControllerRequest, EarlierStages, StepResult
 from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ..client import Client, trial_client, working_client
 from ..store import journal
 from . import guard
+from .count import census
 from .proof import NodeFaults, Proof
+from .proof_job import ProofJobRunner
+from .safeguards import Safeguards
 
 # A cancelled test job takes a moment to go.
 _TEST_JOB_SECONDS = 5
 
 
-def take_steps(request: ControllerRequest, failures: Failures) -> StepResult:
+def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StepResult:
     """After a step that fails only `unlock` is still taken. The result carries the first error."""
-    controller = Controller(request, failures)
+    controller = Controller(request, earlier)
     for step in request["steps"]:
         try:
             if step == "unlock" or "error" not in controller.result:
                 getattr(controller, step)()
         except (HostError, OSError) as failure:
             controller.result.setdefault("error", explained(failure))
+            controller.result.setdefault("is_refusal", isinstance(failure, ChangeRefused))
     return controller.result
 
 
 class Controller:
-    def __init__(self, request: ControllerRequest, failures: Failures) -> None:
+    def __init__(self, request: ControllerRequest, earlier: EarlierStages) -> None:
         self._request = request
-        self._failures = failures
+        self._earlier = earlier
         self._run = request["holder"]["run"]
         self._config_dir = Path(request["config_dir"])
         self._client = Client(str(self._config_dir / "slurm.conf"), request["bin_dir"])
-        self._allowance = failures["allowance"]
+        self._answers: bool | None = None
+        self._allowance = earlier["allowance"]
         self.result: StepResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
+        self.result.update({"lost": [], "baseline": {}})
+        self._safeguards = Safeguards(request, earlier["baseline"], self.result)
 
     def lock(self) -> None:
         request = self._request
         journal.acquire(request["holder"], request["serial"], request["abandoned_run"], request["breaks_lock"])
 
+    def try_submissions(self) -> None:
+        with self._running_client() as client:
+            if client:
+                self._safeguards.try_submissions(client)
+
+    def rehearse(self) -> None:
+        """It changes nothing and needs no lock, so --check takes this step too."""
+        with trial_client(self._request["change"]["files"], self._request["bin_dir"]) as trial:
+            parsed = trial.parses()
+        if not parsed.ok:
+            raise ChangeRefused(f"Slurm's own parser refuses the new files:\n{parsed.said}")
+        with self._running_client() as client:
+            self._safeguards.rehearse(client, may_wait=bool(self._request["drain_seconds"]))
+
     def begin(self) -> None:
         """Makes the last checks. After them the change counts as under way, until it is finished or undone."""
         change = self._request["change"]
-        with trial_client(change["files"], self._request["bin_dir"]) as trial:
-            parsed = trial.parses()
-        if not parsed.ok:
-            raise HostError(f"Slurm's own parser refuses the new files:\n{parsed.said}")
-        if scope := change["scope"]:
+        if change["scope"] or self._safeguards.awaited_jobs or self._safeguards.doomed_jobs:
             with self._working_client() as client:
-                guard.drain(client, self._run, scope)
-                jobs = guard.clear_jobs(client, self._run, scope, self._request["drain_seconds"], change["may_cancel"])
-            if jobs:
-                self.result["warnings"].append(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
+                self._safeguards.clear_jobs(client)
         if change["pending"]:
             with journal.editing(self._run) as record:
                 record["pending"] = change["pending"]
+
+    def keep_partitions(self) -> None:
+        with self._running_client() as client:
+            if client and "kept_because" not in self.result:
+                guard.keep_partitions(client, self._run, self._request["partitions"])
+
+    def restore_partitions(self) -> None:
+        self._proof().controller_answers()
+        guard.restore_partitions(self._client)
+
+    def count_work(self) -> None:
+        with self._running_client() as client:
+            if client:
+                self.result["baseline"]["census"] = census(client.workload())
+
+    def restore_accounts(self) -> None:
+        if before := self._earlier["baseline"].get("accounts"):
+            from .accounts import restore
+
+            try:
+                restore(self._client, self._request["accounts"]["cluster"], before)
+            except HostError as failure:
+                self.result["warnings"].append(f"The accounts' earlier settings could not be put back: {failure}")
+
+    def finish_accounts(self) -> None:
+        """For a change in which only accounts change."""
+        self._safeguards.prove_submissions(self._client)
+        self._safeguards.prove_work(self._client, set())
+        self.unlock()
 
     def begin_rotation(self) -> None:
         with journal.editing(self._run) as record:
@@ -70,15 +114,19 @@ class Controller:
 
     def declare_accounts(self) -> None:
         # Imported late, so that a run without accounts does not compile it.
-        from .accounts import declare
+        from .accounts import declare, read_accounts
 
         journal.renew(self._run)
+        # A new database has nothing to go back to.
+        if (before := read_accounts(self._client, self._request["accounts"]["cluster"]))["association"]:
+            self.result["baseline"]["accounts"] = before
         if declare(self._client, self._request["accounts"], self._request.get("account_commands")):
             self.result["changed"] = True
         self.result["verified"].append("slurmdbd shows the declared accounts, users and QOS")
 
     def reconfigure(self) -> None:
         self._proof().reconfigure()
+        guard.restore_partitions(self._client)
         self.result["changed"] = True
 
     def drain(self) -> None:
@@ -97,13 +145,15 @@ class Controller:
         self._check_nodes(proof)
         if request["accounted_as"]:
             proof.is_accounted(request["accounted_as"])
+        self._safeguards.prove_submissions(self._client)
         job_node = self._run_test_job(proof) if request["runs_job"] else ""
         if job_node:
             # A slurmd that dies of a reconfigure has had the time to do so.
             self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
         self._check_capacity(proof)
+        self._safeguards.prove_work(self._client, self._nodes_of(request["known_broken"]))
         sound = fold(self._sound_nodes(proof))
-        self.result["verified"] += [
+        self.result["verified"][:0] = [
             "slurmctld answers",
             *([f"slurmd is registered and reachable on {sound}"] if sound else []),
             *(["the cluster is registered with slurmdbd"] if request["accounted_as"] else []),
@@ -120,9 +170,10 @@ class Controller:
         self.result["changed"] = True
 
     def finish_rotation(self) -> None:
+        self._resume()
         with journal.releasing(self._run) as record:
             record["behind"] = self._behind()
-            if not self._failures["is_controller_behind"]:
+            if not self._earlier["is_controller_behind"]:
                 record.pop("rotating", None)
 
     def guard_rollback(self) -> None:
@@ -146,21 +197,26 @@ class Controller:
         self._allowance = len(self._request["proof"]["nodes"])
         self._check_nodes(proof)
         self.result["verified"].append("slurmctld answers")
+        self.restore_accounts()
+        self._safeguards.review_rollback(self._client)
         with journal.editing(self._run) as record:
             record["behind"] = self._behind()
-            if not self._failures["is_controller_behind"]:
+            if not self._earlier["is_controller_behind"]:
                 record.pop("pending", None)
 
     def unlock(self) -> None:
         """Resumes drained nodes and partitions, then unlocks. An unfinished change stays recorded for the next run."""
         if not journal.holds(self._run):
             return
-        # What cannot be resumed now stays recorded too.
+        self._resume()
+        journal.unlock(self._run)
+
+    def _resume(self) -> None:
+        # What cannot be resumed now stays recorded.
         with contextlib.suppress(HostError, OSError):
             if "closed" in journal.read_record() and daemons.is_alive("slurmctld"):
                 with self._working_client() as client:
-                    guard.resume(client, self._run)
-        journal.unlock(self._run)
+                    guard.resume(client, self._run, self._request["declared_drained"])
 
     def _holds_or_retakes_lock(self) -> bool:
         """A lock that was removed or damaged is taken again, unless a change has been finished since."""
@@ -175,24 +231,29 @@ class Controller:
 
     def _check_nodes(self, proof: Proof) -> None:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
+        self.restore_partitions()
+        proof.release_nodes()
         self._tolerate(proof, proof.unregistered_nodes(self._sound_nodes(proof)))
         self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
         # The proof waits for no cloud node, but one that was drained is resumed all the same.
         returning = proof.expected("resumed") - self._failed_nodes()
         self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof) | returning))
         self._drain_failed_nodes()
-        guard.resume(self._client, self._run)
+        guard.resume(self._client, self._run, self._request["declared_drained"])
 
     def _run_test_job(self, proof: Proof) -> str:
         """Returns the node on which it ran. A failure is one node's only if the job then runs on another."""
-        outcome = proof.run_job(self._sound_nodes(proof))
+        job = ProofJobRunner(self._client, proof, self._request["proof"]["job"])
+        outcome = job.run(self._sound_nodes(proof))
         if faults := outcome.faults:
             self._tolerate(proof, faults)
-            outcome = proof.run_job(self._sound_nodes(proof))
+            outcome = job.run(self._sound_nodes(proof))
             if outcome.faults or (not outcome.node and self._newly_broken(faults)):
                 raise proof.failure(str(outcome.faults or faults))
         if outcome.skipped_because:
             self.result["skipped"].append(f"No test job was run, because {outcome.skipped_because}.")
+            if scripts := ", ".join(self._request["proof"]["scripts"]):
+                self.result["warnings"].append(f"No job has run the changed {scripts} yet. Watch the next job.")
         return outcome.node
 
     def _tolerate(self, proof: Proof, faults: NodeFaults) -> None:
@@ -230,10 +291,13 @@ class Controller:
         return [name for name in faults.causes if request["nodes"][name]["host"] not in known_broken]
 
     def _failed_hosts(self) -> set[str]:
-        return {*self._failures["hosts"], *self.result["failed_hosts"]}
+        return {*self._earlier["failed_hosts"], *self.result["failed_hosts"]}
 
     def _failed_nodes(self) -> set[str]:
-        hosts = self._failed_hosts()
+        return self._nodes_of(self._failed_hosts())
+
+    def _nodes_of(self, hosts: Iterable[str]) -> set[str]:
+        hosts = set(hosts)
         return {name for name, contact in self._request["proof"]["nodes"].items() if contact["host"] in hosts}
 
     def _sound_nodes(self, proof: Proof) -> set[str]:
@@ -244,6 +308,17 @@ class Controller:
 
     def _proof(self) -> Proof:
         return Proof(self._client, self._request["proof"], journal.renew(self._run)["since"])
+
+    @contextlib.contextmanager
+    def _running_client(self) -> Iterator[Client | None]:
+        """Gives None where slurmctld cannot be asked."""
+        with self._working_client() as client:
+            yield client if self._is_running(client) else None
+
+    def _is_running(self, client: Client) -> bool:
+        if self._answers is None:
+            self._answers = daemons.is_alive("slurmctld") and client.answers()
+        return self._answers
 
     def _working_client(self) -> contextlib.AbstractContextManager[Client]:
         return working_client(self._config_dir, self._request["bin_dir"])

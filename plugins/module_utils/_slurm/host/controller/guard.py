@@ -1,79 +1,109 @@
-"""Keeps new jobs off what a change removes, and looks again for jobs just before the change."""
+"""Keeps new jobs off what a change removes, and off the partitions that an administrator has closed."""
 
 from __future__ import annotations
 
-from ...._host.commands import HostError, wait_until
+import re
+from collections.abc import Collection, Mapping
+
+from ...._host.commands import wait_until
 from ...hostlist import expand, fold
-from ...job_risk import describe_jobs, jobs_in_scope
-from ...messages import Job, JobScope
-from ...reasons import DRAINED_FOR_CHANGE
+from ...job_risk import jobs_in_scope
+from ...messages import DeclaredPartition, Job, JobScope
+from ...reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
 from ..client import Client
 from ..store import journal
 
 _CANCEL_SECONDS = 90
 _PING_SECONDS = 10
+_JOBS_PER_CALL = 1000
 
 
 def drain(client: Client, run: str, scope: JobScope) -> None:
-    """Drains the scope's nodes and partitions. What an administrator has drained is left, so that it stays drained."""
+    """Drains the scope's nodes and partitions."""
     partitions = {
-        name: state
-        for name, state in client.partitions().items()
-        if state in ("UP", "DOWN") and (scope.get("everything") or name in scope.get("partitions", ()))
+        name: each["State"]
+        for name, each in client.partitions().items()
+        if each["State"] in ("UP", "DOWN") and (scope.get("everything") or name in scope.get("partitions", ()))
     }
-    affected = {*expand(scope.get("removed", "")), *expand(scope.get("reshaped", ""))}
-    nodes = [name for name, node in client.nodes().items() if name in affected and not node["closed"]]
     # Recorded first, so that the next run resumes them if this one is killed.
     with journal.editing(run) as record:
         record["closed"] = {**record.get("closed", {}), **partitions}
     for name, state in partitions.items():
-        client.ask("scontrol", "update", f"PartitionName={name}", f"State={_drained_state(state)}")
-    if nodes:
-        # Slurm refuses to drain a node that is only planned, and no job can start on one.
-        client.run("scontrol", "update", f"NodeName={fold(nodes)}", "State=DRAIN", f"Reason={DRAINED_FOR_CHANGE}")
+        client.ask("scontrol", "update", f"PartitionName={name}", f"State={drained_state(state)}")
+    _drain_nodes(client, {*expand(scope.get("removed", "")), *expand(scope.get("reshaped", ""))})
 
 
-def wait_for_jobs(client: Client, run: str, scope: JobScope, seconds: int) -> list[Job]:
-    """Waits for the scope's jobs to end, and returns those that have not."""
+def wait_for_jobs(client: Client, run: str, scope: JobScope, seconds: int, others: Collection[str] = ()) -> list[Job]:
+    """Waits for the scope's jobs to end, and for the `others`, given by number. Returns those that have not."""
 
     def remaining() -> list[Job]:
         journal.renew(run)
-        return jobs_in_scope(client.jobs(), scope)
+        jobs = client.jobs()
+        numbers = {*others, *(job["number"] for job in jobs_in_scope(jobs, scope))}
+        return [job for job in jobs if job["number"] in numbers]
 
     return [] if wait_until(lambda: not remaining(), seconds) else remaining()
 
 
-def clear_jobs(client: Client, run: str, scope: JobScope, wait_seconds: int, may_cancel: bool) -> list[Job]:
-    """Returns once the scope has no job left, with those that were cancelled."""
-    jobs = wait_for_jobs(client, run, scope, wait_seconds)
-    if jobs and not may_cancel:
-        waited = f" after {wait_seconds} seconds" if wait_seconds else ", submitted since the plan was made"
-        raise HostError(
-            f"This change would lose {describe_jobs(jobs)}{waited}. "
-            "Set slurm_drain_timeout to wait longer, or slurm_allow_job_loss to go ahead."
-        )
-    if jobs:
-        # Ended while Slurm still knows their nodes, they leave no processes behind.
-        client.run("scancel", *(job["id"].partition("_[")[0] for job in jobs))
-        wait_for_jobs(client, run, scope, _CANCEL_SECONDS)
+def cancel(client: Client, run: str, scope: JobScope, others: Collection[str]) -> list[Job]:
+    """Ended while Slurm still knows their nodes and partitions, the jobs leave no processes behind. Returns them."""
+    if jobs := wait_for_jobs(client, run, scope, 0, others):
+        # An array's number alone would cancel its other tasks too.
+        ids = [re.sub(r"%\d+", "", job["id"]) for job in jobs]
+        for start in range(0, len(ids), _JOBS_PER_CALL):
+            client.run("scancel", *ids[start : start + _JOBS_PER_CALL], timeout=_CANCEL_SECONDS)
+        wait_for_jobs(client, run, scope, _CANCEL_SECONDS, others)
     return jobs
 
 
-def resume(client: Client, run: str) -> None:
+def keep_partitions(client: Client, run: str, declared: Mapping[str, DeclaredPartition]) -> None:
+    """slurmctld gives each partition its declared state when it rereads its files, and then starts jobs at once.
+
+    So a partition that must stay out of service has its nodes drained, which slurmctld does keep, until resume().
+    """
+    record = journal.read_record()
+    live = {name: each["State"] for name, each in client.partitions().items()}
+    present = states_without_run(live, record)
+    states = {
+        name: each["required_state"] or present[name]
+        for name, each in declared.items()
+        if each["required_state"] or present.get(name, "UP") not in ("UP", each["state"])
+    }
+    if not states:
+        return
+    with journal.editing(run) as record:
+        record["partition_states"] = states
+        record.setdefault("closed", {})
+    stopped = (name for name, state in states.items() if state not in ("UP", declared[name]["state"]))
+    _drain_nodes(client, {node for name in stopped for node in expand(declared[name]["nodes"])})
+
+
+def restore_partitions(client: Client) -> None:
+    states = journal.read_record().get("partition_states", {})
+    for name, each in client.partitions().items() if states else ():
+        if states.get(name, each["State"]) != each["State"]:
+            client.ask("scontrol", "update", f"PartitionName={name}", f"State={states[name]}")
+
+
+def resume(client: Client, run: str, declared_drained: str) -> None:
     """Resumes the nodes and partitions that this run or a killed one has drained."""
     partitions = journal.read_record().get("closed")
     if partitions is None:
         return
-    for name, state in client.partitions().items():
-        if name in partitions and state == _drained_state(partitions[name]):
+    for name, each in client.partitions().items():
+        if name in partitions and each["State"] == drained_state(partitions[name]):
             client.ask("scontrol", "update", f"PartitionName={name}", f"State={partitions[name]}")
-    drained = {name: node["state"] for name, node in client.nodes().items() if node["reason"] == DRAINED_FOR_CHANGE}
+    restore_partitions(client)
+    ours = (item for item in client.nodes().items() if item[1]["reason"] == DRAINED_FOR_CHANGE)
+    staying = set(expand(declared_drained))
+    drained = {name: node["state"] for name, node in ours if name not in staying}
     # Slurm will not undrain a node whose registration it has refused.
     if nodes := fold(name for name, state in drained.items() if "DRAIN" in state and "INVALID_REG" not in state):
         client.ask("scontrol", "update", f"NodeName={nodes}", "State=UNDRAIN")
         wait_for_ping(client, {name for name, state in drained.items() if "NOT_RESPONDING" not in state})
     with journal.editing(run) as record:
         del record["closed"]
+        record.pop("partition_states", None)
 
 
 def wait_for_ping(client: Client, resumed: set[str]) -> None:
@@ -85,6 +115,8 @@ def wait_for_ping(client: Client, resumed: set[str]) -> None:
     wait_until(are_answering, _PING_SECONDS)
 
 
-def _drained_state(state: str) -> str:
-    """The partition state that takes no new jobs and otherwise behaves as before."""
-    return "DRAIN" if state == "UP" else "INACTIVE"
+def _drain_nodes(client: Client, names: Collection[str]) -> None:
+    """What an administrator has drained is left, so that it stays drained."""
+    if nodes := fold(name for name, node in client.nodes().items() if name in names and not node["closed"]):
+        # Slurm refuses to drain a node that is only planned, and no job can start on one.
+        client.run("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", f"Reason={DRAINED_FOR_CHANGE}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -16,12 +15,8 @@ from ...reasons import is_mismatch, is_slurms_own, missed_a_change
 from ..client import Client
 from . import guard
 
-_JOB_START_SECONDS = 8
-_JOB_END_SECONDS = 45
 # After this long, a node that has not registered is asked whether its slurmd is there at all.
 _PATIENCE_SECONDS = 5
-_PARTITIONS_TRIED = 3
-_ENDED = {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL"}
 
 
 class NodeFaults(NamedTuple):
@@ -35,14 +30,6 @@ class NodeFaults(NamedTuple):
         for name, cause in self.causes.items():
             by_cause[cause].append(name)
         return f"{self.what} {'; '.join(f'{fold(names)} ({cause})' for cause, names in by_cause.items())}"
-
-
-class JobOutcome(NamedTuple):
-    """The node on which the test job ran, or else why it was skipped, or else how its node failed."""
-
-    node: str = ""
-    skipped_because: str = ""
-    faults: NodeFaults | None = None
 
 
 class Proof:
@@ -73,6 +60,13 @@ class Proof:
         self.controller_answers()
         if not wait_until(self._client.has_this_file, self._request["seconds"]):
             raise self.failure("has not loaded the new configuration")
+
+    def release_nodes(self) -> None:
+        released = self.expected("released")
+        nodes = self._client.nodes() if released else {}
+        if closed := {name for name, node in nodes.items() if name in released and node["closed"]}:
+            self._client.ask("scontrol", "update", f"NodeName={fold(closed)}", "State=RESUME")
+            guard.wait_for_ping(self._client, closed & self.expected())
 
     def unregistered_nodes(self, names: Collection[str]) -> NodeFaults:
         """Waits for the nodes to register, and returns those that do not."""
@@ -107,7 +101,7 @@ class Proof:
     def nodes_out_of_service(self, names: Collection[str]) -> NodeFaults:
         """Resumes the nodes whose fault the run has removed, and returns those that Slurm has newly drained."""
         nodes = {name: node for name, node in self._client.nodes().items() if name in names}
-        drained = {name for name, node in nodes.items() if self._is_down_by_slurm(node) or missed_a_change(node)}
+        drained = {name for name, node in nodes.items() if self.is_down_by_slurm(node) or missed_a_change(node)}
         corrected = {name for name in drained & self.expected("corrected") if is_mismatch(nodes[name])}
         resumed = drained & self.expected("resumed") | corrected
         if resumed:
@@ -123,54 +117,11 @@ class Proof:
         if not wait_until(is_registered, self._request["seconds"]):
             raise self.failure("has not registered with slurmdbd")
 
-    def run_job(self, candidates: Collection[str]) -> JobOutcome:
-        """Runs a tiny job on one of the nodes. Only an idle one is tried, so that no user's job is delayed."""
-        open_partitions = {name for name, state in self._client.partitions().items() if state == "UP"}
-        places = {
-            partition: name
-            for name, node in self._client.nodes().items()
-            if name in candidates and node["state"] in ("IDLE", "IDLE+CLOUD")
-            for partition in node["partitions"].split(",")
-            if partition in open_partitions
-        }
-        why_not = "no node is idle"
-        for partition, node in list(places.items())[:_PARTITIONS_TRIED]:
-            place = [f"--partition={partition}", f"--nodelist={node}"]
-            job = ["--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue"]
-            submitted = self._client.run("sbatch", "--parsable", *place, *job, "--wrap=true")
-            if submitted.ok:
-                return self._follow(submitted.out.strip().partition(";")[0], node)
-            if "plugin" in submitted.err and "terminated with error" not in submitted.err:
-                raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
-            why_not = f"the site's rules refuse it ({submitted.said.splitlines()[-1]})"
-        return JobOutcome(skipped_because=why_not)
-
     def failure(self, what: str) -> HostError:
         """An error about slurmctld, with its own words."""
         return daemons.failure("slurmctld", what, self._since, self._request["log_file"])
 
-    def _follow(self, job: str, node: str) -> JobOutcome:
-        def field(name: str) -> str:
-            found = re.search(rf"\b{name}=(\S+)", self._client.ask("scontrol", "show", "job", job))
-            return found[1] if found else ""
-
-        if not wait_until(lambda: field("JobState") != "PENDING", _JOB_START_SECONDS):
-            reason = field("Reason")
-            self._client.run("scancel", job)
-            return JobOutcome(skipped_because=f"it was kept waiting ({reason})")
-        wait_until(lambda: field("JobState") in _ENDED, _JOB_END_SECONDS)
-        state = field("JobState")
-        if state != "COMPLETED":
-            self._client.run("scancel", job)
-            return JobOutcome(faults=NodeFaults("could not run a test job on", {node: f"the job is {state}"}))
-        # The epilog runs after the job has ended, and Slurm drains a node on which it fails.
-        wait_until(lambda: "COMPLETING" not in self._client.nodes()[node]["state"], _JOB_END_SECONDS)
-        nodes = self._client.nodes()
-        if self._is_down_by_slurm(nodes[node]):
-            return JobOutcome(faults=self._faults("took out of service, after a test job,", [node], nodes))
-        return JobOutcome(node)
-
-    def _is_down_by_slurm(self, node: LiveNode) -> bool:
+    def is_down_by_slurm(self, node: LiveNode) -> bool:
         return is_slurms_own(node, self._request["slurm_user"])
 
     def _faults(self, what: str, names: Collection[str], nodes: Mapping[str, LiveNode]) -> NodeFaults:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...._host import storage
 from ...._host.messages import PathRequest
-from ...messages import DatabaseRecord
+from ...records import DatabaseRecord
 
 # Stands for the password in every copy of slurmdbd.conf but the live one.
 GENERATED = "(generated)"

@@ -34,6 +34,7 @@ class Accounts(Part):
 
     def complete(self, model: Model) -> Config:
         self._state: dict[str, dict[str, Settings]] = {entity: {} for entity in SETTINGS}
+        self._places = model.account_places
         self._first_limit: Place | None = None
         self._qos = self._named("slurm_qos", self._merged["slurm_qos"])
         self._accounts = self._named("slurm_accounts", self._merged["slurm_accounts"])
@@ -116,6 +117,7 @@ class Accounts(Part):
                 self._fail(f"{label} has {key}, which is not a setting that can be declared here.{hint}", value.place)
             elif (text := self._text(label, entity, name, value)) is not None:
                 found[entity][name] = text
+                self._places.setdefault((name, text), value.place)
                 if text and name.startswith(_LIMIT_PREFIXES):
                     self._first_limit = self._first_limit or value.place
         return found

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from .....module_utils._findings import did_you_mean
+from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
 from ...._inventory.inventory import FileTooLarge, UnusableFile
@@ -33,6 +33,7 @@ class SiteFile(NamedTuple):
     content: bytes
     mode: int
     setting: str
+    place: Place
 
     @property
     def is_public(self) -> bool:
@@ -54,7 +55,7 @@ class SiteFiles(Part):
             try:
                 if is_map_or_null(f"slurm_files.{name}", entry, self.cluster.findings):
                     _refuse_file_as_folder(name, entries)
-                    files[name] = self._read(name, entry.entries())
+                    files[name] = self._read(name, entry.entries(), entry.place)
             except _Fault as fault:
                 self._error("file-invalid", f"slurm_files.{name} {fault}", entry.place)
         return files
@@ -73,6 +74,8 @@ class SiteFiles(Part):
 
     def complete(self, model: Model) -> Config:
         model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
+        model.site_files.update({name: file.place for name, file in self._files.items()})
+        model.site_programs.update(name for name, file in self._files.items() if file.mode & 0o100)
         return model.config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
@@ -90,7 +93,7 @@ class SiteFiles(Part):
                 programs.setdefault(option.name, []).append(f"{self.cluster.config_dir}/{name}")
         return programs
 
-    def _read(self, name: str, fields: dict[str, Value]) -> SiteFile:
+    def _read(self, name: str, fields: dict[str, Value], place: Place) -> SiteFile:
         if not _NAME.fullmatch(name) or name in _RESERVED:
             raise _Fault("must be a plain relative name, and none of the files that are written from other variables.")
         for key, value in fields.items():
@@ -124,7 +127,7 @@ class SiteFiles(Part):
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
             raise _Fault('needs an octal mode, such as "0755".')
-        return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting)
+        return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting, place)
 
 
 def _refuse_file_as_folder(name: str, entries: dict[str, Value]) -> None:

@@ -1,0 +1,73 @@
+"""A change after which only root could work is rolled back."""
+
+import pytest
+
+ONLY_ROOT = """
+function slurm_job_submit(job, partitions, uid)
+  if uid == 0 or job.comment == "approved" then return slurm.SUCCESS end
+  slurm.log_user("Ask the help desk")
+  return slurm.ERROR
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
+POLICY = {"job_submit.lua": {"content": ONLY_ROOT}}
+
+
+def prolog(status):
+    return {"prolog.sh": {"content": f"#!/bin/sh\nexit {status}\n", "setting": "Prolog"}}
+
+
+def test_a_submit_filter_that_refuses_all_users_is_rolled_back_unless_it_is_meant(site):
+    outcome = site.change(slurm_files=POLICY).refuses().was_undone()
+    outcome.says("no longer accepts a trial submission by deploy", "Ask the help desk", "slurm_files.job_submit.lua")
+    site.assert_user_can_work()
+    site.converge("-e", "slurm_allow_lockout=true").says("slurm_allow_lockout permits it")
+    site.change().converge().says("No trial submission was accepted even before")
+    site.change(slurm_files=POLICY, slurm_proof_job="--comment=approved", slurm_proof_user="deploy")
+    site.converge().says("a trial submission by deploy is accepted", "a test job ran")
+    assert site.sh("ctl", "squeue -h -t all -n batchyard-proof -S i -o %u | tail -1") == "deploy"
+    site.change().converge()
+
+
+def test_a_default_memory_that_no_node_has_is_rolled_back(site):
+    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().was_undone().says("trial submission", "DefMemPerCPU")
+
+
+def test_a_change_that_itself_closes_the_partitions_stands(site):
+    closed = {"a": {"State": "INACTIVE"}, "b": {"AllowGroups": "root"}, "r": {"State": "DRAIN"}}
+    site.change(slurm_partitions=closed).converge().says("The change itself closes or restricts")
+    site.change().converge()
+
+
+def test_closing_one_partition_does_not_excuse_a_lockout_from_the_others(site):
+    site.change(slurm_partitions={"a": {"AllowGroups": "root"}}, slurm_files=POLICY).refuses().was_undone()
+
+
+def test_an_unknown_proof_user_is_refused(site):
+    site.change(slurm_proof_user="nobody_here", slurm_config={"KillWait": 31})
+    site.refuses().says("slurm_proof_user is nobody_here", "Nothing was changed")
+
+
+@pytest.mark.parametrize("situation", ["no node is idle", "maintenance"])
+def test_a_failing_prolog_is_found_by_the_test_job(site, situation):
+    if situation == "maintenance":
+        site.reserve("service", "StartTime=now Users=nobody Nodes=ALL Flags=MAINT")
+    else:
+        site.run_job("ctl", "-N2")
+        site.submit("ctl", "-N2 --exclusive")
+    before = site.work()
+    site.change(slurm_files=prolog(1)).refuses().was_undone().says("Prolog error")
+    site.change(slurm_files=prolog(0), slurm_proof_user="deploy").converge().says("a test job ran")
+    assert site.work() == before
+    assert not site.sh("ctl", "sinfo -h -R")
+
+
+def test_a_script_that_no_job_could_try_is_a_warning(site):
+    site.run_job("ctl", "-N2 --exclusive")
+    outcome = site.change(slurm_files=prolog(0)).converge()
+    outcome.says("Skipped: No test job was run", "Warning: No job has run the changed prolog.sh")
+
+
+def test_a_shared_folder_named_as_a_log_keeps_its_mode(site):
+    site.change(slurm_config={"SlurmdLogFile": "/tmp/"}).play("site.yml").says("/tmp")
+    assert site.sh("n1", "stat -c %a /tmp") == "1777"

@@ -1,0 +1,70 @@
+"""Compares the queue before and after a change, and tells the work that was lost from the jobs that simply ended."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ...hostlist import expand
+from ...job_risk import Loss, has_started, is_active
+from ...messages import Census, CountedJob, Job, Workload
+
+_ENDED_BY_SLURM = ("NODE_FAIL", "BOOT_FAIL")
+# The reasons with which slurmctld itself fails or cancels a job.
+_SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "BadConstraints", "NodeDown", "PartitionDown")
+
+
+class Count(NamedTuple):
+    loss: Loss
+    # The jobs that were lost with a node that was broken before the change.
+    on_broken_nodes: list[CountedJob]
+    # The jobs that are gone so long that Slurm may have forgotten how they ended.
+    forgotten: list[CountedJob]
+
+
+def census(workload: Workload) -> Census:
+    jobs: list[CountedJob] = [
+        {
+            "number": job["number"],
+            "id": job["id"],
+            "state": job["state"],
+            "user": job["user"],
+            "nodes": job["nodes"],
+            "end": job["end"],
+        }
+        for job in workload["jobs"]
+        if is_active(job)
+    ]
+    return {"time": int(time.time()), "jobs": jobs, "reservations": workload["reservations"]}
+
+
+def count(before: Census, after: Workload, memory_seconds: int, broken_nodes: Collection[str]) -> Count:
+    """`memory_seconds` is MinJobAge, for which Slurm lists a job that has ended. 0 is for ever."""
+    now = time.time()
+    may_forget = 0 < memory_seconds <= now - before["time"] + 1
+    later = {job["number"]: job for job in after["jobs"]}
+    lost: list[CountedJob] = []
+    on_broken_nodes: list[CountedJob] = []
+    forgotten = []
+    for job in before["jobs"]:
+        if job["number"] not in later and may_forget:
+            forgotten.append(job)
+        elif job["number"] not in later or _was_cut_short(job, later[job["number"]], after):
+            is_excused = not set(expand(job["nodes"])).isdisjoint(broken_nodes)
+            (on_broken_nodes if is_excused else lost).append(job)
+    gone = [name for name, each in before["reservations"].items() if name not in after["reservations"]]
+    return Count(Loss(lost, [n for n in gone if before["reservations"][n]["end"] > now]), on_broken_nodes, forgotten)
+
+
+def _was_cut_short(was: CountedJob, now: Job, after: Workload) -> bool:
+    if now["state"] in _ENDED_BY_SLURM or (not is_active(now) and now["reason"] in _SLURMS_REASONS):
+        return True
+    if not has_started(was):
+        return False
+    if now["state"] == "TIMEOUT":
+        return not was["end"] or now["end"] < was["end"]
+    # Users and preemption requeue jobs too, and a killed job is COMPLETING first. Here the node shows the cause.
+    left = set(expand(was["nodes"])) - set(expand(now["nodes"]) if has_started(now) else ())
+    has_lost_node = any(name not in after["nodes"] or "DOWN" in after["nodes"][name]["state"] for name in left)
+    return now["state"] != "COMPLETED" and (has_lost_node or now["reason"] == "NodeDown")

@@ -1,0 +1,109 @@
+"""Runs a tiny job on a free CPU, and looks at its node afterwards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ...._host.commands import HostError, wait_until
+from ...hostlist import expand
+from ...job_risk import has_ended
+from ...messages import Job, LiveNode, ProofJob
+from ..client import Client
+from .proof import NodeFaults, Proof
+
+_START_SECONDS = 8
+_END_SECONDS = 45
+_PLACES_TRIED = 3
+_USABLE = re.compile(r"(IDLE|MIXED)(\+(CLOUD|PLANNED|DYNAMIC_\w+|MAINTENANCE|RESERVED))*")
+# In MiB. On a node that other jobs share, the site's default may not fit.
+_MEMORY = 256
+_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")
+_TOP_PRIORITY = 4294967293
+
+
+class JobOutcome(NamedTuple):
+    """The node on which the test job ran, or else why it was skipped, or else how its node failed."""
+
+    node: str = ""
+    skipped_because: str = ""
+    faults: NodeFaults | None = None
+
+
+class ProofJobRunner:
+    def __init__(self, client: Client, proof: Proof, job: ProofJob) -> None:
+        self._client = client
+        self._proof = proof
+        self._job = job
+
+    def run(self, candidates: Collection[str]) -> JobOutcome:
+        places = list(islice(self._places(candidates), _PLACES_TRIED))
+        why_not = "no node in a partition that is up has a free CPU"
+        # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
+        for place in [*places, []] if places else ():
+            # A maintenance reservation admits root, whoever else it names.
+            is_reserved = any(option.startswith("--reservation=") for option in place)
+            for user in dict.fromkeys([self._job["user"], *([""] if is_reserved else [])]):
+                options = [*_OPTIONS, *place, *self._job["options"], "--wrap=true"]
+                submitted = self._client.run("sbatch", "--parsable", *options, user=user)
+                if submitted.ok:
+                    return self._follow(submitted.out.strip().partition(";")[0], candidates)
+                if "plugin" in submitted.err and "terminated with error" not in submitted.err:
+                    raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
+                why_not = f"Slurm refuses it ({submitted.said.splitlines()[-1]}). slurm_proof_job can give it options"
+        return JobOutcome(skipped_because=why_not)
+
+    def _places(self, candidates: Collection[str]) -> Iterator[list[str]]:
+        """sbatch's options for one node of each partition. Idle nodes outside reservations come first."""
+        untried = {name for name, each in self._client.partitions().items() if each["State"] == "UP"}
+        reservations = self._client.reservations().items()
+        in_maintenance = {
+            n: name for name, each in reservations if each["is_in_maintenance"] for n in expand(each["nodes"])
+        }
+        nodes = {name: node for name, node in self._client.nodes().items() if name in candidates and _has_room(node)}
+        for name in sorted(nodes, key=lambda name: (name in in_maintenance, "MIXED" in nodes[name]["state"])):
+            node = nodes[name]
+            if "RESERVED" in node["state"] and name not in in_maintenance:
+                continue
+            for partition in sorted(untried.intersection(node["partitions"].split(","))):
+                untried.remove(partition)
+                yield [
+                    f"--partition={partition}",
+                    f"--nodelist={name}",
+                    *([f"--mem={min(_MEMORY, node['free_memory'])}"] if node["allocated_memory"] else []),
+                    *([f"--reservation={in_maintenance[name]}"] if name in in_maintenance else []),
+                ]
+
+    def _follow(self, number: str, candidates: Collection[str]) -> JobOutcome:
+        seen: list[Job] = []
+
+        def job() -> Job:
+            seen[:] = self._client.listed_jobs("--states=all", f"--jobs={number}") or seen
+            return seen[0]
+
+        # It would otherwise wait behind jobs that need more than this CPU.
+        self._client.run("scontrol", "update", f"JobId={number}", f"Priority={_TOP_PRIORITY}")
+        has_started = wait_until(lambda: job()["state"] != "PENDING", _START_SECONDS)
+        # The job is COMPLETING until its epilog has run.
+        last = seen[0] if not has_started or wait_until(lambda: has_ended(job()), _END_SECONDS) else job()
+        if not has_ended(last):
+            self._client.run("scancel", number)
+        node, nodes = next(iter(expand(last["nodes"] or last["required_nodes"])), ""), self._client.nodes()
+        if node not in candidates:
+            return JobOutcome(skipped_because=f"Slurm gave it no node of this run ({last['state']}, {last['reason']})")
+        # Slurm drains a node whose prolog or epilog has failed.
+        if self._proof.is_down_by_slurm(nodes[node]):
+            return JobOutcome(
+                faults=NodeFaults("took out of service, after a test job,", {node: nodes[node]["reason"]})
+            )
+        if not has_started:
+            return JobOutcome(skipped_because=f"it was kept waiting ({last['reason']})")
+        if last["state"] not in ("COMPLETED", "COMPLETING"):
+            return JobOutcome(faults=NodeFaults("could not run a test job on", {node: f"the job is {last['state']}"}))
+        return JobOutcome(node)
+
+
+def _has_room(node: LiveNode) -> bool:
+    return bool(_USABLE.fullmatch(node["state"])) and node["free_cpus"] > 0 and node["free_memory"] > 0

@@ -1,0 +1,170 @@
+"""Decides what follows from the rehearsal, the count of jobs and the trial submissions: a refusal or a summary line."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from ...._host.commands import ChangeRefused, HostError, wait_until
+from ...job_risk import Loss, describe_jobs, jobs_in_scope, reservations_in_scope
+from ...messages import Baseline, ControllerRequest, StepResult, Workload
+from ..client import Client
+from . import guard, submissions
+from .count import Count, count
+
+_WAIT_OR_CONSENT = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
+_CONSENT = "Set slurm_allow_job_loss to go ahead."
+# A node that has just been resumed takes a moment to count as available.
+_SUBMISSION_SECONDS = 3
+
+
+class Safeguards:
+    """It adds to `result`. `baseline` is what an earlier stage has noted."""
+
+    def __init__(self, request: ControllerRequest, baseline: Baseline, result: StepResult) -> None:
+        self._request = request
+        self._earlier = baseline
+        self._result = result
+        # By number, the jobs that the rehearsal lost: those to wait for, and those to cancel with consent.
+        self.awaited_jobs: list[str] = []
+        self.doomed_jobs: list[str] = []
+
+    @property
+    def _baseline(self) -> Baseline:
+        return {**self._earlier, **self._result["baseline"]}
+
+    def rehearse(self, client: Client | None, may_wait: bool) -> None:
+        """`client` is None where slurmctld is not running."""
+        if "rehearsal" not in self._request:
+            return
+        # Without a rehearsal, the queue matters only where a partition goes.
+        needs_queue = not self._request["rehearsal"]["skipped_because"] or self._request["change"]["scope"]
+        live = client.workload() if client and needs_queue else None
+        loss, verb = self._rehearsed_loss(live)
+        # The rules have named these already, and clear_jobs() deals with them.
+        scope = self._request["change"]["scope"]
+        known = {job["number"] for job in jobs_in_scope(live["jobs"], scope)} if live else set()
+        loss = Loss([job for job in loss.jobs if job["number"] not in known], loss.reservations)
+        if not loss:
+            return
+        is_allowed = self._request["allows_job_loss"]
+        if may_wait and live and (is_allowed or not loss.reservations):
+            self.awaited_jobs = [job["number"] for job in loss.jobs]
+            self._warn(f"{verb} {loss}. The change first waits up to {self._request['drain_seconds']} seconds.")
+        elif is_allowed:
+            self._warn(f"{verb} {loss}. slurm_allow_job_loss permits it.")
+        else:
+            can_wait = not loss.reservations and not self._request["drain_seconds"]
+            raise ChangeRefused(f"{verb} {loss}. {_WAIT_OR_CONSENT if can_wait else _CONSENT}")
+        # Without a rehearsal it is not certain which jobs end, so none is cancelled.
+        if is_allowed and live and "rehearsed" in self._result:
+            self.doomed_jobs = [job["number"] for job in loss.jobs]
+
+    def clear_jobs(self, client: Client) -> None:
+        """Drains what the change affects. Returns once no work is left that it would lose without consent."""
+        request, run = self._request, self._request["holder"]["run"]
+        scope, seconds = request["change"]["scope"], request["drain_seconds"]
+        guard.drain(client, run, scope)
+        jobs = guard.wait_for_jobs(client, run, scope, seconds, self.awaited_jobs)
+        loss = Loss(jobs, reservations_in_scope(client.reservations(), scope))
+        if loss and not request["allows_job_loss"]:
+            waited = f" after {seconds} seconds" if seconds else ", submitted since the plan was made"
+            fix = "Set slurm_drain_timeout to wait longer, or slurm_allow_job_loss to go ahead."
+            raise HostError(f"This change would lose {loss}{waited}. {fix}")
+        if self.awaited_jobs:
+            # Others like them may have come in meanwhile.
+            self.rehearse(client, may_wait=False)
+        if jobs := guard.cancel(client, run, scope, self.doomed_jobs) if request["allows_job_loss"] else []:
+            self._result["lost"].append(describe_jobs(jobs))
+            self._warn(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
+
+    def try_submissions(self, client: Client) -> None:
+        request = self._request["submissions"]
+        users = submissions.choose_users(client, request["job"], client.jobs())
+        verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
+        if verdict.user:
+            self._result["baseline"]["submitters"] = users
+            self._result["baseline"]["was_unrestricted"] = verdict.partition not in request["restricted"]
+        else:
+            self._result["skipped"].append(
+                f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
+                "slurm_proof_user and slurm_proof_job can give it a user and options that the site's rules accept."
+            )
+
+    def prove_submissions(self, client: Client) -> None:
+        if not (lockout := self._lockout(client)):
+            return
+        if not self._baseline["was_unrestricted"]:
+            self._warn(f"{lockout} The change itself closes or restricts their partitions.")
+        elif self._request["submissions"]["allows_lockout"]:
+            self._warn(f"{lockout} slurm_allow_lockout permits it.")
+        else:
+            fix = "If jobs must now have options, give them in slurm_proof_job. slurm_allow_lockout goes ahead."
+            raise ChangeRefused(f"{lockout} {fix}")
+
+    def prove_work(self, client: Client, broken_nodes: Collection[str]) -> None:
+        if not (counted := self._count(client, broken_nodes)):
+            return
+        if counted.on_broken_nodes:
+            self._warn(f"A node that was already broken has lost {describe_jobs(counted.on_broken_nodes)}.")
+        if counted.forgotten:
+            unknown = f"Slurm no longer knows how {describe_jobs(counted.forgotten)} ended, because of MinJobAge."
+            self._result["skipped"].append(unknown)
+        if not counted.loss:
+            has_kept_all = not counted.on_broken_nodes and not self._request["allows_job_loss"]
+            self._result["verified"] += ["no job or reservation was lost"] if has_kept_all else []
+        elif self._request["allows_job_loss"]:
+            self._warn(f"The change has lost {counted.loss}, as slurm_allow_job_loss permits.")
+        else:
+            raise ChangeRefused(f"The change has lost {counted.loss}.")
+
+    def review_rollback(self, client: Client) -> None:
+        """There is nothing further to go back to, so this only reports."""
+        if lockout := self._lockout(client):
+            self._warn(lockout)
+        self._count(client, ())
+
+    def _rehearsed_loss(self, live: Workload | None) -> tuple[Loss, str]:
+        """The loss, and the start of a sentence about it."""
+        # Imported late, so that the other stages do not compile it.
+        from . import rehearsal
+
+        request = self._request["rehearsal"]
+        outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
+        if not outcome.skipped_because:
+            self._result["rehearsed"] = outcome.kept
+            return outcome.loss, "In a rehearsal on the new files, slurmctld lost"
+        lines = self._result["warnings"] if request["is_wanted"] else self._result["skipped"]
+        lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
+        removed = self._request["change"]["scope"].get("partitions", [])
+        jobs = rehearsal.jobs_that_may_list(removed, live, Path(request["state_directory"])) if live else []
+        cause = "A job ends if any partition that it was submitted to goes, and the saved state lists such a job."
+        return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose"
+
+    def _lockout(self, client: Client) -> str:
+        """Says that the users who could submit before no longer can, if that is so."""
+        if "submitters" not in self._baseline:
+            return ""
+        users, verdicts = self._baseline["submitters"], []
+
+        def is_accepted() -> bool:
+            verdicts.append(submissions.first_accepted(client, self._request["submissions"]["job"], users))
+            return bool(verdicts[-1].user)
+
+        if wait_until(is_accepted, _SUBMISSION_SECONDS):
+            self._result["verified"].append(f"a trial submission by {verdicts[-1].user} is accepted")
+            return ""
+        names = ", ".join(user["name"] for user in users)
+        return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal.rstrip('.')}."
+
+    def _count(self, client: Client, broken_nodes: Collection[str]) -> Count | None:
+        if "census" not in self._baseline:
+            return None
+        age = client.settings(("MinJobAge",))["MinJobAge"].partition(" ")[0]
+        counted = count(self._baseline["census"], client.workload(), int(age or 0), broken_nodes)
+        if counted.loss:
+            self._result["lost"].append(str(counted.loss))
+        return counted
+
+    def _warn(self, line: str) -> None:
+        self._result["warnings"].append(line)

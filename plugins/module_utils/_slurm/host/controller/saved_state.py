@@ -1,0 +1,99 @@
+"""Reads a copy of StateSaveLocation into memory, and lays it out again for a rehearsal."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...._host.commands import HostError, wait_until
+from ...messages import Job
+
+# slurmctld saves a change within five seconds.
+_SAVE_SECONDS = 7
+# With the triggers, a rehearsal would run their programs.
+_LEFT_OUT = re.compile(r"trigger_state|dbd\.messages|heartbeat|core(\.\d+)?|.*\.(old|new|log)")
+# The memory that a rehearsal takes, as a multiple of the state's size: two copies, and slurmctld's own records.
+_MEMORY_FACTOR = 12
+_SPARE_BYTES = 64 << 20
+
+
+class SavedState(NamedTuple):
+    # By name, each file's mode and content.
+    files: dict[str, tuple[int, bytes]]
+    # slurmctld only looks whether a job's folder is there. The scripts and environments in it are not copied.
+    job_folders: list[str]
+
+    def write(self, directory: Path, owner: tuple[int, int]) -> None:
+        for folder in (directory, *(directory / name for name in self.job_folders)):
+            folder.mkdir()
+            os.chown(folder, *owner)
+        for name, (mode, content) in self.files.items():
+            (directory / name).write_bytes(content)
+            (directory / name).chmod(mode)
+            os.chown(directory / name, *owner)
+
+
+def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collection[str]) -> None:
+    """Waits until slurmctld has saved the newest of these jobs, and these reservations."""
+    newest = max((job["since"] for job in jobs), default=0)
+
+    def has_jobs() -> bool:
+        return not jobs or (directory / "job_state").stat().st_mtime >= newest
+
+    def has_reservations() -> bool:
+        saved = (directory / "resv_state").read_bytes() if reservations else b""
+        return all(f"{name}\0".encode() in saved for name in reservations)
+
+    def is_saved() -> bool:
+        # slurmctld replaces each file in several steps.
+        with contextlib.suppress(FileNotFoundError), _as_owner(directory):
+            return has_jobs() and has_reservations()
+        return False
+
+    wait_until(is_saved, _SAVE_SECONDS)
+
+
+def read(directory: Path) -> SavedState:
+    with _as_owner(directory):
+        listed = [entry for entry in os.scandir(directory) if not _LEFT_OUT.fullmatch(entry.name)]
+        sizes = {Path(entry): entry.stat().st_size for entry in listed if entry.is_file()}
+        _require_memory(sum(sizes.values()) * _MEMORY_FACTOR + _SPARE_BYTES)
+        files = {path.name: (stat.S_IMODE(path.stat().st_mode), path.read_bytes()) for path in sizes}
+        # After the files, so that every job in them has its folder.
+        hashes = [path.name for path in directory.glob("hash.[0-9]")]
+        return SavedState(files, [*hashes, *(f"{h}/{job}" for h in hashes for job in os.listdir(directory / h))])
+
+
+def partition_lists(directory: Path, partitions: Collection[str]) -> Counter[str]:
+    """Counts the lists such as `a,b` among the saved jobs. No command shows that of a job that has started."""
+    name = "|".join(map(re.escape, partitions))
+    with _as_owner(directory):
+        found = re.findall(rf"(?s)\0\0(..)((?:{name})(?:,(?:{name}))+)(?=\0)".encode(), _jobs(directory))
+    return Counter(text.decode() for length, text in found if int.from_bytes(length, "big") == len(text) + 1)
+
+
+def _jobs(directory: Path) -> bytes:
+    return (directory / "job_state").read_bytes()
+
+
+def _require_memory(needed: int) -> None:
+    found = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
+    if found and (available := int(found[1]) << 10) < needed:
+        raise HostError(f"a copy of the saved state needs {needed >> 20} MiB of memory, and {available >> 20} are free")
+
+
+@contextlib.contextmanager
+def _as_owner(directory: Path) -> Iterator[None]:
+    """On NFS, root may not be allowed to read the state."""
+    user = os.geteuid()
+    os.seteuid(directory.stat().st_uid or user)
+    try:
+        yield
+    finally:
+        os.seteuid(user)

@@ -1,0 +1,120 @@
+"""Starts the host's slurmctld once inside a seal, on a copy of its saved state, and asks what it has."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import socket
+import subprocess
+from pathlib import Path
+from typing import Optional, TypedDict
+
+from ...._host import files, seal, storage
+from ...._host.commands import HostError, find_program, wait_until
+from ...messages import RehearsalFiles, Workload
+from ...redaction import without_passwords
+from ..client import Client
+from ..config_text import setting, settings, with_includes
+from .saved_state import SavedState
+
+_STATE = Path("/dev/shm/state")
+_OUTPUT = Path("/dev/shm/output")
+_START_SECONDS = 60
+_MUNGE_SOCKET = "/run/munge/munge.socket.2"
+_STARTED = "Running as primary controller"
+# After this line slurmctld would wait for slurmdbd for ever.
+_STUCK = "Unable to get any information from the state file"
+_REPLACED = (
+    "SlurmctldHost|SlurmctldAddr|ControlMachine|ControlAddr|BackupController|BackupAddr|StateSaveLocation|SlurmdTimeout"
+)
+_LOG_FILES = "(?:SlurmctldLogFile|SlurmSchedLogFile|JobCompLoc)"
+# The settings with which slurmctld may not start while its database or job log server is out of reach.
+NEEDS_SERVERS = re.compile(
+    r"^[ \t]*(Accounting\w+|PriorityWeightTRES|TrackWCKey)[ \t]*=.*"
+    r"|^[ \t]*JobCompType[ \t]*=.*(mysql|elasticsearch|kafka).*"
+    r'|[ \t](QOS|AllowQos|DenyQos|TRESBillingWeights)=("[^"\n]*"|\S*)',
+    re.IGNORECASE | re.MULTILINE,
+)
+
+_MaybeWorkload = Optional[Workload]
+
+
+class Attempt(TypedDict):
+    # None where slurmctld gave no answer.
+    workload: _MaybeWorkload
+    has_died: bool
+    # The errors that it logged.
+    words: list[str]
+
+
+def attempt(given: RehearsalFiles, state: SavedState, config_dir: Path, bin_dir: str, has_servers: bool) -> Attempt:
+    """Without `has_servers`, the settings that need one are left out."""
+    program = find_program("slurmctld", [f"{bin_dir}/../sbin", bin_dir] if bin_dir else [])
+    if not program:
+        raise HostError("slurmctld is not installed")
+    config = config_dir / "slurm.conf"
+    texts = f"{given['shared'].get('slurm.conf', '')}\n{with_includes(config)}"
+    sockets = [_MUNGE_SOCKET, *re.findall(r"/[^,]+", ",".join(settings(texts, "AuthInfo")))]
+
+    def inside() -> Attempt:
+        _lay_out(given, state, config, has_servers)
+        return _start_and_ask(program, config, bin_dir)
+
+    return seal.run_sealed(inside, sockets, 2 * _START_SECONDS)
+
+
+def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers: bool) -> None:
+    text = given["shared"].get("slurm.conf") or with_includes(config)
+    owner = storage.ids(setting(text, "SlurmUser") or "root")
+    for log in map(Path, settings(text, _LOG_FILES)):
+        _empty(log)
+    files.put(given["paths"])
+    for name, shared in given["shared"].items():
+        storage.write(config.with_name(name), shared.encode(), 0o644)
+    for path, size in given["keys"].items():
+        storage.write(Path(path), os.urandom(size), 0o600, owner)
+    state.write(_STATE, owner)
+    for name in given["removed_state"]:
+        (_STATE / name).unlink(missing_ok=True)
+    # The lines keep their numbers, which slurmctld's messages give.
+    text = re.sub(rf"(?im)^[ \t]*({_REPLACED})[ \t]*=.*", "", text if has_servers else NEEDS_SERVERS.sub("", text))
+    # It is the only controller, and the nodes, which are all silent, never time out.
+    host = socket.gethostname().partition(".")[0]
+    text += f"\nSlurmctldHost={host}({seal.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
+    storage.write(config, text.encode(), 0o644)
+
+
+def _empty(log: Path) -> None:
+    """Appending to a log would first copy all of it into memory."""
+    if log.is_absolute() and log.is_file():
+        status = log.stat()
+        storage.write(log, b"", status.st_mode & 0o777, (status.st_uid, status.st_gid))
+
+
+def _start_and_ask(program: str, config: Path, bin_dir: str) -> Attempt:
+    kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+    with _OUTPUT.open("a") as output:
+        # With -v it logs to us at one level, whatever SlurmctldDebug says.
+        daemon = subprocess.Popen(
+            [program, "-D", "-v"],
+            env={**kept, "SLURM_CONF": str(config)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+
+    def said() -> str:
+        return _OUTPUT.read_text(errors="replace")
+
+    wait_until(lambda: daemon.poll() is not None or re.search(f"{_STARTED}|{_STUCK}", said()), _START_SECONDS)
+    workload = None
+    if daemon.poll() is None and _STARTED in said():
+        try:
+            workload = Client(str(config), bin_dir).workload()
+        except HostError:
+            wait_until(lambda: daemon.poll() is not None, 1)
+    # It is killed when memory runs out, which says nothing about the files.
+    has_died = daemon.poll() not in (None, -signal.SIGKILL)
+    words = re.findall(r"(?m)\b(?:error|fatal): .*", without_passwords(said())) if has_died or not workload else []
+    return {"workload": None if has_died else workload, "has_died": has_died, "words": list(dict.fromkeys(words))}

@@ -1,0 +1,124 @@
+"""The changes that end jobs later, or without regard to their nodes. No drain helps, and no rehearsal sees them all."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from ....module_utils._findings import Finding, Place, error, warning
+from ....module_utils._slurm.job_risk import describe_jobs, has_started, task_count
+from ....module_utils._slurm.meaning import Meaning
+from ....module_utils._slurm.messages import Job, LiveCluster
+from ....module_utils._slurm.values import to_int
+from .account_limits import AccountLimits, Limit, enforcement
+from .cluster_plan import ClusterPlan
+
+_DEFAULT_MAX_JOB_COUNT = "10000"
+# For each time-out, the least number of seconds that a healthy cluster survives, and what a shorter one does.
+_SHORTEST_TIMEOUTS = {
+    "SlurmdTimeout": (10, "one late answer takes a healthy node down"),
+}
+# These end running jobs by design, and which ones is not known in advance.
+_POLICIES = ("InactiveLimit", "JobAcctGatherParams", "PreemptMode", "PreemptType", "ResvOverRun")
+_SETTINGS = ("MaxJobCount", "OverTimeLimit", *_SHORTEST_TIMEOUTS, *_POLICIES)
+
+
+class _Hazard(NamedTuple):
+    cause: str
+    fix: str
+    place: Place
+
+
+def needs_jobs(plan: ClusterPlan) -> bool:
+    """Whether any rule, here or on pending jobs, has to see the queue."""
+    old, new = plan.observed.proven, plan.meaning
+    if old is None:
+        return False
+    is_set = any(old.settings.get(name) != new.settings.get(name) for name in (*_SETTINGS, "Licenses"))
+    return (
+        is_set
+        or needs_limits(plan)
+        or (old.nodes, old.down_nodes, old.partitions) != (new.nodes, new.down_nodes, new.partitions)
+    )
+
+
+def needs_limits(plan: ClusterPlan) -> bool:
+    """Whether limits that the database already has may come to hold. The survey sees declared ones change itself."""
+    old, new = plan.observed.proven, plan.meaning
+    if old is None or not enforcement(new.settings):
+        return False
+    before, after = ({name: p.settings.get("QOS") for name, p in each.partitions.items()} for each in (old, new))
+    return enforcement(old.settings) != enforcement(new.settings) or before != after
+
+
+def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
+    old, live = plan.observed.proven, plan.observed.live
+    if old is None or live is None:
+        return
+    changed = {name for name in _SETTINGS if old.settings.get(name) != plan.meaning.settings.get(name)}
+    running = list(filter(has_started, live["jobs"]))
+    hazards = [
+        *(_of_job_count(plan, live) if "MaxJobCount" in changed else ()),
+        *(hazard for name in _SHORTEST_TIMEOUTS if name in changed for hazard in _of_timeout(plan, name, running)),
+        *_of_overtime(plan, old, running),
+        *_of_limits(plan, old, live),
+    ]
+    for cause, fix, place in hazards:
+        if plan.model.cluster.options["slurm_allow_job_loss"]:
+            yield warning("job-loss", f"{cause} slurm_allow_job_loss permits it.", place)
+        else:
+            yield error("job-loss", f"{cause} {fix}, or set slurm_allow_job_loss to go ahead.", place)
+    for name in _POLICIES if running else ():
+        if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
+            message = (
+                f"The new {name} also holds for the jobs that are running, and may end some: {describe_jobs(running)}."
+            )
+            yield warning("jobs-exposed", message, plan.model.place_of(name))
+
+
+def _of_job_count(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
+    """When it loads its state, slurmctld drops the jobs past the limit. Those that have lately ended count too."""
+    most = to_int(plan.model.setting("MaxJobCount", _DEFAULT_MAX_JOB_COUNT), 32) or 0
+    jobs = sorted(live["jobs"], key=lambda job: (not has_started(job), int(job["number"])))
+    totals = list(accumulate(map(task_count, jobs), initial=live["ended_jobs"]))
+    if dropped := [job for job, total in zip(jobs, totals[1:]) if total >= most]:
+        cause = f"Slurm holds {totals[-1]} jobs, so MaxJobCount={most} would lose {describe_jobs(dropped)}."
+        yield _Hazard(cause, "Wait for the queue to shrink", plan.model.place_of("MaxJobCount"))
+
+
+def _of_timeout(plan: ClusterPlan, name: str, running: list[Job]) -> Iterator[_Hazard]:
+    least, effect = _SHORTEST_TIMEOUTS[name]
+    if 0 < (seconds := to_int(plan.model.setting(name), 16) or 0) < least:
+        jobs = f", which would lose {describe_jobs(running)}" if running else ""
+        yield _Hazard(f"With {name}={seconds}, {effect}{jobs}.", f"Give it at least {least}", plan.model.place_of(name))
+
+
+def _of_overtime(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator[_Hazard]:
+    def is_overdue(job: Job, files: Meaning) -> bool:
+        partition = files.partitions.get(job["partitions"])
+        own = partition.settings.get("OverTimeLimit") if partition else None
+        minutes = to_int(own or str(files.settings.get("OverTimeLimit", "0")), 16) or 0
+        return 0 < job["end"] <= plan.observed.controller["time"] - 60 * minutes
+
+    if jobs := [job for job in running if is_overdue(job, plan.meaning) and not is_overdue(job, old)]:
+        cause = f"The lower OverTimeLimit would lose {describe_jobs(jobs)}, already past the time limit."
+        yield _Hazard(cause, "Wait for them to end", plan.model.place_of("OverTimeLimit"))
+
+
+def _of_limits(plan: ClusterPlan, old: Meaning, live: LiveCluster) -> Iterator[_Hazard]:
+    now = plan.observed.controller["time"]
+    before = AccountLimits(live, old, {}).ended_jobs(now)
+    after = AccountLimits(live, plan.meaning, plan.model.accounts).ended_jobs(now)
+    by_limit: dict[Limit, list[Job]] = defaultdict(list)
+    for job in live["jobs"] if live["limits"]["accounts"] else ():
+        # A job that one limit would end anyway may be ended sooner by a lower one.
+        if (limit := after.get(job["number"])) and not limit.is_within(before.get(job["number"])):
+            by_limit[limit].append(job)
+    for limit, jobs in by_limit.items():
+        cause = f"{limit} would lose {describe_jobs(jobs)}, because Slurm ends running jobs at that limit."
+        place = plan.model.account_places.get(
+            (limit.name, limit.value), plan.model.place_of("AccountingStorageEnforce")
+        )
+        yield _Hazard(cause, "Add `safe` to AccountingStorageEnforce", place)
