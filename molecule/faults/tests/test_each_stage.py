@@ -90,6 +90,7 @@ def test_the_disk_of_the_controller_fills(site, setting):
 def test_a_host_breaks_during_a_rollback(site, stage, fault, host):
     before = site.slurm_conf("ctl")
     site.declare(JobSubmitPlugins="site_policy")
+    site.write("group_vars/slurm_controller.yml", "slurm_rehearse: false")
     with broken_at(site, stage, fault, host) as outcome:
         outcome.says("job_submit/site_policy").was_undone()
         assert site.setting("ctl", "JobSubmitPlugins") == "(null)"

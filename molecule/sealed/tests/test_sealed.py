@@ -66,9 +66,8 @@ class Everything(BusySite):
 
     def leftovers(self):
         """Processes and mounts in other namespaces than the host's own."""
-        return self.sh(
-            "ctl", "lsns -n -t pid,net -o NS | sort -u | wc -l; grep -c overlay /proc/1/mountinfo; ls /dev/shm"
-        )
+        namespaces = "readlink /proc/[0-9]*/ns/pid /proc/[0-9]*/ns/net | sort -u"
+        return self.sh("ctl", f"{namespaces}; grep -c overlay /proc/1/mountinfo; ls /dev/shm")
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ PILE = 20
 # slurmctld applies limits and time-outs every 30 seconds.
 LATE_SECONDS = 35
 FORCED_SAMPLE = 8
+# A change may leave no room beside the running jobs.
+SOUND = ("COMPLETED", "RUNNING", "COMPLETING", "PENDING", "PENDING Resources", "PENDING Priority")
 VERDICTS = {
     "refused by the rehearsal": "In a rehearsal",
     "rolled back": "The change failed",
@@ -58,7 +60,7 @@ class Sweep(BusySite):
                 job = self.submit("ctl", f"-p {partition} -t 1", seconds=0)
                 wait = f"for i in $(seq 40); do squeue -h -j {job} | grep -q . || break; sleep 0.1; done"
                 self.sh("ctl", wait)
-                state = self.job_state("ctl", job)
+                state = self.sh("ctl", f"squeue -h -t all -j {job} -o '%T %r'").removesuffix(" None")
                 self.lab.run("ctl", f"scancel {job}")
                 return state
         return "LOCKED OUT"
@@ -118,7 +120,7 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
         check(change.label, "was not rehearsed" not in outcome.text, "not rehearsed")
         state = site.user_verdict() if verdict in ("accepted", "rolled back") else "COMPLETED"
         is_meant = "The change itself closes or restricts" in outcome.text
-        check(change.label, state in ("COMPLETED", "PENDING") or is_meant, f"{verdict}, and a user's job is {state}")
+        check(change.label, state in SOUND or is_meant, f"{verdict}, and a user's job is {state}")
         note(site, verdict, change.label, state if outcome.ok else cause_of(outcome))
         if outcome.ok:
             pile.append(change)

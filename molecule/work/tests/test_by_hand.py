@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.faults import lost_connection
 from tests.live import SLURM_CONF, eventually
 
 CHANGES = {
@@ -53,6 +54,14 @@ def test_the_inventorys_own_state_wins_once_it_changes(site):
     assert site.partition_state("b") == "up"
 
 
+def test_a_state_is_not_applied_by_a_change_that_fails_early(site):
+    site.change(slurm_partitions={"b": {"State": "DOWN"}})
+    with site.held("Write the files", "site.yml") as run, lost_connection(site, "n2"):
+        run.finish().was_undone()
+    assert site.partition_state("b") == "up"
+    site.change().converge()
+
+
 def test_other_live_settings_that_are_reset_are_in_the_plan(site):
     site.sh("ctl", "scontrol update PartitionName=a MaxTime=90 Nodes=n1 && scontrol update NodeName=n2 Weight=7")
     site.sh("ctl", "scontrol setdebug debug2")
@@ -90,4 +99,6 @@ def test_hand_edits_are_marked_in_the_plan_and_located_by_doctor(site):
     outcome = site.converge().says("undo a hand edit on ctl: KillWait 99 -> unset", last_line)
     outcome.says("n2: overwrite slurm.conf, which was edited by hand", "slurmd, which was edited by hand")
     assert site.slurm_conf("n2") == before
+    site.sh("ctl", f"echo NoSuchKey=1 >>{SLURM_CONF}")
+    site.converge().says("is `NoSuchKey=1`", "a trial submission by deploy is accepted")
     assert "by hand" not in site.change(**CHANGES["reconfigure"]).converge("--check").text

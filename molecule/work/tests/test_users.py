@@ -34,13 +34,28 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
 
 
 def test_a_change_that_itself_closes_the_partitions_stands(site):
-    closed = {"a": {"State": "INACTIVE"}, "b": {"AllowGroups": "root"}, "r": {"State": "DRAIN"}}
+    closed = {"a": {"State": "INACTIVE"}, "b": {"State": "DOWN"}, "r": {"State": "DRAIN"}}
     site.change(slurm_partitions=closed).converge().says("The change itself closes or restricts")
     site.change().converge()
 
 
 def test_closing_one_partition_does_not_excuse_a_lockout_from_the_others(site):
     site.change(slurm_partitions={"a": {"AllowGroups": "root"}}, slurm_files=POLICY).refuses().was_undone()
+
+
+def test_a_default_partition_that_takes_no_job_any_more_is_a_warning(site):
+    outcome = site.change(slurm_partitions={"a": {"DefMemPerCPU": 400000}}).converge()
+    outcome.says("A job that names no partition is no longer accepted")
+    site.change().converge()
+
+
+def test_the_test_job_preempts_nobody(site):
+    preemption = {"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}
+    variables = {"slurm_partitions": {"a": {"PriorityTier": 9, "OverSubscribe": "EXCLUSIVE"}}}
+    site.change(slurm_config=preemption, **variables).converge()
+    job = site.run_job("ctl", "-p b -N2")
+    site.change(slurm_config={**preemption, "KillWait": 31}, **variables).converge().says("a test job ran")
+    assert site.job_state("ctl", job) == "RUNNING"
 
 
 def test_an_unknown_proof_user_is_refused(site):

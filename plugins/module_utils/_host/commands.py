@@ -35,6 +35,7 @@ class Result(NamedTuple):
     ok: bool
     out: str
     err: str = ""
+    has_timed_out: bool = False
 
     @property
     def said(self) -> str:
@@ -46,7 +47,10 @@ def run(
 ) -> Result:
     """A program that is missing or too slow has failed, like any other. None in `env` unsets a variable."""
     environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
-    account = pwd.getpwnam(user) if user else None
+    try:
+        account = pwd.getpwnam(user) if user else None
+    except KeyError:
+        return Result(False, "", f"this host has no user {user}")
     if account:
         environment.update(USER=user, LOGNAME=user, HOME=account.pw_dir)
     try:
@@ -64,7 +68,7 @@ def run(
             extra_groups=account and os.getgrouplist(user, account.pw_gid),
         )
     except subprocess.TimeoutExpired:
-        return Result(False, "", f"{argv[0]} did not answer within {timeout:g} seconds")
+        return Result(False, "", f"{argv[0]} did not answer within {timeout:g} seconds", has_timed_out=True)
     except OSError as failure:
         return Result(False, "", str(failure))
     return Result(done.returncode == 0, done.stdout, done.stderr)

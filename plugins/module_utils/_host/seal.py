@@ -12,6 +12,7 @@ import fcntl
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -118,6 +119,9 @@ def _in_namespaces(writer: int, function: Callable[[], object], sockets: Iterabl
 def _seal(sockets: Iterable[str]) -> None:
     # If memory runs out, the kernel kills these processes and not the host's own.
     Path("/proc/self/oom_score_adj").write_text("1000")
+    # The host's own crash handler would store a core, with the keys in it. Only this size turns that off.
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_CORE, (1, 1))
     _mount("none", "/", "", _RECURSIVE | _PRIVATE)
     mount_points = _mount_points()
     _mount("tmpfs", _SCRATCH, "tmpfs", options="mode=700")

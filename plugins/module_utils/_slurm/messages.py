@@ -122,6 +122,7 @@ class CountedJob(TypedDict):
     state: str
     user: str
     nodes: str
+    reason: str
     # When it ended, or must end. 0 where that is not known.
     end: int
 
@@ -134,7 +135,6 @@ class Job(CountedJob):
     required_nodes: str
     account: str
     qos: str
-    reason: str
     # When it started, or else when it was submitted.
     since: int
     time_limit: str
@@ -440,8 +440,6 @@ class DeclaredPartition(TypedDict):
     state: str
     # Its nodes that are not declared out of service.
     nodes: str
-    # The state that it must have afterwards, whatever it has now, or an empty string.
-    required_state: str
 
 
 class SubmissionRequest(TypedDict):
@@ -458,6 +456,8 @@ class Submitter(TypedDict):
 
 class Census(TypedDict):
     time: int
+    # MinJobAge, for which Slurm lists a job that has ended. 0 is for ever.
+    min_job_age: int
     jobs: list[CountedJob]
     reservations: dict[str, Reservation]
 
@@ -468,8 +468,9 @@ class Baseline(TypedDict, total=False):
     census: Census
     # The users of the trial submissions. It is left out where none was accepted.
     submitters: list[Submitter]
-    # Whether one was accepted in a partition that the change does not restrict.
-    was_unrestricted: bool
+    # The partition that accepted one, and whether one was accepted without naming a partition.
+    partition: str
+    was_default_accepted: bool
     accounts: Accounts
 
 
@@ -509,6 +510,8 @@ class _ControllerAccess(TypedDict):
     allows_job_loss: bool
     # The nodes that the loaded files declare DRAIN, as a hostlist. They are never undrained.
     declared_drained: str
+    # The states that partitions must have once those files are loaded, whatever they had before.
+    required_states: dict[str, str]
     # The hosts that stay behind whatever this run does.
     behind: list[str]
 

@@ -11,6 +11,11 @@ DRAINED_FOR_CHANGE = "batchyard: closed for a change"
 MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
 
 
+def is_down(node: LiveNode) -> bool:
+    """POWERED_DOWN and its like do not count."""
+    return "DOWN" in node["state"].replace("*", "").split("+")
+
+
 def is_mismatch(node: LiveNode) -> bool:
     """Whether the node has less than its line in slurm.conf promises."""
     return node["reason"].startswith(("Low ", "gres/"))

@@ -86,6 +86,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "drain_seconds": 0,
         "allows_job_loss": False,
         "declared_drained": "",
+        "required_states": {},
         "change": CHANGE,
         "proof": {
             "expected": {"registered": "n[1-3]", "up": "n[1-3]", "resumed": resumed},

@@ -193,6 +193,7 @@ def workload(*jobs, reservations=(), node_state="IDLE"):
         ({"state": "TIMEOUT", "end": 50}, "IDLE", True),
         ({"state": "TIMEOUT", "end": 110}, "IDLE", False),
         ({"state": "PENDING", "nodes": ""}, "DOWN", True),
+        ({"state": "FAILED"}, "IDLE+CLOUD+POWERING_DOWN", False),
         ({"state": "REQUEUED"}, "DOWN", True),
         ({"state": "COMPLETING"}, "DOWN+COMPLETING", True),
         ({"state": "PENDING", "nodes": ""}, "IDLE", False),
@@ -201,15 +202,20 @@ def workload(*jobs, reservations=(), node_state="IDLE"):
     ],
 )
 def test_the_count_tells_lost_jobs_from_those_that_simply_ended(later, node_state, is_lost):
-    before = census(workload(surveys.job(end=100)))
+    before = census(workload(surveys.job(end=100)), 300)
     after = workload(*([surveys.job(**later)] if later else []), node_state=node_state)
     assert bool(count(before, after, 300, ()).loss) == is_lost
     assert not count(before, after, 300, ["n1"]).loss
 
 
+def test_a_waiting_job_that_its_owner_cancels_is_not_lost():
+    waiting = surveys.job(nodes="", reason="InvalidQOS")
+    assert not count(census(workload(waiting), 300), workload({**waiting, "state": "CANCELLED"}), 300, ()).loss
+
+
 def test_a_job_that_slurm_may_have_forgotten_and_a_reservation_that_has_ended_are_not_lost():
-    before = census(workload(surveys.job(), reservations={"old": {**RESERVATION, "end": time.time() - 1}}))
-    counted = count({**before, "time": before["time"] - 10}, workload(), 5, ())
+    before = census(workload(surveys.job(), reservations={"old": {**RESERVATION, "end": time.time() - 1}}), 5)
+    counted = count({**before, "time": before["time"] - 10}, workload(), 300, ())
     assert (bool(counted.loss), len(counted.forgotten)) == (False, 1)
 
 

@@ -97,6 +97,9 @@ class Client:
         shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))
         return {name: shown.get(name, "") for name in names}
 
+    def min_job_age(self) -> int:
+        return _number(self.settings(("MinJobAge",))["MinJobAge"].partition(" ")[0])
+
     def associations(self) -> list[list[str]]:
         """Pairs of account and user; none where there is no accounting yet."""
         cluster = self.settings(("ClusterName",))["ClusterName"]
@@ -144,6 +147,9 @@ def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
     with tempfile.TemporaryDirectory(prefix="batchyard-") as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
+            Path(folder, name).chmod(0o644)
+        # Ordinary users read them for the trial submissions, as they read the live ones.
+        os.chmod(folder, 0o755)
         yield Client(f"{folder}/slurm.conf", bin_dir)
 
 

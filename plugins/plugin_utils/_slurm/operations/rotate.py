@@ -154,7 +154,7 @@ class _Rotation:
         request = controller_request(self._observed, *steps)
         request["proof"] = self._proof
         if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.proven, {})
+            request["partitions"] = declared_partitions(self._observed.proven)
         return controller_stage(name, self._observed, request, rollback)
 
     def _source(self, name: str) -> SecretSource:

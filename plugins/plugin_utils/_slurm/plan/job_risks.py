@@ -17,6 +17,7 @@ from ....module_utils._slurm.job_risk import (
 )
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.messages import JobScope
+from ....module_utils._slurm.reasons import is_down
 from ....module_utils._slurm.records import PendingChange
 from ....module_utils._slurm.versions import V23_11, Version
 from ..inventory.hostnames import short_name
@@ -64,7 +65,8 @@ def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list
     if names := fold(changing):
         what = f"Changing the layout or address of {names}"
         risks.append(JobRisk(f"reshape {names}", what, {"reshaped": names}, place))
-    risks += _of_running_nodes(model, desired, observed, nodes - removed - set(changing))
+    if any(old != desired for old in (*files, observed.on_disk)):
+        risks += _of_running_nodes(model, desired, observed, nodes - removed - set(changing))
     leaving = (h for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"])
     if names := fold({*map(short_name, leaving)} - removed):
         risks.append(JobRisk(f"retire {names}", f"Stopping slurmd on {names}", {"reshaped": names}, place))
@@ -195,7 +197,7 @@ def _of_running_nodes(model: Model, desired: Meaning, observed: ObservedCluster,
     # An administrator may have resumed a node that is declared DOWN, and slurmctld would take it down again.
     declared = nodes_out_of_service(observed.proven, ("DOWN", "FUTURE"))
     idle = {name for name in declared if name not in live or live[name]["closed"]}
-    idle.update(name for name, node in live.items() if "DOWN" in node["state"])
+    idle.update(name for name, node in live.items() if is_down(node))
     for state in ("DOWN", "FUTURE"):
         if ending := sorted(names.intersection(nodes_out_of_service(desired, (state,))) - idle):
             what = f"Declaring {fold(ending)} {state}"

@@ -73,7 +73,7 @@ def changed_states(old: Meaning | None, new: Meaning) -> dict[str, str]:
 def released_nodes(observed: ObservedCluster, new: Meaning) -> tuple[set[str], set[str]]:
     """The nodes that are no longer declared out of service: those to resume, and those that have another reason."""
     old = nodes_out_of_service(observed.proven)
-    released = (old.keys() - nodes_out_of_service(new).keys()) & new.nodes.keys()
+    released = (old.keys() - nodes_out_of_service(new, ("DOWN", "DRAIN", "FAIL", "FUTURE")).keys()) & new.nodes.keys()
     slurm_user = observed.proven_setting("SlurmUser", "root")
     staying = {
         name

@@ -130,6 +130,13 @@ class _ChangeStages:
             self._prove(full, reconfigures=self._reconfigures and not after.requests),
         ]
 
+    def _request(self, *steps: ControllerStep) -> ControllerRequest:
+        """For steps that go by the new files."""
+        request = controller_request(self._observed, *steps)
+        request["declared_drained"] = fold(nodes_out_of_service(self._plan.meaning, ("DRAIN",)))
+        request["required_states"] = changed_states(self._observed.proven, self._plan.meaning)
+        return request
+
     def _shared_state_stages(self) -> list[Stage]:
         observed = self._observed
         controllers = [host for host in observed.controllers if host in self._plan.work]
@@ -151,17 +158,16 @@ class _ChangeStages:
 
     def _begin(self) -> Stage:
         plan, observed = self._plan, self._observed
-        request = controller_request(observed, "lock", "rehearse", "begin")
-        request["change"] = self._change
+        request = self._request("lock", "rehearse", "begin")
+        request["change"], request["submissions"] = self._change, submission_request(plan)
         if rehearsal := rehearsal_request(plan, check_mode=False):
             request["rehearsal"] = rehearsal
         if observed.live:
             # The submissions come before the drain, and the count after the wait.
             request["steps"] = ["lock", "rehearse", "try_submissions", "begin", "count_work"]
-            request["submissions"] = submission_request(plan)
         if observed.live and plan.reloads_controller:
             request["steps"].append("keep_partitions")
-            request["partitions"] = declared_partitions(plan.meaning, changed_states(observed.proven, plan.meaning))
+            request["partitions"] = declared_partitions(plan.meaning)
         return controller_stage(
             "Lock the cluster and guard the jobs", self._observed, request, unlocking(self._observed)
         )
@@ -224,9 +230,9 @@ class _ChangeStages:
 
     def _before_nodes(self, rollback: Rollback) -> list[Stage]:
         if self._reconfigures:
-            name, request = "Reconfigure the running daemons", controller_request(self._observed, "reconfigure")
+            name, request = "Reconfigure the running daemons", self._request("reconfigure")
         elif self._late_hosts:
-            name, request = "Close the partitions again", controller_request(self._observed, "restore_partitions")
+            name, request = "Close the partitions again", self._request("restore_partitions")
         else:
             return []
         request["proof"] = proof_of_change(self._plan)
@@ -234,10 +240,9 @@ class _ChangeStages:
 
     def _prove(self, rollback: Rollback, reconfigures: bool) -> Stage:
         first: list[ControllerStep] = ["reconfigure"] if reconfigures else []
-        request = controller_request(self._observed, *first, "prove", "finish")
+        request = self._request(*first, "prove", "finish")
         request["proof"], request["change"] = proof_of_change(self._plan), self._change
         request["submissions"] = submission_request(self._plan)
-        request["declared_drained"] = fold(nodes_out_of_service(self._plan.meaning, ("DRAIN",)))
         return controller_stage("Prove the change", self._observed, request, rollback)
 
 

@@ -46,7 +46,7 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
         lines.append(f"Verified: {'; '.join(verified)}.")
     lines += [f"Skipped: {line}" for line in dict.fromkeys(progress.skipped)]
     lines += [f"Warning: {line}" for line in dict.fromkeys(progress.warnings)]
-    return [f"Summary for {procedure.title}:", *indented(lines)]
+    return [f"Summary for {procedure.title}:", *indented(map(procedure.redact, lines))]
 
 
 def indented(texts: Iterable[str]) -> list[str]:

@@ -44,6 +44,7 @@ def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> Con
         "drain_seconds": options["slurm_drain_timeout"],
         "allows_job_loss": options["slurm_allow_job_loss"],
         "declared_drained": fold(nodes_out_of_service(observed.proven, ("DRAIN",))),
+        "required_states": {},
         "behind": _staying_behind(observed, is_caught_up="finish" in steps),
     }
 

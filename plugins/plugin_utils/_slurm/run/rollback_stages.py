@@ -37,9 +37,10 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
     if plan.accounts:
         proof["accounts"] = plan.accounts
     if observed.proven and not builder.is_early:
-        guard["steps"].append("keep_partitions")
         states = {**changed_states(plan.meaning, observed.proven), **closed_by_hand(observed)}
-        guard["partitions"] = declared_partitions(observed.proven, states)
+        guard["required_states"] = proof["required_states"] = states
+        guard["steps"].append("keep_partitions")
+        guard["partitions"] = declared_partitions(observed.proven)
     others = host_stage("Restore the other hosts", {h: builder.for_rest(h, h not in servers) for h in plan.work})
     others.as_nodes = frozenset(others.requests)
     stages = [

@@ -53,14 +53,13 @@ def submission_request(plan: ClusterPlan) -> SubmissionRequest:
     }
 
 
-def declared_partitions(files: Meaning | None, required_states: Mapping[str, str]) -> dict[str, DeclaredPartition]:
+def declared_partitions(files: Meaning | None) -> dict[str, DeclaredPartition]:
     """`files` are those that slurmctld is about to read."""
     closed = nodes_out_of_service(files)
     return {
         name: {
             "state": declared_state(partition),
             "nodes": fold(node for node in partition.nodes if node not in closed),
-            "required_state": required_states.get(name, ""),
         }
         for name, partition in (files.partitions.items() if files else ())
     }

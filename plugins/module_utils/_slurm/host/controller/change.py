@@ -45,6 +45,7 @@ class Controller:
         self._run = request["holder"]["run"]
         self._config_dir = Path(request["config_dir"])
         self._client = Client(str(self._config_dir / "slurm.conf"), request["bin_dir"])
+        self._required_states = request["required_states"]
         self._answers: bool | None = None
         self._allowance = earlier["allowance"]
         self.result: StepResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
@@ -82,16 +83,16 @@ class Controller:
     def keep_partitions(self) -> None:
         with self._running_client() as client:
             if client and "kept_because" not in self.result:
-                guard.keep_partitions(client, self._run, self._request["partitions"])
+                guard.keep_partitions(client, self._run, self._request["partitions"], self._required_states)
 
     def restore_partitions(self) -> None:
         self._proof().controller_answers()
-        guard.restore_partitions(self._client)
+        guard.restore_partitions(self._client, self._required_states)
 
     def count_work(self) -> None:
         with self._running_client() as client:
             if client:
-                self.result["baseline"]["census"] = census(client.workload())
+                self.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
 
     def restore_accounts(self) -> None:
         if before := self._earlier["baseline"].get("accounts"):
@@ -126,7 +127,7 @@ class Controller:
 
     def reconfigure(self) -> None:
         self._proof().reconfigure()
-        guard.restore_partitions(self._client)
+        guard.restore_partitions(self._client, self._required_states)
         self.result["changed"] = True
 
     def drain(self) -> None:
@@ -188,6 +189,7 @@ class Controller:
                 guard.drain(self._client, self._run, scope)
             wait_until(lambda: not jobs_in_scope(self._client.jobs(), scope), _TEST_JOB_SECONDS)
             if jobs := jobs_in_scope(self._client.jobs(), scope):
+                self._required_states = {}
                 self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
                 self.unlock()
 
@@ -216,7 +218,7 @@ class Controller:
         with contextlib.suppress(HostError, OSError):
             if "closed" in journal.read_record() and daemons.is_alive("slurmctld"):
                 with self._working_client() as client:
-                    guard.resume(client, self._run, self._request["declared_drained"])
+                    guard.resume(client, self._run, self._request["declared_drained"], self._required_states)
 
     def _holds_or_retakes_lock(self) -> bool:
         """A lock that was removed or damaged is taken again, unless a change has been finished since."""
@@ -239,7 +241,7 @@ class Controller:
         returning = proof.expected("resumed") - self._failed_nodes()
         self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof) | returning))
         self._drain_failed_nodes()
-        guard.resume(self._client, self._run, self._request["declared_drained"])
+        guard.resume(self._client, self._run, self._request["declared_drained"], self._required_states)
 
     def _run_test_job(self, proof: Proof) -> str:
         """Returns the node on which it ran. A failure is one node's only if the job then runs on another."""

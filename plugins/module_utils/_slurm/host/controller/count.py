@@ -9,10 +9,11 @@ from typing import NamedTuple
 from ...hostlist import expand
 from ...job_risk import Loss, has_started, is_active
 from ...messages import Census, CountedJob, Job, Workload
+from ...reasons import is_down
 
 _ENDED_BY_SLURM = ("NODE_FAIL", "BOOT_FAIL")
 # The reasons with which slurmctld itself fails or cancels a job.
-_SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "BadConstraints", "NodeDown", "PartitionDown")
+_SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "NodeDown")
 
 
 class Count(NamedTuple):
@@ -23,7 +24,7 @@ class Count(NamedTuple):
     forgotten: list[CountedJob]
 
 
-def census(workload: Workload) -> Census:
+def census(workload: Workload, min_job_age: int) -> Census:
     jobs: list[CountedJob] = [
         {
             "number": job["number"],
@@ -31,18 +32,23 @@ def census(workload: Workload) -> Census:
             "state": job["state"],
             "user": job["user"],
             "nodes": job["nodes"],
+            "reason": job["reason"],
             "end": job["end"],
         }
         for job in workload["jobs"]
         if is_active(job)
     ]
-    return {"time": int(time.time()), "jobs": jobs, "reservations": workload["reservations"]}
+    return {
+        "time": int(time.time()),
+        "min_job_age": min_job_age,
+        "jobs": jobs,
+        "reservations": workload["reservations"],
+    }
 
 
-def count(before: Census, after: Workload, memory_seconds: int, broken_nodes: Collection[str]) -> Count:
-    """`memory_seconds` is MinJobAge, for which Slurm lists a job that has ended. 0 is for ever."""
+def count(before: Census, after: Workload, min_job_age: int, broken_nodes: Collection[str]) -> Count:
     now = time.time()
-    may_forget = 0 < memory_seconds <= now - before["time"] + 1
+    may_forget = any(0 < age <= now - before["time"] + 1 for age in (before["min_job_age"], min_job_age))
     later = {job["number"]: job for job in after["jobs"]}
     lost: list[CountedJob] = []
     on_broken_nodes: list[CountedJob] = []
@@ -58,7 +64,9 @@ def count(before: Census, after: Workload, memory_seconds: int, broken_nodes: Co
 
 
 def _was_cut_short(was: CountedJob, now: Job, after: Workload) -> bool:
-    if now["state"] in _ENDED_BY_SLURM or (not is_active(now) and now["reason"] in _SLURMS_REASONS):
+    # A job that its owner cancels keeps the reason for which it was waiting.
+    has_slurms_reason = now["reason"] in _SLURMS_REASONS and now["reason"] != was["reason"]
+    if now["state"] in _ENDED_BY_SLURM or (has_slurms_reason and not is_active(now)):
         return True
     if not has_started(was):
         return False
@@ -66,5 +74,5 @@ def _was_cut_short(was: CountedJob, now: Job, after: Workload) -> bool:
         return not was["end"] or now["end"] < was["end"]
     # Users and preemption requeue jobs too, and a killed job is COMPLETING first. Here the node shows the cause.
     left = set(expand(was["nodes"])) - set(expand(now["nodes"]) if has_started(now) else ())
-    has_lost_node = any(name not in after["nodes"] or "DOWN" in after["nodes"][name]["state"] for name in left)
+    has_lost_node = any(name not in after["nodes"] or is_down(after["nodes"][name]) for name in left)
     return now["state"] != "COMPLETED" and (has_lost_node or now["reason"] == "NodeDown")

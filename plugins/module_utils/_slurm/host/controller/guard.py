@@ -56,36 +56,35 @@ def cancel(client: Client, run: str, scope: JobScope, others: Collection[str]) -
     return jobs
 
 
-def keep_partitions(client: Client, run: str, declared: Mapping[str, DeclaredPartition]) -> None:
+def keep_partitions(
+    client: Client, run: str, declared: Mapping[str, DeclaredPartition], required: Mapping[str, str]
+) -> None:
     """slurmctld gives each partition its declared state when it rereads its files, and then starts jobs at once.
 
     So a partition that must stay out of service has its nodes drained, which slurmctld does keep, until resume().
     """
-    record = journal.read_record()
     live = {name: each["State"] for name, each in client.partitions().items()}
-    present = states_without_run(live, record)
-    states = {
-        name: each["required_state"] or present[name]
-        for name, each in declared.items()
-        if each["required_state"] or present.get(name, "UP") not in ("UP", each["state"])
+    present = states_without_run(live, journal.read_record())
+    closed = {
+        name: state
+        for name, state in {**present, **required}.items()
+        if name in declared and state not in ("UP", declared[name]["state"])
     }
-    if not states:
-        return
-    with journal.editing(run) as record:
-        record["partition_states"] = states
-        record.setdefault("closed", {})
-    stopped = (name for name, state in states.items() if state not in ("UP", declared[name]["state"]))
-    _drain_nodes(client, {node for name in stopped for node in expand(declared[name]["nodes"])})
+    if closed or "partition_states" in journal.read_record():
+        with journal.editing(run) as record:
+            record["partition_states"] = {name: state for name, state in closed.items() if name not in required}
+            record.setdefault("closed", {})
+        _drain_nodes(client, {node for name in closed for node in expand(declared[name]["nodes"])})
 
 
-def restore_partitions(client: Client) -> None:
-    states = journal.read_record().get("partition_states", {})
+def restore_partitions(client: Client, required: Mapping[str, str]) -> None:
+    states = {**journal.read_record().get("partition_states", {}), **required}
     for name, each in client.partitions().items() if states else ():
         if states.get(name, each["State"]) != each["State"]:
             client.ask("scontrol", "update", f"PartitionName={name}", f"State={states[name]}")
 
 
-def resume(client: Client, run: str, declared_drained: str) -> None:
+def resume(client: Client, run: str, declared_drained: str, required: Mapping[str, str]) -> None:
     """Resumes the nodes and partitions that this run or a killed one has drained."""
     partitions = journal.read_record().get("closed")
     if partitions is None:
@@ -93,7 +92,7 @@ def resume(client: Client, run: str, declared_drained: str) -> None:
     for name, each in client.partitions().items():
         if name in partitions and each["State"] == drained_state(partitions[name]):
             client.ask("scontrol", "update", f"PartitionName={name}", f"State={partitions[name]}")
-    restore_partitions(client)
+    restore_partitions(client, required)
     ours = (item for item in client.nodes().items() if item[1]["reason"] == DRAINED_FOR_CHANGE)
     staying = set(expand(declared_drained))
     drained = {name: node["state"] for name, node in ours if name not in staying}

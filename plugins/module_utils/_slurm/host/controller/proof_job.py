@@ -13,6 +13,7 @@ from ...job_risk import has_ended
 from ...messages import Job, LiveNode, ProofJob
 from ..client import Client
 from .proof import NodeFaults, Proof
+from .submissions import JOB_OPTIONS
 
 _START_SECONDS = 8
 _END_SECONDS = 45
@@ -20,7 +21,6 @@ _PLACES_TRIED = 3
 _USABLE = re.compile(r"(IDLE|MIXED)(\+(CLOUD|PLANNED|DYNAMIC_\w+|MAINTENANCE|RESERVED))*")
 # In MiB. On a node that other jobs share, the site's default may not fit.
 _MEMORY = 256
-_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")
 _TOP_PRIORITY = 4294967293
 
 
@@ -41,12 +41,16 @@ class ProofJobRunner:
     def run(self, candidates: Collection[str]) -> JobOutcome:
         places = list(islice(self._places(candidates), _PLACES_TRIED))
         why_not = "no node in a partition that is up has a free CPU"
+        may_preempt = self._client.settings(("PreemptType",))["PreemptType"] not in ("", "(null)", "preempt/none")
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
         for place in [*places, []] if places else ():
             # A maintenance reservation admits root, whoever else it names.
             is_reserved = any(option.startswith("--reservation=") for option in place)
             for user in dict.fromkeys([self._job["user"], *([""] if is_reserved else [])]):
-                options = [*_OPTIONS, *place, *self._job["options"], "--wrap=true"]
+                options = [*JOB_OPTIONS, *place, *self._job["options"], "--wrap=true"]
+                if may_preempt and "Preempts:" in self._client.run("sbatch", "--test-only", *options, user=user).said:
+                    why_not = "it would have preempted another job"
+                    continue
                 submitted = self._client.run("sbatch", "--parsable", *options, user=user)
                 if submitted.ok:
                     return self._follow(submitted.out.strip().partition(";")[0], candidates)

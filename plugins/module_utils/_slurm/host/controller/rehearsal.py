@@ -81,8 +81,9 @@ class _Rehearsal:
             return Outcome(skipped_because=f"inside the seal, slurmctld does not start on its present files{last}")
         loss = _loss(before, after) if before else Loss([], [])
         if live:
-            queued = {job["number"] for job in live["jobs"] if is_active(job)}
-            loss = Loss([job for job in loss.jobs if job["number"] in queued], loss.reservations)
+            # Each sealed slurmctld may start other jobs, so a job must be lost by the live one's view too.
+            numbers = {job["number"] for job in loss.jobs}
+            loss = Loss([job for job in _loss(live, after).jobs if job["number"] in numbers], loss.reservations)
         return Outcome(loss, self._kept(before or after, after))
 
     def _attempt(self, files: RehearsalFiles) -> Attempt:

@@ -35,6 +35,8 @@ class Safeguards:
 
     def rehearse(self, client: Client | None, may_wait: bool) -> None:
         """`client` is None where slurmctld is not running."""
+        if "submissions" in self._request:
+            submissions.require_user(self._request["submissions"]["job"])
         if "rehearsal" not in self._request:
             return
         # Without a rehearsal, the queue matters only where a partition goes.
@@ -80,11 +82,13 @@ class Safeguards:
 
     def try_submissions(self, client: Client) -> None:
         request = self._request["submissions"]
+        submissions.require_user(request["job"])
         users = submissions.choose_users(client, request["job"], client.jobs())
         verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
         if verdict.user:
-            self._result["baseline"]["submitters"] = users
-            self._result["baseline"]["was_unrestricted"] = verdict.partition not in request["restricted"]
+            self._result["baseline"].update(
+                {"submitters": users, "partition": verdict.partition, "was_default_accepted": verdict.is_default}
+            )
         else:
             self._result["skipped"].append(
                 f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
@@ -94,7 +98,7 @@ class Safeguards:
     def prove_submissions(self, client: Client) -> None:
         if not (lockout := self._lockout(client)):
             return
-        if not self._baseline["was_unrestricted"]:
+        if self._baseline["partition"] in self._request["submissions"]["restricted"]:
             self._warn(f"{lockout} The change itself closes or restricts their partitions.")
         elif self._request["submissions"]["allows_lockout"]:
             self._warn(f"{lockout} slurm_allow_lockout permits it.")
@@ -111,7 +115,7 @@ class Safeguards:
             unknown = f"Slurm no longer knows how {describe_jobs(counted.forgotten)} ended, because of MinJobAge."
             self._result["skipped"].append(unknown)
         if not counted.loss:
-            has_kept_all = not counted.on_broken_nodes and not self._request["allows_job_loss"]
+            has_kept_all = not (counted.on_broken_nodes or counted.forgotten or self._request["allows_job_loss"])
             self._result["verified"] += ["no job or reservation was lost"] if has_kept_all else []
         elif self._request["allows_job_loss"]:
             self._warn(f"The change has lost {counted.loss}, as slurm_allow_job_loss permits.")
@@ -148,20 +152,25 @@ class Safeguards:
         users, verdicts = self._baseline["submitters"], []
 
         def is_accepted() -> bool:
-            verdicts.append(submissions.first_accepted(client, self._request["submissions"]["job"], users))
+            verdicts.append(
+                submissions.first_accepted(
+                    client, self._request["submissions"]["job"], users, first=self._baseline["partition"]
+                )
+            )
             return bool(verdicts[-1].user)
 
         if wait_until(is_accepted, _SUBMISSION_SECONDS):
+            if self._baseline["was_default_accepted"] and not verdicts[-1].is_default:
+                self._warn(f"A job that names no partition is no longer accepted: {verdicts[-1].refusal}.")
             self._result["verified"].append(f"a trial submission by {verdicts[-1].user} is accepted")
             return ""
         names = ", ".join(user["name"] for user in users)
-        return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal.rstrip('.')}."
+        return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal}."
 
     def _count(self, client: Client, broken_nodes: Collection[str]) -> Count | None:
         if "census" not in self._baseline:
             return None
-        age = client.settings(("MinJobAge",))["MinJobAge"].partition(" ")[0]
-        counted = count(self._baseline["census"], client.workload(), int(age or 0), broken_nodes)
+        counted = count(self._baseline["census"], client.workload(), client.min_job_age(), broken_nodes)
         if counted.loss:
             self._result["lost"].append(str(counted.loss))
         return counted
