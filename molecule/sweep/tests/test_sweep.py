@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
-from changes import draw
 
 from lab.hosts import USER
 from tests.playbooks import ROOT
+from tests.single_changes import draw
 from tests.workload import BASE, BusySite, merged
 
 SEED, COUNT = int(os.environ.get("SWEEP_SEED", "1")), int(os.environ.get("SWEEP_COUNT", "200"))
