@@ -8,7 +8,7 @@ from tests.live import Site, eventually
 from tests.playbooks import ROOT
 
 BASE = {
-    "slurm_config": {"DefMemPerCPU": 100},
+    "slurm_config": {"DefMemPerCPU": 100, "SchedulerParameters": "batch_sched_delay=0"},
     "slurm_partitions": {"a": {"Nodes": "ALL", "Default": True}, "b": {"Nodes": "ALL"}, "r": {"Nodes": "n2"}},
 }
 # Appended to a copy of the collection's source.

@@ -16,7 +16,7 @@ from tests.workload import BASE, BusySite, merged
 
 SEED, COUNT = int(os.environ.get("SWEEP_SEED", "1")), int(os.environ.get("SWEEP_COUNT", "200"))
 # Accepted changes pile up to this number, so that each run changes one setting and none is spent on going back.
-PILE = 20
+PILE = 40
 # slurmctld applies limits and time-outs every 30 seconds.
 LATE_SECONDS = 35
 FORCED_SAMPLE = 8
@@ -40,10 +40,10 @@ class Sweep(BusySite):
         self.sh("ctl", "sinfo -h -N -t drain,down -o %N | sort -u | xargs -rI{} scontrol update Node={} State=RESUME")
         running = self.run_job("ctl", "-w n1", seconds=36000)
         self.run_job("ctl", "-w n2 -p a,b -t 600", seconds=36000)
-        array = self.submit("ctl", "-w n1 --array=1-20%1 --nice=500", seconds=36000)
+        array = self.submit("ctl", "-w n1 --array=1-20%1", seconds=36000)
         self.submit("ctl", f"--dependency=afterok:{running} -L solver:2")
         self.submit("ctl", "-p b,r --begin=now+1day")
-        self.submit("ctl", "-p b -N2 --exclusive --nice=1000")
+        self.submit("ctl", "-p b -N2 --exclusive")
         self.reserve("course", "StartTime=now+400days Users=deploy PartitionName=r Nodes=n2 Flags=IGNORE_JOBS")
         self.sh("ctl", f"until squeue -h -j {array} -t running | grep -q .; do sleep 0.2; done")
         self.expected = self.present()
@@ -59,7 +59,7 @@ class Sweep(BusySite):
             if self.works("ctl", command, user=USER):
                 job = self.submit("ctl", f"-p {partition} -t 1", seconds=0)
                 wait = f"for i in $(seq 40); do squeue -h -j {job} | grep -q . || break; sleep 0.1; done"
-                self.sh("ctl", wait)
+                self.sh("ctl", f"scontrol update JobId={job} Priority=4294967000; {wait}")
                 state = self.sh("ctl", f"squeue -h -t all -j {job} -o '%T %r'").removesuffix(" None")
                 self.lab.run("ctl", f"scancel {job}")
                 return state

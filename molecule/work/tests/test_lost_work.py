@@ -104,7 +104,7 @@ def test_a_value_that_kills_slurmctld_is_refused_at_its_line_with_nothing_restar
     before = site.started("ctl", "slurmctld"), site.slurm_conf("ctl")
     site.change(slurm_config={"KillWait": 31, "JobSubmitPlugins": "site_policy"})
     for options in (["--check"], []):
-        outcome = site.refuses(*options).says("job_submit/site_policy", "all.yml:5: this line changes: JobSubmit")
+        outcome = site.refuses(*options).says("job_submit/site_policy", "all.yml:6: this line changes: JobSubmit")
         assert "this line changes: KillWait" not in outcome.text
     assert (site.started("ctl", "slurmctld"), site.slurm_conf("ctl")) == before
 

@@ -33,6 +33,17 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
     site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().was_undone().says("trial submission", "DefMemPerCPU")
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit"),
+        ({"slurm_partitions": {name: {"MaxNodes": 0} for name in "abr"}}, "PartitionNodeLimit"),
+    ],
+)
+def test_a_limit_under_which_jobs_are_accepted_and_never_start_is_refused(site, change, reason):
+    site.change(**change).refuses().says(f"would wait for ever in every partition ({reason})", "Nothing was changed")
+
+
 def test_a_change_that_itself_closes_the_partitions_stands(site):
     closed = {"a": {"State": "INACTIVE"}, "b": {"State": "DOWN"}, "r": {"State": "DRAIN"}}
     site.change(slurm_partitions=closed).converge().says("The change itself closes or restricts")

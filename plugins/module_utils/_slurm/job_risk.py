@@ -14,6 +14,7 @@ JOB_LOSS_SETTINGS = {
     "AuthType": "auth/munge",
     "ClusterName": "",
     "CredType": "cred/munge",
+    "HashPlugin": "hash/k12",
     "SelectType": "",
     "SlurmctldPort": "6817",
     "SlurmdPort": "6818",
@@ -21,6 +22,7 @@ JOB_LOSS_SETTINGS = {
     "SlurmUser": "root",
     "StateSaveLocation": "/var/spool",
     "SwitchType": "switch/none",
+    "TLSType": "tls/none",
 }
 _MOST_NAMED = 10
 _ENDED = {

@@ -427,6 +427,7 @@ class RehearsalFiles(TypedDict):
 
 class RehearsalRequest(TypedDict):
     files: RehearsalFiles
+    job: ProofJob
     # Where the state is saved now.
     state_directory: str
     # slurm_rehearse, and why there is to be no rehearsal. The step then looks in the saved state for what it can.

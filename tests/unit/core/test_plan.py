@@ -75,6 +75,8 @@ def test_each_change_takes_what_its_slurm_needs(inventory, change, on_22_05, on_
         ({}, "slurm_config: {AuthType: auth/slurm}", True),
         ({}, "slurm_config: {SwitchType: switch/hpe_slingshot}", True),
         ({}, "slurm_config: {SwitchType: switch/none}", False),
+        ({}, "slurm_config: {HashPlugin: hash/sha3}", True),
+        ({}, "slurm_config: {HashPlugin: k12}", False),
         ({}, "slurm_node_config: {CPUs: 96}", False),
         ({"nodes": "c[1-2]"}, "slurm_node_config: {CPUs: 96}", True),
         ({"nodes": "c[1-2]"}, "slurm_node_config: {Weight: 5}", False),

@@ -31,8 +31,8 @@ _RESTARTS = (
     (
         RequiredAction.RESTART_TOGETHER,
         NEVER,
-        "AuthInfo AuthType ClusterName CredType SelectType SlurmctldAddr SlurmctldHost SlurmctldPort SlurmdPort "
-        "SlurmdSpoolDir SlurmdUser SlurmUser StateSaveLocation SwitchType",
+        "AuthInfo AuthType ClusterName CredType HashPlugin SelectType SlurmctldAddr SlurmctldHost SlurmctldPort "
+        "SlurmdPort SlurmdSpoolDir SlurmdUser SlurmUser StateSaveLocation SwitchType TLSType",
     ),
     # A slurmd that fails to reconfigure carries on in silence, to die at its next start. A restart is a proof.
     (

@@ -227,6 +227,6 @@ def _plain(name: str, value: object, version: Version) -> str:
     text = str(value).partition("(")[0].rstrip("/")
     if name == "SelectType" and not text:
         return "select/cons_tres" if version >= V23_11 else "select/linear"
-    if name.endswith("Type") and text and "/" not in text:
-        return f"{name.removesuffix('Type').lower()}/{text}"
+    if name.endswith(("Type", "Plugin")) and text and "/" not in text:
+        return f"{name.removesuffix('Type').removesuffix('Plugin').lower()}/{text}"
     return text or JOB_LOSS_SETTINGS[name]

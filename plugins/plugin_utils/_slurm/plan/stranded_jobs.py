@@ -39,7 +39,11 @@ def stranded_findings(plan: ClusterPlan) -> Iterator[Finding]:
     by_cause: dict[str, list[Job]] = defaultdict(list)
     for jobs in alike.values():
         if (cause := after.obstacle(jobs[0])) and not before.obstacle(jobs[0]):
-            by_cause[cause] += jobs
+            # For a job that was given no time limit, squeue shows its partition's.
+            was = old.partitions.get(jobs[0]["partitions"].partition(",")[0])
+            is_unsure = was and to_seconds(was.settings.get("MaxTime", "")) == to_seconds(jobs[0]["time_limit"])
+            doubt = ", which does not hold up a job that was submitted without a time limit"
+            by_cause[cause + (doubt if is_unsure and "MaxTime" in cause else "")] += jobs
     for cause, jobs in by_cause.items():
         message = (
             f"After this change, {describe_jobs(jobs)} would stay in the queue and never start: {cause}. "

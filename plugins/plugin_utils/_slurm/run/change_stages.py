@@ -82,6 +82,7 @@ def check_stages(plan: ClusterPlan) -> list[Stage]:
     if not plan.has_work or not (rehearsal := rehearsal_request(plan, check_mode=True)):
         return []
     request["change"], request["rehearsal"] = change_request(plan), rehearsal
+    request["submissions"] = submission_request(plan)
     return [controller_stage("Rehearse the change", plan.observed, request)]
 
 

@@ -38,6 +38,7 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
                 if posixpath.dirname(path.path) == home and path.kind == ABSENT
             ],
         },
+        "job": proof_job(plan.model.cluster),
         "state_directory": observed.proven_setting("StateSaveLocation") or home,
         "is_wanted": options["slurm_rehearse"],
         "skipped_because": why_not,

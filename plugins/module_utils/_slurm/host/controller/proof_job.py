@@ -13,7 +13,7 @@ from ...job_risk import has_ended
 from ...messages import Job, LiveNode, ProofJob
 from ..client import Client
 from .proof import NodeFaults, Proof
-from .submissions import JOB_OPTIONS
+from .submissions import JOB_OPTIONS, NEVER_STARTS
 
 _START_SECONDS = 8
 _END_SECONDS = 45
@@ -30,6 +30,8 @@ class JobOutcome(NamedTuple):
     node: str = ""
     skipped_because: str = ""
     faults: NodeFaults | None = None
+    # Slurm's, where the job was kept waiting.
+    reason: str = ""
 
 
 class ProofJobRunner:
@@ -53,10 +55,16 @@ class ProofJobRunner:
                     continue
                 submitted = self._client.run("sbatch", "--parsable", *options, user=user)
                 if submitted.ok:
-                    return self._follow(submitted.out.strip().partition(";")[0], candidates)
+                    outcome = self._follow(submitted.out.strip().partition(";")[0], candidates)
+                    if outcome.reason not in NEVER_STARTS:
+                        return outcome
+                    why_not = outcome.skipped_because
+                    continue
                 if "plugin" in submitted.err and "terminated with error" not in submitted.err:
                     raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
-                why_not = f"Slurm refuses it ({submitted.said.splitlines()[-1]}). slurm_proof_job can give it options"
+                why_not = (
+                    f"Slurm refuses it ({submitted.said.splitlines()[-1]}). See slurm_proof_user and slurm_proof_job"
+                )
         return JobOutcome(skipped_because=why_not)
 
     def _places(self, candidates: Collection[str]) -> Iterator[list[str]]:
@@ -89,7 +97,8 @@ class ProofJobRunner:
 
         # It would otherwise wait behind jobs that need more than this CPU.
         self._client.run("scontrol", "update", f"JobId={number}", f"Priority={_TOP_PRIORITY}")
-        has_started = wait_until(lambda: job()["state"] != "PENDING", _START_SECONDS)
+        wait_until(lambda: job()["state"] != "PENDING" or seen[0]["reason"] in NEVER_STARTS, _START_SECONDS)
+        has_started = seen[0]["state"] != "PENDING"
         # The job is COMPLETING until its epilog has run.
         last = seen[0] if not has_started or wait_until(lambda: has_ended(job()), _END_SECONDS) else job()
         if not has_ended(last):
@@ -103,7 +112,7 @@ class ProofJobRunner:
                 faults=NodeFaults("took out of service, after a test job,", {node: nodes[node]["reason"]})
             )
         if not has_started:
-            return JobOutcome(skipped_because=f"it was kept waiting ({last['reason']})")
+            return JobOutcome(skipped_because=f"it was kept waiting ({last['reason']})", reason=last["reason"])
         if last["state"] not in ("COMPLETED", "COMPLETING"):
             return JobOutcome(faults=NodeFaults("could not run a test job on", {node: f"the job is {last['state']}"}))
         return JobOutcome(node)

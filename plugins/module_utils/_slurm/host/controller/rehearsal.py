@@ -16,7 +16,7 @@ from ...job_risk import Loss, has_started, is_active, task_count
 from ...messages import Job, RehearsalFiles, RehearsalRequest, Workload
 from ..store import journal
 from . import saved_state
-from .sealed_slurmctld import NEEDS_SERVERS, Attempt, attempt
+from .sealed_slurmctld import NEEDS_SERVERS, Attempt, Setup, attempt
 
 _WORDS_SHOWN = 12
 
@@ -26,6 +26,8 @@ class Outcome(NamedTuple):
     # What slurmctld kept, as a sentence, or else why there was no rehearsal.
     kept: str = ""
     skipped_because: str = ""
+    # Slurm's reason for which a plain job would no longer start in any partition.
+    obstacle: str = ""
 
 
 def rehearse(request: RehearsalRequest, live: Workload | None, config_dir: Path, bin_dir: str) -> Outcome:
@@ -36,7 +38,8 @@ def rehearse(request: RehearsalRequest, live: Workload | None, config_dir: Path,
             saved_state.wait_for_save(directory, list(filter(is_active, live["jobs"])), live["reservations"])
         if request["skipped_because"]:
             return Outcome(skipped_because=request["skipped_because"])
-        return _Rehearsal(request, saved_state.read(directory), config_dir, bin_dir).outcome(live)
+        setup = Setup(saved_state.read(directory), config_dir, bin_dir, request["job"])
+        return _Rehearsal(request["files"], setup).outcome(live)
     except ChangeRefused:
         raise
     except (HostError, OSError) as failure:
@@ -54,9 +57,9 @@ def jobs_that_may_list(removed: list[str], live: Workload, directory: Path) -> l
 
 
 class _Rehearsal:
-    def __init__(self, request: RehearsalRequest, state: saved_state.SavedState, config_dir: Path, bin_dir: str):
-        self._new = request["files"]
-        self._state, self._config_dir, self._bin_dir = state, config_dir, bin_dir
+    def __init__(self, new: RehearsalFiles, setup: Setup) -> None:
+        self._new = new
+        self._setup = setup
         self._has_servers = True
 
     def outcome(self, live: Workload | None) -> Outcome:
@@ -65,7 +68,7 @@ class _Rehearsal:
             self._has_servers = False
             new = self._attempt(self._new)
         after = new["workload"]
-        if after and live and not _loss(live, after):
+        if after and live and not _loss(live, after) and not new["obstacle"]:
             return Outcome(kept=self._kept(live, after))
         if not after and not new["has_died"]:
             return Outcome(skipped_because="slurmctld did not answer inside the seal")
@@ -84,10 +87,10 @@ class _Rehearsal:
             # Each sealed slurmctld may start other jobs, so a job must be lost by the live one's view too.
             numbers = {job["number"] for job in loss.jobs}
             loss = Loss([job for job in _loss(live, after).jobs if job["number"] in numbers], loss.reservations)
-        return Outcome(loss, self._kept(before or after, after))
+        return Outcome(loss, self._kept(before or after, after), obstacle="" if old["obstacle"] else new["obstacle"])
 
     def _attempt(self, files: RehearsalFiles) -> Attempt:
-        return attempt(files, self._state, self._config_dir, self._bin_dir, self._has_servers)
+        return attempt(files, self._setup, self._has_servers)
 
     def _kept(self, before: Workload, after: Workload) -> str:
         lost = {job["number"] for job in _loss(before, after).jobs}

@@ -35,8 +35,7 @@ class Safeguards:
 
     def rehearse(self, client: Client | None, may_wait: bool) -> None:
         """`client` is None where slurmctld is not running."""
-        if "submissions" in self._request:
-            submissions.require_user(self._request["submissions"]["job"])
+        submissions.require_user(self._request["submissions"]["job"])
         if "rehearsal" not in self._request:
             return
         # Without a rehearsal, the queue matters only where a partition goes.
@@ -96,15 +95,8 @@ class Safeguards:
             )
 
     def prove_submissions(self, client: Client) -> None:
-        if not (lockout := self._lockout(client)):
-            return
-        if self._baseline["partition"] in self._request["submissions"]["restricted"]:
-            self._warn(f"{lockout} The change itself closes or restricts their partitions.")
-        elif self._request["submissions"]["allows_lockout"]:
-            self._warn(f"{lockout} slurm_allow_lockout permits it.")
-        else:
-            fix = "If jobs must now have options, give them in slurm_proof_job. slurm_allow_lockout goes ahead."
-            raise ChangeRefused(f"{lockout} {fix}")
+        if lockout := self._lockout(client):
+            self._judge_lockout(lockout, self._baseline["partition"] in self._request["submissions"]["restricted"])
 
     def prove_work(self, client: Client, broken_nodes: Collection[str]) -> None:
         if not (counted := self._count(client, broken_nodes)):
@@ -135,6 +127,9 @@ class Safeguards:
 
         request = self._request["rehearsal"]
         outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
+        if outcome.obstacle:
+            lockout = f"In a rehearsal, a plain job would wait for ever in every partition ({outcome.obstacle})."
+            self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
         if not outcome.skipped_because:
             self._result["rehearsed"] = outcome.kept
             return outcome.loss, "In a rehearsal on the new files, slurmctld lost"
@@ -166,6 +161,15 @@ class Safeguards:
             return ""
         names = ", ".join(user["name"] for user in users)
         return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal}."
+
+    def _judge_lockout(self, lockout: str, is_meant: bool) -> None:
+        if is_meant:
+            self._warn(f"{lockout} The change itself closes or restricts partitions.")
+        elif self._request["submissions"]["allows_lockout"]:
+            self._warn(f"{lockout} slurm_allow_lockout permits it.")
+        else:
+            fix = "If jobs must now have options, give them in slurm_proof_job. Or set slurm_allow_lockout to go ahead."
+            raise ChangeRefused(f"{lockout} {fix}")
 
     def _count(self, client: Client, broken_nodes: Collection[str]) -> Count | None:
         if "census" not in self._baseline:

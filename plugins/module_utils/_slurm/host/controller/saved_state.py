@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import stat
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -44,7 +45,8 @@ def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collecti
     newest = max((job["since"] for job in jobs), default=0)
 
     def has_jobs() -> bool:
-        return not jobs or (directory / "job_state").stat().st_mtime >= newest
+        # A save within the same second may have come just before the job.
+        return time.time() > newest + _SAVE_SECONDS or (directory / "job_state").stat().st_mtime >= newest + 1
 
     def has_reservations() -> bool:
         saved = (directory / "resv_state").read_bytes() if reservations else b""
@@ -74,12 +76,9 @@ def partition_lists(directory: Path, partitions: Collection[str]) -> Counter[str
     """Counts the lists such as `a,b` among the saved jobs. No command shows that of a job that has started."""
     name = "|".join(map(re.escape, partitions))
     with _as_owner(directory):
-        found = re.findall(rf"(?s)\0\0(..)((?:{name})(?:,(?:{name}))+)(?=\0)".encode(), _jobs(directory))
+        saved = (directory / "job_state").read_bytes()
+    found = re.findall(rf"(?s)\0\0(..)((?:{name})(?:,(?:{name}))+)(?=\0)".encode(), saved)
     return Counter(text.decode() for length, text in found if int.from_bytes(length, "big") == len(text) + 1)
-
-
-def _jobs(directory: Path) -> bytes:
-    return (directory / "job_state").read_bytes()
 
 
 def _require_memory(needed: int) -> None:
@@ -92,7 +91,7 @@ def _require_memory(needed: int) -> None:
 def _as_owner(directory: Path) -> Iterator[None]:
     """On NFS, root may not be allowed to read the state."""
     user = os.geteuid()
-    os.seteuid(directory.stat().st_uid or user)
+    os.seteuid(user if os.access(directory / "job_state", os.R_OK) else directory.stat().st_uid)
     try:
         yield
     finally:

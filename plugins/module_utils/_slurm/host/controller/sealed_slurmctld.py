@@ -8,19 +8,21 @@ import signal
 import socket
 import subprocess
 from pathlib import Path
-from typing import Optional, TypedDict
+from typing import NamedTuple, Optional, TypedDict
 
 from ...._host import files, seal, storage
 from ...._host.commands import HostError, find_program, wait_until
-from ...messages import RehearsalFiles, Workload
+from ...messages import ProofJob, RehearsalFiles, Workload
 from ...redaction import without_passwords
 from ..client import Client
 from ..config_text import setting, settings, with_includes
 from .saved_state import SavedState
+from .submissions import plain_job_obstacle
 
 _STATE = Path("/dev/shm/state")
 _OUTPUT = Path("/dev/shm/output")
 _START_SECONDS = 60
+_MOST_WORDS = 200
 _MUNGE_SOCKET = "/run/munge/munge.socket.2"
 _STARTED = "Running as primary controller"
 # After this line slurmctld would wait for slurmdbd for ever.
@@ -40,26 +42,38 @@ NEEDS_SERVERS = re.compile(
 _MaybeWorkload = Optional[Workload]
 
 
+class Setup(NamedTuple):
+    """What all attempts of one rehearsal share."""
+
+    state: SavedState
+    config_dir: Path
+    bin_dir: str
+    job: ProofJob
+
+
 class Attempt(TypedDict):
     # None where slurmctld gave no answer.
     workload: _MaybeWorkload
+    # Why a plain job would never start, or an empty string.
+    obstacle: str
     has_died: bool
     # The errors that it logged.
     words: list[str]
 
 
-def attempt(given: RehearsalFiles, state: SavedState, config_dir: Path, bin_dir: str, has_servers: bool) -> Attempt:
+def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
     """Without `has_servers`, the settings that need one are left out."""
+    bin_dir = setup.bin_dir
     program = find_program("slurmctld", [f"{bin_dir}/../sbin", bin_dir] if bin_dir else [])
     if not program:
         raise HostError("slurmctld is not installed")
-    config = config_dir / "slurm.conf"
+    config = setup.config_dir / "slurm.conf"
     texts = f"{given['shared'].get('slurm.conf', '')}\n{with_includes(config)}"
     sockets = [_MUNGE_SOCKET, *re.findall(r"/[^,]+", ",".join(settings(texts, "AuthInfo")))]
 
     def inside() -> Attempt:
-        _lay_out(given, state, config, has_servers)
-        return _start_and_ask(program, config, bin_dir)
+        _lay_out(given, setup.state, config, has_servers)
+        return _start_and_ask(program, config, setup)
 
     return seal.run_sealed(inside, sockets, 2 * _START_SECONDS)
 
@@ -92,7 +106,7 @@ def _empty(log: Path) -> None:
         storage.write(log, b"", status.st_mode & 0o777, (status.st_uid, status.st_gid))
 
 
-def _start_and_ask(program: str, config: Path, bin_dir: str) -> Attempt:
+def _start_and_ask(program: str, config: Path, setup: Setup) -> Attempt:
     kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
     with _OUTPUT.open("a") as output:
         # With -v it logs to us at one level, whatever SlurmctldDebug says.
@@ -108,13 +122,16 @@ def _start_and_ask(program: str, config: Path, bin_dir: str) -> Attempt:
         return _OUTPUT.read_text(errors="replace")
 
     wait_until(lambda: daemon.poll() is not None or re.search(f"{_STARTED}|{_STUCK}", said()), _START_SECONDS)
-    workload = None
+    workload, obstacle = None, ""
     if daemon.poll() is None and _STARTED in said():
         try:
-            workload = Client(str(config), bin_dir).workload()
+            client = Client(str(config), setup.bin_dir)
+            workload = client.workload()
+            obstacle = plain_job_obstacle(client, setup.job)
         except HostError:
             wait_until(lambda: daemon.poll() is not None, 1)
     # It is killed when memory runs out, which says nothing about the files.
     has_died = daemon.poll() not in (None, -signal.SIGKILL)
-    words = re.findall(r"(?m)\b(?:error|fatal): .*", without_passwords(said())) if has_died or not workload else []
-    return {"workload": None if has_died else workload, "has_died": has_died, "words": list(dict.fromkeys(words))}
+    errors = list(dict.fromkeys(re.findall(r"\b(?:error|fatal): .*", said())))
+    words = list(map(without_passwords, errors[-_MOST_WORDS:]))
+    return {"workload": None if has_died else workload, "obstacle": obstacle, "has_died": has_died, "words": words}

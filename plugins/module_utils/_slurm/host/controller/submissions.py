@@ -14,8 +14,12 @@ from ...messages import Job, ProofJob, Submitter
 from ..client import Client
 
 JOB_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")
+# Slurm accepts a job with these reasons, also in a trial, and never starts it.
+NEVER_STARTS = ("MaxMemPerLimit", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit")
 _USERS_TRIED = 3
 _PARTITIONS_TRIED = 8
+# sbatch retries for minutes while the queue is full.
+_SEALED_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
@@ -74,6 +78,25 @@ def first_accepted(
             if said.has_timed_out:
                 return verdict
     return verdict
+
+
+def plain_job_obstacle(client: Client, job: ProofJob) -> str:
+    """The reason for which a plain job would wait for ever in every partition that takes it, or an empty string.
+
+    It submits real jobs, so it is only for a sealed slurmctld.
+    """
+    up = [name for name, each in client.partitions().items() if each["State"] == "UP"]
+    reason = ""
+    for partition in up[:_PARTITIONS_TRIED]:
+        options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"], "--wrap=true"]
+        submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SEALED_SECONDS)
+        if submitted.has_timed_out:
+            return ""
+        for queued in client.listed_jobs(f"--jobs={submitted.out.strip().partition(';')[0]}") if submitted.ok else ():
+            if queued["reason"] not in NEVER_STARTS:
+                return ""
+            reason = queued["reason"]
+    return reason if len(up) <= _PARTITIONS_TRIED else ""
 
 
 def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
