@@ -1,5 +1,5 @@
 ---
-# Single changes drawn from the whole option table. SWEEP_SEED and SWEEP_COUNT choose them.
+# Single changes drawn from the whole option table. SWEEP_SEED, SWEEP_COUNT and SWEEP_FIRST choose them.
 ansible:
   env:
     LAB: stocked ${LAB_SUITE:-trixie} ctl n1 n2

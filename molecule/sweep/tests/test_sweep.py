@@ -1,4 +1,4 @@
-"""No green run loses work or locks users out. Every verdict goes into .lab/sweep-RELEASE.tsv."""
+"""No green run loses work or locks users out. Verdicts go into .lab/sweep-RELEASE.tsv, and output into .log."""
 
 import os
 import shutil
@@ -15,6 +15,8 @@ from tests.single_changes import draw
 from tests.workload import BASE, BusySite, merged
 
 SEED, COUNT = int(os.environ.get("SWEEP_SEED", "1")), int(os.environ.get("SWEEP_COUNT", "200"))
+# To look into a fault, a sweep can start at a later change.
+FIRST = int(os.environ.get("SWEEP_FIRST", "0"))
 # Accepted changes pile up to this number, so that each run changes one setting and none is spent on going back.
 PILE = 40
 # slurmctld applies limits and time-outs every 30 seconds.
@@ -74,6 +76,7 @@ def site(tmp_path_factory):
     site.release = site.sh("ctl", "sinfo -V").split()[-1]
     site.report = ROOT / ".lab" / f"sweep-{site.release}.tsv"
     site.report.write_text("")
+    site.report.with_suffix(".log").write_text("")
     site.refusals = []
     return site
 
@@ -111,8 +114,10 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
         site.fill()
 
     last_green = 0
-    for change in draw(SEED, COUNT, parse_version(site.release)):
+    for change in draw(SEED, COUNT, parse_version(site.release))[FIRST:]:
         outcome = site.change(**merged(piled(), change.variables)).play("site.yml")
+        with site.report.with_suffix(".log").open("a") as log:
+            print(f"==== {change.label}", outcome.output, sep="\n", file=log)
         verdict = "accepted" if outcome.ok else next(name for name, words in VERDICTS.items() if words in outcome.text)
         verdicts[verdict] += 1
         is_intact = check(change.label, site.present() == site.expected, f"{verdict}, and lost work")
@@ -135,7 +140,7 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
     go_back()
     note(site, "TOTAL", dict(verdicts))
     assert not faults, "\n".join(faults)
-    assert verdicts["accepted"] > COUNT / 3, verdicts
+    assert verdicts["accepted"] > (COUNT - FIRST) / 3, verdicts
 
 
 def test_what_the_rehearsal_refused_does_not_work_without_it_either(site):
