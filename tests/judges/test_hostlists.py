@@ -12,7 +12,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist 
     fold_in_order,
 )
 
-from lab.images import SLURM_VERSIONS, judge
+from lab.images import SLURM_VERSIONS, STABLE_SUITES, judge
 from lab.podman import LIMITS, podman
 from tests.hostlist_samples import expression, host_names
 
@@ -66,7 +66,7 @@ class Slurm:
             return None
 
 
-@pytest.fixture(scope="module", params=SLURM_VERSIONS)
+@pytest.fixture(scope="module", params=STABLE_SUITES)
 def slurm(request):
     return Slurm(request.param)
 
