@@ -7,6 +7,9 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import edits, files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import saved_state
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.count import census, count
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.sealed_slurmctld import (
+    without_servers,
+)
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.job_risk import task_count
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.resources import ManagedPath
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
@@ -262,3 +265,11 @@ def test_only_a_file_that_somebody_else_wrote_counts_as_edited(tmp_path, monkeyp
         assert not is_edited()
     path.write_text("mine")
     assert is_edited()
+
+
+def test_a_rehearsal_leaves_out_settings_only_for_a_server_that_the_cluster_has():
+    text = "AccountingStorageTRES=gres/gpu\nPartitionName=a DenyQos=low Nodes=ALL\n"
+    assert without_servers(text) == text
+    assert (
+        without_servers(f"{text}AccountingStorageType=accounting_storage/slurmdbd") == "\nPartitionName=a Nodes=ALL\n"
+    )

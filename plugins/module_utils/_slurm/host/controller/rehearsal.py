@@ -16,7 +16,7 @@ from ...job_risk import Loss, has_started, is_active, task_count
 from ...messages import Job, RehearsalFiles, RehearsalRequest, Workload
 from ..store import journal
 from . import saved_state
-from .sealed_slurmctld import NEEDS_SERVERS, Attempt, Setup, attempt
+from .sealed_slurmctld import Attempt, Setup, attempt, without_servers
 
 _WORDS_SHOWN = 12
 
@@ -64,7 +64,8 @@ class _Rehearsal:
 
     def outcome(self, live: Workload | None) -> Outcome:
         new = self._attempt(self._new)
-        if not new["workload"] and NEEDS_SERVERS.search(self._new["shared"]["slurm.conf"]):
+        text = self._new["shared"]["slurm.conf"]
+        if not new["workload"] and without_servers(text) != text:
             self._has_servers = False
             new = self._attempt(self._new)
         after = new["workload"]

@@ -31,12 +31,11 @@ _REPLACED = (
     "SlurmctldHost|SlurmctldAddr|ControlMachine|ControlAddr|BackupController|BackupAddr|StateSaveLocation|SlurmdTimeout"
 )
 _LOG_FILES = "(?:SlurmctldLogFile|SlurmSchedLogFile|JobCompLoc)"
-# The settings with which slurmctld may not start while its database or job log server is out of reach.
-NEEDS_SERVERS = re.compile(
-    r"^[ \t]*(Accounting\w+|PriorityWeightTRES|TrackWCKey)[ \t]*=.*"
-    r"|^[ \t]*JobCompType[ \t]*=.*(mysql|elasticsearch|kafka).*"
-    r'|[ \t](QOS|AllowQos|DenyQos|TRESBillingWeights)=("[^"\n]*"|\S*)',
-    re.IGNORECASE | re.MULTILINE,
+# The settings with which slurmctld may not start while its job log server, or slurmdbd, is out of reach.
+_NEEDS_JOB_LOG = r"(?im)^[ \t]*JobCompType[ \t]*=.*(mysql|elasticsearch|kafka).*"
+_NEEDS_SLURMDBD = (
+    r"(?im)^[ \t]*(Accounting\w+|PriorityWeightTRES|TrackWCKey)[ \t]*=.*"
+    r'|[ \t](QOS|AllowQos|DenyQos|TRESBillingWeights)=("[^"\n]*"|\S*)'
 )
 
 _MaybeWorkload = Optional[Workload]
@@ -78,6 +77,13 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
     return seal.run_sealed(inside, sockets, 2 * _START_SECONDS)
 
 
+def without_servers(text: str) -> str:
+    """slurm.conf less the settings that need a server. Without slurmdbd, they are faults that must show."""
+    if "slurmdbd" in setting(text, "AccountingStorageType"):
+        text = re.sub(_NEEDS_SLURMDBD, "", text)
+    return re.sub(_NEEDS_JOB_LOG, "", text)
+
+
 def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers: bool) -> None:
     text = given["shared"].get("slurm.conf") or with_includes(config)
     owner = storage.ids(setting(text, "SlurmUser") or "root")
@@ -92,7 +98,7 @@ def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers
     for name in given["removed_state"]:
         (_STATE / name).unlink(missing_ok=True)
     # The lines keep their numbers, which slurmctld's messages give.
-    text = re.sub(rf"(?im)^[ \t]*({_REPLACED})[ \t]*=.*", "", text if has_servers else NEEDS_SERVERS.sub("", text))
+    text = re.sub(rf"(?im)^[ \t]*({_REPLACED})[ \t]*=.*", "", text if has_servers else without_servers(text))
     # It is the only controller, and the nodes, which are all silent, never time out.
     host = socket.gethostname().partition(".")[0]
     text += f"\nSlurmctldHost={host}({seal.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
