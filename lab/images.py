@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 
+from . import redhat
 from .podman import AS_ROOT, LIMITS, exists, install_tools, podman
 
 SLURM_VERSIONS = {"bookworm": "22.05", "trixie": "24.11", "forky": "26.05"}
@@ -64,6 +65,11 @@ def stocked(suite: str) -> str:
     return _derived("stocked", suite, f"{_INSTALL.format(f'{_SLURM} logrotate')} && systemctl disable slurmctld slurmd")
 
 
+def like_redhat(suite: str) -> str:
+    """A bare host that installs with dnf. The suite must be trixie."""
+    return _derived("redhat", suite, redhat.image_script())
+
+
 def _bare_forky() -> str:
     image = f"{REPOSITORY}-bare:forky"
     if exists("image", image):
@@ -92,4 +98,4 @@ def _build(image: str, base: str, script: str) -> None:
         podman("rm", "--force", "--ignore", builder)
 
 
-KINDS = {"bare": bare, "stocked": stocked}
+KINDS = {"bare": bare, "stocked": stocked, "redhat": like_redhat}

@@ -1,5 +1,5 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
-.PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups
+.PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups test-newest test-dnf
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -15,6 +15,12 @@ test-sweep:
 	$(call on-both-suites,sweep)
 
 test-faults: scenario-faults
+
+# Slurm 26.05 comes from Debian's testing suite.
+test-newest: scenario-new_release
+	$(MAKE) $(addprefix scenario-,default live_changes accounting safety sealed) LAB_SUITE=forky
+
+test-dnf: scenario-dnf
 
 # Needs the repository's history, which a shallow clone lacks.
 test-takeover: scenario-takeover

@@ -56,12 +56,15 @@ class HeldRun:
         self._process, self._marker, self._log = process, marker, log
 
     def release(self):
-        self._marker.unlink()
+        self._marker.unlink(missing_ok=True)
+
+    def output(self):
+        return self._log.read_text()
 
     def finish(self):
         self.release()
         self._process.wait(timeout=1200)
-        output = self._log.read_text()
+        output = self.output()
         assert "Traceback" not in output, output
         return Outcome(self._process.returncode, output)
 

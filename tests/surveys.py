@@ -9,9 +9,14 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Play
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.planner import Planner
 
+from tests.in_process import run_on
+
+# Those of the unit tests' inventory.
+HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
 DEBIAN_12 = {"family": "Debian", "distribution": "Debian", "release": "12"}
 DEBIAN_13 = {**DEBIAN_12, "release": "13"}
 ROCKY_9 = {"family": "RedHat", "distribution": "Rocky", "release": "9.4"}
+_OFFERED = {"12": {"slurm-client": "22.05.8-4"}, "13": {"slurm-client": "24.11.5-4"}, "9.4": {"slurm": "22.05.9"}}
 OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "outdated": False}
 ON = {**OFF, "exists": True, "enabled": True, "running": True}
 
@@ -27,7 +32,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "cgroups": "v2",
         **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam", "edited")},
         **{name: {} for name in ("name_faults", "port_faults")},
-        **{name: [] for name in ("taken_ids", "login_users")},
+        **{name: [] for name in ("taken_ids", "login_users", "gpus")},
         "open_ports": None,
         "units": dict.fromkeys(UNITS, OFF),
         "munge": {
@@ -41,6 +46,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "was_asked": True,
         "slurm": {
             "version": "",
+            "offered": _OFFERED.get(system["release"], {}),
             "configured": False,
             "cluster_name": "",
             "controllers": [],
@@ -58,6 +64,10 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "why_not_live": "slurmctld is not running",
     }
     return {**survey, "controller": controller if is_controller else None, **changes}
+
+
+def bare_cluster(system=DEBIAN_13, **changes):
+    return {host: bare(host, system, host == "ctl", **changes) for host in HOSTS}
 
 
 def job(number="7", **changes):
@@ -89,6 +99,19 @@ def play_of(surveys, hosts=None):
 
 def planner(run, surveys, play=None):
     return Planner(read_inventory(run), play_of(surveys, play))
+
+
+def plan(inventory, observed, play=None, **files):
+    """Each keyword is a group, and its value the text of that group's variables."""
+    for group, text in files.items():
+        inventory.write(f"group_vars/{group}.yml", text)
+    planned = planner(run_on(inventory.folder), observed, play)
+    (made,) = planned.plans
+    findings = planned.findings(check_mode=False)
+    made.errors, made.warnings = (
+        {f.code: f.message for f in findings if f.severity == s} for s in ("error", "warning")
+    )
+    return made
 
 
 def path_state(path, uid):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import base64
 import json
-import secrets
 from typing import Any
 
+from ..module_utils._host.keys import generate
 from ..module_utils._slurm.messages import SecretSource, SecretsRequest, StepResult
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._munge.standalone import supplied_for
@@ -32,4 +32,4 @@ class ActionModule(HostAction):
     def _supplied_or_new(self, source: SecretSource) -> str:
         cluster = source.get("supplied_for")
         supplied = cluster and supplied_for(Run(self._task, self.task_vars, self._templar), cluster)
-        return base64.b64encode(supplied or secrets.token_bytes(source["size"])).decode()
+        return base64.b64encode(supplied or generate(source.get("file_name", ""), source["size"])).decode()

@@ -9,7 +9,7 @@ from typing import cast
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils._slurm.messages import PackageRequest, StepResult, secrets_read_by
+from ..module_utils._slurm.messages import HostRequest, PackageRequest, StepResult, secrets_read_by
 from ..module_utils._slurm.operating_systems import System
 from ..plugin_utils._inventory.ansible_internals import has_default_output, run_other_action
 from ..plugin_utils._slurm.run.exchange import Assignment
@@ -22,8 +22,8 @@ _PAUSES = (2, 5, 10)
 
 class ActionModule(HostAction):
     def carry_out(self, assignment: Assignment, request: str) -> StepResult:
-        if assignment["announcement"] and has_default_output():
-            Display().display(f"{self.host}: {assignment['announcement']}")
+        if assignment["announcement"]:
+            self._show(assignment["announcement"])
         for pause in _PAUSES if assignment["retries"] else ():
             try:
                 return self._once(assignment, request)
@@ -39,10 +39,23 @@ class ActionModule(HostAction):
             return self._install(json.loads(request))
         if assignment["call"] == Call.CONTROLLER:
             answer = self.call("_slurm_change", {"request": request, "earlier": json.dumps(assignment["earlier"])})
-        else:
-            secrets = self._secrets(assignment["cluster"], secrets_read_by(json.loads(request)))
-            answer = self.call("_slurm_apply", {"request": request, "secrets": secrets})
-        return cast(StepResult, answer["result"])
+            return cast(StepResult, answer["result"])
+        asked: HostRequest = json.loads(request)
+        return self._apply(asked, self._secrets(assignment["cluster"], secrets_read_by(asked)))
+
+    def _apply(self, request: HostRequest, secrets: dict[str, str]) -> StepResult:
+        """A step that takes long is spread over several calls, because Ansible is silent during one."""
+        result: StepResult = {}
+        while True:
+            result.update(self.call("_slurm_apply", {"request": json.dumps(request), "secrets": secrets})["result"])
+            if not (unfinished := result.pop("unfinished", None)):
+                return result
+            self._show(unfinished["progress"])
+            request["first_step"] = unfinished["step"]
+
+    def _show(self, line: str) -> None:
+        if has_default_output():
+            Display().display(f"{self.host}: {line}")
 
     def _secrets(self, cluster: str, names: set[str]) -> dict[str, str]:
         """Takes them from what the role's fetch_keys.yml has registered."""
@@ -51,8 +64,10 @@ class ActionModule(HostAction):
         return {str(name): str(value) for secrets in fetched for name, value in secrets.items() if name in names}
 
     def _install(self, request: PackageRequest) -> StepResult:
-        options = System(request["family"], request["family"]).conventions.install_options
-        arguments = {"name": request["names"], "state": request["state"], **options}
+        family = System(request["family"], request["family"]).conventions
+        if family.uses_dnf:
+            return self._apply({"packages": request}, {})
+        arguments = {"name": request["names"], "state": request["state"], **family.install_options}
         try:
             answer = run_other_action(self, "ansible.legacy.package", arguments, self.task_vars)
         except AnsibleError as failure:

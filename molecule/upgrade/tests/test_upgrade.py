@@ -42,12 +42,16 @@ def test_a_jump_outside_the_window_is_refused(site):
         site.sh(host, "rm /etc/apt/sources.list.d/13.list")
 
 
-def test_a_failed_backup_upgrades_nothing_and_brings_the_daemons_back(site):
+def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_running(site):
     site.succeeds("upgrade").says("no newer Slurm is on offer")
     for host in HOSTS:
         site.sh(host, "sh", stdin=REPACK)
-    site.sh("ctl", "touch /var/lib/batchyard/backups")
-    site.fails("upgrade").says("Nothing was upgraded, because the backup failed.")
+    with site.held("Stop slurmctld and slurmdbd", "upgrade") as run:
+        site.sh("ctl", "rmdir /var/lib/batchyard/backups && touch /var/lib/batchyard/backups")
+        run.finish().says("Nothing was upgraded, because the backup failed.")
+    before = site.started("ctl", "slurmctld")
+    site.fails("upgrade").says("/var/lib/batchyard/backups", "Nothing was changed.")
+    assert site.started("ctl", "slurmctld") == before
     site.sh("ctl", "rm /var/lib/batchyard/backups")
     assert "lab1" not in [build(site, host) for host in HOSTS]
     assert site.sh("ctl", "systemctl is-active slurmdbd slurmctld").split() == ["active", "active"]

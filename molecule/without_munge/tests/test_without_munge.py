@@ -1,9 +1,14 @@
+import base64
+import json
+import os
+
 import pytest
 
 from tests.live import assert_hidden, eventually
 
 HOSTS = ("ctl", "n1", "login")
 KEY = "/etc/slurm/slurm.key"
+JWKS = "/etc/slurm/slurm.jwks"
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +40,20 @@ def test_jobs_outlive_a_rotation_and_run_after_it(site):
     site.sh("n1", "touch /tmp/go")
     eventually(lambda: site.job_state("login", job) == "COMPLETED")
     assert site.srun("login", "-N1") == ["n1"]
+
+
+def test_a_jwks_on_the_controller_becomes_the_clusters_key_and_is_rotated(site):
+    entry = {"alg": "HS256", "kty": "oct", "kid": "site-1", "k": base64.b64encode(os.urandom(33)).decode()}
+    site.sh("ctl", f"install -m 600 -o slurm /dev/stdin {JWKS}", stdin=json.dumps({"keys": [entry]}))
+    job = site.run_job("login")
+    assert entry["k"] not in site.converge("-vvv", "--diff").output
+    (old,) = {site.key(host, JWKS) for host in HOSTS}
+    for host in HOSTS:
+        site.sh(host, f"rm {KEY}")
+    outcome = site.succeeds("rotate_keys", "-vvv", "--diff")
+    (new,) = {site.key(host, JWKS) for host in HOSTS}
+    assert new != old
+    assert_hidden(new, outcome.output)
+    assert site.job_state("login", job) == "RUNNING"
+    assert site.srun("login", "-N1") == ["n1"]
+    assert site.converge().changed == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from .commands import require, run
@@ -23,8 +24,24 @@ def login_users(named: str) -> list[str]:
 
 def open_ports() -> list[str]:
     """The TCP ports that firewalld's default zone has open, both now and after a reboot."""
-    now, later = (set(run("firewall-cmd", *when, "--list-ports").out.split()) for when in ((), ("--permanent",)))
-    return sorted(port.removesuffix("/tcp") for port in now & later if port.endswith("/tcp"))
+    listed = (run("firewall-cmd", *when, "--list-ports").out for when in ((), ("--permanent",)))
+    now, later = ([port_range(text) for text in re.findall(r"([\d-]+)/tcp", each)] for each in listed)
+    common = (range(max(a.start, b.start), min(a.stop, b.stop)) for a in now for b in later)
+    return sorted({f"{ports[0]}-{ports[-1]}" for ports in common if ports})
+
+
+def port_range(text: str) -> range:
+    """Reads a port, or a range such as 60001-63000."""
+    numbers = [int(number) for number in re.findall(r"\d+", text)]
+    return range(numbers[0], numbers[-1] + 1) if numbers else range(0)
+
+
+def is_covered(ports: str, ranges: list[str]) -> bool:
+    """firewalld does not list a port that one of its ranges holds."""
+    missing = port_range(ports)
+    for each in sorted(map(port_range, ranges), key=lambda each: each.start):
+        missing = range(each.stop, missing.stop) if missing.start in each else missing
+    return not missing
 
 
 def open_up(ports: list[str]) -> None:

@@ -18,10 +18,10 @@ def restart(name: str, port: int = 0, log_file: str = "") -> None:
     restarted = run("systemctl", "restart", name, timeout=_START_SECONDS)
     if not restarted.ok:
         raise failure(name, "did not start", since, log_file)
-    _confirm_start(name, port, log_file, since)
+    confirm_start(name, port, log_file, since)
 
 
-def _confirm_start(name: str, port: int, log_file: str, since: float) -> None:
+def confirm_start(name: str, port: int, log_file: str, since: float) -> None:
     """A daemon that is not watched by systemd for readiness counts as up once it listens."""
     if not wait_until(lambda: not is_alive(name) or not port or network.is_listening(port), _START_SECONDS):
         raise failure(name, f"does not listen on port {port}", since, log_file)

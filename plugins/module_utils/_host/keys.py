@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import json
+import secrets
 import stat
 from pathlib import Path
 
@@ -14,6 +17,16 @@ _MODE = 0o400
 
 def fingerprint(key: bytes) -> str:
     return hashlib.sha256(b"batchyard key fingerprint" + key).hexdigest()[:16]
+
+
+def generate(file_name: str, size: int) -> bytes:
+    """The content of a new key file. One named like slurm.jwks holds a set of one key."""
+    key = secrets.token_bytes(size)
+    if not file_name.endswith(".jwks"):
+        return key
+    text = base64.urlsafe_b64encode(key).decode().rstrip("=")
+    entry = {"alg": "HS256", "kty": "oct", "kid": secrets.token_hex(8), "use": "default", "k": text}
+    return json.dumps({"keys": [entry]}, indent=1).encode() + b"\n"
 
 
 def describe_key(path: Path) -> KeyState:

@@ -14,17 +14,30 @@ def os_release(root: Path = Path("/")) -> dict[str, str]:
 
 def hardware(root: Path = Path("/")) -> dict[str, int]:
     """What `slurmd -C` would print, before slurmd is installed. Memory is in MiB."""
-    places = [
-        ((cpu / "physical_package_id").read_text(), (cpu / "thread_siblings_list").read_text())
+    places = {
+        int(cpu.parent.name[3:]): (
+            (cpu / "physical_package_id").read_text(),
+            (cpu / "thread_siblings_list").read_text(),
+        )
         for cpu in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology")
-    ]
-    cpus, cores, sockets = len(places), len(set(places)), len({socket for socket, _ in places})
+    }
+    cpus, cores, sockets = len(places), len(set(places.values())), len({socket for socket, _ in places.values()})
     memory = int((root / "proc/meminfo").read_text().split("MemTotal:")[1].split()[0]) // 1024
     measured = {"CPUs": cpus or os.cpu_count() or 1}
     # Slurm has no layout for a processor whose cores have different numbers of threads.
     if cpus and cpus % cores == 0 and cores % sockets == 0:
         measured.update(Sockets=sockets, CoresPerSocket=cores // sockets, ThreadsPerCore=cpus // cores)
+    fast = [places[number] for number in _performance_cpus(root) if number in places]
+    if 0 < len(fast) < cpus:
+        measured.update(PerformanceCPUs=len(fast), PerformanceCores=len(set(fast)))
     return {**measured, "RealMemory": memory}
+
+
+def _performance_cpus(root: Path) -> list[int]:
+    """Only an Intel processor that also has efficiency cores lists them, as in 0-15."""
+    path = root / "sys/devices/cpu_core/cpus"
+    spans = re.findall(r"(\d+)(?:-(\d+))?", path.read_text() if path.exists() else "")
+    return [number for first, last in spans for number in range(int(first), int(last or first) + 1)]
 
 
 def cgroups(root: Path = Path("/")) -> str:

@@ -12,6 +12,11 @@ class UserIds(TypedDict):
     gid: int
 
 
+class Gpu(TypedDict):
+    type: str
+    file: str
+
+
 class UnitState(TypedDict):
     exists: bool
     enabled: bool
@@ -57,11 +62,17 @@ class PathRequest(TypedDict):
     is_foreign: bool
 
 
-class DaemonRequest(TypedDict):
+class _DaemonFields(TypedDict):
     name: str
     # 0 where the start is not to be confirmed on a port.
     port: int
     log_file: str
+
+
+class DaemonRequest(_DaemonFields, total=False):
+    # The directory whose saved state it must be able to read, and the user as whom it runs.
+    state_directory: str
+    user: str
 
 
 class SavedPath(TypedDict):

@@ -1,14 +1,12 @@
-"""A host's packages, accounts and systemd units."""
+"""A host's accounts and systemd units."""
 
 from __future__ import annotations
 
 import grp
 import os
 import pwd
-import re
 import time
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from .commands import require, run
 from .messages import UnitState, UserIds, UserRequest
@@ -18,25 +16,10 @@ ACCOUNT_IDS = range(64030, 64050)
 _UNIT_PROPERTIES = "LoadState,ActiveState,UnitFileState,MainPID"
 
 
-def packages(patterns: Iterable[str]) -> dict[str, str]:
-    """The installed packages that match, with their versions. Both tools exit 1 when a pattern matches nothing."""
-    if os.path.exists("/var/lib/dpkg/status"):
-        listed = run("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n", *patterns)
-    else:
-        listed = run("rpm", "--query", "--all", "--queryformat=installed %{NAME} %{VERSION}\n", *patterns)
-    rows = (line.split() for line in listed.out.splitlines())
-    return {row[1]: row[2] for row in rows if row[0] == "installed"}
-
-
-def candidates(names: list[str]) -> dict[str, str]:
-    """The newer versions that the host's package sources offer, after asking those afresh."""
-    if os.path.exists("/var/lib/dpkg/status"):
-        require(run("apt-get", "-qq", "update", timeout=600), "apt could not read its sources")
-        listed = run("apt", "list", "--upgradable", *names).out
-        return dict(re.findall(r"^([^/\s]+)/\S+ (\S+)", listed, re.MULTILINE)) if names else {}
-    query = ["--upgrades", "--latest-limit=1", "--queryformat=%{name} %{version}\n"]
-    listed = require(run("dnf", "--quiet", "--refresh", "repoquery", *query, *names, timeout=600), "dnf failed")
-    return dict(re.findall(r"^(\S+) (\S+)$", listed, re.MULTILINE)) if names else {}
+class Process(NamedTuple):
+    # 0 where the unit has none.
+    pid: int
+    started: float
 
 
 def account(name: str) -> UserIds | None:
@@ -99,8 +82,22 @@ def _runs_replaced_program(pid: str) -> bool:
         return False
 
 
+def main_process(unit: str) -> Process:
+    shown = run("systemctl", "show", "--property=MainPID,ExecMainStartTimestampMonotonic", unit).out
+    fields = dict(line.split("=", 1) for line in shown.splitlines())
+    age = time.monotonic() - int(fields.get("ExecMainStartTimestampMonotonic", 0)) / 1e6
+    return Process(int(fields.get("MainPID", 0)), time.time() - age)
+
+
 def own_words(unit: str, since: float, log_file: str = "") -> str:
-    """What a daemon said lately, preferring its errors, from the journal and its log file."""
+    """What a daemon said lately, preferring its errors."""
+    lines = own_lines(unit, since, log_file)
+    errors = [line for line in lines if "error" in line.lower() or "fatal" in line.lower()]
+    return "\n".join(f"  {line}" for line in (errors or lines)[-12:]) or "  (nothing)"
+
+
+def own_lines(unit: str, since: float, log_file: str) -> list[str]:
+    """From the journal and the daemon's log file."""
     lines = run(
         "journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", "--lines=200"
     ).out.splitlines()
@@ -108,6 +105,4 @@ def own_words(unit: str, since: float, log_file: str = "") -> str:
         start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
         logged = run("tail", "--lines=100", "--", log_file).out.splitlines()
         lines += [line.partition("] ")[2] for line in logged if line >= start]
-    lines = list(dict.fromkeys(line.removeprefix(f"{unit}: ") for line in lines))
-    errors = [line for line in lines if "error" in line.lower() or "fatal" in line.lower()]
-    return "\n".join(f"  {line}" for line in (errors or lines)[-12:]) or "  (nothing)"
+    return list(dict.fromkeys(line.removeprefix(f"{unit}: ") for line in lines))

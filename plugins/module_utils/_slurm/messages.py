@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Literal, Optional, TypedDict
 
-from .._host.messages import DaemonRequest, KeyState, MungeState, PathRequest, UnitState, UserIds, UserRequest
+from .._host.messages import DaemonRequest, Gpu, KeyState, MungeState, PathRequest, UnitState, UserIds, UserRequest
 from .records import ClusterRecord, HostRecord, Lock, LockHolder, MachineRecord, PendingChange
 
 # The name of the secret that is a munge credential. Every other is a key.
@@ -47,6 +47,8 @@ class SurveyTarget(TypedDict):
     config_dir: str
     bin_dir: str
     is_controller: bool
+    # Whether the run would install Slurm on a host that lacks it.
+    may_get_slurm: bool
 
 
 class SurveyRequest(TypedDict, total=False):
@@ -89,6 +91,8 @@ class PathState(TypedDict):
 class SlurmState(TypedDict):
     # Empty where Slurm is not installed.
     version: str
+    # Where it is not: by name, the version of each source's main package that the package manager offers.
+    offered: dict[str, str]
     configured: bool
     cluster_name: str
     controllers: list[str]
@@ -232,6 +236,7 @@ class HostSurvey(TypedDict):
     was_asked: bool
     os: OperatingSystem
     hardware: dict[str, int]
+    gpus: list[Gpu]
     cgroups: str
     record: HostRecord
     # Installed versions, and the newer ones on offer.
@@ -298,12 +303,23 @@ class BackupRequest(TypedDict):
     database: str
 
 
+class PackageRequest(TypedDict):
+    family: str
+    names: list[str]
+    state: Literal["present", "latest"]
+
+
 class HostRequest(TypedDict, total=False):
     """The steps are taken in the order in which they stand here."""
 
     # In a rollback every step is tried, whatever became of those before it.
     is_rollback: bool
+    # The number of the step at which an earlier call has left off.
+    first_step: int
     users: list[UserRequest]
+    # Only for dnf.
+    packages: PackageRequest
+    check_backup: BackupRequest
     shared_state: SharedStateRequest
     decode_credential: bool
     stop: list[str]
@@ -327,12 +343,6 @@ def secrets_read_by(request: HostRequest) -> set[str]:
     return written | {CREDENTIAL} if request.get("decode_credential") else written
 
 
-class PackageRequest(TypedDict):
-    family: str
-    names: list[str]
-    state: Literal["present", "latest"]
-
-
 class SecretSource(TypedDict, total=False):
     """Where a key comes from: the host's file, or else the inventory, or else it is generated."""
 
@@ -341,6 +351,7 @@ class SecretSource(TypedDict, total=False):
     # The cluster whose munge_key or munge_key_file is used, if it has one.
     supplied_for: str
     size: int
+    file_name: str
 
 
 class SecretsRequest(TypedDict):
@@ -423,6 +434,8 @@ class RehearsalFiles(TypedDict):
     keys: dict[str, int]
     # The names that the change removes from the saved state.
     removed_state: list[str]
+    # The packages to upgrade.
+    packages: list[str]
 
 
 class RehearsalRequest(TypedDict):
@@ -479,6 +492,7 @@ ControllerStep = Literal[
     "lock",
     "try_submissions",
     "rehearse",
+    "rehearse_upgrade",
     "begin",
     "keep_partitions",
     "count_work",
@@ -543,11 +557,19 @@ class EarlierStages(TypedDict):
     baseline: Baseline
 
 
+class Unfinished(TypedDict):
+    """The step at which the next call goes on, and a line to show meanwhile."""
+
+    step: int
+    progress: str
+
+
 class StepResult(TypedDict, total=False):
     """What a host or the controller answers. The lists hold lines for the closing summary."""
 
     error: str
     changed: bool
+    unfinished: Unfinished
     done: list[str]
     verified: list[str]
     skipped: list[str]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .versions import V21_08, V22_05, V23_11, V24_11, Version
+from .versions import ALWAYS, V22_05, Version
 
 
 class Distribution(NamedTuple):
@@ -13,8 +13,6 @@ class Distribution(NamedTuple):
     family: str
     # ID in /etc/os-release. An unknown system whose ID_LIKE names it gets this one's family.
     os_release_id: str
-    # By release, the Slurm that a bare host will get from the default source. An installed Slurm is asked instead.
-    slurm_versions: Mapping[str, Version] = {}
     # Whether it has the release numbers of the distribution that its family is named after, as Rocky has RedHat's.
     is_rebuild: bool = False
 
@@ -24,6 +22,18 @@ class PackageSet(NamedTuple):
     packages: dict[str, list[str]]
     # The one file in /etc/logrotate.d that the packages use for all daemons. Otherwise each daemon has its own.
     rotation_file: str = ""
+    # By the same keys, the first release of Slurm that has the package, where not all do.
+    since: Mapping[str, Version] = {}
+
+    @property
+    def main(self) -> str:
+        """The package whose version is Slurm's."""
+        return self.packages["client"][0]
+
+    def for_release(self, version: Version) -> PackageSet:
+        return self._replace(
+            packages={role: names for role, names in self.packages.items() if self.since.get(role, ALWAYS) <= version}
+        )
 
 
 class Family(NamedTuple):
@@ -35,7 +45,8 @@ class Family(NamedTuple):
     slurmd_options_file: str = "/etc/sysconfig/slurmd"
     mariadb_package: str = "mariadb-server"
     mariadb_tuning_file: str = "/etc/my.cnf.d/slurm.cnf"
-    # Further arguments for Ansible's package module.
+    # Whether dnf is called as a command. Otherwise Ansible's package module installs, with these further arguments.
+    uses_dnf: bool = False
     install_options: Mapping[str, str | int | bool] = {}
 
 
@@ -48,9 +59,9 @@ def _packages(client: str, prefix: str, suffix: str = "", **others: str) -> dict
 
 # By the names in the fact ansible_distribution, which are also the keys of slurm_os_map and the values of render_os.
 DISTRIBUTIONS = {
-    "Debian": Distribution("Debian", "debian", {"12": V22_05, "13": V24_11}),
-    "Ubuntu": Distribution("Debian", "ubuntu", {"22.04": V21_08, "24.04": V23_11}),
-    "RedHat": Distribution("RedHat", "rhel", {"9": V22_05}),
+    "Debian": Distribution("Debian", "debian"),
+    "Ubuntu": Distribution("Debian", "ubuntu"),
+    "RedHat": Distribution("RedHat", "rhel"),
     "AlmaLinux": Distribution("RedHat", "almalinux", is_rebuild=True),
     "CentOS": Distribution("RedHat", "centos", is_rebuild=True),
     "Fedora": Distribution("RedHat", "fedora"),
@@ -63,7 +74,8 @@ FAMILIES = {
     "Debian": Family(
         sources={
             "distribution": PackageSet(
-                _packages("slurm-client", "", pam="libpam-slurm-adopt", sackd="sackd", jwt="slurm-wlm-jwt-plugin")
+                _packages("slurm-client", "", pam="libpam-slurm-adopt", sackd="sackd", jwt="slurm-wlm-jwt-plugin"),
+                since={"jwt": V22_05},
             ),
             "schedmd": PackageSet(
                 _packages(
@@ -102,6 +114,7 @@ FAMILIES = {
             ),
         },
         slurm_config={"StateSaveLocation": "/var/spool/slurm/ctld", "SlurmdSpoolDir": "/var/spool/slurm/d"},
+        uses_dnf=True,
     ),
 }
 
@@ -146,16 +159,6 @@ class System(NamedTuple):
     def package_set(self, source: str) -> PackageSet | None:
         sources = self.conventions.sources
         return sources.get(source) if source else next(iter(sources.values()), None)
-
-    def packaged_version(self, source: str) -> Version | None:
-        """The Slurm that installing would bring, which is known only for a system's default source."""
-        versions = {
-            f"{name}-{release}": version
-            for name, row in DISTRIBUTIONS.items()
-            for release, version in row.slurm_versions.items()
-        }
-        known = [versions[name] for name in self.names() if name in versions]
-        return known[-1] if known and self.package_set(source) is self.package_set("") else None
 
     def __str__(self) -> str:
         return f"{self.distribution}-{self.release}".rstrip("-")

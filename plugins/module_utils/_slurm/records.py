@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .._host.messages import Gpu
+
 
 class HostRecord(TypedDict, total=False):
     """host.json: what the last run gave this host, so that one survey can tell that it is converged."""
@@ -30,6 +32,8 @@ class _MachineFields(TypedDict):
 
 class MachineRecord(_MachineFields, total=False):
     has_firewalld: bool
+    # Only where slurm_detect_gpus is true.
+    gpus: list[Gpu]
 
 
 class PendingChange(TypedDict, total=False):

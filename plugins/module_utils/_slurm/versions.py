@@ -36,6 +36,12 @@ def parse_version(text: str) -> Version:
     return int(match[1]), int(match[2])
 
 
+def release_of_package(text: str) -> Version | None:
+    """The release in a package's version, such as 1:24.11.5-4."""
+    match = re.search(r"(?<![\d.])(\d\d)\.(\d\d)\b", text)
+    return (int(match[1]), int(match[2])) if match else None
+
+
 def version_text(version: Version) -> str:
     return f"{version[0]}.{version[1]:02}"
 

@@ -39,6 +39,7 @@
 # slurm_prune_accounts: false
 # slurm_rest_listen: 127.0.0.1:6820
 # slurm_configless: false
+# slurm_detect_gpus: false
 # slurm_dynamic_node: false
 # slurm_pam_adopt: false
 # slurm_pam_exempt_groups: (not set)

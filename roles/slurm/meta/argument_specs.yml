@@ -157,6 +157,10 @@ argument_specs:
         type: bool
         default: false
         description: Hosts that are only compute nodes fetch their configuration from the controller.
+      slurm_detect_gpus:
+        type: bool
+        default: false
+        description: For each node. Find its NVIDIA and AMD GPUs, remember them, and write its Gres and its lines of gres.conf.
       slurm_dynamic_node:
         type: bool
         default: false

@@ -1,4 +1,4 @@
-"""Plans from written surveys: the RedHat family, which no lab here can run, and the cases too many for a lab."""
+"""Plans from written surveys: the cases that are too many for a lab."""
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
@@ -8,28 +8,13 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions 
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks
 
 from tests import surveys
-from tests.in_process import run_on
-from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9
+from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9, bare_cluster, plan
 
-HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
 JOB = surveys.job(nodes="")
 
 
-def bare(system=DEBIAN_13, **changes):
-    return {host: surveys.bare(host, system, host == "ctl", **changes) for host in HOSTS}
-
-
-def plan(inventory, observed, play=None, **files):
-    for group, text in files.items():
-        inventory.write(f"group_vars/{group}.yml", text)
-    planner = surveys.planner(run_on(inventory.folder), observed, play)
-    (made,) = planner.plans
-    made.errors = {f.code: f.message for f in planner.findings(check_mode=False) if f.severity == "error"}
-    return made
-
-
 def running(inventory, system=DEBIAN_13):
-    return surveys.converged(plan(inventory, bare(system)), "24.11.5" if system == DEBIAN_13 else "22.05.8")
+    return surveys.converged(plan(inventory, bare_cluster(system)), "24.11.5" if system == DEBIAN_13 else "22.05.8")
 
 
 def content(made, host, path):
@@ -128,26 +113,28 @@ def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory
     observed["c2"] = {**observed["c2"], "hardware": {**observed["c2"]["hardware"], "RealMemory": 31000}}
     assert not plan(inventory, observed).changes_files
     assert "NodeName=c2 " in plan(inventory, observed, all="slurm_remeasure: c2").files["slurm.conf"]
-    overstated = plan(inventory, bare(), all="slurm_node_config: {RealMemory: 64000}").errors["hardware-overstated"]
+    overstated = plan(inventory, bare_cluster(), all="slurm_node_config: {RealMemory: 64000}").errors[
+        "hardware-overstated"
+    ]
     assert "RealMemory is 64000, but c[1-3],g[1-2] has only 63622" in overstated
 
 
 def test_one_node_without_cgroups_makes_the_cluster_fall_back(inventory):
-    observed = bare()
+    observed = bare_cluster()
     assert "proctrack/cgroup" in plan(inventory, observed).files["slurm.conf"]
     observed["g1"]["cgroups"] = ""
     assert "proctrack/linuxproc" in plan(inventory, observed).files["slurm.conf"]
 
 
 def test_nodes_that_disagree_on_the_key_stop_the_run(inventory):
-    observed = {**running(inventory), "ctl": bare()["ctl"]}
+    observed = {**running(inventory), "ctl": bare_cluster()["ctl"]}
     assert plan(inventory, observed).munge.choice.holder == "c1"
     observed["c2"] = {**observed["c2"], "munge": {**observed["c2"]["munge"], "fingerprint": "other"}}
     assert "2 different munge keys" in plan(inventory, observed).errors["key-disputed"]
 
 
 def test_debian_12_and_13_cannot_share_a_cluster(inventory):
-    observed = {**bare(), "g1": surveys.bare("g1", DEBIAN_12)}
+    observed = {**bare_cluster(), "g1": surveys.bare("g1", DEBIAN_12)}
     assert plan(inventory, observed).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")
 
 
@@ -168,7 +155,7 @@ def test_slurms_upgrade_window():
     ],
 )
 def test_redhats_package_sets(inventory, source, packages, rotation):
-    made = plan(inventory, bare(ROCKY_9), all=f"slurm_package_source: {source}")
+    made = plan(inventory, bare_cluster(ROCKY_9), all=f"slurm_package_source: {source}")
     assert not made.errors
     assert made.work["c1"].packages == [*packages, "logrotate"]
     assert "/var/log/slurm/slurmd.log {" in content(made, "c1", f"/etc/logrotate.d/{rotation}")
@@ -176,7 +163,7 @@ def test_redhats_package_sets(inventory, source, packages, rotation):
 
 
 def test_the_slurm_user_gets_one_uid_that_is_free_everywhere(inventory):
-    observed = bare(ROCKY_9)
+    observed = bare_cluster(ROCKY_9)
     observed["g1"]["taken_ids"] = [64030]
     assert {work.users[0]["uid"] for work in plan(inventory, observed).work.values()} == {64031}
     observed["c1"]["users"] = {"slurm": {"uid": 202, "gid": 202}}
@@ -184,7 +171,7 @@ def test_the_slurm_user_gets_one_uid_that_is_free_everywhere(inventory):
 
 
 def test_another_build_is_never_mixed_with_and_a_sites_own_must_be_there(inventory):
-    observed = bare(ROCKY_9, packages={"slurm-ohpc": "23.11.10"})
+    observed = bare_cluster(ROCKY_9, packages={"slurm-ohpc": "23.11.10"})
     for survey in observed.values():
         survey["slurm"]["version"] = "23.11.10"
     assert "installed from slurm-ohpc" in plan(inventory, observed).errors["packages-mixed"]
@@ -194,7 +181,7 @@ def test_another_build_is_never_mixed_with_and_a_sites_own_must_be_there(invento
 
 
 def test_firewalld_gets_the_ports_where_it_runs(inventory):
-    observed = bare(ROCKY_9)
+    observed = bare_cluster(ROCKY_9)
     for host in ("ctl", "c1"):
         observed[host].update(open_ports=["6818"], units={**observed[host]["units"], "firewalld": ON})
     made = plan(inventory, observed)
@@ -206,12 +193,12 @@ def test_pam_exempts_ansibles_accounts_and_is_put_back(inventory):
         "/etc/pam.d/sshd": "account required pam_nologin.so\naccount include password-auth\n",
         "/etc/pam.d/password-auth": "-session optional pam_systemd.so\n",
     }
-    made = plan(inventory, bare(ROCKY_9, pam=stock, login_users=["alice"]), all="slurm_pam_adopt: true")
+    made = plan(inventory, bare_cluster(ROCKY_9, pam=stock, login_users=["alice"]), all="slurm_pam_adopt: true")
     edited = {path: content(made, "c1", path) for path in stock}
     assert edited["/etc/pam.d/sshd"].index("pam_slurm_adopt") < edited["/etc/pam.d/sshd"].index("password-auth")
     assert edited["/etc/pam.d/password-auth"].startswith("#")
     assert not [entry for entry in made.desired["ctl"].paths if "pam.d" in entry.path]
-    later = bare(ROCKY_9, pam=edited, login_users=["bob"])
+    later = bare_cluster(ROCKY_9, pam=edited, login_users=["bob"])
     assert " user in alice:bob:root " in content(plan(inventory, later), "c1", "/etc/pam.d/sshd")
     assert {path: content(plan(inventory, later, all="{}"), "c1", path) for path in stock} == stock
 
@@ -274,7 +261,7 @@ def test_a_resumed_move_does_not_copy_old_state_over_new(inventory):
 
 
 def test_a_rebuilt_controller_counts_unseen_nodes_as_busy(inventory):
-    observed = {**running(inventory), "ctl": bare()["ctl"]}
+    observed = {**running(inventory), "ctl": bare_cluster()["ctl"]}
     assert not plan(inventory, observed).errors
     assert "would kill any job on c2" in plan(inventory, {**observed, "c2": None}).errors["job-loss"]
 
@@ -335,7 +322,7 @@ def test_pam_is_chosen_for_each_node(inventory):
 
 
 def test_a_release_newer_than_our_tables_inherits_its_family(inventory):
-    made = plan(inventory, bare({**DEBIAN_13, "release": "15"}))
+    made = plan(inventory, bare_cluster({**DEBIAN_13, "release": "15"}))
     assert not made.errors
     assert made.work["c1"].packages == ["slurm-client", "slurmd", "logrotate"]
     assert "StateSaveLocation=/var/lib/slurm/slurmctld\n" in content(made, "c1", "/etc/slurm/slurm.conf")
@@ -343,7 +330,7 @@ def test_a_release_newer_than_our_tables_inherits_its_family(inventory):
 
 def test_the_unit_and_logrotate_follow_a_sites_own_paths(inventory):
     paths = "slurm_config: {SlurmdPidFile: /var/run/site/d.pid, SlurmdLogFile: /var/log/%n.log}"
-    made = plan(inventory, bare(), all=paths)
+    made = plan(inventory, bare_cluster(), all=paths)
     unit = content(made, "c2", "/etc/systemd/system/slurmd.service.d/batchyard.conf").splitlines()
     assert {"PIDFile=/run/site/d.pid", "RuntimeDirectory=site"} <= set(unit)
     assert "\n/var/log/c2.log {" in content(made, "c2", "/etc/logrotate.d/slurmd")

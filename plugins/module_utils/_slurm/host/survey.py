@@ -8,7 +8,7 @@ import socket
 import time
 from pathlib import Path
 
-from ..._host import access, edits, keys, machine, munge, network, software, storage
+from ..._host import access, edits, gpus, keys, machine, munge, network, packages, software, storage
 from ..._host.commands import HostError
 from ..daemons import DAEMONS
 from ..job_risk import JOB_LOSS_SETTINGS, has_ended
@@ -34,6 +34,8 @@ from .store import journal
 UNITS = ["munge", "firewalld", *DAEMONS]
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
 _SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf")
+# Which of these a host has decides which auth/slurm reads.
+_AUTH_FILES = ("slurm.key", "slurm.jwks")
 # scontrol can change these too.
 _LIVE_SETTINGS = ("SlurmctldDebug", "DebugFlags", "FairShareDampeningFactor", "SuspendExcNodes", "SuspendExcParts")
 _STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
@@ -50,13 +52,13 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     system = System.from_os_release(machine.os_release())
     users = {name: software.account(name) for name in (*record.get("users", ()), *request.get("users", ()))}
     units = software.units(UNITS)
-    packages = software.packages(
-        ["*slurm*", "sackd", "munge", *record.get("packages", ()), *request.get("packages", ())]
-    )
-    slurm_packages = [name for name in packages if "slurm" in name or name == "sackd"]
+    named = (*record.get("packages", ()), *request.get("packages", ()))
+    installed = packages.installed(["*slurm*", "sackd", "munge", *named])
+    slurm_packages = [name for name in installed if "slurm" in name or name == "sackd"]
     pam = access.pam_files(request.get("pam", False))
     path_names = {*record.get("paths", ()), *record.get("foreign", ()), *request.get("paths", ()), *pam}
-    described = {name: paths.describe(name) for name in sorted(path_names)}
+    described = {name: paths.describe(name) for name in sorted({*path_names, f"{config_dir}/slurm.conf"})}
+    key_names = (*record.get("keys", ()), *request.get("keys", ()), *(f"{config_dir}/{name}" for name in _AUTH_FILES))
     edited = edits.edited({name: state["digest"] for name, state in described.items() if state})
     if (dbd_config := described.get(str(config_dir / password.FILE_NAME))) and dbd_config["digest"]:
         dbd_config["digest"] = password.digest_without_password(config_dir / password.FILE_NAME)
@@ -70,23 +72,24 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "was_asked": bool(request),
         "os": {"family": system.family, "distribution": system.distribution, "release": system.release},
         "hardware": machine.hardware(),
+        "gpus": gpus.gpus(),
         "cgroups": machine.cgroups(),
         "record": record,
-        "packages": packages,
-        "candidates": software.candidates(slurm_packages) if request.get("candidates") else {},
+        "packages": installed,
+        "candidates": packages.upgrades(slurm_packages) if request.get("candidates") else {},
         "users": users,
         "taken_ids": [] if all(users.values()) else software.taken_ids(),
         "units": units,
         "paths": described,
         "edited": {name: _shown_text(Path(name)) for name in edited},
-        "keys": {path: keys.describe_key(Path(path)) for path in (*record.get("keys", ()), *request.get("keys", ()))},
+        "keys": {path: keys.describe_key(Path(path)) for path in key_names},
         "pam": pam,
         "login_users": access.login_users(target["login_user"]),
         "open_ports": access.open_ports() if units["firewalld"]["running"] else None,
         "name_faults": network.name_faults(request.get("names", [])),
         "port_faults": network.port_faults(request.get("endpoints", [])),
         "munge": munge.survey(),
-        "slurm": _slurm(config_dir, target["bin_dir"], request),
+        "slurm": _slurm(target, system, request),
         "controller": _controller(target, request, units["slurmctld"]["running"]) if target["is_controller"] else None,
     }
 
@@ -96,11 +99,14 @@ def _shown_text(path: Path) -> str:
     return without_passwords(read_text(path)) if path.name in _SHARED_FILES else ""
 
 
-def _slurm(config_dir: Path, bin_dir: str, request: SurveyRequest) -> SlurmState:
-    config = with_includes(config_dir / "slurm.conf")
-    client = Client(str(config_dir / "slurm.conf"), bin_dir)
+def _slurm(target: SurveyTarget, system: System, request: SurveyRequest) -> SlurmState:
+    path = Path(target["config_dir"], "slurm.conf")
+    config, client, version = with_includes(path), Client(str(path), target["bin_dir"]), _version(target["bin_dir"])
+    wanted = [each.main for each in system.conventions.sources.values() if target["may_get_slurm"] and not version]
     return {
-        "version": _version(bin_dir),
+        "version": version,
+        # A run's first survey has no request.
+        "offered": packages.offered(wanted, refreshes=not request) if wanted else {},
         "configured": bool(config),
         "cluster_name": setting(config, "ClusterName").lower(),
         "controllers": [name.partition("(")[0] for name in settings(config, _CONTROLLER_KEYS)],

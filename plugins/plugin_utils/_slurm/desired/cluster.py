@@ -59,7 +59,7 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
     cluster = cluster.with_own_findings()
     explicit = derive.ExplicitSettings(cluster, facts)
     parts: list[Part] = [part for part in (kind(cluster, facts, explicit) for kind in _PARTS) if part.is_on()]
-    nodes = build_nodes(cluster, facts)
+    nodes = build_nodes(cluster, facts, explicit.text("SlurmdParameters"))
     for part in parts:
         part.shape_nodes(nodes)
     declared = with_default_partition(

@@ -73,6 +73,8 @@ class DesiredHostBuilder:
         if "controller" in host.roles:
             port = port_number(model.setting("SlurmctldPort"), 6817)
             self._add_slurm_daemon(desired, host, "Slurmctld", port, "StateSaveLocation", user)
+            # Clients spread over all the ports of a range.
+            desired.ports[-1] = model.setting("SlurmctldPort", str(port))
         if "compute" in host.roles:
             self._add_slurm_daemon(desired, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
         for part in self._parts:
@@ -103,6 +105,8 @@ class DesiredHostBuilder:
         # From 23.11 the units pass --systemd, with which slurmctld writes no pid file and never drops to SlurmUser.
         drops_root = self._model.facts.version < V23_11
         daemon = Daemon(prefix.lower(), port, log_file)
+        if daemon.name == "slurmctld" and directory:
+            daemon = daemon._replace(state_directory=directory, user=user)
         desired.add_daemon(daemon, user, pid_file or f"/run/{daemon.name}.pid", drops_root)
 
     def _add_grouped_daemon(self, desired: DesiredHost, name: str, system: System) -> None:
@@ -132,7 +136,7 @@ class DesiredHostBuilder:
                 "Name them in slurm_packages, or install Slurm yourself and set slurm_install_packages to false."
             )
             desired.findings.append(error("packages-unknown", message, options.place("slurm_package_source")))
-        return found or PackageSet({})
+        return (found or PackageSet({})).for_release(self._model.facts.version)
 
     def _packages(self, desired: DesiredHost, known: PackageSet, layers: list[Value]) -> list[str]:
         if not self._cluster.options["slurm_install_packages"]:

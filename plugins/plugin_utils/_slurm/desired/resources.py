@@ -14,6 +14,7 @@ from ....module_utils._host.files import FILE, LOG
 from ....module_utils._host.messages import DaemonRequest, PathKind, PathRequest
 from ....module_utils._slurm.daemons import drop_in
 from ..._templates import render
+from ..model.facts import Facts
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,14 @@ class Daemon(NamedTuple):
     name: str
     port: int = 0
     log_file: str = ""
+    # Where it saves its state, and as whom.
+    state_directory: str = ""
+    user: str = ""
 
     @property
     def request(self) -> DaemonRequest:
-        return {"name": self.name, "port": self.port, "log_file": self.log_file}
+        request: DaemonRequest = {"name": self.name, "port": self.port, "log_file": self.log_file}
+        return {**request, "state_directory": self.state_directory, "user": self.user} if self.user else request
 
 
 class Key(NamedTuple):
@@ -73,6 +78,8 @@ class Key(NamedTuple):
 
 
 SLURM_KEY = Key("slurm", "slurm.key", 1024)
+# From Slurm 24.05 it overrides slurm.key.
+SLURM_JWKS = Key("slurm", "slurm.jwks", 48)
 JWT_KEY = Key("jwt", "jwt_hs256.key", 32)
 
 
@@ -114,6 +121,11 @@ class DesiredHost:
         self.daemons[daemon.name] = daemon
         content = render("slurm", "unit.conf", service=service).encode()
         self.paths.append(ManagedPath(drop_in(daemon.name), content=content, daemons=(daemon.name,)))
+
+
+def slurm_key(facts: Facts) -> Key:
+    """The file that auth/slurm reads on this cluster."""
+    return SLURM_JWKS if facts.has_jwks else SLURM_KEY
 
 
 def port_number(text: str, default: int) -> int:

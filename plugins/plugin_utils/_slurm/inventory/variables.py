@@ -65,7 +65,14 @@ CLUSTER_OPTIONS = {
     "slurm_rotate": Option([]),
     "slurm_upgrade_batch": Option(20),
 }
-HOST_OPTIONS = ("slurm_cluster", "slurm_config_dir", "slurm_bin_dir", "slurm_dynamic_node", "slurm_pam_adopt")
+HOST_OPTIONS = (
+    "slurm_cluster",
+    "slurm_config_dir",
+    "slurm_bin_dir",
+    "slurm_detect_gpus",
+    "slurm_dynamic_node",
+    "slurm_pam_adopt",
+)
 PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "munge_key", "munge_key_file", "render_dir")
 
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error
+from ....module_utils._host.messages import Gpu
 from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
 from ....module_utils._slurm.records import MachineRecord
 from ....module_utils._slurm.versions import Version, parse_version
@@ -21,9 +23,10 @@ class Machine(NamedTuple):
     hardware: dict[str, int]
     cgroups: str
     has_firewalld: bool = False
+    gpus: Sequence[Gpu] = ()
 
     def record(self) -> MachineRecord:
-        return {
+        record: MachineRecord = {
             "hostname": self.hostname,
             "address": self.address,
             "system": list(self.system),
@@ -31,11 +34,19 @@ class Machine(NamedTuple):
             "cgroups": self.cgroups,
             "has_firewalld": self.has_firewalld,
         }
+        return {**record, "gpus": list(self.gpus)} if self.gpus else record
 
     @classmethod
     def from_record(cls, record: MachineRecord) -> Machine:
-        system, has_firewalld = System(*record["system"]), record.get("has_firewalld", False)
-        return cls(record["hostname"], record["address"], system, record["hardware"], record["cgroups"], has_firewalld)
+        return cls(
+            record["hostname"],
+            record["address"],
+            System(*record["system"]),
+            record["hardware"],
+            record["cgroups"],
+            record.get("has_firewalld", False),
+            record.get("gpus", ()),
+        )
 
 
 @dataclass
@@ -47,6 +58,8 @@ class Facts:
     controllers: list[str]
     machines: dict[str, Machine] = field(default_factory=dict)
     is_offline: bool = False
+    # Whether auth/slurm reads slurm.jwks on this cluster, and so ignores slurm.key.
+    has_jwks: bool = False
 
     def system_of(self, host: str) -> System:
         return self.machines[host].system if host in self.machines else self.system

@@ -70,6 +70,7 @@ class Node:
     paired: dict[str, Setting]
     place: Place
     is_measured: bool = False
+    has_detected_gpus: bool = False
     is_dynamic: bool = False
     # What a dynamic node announces in order to join its partitions.
     partition_features: list[str] = field(default_factory=list)
@@ -88,8 +89,8 @@ class Node:
         return self.node_type.get("State").upper() not in ("CLOUD", "FUTURE")
 
 
-def build_nodes(cluster: Cluster, facts: Facts) -> dict[str, Node]:
-    return _Builder(cluster, facts).nodes()
+def build_nodes(cluster: Cluster, facts: Facts, slurmd_parameters: str) -> dict[str, Node]:
+    return _Builder(cluster, facts, hardware.drops_efficiency_cores(facts.version, slurmd_parameters)).nodes()
 
 
 def node_lines(nodes: dict[str, Node]) -> list[Line]:
@@ -109,7 +110,7 @@ def node_lines(nodes: dict[str, Node]) -> list[Line]:
 
 
 class _Builder:
-    def __init__(self, cluster: Cluster, facts: Facts) -> None:
+    def __init__(self, cluster: Cluster, facts: Facts, drops_efficiency: bool) -> None:
         self._cluster = cluster
         self._facts = facts
         self._findings = cluster.findings
@@ -120,7 +121,9 @@ class _Builder:
         self._node_types: dict[tuple[int, ...], NodeType] = {}
         self._measurements: dict[tuple[tuple[str, int], ...], Value] = {}
         machines = facts.machines
-        self._figures = hardware.promised({h: machines[h].hardware for h in cluster.compute if h in machines})
+        self._figures = hardware.promised(
+            {h: hardware.usable(machines[h].hardware, drops_efficiency) for h in cluster.compute if h in machines}
+        )
 
     def nodes(self) -> dict[str, Node]:
         nodes: dict[str, Node] = {}

@@ -15,7 +15,7 @@ from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.messages import ControllerSurvey, HostSurvey
 from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.reader import parse_file
-from ....module_utils._slurm.versions import OLDEST, Version, parse_version, version_text
+from ....module_utils._slurm.versions import OLDEST, V24_05, Version, parse_version, release_of_package, version_text
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
 from ..inventory.hostnames import short_name
@@ -53,8 +53,8 @@ class ObservedCluster:
         self.remeasured, unknown_hosts = self._asked_to_remeasure()
         machines, self.hardware_changes = self._machines()
         system = machines.get(self.controllers[0], machines[self.state_host]).system
-        version, version_findings = self._version(system)
-        self.facts = Facts(system, version, self.controllers, machines)
+        version, version_findings = self._version()
+        self.facts = Facts(system, version, self.controllers, machines, has_jwks=version >= V24_05 and self._has_jwks())
         self.findings = [*unknown_hosts, *version_findings]
 
     @property
@@ -108,6 +108,16 @@ class ObservedCluster:
         is_adopted = not self.record.get("files") and self.surveys[host]["slurm"]["configured"]
         return self.has_files_to_go_back_to and (host in self.remembered or is_adopted)
 
+    def slurm_release(self, host: str) -> Version | None:
+        """The Slurm that the host has, or else the one that its package manager offers."""
+        survey, options = self.surveys[host], self.cluster.options
+        if survey["slurm"]["version"]:
+            return parse_version(survey["slurm"]["version"])
+        source = System(**survey["os"]).package_set(options["slurm_package_source"])
+        if not source or not options["slurm_install_packages"]:
+            return None
+        return release_of_package(survey["slurm"]["offered"].get(source.main, ""))
+
     def _meaning_of(self, files: Mapping[str, str]) -> Meaning | None:
         """Returns None where the files cannot be read whole."""
         version = self.facts.version
@@ -117,6 +127,14 @@ class ObservedCluster:
             return None
         parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
         return meaning(Config(**parsed), version)
+
+    def _has_jwks(self) -> bool:
+        """One on a few nodes may be left from another cluster, and must not become this one's key."""
+        holders = [host for host, survey in self.surveys.items() if holds_key(survey, "slurm.jwks")]
+        others = [
+            host for host, survey in self.surveys.items() if holds_key(survey, "slurm.key") and host not in holders
+        ]
+        return self.state_host in holders or len(holders) > len(others)
 
     def _in_live_order(self, reached: Mapping[str, HostSurvey]) -> list[str]:
         """Orders the controllers as slurm.conf does, so that reordering a group cannot make a backup the primary."""
@@ -145,32 +163,37 @@ class ObservedCluster:
         """Each host with its first measurement; and the hosts that now differ from it, by the difference."""
         machines = {host: self.remembered[host] for host in self.cluster.hosts if host in self.remembered}
         changes = defaultdict(list)
-        compute = set(self.cluster.compute)
+        compute, detecting = set(self.cluster.compute), self.cluster.nodes_with("slurm_detect_gpus")
         for host, survey in self.surveys.items():
             system, has_firewalld = System(**survey["os"]), survey["open_ports"] is not None
             now = Machine(
                 survey["hostname"], survey["address"], system, survey["hardware"], survey["cgroups"], has_firewalld
             )
+            now = now._replace(gpus=survey["gpus"]) if host in detecting else now
             kept = machines.get(host)
             if kept and host not in self.remeasured:
                 # A resolver's bad moment must not change slurm.conf.
                 address = kept.address if kept.address in survey["own_names"] and not now.address else now.address
                 now = now._replace(address=address, hardware=kept.hardware if host in compute else now.hardware)
-                changes[hardware.differences(now.hardware, survey["hardware"])].append(host)
+                # A node's driver often comes later than its first run.
+                now = now._replace(gpus=kept.gpus) if host in detecting and kept.gpus else now
+                gpus = hardware.gpu_differences(now.gpus, survey["gpus"]) if now.gpus else []
+                changes[", ".join([*hardware.differences(now.hardware, survey["hardware"]), *gpus])].append(host)
             machines[host] = now
         return machines, {difference: hosts for difference, hosts in changes.items() if difference}
 
-    def _version(self, system: System) -> tuple[Version, list[Finding]]:
+    def _version(self) -> tuple[Version, list[Finding]]:
         """The controller's Slurm, or else the one that it is about to get."""
         options = self.cluster.options
         installed = self.surveys[self.state_host]["slurm"]["version"]
         declared, findings = declared_version(self.cluster)
-        if not installed:
-            packaged = system.packaged_version(options["slurm_package_source"])
-            return packaged or declared or defaults.OFFLINE_VERSION, findings
-        version, has = parse_version(installed), f"{self.state_host} has Slurm {installed}"
+        version = self.slurm_release(self.state_host)
+        if version is None:
+            return declared or defaults.OFFLINE_VERSION, findings
+        has = f"{self.state_host} {'has' if installed else 'is offered'} Slurm {installed or version_text(version)}"
         if version < OLDEST:
-            message = f"{has}. The oldest supported is {version_text(OLDEST)}: upgrade it."
+            fix = "upgrade it" if installed else "give the hosts a newer source, and name it in slurm_package_source"
+            message = f"{has}. The oldest supported is {version_text(OLDEST)}: {fix}."
             findings.append(error("version-unsupported", message, self.cluster.inventory.place))
         elif declared and declared != version:
             message = f"slurm_version chooses no package. {has}, and that is what counts."
@@ -181,6 +204,18 @@ class ObservedCluster:
 def has_daemon(survey: HostSurvey, daemon: str) -> bool:
     """Whether an earlier run set the daemon up on the host."""
     return drop_in(daemon) in survey["record"].get("files", ())
+
+
+def has_sample_config(survey: HostSurvey) -> bool:
+    """Whether the host's slurm.conf is only the one that some packages bring, which names localhost."""
+    return survey["slurm"]["controllers"] == ["localhost"] and not survey["units"]["slurmctld"]["running"]
+
+
+def holds_key(survey: HostSurvey, file_name: str) -> bool:
+    """Whether the host has such a key beside slurm.conf, other than from slurm_files."""
+    path = f"{survey['config_dir']}/{file_name}"
+    is_there = path in survey["keys"] and survey["keys"][path]["fingerprint"]
+    return bool(is_there) and path not in survey["record"].get("files", ())
 
 
 def _standing(controller: ControllerSurvey) -> tuple[int, bool]:

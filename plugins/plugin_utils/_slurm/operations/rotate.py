@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from ....module_utils._findings import Finding, did_you_mean, error
+from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._host.keys import fingerprint
 from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import ControllerStep, HostRequest, SecretSource
+from ....module_utils._slurm.messages import ControllerStep, HostRequest, HostSurvey, SecretSource
+from ....module_utils._slurm.versions import V24_05
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
 from ..._munge.plan import host_findings
-from ..desired.resources import JWT_KEY, SLURM_KEY
+from ..desired.resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, slurm_key
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
 from ..plan.live_edits import closed_by_hand
@@ -26,8 +27,7 @@ from ..run.planner import Planner
 from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
 
-_SLURMS_KEYS = {key.name: key for key in (SLURM_KEY, JWT_KEY)}
-_NAMES = ("munge", *_SLURMS_KEYS)
+_NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
 _KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
 
 
@@ -50,18 +50,35 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
             "Every host of the cluster must be reachable and take part."
         )
         yield error("host-unreachable", message, place)
-    strangers = fold(host for host, survey in observed.surveys.items() if not survey["record"])
+    strangers = fold(host for host, survey in observed.surveys.items() if not _is_set_up(observed, survey))
     if strangers or observed.record.get("pending"):
         cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was left half done"
         yield error("cluster-unconverged", f"No key was changed: {cause}. Run site.yml first.", place)
+    if _has_site_jwks(observed) and SLURM_KEY.name in (observed.cluster.options["slurm_rotate"] or _NAMES):
+        message = "slurm.jwks comes from slurm_files, so it is not rotated. Change it there, and run site.yml."
+        yield warning("key-overridden", message, place)
     for name in set(observed.cluster.options["slurm_rotate"]).difference(_NAMES):
         message = f"slurm_rotate takes {', '.join(_NAMES)}, not {name}.{did_you_mean(name, _NAMES)}"
         yield error("variable-invalid", message, observed.cluster.options.place("slurm_rotate"))
 
 
+def _is_set_up(observed: ObservedCluster, survey: HostSurvey) -> bool:
+    """A slurm.jwks may have come or gone since the last run, so that the recorded key is an unused one."""
+    unused = SLURM_KEY if observed.facts.has_jwks else SLURM_JWKS
+    return bool(survey["record"]) and not any(path.endswith(unused.path) for path in survey["record"].get("keys", ()))
+
+
+def _has_site_jwks(observed: ObservedCluster) -> bool:
+    files = observed.surveys[observed.state_host]["record"].get("files", ())
+    return observed.facts.version >= V24_05 and any(path.endswith(f"/{SLURM_JWKS.path}") for path in files)
+
+
 class _Rotation:
     def __init__(self, observed: ObservedCluster) -> None:
         self._observed = observed
+        self._slurms_keys = {key.name: key for key in (slurm_key(observed.facts), JWT_KEY)}
+        if _has_site_jwks(observed):
+            del self._slurms_keys[SLURM_KEY.name]
         self._names = self._keys_to_rotate()
         self._proof = proof_that_nodes_stay_up(observed)
         # By host and then by key.
@@ -141,7 +158,7 @@ class _Rotation:
         return [host_stage(name, requests, rollback), host_stage("Restart the configless nodes", late, rollback)]
 
     def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
-        owners = dict.fromkeys(_SLURMS_KEYS, self._proof["slurm_user"]) | {"munge": "munge"}
+        owners = dict.fromkeys(self._slurms_keys, self._proof["slurm_user"]) | {"munge": "munge"}
         return {
             host: {
                 "keys": [{"step": step, "name": name, "path": p, "owner": owners[name]} for name, p in paths.items()]
@@ -160,7 +177,7 @@ class _Rotation:
     def _source(self, name: str) -> SecretSource:
         if name == "munge":
             return munge_source(self._observed.cluster.name, is_held=False)
-        return {"name": name, "size": _SLURMS_KEYS[name].size}
+        return {"name": name, "size": self._slurms_keys[name].size, "file_name": self._slurms_keys[name].path}
 
     def _readers(self, host: str) -> list[str]:
         """The host's daemons that read a rotated key."""
@@ -182,5 +199,5 @@ class _Rotation:
         """Returns an empty string where the host does not use the key."""
         if name == "munge":
             return str(MUNGE_KEY) if "munge" in self._observed.proven_setting("AuthType", "munge") else ""
-        recorded = self._observed.surveys[host]["record"].get("keys", ())
-        return next((path for path in recorded if path.endswith(_SLURMS_KEYS[name].path)), "")
+        recorded = self._observed.surveys[host]["record"].get("keys", ()) if name in self._slurms_keys else ()
+        return next((path for path in recorded if path.endswith(self._slurms_keys[name].path)), "")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -18,18 +17,31 @@ from ....module_utils._slurm.messages import (
     HostSurvey,
     PackageRequest,
 )
-from ....module_utils._slurm.versions import RELEASES, Version, is_compatible, parse_version, version_text
+from ....module_utils._slurm.versions import (
+    RELEASES,
+    Version,
+    is_compatible,
+    parse_version,
+    release_of_package,
+    version_text,
+)
 from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
-from ..model.files import redacted_findings
+from ..model.files import redacted_findings, redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.summary import title
 from ..run import survey_requests
-from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
+from ..run.controller_requests import (
+    change_request,
+    controller_request,
+    controller_stage,
+    proof_that_nodes_stay_up,
+    unlocking,
+)
 from ..run.planner import Planner
-from ..run.safeguard_requests import declared_partitions
+from ..run.safeguard_requests import declared_partitions, submission_request, upgrade_rehearsal_request
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
@@ -51,9 +63,9 @@ def upgrade(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
 
 
 def _offered_release(survey: HostSurvey) -> Version | None:
-    found = (re.search(r"\d\d\.\d\d", version) for version in survey["candidates"].values())
-    text = next((match[0] for match in found if match), survey["slurm"]["version"])
-    return parse_version(text) if text else None
+    return next(
+        filter(None, map(release_of_package, [*survey["candidates"].values(), survey["slurm"]["version"]])), None
+    )
 
 
 def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
@@ -131,6 +143,8 @@ class _Upgrade:
             allowance=tolerated_failures(cluster) or 0,
             known_broken=plan.known_broken,
             hosts=set(self._outdated),
+            redact=redactor(plan.model),
+            check_stages=self._checks(None),
             playbook="batchyard.cluster.upgrade again",
         )
 
@@ -140,17 +154,19 @@ class _Upgrade:
             self._restarting("Nothing was upgraded, because the backup failed."),
             self._restarting(_STOPPED),
         )
-        keeping: list[ControllerStep] = ["keep_partitions"] if self._servers else []
+        guarding: list[ControllerStep] = ["try_submissions", "count_work", "keep_partitions"]
         databases = [host for host in self._servers if host in observed.cluster.databases]
         stops: dict[str, HostRequest] = {
             host: {"stop": [name for name in ("slurmctld", "slurmdbd") if name in own]} for host, own in daemons.items()
         }
-        backups: dict[str, HostRequest] = {
-            h: {"backup": b} for h in self._servers if any((b := self._backup(h)).values())
-        }
+        backups: dict[str, HostRequest] = {host: {"backup": backup} for host, backup in self._backups().items()}
+        untouched = unlocking(observed)
         stages = [
-            self._controller("Lock the cluster", unlocking(observed), "lock", *keeping),
-            host_stage("Stop slurmctld and slurmdbd", stops, no_backup),
+            self._controller("Lock the cluster", untouched, "lock"),
+            *self._checks(untouched),
+            *([self._controller("Count the jobs", untouched, *guarding)] if self._servers and observed.live else []),
+            # A slurmdbd that an earlier run has started may still be converting.
+            Stage("Stop slurmctld and slurmdbd", Call.HOST, stops, no_backup, is_unbounded=True),
             Stage("Back up the controller's state and the database", Call.HOST, backups, no_backup, is_unbounded=True),
             self._packages("Upgrade the database hosts", databases, stopped),
             self._restarts("Start slurmdbd, which converts the database", databases, _DATABASE, stopped),
@@ -165,17 +181,32 @@ class _Upgrade:
             ]
         return [*stages, self._controller("Prove the upgrade", stopped, "prove", "unlock")]
 
-    def _backup(self, host: str) -> BackupRequest:
-        observed = self._observed
-        config = f"{observed.surveys[host]['config_dir']}/slurmdbd.conf"
+    def _checks(self, rollback: Rollback | None) -> list[Stage]:
+        """They come before anything is stopped, and --check takes them too."""
+        plan, observed = self._plan, self._observed
+        backups: dict[str, HostRequest] = {host: {"check_backup": backup} for host, backup in self._backups().items()}
+        stages = [host_stage("Check that the backup can be made", backups, rollback)]
+        if packages := list(observed.surveys[observed.state_host]["candidates"]):
+            request = controller_request(observed, "rehearse_upgrade")
+            request["change"], request["submissions"] = change_request(plan), submission_request(plan)
+            request["rehearsal"] = upgrade_rehearsal_request(plan, packages)
+            stages.append(controller_stage("Rehearse with the new slurmctld", observed, request, rollback))
+        return stages
+
+    def _backups(self) -> dict[str, BackupRequest]:
+        observed, databases = self._observed, self._observed.cluster.databases
         return {
-            "state": self._plan.state_directory if host == observed.state_host else "",
-            "database": config if host in observed.cluster.databases[:1] else "",
+            host: {
+                "state": self._plan.state_directory if host == observed.state_host else "",
+                "database": f"{observed.surveys[host]['config_dir']}/slurmdbd.conf" if host in databases[:1] else "",
+            }
+            for host in self._servers
+            if host in (observed.state_host, *databases[:1])
         }
 
     def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep) -> Stage:
         request = controller_request(self._observed, *steps)
-        request["proof"] = self._proof
+        request["proof"], request["submissions"] = self._proof, submission_request(self._plan)
         if "keep_partitions" in steps:
             request["partitions"] = declared_partitions(self._observed.proven)
         return controller_stage(name, self._observed, request, rollback)
@@ -219,7 +250,7 @@ class _Upgrade:
                 each.request for n, each in self._plan.desired[host].daemons.items() if DAEMONS[n].order in orders
             ]:
                 requests[host] = {"restart": due}
-        return host_stage(name, requests, rollback)
+        return Stage(name, Call.HOST, requests, rollback, is_unbounded=orders == _DATABASE)
 
     def _restarting(self, outcome: str) -> Rollback:
         """Packages are not taken back, but the daemons that were stopped run again on what is installed."""

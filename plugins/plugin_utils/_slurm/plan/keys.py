@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ....module_utils._findings import Finding, error
+from ....module_utils._findings import Finding, error, warning
+from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
-from ..desired.resources import DesiredHost, Key
-from ..observed.cluster import ObservedCluster
+from ....module_utils._slurm.versions import V24_05
+from ..desired.resources import SLURM_JWKS, SLURM_KEY, DesiredHost, Key
+from ..observed.cluster import ObservedCluster, holds_key
 
 
 class ClusterKey(NamedTuple):
@@ -33,13 +35,27 @@ def cluster_keys(observed: ObservedCluster, desired: Mapping[str, DesiredHost]) 
         held = {host: mark for host, key in keys.items() if (mark := _fingerprint(observed.surveys[host], key))}
         counts = Counter(held.values())
         holder = max(held, key=lambda host: (counts[held[host]], host == observed.state_host), default="")
-        chosen[name] = ClusterKey(keys[holder or next(iter(keys))], holder, held.get(holder, ""), len(counts) > 1)
+        # A host that lacks the cluster's slurm.jwks has used its slurm.key.
+        uses_other = name == SLURM_KEY.name and any(
+            holds_key(observed.surveys[h], SLURM_KEY.path) for h in keys.keys() - held.keys()
+        )
+        is_disputed = len(counts) > 1 or uses_other
+        chosen[name] = ClusterKey(keys[holder or next(iter(keys))], holder, held.get(holder, ""), is_disputed)
     return chosen
 
 
 def key_findings(observed: ObservedCluster, keys: Mapping[str, ClusterKey]) -> list[Finding]:
     compute = observed.cluster.compute
-    if "slurm" not in keys or keys["slurm"].holder or not compute or any(map(observed.surveys.get, compute)):
+    if "slurm" not in keys:
+        return []
+    strays = fold(host for host, survey in observed.surveys.items() if holds_key(survey, SLURM_JWKS.path))
+    if strays and observed.facts.version >= V24_05 and not observed.facts.has_jwks:
+        message = (
+            f"On {strays}, slurm.jwks overrides the cluster's slurm.key, so Slurm cannot authenticate there. "
+            "Remove that file, or put it on the controller to make it the cluster's key."
+        )
+        return [warning("key-overridden", message, observed.cluster.inventory.place)]
+    if keys["slurm"].holder or not compute or any(map(observed.surveys.get, compute)):
         return []
     message = f"No compute node was reached, and {compute[0]} may hold a slurm.key, so none will be made. Include one."
     return [error("key-unknown", message, observed.cluster.inventory.place)]

@@ -24,6 +24,10 @@ def node_health(model: Model, observed: ObservedCluster) -> NodeHealth:
         node, survey = model.node_of[host], observed.surveys[host]
         live, real, promised = observed.live_nodes.get(node.name), survey["hardware"], node.node_type
         has_shrunk = node.is_measured and (real["RealMemory"] < promised.memory or real["CPUs"] < promised.cpus)
+        if node.has_detected_gpus:
+            # slurmd does not start while a device file of its gres.conf is missing.
+            present = {gpu["file"] for gpu in survey["gpus"]}
+            has_shrunk = has_shrunk or any(gpu["file"] not in present for gpu in model.facts.machines[host].gpus)
         is_drained_by_hand = (
             live is not None
             and live["closed"]

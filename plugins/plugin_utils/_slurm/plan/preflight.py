@@ -10,15 +10,14 @@ from ....module_utils._host.files import DIRECTORY
 from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.reasons import is_slurms_own
-from ....module_utils._slurm.versions import is_compatible, parse_version, version_text
+from ....module_utils._slurm.versions import Version, is_compatible, version_text
 from ..desired.ownership import has_right_type
 from ..desired.resources import DesiredHost
 from ..inventory.hostnames import short_name
 from ..model.model import Model
 from ..model.nodes import MEASURED
-from ..observed.cluster import ObservedCluster
+from ..observed.cluster import ObservedCluster, has_sample_config
 from .work import has_owner
 
 
@@ -28,7 +27,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
         "controller-unlisted": lambda host, survey: _unlisted_controller(observed, host, survey),
         "packages-mixed": lambda host, survey: _other_build(desired[host], survey),
         "slurm-missing": lambda host, survey: _missing_build(model, desired[host], survey),
-        "version-skew": lambda _, survey: _skew(model, survey),
+        "version-skew": lambda host, _: _skew(model, observed.slurm_release(host)),
     }
     for code, check in checks.items():
         hosts_by_fault = defaultdict(list)
@@ -46,6 +45,8 @@ def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]
     theirs = survey["slurm"]["controllers"]
+    if has_sample_config(survey):
+        return False
     return bool(theirs) and set(map(short_name, ours)).isdisjoint(map(short_name, theirs))
 
 
@@ -90,9 +91,7 @@ def _missing_build(model: Model, desired: DesiredHost, survey: HostSurvey) -> st
     return f"slurm_install_packages is false, but there is no {' or '.join(missing)}. {fix}" if missing else ""
 
 
-def _skew(model: Model, survey: HostSurvey) -> str:
-    packaged = System(**survey["os"]).packaged_version(model.cluster.options["slurm_package_source"])
-    version = parse_version(survey["slurm"]["version"]) if survey["slurm"]["version"] else packaged
+def _skew(model: Model, version: Version | None) -> str:
     if version is None or is_compatible(model.facts.version, version):
         return ""
     return (
@@ -143,7 +142,7 @@ def _foreign_paths(observed: ObservedCluster, desired: dict[str, DesiredHost]) -
 
 def _notices(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
     place = observed.cluster.inventory.place
-    measured = {node.host for node in model.nodes.values() if node.is_measured}
+    measured = {node.host for node in model.nodes.values() if node.is_measured or node.has_detected_gpus}
     for difference, hosts in observed.hardware_changes.items():
         if changed := fold(measured.intersection(hosts)):
             message = (

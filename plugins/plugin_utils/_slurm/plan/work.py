@@ -6,13 +6,14 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ....module_utils._host.access import is_covered
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.messages import UserRequest
 from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.messages import HostSurvey
 from ..desired.host import obsolete_paths
 from ..desired.resources import DesiredHost, Key, ManagedPath
-from ..observed.cluster import has_daemon
+from ..observed.cluster import has_daemon, has_sample_config
 
 
 @dataclass
@@ -37,7 +38,10 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
 
     A `suspicion` says why the host's daemons may have loaded other files or keys, and restarts them all.
     """
-    paths = [path for path in (*desired.paths, *obsolete_paths(desired, survey)) if _differs(path, survey)]
+    # On a configless node, Slurm's commands would read it in place of the controller's.
+    is_sample_unwanted = has_sample_config(survey) and not desired.has_shared_files
+    sample = [ManagedPath(f"{survey['config_dir']}/slurm.conf", ABSENT)] if is_sample_unwanted else []
+    paths = [path for path in (*desired.paths, *obsolete_paths(desired, survey), *sample) if _differs(path, survey)]
     units = survey["units"]
 
     def reason_to_restart(name: str) -> str:
@@ -54,7 +58,7 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
     return Work(
         packages=[name for name in desired.packages if name not in survey["packages"]],
         paths=paths,
-        ports=[port for port in desired.ports if open_ports is not None and port not in open_ports],
+        ports=[port for port in desired.ports if open_ports is not None and not is_covered(port, open_ports)],
         restart={name: reason for name in desired.daemons if (reason := reason_to_restart(name))},
         enable=[name for name in desired.daemons if not units[name]["enabled"]],
         retire=[

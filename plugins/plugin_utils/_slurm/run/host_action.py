@@ -101,6 +101,7 @@ class HostAction(ActionBase):
             "config_dir": str(self._variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
             "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
             "is_controller": "slurm_controller" in self.slurm_groups(),
+            "may_get_slurm": bool(self._task.args.get("slurm_only", True)),
         }
 
     def _variable(self, name: str, default: Any) -> Any:

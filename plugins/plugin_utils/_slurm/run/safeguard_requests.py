@@ -37,11 +37,23 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
                 for path in work.paths
                 if posixpath.dirname(path.path) == home and path.kind == ABSENT
             ],
+            "packages": [],
         },
         "job": proof_job(plan.model.cluster),
         "state_directory": observed.proven_setting("StateSaveLocation") or home,
         "is_wanted": options["slurm_rehearse"],
         "skipped_because": why_not,
+    }
+
+
+def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str]) -> RehearsalRequest:
+    is_wanted = plan.model.cluster.options["slurm_rehearse"]
+    return {
+        "files": {"shared": plan.files, "paths": [], "keys": {}, "removed_state": [], "packages": packages},
+        "job": proof_job(plan.model.cluster),
+        "state_directory": plan.state_directory,
+        "is_wanted": is_wanted,
+        "skipped_because": "" if is_wanted else "slurm_rehearse is false",
     }
 
 

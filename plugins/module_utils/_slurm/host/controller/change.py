@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...._host import daemons
+from ...._host import daemons, packages
 from ...._host.commands import ChangeRefused, HostError, explained, wait_until
 from ...._host.storage import DamagedRecord
 from ...hostlist import expand, fold
@@ -69,6 +69,12 @@ class Controller:
             raise ChangeRefused(f"Slurm's own parser refuses the new files:\n{parsed.said}")
         with self._running_client() as client:
             self._safeguards.rehearse(client, may_wait=bool(self._request["drain_seconds"]))
+
+    def rehearse_upgrade(self) -> None:
+        """It only fills the package manager's cache, so --check takes this step too."""
+        packages.download_upgrades(self._request["rehearsal"]["files"]["packages"])
+        with self._running_client() as client:
+            self._safeguards.rehearse(client, may_wait=False)
 
     def begin(self) -> None:
         """Makes the last checks. After them the change counts as under way, until it is finished or undone."""

@@ -46,6 +46,11 @@ def rehearse(request: RehearsalRequest, live: Workload | None, config_dir: Path,
         return Outcome(skipped_because=explained(failure).rstrip("."))
 
 
+def novelty(files: RehearsalFiles) -> str:
+    """What is rehearsed, in words."""
+    return "the new packages" if files["packages"] else "the new files"
+
+
 def jobs_that_may_list(removed: list[str], live: Workload, directory: Path) -> list[Job]:
     """For want of a rehearsal, the running jobs that may also have been submitted to one of the removed partitions."""
     jobs = list(filter(is_active, live["jobs"]))
@@ -74,12 +79,12 @@ class _Rehearsal:
         if not after and not new["has_died"]:
             return Outcome(skipped_because="slurmctld did not answer inside the seal")
         proven = journal.read_record().get("files", {})
-        old = self._attempt({"shared": proven, "paths": [], "keys": {}, "removed_state": []})
+        old = self._attempt({"shared": proven, "paths": [], "keys": {}, "removed_state": [], "packages": []})
         before = old["workload"]
         if before and not after:
             words = [line for line in new["words"] if line not in old["words"]] or new["words"] or ["(nothing)"]
             said = "\n".join(f"  {line}" for line in words[-_WORDS_SHOWN:])
-            raise ChangeRefused(f"In a rehearsal, slurmctld did not start on the new files. It said:\n{said}")
+            raise ChangeRefused(f"In a rehearsal, slurmctld did not start on {novelty(self._new)}. It said:\n{said}")
         if not after or (live and not before):
             last = "".join(f" ({line})" for line in old["words"][-1:])
             return Outcome(skipped_because=f"inside the seal, slurmctld does not start on its present files{last}")
@@ -102,7 +107,7 @@ class _Rehearsal:
             "partition": len(before["partitions"].keys() & after["partitions"].keys()),
         }
         *first, last = (f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
-        files = "the new files" if self._has_servers else "the new files, less the settings that need a database,"
+        files = novelty(self._new) + ("" if self._has_servers else ", less the settings that need a database,")
         return " ".join(
             [f"slurmctld started on {files} and kept {', '.join(first)} and {last}.", *_news(before, after)]
         )

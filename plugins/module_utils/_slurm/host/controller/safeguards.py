@@ -55,7 +55,8 @@ class Safeguards:
         elif is_allowed:
             self._warn(f"{verb} {loss}. slurm_allow_job_loss permits it.")
         else:
-            can_wait = not loss.reservations and not self._request["drain_seconds"]
+            is_upgrade = self._request["rehearsal"]["files"]["packages"]
+            can_wait = not (loss.reservations or self._request["drain_seconds"] or is_upgrade)
             raise ChangeRefused(f"{verb} {loss}. {_WAIT_OR_CONSENT if can_wait else _CONSENT}")
         # Without a rehearsal it is not certain which jobs end, so none is cancelled.
         if is_allowed and live and "rehearsed" in self._result:
@@ -132,7 +133,7 @@ class Safeguards:
             self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
         if not outcome.skipped_because:
             self._result["rehearsed"] = outcome.kept
-            return outcome.loss, "In a rehearsal on the new files, slurmctld lost"
+            return outcome.loss, f"In a rehearsal on {rehearsal.novelty(request['files'])}, slurmctld lost"
         lines = self._result["warnings"] if request["is_wanted"] else self._result["skipped"]
         lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
         removed = self._request["change"]["scope"].get("partitions", [])

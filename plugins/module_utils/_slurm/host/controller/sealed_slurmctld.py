@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple, Optional, TypedDict
 
-from ...._host import files, seal, storage
+from ...._host import files, keys, packages, seal, storage
 from ...._host.commands import HostError, find_program, wait_until
 from ...messages import ProofJob, RehearsalFiles, Workload
 from ...redaction import without_passwords
@@ -22,6 +22,7 @@ from .submissions import plain_job_obstacle
 _STATE = Path("/dev/shm/state")
 _OUTPUT = Path("/dev/shm/output")
 _START_SECONDS = 60
+_INSTALL_SECONDS = 600
 _MOST_WORDS = 200
 _MUNGE_SOCKET = "/run/munge/munge.socket.2"
 _STARTED = "Running as primary controller"
@@ -71,10 +72,12 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
     sockets = [_MUNGE_SOCKET, *re.findall(r"/[^,]+", ",".join(settings(texts, "AuthInfo")))]
 
     def inside() -> Attempt:
+        if given["packages"]:
+            packages.install_downloads(given["packages"], _INSTALL_SECONDS)
         _lay_out(given, setup.state, config, has_servers)
         return _start_and_ask(program, config, setup)
 
-    return seal.run_sealed(inside, sockets, 2 * _START_SECONDS)
+    return seal.run_sealed(inside, sockets, 2 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
 
 
 def without_servers(text: str) -> str:
@@ -93,7 +96,7 @@ def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers
     for name, shared in given["shared"].items():
         storage.write(config.with_name(name), shared.encode(), 0o644)
     for path, size in given["keys"].items():
-        storage.write(Path(path), os.urandom(size), 0o600, owner)
+        storage.write(Path(path), keys.generate(path, size), 0o600, owner)
     state.write(_STATE, owner)
     for name in given["removed_state"]:
         (_STATE / name).unlink(missing_ok=True)

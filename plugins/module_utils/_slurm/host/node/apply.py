@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import base64
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from ...._host import access, daemons, files, keys, munge, software
+from ...._host import access, daemons, files, keys, munge, packages, software
 from ...._host.commands import HostError, explained
 from ...._host.messages import DaemonRequest
 from ...._host.storage import DamagedRecord
@@ -21,16 +23,26 @@ from ...messages import (
     RestoreRequest,
     StepResult,
 )
-from . import password, shared_state
+from . import conversion, password, paths, shared_state
+
+# A call that takes over from another also looks at what the daemon said between the two.
+_LOOK_BACK_SECONDS = 60
+
+
+class _StillWorking(Exception):
+    """A step must be taken again in another call, so that the operator hears of its progress."""
 
 
 def apply(request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
     """Stops at the first step that fails, except in a rollback. The result carries the error."""
     host = _Host(request, secrets)
     errors = []
-    for step in host.steps():
+    for number, step in islice(enumerate(host.steps()), request.get("first_step", 0), None):
         try:
             step()
+        except _StillWorking as progress:
+            host.result["unfinished"] = {"step": number, "progress": str(progress)}
+            break
         except (HostError, OSError) as failure:
             errors.append(explained(failure))
             if not request.get("is_rollback"):
@@ -44,13 +56,23 @@ class _Host:
     def __init__(self, request: HostRequest, secrets: Mapping[str, str]) -> None:
         self._request = request
         self._secrets = secrets
-        self.result: StepResult = {"changed": bool(request.keys() - {"shared_state", "decode_credential"})}
+        self._since = time.time() - (_LOOK_BACK_SECONDS if "first_step" in request else 0)
+        self.result: StepResult = {
+            "changed": bool(request.keys() - {"shared_state", "decode_credential", "check_backup"})
+        }
 
     def steps(self) -> Iterator[Callable[[], object]]:
         request = self._request
         if request.get("is_rollback"):
             yield self._read_last_words
         yield from (partial(software.create_user, user) for user in request.get("users", ()))
+        if wanted := request.get("packages"):
+            yield partial(packages.install_with_dnf, wanted["names"], wanted["state"] == "latest")
+        if "check_backup" in request:
+            yield partial(_check_backup, request["check_backup"])
+        restarted = (daemon["name"] for daemon in request.get("restart", ()))
+        if "database" in request or "slurmdbd" in (*request.get("stop", ()), *request.get("retire", ()), *restarted):
+            yield _await_conversion
         if "shared_state" in request:
             yield partial(shared_state.check, request["shared_state"])
         if request.get("decode_credential"):
@@ -69,8 +91,20 @@ class _Host:
         if "database" in request:
             yield partial(_prepare_database, request["database"])
         yield from (partial(daemons.enable, name) for name in request.get("enable", ()))
-        yield from (partial(self._restart, daemon) for daemon in request.get("restart", ()))
-        yield from (partial(self._start, daemon) for daemon in request.get("start", ()))
+        for daemon in request.get("restart", ()):
+            yield from self._starting(self._restart, daemon)
+        for daemon in request.get("start", ()):
+            yield from self._starting(self._start, daemon)
+
+    def _starting(self, start: Callable[[DaemonRequest], None], daemon: DaemonRequest) -> list[Callable[[], object]]:
+        if daemon["name"] != "slurmdbd":
+            return [partial(start, daemon)]
+        return [partial(start, {**daemon, "port": 0}), _await_conversion, partial(self._confirm_slurmdbd, daemon)]
+
+    def _confirm_slurmdbd(self, daemon: DaemonRequest) -> None:
+        daemons.confirm_start(
+            "slurmdbd", 0 if conversion.is_standby() else daemon["port"], daemon["log_file"], self._since
+        )
 
     def _read_last_words(self) -> None:
         """The proof sees only from outside that a slurmd has died. Its own reason is here."""
@@ -82,7 +116,7 @@ class _Host:
         # Imported late, for the reason given in _prepare_database.
         from .backup import back_up
 
-        self.result["done"] = [f"saved a backup in {back_up(request['state'], request['database'])}"]
+        self.result["done"] = [f"saved a backup in {back_up(request)}"]
 
     def _change_key(self, key: KeyRequest) -> None:
         path, step = Path(key["path"]), key["step"]
@@ -102,16 +136,31 @@ class _Host:
             self._restart(daemon)
 
     def _restart(self, daemon: DaemonRequest) -> None:
+        if "state_directory" in daemon:
+            paths.hand_over_state(Path(daemon["state_directory"]), daemon["user"])
+        restart = partial(daemons.restart, daemon["name"], daemon["port"], daemon["log_file"])
         try:
-            daemons.restart(**daemon)
+            restart()
         except HostError:
             # The files from before the change may hold a broken edit that the running slurmctld had never read.
             restore = self._request.get("restore")
             if daemon["name"] != "slurmctld" or not restore or not _write_proven_files(restore):
                 raise
-            daemons.restart(**daemon)
+            restart()
             warning = "slurmctld did not start on the files from before the change, so it has the last proven ones."
             self.result["warnings"] = [warning]
+
+
+def _await_conversion() -> None:
+    if progress := conversion.progress():
+        raise _StillWorking(progress)
+
+
+def _check_backup(request: BackupRequest) -> None:
+    # Imported late, for the reason given in _prepare_database.
+    from .backup import check
+
+    check(request)
 
 
 def _write_files(request: FilesRequest) -> None:

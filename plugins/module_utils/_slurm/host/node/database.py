@@ -5,9 +5,17 @@ from __future__ import annotations
 import hashlib
 
 from ...._host import daemons
-from ...._host.commands import require, run
+from ...._host.commands import HostError, find_program, require, run
 from ...reader import read_file
 from ...versions import NEWEST
+
+
+def program(name: str) -> str:
+    """MySQL, and MariaDB before 10.4, have only the older names."""
+    older = {"mariadb": "mysql", "mariadb-dump": "mysqldump"}[name]
+    if found := find_program(name) or find_program(older):
+        return found
+    raise HostError(f"This host has neither {name} nor {older}. Install MariaDB's or MySQL's client programs.")
 
 
 def read_settings(config: str) -> dict[str, str]:
@@ -32,4 +40,6 @@ def prepare(config: str, restart: bool) -> None:
         ALTER USER `{user}`@localhost {identified};
         GRANT ALL ON `{database}`.* TO `{user}`@localhost;
     """
-    require(run("mariadb", "--user=root", stdin=statements), "MariaDB did not let root prepare Slurm's database")
+    require(
+        run(program("mariadb"), "--user=root", stdin=statements), "MariaDB did not let root prepare Slurm's database"
+    )

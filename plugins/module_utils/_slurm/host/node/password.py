@@ -14,7 +14,8 @@ from ...records import DatabaseRecord
 # Stands for the password in every copy of slurmdbd.conf but the live one.
 GENERATED = "(generated)"
 FILE_NAME = "slurmdbd.conf"
-_LINE = re.compile(rb"^StoragePass=(\w+)$", re.MULTILINE)
+# The packages' sample file has the password `password`.
+_LINE = re.compile(rb"^StoragePass=(?!password$)(\w+)$", re.MULTILINE)
 
 
 def filled(request: PathRequest) -> PathRequest:

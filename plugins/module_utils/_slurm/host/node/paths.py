@@ -1,4 +1,4 @@
-"""Describes a path for a survey, with the evidence on whether it belongs to Slurm."""
+"""Tells which of a host's paths belong to Slurm, for a survey and before slurmctld starts."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import re
 import stat
 from pathlib import Path
 
-from ...._host import storage
+from ...._host import daemons, storage
+from ...._host.commands import require, run
 from ...messages import PathState
 
 _MAX_DIGESTED_BYTES = 64 << 20
@@ -41,3 +42,14 @@ def describe(name: str) -> PathState | None:
         "is_slurms": (has_slurms_name or has_slurms_contents) and not status.st_mode & stat.S_ISVTX,
         "is_empty": is_directory and not contents,
     }
+
+
+def hand_over_state(directory: Path, user: str) -> None:
+    """A slurmctld that ran as root has saved state that SlurmUser cannot read, and would take for no state at all."""
+    uid, gid = storage.ids(user)
+    if not uid or not os.access(directory / "job_state", os.R_OK) or (directory / "job_state").stat().st_uid:
+        return
+    # It saves once more as it stops.
+    daemons.stop("slurmctld")
+    own = [str(path) for path in directory.iterdir() if _SLURM_FILE.fullmatch(path.name)]
+    require(run("chown", "-hR", "--from=0", f"{uid}:{gid}", *own, timeout=600), f"{user} could not be given the state")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...model.model import Model
-from ..resources import SLURM_KEY, Daemon, DesiredHost
+from ..resources import SLURM_JWKS, SLURM_KEY, Daemon, DesiredHost, slurm_key
 from .part import Host, Part
 
 
@@ -19,7 +19,8 @@ class SlurmAuth(Part):
         return {"CredType": "cred/slurm"}
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
-        desired.keys.append(SLURM_KEY.inside(host.survey["config_dir"]))
+        key = SLURM_KEY if SLURM_JWKS.path in model.site_files else slurm_key(self.facts)
+        desired.keys.append(key.inside(host.survey["config_dir"]))
         if {"controller", "database", "compute"}.isdisjoint(host.roles):
             desired.package_roles.append("sackd")
             desired.add_unit(Daemon("sackd"), [("User", model.slurm_user), ("Group", "")])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from itertools import groupby
+from string import digits
 from typing import Any
 
 from .....module_utils._findings import Place
@@ -33,7 +35,8 @@ class Gres(Part):
         self._lines_by_layer: dict[int, list[Line]] = {}
         self._lines: dict[Pairs, Line] = {}
         by_node: dict[str, list[Pairs]] = defaultdict(list)
-        for node_name, line in self._all_lines(nodes):
+        declared_lines = self._all_lines(nodes)
+        for node_name, line in (*declared_lines, *self._detected_lines(nodes, declared_lines)):
             settings = [setting for setting in line if setting.key != "NodeName"]
             pairs = tuple((setting.key, setting.value) for setting in settings)
             self._lines.setdefault(pairs, settings)
@@ -79,6 +82,31 @@ class Gres(Part):
                     named.add(id(line))
                     found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
         return found
+
+    def _detected_lines(self, nodes: dict[str, Node], declared: list[tuple[str, Line]]) -> list[tuple[str, Line]]:
+        """For the nodes with slurm_detect_gpus, unless the site has described their GPUs itself."""
+        places = self.cluster.nodes_with("slurm_detect_gpus")
+        described = {name for name, line in declared if ("Name", "gpu") in ((s.key, s.value) for s in line)}
+        lines: list[tuple[str, Line]] = []
+        without: list[str] = []
+        for node in (node for node in nodes.values() if node.host in places and node.name not in described):
+            gpus, place = (
+                self.facts.machines[node.host].gpus if node.host in self.facts.machines else (),
+                places[node.host],
+            )
+            node.has_detected_gpus = bool(gpus)
+            without += [] if gpus or self.facts.is_offline else [node.host]
+            # Slurm numbers the devices in the order of the lines.
+            for (kind, _), same in groupby(gpus, lambda gpu: (gpu["type"], gpu["file"].rstrip(digits))):
+                fields = {"Name": "gpu", "Type": kind, "File": fold(gpu["file"] for gpu in same)}
+                lines.append((node.name, [Setting(key, text, place) for key, text in fields.items()]))
+        if without:
+            message = (
+                f"No NVIDIA or AMD GPU with a loaded driver and a device file was found on {fold(without)}. "
+                "Install the driver and run again, or set slurm_detect_gpus only for the nodes that have GPUs."
+            )
+            self._warning("gpus-not-found", message, places[without[0]])
+        return lines
 
     def _lines_of(self, layer: Value) -> list[Line]:
         if id(layer) not in self._lines_by_layer:

@@ -49,11 +49,12 @@ class Rest(Part):
         # The accounting API stops slurmrestd where there is no slurmdbd.
         if not model.uses_slurmdbd and self.facts.version >= V23_11:
             command[1:1] = ["-s", "slurmctld"]
-        # The packaged unit listens on every address.
+        # The packaged unit listens on every address: by its arguments, or from 24.05 by its environment.
         return [
             ("User", _USER),
             ("Group", _USER),
             ("Environment", "SLURM_JWT=daemon"),
+            ("UnsetEnvironment", "SLURMRESTD_LISTEN"),
             ("ExecStart", ""),
             ("ExecStart", " ".join(command)),
         ]
