@@ -37,7 +37,7 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
     ("change", "reason"),
     [
         ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit"),
-        ({"slurm_partitions": {name: {"MaxNodes": 0} for name in "abr"}}, "PartitionNodeLimit"),
+        ({"slurm_partitions": {name: {"MaxNodes": 0} for name in "abr"}}, "PartitionConfig"),
     ],
 )
 def test_a_limit_under_which_jobs_are_accepted_and_never_start_is_refused(site, change, reason):

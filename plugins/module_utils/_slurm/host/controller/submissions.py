@@ -92,11 +92,17 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
         submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SEALED_SECONDS)
         if submitted.has_timed_out:
             return ""
-        for queued in client.listed_jobs(f"--jobs={submitted.out.strip().partition(';')[0]}") if submitted.ok else ():
-            if queued["reason"] not in NEVER_STARTS:
-                return ""
-            reason = queued["reason"]
+        if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
+            return ""
     return reason if len(up) <= _PARTITIONS_TRIED else ""
+
+
+def _obstacle(client: Client, number: str) -> str:
+    """Slurm applies memory limits only when it schedules or updates a job, and an update clears other reasons."""
+    jobs = client.listed_jobs(f"--jobs={number}")
+    if not client.run("scontrol", "update", f"JobId={number}", "Comment=batchyard").ok:
+        jobs += client.listed_jobs(f"--jobs={number}")
+    return next((job["reason"] for job in jobs if job["reason"] in NEVER_STARTS), "")
 
 
 def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
