@@ -65,6 +65,12 @@ def stocked(suite: str) -> str:
     return _derived("stocked", suite, f"{_INSTALL.format(f'{_SLURM} logrotate')} && systemctl disable slurmctld slurmd")
 
 
+def control(suite: str) -> str:
+    """A base for an execution environment: pip may install into its Python."""
+    tools = _INSTALL.format("python3-pip openssh-client ca-certificates")
+    return _derived("control", suite, f"{tools} && rm /usr/lib/python3*/EXTERNALLY-MANAGED")
+
+
 def like_redhat(suite: str) -> str:
     """A bare host that installs with dnf. The suite must be trixie."""
     return _derived("redhat", suite, redhat.image_script())

@@ -1,35 +1,18 @@
 """The built package and a git URL, each installed outside the checkout."""
 
-import os
-import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from lab import images
 from tests.live import Site
 from tests.playbooks import ROOT
-
-TOOLS = ROOT / ".lab" / "tools"
-OUR_BIN = Path(sys.executable).parent
-
-
-def run(bin_dir, *argv, cwd, **env):
-    environment = {**os.environ, "PATH": f"{bin_dir}:{os.environ['PATH']}", **env}
-    done = subprocess.run(
-        argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
+from tests.programs import OUR_BIN, TOOLS, build_package, run
 
 
 @pytest.fixture(scope="module")
 def package():
-    run(OUR_BIN, "ansible-galaxy", "collection", "build", "--force", "--output-path=build", cwd=ROOT)
-    (built,) = (ROOT / "build").glob("batchyard-cluster-*.tar.gz")
-    return built
+    return build_package()
 
 
 def test_the_package_holds_only_the_product(package):
