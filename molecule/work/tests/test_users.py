@@ -30,18 +30,20 @@ def test_a_submit_filter_that_refuses_all_users_is_rolled_back_unless_it_is_mean
 
 
 def test_a_default_memory_that_no_node_has_is_rolled_back(site):
-    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().was_undone().says("trial submission", "DefMemPerCPU")
+    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().says("In a rehearsal", "Nothing was changed")
+    site.refuses("-e", "slurm_rehearse=false").was_undone().says("trial submission", "DefMemPerCPU")
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
         ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit"),
+        ({"slurm_config": {"MaxMemPerCPU": 1}}, "Requested node configuration is not available"),
         ({"slurm_partitions": {name: {"MaxNodes": 0} for name in "abr"}}, "PartitionConfig"),
     ],
 )
-def test_a_limit_under_which_jobs_are_accepted_and_never_start_is_refused(site, change, reason):
-    site.change(**change).refuses().says(f"would wait for ever in every partition ({reason})", "Nothing was changed")
+def test_a_limit_under_which_a_trial_is_accepted_and_no_job_starts_is_refused(site, change, reason):
+    site.change(**change).refuses().says(f"would start in no partition ({reason})", "Nothing was changed")
 
 
 def test_a_change_that_itself_closes_the_partitions_stands(site):

@@ -37,6 +37,7 @@ ONE_FINDING = [
     ("PrologFlags=Contian", "24.11", "value-invalid", "Did you mean Contain?"),
     ("PrologFlags=RunInJob", "23.11", "value-unavailable", "needs Slurm 24.05"),
     ("KillWait=030", "24.11", "value-surprising", "means 24"),
+    ("DefMemPerCPU=100\nMaxMemPerCPU=1", "24.11", "value-surprising", "may never start"),
     ("NodeName=x Feature= CPUs=4", "24.11", "value-surprising", "takes the next pair"),
     ("MailDomain=\u201cexample\u201d", "24.11", "value-surprising", "U+201C"),
     ("SchedulerParameters=bf_contnue", "24.11", "value-ignored", "Did you mean bf_continue?"),

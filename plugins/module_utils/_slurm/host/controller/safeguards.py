@@ -129,7 +129,7 @@ class Safeguards:
         request = self._request["rehearsal"]
         outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
         if outcome.obstacle:
-            lockout = f"In a rehearsal, a plain job would wait for ever in every partition ({outcome.obstacle})."
+            lockout = f"In a rehearsal, a plain job would start in no partition ({outcome.obstacle})."
             self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
         if not outcome.skipped_because:
             self._result["rehearsed"] = outcome.kept

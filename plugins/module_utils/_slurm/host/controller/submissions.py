@@ -23,6 +23,8 @@ _SEALED_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
+# A trial does not always find this: it leaves out the CPUs that MaxMemPerCPU adds to a job.
+_FITS_NO_NODE = "Requested node configuration is not available"
 
 
 class Verdict(NamedTuple):
@@ -81,9 +83,10 @@ def first_accepted(
 
 
 def plain_job_obstacle(client: Client, job: ProofJob) -> str:
-    """The reason for which a plain job would wait for ever in every partition that takes it, or an empty string.
+    """The reason for which a plain job would start in no partition, or an empty string.
 
-    It submits real jobs, so it is only for a sealed slurmctld.
+    It submits real jobs, so it is only for a sealed slurmctld. That lacks the accounts which a change adds, so most
+    refusals are left to the trial submissions.
     """
     up = [name for name, each in client.partitions().items() if each["State"] == "UP"]
     reason = ""
@@ -94,6 +97,8 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
             return ""
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
+        if _FITS_NO_NODE in submitted.err:
+            reason = _FITS_NO_NODE
     return reason if len(up) <= _PARTITIONS_TRIED else ""
 
 
