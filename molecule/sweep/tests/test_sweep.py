@@ -57,9 +57,8 @@ class Sweep(BusySite):
     def user_verdict(self):
         """What becomes of an ordinary user's job, in the first partition that takes it."""
         for partition in "abr":
-            command = f"sbatch --test-only -p {partition} -t 1 --wrap true"
-            if self.works("ctl", command, user=USER):
-                job = self.submit("ctl", f"-p {partition} -t 1", seconds=0)
+            submitted = self.lab.run("ctl", f"sbatch --parsable -o /dev/null -p {partition} -t 1 --wrap true", USER)
+            if job := submitted.stdout.strip():
                 wait = f"for i in $(seq 40); do squeue -h -j {job} | grep -q . || break; sleep 0.1; done"
                 self.sh("ctl", f"scontrol update JobId={job} Priority=4294967000; {wait}")
                 state = self.sh("ctl", f"squeue -h -t all -j {job} -o '%T %r'").removesuffix(" None")
