@@ -5,12 +5,16 @@ TOOLS := .lab/tools
 
 test-package: setup $(TOOLS)/newest $(TOOLS)/oldest $(TOOLS)/importer
 	$(TOOLS)/newest/bin/actionlint
-	$(TOOLS)/newest/bin/pytest -q tests/unit/core
 	$(BIN)/pytest -v tests/package
 
+# $(call install-tools,CONDA PACKAGES,PIP PACKAGES)
+define install-tools
+micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge pip $(1)
+$@/bin/pip install --quiet pytest $(2)
+endef
+
 $(TOOLS)/newest:
-	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.13 pip actionlint
-	$@/bin/pip install --quiet ansible-core ansible-builder pytest
+	$(call install-tools,python=3.13 actionlint,ansible-core ansible-builder)
 
 $(TOOLS)/oldest:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.9

@@ -45,9 +45,11 @@ from collections.abc import Callable
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._slurm.hostlist import HostlistError, expand
+from ..plugin_utils._inventory.ansible_releases import filter_input
 
 
 def hostlist_expand(text: object) -> list[str]:
+    text = filter_input(text)
     if not isinstance(text, str):
         raise AnsibleFilterError(
             f"hostlist_expand takes a hostlist as text, such as 'n[1-4]', not {text!r:.80}. "

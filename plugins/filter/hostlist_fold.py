@@ -46,21 +46,23 @@ from collections.abc import Callable, Iterable, Mapping
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._slurm.hostlist import HostlistError, fold
+from ..plugin_utils._inventory.ansible_releases import filter_input, literal
 
 
 def hostlist_fold(names: object) -> str:
+    names = filter_input(names)
     if isinstance(names, (str, bytes, Mapping)) or not isinstance(names, Iterable):
         raise AnsibleFilterError(
             f"hostlist_fold takes a list of host names, not {names!r:.80}. Give it a list, such as ['n1', 'n2']."
         )
-    listed = list(names)
+    listed = list(map(filter_input, names))
     for name in listed:
         if not isinstance(name, str):
             raise AnsibleFilterError(
                 f"hostlist_fold takes host names as text, not {name!r:.80}. Quote a number; flatten a nested list."
             )
     try:
-        return fold(listed)
+        return literal(fold(listed))
     except HostlistError as error:
         raise AnsibleFilterError(str(error)) from None
 

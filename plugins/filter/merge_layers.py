@@ -48,6 +48,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._findings import Finding, Place
+from ..plugin_utils._inventory.ansible_releases import filter_input
 from ..plugin_utils._layers.merge import merge
 from ..plugin_utils._layers.rules import Rules
 from ..plugin_utils._layers.value import TooLarge, from_plain
@@ -55,10 +56,12 @@ from ..plugin_utils._slurm.inventory.variables import AnywhereRules
 
 
 def merge_layers(layers: object, slurm_keys: bool = True) -> Any:
+    layers = filter_input(layers)
     if isinstance(layers, (str, bytes)) or not isinstance(layers, Sequence):
         raise AnsibleFilterError("merge_layers takes a list of maps, lowest first: [defaults, site] | merge_layers")
     try:
-        values = [from_plain(layer, Place(f"layer {n}")) for n, layer in enumerate(layers, 1) if layer is not None]
+        given = ((layer, Place(f"layer {n}")) for n, layer in enumerate(layers, 1) if layer is not None)
+        values = [from_plain(layer, place, filter_input) for layer, place in given]
     except TooLarge as limit:
         raise AnsibleFilterError(f"A layer {limit}. Simplify it.") from None
     findings: list[Finding] = []

@@ -28,7 +28,7 @@ EXAMPLES = r"""
 - name: Change a ResourceManager's queues
   batchyard.cluster._yarn_change:
     step: refresh
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
 """
 
 import json

@@ -8,7 +8,8 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ._inventory.ansible_internals import PlainFailure, has_default_output, shown_by_callback
+from ._inventory.ansible_internals import has_default_output, shown_by_callback
+from ._inventory.ansible_releases import PlainFailure
 from ._inventory.run import Run
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ansible.utils.display import Display
-
 from ..module_utils._findings import ERROR, Finding, Place
+from ._inventory.ansible_releases import warn
 
 
 def report(findings: Iterable[Finding]) -> dict[str, Any]:
@@ -16,7 +15,7 @@ def report(findings: Iterable[Finding]) -> dict[str, Any]:
     errors = [str(finding) for finding in unique if finding.severity == ERROR]
     for finding in unique:
         if finding.severity != ERROR:
-            Display().warning(f"{Place(finding.file, finding.line)}: {finding.message} [{finding.code}]")
+            warn(f"{Place(finding.file, finding.line)}: {finding.message} [{finding.code}]")
     result: dict[str, Any] = {"findings": [finding._asdict() for finding in unique]}
     if errors:
         count = f"{len(errors)} error{'s' if len(errors) > 1 else ''}"

@@ -1,6 +1,7 @@
 """Every use of a part of Ansible that is private, or that Ansible does not promise to keep.
 
 When a new ansible-core breaks the collection, look here first. The tests that gather layers exercise each of these.
+What differs between releases is in ansible_releases.py.
 """
 
 from __future__ import annotations
@@ -9,10 +10,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ansible import constants, context
-from ansible.errors import AnsibleActionFail
 from ansible.inventory.helpers import sort_groups
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.vault import is_encrypted_file
@@ -23,13 +23,7 @@ from ansible.utils.vars import combine_vars
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 
-
-class Origin(NamedTuple):
-    """Where Ansible read a value. Lines and columns count from 1."""
-
-    path: str
-    line: int
-    column: int
+from .ansible_releases import facts_of, literal
 
 
 def inventory_of(manager: Any) -> Any:
@@ -62,7 +56,7 @@ def task_variables(manager: Any, play: Any, task: Any, host: str) -> dict[str, A
 
 def names_set_by_tasks(manager: Any, host: str) -> Iterator[str]:
     """The names of a host's facts, and of what set_fact, include_vars and register gave it."""
-    facts = manager._fact_cache.get(host) if manager._fact_cache.contains(host) else ()
+    facts = facts_of(manager, host)
     return map(str, chain(facts, manager._vars_cache.get(host, ()), manager._nonpersistent_fact_cache.get(host, ())))
 
 
@@ -78,40 +72,22 @@ def extra_vars_as_typed() -> Sequence[str]:
     return context.CLIARGS.get("extra_vars") or ()
 
 
-def variables_in_file(loader: Any, path: str) -> Any:
-    """The objects that Ansible itself holds for the file, not copies of them."""
-    return loader.load_from_file(path, unsafe=True, trusted_as_template=True)
-
-
-def origin_of(value: Any) -> Origin | None:
-    tags = getattr(value, "_ansible_tags_mapping", {}).values()
-    return next((Origin(t.path, t.line_num, t.col_num) for t in tags if hasattr(t, "line_num") and t.path), None)
-
-
 def is_vaulted(path: str | Path) -> bool:
     with open(path, "rb") as stream:
-        return bool(is_encrypted_file(stream))
+        return bool(is_encrypted_file(stream, count=len("$ANSIBLE_VAULT")))
 
 
 def task_on_inventory(loader: Any, folder: str, variables: Mapping[str, str]) -> tuple[Any, dict[str, Any]]:
     """A task and its variables, as a play on that inventory would have them. `variables` go to the group all."""
     inventory = InventoryManager(loader, sources=[folder])
     for name, value in variables.items():
-        inventory.groups["all"].set_variable(name, value)
+        inventory.groups["all"].set_variable(name, literal(value))
     manager = VariableManager(loader, inventory)
     play = Play.load({"hosts": "all", "tasks": [{"ansible.builtin.meta": "noop"}]}, manager, loader)
     task = play.tasks[0].block[0]
     task_vars = manager.get_vars(play=play, host=next(iter(inventory.hosts.values())), task=task)
     task_vars.update(hostvars=HostVars(inventory, manager, loader), ansible_inventory_sources=[folder])
     return task, task_vars
-
-
-class PlainFailure(AnsibleActionFail):
-    """Fails a task with one line. For any other failure Ansible adds the message again, and the task's source."""
-
-    @property
-    def omit_exception_key(self) -> bool:
-        return True
 
 
 def has_default_output() -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleError
 
-from . import ansible_internals
+from . import ansible_internals, ansible_releases
 from .documents import Source, from_text
 from .run import Run
 from .sizes import Size, size_of
@@ -52,6 +52,7 @@ class Definitions:
     def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str]) -> None:
         self._run = run
         self._prefixes = prefixes
+        self._hosts = hosts
         self._shared: dict[tuple[str, Tier, str], Definition] = {}
         self._owners: dict[Definition, list[str]] = defaultdict(list)
         self._listings: dict[str, set[str]] = {}
@@ -59,13 +60,22 @@ class Definitions:
         self.files_read: set[str] = set()
         self.files_with_ours: dict[str, None] = {}
 
-        inventory = [*self._of_groups(), *self._of_hosts(hosts)]
-        command_line = list(self._of_command_line())
+        self._inventory = [*self._of_groups(), *self._of_hosts(hosts)]
+        self._command_line = list(self._of_command_line())
         self._settle_owners()
-        tasks = list(self._unexplained_in_hostvars(hosts, [*inventory, *command_line]))
+        self._below_tasks = [*self._of_role_defaults(), *self._inventory, *self._of_play()]
+
+    @property
+    def written(self) -> list[Definition]:
+        """Without those that show only when Ansible is asked for a host's variables, which is slow."""
+        return [*self._below_tasks, *self._command_line]
+
+    @cached_property
+    def all(self) -> list[Definition]:
+        tasks = list(self._unexplained_in_hostvars(self._hosts, [*self._inventory, *self._command_line]))
         self._settle_owners()
-        known = [*self._of_role_defaults(), *inventory, *self._of_play(), *tasks]
-        self.all = [*known, *self._unexplained_in_task(known, command_line), *command_line]
+        known = [*self._below_tasks, *tasks]
+        return [*known, *self._unexplained_in_task(known, self._command_line), *self._command_line]
 
     def _of_groups(self) -> Iterator[Definition]:
         groups = self._run.inventory.groups
@@ -110,12 +120,12 @@ class Definitions:
                 yield from self._of_file(path, Tier.INVENTORY, hosts)
 
     def _of_file(self, path: str, tier: Tier, hosts: Iterable[str] | None) -> Iterator[Definition]:
-        variables = ansible_internals.variables_in_file(self._run.loader, path)
+        variables = ansible_releases.variables_in_file(self._run.loader, path)
         self.files_read.add(path)
         owners = None if hosts is None else frozenset(hosts)
         for name, raw in self._ours(variables):
             self.files_with_ours[path] = None
-            yield Definition(name, raw, tier, owners, partial(self._source_in_file, path, name))
+            yield Definition(str(name), raw, tier, owners, partial(self._source_in_file, path, name))
 
     def _source_in_file(self, path: str, name: str) -> Source:
         return _entry(self._run.documents.file(path), name)
@@ -160,7 +170,7 @@ class Definitions:
             elif option.startswith("{"):
                 text = from_text("(command line)", option)
                 found = (
-                    Definition(name, raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
+                    Definition(str(name), raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
                     for name, raw in self._ours(self._run.loader.load(option))
                 )
             for definition in found:
@@ -203,12 +213,13 @@ class Definitions:
     ) -> Iterator[Definition]:
         for name, raw in self._ours(variables):
             owners = None if hosts is None else frozenset(hosts)
-            yield Definition(name, raw, tier, owners, partial(self._run.documents.locate, raw, label))
+            yield Definition(str(name), raw, tier, owners, partial(self._run.documents.locate, raw, label, name))
 
     def _ours(self, variables: Any) -> list[tuple[str, Any]]:
+        """The names are Ansible's own objects, which know their lines."""
         if not isinstance(variables, Mapping):
             return []
-        return [(str(name), variables[name]) for name in variables if str(name).startswith(self._prefixes)]
+        return [(name, variables[name]) for name in variables if str(name).startswith(self._prefixes)]
 
 
 def _entry(document: Source, name: str) -> Source:
@@ -228,4 +239,7 @@ def _changed(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> dict[str
 
 def _differs(expected: object, actual: object) -> bool:
     """Comparing two values expands their aliases, so two that are both too large count as one."""
+    # A comparison would also open a vaulted value, whose password may be missing.
+    if expected is _ABSENT:
+        return True
     return expected is not actual and not (size_of(expected).fault and size_of(actual).fault) and expected != actual

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import yaml
 
-from . import ansible_internals
+from . import ansible_internals, ansible_releases
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -49,29 +50,44 @@ class Source(NamedTuple):
         return self._replace(node=None)
 
 
+class _Positions(NamedTuple):
+    """Every map value of a document, by the line and column at which it starts, and at which its key does."""
+
+    of_values: dict[tuple[int, int], Source]
+    of_keys: dict[tuple[int, int], Source]
+
+
 class Documents:
     """The YAML files of one run, each parsed once."""
 
     def __init__(self, loader: Any) -> None:
         self._loader = loader
         self._files: dict[str, Source] = {}
-        self._positions: dict[str, dict[tuple[int, int], Source]] = {}
+        self._positions: dict[str, _Positions] = {}
 
     def file(self, path: str) -> Source:
         if path not in self._files:
             secret = ansible_internals.is_vaulted(path)
-            self._files[path] = from_text(path, self._loader.get_text_file_contents(path))._replace(secret=secret)
+            text = ansible_releases.text_of_file(self._loader, path)
+            self._files[path] = from_text(path, text)._replace(secret=secret)
         return self._files[path]
 
-    def locate(self, value: Any, otherwise: str) -> Source:
-        """The source of a value whose file is not known."""
-        origin = ansible_internals.origin_of(value)
-        if origin is None or not os.path.isfile(origin.path):
-            return Source(otherwise)
-        if origin.path not in self._positions:
-            self._positions[origin.path] = _index(self.file(origin.path))
-        unknown = self.file(origin.path)._replace(line=origin.line, node=None)
-        return self._positions[origin.path].get((origin.line, origin.column), unknown)
+    def locate(self, value: Any, otherwise: str, key: Any = None) -> Source:
+        """The source of a value whose file is not known. Some values have no origin, where their `key` has one."""
+        if origin := _origin_in_file(value):
+            unknown = self.file(origin.path)._replace(line=origin.line, node=None)
+            return self._positions_in(origin.path).of_values.get((origin.line, origin.column), unknown)
+        if value is not None and (origin := _origin_in_file(key)):
+            source = self._positions_in(origin.path).of_keys.get((origin.line, origin.column))
+            # Where Ansible has combined two definitions, the key is that of the one that lost.
+            if source and _holds(source.node, value):
+                return source
+        return Source(otherwise)
+
+    def _positions_in(self, path: str) -> _Positions:
+        if path not in self._positions:
+            self._positions[path] = _index(self.file(path))
+        return self._positions[path]
 
 
 def from_text(name: str, text: str) -> Source:
@@ -82,9 +98,21 @@ def from_text(name: str, text: str) -> Source:
         return Source(name)
 
 
-def _index(root: Source) -> dict[tuple[int, int], Source]:
-    """Every map value of a document, by the line and column at which it starts."""
-    positions: dict[tuple[int, int], Source] = {}
+def _origin_in_file(value: Any) -> ansible_releases.Origin | None:
+    origin = ansible_releases.origin_of(value)
+    return origin if origin and os.path.isfile(origin.path) else None
+
+
+def _holds(node: yaml.Node | None, value: Any) -> bool:
+    """Whether the node is one whose value has no origin of its own, and loads as this value."""
+    if not isinstance(node, yaml.ScalarNode):
+        return node is not None and node.tag == "!unsafe" and isinstance(value, (Mapping, list))
+    loaded = node.value if node.tag.startswith("!") else yaml.constructor.SafeConstructor().construct_object(node)
+    return bool(loaded == value) and isinstance(loaded, bool) == isinstance(value, bool)
+
+
+def _index(root: Source) -> _Positions:
+    positions = _Positions({}, {})
     seen: set[int] = set()
     queue = [root]
     for source in queue:
@@ -95,6 +123,7 @@ def _index(root: Source) -> dict[tuple[int, int], Source]:
             queue += source.items(len(source.node.value))
         for key, value in source.pairs():
             child = source._replace(line=key.start_mark.line + 1, node=value)
-            positions.setdefault((value.start_mark.line + 1, value.start_mark.column + 1), child)
+            positions.of_values.setdefault((value.start_mark.line + 1, value.start_mark.column + 1), child)
+            positions.of_keys[key.start_mark.line + 1, key.start_mark.column + 1] = child
             queue.append(child)
     return positions

@@ -11,26 +11,26 @@ from typing import Any
 
 import yaml
 from ansible.errors import AnsibleError
-from ansible.parsing.vault import EncryptedString
-from ansible.template import is_trusted_as_template
 
 from ...module_utils._findings import Finding, Place, error
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
+from .ansible_releases import OMITTED, Evaluator, is_encrypted, may_be_template
 from .definitions import Definition
 from .documents import Source
 from .run import Run
 from .sizes import Size, size_of
+from .variable_sources import VariableSources
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
-_OMITTED = object()
 
 
 class Evaluation:
     """One definition, read as one host would read it."""
 
-    def __init__(self, run: Run, host: str, findings: list[Finding]) -> None:
+    def __init__(self, run: Run, sources: VariableSources, host: str, findings: list[Finding]) -> None:
         self._run = run
+        self._sources = sources
         self._host = host
         self._findings = findings
         self._budget = Budget()
@@ -49,10 +49,10 @@ class Evaluation:
             self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", _place(source)))
             return None
 
-    def as_written(self, name: str, raw: Any) -> Value | None:
+    def as_written(self, name: str, variables: Mapping[str, Any]) -> Value | None:
         """Any variable, with its Jinja left as text. Raises TooLarge."""
-        _check(size_of(raw), f"uses {name}, which ")
-        return self._value(raw, self._run.documents.locate(raw, name), name, 0, evaluate=False)
+        _check(size_of(variables[name]), f"uses {name}, which ")
+        return self._value(variables[name], self._sources.of(name, self._host, variables), name, 0, evaluate=False)
 
     def _value(self, raw: Any, source: Source, label: str, depth: int, evaluate: bool = True) -> Value | None:
         """None where the value is omitted, or failed and was reported."""
@@ -71,7 +71,7 @@ class Evaluation:
             pairs = zip(raw, source.items(len(raw)))
             items = [self._value(item, at, label, depth + 1, evaluate) for item, at in pairs]
             return Value([item for item in items if item is not None], _place(source))
-        if evaluate and (isinstance(raw, EncryptedString) or _is_template(raw)):
+        if evaluate and (is_encrypted(raw) or _is_template(raw)):
             return self._evaluated(raw, source, label, depth)
         if isinstance(raw, bytes):
             message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
@@ -80,21 +80,20 @@ class Evaluation:
         return _scalar(raw, source)
 
     def _evaluated(self, raw: Any, source: Source, label: str, depth: int) -> Value | None:
-        self.is_constant = self.is_constant and isinstance(raw, EncryptedString)
+        self.is_constant = self.is_constant and is_encrypted(raw)
         # These come first, because Jinja would expand the aliases in them.
-        inputs = [] if isinstance(raw, EncryptedString) else self._inputs(raw)
+        inputs = [] if is_encrypted(raw) else self._inputs(raw)
         try:
-            # Inside a list, so that `omit` drops the value instead of raising.
-            result = next(iter(self._templar.template([raw])), _OMITTED)
+            result = self._evaluator.value_of(raw)
         except AnsibleError as failure:
             cause = "its Jinja failed" if source.secret else failure.message.rstrip(".")
             message = f"{label} cannot be evaluated for {self._host}: {cause}. Correct the expression."
             self._findings.append(error("layer-template", message, _place(source)))
             return None
-        if result is _OMITTED:
+        if result is OMITTED:
             return None
         _check(size_of(result))
-        secret = source.secret or isinstance(raw, EncryptedString) or any(leaf.secret for leaf in inputs)
+        secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
         value = self._value(result, source._replace(node=None, secret=secret), label, depth, evaluate=False)
         return value and _traced(value, {str(leaf.data): leaf for leaf in inputs if leaf.is_altered})
 
@@ -106,7 +105,7 @@ class Evaluation:
             raw = self._variables.get(name)
             if raw is None or name in ("groups", "hostvars", "vars") or name.startswith("ansible_"):
                 continue
-            value = Evaluation(self._run, self._host, []).as_written(name, raw)
+            value = Evaluation(self._run, self._sources, self._host, []).as_written(name, self._variables)
             for leaf in value.leaves() if value else ():
                 leaves.append(leaf)
                 if isinstance(leaf.data, str) and _JINJA.search(leaf.data):
@@ -118,8 +117,8 @@ class Evaluation:
         return self._run.task_variables(self._host)
 
     @cached_property
-    def _templar(self) -> Any:
-        return self._run.templar.copy_with_new_env(available_variables=self._variables)
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self._run.templar, self._run.loader, self._variables)
 
 
 def repeated_keys(source: Source, label: str, prefixes: tuple[str, ...] = ("",)) -> list[Finding]:
@@ -142,14 +141,14 @@ def _check(size: Size, lead: str = "") -> None:
 
 
 def _is_template(raw: Any) -> bool:
-    return isinstance(raw, str) and bool(_JINJA.search(raw)) and is_trusted_as_template(raw)
+    return isinstance(raw, str) and bool(_JINJA.search(raw)) and may_be_template(raw)
 
 
 def _scalar(raw: Any, source: Source) -> Value:
     """Ansible's tagged types become Python's own, so that nothing downstream is ever templated again."""
     place = _place(source)
     typed = source.node.value if isinstance(source.node, yaml.ScalarNode) else None
-    if isinstance(raw, EncryptedString):
+    if is_encrypted(raw):
         return Value("", place, secret=True)
     if raw is None or isinstance(raw, bool):
         return Value(raw, place, typed, source.secret)

@@ -19,6 +19,7 @@ from .evaluate import Evaluation
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
 from .strays import strays
+from .variable_sources import VariableSources
 
 SUFFIX = "__"
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
@@ -52,6 +53,7 @@ class Inventory:
         self.place = Place(next(iter(run.task_vars.get("ansible_inventory_sources", [])), "(inventory)"))
         self._run = run
         self._definitions = Definitions(run, prefixes, self.hosts)
+        self._sources = VariableSources(run, self.hosts)
         self._may_repeat = not repeats_too_much(definition.size for definition in self._definitions.all)
         self._hostlists = HostlistBudget()
         self._values: dict[tuple[Definition, str | None], Value | None] = {}
@@ -159,7 +161,7 @@ class Inventory:
             if key in self._values:
                 return self._values[key]
         findings: list[Finding] = []
-        evaluation = Evaluation(self._run, host, findings)
+        evaluation = Evaluation(self._run, self._sources, host, findings)
         value = evaluation.of(definition, self._may_repeat)
         if value and definition in self._translations:
             value = self._translations[definition](value)

@@ -2,7 +2,7 @@
 - name: Install, refresh and confirm on the active ResourceManager
   batchyard.cluster._yarn_change:
     step: refresh
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
   when:
     - _yarn_host.step == 'refresh'
     - not ansible_check_mode
@@ -12,7 +12,7 @@
 - name: Install the confirmed file on the others
   batchyard.cluster._yarn_change:
     step: install
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) }}"
+    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
   when:
     - _yarn_host.step == 'install'
     - not ansible_check_mode

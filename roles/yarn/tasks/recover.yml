@@ -2,7 +2,7 @@
 - name: Put back the file and restart the queues that were stopped
   batchyard.cluster._yarn_change:
     step: recover
-    orders: "{{ lookup('ansible.builtin.file', _yarn_survey.recovery) }}"
+    orders: "{{ lookup('ansible.builtin.file', _yarn_survey.recovery) | string }}"
   become: true
 
 - name: Survey again

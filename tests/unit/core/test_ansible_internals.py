@@ -1,4 +1,4 @@
-"""Only ansible_internals.py touches what Ansible keeps private or does not promise."""
+"""Only ansible_internals.py and ansible_releases.py touch what Ansible keeps private or does not promise."""
 
 import ast
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
-HOME = PLUGINS / "plugin_utils/_inventory/ansible_internals.py"
+RELEASES = PLUGINS / "plugin_utils/_inventory/ansible_releases.py"
+HOMES = (RELEASES, RELEASES.with_name("ansible_internals.py"))
 UNPROMISED_MODULE = re.compile(r"ansible\.((\w+\.)*_|(context|executor|inventory|playbook|vars|plugins\.loader)\b)")
 PRIVATE = re.compile(r"_(?!_)\w+|raw_get")
 # A named tuple's methods and os._exit only look private.
@@ -28,8 +29,13 @@ def private_uses(source):
 
 
 def test_no_other_file_uses_a_private_part():
-    files = (path for path in PLUGINS.rglob("*.py") if path != HOME)
+    files = (path for path in PLUGINS.rglob("*.py") if path not in HOMES)
     assert [f"{path.relative_to(PLUGINS)}: {use}" for path in files for use in private_uses(path.read_text())] == []
+
+
+def test_only_one_file_asks_which_release_runs():
+    asking = re.compile(r"ansible\.release|ansible_version|__version__|_IS_BEFORE")
+    assert [path for path in PLUGINS.rglob("*.py") if asking.search(path.read_text())] == [RELEASES]
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,7 @@ def test_an_unreadable_file_gives_the_cause(inventory, tmp_path, monkeypatch, te
 
 def with_vault(inventory, text, secrets):
     inventory.write("group_vars/all.yml", text)
-    run = run_on(inventory.folder)
-    run.loader.set_vault_secrets(secrets)
-    return Rendering(run)
+    return Rendering(run_on(inventory.folder, secrets=secrets))
 
 
 @USES

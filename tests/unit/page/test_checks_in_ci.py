@@ -57,4 +57,4 @@ def test_yaml_that_ansible_cannot_read_is_placed_at_its_line(repository):
     repository.write("inventory/group_vars/all.yml", "slurm_config:\n  KillWait: 1\n MaxArraySize: 2\n")
     status, findings, errors = check(repository, "ci/check", "inventory")
     assert (status, findings) == (1, [["inventory/group_vars/all.yml:3", "error"]])
-    assert "YAML parsing failed" in errors
+    assert "YAML parsing failed" in errors or "Syntax Error while loading YAML" in errors

@@ -12,7 +12,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ....module_utils._slurm.messages import HostSurvey, StepResult, SurveyRequest, SurveyTarget
-from ..._inventory.ansible_internals import PlainFailure
+from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
 from ..inventory.groups import CONFIG_DIR, our_groups
 from ..inventory.hostnames import short_name
 from ..observed.play import UNREACHABLE, UNSURVEYED
@@ -74,7 +74,7 @@ class HostAction(ActionBase):
         if answer.get("failed") or answer.get("unreachable"):
             # Where Python or sudo has failed, only the module's raw output says why.
             said = f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}".strip().splitlines()[-1:]
-            raise HostFailure(" ".join([str(answer.get("msg", "The module failed.")).strip(), *said]))
+            raise HostFailure(" ".join([message_of(answer), *said]))
         return answer
 
     def survey(self, request: SurveyRequest, is_first: bool = False) -> None:
@@ -108,4 +108,5 @@ class HostAction(ActionBase):
         variables = self.task_vars["ansible_delegated_vars"][self.host] if self._task.delegate_to else self.task_vars
         if name not in variables:
             return default
-        return self._templar.copy_with_new_env(available_variables=variables).template(variables[name])
+        value = Evaluator(self._templar, self._loader, variables).value_of(variables[name])
+        return default if value is OMITTED else value

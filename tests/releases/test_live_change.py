@@ -1,0 +1,46 @@
+"""A live change and a rollback under a running job, with the ansible-core that is installed beside this Python."""
+
+import json
+
+import pytest
+
+from lab import images
+from tests.live import Site, assert_hidden
+
+TEXT = "{{ 6 * 7 }} {% if %} ['a', 1]\n"
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site("releases", tmp_path / "inventory")
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn[1:2]")
+    site.write("group_vars/slurm_controller.yml", f"slurm_files: {{note: {{content: !unsafe {json.dumps(TEXT)}}}}}")
+    # An interrupted run leaves its hosts behind.
+    site.lab.remove()
+    try:
+        site.lab.start(images.stocked("trixie"), ["ctl", "n1", "n2"])
+        yield site
+    finally:
+        site.lab.remove()
+
+
+def test_one_change_is_applied_and_another_is_rolled_back_under_a_running_job(site):
+    first = site.converge("-vvv", "--diff")
+    assert_hidden(site.key("ctl"), first.output)
+    assert site.sh("ctl", "cat /etc/slurm/note") == TEXT.strip()
+    job = site.run_job("ctl", "-w n1")
+
+    site.declare(KillWait="{{ 40 + 1 }}")
+    changed = site.converge()
+    changed.line("Verified:")
+    assert "DEPRECATION" not in changed.output
+    site.assert_live("KillWait", "41")
+
+    before = site.slurm_conf("ctl")
+    site.declare(JobSubmitPlugins="site_policy")
+    failed = site.refuses("-e", "slurm_rehearse=false").says("job_submit/site_policy").was_undone()
+    assert failed.output.count("It said:") == 1, failed.output
+    assert site.slurm_conf("ctl") == before
+    site.assert_in_service("n1", "n2")
+    site.assert_unlocked()
+    assert site.job_state("ctl", job) == "RUNNING"
