@@ -12,11 +12,17 @@ test-ansible: test-ansible-unit test-ansible-lab
 
 test-ansible-unit test-ansible-lab: setup $(filter $(TOOLS)/%,$(ANSIBLE_RELEASES))
 
+test-ansible-lab: $(TOOLS)/oldest $(TOOLS)/python-3.6
+
 test-ansible-unit:
 	$(call on-each-release,-q tests/unit)
 
 test-ansible-lab:
 	$(call on-each-release,-v tests/releases)
+
+# The system's Python on RHEL 8.
+$(TOOLS)/python-3.6:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.6
 
 $(TOOLS)/ansible-%:
 	$(call install-tools,python=3.12,'ansible-core==$*.*')

@@ -6,6 +6,7 @@ import pytest
 
 from lab import images
 from tests.live import Site, assert_hidden
+from tests.programs import TOOLS
 
 TEXT = "{{ 6 * 7 }} {% if %} ['a', 1]\n"
 
@@ -18,7 +19,7 @@ def site(tmp_path):
     # An interrupted run leaves its hosts behind.
     site.lab.remove()
     try:
-        site.lab.start(images.stocked("trixie"), ["ctl", "n1", "n2"])
+        site.lab.start(images.stocked("trixie"), ["ctl", "n1", "n2"], [f"--volume={TOOLS.resolve()}:/tools:ro"])
         yield site
     finally:
         site.lab.remove()
@@ -44,3 +45,16 @@ def test_one_change_is_applied_and_another_is_rolled_back_under_a_running_job(si
     site.assert_in_service("n1", "n2")
     site.assert_unlocked()
     assert site.job_state("ctl", job) == "RUNNING"
+
+
+def test_hosts_whose_python_is_3_6_need_3_9_beside_it(site):
+    old = ("-e", "ansible_python_interpreter=/tools/python-3.6/bin/python3.6")
+    site.refuses(*old).says("dnf install python39")
+    for host in ("ctl", "n1", "n2"):
+        site.sh(host, "ln -s /tools/oldest/bin/python3.9 /usr/bin/python3.9")
+    site.converge(*old)
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+    # The controller is outside this play, so its tasks are delegated.
+    site.sh("n1", "systemctl stop slurmd")
+    site.converge(*old, "--limit=n1")
+    site.assert_in_service("n1", "n2")

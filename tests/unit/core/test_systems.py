@@ -121,3 +121,13 @@ def test_an_upgrade_checks_the_backup_and_rehearses_before_it_stops_anything(inv
         run = Simulation(inventory, observed, "upgrade", {(stage, "ctl"): {"error": "It cannot."}})
         assert "Nothing was changed." in run.text
         assert not [sent for sent in run.sent if sent.request.keys() & {"stop", "names", "restart"}]
+
+
+def test_a_sites_own_jwks_is_secret_and_restarts_the_daemons(inventory):
+    def declaring(secret):
+        return f"{AUTH}\nslurm_files: {{slurm.jwks: {{content: {secret}}}}}"
+
+    first = plan(inventory, bare_cluster(), all=declaring("first-key"))
+    second = plan(inventory, surveys.converged(first, "24.11.5"), all=declaring("second-key"))
+    assert "slurm.jwks" not in second.model.public_files
+    assert {"slurmctld", "slurmd"} == {daemon for work in second.work.values() for daemon in work.restart}

@@ -18,6 +18,10 @@ from ..inventory.hostnames import short_name
 from ..observed.play import UNREACHABLE, UNSURVEYED
 from .exchange import Assignment, assignment_of, keep_result, keep_survey
 
+# On RHEL 8 Ansible may choose the system's Python 3.6. It stops at a module's first line, before anything is done.
+_TOO_OLD = "future feature annotations is not defined"
+_PYTHON_BESIDE = "/usr/bin/python3.9"
+
 
 class HostFailure(Exception):
     """A call failed on its host. The message is the cause."""
@@ -59,11 +63,25 @@ class HostAction(ActionBase):
 
     def call(self, module: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Runs one of the collection's modules on the host."""
+        answer = self._execute(module, arguments, self.task_vars)
+        if _TOO_OLD in _raw_output(answer):
+            answer = self._execute(module, arguments, self._with_python(_PYTHON_BESIDE))
+            if answer.get("rc") == 127:
+                raise HostFailure(
+                    f"Its Python is older than 3.9, and it has no {_PYTHON_BESIDE}. Install that (on RHEL 8: dnf "
+                    "install python39), or set ansible_python_interpreter to a newer Python."
+                )
+        return self.checked(answer)
+
+    def _execute(self, module: str, arguments: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
         try:
-            answer = self._execute_module(f"batchyard.cluster.{module}", dict(arguments), task_vars=self.task_vars)
+            return dict(self._execute_module(f"batchyard.cluster.{module}", dict(arguments), task_vars=task_vars))
         except AnsibleError as failure:
             raise self.translated(failure) from None
-        return self.checked(answer)
+
+    def _with_python(self, path: str) -> dict[str, Any]:
+        chosen = {**self._own_variables(), "ansible_python_interpreter": path}
+        return {**self.task_vars, "ansible_delegated_vars": {self.host: chosen}} if self._task.delegate_to else chosen
 
     def translated(self, failure: AnsibleError) -> HostFailure:
         cause = " ".join(failure.message.split())
@@ -73,7 +91,7 @@ class HostAction(ActionBase):
         self._passed_on.update({name: answer[name] for name in ("ansible_facts", "warnings") if name in answer})
         if answer.get("failed") or answer.get("unreachable"):
             # Where Python or sudo has failed, only the module's raw output says why.
-            said = f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}".strip().splitlines()[-1:]
+            said = _raw_output(answer).strip().splitlines()[-1:]
             raise HostFailure(" ".join([message_of(answer), *said]))
         return answer
 
@@ -104,9 +122,16 @@ class HostAction(ActionBase):
             "may_get_slurm": bool(self._task.args.get("slurm_only", True)),
         }
 
+    def _own_variables(self) -> Mapping[str, Any]:
+        return self.task_vars["ansible_delegated_vars"][self.host] if self._task.delegate_to else self.task_vars
+
     def _variable(self, name: str, default: Any) -> Any:
-        variables = self.task_vars["ansible_delegated_vars"][self.host] if self._task.delegate_to else self.task_vars
+        variables = self._own_variables()
         if name not in variables:
             return default
         value = Evaluator(self._templar, self._loader, variables).value_of(variables[name])
         return default if value is OMITTED else value
+
+
+def _raw_output(answer: Mapping[str, Any]) -> str:
+    return f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}"

@@ -15,7 +15,7 @@ from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ...model.model import Model
-from ..resources import JWT_KEY, SLURM_KEY, DesiredHost, ManagedPath
+from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, DesiredHost, ManagedPath
 from .part import Host, Part
 
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
@@ -25,6 +25,7 @@ _PROGRAMS = re.compile(r"\w*(Prolog|Epilog|Program|Prog)(Slurmctld)?")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
+_KEY_READERS = ("slurmdbd", "slurmctld", "slurmd", "sackd")
 _MAX_BYTES = 16 << 20
 _TOO_LARGE = "is larger than 16 MiB. Put it on the hosts in another way, such as a package."
 
@@ -81,7 +82,7 @@ class SiteFiles(Part):
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         user = model.slurm_user
         for name, file in self._files.items():
-            readers = _READERS.get(posixpath.splitext(name)[1], ())
+            readers = _KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
             desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
 
@@ -122,7 +123,7 @@ class SiteFiles(Part):
         if setting and (not content.startswith((b"#!", b"\x7fELF")) or content.partition(b"\n")[0].endswith(b"\r")):
             raise _Fault("is run as a program, so it must start with a #! line, and have Unix line endings.")
         is_vaulted = self.cluster.inventory.is_vaulted(texts.get("src", ""))
-        is_secret = is_vaulted or any(value.secret for value in fields.values())
+        is_secret = is_vaulted or name == SLURM_JWKS.path or any(value.secret for value in fields.values())
         is_program = bool(setting) or content.startswith(b"#!")
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
