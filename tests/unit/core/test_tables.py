@@ -17,7 +17,10 @@ HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
 
 
 def test_a_new_family_is_recognised_rendered_and_installed(inventory, monkeypatch):
-    family = Family({"distribution": PackageSet({"compute": ["slurm-node"]})}, {"StateSaveLocation": "/var/lib/slurm"})
+    family = Family(
+        {"distribution": PackageSet({"client": ["slurm"], "compute": ["slurm-node"]})},
+        {"StateSaveLocation": "/var/lib/slurm"},
+    )
     monkeypatch.setitem(operating_systems.FAMILIES, "Suse", family)
     monkeypatch.setitem(operating_systems.DISTRIBUTIONS, "SLES", Distribution("Suse", "sles", {"15": (23, 2)}))
     assert "StateSaveLocation=/var/lib/slurm" in inventory.render(all="render_os: SLES-15").lines()
