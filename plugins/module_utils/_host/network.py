@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import ipaddress
 import os
@@ -66,23 +65,9 @@ def port_faults(endpoints: Sequence[str]) -> dict[str, str]:
 
 
 def is_listening(port: int) -> bool:
-    return port in _listening_ports().values()
-
-
-def has_listening_socket(pid: int) -> bool:
-    sockets = set()
-    with contextlib.suppress(FileNotFoundError):
-        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                sockets.add(os.readlink(descriptor))
-    return any(f"socket:[{inode}]" in sockets for inode in _listening_ports())
-
-
-def _listening_ports() -> dict[str, int]:
-    """By the socket's inode."""
     tables = (path.read_text().splitlines()[1:] for path in Path("/proc/net").glob("tcp*"))
     rows = (line.split() for table in tables for line in table)
-    return {row[9]: int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == "0A"}
+    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
 
 
 def _faults(subjects: Sequence[str], fault: Callable[[str], str], when_silent: str) -> dict[str, str]:

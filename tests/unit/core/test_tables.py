@@ -22,10 +22,13 @@ def test_a_new_family_is_recognised_rendered_and_installed(inventory, monkeypatc
         {"StateSaveLocation": "/var/lib/slurm"},
     )
     monkeypatch.setitem(operating_systems.FAMILIES, "Suse", family)
-    monkeypatch.setitem(operating_systems.DISTRIBUTIONS, "SLES", Distribution("Suse", "sles", {"15": (23, 2)}))
+    monkeypatch.setitem(operating_systems.DISTRIBUTIONS, "SLES", Distribution("Suse", "sles"))
     assert "StateSaveLocation=/var/lib/slurm" in inventory.render(all="render_os: SLES-15").lines()
     system = System.from_os_release({"ID": "sles", "VERSION_ID": "15.6"})._asdict()
-    run = Simulation(inventory, {host: surveys.bare(host, system, host == "ctl") for host in HOSTS})
+    observed = {host: surveys.bare(host, system, host == "ctl") for host in HOSTS}
+    for survey in observed.values():
+        survey["slurm"]["offered"] = {"slurm": "23.02.7"}
+    run = Simulation(inventory, observed)
     assert "Plan for cluster (Slurm 23.02):" in run.lines
     assert "slurm-node" in run.one("Install the packages", "c1").request["names"]
 

@@ -26,6 +26,8 @@ def repository(tmp_path):
 def check(site, *command, **settings):
     env = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     env.update(PATH=f"{Path(sys.executable).parent}:{env['PATH']}", ANSIBLE_COLLECTIONS_PATH=str(ROOT / "collections"))
+    # What Ansible's own dependencies have deprecated is not ours to judge.
+    env["PYTHONWARNINGS"] = "ignore"
     done = subprocess.run(
         command, cwd=site.folder, env={**env, **settings}, capture_output=True, text=True, check=False
     )

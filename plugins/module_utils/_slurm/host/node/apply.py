@@ -70,8 +70,7 @@ class _Host:
             yield partial(packages.install_with_dnf, wanted["names"], wanted["state"] == "latest")
         if "check_backup" in request:
             yield partial(_check_backup, request["check_backup"])
-        restarted = (daemon["name"] for daemon in request.get("restart", ()))
-        if "database" in request or "slurmdbd" in (*request.get("stop", ()), *request.get("retire", ()), *restarted):
+        if _touches_slurmdbd(request):
             yield _await_conversion
         if "shared_state" in request:
             yield partial(shared_state.check, request["shared_state"])
@@ -149,6 +148,16 @@ class _Host:
             restart()
             warning = "slurmctld did not start on the files from before the change, so it has the last proven ones."
             self.result["warnings"] = [warning]
+
+
+def _touches_slurmdbd(request: HostRequest) -> bool:
+    restarted = (daemon["name"] for daemon in request.get("restart", ()))
+    paths = request["files"]["paths"] if "files" in request else []
+    return (
+        "database" in request
+        or "slurmdbd" in (*request.get("stop", ()), *request.get("retire", ()), *restarted)
+        or any(path["path"].endswith(f"/{password.FILE_NAME}") for path in paths)
+    )
 
 
 def _await_conversion() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...._host import network, software, storage
 from ...._host.commands import wait_until
 from ...records import HostRecord
+from ...values import to_int
 from ..config_text import setting, with_includes
 from .password import FILE_NAME
 
@@ -17,6 +18,7 @@ _REPORT_SECONDS = 20
 # slurmdbd repeats this for as long as its database is out of reach, and one attempt may take half a minute.
 _NO_DATABASE = "The database must be up when starting"
 _ATTEMPT_SECONDS = 45
+_DEFAULT_PORT = 6819
 
 
 def progress() -> str:
@@ -39,8 +41,11 @@ def is_standby() -> bool:
 
 def _is_starting() -> bool:
     """slurmdbd listens only once its tables are ready."""
-    pid = software.main_process("slurmdbd").pid
-    return bool(pid) and not network.has_listening_socket(pid)
+    process, config = software.main_process("slurmdbd"), _config()
+    # One that is older than its file may listen on another port.
+    if not process.pid or not config.exists() or config.stat().st_mtime > process.started + 1:
+        return False
+    return not network.is_listening(to_int(_setting("DbdPort"), 16) or _DEFAULT_PORT)
 
 
 def _lacks_database() -> bool:
@@ -48,7 +53,10 @@ def _lacks_database() -> bool:
     return any(_NO_DATABASE in line for line in software.own_lines("slurmdbd", since, _setting("LogFile")))
 
 
-def _setting(name: str) -> str:
+def _config() -> Path:
     given = (storage.load_if_intact("host", HostRecord) or {}).get("files", ())
-    path = next((path for path in given if path.endswith(f"/{FILE_NAME}")), f"/etc/slurm/{FILE_NAME}")
-    return setting(with_includes(Path(path)), name)
+    return Path(next((path for path in given if path.endswith(f"/{FILE_NAME}")), f"/etc/slurm/{FILE_NAME}"))
+
+
+def _setting(name: str) -> str:
+    return setting(with_includes(_config()), name)
