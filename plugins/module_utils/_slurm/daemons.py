@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
+SLURMDBD_PORT = 6819
+
 
 class RequiredAction(IntEnum):
     """What it takes to put a change of Slurm's files into effect. Each includes those before it."""

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from ..._findings import Finding
 from ..codes import finding
+from ..daemons import SLURMDBD_PORT
 from ..tables import behaviour
 from ..values import to_bool, to_int
 from .context import Context, pair
-
-_DBD_PORT = 6819
 
 
 def check(site: Context) -> Iterator[Finding]:
@@ -53,8 +52,8 @@ def _slurmdbd(site: Context) -> Iterator[Finding]:
         message = f"{pair(storage)} would have slurmdbd store in itself. Use accounting_storage/mysql."
         yield finding("value-invalid", message, storage.place)
     if site.is_complete and site.has_database:
-        listens = to_int(settings["DbdPort"].value, 16) if "DbdPort" in settings else _DBD_PORT
-        calls = site.number("AccountingStoragePort") or _DBD_PORT
+        listens = to_int(settings["DbdPort"].value, 16) if "DbdPort" in settings else SLURMDBD_PORT
+        calls = site.number("AccountingStoragePort") or SLURMDBD_PORT
         if listens and listens != calls:
             setting = site.settings.get("AccountingStoragePort") or settings["DbdPort"]
             message = f"slurmdbd listens on port {listens}, but slurmctld calls {calls}. Make the two files agree."

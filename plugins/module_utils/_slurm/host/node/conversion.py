@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...._host import network, software, storage
 from ...._host.commands import wait_until
+from ...daemons import SLURMDBD_PORT
 from ...records import HostRecord
 from ...values import to_int
 from ..config_text import setting, with_includes
@@ -18,7 +19,6 @@ _REPORT_SECONDS = 20
 # slurmdbd repeats this for as long as its database is out of reach, and one attempt may take half a minute.
 _NO_DATABASE = "The database must be up when starting"
 _ATTEMPT_SECONDS = 45
-_DEFAULT_PORT = 6819
 
 
 def progress() -> str:
@@ -45,7 +45,7 @@ def _is_starting() -> bool:
     # One that is older than its file may listen on another port.
     if not process.pid or not config.exists() or config.stat().st_mtime > process.started + 1:
         return False
-    return not network.is_listening(to_int(_setting("DbdPort"), 16) or _DEFAULT_PORT)
+    return not network.is_listening(to_int(_setting("DbdPort"), 16) or SLURMDBD_PORT)
 
 
 def _lacks_database() -> bool:

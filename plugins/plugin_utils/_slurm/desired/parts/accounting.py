@@ -7,6 +7,7 @@ from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm.config import Config, File
+from .....module_utils._slurm.daemons import SLURMDBD_PORT
 from .....module_utils._slurm.host.node.password import GENERATED
 from ...._layers.value import Layer, from_plain
 from ...._templates import render
@@ -19,7 +20,6 @@ from ..resources import Daemon, DesiredHost, ManagedPath, port_number
 from .part import Host, Part
 
 _PLACE = Place("(accounting)")
-_PORT = 6819
 # What slurmdbd must share with slurm.conf for the two daemons to trust each other.
 _SHARED = ("AuthType", "AuthInfo", "AuthAltTypes", "AuthAltParameters", "SlurmUser")
 _LARGEST_POOL_MIB = 4096
@@ -40,7 +40,7 @@ class Accounting(Part):
         }
 
     def complete(self, model: Model) -> Config:
-        port = model.setting("AccountingStoragePort", str(_PORT))
+        port = model.setting("AccountingStoragePort", str(SLURMDBD_PORT))
         hostnames = [names_of(self.cluster, self.facts, host)[0] for host in self.cluster.databases]
         ours = {
             **{name: model.setting(name) for name in _SHARED if model.setting(name)},
@@ -70,7 +70,7 @@ class Accounting(Part):
             return
         user = self._text("SlurmUser") or "root"
         log_file, pid_file = (self._text(key).rstrip("/") for key in ("LogFile", "PidFile"))
-        daemon = Daemon("slurmdbd", port_number(self._text("DbdPort"), _PORT), log_file)
+        daemon = Daemon("slurmdbd", port_number(self._text("DbdPort"), SLURMDBD_PORT), log_file)
         desired.add_daemon(daemon, user, pid_file or "/run/slurmdbd.pid")
         content = sibling_file(self._file.lines).encode()
         path = f"{host.survey['config_dir']}/slurmdbd.conf"
