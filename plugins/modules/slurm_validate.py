@@ -12,6 +12,8 @@ author: The batchyard maintainers
 description:
   - Reads a C(slurm.conf) as Slurm does, with the C(cgroup.conf), C(gres.conf), C(topology.conf) and C(slurmdbd.conf)
     beside it, and reports every problem with its file, line, cause and fix.
+  - It also reads C(topology.yaml), C(resources.yaml) and C(namespace.yaml), where the host's Python has PyYAML.
+    Elsewhere each gets a warning.
   - An error is something that the release's own daemon would refuse, and fails the task. A warning is something that
     it would accept, but probably not as you meant.
   - It needs no Slurm on the host, and changes nothing. Name a newer release to learn what an upgrade would break.
@@ -19,7 +21,7 @@ options:
   path:
     description:
       - The C(slurm.conf) to check, under any name.
-      - A file with the name of one of the four siblings is checked alone, as that kind of file.
+      - A file with the name of one of the siblings is checked alone, as that kind of file.
     type: path
     required: true
   slurm_version:
@@ -89,6 +91,7 @@ findings:
 """
 
 import gc
+from types import ModuleType
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -98,6 +101,14 @@ from ..module_utils._slurm.reader import read_config
 from ..module_utils._slurm.versions import parse_version, version_text
 
 _ERRORS_IN_SUMMARY = 20
+
+
+def _pyyaml() -> ModuleType | None:
+    try:
+        import yaml
+    except ImportError:
+        return None
+    return yaml
 
 
 def main() -> None:
@@ -115,7 +126,7 @@ def main() -> None:
 
     # A large file makes many small objects and no garbage, and looking for some would take a third of the time.
     gc.disable()
-    findings = check(read_config(module.params["path"], version), version)
+    findings = check(read_config(module.params["path"], version, _pyyaml()), version)
     errors = [str(finding) for finding in findings if finding.severity == ERROR]
     result = {
         "changed": False,

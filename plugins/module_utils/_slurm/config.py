@@ -20,6 +20,46 @@ class Setting(NamedTuple):
 Line = Sequence[Setting]
 
 
+# The words for true and false in a YAML file.
+YES = ("y", "yes", "t", "true", "on")
+NO = ("n", "no", "f", "false", "off")
+
+
+class Node(NamedTuple):
+    """A value in a YAML file. Asking it for a shape that it does not have gives nothing."""
+
+    value: str | list[Node] | dict[str, Node]
+    # Of its key, where it has one.
+    place: Place
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else ""
+
+    @property
+    def is_true(self) -> bool:
+        """Slurm makes a flag of any text."""
+        return self.text.lower() not in (*NO, "~", "null") and bool(self.text.strip("0"))
+
+    @property
+    def entries(self) -> dict[str, Node]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def items(self) -> list[Node]:
+        """Anything but a list stands for a list of one."""
+        return self.value if isinstance(self.value, list) else [self]
+
+    def text_of(self, key: str) -> str:
+        return self.entries[key].text if key in self.entries else ""
+
+    def items_of(self, key: str) -> list[Node]:
+        return self.entries[key].items if key in self.entries else []
+
+    def setting(self, key: str) -> Setting:
+        return Setting(key, self.text, self.place)
+
+
 class File(NamedTuple):
     """One of Slurm's files, with what it includes spliced in. Findings about the whole file go to its place."""
 
@@ -29,6 +69,10 @@ class File(NamedTuple):
     problems: Sequence[Finding] = ()
     # False when some of it could not be read, so that nothing is reported as missing from it.
     complete: bool = True
+    # A YAML file has this in place of lines.
+    root: Node | None = None
+    # The text of a topology.yaml that is written from slurm_topology.
+    text: str = ""
 
 
 class Config(NamedTuple):
@@ -39,3 +83,6 @@ class Config(NamedTuple):
     gres: File | None = None
     topology: File | None = None
     slurmdbd: File | None = None
+    topology_yaml: File | None = None
+    resources_yaml: File | None = None
+    namespace_yaml: File | None = None

@@ -62,6 +62,8 @@ class Meaning(NamedTuple):
     # Each node's lines, without NodeName. Lines that have none belong to every node.
     gres: dict[str, list[Values]]
     topology: list[Values]
+    # Only one that is written from slurm_topology, which has one spelling.
+    topology_yaml: str
 
 
 def meaning(config: Config, version: Version) -> Meaning:
@@ -80,7 +82,12 @@ def meaning(config: Config, version: Version) -> Meaning:
         cgroup=_values("cgroup", site.cgroup, version),
         slurmdbd=_values("slurmdbd", site.slurmdbd, version),
         gres=_gres(site),
-        topology=[_values("topology", record.settings, version) for record in site.topology],
+        # The order of switches and blocks counts, and the place of BlockSizes among them does not.
+        topology=sorted(
+            (_values("topology", record.settings, version) for record in site.topology),
+            key=lambda values: "BlockSizes" in values,
+        ),
+        topology_yaml=config.topology_yaml.text if config.topology_yaml else "",
     )
 
 

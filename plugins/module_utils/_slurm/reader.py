@@ -6,7 +6,9 @@ import os
 import stat
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
+from types import ModuleType
 
 from .._findings import Finding, Place
 from .codes import finding, shown
@@ -22,7 +24,9 @@ from .syntax import (
     logical_lines,
 )
 from .tables import behaviour
+from .tables.yaml_files import YAML_FILES
 from .versions import Version
+from .yaml_reader import parse_yaml
 
 # Each limit counts a file together with all that it includes.
 MAX_BYTES = 64 * 1024 * 1024
@@ -31,16 +35,22 @@ MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 32
 MAX_BAD_LINES = 100
 
-_SIBLINGS = {f"{field}.conf": field for field in Config._fields[1:]}
+_SIBLINGS = {
+    **{f"{field}.conf": field for field in ("cgroup", "gres", "topology", "slurmdbd")},
+    **{name: row.field for name, row in YAML_FILES.items()},
+}
 
 
-def read_config(path: str, version: Version) -> Config:
-    """A slurm.conf and its siblings, or one sibling alone. Trouble becomes a File's problems, never an exception."""
+def read_config(path: str, version: Version, yaml: ModuleType | None = None) -> Config:
+    """A slurm.conf and its siblings, or one sibling alone. Trouble becomes a File's problems, never an exception.
+
+    `yaml` is PyYAML. Without it, the YAML files are only known to be there.
+    """
     folder, name = os.path.split(path)
     if name in _SIBLINGS:
-        return Config(File(Place(path), (), complete=False), **{_SIBLINGS[name]: read_file(path, version)})
+        return Config(File(Place(path), (), complete=False), **{_SIBLINGS[name]: _read_by_name(path, version, yaml)})
     paths = {field: os.path.join(folder, name) for name, field in _SIBLINGS.items()}
-    siblings = {field: _read_sibling(path, version) for field, path in paths.items() if os.path.exists(path)}
+    siblings = {field: _read_sibling(path, version, yaml) for field, path in paths.items() if os.path.exists(path)}
     return Config(read_file(path, version), **siblings)
 
 
@@ -53,9 +63,18 @@ def parse_file(text: str, path: str, version: Version) -> File:
     return _Reader(path, version).read(text)
 
 
-def _read_sibling(path: str, version: Version) -> File:
-    if os.access(path, os.R_OK):
+def _read_by_name(path: str, version: Version, yaml: ModuleType | None) -> File:
+    if os.path.basename(path) not in YAML_FILES:
         return read_file(path, version)
+    if yaml is None:
+        message = "This host's Python has no PyYAML, so the file was not read. Install that, or check a copy elsewhere."
+        return File(Place(path), (), [finding("file-not-checked", message, Place(path))], complete=False)
+    return _Reader(path, version).read_yaml(yaml)
+
+
+def _read_sibling(path: str, version: Version, yaml: ModuleType | None) -> File:
+    if os.access(path, os.R_OK):
+        return _read_by_name(path, version, yaml)
     # slurmdbd.conf is private by design, and that must not fail a check of slurm.conf by an ordinary user.
     problem = finding("file-not-checked", "This user may not read the file. Check it as its owner.", Place(path))
     return File(Place(path), (), [problem], complete=False)
@@ -78,13 +97,24 @@ class _Reader:
 
     def read(self, text: str | None) -> File:
         place = Place(self._main)
-        try:
+        with self._noting_failure(place):
             self._parse(self._load(self._main, place) if text is None else text, self._main)
+        return File(place, self._lines, self._problems, self._complete)
+
+    def read_yaml(self, yaml: ModuleType) -> File:
+        place = Place(self._main)
+        with self._noting_failure(place):
+            return parse_yaml(self._load_bytes(self._main, place), self._main, yaml)
+        return File(place, (), self._problems, complete=False)
+
+    @contextmanager
+    def _noting_failure(self, place: Place) -> Iterator[None]:
+        try:
+            yield
         except (OSError, ValueError) as error:
             self._lose("file-unreadable", f"The file cannot be read: {_cause(error)}. Check the path.", place)
         except _GiveUp:
             pass
-        return File(place, self._lines, self._problems, self._complete)
 
     def _lose(self, code: str, message: str, place: Place) -> None:
         """Report that some of the configuration is unknown."""
@@ -96,6 +126,9 @@ class _Reader:
         return _GiveUp()
 
     def _load(self, path: str, place: Place) -> str:
+        return self._load_bytes(path, place).decode(errors="replace")
+
+    def _load_bytes(self, path: str, place: Place) -> bytes:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode) and path != os.devnull:
             raise ValueError("it is not a regular file")
@@ -103,7 +136,7 @@ class _Reader:
         if self._bytes > MAX_BYTES:
             message = f"The file, with what it includes, is over {MAX_BYTES >> 20} MiB. Check that it is the right one."
             raise self._give_up("limit-exceeded", message, place)
-        with open(path, encoding="utf-8", errors="replace", newline="") as stream:
+        with open(path, "rb") as stream:
             return stream.read(MAX_BYTES)
 
     def _parse(self, text: str, path: str) -> None:

@@ -4,14 +4,17 @@ import json
 from functools import cache
 from pathlib import Path
 
+import yaml
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
 
 HERE = Path(__file__).parent
-SITES = sorted(path.name for path in (HERE / "sites").iterdir())
-VERSIONS = ("22.05", "24.11")
+VERSIONS = ("22.05", "24.11", "26.05")
+# Only the newest release reads its files.
+YAML_SITE = "yaml"
+SITES = sorted(path.name for path in (HERE / "sites").iterdir() if path.name != YAML_SITE)
 
 
 @cache
@@ -38,16 +41,16 @@ def write(files, folder):
 
 def findings_for(files, version, folder):
     release = parse_version(version)
-    return check(read_config(str(write(files, folder)), release), release)
+    return check(read_config(str(write(files, folder)), release, yaml), release)
 
 
 def we_accept(files, version, folder):
     return not has_errors(findings_for(files, version, folder))
 
 
-def verdicts_path(version):
-    return HERE / f"verdicts-{version}.jsonl"
+def verdicts_path(version, of_yaml=False):
+    return HERE / f"verdicts-{version}{'-yaml' if of_yaml else ''}.jsonl"
 
 
-def recorded(version):
-    return [json.loads(line) for line in verdicts_path(version).read_text().splitlines()]
+def recorded(version, of_yaml=False):
+    return [json.loads(line) for line in verdicts_path(version, of_yaml).read_text().splitlines()]

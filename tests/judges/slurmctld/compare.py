@@ -15,8 +15,8 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning i
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
 
-from .cases import VERSIONS, files_of, findings_for, verdicts_path
-from .mutations import generate
+from . import mutations, yaml_mutations
+from .cases import VERSIONS, YAML_SITE, files_of, findings_for, verdicts_path
 from .real import RealSlurm, reason
 
 _CASES_BETWEEN_REPORTS = 250
@@ -48,7 +48,7 @@ def differences_in_meaning(answer, path, version):
         pairs[name, "Nodes"] = set(mine.nodes), set(expand(real["Nodes"].replace("(null)", "")))
         pairs[name, "MaxTime"] = mine.settings.get("MaxTime", "UNLIMITED"), real["MaxTime"]
         for key, assumed in (("Default", "NO"), ("Hidden", "NO"), ("ExclusiveUser", "NO"), ("PriorityTier", "1")):
-            if mine.settings.get(key) != "UNLIMITED":
+            if key in real and mine.settings.get(key) != "UNLIMITED":
                 pairs[name, key] = mine.settings.get(key, assumed), real[key]
     # scontrol does not quote a value that has a space.
     return {what: (mine, real) for what, (mine, real) in pairs.items() if mine != real and " " not in mine}
@@ -77,12 +77,13 @@ def compare(slurm, version, cases, records):
             verdicts.append({**case, "accepted": answer["accepted"]})
             if problem := disagreement(answer, files, version, Path(folder)):
                 disagreements += 1
-                _say(version, f"{case['site']} {[text for _, _, text in case['edits']]} {problem}")
+                _say(version, f"{case['site']} {case['edits']} {problem}")
             if number % _CASES_BETWEEN_REPORTS == 0 or number == len(cases):
                 refused = sum(not verdict["accepted"] for verdict in verdicts)
                 _say(version, f"{number} of {len(cases)} cases, {refused} refused, {disagreements} disagreements")
     if records:
-        verdicts_path(version).write_text("".join(json.dumps(verdict) + "\n" for verdict in verdicts))
+        path = verdicts_path(version, of_yaml=cases[0]["site"] == YAML_SITE)
+        path.write_text("".join(json.dumps(verdict) + "\n" for verdict in verdicts))
     return disagreements
 
 
@@ -96,10 +97,11 @@ def main():
     parser.add_argument("versions", nargs="+", choices=VERSIONS, help="these are asked at the same time")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--yaml", action="store_true", help="edit topology.yaml and resources.yaml instead")
     parser.add_argument("--record", action="store_true", help="save slurmctld's verdicts for the quick tests")
     arguments = parser.parse_args()
 
-    cases = generate(arguments.seed, arguments.count)
+    cases = (yaml_mutations if arguments.yaml else mutations).generate(arguments.seed, arguments.count)
     with ExitStack() as containers:
         slurms = {version: containers.enter_context(RealSlurm(version)) for version in arguments.versions}
         with ThreadPool(len(slurms)) as pool:

@@ -12,7 +12,8 @@ from .cases import SITES, site_files
 # What these do depends on the host (its paths, users, names, plugins and database), which is not judged offline.
 HOST_KEYS = re.compile(
     r"(?i)^\W*(StateSaveLocation|SlurmctldHost|ControlMachine|ControlAddr|Slurmd?User|PluginDir|SlurmctldAddr"
-    r"|SlurmctldPidFile|\w*LogFile|AuthInfo|JobCompLoc|FrontendName|Suspend[P]rogram|ResumeProgram)\b"
+    r"|SlurmctldPidFile|\w*LogFile|AuthInfo|JobCompLoc|FrontendName|Suspend[P]rogram|ResumeProgram"
+    r"|\w+HttpAuthParameters)\b"
 )
 # Plugins that Debian builds, and that start with no file or server of their own; and ones that Slurm has dropped.
 PLUGINS = {
@@ -135,7 +136,7 @@ def _mutate(rng, files):
     return mutation(rng, files)
 
 
-def _misspell(rng, word):
+def misspell(rng, word):
     at = rng.randrange(len(word))
     return rng.choice((word[:at] + word[at + 1 :], word[:at] + word[at] + word[at:]))
 
@@ -150,7 +151,7 @@ def _value(rng, section, option):
     if vocabulary and name not in BY_KEY:
         words = [word for word, _ in vocabulary.words.values()]
         chosen = rng.sample(words, rng.choice((1, 1, 1, 2)))
-        return rng.choice((str, str, str, str.lower, str.upper, lambda text: _misspell(rng, text) or "x"))(
+        return rng.choice((str, str, str, str.lower, str.upper, lambda text: misspell(rng, text) or "x"))(
             ",".join(chosen)
         )
     return rng.choice(BY_KEY.get(SAME_AS.get(name, name), BY_KIND[option.kind]).split("|"))
@@ -208,7 +209,7 @@ def _retype(rng, files):
     pair = rng.choice(
         (
             *(f"{key.upper()}={value}", f"{key} = {value}", f'{key}="{value}"', f"{key}='{value}'", f"{key}="),
-            *(f"{key} {value}", f"{key}: {value}", f"{_misspell(rng, key)}={value}", f"{key}={value} {key}={value}"),
+            *(f"{key} {value}", f"{key}: {value}", f"{misspell(rng, key)}={value}", f"{key}={value} {key}={value}"),
             *(f'{key}="{value}', f"{key}=\\\n{value}", f"\\\n {key}={value}", f"\\ # why\n {key}={value}", ""),
             *(f"\n{key}={value}", f"{key}=\\{value}", f"\u00a0{key}={value}", f"#{key}={value}"),
         )

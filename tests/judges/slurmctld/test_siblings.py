@@ -1,6 +1,7 @@
 """The files that slurmctld does not judge, against the programs that do: slurmd and slurmdbd."""
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.yaml_files import YAML_FILES
 
 from .cases import site_files, we_accept
 
@@ -46,6 +47,32 @@ DBD_FILES = [
         )
     ),
 ]
+NAMESPACES = [
+    *("", "[", "{}", "defaults: {}", "defaults: /tmp", "default: {base_path: none}"),
+    *(
+        f"defaults: {{{settings}}}"
+        for settings in (
+            *("base_path: none", "base_path: /var/tmp, shared: maybe", "clone_ns_flags: [CLONE_NEWPID, NOPE]"),
+            *("clone_ns_script_wait: 5", "clone_ns_script_wait: soon", "dirs: '/tmp,/x'", "dirs: [/tmp, /x]"),
+            *("dir_confs: [{path: /x, tmpfs: true}]", "dir_confs: [{tmpfs: true}]"),
+        )
+    ),
+    *(
+        f"node_confs: [{{{settings}}}]"
+        for settings in ("nodes: [n1]", "options: {}", "nodes: [n1], options: {}", "nodes: ['n[2-1]'], options: {}")
+    ),
+]
+
+
+@pytest.mark.parametrize("text", NAMESPACES)
+def test_namespace_yaml_gets_slurmds_verdict(slurm, version, release, tmp_path, text):
+    if release < YAML_FILES["namespace.yaml"].since:
+        pytest.skip("This release has no namespace.yaml.")
+    config = BASE + "NamespaceType=namespace/linux\nPrologFlags=Contain\nSlurmdSpoolDir=/tmp\n"
+    files = {"slurm.conf": config, "cgroup.conf": "CgroupPlugin=disabled\n", "namespace.yaml": text + "\n"}
+    started = "slurmd started on"
+    log = slurm.ask(files, ["slurmd", "-D", "-N", "n1"], until=started)["log"]
+    assert we_accept(files, version, tmp_path) == (started in log), log
 
 
 @pytest.mark.parametrize("text", GRES_LINES)

@@ -24,7 +24,7 @@ SECTIONS = {
     "topology": ("topology.conf", "SwitchName=s ", "TopologyPlugin=topology/tree\n", SLURMCTLD),
 }
 # Keys that start a line of their own, and so are not asked about after NodeName or SwitchName.
-LEADING = {"gres": {"nodename"}, "topology": {"switchname", "blockname", "blocksizes"}}
+LEADING = {"gres": {"nodename"}, "topology": {"switchname", "blockname", "blocksizes", "ringname"}}
 PROGRAMS = "/usr/lib/*/slurm-wlm/libslurmfull.so /usr/lib/*/slurm-wlm/topology_*.so /usr/sbin/slurm*"
 
 

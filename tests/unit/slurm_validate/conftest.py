@@ -16,7 +16,8 @@ def judge(tmp_path):
     """The findings for five sound lines with `more` after them, from line 6, and for any siblings."""
 
     def findings(more="", version="24.11", base=BASE, **siblings):
-        files = {"slurm.conf": base + more + "\n", **{f"{name}.conf": text for name, text in siblings.items()}}
+        names = {key: key.replace("_", ".") if key.endswith("_yaml") else f"{key}.conf" for key in siblings}
+        files = {"slurm.conf": base + more + "\n", **{names[key]: text for key, text in siblings.items()}}
         return findings_for(files, version, tmp_path)
 
     return findings

@@ -7,10 +7,13 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes imp
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config, File, Setting
 
 from tests.unit.slurm_validate import findings_page
+from tests.unit.slurm_validate.test_yaml_files import IN_YAML
 
 # Text from line 6 of slurm.conf, the release, the one finding's code, and a part of its message.
 ONE_FINDING = [
     ("KillWiat=30", "24.11", "option-unknown", "Did you mean KillWait?"),
+    ("PartitionName=p Topology=racks", "26.05", "topology-unknown", "Define it in topology.yaml"),
+    ("PartitionName=p DenyQos=low", "26.05", "setting-missing", "needs accounting"),
     ("NodeName=x RealMemry=1", "24.11", "option-unknown", "Did you mean RealMemory?"),
     ("MaxTime=60", "24.11", "option-misplaced", "belongs on a PartitionName line"),
     ("ConstrainCores=yes", "24.11", "option-misplaced", "belongs in cgroup.conf"),
@@ -201,7 +204,7 @@ def test_no_message_shows_a_password(judge, line):
 
 
 def test_every_code_has_a_test():
-    here = {code for _, _, code, _ in ONE_FINDING} | {code for *_, code, _ in IN_SIBLINGS}
+    here = {code for _, _, code, _ in ONE_FINDING} | {code for *_, code, _ in (*IN_SIBLINGS, *IN_YAML)}
     elsewhere = {"file-unreadable", "limit-exceeded", "partition-no-default", "password-exposed"}
     assert here | elsewhere | {"unverified", "version-unknown"} == {*ERRORS, *WARNINGS}
 

@@ -9,13 +9,29 @@ from ..codes import finding
 from ..config import Config
 from ..site import TooManyNames
 from ..versions import Version
-from . import combinations, gres, keys, names, nodes, partitions, plugins, resources, settings, siblings, topology
+from . import (
+    combinations,
+    gres,
+    hierarchies,
+    keys,
+    names,
+    nodes,
+    partitions,
+    plugins,
+    resources,
+    settings,
+    siblings,
+    topology,
+    topology_names,
+    yaml_keys,
+)
 from .context import Context
 
 MAX_ERRORS = 20_000
 
 _CHECKS = (
     keys.check,
+    yaml_keys.check,
     settings.check,
     plugins.check,
     combinations.check,
@@ -25,6 +41,8 @@ _CHECKS = (
     resources.check,
     gres.check,
     topology.check,
+    topology_names.check,
+    hierarchies.check,
     siblings.check,
 )
 
@@ -32,7 +50,8 @@ _CHECKS = (
 def check(config: Config, version: Version) -> list[Finding]:
     """Every finding, the reader's included, in order of file and line."""
     site = Context(config, version)
-    files = config if topology.is_used(site) else config._replace(topology=None)
+    files = [config.slurm, config.cgroup, config.gres, config.slurmdbd, *site.yaml_files.values()]
+    files += [config.topology] if topology.is_used(site) else []
     findings = [problem for file in files if file for problem in file.problems]
     try:
         findings += _until_too_many_errors(found for one_check in _CHECKS for found in one_check(site))

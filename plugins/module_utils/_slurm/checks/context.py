@@ -9,10 +9,12 @@ from functools import cached_property
 from ..._findings import Finding, likely_name
 from .. import options
 from ..codes import finding, shown
-from ..config import Config, Setting
+from ..config import Config, File, Setting
 from ..options import Option
 from ..site import Settings, Site
 from ..tables import behaviour
+from ..tables.yaml_files import YAML_FILES
+from ..topologies import Topology, from_conf, from_yaml
 from ..versions import NEWEST, Span, Version, version_text
 
 # A suggestion compares a name with every known one, so a file of thousands of slips gets them only for its first.
@@ -42,6 +44,28 @@ class Context(Site):
     def max_node_count(self) -> int | None:
         count = self.number("MaxNodeCount")
         return None if count == 0 and self.holds(behaviour.ZERO_MAX_NODE_COUNT_IS_UNSET) else count
+
+    @property
+    def linux_namespaces(self) -> Setting | None:
+        """The setting that chooses the plugin that reads namespace.yaml."""
+        chosen = self.settings.get("NamespaceType") or self.settings.get("JobContainerType")
+        return chosen if chosen and chosen.value.rpartition("/")[2] == "linux" else None
+
+    @cached_property
+    def yaml_files(self) -> dict[str, File]:
+        """By name, those that Slurm would read."""
+        files = {name: getattr(self.config, row.field) for name, row in YAML_FILES.items() if row.since <= self.version}
+        if self.is_complete and not self.linux_namespaces:
+            files.pop("namespace.yaml", None)
+        return {name: file for name, file in files.items() if file}
+
+    @cached_property
+    def topologies(self) -> list[Topology] | None:
+        """Those in force, with the default one first. None where topology.yaml could not be read."""
+        file = self.yaml_files.get("topology.yaml")
+        if file is None:
+            return [from_conf(self)]
+        return from_yaml(file.root, self.version) if file.root else None
 
     def holds(self, rule: Span) -> bool:
         return rule.covers(self.version)

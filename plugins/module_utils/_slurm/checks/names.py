@@ -13,12 +13,13 @@ from .context import Context
 _BREAKS_A_HOSTLIST = re.compile(r"[,\[\]\s]", re.ASCII)
 _BREAKS = {
     "partitionname": re.compile(","),
-    **dict.fromkeys(("nodeset", "switchname", "blockname", "ringname"), _BREAKS_A_HOSTLIST),
+    **dict.fromkeys(("nodeset", "switchname", "blockname", "ringname", "switch", "block"), _BREAKS_A_HOSTLIST),
 }
 
 
 def check(site: Context) -> Iterator[Finding]:
-    for lead, _ in (*site.records["partition"], *site.records["nodeset"], *site.topology):
+    units = [unit for topology in site.topologies or () for unit in topology.units]
+    for lead, _ in (*site.records["partition"], *site.records["nodeset"], *units):
         fault = name_fault(lead.key, lead.value)
         # A no-break space joins the next pair to the name, and has a finding of its own.
         if fault and lead.value.isascii():

@@ -33,7 +33,7 @@ from .store import journal
 
 UNITS = ["munge", "firewalld", *DAEMONS]
 _CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
-_SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf")
+_SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "topology.yaml")
 # Which of these a host has decides which auth/slurm reads.
 _AUTH_FILES = ("slurm.key", "slurm.jwks")
 # scontrol can change these too.
@@ -121,7 +121,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
     proven = record.get("files", {})
     files = {
         path.name: with_includes(path)
-        for path in sorted(config_dir.glob("*.conf"))
+        for path in sorted([*config_dir.glob("*.conf"), config_dir / "topology.yaml"])
         if path.is_file() and path.name != password.FILE_NAME
         if path.name == "slurm.conf" or path.stat().st_mode & 0o004
     }

@@ -38,6 +38,12 @@ TOPOLOGY_YAML = Span(since=V25_05)
 EMPTY_TOPOLOGY_REFUSED = Span(since=V25_11)
 SMALL_BLOCKS_REFUSED = Span(V23_11, V25_05)
 TOPOLOGY_NEEDS_NODES = Span(until=V25_05)
+UNKNOWN_BLOCK_REFUSED = Span(since=V25_11)
+MAX_BLOCK_LEVELS = 16
+MAX_RING_NODES = 16
+
+# Earlier releases ignore a partition's QOS, AllowQos and DenyQos where there is no database.
+PARTITION_QOS_NEEDS_DATABASE = Span(since=V25_11)
 
 # Keys that a line does not take from the DEFAULT lines above it.
 NOT_INHERITED = {

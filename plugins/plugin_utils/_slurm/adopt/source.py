@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.checks import check
 from ....module_utils._slurm.config import Config
@@ -55,13 +57,14 @@ def read_site(path: str, version: Version | None) -> tuple[Site, list[Finding]]:
 
 
 def _read(path: str, version: Version) -> tuple[Site, list[Finding]]:
-    config = read_config(path, version)
+    config = read_config(path, version, yaml)
     return Site(config, version), check(config, version)
 
 
 def _unreadable(config: Config) -> Iterator[Finding]:
     """A check can pass over what it cannot read. An inventory without it would lose it from the hosts."""
-    for file in filter(None, config):
+    # A YAML file is copied whole, or left with a warning.
+    for file in filter(None, (config.slurm, config.cgroup, config.gres, config.topology, config.slurmdbd)):
         if not file.complete:
             problem = next((found for found in file.problems if found.code == "file-not-checked"), None)
             message = (
