@@ -18,7 +18,7 @@ test-faults: scenario-faults
 
 # Slurm 26.05 comes from Debian's testing suite.
 test-newest: scenario-new_release
-	$(MAKE) $(addprefix scenario-,default live_changes accounting safety sealed) LAB_SUITE=forky
+	$(MAKE) $(addprefix scenario-,default live_changes accounting safety sealed yaml_files) LAB_SUITE=forky
 
 test-dnf: scenario-dnf
 

@@ -36,7 +36,10 @@ argument_specs:
         description: For each host. Its lines of gres.conf. A higher layer replaces the list.
       slurm_topology:
         type: dict
-        description: Layered. From each switch's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed).
+        description: >-
+          Layered. From each switch's or block's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed), with
+          C(BlockSizes) beside blocks. Or from each topology's name to its C(tree), C(block), C(ring) or C(flat), and
+          C(cluster_default).
       slurm_files:
         type: dict
         description:

@@ -53,7 +53,12 @@ CASES = {
     "uncounted": {"slurm.conf": SMALL + "GresTypes=gpu\n", "gres.conf": "Name=gpu File=/dev/nvidia0\n"},
     "blocks": {
         "slurm.conf": SMALL + "TopologyPlugin=topology/block\n",
-        "topology.conf": "BlockName=b Nodes=n[1-2]\nBlockSizes=2\n",
+        "topology.conf": "BlockSizes=2\nBlockName=b Nodes=n[1-2]\n",
+    },
+    "named": {
+        "slurm.conf": SMALL + "PartitionName=wide Nodes=ALL Topology=all\n",
+        "topology.conf": "SwitchName=s Nodes=n[1-2]\n",
+        "topology.yaml": "- {topology: all, flat: true}\n",
     },
     "queues": {"capacity-scheduler.xml": QUEUES},
     "misnamed": {"slurm.conf": "\ufeff\n" + QUEUES},
@@ -128,6 +133,13 @@ def test_like_nodes_are_a_group_with_its_hardware_and_partitions_name_the_groups
         "batch": {"groups": ["c_188g", "c_750g"], "MaxTime": "48:00:00", "Default": True},
         "gpu": {"groups": ["g"], "Nodes": "c104", "MaxTime": "1-0", "OverSubscribe": "NO"},
     }
+
+
+def test_a_topology_is_kept_in_the_form_that_slurm_reads(adopted):
+    assert adopted["blocks"].variables()["slurm_topology"] == {"BlockSizes": 2, "b": {"Nodes": "n[1-2]"}}
+    named = {**adopted["named"].variables(), **adopted["named"].variables("slurm_controller")}
+    assert named["slurm_files"] == {"topology.yaml": {"content": CASES["named"]["topology.yaml"]}}
+    assert "slurm_topology" not in named
 
 
 def test_our_defaults_are_not_restated_and_are_switched_off_where_the_site_had_slurms(adopted):
@@ -225,7 +237,6 @@ def test_a_capacity_scheduler_xml_is_adopted_too_under_any_name(adopted, case):
         ("included", "adopt-incomplete", 5),
         ("latin", "adopt-incomplete", 5),
         ("missing", "file-unreadable", None),
-        ("blocks", "adopt-unproved", None),
     ],
 )
 def test_what_cannot_be_kept_is_named_and_nothing_is_written(adopted, case, code, line):

@@ -11,6 +11,7 @@ from ....module_utils._findings import Finding, Place, warning
 from ....module_utils._slurm.config import File, Line, Setting
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
+from ....module_utils._slurm.tables import behaviour
 
 # What Slurm itself looks for beside slurm.conf, apart from the files that have variables of their own.
 _OTHER_FILES = (
@@ -37,12 +38,16 @@ _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPl
 
 
 def in_use(site: Site, findings: list[Finding]) -> Site:
-    """The site without a slurmdbd.conf that nothing calls on, and with each gres.conf line naming its nodes."""
+    """The site without the files that nothing reads, and with each gres.conf line naming its nodes."""
     config = site.config
     if config.slurmdbd and "slurmdbd" not in site.text("AccountingStorageType"):
         message = "AccountingStorageType does not use slurmdbd, so this file is not in the inventory."
         findings.append(warning("adopt-file-left", message, config.slurmdbd.place))
         config = config._replace(slurmdbd=None)
+    if config.topology and config.topology_yaml and behaviour.TOPOLOGY_YAML.covers(site.version):
+        message = "Slurm reads topology.yaml in its place, so this file is not in the inventory."
+        findings.append(warning("adopt-file-left", message, config.topology.place))
+        config = config._replace(topology=None)
     declared = next((record.settings["Gres"] for record in site.records["node"] if "Gres" in record.settings), None)
     if config.gres:
         config = config._replace(gres=File(config.gres.place, _gres_lines(site, findings)))

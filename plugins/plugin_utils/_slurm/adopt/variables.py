@@ -10,6 +10,7 @@ from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.site import RECORD_SECTIONS, Site
 from ..inventory.defaults import DEFAULT_PARTITION
+from ..inventory.variables import BLOCK_SIZES
 from ..model.members import EVERY_NODE
 from .groups import Alike, declared, membership
 from .text import Noted, Reference
@@ -98,10 +99,12 @@ def _shared(partitions: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _topology(site: Site) -> dict[str, Any]:
-    switches = {}
+    switches: dict[str, Any] = {}
     for record in site.topology:
         values = values_of("topology", record.settings)
-        for key in values.keys() & {"SwitchName", "BlockName"}:
+        for key in values.keys() & {"SwitchName", "BlockName", "RingName"}:
             del values[key]
             switches[key_for(record.settings[key].value)] = values
+        if record.lead.key.lower() == BLOCK_SIZES.lower():
+            switches[BLOCK_SIZES] = values[BLOCK_SIZES]
     return switches

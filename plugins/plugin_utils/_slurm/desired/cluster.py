@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....module_utils._findings import ERROR, Finding, has_errors
+from ....module_utils._findings import ERROR, WARNING, Finding, has_errors
 from ....module_utils._slurm.checks import check
 from ....module_utils._slurm.config import Config, File, Setting
 from ..._layers.value import Layer, Value
@@ -122,7 +122,17 @@ def _judged(model: Model) -> list[Finding]:
     config = model.config._replace(slurm=model.config.slurm._replace(complete=complete))
     may_join = bool(model.setting("MaxNodeCount"))
     findings = [
-        *check(config, model.facts.version),
+        *(_in_the_inventory(found, model) for found in check(config, model.facts.version)),
         *sanity_findings(model.cluster, model.facts, model.nodes, may_join),
     ]
     return [finding._replace(severity=ERROR) if finding.code in _MISTAKES else finding for finding in findings]
+
+
+def _in_the_inventory(found: Finding, model: Model) -> Finding:
+    """A finding about one of slurm_files goes to its entry there."""
+    if place := model.site_files.get(found.file):
+        where = f"{found.file}, line {found.line}" if found.line else found.file
+        return found._replace(message=f"{where}: {found.message}", file=place.file, line=place.line)
+    # The hosts may have a topology.yaml that the site puts there in another way.
+    has_topology = model.config.topology or model.config.topology_yaml
+    return found._replace(severity=WARNING) if found.code == "topology-unknown" and not has_topology else found

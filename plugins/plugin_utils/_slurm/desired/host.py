@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Hashable
@@ -15,7 +16,8 @@ from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.operating_systems import PackageSet, System
 from ....module_utils._slurm.records import HostRecord
-from ....module_utils._slurm.versions import V23_11
+from ....module_utils._slurm.tables.yaml_files import readers_of
+from ....module_utils._slurm.versions import V23_11, parse_version
 from ..._layers.value import Value
 from ..._templates import render
 from .checks import NODE_PATHS, merged_packages
@@ -151,8 +153,16 @@ def obsolete_paths(desired: DesiredHost, survey: HostSurvey) -> list[ManagedPath
     """The files that an earlier run gave this host and this one does not. Directories and logs are kept."""
     paths = {path.path for path in desired.paths}
     options_file = System(**survey["os"]).conventions.slurmd_options_file
+
+    def readers(path: str) -> tuple[str, ...]:
+        if path == options_file:
+            return ("slurmd",)
+        folder, name = posixpath.split(path)
+        installed = survey["slurm"]["version"]
+        return readers_of(name, parse_version(installed)) if installed and folder == survey["config_dir"] else ()
+
     return [
-        ManagedPath(path, ABSENT, daemons=("slurmd",) if path == options_file else ())
+        ManagedPath(path, ABSENT, daemons=readers(path))
         for path in survey["record"].get("files", ())
         if path not in paths
     ]

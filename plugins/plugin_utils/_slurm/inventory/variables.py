@@ -15,6 +15,8 @@ from ..._layers.value import Value
 PREFIXES = ("slurm", "munge_", "render_")
 # In any letter case, the name of the entry that holds for all nodes, or for all partitions.
 DEFAULT_ENTRY = "DEFAULT"
+# In any letter case, the entry among the blocks of a topology that holds their sizes.
+BLOCK_SIZES = "BlockSizes"
 
 
 class Shape(NamedTuple):
@@ -112,6 +114,22 @@ class SlurmRules(Rules):
         return bool(self._shape.section) and len(path) == self._shape.depth
 
 
+class TopologyRules(SlurmRules):
+    """A named topology has its units two keys further down: under its name and its type."""
+
+    def identity(self, path: KeyPath, name: Any) -> Any:
+        return BLOCK_SIZES if self._is_sizes(path, name) else super().identity(path, name)
+
+    def is_list(self, path: KeyPath, name: Any) -> bool:
+        return self._is_sizes(path, name) or super().is_list(path, name)
+
+    def _is_sizes(self, path: KeyPath, name: Any) -> bool:
+        return len(path) in (0, 2) and name.lower() == BLOCK_SIZES.lower()
+
+    def _holds_settings(self, path: KeyPath) -> bool:
+        return len(path) in (1, 3)
+
+
 class AnywhereRules(SlurmRules):
     """For data of unknown shape: Slurm's rules for the keys that are Slurm's, at any depth."""
 
@@ -141,6 +159,7 @@ class AccountingRules(Rules):
 
 RULES: dict[str, Rules] = {
     **{variable: SlurmRules(shape) for variable, shape in LAYERED.items()},
+    "slurm_topology": TopologyRules(LAYERED["slurm_topology"]),
     **dict.fromkeys(("slurm_accounts", "slurm_users", "slurm_qos"), AccountingRules()),
 }
 

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 
+import yaml
+
 from ....module_utils._findings import Finding
 from ....module_utils._secrets import HIDDEN
-from ....module_utils._slurm.config import Config, Line
+from ....module_utils._slurm.config import Config, File, Line, Node
 from ....module_utils._slurm.redaction import without_passwords
 from ..._templates import render
 from ..inventory.spelling import quoted
 from .model import Model
+
+_FLAGS = ("cluster_default", "flat")
 
 
 def shared_files(config: Config) -> dict[str, str]:
@@ -33,11 +38,29 @@ def shared_files(config: Config) -> dict[str, str]:
     for name, file in (("cgroup.conf", config.cgroup), ("gres.conf", config.gres), ("topology.conf", config.topology)):
         if file is not None:
             files[name] = sibling_file(file.lines)
+    if config.topology_yaml and config.topology_yaml.text:
+        files["topology.yaml"] = config.topology_yaml.text
     return files
 
 
 def sibling_file(lines: Iterable[Line]) -> str:
     return render("slurm", "sibling.conf", lines=_texts(lines))
+
+
+def yaml_file(root: Node) -> File:
+    """topology.yaml with its text. Its values keep their places in the inventory."""
+    lines = yaml.safe_dump(_typed("", root), sort_keys=False, width=sys.maxsize).splitlines()
+    return File(root.place, (), root=root, text=render("slurm", "sibling.conf", lines=lines))
+
+
+def _typed(key: str, node: Node) -> object:
+    if isinstance(node.value, dict):
+        return {str(name): _typed(name, child) for name, child in node.value.items()}
+    if isinstance(node.value, list):
+        return [_typed(key, item) for item in node.value]
+    if key == "block_sizes" and re.fullmatch("[0-9]{1,9}", node.value):
+        return int(node.value)
+    return node.value == "true" if key in _FLAGS else str(node.value)
 
 
 def redactor(model: Model) -> Callable[[str], str]:

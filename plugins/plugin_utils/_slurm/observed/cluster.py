@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from ....module_utils._findings import Finding, error, warning
-from ....module_utils._slurm.config import Config
+from ....module_utils._findings import Finding, Place, error, warning
+from ....module_utils._slurm.config import Config, File
 from ....module_utils._slurm.daemons import drop_in
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold
 from ....module_utils._slurm.meaning import Meaning, meaning
@@ -126,6 +126,9 @@ class ObservedCluster:
         if "slurm" not in texts or any(map(_INCLUDE.search, texts.values())):
             return None
         parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
+        # Any other topology.yaml is the site's own.
+        if "topology.yaml" in self.record.get("files", ()):
+            parsed["topology_yaml"] = File(Place("topology.yaml"), (), text=files.get("topology.yaml", ""))
         return meaning(Config(**parsed), version)
 
     def _has_jwks(self) -> bool:

@@ -75,6 +75,11 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
         ),
         *([Difference("gres.conf changes", RequiredAction.RESTART_ALL)] if old.gres != new.gres else []),
         *([Difference("topology.conf changes", RequiredAction.RESTART_ALL)] if old.topology != new.topology else []),
+        *(
+            [Difference("topology.yaml changes", RequiredAction.RESTART_ALL)]
+            if old.topology_yaml != new.topology_yaml
+            else []
+        ),
     ]
 
 

@@ -11,6 +11,7 @@ from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.reasons import is_slurms_own
+from ....module_utils._slurm.tables import behaviour
 from ....module_utils._slurm.versions import Version, is_compatible, version_text
 from ..desired.ownership import has_right_type
 from ..desired.resources import DesiredHost
@@ -38,6 +39,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
                 yield error(code, f"{fold(hosts)}: {fault}", observed.cluster.inventory.place)
     yield from _overstated_hardware(model, observed)
     yield from _foreign_paths(observed, desired)
+    yield from _second_topology(model, observed)
     yield from _notices(model, observed)
 
 
@@ -48,6 +50,19 @@ def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -
     if has_sample_config(survey):
         return False
     return bool(theirs) and set(map(short_name, ours)).isdisjoint(map(short_name, theirs))
+
+
+def _second_topology(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
+    """A topology.yaml that no run has written, and that Slurm would read in place of our topology.conf."""
+    survey = observed.surveys[observed.state_host]
+    path = f"{survey['config_dir']}/topology.yaml"
+    is_foreign = "topology.yaml" in observed.controller["files"] and path not in survey["record"].get("files", ())
+    if is_foreign and model.config.topology and behaviour.TOPOLOGY_YAML.covers(model.facts.version):
+        message = (
+            f"{observed.state_host} has its own {path}, so Slurm would ignore slurm_topology. "
+            "Remove that file from the hosts, or put it into slurm_files and remove slurm_topology."
+        )
+        yield error("topology-conflict", message, model.merged["slurm_topology"].place)
 
 
 def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str:

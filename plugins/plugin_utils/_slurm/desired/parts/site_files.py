@@ -8,9 +8,13 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+import yaml
+
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.tables.yaml_files import YAML_FILES, readers_of
+from .....module_utils._slurm.yaml_reader import parse_yaml
 from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
@@ -77,14 +81,31 @@ class SiteFiles(Part):
         model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
         model.site_files.update({name: file.place for name, file in self._files.items()})
         model.site_programs.update(name for name, file in self._files.items() if file.mode & 0o100)
-        return model.config
+        config = model.config
+        for name, row in YAML_FILES.items():
+            if name in self._files and not self._is_second_topology(name, model):
+                config = config._replace(**{row.field: parse_yaml(self._files[name].content, name, yaml)})
+        return config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         user = model.slurm_user
         for name, file in self._files.items():
             readers = _KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
+            readers = readers or readers_of(name, self.facts.version)
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
             desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
+
+    def _is_second_topology(self, name: str, model: Model) -> bool:
+        """Reports it too."""
+        declared = model.merged.get("slurm_topology")
+        if not declared or name != "topology.yaml" or not readers_of(name, self.facts.version):
+            return False
+        message = (
+            f"slurm_files.{name} and slurm_topology, at {declared.place}, both give the topology, "
+            "and Slurm would read only this file. Keep one of them."
+        )
+        self._error("topology-conflict", message, self._files[name].place)
+        return True
 
     def _programs(self, repeatable: bool) -> dict[str, list[str]]:
         programs: dict[str, list[str]] = {}
