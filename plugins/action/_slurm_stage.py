@@ -47,15 +47,20 @@ class ActionModule(HostAction):
         """A step that takes long is spread over several calls, because Ansible is silent during one."""
         result: StepResult = {}
         while True:
-            result.update(self.call("_slurm_apply", {"request": json.dumps(request), "secrets": secrets})["result"])
+            answer = self.call("_slurm_apply", {"request": json.dumps(request), "secrets": secrets})["result"]
+            # A rollback goes on after an error.
+            if "error" in result and "error" in answer:
+                answer["error"] = f"{result['error']}\n{answer['error']}"
+            result.update(answer)
             if not (unfinished := result.pop("unfinished", None)):
                 return result
-            self._show(unfinished["progress"])
+            # Ansible does not flush its standard output into a pipe or a file.
+            self._show(unfinished["progress"], stderr=True)
             request["first_step"] = unfinished["step"]
 
-    def _show(self, line: str) -> None:
+    def _show(self, line: str, stderr: bool = False) -> None:
         if has_default_output():
-            Display().display(f"{self.host}: {line}")
+            Display().display(f"{self.host}: {line}", stderr=stderr)
 
     def _secrets(self, cluster: str, names: set[str]) -> dict[str, str]:
         """Takes them from what the role's fetch_keys.yml has registered."""

@@ -60,5 +60,6 @@ def test_an_upgrade_keeps_the_queue_and_the_history(site):
     for host in HOSTS:
         assert {*site.sh(host, "rpm -qa --qf '%{VERSION} ' 'slurm*'").split()} == {redhat.VERSIONS[1]}
     assert site.sh("ctl", "sacct -nXPa -o JobID,State -s COMPLETED -S now-1hour -E now").startswith(history)
+    assert not site.works("n1", "ls /etc/slurm/slurm.conf")
     site.sh("ctl", f"scontrol release {held}")
     eventually(lambda: accounted(site, held) == "COMPLETED")

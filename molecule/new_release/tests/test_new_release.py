@@ -54,7 +54,7 @@ def test_a_denyqos_without_accounting_is_refused_with_the_old_release_running(si
     for host in HOSTS:
         site.sh(host, OFFER_FORKY_SLURM)
     before = untouched(site)
-    site.fails("upgrade").says("DenyQos")
+    assert "denyqos" in site.fails("upgrade").text.lower()
     assert untouched(site) == before
 
 
@@ -65,7 +65,7 @@ def test_the_rehearsal_refuses_what_no_rule_knows(site, job):
     site.converge()
     before = untouched(site)
     for options in ([], ["--check"]):
-        site.fails("upgrade", *options).says("slurmctld did not start on the new packages", "job_submit_site.so")
+        site.fails("upgrade", *options).says("slurmctld did not start on the new packages", "job_submit/site")
     assert untouched(site) == before
     site.sh("ctl", "rm /usr/lib/*/slurm-wlm/job_submit_site.so")
 

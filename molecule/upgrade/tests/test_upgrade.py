@@ -61,6 +61,7 @@ def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_ru
 def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):
     before = started_at(site, "n2", "slurmd")
     outcome = site.succeeds("upgrade", "-vvv", "-e", "slurm_upgrade_batch=1").says("Jobs still run on n1")
+    outcome.says("Rehearsed: slurmctld started on the new packages")
     assert [build(site, host) == "lab1" for host in HOSTS] == [True, False, True]
     order = [started_at(site, *daemon) for daemon in (("ctl", "slurmdbd"), ("ctl", "slurmctld"), ("n2", "slurmd"))]
     assert [before, *order] == sorted([before, *order])

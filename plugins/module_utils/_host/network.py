@@ -65,9 +65,23 @@ def port_faults(endpoints: Sequence[str]) -> dict[str, str]:
 
 
 def is_listening(port: int) -> bool:
+    return port in _listening_ports().values()
+
+
+def has_no_listening_socket(pid: int) -> bool:
+    """False where that cannot be seen, as in a container without CAP_SYS_PTRACE."""
+    try:
+        sockets = {os.readlink(descriptor) for descriptor in Path(f"/proc/{pid}/fd").iterdir()}
+    except OSError:
+        return False
+    return not any(f"socket:[{inode}]" in sockets for inode in _listening_ports())
+
+
+def _listening_ports() -> dict[str, int]:
+    """By the socket's inode."""
     tables = (path.read_text().splitlines()[1:] for path in Path("/proc/net").glob("tcp*"))
     rows = (line.split() for table in tables for line in table)
-    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
+    return {row[9]: int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == "0A"}
 
 
 def _faults(subjects: Sequence[str], fault: Callable[[str], str], when_silent: str) -> dict[str, str]:

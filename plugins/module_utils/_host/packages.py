@@ -63,7 +63,7 @@ def install_downloads(names: Sequence[str], seconds: float) -> None:
     """Upgrades from the cache alone. It is only for a sealed view of the host, and leaves its own rules there."""
     if _has_dpkg():
         storage.write(Path("/usr/sbin/policy-rc.d"), b"#!/bin/sh\nexit 101\n", 0o755)
-        command = [*_APT, "-oDPkg::Use-Pty=0", "--no-download", "install"]
+        command = [*_APT, "-oDPkg::Use-Pty=0", "install"]
     else:
         command = [*_DNF, "--cacheonly", "--setopt=tsflags=noscripts,notriggers,nocontexts,nocaps,nodocs", "upgrade"]
     done = run(

@@ -327,6 +327,8 @@ class HostRequest(TypedDict, total=False):
     retire: list[str]
     backup: BackupRequest
     files: FilesRequest
+    # What new packages may have reset. It is put back with no record.
+    reset: list[PathRequest]
     restore: RestoreRequest
     keys: list[KeyRequest]
     ports: list[str]

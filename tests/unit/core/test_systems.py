@@ -131,3 +131,16 @@ def test_a_sites_own_jwks_is_secret_and_restarts_the_daemons(inventory):
     second = plan(inventory, surveys.converged(first, "24.11.5"), all=declaring("second-key"))
     assert "slurm.jwks" not in second.model.public_files
     assert {"slurmctld", "slurmd"} == {daemon for work in second.work.values() for daemon in work.restart}
+    third = plan(inventory, surveys.converged(second, "24.11.5"), all=AUTH)
+    assert "slurm.jwks is removed" in third.work["c1"].restart["slurmd"]
+
+
+def test_a_configless_node_may_keep_a_slurm_conf_of_the_sites_own(inventory):
+    observed = surveys.converged(plan(inventory, bare_cluster(), all="slurm_configless: true"), "24.11.5")
+    observed["c1"]["paths"]["/etc/slurm/slurm.conf"] = surveys.path_state(ManagedPath("", content=b"old"), 0)
+    assert not plan(inventory, observed).has_work
+
+
+def test_the_offer_of_a_package_that_the_site_has_replaced_does_not_count(inventory):
+    own = "{slurm_version: '24.11', slurm_packages: {client: [site-slurm]}}"
+    assert not findings(inventory, offering("slurm", "20.11.9", ROCKY_9), own)

@@ -24,7 +24,7 @@ from .checks import NODE_PATHS, merged_packages
 from .cluster import DesiredCluster
 from .ownership import is_foreign
 from .parts.part import Host
-from .resources import Daemon, DesiredHost, ManagedPath, port_number
+from .resources import SLURM_JWKS, SLURM_KEY_READERS, Daemon, DesiredHost, ManagedPath, port_number
 
 RECORD = str(storage.HOME / "host.json")
 # Sites do set StateSaveLocation=/var/spool. Such a directory is the system's, even where it is missing or empty.
@@ -157,6 +157,8 @@ def obsolete_paths(desired: DesiredHost, survey: HostSurvey) -> list[ManagedPath
     def readers(path: str) -> tuple[str, ...]:
         if path == options_file:
             return ("slurmd",)
+        if path == SLURM_JWKS.inside(survey["config_dir"]).path:
+            return SLURM_KEY_READERS
         folder, name = posixpath.split(path)
         installed = survey["slurm"]["version"]
         return readers_of(name, parse_version(installed)) if installed and folder == survey["config_dir"] else ()

@@ -80,6 +80,7 @@ class Key(NamedTuple):
 SLURM_KEY = Key("slurm", "slurm.key", 1024)
 # From Slurm 24.05 it overrides slurm.key.
 SLURM_JWKS = Key("slurm", "slurm.jwks", 48)
+SLURM_KEY_READERS = ("slurmdbd", "slurmctld", "slurmd", "sackd")
 JWT_KEY = Key("jwt", "jwt_hs256.key", 32)
 
 

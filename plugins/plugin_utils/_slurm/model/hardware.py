@@ -49,7 +49,9 @@ def promised(measured: Mapping[str, dict[str, int]]) -> dict[str, dict[str, int]
 
 def differences(kept: dict[str, int], now: dict[str, int]) -> list[str]:
     """What has changed since the kept measurement, beyond the usual wobble of memory."""
-    changed = [key for key in (*LAYOUT, "PerformanceCPUs") if kept.get(key) != now.get(key)]
+    # Older records have no PerformanceCPUs.
+    keys = (*LAYOUT, *kept.keys() & {"PerformanceCPUs"})
+    changed = [key for key in keys if kept.get(key) != now.get(key)]
     if abs(now["RealMemory"] - kept["RealMemory"]) > kept["RealMemory"] * _TOLERANCE:
         changed.append("RealMemory")
     return [f"{key} {kept.get(key, 'unknown')} -> {now.get(key, 'unknown')}" for key in changed]

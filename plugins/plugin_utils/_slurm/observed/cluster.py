@@ -113,8 +113,11 @@ class ObservedCluster:
         survey, options = self.surveys[host], self.cluster.options
         if survey["slurm"]["version"]:
             return parse_version(survey["slurm"]["version"])
-        source = System(**survey["os"]).package_set(options["slurm_package_source"])
-        if not source or not options["slurm_install_packages"]:
+        system = System(**survey["os"])
+        source = system.package_set(options["slurm_package_source"])
+        layers = self.cluster.host_layers("slurm_packages", host, system)
+        has_own_names = any(layer.is_map and "client" in layer.entries() for layer in layers)
+        if not source or not options["slurm_install_packages"] or has_own_names:
             return None
         return release_of_package(survey["slurm"]["offered"].get(source.main, ""))
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ....module_utils._findings import Finding, error, has_errors
+from ....module_utils._host.files import ABSENT, DIRECTORY
+from ....module_utils._host.messages import PathRequest
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
 from ....module_utils._slurm.messages import (
@@ -28,6 +30,7 @@ from ....module_utils._slurm.versions import (
 from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
+from ..desired.resources import ManagedPath
 from ..model.files import redacted_findings, redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
@@ -249,8 +252,18 @@ class _Upgrade:
             if due := [
                 each.request for n, each in self._plan.desired[host].daemons.items() if DAEMONS[n].order in orders
             ]:
-                requests[host] = {"restart": due}
+                requests[host] = {"reset": self._reset_by_packages(host), "restart": due}
         return Stage(name, Call.HOST, requests, rollback, is_unbounded=orders == _DATABASE)
+
+    def _reset_by_packages(self, host: str) -> list[PathRequest]:
+        """rpm gives a package's directories back to root, and brings its sample slurm.conf back."""
+        desired, survey = self._plan.desired[host], self._observed.surveys[host]
+        own = (path for path in desired.paths if path.kind == DIRECTORY and not path.is_foreign)
+        paths = [replace(path, mode=state["mode"]) for path in own if (state := survey["paths"].get(path.path))]
+        config = f"{survey['config_dir']}/slurm.conf"
+        if not desired.has_shared_files and not survey["paths"].get(config):
+            paths.append(ManagedPath(config, ABSENT))
+        return [path.request for path in paths]
 
     def _restarting(self, outcome: str) -> Rollback:
         """Packages are not taken back, but the daemons that were stopped run again on what is installed."""
@@ -258,6 +271,6 @@ class _Upgrade:
         for host in self._servers:
             daemons = self._plan.desired[host].daemons
             start = [daemons[name].request for name in ("slurmdbd", "slurmctld") if name in daemons]
-            requests[host] = {"is_rollback": True, "start": start}
-        starting = host_stage("Start slurmdbd and slurmctld again", requests)
+            requests[host] = {"is_rollback": True, "reset": self._reset_by_packages(host), "start": start}
+        starting = Stage("Start slurmdbd and slurmctld again", Call.HOST, requests, is_unbounded=True)
         return Rollback([starting, *unlocking(self._observed).stages], outcome)

@@ -146,7 +146,11 @@ class ClusterPlan:
 
     def _digests(self, host: str) -> list[str]:
         survey = self.observed.surveys[host]
-        states = (survey["paths"].get(f"{survey['config_dir']}/{name}") for name in self.files)
+        paths = [f"{survey['config_dir']}/{name}" for name in self.files]
+        # A configless host may keep a copy of the site's own.
+        is_configless = host in self.desired and not self.desired[host].has_shared_files
+        foreign = set(paths).difference(survey["record"].get("files", ())) if is_configless else set()
+        states = (None if path in foreign else survey["paths"].get(path) for path in paths)
         return [state["digest"] if state else "" for state in states]
 
     def _differences(self) -> list[Difference]:

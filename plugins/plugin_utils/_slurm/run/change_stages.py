@@ -214,7 +214,11 @@ class _ChangeStages:
             if names := [daemon for daemon in work.restart if self._order(host, daemon) == order]:
                 requests[host] = {"restart": [daemons[daemon].request for daemon in names]}
                 as_nodes.update([host] if names == ["slurmd"] else [])
-        return Stage(name, Call.HOST, requests, rollback, as_nodes=frozenset(as_nodes))
+        # A slurmdbd of a new release first converts its database. Nodes in the same stage must not hang it for ever.
+        may_convert = not as_nodes and any(
+            daemon["name"] == "slurmdbd" for request in requests.values() for daemon in request["restart"]
+        )
+        return Stage(name, Call.HOST, requests, rollback, as_nodes=frozenset(as_nodes), is_unbounded=may_convert)
 
     def _order(self, host: str, daemon: str) -> StartOrder:
         if DAEMONS[daemon].order != StartOrder.NODE:

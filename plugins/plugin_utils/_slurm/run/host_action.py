@@ -113,13 +113,14 @@ class HostAction(ActionBase):
         return our_groups(self._variable("group_names", ()), self._variable("slurm_roles", None))
 
     def _target(self) -> SurveyTarget:
+        installs = str(self._variable("slurm_install_packages", True)).lower() not in ("false", "no")
         return {
             "own_names": [short_name(self.host), self.host, str(self._variable("ansible_host", self.host))],
             "login_user": str(self._variable("ansible_user", self._play_context.remote_user) or ""),
             "config_dir": str(self._variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
             "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
             "is_controller": "slurm_controller" in self.slurm_groups(),
-            "may_get_slurm": bool(self._task.args.get("slurm_only", True)),
+            "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs,
         }
 
     def _own_variables(self) -> Mapping[str, Any]:

@@ -16,6 +16,8 @@ from ..observed.cluster import ObservedCluster
 
 # A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
 _EXPIRY_SECONDS = 3600
+# A run that is seen to be alive may be waiting for a database. After this long its pid is another program's.
+_REUSED_PID_SECONDS = 2 * 24 * 3600
 
 
 def this_run() -> LockHolder:
@@ -47,10 +49,10 @@ def lock_findings(observed: ObservedCluster, check_mode: bool) -> list[Finding]:
 
 
 def _is_abandoned(lock: Lock, observed: ObservedCluster) -> bool:
-    controller_time = time.time() + observed.surveys[observed.state_host]["clock"][0]
-    if controller_time - lock["time"] > _EXPIRY_SECONDS:
-        return True
-    return bool(lock["pid_space"]) and lock["pid_space"] == _pid_space() and not _is_running(lock["pid"])
+    age = time.time() + observed.surveys[observed.state_host]["clock"][0] - lock["time"]
+    if lock["pid_space"] and lock["pid_space"] == _pid_space():
+        return not _is_running(lock["pid"]) or age > _REUSED_PID_SECONDS
+    return age > _EXPIRY_SECONDS
 
 
 def _pid_space() -> str:

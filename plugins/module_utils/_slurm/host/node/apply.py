@@ -82,6 +82,8 @@ class _Host:
             yield partial(self._back_up, request["backup"])
         if "files" in request:
             yield partial(_write_files, request["files"])
+        if "reset" in request:
+            yield partial(files.put, request["reset"])
         if "restore" in request:
             yield partial(_restore, request["restore"])
         yield from (partial(self._change_key, key) for key in request.get("keys", ()))

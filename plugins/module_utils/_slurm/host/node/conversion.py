@@ -42,10 +42,12 @@ def is_standby() -> bool:
 def _is_starting() -> bool:
     """slurmdbd listens only once its tables are ready."""
     process, config = software.main_process("slurmdbd"), _config()
-    # One that is older than its file may listen on another port.
-    if not process.pid or not config.exists() or config.stat().st_mtime > process.started + 1:
+    if not process.pid or not config.exists():
         return False
-    return not network.is_listening(to_int(_setting("DbdPort"), 16) or SLURMDBD_PORT)
+    if network.is_listening(to_int(_setting("DbdPort"), 16) or SLURMDBD_PORT):
+        return False
+    # One that is older than its file may listen on another port.
+    return config.stat().st_mtime <= process.started + 1 or network.has_no_listening_socket(process.pid)
 
 
 def _lacks_database() -> bool:

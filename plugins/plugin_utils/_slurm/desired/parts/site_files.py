@@ -19,7 +19,7 @@ from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ...model.model import Model
-from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, DesiredHost, ManagedPath
+from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath
 from .part import Host, Part
 
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
@@ -29,7 +29,6 @@ _PROGRAMS = re.compile(r"\w*(Prolog|Epilog|Program|Prog)(Slurmctld)?")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
-_KEY_READERS = ("slurmdbd", "slurmctld", "slurmd", "sackd")
 _MAX_BYTES = 16 << 20
 _TOO_LARGE = "is larger than 16 MiB. Put it on the hosts in another way, such as a package."
 
@@ -90,7 +89,7 @@ class SiteFiles(Part):
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         user = model.slurm_user
         for name, file in self._files.items():
-            readers = _KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
+            readers = SLURM_KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
             readers = readers or readers_of(name, self.facts.version)
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
             desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
