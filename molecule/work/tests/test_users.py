@@ -39,6 +39,10 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
     [
         ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit"),
         ({"slurm_config": {"MaxMemPerCPU": 1}}, "Requested node configuration is not available"),
+        (
+            {"slurm_config": {"MaxMemPerNode": 1, "EnforcePartLimits": "ALL", "DisableRootJobs": True}},
+            "Requested partition configuration not available now",
+        ),
         ({"slurm_partitions": {name: {"MaxNodes": 0} for name in "abr"}}, "PartitionConfig"),
     ],
 )

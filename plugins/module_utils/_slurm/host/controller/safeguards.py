@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...._host.commands import ChangeRefused, HostError, wait_until
 from ...job_risk import Loss, describe_jobs, jobs_in_scope, reservations_in_scope
-from ...messages import Baseline, ControllerRequest, StepResult, Workload
+from ...messages import Baseline, ControllerRequest, RehearsalRequest, StepResult, Workload
 from ..client import Client
 from . import guard, submissions
 from .count import Count, count
@@ -41,7 +41,10 @@ class Safeguards:
         # Without a rehearsal, the queue matters only where a partition goes.
         needs_queue = not self._request["rehearsal"]["skipped_because"] or self._request["change"]["scope"]
         live = client.workload() if client and needs_queue else None
-        loss, verb = self._rehearsed_loss(live)
+        request = self._request["rehearsal"]
+        if client and live:
+            request = {**request, "job": submissions.as_ordinary_user(client, request["job"], live["jobs"])}
+        loss, verb = self._rehearsed_loss(request, live)
         # The rules have named these already, and clear_jobs() deals with them.
         scope = self._request["change"]["scope"]
         known = {job["number"] for job in jobs_in_scope(live["jobs"], scope)} if live else set()
@@ -121,12 +124,11 @@ class Safeguards:
             self._warn(lockout)
         self._count(client, ())
 
-    def _rehearsed_loss(self, live: Workload | None) -> tuple[Loss, str]:
+    def _rehearsed_loss(self, request: RehearsalRequest, live: Workload | None) -> tuple[Loss, str]:
         """The loss, and the start of a sentence about it."""
         # Imported late, so that the other stages do not compile it.
         from . import rehearsal
 
-        request = self._request["rehearsal"]
         outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
         if outcome.obstacle:
             lockout = f"In a rehearsal, a plain job would start in no partition ({outcome.obstacle})."

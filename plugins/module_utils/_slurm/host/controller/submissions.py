@@ -23,7 +23,7 @@ _SEALED_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
-# A trial does not always find this: it leaves out the CPUs that MaxMemPerCPU adds to a job.
+# Inside the seal, where no node has registered, this is the answer to any trial of an acceptable job.
 _FITS_NO_NODE = "Requested node configuration is not available"
 
 
@@ -42,7 +42,7 @@ def require_user(job: ProofJob) -> None:
         raise HostError(f"slurm_proof_user is {job['user']}, and the controller has no such user. Correct it.")
 
 
-def choose_users(client: Client, job: ProofJob, queue: Sequence[Job]) -> list[Submitter]:
+def choose_users(client: Client, job: ProofJob, queue: Sequence[Job], count: int = _USERS_TRIED) -> list[Submitter]:
     """slurm_proof_user, then the owners of queued jobs, each with the account of one, then ordinary accounts."""
     settings = client.settings(("SlurmUser", "AccountingStorageType"))
     privileged = {"root", settings["SlurmUser"].partition("(")[0]}
@@ -50,11 +50,17 @@ def choose_users(client: Client, job: ProofJob, queue: Sequence[Job]) -> list[Su
     others = ((name, "") for name in _ordinary_accounts(client, "slurmdbd" in settings["AccountingStorageType"]))
     chosen = {job["user"]: Submitter(name=job["user"], options=[])} if job["user"] else {}
     for name, account in chain(owners, others):
+        if len(chosen) == count:
+            break
         if name not in chosen and name not in privileged and _exists(name):
             chosen[name] = Submitter(name=name, options=[f"--account={account}"] if account else [])
-        if len(chosen) == _USERS_TRIED:
-            break
     return list(chosen.values()) or [Submitter(name=name, options=[]) for name in filter(_exists, ["nobody"])]
+
+
+def as_ordinary_user(client: Client, job: ProofJob, queue: Sequence[Job]) -> ProofJob:
+    """The job as the first of the chosen users would submit it."""
+    user = next(iter(choose_users(client, job, queue, 1)), None)
+    return {"user": user["name"], "options": [*user["options"], *job["options"]]} if user else job
 
 
 def first_accepted(
@@ -85,8 +91,8 @@ def first_accepted(
 def plain_job_obstacle(client: Client, job: ProofJob) -> str:
     """The reason for which a plain job would start in no partition, or an empty string.
 
-    It submits real jobs, so it is only for a sealed slurmctld. That lacks the accounts which a change adds, so most
-    refusals are left to the trial submissions.
+    It submits real jobs, so it is only for a sealed slurmctld. That lacks the accounts which a change adds, so a
+    refusal that a trial submission gets too is left to the trials on the live cluster.
     """
     up = [name for name, each in client.partitions().items() if each["State"] == "UP"]
     reason = ""
@@ -97,8 +103,10 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
             return ""
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
-        if _FITS_NO_NODE in submitted.err:
-            reason = _FITS_NO_NODE
+        if not submitted.ok:
+            refusal = submitted.said.rpartition(": ")[2].strip()
+            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SEALED_SECONDS)
+            reason = refusal if refusal == _FITS_NO_NODE or refusal not in trial.said else reason
     return reason if len(up) <= _PARTITIONS_TRIED else ""
 
 
