@@ -6,4 +6,5 @@ minor_changes:
 breaking_changes:
   - slurm - From Slurm 25.05, ``slurm_topology`` beside a topology.yaml is an error, because Slurm ignored it. Keep one of the two.
 bugfixes:
-  - slurm_validate - It refuses a ``Topology`` that names no topology and, from Slurm 25.11, a partition's ``QOS``, ``AllowQos`` or ``DenyQos`` without accounting, as slurmctld does.
+  - slurm_validate - It refuses a ``Topology`` that names no topology, as slurmctld does.
+  - slurm_validate - From Slurm 25.11 it refuses a partition with ``QOS``, ``AllowQos`` or ``DenyQos`` and no accounting.

@@ -115,7 +115,11 @@ def _syntax_error(failure: Any, content: bytes, path: str) -> Finding:
     lines = content.splitlines()
     start = failure.context_mark
     context = f" {failure.context} from line {start.line + 1}" if start and start.line != mark.line else ""
-    has_tab = mark.line < len(lines) and b"\t" in lines[mark.line]
-    fix = "Indent with spaces, not tabs." if has_tab else "Check the indentation, and put text with [ or : in quotes."
+    fix = "Check the indentation, and put text with [ or : in quotes."
+    if mark.line < len(lines) and b"\t" in lines[mark.line]:
+        fix = "Indent with spaces, not tabs."
+    # The parser may stumble only on the line after it.
+    elif "\u00a0".encode() in b"".join(lines[max(mark.line - 1, 0) : mark.line + 1]):
+        fix = "Retype the no-break space on this line or the one above."
     message = f"This is not valid YAML: {failure.problem}{context}. {fix}"
     return finding("syntax", message, Place(path, min(mark.line + 1, len(lines))))
