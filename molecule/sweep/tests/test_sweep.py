@@ -63,7 +63,9 @@ class Sweep(BusySite):
                 self.sh("ctl", f"scontrol update JobId={job} Priority=4294967000; {wait}")
                 state = self.sh("ctl", f"squeue -h -t all -j {job} -o '%T %r'").removesuffix(" None")
                 self.lab.run("ctl", f"scancel {job}")
-                return state
+                # Slurm has one reason for nodes that are out of service and for those that a higher tier has claimed.
+                is_outranked = "higher priority" in state and not self.sh("ctl", "sinfo -h -N -t drain,down")
+                return "PENDING Priority" if is_outranked else state
         return "LOCKED OUT"
 
 

@@ -147,6 +147,7 @@ def test_the_plan_says_what_scontrol_has_set_and_nothing_that_the_files_set(inve
     cluster = Cluster(inventory, old)
     shown = {"State": "DOWN", "MaxTime": "01:30:00", "OverSubscribe": "FORCE:4", "AllowGroups": "a,b", "Hidden": "YES"}
     cluster.live["partitions"]["batch"].update(shown)
+    cluster.live["settings"]["FairShareDampeningFactor"] = ""
     assert not plan_lines(cluster.plan(old))
     lines = [line for line in plan_lines(cluster.plan(f"{old}slurm_config: {{KillWait: 9}}")) if "scontrol" in line]
     assert [line.partition(",")[0] for line in lines] == [

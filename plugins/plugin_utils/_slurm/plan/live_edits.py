@@ -114,7 +114,9 @@ def _resets(observed: ObservedCluster, live: LiveCluster, old: Meaning, new: Mea
     files = [old, new, *filter(None, [observed.on_disk])]
     if not str(old.settings.get("SlurmctldDebug", "")).isdecimal():
         own = [{key: str(value) for key, value in each.settings.items()} for each in files]
-        yield from (("", text) for text in _differing("slurm", _GLOBAL_SETTINGS, live["settings"], own))
+        # scontrol leaves out the settings of a plugin that is not in use.
+        shown = {key: value for key, value in live["settings"].items() if value}
+        yield from (("", text) for text in _differing("slurm", _GLOBAL_SETTINGS, shown, own))
     flags, states = str(new.settings.get("ReconfigFlags", "")).lower(), _partition_states(observed)
     for name, shown in live["partitions"].items():
         declared = [each.partitions[name] for each in files if name in each.partitions]
