@@ -91,6 +91,17 @@ def test_a_harmless_change_goes_through_and_says_what_was_kept(site):
     assert site.work() == before
 
 
+def test_a_pending_job_that_has_room_does_not_disturb_the_rehearsal(site):
+    """Only the rehearsal's slurmctld knows nothing of the closed partition. The script keeps it running for a while."""
+    site.sh("ctl", "scontrol update PartitionName=b State=DOWN")
+    site.submit("ctl", "-p b --no-requeue")
+    slow = 'function slurm_job_submit() os.execute("sleep 1.5") return 0 end function slurm_job_modify() return 0 end'
+    site.change(slurm_files={"job_submit.lua": {"content": slow}})
+    site.converge("--check").says("kept 1 job")
+    site.clear()
+    site.sh("ctl", "scontrol update PartitionName=b State=UP")
+
+
 def test_jobs_that_end_during_a_change_are_not_lost(site):
     jobs = [site.run_job("ctl"), site.run_job("ctl"), site.submit("ctl", "--hold --array=1-9")]
     site.change(slurm_config={"KillWait": 31})

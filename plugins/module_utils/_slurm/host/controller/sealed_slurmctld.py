@@ -31,6 +31,7 @@ _STUCK = "Unable to get any information from the state file"
 _REPLACED = (
     "SlurmctldHost|SlurmctldAddr|ControlMachine|ControlAddr|BackupController|BackupAddr|StateSaveLocation|SlurmdTimeout"
 )
+_NO_SCHEDULING = "sched_interval=-1,bf_interval=-1"
 _LOG_FILES = "(?:SlurmctldLogFile|SlurmSchedLogFile|JobCompLoc)"
 # The settings with which slurmctld may not start while its job log server, or slurmdbd, is out of reach.
 _NEEDS_JOB_LOG = r"(?im)^[ \t]*JobCompType[ \t]*=.*(mysql|elasticsearch|kafka).*"
@@ -105,7 +106,13 @@ def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers
     # It is the only controller, and the nodes, which are all silent, never time out.
     host = socket.gethostname().partition(".")[0]
     text += f"\nSlurmctldHost={host}({seal.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
-    storage.write(config, text.encode(), 0o644)
+    storage.write(config, _without_scheduling(text).encode(), 0o644)
+
+
+def _without_scheduling(text: str) -> str:
+    """A job that slurmctld started would have no script and no node to go to. Slurm takes the first of two values."""
+    text, count = re.subn(r'(?im)^[ \t]*SchedulerParameters[ \t]*=[ \t]*"?', rf"\g<0>{_NO_SCHEDULING},", text)
+    return text if count else f"{text}SchedulerParameters={_NO_SCHEDULING}\n"
 
 
 def _empty(log: Path) -> None:
