@@ -1,13 +1,17 @@
 """slurm_topology's forms, and Slurm's YAML files in slurm_files: what is written, refused and restarted."""
 
 import json
+import random
 
 import pytest
 import yaml
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.findings import plan_findings
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rollback_stages import rollback_of
 
+from tests.judges.slurmctld.cases import we_accept
 from tests.surveys import DEBIAN_13, bare_cluster, converged, plan
+from tests.unit.core.test_odd_shapes import as_yaml, damaged, thinned
 
 NEWEST = "slurm_version: '26.05'\n"
 SWITCHES = "slurm_topology: {leaf: {groups: [slurm_compute]}}\n"
@@ -148,3 +152,16 @@ def test_a_topology_yaml_that_the_site_put_on_the_controller_is_a_second_source(
     assert not conflicts(running(inventory, ""), "{}")
     # The run removes one that an earlier run wrote.
     assert not conflicts(running(inventory, site_file("topology.yaml")), SWITCHES)
+
+
+def test_an_odd_shape_of_named_topologies_is_refused_or_gives_a_file_that_reads_back_sound(inventory, tmp_path_factory):
+    rng, folder, written = random.Random(1), tmp_path_factory.mktemp("rendered"), 0
+    sound = yaml.safe_load(NAMED)["slurm_topology"]
+    for _ in range(200):
+        layers = {"slurm_topology": damaged(rng, sound), "slurm_topology__higher": damaged(rng, thinned(rng, sound))}
+        rendering = inventory.render(all=as_yaml({"slurm_version": "26.05", **layers}))
+        if not rendering.errors:
+            files = offline.rendered(rendering.models[0]).files
+            assert we_accept(files, "26.05", folder), layers
+            written += "topology.yaml" in files
+    assert written > 10
