@@ -153,6 +153,7 @@ def test_what_the_rehearsal_refused_does_not_work_without_it_either(site):
         # A reconfigure passes over some faults, and the next start does not.
         restart = "systemctl restart slurmctld && sleep 3 && scontrol ping"
         is_harmless = outcome.ok and site.works("ctl", restart) and site.present() == site.expected
+        is_harmless = is_harmless and site.user_verdict() in SOUND
         note(site, "FORCED", change.label, "harmless" if is_harmless else cause_of(outcome))
         harmless += [change.label] if is_harmless else []
         if outcome.ok or site.present() != site.expected:
