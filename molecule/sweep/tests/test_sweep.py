@@ -55,7 +55,8 @@ class Sweep(BusySite):
         return *self.work(), *(self.lab.run(node, "pgrep -f '^sleep 36000'").stdout for node in ("n1", "n2"))
 
     def user_verdict(self):
-        """What becomes of an ordinary user's job, in the first partition that takes it."""
+        """What becomes of an ordinary user's job, in the first partition where it can start."""
+        state = "LOCKED OUT"
         for partition in "abr":
             submitted = self.lab.run("ctl", f"sbatch --parsable -o /dev/null -p {partition} -t 1 --wrap true", USER)
             if job := submitted.stdout.strip():
@@ -65,8 +66,10 @@ class Sweep(BusySite):
                 self.lab.run("ctl", f"scancel {job}")
                 # Slurm has one reason for nodes that are out of service and for those that a higher tier has claimed.
                 is_outranked = "higher priority" in state and not self.sh("ctl", "sinfo -h -N -t drain,down")
-                return "PENDING Priority" if is_outranked else state
-        return "LOCKED OUT"
+                state = "PENDING Priority" if is_outranked else state
+                if state in SOUND:
+                    break
+        return state
 
 
 @pytest.fixture(scope="module")

@@ -50,6 +50,12 @@ def test_a_limit_under_which_a_trial_is_accepted_and_no_job_starts_is_refused(si
     site.change(**change).refuses().says(f"would start in no partition ({reason})", "Nothing was changed")
 
 
+def test_one_partition_that_still_starts_jobs_is_enough(site):
+    site.change(slurm_partitions={"a": {"AllocNodes": "n1"}, "b": {"MaxMemPerNode": 1}}).converge()
+    site.assert_user_can_work("-p r")
+    site.change().converge()
+
+
 def test_a_change_that_itself_closes_the_partitions_stands(site):
     closed = {"a": {"State": "INACTIVE"}, "b": {"State": "DOWN"}, "r": {"State": "DRAIN"}}
     site.change(slurm_partitions=closed).converge().says("The change itself closes or restricts")
