@@ -135,7 +135,8 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
             pile.append(change)
             last_green = time.monotonic()
         elif not pile or verdict != "refused as invalid":
-            site.refusals.append((verdict, change))
+            # It may be refused only beside the earlier changes.
+            site.refusals.append((verdict, change._replace(variables=merged(piled(), change.variables))))
         if not is_intact:
             pile.clear()
             site.fill()
