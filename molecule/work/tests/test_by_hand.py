@@ -35,7 +35,7 @@ def test_a_partition_closed_with_scontrol_stays_closed(site, waiting, kind):
 
 
 def test_it_stays_closed_through_a_rollback(site, waiting):
-    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().was_undone()
+    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses("-e", "slurm_rehearse=false").was_undone()
 
 
 def test_it_stays_closed_through_a_killed_run(site, waiting):
@@ -76,7 +76,7 @@ def test_other_live_settings_that_are_reset_are_in_the_plan(site):
 @pytest.mark.parametrize("declared", [{"State": "DRAIN"}, {"State": "DOWN", "Reason": "bad disk"}])
 def test_taking_a_state_out_of_the_inventory_resumes_the_node(site, declared):
     site.change(nodes={"n1": declared}).converge()
-    assert site.node_state("n1").startswith(declared["State"].lower())
+    assert declared["State"] in site.sh("ctl", "scontrol show node n1 | grep -o 'State=[^ ]*'")
     site.change().converge().says("resume n1")
     site.assert_in_service("n1", "n2")
 

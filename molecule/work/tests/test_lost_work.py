@@ -49,6 +49,9 @@ def test_the_rules_and_the_rehearsal_each_refuse_it_alone(site, case, tmp_path):
     before = site.work(), site.slurm_conf("n1")
     site.refuses(*NO_REHEARSAL).says(*names, "slurm_allow_job_loss")
     site.without_rules(tmp_path)
+    # Slurm 22.05 keeps the jobs past MaxJobCount, and takes no new one.
+    if case is job_count_is_lowered and "22.05" in site.sh("ctl", "sinfo -V"):
+        names = ["the queue is full"]
     site.refuses("--check").says("In a rehearsal", *names)
     site.refuses().says("In a rehearsal", *names, "Nothing was changed")
     assert (site.work(), site.slurm_conf("n1")) == before

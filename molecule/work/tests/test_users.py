@@ -1,5 +1,7 @@
 """A change after which only root could work is rolled back."""
 
+import re
+
 import pytest
 
 ONLY_ROOT = """
@@ -37,7 +39,7 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit"),
+        ({"slurm_config": {"MaxMemPerNode": 1}}, "MaxMemPerLimit|PartitionConfig"),
         ({"slurm_config": {"MaxMemPerCPU": 1}}, "Requested node configuration is not available"),
         (
             {"slurm_config": {"MaxMemPerNode": 1, "EnforcePartLimits": "ALL", "DisableRootJobs": True}},
@@ -47,7 +49,8 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
     ],
 )
 def test_a_limit_under_which_a_trial_is_accepted_and_no_job_starts_is_refused(site, change, reason):
-    site.change(**change).refuses().says(f"would start in no partition ({reason})", "Nothing was changed")
+    outcome = site.change(**change).refuses().says("Nothing was changed")
+    assert re.search(rf"would start in no partition \(({reason})\)", outcome.text), outcome.output
 
 
 def test_one_partition_that_still_starts_jobs_is_enough(site):

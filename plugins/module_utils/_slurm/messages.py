@@ -158,6 +158,8 @@ class Reservation(TypedDict):
     partition: str
     end: int
     is_in_maintenance: bool
+    # One whom it admits by name, or an empty string.
+    first_user: str
 
 
 class Workload(TypedDict):

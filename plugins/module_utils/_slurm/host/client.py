@@ -89,6 +89,7 @@ class Client:
                 "partition": row["PartitionName"],
                 "end": _number(row["EndTime"]),
                 "is_in_maintenance": row["State"] == "ACTIVE" and "MAINT" in row["Flags"].split(","),
+                "first_user": "" if row["Users"].startswith(("-", "(")) else row["Users"].partition(",")[0],
             }
             for name, row in self._records("reservations", "ReservationName").items()
         }

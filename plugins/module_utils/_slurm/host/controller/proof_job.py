@@ -13,7 +13,7 @@ from ...job_risk import has_ended
 from ...messages import Job, LiveNode, ProofJob
 from ..client import Client
 from .proof import NodeFaults, Proof
-from .submissions import JOB_OPTIONS, NEVER_STARTS
+from .submissions import JOB_OPTIONS, NEVER_STARTS, user_exists
 
 _START_SECONDS = 8
 _END_SECONDS = 45
@@ -46,9 +46,7 @@ class ProofJobRunner:
         may_preempt = self._client.settings(("PreemptType",))["PreemptType"] not in ("", "(null)", "preempt/none")
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
         for place in [*places, []] if places else ():
-            # A maintenance reservation admits root, whoever else it names.
-            is_reserved = any(option.startswith("--reservation=") for option in place)
-            for user in dict.fromkeys([self._job["user"], *([""] if is_reserved else [])]):
+            for user in dict.fromkeys([self._job["user"], *self._admitted(place)]):
                 options = [*JOB_OPTIONS, *place, *self._job["options"], "--wrap=true"]
                 if may_preempt and "Preempts:" in self._client.run("sbatch", "--test-only", *options, user=user).said:
                     why_not = "it would have preempted another job"
@@ -66,6 +64,13 @@ class ProofJobRunner:
                     f"Slurm refuses it ({submitted.said.splitlines()[-1]}). See slurm_proof_user and slurm_proof_job"
                 )
         return JobOutcome(skipped_because=why_not)
+
+    def _admitted(self, place: list[str]) -> list[str]:
+        """A maintenance reservation admits root, except on Slurm 22.05, where only a user whom it names can run."""
+        if not place or not place[-1].startswith("--reservation="):
+            return []
+        reservation = self._client.reservations().get(place[-1].partition("=")[2])
+        return ["", reservation["first_user"]] if reservation and user_exists(reservation["first_user"]) else [""]
 
     def _places(self, candidates: Collection[str]) -> Iterator[list[str]]:
         """sbatch's options for one node of each partition. Idle nodes outside reservations come first."""

@@ -44,7 +44,13 @@ class Safeguards:
         request = self._request["rehearsal"]
         if client and live:
             request = {**request, "job": submissions.as_ordinary_user(client, request["job"], live["jobs"])}
-        loss, verb = self._rehearsed_loss(request, live)
+        loss, verb, obstacle = self._rehearsed(request, live)
+        self._judge_loss(loss, verb, live, may_wait)
+        if obstacle:
+            lockout = f"In a rehearsal, a plain job would start in no partition ({obstacle})."
+            self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
+
+    def _judge_loss(self, loss: Loss, verb: str, live: Workload | None, may_wait: bool) -> None:
         # The rules have named these already, and clear_jobs() deals with them.
         scope = self._request["change"]["scope"]
         known = {job["number"] for job in jobs_in_scope(live["jobs"], scope)} if live else set()
@@ -124,24 +130,25 @@ class Safeguards:
             self._warn(lockout)
         self._count(client, ())
 
-    def _rehearsed_loss(self, request: RehearsalRequest, live: Workload | None) -> tuple[Loss, str]:
-        """The loss, and the start of a sentence about it."""
+    def _rehearsed(self, request: RehearsalRequest, live: Workload | None) -> tuple[Loss, str, str]:
+        """The loss, the start of a sentence about it, and what would keep a plain job from starting."""
         # Imported late, so that the other stages do not compile it.
         from . import rehearsal
 
         outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
-        if outcome.obstacle:
-            lockout = f"In a rehearsal, a plain job would start in no partition ({outcome.obstacle})."
-            self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
         if not outcome.skipped_because:
             self._result["rehearsed"] = outcome.kept
-            return outcome.loss, f"In a rehearsal on {rehearsal.novelty(request['files'])}, slurmctld lost"
+            return (
+                outcome.loss,
+                f"In a rehearsal on {rehearsal.novelty(request['files'])}, slurmctld lost",
+                outcome.obstacle,
+            )
         lines = self._result["warnings"] if request["is_wanted"] else self._result["skipped"]
         lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
         removed = self._request["change"]["scope"].get("partitions", [])
         jobs = rehearsal.jobs_that_may_list(removed, live, Path(request["state_directory"])) if live else []
         cause = "A job ends if any partition that it was submitted to goes, and the saved state lists such a job."
-        return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose"
+        return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose", ""
 
     def _lockout(self, client: Client) -> str:
         """Says that the users who could submit before no longer can, if that is so."""

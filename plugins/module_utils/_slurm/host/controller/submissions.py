@@ -23,6 +23,7 @@ _SEALED_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
+_QUEUE_IS_FULL = "Resource temporarily unavailable"
 # Inside the seal, where no node has registered, this is the answer to any trial of an acceptable job.
 _FITS_NO_NODE = "Requested node configuration is not available"
 
@@ -38,7 +39,7 @@ class Verdict(NamedTuple):
 
 
 def require_user(job: ProofJob) -> None:
-    if job["user"] and not _exists(job["user"]):
+    if job["user"] and not user_exists(job["user"]):
         raise HostError(f"slurm_proof_user is {job['user']}, and the controller has no such user. Correct it.")
 
 
@@ -52,9 +53,9 @@ def choose_users(client: Client, job: ProofJob, queue: Sequence[Job], count: int
     for name, account in chain(owners, others):
         if len(chosen) == count:
             break
-        if name not in chosen and name not in privileged and _exists(name):
+        if name not in chosen and name not in privileged and user_exists(name):
             chosen[name] = Submitter(name=name, options=[f"--account={account}"] if account else [])
-    return list(chosen.values()) or [Submitter(name=name, options=[]) for name in filter(_exists, ["nobody"])]
+    return list(chosen.values()) or [Submitter(name=name, options=[]) for name in filter(user_exists, ["nobody"])]
 
 
 def as_ordinary_user(client: Client, job: ProofJob, queue: Sequence[Job]) -> ProofJob:
@@ -100,7 +101,8 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
         options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"], "--wrap=true"]
         submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SEALED_SECONDS)
         if submitted.has_timed_out:
-            return ""
+            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SEALED_SECONDS)
+            return "the queue is full" if _QUEUE_IS_FULL in trial.err else ""
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
         if not submitted.ok:
@@ -128,7 +130,7 @@ def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
             yield entry.pw_name
 
 
-def _exists(name: str) -> bool:
+def user_exists(name: str) -> bool:
     try:
         pwd.getpwnam(name)
     except KeyError:
