@@ -1,5 +1,6 @@
 """A change after which only root could work is rolled back."""
 
+import os
 import re
 
 import pytest
@@ -107,6 +108,17 @@ def test_a_script_that_no_job_could_try_is_a_warning(site):
     site.run_job("ctl", "-N2 --exclusive")
     outcome = site.change(slurm_files=prolog(0)).converge()
     outcome.says("Skipped: No test job was run", "Warning: No job has run the changed prolog.sh")
+
+
+@pytest.mark.skipif(os.environ.get("LAB_SUITE") == "bookworm", reason="Slurm 22.05 rereads its files in place")
+def test_a_slurmd_that_hangs_in_a_reconfigure_does_not_block_the_rollback(site):
+    """It reads its own log as plugstack.conf, and logs each line as an error."""
+    log = "/var/log/slurm/loop"
+    job = site.run_job("ctl", "-w n1")
+    site.change(slurm_config={"PlugStackConfig": log, "SlurmdLogFile": log}, slurm_proof_timeout=8)
+    assert "Left behind" not in site.refuses().was_undone().text
+    assert site.job_state("ctl", job) == "RUNNING"
+    site.assert_in_service("n1", "n2")
 
 
 def test_a_shared_folder_named_as_a_log_keeps_its_mode(site):

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import signal
 import time
+from pathlib import Path
 
 from . import network, software
 from .commands import HostError, require, run, wait_until
 
 _START_SECONDS = 150
+_KILL_SECONDS = 5
 
 
 def restart(name: str, port: int = 0, log_file: str = "") -> None:
@@ -16,9 +21,24 @@ def restart(name: str, port: int = 0, log_file: str = "") -> None:
     run("systemctl", "reset-failed", name)
     enable(name)
     restarted = run("systemctl", "restart", name, timeout=_START_SECONDS)
+    if not restarted.ok and not is_alive(name) and _kill_strays(name):
+        restarted = run("systemctl", "restart", name, timeout=_START_SECONDS)
     if not restarted.ok:
         raise failure(name, "did not start", since, log_file)
     confirm_start(name, port, log_file, since)
+
+
+def _kill_strays(name: str) -> bool:
+    """A reconfigure forks a new slurmd. One that hangs keeps the port, and its unit stops only the main process."""
+    strays = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_same_program = (process / "comm").read_bytes().strip() == name.encode()
+            if is_same_program and f"/{name}.service" in (process / "cgroup").read_text():
+                os.kill(int(process.name), signal.SIGKILL)
+                strays.append(process)
+    wait_until(lambda: not any(process.exists() for process in strays), _KILL_SECONDS)
+    return bool(strays)
 
 
 def confirm_start(name: str, port: int, log_file: str, since: float) -> None:
