@@ -14,4 +14,6 @@ bugfixes:
   - slurm - A partition that was closed with scontrol stays closed.
   - slurm - Taking ``State`` DRAIN or DOWN out of the inventory resumes the node.
   - slurm - The test job uses any free CPU, and runs under a maintenance reservation.
+  - slurm - A slurmd that hangs in a reconfigure no longer keeps the rollback from starting the next one.
+  - slurm_validate - It warns of a default memory above the maximum.
   - slurm - Variables such as ``SQUEUE_USERS`` in root's environment no longer hide jobs.
