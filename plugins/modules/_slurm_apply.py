@@ -12,6 +12,7 @@ author: The batchyard maintainers
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - It writes files and keys, starts and stops daemons, or puts back what a change replaced.
+  - In check mode it is asked only whether a backup can be made.
 options:
   request:
     description: A HostRequest, as JSON.
@@ -42,7 +43,8 @@ def main() -> None:
         {
             "request": {"type": "str", "required": True, "no_log": True},
             "secrets": {"type": "dict", "default": {}, "no_log": True},
-        }
+        },
+        supports_check_mode=True,
     )
     conclude(module, lambda: {"result": apply(json.loads(module.params["request"]), module.params["secrets"])})
 
