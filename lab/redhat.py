@@ -149,6 +149,8 @@ rm /var/lib/dpkg/status /etc/debian_version /etc/os-release /usr/sbin/policy-rc.
 printf 'NAME="Rocky Linux"\nID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.4"\n' >/etc/os-release
 mkdir -p /etc/dnf/vars /etc/yum.repos.d /etc/rpm && echo 9 >/etc/dnf/vars/releasever
 echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros
+# This plugin of Debian's rpm runs scriptlets in namespaces, which a container may not make.
+echo '%__transaction_unshare %{nil}' >>/etc/rpm/macros
 """
 
 
