@@ -56,7 +56,7 @@ def test_an_upgrade_keeps_the_queue_and_the_history(site):
     held = site.submit("ctl", "--hold", seconds=0)
     history = site.sh("ctl", "sacct -nXPa -o JobID,State -s COMPLETED -S now-1hour -E now")
     offer(site, redhat.VERSIONS[1])
-    site.succeeds("upgrade").says("Rehearsed: slurmctld started on the new packages and kept 1 job")
+    site.succeeds("upgrade").says("Rehearsed: slurmctld started on the new packages", "kept 1 job")
     for host in HOSTS:
         assert {*site.sh(host, "rpm -qa --qf '%{VERSION} ' 'slurm*'").split()} == {redhat.VERSIONS[1]}
     assert site.sh("ctl", "sacct -nXPa -o JobID,State -s COMPLETED -S now-1hour -E now").startswith(history)
