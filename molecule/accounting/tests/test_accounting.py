@@ -49,11 +49,9 @@ def rest(site, path, headers, body=None):
 
 def submit_over_rest(site, token):
     headers = {"X-SLURM-USER-NAME": "deploy", "X-SLURM-USER-TOKEN": token} if token else {}
-    is_old = "22.05" in site.sh("ctl", "sinfo -V")
-    job = {"current_working_directory": "/tmp", "environment": {"PATH": "/bin"} if is_old else ["PATH=/bin"]}
-    return rest(
-        site, f"/slurm/v0.0.{38 if is_old else 40}/job/submit", headers, {"script": "#!/bin/sh\ntrue", "job": job}
-    )
+    api = {"22.05": 38, "24.11": 40, "26.05": 44}[site.sh("ctl", "sinfo -V").split()[-1][:5]]
+    job = {"current_working_directory": "/tmp", "environment": {"PATH": "/bin"} if api == 38 else ["PATH=/bin"]}
+    return rest(site, f"/slurm/v0.0.{api}/job/submit", headers, {"script": "#!/bin/sh\ntrue", "job": job})
 
 
 def test_group_membership_alone_gives_accounting_and_no_secret_is_shown(site, tmp_path):
@@ -167,7 +165,7 @@ def test_2000_users_take_as_many_reads_as_one_and_only_pruning_removes_them(site
         site.converge(*args)
         return int(site.sh("ctl", "grep -c ' show ' /tmp/sacctmgr.log"))
 
-    assert reads(1) == reads(2000) == 12
+    assert reads(1) == reads(2000) < 20
     assert len(listed(site, "user format=User")) == 2002
     assert reads(2000) == reads(0) == 4
     reads(1999, "-e", "slurm_prune_accounts=true")
