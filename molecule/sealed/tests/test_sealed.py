@@ -91,13 +91,14 @@ def test_a_rehearsal_runs_nothing_outside_the_seal_and_changes_no_live_file(site
     # The script keeps slurmctld waiting, and fails unless it has seen its own mark.
     proof = 'os.execute("sleep 3")\nassert(io.open("/var/tmp/ran"):read("*a"):find("mail.sh"))'
     lingering = {"job_submit.lua": {"content": SUBMIT.format(proof)}}
-    site.change(slurm_partitions={"b": None}, slurm_config={"SuspendTime": 1}, slurm_files=lingering)
+    partitions = {"a": None, "b": None, "r": {"Default": True}}
+    site.change(slurm_partitions=partitions, slurm_config={"SuspendTime": 1}, slurm_files=lingering)
     # slurmctld saves all its state at a reconfigure, and then not for five minutes.
     site.sh("ctl", "scontrol reconfigure")
     time.sleep(25)
     site.sh("ctl", ": >/var/tmp/ran")
     before, work, leftovers = site.slurms_files(), site.work(), site.leftovers()
-    outcome = site.refuses("--check").says("In a rehearsal on the new files, slurmctld lost job")
+    outcome = site.converge("--check", "-e", "slurm_allow_job_loss=true").says("on the new files and kept 0 jobs")
     assert "not rehearsed" not in outcome.text
     assert site.slurms_files() == before
     assert (site.work(), site.leftovers()) == (work, leftovers)
