@@ -6,3 +6,4 @@
     - name: Validate the inventory and write the files
       batchyard.cluster._render:
         dest: "{{ render_dir | default('') }}"
+        base: "{{ diff_base | default('') }}"

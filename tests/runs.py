@@ -19,6 +19,11 @@ SHAPES = {
     Call.PACKAGES: messages.PackageRequest,
     Call.SECRETS: messages.SecretsRequest,
     Call.CONTROLLER: messages.ControllerRequest,
+    Call.FETCH: messages.CopyRequest,
+    Call.SEND: messages.CopyRequest,
+    Call.PACK: messages.PackRequest,
+    Call.SITE_TASKS: messages.SiteTasksRequest,
+    Call.REBOOT: messages.RebootRequest,
 }
 
 

@@ -19,6 +19,13 @@ ROCKY_9 = {"family": "RedHat", "distribution": "Rocky", "release": "9.4"}
 _OFFERED = {"12": {"slurm-client": "22.05.8-4"}, "13": {"slurm-client": "24.11.5-4"}, "9.4": {"slurm": "22.05.9"}}
 OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "outdated": False}
 ON = {**OFF, "exists": True, "enabled": True, "running": True}
+_NO_RECORDS = {
+    "state_digest": "",
+    "has_declared_accounts": False,
+    "are_accounts_recorded": True,
+    "kept_accounts": [],
+    "history": [],
+}
 
 
 def bare(host, system=DEBIAN_13, is_controller=False, **changes):
@@ -44,6 +51,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "config_dir": "/etc/slurm",
         "bin_dir": "",
         "was_asked": True,
+        "is_image": False,
         "slurm": {
             "version": "",
             "offered": _OFFERED.get(system["release"], {}),
@@ -62,6 +70,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "files": {},
         "saved_jobs": False,
         "why_not_live": "slurmctld is not running",
+        **_NO_RECORDS,
     }
     return {**survey, "controller": controller if is_controller else None, **changes}
 
@@ -184,5 +193,6 @@ def converged(plan, version):
         "saved_jobs": False,
         "live": live,
         "why_not_live": "",
+        **_NO_RECORDS,
     }
     return surveys

@@ -1,10 +1,11 @@
-"""Validates an inventory and writes its clusters' files into a folder, without contacting a host."""
+"""Validates an inventory, writes its clusters' files and compares them with earlier ones, without contacting a host."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..plugin_utils import _review as review
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._page.page import FILE, page
@@ -13,32 +14,58 @@ from ..plugin_utils._report import report
 from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
 
+_MISSING = {
+    "dest": "Say where to write the files: -e render_dir=DIR",
+    "base": "Say which earlier rendering to compare with: -e diff_base=DIR",
+}
+
 
 class ActionModule(ControlAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"dest": {"type": "str", "required": True}}
+    ARGUMENTS: ClassVar[dict[str, Any]] = {
+        **{name: {"type": "str", "default": ""} for name in ("dest", "base", "markdown")},
+        "needs": {"type": "str", "choices": list(_MISSING), "default": "dest"},
+    }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
-        if not arguments["dest"]:
-            return {"failed": True, "msg": "Say where to write the files: -e render_dir=DIR"}
-        slurm_models, slurm_findings = slurm.offline_models(run)
-        yarn_models, yarn_findings = yarn.offline_models(run)
-        findings = [*slurm_findings, *yarn_findings]
+        if not arguments[arguments["needs"]]:
+            return {"failed": True, "msg": _MISSING[arguments["needs"]]}
+        clusters, slurm_findings = slurm.offline_clusters(run)
+        yarns, yarn_findings = yarn.offline_models(run)
+        slurms, findings = [each.model for each in clusters], [*slurm_findings, *yarn_findings]
         result = report(findings)
         if result.get("failed"):
             return result
-        schedulers = [list(map(slurm.rendered, slurm_models)), list(map(yarn.rendered, yarn_models))]
-        if not any(schedulers):
+        if not slurms and not yarns:
             message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
             return {"failed": True, "msg": message}
-        picture = page(slurm_models, yarn_models, findings, run.inventory_folders())
-        schedulers.append([Rendered("A picture of it all", "a browser", {FILE: picture})])
-        folder = Path(arguments["dest"]).expanduser().absolute()
+        dest, base, markdown = (Path(arguments[name]).expanduser().absolute() for name in ("dest", "base", "markdown"))
+        outline = review.outline_of(clusters, yarns)
         try:
-            written = [write_rendered(folder, clusters, self._task.check_mode) for clusters in schedulers]
+            # Before anything is written, because the two folders may be the same.
+            reviews = review.reviews(base, clusters, yarns, outline) if arguments["base"] else []
+        except review.UnusableBase as fault:
+            return {**result, "failed": True, "msg": str(fault)}
+        changes, outputs = review.review_text(reviews), []
+        if arguments["dest"]:
+            picture = page(slurms, yarns, findings, run.inventory_folders(), changes)
+            outputs += [
+                (dest, list(map(slurm.rendered, slurms))),
+                (dest, list(map(yarn.rendered, yarns))),
+                (dest, [Rendered("A picture of it all", "a browser", {FILE: picture})]),
+                (dest, [Rendered("Hosts and accounts", "diff", {review.OUTLINE_FILE: review.outline_text(outline)})]),
+            ]
+        if arguments["markdown"] and arguments["base"]:
+            outputs += [
+                (markdown.parent, [Rendered("The plan", "a review", {markdown.name: review.markdown(reviews)})])
+            ]
+        try:
+            written = [write_rendered(folder, rendered, self._task.check_mode) for folder, rendered in outputs]
         except OSError as failure:
+            variable = "diff_dest" if arguments["markdown"] and not arguments["dest"] else "render_dir"
             return {
                 "failed": True,
-                "msg": f"Cannot write {failure.filename}: {failure.strerror}. Choose another render_dir.",
+                "msg": f"Cannot write {failure.filename}: {failure.strerror}. Choose another {variable}.",
             }
-        summary = "\n".join(line for lines, _ in written for line in lines)
-        return {**result, "changed": any(changed for _, changed in written), "summary": summary}
+        summary = "\n".join([*filter(None, [changes]), *(line for lines, _ in written for line in lines)])
+        is_changed = any(changed for _, changed in written)
+        return {**result, "changed": is_changed, "summary": summary, "changes": changes}

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import json
 import time
-from typing import cast
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
-from ..module_utils._slurm.messages import HostRequest, PackageRequest, StepResult, secrets_read_by
+from ..module_utils._slurm.messages import PackageRequest, RebootRequest, StepResult, secrets_read_by
 from ..module_utils._slurm.operating_systems import System
-from ..plugin_utils._inventory.ansible_internals import has_default_output, run_other_action
+from ..plugin_utils._inventory.ansible_internals import run_other_action
 from ..plugin_utils._slurm.run.exchange import Assignment
-from ..plugin_utils._slurm.run.host_action import ConnectionLost, HostAction
+from ..plugin_utils._slurm.run.host_action import ConnectionLost
 from ..plugin_utils._slurm.run.stages import Call
+from ..plugin_utils._slurm.run.transfer import TransferAction
 
 # Before each further attempt to reach a host that is worth waiting for.
 _PAUSES = (2, 5, 10)
+# A container keeps its machine's boot id, so the start time of its first process counts too.
+_BOOT_IDENTITY = "cat /proc/sys/kernel/random/boot_id; cut -d' ' -f22 /proc/1/stat"
 
 
-class ActionModule(HostAction):
+class ActionModule(TransferAction):
     def carry_out(self, assignment: Assignment, request: str) -> StepResult:
         if assignment["announcement"]:
-            self._show(assignment["announcement"])
+            self.show(assignment["announcement"])
         for pause in _PAUSES if assignment["retries"] else ():
             try:
                 return self._once(assignment, request)
@@ -32,35 +35,22 @@ class ActionModule(HostAction):
         return self._once(assignment, request)
 
     def _once(self, assignment: Assignment, request: str) -> StepResult:
-        if assignment["call"] == Call.SURVEY:
-            self.survey(json.loads(request))
+        call, asked = assignment["call"], json.loads(request)
+        if call == Call.SURVEY:
+            self.survey(asked)
             return {}
-        if assignment["call"] == Call.PACKAGES:
-            return self._install(json.loads(request))
-        if assignment["call"] == Call.CONTROLLER:
-            answer = self.call("_slurm_change", {"request": request, "earlier": json.dumps(assignment["earlier"])})
-            return cast(StepResult, answer["result"])
-        asked: HostRequest = json.loads(request)
-        return self._apply(asked, self._secrets(assignment["cluster"], secrets_read_by(asked)))
-
-    def _apply(self, request: HostRequest, secrets: dict[str, str]) -> StepResult:
-        """A step that takes long is spread over several calls, because Ansible is silent during one."""
-        result: StepResult = {}
-        while True:
-            answer = self.call("_slurm_apply", {"request": json.dumps(request), "secrets": secrets})["result"]
-            # A rollback goes on after an error.
-            if "error" in result and "error" in answer:
-                answer["error"] = f"{result['error']}\n{answer['error']}"
-            result.update(answer)
-            if not (unfinished := result.pop("unfinished", None)):
-                return result
-            # Ansible does not flush its standard output into a pipe or a file.
-            self._show(unfinished["progress"], stderr=True)
-            request["first_step"] = unfinished["step"]
-
-    def _show(self, line: str, stderr: bool = False) -> None:
-        if has_default_output():
-            Display().display(f"{self.host}: {line}", stderr=stderr)
+        if call == Call.CONTROLLER:
+            return self.call_until_finished("_slurm_change", asked, {"earlier": json.dumps(assignment["earlier"])})
+        if call == Call.HOST:
+            return self.apply(asked, self._secrets(assignment["cluster"], secrets_read_by(asked)))
+        others: dict[Call, Callable[[Any], StepResult]] = {
+            Call.PACKAGES: self._install,
+            Call.REBOOT: self._reboot,
+            Call.FETCH: self.fetch,
+            Call.SEND: self.send,
+            Call.PACK: self.pack,
+        }
+        return others[Call(call)](asked)
 
     def _secrets(self, cluster: str, names: set[str]) -> dict[str, str]:
         """Takes them from what the role's fetch_keys.yml has registered."""
@@ -71,10 +61,17 @@ class ActionModule(HostAction):
     def _install(self, request: PackageRequest) -> StepResult:
         family = System(request["family"], request["family"]).conventions
         if family.uses_dnf:
-            return self._apply({"packages": request}, {})
+            return self.apply({"packages": request}, {})
         arguments = {"name": request["names"], "state": request["state"], **family.install_options}
+        return self._run_action("ansible.legacy.package", arguments)
+
+    def _reboot(self, request: RebootRequest) -> StepResult:
+        arguments = {"reboot_timeout": request["seconds"], "boot_time_command": _BOOT_IDENTITY}
+        return self._run_action("ansible.legacy.reboot", arguments)
+
+    def _run_action(self, name: str, arguments: Mapping[str, object]) -> StepResult:
         try:
-            answer = run_other_action(self, "ansible.legacy.package", arguments, self.task_vars)
+            answer = run_other_action(self, name, arguments, self.task_vars)
         except AnsibleError as failure:
             raise self.translated(failure) from None
         return {"changed": bool(self.checked(answer).get("changed"))}

@@ -9,7 +9,7 @@ from ..plugin_utils._slurm.run.host_action import HostAction, HostFailure
 
 class ActionModule(HostAction):
     def act(self) -> dict[str, Any]:
-        if self._task.args.get("slurm_only") and not self.slurm_groups():
+        if self._task.args.get("slurm_only") and not self.slurm_groups() and not self.is_for_images():
             return {"skipped": True, "msg": "This host has no part in a Slurm cluster."}
         try:
             self.survey({}, is_first=True)

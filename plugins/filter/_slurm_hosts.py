@@ -16,6 +16,12 @@ options:
     description: The variable C(groups).
     type: dict
     required: true
+  kind:
+    description: Which of the clusters' hosts the play needs.
+    type: str
+    choices: [all, controllers, images]
+    default: all
+positional: kind
 """
 
 EXAMPLES = r"""
@@ -30,11 +36,11 @@ _value:
   type: str
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from ..plugin_utils._slurm.inventory.groups import host_pattern
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[[Collection[str]], str]]:
+    def filters(self) -> dict[str, Callable[..., str]]:
         return {"_slurm_hosts": host_pattern}

@@ -16,7 +16,20 @@ options:
   dest:
     description: The folder.
     type: str
-    required: true
+    default: ""
+  base:
+    description: An earlier rendering to compare with.
+    type: str
+    default: ""
+  markdown:
+    description: The file for that comparison as Markdown.
+    type: str
+    default: ""
+  needs:
+    description: Which of the two folders must be given.
+    type: str
+    choices: [dest, base]
+    default: dest
 """
 
 EXAMPLES = r"""

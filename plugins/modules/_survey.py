@@ -16,6 +16,9 @@ options:
   slurm_only:
     description: Whether to skip a host that has no part in a Slurm cluster. Read by the action plugin.
     type: bool
+  operation:
+    description: The operation that the survey is for. Read by the action plugin.
+    type: str
   target:
     description: A SurveyTarget, as JSON.
     type: str
@@ -39,7 +42,10 @@ from ..module_utils._slurm.host.survey import survey
 
 
 def main() -> None:
-    arguments = {"slurm_only": {"type": "bool"}, "target": {"type": "str"}, "request": {"type": "str"}}
+    arguments = {
+        "slurm_only": {"type": "bool"},
+        **{name: {"type": "str"} for name in ("operation", "target", "request")},
+    }
     module = AnsibleModule(arguments, supports_check_mode=True)
     conclude(
         module, lambda: {"survey": survey(json.loads(module.params["target"]), json.loads(module.params["request"]))}

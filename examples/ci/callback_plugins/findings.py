@@ -1,4 +1,4 @@
-"""Prints a run's findings, one on each line, and nothing else."""
+"""Prints a run's findings, one on each line, and the plan if it has one."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ class CallbackModule(CallbackBase):
             file = finding["file"].removeprefix(f"{Path.cwd()}/")
             text = f"{finding['severity']}: {finding['message']} [{finding['code']}]"
             self._display.display(f"{file}:{finding['line'] or 1}: {text}")
+        if changes := _returned(result).get("changes"):
+            self._display.display(changes)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self.v2_runner_on_ok(result)

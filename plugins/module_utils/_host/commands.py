@@ -23,6 +23,10 @@ class ChangeRefused(HostError):
     """What the inventory changes is at fault, and not the host."""
 
 
+class StillWorking(Exception):
+    """A step must be taken again in another call, so that the operator hears of its progress."""
+
+
 def explained(failure: Exception) -> str:
     """A failure as the operator reads it."""
     if not isinstance(failure, OSError) or not failure.filename:

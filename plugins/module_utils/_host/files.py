@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
-from . import edits, storage
+from . import edits, software, storage
 from .commands import HostError, explained, require, run
 from .messages import PathKind, PathRequest, PreviousFiles, SavedPath
 
@@ -30,7 +30,7 @@ def install(change: str, requests: Sequence[PathRequest]) -> None:
     storage.save("previous", PreviousFiles(change=change, paths=saved))
     edits.note([request for request in requests if request["kind"] == FILE])
     put(requests)
-    _notify_system([request["path"] for request in requests])
+    notify_system([request["path"] for request in requests])
 
 
 def put(requests: Sequence[PathRequest]) -> None:
@@ -60,7 +60,7 @@ def restore(change: str) -> bool:
             put_back(path, paths[path])
         except (HostError, OSError) as failure:
             faults.append(explained(failure))
-    _notify_system(list(previous["paths"]))
+    notify_system(list(previous["paths"]))
     if faults:
         raise HostError("\n".join(faults))
     return True
@@ -159,9 +159,9 @@ def _change_owner_inside(directory: Path, owner: tuple[int, int]) -> None:
                 os.chown(child, *owner, follow_symlinks=False)
 
 
-def _notify_system(paths: list[str]) -> None:
+def notify_system(paths: list[str]) -> None:
     """Gives the paths their SELinux labels, and has systemd read the units among them."""
     if os.path.exists("/sys/fs/selinux/enforce"):
         run("restorecon", "-i", *paths)
-    if any(path.startswith("/etc/systemd/") for path in paths):
+    if any(path.startswith("/etc/systemd/") for path in paths) and software.runs_systemd():
         require(run("systemctl", "daemon-reload"), "systemd did not reload its units")

@@ -6,9 +6,10 @@ import grp
 import os
 import pwd
 import time
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
-from .commands import require, run
+from .commands import find_program, require, run
 from .messages import UnitState, UserIds, UserRequest
 
 # Debian gives slurm 64030; the accounts that we create follow it.
@@ -59,10 +60,22 @@ def _is_known(lookup: Any, key: int | str) -> bool:
     return True
 
 
+def runs_systemd() -> bool:
+    """False in an image, also in a chroot that shares its machine's /run."""
+    return os.path.isdir("/run/systemd/system") and not run("systemd-detect-virt", "--chroot").ok
+
+
 def units(names: list[str]) -> dict[str, UnitState]:
     shown = run("systemctl", "show", f"--property={_UNIT_PROPERTIES}", *(f"{name}.service" for name in names))
+    if not (shown.ok and shown.out) and find_program("systemctl") and not runs_systemd():
+        return {name: _unit_in_image(name) for name in names}
     blocks = require(shown, "This host must run systemd").strip().split("\n\n")
     return {name: _unit(dict(line.split("=", 1) for line in block.splitlines())) for name, block in zip(names, blocks)}
+
+
+def _unit_in_image(name: str) -> UnitState:
+    state = run("systemctl", "is-enabled", f"{name}.service", env={"SYSTEMD_OFFLINE": "1"}).out.strip() or "not-found"
+    return _unit({"LoadState": state, "ActiveState": "inactive", "UnitFileState": state, "MainPID": "0"})
 
 
 def _unit(properties: dict[str, str]) -> UnitState:
@@ -92,7 +105,12 @@ def main_process(unit: str) -> Process:
 def own_words(unit: str, since: float, log_file: str = "") -> str:
     """What a daemon said lately, preferring its errors."""
     lines = own_lines(unit, since, log_file)
-    errors = [line for line in lines if "error" in line.lower() or "fatal" in line.lower()]
+    errors, is_continued = [], False
+    for line in lines:
+        # A fatal message may go on for several lines, until systemd's own about the unit.
+        is_continued = (is_continued or "fatal" in line.lower()) and f"{unit}.service" not in line
+        if is_continued or "error" in line.lower():
+            errors.append(line)
     return "\n".join(f"  {line}" for line in (errors or lines)[-12:]) or "  (nothing)"
 
 
@@ -104,5 +122,6 @@ def own_lines(unit: str, since: float, log_file: str) -> list[str]:
     if log_file and os.path.isfile(log_file):
         start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
         logged = run("tail", "--lines=100", "--", log_file).out.splitlines()
-        lines += [line.partition("] ")[2] for line in logged if line >= start]
+        recent = dropwhile(lambda line: not (line.startswith("[") and line >= start), logged)
+        lines += [line.partition("] ")[2] if line.startswith("[") else line for line in recent]
     return list(dict.fromkeys(line.removeprefix(f"{unit}: ") for line in lines))

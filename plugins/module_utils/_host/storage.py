@@ -29,7 +29,9 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def write(path: Path, content: bytes, mode: int = 0o600, owner: tuple[int, int] = (-1, -1)) -> None:
+def write(
+    path: Path, content: bytes, mode: int = 0o600, owner: tuple[int, int] = (-1, -1), is_synced: bool = True
+) -> None:
     """A reader sees the old file or the new one, each whole, and never with wider permissions."""
     # Each host has one name, on shared storage too, so that its next run overwrites what a killed one left.
     draft = path.with_name(f".{path.name}.{socket.gethostname()}")
@@ -40,7 +42,8 @@ def write(path: Path, content: bytes, mode: int = 0o600, owner: tuple[int, int] 
             os.fchown(stream.fileno(), *owner)
             os.fchmod(stream.fileno(), mode)
             stream.flush()
-            os.fsync(stream.fileno())
+            if is_synced:
+                os.fsync(stream.fileno())
         draft.replace(path)
     except OSError as failure:
         with contextlib.suppress(OSError):

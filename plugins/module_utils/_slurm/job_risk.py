@@ -24,6 +24,8 @@ JOB_LOSS_SETTINGS = {
     "SwitchType": "switch/none",
     "TLSType": "tls/none",
 }
+# In bytes. job_state's header takes about 50, and one job many hundreds.
+EMPTY_JOB_STATE = 200
 _MOST_NAMED = 10
 _ENDED = {
     "BOOT_FAIL",

@@ -8,7 +8,16 @@ from __future__ import annotations
 from typing import Literal, Optional, TypedDict
 
 from .._host.messages import DaemonRequest, Gpu, KeyState, MungeState, PathRequest, UnitState, UserIds, UserRequest
-from .records import ClusterRecord, HostRecord, Lock, LockHolder, MachineRecord, PendingChange
+from .records import (
+    ClusterRecord,
+    DatabaseMark,
+    HistoryEntry,
+    HostRecord,
+    Lock,
+    LockHolder,
+    MachineRecord,
+    PendingChange,
+)
 
 # The name of the secret that is a munge credential. Every other is a key.
 CREDENTIAL = "credential"
@@ -32,7 +41,9 @@ class AccountCommand(TypedDict):
 class AccountsRequest(TypedDict):
     cluster: str
     declared: Accounts
+    # Whether to remove all that is not declared, and whether to remove what once was.
     prunes: bool
+    removes_former: bool
 
 
 # The survey
@@ -49,6 +60,8 @@ class SurveyTarget(TypedDict):
     is_controller: bool
     # Whether the run would install Slurm on a host that lacks it.
     may_get_slurm: bool
+    # Whether it may be a root that is not running.
+    may_be_image: bool
 
 
 class SurveyRequest(TypedDict, total=False):
@@ -69,6 +82,8 @@ class SurveyRequest(TypedDict, total=False):
     limits: bool
     state_directory: str
     accounts: AccountsRequest
+    history: bool
+    state_digest: bool
 
 
 class OperatingSystem(TypedDict):
@@ -217,10 +232,17 @@ class ControllerSurvey(TypedDict):
     # The cluster's name in StateSaveLocation, and whether jobs are saved there.
     saved_name: str
     saved_jobs: bool
+    # Of job_state, on request.
+    state_digest: str
     live: MaybeLive
     why_not_live: str
     # What the requested accounts take. None where none were requested, or slurmdbd did not answer.
     account_commands: MaybeCommands
+    # Whether accounts.json holds any. With the commands: whether it is up to date, and in words what stays of it.
+    has_declared_accounts: bool
+    are_accounts_recorded: bool
+    kept_accounts: list[str]
+    history: list[HistoryEntry]
 
 
 MaybeController = Optional[ControllerSurvey]
@@ -236,6 +258,8 @@ class HostSurvey(TypedDict):
     bin_dir: str
     # Whether this survey had a request.
     was_asked: bool
+    # A root in which systemd is not running. Its hardware is not measured.
+    is_image: bool
     os: OperatingSystem
     hardware: dict[str, int]
     gpus: list[Gpu]
@@ -292,6 +316,38 @@ class DatabaseRequest(TypedDict):
     restart: bool
 
 
+class DatabaseCheck(TypedDict):
+    """The local MariaDB's database of that name must hold the cluster."""
+
+    database: str
+    cluster: str
+
+
+class DatabaseDump(TypedDict):
+    # The path of slurmdbd.conf.
+    config: str
+    cluster: str
+
+
+class DatabaseLoad(DatabaseDump):
+    # Its name in the transfer folder.
+    dump: str
+    mark: DatabaseMark
+
+
+class DepartureRequest(TypedDict):
+    keys: list[str]
+    paths: list[PathRequest]
+
+
+class TransferRequest(TypedDict, total=False):
+    """Steps on the transfer folder: empty it, give it to the account that copies, or remove it."""
+
+    is_fresh: bool
+    owner: int
+    is_over: bool
+
+
 class SharedStateRequest(TypedDict):
     directory: str
     token: str
@@ -322,19 +378,25 @@ class HostRequest(TypedDict, total=False):
     # Only for dnf.
     packages: PackageRequest
     check_backup: BackupRequest
+    check_database: DatabaseCheck
     shared_state: SharedStateRequest
     decode_credential: bool
     stop: list[str]
     # To stop and disable.
     retire: list[str]
+    depart: DepartureRequest
     backup: BackupRequest
+    # Into the transfer folder, which the controller's parts may be in.
+    dump: DatabaseDump
     files: FilesRequest
-    # What new packages may have reset. It is put back with no record.
+    # Written with no record: what new packages may have reset, or an image's files.
     reset: list[PathRequest]
     restore: RestoreRequest
     keys: list[KeyRequest]
     ports: list[str]
     database: DatabaseRequest
+    load: DatabaseLoad
+    transfer: TransferRequest
     enable: list[str]
     restart: list[DaemonRequest]
     # To start where they are not running.
@@ -362,6 +424,32 @@ class SecretsRequest(TypedDict):
     keys: list[SecretSource]
     # Whether this host also makes a munge credential, for the others to decode.
     makes_credential: bool
+
+
+class CopyRequest(TypedDict):
+    """The parts of a backup that go between a host's transfer folder and the control machine."""
+
+    names: list[str]
+    # On the control machine: the folder to fetch into, or the backup to send from.
+    place: str
+
+
+class PackRequest(TypedDict):
+    """The control machine makes one archive of the fetched parts, and removes their folder. It may only remove it."""
+
+    folder: str
+    names: list[str]
+    archive: str
+
+
+class SiteTasksRequest(TypedDict):
+    file: str
+    # Otherwise Ansible only reads them.
+    is_run: bool
+
+
+class RebootRequest(TypedDict):
+    seconds: int
 
 
 # The controller's share of a stage
@@ -418,6 +506,8 @@ class ProofRequest(TypedDict):
     slurm_user: str
     log_file: str
     seconds: int
+    # Whether to wait all that time for a node on which no slurmd listens yet.
+    is_patient: bool
 
 
 class ChangeRequest(TypedDict):
@@ -480,6 +570,31 @@ class Census(TypedDict):
     reservations: dict[str, Reservation]
 
 
+class MaintenanceRequest(TypedDict):
+    """Nodes are given as hostlists."""
+
+    # As in the record.
+    task: str
+    reason: str
+    nodes: str
+    # Those that an unfinished run had done when this one was planned.
+    done: str
+    batch: str
+    # Whether no step of this run has written the record yet.
+    is_first: bool
+
+
+class ArchiveRequest(TypedDict):
+    cluster: str
+    slurm_version: str
+    slurm_user: str
+    state_directory: str
+    # The paths of the controller's keys.
+    keys: list[str]
+    # Whether a backup stops slurmctld first.
+    stops: bool
+
+
 class Baseline(TypedDict, total=False):
     """What the controller notes before a change, to compare with afterwards."""
 
@@ -505,6 +620,8 @@ ControllerStep = Literal[
     "reconfigure",
     "drain",
     "prove",
+    "record_accounts",
+    "delete_nodes",
     "finish_accounts",
     "restore_partitions",
     "restore_accounts",
@@ -512,6 +629,12 @@ ControllerStep = Literal[
     "finish_rotation",
     "guard_rollback",
     "prove_rollback",
+    "drain_batch",
+    "await_batch",
+    "resume_batch",
+    "finish_maintenance",
+    "save_state",
+    "load_state",
     "unlock",
 ]
 
@@ -548,9 +671,33 @@ class ControllerRequest(_ControllerAccess, total=False):
     accounts: AccountsRequest
     # What the plan showed. Without it, the controller works it out once slurmdbd runs.
     account_commands: list[AccountCommand]
+    # The dynamic nodes to delete, as a hostlist.
+    deleted_nodes: str
+    maintenance: MaintenanceRequest
+    archive: ArchiveRequest
+    # Where an earlier call has left off: the step's number, and the seconds since the first call.
+    first_step: int
+    waited: int
 
 
-class EarlierStages(TypedDict):
+class HistoryNote(TypedDict):
+    """What the history says of the run if it ends with this stage. Its secrets are hidden."""
+
+    playbook: str
+    commit: str
+    plan: list[str]
+    outcome: str
+    failures: list[str]
+    lost: list[str]
+
+
+class _OptionalEarlier(TypedDict, total=False):
+    busy_hosts: list[str]
+    # Left out for a run that is no change.
+    history: HistoryNote
+
+
+class EarlierStages(_OptionalEarlier):
     """What the controller is told, beside its request, about the stages so far."""
 
     failed_hosts: list[str]

@@ -9,6 +9,26 @@ from .records import ClusterRecord
 
 DRAINED_FOR_CHANGE = "batchyard: closed for a change"
 MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
+# The marks in a reason by which the playbook maintain, and the module slurm_node, know that they may resume a node.
+# Each writes its first. The playbook must not resume a node that an administrator has drained with the module.
+BY_PLAYBOOK = ("(batchyard maintain)",)
+BY_MODULE = ("(batchyard slurm_node)", *BY_PLAYBOOK)
+
+Marks = tuple[str, ...]
+
+
+def maintenance_reason(text: str, marks: Marks) -> str:
+    """The site's reason on one line, with its mark."""
+    return " ".join([*text.replace('"', "'").split(), marks[0]])
+
+
+def is_in_maintenance(node: LiveNode, marks: Marks = BY_PLAYBOOK) -> bool:
+    return node["closed"] and any(mark in node["reason"] for mark in marks)
+
+
+def is_asleep(node: LiveNode) -> bool:
+    """Whether Slurm's power saving has switched the node off, or is switching it off or on."""
+    return any(flag in node["state"] for flag in ("POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"))
 
 
 def is_down(node: LiveNode) -> bool:
@@ -28,7 +48,7 @@ def missed_a_change(node: LiveNode) -> bool:
 
 def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
-    is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node)
+    is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node) or is_in_maintenance(node, BY_MODULE)
     return node["closed"] and not is_ours and (node["reason_by"] == slurm_user or is_mismatch(node))
 
 

@@ -6,6 +6,12 @@ from typing import TypedDict
 
 from .._host.messages import Gpu
 
+# The parts of a backup.
+BACKUP_FILE = "backup.json"
+STATE_FILE = "state.tar.gz"
+DATABASE_FILE = "accounting.sql.gz"
+MARK_FILE = "accounting.json"
+
 
 class HostRecord(TypedDict, total=False):
     """host.json: what the last run gave this host, so that one survey can tell that it is converged."""
@@ -45,6 +51,14 @@ class PendingChange(TypedDict, total=False):
     reversible: bool
 
 
+class MaintenanceRecord(TypedDict):
+    # A digest of the nodes, the site's tasks and whether to reboot.
+    task: str
+    # The nodes that have been maintained, as a hostlist, and when the run last got on.
+    done: str
+    time: int
+
+
 class ClusterRecord(TypedDict, total=False):
     """cluster.json, on the controller."""
 
@@ -60,9 +74,16 @@ class ClusterRecord(TypedDict, total=False):
     partition_states: dict[str, str]
     # The hosts that missed part of a change.
     behind: list[str]
+    # A run of maintain that has not finished.
+    maintenance: MaintenanceRecord
 
 
-class LockHolder(TypedDict):
+class _LongLock(TypedDict, total=False):
+    # Whether the run has stages in which it may not renew the lock for hours.
+    is_long: bool
+
+
+class LockHolder(_LongLock):
     run: str
     user: str
     machine: str
@@ -81,3 +102,56 @@ class DatabaseRecord(TypedDict):
     """database.json."""
 
     password: str
+
+
+class AccountsRecord(TypedDict):
+    """accounts.json, on the controller: what the inventory declares, and what it once did and Slurm still has."""
+
+    declared: dict[str, dict[str, dict[str, str]]]
+
+
+class HistoryEntry(TypedDict):
+    id: str
+    time: int
+    user: str
+    machine: str
+    playbook: str
+    # The inventory's git commit, in words. Empty where it is in no repository.
+    commit: str
+    plan: list[str]
+    outcome: list[str]
+
+
+class HistoryRecord(TypedDict):
+    """history.json, on the controller. The oldest change comes first."""
+
+    changes: list[HistoryEntry]
+
+
+class _BackupFields(TypedDict):
+    # Its name in the inventory.
+    cluster: str
+    slurm_version: str
+    time: int
+    record: ClusterRecord
+    history: list[HistoryEntry]
+    accounts: dict[str, dict[str, dict[str, str]]]
+    # By file name, in base64.
+    keys: dict[str, str]
+
+
+class BackupRecord(_BackupFields, total=False):
+    """backup.json, in a backup's archive."""
+
+    # Left out where slurmctld was not running.
+    running_jobs: list[int]
+    # Whether slurmctld was stopped for it, so that no job can have started since.
+    is_final: bool
+
+
+class DatabaseMark(TypedDict):
+    """accounting.json, in a backup's archive. It tells a database that has gone on since from any other."""
+
+    # When the cluster was added, and the index of its newest job.
+    created: int
+    last_job: int

@@ -97,7 +97,7 @@ class Inventory:
 
     def file(self, name: str, max_bytes: int) -> bytes | None:
         """A file that a variable names, opened if it is vaulted. None if there is none. Raises UnusableFile."""
-        path = self._find(name)
+        path = self.find(name)
         if path is None:
             return None
         try:
@@ -126,17 +126,17 @@ class Inventory:
 
     def is_vaulted(self, name: str) -> bool:
         """False for a file that cannot be read, which `file` reports."""
-        path = self._find(name)
+        path = self.find(name)
         return path is not None and os.access(path, os.R_OK) and ansible_internals.is_vaulted(path)
 
     def is_parsed_for_hosts(self, name: str) -> bool:
         """Whether the file lies where Ansible takes it for a list of hosts."""
-        path = self._find(name)
+        path = self.find(name)
         sources = [Path(source).resolve() for source in self._run.task_vars.get("ansible_inventory_sources", [])]
         inside = [path.resolve().relative_to(s) for s in sources if path and path.resolve().is_relative_to(s)]
         return any(not any(map(_NOT_HOSTS.match, relative.parts)) for relative in inside)
 
-    def _find(self, name: str) -> Path | None:
+    def find(self, name: str) -> Path | None:
         """Beside the inventory or the playbook, or in their files/, or else from the working directory."""
         folders = [*self._run.inventory_folders(), *self._run.play_folders()]
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))

@@ -17,7 +17,7 @@ _WANTED = {bool: "true or false", int: "a whole number", str: "a single value", 
 
 
 class Option(NamedTuple):
-    """A plain variable, whose type is its default's."""
+    """A plain variable, whose type is its default's. Where that is true or false, the choices are further values."""
 
     default: Any
     choices: tuple[str, ...] = ()
@@ -47,10 +47,12 @@ def typed(inventory: Inventory, name: str, option: Option, value: Value | None) 
     if value is None or (value.data is None and not value.is_blank):
         return option.default
     kind = type(option.default)
+    if kind is bool and str(value.data).lower() in option.choices:
+        return str(value.data).lower()
     result = None if value.is_blank else _converted(value, kind)
     if result is None:
-        fault = f"must be {_WANTED[kind]}."
-    elif option.choices and result not in option.choices:
+        fault = f"must be {', or '.join([_WANTED[kind], *(option.choices if kind is bool else ())])}."
+    elif kind is not bool and option.choices and result not in option.choices:
         fault = f"must be one of {', '.join(filter(None, option.choices))}.{did_you_mean(result, option.choices)}"
     else:
         return result

@@ -25,9 +25,16 @@ _HERE = Path(__file__).parent
 
 
 def page(
-    slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel], findings: Iterable[Finding], folders: Sequence[str]
+    slurms: Sequence[SlurmModel],
+    yarns: Sequence[YarnModel],
+    findings: Iterable[Finding],
+    folders: Sequence[str],
+    changes: str = "",
 ) -> str:
-    """Files are named from the inventory's `folders`, so that the page is the same wherever it is made."""
+    """Files are named from the inventory's `folders`, so that the page is the same wherever it is made.
+
+    `changes` is the plan from an earlier rendering, if one was named.
+    """
     homes = sorted({form(folder) for folder in folders for form in (os.path.abspath, os.path.realpath)}, key=len)[::-1]
 
     def near(text: object) -> str:
@@ -63,6 +70,7 @@ def page(
             (found.severity, near(Place(found.file, found.line)), near(found.message), found.code)
             for found in dict.fromkeys(findings)
         ],
+        changes=changes,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -45,3 +45,17 @@
 # slurm_pam_exempt_groups: (not set)
 # slurm_rotate: (not set)
 # slurm_upgrade_batch: 20
+# slurm_plan_id: (not set)
+# slurm_allow_empty_database: false
+# slurm_maintain_nodes: (not set)
+# slurm_maintain_tasks: (not set)
+# slurm_maintain_reboot: false
+# slurm_maintain_batch: 1
+# slurm_maintain_reason: maintenance
+# slurm_reboot_timeout: 1800
+# slurm_backup_dest: (not set)
+# slurm_backup_stop: false
+# slurm_backup_src: (not set)
+# slurm_restore_state: true
+# slurm_image_keys: false
+# doctor_dest: (not set)

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Install and converge Slurm clusters from a layered inventory
     description:
       - Hosts take their parts from the groups C(slurm_controller), C(slurm_compute), C(slurm_login),
-        C(slurm_database) and C(slurm_rest). The role sets up munge itself.
+        C(slurm_database) and C(slurm_rest), and leave through C(slurm_retired). The role sets up munge itself.
       - Every definition of a layered variable is merged, so each holds only what differs.
     examples: |
       - name: Converge Slurm
@@ -111,7 +111,7 @@ argument_specs:
       slurm_drain_timeout:
         type: int
         default: 0
-        description: How many seconds a change, or each batch of an upgrade, waits for the jobs in its way.
+        description: How many seconds a change, or each batch of an upgrade or of maintenance, waits for the jobs in its way.
       slurm_rehearse:
         type: bool
         default: true
@@ -149,9 +149,11 @@ argument_specs:
         default: true
         description: Whether to install, tune and prepare MariaDB where StorageHost is localhost.
       slurm_prune_accounts:
-        type: bool
+        type: raw
         default: false
-        description: Remove the associations, QOS and limits that are not declared.
+        description:
+          V(true) removes the associations, QOS, limits and privileges that are not declared. V(declared) removes only
+          those that the inventory once declared.
       slurm_rest_listen:
         type: str
         default: 127.0.0.1:6820
@@ -185,6 +187,57 @@ argument_specs:
         type: int
         default: 20
         description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.
+      slurm_plan_id:
+        type: raw
+        description: Apply only if the plan is still the one that C(--check) printed under this id.
+      slurm_allow_empty_database:
+        type: bool
+        default: false
+        description: Consent to give a controller an empty accounting database, although its saved state belongs with another.
+      slurm_maintain_nodes:
+        type: raw
+        description: The nodes or hosts for C(batchyard.cluster.maintain), as a hostlist or a list.
+      slurm_maintain_tasks:
+        type: str
+        description: A file of tasks that it runs on each drained node, as root.
+      slurm_maintain_reboot:
+        type: bool
+        default: false
+        description: Whether it reboots each node after the tasks.
+      slurm_maintain_batch:
+        type: int
+        default: 1
+        description: How many nodes it drains at a time.
+      slurm_maintain_reason:
+        type: str
+        default: maintenance
+        description: The reason that C(sinfo -R) shows meanwhile.
+      slurm_reboot_timeout:
+        type: int
+        default: 1800
+        description: How many seconds it waits for a node to come back from a reboot.
+      slurm_backup_dest:
+        type: str
+        description: The folder on the control machine in which C(batchyard.cluster.backup) writes its archive.
+      slurm_backup_stop:
+        type: bool
+        default: false
+        description: Stop slurmctld and slurmdbd before the backup and leave them stopped, to move them to other hosts.
+      slurm_backup_src:
+        type: str
+        description: The archive for C(batchyard.cluster.restore), or a folder with what an upgrade has saved.
+      slurm_restore_state:
+        type: bool
+        default: true
+        description: False restores only the database, and keeps the controller's own state.
+      slurm_image_keys:
+        type: bool
+        default: false
+        description: Whether C(batchyard.cluster.image) puts the cluster's keys, and private files, into the image.
+      doctor_dest:
+        type: str
+        description:
+          A file on the control machine for the findings of C(batchyard.cluster.doctor), as JSON or, if it ends in C(.prom), as Prometheus text.
   doctor:
     short_description: Examine Slurm clusters, and change nothing
     description:
@@ -226,4 +279,74 @@ argument_specs:
             ansible.builtin.import_role:
               name: batchyard.cluster.slurm
               tasks_from: upgrade
+    options: *options
+  backup:
+    short_description: Back up running Slurm clusters
+    description:
+      - It writes one archive for each cluster into C(slurm_backup_dest), with the state, the database, the keys and the records.
+    examples: |
+      - name: Back up running Slurm clusters
+        hosts: slurm_controller
+        gather_facts: false
+        tasks:
+          - name: Run the entry point backup
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: backup
+    options: *options
+  restore:
+    short_description: Restore a Slurm cluster from a backup
+    description:
+      - It takes bare controller and database hosts to the running cluster, from C(slurm_backup_src).
+    examples: |
+      - name: Restore a Slurm cluster from a backup
+        hosts: slurm_controller:slurm_database:slurm_compute:slurm_login
+        gather_facts: false
+        tasks:
+          - name: Run the entry point restore
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: restore
+    options: *options
+  maintain:
+    short_description: Maintain nodes in drained batches
+    description:
+      - It drains the nodes in C(slurm_maintain_nodes), runs your tasks there, and resumes each once a test job has run.
+    examples: |
+      - name: Maintain nodes in drained batches
+        hosts: slurm_controller:slurm_database:slurm_compute:slurm_login
+        gather_facts: false
+        tasks:
+          - name: Run the entry point maintain
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: maintain
+    options: *options
+  history:
+    short_description: List the changes that runs have made
+    description:
+      - Each has its time, user, git commit, plan and outcome.
+    examples: |
+      - name: List the changes that runs have made
+        hosts: slurm_controller
+        gather_facts: false
+        tasks:
+          - name: Run the entry point history
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: history
+    options: *options
+  image:
+    short_description: Prepare a root that is not running
+    description:
+      - It installs a node's packages, users, folders and units in a chroot or container, with no key unless C(slurm_image_keys) is true.
+    examples: |
+      - name: Prepare a root that is not running
+        hosts: slurm_image
+        gather_facts: false
+        tasks:
+          - name: Run the entry point image
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: image
     options: *options

@@ -2,6 +2,7 @@
 - name: Survey the hosts
   batchyard.cluster._survey:
     slurm_only: "{{ _slurm_operation != 'munge' }}"
+    operation: "{{ _slurm_operation }}"
   become: true
   ignore_unreachable: true
 

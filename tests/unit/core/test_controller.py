@@ -5,6 +5,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._host import dae
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import Result
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import change, proof
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.steps import take_steps
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import journal
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import MISSED_A_CHANGE
@@ -97,10 +98,11 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
             "slurm_user": "slurm",
             "log_file": "",
             "seconds": 0,
+            "is_patient": False,
         },
         **fields,
     }
-    return change.take_steps(
+    return take_steps(
         request, {"failed_hosts": failed, "allowance": allowance, "is_controller_behind": is_behind, "baseline": {}}
     )
 

@@ -35,11 +35,13 @@ def test_every_action_and_role_is_documented(plugins):
 
 
 def test_the_public_plugins_examples_run(plugins, inventory, tmp_path):
-    """On rendered files, put where the examples look for them below a scratch root."""
+    """On rendered files, put where the examples look for them below a scratch root. A lab runs slurm_node's."""
     inventory.sources.append(ROOT / "examples/yarn")
     inventory.succeeds("render", "-e", f"render_dir={tmp_path}")
     (tmp_path / "yarn-site.xml").write_text("<configuration/>")
-    examples = "".join(doc["examples"] for name, doc in plugins.items() if "._" not in name)
+    examples = "".join(
+        doc["examples"] for name, doc in plugins.items() if "._" not in name and "slurm_node" not in name
+    )
     tasks = yaml.safe_load(re.sub(r"/etc/(slurm|hadoop/conf)/|(?<=path: )(?=capacity)", f"{tmp_path}/", examples))
     settings = {"ansible_python_interpreter": sys.executable}
     (tmp_path / "play.yml").write_text(

@@ -60,3 +60,15 @@ def test_yaml_that_ansible_cannot_read_is_placed_at_its_line(repository):
     status, findings, errors = check(repository, "ci/check", "inventory")
     assert (status, findings) == (1, [["inventory/group_vars/all.yml:3", "error"]])
     assert "YAML parsing failed" in errors or "Syntax Error while loading YAML" in errors
+
+
+def test_the_plan_from_the_base_commit_is_printed_and_kept(repository):
+    identity = "-c user.name=Ada -c user.email=ada@example.org"
+    assert check(repository, "sh", "-c", f"git init -q && git add . && git {identity} commit -qm First")[0] == 0
+    repository.write("inventory/group_vars/slurm_controller.yml", "slurm_config: {KillWait: 9}")
+    status, lines, errors = check(repository, "ci/check", "inventory", BASE_COMMIT="HEAD", RENDER_DIR="out")
+    assert (status, errors) == (0, "")
+    assert ["  KillWait unset -> 9 (reconfigure)"] in lines
+    assert "KillWait unset -> 9" in (repository.folder / "out/plan.md").read_text()
+    status, _, errors = check(repository, "ci/check", "inventory", BASE_COMMIT="missing")
+    assert (status, "there is no plan to show" in errors) == (0, True)

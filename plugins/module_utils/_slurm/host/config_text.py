@@ -30,3 +30,8 @@ def with_includes(path: Path, depth: int = 0) -> str:
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def controllers_in(text: str) -> list[str]:
+    """Their hostnames, the primary first."""
+    return [name.partition("(")[0] for name in settings(text, "(?:SlurmctldHost|ControlMachine|BackupController)")]

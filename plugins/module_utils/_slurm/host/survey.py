@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import socket
 import time
@@ -11,9 +12,8 @@ from pathlib import Path
 from ..._host import access, edits, gpus, keys, machine, munge, network, packages, software, storage
 from ..._host.commands import HostError
 from ..daemons import DAEMONS
-from ..job_risk import JOB_LOSS_SETTINGS, has_ended
+from ..job_risk import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
 from ..messages import (
-    AccountCommand,
     AccountsRequest,
     ControllerSurvey,
     HostSurvey,
@@ -27,20 +27,19 @@ from ..operating_systems import System
 from ..records import HostRecord
 from ..redaction import without_passwords
 from .client import Client, trial_client, working_client
-from .config_text import read_text, setting, settings, with_includes
+from .config_text import controllers_in, read_text, setting, with_includes
 from .node import password, paths
-from .store import journal
+from .store import history, journal
 
 UNITS = ["munge", "firewalld", *DAEMONS]
-_CONTROLLER_KEYS = "(?:SlurmctldHost|ControlMachine|BackupController)"
 _SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "topology.yaml")
 # Which of these a host has decides which auth/slurm reads.
 _AUTH_FILES = ("slurm.key", "slurm.jwks")
 # scontrol can change these too.
 _LIVE_SETTINGS = ("SlurmctldDebug", "DebugFlags", "FairShareDampeningFactor", "SuspendExcNodes", "SuspendExcParts")
 _STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
-# job_state's header takes about 50 bytes, and one job many hundreds.
-_EMPTY_JOB_STATE = 200
+# Where a configless slurmd keeps its copy.
+_FETCHED_CONFIG = Path("/run/slurm/conf/slurm.conf")
 _SMALLEST_CONFIG = "ClusterName=x\nSlurmctldHost=localhost\n"
 
 
@@ -51,6 +50,9 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     hostname = socket.gethostname().partition(".")[0]
     system = System.from_os_release(machine.os_release())
     users = {name: software.account(name) for name in (*record.get("users", ()), *request.get("users", ()))}
+    is_image = not os.path.isdir("/run/systemd/system") or (target["may_be_image"] and not software.runs_systemd())
+    if is_image and not target["may_be_image"]:
+        raise HostError("This host must run systemd. To prepare an image, use the playbook batchyard.cluster.image.")
     units = software.units(UNITS)
     named = (*record.get("packages", ()), *request.get("packages", ()))
     installed = packages.installed(["*slurm*", "sackd", "munge", *named])
@@ -70,9 +72,10 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "config_dir": target["config_dir"],
         "bin_dir": target["bin_dir"],
         "was_asked": bool(request),
+        "is_image": is_image,
         "os": {"family": system.family, "distribution": system.distribution, "release": system.release},
-        "hardware": machine.hardware(),
-        "gpus": gpus.gpus(),
+        "hardware": {} if is_image else machine.hardware(),
+        "gpus": [] if is_image else gpus.gpus(),
         "cgroups": machine.cgroups(),
         "record": record,
         "packages": installed,
@@ -101,7 +104,7 @@ def _shown_text(path: Path) -> str:
 
 def _slurm(target: SurveyTarget, system: System, request: SurveyRequest) -> SlurmState:
     path = Path(target["config_dir"], "slurm.conf")
-    config, client, version = with_includes(path), Client(str(path), target["bin_dir"]), _version(target["bin_dir"])
+    config, version = with_includes(path), _version(target["bin_dir"])
     wanted = [each.main for each in system.conventions.sources.values() if target["may_get_slurm"] and not version]
     return {
         "version": version,
@@ -109,10 +112,14 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest) -> Slur
         "offered": packages.offered(wanted, refreshes=not request) if wanted else {},
         "configured": bool(config),
         "cluster_name": setting(config, "ClusterName").lower(),
-        "controllers": [name.partition("(")[0] for name in settings(config, _CONTROLLER_KEYS)],
-        "controller_answers": request.get("controller_answers", False) and bool(config) and client.answers(),
+        "controllers": controllers_in(config),
+        "controller_answers": request.get("controller_answers", False) and _controller_answers(path, target["bin_dir"]),
         "jobs": _running_jobs(),
     }
+
+
+def _controller_answers(config: Path, bin_dir: str) -> bool:
+    return any(Client(str(path), bin_dir).answers() for path in (config, _FETCHED_CONFIG) if path.is_file())
 
 
 def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) -> ControllerSurvey:
@@ -137,20 +144,26 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         "lock_fault": "",
         "files": {name: without_passwords(text) for name, text in files.items()},
         "saved_name": read_text(saved / "clustername").partition("|")[0].strip(),
-        "saved_jobs": job_state.exists() and job_state.stat().st_size > _EMPTY_JOB_STATE,
+        "saved_jobs": job_state.exists() and job_state.stat().st_size > EMPTY_JOB_STATE,
+        "state_digest": _digest(job_state) if request.get("state_digest") else "",
         "live": None,
         "why_not_live": "" if is_running else "slurmctld is not running",
         "account_commands": None,
+        "has_declared_accounts": (storage.HOME / "accounts.json").exists(),
+        "are_accounts_recorded": True,
+        "kept_accounts": [],
+        "history": history.read() if request.get("history") else [],
     }
     try:
         found["lock"] = journal.read_lock()
     except storage.DamagedRecord as failure:
         found["lock_fault"] = str(failure)
-    if is_running or "accounts" in request:
+    # Without a slurm.conf, sacctmgr would search DNS for a controller for half a minute.
+    if is_running or ("accounts" in request and config):
         try:
             with working_client(config_dir, target["bin_dir"]) as client:
                 if "accounts" in request:
-                    found["account_commands"] = _account_commands(client, request["accounts"])
+                    _review_accounts(client, request["accounts"], found)
                     # A changed limit may end jobs, or keep them from starting.
                     request = {**request, "jobs": True, "limits": True} if found["account_commands"] else request
                 found["live"] = _live(client, request) if is_running else None
@@ -182,15 +195,23 @@ def _limits(client: Client) -> Limits:
     return limits(client)
 
 
-def _account_commands(client: Client, request: AccountsRequest) -> list[AccountCommand] | None:
-    """Returns None where slurmdbd does not answer, because the run may be about to start it."""
+def _review_accounts(client: Client, request: AccountsRequest, found: ControllerSurvey) -> None:
+    """Adds nothing where slurmdbd does not answer, because the run may be about to start it."""
     # Imported late, so that a survey without accounts does not compile it.
-    from .controller.accounts import needed_commands
+    from .controller import accounts, former_accounts
 
-    try:
-        return needed_commands(client, request)
-    except HostError:
-        return None
+    with contextlib.suppress(HostError):
+        former, declared = former_accounts.read(), request["declared"]
+        found["account_commands"], kept = accounts.review(
+            accounts.read_accounts(client, request["cluster"]), request, former
+        )
+        found["are_accounts_recorded"] = former == former_accounts.to_remember(declared, kept)
+        found["kept_accounts"] = list(former_accounts.described(kept, declared))
+
+
+def _digest(path: Path) -> str:
+    """Empty where the file is missing, or where NFS does not let root read it."""
+    return storage.digest(path.read_bytes()) if os.access(path, os.R_OK) else ""
 
 
 def _version(bin_dir: str) -> str:

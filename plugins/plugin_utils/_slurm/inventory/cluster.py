@@ -18,7 +18,7 @@ from ..._layers.merge import descend, merge
 from ..._layers.rules import split_key
 from ..._layers.value import Layer, Value, from_plain
 from . import defaults, galaxyproject
-from .groups import CONFIG_DIR, GROUPS, THEIR_GROUPS, may_use_roles
+from .groups import CONFIG_DIR, GROUPS, IMAGES, RETIRED, THEIR_GROUPS, may_use_roles
 from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
 
 
@@ -30,6 +30,8 @@ class Cluster:
         self.findings = inventory.findings
         # Controllers come first.
         self.hosts = hosts
+        # Those that leave it. They are not among its hosts.
+        self.retired: list[str] = []
         members = set(hosts)
         self.controllers, self.databases, self.rest, self.compute, self.login = (
             [host for host in inventory.groups.get(group, []) if host in members] for group in GROUPS
@@ -117,9 +119,12 @@ def read_inventory(run: Run, also: Sequence[str] = ()) -> Inventory:
     """Its hosts are those of our groups, controllers first, and `also` any others."""
     groups = run.task_vars["groups"]
     others = groups["all"] if may_use_roles(groups) else ()
-    inventory = Inventory(run, PREFIXES, (*GROUPS, *THEIR_GROUPS), [*others, *also])
+    inventory = Inventory(run, PREFIXES, (*GROUPS, *THEIR_GROUPS, RETIRED), [*others, *also])
     galaxyproject.normalise(inventory)
-    members = (host for group in GROUPS for host in inventory.groups.get(group, []))
+    if retired := set(inventory.groups.get(RETIRED, ())):
+        for group in inventory.groups.keys() & GROUPS:
+            inventory.groups[group] = [host for host in inventory.groups[group] if host not in retired]
+    members = (host for group in (*GROUPS, RETIRED) for host in inventory.groups.get(group, []))
     inventory.hosts = list(dict.fromkeys([*members, *also]))
     return inventory
 
@@ -127,7 +132,9 @@ def read_inventory(run: Run, also: Sequence[str] = ()) -> Inventory:
 def read_clusters(inventory: Inventory) -> list[Cluster]:
     """The clusters that have a controller. The others are reported."""
     clusters = []
-    for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
+    retired = dict.fromkeys(inventory.groups.get(RETIRED, ()))
+    staying = [host for host in inventory.hosts if host not in retired]
+    for name, hosts in by_cluster(inventory, "slurm_cluster", staying).items():
         cluster = Cluster(inventory, name, hosts)
         if cluster.controllers:
             clusters.append(cluster)
@@ -137,14 +144,25 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
                 "Put a host in the group slurm_controller, with the same slurm_cluster as these."
             )
             inventory.findings.append(error("controller-missing", message, inventory.place))
+    _assign_retired(inventory, clusters, list(retired))
     inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
-    members = set(inventory.hosts)
+    members, known = set(inventory.hosts), (*GROUPS, RETIRED, IMAGES)
     for group, hosts in inventory.groups.items():
-        likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, GROUPS, cutoff=0.85)
-        if likely and hosts:
+        likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, known, cutoff=0.85)
+        if likely and hosts and group != IMAGES:
             message = f"The group {group} is none of ours, so its hosts are left alone. Did you mean {likely}?"
             inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
     return clusters
+
+
+def _assign_retired(inventory: Inventory, clusters: list[Cluster], retired: list[str]) -> None:
+    """A host often leaves the group that gave it its slurm_cluster. With one cluster, that does not matter."""
+    for name, hosts in by_cluster(inventory, "slurm_cluster", retired).items():
+        if own := [cluster for cluster in clusters if cluster.name == name or len(clusters) == 1]:
+            own[0].retired += hosts
+        elif clusters:
+            message = f"{fold(hosts)} is in slurm_retired, and no cluster is named {name}. Set its slurm_cluster."
+            inventory.findings.append(error("controller-missing", message, inventory.place))
 
 
 def built_in(table: dict[str, Any], variable: str, place: Place = DEFAULTS) -> list[Layer]:

@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 GROUPS = ("slurm_controller", "slurm_database", "slurm_rest", "slurm_compute", "slurm_login")
+# Its hosts leave their cluster, whatever other groups they are in.
+RETIRED = "slurm_retired"
+# Roots that are not running. Only the playbook image reads this group.
+IMAGES = "slurm_image"
 THEIR_GROUPS = {
     "slurmservers": "slurm_controller",
     "slurmdbdservers": "slurm_database",
@@ -16,6 +20,8 @@ CONFIG_DIR = "/etc/slurm"
 
 def our_groups(group_names: Collection[str], roles: Iterable[str] | None = None) -> set[str]:
     """A host whose slurm_roles is empty is a client."""
+    if RETIRED in group_names:
+        return {RETIRED}
     groups = {THEIR_GROUPS.get(name, name) for name in group_names}.intersection(GROUPS)
     if roles is None:
         return groups
@@ -25,11 +31,16 @@ def our_groups(group_names: Collection[str], roles: Iterable[str] | None = None)
 
 def may_use_roles(group_names: Collection[str]) -> bool:
     """Whether hosts outside every known group must be searched for slurm_roles. Groups alone are much cheaper."""
-    found = our_groups(group_names)
+    found = our_groups(set(group_names) - {RETIRED})
     return "slurm_controller" not in found and (bool(found) or "yarn_resourcemanager" not in group_names)
 
 
-def host_pattern(group_names: Collection[str]) -> str:
+def host_pattern(group_names: Collection[str], kind: str = "all") -> str:
+    """`kind` is `all`, `controllers` or `images`. A run reads any other host that it needs."""
+    if kind == "images" and IMAGES in group_names:
+        return IMAGES
     if may_use_roles(group_names):
         return "all"
-    return ":".join(name for name in (*GROUPS, *THEIR_GROUPS) if name in group_names) or "all:!all"
+    wanted = {"controllers": ("slurm_controller",), "images": ("slurm_compute", "slurm_login")}.get(kind)
+    names = (name for name in (*GROUPS, *THEIR_GROUPS, RETIRED) if not wanted or THEIR_GROUPS.get(name, name) in wanted)
+    return ":".join(name for name in names if name in group_names) or "all:!all"

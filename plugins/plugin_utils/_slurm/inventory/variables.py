@@ -12,7 +12,7 @@ from ..._inventory.options import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value
 
-PREFIXES = ("slurm", "munge_", "render_")
+PREFIXES = ("slurm", "munge_", "render_", "doctor_")
 # In any letter case, the name of the entry that holds for all nodes, or for all partitions.
 DEFAULT_ENTRY = "DEFAULT"
 # In any letter case, the entry among the blocks of a topology that holds their sizes.
@@ -60,12 +60,26 @@ CLUSTER_OPTIONS = {
     "slurm_tolerated_failures": Option("1%"),
     "slurm_break_lock": Option(False),
     "slurm_manage_database": Option(True),
-    "slurm_prune_accounts": Option(False),
+    "slurm_prune_accounts": Option(False, ("declared",)),
     "slurm_rest_listen": Option("127.0.0.1:6820"),
     "slurm_configless": Option(False),
     "slurm_pam_exempt_groups": Option([]),
     "slurm_rotate": Option([]),
     "slurm_upgrade_batch": Option(20),
+    "slurm_plan_id": Option(""),
+    "slurm_allow_empty_database": Option(False),
+    "slurm_maintain_nodes": Option([]),
+    "slurm_maintain_tasks": Option(""),
+    "slurm_maintain_reboot": Option(False),
+    "slurm_maintain_batch": Option(1),
+    "slurm_maintain_reason": Option("maintenance"),
+    "slurm_reboot_timeout": Option(1800),
+    "slurm_backup_dest": Option(""),
+    "slurm_backup_stop": Option(False),
+    "slurm_backup_src": Option(""),
+    "slurm_restore_state": Option(True),
+    "slurm_image_keys": Option(False),
+    "doctor_dest": Option(""),
 }
 HOST_OPTIONS = (
     "slurm_cluster",

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 import yaml
 
-from ....module_utils._findings import Finding
+from ....module_utils._findings import Finding, Place
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.config import Config, File, Line, Node
+from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.redaction import without_passwords
+from ....module_utils._slurm.versions import Version
 from ..._templates import render
 from ..inventory.spelling import quoted
 from .model import Model
 
+_INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
+_FILES = ("slurm", "cgroup", "gres", "topology", "slurmdbd")
 _FLAGS = ("cluster_default", "flat")
 
 
@@ -41,6 +46,18 @@ def shared_files(config: Config) -> dict[str, str]:
     if config.topology_yaml and config.topology_yaml.text:
         files["topology.yaml"] = config.topology_yaml.text
     return files
+
+
+def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topology: bool) -> Meaning | None:
+    """Returns None where they cannot be read whole. A topology.yaml that is not our own is the site's, and left out."""
+    texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
+    # What a survey could not splice in must not be looked for on this machine.
+    if "slurm" not in texts or any(map(_INCLUDE.search, texts.values())):
+        return None
+    parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
+    if has_own_topology:
+        parsed["topology_yaml"] = File(Place("topology.yaml"), (), text=files.get("topology.yaml", ""))
+    return meaning(Config(**parsed), version)
 
 
 def sibling_file(lines: Iterable[Line]) -> str:

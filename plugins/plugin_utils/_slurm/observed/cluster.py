@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from ....module_utils._findings import Finding, Place, error, warning
-from ....module_utils._slurm.config import Config, File
+from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.daemons import drop_in
+from ....module_utils._slurm.host.config_text import controllers_in
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold
-from ....module_utils._slurm.meaning import Meaning, meaning
+from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.messages import ControllerSurvey, HostSurvey
 from ....module_utils._slurm.operating_systems import System
-from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.versions import OLDEST, V24_05, Version, parse_version, release_of_package, version_text
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
 from ..inventory.hostnames import short_name
 from ..model import hardware
 from ..model.facts import Facts, Machine, declared_version
+from ..model.files import meaning_of_files
 from .play import Play
-
-_INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
-_FILES = ("slurm", "cgroup", "gres", "topology")
 
 
 class ObservedCluster:
@@ -48,6 +44,7 @@ class ObservedCluster:
         # Controllers come first.
         self.surveys = {host: reached[host] for host in (*self.controllers, *reached) if host in reached}
         self.in_play = [host for host in self.surveys if host in play.hosts]
+        self.retired = {host: play.surveys[host] for host in cluster.retired if host in play.surveys}
         self.outside_play = [host for host in cluster.hosts if host not in play.hosts]
         self.absent = {host: play.absent[host] for host in cluster.hosts if host in play.hosts and host in play.absent}
         self.remeasured, unknown_hosts = self._asked_to_remeasure()
@@ -93,6 +90,17 @@ class ObservedCluster:
         """The ClusterName that the cluster has now, or else its name in the inventory."""
         return self.proven_setting("ClusterName", self.cluster.name)
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} (Slurm {version_text(self.facts.version)})"
+
+    @cached_property
+    def former_controllers(self) -> list[str]:
+        """The hostnames of the controllers in the proven files, or else in those of the first host that has any."""
+        if self.proven_files.get("slurm.conf"):
+            return controllers_in(self.proven_files["slurm.conf"])
+        return next(filter(None, (survey["slurm"]["controllers"] for survey in self.surveys.values())), [])
+
     def proven_setting(self, name: str, default: str = "") -> str:
         return str(self.proven.settings.get(name, default)) if self.proven else default
 
@@ -109,30 +117,10 @@ class ObservedCluster:
         return self.has_files_to_go_back_to and (host in self.remembered or is_adopted)
 
     def slurm_release(self, host: str) -> Version | None:
-        """The Slurm that the host has, or else the one that its package manager offers."""
-        survey, options = self.surveys[host], self.cluster.options
-        if survey["slurm"]["version"]:
-            return parse_version(survey["slurm"]["version"])
-        system = System(**survey["os"])
-        source = system.package_set(options["slurm_package_source"])
-        layers = self.cluster.host_layers("slurm_packages", host, system)
-        has_own_names = any(layer.is_map and "client" in layer.entries() for layer in layers)
-        if not source or not options["slurm_install_packages"] or has_own_names:
-            return None
-        return release_of_package(survey["slurm"]["offered"].get(source.main, ""))
+        return slurm_release(self.cluster, host, self.surveys[host])
 
     def _meaning_of(self, files: Mapping[str, str]) -> Meaning | None:
-        """Returns None where the files cannot be read whole."""
-        version = self.facts.version
-        texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
-        # What the survey could not splice in must not be looked for on this machine.
-        if "slurm" not in texts or any(map(_INCLUDE.search, texts.values())):
-            return None
-        parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
-        # Any other topology.yaml is the site's own.
-        if "topology.yaml" in self.record.get("files", ()):
-            parsed["topology_yaml"] = File(Place("topology.yaml"), (), text=files.get("topology.yaml", ""))
-        return meaning(Config(**parsed), version)
+        return meaning_of_files(files, self.facts.version, "topology.yaml" in self.record.get("files", ()))
 
     def _has_jwks(self) -> bool:
         """One on a few nodes may be left from another cluster, and must not become this one's key."""
@@ -205,6 +193,19 @@ class ObservedCluster:
             message = f"slurm_version chooses no package. {has}, and that is what counts."
             findings.append(warning("version-detected", message, options.place("slurm_version")))
         return version, findings
+
+
+def slurm_release(cluster: Cluster, host: str, survey: HostSurvey) -> Version | None:
+    """The Slurm that the host has, or else the one that its package manager offers."""
+    if survey["slurm"]["version"]:
+        return parse_version(survey["slurm"]["version"])
+    system = System(**survey["os"])
+    source = system.package_set(cluster.options["slurm_package_source"])
+    layers = cluster.host_layers("slurm_packages", host, system)
+    has_own_names = any(layer.is_map and "client" in layer.entries() for layer in layers)
+    if not source or not cluster.options["slurm_install_packages"] or has_own_names:
+        return None
+    return release_of_package(survey["slurm"]["offered"].get(source.main, ""))
 
 
 def has_daemon(survey: HostSurvey, daemon: str) -> bool:

@@ -35,6 +35,13 @@ class Play(NamedTuple):
         """Where the hosts are that the play leaves out."""
         return "outside --limit" if self.has_limit else "not among this play's hosts"
 
+    def only(self, hosts: frozenset[str]) -> Play:
+        """The same play, as if its other hosts had been left out."""
+        dropped = self.hosts - hosts
+        surveys = {host: survey for host, survey in self.surveys.items() if host not in dropped}
+        absent = {host: cause for host, cause in self.absent.items() if host not in dropped}
+        return self._replace(hosts=hosts, surveys=surveys, absent=absent)
+
     def without(self, causes: Mapping[str, str]) -> Play:
         """The same play, with more hosts absent."""
         surveys = {host: survey for host, survey in self.surveys.items() if host not in causes}

@@ -9,6 +9,7 @@ from ..desired.checks import tolerated_failures
 from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.identity import plan_id, plan_id_findings
 from ..plan.origins import origins
 from ..plan.summary import account_lines, diffs, plan_lines, title
 from ..run import survey_requests
@@ -27,16 +28,19 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     }:
         return Planned(requests)
     findings = planner.findings(check_mode)
+    plans = planner.plans
+    # The plan that follows the packages is the rest of the same one.
+    findings += [] if play.has_installed else plan_id_findings(plans)
     if has_errors(findings):
         return Planned(findings=findings)
-    plans = planner.plans
     installs = [[] if play.has_installed else install_stages(plan) for plan in plans]
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
     return Planned(
         findings=findings,
-        procedures=[_procedure(plan, own, check_mode) for plan, own in zip(plans, stages)],
+        procedures=[procedure_of(plan, own, check_mode) for plan, own in zip(plans, stages)],
         diffs=[diff for plan in plans if plan.has_work and plan.work for diff in diffs(plan)],
         plans_again=any(installs),
+        plan_id=plan_id(plans) if check_mode and plans else "",
     )
 
 
@@ -48,7 +52,7 @@ def _stages(plan: ClusterPlan) -> list[Stage]:
     return accounts_stages(plan) or (unlocking(plan.observed).stages if is_locked else [])
 
 
-def _procedure(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Procedure:
+def procedure_of(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Procedure:
     cluster = plan.model.cluster
     lines = plan_lines(plan)
     # A node that the cluster already has counts as broken before the run.
@@ -68,6 +72,7 @@ def _procedure(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Proc
         allowance=tolerated_failures(cluster) or 0,
         known_broken=plan.known_broken,
         hosts=set(plan.work),
+        departing=set(plan.departures),
         unsurveyed=[host for host in unsurveyed if host in cluster.servers or host not in plan.observed.remembered],
     )
 
@@ -79,6 +84,8 @@ def _changes(plan: ClusterPlan) -> list[str]:
         texts.append(f"and {more} more")
     if hosts := fold(host for host, work in plan.work.items() if work or host in plan.munge.work):
         texts.append(f"the plan's steps on {hosts}")
+    if plan.departures:
+        texts.append(f"the retirement of {fold(plan.departures)}")
     if account_lines(plan):
         texts.append("accounts, users or QOS")
     return [redactor(plan.model)("; ".join(texts)) if texts else "the controller's record"]

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+from ....module_utils._findings import error
+from ..._inventory.commit import commit_of
 from ..._inventory.run import Run
 from ..._munge import standalone
 from ..inventory.cluster import read_inventory
+from ..inventory.groups import IMAGES
 from ..observed.play import FAILED_EARLIER
 from ..run import exchange
 from ..run.rounds import Round, next_round
 from ..run.schedule import Schedule
 from ..run.stages import Planned
+from .backup import backup
 from .converge import converge
 from .doctor import doctor
+from .history import history
+from .image import image
+from .maintain import maintain
 from .munge import munge
+from .restore import restore
 from .rotate import rotate
 from .upgrade import upgrade
 
-OPERATIONS = {"converge": converge, "doctor": doctor, "munge": munge, "rotate": rotate, "upgrade": upgrade}
+OPERATIONS = {
+    each.__name__: each
+    for each in (backup, converge, doctor, history, image, maintain, munge, restore, rotate, upgrade)
+}
+# The playbooks whose names differ from their operation's.
+_PLAYBOOKS = {"converge": "site.yml", "rotate": "rotate_keys"}
+# These change a cluster, and must not seem to have checked an id.
+_WITHOUT_PLAN_IDS = ("maintain", "restore", "rotate", "upgrade")
 
 
 def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
@@ -29,8 +44,17 @@ def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
         surveys, absent = exchange.read_surveys()
         play = schedule.play(surveys, absent, "ansible_limit" in run.task_vars)
         play = play.without(dict.fromkeys(failed, FAILED_EARLIER))
-        inventory = standalone.read_inventory(run) if operation == "munge" else read_inventory(run)
-        return OPERATIONS[operation](inventory, play, check_mode)
+        images = run.task_vars["groups"].get(IMAGES, ()) if operation == "image" else ()
+        inventory = standalone.read_inventory(run) if operation == "munge" else read_inventory(run, also=images)
+        if operation in _WITHOUT_PLAN_IDS and (given := inventory.cluster_layers("slurm_plan_id", inventory.hosts)):
+            message = "Only site.yml can be held to a plan id. Run this playbook without slurm_plan_id."
+            return Planned(findings=[error("variable-invalid", message, given[-1].value.place)])
+        planned = OPERATIONS[operation](inventory, play, check_mode)
+        if changes := [each for each in planned.procedures if each.stages and each.is_change and not check_mode]:
+            commit = commit_of(run.inventory_folders())
+            for procedure in changes:
+                procedure.started_by, procedure.commit = _PLAYBOOKS.get(operation, operation), commit
+        return planned
 
     outcome = next_round(schedule, plan, check_mode)
     if outcome.steps:

@@ -9,22 +9,26 @@ from typing import NamedTuple
 
 from ....module_utils._findings import ERROR, WARNING, Finding
 from ....module_utils._host.files import ABSENT
+from ....module_utils._slurm.host.controller.accounts import command_text
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.reasons import is_slurms_own, missed_a_change
+from ....module_utils._slurm.reasons import is_asleep, is_slurms_own, missed_a_change
 from ..._inventory.inventory import Inventory
 from ..desired.host import RECORD
 from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.hand_edits import hand_edit
+from ..plan.live_edits import live_differences, nodes_out_of_service
 from ..plan.work import has_content
 from ..run.planner import Planner
 from ..run.stages import Planned
 from ..run.survey_requests import endpoints, for_all
+from .doctor_file import write_findings
 
 # These are about a planned change or a deliberate choice, and not about the cluster's health.
-_NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated"}
-_WARNING_SYMPTOMS = {"cluster-locked", "hardware-changed", "host-unreachable", "name-unresolved"}
+_NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated", "retired-declared"}
+_COMMANDS_SHOWN = 10
+_WARNING_SYMPTOMS = {"cluster-locked", "hardware-changed", "host-abandoned", "host-unreachable", "name-unresolved"}
 
 
 class Symptom(NamedTuple):
@@ -41,6 +45,9 @@ def _repairable(severity: str, code: str, cause: str) -> Symptom:
 
 def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play)
+    if not planner.unread_controllers() and (asleep := _sleeping_hosts(planner)):
+        # They count as left out, whether they answer or not.
+        planner = Planner(inventory, play.only(play.hosts - asleep))
     if requests := planner.unread_controllers() or {
         host: request for plan in planner.plans for host, request in for_all(plan, probes_ports=True).items()
     }:
@@ -52,7 +59,29 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     ]
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
     report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
-    return Planned(findings=[*known, *symptoms], report=report)
+    findings = [*known, *symptoms]
+    for options in {each.options["doctor_dest"]: each.options for each in planner.clusters}.values():
+        if options["doctor_dest"] and not check_mode:
+            findings += write_findings(options["doctor_dest"], findings, options.place("doctor_dest"))
+    return Planned(findings=findings, report=report)
+
+
+def _sleeping_hosts(planner: Planner) -> set[str]:
+    return {
+        node.host
+        for plan in planner.plans
+        for name in _sleeping_nodes(plan)
+        if (node := plan.model.nodes.get(name)) and node.host not in plan.model.cluster.servers
+    }.intersection(planner.inventory.hosts)
+
+
+def _sleeping_nodes(plan: ClusterPlan) -> set[str]:
+    """Before Slurm 23.02, scontrol does not list a cloud node that is switched off."""
+    observed = plan.observed
+    cloud = nodes_out_of_service(observed.proven, ("CLOUD",)) if observed.live else {}
+    return {
+        name for name, node in observed.live_nodes.items() if is_asleep(node)
+    } | cloud.keys() - observed.live_nodes.keys()
 
 
 def _symptoms(plan: ClusterPlan) -> Iterator[Finding]:
@@ -68,8 +97,12 @@ def _symptoms(plan: ClusterPlan) -> Iterator[Finding]:
             hosts_by_symptom[symptom].append(host)
     for name, symptom in _of_nodes(plan):
         hosts_by_symptom[symptom].append(name)
-    for symptom in _of_cluster(plan):
-        hosts_by_symptom[symptom].append(plan.observed.state_host)
+    for symptom in (*_of_cluster(plan), *_of_partitions(plan), *_of_accounts(plan)):
+        hosts_by_symptom[symptom._replace(text=redactor(plan.model)(symptom.text))].append(plan.observed.state_host)
+    for host in plan.departures:
+        hosts_by_symptom[_repairable(WARNING, "host-abandoned", "it is retired, and still has keys or files.")].append(
+            host
+        )
     place = plan.model.cluster.inventory.place
     for (severity, code, text), hosts in hosts_by_symptom.items():
         yield Finding(severity, code, f"{fold(hosts)}: {text}", place.file, place.line)
@@ -156,9 +189,14 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
 def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
     live = plan.observed.live_nodes
     for name, node in live.items():
-        if node["up"] or name not in plan.model.nodes or not plan.model.nodes[name].host:
+        if (
+            node["up"]
+            or (is_asleep(node) and not node["closed"])
+            or name not in plan.model.nodes
+            or not plan.model.nodes[name].host
+        ):
             continue
-        if not node["registered"] and plan.model.nodes[name].is_expected:
+        if not node["registered"] and plan.model.nodes[name].is_expected and not is_asleep(node):
             text = f"slurmctld has it as {node['state']}. site.yml restarts its slurmd."
             yield name, Symptom(ERROR, "node-unregistered", text)
         elif missed_a_change(node):
@@ -181,3 +219,34 @@ def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
     elif plan.changes_files:
         text = "the inventory has changes that the cluster lacks. `site.yml --check --diff` shows them."
         yield Symptom(WARNING, "config-pending", text)
+
+
+def _of_partitions(plan: ClusterPlan) -> Iterator[Symptom]:
+    observed = plan.observed
+    if not observed.live:
+        return
+    for text in live_differences(observed):
+        yield Symptom(WARNING, "live-drift", f"{text}. Undo that with scontrol, or put it into the inventory.")
+    usable = (node for node in observed.live_nodes.values() if node["up"] or (is_asleep(node) and not node["closed"]))
+    with_nodes = {name for node in usable for name in node["partitions"].split(",")}
+    unlisted = _sleeping_nodes(plan) - observed.live_nodes.keys()
+    with_nodes.update(name for name, each in plan.meaning.partitions.items() if not unlisted.isdisjoint(each.nodes))
+    states = {
+        name: each["State"] if each["State"] != "UP" or name in with_nodes else "without a node in service"
+        for name, each in observed.live["partitions"].items()
+    }
+    if "UP" not in states.values():
+        causes = "; ".join(f"{name} is {state}" for name, state in list(states.items())[:5]) or "there is none"
+        fix = "`sinfo -R` shows why nodes are out, and `scontrol update PartitionName=... State=UP` opens a partition."
+        yield Symptom(ERROR, "partitions-closed", f"no partition takes jobs: {causes}. {fix}")
+
+
+def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
+    controller = plan.observed.controller
+    if plan.accounts and plan.observed.live and controller["account_commands"] is None:
+        yield Symptom(ERROR, "accounts-drift", "slurmdbd does not answer, so the accounts cannot be compared.")
+    elif commands := controller["account_commands"]:
+        shown = "; ".join(f"`{command_text(command)}`" for command in commands[:_COMMANDS_SHOWN])
+        more = f" and {len(commands) - _COMMANDS_SHOWN} more" if len(commands) > _COMMANDS_SHOWN else ""
+        text = f"the accounts are not as the inventory declares them. site.yml will run {shown}{more}."
+        yield Symptom(WARNING, "accounts-drift", text)

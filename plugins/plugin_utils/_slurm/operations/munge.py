@@ -11,6 +11,7 @@ from ....module_utils._slurm.messages import HostSurvey, PackageRequest
 from ..._inventory.inventory import Inventory
 from ..._inventory.membership import by_cluster
 from ..._munge.plan import MungePlan, plan_munge
+from ..inventory.groups import RETIRED
 from ..observed.play import Play
 from ..plan.summary import by_step, munge_steps, new_munge_key
 from ..run.key_stages import credential_stages, munge_stages
@@ -23,7 +24,8 @@ def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         return Planned({host: {} for host in unread})
     findings: list[Finding] = []
     procedures = []
-    for name, hosts in by_cluster(inventory, "slurm_cluster", inventory.hosts).items():
+    staying = [host for host in inventory.hosts if host not in inventory.groups.get(RETIRED, ())]
+    for name, hosts in by_cluster(inventory, "slurm_cluster", staying).items():
         surveys = {host: play.surveys[host] for host in hosts if host in play.surveys}
         if in_play := {host: survey for host, survey in surveys.items() if host in play.hosts}:
             plan = plan_munge(inventory, name, hosts, surveys, list(in_play))

@@ -8,7 +8,7 @@ from ....module_utils._slurm.versions import version_text
 from ..._inventory.run import Run
 from ..._munge.key import supplied_key
 from ..._rendered import Rendered
-from ..desired.cluster import build_cluster
+from ..desired.cluster import DesiredCluster, build_cluster
 from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
 from ..model.files import redacted_findings, shared_files, sibling_file
@@ -17,15 +17,20 @@ from ..model.site_file_redaction import site_file_without_passwords
 
 
 def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
+    clusters, findings = offline_clusters(run)
+    return [desired.model for desired in clusters], findings
+
+
+def offline_clusters(run: Run) -> tuple[list[DesiredCluster], list[Finding]]:
     inventory = read_inventory(run)
-    models, findings = [], []
+    clusters, findings = [], []
     for cluster in read_clusters(inventory):
         facts, assumptions = offline_facts(cluster)
         desired = build_cluster(cluster, facts)
         supplied_key(inventory, cluster.hosts)
-        models.append(desired.model)
+        clusters.append(desired)
         findings += [*assumptions, *desired.findings]
-    return models, redacted_findings([*inventory.findings, *findings], models)
+    return clusters, redacted_findings([*inventory.findings, *findings], [desired.model for desired in clusters])
 
 
 def rendered(model: Model) -> Rendered:

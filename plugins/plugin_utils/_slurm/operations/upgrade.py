@@ -149,6 +149,7 @@ class _Upgrade:
             redact=redactor(plan.model),
             check_stages=self._checks(None),
             playbook="batchyard.cluster.upgrade again",
+            holds_lock_long=True,
         )
 
     def _stages(self) -> list[Stage]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....module_utils._secrets import hidden_in_value
 from ....module_utils._slurm import options
-from ....module_utils._slurm.daemons import RequiredAction
+from ....module_utils._slurm.daemons import DAEMONS, RequiredAction
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.layout import KEYS as LAYOUT_KEYS
 from ....module_utils._slurm.meaning import Meaning
@@ -71,7 +71,7 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
         *_of_partitions(old, new),
         *(
             Difference(f"cgroup.conf: {text}", RequiredAction.RESTART_ALL)
-            for _, text in _changed(old.cgroup, new.cgroup)
+            for _, text in changed_values(old.cgroup, new.cgroup)
         ),
         *([Difference("gres.conf changes", RequiredAction.RESTART_ALL)] if old.gres != new.gres else []),
         *([Difference("topology.conf changes", RequiredAction.RESTART_ALL)] if old.topology != new.topology else []),
@@ -81,6 +81,16 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
             else []
         ),
     ]
+
+
+def restarts_for(found: list[Difference]) -> dict[str, str]:
+    """The daemons that the differences restart, each with the first difference that takes it."""
+    return {
+        name: f"of this change: {difference.text}"
+        for name, row in DAEMONS.items()
+        for difference in reversed(found)
+        if row.restarted_by and difference.action >= row.restarted_by
+    }
 
 
 def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
@@ -96,7 +106,7 @@ def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
 
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
-    for name, text in _changed(old.settings, new.settings):
+    for name, text in changed_values(old.settings, new.settings):
         action, until = _SETTING_ACTIONS.get(
             name, _PLUGIN_ACTION if _PLUGIN.search(name) else (RequiredAction.RECONFIGURE, NEVER)
         )
@@ -114,7 +124,7 @@ def _of_nodes(old: Meaning, new: Meaning, version: Version) -> Iterator[Differen
     edits = defaultdict(list)
     for name in old.nodes:
         if name in new.nodes and old.nodes[name] != new.nodes[name]:
-            for key, text in _changed(old.nodes[name], new.nodes[name]):
+            for key, text in changed_values(old.nodes[name], new.nodes[name]):
                 edits[key, f"{key} changes" if key in ("NodeAddr", "NodeHostname") else text].append(name)
     for (key, text), edited in edits.items():
         yield Difference(f"{fold(edited)}: {text}", structural if key in NODE_SHAPE else RequiredAction.RECONFIGURE)
@@ -128,14 +138,14 @@ def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:
             )
             continue
         was, now = old.partitions[name], new.partitions[name]
-        texts = [text for _, text in _changed(was.settings, now.settings)]
+        texts = [text for _, text in changed_values(was.settings, now.settings)]
         for verb, names in (("gains", {*now.nodes} - {*was.nodes}), ("loses", {*was.nodes} - {*now.nodes})):
             texts += [f"{verb} {fold(names)}"] if names else []
         if texts:
             yield Difference(f"partition {name}: {', '.join(texts)}", RequiredAction.RECONFIGURE)
 
 
-def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+def changed_values(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     """Each key that differs, and how. A survey hides the passwords in values, so they do not count."""
 
     def shown(value: object) -> str:

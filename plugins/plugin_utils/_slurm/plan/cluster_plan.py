@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.daemons import DAEMONS, RequiredAction
+from ....module_utils._slurm.accounting_settings import SETTINGS
+from ....module_utils._slurm.daemons import RequiredAction
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
 from ....module_utils._slurm.meaning import meaning
@@ -20,11 +21,14 @@ from ..desired.cluster import DesiredCluster
 from ..desired.host import DesiredHostBuilder
 from ..desired.resources import ManagedPath
 from ..model.files import shared_files
+from ..model.model import Model
 from ..observed.cluster import ObservedCluster
-from .changes import Difference, differences
+from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
 from .keys import cluster_keys, lacking_keys
 from .node_health import node_health
+from .recovery import expects_database
+from .retirement import departures
 from .users import users_to_create
 from .work import Work, has_content, host_work
 
@@ -49,7 +53,11 @@ class ClusterPlan:
         self.keys = cluster_keys(observed, self.desired)
         self.state_directory = model.setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY).rstrip("/")
         before = observed.proven.settings if observed.proven else {}
-        self.starts_enforcing = enforces_associations(self.meaning.settings) and not enforces_associations(before)
+        self._expects_database = expects_database(model, observed)
+        # State that was put back by hand was saved with its database's associations.
+        is_restored = self._expects_database and not before and not cluster.options["slurm_allow_empty_database"]
+        was_enforcing = is_restored or enforces_associations(before)
+        self.starts_enforcing = enforces_associations(self.meaning.settings) and not was_enforcing
         self.known_broken, self._out_of_service = node_health(model, observed)
 
         self._shown_files = {name: without_passwords(text) for name, text in self.files.items()}
@@ -63,6 +71,10 @@ class ClusterPlan:
         self.job_risks = job_risks(model, self.meaning, observed) if observed.has_run else []
         # For each host of the play.
         self.work = self._work()
+        if observed.state_host in self.work:
+            self._move_state(self.work[observed.state_host])
+        fingerprints = [self.munge.choice.fingerprint, *(key.fingerprint for key in self.keys.values())]
+        self.departures = departures(observed, fingerprints)
 
     @cached_property
     def has_work(self) -> bool:
@@ -71,7 +83,7 @@ class ClusterPlan:
         is_recorded = self.machine_records() == observed.record.get("machines") and "closed" not in observed.record
         is_locked = observed.controller["lock"] or observed.controller["lock_fault"]
         is_settled = is_recorded and observed.live and not is_locked and self.behind.isdisjoint(self.work)
-        return bool(self.differences or self.munge.work or any(self.work.values()) or not is_settled)
+        return bool(self.differences or self.munge.work or any(self.work.values()) or not is_settled or self.departures)
 
     @property
     def writes(self) -> bool:
@@ -105,11 +117,18 @@ class ClusterPlan:
 
     @property
     def accounts(self) -> AccountsRequest | None:
-        """The declared accounts, users and QOS, if there are any."""
-        if not self.model.accounts:
-            return None
-        prunes = self.model.cluster.options["slurm_prune_accounts"]
-        return {"cluster": self.model.name.lower(), "declared": self.model.accounts, "prunes": prunes}
+        """The declared accounts, users and QOS, if there are any or once were."""
+        once = self.model.uses_slurmdbd and self.observed.controller["has_declared_accounts"]
+        return accounts_request(self.model) if self.model.accounts or once else None
+
+    @property
+    def database_to_check(self) -> str:
+        """The host whose MariaDB must be seen to hold the cluster, because a daemon is about to start on it."""
+        for host in self.observed.cluster.databases[:1] if self._expects_database else ():
+            is_due = host in self.work and ("slurmdbd" in self.work[host].restart or not self.observed.live)
+            if is_due and self.desired[host].manages_database:
+                return host
+        return ""
 
     @cached_property
     def behind(self) -> set[str]:
@@ -166,14 +185,20 @@ class ClusterPlan:
             found.append(Difference(f"bring back {returned}", RequiredAction.RECONFIGURE))
         is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())
         if self.changes_files or not is_on_disk:
-            text = "replace slurm.conf, because the controller's own is missing or includes a file that cannot be read"
+            text = "write slurm.conf, because the controller has none"
+            if "slurm.conf" in observed.controller["files"]:
+                text = "replace slurm.conf, because the controller's own includes a file that cannot be read"
             unknown = [Difference(text, RequiredAction.RESTART_TOGETHER)]
             declared, from_disk = (
                 differences(old, self.meaning, self.model.facts.version) if old else unknown
                 for old in (observed.proven, observed.on_disk)
             )
             # A killed run, and not an administrator, may have left other files than the proven ones.
-            mark = "" if observed.was_interrupted else f"undo a hand edit on {observed.state_host}: "
+            mark = (
+                ""
+                if observed.was_interrupted or not observed.controller["files"]
+                else f"undo a hand edit on {observed.state_host}: "
+            )
             found += declared
             found += [each._replace(text=mark + each.text) for each in from_disk if each not in declared]
         # Passwords are hidden from the comparison above, and show only in the digests.
@@ -187,7 +212,7 @@ class ClusterPlan:
     def _work(self) -> dict[str, Work]:
         observed, user = self.observed, self.model.slurm_user
         users = users_to_create(observed, self.desired, user)
-        restarts = self._restarts()
+        restarts = restarts_for(self.differences)
         registered = {name for name, node in observed.live_nodes.items() if node["registered"]}
         work = {}
         for host in observed.in_play:
@@ -197,18 +222,7 @@ class ClusterPlan:
             own.users, own.keys = users.get(host, []), keys
             if observed.live and host in self.expected_nodes and self.expected_nodes[host] not in registered:
                 own.restart.setdefault("slurmd", "it has not registered with slurmctld")
-        if observed.state_host in work:
-            self._move_state(work[observed.state_host])
         return work
-
-    def _restarts(self) -> dict[str, str]:
-        """The daemons that the differences restart, each with the first difference that takes it."""
-        return {
-            name: f"of this change: {difference.text}"
-            for name, row in DAEMONS.items()
-            for difference in reversed(self.differences)
-            if row.restarted_by and difference.action >= row.restarted_by
-        }
 
     def _suspicion(self, host: str, lacks_keys: bool) -> str:
         """Says why the host's daemons may have loaded other files or keys than the cluster's, if they may."""
@@ -233,5 +247,19 @@ class ClusterPlan:
         is_renamed = observed.controller["saved_name"] not in ("", self.model.name.lower())
         # The file also holds an id for the cluster, and a new slurmdbd gives it another.
         lacked_slurmdbd = observed.proven and "slurmdbd" not in observed.proven_setting("AccountingStorageType")
-        if is_renamed or (self.model.uses_slurmdbd and lacked_slurmdbd):
+        may_be_empty = self.database_to_check and observed.cluster.options["slurm_allow_empty_database"]
+        if is_renamed or may_be_empty or (self.model.uses_slurmdbd and lacked_slurmdbd):
             work.paths.append(ManagedPath(f"{home}/clustername", ABSENT))
+        if may_be_empty:
+            work.restart.setdefault("slurmctld", "its database may be a new one")
+
+
+def accounts_request(model: Model) -> AccountsRequest:
+    """An inventory that declares no account at all never removes more than it once declared."""
+    prunes = model.cluster.options["slurm_prune_accounts"]
+    return {
+        "cluster": model.name.lower(),
+        "declared": model.accounts or {entity: {} for entity in SETTINGS},
+        "prunes": prunes is True and bool(model.accounts),
+        "removes_former": bool(prunes),
+    }

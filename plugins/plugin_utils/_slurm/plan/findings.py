@@ -11,6 +11,8 @@ from .keys import key_findings
 from .limit import limit_findings
 from .names import name_findings
 from .preflight import preflight_findings
+from .recovery import database_findings, move_findings
+from .retirement import retirement_findings
 from .stranded_jobs import stranded_findings
 from .users import uid_findings
 
@@ -29,5 +31,8 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *hazard_findings(plan),
         *stranded_findings(plan),
         *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
+        *(database_findings(model, observed, plan.database_to_check) if plan.database_to_check else ()),
+        *move_findings(model, observed),
+        *retirement_findings(model, observed, plan.departures),
         *limit_findings(plan),
     ]

@@ -44,6 +44,11 @@ def needs_jobs(plan: ClusterPlan) -> bool:
     )
 
 
+def hazardous_settings(old: Meaning, new: Meaning) -> list[str]:
+    """The changed settings that the rules here judge by the queue."""
+    return [name for name in _SETTINGS if old.settings.get(name) != new.settings.get(name)]
+
+
 def needs_limits(plan: ClusterPlan) -> bool:
     """Whether limits that the database already has may come to hold. The survey sees declared ones change itself."""
     old, new = plan.observed.proven, plan.meaning
@@ -57,7 +62,7 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
     old, live = plan.observed.proven, plan.observed.live
     if old is None or live is None:
         return
-    changed = {name for name in _SETTINGS if old.settings.get(name) != plan.meaning.settings.get(name)}
+    changed = hazardous_settings(old, plan.meaning)
     running = list(filter(has_started, live["jobs"]))
     hazards = [
         *(_of_job_count(plan, live) if "MaxJobCount" in changed else ()),

@@ -16,7 +16,7 @@ from ....module_utils._slurm.job_risk import (
     reservations_in_scope,
 )
 from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import JobScope
+from ....module_utils._slurm.messages import JobScope, LiveNode
 from ....module_utils._slurm.reasons import is_down
 from ....module_utils._slurm.records import PendingChange
 from ....module_utils._slurm.versions import V23_11, Version
@@ -45,17 +45,45 @@ class JobRisk(NamedTuple):
     place: Place
 
 
+class _Present(NamedTuple):
+    """What slurmctld has before the change."""
+
+    # Those that it may have read, the proven ones first.
+    files: list[Meaning]
+    nodes: set[str]
+    partitions: set[str]
+    settings: list[Mapping[str, object]]
+    live_nodes: Mapping[str, LiveNode]
+
+    @classmethod
+    def in_files(cls, files: list[Meaning]) -> _Present:
+        nodes = {name for old in files for name in old.nodes}
+        return cls(
+            files, nodes, {name for old in files for name in old.partitions}, [old.settings for old in files], {}
+        )
+
+
 def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list[JobRisk]:
     """A running slurmctld is asked what it has, because its file may have been edited since it read it."""
     files = [old for old in (observed.proven, observed.on_disk if observed.record.get("pending") else None) if old]
-    settings: list[Mapping[str, object]]
-    if observed.live:
-        nodes = {name for name, node in observed.live_nodes.items() if not node["dynamic"]}
-        partitions, settings = set(observed.live["partitions"]), [observed.live["settings"]]
-    else:
-        nodes = {name for old in files for name in old.nodes}
-        partitions, settings = {name for old in files for name in old.partitions}, [old.settings for old in files]
-    place = model.cluster.inventory.place
+    present, live = _Present.in_files(files), observed.live
+    if live:
+        nodes = {name for name, node in live["nodes"].items() if not node["dynamic"]}
+        present = _Present(files, nodes, set(live["partitions"]), [live["settings"]], live["nodes"])
+    leaving = {
+        short_name(h) for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"]
+    }
+    leaving.update(observed.live_nodes.keys() & set(map(short_name, observed.retired)) - desired.nodes.keys())
+    return _risks(model, desired, present, leaving, any(old != desired for old in (*files, observed.on_disk)))
+
+
+def declared_risks(model: Model, old: Meaning, desired: Meaning) -> list[JobRisk]:
+    """Those that the files alone show."""
+    return _risks(model, desired, _Present.in_files([old]), set(), is_reloaded=old != desired)
+
+
+def _risks(model: Model, desired: Meaning, present: _Present, leaving: set[str], is_reloaded: bool) -> list[JobRisk]:
+    place, (files, nodes, partitions, settings, _) = model.cluster.inventory.place, present
     risks = list({name: risk for old in settings for name, risk in _of_settings(model, old, desired)}.values())
     removed = nodes - desired.nodes.keys()
     if names := fold(removed):
@@ -65,10 +93,9 @@ def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list
     if names := fold(changing):
         what = f"Changing the layout or address of {names}"
         risks.append(JobRisk(f"reshape {names}", what, {"reshaped": names}, place))
-    if any(old != desired for old in (*files, observed.on_disk)):
-        risks += _of_running_nodes(model, desired, observed, nodes - removed - set(changing))
-    leaving = (h for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"])
-    if names := fold({*map(short_name, leaving)} - removed):
+    if is_reloaded:
+        risks += _of_running_nodes(model, desired, present, nodes - removed - set(changing))
+    if names := fold(leaving - removed):
         risks.append(JobRisk(f"retire {names}", f"Stopping slurmd on {names}", {"reshaped": names}, place))
     for name in sorted(partitions - desired.partitions.keys()):
         risks.append(JobRisk(f"unpartition {name}", f"Removing the partition {name}", {"partitions": [name]}, place))
@@ -145,7 +172,7 @@ def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Fi
             yield error("users-unassociated", message, place)
         return
     declared = [key.split("|")[:2] for key in model.accounts.get("association", {})]
-    existing = [] if options["slurm_prune_accounts"] else live["associations"]
+    existing = [] if options["slurm_prune_accounts"] is True else live["associations"]
     known = {(each, user) for account, user in (*declared, *existing, ("root", "root")) for each in (account, "")}
     if jobs := [job for job in live["jobs"] if (job["account"], job["user"].lower()) not in known]:
         users = ", ".join(sorted({job["user"] for job in jobs}))
@@ -178,7 +205,7 @@ def _losses_without_state(observed: ObservedCluster) -> Iterator[tuple[str, str]
     unseen = fold(host for host in observed.cluster.compute if host not in observed.surveys)
     if jobs and not observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
         numbers = ", ".join(map(str, sorted({job for there in jobs.values() for job in there})[:10]))
-        fix = "Restore StateSaveLocation, wait for them to end, or set slurm_allow_job_loss."
+        fix = "Restore StateSaveLocation with the playbook restore, wait for them to end, or set slurm_allow_job_loss."
         yield f"{starting} the jobs that run on {fold(jobs)} ({numbers}).", fix
     elif unseen and _has_lost_state(observed):
         yield f"{starting} any job on {unseen}.", "Include them in the run, or set slurm_allow_job_loss."
@@ -191,11 +218,11 @@ def _has_lost_state(observed: ObservedCluster) -> bool:
     return not observed.controller["saved_name"] and bool(observed.record.get("files") or is_rebuilt)
 
 
-def _of_running_nodes(model: Model, desired: Meaning, observed: ObservedCluster, names: set[str]) -> Iterator[JobRisk]:
+def _of_running_nodes(model: Model, desired: Meaning, present: _Present, names: set[str]) -> Iterator[JobRisk]:
     """The changes that leave a node's layout alone, and still harm the jobs that run on it."""
-    live = observed.live_nodes
+    live = present.live_nodes
     # An administrator may have resumed a node that is declared DOWN, and slurmctld would take it down again.
-    declared = nodes_out_of_service(observed.proven, ("DOWN", "FUTURE"))
+    declared = nodes_out_of_service(next(iter(present.files), None), ("DOWN", "FUTURE"))
     idle = {name for name in declared if name not in live or live[name]["closed"]}
     idle.update(name for name, node in live.items() if is_down(node))
     for state in ("DOWN", "FUTURE"):

@@ -104,6 +104,24 @@ def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
             yield f"{where}reset {text}, which was set with scontrol"
 
 
+def live_differences(observed: ObservedCluster) -> Iterator[str]:
+    """How the running slurmctld differs from the files that it was last proved with."""
+    old, live = observed.proven, observed.live
+    if not old or not live or observed.was_interrupted:
+        return
+    static = {name for name, node in live["nodes"].items() if not node["dynamic"]}
+    # scontrol does not list these.
+    hidden = nodes_out_of_service(old, ("CLOUD", "FUTURE"))
+    for names, what in ((static - old.nodes.keys(), "has"), (old.nodes.keys() - static - hidden.keys(), "lacks")):
+        if names:
+            yield f"slurmctld {what} {fold(names)}, unlike the inventory"
+    for name in sorted(live["partitions"].keys() ^ old.partitions.keys()):
+        yield f"slurmctld {'lacks' if name in old.partitions else 'has'} the partition {name}, unlike the inventory"
+    for name, state in closed_by_hand(observed).items():
+        yield f"partition {name}: State={state} was set with scontrol"
+    yield from (f"{where}{text} was set with scontrol" for where, text in _resets(observed, live, old, old))
+
+
 def _partition_states(observed: ObservedCluster) -> dict[str, str]:
     live = observed.live["partitions"] if observed.live else {}
     return states_without_run({name: each["State"] for name, each in live.items()}, observed.record)

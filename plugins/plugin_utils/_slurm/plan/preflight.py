@@ -32,7 +32,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
     }
     for code, check in checks.items():
         hosts_by_fault = defaultdict(list)
-        for host, survey in observed.surveys.items():
+        for host, survey in {**observed.surveys, **(observed.retired if code == "controller-unlisted" else {})}.items():
             hosts_by_fault[check(host, survey)].append(host)
         for fault, hosts in hosts_by_fault.items():
             if fault:
@@ -46,6 +46,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
 def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]
+    ours += observed.former_controllers if observed.proven_files else []
     theirs = survey["slurm"]["controllers"]
     if has_sample_config(survey):
         return False
@@ -69,6 +70,13 @@ def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str
     slurm = survey["slurm"]
     if not looks_foreign(model, observed, survey) or not (slurm["controller_answers"] or slurm["jobs"]):
         return ""
+    # The cluster's state has been copied to a new controller by hand, and the old one has stopped.
+    if (
+        not observed.live
+        and not slurm["controller_answers"]
+        and slurm["cluster_name"] == observed.controller["saved_name"]
+    ):
+        return ""
     return (
         f"part of the live cluster {slurm['cluster_name']}, whose controller is {slurm['controllers'][0]}. "
         f"Remove it from that cluster, stop its daemons and delete {survey['config_dir']}/slurm.conf first."
@@ -80,8 +88,8 @@ def _unlisted_controller(observed: ObservedCluster, host: str, survey: HostSurve
     if host in observed.controllers or not (is_primary and survey["units"]["slurmctld"]["running"]):
         return ""
     return (
-        "runs the primary slurmctld but is not in slurm_controller. To move the controller, "
-        "stop slurmctld there and copy StateSaveLocation to the new host first."
+        "runs the primary slurmctld but is not in slurm_controller. To move the controller, run the playbook backup "
+        "with slurm_backup_stop=true on the inventory as it was, and then the playbook restore on this one."
     )
 
 

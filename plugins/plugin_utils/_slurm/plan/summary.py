@@ -8,19 +8,23 @@ from typing import TypedDict
 
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, command_text, commands_from
+from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, command_text, review
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import version_text
 from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
 from ..model.files import redactor
-from .changes import ACTION_TEXTS
+from ..model.model import Model
+from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
 from .hand_edits import hand_edit
+from .job_risks import JobRisk
 from .live_edits import live_edit_lines
+from .retirement import Departure
 from .work import has_content
 
+_KEPT_NAMED = 40
 _LISTING_VERBS = ("write", "remove", "start", "enable", "replace")
 
 
@@ -34,7 +38,11 @@ class FileDiff(TypedDict):
 
 
 def title(plan: ClusterPlan) -> str:
-    return f"{plan.model.name} (Slurm {version_text(plan.model.facts.version)})"
+    return model_title(plan.model)
+
+
+def model_title(model: Model) -> str:
+    return f"{model.name} (Slurm {version_text(model.facts.version)})"
 
 
 def plan_lines(plan: ClusterPlan) -> list[str]:
@@ -44,15 +52,33 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
         changes = plan.differences if plan.observed.has_run else []
         lacking = dict.fromkeys(key.name for work in plan.work.values() for key in work.keys)
         lines = [
-            *(f"{change.text} ({ACTION_TEXTS[change.action]})" for change in changes),
-            *(f"{risk.what} ends any job there: jobs are checked again first" for risk in plan.job_risks),
+            *change_lines(changes, plan.job_risks),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
             *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),
             *by_step({host: list(_steps(plan, host)) for host in plan.work}),
+            *by_step({host: list(_departure_steps(each)) for host, each in plan.departures.items()}),
         ] or ["check the cluster, and update its record on the controller"]
     redact = redactor(plan.model)
-    return [redact(line) for line in (*lines, *account_lines(plan))]
+    kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
+    return [redact(line) for line in (*lines, *account_lines(plan), *kept)]
+
+
+def change_lines(changes: list[Difference], risks: list[JobRisk]) -> list[str]:
+    return [
+        *(f"{change.text} ({ACTION_TEXTS[change.action]})" for change in changes),
+        *(f"{risk.what} ends any job there: jobs are checked again first" for risk in risks),
+    ]
+
+
+def kept_account_lines(kept: list[str], model: Model) -> list[str]:
+    """For what the inventory once declared of accounts, and what the run leaves in place."""
+    if not kept:
+        return []
+    is_needed = model.cluster.options["slurm_prune_accounts"]
+    why = "something that was made by hand depends on it" if is_needed else "slurm_prune_accounts: declared removes it"
+    more = [f"and {len(kept) - _KEPT_NAMED} more"] if len(kept) > _KEPT_NAMED else []
+    return [f"keep what the inventory no longer declares ({why}):", *(f"  {t}" for t in (*kept[:_KEPT_NAMED], *more))]
 
 
 def account_lines(plan: ClusterPlan) -> list[str]:
@@ -60,10 +86,11 @@ def account_lines(plan: ClusterPlan) -> list[str]:
     if request is None:
         return []
     if commands is not None:
-        return list(map(command_text, commands))
+        is_recorded = commands or plan.observed.controller["are_accounts_recorded"]
+        return list(map(command_text, commands)) if is_recorded else ["record which accounts the inventory declares"]
     pruning = ", and remove what is not declared" if request["prunes"] else ""
     heading = f"declare the accounts once slurmdbd answers{pruning}. In a new database that is:"
-    return [heading, *(f"  {command_text(command)}" for command in commands_from(NEW_DATABASE, request))]
+    return [heading, *(f"  {command_text(command)}" for command in review(NEW_DATABASE, request, {}).commands)]
 
 
 def new_munge_key(munge: MungePlan) -> list[str]:
@@ -156,6 +183,13 @@ def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
     yield from (f"enable {name}" for name in work.enable if name not in work.restart)
     if host in plan.catching_up:
         yield "resume the node, if a failed change has left it drained"
+
+
+def _departure_steps(departure: Departure) -> Iterator[str]:
+    if departure.daemons:
+        yield f"stop and disable {', '.join(departure.daemons)}"
+    yield from (f"remove {path}" for path in departure.keys)
+    yield from (f"{'remove' if path.kind == ABSENT else 'write'} {path.path}" for path in departure.paths)
 
 
 def _restart_step(name: str, reason: str, survey: HostSurvey) -> str:

@@ -22,7 +22,7 @@ def users_to_create(
     taken = {number for survey in observed.surveys.values() for number in survey["taken_ids"]}
     missing: dict[str, list[UserRequest]] = defaultdict(list)
     for name, chosen in _service_users(observed, desired, slurm_user).items():
-        new_id = chosen or _free_id(name, taken)
+        new_id = chosen or free_id(name, taken)
         ids = next(iter(_existing(observed, name).values()), UserIds(uid=new_id, gid=new_id))
         taken.add(ids["uid"])
         for host in observed.in_play:
@@ -56,7 +56,7 @@ def _existing(observed: ObservedCluster, name: str) -> dict[str, UserIds]:
     return {host: ids for host, survey in observed.surveys.items() if (ids := survey["users"].get(name))}
 
 
-def _free_id(name: str, taken: set[int]) -> int:
+def free_id(name: str, taken: set[int]) -> int:
     """Debian's packages will claim the first for slurm."""
     candidates = ACCOUNT_IDS if name == _PACKAGED_USER else ACCOUNT_IDS[1:]
     return next((number for number in candidates if number not in taken), candidates[-1])

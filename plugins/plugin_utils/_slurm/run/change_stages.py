@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
 from ....module_utils._slurm.hostlist import fold
@@ -16,6 +16,7 @@ from ....module_utils._slurm.messages import (
 )
 from ..._workspace import run_id
 from ..desired.resources import ManagedPath
+from ..inventory.hostnames import short_name
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.live_edits import changed_states, closed_by_hand, nodes_out_of_service
 from .controller_requests import (
@@ -34,8 +35,11 @@ from .stages import Call, Rollback, Stage, host_stage
 from .survey_requests import survey_requests
 
 
-def install_stages(plan: ClusterPlan) -> list[Stage]:
-    """Packages bring their own units, files and version, so their hosts are surveyed and planned again."""
+def install_stages(plan: ClusterPlan, then: Sequence[Stage] = (), is_needed: bool = False) -> list[Stage]:
+    """Packages bring their own units, files and version, so their hosts are surveyed and planned again.
+
+    `then` comes before that survey. With `is_needed` there are stages even if nothing is to be installed.
+    """
     observed = plan.observed
     users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in plan.work.items() if work.users}
     packages: dict[str, PackageRequest] = {}
@@ -43,7 +47,7 @@ def install_stages(plan: ClusterPlan) -> list[Stage]:
         munge = ["munge"] if host in plan.munge.work and plan.munge.work[host].install else []
         if names := [*munge, *work.packages]:
             packages[host] = {"family": observed.surveys[host]["os"]["family"], "names": names, "state": "present"}
-    if not users and not packages:
+    if not (users or packages or is_needed):
         return []
     rollback = unlocking(observed, ONLY_INSTALLED)
     return [
@@ -51,6 +55,7 @@ def install_stages(plan: ClusterPlan) -> list[Stage]:
         # Before the packages, which would each choose a uid of their own.
         host_stage("Create the service users", users, rollback),
         Stage("Install the packages", Call.PACKAGES, packages, rollback, is_unbounded=True),
+        *then,
         Stage(
             "Survey the hosts again",
             Call.SURVEY,
@@ -86,8 +91,9 @@ def check_stages(plan: ClusterPlan) -> list[Stage]:
     return [controller_stage("Rehearse the change", plan.observed, request)]
 
 
-def change_stages(plan: ClusterPlan) -> list[Stage]:
-    return _ChangeStages(plan).in_order()
+def change_stages(plan: ClusterPlan, loading: Sequence[Stage] = ()) -> list[Stage]:
+    """`loading` fills the accounting database, once its host has its files and before slurmdbd starts."""
+    return _ChangeStages(plan).in_order(loading)
 
 
 class _ChangeStages:
@@ -105,7 +111,7 @@ class _ChangeStages:
         self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
         self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
 
-    def in_order(self) -> list[Stage]:
+    def in_order(self, loading: Sequence[Stage]) -> list[Stage]:
         plan = self._plan
         writing = {host: self._write(host) for host in plan.work if host not in self._stopping}
         stopping: dict[str, HostRequest] = {
@@ -116,19 +122,21 @@ class _ChangeStages:
         full = rollback_of(plan, None)
         after = self._restarts("Restart the daemons that go after slurmctld", StartOrder.AFTER_CONTROLLER, full)
         return [
+            *([] if loading else _database_check(plan)),
             *self._shared_state_stages(),
             self._begin(),
             *munge_stages(plan.munge, early),
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
             host_stage("Stop slurmctld and write its files", stopping, full),
+            *loading,
             self._restarts("Restart the daemons that go before slurmctld", StartOrder.BEFORE_CONTROLLER, full),
             # Before slurmctld starts to enforce them.
             *self._accounts(full),
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
-            self._prove(full, reconfigures=self._reconfigures and not after.requests),
+            *self._prove(full, reconfigures=self._reconfigures and not after.requests),
         ]
 
     def _request(self, *steps: ControllerStep) -> ControllerRequest:
@@ -243,20 +251,51 @@ class _ChangeStages:
         request["proof"] = proof_of_change(self._plan)
         return [controller_stage(name, self._observed, request, rollback)]
 
-    def _prove(self, rollback: Rollback, reconfigures: bool) -> Stage:
-        first: list[ControllerStep] = ["reconfigure"] if reconfigures else []
-        request = self._request(*first, "prove", "finish")
-        request["proof"], request["change"] = proof_of_change(self._plan), self._change
-        request["submissions"] = submission_request(self._plan)
-        return controller_stage("Prove the change", self._observed, request, rollback)
+    def _prove(self, rollback: Rollback, reconfigures: bool) -> list[Stage]:
+        """A host is retired only once the change stands, because a rollback would need it again."""
+        plan, observed = self._plan, self._observed
+        proving: list[ControllerStep] = ["reconfigure", "prove"] if reconfigures else ["prove"]
+        request = self._request(*proving, "finish")
+        request["proof"], request["change"] = proof_of_change(plan), self._change
+        request["submissions"] = submission_request(plan)
+        if recording := _accounts_request(plan):
+            request["accounts"] = recording["accounts"]
+            request["steps"].insert(-1, "record_accounts")
+        if not plan.departures:
+            return [controller_stage("Prove the change", observed, request, rollback)]
+        finishing: ControllerRequest = {**request, "steps": request["steps"][len(proving) :]}
+        retired = set(map(short_name, plan.departures))
+        if dynamic := fold(name for name, node in observed.live_nodes.items() if node["dynamic"] and name in retired):
+            finishing["steps"].insert(0, "delete_nodes")
+            finishing["deleted_nodes"] = dynamic
+        departures: dict[str, HostRequest] = {
+            host: {"retire": each.daemons, "depart": {"keys": each.keys, "paths": [p.request for p in each.paths]}}
+            for host, each in plan.departures.items()
+        }
+        stands = unlocking(observed, "The change is in place, and could not be recorded. Run site.yml again.")
+        return [
+            controller_stage("Prove the change", observed, {**request, "steps": proving}, rollback),
+            host_stage("Retire the hosts that leave", departures, stands),
+            controller_stage("Record the change", observed, finishing, stands),
+        ]
+
+
+def _database_check(plan: ClusterPlan) -> list[Stage]:
+    """No run starts slurmdbd on an empty database for a controller whose state expects one, unless it is told to."""
+    host, options = plan.database_to_check, plan.model.cluster.options
+    if not host or options["slurm_allow_empty_database"]:
+        return []
+    database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
+    request: HostRequest = {"check_database": {"database": database, "cluster": plan.model.name.lower()}}
+    return [host_stage("Check that the database holds the cluster", {host: request}, unlocking(plan.observed))]
 
 
 def _accounts_request(plan: ClusterPlan, *steps: ControllerStep) -> ControllerRequest | None:
-    """Returns None where the accounts are known to be as declared."""
+    """Returns None where the accounts are known to be as declared, and to be on record."""
     commands = plan.observed.controller["account_commands"]
     # A restarted slurmdbd may be on another database than the one that was surveyed.
     is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
-    if plan.accounts is None or (is_known and not commands):
+    if plan.accounts is None or (is_known and not commands and plan.observed.controller["are_accounts_recorded"]):
         return None
     request = controller_request(plan.observed, *steps)
     request["accounts"] = plan.accounts

@@ -55,7 +55,9 @@ def indented(texts: Iterable[str]) -> list[str]:
 
 def _tolerated(progress: Progress) -> Iterator[str]:
     if progress.failures:
-        is_drained = not progress.procedure.needs_every_host
+        is_drained = (
+            not progress.procedure.needs_every_host and not progress.procedure.departing >= progress.failures.keys()
+        )
         yield _left_behind(progress, progress.failures, "failed", is_drained)
         yield from indented(_causes(progress.failures))
     if progress.has_no_working_node:

@@ -158,6 +158,7 @@ def _proof(
         "slurm_user": observed.proven_setting("SlurmUser", "root"),
         "log_file": "",
         "seconds": observed.cluster.options["slurm_proof_timeout"],
+        "is_patient": False,
     }
 
 
@@ -192,6 +193,8 @@ def _announcement(request: ControllerRequest) -> str:
         return f"waiting up to {seconds} seconds for the jobs that this change would lose"
     if "drain" in steps:
         return f"waiting up to {seconds} seconds for the jobs on {request['scope']['reshaped'] or 'these hosts'}"
+    if "await_batch" in steps and seconds:
+        return f"waiting up to {seconds} seconds for the jobs on {request['maintenance']['batch']}"
     if "prove" in steps or "prove_rollback" in steps:
         return f"waiting up to {request['proof']['seconds']} seconds for the nodes to register"
     return ""

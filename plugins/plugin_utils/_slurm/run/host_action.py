@@ -10,10 +10,12 @@ from typing import Any, cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
-from ....module_utils._slurm.messages import HostSurvey, StepResult, SurveyRequest, SurveyTarget
+from ....module_utils._slurm.messages import HostRequest, HostSurvey, StepResult, SurveyRequest, SurveyTarget
+from ..._inventory.ansible_internals import has_default_output
 from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
-from ..inventory.groups import CONFIG_DIR, our_groups
+from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups
 from ..inventory.hostnames import short_name
 from ..observed.play import UNREACHABLE, UNSURVEYED
 from .exchange import Assignment, assignment_of, keep_result, keep_survey
@@ -73,6 +75,31 @@ class HostAction(ActionBase):
                 )
         return self.checked(answer)
 
+    def apply(self, request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
+        return self.call_until_finished("_slurm_apply", request, {"secrets": secrets})
+
+    def call_until_finished(
+        self, module: str, request: Mapping[str, object], others: Mapping[str, object]
+    ) -> StepResult:
+        """A step that takes long is spread over several calls, because Ansible is silent during one."""
+        result: StepResult = {}
+        started = time.monotonic()
+        while True:
+            answer = self.call(module, {"request": json.dumps(request), **others})["result"]
+            # A rollback goes on after an error.
+            if "error" in result and "error" in answer:
+                answer["error"] = f"{result['error']}\n{answer['error']}"
+            result.update(answer)
+            if not (unfinished := result.pop("unfinished", None)):
+                return result
+            # Ansible does not flush its standard output into a pipe or a file.
+            self.show(unfinished["progress"], stderr=True)
+            request = {**request, "first_step": unfinished["step"], "waited": int(time.monotonic() - started)}
+
+    def show(self, line: str, stderr: bool = False) -> None:
+        if has_default_output():
+            Display().display(f"{self.host}: {line}", stderr=stderr)
+
     def _execute(self, module: str, arguments: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
         try:
             return dict(self._execute_module(f"batchyard.cluster.{module}", dict(arguments), task_vars=task_vars))
@@ -109,18 +136,25 @@ class HostAction(ActionBase):
         survey["clock"] = [survey["clock"][0] - time.time(), survey["clock"][0] - started]
         keep_survey(self.host, survey, is_first)
 
+    def is_for_images(self) -> bool:
+        """The first survey is told the operation, and later tasks have it in the plan's result."""
+        operation = self._task.args.get("operation") or self.task_vars.get("_slurm_run", {}).get("operation")
+        return bool(operation == "image")
+
     def slurm_groups(self) -> set[str]:
         return our_groups(self._variable("group_names", ()), self._variable("slurm_roles", None))
 
     def _target(self) -> SurveyTarget:
+        groups = self.slurm_groups()
         installs = str(self._variable("slurm_install_packages", True)).lower() not in ("false", "no")
         return {
             "own_names": [short_name(self.host), self.host, str(self._variable("ansible_host", self.host))],
             "login_user": str(self._variable("ansible_user", self._play_context.remote_user) or ""),
             "config_dir": str(self._variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
             "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
-            "is_controller": "slurm_controller" in self.slurm_groups(),
-            "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs,
+            "is_controller": "slurm_controller" in groups,
+            "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs and RETIRED not in groups,
+            "may_be_image": self.is_for_images(),
         }
 
     def _own_variables(self) -> Mapping[str, Any]:

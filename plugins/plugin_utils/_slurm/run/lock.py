@@ -16,6 +16,7 @@ from ..observed.cluster import ObservedCluster
 
 # A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
 _EXPIRY_SECONDS = 3600
+_LONG_EXPIRY_SECONDS = 12 * 3600
 # A run that is seen to be alive may be waiting for a database. After this long its pid is another program's.
 _REUSED_PID_SECONDS = 2 * 24 * 3600
 
@@ -52,7 +53,7 @@ def _is_abandoned(lock: Lock, observed: ObservedCluster) -> bool:
     age = time.time() + observed.surveys[observed.state_host]["clock"][0] - lock["time"]
     if lock["pid_space"] and lock["pid_space"] == _pid_space():
         return not _is_running(lock["pid"]) or age > _REUSED_PID_SECONDS
-    return age > _EXPIRY_SECONDS
+    return age > (_LONG_EXPIRY_SECONDS if lock.get("is_long") else _EXPIRY_SECONDS)
 
 
 def _pid_space() -> str:

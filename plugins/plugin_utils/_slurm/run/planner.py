@@ -34,19 +34,21 @@ class Planner:
         self.inventory = inventory
         self._play = play
         self._skips_broken_nodes = skips_broken_nodes
-        self._clusters = [cluster for cluster in read_clusters(inventory) if not play.hosts.isdisjoint(cluster.hosts)]
+        self.clusters = [
+            each for each in read_clusters(inventory) if not play.hosts.isdisjoint([*each.hosts, *each.retired])
+        ]
         self._desired: list[DesiredCluster] = []
         self._plan_findings: list[Finding] = []
 
     def unread_controllers(self) -> dict[str, SurveyRequest]:
         """A controller is read even where the play leaves it out, because it keeps the cluster's record."""
-        controllers = (host for cluster in self._clusters for host in cluster.controllers)
+        controllers = (host for cluster in self.clusters for host in cluster.controllers)
         return {host: {} for host in controllers if not self._play.was_visited(host)}
 
     @cached_property
     def observed(self) -> list[ObservedCluster]:
         """The clusters whose primary controller was reached."""
-        reached = (each for each in self._clusters if any(host in self._play.surveys for host in each.controllers))
+        reached = (each for each in self.clusters if any(host in self._play.surveys for host in each.controllers))
         observed = (ObservedCluster(cluster, self._play) for cluster in reached)
         return [each for each in observed if each.controllers[0] in each.surveys]
 
@@ -60,10 +62,10 @@ class Planner:
         self._plan_findings = [finding for _, findings in planned for finding in findings]
         return [plan for plan, _ in planned]
 
-    def findings(self, check_mode: bool) -> list[Finding]:
-        """Everything found so far, without secrets. It includes the plans' findings once `plans` has been read."""
+    def findings(self, check_mode: bool, of_change: bool = True) -> list[Finding]:
+        """Everything found so far, without secrets. Those `of_change` are there once `plans` has been read."""
         locks = [finding for observed in self.observed for finding in lock_findings(observed, check_mode)]
-        found = [*self._findings_before_planning(), *self._plan_findings, *locks]
+        found = [*self._findings_before_planning(), *(self._plan_findings if of_change else ()), *locks]
         return redacted_findings(found, [desired.model for desired in self._desired])
 
     def _findings_before_planning(self) -> list[Finding]:
@@ -77,7 +79,7 @@ class Planner:
     def _missing_controllers(self) -> list[Finding]:
         observed = {each.cluster.name for each in self.observed}
         findings = []
-        for cluster in (cluster for cluster in self._clusters if cluster.name not in observed):
+        for cluster in (cluster for cluster in self.clusters if cluster.name not in observed):
             host = next(host for host in cluster.controllers if host not in self._play.surveys)
             message = (
                 f"The controller {host} {self._play.absent.get(host, UNREACHABLE)}. It keeps the cluster's key and its "

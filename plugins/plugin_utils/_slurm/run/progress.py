@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ....module_utils._slurm.messages import Baseline, EarlierStages, StepResult
+from ....module_utils._slurm.host.store.history import shortened
+from ....module_utils._slurm.messages import Baseline, EarlierStages, HistoryNote, StepResult
 from .stages import Call, Procedure, Rollback, Stage
 
 # A failure of any other call fails the procedure, wherever it runs.
-_ON_ANY_HOST = (Call.SURVEY, Call.HOST, Call.PACKAGES)
+_ON_ANY_HOST = (Call.SURVEY, Call.HOST, Call.PACKAGES, Call.SITE_TASKS, Call.REBOOT)
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Progress:
     @property
     def has_failed(self) -> bool:
         is_incomplete = self.procedure.unsurveyed or (self.failures and self.procedure.needs_every_host)
+        is_incomplete = is_incomplete or not self.procedure.departing.isdisjoint(self.failures)
         return bool(self.rollback or self.has_no_working_node or self.has_every_host_failed or is_incomplete)
 
     @property
@@ -53,7 +55,13 @@ class Progress:
         """Takes the procedure that was planned once packages were installed. It lacks the hosts that failed then."""
         first = self.procedure
         known_broken = first.known_broken | second.known_broken
-        self.procedure = replace(second, changes=first.changes, hosts=first.hosts, known_broken=known_broken)
+        self.procedure = replace(
+            second,
+            plan=list(dict.fromkeys([*first.plan, *second.plan])),
+            changes=first.changes,
+            hosts=first.hosts,
+            known_broken=known_broken,
+        )
 
     def hosts_for(self, stage: Stage) -> list[str]:
         """The hosts that take the stage. A failed host skips the rest of a procedure, and none of a rollback."""
@@ -66,11 +74,30 @@ class Progress:
         return [host for host in stage.requests if host not in left_out]
 
     def earlier_stages(self) -> EarlierStages:
-        return {
+        earlier: EarlierStages = {
             "failed_hosts": sorted(self.unrestored if self.is_rolling_back else self.failures),
             "allowance": max(0, self._allowance_left()),
             "is_controller_behind": self.is_server_unrestored,
             "baseline": self.baseline,
+        }
+        if self.busy:
+            earlier["busy_hosts"] = sorted(self.busy)
+        if self.procedure.started_by:
+            earlier["history"] = self._history_note()
+        return earlier
+
+    def _history_note(self) -> HistoryNote:
+        procedure, rollback = self.procedure, self.rollback
+        causes = (f"{host}: {' '.join(cause.splitlines()[:3])}" for host, cause in self.failures.items())
+        return {
+            "playbook": procedure.started_by,
+            "commit": procedure.commit,
+            "plan": shortened(procedure.plan),
+            "outcome": (rollback.outcome_after_loss if self.lost else rollback.outcome)
+            if rollback
+            else "It succeeded.",
+            "failures": shortened(list(map(procedure.redact, causes))),
+            "lost": self.lost,
         }
 
     def record(self, stage: Stage, results: Mapping[str, StepResult]) -> None:
@@ -84,7 +111,7 @@ class Progress:
             is_server = host in self.procedure.servers and host not in stage.as_nodes
             if not self.is_rolling_back:
                 self.failures[host] = result["error"]
-                is_fatal = is_fatal or is_server or stage.call not in _ON_ANY_HOST
+                is_fatal = is_fatal or is_server or stage.is_vital or stage.call not in _ON_ANY_HOST
             elif stage.call != Call.CONTROLLER:
                 self.unrestored.setdefault(host, result["error"])
                 self.is_server_unrestored = self.is_server_unrestored or is_server
@@ -96,7 +123,9 @@ class Progress:
             self.rollback = stage.rollback
 
     def _allowance_left(self) -> int:
-        return self.procedure.allowance - len(self.failures.keys() - self.procedure.known_broken)
+        return self.procedure.allowance - len(
+            self.failures.keys() - self.procedure.known_broken - self.procedure.departing
+        )
 
     def _note(self, host: str, result: StepResult) -> None:
         self.done += [f"{host}: {line}" for line in result.get("done", ())]

@@ -48,6 +48,7 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     if planned.report:
         return Round(lines=planned.report, findings=planned.findings)
     is_first = not schedule.progress
+    schedule.plan_id = planned.plan_id
     lines = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first)]
     for procedure in planned.procedures:
         if is_first:
@@ -118,4 +119,10 @@ def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
         lines += [f"  Warning: {Place(f.file, f.line)}: {f.message} [{f.code}]" for f in schedule.warnings]
     elif schedule.warnings and lines:
         lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
-    return Round(lines=lines, has_failed=any(progress.has_failed for progress in schedule.progress.values()))
+    has_failed = any(progress.has_failed for progress in schedule.progress.values())
+    if schedule.plan_id and not has_failed:
+        lines += [
+            f"Plan id: {schedule.plan_id}",
+            f"  To apply this plan or nothing, add -e slurm_plan_id={schedule.plan_id}",
+        ]
+    return Round(lines=lines, has_failed=has_failed)

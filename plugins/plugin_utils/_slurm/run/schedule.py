@@ -23,7 +23,7 @@ class Step(TypedDict):
 
     number: int
     name: str
-    file: Literal["on_hosts.yml", "delegated.yml", "fetch_keys.yml", "forget_keys.yml"]
+    file: Literal["on_hosts.yml", "delegated.yml", "fetch_keys.yml", "forget_keys.yml", "site_tasks.yml"]
     # The hosts to delegate to.
     hosts: list[str]
     # 0 for no limit.
@@ -39,6 +39,7 @@ class Schedule:
     needs_plan: bool = True
     # Those of every plan so far, for the summary.
     warnings: list[Finding] = field(default_factory=list)
+    plan_id: str = ""
     # By step number, each cluster's stage. Surveys taken while planning belong to no cluster.
     steps: list[dict[str, Stage]] = field(default_factory=list)
     # The step whose results are still to be recorded, and its hosts by cluster.
@@ -94,6 +95,8 @@ class Schedule:
             "hosts": [],
             "seconds": 0 if any(stage.is_unbounded for stage in stages.values()) else _STAGE_SECONDS,
         }
+        if first.call == Call.SITE_TASKS:
+            return {**step, "file": "site_tasks.yml"}
         if first.call == Call.SECRETS:
             return {**step, "file": "fetch_keys.yml", "hosts": hosts}
         return {**step, "file": "delegated.yml", "hosts": hosts} if self._is_delegated(hosts) else step

@@ -5,21 +5,35 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple, Union
+from typing import NamedTuple, Union, cast
 
 from ....module_utils._findings import Finding
 from ....module_utils._slurm.messages import (
     ControllerRequest,
+    CopyRequest,
     HostRequest,
     PackageRequest,
+    PackRequest,
+    RebootRequest,
     SecretsRequest,
+    SiteTasksRequest,
     SurveyRequest,
 )
 from ....module_utils._slurm.redaction import without_passwords
 from ..plan.origins import Origin
 from ..plan.summary import FileDiff
 
-Request = Union[SurveyRequest, HostRequest, PackageRequest, SecretsRequest, ControllerRequest]
+Request = Union[
+    SurveyRequest,
+    HostRequest,
+    PackageRequest,
+    SecretsRequest,
+    ControllerRequest,
+    CopyRequest,
+    PackRequest,
+    SiteTasksRequest,
+    RebootRequest,
+]
 
 
 class Call(str, Enum):
@@ -30,6 +44,12 @@ class Call(str, Enum):
     PACKAGES = "packages"
     SECRETS = "secrets"
     CONTROLLER = "controller"
+    # A backup's parts come from a host, go to one, or are packed on the control machine.
+    FETCH = "fetch"
+    SEND = "send"
+    PACK = "pack"
+    SITE_TASKS = "site_tasks"
+    REBOOT = "reboot"
 
 
 class Rollback(NamedTuple):
@@ -56,6 +76,8 @@ class Stage:
     as_nodes: frozenset[str] = frozenset()
     # Whether it may take any time, as installing may. Otherwise a host that hangs counts as failed after a while.
     is_unbounded: bool = False
+    # Whether a failure on any host fails the procedure, whatever its allowance.
+    is_vital: bool = False
 
 
 @dataclass
@@ -88,9 +110,20 @@ class Procedure:
     playbook: str = "site.yml"
     # Whether the run fails in the end if any host has, even within the allowance.
     needs_every_host: bool = False
+    # The hosts that leave the cluster. A failure there rolls nothing back, and fails the run in the end.
+    departing: set[str] = field(default_factory=set)
+    # Whether the cluster's history lists it, and with which playbook and git commit.
+    is_change: bool = True
+    started_by: str = ""
+    commit: str = ""
+    # Whether it may spend hours on other hosts than the controller, without renewing the lock.
+    holds_lock_long: bool = False
 
     def __post_init__(self) -> None:
         self.stages = [stage for stage in self.stages if stage.requests]
+        for stage in self.stages if self.holds_lock_long else ():
+            for request in stage.requests.values() if stage.call == Call.CONTROLLER else ():
+                cast(ControllerRequest, request)["holder"]["is_long"] = True
 
 
 @dataclass
@@ -105,6 +138,8 @@ class Planned:
     plans_again: bool = False
     # What to print in place of a plan and a summary.
     report: list[str] = field(default_factory=list)
+    # For --check to print.
+    plan_id: str = ""
 
 
 def host_stage(name: str, requests: Mapping[str, HostRequest], rollback: Rollback | None = None) -> Stage:

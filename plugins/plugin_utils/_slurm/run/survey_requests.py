@@ -66,7 +66,7 @@ def survey_requests(
                 "associations": plan.starts_enforcing,
                 "state_directory": plan.state_directory,
             }
-            if role == "controller" and plan.accounts and not (probes_ports or candidates):
+            if role == "controller" and plan.accounts and not candidates:
                 shared[key]["accounts"] = plan.accounts
         requests[host] = shared[key]
     return requests

@@ -116,7 +116,7 @@ class Plan:
             *(f"stop, drain and remove {path}" for path in refresh.removed),
             *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
             *(f"start {path}" for path in refresh.started),
-            *(refresh.drift if is_installed else _changes(observed.properties, model.properties)),
+            *(refresh.drift if is_installed else changed_properties(observed.properties, model.properties)),
         ]
         self._list(steps or ["no setting changes"])
 
@@ -189,7 +189,7 @@ def _refresh_findings(model: Model, observed: Observed, before: Properties | Non
     return judge(after, model.hadoop, previous=before, site=observed.site, file=place.file).findings
 
 
-def _changes(old: Properties, new: Properties) -> Iterator[str]:
+def changed_properties(old: Properties, new: Properties) -> Iterator[str]:
     for key in {**new, **old}:
         before, after = (repr(side[key].value) if key in side else "unset" for side in (old, new))
         if before != after and not key.endswith(".queues"):

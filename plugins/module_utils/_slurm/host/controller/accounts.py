@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...._host.commands import HostError
 from ...accounting_settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, resources
 from ...messages import AccountCommand, Accounts, AccountsRequest, Limits
 from ..client import Client
+from . import former_accounts
 
 Settings = dict[str, str]
 
@@ -29,23 +30,40 @@ class _Command(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
+class Review(NamedTuple):
+    commands: list[AccountCommand]
+    # What was once declared and stays after the commands.
+    kept: Accounts
+
+
 def declare(client: Client, request: AccountsRequest, planned: list[AccountCommand] | None) -> bool:
     """Runs the planned commands, or else those that it finds needed, and checks the result. Returns whether any ran."""
-    commands = needed_commands(client, request) if planned is None else planned
+
+    def needed(former: Accounts) -> list[AccountCommand]:
+        return review(read_accounts(client, request["cluster"]), request, former).commands
+
+    commands = needed(former_accounts.read()) if planned is None else planned
     for command in commands:
         for start in range(0, len(command["names"]), _NAMES_PER_CALL):
             part: AccountCommand = {**command, "names": command["names"][start : start + _NAMES_PER_CALL]}
             done = client.run("sacctmgr", "--immediate", *_arguments(part), timeout=900)
             if not done.ok:
                 raise HostError(f"`{command_text(part)}` failed: {done.said}")
-    for command in needed_commands(client, request) if commands else ():
+    # A QOS list that was unset may inherit the same value, so what was once declared is not looked at again.
+    for command in needed({}) if commands else ():
         raise HostError(f"Slurm accepted `{command_text(command)}` but does not show it.")
     return bool(commands)
 
 
 def restore(client: Client, cluster: str, before: Accounts) -> bool:
     """Puts back the settings and associations that there were. New ones stay, because jobs may be using them."""
-    return declare(client, {"cluster": cluster, "declared": before, "prunes": False}, None)
+    return declare(client, {"cluster": cluster, "declared": before, "prunes": False, "removes_former": False}, None)
+
+
+def record(client: Client, request: AccountsRequest) -> None:
+    """Remembers what is declared, so that a later run can tell what no longer is."""
+    kept = review(read_accounts(client, request["cluster"]), request, former_accounts.read()).kept
+    former_accounts.save(former_accounts.to_remember(request["declared"], kept))
 
 
 def limits(client: Client) -> Limits:
@@ -73,19 +91,47 @@ def limits(client: Client) -> Limits:
     }
 
 
-def needed_commands(client: Client, request: AccountsRequest) -> list[AccountCommand]:
-    return commands_from(read_accounts(client, request["cluster"]), request)
-
-
-def commands_from(live: Accounts, request: AccountsRequest) -> list[AccountCommand]:
-    """In an order in which everything exists before it is named, and is no longer named when it goes."""
-    names: dict[_Command, list[str]] = defaultdict(list)
-    for command, name in _steps(request["cluster"], live, request["declared"], request["prunes"]):
-        names[command].append(name)
-    return [
+def review(live: Accounts, request: AccountsRequest, former: Accounts) -> Review:
+    """In the commands' order, everything exists before it is named, and is no longer named when it goes."""
+    cluster, declared, prunes = request["cluster"], request["declared"], request["prunes"]
+    kept = left = former_accounts.leftovers(former, live, declared)
+    going: dict[str, Collection[str]] = dict.fromkeys(SETTINGS, ())
+    if request["removes_former"]:
+        for entity in ("association", "qos"):
+            names = (live if prunes else left)[entity]
+            going[entity] = {name for name in names if former_accounts.is_dropped(entity, name, declared)}
+        if not prunes:
+            going["association"] = former_accounts.removable_associations(left, live, declared)
+            going["qos"] = {*going["qos"]} - former_accounts.qos_named_by_hand(former, live, declared)
+        kept = {
+            entity: {n: {} for n in rows if n not in going[entity] and former_accounts.is_dropped(entity, n, declared)}
+            for entity, rows in left.items()
+        }
+        declared = _with_unset(declared, {e: {n: left[e][n] for n in left[e] if n not in going[e]} for e in left}, live)
+    if prunes:
+        users = {name: {"AdminLevel": "", **each} for name, each in declared["user"].items() if name != "root"}
+        declared = {**declared, "user": {**declared["user"], **users}}
+    names_by_command: dict[_Command, list[str]] = defaultdict(list)
+    removals = _removals(cluster, live, going["association"], going["qos"])
+    for command, name in (*_steps(cluster, live, declared, prunes), *removals):
+        names_by_command[command].append(name)
+    commands: list[AccountCommand] = [
         {"verb": verb, "entity": entity, "names": each, "where": list(where), "settings": list(settings)}
-        for (verb, entity, where, settings), each in names.items()
+        for (verb, entity, where, settings), each in names_by_command.items()
     ]
+    return Review(commands, kept)
+
+
+def _with_unset(declared: Accounts, left: Accounts, live: Accounts) -> Accounts:
+    """Declares each leftover setting as unset."""
+    result = {entity: dict(rows) for entity, rows in declared.items()}
+    for entity, rows in left.items():
+        for name, settings in rows.items():
+            parent = {"Parent": live[entity][name].get("Parent", "")} if entity == "association" else {}
+            # The root account has no list to inherit.
+            unset = {key: _BUILT_IN["qos"] if (name, key) == ("root||", "QOS") else "" for key in settings}
+            result[entity][name] = {**parent, **unset, **declared[entity].get(name, {})}
+    return result
 
 
 def command_text(command: AccountCommand) -> str:
@@ -122,25 +168,25 @@ def _steps(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> It
             given = {"DefaultAccount": settings.get("DefaultAccount", "")} if entity == "user" else {}
             if change := _edits(entity, live[entity].get(name, given), settings, prunes=False):
                 yield _Command("modify", entity, (f"cluster={cluster}",) if entity == "user" else (), change), name
-    if prunes:
-        yield from _removals(cluster, live, declared)
 
 
-def _removals(cluster: str, live: Accounts, declared: Accounts) -> Iterator[tuple[_Command, str]]:
+def _removals(
+    cluster: str, live: Accounts, associations: Collection[str], qos: Collection[str]
+) -> Iterator[tuple[_Command, str]]:
     """Only this cluster's associations go. A QOS belongs to every cluster of the database."""
-    undeclared = [key for key in live["association"] if key not in declared["association"]]
+    undeclared = [key for key in live["association"] if key in associations]
+    staying = {key.split("|")[1] for key in live["association"] if key not in associations}
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         entity, where = _scope(cluster, key)
         if user and user != _BUILT_IN["user"]:
             # Slurm will not remove a user's default account while others remain, so a user who leaves goes whole.
-            yield _Command("delete", entity, _exactly(where, user) if user in declared["user"] else where[:1]), user
+            yield _Command("delete", entity, _exactly(where, user) if user in staying else where[:1]), user
     for key in reversed(undeclared):
         account, user, _ = key.split("|")
         if not user and account != _BUILT_IN["account"]:
             yield _Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
-    for name in live["qos"].keys() - declared["qos"].keys() - {_BUILT_IN["qos"]}:
-        yield _Command("delete", "qos"), name
+    yield from ((_Command("delete", "qos"), name) for name in sorted(qos))
 
 
 def _scope(cluster: str, key: str) -> tuple[str, tuple[str, ...]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...._host import daemons, packages
-from ...._host.commands import ChangeRefused, HostError, explained, wait_until
+from ...._host.commands import ChangeRefused, HostError, wait_until
 from ...._host.storage import DamagedRecord
 from ...hostlist import expand, fold
 from ...job_risk import describe_jobs, jobs_in_scope
@@ -23,19 +23,6 @@ from .safeguards import Safeguards
 
 # A cancelled test job takes a moment to go.
 _TEST_JOB_SECONDS = 5
-
-
-def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StepResult:
-    """After a step that fails only `unlock` is still taken. The result carries the first error."""
-    controller = Controller(request, earlier)
-    for step in request["steps"]:
-        try:
-            if step == "unlock" or "error" not in controller.result:
-                getattr(controller, step)()
-        except (HostError, OSError) as failure:
-            controller.result.setdefault("error", explained(failure))
-            controller.result.setdefault("is_refusal", isinstance(failure, ChangeRefused))
-    return controller.result
 
 
 class Controller:
@@ -109,10 +96,22 @@ class Controller:
             except HostError as failure:
                 self.result["warnings"].append(f"The accounts' earlier settings could not be put back: {failure}")
 
+    def record_accounts(self) -> None:
+        from .accounts import record
+
+        record(self._client, self._request["accounts"])
+
+    def delete_nodes(self) -> None:
+        """A dynamic node is in no file, so Slurm keeps it until it is deleted."""
+        deleted = self._client.run("scontrol", "delete", f"NodeName={self._request['deleted_nodes']}")
+        if not deleted.ok:
+            self.result["warnings"].append(f"Slurm still lists {self._request['deleted_nodes']}: {deleted.said}")
+
     def finish_accounts(self) -> None:
         """For a change in which only accounts change."""
         self._safeguards.prove_submissions(self._client)
         self._safeguards.prove_work(self._client, set())
+        self.record_accounts()
         self.unlock()
 
     def begin_rotation(self) -> None:

@@ -105,13 +105,13 @@ def resume(client: Client, run: str, declared_drained: str, required: Mapping[st
         record.pop("partition_states", None)
 
 
-def wait_for_ping(client: Client, resumed: set[str]) -> None:
+def wait_for_ping(client: Client, resumed: set[str], seconds: int = _PING_SECONDS) -> None:
     """Until it has pinged a resumed node, Slurm counts it as silent, and passes on no order to end a job."""
 
     def are_answering() -> bool:
         return not any("NOT_RESPONDING" in node["state"] for name, node in client.nodes().items() if name in resumed)
 
-    wait_until(are_answering, _PING_SECONDS)
+    wait_until(are_answering, seconds)
 
 
 def _drain_nodes(client: Client, names: Collection[str]) -> None:

@@ -33,10 +33,13 @@ class NodeFaults(NamedTuple):
 
 
 class Proof:
-    def __init__(self, client: Client, request: ProofRequest, since: float) -> None:
+    def __init__(self, client: Client, request: ProofRequest, since: float, is_local: bool = True) -> None:
+        """`is_local` says that slurmctld runs on this host."""
+        self._is_local = is_local
         self._client = client
         self._request = request
         self._since = since
+        self.seconds = request["seconds"]
         self._expected = {name: set(expand(str(hostlist))) for name, hostlist in request["expected"].items()}
 
     def expected(self, kind: str = "registered") -> set[str]:
@@ -44,11 +47,12 @@ class Proof:
         return self._expected.get(kind, set())
 
     def controller_answers(self) -> None:
-        if not wait_until(
-            lambda: not daemons.is_alive("slurmctld") or self._client.answers(), self._request["seconds"]
-        ):
+        def has_stopped() -> bool:
+            return self._is_local and not daemons.is_alive("slurmctld")
+
+        if not wait_until(lambda: has_stopped() or self._client.answers(), self._request["seconds"]):
             raise self.failure("does not answer")
-        if not daemons.is_alive("slurmctld"):
+        if has_stopped():
             raise self.failure("has stopped")
 
     def reconfigure(self) -> None:
@@ -78,7 +82,7 @@ class Proof:
             self.controller_answers()
             nodes.update(self._client.nodes())
             awaited = [name for name in names if not _has_reported(nodes.get(name), name in recovering)]
-            if awaited and time.monotonic() - started > _PATIENCE_SECONDS:
+            if awaited and not self._request["is_patient"] and time.monotonic() - started > _PATIENCE_SECONDS:
                 return len(self._port_faults(awaited, only_refusals=True)) == len(awaited)
             return not awaited
 

@@ -17,8 +17,9 @@ from ...messages import Job
 
 # slurmctld saves a change within five seconds.
 _SAVE_SECONDS = 7
+_SCRATCH = re.compile(r"heartbeat|core(\.\d+)?|.*\.(old|new|log)")
 # With the triggers, a rehearsal would run their programs.
-_LEFT_OUT = re.compile(r"trigger_state|dbd\.messages|heartbeat|core(\.\d+)?|.*\.(old|new|log)")
+_LEFT_OUT = re.compile(rf"trigger_state|dbd\.messages|{_SCRATCH.pattern}")
 # The memory that a rehearsal takes, as a multiple of the state's size: two copies, and slurmctld's own records.
 _MEMORY_FACTOR = 12
 _SPARE_BYTES = 64 << 20
@@ -40,6 +41,11 @@ class SavedState(NamedTuple):
             os.chown(directory / name, *owner)
 
 
+def is_scratch(name: str) -> bool:
+    """Whether slurmctld starts just as well without this file of its directory."""
+    return bool(_SCRATCH.fullmatch(name))
+
+
 def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collection[str]) -> None:
     """Waits until slurmctld has saved the newest of these jobs, and these reservations."""
     newest = max((job["since"] for job in jobs), default=0)
@@ -54,7 +60,7 @@ def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collecti
 
     def is_saved() -> bool:
         # slurmctld replaces each file in several steps.
-        with contextlib.suppress(FileNotFoundError), _as_owner(directory):
+        with contextlib.suppress(FileNotFoundError), as_owner(directory):
             return has_jobs() and has_reservations()
         return False
 
@@ -62,7 +68,7 @@ def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collecti
 
 
 def read(directory: Path) -> SavedState:
-    with _as_owner(directory):
+    with as_owner(directory):
         listed = [entry for entry in os.scandir(directory) if not _LEFT_OUT.fullmatch(entry.name)]
         sizes = {Path(entry): entry.stat().st_size for entry in listed if entry.is_file()}
         _require_memory(sum(sizes.values()) * _MEMORY_FACTOR + _SPARE_BYTES)
@@ -75,7 +81,7 @@ def read(directory: Path) -> SavedState:
 def partition_lists(directory: Path, partitions: Collection[str]) -> Counter[str]:
     """Counts the lists such as `a,b` among the saved jobs. No command shows that of a job that has started."""
     name = "|".join(map(re.escape, partitions))
-    with _as_owner(directory):
+    with as_owner(directory):
         saved = (directory / "job_state").read_bytes()
     found = re.findall(rf"(?s)\0\0(..)((?:{name})(?:,(?:{name}))+)(?=\0)".encode(), saved)
     return Counter(text.decode() for length, text in found if int.from_bytes(length, "big") == len(text) + 1)
@@ -88,10 +94,11 @@ def _require_memory(needed: int) -> None:
 
 
 @contextlib.contextmanager
-def _as_owner(directory: Path) -> Iterator[None]:
-    """On NFS, root may not be allowed to read the state."""
+def as_owner(directory: Path, writes: bool = False) -> Iterator[None]:
+    """On NFS, root may not be allowed to read the state, or to write it."""
     user = os.geteuid()
-    os.seteuid(user if os.access(directory / "job_state", os.R_OK) else directory.stat().st_uid)
+    is_allowed = os.access(directory, os.W_OK) if writes else os.access(directory / "job_state", os.R_OK)
+    os.seteuid(user if is_allowed else directory.stat().st_uid)
     try:
         yield
     finally:

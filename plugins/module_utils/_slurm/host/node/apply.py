@@ -8,29 +8,26 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 
 from ...._host import access, daemons, files, keys, munge, packages, software
-from ...._host.commands import HostError, explained
+from ...._host.commands import HostError, StillWorking, explained
 from ...._host.messages import DaemonRequest
 from ...._host.storage import DamagedRecord
 from ...messages import (
     CREDENTIAL,
-    BackupRequest,
-    DatabaseRequest,
+    DepartureRequest,
     FilesRequest,
     HostRequest,
     KeyRequest,
     RestoreRequest,
     StepResult,
+    TransferRequest,
 )
-from . import conversion, password, paths, shared_state
+from . import conversion, departure, password, paths, shared_state, transfer
 
 # A call that takes over from another also looks at what the daemon said between the two.
 _LOOK_BACK_SECONDS = 60
-
-
-class _StillWorking(Exception):
-    """A step must be taken again in another call, so that the operator hears of its progress."""
 
 
 def apply(request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
@@ -40,7 +37,7 @@ def apply(request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
     for number, step in islice(enumerate(host.steps()), request.get("first_step", 0), None):
         try:
             step()
-        except _StillWorking as progress:
+        except StillWorking as progress:
             host.result["unfinished"] = {"step": number, "progress": str(progress)}
             break
         except (HostError, OSError) as failure:
@@ -58,7 +55,7 @@ class _Host:
         self._secrets = secrets
         self._since = time.time() - (_LOOK_BACK_SECONDS if "first_step" in request else 0)
         self.result: StepResult = {
-            "changed": bool(request.keys() - {"shared_state", "decode_credential", "check_backup"})
+            "changed": bool(request.keys() - {"shared_state", "decode_credential", "check_backup", "check_database"})
         }
 
     def steps(self) -> Iterator[Callable[[], object]]:
@@ -69,7 +66,9 @@ class _Host:
         if wanted := request.get("packages"):
             yield partial(packages.install_with_dnf, wanted["names"], wanted["state"] == "latest")
         if "check_backup" in request:
-            yield partial(_check_backup, request["check_backup"])
+            yield lambda: _backups().check(request["check_backup"])
+        if "check_database" in request:
+            yield lambda: _database().require_cluster(request["check_database"])
         if _touches_slurmdbd(request):
             yield _await_conversion
         if "shared_state" in request:
@@ -78,8 +77,16 @@ class _Host:
             yield partial(munge.decode, self._secrets[CREDENTIAL])
         yield from (partial(daemons.stop, name) for name in request.get("stop", ()))
         yield from (partial(daemons.retire, name) for name in request.get("retire", ()))
+        if "depart" in request:
+            yield partial(self._depart, request["depart"])
         if "backup" in request:
-            yield partial(self._back_up, request["backup"])
+            yield lambda: self._note(f"saved a backup in {_backups().back_up(request['backup'])}")
+        if "dump" in request:
+            yield lambda: _backups().dump(request["dump"])
+        yield from self._writing_steps()
+
+    def _writing_steps(self) -> Iterator[Callable[[], object]]:
+        request = self._request
         if "files" in request:
             yield partial(_write_files, request["files"])
         if "reset" in request:
@@ -90,7 +97,11 @@ class _Host:
         if "ports" in request:
             yield partial(access.open_up, request["ports"])
         if "database" in request:
-            yield partial(_prepare_database, request["database"])
+            yield lambda: _database().prepare(request["database"]["config"], request["database"]["restart"])
+        if "load" in request:
+            yield lambda: self._note(_backups().load(request["load"]))
+        if "transfer" in request:
+            yield partial(_transfer, request["transfer"])
         yield from (partial(daemons.enable, name) for name in request.get("enable", ()))
         for daemon in request.get("restart", ()):
             yield from self._starting(self._restart, daemon)
@@ -113,11 +124,12 @@ class _Host:
             if daemon["name"] == "slurmd" and not daemons.is_alive("slurmd"):
                 self.result["last_words"] = daemons.last_words("slurmd", daemon["log_file"])
 
-    def _back_up(self, request: BackupRequest) -> None:
-        # Imported late, for the reason given in _prepare_database.
-        from .backup import back_up
+    def _depart(self, request: DepartureRequest) -> None:
+        if shared := ", ".join(departure.depart(request)):
+            self.result["warnings"] = [f"A retired host still reaches {shared} on shared storage. Unmount that there."]
 
-        self.result["done"] = [f"saved a backup in {back_up(request)}"]
+    def _note(self, done: str) -> None:
+        self.result["done"] = [done]
 
     def _change_key(self, key: KeyRequest) -> None:
         path, step = Path(key["path"]), key["step"]
@@ -164,14 +176,16 @@ def _touches_slurmdbd(request: HostRequest) -> bool:
 
 def _await_conversion() -> None:
     if progress := conversion.progress():
-        raise _StillWorking(progress)
+        raise StillWorking(progress)
 
 
-def _check_backup(request: BackupRequest) -> None:
-    # Imported late, for the reason given in _prepare_database.
-    from .backup import check
-
-    check(request)
+def _transfer(request: TransferRequest) -> None:
+    if request.get("is_fresh"):
+        transfer.fresh_folder()
+    if "owner" in request:
+        transfer.hand_over(request["owner"])
+    if request.get("is_over"):
+        transfer.clear()
 
 
 def _write_files(request: FilesRequest) -> None:
@@ -197,8 +211,15 @@ def _write_proven_files(request: RestoreRequest) -> bool:
     return bool(differing)
 
 
-def _prepare_database(request: DatabaseRequest) -> None:
+def _database() -> ModuleType:
     # Imported late: it brings Slurm's option tables, which every node would otherwise compile in every call.
-    from .database import prepare
+    from . import database
 
-    prepare(request["config"], request["restart"])
+    return database
+
+
+def _backups() -> ModuleType:
+    # Imported late, for the same reason.
+    from . import backup
+
+    return backup

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
 
 from ...._host import daemons
-from ...._host.commands import HostError, find_program, require, run
+from ...._host.commands import HostError, Result, find_program, require, run
+from ...messages import DatabaseCheck
 from ...reader import read_file
 from ...versions import NEWEST
+
+# This table is there while a restore loads the database, so that one that was cut off is not taken for whole.
+LOADING = "batchyard_loading"
 
 
 def program(name: str) -> str:
@@ -22,6 +27,31 @@ def read_settings(config: str) -> dict[str, str]:
     """slurmdbd.conf, by lower-case name."""
     explicit = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
     return {"storageloc": "slurm_acct_db", "storagepass": "", **explicit}
+
+
+def clusters_in(query: Callable[[str], Result]) -> list[str]:
+    """The clusters in slurmdbd's database. `query` runs a statement there."""
+    tables = query("SHOW TABLES")
+    if "Unknown database" in tables.err:
+        return []
+    names = require(tables, "The accounting database cannot be read").split()
+    if "cluster_table" not in names or LOADING in names:
+        return []
+    listed = query("SELECT name FROM cluster_table WHERE deleted = 0")
+    return require(listed, "The accounting database cannot be read").split()
+
+
+def require_cluster(request: DatabaseCheck) -> None:
+    """Fails where slurmdbd would start on an empty database."""
+    if not daemons.is_alive("mariadb"):
+        daemons.restart("mariadb")
+    login = (program("mariadb"), "--user=root", "-BN", f"--database={request['database']}")
+    if request["cluster"] not in clusters_in(lambda statement: run(*login, stdin=statement)):
+        raise HostError(
+            f"The controller's saved state belongs with an accounting database, and {request['database']} on this host "
+            f"does not hold the cluster {request['cluster']}. Restore it with the playbook batchyard.cluster.restore, "
+            "or set slurm_allow_empty_database to start without the history."
+        )
 
 
 def prepare(config: str, restart: bool) -> None:

@@ -44,6 +44,21 @@ def describe(name: str) -> PathState | None:
     }
 
 
+def is_state(name: str) -> bool:
+    """Whether an entry of StateSaveLocation has one of Slurm's own names."""
+    return bool(_SLURM_FILE.fullmatch(name))
+
+
+def make_directory(path: Path, owner: tuple[int, int], mode: int = 0o755) -> None:
+    os.umask(0o022)
+    path.mkdir(parents=True, exist_ok=True)
+    # On NFS, root may not be allowed to change a directory that is right already.
+    if path.stat().st_uid != owner[0]:
+        os.chown(path, *owner)
+    if stat.S_IMODE(path.stat().st_mode) != mode and not path.is_mount():
+        path.chmod(mode)
+
+
 def hand_over_state(directory: Path, user: str) -> None:
     """A slurmctld that ran as root has saved state that SlurmUser cannot read, and would take for no state at all."""
     uid, gid = storage.ids(user)
@@ -51,5 +66,5 @@ def hand_over_state(directory: Path, user: str) -> None:
         return
     # It saves once more as it stops.
     daemons.stop("slurmctld")
-    own = [str(path) for path in directory.iterdir() if _SLURM_FILE.fullmatch(path.name)]
+    own = [str(path) for path in directory.iterdir() if is_state(path.name)]
     require(run("chown", "-hR", "--from=0", f"{uid}:{gid}", *own, timeout=600), f"{user} could not be given the state")

@@ -53,7 +53,7 @@ class PamAdopt(Part):
         applies = host.name in self._places and "login" not in host.roles
         desired.package_roles += ["pam"] if applies else []
         for path, text in host.survey["pam"].items():
-            original = _without_our_edits(text)
+            original = without_our_edits(text)
             # pam_systemd would move the session out of the job's cgroup again.
             edited = _SYSTEMD.sub(_DISABLED, original) if applies else original
             if applies and path == _SSHD:
@@ -85,7 +85,7 @@ def _mode(host: Host, path: str) -> int:
     return state["mode"] if state else 0o644
 
 
-def _without_our_edits(text: str) -> str:
+def without_our_edits(text: str) -> str:
     lines = (line for line in text.splitlines(keepends=True) if not line.endswith(_ADDED))
     return "".join(lines).replace(_DISABLED, "")
 

@@ -1,0 +1,11 @@
+---
+- name: Compare the inventory with an earlier rendering offline
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Validate the inventory and show the plan
+      batchyard.cluster._render:
+        needs: base
+        base: "{{ diff_base | default('') }}"
+        markdown: "{{ diff_dest | default('') }}"
+        dest: "{{ render_dir | default('') }}"

@@ -1,0 +1,10 @@
+---
+- name: Prepare images for Slurm
+  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('images') }}"
+  gather_facts: false
+  tasks:
+    - name: Prepare images for Slurm
+      ansible.builtin.import_role:
+        name: batchyard.cluster.slurm
+        tasks_from: image.yml
+        rolespec_validate: false

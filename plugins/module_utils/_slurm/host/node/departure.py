@@ -1,0 +1,43 @@
+"""Takes a cluster's keys and files off a host that leaves it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...._host import files, keys, storage
+from ...._host.commands import run
+from ...messages import DepartureRequest
+
+# host.json goes last: while it is there, the next run knows what is left to do.
+_RECORDS = ("previous", "written", "munge", "database", "host")
+_NETWORK_FILE_SYSTEMS = (
+    "9p",
+    "beegfs",
+    "ceph",
+    "cifs",
+    "fuse.ceph",
+    "fuse.gluster",
+    "gpfs",
+    "lustre",
+    "nfs",
+    "virtiofs",
+    "weka",
+)
+
+
+def depart(request: DepartureRequest) -> list[str]:
+    """Returns the paths that it has left, because the rest of the cluster may be using the same files."""
+    shared = [path for path in (*request["keys"], *(each["path"] for each in request["paths"])) if _is_shared(path)]
+    for path in (Path(key) for key in request["keys"] if key not in shared):
+        keys.discard_copies(path)
+        path.unlink(missing_ok=True)
+    files.put([each for each in request["paths"] if each["path"] not in shared])
+    files.notify_system([path["path"] for path in request["paths"]])
+    for name in _RECORDS:
+        storage.forget(name)
+    return shared
+
+
+def _is_shared(path: str) -> bool:
+    kind = run("findmnt", "--noheadings", "--output=FSTYPE", "--target", str(Path(path).parent)).out
+    return any(line.startswith(_NETWORK_FILE_SYSTEMS) for line in kind.split())

@@ -1,0 +1,207 @@
+"""image: gives a root that is not running the packages, users, folders and units of a node or a login host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from ....module_utils._findings import Finding, error, has_errors, warning
+from ....module_utils._host.files import ABSENT, FILE
+from ....module_utils._host.messages import UserRequest
+from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.messages import HostRequest, HostSurvey, PackageRequest, SecretSource, SurveyRequest
+from ....module_utils._slurm.operating_systems import System
+from ..._inventory.inventory import Inventory
+from ..._munge.key import supplied_key
+from ..desired.cluster import build_cluster
+from ..desired.host import RECORD, DesiredHostBuilder
+from ..desired.resources import DesiredHost, ManagedPath
+from ..inventory.cluster import Cluster, read_clusters
+from ..inventory.groups import IMAGES
+from ..model.facts import offline_facts
+from ..model.files import redacted_findings
+from ..observed.cluster import slurm_release
+from ..observed.play import Play
+from ..plan.summary import by_step
+from ..plan.users import free_id
+from ..plan.work import Work, host_work
+from ..run.key_stages import fetch_stage, munge_source
+from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+
+_FAILED = Rollback([], "The image is not ready. Remove the cause, and run again.")
+
+
+def image(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    inventory.add_to_group(
+        "slurm_compute", set(inventory.groups.get(IMAGES, ())) - {*inventory.groups.get("slurm_login", ())}
+    )
+    clusters = read_clusters(inventory)
+    images = {host for host in play.hosts if host in play.surveys and play.surveys[host]["is_image"]}
+    builds = [_Build(cluster, play, hosts) for cluster in clusters if (hosts := sorted(images & {*cluster.hosts}))]
+    findings = [*inventory.findings, *_host_findings(inventory, play, images), *(f for b in builds for f in b.findings)]
+    if has_errors(findings):
+        return Planned(findings=findings)
+    if requests := {host: request for build in builds for host, request in build.survey_requests(False).items()}:
+        return Planned(requests)
+    findings += [finding for build in builds for finding in build.obstacles()]
+    installs = not play.has_installed and any(build.has_to_install for build in builds)
+    procedures = [] if has_errors(findings) else [build.procedure(installs) for build in builds]
+    return Planned(findings=findings, procedures=procedures, plans_again=installs)
+
+
+def _host_findings(inventory: Inventory, play: Play, images: set[str]) -> Iterator[Finding]:
+    report = error if not images or inventory.groups.get(IMAGES) else warning
+    for host in sorted(play.hosts.intersection(play.absent)):
+        yield report("host-unreachable", f"{host} {play.absent[host]}.", inventory.place)
+    if running := fold(host for host in play.hosts - images if host in play.surveys):
+        message = f"{running} runs systemd, so it is no image and is left alone. site.yml sets up a running host."
+        yield report("image-running", message, inventory.place)
+
+
+class _Build:
+    """One cluster's images. They are modelled as render does, for the system and the Slurm of the first."""
+
+    def __init__(self, cluster: Cluster, play: Play, hosts: list[str]) -> None:
+        self._cluster = cluster
+        self._surveys = {host: play.surveys[host] for host in hosts}
+        self._has_keys = cluster.options["slurm_image_keys"]
+        facts, self.findings = offline_facts(cluster)
+        first = self._surveys[hosts[0]]
+        version = slurm_release(cluster, hosts[0], first) or facts.version
+        self._built = build_cluster(cluster, replace(facts, system=System(**first["os"]), version=version))
+        self._model = self._built.model
+        self._is_key_supplied = supplied_key(cluster.inventory, cluster.hosts) is not None
+        self.findings += redacted_findings(self._built.findings, [self._model])
+
+    @cached_property
+    def _desired(self) -> dict[str, DesiredHost]:
+        # Slurm's shared files hold the nodes' measured hardware, so only site.yml or the controller can give them.
+        builder = DesiredHostBuilder(self._built, {})
+        built = {host: builder.build(host, survey) for host, survey in self._surveys.items()}
+        return {
+            host: replace(
+                desired,
+                packages=[*(["munge"] if self._model.uses_munge else []), *desired.packages],
+                paths=[*filter(self._belongs, desired.paths), *self._conditions(desired)],
+            )
+            for host, desired in built.items()
+        }
+
+    @cached_property
+    def _work(self) -> dict[str, Work]:
+        work = {}
+        for host, survey in self._surveys.items():
+            desired = self._desired[host]
+            own = work[host] = host_work(desired, {**survey, "record": {}}, {}, "")
+            own.users = list(self._users(desired, survey))
+            own.enable += ["munge"] if self._model.uses_munge and not survey["units"]["munge"]["enabled"] else []
+        return work
+
+    @property
+    def has_to_install(self) -> bool:
+        return any(work.users or work.packages for work in self._work.values())
+
+    def survey_requests(self, is_repeated: bool) -> dict[str, SurveyRequest]:
+        return {
+            host: {
+                "packages": desired.packages,
+                "users": desired.users,
+                "paths": [path.path for path in desired.paths],
+                "pam": "pam" in desired.package_roles,
+            }
+            for host, desired in self._desired.items()
+            if is_repeated or not self._surveys[host]["was_asked"]
+        }
+
+    def obstacles(self) -> Iterator[Finding]:
+        yield from (finding for desired in self._desired.values() for finding in desired.findings)
+        nodes = self._model.node_of
+        if dynamic := fold(host for host in self._surveys if host in nodes and nodes[host].is_dynamic):
+            message = f"An image cannot hold a dynamic node's own name. Unset slurm_dynamic_node for {dynamic}."
+            yield error("part-unavailable", message, self._cluster.inventory.place)
+
+    def procedure(self, installs: bool) -> Procedure:
+        name, stages = self._cluster.name, self._install_stages() if installs else self._finishing_stages()
+        is_due = any(stage.requests for stage in stages)
+        return Procedure(
+            name,
+            f"the images of {self._model.name}",
+            by_step({host: list(self._steps(host)) for host in self._surveys}),
+            stages,
+            changes=[
+                f"{fold(self._surveys)} is prepared, {'with' if self._has_keys else 'without'} the cluster's keys"
+            ],
+            verified=[] if is_due else [f"{fold(self._surveys)} is as the inventory says"],
+            hosts=set(self._surveys),
+        )
+
+    def _belongs(self, path: ManagedPath) -> bool:
+        """A site's file that only its owner may read is as secret as a key."""
+        return path.path != RECORD and (path.kind != FILE or bool(path.mode & 0o004) or self._has_keys)
+
+    def _users(self, desired: DesiredHost, survey: HostSurvey) -> Iterator[UserRequest]:
+        for name in (name for name in desired.users if not survey["users"].get(name)):
+            number = self._cluster.options["slurm_user_id"] or free_id(name, set(survey["taken_ids"]))
+            yield {"name": name, "uid": number, "gid": number}
+
+    def _conditions(self, desired: DesiredHost) -> Iterator[ManagedPath]:
+        """A slurmd that starts without its key holds up the boot, and then its own restart, for minutes."""
+        text = "".join(f"ConditionPathExists={path}\n" for path in self._keys(desired).values())
+        for daemon in (*desired.daemons, *(["munge"] if self._model.uses_munge else [])):
+            path = f"/etc/systemd/system/{daemon}.service.d/batchyard-image.conf"
+            yield ManagedPath(path, content=f"[Unit]\n{text}".encode())
+
+    def _keys(self, desired: DesiredHost) -> dict[str, str]:
+        """By name, the path of each key that a host needs once it runs."""
+        munge = {"munge": str(MUNGE_KEY)} if self._model.uses_munge else {}
+        return {**munge, **{key.name: key.path for key in desired.keys}}
+
+    def _unwanted_keys(self, host: str) -> list[str]:
+        """munge's package makes a key of its own."""
+        survey = self._surveys[host]
+        keys = {**survey["keys"], str(MUNGE_KEY): survey["munge"]}
+        return [] if self._has_keys else [path for path, key in keys.items() if key["fingerprint"]]
+
+    def _steps(self, host: str) -> Iterator[str]:
+        work = self._work[host]
+        yield from (f"create the user {user['name']} with uid {user['uid']}" for user in work.users)
+        yield from ([f"install {', '.join(work.packages)}"] if work.packages else [])
+        yield from (f"{'remove' if path.kind == ABSENT else 'write'} {path.path}" for path in work.paths)
+        yield from (f"write {path}" for path in self._keys(self._desired[host]).values() if self._has_keys)
+        yield from (f"remove {path}" for path in self._unwanted_keys(host))
+        yield from (f"enable {name}" for name in work.enable)
+
+    def _install_stages(self) -> list[Stage]:
+        users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in self._work.items() if work.users}
+        packages: dict[str, PackageRequest] = {
+            host: {"family": self._surveys[host]["os"]["family"], "names": work.packages, "state": "present"}
+            for host, work in self._work.items()
+            if work.packages
+        }
+        return [
+            host_stage("Create the service users", users, _FAILED),
+            Stage("Install the packages", Call.PACKAGES, packages, _FAILED, is_unbounded=True),
+            Stage("Survey the images again", Call.SURVEY, self.survey_requests(True), _FAILED),
+        ]
+
+    def _finishing_stages(self) -> list[Stage]:
+        requests: dict[str, HostRequest] = {}
+        sources: dict[str, tuple[str, SecretSource]] = {}
+        for host, work in self._work.items():
+            request = requests[host] = {}
+            if paths := [*work.paths, *(ManagedPath(path, ABSENT) for path in self._unwanted_keys(host))]:
+                request["reset"] = [path.request for path in paths]
+            if work.enable:
+                request["enable"] = work.enable
+            for name, path in self._keys(self._desired[host]).items() if self._has_keys else ():
+                owner = "munge" if name == "munge" else self._model.slurm_user
+                request.setdefault("keys", []).append({"step": "install", "name": name, "path": path, "owner": owner})
+                sources[name] = self._cluster.controllers[0], {"name": name, "path": path}
+                if name == "munge" and self._is_key_supplied:
+                    sources[name] = host, munge_source(self._cluster.name, is_held=False)
+        return [
+            fetch_stage("Get the cluster's keys", sources.values(), "", _FAILED),
+            host_stage("Write the files and enable the units", requests, _FAILED),
+        ]

@@ -1,0 +1,265 @@
+"""restore: puts a backup on the controller and the database host, and then converges as site.yml does.
+
+The first plan is made as if the controller had the backup's state and record already, so that all that site.yml would
+refuse is refused before anything has changed.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ....module_utils._findings import ERROR, Finding, error, has_errors, warning
+from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.job_risk import EMPTY_JOB_STATE
+from ....module_utils._slurm.messages import CopyRequest, HostRequest, HostSurvey, SurveyRequest
+from ....module_utils._slurm.records import BACKUP_FILE, STATE_FILE
+from ....module_utils._slurm.redaction import without_passwords
+from ....module_utils._slurm.versions import is_compatible, parse_version, version_text
+from ..._inventory.inventory import Inventory
+from ..inventory.cluster import Cluster
+from ..observed.play import Play
+from ..plan.cluster_plan import ClusterPlan
+from ..plan.live_edits import nodes_out_of_service
+from ..run import archive, survey_requests
+from ..run.archive import Backup, UnusableBackup
+from ..run.change_stages import change_stages, install_stages
+from ..run.controller_requests import controller_request, controller_stage, unlocking
+from ..run.planner import Planner
+from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from .converge import procedure_of
+
+_STOPPED = (
+    "The restore has not finished. Remove the cause and run it again, or run site.yml if slurmctld is running by now."
+)
+# So many nodes are asked whether some controller still answers them.
+_NODES_ASKED = 3
+_JOBS_NAMED = 20
+
+
+def restore(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
+    clusters = Planner(inventory, play).clusters
+    named = next((cluster for cluster in clusters if cluster.options["slurm_backup_src"]), None)
+    if named is None:
+        missing = error("variable-invalid", "Say which backup to restore: -e slurm_backup_src=FILE", inventory.place)
+        return Planned(findings=[*inventory.findings, missing])
+    path = Path(os.path.expanduser(named.options["slurm_backup_src"])).absolute()
+    try:
+        backup = archive.read(path)
+        return _Restore(_cluster_of(backup, clusters), backup, play).planned(check_mode)
+    except UnusableBackup as fault:
+        return Planned(findings=[error("backup-unusable", f"{path} {fault}", named.options.place("slurm_backup_src"))])
+
+
+def _cluster_of(backup: Backup, clusters: list[Cluster]) -> Cluster:
+    name = backup.record["cluster"] if backup.record else backup.state.name
+    matching = [cluster for cluster in clusters if cluster.name.lower() == name.lower() or len(clusters) == 1]
+    if not matching:
+        raise UnusableBackup(f"is of the cluster {name}, and the play has several others. Choose one with --limit.")
+    return matching[0]
+
+
+class _Restore:
+    def __init__(self, cluster: Cluster, backup: Backup, play: Play) -> None:
+        self._cluster = cluster
+        self._backup = backup
+        self._play = play._replace(hosts=play.hosts.intersection([*cluster.hosts, *cluster.retired]))
+        self._restores_state = cluster.options["slurm_restore_state"]
+        self._databases = cluster.databases[:1] if backup.dump else []
+        self._place = cluster.options.place("slurm_backup_src")
+
+    def planned(self, check_mode: bool) -> Planned:
+        is_first = not self._play.has_installed
+        planner = Planner(self._cluster.inventory, self._as_if_restored() if is_first else self._play, True)
+        if requests := planner.unread_controllers() or {
+            host: request for plan in planner.plans for host, request in self._survey_requests(plan).items()
+        }:
+            return Planned(requests)
+        findings = [f for f in planner.findings(check_mode) if f.code != "database-missing" or not self._databases]
+        if not planner.plans:
+            return Planned(findings=findings)
+        (plan,) = planner.plans
+        if is_first:
+            self._require_own_backup(plan)
+            # What else is wrong may follow from a controller that still runs.
+            findings = list(self._running_controllers(plan)) or [*self._obstacles(plan), *findings]
+        if has_errors(findings):
+            return Planned(findings=findings)
+        if is_first:
+            archive.check_dump(self._backup)
+        procedure = self._first(plan) if is_first else self._second(plan)
+        procedure = replace(procedure, holds_lock_long=True)
+        return Planned(findings=findings, procedures=[procedure], plans_again=is_first)
+
+    def _as_if_restored(self) -> Play:
+        surveys, state, saved = dict(self._play.surveys), self._backup.state, self._backup.record
+        for host in self._cluster.controllers[:1] if self._restores_state else ():
+            if own := host in surveys and surveys[host]["controller"]:
+                record = saved["record"] if saved else own["state"]
+                files = {name: without_passwords(text) for name, text in record.get("files", {}).items()}
+                surveys[host] = {
+                    **surveys[host],
+                    "controller": {
+                        **own,
+                        "state": {**record, "files": files, "serial": own["state"].get("serial", 0)},
+                        "saved_name": state.name,
+                        "saved_jobs": state.size > EMPTY_JOB_STATE,
+                    },
+                }
+        return self._play._replace(surveys=surveys)
+
+    def _survey_requests(self, plan: ClusterPlan) -> dict[str, SurveyRequest]:
+        requests = survey_requests.for_all(plan)
+        nodes = (host for host in requests if host not in self._cluster.servers)
+        for host in list(islice(nodes, _NODES_ASKED)) if self._restores_state else ():
+            requests[host] = {**requests[host], "controller_answers": True}
+        for host in requests.keys() & self._cluster.controllers:
+            requests[host] = {**requests[host], "state_digest": True}
+        return requests
+
+    def _require_own_backup(self, plan: ClusterPlan) -> None:
+        record, name, version = self._backup.record, self._backup.state.name, plan.model.facts.version
+        if name != plan.model.name.lower():
+            raise UnusableBackup(f"is of the cluster {name}, and this inventory's is {plan.model.name}.")
+        hosts = record["record"].get("machines", {}).keys() if record else set()
+        if hosts and hosts.isdisjoint(self._cluster.inventory.hosts):
+            raise UnusableBackup(
+                f"is of another cluster named {name}: none of its hosts ({fold(hosts)}) is in this one."
+            )
+        if record and not is_compatible(version, saved := parse_version(record["slurm_version"])):
+            raise UnusableBackup(
+                f"is from Slurm {version_text(saved)}, whose state Slurm {version_text(version)} on "
+                f"{plan.observed.state_host} cannot read. Give the hosts that release, and upgrade afterwards."
+            )
+
+    def _running_controllers(self, plan: ClusterPlan) -> Iterator[Finding]:
+        surveys = {**plan.observed.surveys, **plan.observed.retired} if self._restores_state else {}
+        running = fold(h for h, each in surveys.items() if each["units"]["slurmctld"]["running"] and _is_set_up(each))
+        answered = fold(host for host, survey in surveys.items() if survey["slurm"]["controller_answers"])
+        if running or answered:
+            where = f"runs on {running}" if running else f"answers {answered}"
+            message = (
+                f"slurmctld still {where}, and its queue is newer than any backup. Stop it first. "
+                "To restore only the database, set slurm_restore_state to false."
+            )
+            yield error("controller-running", message, self._place)
+
+    def _obstacles(self, plan: ClusterPlan) -> Iterator[Finding]:
+        observed, options = plan.observed, self._cluster.options
+        if left_out := fold({observed.state_host, *self._databases}.difference(observed.in_play)):
+            message = f"A restore needs {left_out}, which was not reached or is {observed.play.outside}."
+            yield error("limit-too-narrow", message, self._place)
+        for loss in self._losses(plan) if self._restores_state else ():
+            finding = warning("job-loss", f"{loss} slurm_allow_job_loss permits it.", self._place)
+            refusal = finding._replace(severity=ERROR, message=f"{loss} Set slurm_allow_job_loss to go ahead.")
+            yield finding if options["slurm_allow_job_loss"] else refusal
+        running = {job for survey in observed.surveys.values() for job in survey["slurm"]["jobs"]}
+        was_running = set(self._backup.record.get("running_jobs", ())) if self._backup.record else set()
+        if self._restores_state and (ended := was_running - running):
+            message = (
+                f"The backup has {_jobs(ended)} as running, and no node that was reached runs that now. Slurm will "
+                "requeue or fail it. Jobs that were pending in the backup run too, even if they have run since."
+            )
+            yield warning("jobs-repeated", message, self._place)
+
+    def _losses(self, plan: ClusterPlan) -> Iterator[str]:
+        """slurmctld kills a job that it finds on a node and does not have as running."""
+        observed, record, state = plan.observed, self._backup.record, self._backup.state
+        known = set(record.get("running_jobs", state.jobs)) if record else state.jobs
+        unknown = {host: set(survey["slurm"]["jobs"]) - known for host, survey in observed.surveys.items()}
+        if hosts := fold(host for host, jobs in unknown.items() if jobs):
+            jobs = _jobs(set().union(*unknown.values()))
+            yield f"The backup does not know {jobs} as running, so the restore would kill that on {hosts}."
+        planned = nodes_out_of_service(plan.meaning, ("FUTURE",))
+        unseen = fold(
+            n for n, node in plan.model.nodes.items() if node.host not in observed.surveys and n not in planned
+        )
+        if unseen and not (record and record.get("is_final")):
+            yield f"This run cannot see {unseen}, and the restore would kill any newer job there."
+        own = self._play.surveys[observed.state_host]["controller"]
+        if own and own["saved_jobs"] and own["state_digest"] != state.digest:
+            yield (
+                f"{observed.state_host} has a saved queue that differs from the backup's, and the restore would "
+                "replace it. To keep it, set slurm_restore_state to false."
+            )
+
+    def _first(self, plan: ClusterPlan) -> Procedure:
+        observed, backup = plan.observed, self._backup
+        saved = "state, keys and records" if backup.record else "state"
+        lines = [
+            *([f"{observed.state_host}: restore the {saved} from {backup.path}"] if self._restores_state else []),
+            *(f"{host}: load the accounting database, unless the one there is as new" for host in self._databases),
+        ]
+        stages = install_stages(plan, self._state_stages(plan), is_needed=True)
+        procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
+        has_keys = self._restores_state and backup.record
+        rest = (line for line in procedure.plan if not (has_keys and line.startswith("generate ")))
+        return replace(procedure, plan=[*lines, *rest], changes=[f"the cluster is restored from {backup.path}"])
+
+    def _second(self, plan: ClusterPlan) -> Procedure:
+        backup, surveys = self._backup, plan.observed.surveys
+        copies: dict[str, CopyRequest] = {
+            h: {"names": [backup.dump], "place": str(backup.path)} for h in self._databases
+        }
+        loads: dict[str, HostRequest] = {}
+        for host in self._databases:
+            config, slurmdbd = f"{surveys[host]['config_dir']}/slurmdbd.conf", plan.desired[host].daemons["slurmdbd"]
+            loads[host] = {
+                "load": {"config": config, "cluster": backup.state.name, "dump": backup.dump, "mark": backup.mark}
+            }
+            plan.work[host].restart.setdefault(slurmdbd.name, "its database is restored")
+        loading = [
+            Stage("Copy the accounting database to its host", Call.SEND, copies, is_unbounded=True),
+            Stage("Load the accounting database", Call.HOST, loads, is_unbounded=True),
+        ]
+        stages = change_stages(plan, loading if self._databases else [])
+        return procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
+
+    def _state_stages(self, plan: ClusterPlan) -> list[Stage]:
+        if not self._restores_state:
+            return []
+        observed, host = plan.observed, plan.observed.state_host
+        survey, names = observed.surveys[host], [BACKUP_FILE, STATE_FILE] if self._backup.record else [STATE_FILE]
+        # A key that the controller still has may be newer than the backup's.
+        held = {path for path, key in survey["keys"].items() if key["fingerprint"]}
+        keys = [key.path for key in plan.desired[host].keys if key.path not in held]
+        request = controller_request(observed, "load_state")
+        request["archive"] = {
+            "cluster": self._cluster.name,
+            "slurm_version": "",
+            "slurm_user": plan.model.slurm_user,
+            "state_directory": observed.proven_setting("StateSaveLocation") or plan.state_directory,
+            "keys": [*keys, *([str(MUNGE_KEY)] if plan.model.uses_munge and not survey["munge"]["managed"] else [])],
+            "stops": False,
+        }
+        copy: CopyRequest = {"names": names, "place": str(self._backup.path)}
+        return [
+            Stage("Copy the state to the controller", Call.SEND, {host: copy}, is_unbounded=True),
+            controller_stage("Restore the controller's state", observed, request),
+        ]
+
+    def _stopping_at_failure(self, plan: ClusterPlan, stages: list[Stage]) -> list[Stage]:
+        """There is nothing to go back to, and a rollback must not start slurmctld on half a restore."""
+        observed = plan.observed
+        clearing: HostRequest = {"is_rollback": True, "transfer": {"is_over": True}}
+        requests = dict.fromkeys([observed.state_host, *self._databases], clearing)
+        removal = host_stage("Remove the backup's parts from the hosts", requests)
+        rollback = Rollback([removal, *unlocking(observed).stages], _STOPPED, _STOPPED)
+        # Another run may hold the lock, and be using the transfer folder.
+        first = [] if observed.play.has_installed else stages[:1]
+        return [*first, *(replace(stage, rollback=rollback) for stage in stages[len(first) :])]
+
+
+def _is_set_up(survey: HostSurvey) -> bool:
+    """A package may start a slurmctld that has no configuration."""
+    return survey["slurm"]["configured"] or bool(survey["record"])
+
+
+def _jobs(numbers: set[int]) -> str:
+    named = ", ".join(map(str, sorted(numbers)[:_JOBS_NAMED]))
+    more = f" and {len(numbers) - _JOBS_NAMED} more" if len(numbers) > _JOBS_NAMED else ""
+    return f"job{'s' if len(numbers) > 1 else ''} {named}{more}"

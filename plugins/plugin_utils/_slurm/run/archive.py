@@ -1,0 +1,205 @@
+"""A backup on the control machine: packs its parts into one archive, and reads and checks one. All is streamed."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import tarfile
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple, TypeVar, cast
+
+from ....module_utils._host import storage
+from ....module_utils._host.shapes import mismatch
+from ....module_utils._slurm.records import (
+    BACKUP_FILE,
+    DATABASE_FILE,
+    MARK_FILE,
+    STATE_FILE,
+    BackupRecord,
+    DatabaseMark,
+)
+
+_SUMS = "SHA256SUMS"
+# The playbook upgrade does not compress its dump.
+_UPGRADE_DUMP = "accounting.sql"
+_MAX_RECORD_BYTES = 256 << 20
+_BLOCK = 1 << 20
+
+_Record = TypeVar("_Record")
+
+
+class UnusableBackup(Exception):
+    """Its text ends a sentence that starts with the backup's path."""
+
+
+class SavedState(NamedTuple):
+    # The cluster's name in lower case.
+    name: str
+    # Of job_state.
+    digest: str
+    size: int
+    # When its newest file was written.
+    time: int
+    # The batch jobs that have a folder.
+    jobs: set[int]
+
+
+class Backup(NamedTuple):
+    path: Path
+    # None for what an upgrade has saved.
+    record: BackupRecord | None
+    state: SavedState
+    # The name of the part that holds the database, or an empty string.
+    dump: str
+    mark: DatabaseMark
+
+
+def pack(folder: Path, names: list[str], archive: Path) -> None:
+    """The archive gets its name only once it is whole."""
+    sums = ""
+    for name in names:
+        with (folder / name).open("rb") as stream:
+            sums += f"{_digest(stream)}  {name}\n"
+    draft = folder / archive.name
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
+        with tarfile.open(fileobj=output, mode="w") as packed:
+            packed.addfile(_member(_SUMS, len(sums)), io.BytesIO(sums.encode()))
+            for name in names:
+                with (folder / name).open("rb") as stream:
+                    packed.addfile(_member(name, (folder / name).stat().st_size), stream)
+                (folder / name).unlink()
+        output.flush()
+        os.fsync(output.fileno())
+    draft.replace(archive)
+
+
+def read(path: Path) -> Backup:
+    """Reads all but the database. Raises UnusableBackup."""
+    path = path.parent if path.name == STATE_FILE else path
+    with _judging():
+        sums = {} if path.is_dir() else _sums(path)
+        _check_sums(path, {name: digest for name, digest in sums.items() if name != DATABASE_FILE})
+        record, state = None if path.is_dir() else _record(path, BACKUP_FILE, BackupRecord), _state(path)
+        if DATABASE_FILE in sums:
+            return Backup(path, record, state, DATABASE_FILE, _record(path, MARK_FILE, DatabaseMark))
+        dump = _UPGRADE_DUMP if (path / _UPGRADE_DUMP).exists() else ""
+        return Backup(path, record, state, dump, {"created": state.time, "last_job": 0})
+
+
+def check_dump(backup: Backup) -> None:
+    """Raises UnusableBackup unless the database is whole."""
+    with _judging():
+        if backup.dump == DATABASE_FILE:
+            _check_sums(backup.path, {DATABASE_FILE: _sums(backup.path)[DATABASE_FILE]})
+        elif backup.dump:
+            with (backup.path / backup.dump).open("rb") as stream:
+                stream.seek(max(0, stream.seek(0, os.SEEK_END) - 200))
+                if b"-- Dump completed" not in stream.read():
+                    raise UnusableBackup(f"is damaged: {backup.dump} is cut short.")
+
+
+def extract(path: Path, name: str, target: Path) -> None:
+    with _opened(path, name) as stream, target.open("wb") as output:
+        shutil.copyfileobj(stream, output, _BLOCK)
+
+
+def _member(name: str, size: int) -> tarfile.TarInfo:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode, member.mtime = size, 0o600, int(time.time())
+    return member
+
+
+@contextlib.contextmanager
+def _judging() -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, KeyError, ValueError, RecursionError):
+        raise UnusableBackup("is damaged, or was not written by the playbook backup or upgrade.") from None
+    except OSError as failure:
+        raise UnusableBackup(f"cannot be read: {failure.filename}: {failure.strerror}.") from None
+
+
+@contextlib.contextmanager
+def _opened(path: Path, name: str) -> Iterator[IO[bytes]]:
+    if path.is_dir():
+        with (path / name).open("rb") as stream:
+            yield stream
+        return
+    # Opening a pipe would wait for ever.
+    if path.exists() and not path.is_file():
+        raise ValueError(path)
+    with tarfile.open(path, "r:") as archive:
+        if (member := archive.extractfile(name)) is None:
+            raise KeyError(name)
+        yield member
+
+
+def _digest(stream: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while block := stream.read(_BLOCK):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def _sums(path: Path) -> dict[str, str]:
+    """Every line must count, or a damaged one would hide the database."""
+    with _opened(path, _SUMS) as stream:
+        sums = {name: digest for digest, name in map(str.split, stream.read(_BLOCK).decode().splitlines())}
+    with tarfile.open(path, "r:") as archive:
+        if set(archive.getnames()) != {_SUMS, *sums}:
+            raise ValueError(path)
+    return sums
+
+
+def _check_sums(path: Path, sums: dict[str, str]) -> None:
+    for name, expected in sums.items():
+        with _opened(path, name) as stream:
+            if _digest(stream) != expected:
+                raise UnusableBackup(f"is damaged: {name} does not have its checksum.")
+
+
+def _record(path: Path, name: str, shape: type[_Record]) -> _Record:
+    with _opened(path, name) as stream:
+        if stream.seek(0, os.SEEK_END) > _MAX_RECORD_BYTES:
+            raise UnusableBackup(f"is damaged: {name} is over {_MAX_RECORD_BYTES >> 20} MiB.")
+        stream.seek(0)
+        record = json.load(stream)
+    version = record.get("format") if isinstance(record, dict) else None
+    if isinstance(version, int) and version > storage.FORMAT:
+        raise UnusableBackup("was written by a newer batchyard.cluster. Upgrade the collection.")
+    if fault := mismatch(record, shape):
+        raise UnusableBackup(f"is damaged: in {name}, {fault}.")
+    return cast(_Record, record)
+
+
+def _state(path: Path) -> SavedState:
+    name, digest, size, saved, jobs = "", "", 0, 0, set()
+    with _opened(path, STATE_FILE) as packed, gzip.open(packed) as stream:
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for member in archive:
+                saved = max(saved, int(member.mtime))
+                inner = PurePosixPath(member.name)
+                if inner.is_absolute() or ".." in inner.parts:
+                    raise UnusableBackup(f"is damaged: {STATE_FILE} names a file outside the state's directory.")
+                content = archive.extractfile(member) if member.isfile() else None
+                if content and str(inner) == "clustername":
+                    name = content.read(_BLOCK).decode().partition("|")[0].strip()
+                elif content and str(inner) == "job_state":
+                    digest, size = _digest(content), member.size
+                elif job := re.fullmatch(r"hash\.\d/job\.(\d+)", str(inner)):
+                    jobs.add(int(job[1]))
+        # gzip compares its checksum only at the very end.
+        while stream.read(_BLOCK):
+            pass
+    if not name:
+        raise UnusableBackup(f"is damaged: {STATE_FILE} holds no state of a slurmctld.")
+    return SavedState(name, digest, size, saved, jobs)

@@ -1,0 +1,25 @@
+---
+- name: "{{ _slurm_step.name }}"
+  batchyard.cluster._site_tasks:
+    step: "{{ _slurm_step.number }}"
+  register: _slurm_site_tasks
+
+- name: Run the site's tasks on the hosts of this batch
+  when: _slurm_site_tasks.file is defined
+  become: true
+  block:
+    - name: Include the site's tasks
+      ansible.builtin.include_tasks:
+        file: "{{ _slurm_site_tasks.file }}"
+        apply:
+          when: _slurm_site_tasks.is_run
+
+    - name: Note that the site's tasks have ended
+      batchyard.cluster._site_tasks:
+        step: "{{ _slurm_step.number }}"
+        has_ended: true
+  rescue:
+    - name: Note which of the site's tasks has failed
+      batchyard.cluster._site_tasks:
+        step: "{{ _slurm_step.number }}"
+        failed_task: "{{ ansible_failed_task.name | default('', true) }}"

@@ -1,0 +1,181 @@
+"""The decisions behind restore, maintain, retirement, the history and accounts that go back, without a lab."""
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import storage
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import accounts, former_accounts
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.node_service import to_drain
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import history
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import BY_PLAYBOOK
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.groups import host_pattern
+
+from tests import surveys
+from tests.backups import RECORD, write_backup
+from tests.runs import Simulation
+
+CLOUD = "slurm_config: {SuspendProgram: /bin/true, ResumeProgram: /bin/true, SuspendTime: 60}"
+NOTHING = {"qos": {}, "account": {}, "user": {}, "association": {}}
+
+
+@pytest.fixture
+def running(inventory):
+    return surveys.converged(surveys.plan(inventory, surveys.bare_cluster()), "24.11.5")
+
+
+def test_a_retired_host_is_retired_after_the_proof_and_its_failure_undoes_nothing(inventory, running):
+    inventory.write("retired", "[slurm_retired]\nc3")
+    run = Simulation(inventory, running, answers={("Retire the hosts that leave", "c3"): {"error": "It hangs."}})
+    assert run.stages()[-3:] == ["Prove the change", "Retire the hosts that leave", "Record the change"]
+    assert run.one("Retire the hosts that leave", "c3").request["depart"]["keys"] == ["/etc/munge/munge.key"]
+    assert (run.has_failed, "Left behind: c3 failed" in run.text) == (True, True)
+    failed = Simulation(inventory, running, answers={("Prove the change", "ctl"): {"error": "No."}})
+    assert not failed.stages("c3")
+
+
+def test_a_retired_host_that_works_for_another_cluster_is_left_alone(inventory, running):
+    inventory.write("retired", "[slurm_retired]\nc3")
+    running["c3"]["munge"]["fingerprint"] = "another"
+    running["c3"]["units"] = {**running["c3"]["units"], "slurmd": surveys.OFF}
+    running["c3"]["slurm"]["controllers"] = ["elsewhere"]
+    run = Simulation(inventory, running)
+    assert not run.stages("c3")
+    assert any("seems to work for another cluster" in finding.message for finding in run.findings)
+
+
+def test_a_retired_host_gets_its_ssh_logins_back(inventory, running):
+    inventory.write("retired", "[slurm_retired]\nc3")
+    running["c3"]["pam"] = {"/etc/pam.d/sshd": "own\naccount required pam_slurm_adopt.so # batchyard.cluster\n"}
+    running["c3"]["paths"]["/etc/pam.d/sshd"] = running["c3"]["paths"]["/etc/slurm/slurm.conf"]
+    first = surveys.plan(inventory, running).departures["c3"].paths[0]
+    assert (first.path, first.content) == ("/etc/pam.d/sshd", b"own\n")
+
+
+def test_retired_hosts_do_not_decide_how_hosts_are_found():
+    assert host_pattern(["slurm_controller", "slurm_retired"]) == "slurm_controller:slurm_retired"
+    assert host_pattern(["slurm_retired", "web"]) == "all"
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ("{}", "Say which nodes"),
+        ("{slurm_maintain_nodes: 'c[1-4]'}", "names c4, which is no host"),
+        ("{slurm_maintain_nodes: 'c[1-'}", "names c[1-, which is no host"),
+        ("{slurm_maintain_nodes: c1, slurm_maintain_batch: 0}", "at least 1"),
+        ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: none.yml}", "was not found"),
+        ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../play.yml}", "is no list of tasks"),
+        ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../broken.yml}", "not valid YAML at line 2"),
+    ],
+)
+def test_maintain_refuses_a_mistake_before_it_drains(inventory, running, variables, words):
+    inventory.write("../play.yml", "- hosts: all")
+    inventory.write("../broken.yml", "- a: b\n c: [")
+    inventory.write("group_vars/slurm_controller.yml", variables)
+    run = Simulation(inventory, running, "maintain")
+    assert words in run.errors["variable-invalid"]
+    assert not run.sent
+
+
+def test_maintain_takes_free_nodes_first_and_then_those_whose_jobs_end_soonest(inventory, running):
+    inventory.write("group_vars/slurm_controller.yml", "slurm_maintain_nodes: 'c[1-3],g1'")
+    jobs = [surveys.job(nodes="c1", end=0), surveys.job(nodes="c2", end=90), surveys.job(nodes="g1", end=50)]
+    running["ctl"]["controller"]["live"]["jobs"] = jobs
+    run = Simulation(inventory, running, "maintain")
+    drains = (sent.request for sent in run.sent if "drain_batch" in sent.request["steps"])
+    assert [request["maintenance"]["batch"] for request in drains] == ["c3", "g1", "c2", "c1"]
+
+
+@pytest.mark.parametrize(
+    ("record", "code", "words"),
+    [
+        ({"slurm_version": "26.05.1"}, "backup-unusable", "cannot read"),
+        ({"running_jobs": []}, "job-loss", "does not know job 7"),
+    ],
+)
+def test_a_restore_is_refused_before_it_changes_anything(inventory, running, tmp_path, record, code, words):
+    path = write_backup(tmp_path, {**RECORD, "record": running["ctl"]["controller"]["state"], **record})
+    inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {path}")
+    running["c1"]["slurm"]["jobs"] = [7]
+    run = Simulation(inventory, {**running, "ctl": surveys.bare("ctl", is_controller=True)}, "restore")
+    assert words in run.errors[code]
+    assert not run.sent
+
+
+def test_a_restore_needs_consent_for_a_node_that_it_cannot_see(inventory, running, tmp_path):
+    record = {**RECORD, "record": running["ctl"]["controller"]["state"]}
+    inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {write_backup(tmp_path, record)}")
+    hosts = {**running, "ctl": surveys.bare("ctl", is_controller=True), "c1": None}
+    assert "cannot see c1" in Simulation(inventory, hosts, "restore", check_mode=True).errors["job-loss"]
+    write_backup(tmp_path, {**record, "is_final": True})
+    assert not Simulation(inventory, hosts, "restore", check_mode=True).errors
+
+
+def test_maintain_drains_a_node_that_is_down_and_keeps_the_reasons_of_others():
+    def node(state, reason):
+        return {"state": state, "closed": state != "IDLE", "reason": reason}
+
+    nodes = {
+        "a": node("IDLE", ""),
+        "b": node("DOWN+NOT_RESPONDING", "Not responding"),
+        "c": node("IDLE+DRAIN", "bad DIMM (batchyard slurm_node)"),
+        "d": node("IDLE+DRAIN", "old (batchyard maintain)"),
+    }
+    ours = "new (batchyard maintain)"
+    assert to_drain(nodes, "new", BY_PLAYBOOK) == {"a": ours, "b": "Not responding", "d": ours}
+
+
+def test_tasks_that_cannot_be_read_stop_maintain_before_the_lock(inventory, running):
+    inventory.write("../tasks.yml", "- ping:")
+    inventory.write("group_vars/slurm_controller.yml", "{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../tasks.yml}")
+    run = Simulation(inventory, running, "maintain", answers={("Read the site's tasks", "c1"): {"error": "No."}})
+    assert (run.has_failed, run.stages()) == (True, ["Read the site's tasks"])
+
+
+def test_doctor_takes_a_cloud_node_that_slurm_does_not_list_for_asleep(inventory):
+    inventory.write("group_vars/slurm_controller.yml", CLOUD)
+    inventory.write("group_vars/slurm_compute.yml", "slurm_node_config: {State: CLOUD}")
+    hosts = surveys.converged(surveys.plan(inventory, surveys.bare_cluster()), "24.11.5")
+    hosts["ctl"]["controller"]["live"]["nodes"] = {}
+    assert not Simulation(inventory, {**dict.fromkeys(hosts), "ctl": hosts["ctl"]}, "doctor").errors
+
+
+def test_the_history_is_bounded_and_an_entry_keeps_its_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "HOME", tmp_path)
+    entry = {**dict.fromkeys(("user", "machine", "playbook", "commit"), ""), "plan": ["x" * 999] * 99, "outcome": []}
+    for number in range(70):
+        history.write({**entry, "id": str(number), "time": number})
+    history.write({**entry, "id": "69", "time": 100, "outcome": ["It succeeded."]})
+    *_, before, last = history.read()
+    assert (before["id"], last["time"], last["plan"][-1]) == ("68", 69, "and 40 more lines")
+    assert (tmp_path / "history.json").stat().st_size < 1.05 * 2**20
+
+
+def pruned(former, live, prunes=False):
+    request = {"cluster": "c", "declared": NOTHING, "prunes": prunes, "removes_former": True}
+    commands, kept = accounts.review({**NOTHING, **live}, request, {**NOTHING, **former})
+    return list(map(accounts.command_text, commands)), list(former_accounts.described(kept, NOTHING))
+
+
+def test_an_account_stays_while_a_user_that_was_added_by_hand_is_in_it():
+    former = {"a||": {"Parent": "root", "MaxJobs": "3"}, "b||": {"Parent": "a"}, "b|ada|": {}}
+    live = {"root||": {"Parent": ""}, **former, "b|ada|": {"Parent": ""}, "b|bob|": {"Parent": ""}}
+    commands, kept = pruned({"association": former}, {"association": live})
+    assert commands == [
+        "sacctmgr modify account where name=a cluster=c set MaxJobs=-1",
+        "sacctmgr delete user where name=ada cluster=c",
+    ]
+    assert kept == ["the account a", "the account b"]
+
+
+def test_a_qos_stays_while_an_account_that_was_made_by_hand_names_it():
+    rows = {"root||": {"Parent": "", "QOS": "normal"}, "own||": {"Parent": "root", "QOS": "long,normal"}}
+    qos = {"long": {}, "short": {}}
+    assert pruned({"qos": qos}, {"association": rows, "qos": qos}) == (
+        ["sacctmgr delete qos where name=short"],
+        ["the QOS long"],
+    )
+
+
+def test_a_limit_that_was_changed_by_hand_since_is_the_sites():
+    former = {"qos": {"normal": {"MaxWall": "60", "Priority": "5"}}}
+    live = {"association": {"root||": {"Parent": ""}}, "qos": {"normal": {"MaxWall": "01:00:00", "Priority": "6"}}}
+    assert pruned(former, live) == (["sacctmgr modify qos where name=normal set MaxWall=-1"], [])

@@ -1,0 +1,92 @@
+"""The playbook diff. The scenario `review` compares it with a live plan."""
+
+import shutil
+
+import pytest
+
+from tests.playbooks import Inventory
+
+HOSTS = "[slurm_controller]\nctl\n[slurm_database]\nctl\n[slurm_compute]\nn[1:3]\n"
+BASE = """
+slurm_node_config: {CPUs: 2, RealMemory: 100}
+slurm_partitions: {a: {Nodes: ALL, Default: true, MaxTime: "1-0"}, b: {Nodes: n1}}
+slurm_accounts: {physics: {}}
+slurm_users: {ada: {AdminLevel: Operator, accounts: {physics: {}}}}
+"""
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    site = Inventory(tmp_path_factory.mktemp("base") / "inventory")
+    site.write("hosts", HOSTS)
+    site.write("group_vars/all.yml", BASE)
+    site.succeeds("render", "-e", f"render_dir={site.folder.parent}/before")
+    return site.folder.parent
+
+
+@pytest.fixture
+def site(rendered, tmp_path):
+    site = Inventory(shutil.copytree(rendered, tmp_path / "site") / "inventory")
+    site.base = tmp_path / "site/before"
+    return site
+
+
+def diff(site, *options):
+    return site.play("diff", "-e", f"diff_base={site.base}", *options)
+
+
+def test_the_same_meaning_is_no_change_even_after_a_checkout_on_windows(site):
+    site.write("group_vars/all.yml", BASE.replace('"1-0"', '"24:00:00"').replace("ALL", '"n[1-3]"'))
+    for path in site.base.iterdir():
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert diff(site).says("No change for cluster").ok
+
+
+def test_the_plan_names_restarts_risks_and_accounts_and_the_inventorys_text_stays_text(site, tmp_path):
+    more = 'slurm_config: {MpiDefault: pmi2, MailDomain: "<b>```x"}\nslurmdbd_config: {StoragePass: Kx7hidden}'
+    site.write("group_vars/all.yml", BASE.replace(", b: {Nodes: n1}", "").replace("AdminLevel: Operator, ", "") + more)
+    site.write("retired", "[slurm_retired]\nn3")
+    outcome = diff(site, "-e", f"diff_dest={tmp_path}/plan.md", "-e", f"render_dir={site.base}").says(
+        "n[1-2]: restart slurmd, because of this change: MpiDefault unset -> pmi2",
+        "Removing the partition b ends any job there",
+        "Removing n3 ends any job there",
+        "n3: retire this host",
+        "AdminLevel=Operator of the user ada",
+    )
+    markdown, page = (tmp_path / "plan.md").read_text(), (site.base / "report.html").read_text()
+    assert "````text\nPlan for cluster" in markdown
+    assert "MailDomain unset -&gt; &lt;b&gt;" in page
+    assert "Kx7hidden" not in outcome.output + markdown + "".join(path.read_text() for path in site.base.iterdir())
+
+
+def test_a_rendering_by_an_earlier_release_is_compared_as_far_as_it_goes(site):
+    (site.base / "batchyard.json").unlink()
+    site.write("group_vars/all.yml", f"{BASE}slurm_config: {{KillWait: 9}}")
+    assert diff(site).says("KillWait unset -> 9 (reconfigure)", "Accounts and hosts were not compared").ok
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("batchyard.json", "{", "batchyard.json is damaged"),
+        ("batchyard.json", '{"format": 2}', "newer batchyard.cluster"),
+        ("slurm.conf", None, "slurm.conf is missing"),
+        ("", None, "is not a folder that render has written"),
+    ],
+)
+def test_an_unusable_base_is_named(site, name, text, words):
+    if text:
+        (site.base / name).write_text(text)
+    else:
+        (site.base / name).unlink() if name else shutil.rmtree(site.base)
+    assert not diff(site).says(words).ok
+
+
+def test_queues_are_compared_too(tmp_path):
+    site = Inventory(tmp_path / "inventory")
+    site.write("hosts", "[yarn_resourcemanager]\nrm\n")
+    site.write("group_vars/all.yml", "yarn_queues: {root: {queues: {a: {capacity: 60}, b: {capacity: 40}}}}")
+    site.base = tmp_path / "before"
+    site.succeeds("render", "-e", f"render_dir={site.base}")
+    site.write("group_vars/all.yml", "yarn_queues: {root: {queues: {a: {capacity: 70}, c: {capacity: 30}}}}")
+    assert diff(site).says("add root.c", "stop, drain and remove root.b", "root.a.capacity: '60' -> '70'").ok
