@@ -18,7 +18,7 @@ HOME = Path(__file__).resolve().parents[1] / ".lab" / "labs"
 USER = "deploy"
 _LABEL = "batchyard.lab"
 # The hosts of these names can rehearse a change. That takes what root has on a real host, and a container lacks.
-CONTROLLERS = ("ctl", "backup")
+CONTROLLERS = ("ctl", "ctl2", "backup")
 _MAY_SEAL = ("--cap-add=SYS_ADMIN,NET_ADMIN", "--security-opt=apparmor=unconfined")
 
 SSH_SETTINGS = ("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR")
@@ -68,6 +68,27 @@ class Lab:
     def discard(self, *hosts: str) -> None:
         podman("rm", "--force", "--time=0", *map(self.container, hosts))
         self._connect({name: settings for name, settings in self._connected().items() if name not in hosts})
+
+    def rebuild(self, host: str, image: str, options: Sequence[str] = ()) -> None:
+        """Destroys the host, and makes a new one with its name and its address."""
+        template = "--format={{range .NetworkSettings.Networks}}{{.IPAddress}} {{.MacAddress}}{{end}}"
+        address, mac = podman("inspect", template, self.container(host)).split()
+        self.discard(host)
+        self.start(image, [host], [f"--ip={address}", f"--mac-address={mac}", *options])
+
+    def start_without_systemd(self, image: str, host: str) -> None:
+        """A root that is not running, as an image's is, in which only sshd answers."""
+        own = [f"--name={self.container(host)}", f"--label={_LABEL}={self.name}", f"--network={self.name}"]
+        podman("run", "--detach", *LIMITS, *own, image, "sleep", "infinity")
+        podman("exec", "--interactive", self.container(host), "sh", "-c", PREPARE, stdin=self.public_key())
+        self._connect({**self._connected(), host: self._through_podman(host)})
+
+    def commit(self, host: str) -> str:
+        """Makes an image of the host, and removes the host."""
+        image = f"{images.REPOSITORY}-built:{host}"
+        podman("commit", self.container(host), image)
+        self.discard(host)
+        return image
 
     def power_off(self, host: str) -> None:
         podman("stop", "--time=20", self.container(host))

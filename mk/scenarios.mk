@@ -1,5 +1,6 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
 .PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups test-newest test-dnf
+.PHONY: test-day-two
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -13,6 +14,9 @@ test-work:
 
 test-sweep:
 	$(call on-both-suites,sweep)
+
+test-day-two:
+	$(call on-both-suites,recovery maintenance review)
 
 test-faults: scenario-faults
 

@@ -58,3 +58,21 @@ def test_hosts_whose_python_is_3_6_need_3_9_beside_it(site):
     site.sh("n1", "systemctl stop slurmd")
     site.converge(*old, "--limit=n1")
     site.assert_in_service("n1", "n2")
+
+
+def test_one_machine_without_accounting_is_maintained_backed_up_and_restored_on_python_3_9(site, tmp_path):
+    python = ("-e", "ansible_python_interpreter=/tools/oldest/bin/python3.9")
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nctl")
+    site.converge(*python)
+    tasks = site.write("../patch.yml", "- {name: Patch, ansible.builtin.command: test -e /var/ready}")
+    maintain = ("maintain", *python, "-e", f"slurm_maintain_nodes=ctl slurm_maintain_tasks={tasks}")
+    site.fails(*maintain).says('task "Patch" has failed')
+    site.sh("ctl", "touch /var/ready")
+    site.succeeds(*maintain).says("resumed ctl")
+
+    job, key = site.submit("ctl", "--hold", seconds=0), site.key("ctl")
+    site.succeeds("backup", *python, "-e", f"slurm_backup_dest={tmp_path}/backups")
+    site.lab.rebuild("ctl", site.lab.image_of("n1"), [f"--volume={TOOLS.resolve()}:/tools:ro"])
+    site.succeeds("restore", *python, "-e", f"slurm_backup_src={next((tmp_path / 'backups').iterdir())}")
+    assert (site.key("ctl"), site.job_state("ctl", job)) == (key, "PENDING")
+    site.succeeds("history", *python).says("maintain, by", "restore, by")

@@ -57,3 +57,12 @@ def test_a_jwks_on_the_controller_becomes_the_clusters_key_and_is_rotated(site):
     assert site.job_state("login", job) == "RUNNING"
     assert site.srun("login", "-N1") == ["n1"]
     assert site.converge().changed == 0
+
+
+def test_a_lost_controller_is_restored_with_the_clusters_key(site, tmp_path):
+    site.cancel_jobs("login")
+    job, key = site.run_job("login"), site.key("ctl", JWKS)
+    site.succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}/backups")
+    site.lab.rebuild("ctl", site.lab.image_of("n1"))
+    site.succeeds("restore", "-e", f"slurm_backup_src={next((tmp_path / 'backups').iterdir())}")
+    assert (site.key("ctl", JWKS), site.job_state("login", job)) == (key, "RUNNING")
