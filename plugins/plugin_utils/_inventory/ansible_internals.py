@@ -7,7 +7,8 @@ What differs between releases is in ansible_releases.py.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,24 @@ def names_set_by_tasks(manager: Any, host: str) -> Iterator[str]:
     """The names of a host's facts, and of what set_fact, include_vars and register gave it."""
     facts = facts_of(manager, host)
     return map(str, chain(facts, manager._vars_cache.get(host, ()), manager._nonpersistent_fact_cache.get(host, ())))
+
+
+@contextmanager
+def lent_facts(manager: Any, facts: Callable[[str], Mapping[str, Any]]) -> Iterator[None]:
+    """Meanwhile every host has these facts, also in `hostvars`. Facts that it really has come first."""
+    own = manager._nonpersistent_fact_cache
+
+    class WithFacts(dict[str, Any]):
+        def get(self, host: str, _: Any = None) -> dict[str, Any]:
+            gathered = set(facts_of(manager, host))
+            gathered.update(["ansible_facts"] if "ansible_hostname" in gathered else ())
+            return {**{name: fact for name, fact in facts(host).items() if name not in gathered}, **own.get(host, {})}
+
+    manager._nonpersistent_fact_cache = WithFacts()
+    try:
+        yield
+    finally:
+        manager._nonpersistent_fact_cache = own
 
 
 def has_other_vars_plugins() -> bool:

@@ -18,6 +18,7 @@ from .documents import Source, from_text
 from .run import Run
 from .sizes import Size, size_of
 
+SUFFIX = "__"
 _ABSENT = object()
 
 
@@ -41,6 +42,11 @@ class Definition:
     # Called only for the definitions that are used, because it parses YAML.
     source: Callable[[], Source]
 
+    @property
+    def variable(self) -> str:
+        """Its name without a layer's suffix."""
+        return self.name.partition(SUFFIX)[0]
+
     @cached_property
     def size(self) -> Size:
         return size_of(self.raw)
@@ -49,8 +55,10 @@ class Definition:
 class Definitions:
     """The definitions of the variables whose names start with one of the prefixes, for the given hosts."""
 
-    def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str]) -> None:
+    def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str], exact: bool = False) -> None:
+        """With `exact`, the prefixes are whole names."""
         self._run = run
+        self._exact = exact
         self._prefixes = prefixes
         self._hosts = hosts
         self._shared: dict[tuple[str, Tier, str], Definition] = {}
@@ -219,7 +227,8 @@ class Definitions:
         """The names are Ansible's own objects, which know their lines."""
         if not isinstance(variables, Mapping):
             return []
-        return [(name, variables[name]) for name in variables if str(name).startswith(self._prefixes)]
+        found = [(name, variables[name]) for name in variables if str(name).startswith(self._prefixes)]
+        return [pair for pair in found if pair[0] in self._prefixes] if self._exact else found
 
 
 def _entry(document: Source, name: str) -> Source:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import yaml
 from ansible.errors import AnsibleError
 
-from ...module_utils._findings import Finding, Place, error
+from ...module_utils._findings import Finding, Place, error, warning
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
+from .ansible_internals import lent_facts
 from .ansible_releases import OMITTED, Evaluator, is_encrypted, may_be_template
 from .definitions import Definition
 from .documents import Source
+from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
 from .run import Run
 from .sizes import Size, size_of
 from .variable_sources import VariableSources
@@ -28,11 +30,15 @@ _JINJA = re.compile(r"\{[{%#]")
 class Evaluation:
     """One definition, read as one host would read it."""
 
-    def __init__(self, run: Run, sources: VariableSources, host: str, findings: list[Finding]) -> None:
+    def __init__(
+        self, run: Run, sources: VariableSources, host: str, findings: list[Finding], facts: HostFacts | None = None
+    ) -> None:
         self._run = run
         self._sources = sources
         self._host = host
         self._findings = findings
+        self._facts = facts
+        self._variable = ""
         self._budget = Budget()
         # False once Jinja is met: until then, the result holds for every host.
         self.is_constant = True
@@ -40,6 +46,7 @@ class Evaluation:
     def of(self, definition: Definition, may_repeat: bool) -> Value | None:
         """`may_repeat` is false where the aliases of all layers together add too many values."""
         source = definition.source()
+        self._variable = definition.variable
         try:
             _check(definition.size)
             if definition.size.repeated and not may_repeat:
@@ -84,18 +91,54 @@ class Evaluation:
         # These come first, because Jinja would expand the aliases in them.
         inputs = [] if is_encrypted(raw) else self._inputs(raw)
         try:
-            result = self._evaluator.value_of(raw)
+            results = self._results(raw)
         except AnsibleError as failure:
             cause = "its Jinja failed" if source.secret else failure.message.rstrip(".")
-            message = f"{label} cannot be evaluated for {self._host}: {cause}. Correct the expression."
+            message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice_on(cause)}"
             self._findings.append(error("layer-template", message, _place(source)))
             return None
+        secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
+        value, *others = (
+            self._of_result(each, source._replace(node=None, secret=secret), label, depth) for each in results
+        )
+        if others:
+            value = value and others[0] and common_part(value, others[0])
+            self._findings.append(self._unmeasured(label, source))
+        return value and _traced(value, {str(leaf.data): leaf for leaf in inputs if leaf.is_altered})
+
+    def _of_result(self, result: Any, source: Source, label: str, depth: int) -> Value | None:
         if result is OMITTED:
             return None
         _check(size_of(result))
-        secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
-        value = self._value(result, source._replace(node=None, secret=secret), label, depth, evaluate=False)
-        return value and _traced(value, {str(leaf.data): leaf for leaf in inputs if leaf.is_altered})
+        return self._value(result, source, label, depth, evaluate=False)
+
+    def _results(self, raw: Any) -> list[Any]:
+        """One result, or one for each guess where it needs hardware that is not measured. Raises AnsibleError.
+
+        Facts come in only where the expression fails without them, so one with a default never changes its meaning.
+        """
+        try:
+            return [self._evaluator.value_of(raw)]
+        except AnsibleError:
+            if not self._facts or self._variable not in self._facts.variables:
+                raise
+        try:
+            return [self._with_facts(raw, self._facts, {})]
+        except AnsibleError:
+            pass
+        return [self._with_facts(raw, self._facts, guess) for guess in GUESSES]
+
+    def _with_facts(self, raw: Any, facts: HostFacts, guess: Hardware) -> Any:
+        with lent_facts(self._run.manager, partial(facts.as_variables, guess)):
+            return Evaluator(self._run.templar, self._run.loader, self._run.task_variables(self._host)).value_of(raw)
+
+    def _unmeasured(self, label: str, source: Source) -> Finding:
+        lead = f"{label} needs the CPUs or memory of a host that has not been measured"
+        if self._facts and self._variable in self._facts.can_wait:
+            message = f"{lead}, so what depends on them is left out. site.yml fills it in once it reaches the host."
+            return warning("fact-unmeasured", message, _place(source))
+        message = f"{lead}. Let the run reach every host whose facts it uses, or write the figure."
+        return error("fact-unmeasured", message, _place(source))
 
     def _inputs(self, template: str) -> list[Value]:
         """The scalars of the variables that a template names, and of those that they name in turn."""
@@ -133,6 +176,20 @@ def repeated_keys(source: Source, label: str, prefixes: tuple[str, ...] = ("",))
                 findings.append(error("layer-duplicate-key", message, Place(source.file, line)))
             lines[key.value] = line
     return findings
+
+
+def templates_in(raw: Any) -> Iterator[str]:
+    """The texts with Jinja in a variable as it was written. Check its size first."""
+    if isinstance(raw, (Mapping, list, tuple)):
+        for child in raw.values() if isinstance(raw, Mapping) else raw:
+            yield from templates_in(child)
+    elif _is_template(raw):
+        yield raw
+
+
+def words_in(template: str) -> list[str]:
+    """Whatever may be the name of a variable."""
+    return _NAME.findall(template)
 
 
 def _check(size: Size, lead: str = "") -> None:

@@ -11,17 +11,19 @@ from pathlib import Path
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._findings import Finding, Place
+from ...module_utils._findings import Finding, Place, has_errors
+from .._layers.differences import evaluated_apart
 from .._layers.value import Layer, Value
 from . import ansible_internals
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation
+from .host_facts import HostFacts
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
-from .strays import strays
+from .strays import strays, unused
 from .variable_sources import VariableSources
+from .witnesses import Witnesses
 
-SUFFIX = "__"
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
 # A vault writes its content in hexadecimal twice over, in lines, after a header, a salt and a checksum.
 _VAULT_GROWTH = 5
@@ -51,7 +53,11 @@ class Inventory:
         self.findings: list[Finding] = []
         # Where findings about hosts and groups point.
         self.place = Place(next(iter(run.task_vars.get("ansible_inventory_sources", [])), "(inventory)"))
+        # Set once a cluster's machines are known, or assumed.
+        self.host_facts: HostFacts | None = None
         self._run = run
+        self._witnesses = Witnesses(run, self.hosts)
+        self._compared: dict[tuple[Definition, str], list[Finding]] = {}
         self._definitions = Definitions(run, prefixes, self.hosts)
         self._sources = VariableSources(run, self.hosts)
         self._may_repeat = not repeats_too_much(definition.size for definition in self._definitions.all)
@@ -61,11 +67,15 @@ class Inventory:
         self._of_host: dict[str, dict[str, list[Definition]]] = {}
         self._translations: dict[Definition, Callable[[Value], Value | None]] = {}
         for definition in sorted(self._definitions.all, key=lambda definition: (definition.tier, definition.name)):
-            self._of_variable[definition.name.partition(SUFFIX)[0]].append(definition)
+            self._of_variable[definition.variable].append(definition)
 
     def add_to_group(self, group: str, hosts: Iterable[str]) -> None:
         if hosts := list(hosts):
             self.groups[group] = list(dict.fromkeys([*self.groups.get(group, []), *hosts]))
+
+    def written_members(self, group: str) -> set[str]:
+        """Without those that add_to_group has put there."""
+        return set(self._run.task_vars["groups"].get(group, ()))
 
     def translate(self, theirs: str, ours: str, convert: Callable[[Value], Value | None]) -> None:
         """Reads another variable's definitions, converted, as the lowest layers of ours; or reshapes ours."""
@@ -84,6 +94,34 @@ class Inventory:
                 value = self._value(definition, min(owners, key=rank.__getitem__) if owners else hosts[0])
                 layers += [Layer(value, owners)] if value else []
         return layers
+
+    def per_host_findings(self, variable: str, hosts: Sequence[str]) -> list[Finding]:
+        """Where Jinja in the layers that cluster_layers has given would give another value for another host."""
+        templated = [each for each in self._of_variable.get(variable, []) if (each, None) not in self._values]
+        rank = {host: position for position, host in enumerate(hosts if templated else ())}
+        findings = []
+        for definition in templated:
+            members = hosts if definition.hosts is None else filter(rank.__contains__, definition.hosts)
+            owners = sorted(members, key=rank.__getitem__)
+            if len(owners) > 1 and self._values.get(key := (definition, owners[0])):
+                if key not in self._compared:
+                    self._compared[key] = self._first_difference(definition, owners)
+                findings += self._compared[key]
+        return findings
+
+    def _first_difference(self, definition: Definition, hosts: list[str]) -> list[Finding]:
+        def read_as(host: str) -> Value | None:
+            faults: list[Finding] = []
+            value = Evaluation(self._run, self._sources, host, faults, self.host_facts).of(definition, self._may_repeat)
+            return None if has_errors(faults) else value
+
+        others = self._witnesses.of(definition, hosts)
+        first = read_as(hosts[0]) if others else None
+        for host in others:
+            other = first and read_as(host)
+            if first and other and (found := list(evaluated_apart(definition.name, (hosts[0], first), (host, other)))):
+                return found
+        return []
 
     def host_layers(self, variable: str, host: str) -> list[Value]:
         """One host's layers, lowest first. Hosts that share a layer without Jinja get the same object."""
@@ -142,9 +180,15 @@ class Inventory:
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
         return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
-    def strays(self, layered: Collection[str], plain: Collection[str]) -> list[Finding]:
-        """Definitions that look like ours and would be lost in silence."""
-        return strays(self._run, self._definitions, frozenset(self.hosts), layered, plain)
+    def strays(self, layered: Collection[str], plain: Collection[str], foreign: Collection[str] = ()) -> list[Finding]:
+        """Definitions that look like ours and would be lost in silence. The `foreign` ones are reported elsewhere."""
+        return strays(self._run, self._definitions, frozenset(self.hosts), layered, plain, foreign)
+
+    def unused(self, pattern: re.Pattern[str], known: Collection[str]) -> dict[str, Place]:
+        """The variables that match, are not `known`, and that no Jinja in a known one reads."""
+        names = [name for name in self._of_variable if name not in known and pattern.match(name)]
+        sources = {name: self._of_variable[name][0].source() for name in unused(names, self._definitions, known)}
+        return {name: Place(source.file, source.line) for name, source in sources.items()}
 
     def _applying(self, variable: str, host: str) -> list[Definition]:
         if variable not in self._of_variable:
@@ -161,7 +205,7 @@ class Inventory:
             if key in self._values:
                 return self._values[key]
         findings: list[Finding] = []
-        evaluation = Evaluation(self._run, self._sources, host, findings)
+        evaluation = Evaluation(self._run, self._sources, host, findings, self.host_facts)
         value = evaluation.of(definition, self._may_repeat)
         if value and definition in self._translations:
             value = self._translations[definition](value)

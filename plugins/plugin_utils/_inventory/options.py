@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._findings import Place, did_you_mean, error
 from .._layers.conflicts import conflicts
+from .._layers.differences import plain_for_some
 from .._layers.rules import Rules
 from .._layers.value import Value
 from .inventory import Inventory
@@ -32,6 +33,7 @@ class Options:
         for name, option in table.items():
             layers = inventory.cluster_layers(name, hosts)
             inventory.findings += conflicts(name, layers, Rules())
+            inventory.findings += [*inventory.per_host_findings(name, hosts), *plain_for_some(name, layers, hosts)]
             self._values[name] = typed(inventory, name, option, layers[-1].value if layers else None)
             self._places[name] = layers[-1].value.place if layers else DEFAULTS
 

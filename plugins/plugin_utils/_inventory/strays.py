@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ansible import constants
 
 from ...module_utils._findings import Finding, Place, did_you_mean, likely_name, warning
-from .definitions import Definitions
-from .evaluate import repeated_keys
+from .definitions import SUFFIX, Definitions
+from .evaluate import repeated_keys, templates_in, words_in
 from .run import Run
 
 _TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
@@ -20,28 +22,56 @@ _NEAR = 0.88
 
 
 def strays(
-    run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str], plain: Collection[str]
+    run: Run,
+    definitions: Definitions,
+    hosts: frozenset[str],
+    layered: Collection[str],
+    plain: Collection[str],
+    foreign: Collection[str],
 ) -> list[Finding]:
     findings = []
+    known = [*layered, *plain]
+    others = {each.name for each in definitions.all} - {*known, *foreign}
+    meant = {name: likely for name in others if (likely := _meant(name, layered, known))}
+    misspelt = set(unused(list(meant), definitions, known))
     for definition in definitions.all:
-        variable, suffix, _ = definition.name.partition("__")
-        if variable in layered:
+        if definition.variable in layered:
             if definition.hosts and hosts.isdisjoint(definition.hosts):
                 source = definition.source()
                 message = f"{definition.name} is ignored, because none of its hosts is in a cluster. Move it."
                 findings.append(warning("layer-unused", message, Place(source.file, source.line)))
-        elif variable not in plain or suffix:
-            likely = likely_name(variable, [*layered, *plain], cutoff=_NEAR)
-            if likely:
-                source = definition.source()
-                message = f"{definition.name} is not a variable of ours, so it is ignored. Did you mean {likely}?"
-                findings.append(warning("variable-misspelt", message, Place(source.file, source.line)))
+        elif definition.name in misspelt:
+            source, likely = definition.source(), meant[definition.name]
+            message = f"{definition.name} is not a variable of ours, so it is ignored. Did you mean {likely}?"
+            findings.append(warning("variable-misspelt", message, Place(source.file, source.line)))
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
         findings += _unread_files(Path(folder, "group_vars"), "group", run.inventory.groups, definitions, layered)
         findings += _unread_files(Path(folder, "host_vars"), "host", run.inventory.hosts, definitions, layered)
     return findings
+
+
+def unused(names: list[str], definitions: Definitions, known: Collection[str]) -> list[str]:
+    """Those of the names that the Jinja in no known variable reads, directly or through another definition."""
+    reads: dict[str, set[str]] = defaultdict(set)
+    for definition in definitions.all if names else ():
+        if not definition.size.fault:
+            reads[definition.variable].update(*map(words_in, templates_in(definition.raw)))
+    used = list(known)
+    for name in used:
+        used += reads.pop(name, ())
+    return [name for name in names if name not in used]
+
+
+def _meant(name: str, layered: Collection[str], known: Collection[str]) -> str | None:
+    variable = name.partition(SUFFIX)[0]
+    likely = None if variable in layered else likely_name(variable, known, cutoff=_NEAR)
+    if not likely or len(variable) <= len(likely) or variable.startswith(likely):
+        return likely
+    # A longer name with more than two slips has a word of its own, and is no typo.
+    blocks = difflib.SequenceMatcher(None, variable.lower(), likely).get_matching_blocks()
+    return likely if len(variable) - sum(block.size for block in blocks) <= 2 else None
 
 
 def _unread_files(

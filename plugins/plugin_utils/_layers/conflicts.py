@@ -10,10 +10,10 @@ from ...module_utils._findings import Finding, Place, error
 from .rules import ADD, REMOVE, REPLACE, KeyPath, Rules, dotted, split_key
 from .value import Layer, Value
 
-_MERGE, _ASSIGN = "merge", "assign"
+_MERGE, ASSIGN = "merge", "assign"
 
 
-class _Statement(NamedTuple):
+class Statement(NamedTuple):
     """What a layer says about one key."""
 
     verb: str
@@ -27,10 +27,10 @@ class _Speaker(NamedTuple):
 
 
 def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Finding]:
-    said: dict[KeyPath, dict[_Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
+    said: dict[KeyPath, dict[Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
     for layer in layers:
         if layer.hosts is not None and not layer.value.is_blank:
-            for identity, path, statement, place in _statements(layer.value, rules, (), ()):
+            for identity, path, statement, place in statements_of(layer.value, rules):
                 said[identity][statement].append(_Speaker(layer.hosts, place, path))
     findings = []
     for statements in said.values():
@@ -45,18 +45,18 @@ def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Find
     return findings
 
 
-def _statements(
-    value: Value, rules: Rules, identity: KeyPath, path: KeyPath
-) -> Iterator[tuple[KeyPath, KeyPath, _Statement, Place]]:
-    yield identity, path, _Statement(_MERGE if value.is_map else _ASSIGN), value.place
+def statements_of(
+    value: Value, rules: Rules, identity: KeyPath = (), path: KeyPath = ()
+) -> Iterator[tuple[KeyPath, KeyPath, Statement, Place]]:
+    yield identity, path, Statement(_MERGE if value.is_map else ASSIGN), value.place
     for key, child in value.data.items() if value.is_map else ():
         name, operator = split_key(key)
         child_identity = (*identity, rules.identity(path, name))
         if child.is_map and operator != REPLACE:
-            yield from _statements(child, rules, child_identity, (*path, name))
+            yield from statements_of(child, rules, child_identity, (*path, name))
         elif not child.is_blank:
-            verb = operator if operator in (ADD, REMOVE) else _ASSIGN
-            yield child_identity, (*path, name), _Statement(verb, _content(child, rules, path, name)), child.place
+            verb = operator if operator in (ADD, REMOVE) else ASSIGN
+            yield child_identity, (*path, name), Statement(verb, _content(child, rules, path, name)), child.place
 
 
 def _content(value: Value, rules: Rules, path: KeyPath, name: Any) -> tuple[str, ...]:
@@ -66,12 +66,12 @@ def _content(value: Value, rules: Rules, path: KeyPath, name: Any) -> tuple[str,
     return tuple(str(rules.item_identity(path, name, item)) for item in items)
 
 
-def _disagreements(statements: dict[_Statement, list[_Speaker]]) -> Iterator[tuple[_Speaker, _Speaker]]:
-    earlier: dict[str, list[_Statement]] = defaultdict(list)
+def _disagreements(statements: dict[Statement, list[_Speaker]]) -> Iterator[tuple[_Speaker, _Speaker]]:
+    earlier: dict[str, list[Statement]] = defaultdict(list)
     for statement, speakers in statements.items():
         for verb, others in earlier.items():
             # Additions never disagree with each other, nor do removals; skipping them keeps this linear.
-            if verb == statement.verb != _ASSIGN:
+            if verb == statement.verb != ASSIGN:
                 continue
             for other in others:
                 if _disagree(other, statement):
@@ -79,7 +79,7 @@ def _disagreements(statements: dict[_Statement, list[_Speaker]]) -> Iterator[tup
         earlier[statement.verb].append(statement)
 
 
-def _disagree(first: _Statement, second: _Statement) -> bool:
+def _disagree(first: Statement, second: Statement) -> bool:
     if {first.verb, second.verb} == {ADD, REMOVE}:
         return not set(first.content).isdisjoint(second.content)
     return True

@@ -18,6 +18,11 @@ OPTIONS = {"munge_key": Option(""), "munge_key_file": Option("")}
 KEY_SIZE = 128
 _SIZES = range(32, 1025)
 _SAFE_PLACE = "keep it outside the folder that -i names, as in ../keys/munge.key"
+# It does not show the value, which may be the key.
+_NOT_FOUND = (
+    "(or slurm_munge_key) names a file that was not found. "
+    f"Correct the path, and {_SAFE_PLACE}. If the value is the key itself, give it as munge_key, in base64."
+)
 
 
 class Supplied(NamedTuple):
@@ -41,7 +46,7 @@ def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
     if options["munge_key"] and options["munge_key_file"]:
         key, fault = None, f"is set, and so is munge_key at {options.place('munge_key')}. Keep one."
     elif name == "munge_key_file":
-        key, fault = None, f"names {options[name]}, which was not found. Correct the path, and {_SAFE_PLACE}."
+        key, fault = None, _NOT_FOUND
         try:
             key = inventory.file(options[name], _SIZES[-1])
         except FileTooLarge:
@@ -55,7 +60,7 @@ def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
             inventory.findings.append(warning("key-exposed", message, options.place(name)))
     else:
         key = _decoded(options[name])
-        fault = "is not base64. Make it with `base64 -w0 munge.key`."
+        fault = "is not base64. Make it with `base64 -w0 munge.key`, or give a path as munge_key_file."
     if key is not None and len(key) in _SIZES:
         return Supplied(key, options.place(name))
     if key is not None:

@@ -12,11 +12,14 @@ from ..inventory.cluster import Cluster, built_in
 from ..inventory.spelling import lines_of
 from ..model import settings as derive
 from ..model.facts import Facts
+from ..model.lent_facts import host_facts
 from ..model.model import Model
 from ..model.nodes import Node, build_nodes, node_lines
 from ..model.partitions import Partition, build_partitions, with_default_partition
 from ..model.sanity import sanity_findings
+from .carried_text import padding_findings, without_includes
 from .checks import inventory_findings
+from .migration import migration_findings
 from .parts.accounting import Accounting
 from .parts.accounts import Accounts
 from .parts.auth import SlurmAuth
@@ -57,6 +60,7 @@ class DesiredCluster(NamedTuple):
 
 def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
     cluster = cluster.with_own_findings()
+    cluster.inventory.host_facts = host_facts(facts)
     explicit = derive.ExplicitSettings(cluster, facts)
     parts: list[Part] = [part for part in (kind(cluster, facts, explicit) for kind in _PARTS) if part.is_on()]
     nodes = build_nodes(cluster, facts, explicit.text("SlurmdParameters"))
@@ -85,7 +89,8 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
     model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, partitions))
     for part in parts:
         model.config = part.complete(model)
-    judged = [*_judged(model), *inventory_findings(model)]
+    model.config = without_includes(model.config, cluster.findings)
+    judged = [*_judged(model), *inventory_findings(model), *padding_findings(model.config), *migration_findings(model)]
     return DesiredCluster(model, parts, [*cluster.findings, *judged])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
@@ -14,10 +14,11 @@ from ..._inventory.membership import by_cluster
 from ..._inventory.options import DEFAULTS, Option, Options, typed
 from ..._inventory.run import Run
 from ..._layers.conflicts import conflicts
+from ..._layers.differences import overridden_for_some, set_for_one
 from ..._layers.merge import descend, merge
 from ..._layers.rules import split_key
 from ..._layers.value import Layer, Value, from_plain
-from . import defaults, galaxyproject
+from . import defaults, foreign, galaxyproject
 from .groups import CONFIG_DIR, GROUPS, IMAGES, RETIRED, THEIR_GROUPS, may_use_roles
 from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
 
@@ -37,6 +38,7 @@ class Cluster:
             [host for host in inventory.groups.get(group, []) if host in members] for group in GROUPS
         )
         self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
+        self.user_gid = galaxyproject.user_gid(inventory, hosts)
         config_dir = inventory.plain("slurm_config_dir", hosts[0])
         # The controller's, for the paths that slurm.conf names.
         self.config_dir: str = typed(inventory, "slurm_config_dir", Option(CONFIG_DIR), config_dir).rstrip("/")
@@ -55,6 +57,10 @@ class Cluster:
         """The hosts that the whole cluster depends on."""
         return {*self.controllers, *self.databases, *self.rest}
 
+    def new_gid(self, uid: int) -> int:
+        """The gid for a SlurmUser that is created with this uid."""
+        return int(self.user_gid.data) if self.user_gid else uid
+
     def nodes_with(self, switch: str) -> dict[str, Place]:
         """The compute hosts for which a true-or-false variable is true, each with the place that says so."""
         values = {host: self.inventory.plain(switch, host) for host in self.compute}
@@ -63,13 +69,24 @@ class Cluster:
     def layers(self, variable: str, system: System) -> list[Layer]:
         """A cluster-wide variable's layers above our defaults: the OS map, the profile, then the inventory."""
         profile = self.options["slurm_profile"]
+        written = self.inventory.cluster_layers(variable, self.hosts)
         layers = [
             *self.os_layers(variable, system),
             *built_in(defaults.PROFILES[profile], variable, Place(f"(profile {profile})")),
-            *self.inventory.cluster_layers(variable, self.hosts),
+            *written,
         ]
         self.findings.extend(conflicts(variable, layers, RULES[variable]))
+        self.findings.extend(self._per_host_findings(variable, written))
         return layers
+
+    def _per_host_findings(self, variable: str, written: list[Layer]) -> Iterator[Finding]:
+        readers = self.databases if variable == "slurmdbd_config" else self.hosts
+        # The first host's value is used, even where only the database hosts read it.
+        compared = list(dict.fromkeys([self.hosts[0], *readers])) if readers is self.databases else readers
+        yield from self.inventory.per_host_findings(variable, compared)
+        yield from overridden_for_some(variable, written, RULES[variable], readers)
+        if variable in ("slurm_config", "slurm_cgroup_config") and len(self.compute) > 1:
+            yield from set_for_one(variable, written, RULES[variable], self.servers)
 
     def merged(self, variable: str, layers: list[Layer]) -> Value:
         return self.merged_values(variable, [layer.value for layer in layers])
@@ -145,7 +162,7 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
             )
             inventory.findings.append(error("controller-missing", message, inventory.place))
     _assign_retired(inventory, clusters, list(retired))
-    inventory.findings.extend(inventory.strays(LAYERED, (*PLAIN, *galaxyproject.VARIABLES)))
+    inventory.findings.extend(_unread_variables(inventory, bool(inventory.hosts)))
     members, known = set(inventory.hosts), (*GROUPS, RETIRED, IMAGES)
     for group, hosts in inventory.groups.items():
         likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, known, cutoff=0.85)
@@ -153,6 +170,16 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
             message = f"The group {group} is none of ours, so its hosts are left alone. Did you mean {likely}?"
             inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
     return clusters
+
+
+def _unread_variables(inventory: Inventory, has_cluster: bool) -> list[Finding]:
+    plain = (*PLAIN, *galaxyproject.READ)
+    keys = foreign.unread_keys(inventory, (*LAYERED, *plain))
+    return [
+        *keys.values(),
+        *foreign.openhpc_findings(inventory, (*LAYERED, *plain), has_cluster),
+        *inventory.strays(LAYERED, plain, (*galaxyproject.IGNORED, *keys)),
+    ]
 
 
 def _assign_retired(inventory: Inventory, clusters: list[Cluster], retired: list[str]) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....module_utils._findings import Finding, did_you_mean, error, warning
@@ -22,7 +24,13 @@ _INSTEAD = {
     "slurmd_service_name": "The unit must be named slurmd.",
     "slurmdbd_service_name": "The unit must be named slurmdbd.",
 }
-VARIABLES = ("slurm_roles", "slurm_munge_key", "slurm_user", *_INSTEAD)
+READ = ("slurm_roles", "slurm_munge_key", "slurm_user")
+IGNORED = tuple(_INSTEAD)
+_ACCOUNT_FIELDS = ("group", "groups", "home", "shell")
+
+
+class Listed(Value):
+    """A map by name that was written as that role's list."""
 
 
 def normalise(inventory: Inventory) -> None:
@@ -46,6 +54,26 @@ def normalise(inventory: Inventory) -> None:
             inventory.findings.append(
                 warning("variable-ignored", f"{variable} is ignored. {instead}", layer.value.place)
             )
+
+
+def user_gid(inventory: Inventory, hosts: Sequence[str]) -> Value | None:
+    """The gid in slurm_user, if it is a number. The fields that have no effect are reported."""
+    users = [layer.value for layer in inventory.cluster_layers("slurm_user", hosts)]
+    inventory.findings += [finding for user in users for finding in _account_findings(user)]
+    gids = [_field(user, "gid") for user in users]
+    return next((gid for gid in reversed(gids) if gid and re.fullmatch("[0-9]{1,10}", str(gid.data))), None)
+
+
+def _account_findings(user: Value) -> list[Finding]:
+    name = _field(user, "name")
+    fields = {key: field for key in _ACCOUNT_FIELDS if (field := _field(user, key))}
+    if "group" in fields and fields["group"].data == (name.data if name else "slurm"):
+        del fields["group"]
+    message = (
+        f"slurm_user: {', '.join(fields)} cannot be set here. An account that exists stays as it is, and a new one "
+        "gets a group of its own name, no home and no shell. To have it otherwise, create the account first."
+    )
+    return [warning("variable-ignored", message, user.place)] if fields else []
 
 
 def _field(value: Value, name: str) -> Value | None:
@@ -78,4 +106,4 @@ def _by_name(value: Value, findings: list[Finding]) -> Value:
             inherited = settings
         else:
             entries[text] = replace(item, data=settings)
-    return replace(value, data=entries)
+    return Listed(entries, value.place)

@@ -12,7 +12,7 @@ from ..._inventory.options import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value
 
-PREFIXES = ("slurm", "munge_", "render_", "doctor_")
+PREFIXES = ("slurm", "munge", "render_", "doctor_", "openhpc_")
 # In any letter case, the name of the entry that holds for all nodes, or for all partitions.
 DEFAULT_ENTRY = "DEFAULT"
 # In any letter case, the entry among the blocks of a topology that holds their sizes.

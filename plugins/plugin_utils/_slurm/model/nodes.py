@@ -24,6 +24,7 @@ from ..inventory.spelling import spell, text_of
 from ..inventory.variables import DEFAULT_ENTRY, canonical_name, settings_of
 from . import hardware
 from .facts import Facts
+from .matching import match
 
 MEASURED = Place("(measured)")
 
@@ -114,7 +115,7 @@ class _Builder:
         self._cluster = cluster
         self._facts = facts
         self._findings = cluster.findings
-        layers = cluster.layers("slurm_nodes", facts.system)
+        layers = self._layers = cluster.layers("slurm_nodes", facts.system)
         # The names are counted first, because building a node takes far longer than naming it.
         self._declared = declared_nodes(layers if self._fit(declared_names(layers).values()) else [], self._findings)
         self._base = self._declared.pop(DEFAULT_ENTRY, Declared(MEASURED)).layers
@@ -128,8 +129,14 @@ class _Builder:
     def nodes(self) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
         unknown = []
-        for host in self._cluster.compute:
-            node = self._of_host(host)
+        own = {
+            host: self._cluster.host_layers("slurm_node_config", host, self._facts.system_of(host))
+            for host in self._cluster.compute
+        }
+        names = {host: self._name_of(host, layers) for host, layers in own.items()}
+        matches = match(self._cluster, self._facts, self._layers, self._declared, names)
+        for host in (host for host in own if host not in matches.left_out):
+            node = self._of_host(host, matches.names.get(host, names[host]), own[host])
             if node.name in nodes:
                 message = (
                     f"{nodes[node.name].host} and {host} would both be the node {node.name}. "
@@ -170,11 +177,13 @@ class _Builder:
             node.node_type.memory and node.node_type.values.keys() & hardware.LAYOUT
         )
 
-    def _of_host(self, host: str) -> Node:
-        own = self._cluster.host_layers("slurm_node_config", host, self._facts.system_of(host))
+    def _name_of(self, host: str, own: list[Value]) -> str:
         renamed = self._node_type(own).values.get("NodeName")
         name = renamed and text_of("NodeName", renamed, self._findings)
-        name = name or (host if host in self._declared else short_name(host))
+        return name or (host if host in self._declared else short_name(host))
+
+    def _of_host(self, host: str, name: str, own: list[Value]) -> Node:
+        renamed = self._node_type(own).values.get("NodeName")
         declared = self._declared.get(name)
         layers = [*self._base, *(declared.layers if declared else ()), *own]
         measured = [] if declared else self._measured(host, self._node_type(layers))

@@ -18,10 +18,10 @@ def sanity_findings(cluster: Cluster, facts: Facts, nodes: dict[str, Node], may_
     was_refused = any(finding.code in ("layer-too-large", "limit-exceeded") for finding in cluster.findings)
     if not nodes and not may_join and not was_refused:
         message = (
-            f"The cluster {cluster.name} has no nodes. "
-            "Put hosts in the group slurm_compute and include them in the run, or declare some in slurm_nodes."
+            f"The cluster {cluster.name} has no nodes, so it cannot run jobs. Put hosts in the group slurm_compute and "
+            "include them in the run, declare some in slurm_nodes, or set MaxNodeCount for nodes that join later."
         )
-        return [error("nodes-missing", message, cluster.inventory.place)]
+        return [(error if cluster.compute else warning)("nodes-missing", message, cluster.inventory.place)]
     return [*_unknown_hardware(facts, nodes), *_shared_hostnames(nodes)]
 
 

@@ -144,7 +144,7 @@ class _Build:
     def _users(self, desired: DesiredHost, survey: HostSurvey) -> Iterator[UserRequest]:
         for name in (name for name in desired.users if not survey["users"].get(name)):
             number = self._cluster.options["slurm_user_id"] or free_id(name, set(survey["taken_ids"]))
-            yield {"name": name, "uid": number, "gid": number}
+            yield {"name": name, "uid": number, "gid": self._cluster.new_gid(number)}
 
     def _conditions(self, desired: DesiredHost) -> Iterator[ManagedPath]:
         """A slurmd that starts without its key holds up the boot, and then its own restart, for minutes."""

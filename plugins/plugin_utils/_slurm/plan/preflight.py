@@ -40,6 +40,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
     yield from _overstated_hardware(model, observed)
     yield from _foreign_paths(observed, desired)
     yield from _second_topology(model, observed)
+    yield from _emptied(model, observed)
     yield from _notices(model, observed)
 
 
@@ -64,6 +65,17 @@ def _second_topology(model: Model, observed: ObservedCluster) -> Iterator[Findin
             "Remove that file from the hosts, or put it into slurm_files and remove slurm_topology."
         )
         yield error("topology-conflict", message, model.merged["slurm_topology"].place)
+
+
+def _emptied(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
+    """A dynamic inventory that has failed gives empty groups, and must not take a cluster's nodes away."""
+    is_meant = model.nodes or model.setting("MaxNodeCount") or observed.cluster.retired
+    if not is_meant and observed.proven and observed.proven.nodes:
+        message = (
+            f"The inventory has no nodes, and the cluster has {fold(observed.proven.nodes)}. "
+            "Put their hosts back in slurm_compute, or in slurm_retired to remove them."
+        )
+        yield error("nodes-missing", message, observed.cluster.inventory.place)
 
 
 def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from ....module_utils._findings import Finding, error
+from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.messages import UserIds, UserRequest
 from ....module_utils._host.software import ACCOUNT_IDS
 from ....module_utils._slurm.hostlist import fold
@@ -23,8 +23,9 @@ def users_to_create(
     missing: dict[str, list[UserRequest]] = defaultdict(list)
     for name, chosen in _service_users(observed, desired, slurm_user).items():
         new_id = chosen or free_id(name, taken)
-        ids = next(iter(_existing(observed, name).values()), UserIds(uid=new_id, gid=new_id))
-        taken.add(ids["uid"])
+        new_gid = observed.cluster.new_gid(new_id) if name == slurm_user else new_id
+        ids = next(iter(_existing(observed, name).values()), UserIds(uid=new_id, gid=new_gid))
+        taken.update((ids["uid"], ids["gid"]))
         for host in observed.in_play:
             if name in desired[host].users and not observed.surveys[host]["users"].get(name):
                 missing[host].append({"name": name, "uid": ids["uid"], "gid": ids["gid"]})
@@ -44,6 +45,13 @@ def uid_findings(observed: ObservedCluster, desired: Mapping[str, DesiredHost], 
                 "Renumber it with usermod, with its daemons stopped."
             )
             yield error("uid-mismatch", message, observed.cluster.inventory.place)
+    gid, accounts = observed.cluster.user_gid, _existing(observed, slurm_user)
+    if gid and (others := [host for host, ids in accounts.items() if ids["gid"] != int(gid.data)]):
+        message = (
+            f"The user {slurm_user} already has another gid than {gid.data} on {fold(others)}, and is never "
+            "renumbered. Correct slurm_user, or renumber the group with groupmod, with its daemons stopped."
+        )
+        yield warning("variable-ignored", message, gid.place)
 
 
 def _service_users(observed: ObservedCluster, desired: Mapping[str, DesiredHost], slurm_user: str) -> dict[str, int]:

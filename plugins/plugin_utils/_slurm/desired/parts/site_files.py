@@ -22,6 +22,8 @@ from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath
 from .part import Host, Part
 
+# Base64, hexadecimal or PEM, which no message may show.
+_LIKE_A_KEY = re.compile(r"[A-Za-z0-9+/=\s]{32,}|-----BEGIN .*", re.DOTALL)
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 _RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
 _KEYS = ("src", "content", "mode", "setting")
@@ -132,6 +134,8 @@ class SiteFiles(Part):
             raise _Fault(_TOO_LARGE) from None
         except UnusableFile as fault:
             raise _Fault(f"needs {texts['src']}, which {fault}") from None
+        if content is None and (fields["src"].secret or _LIKE_A_KEY.fullmatch(texts["src"])):
+            raise _Fault("has a src that was not found. If that is the file's text and not its path, write content.")
         if content is None:
             raise _Fault(
                 f"needs {texts['src']}, which was not found. Keep it outside the folder that -i names, because Ansible "
