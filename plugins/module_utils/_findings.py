@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 ERROR = "error"
 WARNING = "warning"
+_WARNINGS_SHOWN = 50
 
 
 class Place(NamedTuple):
@@ -31,6 +32,11 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         return f"{Place(self.file, self.line)}: {self.severity}: {self.message} [{self.code}]"
+
+    @property
+    def without_severity(self) -> str:
+        """For Ansible to show as a warning of its own."""
+        return f"{Place(self.file, self.line)}: {self.message} [{self.code}]"
 
 
 def error(code: str, message: str, place: Place) -> Finding:
@@ -56,3 +62,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no known name is close."""
     likely = likely_name(name, known)
     return f" Did you mean {likely}?" if likely else ""
+
+
+def warning_lines(findings: Iterable[Finding]) -> list[str]:
+    """For a module to show. Its result has them all, so a flood is cut short."""
+    lines = [finding.without_severity for finding in findings if finding.severity == WARNING]
+    if len(lines) > _WARNINGS_SHOWN:
+        return [*lines[:_WARNINGS_SHOWN], f"The result's findings have all {len(lines):,} warnings."]
+    return lines

@@ -95,7 +95,7 @@ from types import ModuleType
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._findings import ERROR
+from ..module_utils._findings import ERROR, warning_lines
 from ..module_utils._slurm.checks import check
 from ..module_utils._slurm.reader import read_config
 from ..module_utils._slurm.versions import parse_version, version_text
@@ -134,6 +134,8 @@ def main() -> None:
         "slurm_version": version_text(version),
         "findings": [finding._asdict() for finding in findings],
     }
+    for line in warning_lines(findings):
+        module.warn(line)
     if errors:
         heading = f"Slurm {version_text(version)} would refuse this configuration. Errors: {len(errors)}."
         module.fail_json(msg="\n".join([heading, *errors[:_ERRORS_IN_SUMMARY]]), **result)

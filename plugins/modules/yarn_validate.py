@@ -106,7 +106,7 @@ queues:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._findings import ERROR
+from ..module_utils._findings import ERROR, warning_lines
 from ..module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ..module_utils._yarn.judge import judge_documents
 from ..module_utils._yarn.reading.xmlfile import read_file, read_site, read_xml
@@ -145,6 +145,8 @@ def main() -> None:
         "findings": [finding._asdict() for finding in verdict.findings],
         "queues": verdict.queues,
     }
+    for line in warning_lines(verdict.findings):
+        module.warn(line)
     if not verdict.valid:
         errors = [str(finding) for finding in verdict.findings if finding.severity == ERROR]
         heading = f"Not valid for Hadoop {hadoop.version}. Errors: {len(errors)}."

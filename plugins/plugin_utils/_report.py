@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..module_utils._findings import ERROR, Finding, Place
+from ..module_utils._findings import ERROR, Finding
 from ._inventory.ansible_releases import warn
 
 
@@ -15,7 +15,7 @@ def report(findings: Iterable[Finding]) -> dict[str, Any]:
     errors = [str(finding) for finding in unique if finding.severity == ERROR]
     for finding in unique:
         if finding.severity != ERROR:
-            warn(f"{Place(finding.file, finding.line)}: {finding.message} [{finding.code}]")
+            warn(finding.without_severity)
     result: dict[str, Any] = {"findings": [finding._asdict() for finding in unique]}
     if errors:
         count = f"{len(errors)} error{'s' if len(errors) > 1 else ''}"

@@ -40,10 +40,14 @@ ERRORS = {
 
 WARNINGS = {
     "address-shared": "Several nodes share one address or host name, which only some builds of Slurm allow.",
+    "cluster-name-too-long": "ClusterName has more characters than the accounting database can hold.",
     "default-not-inherited": "A DEFAULT line sets a key that later lines do not take from it.",
     "file-not-checked": "A file that the configuration needs was not there to check, or one that is there is unused.",
+    "gres-conf-missing": "A node declares GPUs, and there is no gres.conf to say where they are.",
     "gres-count-mismatch": "gres.conf gives a node fewer devices than slurm.conf declares, so it would be drained.",
+    "gres-uncounted": "AutoDetect finds GPUs that slurm.conf does not promise, so no job gets them.",
     "gres-undeclared": "A generic resource is missing from GresTypes, so Slurm drops it.",
+    "gres-unusable": "slurmd would ignore a device of gres.conf, or may not start on a node that has it.",
     "node-cpus-mismatch": "A node's CPUs, sockets, cores and threads do not add up, so Slurm changes them.",
     "node-unknown": "A DownNodes line, an unused NodeSet or a sibling file names a node that is not defined.",
     "option-deprecated": "The key works, but has a successor.",

@@ -73,6 +73,8 @@ class File(NamedTuple):
     root: Node | None = None
     # The text of a topology.yaml that is written from slurm_topology.
     text: str = ""
+    # For slurm.conf, the names of the plugins' own files beside it. They are not read.
+    plugin_files: frozenset[str] = frozenset()
 
 
 class Config(NamedTuple):

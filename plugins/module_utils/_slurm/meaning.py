@@ -59,7 +59,7 @@ class Meaning(NamedTuple):
     down_nodes: dict[str, Values]
     cgroup: Values
     slurmdbd: Values
-    # Each node's lines, without NodeName. Lines that have none belong to every node.
+    # Each node's lines, without NodeName. Lines that have none belong to every node, and to "" for dynamic ones.
     gres: dict[str, list[Values]]
     topology: list[Values]
     # Only one that is written from slurm_topology, which has one spelling.
@@ -114,7 +114,7 @@ def _values(section: str, settings: Settings, version: Version) -> Values:
     for name, setting in settings.items():
         option = options.find(section, name)
         if option is None or version < option.ignored_from:
-            values[name] = canonical(section, name, setting.value)
+            values[name] = canonical(section, name, options.read_as(setting.key, setting.value))
     if "DefMemPerNode" in values:
         values.pop("DefMemPerCPU", None)
     if "MaxMemPerNode" in values:
@@ -131,12 +131,6 @@ def _global_settings(site: Site) -> dict[str, Value]:
     old_style = [(values.pop(name, None), values.pop(address, None)) for name, address in _OLD_CONTROLLER_KEYS]
     if "ClusterName" in values:
         values["ClusterName"] = values["ClusterName"].lower()
-    for name, old, new in (
-        ("CredType", "crypto/", "cred/"),
-        ("AcctGatherInterconnectType", "infiniband", "interconnect"),
-    ):
-        if name in values:
-            values[name] = values[name].replace(old, new)
     settings: dict[str, Value] = {}
     for name, value in values.items():
         option = options.find("slurm", name)
@@ -183,9 +177,10 @@ def _partition(site: Site, record: Record) -> Partition:
 
 def _gres(site: Site) -> dict[str, list[Values]]:
     by_node: dict[str, list[Values]] = {}
+    everyone = [*site.nodes, *([""] if "MaxNodeCount" in site.settings else [])]
     for record in site.gres:
         values = _values("gres", record.settings, site.version)
-        names = site.hostlist(record.settings["NodeName"]) if values.pop("NodeName", None) else site.nodes
+        names = site.hostlist(record.settings["NodeName"]) if values.pop("NodeName", None) else everyone
         for name in names:
             by_node.setdefault(name, []).append(values)
     return by_node

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from .tables import records, siblings, slurm_conf
 from .tables.option import Option
+from .tables.plugins import OLD_PREFIXES
 from .versions import Version
 
-__all__ = ["ALIASES", "PASSWORDS", "SECTIONS", "SPELLINGS", "Option", "find", "names"]
+__all__ = ["ALIASES", "PASSWORDS", "SECTIONS", "SPELLINGS", "Option", "find", "names", "read_as", "renewed"]
 
 _ROWS = {
     "slurm": slurm_conf.GLOBAL,
@@ -38,3 +39,15 @@ def find(section: str, name: str) -> Option | None:
 def names(section: str, version: Version | None = None) -> list[str]:
     """Every name in the section, or with a version, only those that it accepts."""
     return [option.name for option in _ROWS[section] if version is None or option.accepted_by(version)]
+
+
+def read_as(key: str, text: str) -> str:
+    """The value as Slurm reads it after exactly this key."""
+    return text.replace(*OLD_PREFIXES[key.lower()]) if key.lower() in OLD_PREFIXES else text
+
+
+def renewed(section: str, name: str, text: str) -> str:
+    """The value to write after an option's present name, where it may have been meant for an old one."""
+    for key in (name, *(alias for alias, present in ALIASES[section].items() if present == name)):
+        text = read_as(key, text)
+    return text

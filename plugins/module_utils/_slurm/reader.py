@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from types import ModuleType
+from typing import Callable
 
 from .._findings import Finding, Place
 from .codes import finding, shown
@@ -35,27 +36,34 @@ MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 32
 MAX_BAD_LINES = 100
 
+# For a copy of a site's files: from an absolute path and the place of its Include to the file that stands for it.
+Locate = Callable[[str, Place], str]
+
 _SIBLINGS = {
     **{f"{field}.conf": field for field in ("cgroup", "gres", "topology", "slurmdbd")},
     **{name: row.field for name, row in YAML_FILES.items()},
 }
 
 
-def read_config(path: str, version: Version, yaml: ModuleType | None = None) -> Config:
+def read_config(path: str, version: Version, yaml: ModuleType | None = None, locate: Locate | None = None) -> Config:
     """A slurm.conf and its siblings, or one sibling alone. Trouble becomes a File's problems, never an exception.
 
     `yaml` is PyYAML. Without it, the YAML files are only known to be there.
     """
     folder, name = os.path.split(path)
     if name in _SIBLINGS:
-        return Config(File(Place(path), (), complete=False), **{_SIBLINGS[name]: _read_by_name(path, version, yaml)})
+        alone = {_SIBLINGS[name]: _read_by_name(path, version, yaml, locate)}
+        return Config(File(Place(path), (), complete=False), **alone)
     paths = {field: os.path.join(folder, name) for name, field in _SIBLINGS.items()}
-    siblings = {field: _read_sibling(path, version, yaml) for field, path in paths.items() if os.path.exists(path)}
-    return Config(read_file(path, version), **siblings)
+    siblings = {
+        field: _read_sibling(path, version, yaml, locate) for field, path in paths.items() if os.path.exists(path)
+    }
+    present = frozenset(name for _, _, name in behaviour.PLUGIN_FILES if os.path.exists(os.path.join(folder, name)))
+    return Config(read_file(path, version, locate)._replace(plugin_files=present), **siblings)
 
 
-def read_file(path: str, version: Version) -> File:
-    return _Reader(path, version).read(None)
+def read_file(path: str, version: Version, locate: Locate | None = None) -> File:
+    return _Reader(path, version, locate).read(None)
 
 
 def parse_file(text: str, path: str, version: Version) -> File:
@@ -63,18 +71,18 @@ def parse_file(text: str, path: str, version: Version) -> File:
     return _Reader(path, version).read(text)
 
 
-def _read_by_name(path: str, version: Version, yaml: ModuleType | None) -> File:
+def _read_by_name(path: str, version: Version, yaml: ModuleType | None, locate: Locate | None) -> File:
     if os.path.basename(path) not in YAML_FILES:
-        return read_file(path, version)
+        return read_file(path, version, locate)
     if yaml is None:
         message = "This host's Python has no PyYAML, so the file was not read. Install that, or check a copy elsewhere."
         return File(Place(path), (), [finding("file-not-checked", message, Place(path))], complete=False)
     return _Reader(path, version).read_yaml(yaml)
 
 
-def _read_sibling(path: str, version: Version, yaml: ModuleType | None) -> File:
+def _read_sibling(path: str, version: Version, yaml: ModuleType | None, locate: Locate | None) -> File:
     if os.access(path, os.R_OK):
-        return _read_by_name(path, version, yaml)
+        return _read_by_name(path, version, yaml, locate)
     # slurmdbd.conf is private by design, and that must not fail a check of slurm.conf by an ordinary user.
     problem = finding("file-not-checked", "This user may not read the file. Check it as its owner.", Place(path))
     return File(Place(path), (), [problem], complete=False)
@@ -85,8 +93,9 @@ class _GiveUp(Exception):
 
 
 class _Reader:
-    def __init__(self, path: str, version: Version) -> None:
+    def __init__(self, path: str, version: Version, locate: Locate | None = None) -> None:
         self._main = path
+        self._locate = locate
         self._version = version
         self._lines: list[Line] = []
         self._problems: list[Finding] = []
@@ -236,6 +245,8 @@ class _Reader:
                 self._lose("include-invalid", "%c needs ClusterName. Set it above this Include.", place)
                 return None
             name = name.replace("%c", self._cluster_name)
+        if self._locate and os.path.isabs(name):
+            return self._locate(name, place)
         base = self._main if behaviour.INCLUDES_BESIDE_MAIN_FILE.covers(self._version) else place.file
         return os.path.join(os.path.dirname(base), name)
 

@@ -60,6 +60,30 @@ CASES = {
         "topology.conf": "SwitchName=s Nodes=n[1-2]\n",
         "topology.yaml": "- {topology: all, flat: true}\n",
     },
+    "renamed": {"slurm.conf": SMALL + "CryptoType=crypto/munge\n"},
+    "absolute": {"slurm.conf": HEAD + "Include /etc/slurm/parts/%c.conf\n", "parts/x.conf": NODES},
+    "elsewhere": {"slurm.conf": HEAD + "Include /no/such/etc/parts/n.conf\n", "parts/n.conf": NODES, "n.conf": "?"},
+    "namesake": {"slurm.conf": SMALL + "Include /no/such/slurm.conf\n"},
+    "sizes": {
+        "slurm.conf": SMALL + "TopologyPlugin=topology/block\n",
+        "topology.conf": "BlockName=a Nodes=n1\nBlockName=b Nodes=n2\nBlockSizes=1,2\n",
+    },
+    "dynamic": {
+        "slurm.conf": HEAD + "GresTypes=gpu\nMaxNodeCount=9\nPartitionName=p Nodes=ALL Default=YES\n",
+        "gres.conf": "AutoDetect=rsmi\n",
+    },
+    "mixed": {
+        "slurm.conf": SMALL + "GresTypes=gpu,nic\nMaxNodeCount=9\n",
+        "gres.conf": "NodeName=n1 AutoDetect=off\nAutoDetect=nvml\nName=nic Count=2\n",
+    },
+    "spank": {
+        "slurm.conf": SMALL,
+        "plugstack.conf": "include /etc/slurm/spank.d/*.conf\n# include old/*\ninclude /opt/vendor/*.conf\n",
+        "spank.d/a.conf": "required a.so\ninclude ../plugstack.conf\ninclude more\n",
+        "spank.d/b.conf": "optional b.so token=hunter2\n",
+        "spank.d/more": "optional c.so\n",
+        "spank.d/a.conf.old": "required gone.so\n",
+    },
     "queues": {"capacity-scheduler.xml": QUEUES},
     "misnamed": {"slurm.conf": "\ufeff\n" + QUEUES},
     "taken": {"slurm.conf": SMALL, "inventory/hosts": "mine"},
@@ -140,6 +164,38 @@ def test_a_topology_is_kept_in_the_form_that_slurm_reads(adopted):
     named = {**adopted["named"].variables(), **adopted["named"].variables("slurm_controller")}
     assert named["slurm_files"] == {"topology.yaml": {"content": CASES["named"]["topology.yaml"]}}
     assert "slurm_topology" not in named
+
+
+def rendered(site, name):
+    site.succeeds("render", "-e", f"render_dir={site.home}/out")
+    return [line for line in (site.home / "out" / name).read_text().splitlines() if line and line[0] != "#"]
+
+
+def test_several_block_sizes_are_kept(adopted):
+    assert adopted["sizes"].variables()["slurm_topology"]["BlockSizes"] == ["1", "2"]
+
+
+def test_a_renamed_option_takes_its_value_along(adopted):
+    assert "CredType=cred/munge" in rendered(adopted["renamed"], "slurm.conf")
+    assert "crypto/" not in adopted["renamed"].files["group_vars/all.yml"]
+
+
+def test_an_absolute_include_is_found_in_the_copied_folder(adopted):
+    assert adopted["absolute"].files == adopted["elsewhere"].files == adopted["small"].files
+    assert "adopt-include-assumed" not in adopted["absolute"].findings
+    assert "parts/n.conf was read in place of" in adopted["elsewhere"].findings["adopt-include-assumed"]["message"]
+
+
+def test_a_gres_line_for_all_nodes_still_holds_for_dynamic_ones(adopted):
+    assert rendered(adopted["dynamic"], "gres.conf") == ["AutoDetect=rsmi"]
+    assert [line["NodeName"] for line in adopted["mixed"].variables()["slurm_gres_config"]] == ["ALL", "ALL", "n1"]
+
+
+def test_what_plugstack_conf_includes_is_carried_over_or_named(adopted):
+    spank = adopted["spank"]
+    assert [*spank.variables("slurm_controller")["slurm_files"]] == ["plugstack.conf", "spank.d/a.conf", "spank.d/more"]
+    left = [(Path(each["file"]).name, each["line"]) for each in spank.result["findings"]]
+    assert left == [("plugstack.conf", 3), ("b.conf", 1)]
 
 
 def test_our_defaults_are_not_restated_and_are_switched_off_where_the_site_had_slurms(adopted):
@@ -235,6 +291,7 @@ def test_a_capacity_scheduler_xml_is_adopted_too_under_any_name(adopted, case):
     [
         ("misspelt", "option-unknown", 5),
         ("included", "adopt-incomplete", 5),
+        ("namesake", "adopt-incomplete", 5),
         ("latin", "adopt-incomplete", 5),
         ("missing", "file-unreadable", None),
     ],

@@ -12,6 +12,12 @@ import yaml
 from tests.playbooks import ROOT, Inventory
 
 CONF = "ClusterName=x\nSlurmctldHost=ctl\nNodeName=n1\nPartitionName=p Nodes=n1 Default=YES\n"
+QUEUES = """<configuration>
+<property><name>yarn.scheduler.capacity.root.queues</name><value>default</value></property>
+<property><name>yarn.scheduler.capacity.root.default.capacity</name><value>100</value></property>
+<property><name>yarn.scheduler.capacity.root.default.maximum-capasity</name><value>100</value></property>
+</configuration>
+"""
 
 
 @pytest.fixture
@@ -37,6 +43,19 @@ def check(site, *command, **settings):
 def test_the_hooks_command_prints_a_warning_once_and_passes(repository):
     hook = yaml.safe_load((repository.folder / "ci/pre-commit-config.yaml").read_text())["repos"][0]["hooks"][0]
     assert check(repository, *hook["entry"].split()) == (0, [["inventory/group_vars/all.yml:2", "warning"]], "")
+
+
+def test_a_validators_warning_is_printed_once(repository):
+    repository.write("slurm.conf", CONF + "CryptoType=crypto/munge\n")
+    repository.write("queues.xml", QUEUES)
+    expected = [["slurm.conf:5", "warning"], ["queues.xml:4", "warning"]]
+    assert check(repository, "ci/check", "slurm.conf", "queues.xml") == (0, expected, "")
+
+
+def test_yarn_validate_shows_its_warnings(repository):
+    task = f"batchyard.cluster.yarn_validate: {{path: {repository.write('queues.xml', QUEUES)}}}"
+    play = repository.write("play.yml", f"- {{hosts: localhost, gather_facts: false, tasks: [{{{task}}}]}}")
+    Inventory(repository.folder / "inventory").succeeds(play).says("queues.xml:4: ")
 
 
 def test_every_path_is_checked_and_an_error_fails_the_run(repository):

@@ -49,7 +49,7 @@ ONE_FINDING = [
     ("SchedulerType=backfill", "24.11", "plugin-misspelt", "Did you mean sched/backfill?"),
     ("SchedulerType=sched/oracle", "24.11", "plugin-unknown", "make sure that it is installed"),
     ("SchedulerType=sched/backfill2", "24.11", "plugin-unknown", "make sure that it is installed"),
-    ("JobSubmitPlugins=lua,partitions", "24.11", "plugin-unknown", "job_submit/partition?"),
+    ("JobSubmitPlugins=throttle,partitions", "24.11", "plugin-unknown", "job_submit/partition?"),
     ("ProctrackType=proctrack/cgrup", "24.11", "plugin-fails-later", "proctrack/cgroup?"),
     ("AuthType=auth/slurm", "23.02", "plugin-unavailable", "needs Slurm 23.11"),
     ("PreemptType=preempt/qos", "24.11", "setting-missing", "Set PreemptMode"),
@@ -206,7 +206,8 @@ def test_no_message_shows_a_password(judge, line):
 def test_every_code_has_a_test():
     here = {code for _, _, code, _ in ONE_FINDING} | {code for *_, code, _ in (*IN_SIBLINGS, *IN_YAML)}
     elsewhere = {"file-unreadable", "limit-exceeded", "partition-no-default", "password-exposed"}
-    assert here | elsewhere | {"unverified", "version-unknown"} == {*ERRORS, *WARNINGS}
+    of_slurmd = {"cluster-name-too-long", "gres-conf-missing", "gres-uncounted", "gres-unusable"}
+    assert here | elsewhere | of_slurmd | {"unverified", "version-unknown"} == {*ERRORS, *WARNINGS}
 
 
 def test_the_page_of_findings_is_current():

@@ -25,6 +25,10 @@ def test_verdicts_reach_a_playbook(tmp_path):
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 
+    shown = " ".join((done.stdout + done.stderr).split())
+    assert "[WARNING]" in shown
+    assert "[partition-no-default]" in shown
+
     old, new, unusable = json.loads((tmp_path / "out").read_text())
     assert (old["valid"], old["failed"], old["changed"], old["slurm_version"]) == (True, False, False, "22.05")
     assert [found["code"] for found in old["findings"]] == ["partition-no-default"]

@@ -12,6 +12,7 @@ from ..versions import Version
 from . import (
     combinations,
     gres,
+    gres_nodes,
     hierarchies,
     keys,
     names,
@@ -40,6 +41,7 @@ _CHECKS = (
     names.check,
     resources.check,
     gres.check,
+    gres_nodes.check,
     topology.check,
     topology_names.check,
     hierarchies.check,

@@ -1,9 +1,8 @@
-"""Generic resources: GresTypes, each node's Gres, and gres.conf as slurmd reads it."""
+"""Generic resources: GresTypes, each node's Gres, and each line of gres.conf taken alone."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,7 +15,7 @@ from ..values import split, to_count, to_ranges
 from .context import Context, pair, some
 
 # These divide a GPU among jobs, so their Count is not a number of files.
-_SHARED = ("mps", "shard")
+SHARED = ("mps", "shard")
 _SOCKETS = re.compile(r"\([^()]*\)")
 
 
@@ -28,12 +27,10 @@ def check(site: Context) -> Iterator[Finding]:
             yield from _declared(site, record.settings["Gres"], types)
     for record in site.gres:
         yield from _line(site, record, types)
-    if site.config.gres and site.config.gres.complete:
-        yield from _counts(site, types)
 
 
 def _types(site: Context, types: set[str]) -> Iterator[Finding]:
-    for name in sorted(types.intersection(_SHARED)):
+    for name in sorted(types.intersection(SHARED)):
         place = site.settings["GresTypes"].place
         if "gpu" not in types:
             yield finding("setting-missing", f"{name} shares out GPUs. Add gpu to GresTypes.", place)
@@ -42,7 +39,7 @@ def _types(site: Context, types: set[str]) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=1024)
-def _parse(gres: str) -> tuple[tuple[str, str | None, int | None], ...]:
+def entries_of(gres: str) -> tuple[tuple[str, str | None, int | None], ...]:
     """The name, type and count of each entry such as gpu:a100:4. A bad count is None."""
     entries = []
     for entry in split(_SOCKETS.sub("", gres)):
@@ -53,7 +50,7 @@ def _parse(gres: str) -> tuple[tuple[str, str | None, int | None], ...]:
 
 
 def _declared(site: Context, setting: Setting, types: set[str]) -> Iterator[Finding]:
-    for name, _, count in _parse(setting.value):
+    for name, _, count in entries_of(setting.value):
         if name not in types and site.is_complete:
             yield _undeclared(site, name, setting, types)
         if count is None:
@@ -89,7 +86,18 @@ def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
         message = "no_gpu_env excludes the other flags that end in _env. Keep one side."
         yield finding("gres-invalid", message, settings["Flags"].place)
     if "Cores" in settings:
-        yield from _cores(site, settings["Cores"], nodes)
+        yield from _cores(site, settings["Cores"], nodes if "NodeName" in settings else _users(site, name.value))
+
+
+def _users(site: Context, resource: str) -> list[str]:
+    """The nodes whose Gres has the resource."""
+    records = (record for record in site.records["node"] if "Gres" in record.settings)
+    return [
+        node
+        for lead, settings in records
+        if any(name == resource for name, _, _ in entries_of(settings["Gres"].value))
+        for node in site.hostlist(lead)
+    ]
 
 
 def _files(site: Context, record: Record) -> Iterator[Finding]:
@@ -100,18 +108,18 @@ def _files(site: Context, record: Record) -> Iterator[Finding]:
             yield finding("gres-invalid", "File and MultipleFiles exclude each other. Keep one.", multiple.place)
         elif len(site.hostlist(multiple)) == 1:
             yield finding("gres-invalid", "MultipleFiles names one file. Use File.", multiple.place)
-    devices = _devices(site, record)
+    files = devices(site, record)
     if "Count" in settings:
         setting = settings["Count"]
         count = to_count(setting.value)
         if count is None:
             yield finding("gres-invalid", f"{pair(setting)} is not a count. Write one such as 4 or 10G.", setting.place)
-        elif devices and count != devices and settings["Name"].value not in _SHARED:
-            message = f"{pair(setting)} differs from the {devices} that the line's files stand for. Remove Count."
+        elif files and count != files and settings["Name"].value not in SHARED:
+            message = f"{pair(setting)} differs from the {files} that the line's files stand for. Remove Count."
             yield finding("gres-invalid", message, setting.place)
 
 
-def _devices(site: Context, record: Record) -> int:
+def devices(site: Context, record: Record) -> int:
     """How many devices the line's files stand for."""
     if "File" in record.settings:
         return len(site.hostlist(record.settings["File"]))
@@ -124,41 +132,10 @@ def _cores(site: Context, setting: Setting, nodes: list[str]) -> Iterator[Findin
         yield finding("value-ignored", f"{pair(setting)} is not a list of cores. Write one such as 0-7.", setting.place)
         return
     needed = max((cores.stop for cores in ranges), default=0)
-    small = [name for name in nodes if name in site.nodes and layout_of(site.nodes[name].settings).threads < needed]
+    small = [name for name in nodes if name in site.nodes and layout_of(site.nodes[name].settings).cores < needed]
     if small:
-        message = f"{pair(setting)} is beyond the CPUs that slurm.conf gives {some(small)}. They count from 0."
+        message = (
+            f"{pair(setting)} is beyond the cores that slurm.conf gives {some(small)}, which can keep a node from "
+            "taking jobs. Count cores and not threads, from 0."
+        )
         yield finding("value-surprising", message, setting.place)
-
-
-def _counts(site: Context, types: set[str]) -> Iterator[Finding]:
-    """Compares what slurm.conf promises with what gres.conf gives, where no detection can make up the difference."""
-    # By node, and under "" for every node: the count for each name, and for each name and type.
-    given: dict[str, Counter[tuple[str, str | None]]] = {"": Counter()}
-    detects: dict[str, bool] = {}
-    for record in site.gres:
-        settings = record.settings
-        count = to_count(settings["Count"].value) if "Count" in settings else _devices(site, record) or 1
-        for node in site.optional_hostlist(settings["NodeName"]) if "NodeName" in settings else [""]:
-            if "AutoDetect" in settings:
-                detects[node] = settings["AutoDetect"].value.lower() != "off"
-            if "Name" in settings:
-                counts = given.setdefault(node, Counter())
-                counts[settings["Name"].value, None] += count or 0
-                if "Type" in settings:
-                    counts[settings["Name"].value, settings["Type"].value.lower()] += count or 0
-
-    short: dict[tuple[Setting, str, int, int], list[str]] = {}
-    for node, record in site.nodes.items():
-        if "Gres" not in record.settings or detects.get(node, detects.get("", False)):
-            continue
-        counts = given[node] + given[""] if node in given else given[""]
-        for name, kind, promised in _parse(record.settings["Gres"].value):
-            # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
-            if name in types and promised and (name == "gpu" or (name, None) in counts):
-                found = counts[name, kind.lower() if kind else None]
-                if found < promised:
-                    label = f"{name}:{kind}" if kind else name
-                    short.setdefault((record.settings["Gres"], label, promised, found), []).append(node)
-    for (setting, label, promised, found), nodes in short.items():
-        message = f"Gres promises {promised} of {shown(label)}, but gres.conf gives {found} to {some(nodes)}."
-        yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)

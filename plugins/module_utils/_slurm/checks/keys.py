@@ -146,6 +146,8 @@ def _check_pair(site: Context, scope: _Scope, setting: Setting) -> Iterator[Find
         yield finding("option-ignored", f"{option.name} does nothing in {site.release}. {fix}", setting.place)
         return
     if scope is _SLURM and option.name in behaviour.DEPRECATED and site.holds(behaviour.DEPRECATED[option.name]):
+        if option.alias_of and (present := options.read_as(option.name, setting.value)) != setting.value:
+            fix = f"Use {option.alias_of}={shown(present)}: the value changes with the key."
         yield finding("option-deprecated", f"{option.name} is deprecated. {fix}", setting.place)
     if not option.secret:
         yield from _check_value(scope, option, setting)

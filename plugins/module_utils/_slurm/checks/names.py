@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ..._findings import Finding
 from ..codes import finding, shown
+from ..tables.behaviour import MAX_CLUSTER_NAME
 from .context import Context
 
 # Partitions are listed with commas, as in sbatch -p a,b. The others are listed in hostlists.
@@ -24,6 +25,12 @@ def check(site: Context) -> Iterator[Finding]:
         # A no-break space joins the next pair to the name, and has a finding of its own.
         if fault and lead.value.isascii():
             yield finding("value-surprising", fault, lead.place)
+    if site.has_database and (length := len(site.text("ClusterName"))) > MAX_CLUSTER_NAME:
+        message = (
+            f"ClusterName has {length} characters, so slurmdbd cannot create the cluster's tables, and no job is "
+            f"recorded. Shorten it to {MAX_CLUSTER_NAME} or fewer."
+        )
+        yield finding("cluster-name-too-long", message, site.settings["ClusterName"].place)
 
 
 def name_fault(key: str, name: str) -> str | None:

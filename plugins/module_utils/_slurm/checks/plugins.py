@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 
 from ..._findings import Finding
+from .. import options
 from ..codes import finding, shown
 from ..config import Setting
-from ..tables.plugins import BARE_WORDS, FAMILIES, NONE_IS_A_WORD, OLD_PREFIXES, OPTIONAL_FAMILIES, SUCCESSORS, Family
+from ..tables.plugins import BARE_WORDS, FAMILIES, NONE_IS_A_WORD, OPTIONAL_FAMILIES, SUCCESSORS, Family
 from ..values import split
 from .context import Context
 
@@ -20,7 +21,7 @@ def check(site: Context) -> Iterator[Finding]:
     for section, option, setting in site.in_force(FAMILIES):
         family = FAMILIES[section, option.name]
         for written in split(setting.value) if option.is_list else [setting.value]:
-            if problem := _judge(site, family, written):
+            if problem := _judge(site, family, options.read_as(setting.key, written)):
                 yield _report(site, family, setting, written, *problem)
 
 
@@ -29,7 +30,7 @@ def _judge(site: Context, family: Family, written: str) -> tuple[str, str] | Non
     if "none" in written.lower() and family.prefix in OPTIONAL_FAMILIES and site.holds(NONE_IS_A_WORD):
         return None
     prefix, slash, name = written.rpartition("/")
-    has_prefix = OLD_PREFIXES.get(prefix, prefix) == family.prefix
+    has_prefix = prefix == family.prefix
     may_be_bare = site.holds(family.bare_in) or (family.prefix == "cgroup" and name in BARE_WORDS)
     well_formed = has_prefix or (not slash and may_be_bare)
     span = family.names.get(name)

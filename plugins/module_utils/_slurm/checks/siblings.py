@@ -1,4 +1,4 @@
-"""What cgroup.conf and slurmdbd.conf need, alone and together with slurm.conf."""
+"""What cgroup.conf and slurmdbd.conf need, alone and together with slurm.conf, and which other files must exist."""
 
 from __future__ import annotations
 
@@ -15,6 +15,19 @@ from .context import Context, pair
 def check(site: Context) -> Iterator[Finding]:
     yield from _cgroup(site)
     yield from _slurmdbd(site)
+    yield from _plugin_files(site)
+
+
+def _plugin_files(site: Context) -> Iterator[Finding]:
+    """Only a warning, because the hosts that load the plugin may have a file that is not here."""
+    present = site.config.slurm.plugin_files
+    for key, plugin, name in behaviour.PLUGIN_FILES:
+        if name not in present and plugin in (word.rpartition("/")[2] for word in site.words(key)):
+            message = (
+                f"{pair(site.settings[key])} needs {name} beside slurm.conf, and there is none here. The daemon or "
+                "command that loads the plugin does not start without it. Add it, unless the hosts have their own."
+            )
+            yield finding("file-not-checked", message, site.settings[key].place)
 
 
 def _cgroup(site: Context) -> Iterator[Finding]:

@@ -91,3 +91,16 @@ OVERRULED = (
     ("PriorityTier", "Priority"),
     ("PropagateResourceLimits", "PropagateResourceLimitsExcept"),
 )
+
+# A key, one of its plugins, and the file beside slurm.conf without which that plugin does not load.
+PLUGIN_FILES = (
+    ("AcctGatherProfileType", "hdf5", "acct_gather.conf"),
+    ("AcctGatherProfileType", "influxdb", "acct_gather.conf"),
+    ("BurstBufferType", "lua", "burst_buffer.lua"),
+    ("CliFilterPlugins", "lua", "cli_filter.lua"),
+    ("JobContainerType", "tmpfs", "job_container.conf"),
+    ("JobSubmitPlugins", "lua", "job_submit.lua"),
+    ("NamespaceType", "tmpfs", "job_container.conf"),
+)
+# slurmdbd puts the name before those of its tables, and MySQL allows a table's name 64 characters.
+MAX_CLUSTER_NAME = 40

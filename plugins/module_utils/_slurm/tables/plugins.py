@@ -166,8 +166,13 @@ OPTIONAL_FAMILIES = (
     *("acct_gather_profile", "cli_filter", "core_spec", "job_container", "jobacct_gather", "jobcomp", "mcs", "mpi"),
     *("namespace", "power", "site_factor", "switch", "task", "topology"),
 )
-# Slurm translates these to their present names.
-OLD_PREFIXES = {"acct_gather_infiniband": "acct_gather_interconnect", "crypto": "cred"}
+# By the key as it is written, an old prefix that Slurm translates, and its present name. CredType translates none.
+OLD_PREFIXES = {
+    "acctgatherinfinibandtype": ("acct_gather_infiniband/", "acct_gather_interconnect/"),
+    "acctgatherinterconnecttype": ("acct_gather_infiniband/", "acct_gather_interconnect/"),
+    "cryptotype": ("crypto/", "cred/"),
+    "namespacetype": ("job_container/", "namespace/"),
+}
 SUCCESSORS = {
     "accounting_storage/filetxt": "accounting_storage/slurmdbd, or JobCompType=jobcomp/filetxt",
     "accounting_storage/mysql": "accounting_storage/slurmdbd, with the database in slurmdbd.conf",

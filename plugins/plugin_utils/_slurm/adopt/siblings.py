@@ -8,10 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils._findings import Finding, Place, warning
+from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.config import File, Line, Setting
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.tables import behaviour
+from ..desired.parts.site_files import is_free_name
+from .folder import CopiedFolder
+from .values import key_for
 
 # What Slurm itself looks for beside slurm.conf, apart from the files that have variables of their own.
 _OTHER_FILES = (
@@ -33,12 +37,13 @@ _OTHER_FILES = (
 )
 # Wider than what _secrets knows: these files have any syntax, and a false alarm only leaves one where it is.
 _SECRET = re.compile(r"(?<!by)pass(?:wo?r?d)?\b[\"']?\s*[=:]|(?:secret|token|key)\w*[\"']?\s*=|://[^/\s]+@", re.I)
+_INCLUDE = re.compile(r"\s*include\s+([^\s#]+)", re.IGNORECASE)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 
 
 def in_use(site: Site, findings: list[Finding]) -> Site:
-    """The site without the files that nothing reads, and with each gres.conf line naming its nodes."""
+    """The site without the files that nothing reads, and with gres.conf as an inventory would write it."""
     config = site.config
     if config.slurmdbd and "slurmdbd" not in site.text("AccountingStorageType"):
         message = "AccountingStorageType does not use slurmdbd, so this file is not in the inventory."
@@ -50,7 +55,7 @@ def in_use(site: Site, findings: list[Finding]) -> Site:
         config = config._replace(topology=None)
     declared = next((record.settings["Gres"] for record in site.records["node"] if "Gres" in record.settings), None)
     if config.gres:
-        config = config._replace(gres=File(config.gres.place, _gres_lines(site, findings)))
+        config = config._replace(gres=File(config.gres.place, _gres_lines(site)))
     elif declared:
         message = (
             "Nodes have Gres, but there is no gres.conf beside this file. If the nodes have their own, "
@@ -68,24 +73,58 @@ def in_use(site: Site, findings: list[Finding]) -> Site:
 
 
 def other_files(site: Site, findings: list[Finding]) -> dict[str, Any]:
-    """slurm_files. A file that cannot go there is left to the site, with a warning."""
+    """slurm_files, with what those include. A file that cannot go there is left to the site, with a warning."""
+    folder = CopiedFolder(Path(site.config.slurm.place.file))
+    pending = [file for name in _OTHER_FILES if (file := folder.path / name).exists()]
+    if stack := site.settings.get("PlugStackConfig"):
+        pending += [
+            file for file in _named(folder, stack.value, folder.path, stack.place, findings) if file not in pending
+        ]
     files = {}
-    for file in filter(Path.exists, map(Path(site.config.slurm.place.file).with_name, _OTHER_FILES)):
-        try:
-            text = file.read_bytes().decode()
-        except (OSError, UnicodeDecodeError):
-            findings.append(_left(file, "cannot be read as UTF-8 text"))
+    # The list grows as Includes are met.
+    for file in pending:
+        text = _text_to_carry(site, file, findings)
+        if text is None:
             continue
-        mode = stat.S_IMODE(file.stat().st_mode)
-        if secret := _SECRET.search(text):
-            findings.append(_left(file, "seems to hold a password", text.count("\n", 0, secret.start()) + 1))
-        elif not mode & stat.S_IROTH:
-            findings.append(_left(file, "is private"))
-        elif file.name in _PLUGINS and "lua" not in site.words(_PLUGINS[file.name]):
-            findings.append(_left(file, f"is not switched on by {_PLUGINS[file.name]}"))
-        else:
-            files[file.name] = {"content": text}
+        files[key_for(file.relative_to(folder.path).as_posix())] = {"content": text}
+        for number, line in enumerate(text.split("\n") if file.suffix not in (".lua", ".yaml") else (), 1):
+            if include := _INCLUDE.match(line):
+                named = _named(folder, include[1], file.parent, Place(str(file), number), findings)
+                pending += [each for each in named if each not in pending]
     return files
+
+
+def _named(folder: CopiedFolder, pattern: str, base: Path, place: Place, findings: list[Finding]) -> list[Path]:
+    """The files that a path or a wildcard stands for, as far as slurm_files can hold them."""
+    matches = folder.matches(pattern, base)
+    if matches is None:
+        message = (
+            f"{shown(pattern)} is not in the folder of slurm.conf, so it is not in the inventory. "
+            "Hosts keep theirs; put it on new ones yourself."
+        )
+        findings.append(warning("adopt-file-left", message, place))
+    fit = [file for file in matches or () if is_free_name(file.relative_to(folder.path).as_posix())]
+    findings += [_left(file, "has a name that slurm_files does not take") for file in matches or () if file not in fit]
+    return fit
+
+
+def _text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None:
+    try:
+        # Opening a pipe would wait for ever.
+        text = file.read_bytes().decode() if file.is_file() else None
+    except (OSError, UnicodeDecodeError):
+        text = None
+    if text is None:
+        findings.append(_left(file, "cannot be read as UTF-8 text"))
+    elif secret := _SECRET.search(text):
+        findings.append(_left(file, "seems to hold a password", text.count("\n", 0, secret.start()) + 1))
+    elif not file.stat().st_mode & stat.S_IROTH:
+        findings.append(_left(file, "is private"))
+    elif file.name in _PLUGINS and "lua" not in site.words(_PLUGINS[file.name]):
+        findings.append(_left(file, f"is not switched on by {_PLUGINS[file.name]}"))
+    else:
+        return text
+    return None
 
 
 def _left(file: Path, cause: str, line: int | None = None) -> Finding:
@@ -95,8 +134,12 @@ def _left(file: Path, cause: str, line: int | None = None) -> Finding:
     return warning("adopt-file-left", message, Place(str(file), line))
 
 
-def _gres_lines(site: Site, findings: list[Finding]) -> list[Line]:
-    """An inventory's gres.conf has no line for all nodes. A node's own AutoDetect overrides the one for all."""
+def _gres_lines(site: Site) -> list[Line]:
+    """A line for all nodes names them, unless others may join. A node's own AutoDetect overrides the one for all."""
+    if "MaxNodeCount" in site.settings or not site.nodes:
+        # slurmd reads the lines without NodeName first, and the inventory writes them first.
+        ordered = sorted(site.gres, key=lambda record: "NodeName" in record.settings)
+        return [list(record.settings.values()) for record in ordered]
     named = [record.settings for record in site.gres if "NodeName" in record.settings]
     detecting = {name for line in named if "AutoDetect" in line for name in site.hostlist(line["NodeName"])}
     everyone, others = fold(site.nodes), fold(site.nodes.keys() - detecting)
@@ -107,7 +150,4 @@ def _gres_lines(site: Site, findings: list[Finding]) -> list[Line]:
             continue
         if nodes := others if settings.keys() == {"AutoDetect"} else everyone:
             lines.append([Setting("NodeName", nodes, lead.place), *settings.values()])
-        if "MaxNodeCount" in site.settings:
-            message = "In the inventory this line holds only for the nodes in slurm.conf, not for dynamic ones."
-            findings.append(warning("adopt-file-left", message, lead.place))
     return lines

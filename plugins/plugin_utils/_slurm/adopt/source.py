@@ -15,6 +15,7 @@ from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import NEWEST, RELEASES, Version, version_text
 from ..inventory.defaults import OFFLINE_VERSION
+from .folder import CopiedFolder
 
 _OBSOLETE = ("option-deprecated", "option-ignored", "option-removed", "plugin-unavailable", "value-unavailable")
 _UNDECODED = "\ufffd"
@@ -57,8 +58,11 @@ def read_site(path: str, version: Version | None) -> tuple[Site, list[Finding]]:
 
 
 def _read(path: str, version: Version) -> tuple[Site, list[Finding]]:
-    config = read_config(path, version, yaml)
-    return Site(config, version), check(config, version)
+    folder = CopiedFolder(Path(path))
+    config = read_config(path, version, yaml, folder.locate)
+    # in_use() says what a missing gres.conf means for adopt.
+    findings = [found for found in check(config, version) if found.code != "gres-conf-missing"]
+    return Site(config, version), [*folder.findings, *findings]
 
 
 def _unreadable(config: Config) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ def values_of(section: str, settings: Mapping[str, Setting]) -> dict[str, Any]:
 
 def value_of(section: str, name: str, text: str) -> Any:
     option = options.find(section, name)
-    value = _typed(option, text)
+    value = _typed(option, options.renewed(section, name, text))
     if option and option.replacement:
         return Noted(value, f"superseded by {option.replacement}")
     return value

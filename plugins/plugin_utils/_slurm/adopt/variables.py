@@ -30,7 +30,7 @@ def cluster_variables(site: Site, meant: Meaning, kinds: list[Alike], passwords:
         "slurm_partitions": _partitions(site, meant, kinds),
         "slurm_nodes": declared(kinds, meant),
         "slurm_cgroup_config": _global("cgroup", site.cgroup, passwords),
-        "slurm_gres_config": [values_of("gres", record.settings) for record in site.gres],
+        "slurm_gres_config": [{"NodeName": EVERY_NODE, **values_of("gres", record.settings)} for record in site.gres],
         "slurm_topology": _topology(site),
         "slurmdbd_config": _global("slurmdbd", site.slurmdbd, passwords),
     }

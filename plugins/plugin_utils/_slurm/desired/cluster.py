@@ -25,7 +25,7 @@ from .parts.accounts import Accounts
 from .parts.auth import SlurmAuth
 from .parts.configless import Configless, DynamicNodes
 from .parts.firewall import Firewall
-from .parts.gres import Gres
+from .parts.gres import Gres, as_judged
 from .parts.pam import PamAdopt
 from .parts.part import Part
 from .parts.rest import Rest
@@ -46,7 +46,14 @@ _PARTS = (
     Firewall,
 )
 # Slurm would accept these in a file. In an inventory they are plainly mistakes.
-_MISTAKES = {"gres-count-mismatch", "option-repeated", "partition-several-defaults", "plugin-fails-later"}
+_MISTAKES = {
+    # No run could prove that such a cluster has registered with slurmdbd.
+    "cluster-name-too-long",
+    "gres-count-mismatch",
+    "option-repeated",
+    "partition-several-defaults",
+    "plugin-fails-later",
+}
 
 
 class DesiredCluster(NamedTuple):
@@ -124,10 +131,12 @@ def _default_memory(
 def _judged(model: Model) -> list[Finding]:
     # A value that could not be spelt is missing from the config; that is no reason for a second finding.
     complete = not has_errors([*model.cluster.inventory.findings, *model.cluster.findings])
-    config = model.config._replace(slurm=model.config.slurm._replace(complete=complete))
+    config = model.config._replace(slurm=model.config.slurm._replace(complete=complete), gres=as_judged(model))
+    # The GRES part says this itself, in the inventory's terms.
+    checked = [found for found in check(config, model.facts.version) if found.code != "gres-uncounted"]
     may_join = bool(model.setting("MaxNodeCount"))
     findings = [
-        *(_in_the_inventory(found, model) for found in check(config, model.facts.version)),
+        *(_in_the_inventory(found, model) for found in checked),
         *sanity_findings(model.cluster, model.facts, model.nodes, may_join),
     ]
     return [finding._replace(severity=ERROR) if finding.code in _MISTAKES else finding for finding in findings]

@@ -82,7 +82,8 @@ def _settings(section: str, name: str, value: Value) -> list[Setting]:
     items = _items(name, value)
     if option and option.repeatable:
         return [Setting(name, _writable(name, _word(name, option, item), item), item.place) for item in items]
-    text = ",".join(_word(name, option, item) for item in items)
+    # A layer's old name for an option has become the present one, so its value must follow.
+    text = options.renewed(section, name, ",".join(_word(name, option, item) for item in items))
     return [Setting(name, _writable(name, text, value), value.place)] if items else []
 
 

@@ -14,6 +14,7 @@ from .....module_utils._slurm.values import to_count
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
+from ...model.members import EVERY_NODE
 from ...model.model import Model
 from ...model.nodes import Node, NodeType
 from .part import Part
@@ -35,6 +36,7 @@ class Gres(Part):
         self._lines_by_layer: dict[int, list[Line]] = {}
         self._lines: dict[Pairs, Line] = {}
         by_node: dict[str, list[Pairs]] = defaultdict(list)
+        self._common: list[Line] = []
         declared_lines = self._all_lines(nodes)
         for node_name, line in (*declared_lines, *self._detected_lines(nodes, declared_lines)):
             settings = [setting for setting in line if setting.key != "NodeName"]
@@ -60,7 +62,7 @@ class Gres(Part):
         groups = defaultdict(list)
         for name in sorted(self._of_node, key=natural_key):
             groups[self._of_node[name]].append(name)
-        lines: list[Line] = [
+        lines = self._common + [
             [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
             for order, names in groups.items()
             for pairs in order
@@ -80,8 +82,17 @@ class Gres(Part):
                     found += [(node_of[host], line)] if host in node_of else []
                 elif id(line) not in named:
                     named.add(id(line))
-                    found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
+                    if hostlist == EVERY_NODE:
+                        self._add_common(line)
+                    else:
+                        found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
         return found
+
+    def _add_common(self, line: Line) -> None:
+        """Without NodeName a line also holds for nodes that the inventory does not know. Name must then lead it."""
+        settings = sorted((each for each in line if each.key != "NodeName"), key=lambda each: each.key != "Name")
+        if all([each[:2] for each in known] != [each[:2] for each in settings] for known in self._common):
+            self._common.append(settings)
 
     def _detected_lines(self, nodes: dict[str, Node], declared: list[tuple[str, Line]]) -> list[tuple[str, Line]]:
         """For the nodes with slurm_detect_gpus, unless the site has described their GPUs itself."""
@@ -157,6 +168,20 @@ class Gres(Part):
             )
             line = self._lines[next(filter(_detects, self._of_node[undetected[0]]))]
             self._warning("gres-uncounted", message, line[0].place)
+
+
+def as_judged(model: Model) -> File | None:
+    """gres.conf for the checks, in which AutoDetect stands for the GPUs that a survey has yet to find."""
+    file, places = model.config.gres, model.cluster.nodes_with("slurm_detect_gpus")
+    unseen = {node.name for host, node in model.node_of.items() if host in places and host not in model.facts.machines}
+    lines = list(file.lines) if file else []
+    for line in ({setting.key: setting.value for setting in line} for line in lines if unseen):
+        if line.get("Name") == "gpu" or "AutoDetect" in line:
+            unseen.difference_update(names_in(line.get("NodeName", ""), _DERIVED, []))
+    if not unseen:
+        return file
+    detection = [Setting("NodeName", fold(unseen), _DERIVED), Setting("AutoDetect", "nvml", _DERIVED)]
+    return File(model.cluster.inventory.place, [*lines, detection])
 
 
 def _detects(pairs: Pairs) -> bool:

@@ -82,7 +82,7 @@ class SiteFiles(Part):
         model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
         model.site_files.update({name: file.place for name, file in self._files.items()})
         model.site_programs.update(name for name, file in self._files.items() if file.mode & 0o100)
-        config = model.config
+        config = model.config._replace(slurm=model.config.slurm._replace(plugin_files=frozenset(self._files)))
         for name, row in YAML_FILES.items():
             if name in self._files and not self._is_second_topology(name, model):
                 config = config._replace(**{row.field: parse_yaml(self._files[name].content, name, yaml)})
@@ -117,7 +117,7 @@ class SiteFiles(Part):
         return programs
 
     def _read(self, name: str, fields: dict[str, Value], place: Place) -> SiteFile:
-        if not _NAME.fullmatch(name) or name in _RESERVED:
+        if not is_free_name(name):
             raise _Fault("must be a plain relative name, and none of the files that are written from other variables.")
         for key, value in fields.items():
             if key not in _KEYS or value.is_map or value.is_list:
@@ -153,6 +153,10 @@ class SiteFiles(Part):
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
             raise _Fault('needs an octal mode, such as "0755".')
         return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting, place)
+
+
+def is_free_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name not in _RESERVED
 
 
 def _refuse_file_as_folder(name: str, entries: dict[str, Value]) -> None:

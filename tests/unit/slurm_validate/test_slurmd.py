@@ -1,0 +1,96 @@
+"""Files that slurmctld accepts, and that stop slurmd or keep its node from taking jobs."""
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+
+TYPES = "GresTypes=gpu,mps,shard,nic\n"
+ONE = "Name=gpu File=/dev/a\n"
+# The node's settings, gres.conf, and the one finding's severity, code and place.
+MISTAKES = [
+    ("Gres=gpu:2", "AutoDetect=nvml\nName=gpu\nName=gpu", "error gres-invalid gres.conf:3"),
+    ("Gres=nic:2", "Name=nic\nNodeName=g Name=nic", "error gres-invalid gres.conf:2"),
+    ("Gres=gpu:2", ONE + "Name=gpu Count=1", "error gres-invalid gres.conf:2"),
+    ("Gres=gpu:2", ONE + "Name=gpu Type=t4 File=/dev/b", "error gres-invalid gres.conf:2"),
+    ("Gres=nic:2 State=FUTURE", "NodeName=g Name=nic\nNodeName=g Name=nic", "warning gres-unusable gres.conf:2"),
+    ("Gres=gpu:2", ONE + ONE, "warning gres-unusable gres.conf:2"),
+    ("Gres=gpu:2", "NodeName=g AutoDetect=rsmi\nNodeName=g AutoDetect=nvml", "warning gres-unusable gres.conf:2"),
+    ("Gres=gpu:2", "Name=gpu Count=2", "warning gres-unusable gres.conf:1"),
+    ("Gres=gpu:2", None, "warning gres-conf-missing slurm.conf:7"),
+    ("Gres=mps:100", "Name=mps Count=100", "error gres-invalid gres.conf:1"),
+    ("Gres=shard:4", "NodeName=g Name=shard Count=4", "error gres-invalid gres.conf:1"),
+    ("Gres=shard:4", ONE + "Name=shard Count=4", "warning gres-unusable slurm.conf:7"),
+    ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a Cores=8-15", "warning value-surprising gres.conf:1"),
+    ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a CPUs=2", "warning value-surprising gres.conf:1"),
+    ("Gres=gpu:1 CPUs=4 ThreadsPerCore=2", "Name=gpu File=/dev/a Cores=0-3", "warning value-surprising gres.conf:1"),
+    ("", "AutoDetect=nvml", "warning gres-uncounted gres.conf:1"),
+    ("Gres=gpu:1", "AutoDetect=nvml\nNodeName=n1 AutoDetect=rsmi", "warning gres-uncounted gres.conf:2"),
+]
+SOUND = [
+    ("Gres=gpu:2", "AutoDetect=nvml\nName=gpu"),
+    ("Gres=gpu:2,mps:200", "AutoDetect=nvml\nName=mps Count=200"),
+    ("Gres=gpu:1,shard:4", ONE + "Name=shard File=/dev/a Count=4"),
+    ("Gres=nic:2", "Name=nic Type=a\nName=nic Type=b"),
+    ("Gres=nic:1", "NodeName=g Name=nic\nNodeName=n1 Name=nic"),
+    ("Gres=gpu:1 CPUs=16", "Name=gpu File=/dev/a Cores=8-15"),
+    ("Gres=nic:2,gpu:0", None),
+    ("\nMaxNodeCount=9", "AutoDetect=nvml"),
+]
+
+
+def said(findings):
+    return [f"{found.severity} {found.code} {found.file.rpartition('/')[2]}:{found.line}" for found in findings]
+
+
+def gres_findings(judge, node, gres):
+    return said(judge(f"{TYPES}NodeName=g {node}", **({"gres": gres} if gres else {})))
+
+
+@pytest.mark.parametrize(("node", "gres", "expected"), MISTAKES)
+def test_a_mistake_in_a_nodes_gres_is_one_finding(judge, node, gres, expected):
+    assert gres_findings(judge, node, gres) == [expected]
+
+
+@pytest.mark.parametrize(("node", "gres"), SOUND)
+def test_gres_that_slurmd_takes_has_no_finding(judge, node, gres):
+    assert gres_findings(judge, node, gres) == []
+
+
+def test_autodetect_is_of_no_use_without_gres_types(judge):
+    assert said(judge(gres="AutoDetect=nvidia")) == ["warning gres-uncounted gres.conf:1"]
+
+
+def test_lines_that_slurmd_ignores_do_not_clash(judge):
+    assert {found.code for found in judge(gres="Name=nic\nName=nic")} == {"gres-undeclared"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "version", "name"),
+    [
+        ("JobContainerType=job_container/tmpfs", "24.11", "job_container.conf"),
+        ("NamespaceType=namespace/tmpfs", "26.05", "job_container.conf"),
+        ("NamespaceType=job_container/tmpfs", "26.05", "job_container.conf"),
+        ("JobSubmitPlugins=require_timelimit,lua", "22.05", "job_submit.lua"),
+    ],
+)
+def test_a_plugin_needs_its_file(judge, tmp_path, setting, version, name):
+    findings = judge(f"PrologFlags=Contain\n{setting}", version)
+    assert said(findings) == ["warning file-not-checked slurm.conf:7"]
+    assert name in findings[0].message
+    (tmp_path / name).touch()
+    assert check(read_config(str(tmp_path / "slurm.conf"), parse_version(version)), parse_version(version)) == []
+
+
+def test_an_old_value_is_read_only_after_its_old_key(judge):
+    [old] = judge("CryptoType=crypto/munge")
+    assert (old.severity, "Use CredType=cred/munge" in old.message) == ("warning", True)
+    [mixed] = judge("CredType=crypto/munge")
+    assert (mixed.severity, "Did you mean cred/munge?" in mixed.message) == ("error", True)
+    assert judge("AcctGatherInterconnectType=acct_gather_infiniband/ofed") == []
+
+
+@pytest.mark.parametrize(("length", "kind", "count"), [(41, "slurmdbd", 1), (40, "slurmdbd", 0), (41, "none", 0)])
+def test_the_database_limits_the_clusters_name(judge, length, kind, count):
+    findings = judge(f"ClusterName={'x' * length}\nAccountingStorageType=accounting_storage/{kind}")
+    assert [found.code for found in findings].count("cluster-name-too-long") == count
