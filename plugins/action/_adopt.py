@@ -1,4 +1,4 @@
-"""Turns a slurm.conf or a capacity-scheduler.xml into an inventory, without contacting a host."""
+"""Turns a slurm.conf, a sacctmgr dump or a capacity-scheduler.xml into an inventory, without contacting a host."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ from ..module_utils._slurm.versions import parse_version
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
+from ..plugin_utils._slurm.adopt import accounts
 from ..plugin_utils._slurm.adopt import adoption as slurm
 from ..plugin_utils._slurm.adopt.destination import create
+from ..plugin_utils._slurm.adopt.dump import is_dump
 from ..plugin_utils._slurm.adopt.source import is_xml
 from ..plugin_utils._yarn import adopt as yarn
 
@@ -37,8 +39,12 @@ class ActionModule(ControlAction):
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
+        inventories = f"-i {folder}"
         if is_xml(source):
             (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
+        elif is_dump(source):
+            files, findings, proof = accounts.adopt(run, str(source))
+            inventories = f"-i YOUR_INVENTORY {inventories}"
         else:
             files, findings, proof = slurm.adopt(run, str(source), version)
         result = report(findings)
@@ -52,7 +58,7 @@ class ActionModule(ControlAction):
         lines = [
             f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(files)} in {folder}",
             proof,
-            f"Next, see the plan: ansible-playbook -i {folder} batchyard.cluster.site --check --diff",
+            f"Next, see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
         ]
         return {**result, "changed": True, "summary": "\n".join(filter(None, lines))}
 

@@ -41,9 +41,13 @@ SETTINGS = {
 }
 ALIASES = {
     "grpsubmit": "GrpSubmitJobs",
+    "maxjobsaccruepa": "MaxJobsAccruePerAccount",
+    "maxjobsaccruepu": "MaxJobsAccruePerUser",
     "maxjobspa": "MaxJobsPerAccount",
     "maxjobspu": "MaxJobsPerUser",
     "maxsubmit": "MaxSubmitJobs",
+    "maxsubmitjobspa": "MaxSubmitJobsPerAccount",
+    "maxsubmitjobspu": "MaxSubmitJobsPerUser",
     "maxsubmitpa": "MaxSubmitJobsPerAccount",
     "maxsubmitpu": "MaxSubmitJobsPerUser",
     "maxtresminsperjob": "MaxTRESMins",

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ....module_utils._findings import ERROR, Finding, Place, error, has_errors, warning
+from ....module_utils._findings import Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import Version, version_text
 from ..._inventory.run import Run
-from ..model.model import Model
-from ..operations.offline import offline_models
 from . import defaults
 from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts
@@ -21,7 +19,7 @@ from .proof import differences, rendered_meaning
 from .siblings import in_use, other_files
 from .source import read_site
 from .text import Noted, bare, document
-from .trial import trial_run
+from .trial import modelled
 from .variables import cluster_variables
 
 _ALL = "group_vars/all.yml"
@@ -51,10 +49,10 @@ def adopt(run: Run, path: str, version: Version | None) -> Adoption:
     files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, variables), **_group_files(kinds)}
     if carried := other_files(site, findings):
         files["group_vars/slurm_controller.yml"] = document({"slurm_files": Noted(carried, "Every host gets these.")})
-    model, faults = _modelled(run, files, passwords)
+    model, faults = modelled(run, files, passwords)
     if model:
         files[_ALL] = _all_yml(site, defaults.fitted(variables, model))
-        model, faults = _modelled(run, files, passwords)
+        model, faults = modelled(run, files, passwords)
     if faults or not model:
         return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
     if changed := differences(meant, rendered_meaning(model)):
@@ -83,12 +81,6 @@ def _group_files(kinds: list[Alike]) -> dict[str, str]:
         for kind in kinds
         if kind.fits_a_group
     }
-
-
-def _modelled(run: Run, files: dict[str, str], passwords: dict[str, str]) -> tuple[Model | None, list[Finding]]:
-    with trial_run(run, files, passwords) as trial:
-        models, findings = offline_models(trial)
-    return next(iter(models), None), [finding for finding in findings if finding.severity == ERROR]
 
 
 def _at_source(fault: Finding, findings: list[Finding], path: str) -> Finding:

@@ -7,8 +7,11 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ....module_utils._findings import ERROR, Finding
 from ..._inventory.ansible_internals import task_on_inventory
 from ..._inventory.run import Run
+from ..model.model import Model
+from ..operations.offline import offline_models
 from .destination import write_files
 
 
@@ -19,3 +22,10 @@ def trial_run(run: Run, files: Mapping[str, str], secrets: Mapping[str, str]) ->
         write_files(Path(folder), files)
         task, variables = task_on_inventory(run.loader, folder, secrets)
         yield Run(task, variables, run.templar)
+
+
+def modelled(run: Run, files: Mapping[str, str], secrets: Mapping[str, str]) -> tuple[Model | None, list[Finding]]:
+    """The model of the files' one cluster, and their errors."""
+    with trial_run(run, files, secrets) as trial:
+        models, findings = offline_models(trial)
+    return next(iter(models), None), [finding for finding in findings if finding.severity == ERROR]

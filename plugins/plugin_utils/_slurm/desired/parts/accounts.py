@@ -16,8 +16,10 @@ from .part import Part
 
 _VARIABLES = ("slurm_qos", "slurm_accounts", "slurm_users")
 # sacctmgr splits names at commas, lists with bars, and strips quotes.
-_NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
-_UNSAFE = re.compile(r"""[|"'`\\]""")
+NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
+UNSAFE = re.compile(r"""[|"'`\\]""")
+# The settings whose values are names of QOS.
+QOS_SETTINGS = ("QOS", "DefaultQOS", "Preempt")
 _LIMIT_PREFIXES = ("Grp", "Max", "Min")
 Settings = dict[str, str]
 
@@ -96,7 +98,7 @@ class Accounts(Part):
         """Slurm keeps these names in lower case."""
         entries = {}
         for name, entry in merged.entries().items():
-            if not _NAME.fullmatch(name) or name.lower() in entries:
+            if not NAME.fullmatch(name) or name.lower() in entries:
                 self._fail(
                     f"{label} has the name {name!r}. Use letters, digits and ._@+-, each name once.", entry.place
                 )
@@ -139,11 +141,11 @@ class Accounts(Part):
         except ValueError:
             self._fail(f"{label}: {name} is not a valid {kind} value. See sacctmgr's manual for its form.", value.place)
             return None
-        if _UNSAFE.search(text or ""):
+        if UNSAFE.search(text or ""):
             self._fail(
                 f"{label}: sacctmgr cannot keep a quote, a bar or a backslash in {name}. Remove it.", value.place
             )
-        for qos in (text or "").lower().split(",") if name in ("QOS", "DefaultQOS", "Preempt") else ():
+        for qos in (text or "").lower().split(",") if name in QOS_SETTINGS else ():
             if qos.strip() not in (*self._qos, "normal", "", "-1"):
                 self._fail(
                     f"{label} names the QOS {qos}, which slurm_qos lacks.{did_you_mean(qos, self._qos)}", value.place

@@ -1,0 +1,10 @@
+minor_changes:
+  - adopt - ``adopt_src`` also takes a ``sacctmgr dump``, and gives ``slurm_accounts``, ``slurm_users`` and ``slurm_qos``.
+  - slurm - A line of ``slurm_gres_config`` whose ``NodeName`` is ``ALL`` also holds for dynamic nodes.
+  - slurm_validate, yarn_validate - Warnings are shown, and not only returned.
+  - slurm_validate - It finds ``gres.conf`` lines that stop slurmd or leave a node without its GPUs, plugins that lack
+    their file, and a cluster name that is too long for the database. Inventories get the same findings.
+bugfixes:
+  - slurm - ``CryptoType`` no longer becomes ``CredType=crypto/munge``, on which slurmctld dies.
+  - adopt - An absolute Include is found in the copied folder, the files that ``plugstack.conf`` includes are carried
+    over, and a ``gres.conf`` line for all nodes still holds for dynamic ones.

@@ -1,0 +1,179 @@
+"""Turns a sacctmgr dump into slurm_qos, slurm_accounts and slurm_users."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ....module_utils._findings import Finding, Place, error, has_errors, warning
+from ....module_utils._slurm.accounting_settings import SETTINGS
+from ....module_utils._slurm.codes import shown
+from ..._inventory.run import Run
+from ..desired.parts.accounts import NAME, QOS_SETTINGS
+from .adoption import Adoption
+from .dump import Entry, read_dump
+from .dump_settings import left, settings_in
+from .text import document
+from .trial import modelled
+from .values import key_for
+
+Settings = dict[str, Any]
+
+_ROOT = "root"
+_HOSTS = "# A dump names no host. Give this folder to a second -i, or add its variables to your own inventory.\n"
+_TRIAL_HOSTS = "[slurm_controller]\nhead\n[slurm_database]\nhead\n[slurm_compute]\nhead\n"
+# What every database has from its start.
+_ROOT_USER = {"AdminLevel": "Administrator", "accounts": {_ROOT: {}}}
+_NORMAL_QOS = {"Description": "Normal QOS default"}
+_PRUNING = "slurm_prune_accounts: true would remove it"
+
+
+class _Association(NamedTuple):
+    partition: str
+    limits: Settings
+    entry: Entry
+
+
+@dataclass
+class _User:
+    first: Entry
+    settings: Settings = field(default_factory=dict)
+    by_account: dict[str, list[_Association]] = field(default_factory=lambda: defaultdict(list))
+
+
+class _Declarations:
+    """What the lines say, taken in order: each Parent line holds for those after it."""
+
+    def __init__(self, entries: Iterable[Entry], findings: list[Finding]) -> None:
+        self._findings = findings
+        self.qos: dict[str, Settings] = {}
+        self.accounts: dict[str, Settings] = {}
+        self._users: dict[str, _User] = {}
+        self._cluster: Entry | None = None
+        self._parent = _ROOT
+        # The first line that names each QOS.
+        self._named_qos: dict[str, Entry] = {}
+        # Their names are kept, to know an account that was left out from one that never was.
+        self._left_accounts: set[str] = set()
+        for entry in entries:
+            self._take(entry)
+        self._declare_named_qos()
+        self.users = {name: self._user(user) for name, user in self._users.items()}
+
+    def _take(self, entry: Entry) -> None:
+        name = entry.name.lower()
+        if entry.kind == "parent":
+            self._parent = name
+            if name != _ROOT and name not in self.accounts and name not in self._left_accounts:
+                self._fail(f"No line above defines the account {shown(name)}. Move its Account line up.", entry)
+        elif entry.kind == "cluster":
+            if self._cluster:
+                self._fail("An inventory takes one cluster's accounts. Give each cluster a dump of its own.", entry)
+            self._cluster = entry
+            self.accounts[_ROOT] = self._settings(entry)
+        elif cause := self._obstacle(entry):
+            self._findings.append(left(f"The {entry.kind} {shown(entry.name)}", f"{cause}, and {_PRUNING}", entry))
+            self._left_accounts.update([name] if entry.kind == "account" else [])
+        elif entry.kind == "user":
+            self._take_user(name, entry)
+        elif name in (named := self.qos if entry.kind == "qos" else self.accounts):
+            self._fail(f"The {entry.kind} {shown(name)} is defined twice. Remove one of the lines.", entry)
+        else:
+            parent = {"Parent": self._parent} if entry.kind == "account" and self._parent != _ROOT else {}
+            named[name] = {**parent, **self._settings(entry)}
+
+    def _obstacle(self, entry: Entry) -> str:
+        if not NAME.fullmatch(entry.name):
+            return "a name there has only letters, digits and ._@+-"
+        if entry.kind == "user" and entry.name != entry.name.lower():
+            return "a user's name there is in lower case"
+        return "its parent is not" if entry.kind != "qos" and self._parent in self._left_accounts else ""
+
+    def _settings(self, entry: Entry) -> Settings:
+        settings = settings_in(entry, self._findings)
+        for value in (settings[key] for key in QOS_SETTINGS if key in settings):
+            for name in value if isinstance(value, list) else [str(value)]:
+                self._named_qos.setdefault(name.lower(), entry)
+        return settings
+
+    def _take_user(self, name: str, entry: Entry) -> None:
+        user = self._users.setdefault(name, _User(entry))
+        limits = self._settings(entry)
+        user.settings.update({key: limits.pop(key) for key in SETTINGS["user"] if key in limits})
+        partition = next((text for key, text in entry.settings.items() if key.lower() == "partition"), "")
+        user.by_account[self._parent].append(_Association(partition, limits, entry))
+
+    def _user(self, user: _User) -> Settings:
+        accounts = {name: self._membership(name, each) for name, each in user.by_account.items()}
+        settings = dict(user.settings)
+        default = str(settings.get("DefaultAccount", "")).lower()
+        if default and default not in accounts:
+            cause = f"the user has no line under {shown(default)}, so {next(iter(accounts))} becomes the default"
+            self._findings.append(left(f"DefaultAccount of {user.first.name}", cause, user.first))
+        if default not in accounts or len(accounts) == 1:
+            settings.pop("DefaultAccount", None)
+        return {**settings, "accounts": _keyed(accounts)}
+
+    def _membership(self, account: str, associations: list[_Association]) -> Settings:
+        """An inventory gives a user one set of limits in an account, for any number of partitions."""
+        first = min(associations, key=lambda each: bool(each.partition))
+        for other in (each for each in associations if each.limits != first.limits):
+            cause = f"its limits differ from those of line {first.entry.place.line}, and {_PRUNING}"
+            self._findings.append(left(f"This association of {other.entry.name} with {account}", cause, other.entry))
+        partitions = list(dict.fromkeys(each.partition for each in associations if each.limits == first.limits))
+        if partitions == [""]:
+            return first.limits
+        return {"Partition": partitions if len(partitions) > 1 else partitions[0], **first.limits}
+
+    def _declare_named_qos(self) -> None:
+        """Older releases dump no QOS, and an inventory may name only those that it declares."""
+        has_definitions = bool(self.qos)
+        missing = [name for name in self._named_qos if name not in self.qos and name != "normal"]
+        self.qos.update({name: {} for name in missing})
+        if missing or not has_definitions:
+            bare = f"slurm_qos has only the names of {shown(', '.join(missing))}" if missing else "none is declared"
+            message = (
+                f"The dump lacks the definitions of QOS, so {bare}. Copy them from `sacctmgr show qos` before you "
+                "set slurm_prune_accounts: true, which would clear their limits and remove every other QOS."
+            )
+            entry = self._named_qos[missing[0]] if missing else self._cluster
+            self._findings.extend([warning("adopt-setting-left", message, entry.place)] if entry else [])
+
+    def _fail(self, message: str, entry: Entry) -> None:
+        self._findings.append(error("accounts-invalid", message, entry.place))
+
+
+def adopt(run: Run, path: str) -> Adoption:
+    findings: list[Finding] = []
+    entries = read_dump(path, findings)
+    if has_errors(findings):
+        return Adoption({}, findings)
+    declared = _Declarations(entries, findings)
+    findings.sort(key=lambda found: found.line or 0)
+    if has_errors(findings):
+        return Adoption({}, findings)
+    variables = {
+        "slurm_qos": _without(declared.qos, "normal", _NORMAL_QOS),
+        "slurm_accounts": _without(declared.accounts, _ROOT, {}),
+        "slurm_users": _without(declared.users, _ROOT, _ROOT_USER),
+    }
+    files = {"group_vars/all.yml": document({name: _keyed(entries) for name, entries in variables.items()})}
+    _, faults = modelled(run, {**files, "hosts": _TRIAL_HOSTS}, {})
+    if faults:
+        refusals = [
+            error(fault.code, f"An inventory may not have this. {fault.message}", Place(path)) for fault in faults
+        ]
+        return Adoption({}, [*findings, *refusals])
+    qos, accounts, users = map(len, variables.values())
+    summary = f"It declares QOS ({qos}), accounts ({accounts}) and users ({users})."
+    return Adoption({"hosts": f"{_HOSTS}[slurm_controller]\n", **files}, findings, summary)
+
+
+def _without(entries: dict[str, Settings], name: str, built_in: Settings) -> dict[str, Settings]:
+    return {key: settings for key, settings in entries.items() if (key, settings) != (name, built_in)}
+
+
+def _keyed(entries: dict[str, Settings]) -> dict[str, Settings]:
+    return {key_for(name): settings for name, settings in entries.items()}
