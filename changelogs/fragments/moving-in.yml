@@ -1,5 +1,7 @@
+---
 minor_changes:
-  - adopt - ``adopt_src`` also takes a ``sacctmgr dump``, and gives ``slurm_accounts``, ``slurm_users`` and ``slurm_qos``.
+  - adopt - ``adopt_src`` also takes a ``sacctmgr dump``, and gives its accounts, users and QOS.
+  - adopt - Groups are named after partitions and features, and a setting keeps its comment.
   - slurm - A line of ``slurm_gres_config`` whose ``NodeName`` is ``ALL`` also holds for dynamic nodes.
   - slurm_validate, yarn_validate - Warnings are shown, and not only returned.
   - slurm_validate - It finds ``gres.conf`` lines that stop slurmd or leave a node without its GPUs, plugins that lack

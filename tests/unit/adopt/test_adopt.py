@@ -84,6 +84,18 @@ CASES = {
         "spank.d/more": "optional c.so\n",
         "spank.d/a.conf.old": "required gone.so\n",
     },
+    "commented": {
+        "slurm.conf": "# This file is old.\n"
+        + HEAD
+        + "# TIMERS\n#KillWait=5\n# MPI jobs need time\n# to write a checkpoint.\nKillWait=90 # agreed in 2019\n"
+        + "# The password is hunter2\nMailDomain=a\\#b\n"
+        + "JobCompLoc=https://admin:x@search/jobs # was hunter2\n"
+        + "# -- Our nodes\n# Bought by physics\nNodeName=a[1-2] CPUs=2 RealMemory=100 Features=ib,slow\n"
+        + "NodeName=b[1-2] CPUs=4 RealMemory=100 Features=ib,AVX-512\n"
+        + "NodeName=c1 CPUs=8 RealMemory=100 Features=ib,all # lent\n"
+        + "NodeName=c2 CPUs=8 RealMemory=100 Features=ib,all\n"
+        + "PartitionName=short Nodes=a[1-2] Default=YES # for teaching\n"
+    },
     "queues": {"capacity-scheduler.xml": QUEUES},
     "misnamed": {"slurm.conf": "\ufeff\n" + QUEUES},
     "taken": {"slurm.conf": SMALL, "inventory/hosts": "mine"},
@@ -141,10 +153,10 @@ def test_like_nodes_are_a_group_with_its_hardware_and_partitions_name_the_groups
     campus = adopted["campus"]
     assert campus.files["hosts"].partition("[slurm_login]")[0].split() == [
         *("[slurm_controller]", "head1", "head2", "[slurm_database]", "db"),
-        *("[c_188g]", "c[001:100]", "[c_750g]", "c[101:104]", "[g]", "g[1:12]"),
-        *("[slurm_compute:children]", "c_188g", "c_750g", "g"),
+        *("[c]", "c[001:100]", "[bigmem]", "c[101:104]", "[a100]", "g[1:12]"),
+        *("[slurm_compute:children]", "c", "bigmem", "a100"),
     ]
-    assert campus.variables("c_750g")["slurm_node_config"] == {
+    assert campus.variables("bigmem")["slurm_node_config"] == {
         "Sockets": 2,
         "CoresPerSocket": 16,
         "ThreadsPerCore": 1,
@@ -154,8 +166,8 @@ def test_like_nodes_are_a_group_with_its_hardware_and_partitions_name_the_groups
     assert campus.variables()["slurm_partitions"] == {
         "DEFAULT": {"DefaultTime": "1:00:00"},
         "debug": {"Nodes": "c[001-002]", "MaxTime": "30:00"},
-        "batch": {"groups": ["c_188g", "c_750g"], "MaxTime": "48:00:00", "Default": True},
-        "gpu": {"groups": ["g"], "Nodes": "c104", "MaxTime": "1-0", "OverSubscribe": "NO"},
+        "batch": {"groups": ["c", "bigmem"], "MaxTime": "48:00:00", "Default": True},
+        "gpu": {"groups": ["a100"], "Nodes": "c104", "MaxTime": "1-0", "OverSubscribe": "NO"},
     }
 
 
@@ -169,6 +181,19 @@ def test_a_topology_is_kept_in_the_form_that_slurm_reads(adopted):
 def rendered(site, name):
     site.succeeds("render", "-e", f"render_dir={site.home}/out")
     return [line for line in (site.home / "out" / name).read_text().splitlines() if line and line[0] != "#"]
+
+
+def test_a_group_is_named_after_its_partition_its_feature_or_its_nodes(adopted):
+    assert "[slurm_compute:children]\nshort\navx_512\nc\n" in adopted["commented"].files["hosts"]
+
+
+def test_a_comment_stays_with_its_setting(adopted):
+    files = adopted["commented"].files
+    text = files["group_vars/all.yml"]
+    assert "  # MPI jobs need time\n  # to write a checkpoint.\n  # agreed in 2019\n  KillWait: 90\n" in text
+    assert "  # for teaching\n  short:\n" in text
+    assert "---\n# Bought by physics\nslurm_node_config:" in files["group_vars/short.yml"]
+    assert [words for words in ("TIMERS", "KillWait=", "is old", "hunter2", "lent", "# b") if words in str(files)] == []
 
 
 def test_several_block_sizes_are_kept(adopted):

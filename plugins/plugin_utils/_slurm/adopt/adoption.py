@@ -13,6 +13,7 @@ from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import Version, version_text
 from ..._inventory.run import Run
 from . import defaults
+from .comments import Comments
 from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts
 from .proof import differences, rendered_meaning
@@ -46,12 +47,14 @@ def adopt(run: Run, path: str, version: Version | None) -> Adoption:
     kinds = alike_nodes(site, meant, [host for hosts in services.values() for host in hosts])
     passwords: dict[str, str] = {}
     variables = defaults.draft(cluster_variables(site, meant, kinds, passwords))
-    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, variables), **_group_files(kinds)}
+    comments = Comments(site)
+    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, variables)}
+    files.update(_group_files(site, kinds, comments))
     if carried := other_files(site, findings):
         files["group_vars/slurm_controller.yml"] = document({"slurm_files": Noted(carried, "Every host gets these.")})
     model, faults = modelled(run, files, passwords)
     if model:
-        files[_ALL] = _all_yml(site, defaults.fitted(variables, model))
+        files[_ALL] = _all_yml(site, comments.added_to(defaults.fitted(variables, model)))
         model, faults = modelled(run, files, passwords)
     if faults or not model:
         return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
@@ -75,12 +78,14 @@ def _all_yml(site: Site, variables: dict[str, Any]) -> str:
     return document({**plain, **{name: value for name, value in variables.items() if bare(value)}})
 
 
-def _group_files(kinds: list[Alike]) -> dict[str, str]:
-    return {
-        f"group_vars/{kind.group}.yml": document({"slurm_node_config": kind.settings})
-        for kind in kinds
-        if kind.fits_a_group
-    }
+def _group_files(site: Site, kinds: list[Alike], comments: Comments) -> dict[str, str]:
+    files = {}
+    for kind in (kind for kind in kinds if kind.fits_a_group):
+        # A comment on one of several lines says nothing about the whole group.
+        first, *others = {site.nodes[name].lead.place for name in kind.names}
+        note = "" if others else "\n".join(comments.about(first))
+        files[f"group_vars/{kind.group}.yml"] = document({"slurm_node_config": Noted(kind.settings, note)})
+    return files
 
 
 def _at_source(fault: Finding, findings: list[Finding], path: str) -> Finding:

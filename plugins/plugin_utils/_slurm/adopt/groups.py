@@ -11,6 +11,7 @@ from typing import Any
 from ....module_utils._slurm.hostlist import fold, fold_in_order, natural_key
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.site import PAIRED_KEYS, Site
+from ....module_utils._slurm.values import split
 from ..inventory.declared import PAIRED
 from ..inventory.groups import GROUPS, THEIR_GROUPS
 from ..model.hardware import LAYOUT
@@ -20,6 +21,7 @@ from .values import key_for, value_of, values_of
 COMPUTE = "slurm_compute"
 # What an INI inventory reads as one host and nothing more.
 HOST_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_GROUP_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 # With more kinds of node than this, one of a kind does not get a group and a file to itself.
 _FEW_KINDS = 12
 _RESERVED = {"all", "ungrouped", "localhost", "yarn_resourcemanager", *GROUPS, *THEIR_GROUPS}
@@ -62,7 +64,7 @@ def alike_nodes(site: Site, meant: Meaning, other_hosts: list[str]) -> list[Alik
             off = {"Gres": Noted(None, "not counted from slurm_gres_config")} if is_uncounted else {}
             kinds[key] = Alike({**_settings(site, name, values), **off}, paired_keys, is_host)
         kinds[key].names.append(name)
-    _name_groups([kind for kind in kinds.values() if kind.are_hosts], {*meant.nodes, *other_hosts})
+    _name_groups([kind for kind in kinds.values() if kind.are_hosts], meant, {*meant.nodes, *other_hosts})
     return list(kinds.values())
 
 
@@ -98,15 +100,20 @@ def _paired(items: list[str]) -> str:
     return items[0] if len(set(items)) == 1 else fold_in_order(items)
 
 
-def _name_groups(kinds: list[Alike], hosts: set[str]) -> None:
+def _name_groups(kinds: list[Alike], meant: Meaning, hosts: set[str]) -> None:
     if len(kinds) == 1:
         kinds[0].group = COMPUTE
         return
     namesakes = defaultdict(list)
+    taken = {*_RESERVED, *hosts}
+    known_as = _site_names(meant)
     for kind in kinds:
         if len(kind.names) > 1 or len(kinds) <= _FEW_KINDS:
-            namesakes[_stem(kind.names)].append(kind)
-    taken = {*_RESERVED, *hosts}
+            kind.group = next((name for name in known_as.get(frozenset(kind.names), ()) if name not in taken), "")
+            if kind.group:
+                taken.add(kind.group)
+            else:
+                namesakes[_stem(kind.names)].append(kind)
     repeats: Counter[str] = Counter()
     for stem, alike in namesakes.items():
         for kind, suffix in zip(alike, _distinctions(alike)):
@@ -116,6 +123,20 @@ def _name_groups(kinds: list[Alike], hosts: set[str]) -> None:
                 repeats[wanted] += 1
                 kind.group = f"{wanted}_{repeats[wanted] + 1}"
             taken.add(kind.group)
+
+
+def _site_names(meant: Meaning) -> dict[frozenset[str], list[str]]:
+    """What the site calls exactly these nodes, as names for a group: its partitions first, and then its features."""
+    by_feature = defaultdict(list)
+    for node, values in meant.nodes.items():
+        for feature in split(values.get("Features", "")):
+            by_feature[feature].append(node)
+    names = defaultdict(list)
+    for name, nodes in (*((name, each.nodes) for name, each in meant.partitions.items()), *by_feature.items()):
+        group = re.sub(r"[.-]", "_", name.lower())
+        if _GROUP_NAME.fullmatch(group) and not group.startswith(("slurm", "yarn")):
+            names[frozenset(nodes)].append(group)
+    return names
 
 
 def _stem(names: list[str]) -> str:

@@ -16,10 +16,11 @@ _WIDTH = 100
 
 
 class Noted(NamedTuple):
-    """A map's value, with a comment on its line."""
+    """A map's value, with a comment on its line, and any lines of comment above it."""
 
     value: Any
     note: str
+    above: tuple[str, ...] = ()
 
 
 class Reference(NamedTuple):
@@ -45,7 +46,8 @@ def _block(entries: Mapping[str, Any], indent: str) -> Iterator[str]:
     for key, entry in entries.items():
         value = bare(entry)
         head = f"{indent}{_text(key)}:"
-        note = f"  # {entry.note}" if isinstance(entry, Noted) else ""
+        note = f"  # {entry.note}" if isinstance(entry, Noted) and entry.note else ""
+        yield from (f"{indent}# {line}" for line in (entry.above if isinstance(entry, Noted) else ()))
         if isinstance(value, dict) and value:
             yield head + note
             yield from _block(value, indent + "  ")
