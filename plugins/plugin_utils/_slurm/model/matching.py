@@ -13,6 +13,7 @@ from ..._layers.value import Layer, Value
 from ..inventory.cluster import Cluster
 from ..inventory.declared import Declared
 from ..inventory.galaxyproject import Listed
+from ..inventory.groups import IMAGES
 from ..inventory.hostnames import short_name
 from ..inventory.spelling import names_in
 from .facts import Facts
@@ -50,7 +51,7 @@ def match(
         )
         cluster.findings.append(warning("node-undeclared", message, free[_LOCALHOST].place))
         return Matches(names, set())
-    ours = cluster.inventory.written_members("slurm_compute")
+    ours = cluster.inventory.written_members("slurm_compute") | cluster.inventory.written_members(IMAGES)
     theirs = [host for host in undeclared if host not in names and host not in ours]
     unused = set(open_hosts) - grouped - cluster.nodes_with("slurm_dynamic_node").keys() if theirs else set()
     left_out = {
