@@ -68,6 +68,19 @@ def test_a_rebuilt_controller_gets_the_clusters_key_and_no_key_is_shown(site):
     assert site.srun("b0", "-N1") == ["b1"]
 
 
+def test_both_are_maintained_and_backed_up_and_one_is_restored_alone(site, tmp_path):
+    tasks = site.write("../patch.yml", "- ansible.builtin.command: touch /var/patched")
+    site.succeeds("maintain", "-e", f"slurm_maintain_nodes=a1,b1 slurm_maintain_tasks={tasks}")
+    assert [site.works(host, "ls /var/patched") for host in ("a0", "a1", "b0", "b1")] == [False, True, False, True]
+    job, other = site.run_job("b0"), site.started("a0", "slurmctld")
+    site.succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}/backups")
+    _, beta = sorted((tmp_path / "backups").iterdir())
+    site.lab.rebuild("b0", site.lab.image_of("b1"))
+    site.fails("restore", "-e", f"slurm_backup_src={beta}", "--limit=alpha").says("is of the cluster beta")
+    site.succeeds("restore", "-e", f"slurm_backup_src={beta}")
+    assert (site.job_state("b0", job), site.started("a0", "slurmctld")) == ("RUNNING", other)
+
+
 def test_the_role_munge_works_alone(site, tmp_path):
     site.add_hosts("b1", "m1", "m2")
     site.write("hosts", "[others]\nm[1:2]\n")
