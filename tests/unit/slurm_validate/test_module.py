@@ -27,7 +27,8 @@ def test_verdicts_reach_a_playbook(tmp_path):
 
     shown = " ".join((done.stdout + done.stderr).split())
     assert "[WARNING]" in shown
-    assert "[partition-no-default]" in shown
+    # Before 2.19, Ansible may wrap a warning at a hyphen.
+    assert "[partition-no-default]" in shown.replace("- ", "-")
 
     old, new, unusable = json.loads((tmp_path / "out").read_text())
     assert (old["valid"], old["failed"], old["changed"], old["slurm_version"]) == (True, False, False, "22.05")
