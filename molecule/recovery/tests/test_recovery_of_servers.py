@@ -180,11 +180,13 @@ def test_the_controller_and_the_database_move_to_another_name(site):
     assert_whole(site, held)
     assert not any(site.works(host, "ls /etc/munge/munge.key || pgrep 'munged|slurm'") for host in ("ctl", "db"))
     assert site.converge().changed == 0
+    names = site.sh("n1", "cat /etc/hosts")
     if "22.05" in site.sh("n1", "sinfo -V"):
         outcome.says("will report their end to ctl")
         site.sh("n1", "echo $(getent hosts ctl2 | cut -d' ' -f1) ctl >>/etc/hosts")
     site.sh("n1", "touch /tmp/end")
     eventually(lambda: accounted(site, site.running) == "COMPLETED")
+    site.sh("n1", "cat >/etc/hosts", stdin=f"{names}\n")
 
 
 def test_a_controller_whose_state_was_copied_by_hand_is_let_through(site):
