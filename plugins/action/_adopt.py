@@ -1,4 +1,4 @@
-"""Turns a slurm.conf, a sacctmgr dump or a capacity-scheduler.xml into an inventory, without contacting a host."""
+"""Turns a slurm.conf, a sacctmgr dump, a capacity-scheduler.xml or what was read from a site into an inventory."""
 
 from __future__ import annotations
 
@@ -10,37 +10,49 @@ from ..module_utils._slurm.versions import parse_version
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm.adopt import accounts
+from ..plugin_utils._slurm.adopt import accounts, live
 from ..plugin_utils._slurm.adopt import adoption as slurm
 from ..plugin_utils._slurm.adopt.destination import create
 from ..plugin_utils._slurm.adopt.dump import is_dump
 from ..plugin_utils._slurm.adopt.source import is_xml
 from ..plugin_utils._yarn import adopt as yarn
 
+_FILES_NAMED = 12
+
 
 class ActionModule(ControlAction):
     ARGUMENTS: ClassVar[dict[str, Any]] = {
-        "src": {"type": "str", "required": True},
+        "src": {"type": "str", "default": ""},
+        "host": {"type": "str", "default": ""},
         "dest": {"type": "str", "required": True},
         "slurm_version": {"type": "str", "default": ""},
         "hadoop_version": {"type": "str", "default": ""},
     }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
-        if not arguments["src"] or not arguments["dest"]:
-            return _failure("Say what to read and where to write: -e adopt_src=FILE -e adopt_dest=DIR")
+        host = arguments["host"]
+        if host and arguments["src"]:
+            return _failure("adopt reads either a file or a running site. Leave out adopt_src or adopt_host.")
+        if not (arguments["src"] or host) or not arguments["dest"]:
+            return _failure(
+                "Say what to read and where to write: -e adopt_src=FILE -e adopt_dest=DIR, "
+                "or for a running site -e adopt_host=CONTROLLER -e adopt_dest=DIR"
+            )
         source, folder = (Path(arguments[name]).expanduser().absolute() for name in ("src", "dest"))
         if os.path.lexists(folder):
             return _failure(f"{folder} exists, and adopt overwrites nothing. Choose another adopt_dest.")
         # They would outrank the inventory in the proof, and be gone in the next run.
-        if strays := [name for name in run.manager.extra_vars if name.startswith("slurm") and name != "slurm_version"]:
+        allowed = ("slurm_version", *(("slurm_config_dir", "slurm_bin_dir") if host else ()))
+        if strays := [name for name in run.manager.extra_vars if name.startswith("slurm") and name not in allowed]:
             return _failure(f"adopt takes everything from the files. Leave out -e {strays[0]}.")
         try:
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
         inventories = f"-i {folder}"
-        if is_xml(source):
+        if host:
+            files, findings, proof = live.adopt(run, host)
+        elif is_xml(source):
             (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
         elif is_dump(source):
             files, findings, proof = accounts.adopt(run, str(source))
@@ -55,8 +67,9 @@ class ActionModule(ControlAction):
                 create(folder, files)
         except OSError as failure:
             return _failure(f"Cannot write {folder}: {failure.strerror}. Choose another adopt_dest.")
+        names = list(files) if len(files) <= _FILES_NAMED or not host else [f"{len(files)} files"]
         lines = [
-            f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(files)} in {folder}",
+            f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(names)} in {folder}",
             proof,
             f"Next, see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
         ]

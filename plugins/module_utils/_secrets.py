@@ -20,6 +20,15 @@ _IN_VALUE = re.compile(
     rf"|({PASSWORD_WORD}\s*=\s*)[^,]+",
     re.IGNORECASE,
 )
+# Wider, for files of any syntax, where a false alarm only leaves a file where it is.
+_IN_FILE = re.compile(r"(?<!by)pass(?:wo?r?d)?\b[\"']?\s*[=:]|(?:secret|token|key)\w*[\"']?\s*=|://[^/\s]+@", re.I)
+_CREDENTIAL = re.compile(r"PRIVATE KEY-----|\bBearer\s+[\w.-]{16}|hooks\.slack\.com/services/")
+
+
+def line_with_secret(text: str) -> int | None:
+    """The number of a line of a script or another file that seems to hold one."""
+    found = _IN_FILE.search(text) or _CREDENTIAL.search(text)
+    return text.count("\n", 0, found.start()) + 1 if found else None
 
 
 def has_password(value: str) -> bool:

@@ -16,7 +16,11 @@ options:
   src:
     description: A slurm.conf with its siblings, a sacctmgr dump or a capacity-scheduler.xml, on the control machine.
     type: str
-    required: true
+    default: ""
+  host:
+    description: In place of O(src), the controller of the site that earlier tasks of this run have read.
+    type: str
+    default: ""
   dest:
     description: The inventory's folder, which must not exist.
     type: str

@@ -7,6 +7,8 @@ from pathlib import Path
 
 _INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
 _INCLUDE_DEPTH = 4
+# A pattern for the names of the settings that take a program.
+PROGRAM_SETTINGS = r"\w*(?:Prolog|Epilog|Program|Prog)(?:Slurmctld)?"
 
 
 def setting(config: str, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Turns a sacctmgr dump into slurm_qos, slurm_accounts and slurm_users."""
+"""Turns the lines of a sacctmgr dump into slurm_qos, slurm_accounts and slurm_users."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.accounting_settings import SETTINGS
 from ....module_utils._slurm.codes import shown
+from ....module_utils._slurm.messages import Accounts
 from ..._inventory.run import Run
 from ..desired.parts.accounts import NAME, QOS_SETTINGS
 from .adoption import Adoption
@@ -22,6 +23,7 @@ from .values import key_for
 Settings = dict[str, Any]
 
 _ROOT = "root"
+_ALL = "group_vars/all.yml"
 _HOSTS = "# A dump names no host. Give this folder to a second -i, or add its variables to your own inventory.\n"
 _TRIAL_HOSTS = "[slurm_controller]\nhead\n[slurm_database]\nhead\n[slurm_compute]\nhead\n"
 # What every database has from its start.
@@ -120,7 +122,9 @@ class _Declarations:
         """An inventory gives a user one set of limits in an account, for any number of partitions."""
         first = min(associations, key=lambda each: bool(each.partition))
         for other in (each for each in associations if each.limits != first.limits):
-            cause = f"its limits differ from those of line {first.entry.place.line}, and {_PRUNING}"
+            line = first.entry.place.line
+            rival = f"of line {line}" if line else f"in {first.partition or 'no partition'}"
+            cause = f"its limits differ from those {rival}, and {_PRUNING}"
             self._findings.append(left(f"This association of {other.entry.name} with {account}", cause, other.entry))
         partitions = list(dict.fromkeys(each.partition for each in associations if each.limits == first.limits))
         if partitions == [""]:
@@ -145,30 +149,41 @@ class _Declarations:
         self._findings.append(error("accounts-invalid", message, entry.place))
 
 
+class Declared(NamedTuple):
+    variables: dict[str, Settings]
+    # What the variables mean to site.yml.
+    accounts: Accounts
+    summary: str
+
+
 def adopt(run: Run, path: str) -> Adoption:
     findings: list[Finding] = []
     entries = read_dump(path, findings)
-    if has_errors(findings):
+    declared = None if has_errors(findings) else declare(run, entries, Place(path), findings)
+    if not declared:
         return Adoption({}, findings)
-    declared = _Declarations(entries, findings)
-    findings.sort(key=lambda found: found.line or 0)
-    if has_errors(findings):
-        return Adoption({}, findings)
+    files = {"hosts": f"{_HOSTS}[slurm_controller]\n", _ALL: document(declared.variables)}
+    return Adoption(files, findings, declared.summary)
+
+
+def declare(run: Run, entries: Iterable[Entry], place: Place, findings: list[Finding]) -> Declared | None:
+    """Returns None where it adds an error to the findings."""
+    own: list[Finding] = []
+    declared = _Declarations(entries, own)
+    findings += sorted(own, key=lambda found: found.line or 0)
+    if has_errors(own):
+        return None
     variables = {
-        "slurm_qos": _without(declared.qos, "normal", _NORMAL_QOS),
-        "slurm_accounts": _without(declared.accounts, _ROOT, {}),
-        "slurm_users": _without(declared.users, _ROOT, _ROOT_USER),
+        "slurm_qos": _keyed(_without(declared.qos, "normal", _NORMAL_QOS)),
+        "slurm_accounts": _keyed(_without(declared.accounts, _ROOT, {})),
+        "slurm_users": _keyed(_without(declared.users, _ROOT, _ROOT_USER)),
     }
-    files = {"group_vars/all.yml": document({name: _keyed(entries) for name, entries in variables.items()})}
-    _, faults = modelled(run, {**files, "hosts": _TRIAL_HOSTS}, {})
-    if faults:
-        refusals = [
-            error(fault.code, f"An inventory may not have this. {fault.message}", Place(path)) for fault in faults
-        ]
-        return Adoption({}, [*findings, *refusals])
+    model, faults = modelled(run, {_ALL: document(variables), "hosts": _TRIAL_HOSTS}, {})
+    findings += [error(fault.code, f"An inventory may not have this. {fault.message}", place) for fault in faults]
+    if faults or not model:
+        return None
     qos, accounts, users = map(len, variables.values())
-    summary = f"It declares QOS ({qos}), accounts ({accounts}) and users ({users})."
-    return Adoption({"hosts": f"{_HOSTS}[slurm_controller]\n", **files}, findings, summary)
+    return Declared(variables, model.accounts, f"It declares QOS ({qos}), accounts ({accounts}) and users ({users}).")
 
 
 def _without(entries: dict[str, Settings], name: str, built_in: Settings) -> dict[str, Settings]:

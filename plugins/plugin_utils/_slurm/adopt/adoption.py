@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
@@ -34,13 +35,35 @@ class Adoption(NamedTuple):
     summary: str = ""
 
 
+@dataclass
+class Additions:
+    """What an inventory has beyond the settings of slurm.conf and its siblings."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    for_all: dict[str, Any] = field(default_factory=dict)
+    for_controller: dict[str, Any] = field(default_factory=dict)
+    # See service_hosts().
+    database_host: str = ""
+
+
 def adopt(run: Run, path: str, version: Version | None) -> Adoption:
     site, findings = read_site(path, version)
     if has_errors(findings):
         return Adoption({}, findings)
     site = in_use(site, findings)
+    carried = other_files(site, findings)
+    return proved(run, site, findings, Additions(for_controller=files_variable(carried)))
+
+
+def files_variable(carried: Mapping[str, Any]) -> dict[str, Any]:
+    return {"slurm_files": Noted(carried, "Every host gets these.")} if carried else {}
+
+
+def proved(run: Run, site: Site, findings: list[Finding], additions: Additions) -> Adoption:
+    """Takes a site without errors, as in_use() leaves it."""
+    path = site.config.slurm.place.file
     meant = meaning(site.config, site.version)
-    services = service_hosts(meant)
+    services = service_hosts(meant, additions.database_host)
     findings += _unfit_hosts(services, Place(path))
     if has_errors(findings):
         return Adoption({}, findings)
@@ -48,13 +71,14 @@ def adopt(run: Run, path: str, version: Version | None) -> Adoption:
     passwords: dict[str, str] = {}
     variables = defaults.draft(cluster_variables(site, meant, kinds, passwords))
     comments = Comments(site)
-    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, variables)}
+    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, {**additions.for_all, **variables})}
     files.update(_group_files(site, kinds, comments))
-    if carried := other_files(site, findings):
-        files["group_vars/slurm_controller.yml"] = document({"slurm_files": Noted(carried, "Every host gets these.")})
+    if additions.for_controller:
+        files["group_vars/slurm_controller.yml"] = document(additions.for_controller)
+    files.update(additions.files)
     model, faults = modelled(run, files, passwords)
     if model:
-        files[_ALL] = _all_yml(site, comments.added_to(defaults.fitted(variables, model)))
+        files[_ALL] = _all_yml(site, {**additions.for_all, **comments.added_to(defaults.fitted(variables, model))})
         model, faults = modelled(run, files, passwords)
     if faults or not model:
         return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
@@ -75,7 +99,7 @@ def _all_yml(site: Site, variables: dict[str, Any]) -> str:
     }
     if site.config.slurmdbd:
         plain["slurm_manage_database"] = Noted(False, "The site keeps its own database server.")
-    return document({**plain, **{name: value for name, value in variables.items() if bare(value)}})
+    return document({**plain, **{name: value for name, value in variables.items() if bare(value) or value is False}})
 
 
 def _group_files(site: Site, kinds: list[Alike], comments: Comments) -> dict[str, str]:

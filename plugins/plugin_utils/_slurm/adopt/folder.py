@@ -51,3 +51,22 @@ class CopiedFolder:
     def _assume(self, name: str, file: Path, place: Place) -> None:
         message = f"{file} was read in place of {shown(name)}. Check that it is the file that the hosts have there."
         self.findings.append(warning("adopt-include-assumed", message, place))
+
+
+class MirroredFolder(CopiedFolder):
+    """A copy in which every file is below `root` at the path that it has on its host, so nothing is assumed."""
+
+    def __init__(self, root: Path, config_dir: str) -> None:
+        self.root = root
+        super().__init__(self.copy_of(config_dir) / "slurm.conf")
+
+    def copy_of(self, name: str) -> Path:
+        return self.root / os.path.normpath(f"/{name}").lstrip("/")
+
+    def locate(self, name: str, place: Place) -> str:
+        return str(self.copy_of(name))
+
+    def _inside(self, name: str) -> Path | None:
+        path = Path(os.path.normpath(name))
+        path = path if path.is_relative_to(self.root) else self.copy_of(name)
+        return path if path.is_relative_to(self.path) else None

@@ -14,8 +14,11 @@ from .groups import COMPUTE, HOST_NAME, Alike
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)([^0-9]*)")
 
 
-def service_hosts(meant: Meaning) -> dict[str, list[str]]:
-    """By group. A machine that is also a node goes by the node's name, so that it is one host."""
+def service_hosts(meant: Meaning, database_host: str = "") -> dict[str, list[str]]:
+    """By group. A machine that is also a node goes by the node's name, so that it is one host.
+
+    `database_host` is the machine that slurmdbd.conf calls localhost, if that is not the controller.
+    """
     nodes = defaultdict(list)
     for name, values in meant.nodes.items():
         nodes[values.get("NodeHostname", name)].append(name)
@@ -23,7 +26,7 @@ def service_hosts(meant: Meaning) -> dict[str, list[str]]:
     databases = [meant.slurmdbd[key] for key in ("DbdHost", "DbdBackupHost") if key in meant.slurmdbd]
     groups = {
         "slurm_controller": controllers,
-        "slurm_database": [controllers[0] if name == "localhost" else name for name in databases],
+        "slurm_database": [(database_host or controllers[0]) if name == "localhost" else name for name in databases],
     }
     return {
         group: list(dict.fromkeys(nodes[name][0] if len(nodes[name]) == 1 else name for name in names))

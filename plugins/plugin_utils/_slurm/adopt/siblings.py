@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 import stat
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ....module_utils._findings import Finding, Place, warning
+from ....module_utils._secrets import line_with_secret
 from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.config import File, Line, Setting
 from ....module_utils._slurm.hostlist import fold
@@ -18,7 +20,7 @@ from .folder import CopiedFolder
 from .values import key_for
 
 # What Slurm itself looks for beside slurm.conf, apart from the files that have variables of their own.
-_OTHER_FILES = (
+OTHER_FILES = (
     "acct_gather.conf",
     "burst_buffer.conf",
     "burst_buffer.lua",
@@ -35,8 +37,6 @@ _OTHER_FILES = (
     "scrun.lua",
     "topology.yaml",
 )
-# Wider than what _secrets knows: these files have any syntax, and a false alarm only leaves one where it is.
-_SECRET = re.compile(r"(?<!by)pass(?:wo?r?d)?\b[\"']?\s*[=:]|(?:secret|token|key)\w*[\"']?\s*=|://[^/\s]+@", re.I)
 _INCLUDE = re.compile(r"\s*include\s+([^\s#]+)", re.IGNORECASE)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
@@ -73,9 +73,14 @@ def in_use(site: Site, findings: list[Finding]) -> Site:
 
 
 def other_files(site: Site, findings: list[Finding]) -> dict[str, Any]:
-    """slurm_files, with what those include. A file that cannot go there is left to the site, with a warning."""
-    folder = CopiedFolder(Path(site.config.slurm.place.file))
-    pending = [file for name in _OTHER_FILES if (file := folder.path / name).exists()]
+    """slurm_files, with each file's text in it."""
+    texts = other_texts(site, CopiedFolder(Path(site.config.slurm.place.file)), findings)
+    return {key_for(name): {"content": text} for name, text in texts.items()}
+
+
+def other_texts(site: Site, folder: CopiedFolder, findings: list[Finding]) -> dict[str, str]:
+    """By name, with what they include. A file that slurm_files cannot hold is left to the site, with a warning."""
+    pending = [file for name in OTHER_FILES if (file := folder.path / name).exists()]
     if stack := site.settings.get("PlugStackConfig"):
         pending += [
             file for file in _named(folder, stack.value, folder.path, stack.place, findings) if file not in pending
@@ -83,10 +88,10 @@ def other_files(site: Site, findings: list[Finding]) -> dict[str, Any]:
     files = {}
     # The list grows as Includes are met.
     for file in pending:
-        text = _text_to_carry(site, file, findings)
+        text = text_to_carry(site, file, findings)
         if text is None:
             continue
-        files[key_for(file.relative_to(folder.path).as_posix())] = {"content": text}
+        files[file.relative_to(folder.path).as_posix()] = text
         for number, line in enumerate(text.split("\n") if file.suffix not in (".lua", ".yaml") else (), 1):
             if include := _INCLUDE.match(line):
                 named = _named(folder, include[1], file.parent, Place(str(file), number), findings)
@@ -104,30 +109,32 @@ def _named(folder: CopiedFolder, pattern: str, base: Path, place: Place, finding
         )
         findings.append(warning("adopt-file-left", message, place))
     fit = [file for file in matches or () if is_free_name(file.relative_to(folder.path).as_posix())]
-    findings += [_left(file, "has a name that slurm_files does not take") for file in matches or () if file not in fit]
+    findings += [
+        file_left(file, "has a name that slurm_files does not take") for file in matches or () if file not in fit
+    ]
     return fit
 
 
-def _text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None:
+def text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None:
     try:
         # Opening a pipe would wait for ever.
         text = file.read_bytes().decode() if file.is_file() else None
     except (OSError, UnicodeDecodeError):
         text = None
     if text is None:
-        findings.append(_left(file, "cannot be read as UTF-8 text"))
-    elif secret := _SECRET.search(text):
-        findings.append(_left(file, "seems to hold a password", text.count("\n", 0, secret.start()) + 1))
+        findings.append(file_left(file, "cannot be read as UTF-8 text"))
+    elif line := line_with_secret(text):
+        findings.append(file_left(file, "seems to hold a password", line))
     elif not file.stat().st_mode & stat.S_IROTH:
-        findings.append(_left(file, "is private"))
+        findings.append(file_left(file, "is private"))
     elif file.name in _PLUGINS and "lua" not in site.words(_PLUGINS[file.name]):
-        findings.append(_left(file, f"is not switched on by {_PLUGINS[file.name]}"))
+        findings.append(file_left(file, f"is not switched on by {_PLUGINS[file.name]}"))
     else:
         return text
     return None
 
 
-def _left(file: Path, cause: str, line: int | None = None) -> Finding:
+def file_left(file: Path, cause: str, line: int | None = None) -> Finding:
     message = (
         f"{file.name} {cause}, so it is not in the inventory. Hosts keep theirs; add it to slurm_files for new ones."
     )
@@ -140,14 +147,21 @@ def _gres_lines(site: Site) -> list[Line]:
         # slurmd reads the lines without NodeName first, and the inventory writes them first.
         ordered = sorted(site.gres, key=lambda record: "NodeName" in record.settings)
         return [list(record.settings.values()) for record in ordered]
+    return gres_lines_of(site, site.nodes.keys(), keeps_others=True)
+
+
+def gres_lines_of(site: Site, names: Collection[str], keeps_others: bool = False) -> list[Line]:
+    """The lines that hold for these nodes, each with a NodeName."""
     named = [record.settings for record in site.gres if "NodeName" in record.settings]
     detecting = {name for line in named if "AutoDetect" in line for name in site.hostlist(line["NodeName"])}
-    everyone, others = fold(site.nodes), fold(site.nodes.keys() - detecting)
+    everyone, others = fold(names), fold(set(names) - detecting)
     lines: list[Line] = []
     for lead, settings in site.gres:
-        if "NodeName" in settings:
+        if "NodeName" in settings and keeps_others:
             lines.append(list(settings.values()))
-            continue
-        if nodes := others if settings.keys() == {"AutoDetect"} else everyone:
+        elif "NodeName" in settings:
+            if nodes := fold(name for name in site.hostlist(settings["NodeName"]) if name in names):
+                lines.append(list({**settings, "NodeName": settings["NodeName"]._replace(value=nodes)}.values()))
+        elif nodes := others if settings.keys() == {"AutoDetect"} else everyone:
             lines.append([Setting("NodeName", nodes, lead.place), *settings.values()])
     return lines

@@ -52,17 +52,23 @@ def read_site(path: str, version: Version | None) -> tuple[Site, list[Finding]]:
                 assumed = warning("adopt-version-assumed", message, Place(refusal.file, refusal.line))
                 site, findings = other, [assumed, *its_findings]
                 break
-    if not has_errors(findings):
-        findings += [*_unreadable(site.config), *_obsolete(site, findings)]
-    return site, findings
+    return site, with_notices(site, findings)
+
+
+def checked(config: Config, version: Version) -> list[Finding]:
+    # in_use() says what a missing gres.conf means for adopt.
+    return [found for found in check(config, version) if found.code != "gres-conf-missing"]
+
+
+def with_notices(site: Site, findings: list[Finding]) -> list[Finding]:
+    """The check's findings, and if it has passed, what is unreadable or obsolete."""
+    return findings if has_errors(findings) else [*findings, *_unreadable(site.config), *_obsolete(site, findings)]
 
 
 def _read(path: str, version: Version) -> tuple[Site, list[Finding]]:
     folder = CopiedFolder(Path(path))
     config = read_config(path, version, yaml, folder.locate)
-    # in_use() says what a missing gres.conf means for adopt.
-    findings = [found for found in check(config, version) if found.code != "gres-conf-missing"]
-    return Site(config, version), [*folder.findings, *findings]
+    return Site(config, version), [*folder.findings, *checked(config, version)]
 
 
 def _unreadable(config: Config) -> Iterator[Finding]:

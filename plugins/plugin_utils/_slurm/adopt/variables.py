@@ -7,6 +7,7 @@ from typing import Any
 from ....module_utils._secrets import PASSWORD, has_password
 from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Setting
+from ....module_utils._slurm.host.node.password import KEPT
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.site import RECORD_SECTIONS, Site
 from ..inventory.defaults import DEFAULT_PARTITION
@@ -43,12 +44,14 @@ def _global(section: str, settings: dict[str, Setting], passwords: dict[str, str
             variable = f"vault_{section}_{name.lower()}"
             passwords[variable] = setting.value
             values[name] = Noted(Reference(variable), "define it with ansible-vault")
+        elif setting.value == KEPT:
+            values[name] = Noted(KEPT, "the password stays in this file on the database host")
     return values
 
 
 def _is_password(section: str, name: str, text: str) -> bool:
     # With slurmdbd, this one names munge's socket.
-    if not text or (name == "AccountingStoragePass" and text.startswith("/") and "munge" in text):
+    if text in ("", KEPT) or (name == "AccountingStoragePass" and text.startswith("/") and "munge" in text):
         return False
     option = options.find(section, name)
     return bool((option.secret if option else PASSWORD.search(name)) or has_password(text))

@@ -12,8 +12,8 @@ _OPENHPC = re.compile("openhpc_")
 # A key or its file, and not such a name as munge_key_owner.
 _MUNGE_KEY = re.compile(r"\w*munge_?key_?(file|path|src|content|b64|base64)?$", re.IGNORECASE)
 _WAY_IN = (
-    "To move that cluster here, copy /etc/slurm from its controller, and let the playbook batchyard.cluster.adopt "
-    "write an inventory from the copy: -e adopt_src=COPY/slurm.conf -e adopt_dest=DIR."
+    "To move that cluster here, run the playbook batchyard.cluster.adopt on this inventory. It reads the running "
+    "cluster, changes nothing there, and writes a new inventory: -e adopt_host=CONTROLLER -e adopt_dest=DIR."
 )
 
 

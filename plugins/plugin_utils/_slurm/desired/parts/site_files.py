@@ -13,6 +13,7 @@ import yaml
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.host.config_text import PROGRAM_SETTINGS
 from .....module_utils._slurm.tables.yaml_files import YAML_FILES, readers_of
 from .....module_utils._slurm.yaml_reader import parse_yaml
 from ...._inventory.inventory import FileTooLarge, UnusableFile
@@ -27,7 +28,7 @@ _LIKE_A_KEY = re.compile(r"[A-Za-z0-9+/=\s]{32,}|-----BEGIN .*", re.DOTALL)
 _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 _RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
 _KEYS = ("src", "content", "mode", "setting")
-_PROGRAMS = re.compile(r"\w*(Prolog|Epilog|Program|Prog)(Slurmctld)?")
+_PROGRAMS = re.compile(PROGRAM_SETTINGS)
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
