@@ -1,5 +1,8 @@
 ---
 minor_changes:
+  - adopt - ``adopt_host`` reads a running site through its controller, with its Includes, scripts, each node's
+    ``gres.conf``, and its accounts, users and QOS. It changes nothing there.
+  - slurm - A ``StoragePass`` of ``(kept)`` in ``slurmdbd_config`` keeps the password that the database host already has.
   - adopt - ``adopt_src`` also takes a ``sacctmgr dump``, and gives its accounts, users and QOS.
   - adopt - Groups are named after partitions and features, and a setting keeps its comment.
   - slurm - A line of ``slurm_gres_config`` whose ``NodeName`` is ``ALL`` also holds for dynamic nodes.

@@ -3,11 +3,13 @@
 import json
 import re
 import sys
+import textwrap
 
 import pytest
 import yaml
 
 from tests.playbooks import Inventory
+from tests.programs import OUR_BIN, run
 
 SLURM_CONF = """\
 ClusterName=old
@@ -222,3 +224,24 @@ def test_it_renders_as_written_and_ansible_takes_no_script_for_a_list_of_hosts(a
 def test_a_site_that_cannot_be_read_gives_the_cause_and_no_inventory(given, tmp_path, arguments, message):
     given.fails("adopt", "-e", f"{arguments} adopt_dest={tmp_path}/new").says(message)
     assert not (tmp_path / "new").exists()
+
+
+def test_a_vaulted_way_to_reach_a_host_is_named_and_not_copied(given, tmp_path):
+    vaulted = Inventory(tmp_path / "vaulted")
+    vaulted.sources = [given.folder, vaulted.folder]
+    vaulted.write("hosts", "head\n")
+    secret, file = vaulted.write("../password", "open"), vaulted.write("host_vars/head.yml", "ansible_user: hunter2\n")
+    run(OUR_BIN, "ansible-vault", "encrypt", f"--vault-password-file={secret}", str(file), cwd=tmp_path)
+    inline = textwrap.indent(file.read_text(), "  ")
+    vaulted.write("host_vars/n2.yml", f"ansible_ssh_extra_args: !vault |\n{inline}")
+    arguments = f"adopt_host=head adopt_dest={tmp_path}/new"
+    outcome = vaulted.succeeds("adopt", f"--vault-password-file={secret}", "-e", arguments)
+    outcome.says("ansible_ssh_extra_args, ansible_user from your inventory")
+    assert not [path for path in (tmp_path / "new").rglob("*.yml") if "hunter2" in path.read_text()]
+
+
+def test_on_the_controller_itself_no_inventory_is_needed(given, tmp_path):
+    folders = f"slurm_config_dir={given.top}/n1/slurm slurm_bin_dir={given.top}/bin"
+    arguments = f"adopt_host=localhost adopt_dest={tmp_path}/new ansible_become=false {folders}"
+    Inventory(tmp_path / "none").succeeds("adopt", "-e", arguments).says("The database host db is no host")
+    assert "ansible_connection: local" in (tmp_path / "new/host_vars/head.yml").read_text()

@@ -34,7 +34,7 @@ def read(request: ReadingRequest) -> Reading:
     daemon = next((running[name] for name in own if name in running), _Process())
     folder = _config_dir(request, daemon)
     files = ConfigFiles(folder, request["known"])
-    has_config = (folder / "slurm.conf").is_file() and (bool(request["config_dir"]) or not daemon.is_configless)
+    has_config = (folder / "slurm.conf").is_file() and not daemon.is_configless
     if is_controller and not has_config:
         raise HostError(f"It has no {folder}/slurm.conf. Set slurm_config_dir to the folder of that file.")
     config = files.add_configuration() if has_config else ""

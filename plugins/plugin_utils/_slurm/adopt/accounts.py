@@ -123,7 +123,7 @@ class _Declarations:
         first = min(associations, key=lambda each: bool(each.partition))
         for other in (each for each in associations if each.limits != first.limits):
             line = first.entry.place.line
-            rival = f"of line {line}" if line else f"in {first.partition or 'no partition'}"
+            rival = f"of line {line}" if line else f"in {first.partition}" if first.partition else "without a partition"
             cause = f"its limits differ from those {rival}, and {_PRUNING}"
             self._findings.append(left(f"This association of {other.entry.name} with {account}", cause, other.entry))
         partitions = list(dict.fromkeys(each.partition for each in associations if each.limits == first.limits))

@@ -26,7 +26,7 @@ from .live_accounts import declared_accounts
 from .node_files import differing, file_of, joined_gres
 from .readings import Copy, Visit, aliases
 from .scripts import Scripts
-from .siblings import in_use
+from .siblings import OTHER_FILES, in_use
 from .source import checked, with_notices
 
 _CAUSES_SHOWN = 5
@@ -37,6 +37,8 @@ def adopt(run: Run, host: str) -> Adoption:
     copies = {name: readings.copy_of(name, visit.reading) for name, visit in visits.items() if visit.reading}
     if host not in copies:
         cause = "It is no host of the inventory. Name the controller as the inventory that -i gives does"
+        if host in run.task_vars["groups"]["all"]:
+            cause = f"Ansible could not run a task there. Try `ansible {host} --become -m ping`, and leave out --limit"
         message = f"{host} was not read. {visits[host].failure if host in visits else cause}."
         return Adoption({}, [error("adopt-incomplete", message, Place("(adopt_host)"))])
     version = release_of_package(copies[host].reading["version"])
@@ -101,11 +103,7 @@ class _LiveSite:
         cgroup = next(filter(None, (file_of(copy, "cgroup.conf", version) for copy in nodes)), site.config.cgroup)
         self._findings += differing("cgroup.conf", cgroup, nodes, version)
         for name, file in (("slurm.conf", site.config.slurm), ("topology.conf", site.config.topology)):
-            self._findings += (
-                differing(name, file, filter(lambda copy: self._may_differ(copy, name), self._others), version)
-                if file
-                else ()
-            )
+            self._findings += differing(name, file, self._with_other_bytes(file), version) if file else ()
         if self._controller.reading["runs_other_config"]:
             message = (
                 "This file was edited after slurmctld had read it. The inventory has the file's settings, and "
@@ -113,15 +111,16 @@ class _LiveSite:
             )
             self._findings.append(warning("adopt-file-differs", message, site.config.slurm.place))
         gres = joined_gres(site, self._nodes, self._findings)
-        return site.config._replace(cgroup=cgroup, gres=gres, slurmdbd=self._database_config())
+        held = frozenset(name for name in OTHER_FILES if any(copy.file(name) for copy in self._copies.values()))
+        slurm = site.config.slurm._replace(plugin_files=held)
+        return site.config._replace(slurm=slurm, cgroup=cgroup, gres=gres, slurmdbd=self._database_config())
 
-    def _may_differ(self, copy: Copy, name: str) -> bool:
+    def _with_other_bytes(self, file: File) -> list[Copy]:
         """Parsing a large slurm.conf again for each node would be slow, and most have the controller's own."""
-        chosen = self._site.config.slurm if name == "slurm.conf" else self._site.config.topology
         ours = self._controller
-        paths = {line[0].place.file.removeprefix(str(ours.folder.root)) for line in chosen.lines} if chosen else set()
-        names = {name, *(path.removeprefix(f"{ours.reading['config_dir']}/") for path in paths)}
-        return any(_digest(copy, each) != _digest(ours, each) for each in names)
+        paths = {os.path.normpath(path) for path in {file.place.file, *(line[0].place.file for line in file.lines)}}
+        names = {path.removeprefix(f"{ours.folder.path}/").removeprefix(str(ours.folder.root)) for path in paths}
+        return [copy for copy in self._others if any(_digest(copy, name) != _digest(ours, name) for name in names)]
 
     def _database_config(self) -> File | None:
         site, controller = self._site, self._controller
@@ -160,7 +159,7 @@ class _LiveSite:
         return visits, list(dict.fromkeys([*servers, *nodes])), nodes
 
     def _unread(self, nodes: list[str]) -> Iterator[Finding]:
-        by_cause = defaultdict(list)
+        by_cause: dict[str, list[str]] = defaultdict(list)
         for name in (name for name in nodes if name not in self._nodes):
             visit = self._node_visits.get(name)
             # Without the host's own names, so that hosts that failed alike share a message.

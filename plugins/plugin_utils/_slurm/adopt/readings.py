@@ -7,7 +7,6 @@ import contextlib
 import hashlib
 import json
 import posixpath
-from pathlib import Path
 from typing import NamedTuple, cast
 
 from ....module_utils._slurm.host.config_text import controllers_in
@@ -73,11 +72,12 @@ def request_for(names: list[str]) -> ReadingRequest | None:
 
 def keep(visit: Visit, request: ReadingRequest) -> None:
     if visit.reading:
-        copy = copy_of(visit.host, visit.reading)
-        _write_files(copy)
-        if request["is_controller"]:
-            _keep_wanted(copy)
+        # These names come from the host, and some become paths in the new inventory.
+        visit.reading["files"] = {_normal(name): file for name, file in visit.reading["files"].items()}
+        _write_files(copy_of(visit.host, visit.reading), request["is_controller"])
     (folder("adopt/visits") / _digest(visit.host)).write_text(json.dumps(visit))
+    if visit.reading and request["is_controller"]:
+        _keep_wanted(copy_of(visit.host, visit.reading))
 
 
 def visits() -> dict[str, Visit]:
@@ -102,13 +102,17 @@ def aliases(name: str) -> list[str]:
     return [name, short_name(name)]
 
 
-def _write_files(copy: Copy) -> None:
+def _normal(path: str) -> str:
+    return posixpath.normpath(f"/{path.lstrip('/')}")
+
+
+def _write_files(copy: Copy, is_controller: bool) -> None:
     """The controller comes first, so each content that another host has left out is there already."""
     copy.folder.path.mkdir(parents=True, exist_ok=True)
     contents = folder("adopt/contents")
     for name, file in copy.reading["files"].items():
         content, stored = base64.b64decode(file["content"]), contents / _digest(file["digest"])
-        if copy.reading["version"]:
+        if is_controller:
             stored.write_bytes(content)
         path = copy.folder.copy_of(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -139,7 +143,7 @@ def _keep_wanted(controller: Copy) -> None:
     }
     # To the controller, localhost is itself. To an inventory it is the machine that runs Ansible.
     wanted = {"names": sorted(names - {"", "localhost", "127.0.0.1"}), "database": database, "request": request}
-    Path(folder("adopt"), "wanted").write_text(json.dumps(wanted))
+    (folder("adopt") / "wanted").write_text(json.dumps(wanted))
 
 
 def _digest(text: str) -> str:

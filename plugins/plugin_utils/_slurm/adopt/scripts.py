@@ -19,7 +19,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
 from ..desired.parts.site_files import is_free_name
 from .readings import Copy
-from .siblings import file_left, other_texts, text_to_carry
+from .siblings import OTHER_FILES, file_left, other_texts, text_to_carry
 from .values import key_for
 
 # Ansible takes every other file in an inventory's folder for a list of hosts, and runs it if it can.
@@ -53,8 +53,9 @@ class Scripts:
         """Every host's files, as relative names where they are beside slurm.conf. Often only nodes have a Prolog."""
         found: dict[str, Path] = {}
         for copy in self._copies:
-            for path in copy.reading["files"]:
-                found.setdefault(path.removeprefix(f"{copy.reading['config_dir']}/"), copy.folder.copy_of(path))
+            for absolute in copy.reading["files"]:
+                name = absolute.removeprefix(f"{copy.reading['config_dir']}/").removeprefix(f"{self._home}/")
+                found.setdefault(name, copy.folder.copy_of(absolute))
         for name, source in found.items():
             if not (path := self._path(name)).exists() and not any(parent.is_file() for parent in path.parents):
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,9 +72,9 @@ class Scripts:
         path = self._path(name)
         if any(self._is_named_by(name, setting) for setting in self._programs):
             return True
-        # A Slurm file may be executable by accident. A stand-in for a script starts with no #!.
+        # One of Slurm's own files may be executable by accident.
         is_executable = path.is_file() and bool(path.stat().st_mode & stat.S_IXUSR)
-        return is_executable and path.suffix not in (".conf", ".lua", ".yaml")
+        return is_executable and path.suffix != ".conf" and name not in OTHER_FILES
 
     def _script(self, name: str) -> dict[str, str]:
         if not is_free_name(name):
