@@ -59,6 +59,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
             "cluster_name": "",
             "controllers": [],
             "controller_answers": False,
+            "own_gres": None,
             "jobs": [],
         },
     }

@@ -10,6 +10,8 @@ minor_changes:
   - slurm_validate - It finds ``gres.conf`` lines that stop slurmd or leave a node without its GPUs, plugins that lack
     their file, and a cluster name that is too long for the database. Inventories get the same findings.
 bugfixes:
+  - slurm - The first run on a cluster that was set up by hand compares each node with its own ``gres.conf``, and follows
+    an Include with ``%c``. It used to refuse such a cluster while jobs ran, or miss that a node's devices would change.
   - slurm - ``CryptoType`` no longer becomes ``CredType=crypto/munge``, on which slurmctld dies.
   - adopt - An absolute Include is found in the copied folder, the files that ``plugstack.conf`` includes are carried
     over, and a ``gres.conf`` line for all nodes still holds for dynamic ones.

@@ -112,6 +112,8 @@ class SlurmState(TypedDict):
     cluster_name: str
     controllers: list[str]
     controller_answers: bool
+    # The text of gres.conf, on a host that is new to us and reads files of its own.
+    own_gres: str | None
     # The jobs that have processes on this host.
     jobs: list[int]
 

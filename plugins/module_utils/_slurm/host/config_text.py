@@ -20,14 +20,22 @@ def settings(config: str, name: str) -> list[str]:
     return [quoted or bare for quoted, bare in re.findall(pattern, config, re.IGNORECASE | re.MULTILINE)]
 
 
-def with_includes(path: Path, depth: int = 0) -> str:
+def with_includes(path: Path) -> str:
     """A file with what it includes spliced in. An Include that cannot be followed stays, and marks it as incomplete."""
+    cluster_names = [""]
 
-    def included(line: re.Match[str]) -> str:
-        target = path.parent / line[1]
-        return f"{with_includes(target, depth + 1)}\n" if target.is_file() and depth < _INCLUDE_DEPTH else line[0]
+    def spliced(file: Path, depth: int) -> str:
+        def included(line: re.Match[str]) -> str:
+            name = line[1].replace("%c", cluster_names[-1])
+            # Releases differ in which of the two folders a relative name starts from.
+            target = next(filter(Path.is_file, (file.parent / name, path.parent / name)), None)
+            return f"{spliced(target, depth + 1)}\n" if target and depth < _INCLUDE_DEPTH else line[0]
 
-    return _INCLUDE.sub(included, read_text(path))
+        text = read_text(file)
+        cluster_names.extend(map(str.lower, settings(text, "ClusterName")))
+        return _INCLUDE.sub(included, text)
+
+    return spliced(path, 0)
 
 
 def read_text(path: Path) -> str:

@@ -92,7 +92,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "name_faults": network.name_faults(request.get("names", [])),
         "port_faults": network.port_faults(request.get("endpoints", [])),
         "munge": munge.survey(),
-        "slurm": _slurm(target, system, request),
+        "slurm": _slurm(target, system, request, is_new=not record),
         "controller": _controller(target, request, units["slurmctld"]["running"]) if target["is_controller"] else None,
     }
 
@@ -102,10 +102,11 @@ def _shown_text(path: Path) -> str:
     return without_passwords(read_text(path)) if path.name in _SHARED_FILES else ""
 
 
-def _slurm(target: SurveyTarget, system: System, request: SurveyRequest) -> SlurmState:
+def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new: bool) -> SlurmState:
     path = Path(target["config_dir"], "slurm.conf")
     config, version = with_includes(path), _version(target["bin_dir"])
     wanted = [each.main for each in system.conventions.sources.values() if target["may_get_slurm"] and not version]
+    has_own_files = is_new and bool(config) and not _FETCHED_CONFIG.exists()
     return {
         "version": version,
         # A run's first survey has no request.
@@ -114,6 +115,7 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest) -> Slur
         "cluster_name": setting(config, "ClusterName").lower(),
         "controllers": controllers_in(config),
         "controller_answers": request.get("controller_answers", False) and _controller_answers(path, target["bin_dir"]),
+        "own_gres": with_includes(path.with_name("gres.conf")) if has_own_files else None,
         "jobs": _running_jobs(),
     }
 

@@ -120,7 +120,23 @@ class ObservedCluster:
         return slurm_release(self.cluster, host, self.surveys[host])
 
     def _meaning_of(self, files: Mapping[str, str]) -> Meaning | None:
-        return meaning_of_files(files, self.facts.version, "topology.yaml" in self.record.get("files", ()))
+        meant = meaning_of_files(files, self.facts.version, "topology.yaml" in self.record.get("files", ()))
+        return self._with_own_gres(meant) if meant and not self.record.get("files") else meant
+
+    def _with_own_gres(self, meant: Meaning) -> Meaning:
+        """On a cluster that is new to us, a node's devices are in its own gres.conf, which may be no other host's."""
+        by_text = defaultdict(list)
+        for host, survey in self.surveys.items():
+            name = next((name for name in (host, short_name(host), survey["hostname"]) if name in meant.nodes), None)
+            if name and (text := survey["slurm"]["own_gres"]) is not None:
+                by_text[text].append(name)
+        gres = dict(meant.gres)
+        for text, names in by_text.items():
+            if own := meaning_of_files(
+                {"slurm.conf": f"NodeName={fold(names)}\n", "gres.conf": text}, self.facts.version, False
+            ):
+                gres.update({name: own.gres.get(name, []) for name in names})
+        return meant._replace(gres={name: lines for name, lines in gres.items() if lines})
 
     def _has_jwks(self) -> bool:
         """One on a few nodes may be left from another cluster, and must not become this one's key."""
