@@ -66,7 +66,8 @@ add account physics Parent=science Fairshare=20 Description=particles QOS=normal
 add user deploy Account=physics DefaultQOS=high
 add user deploy Account=science MaxJobs=3 Fairshare=parent
 add user ada Account=science Partition=long AdminLevel=Operator
-add user bob Account=physics QOS+=spare
+add user bob Account=physics QOS=spare
+modify user where Name=deploy Account=science set QOS+=spare
 add coordinator Account=physics Names=ada
 """
 SHOWN = """scontrol show config; scontrol -o show nodes; scontrol -o show partitions
@@ -148,6 +149,10 @@ def test_one_command_reads_the_site_changes_nothing_and_shows_no_secret(site, jo
     assert variables["slurm_qos"]["high"]["Priority"] == 10
     assert set(variables["slurm_users"]) == {"ada", "bob", "deploy"}
     said = "\n".join(warnings)
+    # A list that adds to its parent's must not be declared as if it were the whole list.
+    declared = variables["slurm_users"]["deploy"]["accounts"]["science"].get("QOS")
+    listed = site.sh("ctl", "sacctmgr -nP show association user=deploy account=science format=QOS").split(",")
+    assert declared == listed or (declared is None and "QOS of deploy" in said)
     assert "ctl:/etc/slurm/slurm.conf:17: /usr/local/sbin/epilog is not in the folder" in said
     assert "Coordinators of physics" in said
     assert not re.search("would run|adopt-file-differs|adopt-host-unread|adopt-password-needed", said)

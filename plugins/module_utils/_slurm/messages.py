@@ -113,7 +113,7 @@ class SlurmState(TypedDict):
     controllers: list[str]
     controller_answers: bool
     # The text of gres.conf, on a host that is new to us and reads files of its own.
-    own_gres: str | None
+    own_gres: MaybeText
     # The jobs that have processes on this host.
     jobs: list[int]
 
@@ -214,6 +214,7 @@ class LiveCluster(TypedDict):
 
 
 # Python 3.9 cannot evaluate `X | None`, which checking a value against these types would do.
+MaybeText = Optional[str]
 MaybeLock = Optional[Lock]
 MaybeLive = Optional[LiveCluster]
 MaybeCommands = Optional[list[AccountCommand]]
