@@ -153,6 +153,8 @@ def test_one_command_reads_the_site_changes_nothing_and_shows_no_secret(site, jo
     declared = variables["slurm_users"]["deploy"]["accounts"]["science"].get("QOS")
     listed = site.sh("ctl", "sacctmgr -nP show association user=deploy account=science format=QOS").split(",")
     assert declared == listed or (declared is None and "QOS of deploy" in said)
+    assert variables["slurm_users"]["bob"]["accounts"]["physics"]["QOS"] == ["spare"]
+    assert variables["slurm_accounts"]["physics"]["QOS"] == ["high", "normal"]
     assert "ctl:/etc/slurm/slurm.conf:17: /usr/local/sbin/epilog is not in the folder" in said
     assert "Coordinators of physics" in said
     assert not re.search("would run|adopt-file-differs|adopt-host-unread|adopt-password-needed", said)
