@@ -110,7 +110,8 @@ class Progress:
                 continue
             is_server = host in self.procedure.servers and host not in stage.as_nodes
             if not self.is_rolling_back:
-                self.failures[host] = result["error"]
+                # A controller that is a node too may have failed as one before.
+                self.failures[host] = "\n".join(filter(None, [self.failures.get(host), result["error"]]))
                 is_fatal = is_fatal or is_server or stage.is_vital or stage.call not in _ON_ANY_HOST
             elif stage.call != Call.CONTROLLER:
                 self.unrestored.setdefault(host, result["error"])
