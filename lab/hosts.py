@@ -157,6 +157,9 @@ def remove_all() -> None:
 
 
 def _remove(label: str) -> None:
+    # On a fresh machine, podman is installed with the first image.
+    if not shutil.which("podman"):
+        return
     if containers := podman("ps", "--all", "--quiet", f"--filter=label={label}").split():
         podman("rm", "--force", "--time=0", *containers)
     if networks := podman("network", "ls", "--quiet", f"--filter=label={label}").split():
