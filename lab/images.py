@@ -57,7 +57,7 @@ def bare(suite: str) -> str:
 
 def judge(suite: str) -> str:
     """The bare image with Slurm's programs installed and never started, to ask them for verdicts."""
-    return _derived("judge", suite, _INSTALL.format(f"{_SLURM} slurmdbd"))
+    return _derived("judge", suite, _INSTALL.format(f"{_SLURM} slurmdbd slurm-wlm-jwt-plugin"))
 
 
 def stocked(suite: str) -> str:

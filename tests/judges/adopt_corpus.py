@@ -1,11 +1,13 @@
 """Adopts and renders each site in a folder, and asks a real slurmctld whether it sees any difference.
 
 A site is a *.conf file, or a folder with a slurm.conf. adopt gets the whole of it. The daemon runs without a network,
-and gets both versions without the lines that need the site's own hosts, paths, users, keys and database.
+and gets both versions without the lines that need the site's own hosts, paths, users and database. The
+authentication lines stay, and both versions get only the keys that the original names.
 """
 
 import argparse
 import re
+import secrets
 import shutil
 import sys
 import tempfile
@@ -13,7 +15,7 @@ from pathlib import Path
 
 from tests.judges.slurmctld.cases import VERSIONS
 from tests.judges.slurmctld.corpus import SITE_BOUND, without_its_site
-from tests.judges.slurmctld.real import RealSlurm
+from tests.judges.slurmctld.real import RealSlurm, reason
 from tests.playbooks import Inventory
 
 SHOW = """
@@ -25,10 +27,25 @@ echo shown
 VOLATILE = re.compile(r"^(Configuration data as of|BOOT_TIME|HASH_VAL).*|\d{4}-\d\d-\d\dT[\d:]{8}", re.MULTILINE)
 
 
-def seen_by(slurm, folder):
-    """What the daemon says of its settings, nodes and partitions; None where it refuses the files."""
+def keys_of(folder):
+    """By path, the key files that the site's controller must have had."""
+    text = (folder / "slurm.conf").read_text()
+    paths = re.findall(r"^[^#\n]*jwt_key=([^,\s]+)", text, re.MULTILINE)
+    if re.search(r"^[^#\n]*auth/jwt", text, re.MULTILINE) and not paths:
+        paths.append("/var/spool/slurmctld/jwt_hs256.key")
+    if re.search(r"^[^#\n]*auth/slurm", text, re.MULTILINE):
+        paths.append("slurm.key")
+    return {path: secrets.token_hex(32) for path in paths}
+
+
+def files_in(folder, keys):
     files = {path.name: path.read_text() for path in folder.glob("*.conf") if path.name != "slurmdbd.conf"}
-    files["slurm.conf"] = without_its_site(files["slurm.conf"])
+    return {**files, **keys, "slurm.conf": without_its_site(files["slurm.conf"])}
+
+
+def seen_by(slurm, folder, keys):
+    """What the daemon says of its settings, nodes and partitions; None where it refuses the files."""
+    files = files_in(folder, keys)
     if not slurm.ask(files)["accepted"]:
         return None
     shown = slurm.ask(files, ["sh", "-c", SHOW])["log"]
@@ -44,21 +61,24 @@ def outcome(slurm, version, site, work):
     else:
         original.mkdir()
         shutil.copyfile(site, original / "slurm.conf")
-    before = seen_by(slurm, original)
-    if before is None:
-        return "not-accepted", ""
+    keys = keys_of(original)
+    before = seen_by(slurm, original, keys)
     arguments = f"adopt_src={original}/slurm.conf adopt_dest={work}/inventory slurm_version={version}"
     adopted = Inventory(work / "none").play("adopt", "-e", arguments)
+    if before is None and not adopted.ok:
+        return "refused-by-both", ""
     if not adopted.ok:
         errors = set(re.findall(r"(?:slurm\.conf:(\d+))?: error: .*?\[([a-z-]+)\]", adopted.text))
         lines = (original / "slurm.conf").read_text().splitlines()
-        # Such as an Include of a file that the copy lacks, or an AuthType that this release lacks.
+        # Such as an Include of a file that the copy lacks.
         is_unseen = errors and all(line and SITE_BOUND.match(lines[int(line) - 1]) for line, _ in errors)
         detail = ", ".join(f"line {line or '?'}: {code}" for line, code in sorted(errors))
         return "refused-in-a-line-left-out" if is_unseen else "refused", detail
     passwords = [f"{variable}=x" for variable in set(re.findall(r"--stdin-name (\w+)", adopted.text))]
     Inventory(work / "inventory").succeeds("render", "-e", " ".join([f"render_dir={work}/rendered", *passwords]))
-    after = seen_by(slurm, work / "rendered")
+    after = seen_by(slurm, work / "rendered", keys)
+    if before is None:
+        return ("mended", "") if after else ("adopted-and-fatal", reason(slurm.ask(files_in(work / "rendered", keys))))
     if after != before:
         return "differs", "\n".join(["", *sorted(set(before) ^ set(after or ["slurmctld refuses it"]))])
     return "same", f"{len(before)} lines"
@@ -82,7 +102,7 @@ def main():
                 print(f"{site.name}\t{version}\t{word}\t{detail}", flush=True)
                 words.append(word)
         print(f"Slurm {version}:", ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words))))
-        failed = failed or "same" not in words or not {"differs", "refused"}.isdisjoint(words)
+        failed = failed or "same" not in words or not {"differs", "refused", "adopted-and-fatal"}.isdisjoint(words)
     sys.exit(failed)
 
 

@@ -16,10 +16,11 @@ from .real import HOSTNAME, RealSlurm
 SITE_BOUND = re.compile(
     r"""^\s*(Include\s|(SlurmctldHost|SlurmctldAddr|Control(Machine|Addr)|Backup(Controller|Addr)
     |Slurmd?User|StateSaveLocation|PluginDir|\w*(Log|Pid)File|SlurmSchedLogLevel|(Prolog|Epilog)Slurmctld
-    |Auth\w+|CredType|AccountingStorage(Type|TRES|Enforce|ExternalHost)|JobComp\w+|JobSubmitPlugins|TopologyPlugin
+    |AccountingStorage(Type|TRES|Enforce|ExternalHost)|JobComp\w+|JobSubmitPlugins|TopologyPlugin
     )\s*=).*""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+AUTHENTICATION = re.compile(r"^\s*(Auth\w+|CredType)\s*=.*", re.IGNORECASE | re.MULTILINE)
 # Without the database, only the built-in resources can have weights.
 UNTRACKED_WEIGHT = re.compile(r",?(gres|license)/[\w:.-]+=[\w.]+", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ def main():
         with RealSlurm(version) as slurm, tempfile.TemporaryDirectory() as folder:
             for path in paths:
                 whole = path.read_text(errors="replace")
-                files = {"slurm.conf": without_its_site(whole)}
+                files = {"slurm.conf": without_its_site(AUTHENTICATION.sub("", whole))}
                 answer = slurm.ask(files)
                 problem = disagreement(answer, files, version, Path(folder))
                 uncut = "accept" if we_accept({"slurm.conf": whole}, version, Path(folder)) else "refuse"
