@@ -10,11 +10,13 @@ slurm-judge: setup
 	$(BIN)/pytest -q tests/judges/slurmctld
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 24.11 26.05 --seed $(SEED) --count $(COUNT)
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 26.05 --yaml --seed $(SEED) --count $(COUNT)
+	$(SLURM_JUDGE) tests.judges.slurmctld.compare_node 22.05 24.11 26.05 --seed $(SEED) --count $(COUNT)
 
 # Asks again for the verdicts that `make test` replays.
 slurm-verdicts: setup
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 24.11 26.05 --record
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 26.05 --yaml --record
+	$(SLURM_JUDGE) tests.judges.slurmctld.compare_node 22.05 24.11 26.05 --record
 
 slurm-corpus: setup
 	$(if $(CORPUS),,$(error Name a folder of slurm.conf files: make slurm-corpus CORPUS=folder))

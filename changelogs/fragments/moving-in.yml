@@ -9,7 +9,11 @@ minor_changes:
   - slurm_validate, yarn_validate - Warnings are shown, and not only returned.
   - slurm_validate - It finds ``gres.conf`` lines that stop slurmd or leave a node without its GPUs, plugins that lack
     their file, and a cluster name that is too long for the database. Inventories get the same findings.
+  - slurm_validate - It reads ``job_container.conf``, and warns of settings that a daemon logs as an error or that keep a
+    plain job from running. A default memory above its limit is now ``plain-job-fails`` where no job would start.
 bugfixes:
+  - slurm_validate - A type in ``Gres`` must match ``gres.conf`` in letter case, and ``TopologyPlugin=default`` is accepted
+    from 25.05.
   - slurm - The first run on a cluster that was set up by hand compares each node with its own ``gres.conf``, and follows
     an Include with ``%c``. It used to refuse such a cluster while jobs ran, or miss that a node's devices would change.
   - slurm - ``CryptoType`` no longer becomes ``CredType=crypto/munge``, on which slurmctld dies.

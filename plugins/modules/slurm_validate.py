@@ -10,8 +10,8 @@ short_description: Check Slurm's configuration files without Slurm
 version_added: 0.1.0
 author: The batchyard maintainers
 description:
-  - Reads a C(slurm.conf) as Slurm does, with the C(cgroup.conf), C(gres.conf), C(topology.conf) and C(slurmdbd.conf)
-    beside it, and reports every problem with its file, line, cause and fix.
+  - Reads a C(slurm.conf) as Slurm does, with the C(cgroup.conf), C(gres.conf), C(job_container.conf), C(topology.conf)
+    and C(slurmdbd.conf) beside it, and reports every problem with its file, line, cause and fix.
   - It also reads C(topology.yaml), C(resources.yaml) and C(namespace.yaml), where the host's Python has PyYAML.
     Elsewhere each gets a warning.
   - An error is something that the release's own daemon would refuse, and fails the task. A warning is something that

@@ -88,3 +88,4 @@ class Config(NamedTuple):
     topology_yaml: File | None = None
     resources_yaml: File | None = None
     namespace_yaml: File | None = None
+    job_container: File | None = None

@@ -19,6 +19,7 @@ _ROWS = {
     "poweraction": records.POWERACTION,
     "cgroup": siblings.CGROUP,
     "gres": siblings.GRES,
+    "job_container": siblings.JOB_CONTAINER,
     "topology": siblings.TOPOLOGY,
     "slurmdbd": siblings.SLURMDBD,
 }

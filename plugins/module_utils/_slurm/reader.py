@@ -40,7 +40,7 @@ MAX_BAD_LINES = 100
 Locate = Callable[[str, Place], str]
 
 _SIBLINGS = {
-    **{f"{field}.conf": field for field in ("cgroup", "gres", "topology", "slurmdbd")},
+    **{f"{field}.conf": field for field in ("cgroup", "gres", "topology", "slurmdbd", "job_container")},
     **{name: row.field for name, row in YAML_FILES.items()},
 }
 

@@ -67,6 +67,7 @@ class Site:
         self.cgroup = self._flat("cgroup", config.cgroup)
         self.slurmdbd = self._flat("slurmdbd", config.slurmdbd)
         self.gres = self._plain_records("gres", config.gres)
+        self.job_container = self._plain_records("job_container", config.job_container)
         self.topology = self._plain_records("topology", config.topology)
         # Grows as hostlists are asked for.
         self.hostlist_problems: dict[Setting, Finding] = {}

@@ -14,7 +14,9 @@ HERE = Path(__file__).parent
 VERSIONS = ("22.05", "24.11", "26.05")
 # Only the newest release reads its files.
 YAML_SITE = "yaml"
-SITES = sorted(path.name for path in (HERE / "sites").iterdir() if path.name != YAML_SITE)
+# Its one node is the judge's own host, so a slurmd can run there.
+NODE_SITE = "node"
+SITES = sorted(path.name for path in (HERE / "sites").iterdir() if path.name not in (YAML_SITE, NODE_SITE))
 
 
 @cache
@@ -48,9 +50,10 @@ def we_accept(files, version, folder):
     return not has_errors(findings_for(files, version, folder))
 
 
-def verdicts_path(version, of_yaml=False):
-    return HERE / f"verdicts-{version}{'-yaml' if of_yaml else ''}.jsonl"
+def verdicts_path(version, site=None):
+    """Those of SITES share a file."""
+    return HERE / f"verdicts-{version}{'' if site in (None, *SITES) else f'-{site}'}.jsonl"
 
 
-def recorded(version, of_yaml=False):
-    return [json.loads(line) for line in verdicts_path(version, of_yaml).read_text().splitlines()]
+def recorded(version, site=None):
+    return [json.loads(line) for line in verdicts_path(version, site).read_text().splitlines()]

@@ -16,7 +16,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader im
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
 
 from . import mutations, yaml_mutations
-from .cases import VERSIONS, YAML_SITE, files_of, findings_for, verdicts_path
+from .cases import VERSIONS, files_of, findings_for, verdicts_path
 from .real import RealSlurm, reason
 
 _CASES_BETWEEN_REPORTS = 250
@@ -82,7 +82,7 @@ def compare(slurm, version, cases, records):
                 refused = sum(not verdict["accepted"] for verdict in verdicts)
                 _say(version, f"{number} of {len(cases)} cases, {refused} refused, {disagreements} disagreements")
     if records:
-        path = verdicts_path(version, of_yaml=cases[0]["site"] == YAML_SITE)
+        path = verdicts_path(version, cases[0]["site"])
         path.write_text("".join(json.dumps(verdict) + "\n" for verdict in verdicts))
     return disagreements
 

@@ -19,10 +19,19 @@ from pathlib import Path
 FOLDER = Path("/etc/slurm")
 STATE = Path("/var/spool/slurmctld")
 LOG = Path("/tmp/daemon.log")
+NODE_LOG = Path("/tmp/slurmd.log")
+# What a node's files may name. Debian's slurmd adds its node's name to a BasePath.
+NODE_FOLDERS = (
+    Path("/var/spool/slurmd"),
+    *(Path(base, "n1") for base in ("/srv/jobs", "/tmp", "/dev/shm", "/var/tmp")),
+)
+DEVICES = [Path(f"/dev/card{number}") for number in range(8)]
 # Slurm waits a minute for a missing file before it gives up. It says so at once.
 WAITING = "retrying in 1sec up to 60sec"
 # In seconds. Only a program that hangs uses them up, so they can be enough for a busy machine.
 PATIENCE = 60
+# A node registers, and a job that does nothing ends, within a fraction of this.
+SHORT_PATIENCE = 8
 NO_ROUTE = "192.0.2.1"
 HOST_SETTING = re.compile(r"(?:Host|Hostname|Controller|Addr|NodeName)\s*[-*+/]?=\s*([^\s#]+)", re.IGNORECASE)
 
@@ -45,6 +54,8 @@ def prepare():
     server = socket.socket(type=socket.SOCK_DGRAM)
     server.bind(("127.0.0.1", 53))
     threading.Thread(target=resolve_every_name, args=[server], daemon=True).start()
+    for device in DEVICES:
+        device.symlink_to("/dev/zero")
     Path("/run/munge").mkdir(exist_ok=True)
     subprocess.run(["munged", "--force"], check=True, stderr=subprocess.DEVNULL)
 
@@ -58,14 +69,14 @@ def name_hosts(config):
 
 def install(files):
     name_hosts(files.get("slurm.conf", ""))
-    for folder in (FOLDER, STATE):
+    for folder in (FOLDER, STATE, *NODE_FOLDERS):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
     for name, text in files.items():
         path = FOLDER / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
-        path.chmod(0o600 if name == "slurmdbd.conf" else 0o644)
+        path.chmod(0o600 if name == "slurmdbd.conf" or name.endswith(".key") else 0o644)
 
 
 def log():
@@ -81,8 +92,8 @@ def is_listening():
     return any(row[3] == "0A" for row in rows)
 
 
-def wait_until(has_happened):
-    deadline = time.monotonic() + PATIENCE
+def wait_until(has_happened, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not has_happened():
         if time.monotonic() > deadline:
             raise TimeoutError
@@ -106,19 +117,51 @@ def scontrol(daemon, *words):
         return output.read() if succeeded else None
 
 
-def start(command):
-    with LOG.open("w") as output:
+def start(command, log_file=LOG):
+    with log_file.open("w") as output:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
 
 
-def stop(daemon):
+def kill(daemon):
     with contextlib.suppress(ProcessLookupError):
         os.killpg(daemon.pid, 9)
     daemon.wait()
+
+
+def stop(daemon):
+    kill(daemon)
     wait_until(lambda: not is_listening())
 
 
-def slurmctld():
+def slurmd(controller, node):
+    """Whether the node's slurmd starts, what state the node is then in, and whether an ordinary user's job runs."""
+    # In namespaces of its own, so that its steps and their mounts end with it.
+    daemon = start(["unshare", "--mount", "--pid", "--fork", "--mount-proc", "slurmd", "-D", "-N", node], NODE_LOG)
+    answer = {}
+
+    def has_registered():
+        answer["node"] = scontrol(controller, "--oneliner", "show", "node", node) or ""
+        return "SlurmdStartTime=2" in answer["node"]
+
+    try:
+        with contextlib.suppress(TimeoutError):
+            wait_until(lambda: daemon.poll() is not None or has_registered(), SHORT_PATIENCE)
+        if daemon.poll() is None:
+            answer["job_error"] = plain_job()
+        answer["slurmd_runs"] = daemon.poll() is None
+        return {**answer, "slurmd_log": NODE_LOG.read_text(errors="replace")}
+    finally:
+        kill(daemon)
+
+
+def plain_job():
+    """Why a job with no options does not run, or nothing."""
+    command = ["timeout", "--signal=KILL", str(SHORT_PATIENCE), "srun", "--immediate=2", "true"]
+    done = subprocess.run(command, user="nobody", cwd="/", stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return (done.stderr.decode(errors="replace") or "srun did not end") if done.returncode else ""
+
+
+def slurmctld(node):
     """Accepted means that it answers a request, which it does only once it has read everything."""
     daemon = start(["slurmctld", "-D"])
     answer = {"accepted": False}
@@ -133,6 +176,8 @@ def slurmctld():
 
     try:
         wait_until(lambda: has_given_up(daemon) or has_answered())
+        if node and answer["accepted"]:
+            answer.update(slurmd(daemon, node))
     except TimeoutError:
         answer["accepted"] = None
     finally:
@@ -157,7 +202,7 @@ def main():
     for line in sys.stdin:
         request = json.loads(line)
         install(request["files"])
-        answer = run(request["command"], request["until"]) if request["command"] else slurmctld()
+        answer = run(request["command"], request["until"]) if request["command"] else slurmctld(request["node"])
         print(json.dumps({**answer, "log": log()}), flush=True)
 
 

@@ -49,7 +49,10 @@ BY_KIND = {
 BY_KEY = {
     "AccountingStorageTRES": "cpu,mem|gres/gpu|gpu|fs/disk|license/fluent|Billing",
     "BcastExclude": "none|/lib,/usr/lib|lib|/lib,usr",
-    "CommunicationParameters": "DisableIPv4|NoAddrCache|block_null_hash|keepalivetime=30",
+    "CommunicationParameters": "DisableIPv4|NoAddrCache|block_null_hash|keepalivetime=30|keepaliveprobes=-1",
+    "CpuBind": "cores|thread|none|verbose|x",
+    "CpuFreqDef": "Performance|ondemand|2400000|high|x",
+    "CpuFreqGovernors": "OnDemand,Performance|userspace|x",
     "CpuSpecList": "0|0-1|0,16|999|a",
     "Gres": "gpu:1|gpu:a100:2|gpu:2x|fpga:1|gpu|mps:100",
     "GresTypes": "gpu|gpu,mps|mps|shard,gpu|fpga|gpu,gpu",
@@ -62,6 +65,7 @@ BY_KEY = {
     "Nodes": 'ALL|all|""|n[1-2]|n[1-5]|N1|c[01-04]|c[1-4]|fast|racks|node001|head,head|n[2-1]|n[1-2]-ib|feature{ib}',
     "OverSubscribe": "YES|NO|FORCE:2|YES:0|EXCLUSIVE|TRUE|1|force",
     "Port": "7000|7001-7004|[7001-7002]|0|70000|x|7001,7002",
+    "PreemptExemptTime": "0|5:00|-1|soon",
     "PriorityWeightTRES": "CPU=1|cpu=1,Mem=2G|GRES/gpu=5|CPU|CPU=x|Node=1.5|Disk=1|mem=1Q",
     "PropagateResourceLimits": "ALL|NONE|MEMLOCK|memlock|CORE,STACK|RLIMIT_AS|all|FILES",
     # NO_FAIR_TREE is left out: with no database, 24.11 crashes on it, but not always before it answers.
@@ -157,7 +161,7 @@ def _value(rng, section, option):
     return rng.choice(BY_KEY.get(SAME_AS.get(name, name), BY_KIND[option.kind]).split("|"))
 
 
-def _setting(rng, section):
+def random_setting(rng, section):
     interesting = [*BY_KEY, *SAME_AS, *PLUGINS, *(name for _, name in VOCABULARIES)]
     while True:
         option = options.find(section, rng.choice(rng.choice((interesting, options.names(section)))))
@@ -172,11 +176,11 @@ def _append(files, name, text):
 
 
 def _add_global(rng, files):
-    return _append(files, "slurm.conf", _setting(rng, "slurm"))
+    return _append(files, "slurm.conf", random_setting(rng, "slurm"))
 
 
 def _add_cgroup(rng, files):
-    return _append(files, "cgroup.conf", _setting(rng, "cgroup"))
+    return _append(files, "cgroup.conf", random_setting(rng, "cgroup"))
 
 
 def _add_line(rng, files):
@@ -198,7 +202,7 @@ def _lines(files):
 def _add_to_record(rng, files):
     records = [entry for entry in _lines(files) if _PAIR.match(entry[2])[1].lower() in _RECORDS]
     name, number, line = rng.choice([entry for entry in records if not entry[2].endswith("\\")])
-    return [[name, number, f"{line} {_setting(rng, _RECORDS[_PAIR.match(line)[1].lower()])}"]]
+    return [[name, number, f"{line} {random_setting(rng, _RECORDS[_PAIR.match(line)[1].lower()])}"]]
 
 
 def _retype(rng, files):

@@ -14,7 +14,7 @@ HOSTNAME = "ctl"
 class RealSlurm:
     def __init__(self, version):
         driver = Path(__file__).with_name("driver.py").read_text()
-        isolation = ["--network", "none", "--cap-add", "NET_ADMIN", "--hostname", HOSTNAME]
+        isolation = ["--network", "none", "--cap-add", "NET_ADMIN,SYS_ADMIN", "--hostname", HOSTNAME]
         command = [*PODMAN, "run", "--rm", "--interactive", "--init", *LIMITS, *isolation, judge(SUITES[version])]
         command += ["python3", "-c", driver]
         self._container = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
@@ -25,12 +25,14 @@ class RealSlurm:
     def __exit__(self, *_):
         self._container.communicate()
 
-    def ask(self, files, command=None, until=None):
+    def ask(self, files, command=None, until=None, node=None):
         """With files (name -> text) in /etc/slurm: slurmctld's verdict, nodes and partitions, or a command's log.
 
         A command that does not end by itself is stopped once it has logged the text `until`.
+        With `node`, that node's slurmd is started too, and a job is tried.
         """
-        print(json.dumps({"files": files, "command": command, "until": until}), file=self._container.stdin, flush=True)
+        request = {"files": files, "command": command, "until": until, "node": node}
+        print(json.dumps(request), file=self._container.stdin, flush=True)
         line = self._container.stdout.readline()
         if not line:
             raise RuntimeError("The judge's container ended early. Its own message is above.")

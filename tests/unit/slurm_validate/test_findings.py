@@ -40,7 +40,17 @@ ONE_FINDING = [
     ("PrologFlags=Contian", "24.11", "value-invalid", "Did you mean Contain?"),
     ("PrologFlags=RunInJob", "23.11", "value-unavailable", "needs Slurm 24.05"),
     ("KillWait=030", "24.11", "value-surprising", "means 24"),
-    ("DefMemPerCPU=100\nMaxMemPerCPU=1", "24.11", "value-surprising", "may never start"),
+    ("MaxTasksPerNode=0", "24.11", "plain-job-fails", "allows no task"),
+    ("SchedulerParameters=max_script_size=10", "24.11", "plain-job-fails", "number of bytes"),
+    ("MpiDefault=mpi/pmi2", "24.11", "plain-job-fails", "without mpi/"),
+    ("MessageTimeout=200", "24.11", "value-surprising", "100 or less"),
+    ("UnkillableStepTimeout=30", "24.11", "value-surprising", "Set 50 or more"),
+    ("SchedulerParameters=bf_window=50000", "24.11", "value-ignored", "43200 or less"),
+    ("SchedulerParameters=bf_hetjob_prio=high", "24.11", "value-ignored", "min, avg or max"),
+    ("SchedulerParameters=bf_max_job_part=500", "24.11", "setting-ineffective", "bf_max_job_test"),
+    ("PriorityWeightAge=10", "24.11", "setting-ineffective", "without slurmdbd"),
+    ("SuspendExcStates=down,maint,drian", "24.11", "value-ignored", "Did you mean DRAIN?"),
+    ("PartitionName=b Nodes=n1 OverSubscribe=YES:1", "24.11", "value-ignored", "a count from 2"),
     ("NodeName=x Feature= CPUs=4", "24.11", "value-surprising", "takes the next pair"),
     ("MailDomain=\u201cexample\u201d", "24.11", "value-surprising", "U+201C"),
     ("SchedulerParameters=bf_contnue", "24.11", "value-ignored", "Did you mean bf_continue?"),
@@ -116,7 +126,7 @@ def test_a_mistake_in_or_with_a_sibling(judge, tmp_path, text, sibling, content,
     "gres",
     [
         "AutoDetect=nvml",
-        "NodeName=g1 Name=gpu Type=A100 File=/dev/nvidia[0-1]",
+        "NodeName=g1 Name=gpu Type=a100 File=/dev/nvidia[0-1]",
         "Name=gpu Type=a100 File=/dev/nvidia0\nNodeName=g1 Name=gpu Type=a100 File=/dev/nvidia1",
     ],
 )
@@ -207,6 +217,7 @@ def test_every_code_has_a_test():
     here = {code for _, _, code, _ in ONE_FINDING} | {code for *_, code, _ in (*IN_SIBLINGS, *IN_YAML)}
     elsewhere = {"file-unreadable", "limit-exceeded", "partition-no-default", "password-exposed"}
     of_slurmd = {"cluster-name-too-long", "gres-conf-missing", "gres-uncounted", "gres-unusable"}
+    of_slurmd |= {"job-container-invalid", "job-container-unusable"}
     assert here | elsewhere | of_slurmd | {"unverified", "version-unknown"} == {*ERRORS, *WARNINGS}
 
 

@@ -14,13 +14,15 @@ MISTAKES = [
     ("Gres=gpu:2", ONE + "Name=gpu Count=1", "error gres-invalid gres.conf:2"),
     ("Gres=gpu:2", ONE + "Name=gpu Type=t4 File=/dev/b", "error gres-invalid gres.conf:2"),
     ("Gres=nic:2 State=FUTURE", "NodeName=g Name=nic\nNodeName=g Name=nic", "warning gres-unusable gres.conf:2"),
-    ("Gres=gpu:2", ONE + ONE, "warning gres-unusable gres.conf:2"),
+    ("Gres=gpu:2", ONE + ONE, "error gres-invalid gres.conf:2"),
     ("Gres=gpu:2", "NodeName=g AutoDetect=rsmi\nNodeName=g AutoDetect=nvml", "warning gres-unusable gres.conf:2"),
     ("Gres=gpu:2", "Name=gpu Count=2", "warning gres-unusable gres.conf:1"),
     ("Gres=gpu:2", None, "warning gres-conf-missing slurm.conf:7"),
     ("Gres=mps:100", "Name=mps Count=100", "error gres-invalid gres.conf:1"),
     ("Gres=shard:4", "NodeName=g Name=shard Count=4", "error gres-invalid gres.conf:1"),
-    ("Gres=shard:4", ONE + "Name=shard Count=4", "warning gres-unusable slurm.conf:7"),
+    ("Gres=shard:4", ONE + "Name=shard Count=4", "error gres-invalid slurm.conf:7"),
+    ("Gres=gpu:1,mps:100", ONE + "Name=mps Count=100 File=/dev/b", "warning gres-unusable gres.conf:2"),
+    ("Gres=gpu:a100:1", "Name=gpu Type=A100 File=/dev/a", "warning gres-count-mismatch slurm.conf:7"),
     ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a Cores=8-15", "warning value-surprising gres.conf:1"),
     ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a CPUs=2", "warning value-surprising gres.conf:1"),
     ("Gres=gpu:1 CPUs=4 ThreadsPerCore=2", "Name=gpu File=/dev/a Cores=0-3", "warning value-surprising gres.conf:1"),
@@ -78,8 +80,42 @@ def test_a_plugin_needs_its_file(judge, tmp_path, setting, version, name):
     findings = judge(f"PrologFlags=Contain\n{setting}", version)
     assert said(findings) == ["warning file-not-checked slurm.conf:7"]
     assert name in findings[0].message
-    (tmp_path / name).touch()
+    (tmp_path / name).write_text("BasePath=/srv/jobs\n")
     assert check(read_config(str(tmp_path / "slurm.conf"), parse_version(version)), parse_version(version)) == []
+
+
+@pytest.mark.parametrize(
+    ("version", "text", "expected"),
+    [
+        ("24.11", "AutoBasePath=true\nNodeName=n[1-2] BasePath=/srv/jobs\nNodeName=n3 BasePath=none", []),
+        ("22.05", "NodeName=n[1-2] BasePath=/srv/jobs", ["error job-container-invalid job_container.conf:None"]),
+        ("22.05", "BasePath=/tmp/jobs", ["error job-container-invalid job_container.conf:1"]),
+        ("24.11", "BasePath=/tmp/jobs", ["warning job-container-unusable job_container.conf:1"]),
+        ("24.11", "BasePath=/srv/jobs\nDirs=scratch", ["warning job-container-unusable job_container.conf:2"]),
+        ("24.11", "BasePath=/srv/jobs\nNodeName=n1 Shared=true", ["error job-container-invalid job_container.conf:2"]),
+        ("24.11", "BasePath=/srv/jobs\nAutoBasePth=true", ["error option-unknown job_container.conf:2"]),
+    ],
+)
+def test_job_container_conf_is_judged_for_each_node(judge, version, text, expected):
+    settings = "PrologFlags=Contain\nJobContainerType=job_container/tmpfs"
+    assert said(judge(settings, version, job_container=text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("cluster", "partition", "expected"),
+    [
+        ("DefMemPerCPU=250", "MaxMemPerNode=250", []),
+        ("DefMemPerNode=400", "MaxMemPerCPU=100", []),
+        ("DefMemPerNode=401", "MaxMemPerCPU=100", ["warning plain-job-fails slurm.conf:5"]),
+        ("MaxMemPerNode=100", "DefMemPerCPU=200", ["warning plain-job-fails slurm.conf:3"]),
+        ("DefMemPerCPU=2000", "", ["warning plain-job-fails slurm.conf:3"]),
+        ("MaxMemPerNode=999", "", ["warning plain-job-fails slurm.conf:3"]),
+        ("DefMemPerCPU=200", "MaxMemPerCPU=100", ["warning value-surprising slurm.conf:3"]),
+    ],
+)
+def test_a_job_that_asks_for_no_memory_must_fit(judge, cluster, partition, expected):
+    lines = ["ClusterName=a", "SlurmctldHost=ctl", cluster, "NodeName=n1 CPUs=4 RealMemory=1000"]
+    assert said(judge(f"PartitionName=a Nodes=n1 Default=YES {partition}", base="\n".join([*lines, ""]))) == expected
 
 
 def test_an_old_value_is_read_only_after_its_old_key(judge):

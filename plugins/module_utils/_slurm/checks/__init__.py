@@ -14,16 +14,19 @@ from . import (
     gres,
     gres_nodes,
     hierarchies,
+    job_container,
     keys,
     names,
     nodes,
     partitions,
+    plain_job,
     plugins,
     resources,
     settings,
     siblings,
     topology,
     topology_names,
+    tuning,
     yaml_keys,
 )
 from .context import Context
@@ -36,12 +39,15 @@ _CHECKS = (
     settings.check,
     plugins.check,
     combinations.check,
+    tuning.check,
     nodes.check,
     partitions.check,
+    plain_job.check,
     names.check,
     resources.check,
     gres.check,
     gres_nodes.check,
+    job_container.check,
     topology.check,
     topology_names.check,
     hierarchies.check,
@@ -52,7 +58,8 @@ _CHECKS = (
 def check(config: Config, version: Version) -> list[Finding]:
     """Every finding, the reader's included, in order of file and line."""
     site = Context(config, version)
-    files = [config.slurm, config.cgroup, config.gres, config.slurmdbd, *site.yaml_files.values()]
+    files = [config.slurm, config.cgroup, config.gres, config.slurmdbd, site.job_container_file]
+    files += site.yaml_files.values()
     files += [config.topology] if topology.is_used(site) else []
     findings = [problem for file in files if file for problem in file.problems]
     try:

@@ -9,7 +9,6 @@ from ..._findings import Finding
 from ..codes import finding, shown
 from ..config import Setting
 from ..tables import behaviour
-from ..tables.formats import SCHEDULER_CEILINGS
 from ..tables.words import VOCABULARIES
 from ..values import leading_int, split, to_seconds
 from .context import Context, pair
@@ -206,11 +205,6 @@ def _limits(site: Context) -> Iterator[Finding]:
         setting = site.settings["FastSchedule"]
         fix = "Use SlurmdParameters=config_overrides." if site.number("FastSchedule") == 2 else "Remove it."
         yield finding("option-removed", f"{pair(setting)} is no longer supported. {fix}", setting.place)
-    for word, (ceiling, span) in SCHEDULER_CEILINGS.items():
-        number = leading_int(site.text("SchedulerParameters").lower().partition(f"{word}=")[2])
-        if number > ceiling and site.holds(span):
-            message = f"{word} in SchedulerParameters is too large. Set {ceiling} or less."
-            yield finding("value-invalid", message, site.settings["SchedulerParameters"].place)
 
 
 def _ineffective(site: Context) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from ..site import Settings, Site
 from ..tables import behaviour
 from ..tables.yaml_files import YAML_FILES
 from ..topologies import Topology, from_conf, from_yaml
+from ..values import leading_int
 from ..versions import NEWEST, Span, Version, version_text
 
 # A suggestion compares a name with every known one, so a file of thousands of slips gets them only for its first.
@@ -50,6 +51,24 @@ class Context(Site):
         """The setting that chooses the plugin that reads namespace.yaml."""
         chosen = self.settings.get("NamespaceType") or self.settings.get("JobContainerType")
         return chosen if chosen and chosen.value.rpartition("/")[2] == "linux" else None
+
+    @property
+    def job_container_file(self) -> File | None:
+        """job_container.conf, unless it is known that no plugin reads it."""
+        plugin = self.text("NamespaceType") or self.text("JobContainerType")
+        return self.config.job_container if plugin.endswith("tmpfs") or not self.config.slurm.lines else None
+
+    def parameter(self, key: str, word: str) -> int | None:
+        """The number after a word of a list such as SchedulerParameters. Slurm reads the word's first mention."""
+        _, found, rest = self.text(key).lower().partition(f"{word}=")
+        return leading_int(rest) if found else None
+
+    def has_slurmd(self, node: str) -> bool:
+        """Whether a slurmd is known to run on the node. If none does, nothing dies of a mistake in its files."""
+        if node not in self.nodes:
+            return not self.config.slurm.lines
+        state = self.nodes[node].settings.get("State")
+        return not state or state.value.upper() not in ("CLOUD", "FUTURE")
 
     @cached_property
     def yaml_files(self) -> dict[str, File]:
@@ -108,6 +127,14 @@ class Context(Site):
         if problem and problem.code == "hostlist-invalid":
             self.hostlist_problems[setting] = finding("value-ignored", problem.message, setting.place)
         return names
+
+    def undefined_nodes(self, setting: Setting) -> Iterator[Finding]:
+        """Reports the nodes that a sibling file's line is for, and that slurm.conf lacks."""
+        unknown = [name for name in self.optional_hostlist(setting) if name not in self.nodes]
+        # A cluster that takes dynamic nodes has ones that no line defines.
+        if unknown and self.knows_every_node and "MaxNodeCount" not in self.settings:
+            message = f"This line is for nodes that are not defined: {some(unknown)}. {self.advice_on_node(unknown[0])}"
+            yield finding("node-unknown", message, setting.place)
 
     @cached_property
     def knows_every_node(self) -> bool:

@@ -66,11 +66,8 @@ def _undeclared(site: Context, name: str, setting: Setting, types: set[str]) -> 
 def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
     settings = record.settings
     nodes = site.optional_hostlist(settings["NodeName"]) if "NodeName" in settings else []
-    unknown = [name for name in nodes if name not in site.nodes]
-    # A cluster that takes dynamic nodes has ones that no line defines.
-    if unknown and site.knows_every_node and "MaxNodeCount" not in site.settings:
-        message = f"This line is for nodes that are not defined: {some(unknown)}. {site.advice_on_node(unknown[0])}"
-        yield finding("node-unknown", message, record.lead.place)
+    if nodes:
+        yield from site.undefined_nodes(settings["NodeName"])
     if "Name" not in settings:
         if "NodeName" in settings and "AutoDetect" not in settings:
             yield finding(
@@ -81,6 +78,9 @@ def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
     if site.is_complete and not any(name.value.lower() == known.lower() for known in types):
         yield _undeclared(site, name.value, name, types)
     yield from _files(site, record)
+    if "AutoDetect" in settings and "NodeName" not in settings:
+        message = "After Name, Slurm ignores AutoDetect. Put it on a line of its own, or start the line with NodeName."
+        yield finding("value-ignored", message, settings["AutoDetect"].place)
     flags = split(settings["Flags"].value.lower()) if "Flags" in settings else []
     if "no_gpu_env" in flags and any(flag.endswith("_env") and flag != "no_gpu_env" for flag in flags):
         message = "no_gpu_env excludes the other flags that end in _env. Keep one side."

@@ -10,12 +10,15 @@ from ..._findings import Finding
 from ..codes import finding, shown
 from ..config import Setting
 from ..site import Record
+from ..tables import behaviour
+from ..tables.words import VOCABULARIES
 from ..values import split, to_count
 from .context import Context, pair, some
 from .gres import SHARED, devices, entries_of
 
 # Stands for the nodes that nothing names: those that join later, and all where gres.conf is checked alone.
 _ANY_NODE = ""
+_DETECTIONS = VOCABULARIES["gres", "AutoDetect"].words.keys() - {"off"}
 
 
 class _Alike(NamedTuple):
@@ -24,7 +27,6 @@ class _Alike(NamedTuple):
     names: list[str]
     lines: list[Record]
     gres: Setting | None
-    # Whether a slurmd is known to run on them. If none does, nothing dies of a mistake.
     are_running: bool
 
     @property
@@ -36,7 +38,7 @@ class _Alike(NamedTuple):
         """A node's own AutoDetect overrides the one for all."""
         lines = sorted(self.lines, key=lambda line: "NodeName" in line.settings)
         chosen = [line.settings["AutoDetect"] for line in lines if "AutoDetect" in line.settings]
-        return chosen[-1] if chosen and chosen[-1].value.lower() != "off" else None
+        return chosen[-1] if chosen and any(way in chosen[-1].value.lower() for way in _DETECTIONS) else None
 
     def lines_of(self, name: str) -> list[Record]:
         return [line for line in self.lines if "Name" in line.settings and line.settings["Name"].value.lower() == name]
@@ -46,6 +48,13 @@ class _Alike(NamedTuple):
 
 
 def check(site: Context) -> Iterator[Finding]:
+    """A line that stops slurmd on some nodes needs no warning for the others."""
+    findings = list(_findings(site))
+    fatal = {(found.file, found.line) for found in findings if found.code == "gres-invalid"}
+    return (found for found in findings if found.code != "gres-unusable" or (found.file, found.line) not in fatal)
+
+
+def _findings(site: Context) -> Iterator[Finding]:
     types = set(split(site.text("GresTypes")))
     if site.config.gres is None:
         yield from _no_file(site, types)
@@ -57,9 +66,12 @@ def check(site: Context) -> Iterator[Finding]:
             for name in sorted(types):
                 yield from _mixed_lines(nodes, name)
                 yield from _repeated_files(site, nodes, name)
+            yield from _mixed_flags(site, nodes)
             yield from _two_detections(nodes)
             if nodes.detection is None:
-                yield from _gpus(nodes, types)
+                yield from _gpus(site, nodes, types)
+            for name in sorted(types.intersection(SHARED)):
+                yield from _shares(site, nodes, name)
         yield from _counts(site, groups, types)
         yield from _idle_detection(site, groups, types)
 
@@ -74,17 +86,15 @@ def _alike(site: Context) -> list[_Alike]:
     names: dict[tuple[tuple[int, ...], Setting | None, bool], list[str]] = defaultdict(list)
     for name, indexes in own.items():
         settings = site.nodes[name].settings if name in site.nodes else {}
-        is_planned = "State" in settings and settings["State"].value.upper() in ("CLOUD", "FUTURE")
-        is_running = (name in site.nodes and not is_planned) or not site.config.slurm.lines
-        names[tuple(indexes), settings.get("Gres"), is_running].append(name)
+        names[tuple(indexes), settings.get("Gres"), site.has_slurmd(name)].append(name)
     return [
-        _Alike(each, [site.gres[index] for index in (*common, *indexes)], gres, are_running)
+        _Alike(each, [site.gres[index] for index in sorted((*common, *indexes))], gres, are_running)
         for (indexes, gres, are_running), each in names.items()
     ]
 
 
-def _fatal(nodes: _Alike, message: str, setting: Setting) -> Finding:
-    return finding("gres-invalid" if nodes.are_running else "gres-unusable", message, setting.place)
+def _fatal(nodes: _Alike, message: str, setting: Setting, is_sure: bool = True) -> Finding:
+    return finding("gres-invalid" if is_sure and nodes.are_running else "gres-unusable", message, setting.place)
 
 
 def _has_file(line: Record) -> bool:
@@ -119,16 +129,65 @@ def _mixed_lines(nodes: _Alike, name: str) -> Iterator[Finding]:
         return
 
 
-def _repeated_files(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
-    """Only a warning, because slurmd first drops the devices that Gres does not promise."""
-    seen: set[str] = set()
-    for setting in (line.settings["File"] for line in nodes.lines_of(name.lower()) if "File" in line.settings):
-        for file in site.hostlist(setting):
-            if file in seen:
-                message = f"{shown(file)} is given to {shown(name)} twice, on which slurmd may not start. Name it once."
-                yield finding("gres-unusable", message, setting.place)
+def _mixed_flags(site: Context, nodes: _Alike) -> Iterator[Finding]:
+    """A line's Flags must be those of the resource's line before it. A GPU without any has flags of its own."""
+    compares_all = site.holds(behaviour.ALL_GRES_FLAGS_COMPARED)
+    before: tuple[str, set[str], Record] | None = None
+    for line in (line for line in nodes.lines if "Name" in line.settings):
+        name, setting = line.settings["Name"].value.lower(), line.settings.get("Flags")
+        flags = {flag for flag in behaviour.GRES_FLAGS if setting and flag in setting.value.lower()}
+        if name == "mps" and not (setting and "all_sharing" in setting.value.lower()):
+            flags.add("one_sharing")
+        for_gpus = {flag for flag in flags if flag.endswith("_env")}
+        flags = flags if compares_all else for_gpus
+        if setting and (for_gpus or site.holds(behaviour.EVERY_GRES_FLAGS_LINE_COMPARED)):
+            if before and before[0] == name and before[1] != flags:
+                message = f"{pair(setting)} differs from the flags of the line at {before[2].lead.place}"
+                yield _fatal(nodes, f"{message}, so slurmd does not start. Give both the same Flags.", setting)
                 return
-            seen.add(file)
+            before = name, flags, line
+        elif name == "gpu" and (setting or not (before and before[0] == name and before[1])):
+            before = name, {"default"}, line
+
+
+def _repeated_files(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
+    """slurmd first drops the devices that Gres does not promise, and ends only on a repeat among the rest."""
+    lines = [line for line in nodes.lines_of(name.lower()) if "File" in line.settings]
+    kept = [(line, count) for line, count in _claimed(site, nodes, name) if line and "File" in line.settings]
+    is_sure = name in ("gpu", "nic") and nodes.detection is None
+    for claims, is_fatal in ((kept, is_sure), ([(line, devices(site, line)) for line in lines], False)):
+        seen: set[str] = set()
+        for setting, count in ((line.settings["File"], count) for line, count in claims):
+            for file in site.hostlist(setting)[:count]:
+                if file in seen:
+                    effect = "so slurmd does not start" if is_fatal else "on which slurmd may not start"
+                    message = f"{shown(file)} is given to {shown(name)} twice, {effect}. Name it once."
+                    yield _fatal(nodes, message, setting, is_fatal)
+                    return
+                seen.add(file)
+
+
+def _claimed(site: Context, nodes: _Alike, name: str) -> Iterator[tuple[Record | None, int]]:
+    """The lines from which slurmd takes what Gres promises, and how much from each. None stands for what they lack."""
+    free = nodes.lines_of(name)
+    for known, kind, promised in entries_of(nodes.gres.value) if nodes.gres else ():
+        wanted = promised or 0 if known == name else 0
+        for line in [line for line in free if not kind or _type_of(line) == kind.lower()]:
+            if wanted:
+                free.remove(line)
+                taken = min(wanted, _count_of(site, line))
+                wanted -= taken
+                yield line, taken
+        if wanted:
+            yield None, wanted
+
+
+def _type_of(line: Record) -> str | None:
+    return line.settings["Type"].value.lower() if "Type" in line.settings else None
+
+
+def _count_of(site: Context, line: Record) -> int:
+    return (to_count(line.settings["Count"].value) or 0) if "Count" in line.settings else devices(site, line) or 1
 
 
 def _two_detections(nodes: _Alike) -> Iterator[Finding]:
@@ -138,27 +197,60 @@ def _two_detections(nodes: _Alike) -> Iterator[Finding]:
         yield finding("gres-unusable", message, other.place)
 
 
-def _gpus(nodes: _Alike, types: set[str]) -> Iterator[Finding]:
+def _gpus(site: Context, nodes: _Alike, types: set[str]) -> Iterator[Finding]:
     """Where nothing detects them, only a line with a device file makes a GPU."""
     gpus = nodes.lines_of("gpu") if "gpu" in types else []
-    has_devices = any(map(_has_file, gpus))
-    if gpus and not has_devices:
+    if gpus and not any(map(_has_file, gpus)):
         message = (
             "slurmd ignores a GPU without File, and a node that then has fewer than its Gres takes no jobs. "
             "Add File, such as /dev/nvidia[0-1], or use AutoDetect."
         )
         yield finding("gres-unusable", message, gpus[0].lead.place)
-    for name in SHARED:
-        if nodes.gres and name in types and nodes.promises(name) and not (has_devices and nodes.promises("gpu")):
-            message = (
-                f"{name} shares out GPUs, but there is none on {nodes.label}, so slurmd does not start. "
-                "Add gpu to the node's Gres, and give it a line with File in gres.conf."
-            )
-            lines = [line for line in nodes.lines_of(name) if "Flags" not in line.settings]
-            if lines and not has_devices:
-                yield _fatal(nodes, message, lines[0].lead)
-            else:
-                yield finding("gres-unusable", message, nodes.gres.place)
+    count = sum(taken for line, taken in _claimed(site, nodes, "gpu") if line)
+    for links in (line.settings["Links"] for line in gpus if "Links" in line.settings):
+        if count and len(split(links.value)) > count:
+            message = f"{pair(links)} has more entries than {nodes.label} has GPUs, so the node takes no jobs."
+            yield finding("gres-unusable", f"{message} Give it one for each GPU.", links.place)
+
+
+def _shares(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
+    """mps and shard divide the GPUs that have a device file, either all alike or each by a line of its own."""
+    claims = [line for line, _ in _claimed(site, nodes, name)]
+    if not claims or nodes.gres is None:
+        return
+    lines = nodes.lines_of(name)
+    # A CountOnly resource has no plugin, and a node that has no line here may have a file of its own.
+    is_sure = bool(lines or nodes.lines_of("gpu")) and not any(
+        "countonly" in line.settings["Flags"].value.lower() for line in lines if "Flags" in line.settings
+    )
+    if nodes.detection is None and not any(line and _has_file(line) for line, _ in _claimed(site, nodes, "gpu")):
+        message = (
+            f"{name} shares out GPUs, but there is none on {nodes.label}, so slurmd does not start. "
+            "Add gpu to the node's Gres, and give it a line with File in gres.conf."
+        )
+        has_devices = any(map(_has_file, nodes.lines_of("gpu")))
+        yield _fatal(nodes, message, lines[0].lead if lines and not has_devices else nodes.gres, is_sure)
+    elif len(claims) > 1 and not all(line and _has_file(line) for line in claims):
+        message = (
+            f"No one line gives {nodes.label} all the {name} of {pair(nodes.gres)}, and some of it has no File, so "
+            "slurmd does not start. Write one line with the whole Count, or a line with File for each GPU."
+        )
+        yield _fatal(nodes, message, nodes.gres, is_sure)
+    elif nodes.detection is None:
+        yield from _shares_of_no_gpu(site, nodes, [line for line in claims if line])
+
+
+def _shares_of_no_gpu(site: Context, nodes: _Alike, lines: list[Record]) -> Iterator[Finding]:
+    gpus = {
+        file
+        for line, count in _claimed(site, nodes, "gpu")
+        if line and "File" in line.settings
+        for file in site.hostlist(line.settings["File"])[:count]
+    }
+    for setting in (line.settings["File"] for line in lines if "File" in line.settings):
+        if others := [file for file in site.hostlist(setting) if file not in gpus]:
+            message = f"{shown(others[0])} is not the File of a GPU on {nodes.label}, so the node takes no jobs."
+            yield finding("gres-unusable", f"{message} Name the File of a gpu line.", setting.place)
 
 
 def _counts(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Finding]:
@@ -171,23 +263,21 @@ def _counts(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Fi
         for name, kind, promised in entries_of(nodes.gres.value):
             # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
             if name in types and promised and (name == "gpu" or given[name, None]):
-                found = given[name, kind.lower() if kind else None]
+                found = given[name, kind]
                 if found < promised:
                     short[nodes.gres, f"{name}:{kind}" if kind else name, promised, found] += nodes.names
     for (setting, label, promised, found), names in short.items():
         message = f"Gres promises {promised} of {shown(label)}, but gres.conf gives {found} to {some(names)}."
-        yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)
+        fix = "Make them agree, in the type's letter case too" if ":" in label else "Make them agree"
+        yield finding("gres-count-mismatch", f"{message} {fix}, or the nodes are drained.", setting.place)
 
 
 def _given(site: Context, lines: list[Record]) -> Counter[tuple[str, str | None]]:
-    """The count for each name, and for each name and type."""
+    """The count for each name, and for each name and type. slurmctld compares types with their letter case."""
     counts: Counter[tuple[str, str | None]] = Counter()
     for line in (line for line in lines if "Name" in line.settings):
-        settings = line.settings
-        count = to_count(settings["Count"].value) if "Count" in settings else devices(site, line) or 1
-        counts[settings["Name"].value, None] += count or 0
-        if "Type" in settings:
-            counts[settings["Name"].value, settings["Type"].value.lower()] += count or 0
+        for kind in {None, line.settings["Type"].value if "Type" in line.settings else None}:
+            counts[line.settings["Name"].value, kind] += _count_of(site, line)
     return counts
 
 

@@ -43,6 +43,16 @@ _GRES = _Scope("gres", "at the start of a line in gres.conf", ("AutoDetect", "Na
 _GRES_LINE = _Scope(
     "gres", "on a Name line in gres.conf", tuple(name for name in options.names("gres") if name != "NodeName")
 )
+_CONTAINER = _Scope(
+    "job_container",
+    "at the start of a line in job_container.conf",
+    tuple(name for name in options.names("job_container") if name != "InitScript"),
+)
+_CONTAINER_LINE = _Scope(
+    "job_container",
+    "after BasePath or NodeName on a line in job_container.conf",
+    tuple(name for name in options.names("job_container") if name != "NodeName"),
+)
 _TOPOLOGY = _Scope(
     "topology",
     "at the start of a line in topology.conf",
@@ -53,7 +63,10 @@ _TOPOLOGY_RECORDS = {
     "RingName": _Scope("topology", "on a RingName line", ("Nodes",)),
     "SwitchName": _Scope("topology", "on a SwitchName line", ("LinkSpeed", "Nodes", "Switches")),
 }
-_HOMES = (_SLURM, *_SLURM_RECORDS.values(), _CGROUP, _SLURMDBD, _GRES, _GRES_LINE, *_TOPOLOGY_RECORDS.values())
+_HOMES = (
+    *(_SLURM, *_SLURM_RECORDS.values(), _CGROUP, _SLURMDBD, _GRES, _GRES_LINE, *_TOPOLOGY_RECORDS.values()),
+    *(_CONTAINER, _CONTAINER_LINE),
+)
 # slurm.conf's keys that slurmdbd.conf has under another name.
 _IN_SLURMDBD = {
     "AccountingStorageHost": "DbdHost",
@@ -80,6 +93,8 @@ def check(site: Context) -> Iterator[Finding]:
     yield from _check_file(site, config.cgroup, _CGROUP, {})
     yield from _check_file(site, config.slurmdbd, _SLURMDBD, {})
     yield from _check_file(site, config.gres, _GRES, {"Name": _GRES_LINE, "NodeName": _GRES_LINE})
+    container_lines = {"BasePath": _CONTAINER_LINE, "NodeName": _CONTAINER_LINE}
+    yield from _check_file(site, site.job_container_file, _CONTAINER, container_lines)
     if topology.is_used(site):
         yield from _check_file(site, config.topology, _TOPOLOGY, _TOPOLOGY_RECORDS)
 

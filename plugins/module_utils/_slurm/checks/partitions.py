@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from ..._findings import Finding
 from ..codes import finding, shown
@@ -26,7 +26,6 @@ def check(site: Context) -> Iterator[Finding]:
             yield finding("partition-duplicate", f"{message} Merge the two, or rename one.", lead.place)
         defined.setdefault(lead.value, lead)
         yield from _limits(record)
-        yield from _memory({**site.settings, **record.settings})
         yield from _qos(site, record)
     for alternate in (record.settings.get("Alternate") for record in records):
         if alternate and alternate.value and alternate.value not in defined and site.is_complete:
@@ -110,11 +109,3 @@ def _limits(record: Record) -> Iterator[Finding]:
         if fewest is not None and most is not None and fewest > most:
             message = f"{pair(settings['MinNodes'])} is above {pair(settings['MaxNodes'])}, so no job fits. Lower it."
             yield finding("value-surprising", message, settings["MinNodes"].place)
-
-
-def _memory(settings: Mapping[str, Setting]) -> Iterator[Finding]:
-    for names in (("DefMemPerCPU", "MaxMemPerCPU"), ("DefMemPerNode", "MaxMemPerNode")):
-        default, most = (to_int(settings[name].value, 64) if name in settings else None for name in names)
-        if default and most and default > most:
-            message = f"{pair(settings[names[0]])} is above {pair(settings[names[1]])}, so a job that asks for no "
-            yield finding("value-surprising", f"{message}memory may never start. Lower it.", settings[names[0]].place)

@@ -11,6 +11,7 @@ from ..codes import finding, shown
 from ..config import Setting
 from ..tables.plugins import BARE_WORDS, FAMILIES, NONE_IS_A_WORD, OPTIONAL_FAMILIES, SUCCESSORS, Family
 from ..values import split
+from ..versions import NO_RELEASE
 from .context import Context
 
 # A site's variant of one of Slurm's plugins: backfill2, cons_tres_site.
@@ -31,7 +32,7 @@ def _judge(site: Context, family: Family, written: str) -> tuple[str, str] | Non
         return None
     prefix, slash, name = written.rpartition("/")
     has_prefix = prefix == family.prefix
-    may_be_bare = site.holds(family.bare_in) or (family.prefix == "cgroup" and name in BARE_WORDS)
+    may_be_bare = site.holds(family.bare_in) or site.holds(BARE_WORDS.get(f"{family.prefix}/{name}", NO_RELEASE))
     well_formed = has_prefix or (not slash and may_be_bare)
     span = family.names.get(name)
     if span and well_formed:

@@ -10,7 +10,7 @@ from .. import options
 from ..codes import finding, shown
 from ..config import Setting
 from ..options import Option
-from ..tables.formats import BOUNDS, FORMATS, SUSPEND_TIME_RANGE_CHECKED, Bounds
+from ..tables.formats import BOUNDS, FORMATS, PARAMETER_BOUNDS, SUSPEND_TIME_RANGE_CHECKED, Bounds
 from ..tables.parameters import DEFUNCT, PARAMETERS
 from ..tables.words import VOCABULARIES, Vocabulary
 from ..values import INFINITE, leading_int, split, to_int, to_seconds
@@ -75,13 +75,15 @@ def _check_words(site: Context, option: Option, setting: Setting, vocabulary: Vo
 
 def _check_bounds(site: Context, option: Option, setting: Setting, bounds: Bounds) -> Iterator[Finding]:
     number = to_int(setting.value, option.bits)
-    # 0 is documented as "never purge".
-    if number is None or (option.name == "MinJobAge" and number == 0):
-        return
+    if number is not None:
+        yield from _check_number(site, pair(setting), number, bounds, setting)
+
+
+def _check_number(site: Context, what: str, number: int, bounds: Bounds, setting: Setting) -> Iterator[Finding]:
     if number < bounds.low:
-        yield _bad(site, bounds.refused_in, f"{pair(setting)} is too small", setting, f"Set {bounds.low} or more.")
+        yield _bad(site, bounds.refused_in, f"{what} is too small", setting, f"Set {bounds.low} or more.")
     elif bounds.high is not None and number > bounds.high:
-        yield _bad(site, bounds.refused_in, f"{pair(setting)} is too large", setting, f"Set {bounds.high} or less.")
+        yield _bad(site, bounds.refused_in, f"{what} is too large", setting, f"Set {bounds.high} or less.")
 
 
 def _is_out_of_range(site: Context, section: str, seconds: str) -> bool:
@@ -101,7 +103,7 @@ def _check_time(section: str, option: Option, setting: Setting) -> Iterator[Find
 
 
 def _check_parameters(site: Context, option: Option, setting: Setting) -> Iterator[Finding]:
-    """Only near misses are reported, because Slurm has undocumented parameters too."""
+    """Of unknown words, only near misses are reported, because Slurm has undocumented parameters too."""
     known = PARAMETERS[option.name]
     for item in split(setting.value):
         word = item.partition("=")[0].strip()
@@ -111,6 +113,11 @@ def _check_parameters(site: Context, option: Option, setting: Setting) -> Iterat
         elif word.lower() not in known and (likely := site.likely(word, known.values(), cutoff=0.85)):
             message = f"{shown(word)} is not a word of {option.name}, so Slurm ignores it. Did you mean {likely}?"
             yield finding("value-ignored", message, setting.place)
+    for word, bounds in PARAMETER_BOUNDS.get(option.name, {}).items():
+        number = site.parameter(option.name, word)
+        # -1 turns backfill off.
+        if number is not None and (word, number) != ("bf_interval", -1):
+            yield from _check_number(site, f"{word}={number} in {option.name}", number, bounds, setting)
 
 
 def _check_ports(setting: Setting) -> Iterator[Finding]:

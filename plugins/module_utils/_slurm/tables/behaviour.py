@@ -31,6 +31,8 @@ STEPMGR_NEEDS_CONTAIN = Span(since=V24_05)
 EVERY_NAMESPACE_NEEDS_CONTAIN = Span(since=V25_11)
 LONE_HEALTH_CHECK_STATES = Span(since=V26_05)
 BAD_PARTITION_PREEMPT_MODE_REFUSED = Span(until=V24_11)
+UNKILLABLE_TIMEOUT_CHECKED = Span(since=V24_05)
+MPI_NEEDS_PORTS = Span(until=V23_02)
 # cgroup.conf still has the key, but refuses a yes.
 TASK_AFFINITY_ONLY_OFF = Span(V21_08, V22_05)
 
@@ -102,5 +104,17 @@ PLUGIN_FILES = (
     ("JobSubmitPlugins", "lua", "job_submit.lua"),
     ("NamespaceType", "tmpfs", "job_container.conf"),
 )
+# The Flags of gres.conf that slurmd compares from line to line. Before 23.02 it compares only those that end in _env.
+GRES_FLAGS = (
+    *("amd_gpu_env", "intel_gpu_env", "no_gpu_env", "nvidia_gpu_env", "opencl_env"),
+    *("countonly", "env_uuid", "explicit", "one_sharing"),
+)
+ALL_GRES_FLAGS_COMPARED = Span(since=V23_02)
+# Other releases pass over a line that has none of those that end in _env.
+EVERY_GRES_FLAGS_LINE_COMPARED = Span(V23_02, V26_05)
+# Before Dirs, a job's own folders are always /tmp and /dev/shm.
+JOB_CONTAINER_HAS_DIRS = Span(since=V23_02)
+# Whether a node may have no BasePath, or BasePath=none.
+JOB_CONTAINER_MAY_BE_OFF = Span(since=V23_11)
 # slurmdbd puts the name before those of its tables, and MySQL allows a table's name 64 characters.
 MAX_CLUSTER_NAME = 40

@@ -51,7 +51,15 @@ FORMATS = {
     ("slurm", "RequeueExitHold"): _EXIT_CODES,
     ("slurm", "SrunPortRange"): _format(r"[0-9]+-[0-9]+", "a range such as 60001-63000", NO_RELEASE),
     ("slurm", "SuspendTime"): _SECONDS,
+    ("gres", "Links"): _format(
+        r"(?:[0-9]+,)*-1(?:,[0-9]+)*", "a count of links to each GPU, with -1 for the line's own", NO_RELEASE
+    ),
     ("node", "SuspendTime"): _SECONDS,
+    ("partition", "OverSubscribe"): _format(
+        r"(?i)(?!YES:|FORCE:).*|YES:0*(?:[2-9]|[1-9][0-9]).*|FORCE:0*[1-9].*",
+        "YES with a count from 2, or FORCE with one from 1",
+        NO_RELEASE,
+    ),
     ("partition", "OverTimeLimit"): _format(r"(?i)[0-9]+|UNLIMITED|INFINITE", "minutes, or UNLIMITED", NO_RELEASE),
     ("partition", "SuspendTime"): _SECONDS,
     **{
@@ -77,9 +85,50 @@ BOUNDS = {
     ("cgroup", "MemorySwappiness"): Bounds(0, 100, NO_RELEASE),
 }
 
-# Words of SchedulerParameters, and the most that each may be set to.
-SCHEDULER_CEILINGS = {
-    "max_script_size": (512 << 20, EVERY_RELEASE),
-    "max_submit_line_size": (2 << 20, Span(since=V23_11)),
+_INT_MAX = (1 << 31) - 1
+# By key, the words that take a number. Outside the bounds, Slurm mostly logs an error and takes its default.
+PARAMETER_BOUNDS = {
+    "CommunicationParameters": {
+        word: Bounds(0, _INT_MAX, NO_RELEASE) for word in ("keepaliveinterval", "keepaliveprobes", "keepalivetime")
+    },
+    "SchedulerParameters": {
+        "max_script_size": Bounds(-_INT_MAX, 512 << 20),
+        "max_submit_line_size": Bounds(-_INT_MAX, 2 << 20, Span(since=V23_11)),
+        **{
+            word: Bounds(low, high, NO_RELEASE)
+            for word, low, high in (
+                ("batch_sched_delay", 0, None),
+                ("bf_interval", 1, 10_800),
+                ("bf_job_part_count_reserve", 0, 100_000),
+                ("bf_max_job_array_resv", 0, 1_000),
+                ("bf_max_job_assoc", 0, None),
+                ("bf_max_job_part", 0, None),
+                ("bf_max_job_start", 0, 10_000),
+                ("bf_max_job_test", 1, 1_000_000),
+                ("bf_max_job_user", 0, None),
+                ("bf_max_job_user_part", 0, None),
+                ("bf_max_time", 1, 3_600),
+                ("bf_min_age_reserve", 0, 2_592_000),
+                ("bf_min_prio_reserve", 1, 0xFFFFFFFF),
+                ("bf_node_space_size", 2, 2_000_000),
+                ("bf_resolution", 1, 3_600),
+                ("bf_topopt_iterations", 2, 30),
+                ("bf_window", 1, 43_200),
+                ("bf_window_linear", 1, None),
+                ("bf_yield_interval", 1, 10_000_000),
+                ("bf_yield_rpc_cnt", 0, 200),
+                ("bf_yield_sleep", 1, 10_000_000),
+                ("build_queue_timeout", 100, None),
+                ("correspond_after_task_cnt", 10, None),
+                ("default_queue_depth", 0, None),
+                ("max_rpc_cnt", 0, 1_000),
+                ("max_sched_time", 1, None),
+                ("partition_job_depth", 0, None),
+                ("sched_interval", -1, None),
+                ("sched_max_job_start", 0, None),
+                ("sched_min_interval", 0, None),
+            )
+        },
+    },
 }
 SUSPEND_TIME_RANGE_CHECKED = {"slurm": Span(since=V23_02), "partition": Span(since=V22_05), "node": Span(since=V26_05)}

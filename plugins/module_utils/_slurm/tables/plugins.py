@@ -157,8 +157,8 @@ FAMILIES = {
     ("slurmdbd", "TLSType"): _TLS,
 }
 
-# Values of CgroupPlugin that are not plugins, and so have no prefix.
-BARE_WORDS = ("autodetect", "disabled")
+# Where these may be written without their prefix, because Slurm loads no plugin of that name.
+BARE_WORDS = {"cgroup/autodetect": EVERY_RELEASE, "cgroup/disabled": EVERY_RELEASE, "topology/default": Span(V25_05)}
 # In these families, any value that has "none" in it means no plugin.
 NONE_IS_A_WORD = Span(since=V23_11)
 OPTIONAL_FAMILIES = (

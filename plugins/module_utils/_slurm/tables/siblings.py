@@ -1,6 +1,6 @@
 """The keys of the files beside slurm.conf."""
 
-from ..versions import V20_11, V21_08, V22_05, V23_02, V23_11, V24_05, V25_05, V25_11, V26_05
+from ..versions import ALWAYS, V20_11, V21_08, V22_05, V23_02, V23_11, V24_05, V24_11, V25_05, V25_11, V26_05
 from .option import flag, int16, int32, int64, real, record, text, time, words
 
 CGROUP = (
@@ -51,6 +51,20 @@ GRES = (
     words("MultipleFiles"),
     text("Name"),
     text("Type"),
+)
+
+JOB_CONTAINER = (
+    record("NodeName"),
+    flag("AutoBasePath"),
+    text("BasePath", repeatable_from=ALWAYS),
+    text("CloneNSEpilog", since=V24_11),
+    int32("CloneNSEpilog_Wait", since=V24_11),
+    text("CloneNSScript", since=V24_11),
+    int32("CloneNSScript_Wait", since=V24_11),
+    words("Dirs", since=V23_02),
+    flag("EntireStepInNS", since=V24_11),
+    text("InitScript"),
+    flag("Shared", since=V23_02),
 )
 
 TOPOLOGY = (

@@ -67,6 +67,7 @@ _NODE_STATE = _vocabulary("UNKNOWN CLOUD DOWN DRAIN FAIL FUTURE IDLE ALLOCATED M
 _CPU_BIND = _vocabulary(
     "none socket ldom core thread off no sockets ldoms cores threads v verbose", refused_in=NO_RELEASE
 )
+_GOVERNORS = _vocabulary("Conservative OnDemand Performance PowerSave SchedUtil UserSpace", refused_in=NO_RELEASE)
 _OVERSUBSCRIBE = _vocabulary("NO YES FORCE EXCLUSIVE", also=r"(?:YES|FORCE):.*")
 _PRIVATE_DATA = _vocabulary(
     "accounts events jobs nodes partitions reservations usage users all",
@@ -90,9 +91,8 @@ VOCABULARIES = {
         {"job_extra": Span(since=V23_02), "no_stdio": Span(since=V24_05)},
         refused_in=NO_RELEASE,
     ),
-    ("slurm", "CpuFreqGovernors"): _vocabulary(
-        "Conservative OnDemand Performance PowerSave SchedUtil UserSpace", refused_in=NO_RELEASE
-    ),
+    ("slurm", "CpuFreqDef"): _GOVERNORS,
+    ("slurm", "CpuFreqGovernors"): _GOVERNORS,
     ("slurm", "DebugFlags"): _DEBUG_FLAGS,
     ("slurm", "EnforcePartLimits"): _vocabulary("ALL ANY NO YES", also="up|true|1|down|false|0"),
     ("slurm", "HealthCheckNodeState"): _vocabulary(
@@ -135,6 +135,13 @@ VOCABULARIES = {
     ("slurm", "SlurmctldSyslogDebug"): _LOG_LEVEL,
     ("slurm", "SlurmdDebug"): _LOG_LEVEL,
     ("slurm", "SlurmdSyslogDebug"): _LOG_LEVEL,
+    # Slurm also takes the start of a word, and MAINT is the usual one.
+    ("slurm", "SuspendExcStates"): _vocabulary(
+        """CLOUD DOWN DRAIN DYNAMIC_FUTURE DYNAMIC_NORM FAIL INVALID_REG MAINTENANCE NOT_RESPONDING PLANNED RESERVED""",
+        {"EXTERNAL": Span(since=V25_05)},
+        refused_in=NO_RELEASE,
+        also="MAINT",
+    ),
     ("slurm", "TaskPluginParam"): _vocabulary(
         """None Cores Sockets Threads Verbose SlurmdOffSpec
         Autobind=None Autobind=Cores Autobind=Sockets Autobind=Threads""",

@@ -132,8 +132,10 @@ def _judged(model: Model) -> list[Finding]:
     # A value that could not be spelt is missing from the config; that is no reason for a second finding.
     complete = not has_errors([*model.cluster.inventory.findings, *model.cluster.findings])
     config = model.config._replace(slurm=model.config.slurm._replace(complete=complete), gres=as_judged(model))
-    # The GRES part says this itself, in the inventory's terms.
-    checked = [found for found in check(config, model.facts.version) if found.code != "gres-uncounted"]
+    # The GRES part says the first itself, in the inventory's terms. The second needs every node's hardware.
+    is_measured = all(node.node_type.memory for node in model.nodes.values())
+    skipped = ("gres-uncounted",) if is_measured else ("gres-uncounted", "plain-job-fails")
+    checked = [found for found in check(config, model.facts.version) if found.code not in skipped]
     may_join = bool(model.setting("MaxNodeCount"))
     findings = [
         *(_in_the_inventory(found, model) for found in checked),

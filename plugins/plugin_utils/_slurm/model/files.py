@@ -52,12 +52,16 @@ def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topolog
     """Returns None where they cannot be read whole. A topology.yaml that is not our own is the site's, and left out."""
     texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
     # What a survey could not splice in must not be looked for on this machine.
-    if "slurm" not in texts or any(map(_INCLUDE.search, texts.values())):
+    if "slurm" not in texts or any(map(has_include, texts.values())):
         return None
     parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
     if has_own_topology:
         parsed["topology_yaml"] = File(Place("topology.yaml"), (), text=files.get("topology.yaml", ""))
     return meaning(Config(**parsed), version)
+
+
+def has_include(text: str) -> bool:
+    return bool(_INCLUDE.search(text))
 
 
 def sibling_file(lines: Iterable[Line]) -> str:

@@ -14,11 +14,13 @@ from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm import options
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.host.config_text import PROGRAM_SETTINGS
+from .....module_utils._slurm.reader import parse_file
 from .....module_utils._slurm.tables.yaml_files import YAML_FILES, readers_of
 from .....module_utils._slurm.yaml_reader import parse_yaml
 from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
+from ...model.files import has_include
 from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath
 from .part import Host, Part
@@ -32,6 +34,7 @@ _PROGRAMS = re.compile(PROGRAM_SETTINGS)
 _PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
+_JOB_CONTAINER = "job_container.conf"
 _MAX_BYTES = 16 << 20
 _TOO_LARGE = "is larger than 16 MiB. Put it on the hosts in another way, such as a package."
 
@@ -87,6 +90,11 @@ class SiteFiles(Part):
         for name, row in YAML_FILES.items():
             if name in self._files and not self._is_second_topology(name, model):
                 config = config._replace(**{row.field: parse_yaml(self._files[name].content, name, yaml)})
+        if _JOB_CONTAINER in self._files:
+            text = self._files[_JOB_CONTAINER].content.decode(errors="replace")
+            # What it includes is on the hosts, and must not be looked for on this machine.
+            if not has_include(text):
+                config = config._replace(job_container=parse_file(text, _JOB_CONTAINER, self.facts.version))
         return config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
