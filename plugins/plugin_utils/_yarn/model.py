@@ -27,10 +27,14 @@ class Model(NamedTuple):
     hadoop: Hadoop
     # Empty when no queue is declared.
     properties: Properties
+    # The cluster's memory in MB and its cores, where they are known.
+    size: tuple[int, int] | None = None
 
 
-def build_model(name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding]) -> Model:
-    return Model(name, merged, hadoop, flatten(merged, hadoop, findings) if merged[QUEUES].entries() else {})
+def build_model(
+    name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding], size: tuple[int, int] | None = None
+) -> Model:
+    return Model(name, merged, hadoop, flatten(merged, hadoop, findings) if merged[QUEUES].entries() else {}, size)
 
 
 def xml(properties: Properties) -> str:

@@ -23,7 +23,7 @@ def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
     models, findings = [], list(inventory.findings)
     for cluster in clusters:
         own = list(inventory.findings)
-        models.append(build_model(cluster.name, cluster.merged, cluster.declared_hadoop, own))
+        models.append(build_model(cluster.name, cluster.merged, cluster.declared_hadoop, own, cluster.size))
         check_offline(models[-1], own)
         findings += own[len(inventory.findings) :]
     return models, findings

@@ -12,6 +12,8 @@ PREFIXES = ("yarn_",)
 GROUP = "yarn_resourcemanager"
 
 SCHEDULER, QUEUES = LAYERED = ("yarn_scheduler_config", "yarn_queues")
+# Layered too, but no part of the file.
+SIZE = "yarn_cluster_size"
 CLUSTER_OPTIONS = {
     "yarn_hadoop_version": Option(""),
     "yarn_allow_queue_removal": Option(False),

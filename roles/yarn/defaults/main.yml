@@ -5,6 +5,7 @@
 # yarn_queues: (not set)
 # yarn_scheduler_config: (not set)
 # yarn_cluster: cluster
+# yarn_cluster_size: (not set)
 # yarn_allow_queue_removal: false
 # yarn_drain_timeout: 300
 # yarn_hadoop_version: (not set)

@@ -23,6 +23,9 @@ argument_specs:
         type: str
         default: cluster
         description: The cluster that this host belongs to.
+      yarn_cluster_size:
+        type: dict
+        description: Layered. The nodes' C(memory) in MB and C(vcores), for the queues' figures. A running ResourceManager's own size wins.
       yarn_allow_queue_removal:
         type: bool
         default: false

@@ -147,3 +147,21 @@ def test_a_wrong_sum_is_blamed_on_the_layer_that_resizes(tmp_path):
     shutil.copytree(ROOT / "examples/yarn", inventory.folder, dirs_exist_ok=True)
     inventory.write("host_vars/rm1.invalid.yml", "yarn_queues: {root: {queues: {prod: {capacity: 60}}}}")
     inventory.fails("render", "-e", f"render_dir={tmp_path}").says("rm1.invalid.yml:1: error: The children of root")
+
+
+def test_a_cluster_size_that_cannot_be_meant_is_an_error_at_its_line(tmp_path):
+    sizes = {
+        "good": "{memory: '{{ 4 * 1024 }}', vcores: 4}",
+        "unit": "{memory: 4G, vcores: 4}",
+        "zero": "{memory: 4096, vcores: 0}",
+        "half": "{memory: 4096}",
+        "typo": "{memory: 4096, cores: 4}",
+        "bare": "4096",
+    }
+    inventory = Inventory(tmp_path / "inventory")
+    inventory.write("hosts", "[yarn_resourcemanager]\n" + "".join(f"{name} yarn_cluster={name}\n" for name in sizes))
+    for name, size in sizes.items():
+        inventory.write(f"host_vars/{name}.yml", f"yarn_cluster_size: {size}")
+    outcome = inventory.fails("render", "-e", f"render_dir={tmp_path}/out")
+    outcome.says("memory must be a whole number of MB", "lacks vcores", "Did you mean vcores?")
+    assert set(re.findall(r"host_vars/(\w+).yml:1: error", outcome.text)) == sizes.keys() - {"good"}

@@ -67,7 +67,7 @@ class Play:
             return None
         leader = min(managers, key=lambda observed: observed.part != ACTIVE)
         known = len(self.findings)
-        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings)
+        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings, cluster.size)
         if has_errors(self.findings[known:]):
             return None
         absent = [host for host in cluster.hosts if host not in surveys]
