@@ -12,8 +12,10 @@ minor_changes:
   - slurm_validate - It reads ``job_container.conf``, and warns of settings that a daemon logs as an error or that keep a
     plain job from running. A default memory above its limit is now ``plain-job-fails`` where no job would start.
 bugfixes:
-  - slurm_validate - A type in ``Gres`` must match ``gres.conf`` in letter case, and ``TopologyPlugin=default`` is accepted
-    from 25.05.
+  - slurm_validate - A type in ``Gres`` that ``gres.conf`` has in another letter case gets a warning, and
+    ``TopologyPlugin=default`` is accepted from 25.05.
+  - slurm - A CLOUD or FUTURE node whose devices ``gres.conf`` lacks, and shards that have a type only in ``Gres``, are
+    warnings and no longer errors. ``Cores`` is not compared with a node that is yet to be measured.
   - slurm - The first run on a cluster that was set up by hand compares each node with its own ``gres.conf``, and follows
     an Include with ``%c``. It used to refuse such a cluster while jobs ran, or miss that a node's devices would change.
   - slurm - ``CryptoType`` no longer becomes ``CredType=crypto/munge``, on which slurmctld dies.

@@ -48,7 +48,7 @@ WARNINGS = {
     "gres-count-mismatch": "gres.conf gives a node fewer devices than slurm.conf declares, so it would be drained.",
     "gres-uncounted": "AutoDetect finds GPUs that slurm.conf does not promise, so no job gets them.",
     "gres-undeclared": "A generic resource is missing from GresTypes, so Slurm drops it.",
-    "gres-unusable": "slurmd would ignore a device of gres.conf, or may not start on a node that has it.",
+    "gres-unusable": "slurmd would ignore a device of gres.conf, or its node may not start or take jobs.",
     "job-container-unusable": "job_container.conf makes jobs fail, or may keep slurmd from starting on a node.",
     "node-cpus-mismatch": "A node's CPUs, sockets, cores and threads do not add up, so Slurm changes them.",
     "node-unknown": "A DownNodes line, an unused NodeSet or a sibling file names a node that is not defined.",

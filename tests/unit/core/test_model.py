@@ -359,3 +359,9 @@ def test_a_switch_or_node_set_that_nothing_can_refer_to_is_a_warning(inventory, 
     rendering = inventory.render(all=text)
     assert rendering.only("value-surprising").startswith("all.yml:2: warning: Nothing can refer to")
     assert not rendering.errors
+
+
+@pytest.mark.parametrize(("size", "count"), [("{}", 0), ("{CPUs: 4}", 1)])
+def test_a_gpus_cores_are_compared_only_with_a_known_size(inventory, size, count):
+    text = f"slurm_gres_config: [{{Name: gpu, File: /dev/a, Cores: 0-7}}]\nslurm_node_config: {size}"
+    assert sum("Cores=0-7" in found.message for found in inventory.render(gpu=text).findings) == count

@@ -22,7 +22,11 @@ MISTAKES = [
     ("Gres=shard:4", "NodeName=g Name=shard Count=4", "error gres-invalid gres.conf:1"),
     ("Gres=shard:4", ONE + "Name=shard Count=4", "error gres-invalid slurm.conf:7"),
     ("Gres=gpu:1,mps:100", ONE + "Name=mps Count=100 File=/dev/b", "warning gres-unusable gres.conf:2"),
-    ("Gres=gpu:a100:1", "Name=gpu Type=A100 File=/dev/a", "warning gres-count-mismatch slurm.conf:7"),
+    ("Gres=gpu:a100:1", "Name=gpu Type=A100 File=/dev/a", "warning gres-unusable gres.conf:1"),
+    ("Gres=gpu:1,shard:t4:4", ONE + "Name=shard Count=4", "warning gres-unusable slurm.conf:7"),
+    ("Gres=nic:a:1", "Name=nic Type=b File=/dev/a", "warning gres-count-mismatch slurm.conf:7"),
+    ("Gres=gpu:1,gpu:1", ONE, "warning gres-count-mismatch slurm.conf:7"),
+    ("Gres=gpu:1 State=CLOUD", "NodeName=n1 Name=nic", "warning gres-unusable slurm.conf:7"),
     ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a Cores=8-15", "warning value-surprising gres.conf:1"),
     ("Gres=gpu:1 CPUs=2", "Name=gpu File=/dev/a CPUs=2", "warning value-surprising gres.conf:1"),
     ("Gres=gpu:1 CPUs=4 ThreadsPerCore=2", "Name=gpu File=/dev/a Cores=0-3", "warning value-surprising gres.conf:1"),
@@ -33,6 +37,7 @@ SOUND = [
     ("Gres=gpu:2", "AutoDetect=nvml\nName=gpu"),
     ("Gres=gpu:2,mps:200", "AutoDetect=nvml\nName=mps Count=200"),
     ("Gres=gpu:1,shard:4", ONE + "Name=shard File=/dev/a Count=4"),
+    ("Gres=gpu:1,shard:2,shard:2", ONE + "Name=shard Count=4"),
     ("Gres=nic:2", "Name=nic Type=a\nName=nic Type=b"),
     ("Gres=nic:1", "NodeName=g Name=nic\nNodeName=n1 Name=nic"),
     ("Gres=gpu:1 CPUs=16", "Name=gpu File=/dev/a Cores=8-15"),
@@ -130,3 +135,9 @@ def test_an_old_value_is_read_only_after_its_old_key(judge):
 def test_the_database_limits_the_clusters_name(judge, length, kind, count):
     findings = judge(f"ClusterName={'x' * length}\nAccountingStorageType=accounting_storage/{kind}")
     assert [found.code for found in findings].count("cluster-name-too-long") == count
+
+
+def test_a_default_memory_that_many_partitions_inherit_is_one_finding(judge):
+    more = "DefMemPerCPU=900\nPartitionName=long Nodes=ALL"
+    (found,) = judge(more)
+    assert "is refused in batch, long." in found.message

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,8 +43,13 @@ class _Alike(NamedTuple):
     def lines_of(self, name: str) -> list[Record]:
         return [line for line in self.lines if "Name" in line.settings and line.settings["Name"].value.lower() == name]
 
-    def promises(self, name: str) -> bool:
-        return bool(self.gres and any(known == name and count for known, _, count in entries_of(self.gres.value)))
+    def promises(self, name: str) -> dict[str | None, int]:
+        """How much of the resource Gres has, by type. Slurm adds up the entries of one type."""
+        counts: dict[str | None, int] = {}
+        for known, kind, count in entries_of(self.gres.value) if self.gres else ():
+            if known == name and count:
+                counts[kind] = counts.get(kind, 0) + count
+        return counts
 
 
 def check(site: Context) -> Iterator[Finding]:
@@ -170,8 +175,7 @@ def _repeated_files(site: Context, nodes: _Alike, name: str) -> Iterator[Finding
 def _claimed(site: Context, nodes: _Alike, name: str) -> Iterator[tuple[Record | None, int]]:
     """The lines from which slurmd takes what Gres promises, and how much from each. None stands for what they lack."""
     free = nodes.lines_of(name)
-    for known, kind, promised in entries_of(nodes.gres.value) if nodes.gres else ():
-        wanted = promised or 0 if known == name else 0
+    for kind, wanted in nodes.promises(name).items():
         for line in [line for line in free if not kind or _type_of(line) == kind.lower()]:
             if wanted:
                 free.remove(line)
@@ -255,30 +259,38 @@ def _shares_of_no_gpu(site: Context, nodes: _Alike, lines: list[Record]) -> Iter
 
 def _counts(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Finding]:
     """Compares what slurm.conf promises with what gres.conf gives, where no detection can make up the difference."""
-    short: dict[tuple[Setting, str, int, int], list[str]] = defaultdict(list)
+    short: dict[tuple[Setting, str, int, int, bool], list[str]] = defaultdict(list)
     for nodes in groups:
         if nodes.gres is None or nodes.detection:
             continue
-        given = _given(site, nodes.lines)
-        for name, kind, promised in entries_of(nodes.gres.value):
-            # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
-            if name in types and promised and (name == "gpu" or given[name, None]):
-                found = given[name, kind]
-                if found < promised:
-                    short[nodes.gres, f"{name}:{kind}" if kind else name, promised, found] += nodes.names
-    for (setting, label, promised, found), names in short.items():
+        for name in sorted(types):
+            for kind, promised in nodes.promises(name).items():
+                every = nodes.lines_of(name.lower())
+                lines = [line for line in every if not kind or _type_of(line) == kind.lower()]
+                found = sum(_count_of(site, line) for line in lines if line.settings["Name"].value == name)
+                if name in SHARED and kind and every and not lines:
+                    message = f"No {name} line has Type={shown(kind)}, so slurmd takes the count from Gres alone."
+                    yield finding("gres-unusable", f"{message} Add that Type to its line.", nodes.gres.place)
+                # Without lines, a resource other than a GPU is just a number, which slurm.conf supplies.
+                elif found < promised and (name == "gpu" or every):
+                    label = f"{name}:{kind}" if kind else name
+                    short[nodes.gres, label, promised, found, nodes.are_running] += nodes.names
+                elif kind:
+                    yield from _other_letter_case(nodes.gres, kind, lines)
+    for (setting, label, promised, found, are_running), names in short.items():
         message = f"Gres promises {promised} of {shown(label)}, but gres.conf gives {found} to {some(names)}."
-        fix = "Make them agree, in the type's letter case too" if ":" in label else "Make them agree"
-        yield finding("gres-count-mismatch", f"{message} {fix}, or the nodes are drained.", setting.place)
+        if are_running:
+            yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)
+        else:
+            fix = "Make them agree before such a node starts, unless it has a gres.conf of its own."
+            yield finding("gres-unusable", f"{message} {fix}", setting.place)
 
 
-def _given(site: Context, lines: list[Record]) -> Counter[tuple[str, str | None]]:
-    """The count for each name, and for each name and type. slurmctld compares types with their letter case."""
-    counts: Counter[tuple[str, str | None]] = Counter()
-    for line in (line for line in lines if "Name" in line.settings):
-        for kind in {None, line.settings["Type"].value if "Type" in line.settings else None}:
-            counts[line.settings["Name"].value, kind] += _count_of(site, line)
-    return counts
+def _other_letter_case(gres: Setting, kind: str, lines: list[Record]) -> Iterator[Finding]:
+    """slurmd takes such a line for the type, and slurmctld does not. Only some releases drain the node for it."""
+    for setting in (line.settings["Type"] for line in lines if line.settings["Type"].value != kind):
+        message = f"{pair(setting)} is spelt {shown(kind)} in {pair(gres)}, so the node may take no jobs."
+        yield finding("gres-unusable", f"{message} Use the same letter case in both.", setting.place)
 
 
 def _idle_detection(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Finding]:

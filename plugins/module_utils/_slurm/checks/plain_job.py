@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 from ..._findings import Finding
-from ..codes import finding, shown
+from ..codes import finding
 from ..config import Setting
 from ..layout import layout_of
 from ..site import Record, Settings
 from ..tables import behaviour
 from ..tables.plugins import NONE_IS_A_WORD
 from ..values import to_int, to_ranges, to_seconds
-from .context import Context, pair
+from .context import Context, pair, some
 
 _DEFAULT_MEMORY = ("DefMemPerNode", "DefMemPerCPU")
 _MEMORY_LIMITS = ("MaxMemPerNode", "MaxMemPerCPU")
@@ -20,13 +23,24 @@ _MEMORY_LIMITS = ("MaxMemPerNode", "MaxMemPerCPU")
 _SHORTEST_JOB = 32
 
 
+class _Size(NamedTuple):
+    memory: int
+    cpus: int
+
+
+class _Fault(NamedTuple):
+    code: str
+    setting: Setting
+    text: str
+    fix: str
+
+
 def check(site: Context) -> Iterator[Finding]:
     yield from _cluster(site)
     for record in site.records["partition"]:
         yield from _zero_limits(record.settings)
-        if site.is_complete and "Nodes" in record.settings and next(_members(site, record), None):
-            yield from _too_few_nodes(site, record)
-            yield from _memory(site, record)
+    if site.is_complete:
+        yield from _partitions(site)
     for record in site.records["node"]:
         yield from _reserved_cpus(record.settings)
 
@@ -61,39 +75,68 @@ def _zero_limits(settings: Settings) -> Iterator[Finding]:
             yield _fails(settings[key], "leaves a job nothing, so none runs in the partition. For no limit, remove it.")
 
 
-def _members(site: Context, partition: Record) -> Iterator[Record]:
-    """The line of each of its nodes. Most questions are settled by the first."""
-    for _, names in site.members(partition.settings["Nodes"]):
-        yield from (site.nodes[name] for name in names if name in site.nodes)
+def _partitions(site: Context) -> Iterator[Finding]:
+    """A setting that many partitions inherit gets one finding."""
+    members = _Members(site)
+    names: dict[_Fault, list[str]] = defaultdict(list)
+    for record in (record for record in site.records["partition"] if "Nodes" in record.settings):
+        for fault in (*_too_few_nodes(site, members, record), *_memory(site, members, record)):
+            names[fault].append(record.lead.value)
+    for (code, setting, text, fix), each in names.items():
+        yield finding(code, f"{pair(setting)} {text} in {some(each)}. {fix}", setting.place)
 
 
-def _too_few_nodes(site: Context, partition: Record) -> Iterator[Finding]:
-    setting = partition.settings.get("MinNodes")
+class _Members:
+    """The sizes of a partition's nodes. Large sites have many partitions over the same nodes, and few sizes."""
+
+    def __init__(self, site: Context) -> None:
+        self._site = site
+        self._by_list: dict[str, Counter[_Size]] = {}
+
+    @cached_property
+    def _sizes(self) -> dict[str, _Size]:
+        sizes: dict[str, _Size] = {}
+        # The first line that defines a node counts.
+        for lead, settings in reversed(self._site.records["node"]):
+            size = _Size(_job_memory(settings), layout_of(settings).cpus)
+            sizes.update(dict.fromkeys(self._site.hostlist(lead), size))
+        return sizes
+
+    def of(self, partition: Record) -> Counter[_Size]:
+        nodes = partition.settings["Nodes"]
+        if nodes.value not in self._by_list:
+            names = set().union(*(names for _, names in self._site.members(nodes)))
+            self._by_list[nodes.value] = Counter(filter(None, map(self._sizes.get, names)))
+        return self._by_list[nodes.value]
+
+
+def _too_few_nodes(site: Context, members: _Members, partition: Record) -> Iterator[_Fault]:
     # Nodes that join later are on no line.
-    if setting and "MaxNodeCount" not in site.settings:
-        count = sum(1 for _ in _members(site, partition))
-        if (_number(setting.value) or 0) > count:
-            yield _fails(setting, f"is more than the partition's {count:,} nodes, so no job runs there. Lower it.")
+    setting = None if "MaxNodeCount" in site.settings else partition.settings.get("MinNodes")
+    least = _number(setting.value) or 0 if setting else 0
+    if setting and least > 1 and 0 < (count := sum(members.of(partition).values())) < least:
+        fault = f"is more than the partition's {count:,} nodes, so no job runs"
+        yield _Fault("plain-job-fails", setting, fault, "Lower it.")
 
 
-def _memory(site: Context, partition: Record) -> Iterator[Finding]:
+def _memory(site: Context, members: _Members, partition: Record) -> Iterator[_Fault]:
     default, limit = (_first(keys, partition.settings, site.settings) for keys in (_DEFAULT_MEMORY, _MEMORY_LIMITS))
-    name = shown(partition.lead.value)
     wanted, most = (_number(setting.value) if setting else None for setting in (default, limit))
-    if default and wanted and all(_job_memory(node.settings) < wanted for node in _members(site, partition)):
-        rest = f"is more memory than any node of {name} has, so a job that asks for none is refused there."
-        yield _fails(default, f"{rest} Lower it, or set the nodes' RealMemory.")
+    if not (wanted or most) or not (sizes := members.of(partition)):
+        return
+    if default and wanted and all(size.memory < wanted for size in sizes):
+        fault = "is more memory than any of the partition's nodes has, so a job that asks for none is refused"
+        yield _Fault("plain-job-fails", default, fault, "Lower it, or set the nodes' RealMemory.")
     elif limit and most:
         # Under a limit for each CPU, Slurm gives a job more CPUs until its memory is allowed.
         per_cpu = limit.key.lower() == "maxmempercpu"
-        nodes = (node.settings for node in _members(site, partition))
-        if all((wanted or _job_memory(node)) > most * (layout_of(node).cpus if per_cpu else 1) for node in nodes):
+        if all((wanted or size.memory) > most * (size.cpus if per_cpu else 1) for size in sizes):
             asked = pair(default) if default and wanted else "the whole node"
-            rest = f"allows less than a job without --mem asks for, which is {asked}, so such a job waits in {name}."
-            yield _fails(limit, f"{rest} Set a lower DefMemPerCPU.")
+            fault = f"allows less than a job without --mem asks for, which is {asked}, so such a job waits"
+            yield _Fault("plain-job-fails", limit, fault, "Set a lower DefMemPerCPU.")
         elif default and per_cpu and default.key.lower() == "defmempercpu" and (wanted or 0) > most:
-            message = f"{pair(default)} is above {pair(limit)}, so a job gets more CPUs than it asks for. Lower it."
-            yield finding("value-surprising", message, default.place)
+            fault = f"is above {pair(limit)}, so a job gets more CPUs than it asks for"
+            yield _Fault("value-surprising", default, fault, "Lower it.")
 
 
 def _first(keys: tuple[str, ...], *scopes: Settings) -> Setting | None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import groupby
 from string import digits
 from typing import Any
 
 from .....module_utils._findings import Place
+from .....module_utils._slurm import layout
 from .....module_utils._slurm.config import Config, File, Line, Setting
 from .....module_utils._slurm.hostlist import fold, natural_key
-from .....module_utils._slurm.values import to_count
+from .....module_utils._slurm.values import to_count, to_ranges
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
@@ -174,6 +176,7 @@ def as_judged(model: Model) -> File | None:
     """gres.conf for the checks, in which AutoDetect stands for the GPUs that a survey has yet to find."""
     file, places = model.config.gres, model.cluster.nodes_with("slurm_detect_gpus")
     unseen = {node.name for host, node in model.node_of.items() if host in places and host not in model.facts.machines}
+    file = file and file._replace(lines=list(_without_unknown_cores(file, model)))
     lines = list(file.lines) if file else []
     for line in ({setting.key: setting.value for setting in line} for line in lines if unseen):
         if line.get("Name") == "gpu" or "AutoDetect" in line:
@@ -182,6 +185,20 @@ def as_judged(model: Model) -> File | None:
         return file
     detection = [Setting("NodeName", fold(unseen), _DERIVED), Setting("AutoDetect", "nvml", _DERIVED)]
     return File(model.cluster.inventory.place, [*lines, detection])
+
+
+def _without_unknown_cores(file: File, model: Model) -> Iterator[Line]:
+    """A node that is yet to be measured would pass for one with a single core."""
+    unsized = {
+        node.name
+        for host, node in model.node_of.items()
+        if host not in model.facts.machines and node.node_type.settings.keys().isdisjoint(layout.KEYS)
+    }
+    for line in file.lines:
+        cores = [each for each in line if unsized and each.key in ("Cores", "CPUs") and to_ranges(each.value)]
+        names = next((each.value for each in line if each.key == "NodeName"), "")
+        is_unknown = cores and not (names and unsized.isdisjoint(names_in(names, _DERIVED, [])))
+        yield [each for each in line if each not in cores] if is_unknown else line
 
 
 def _detects(pairs: Pairs) -> bool:
