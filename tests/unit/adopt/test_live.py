@@ -62,7 +62,7 @@ SACCTMGR = f"""#!{sys.executable}
 import json, sys
 rows = json.load(open(sys.argv[0] + ".json")).get(sys.argv[4], [])
 for row in rows:
-    row = row if "WOPLimits" in sys.argv else dict(row, QOS=row.get("in_force", row.get("QOS", "")))
+    row = dict(row, QOS=row["raw"]) if "raw" in row and "WithRawQOSLevel" in sys.argv else row
     print("|".join(row.get(column, "") for column in sys.argv[-1][len("format="):].split(",")))
 """
 LISTED = {
@@ -84,8 +84,8 @@ LISTED = {
         {"Account": "root", "Fairshare": "1", "QOS": "normal"},
         {"Account": "root", "User": "root", "Fairshare": "1"},
         {"Account": "physics", "ParentName": "science", "QOS": "high,normal"},
-        {"Account": "science", "ParentName": "root", "GrpTRES": "cpu=100,mem=2G", "QOS": "high", "in_force": "normal"},
-        {"Account": "physics", "User": "ada", "MaxJobs": "3"},
+        {"Account": "science", "ParentName": "root", "GrpTRES": "cpu=100,mem=2G", "QOS": "high", "raw": "+high"},
+        {"Account": "physics", "User": "ada", "MaxJobs": "3", "raw": "-high"},
         {"Account": "physics", "User": "ada", "Partition": "p", "MaxJobs": "9"},
     ],
 }
@@ -195,6 +195,7 @@ def test_accounts_are_declared_and_what_pruning_would_do_is_named(adopted):
     assert declared["slurm_users"] == {"ada": {"accounts": {"physics": {"MaxJobs": 3}}}}
     assert "Coordinators of physics" in adopted.warnings
     assert "QOS of science" in adopted.warnings
+    assert "QOS of ada" in adopted.warnings
     assert "QOS" not in declared["slurm_accounts"]["science"]
     commands = re.findall("would run `(.*)`", adopted.warnings)
     assert commands == ["sacctmgr delete user where name=ada cluster=old account=physics partition=p"]

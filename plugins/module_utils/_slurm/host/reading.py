@@ -81,8 +81,8 @@ def _ask_slurm(client: Client, config: str, reading: Reading) -> None:
 
 def _accounts(client: Client, cluster: str) -> Accounts:
     """With the coordinators and WCKeys, which an inventory cannot declare, so that adopt can name them."""
-    accounts = read_accounts(client, cluster)
-    _mark_relative_qos(client, cluster, accounts)
+    # Without this word sacctmgr lists an association's own +high as high, and its -high as nothing.
+    accounts = read_accounts(client, cluster, "WithRawQOSLevel")
     for entity, name, *question in (
         ("account", "Coordinators", "account", "withcoord", "format=Account,Coordinators"),
         ("user", "WCKeys", "wckey", f"cluster={cluster}", "format=User,WCKey"),
@@ -92,17 +92,6 @@ def _accounts(client: Client, cluster: str) -> Accounts:
             if text and owner in accounts[entity]:
                 accounts[entity][owner][name] = text
     return accounts
-
-
-def _mark_relative_qos(client: Client, cluster: str, accounts: Accounts) -> None:
-    """sacctmgr lists an association's own +high or -high as high. Only the list in force tells them from it."""
-    question = ("association", f"cluster={cluster}", "format=Account,User,Partition,QOS")
-    for line in client.ask("sacctmgr", "--noheader", "--parsable2", "show", *question).lower().splitlines():
-        key, _, listed = line.rpartition("|")
-        row, in_force = accounts["association"].get(key, {}), set(listed.split(","))
-        own = row.get("QOS", "").lower().split(",")
-        if row.get("QOS") and set(own) != in_force:
-            row["QOS"] = ",".join(f"{'+' if name in in_force else '-'}{name.lstrip('+-')}" for name in own)
 
 
 def _config_dir(request: ReadingRequest, daemon: _Process) -> Path:

@@ -231,7 +231,7 @@ def _arguments(command: AccountCommand) -> list[str]:
     return [command["verb"], command["entity"], "where", names, *where, *settings]
 
 
-def read_accounts(client: Client, cluster: str) -> Accounts:
+def read_accounts(client: Client, cluster: str, *options: str) -> Accounts:
     """Four calls, however many users there are."""
 
     def listed(
@@ -244,7 +244,7 @@ def read_accounts(client: Client, cluster: str) -> Accounts:
         return {"|".join(row[: len(keys)]).lower(): dict(zip(names, row[len(keys) :])) for row in rows}
 
     associations = listed(
-        "association", ("Account", "User", "Partition"), f"cluster={cluster}", "WOPLimits", extra=("Parent",)
+        "association", ("Account", "User", "Partition"), f"cluster={cluster}", "WOPLimits", *options, extra=("Parent",)
     )
     return {
         "qos": listed("qos", ("Name",)),
