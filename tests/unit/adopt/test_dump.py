@@ -126,3 +126,12 @@ def test_the_playbook_writes_a_folder_that_joins_an_inventory(tmp_path):
     site.write("hosts", HOSTS)
     site.sources.append(tmp_path / "accounts")
     site.succeeds("render", "-e", f"render_dir={tmp_path}/out").says("[limits-unenforced]")
+
+
+def test_a_file_that_was_edited_for_sacctmgr_load_has_comments_and_signs(adopt):
+    lines = "User - ada:MaxJobs=3 # until May: ask Bo\nUser - 'bo':QOS+=high\nAccount - 'b':Description='no #1' # x\n"
+    declared, (finding,) = adopt(HEAD + lines)
+    assert declared["association"]["lab|ada|"] == {"MaxJobs": "3"}
+    assert declared["association"]["lab|bo|"] == {}
+    assert declared["account"]["b"] == {"Description": "no #1"}
+    assert finding.message.startswith("QOS of bo is not in the inventory")

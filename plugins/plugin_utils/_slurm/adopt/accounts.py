@@ -76,7 +76,10 @@ class _Declarations:
             self._cluster = entry
             self.accounts[_ROOT] = self._settings(entry)
         elif cause := self._obstacle(entry):
-            self._findings.append(left(f"The {entry.kind} {shown(entry.name)}", f"{cause}, and {_PRUNING}", entry))
+            # The same user may be declared in another account.
+            where = f" in {shown(self._parent)}" if entry.kind == "user" else ""
+            what = f"The {entry.kind} {shown(entry.name)}{where}"
+            self._findings.append(left(what, f"{cause}, and {_PRUNING}", entry))
             self._left_accounts.update([name] if entry.kind == "account" else [])
         elif entry.kind == "user":
             self._take_user(name, entry)

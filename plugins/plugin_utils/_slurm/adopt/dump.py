@@ -12,10 +12,11 @@ from ....module_utils._slurm.reader import MAX_BAD_LINES, MAX_BYTES
 
 _LEAD = re.compile(r"(Cluster|QOS|Parent|Account|User)\s+-\s*", re.IGNORECASE)
 # sacctmgr escapes nothing, so a quote ends a value only before the next setting. An unquoted gres/gpu:a100 is one word.
-_VALUE = r"""(?:(?P<quote>['"])(?P<quoted>.*?)(?P=quote)|(?P<bare>(?!['"\s])(?:gres/[\w.-]*:|[^:])*))"""
-_END = r"\s*(?=:\s*\w+\s*[-+]?=|:?$)"
+_VALUE = r"""(?:(?P<quote>['"])(?P<quoted>.*?)(?P=quote)|(?P<bare>(?!['"\s])(?:gres/[\w.-]*:|[^:#])*))"""
+_LINE_END = re.compile(r":?\s*(?:#.*)?$")
+_END = rf"\s*(?=:\s*\w+\s*[-+]?=|{_LINE_END.pattern})"
 _NAME = re.compile(_VALUE + _END)
-_PAIR = re.compile(r":\s*(?P<key>\w+)\s*=\s*" + _VALUE + _END)
+_PAIR = re.compile(r":\s*(?P<key>\w+)\s*(?P<sign>[-+]?)=\s*" + _VALUE + _END)
 _START_BYTES = 1 << 16
 
 
@@ -73,8 +74,9 @@ def _entry(line: str, place: Place) -> Entry | None:
         return None
     settings, position = {}, name.end()
     while pair := _PAIR.match(line, position):
-        settings[pair["key"]], position = _text(pair), pair.end()
-    return Entry(lead[1].lower(), _text(name), settings, place) if line[position:] in ("", ":") else None
+        # QOS+=high is what a dump writes as QOS='+high'.
+        settings[pair["key"]], position = pair["sign"] + _text(pair), pair.end()
+    return Entry(lead[1].lower(), _text(name), settings, place) if _LINE_END.match(line, position) else None
 
 
 def _text(match: re.Match[str]) -> str:

@@ -132,8 +132,8 @@ class Scripts:
                 copy = f"{FOLDER}/elsewhere{name}"
                 self.files[copy] = text
                 advice = (
-                    f" To have site.yml manage it, replace {setting.key} by an entry of slurm_files: "
-                    f"{{src: {copy}, setting: {setting.key}}}."
+                    f" To have site.yml manage it, replace {setting.key} by this entry of slurm_files, which puts it "
+                    f"in that folder: {posixpath.basename(name)}: {{src: {copy}, setting: {setting.key}}}."
                 )
             self._leave(setting, f"{shown(name)} is not in the folder of slurm.conf", advice)
 
