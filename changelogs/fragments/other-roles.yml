@@ -16,3 +16,4 @@ bugfixes:
 security_fixes:
   - slurm - A key that is given in place of a path, in ``munge_key_file``, ``slurm_munge_key`` or the ``src`` of
     ``slurm_files``, is no longer printed.
+  - slurm - Where Jinja fails on the braces in a password, the message no longer quotes part of that password.

@@ -13,6 +13,7 @@ import yaml
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, error, warning
+from ...module_utils._secrets import PASSWORD_WORD
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .ansible_internals import lent_facts
 from .ansible_releases import OMITTED, Evaluator, is_encrypted, may_be_template
@@ -25,6 +26,8 @@ from .variable_sources import VariableSources
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
+_EXPRESSION = re.compile(r"\s*\{[{%].*[%}]\}\s*", re.DOTALL)
+_SECRET_NAME = re.compile(rf"(?:{PASSWORD_WORD}|_key)$", re.IGNORECASE)
 
 
 class Evaluation:
@@ -93,8 +96,11 @@ class Evaluation:
         try:
             results = self._results(raw)
         except AnsibleError as failure:
-            cause = "its Jinja failed" if source.secret else failure.message.rstrip(".")
-            message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice_on(cause)}"
+            # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
+            is_password = _SECRET_NAME.search(label) and not _EXPRESSION.fullmatch(str(raw))
+            cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
+            advice = "If its braces are not Jinja, write !unsafe before it." if is_password else advice_on(cause)
+            message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice}"
             self._findings.append(error("layer-template", message, _place(source)))
             return None
         secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)

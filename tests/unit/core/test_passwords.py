@@ -112,3 +112,11 @@ def test_a_change_of_only_the_password_is_applied(inventory, running):
     assert made.action == RequiredAction.RECONFIGURE
     assert "hunter3" in made.files["slurm.conf"]
     assert "hunter" not in f"{plan_lines(made)} {diffs(made)}"
+
+
+@pytest.mark.parametrize("password", ["a{{hunter2}}b", "a{%hunter2%}", "{{a hunter2"])
+def test_jinja_does_not_quote_a_password_with_braces(inventory, password):
+    inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_database]\nctl\n[slurm_compute]\nc1")
+    said = inventory.render(all=f"slurmdbd_config: {{StoragePass: '{password}'}}").only("layer-template")
+    assert "hunter2" not in said
+    assert "!unsafe" in said
