@@ -18,6 +18,10 @@ _MISSING = {
     "dest": "Say where to write the files: -e render_dir=DIR",
     "base": "Say which earlier rendering to compare with: -e diff_base=DIR",
 }
+_OTHER_GROUPS = (
+    "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
+    "playbook batchyard.cluster.adopt on this inventory with -e adopt_host=CONTROLLER -e adopt_dest=DIR."
+)
 
 
 class ActionModule(ControlAction):
@@ -36,7 +40,8 @@ class ActionModule(ControlAction):
         if result.get("failed"):
             return result
         if not slurms and not yarns:
-            message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
+            advice = _OTHER_GROUPS if run.task_vars["groups"]["all"] else "Name yours with -i."
+            message = f"The inventory has no host in slurm_controller or yarn_resourcemanager. {advice}"
             return {"failed": True, "msg": message}
         dest, base, markdown = (Path(arguments[name]).expanduser().absolute() for name in ("dest", "base", "markdown"))
         outline = review.outline_of(clusters, yarns)

@@ -237,3 +237,8 @@ def test_an_include_is_told_what_to_write(inventory, text):
 def test_a_space_around_a_value_is_reported(inventory, text):
     inventory.write("more", "[slurm_database]\nctl")
     assert inventory.render(all=text).only("value-padded").startswith("all.yml:1: warning")
+
+
+def test_an_inventory_with_only_other_groups_is_told_the_way_in(inventory, tmp_path):
+    inventory.write("hosts", "[cluster_control]\nhead\n[cluster_compute]\nn1")
+    inventory.fails("render", "-e", f"render_dir={tmp_path / 'out'}").says("adopt_host=CONTROLLER")
