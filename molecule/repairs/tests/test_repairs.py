@@ -24,7 +24,7 @@ def test_doctor_names_and_site_repairs_what_has_drifted(site):
     site.sh("n2", "apt-get -qq remove slurmd && systemctl stop munge")
     site.sh("ctl", f"chmod 644 {MUNGE_KEY} && scontrol update NodeName=n1 State=DRAIN Reason=fan")
     site.fails("doctor").says(
-        f"n1: {SLURM_CONF} is not the file that the cluster was proved with",
+        f"n1: {SLURM_CONF} was edited by hand",
         "n1: /etc/slurm/cgroup.conf should belong to root, with mode 0644",
         "n1: slurmd would not start after a reboot",
         "n1: the munge key on disk is not the cluster's",

@@ -42,6 +42,7 @@ FORMATS = {
     ("slurm", "EpilogSlurmctld"): _PROGRAM,
     ("slurm", "PrologSlurmctld"): _PROGRAM,
     ("slurm", "BcastExclude"): _format(r"(?i)none|,*(?:/[^,]*(?:,+|$))*", "none, or a list of absolute paths"),
+    ("slurm", "DebugFlags"): _format(r"(?i)(?!(?:.*,)?Task(?:,|$)).*", "free of Task, now CPU_Bind", NO_RELEASE),
     ("slurm", "Licenses"): _format(
         r"[,;]*(?:(?=[^,;])[^\s,;:=]*(?:[:=](?:\+?[0-9]+)?)?(?:[,;]+|$))*", "a list such as fluent:30,ansys:100"
     ),
@@ -54,6 +55,7 @@ FORMATS = {
     ("gres", "Links"): _format(
         r"(?:[0-9]+,)*-1(?:,[0-9]+)*", "a count of links to each GPU, with -1 for the line's own", NO_RELEASE
     ),
+    ("node", "Features"): _format(r".+", "a list of one or more features", NO_RELEASE),
     ("node", "SuspendTime"): _SECONDS,
     ("partition", "OverSubscribe"): _format(
         r"(?i)(?!YES:|FORCE:).*|YES:0*(?:[2-9]|[1-9][0-9]).*|FORCE:0*[1-9].*",
@@ -61,7 +63,8 @@ FORMATS = {
         NO_RELEASE,
     ),
     ("partition", "OverTimeLimit"): _format(r"(?i)[0-9]+|UNLIMITED|INFINITE", "minutes, or UNLIMITED", NO_RELEASE),
-    ("partition", "SuspendTime"): _SECONDS,
+    # Here Slurm reads NONE as 0.
+    ("partition", "SuspendTime"): _format(r"(?i)[0-9]+|-1|INFINITE", _SECONDS.expected, NO_RELEASE),
     **{
         ("slurmdbd", f"Purge{what}After"): _PURGE
         for what in ("Event", "Job", "JobEnv", "JobScript", "Resv", "Step", "Suspend", "TXN", "Usage")
