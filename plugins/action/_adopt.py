@@ -1,4 +1,4 @@
-"""Turns a slurm.conf, a sacctmgr dump, a capacity-scheduler.xml or what was read from a site into an inventory."""
+"""Turns a slurm.conf, a sacctmgr dump, YARN's queues or what was read from a site into an inventory."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from ..plugin_utils._slurm.adopt import accounts, live
 from ..plugin_utils._slurm.adopt import adoption as slurm
 from ..plugin_utils._slurm.adopt.destination import create
 from ..plugin_utils._slurm.adopt.dump import is_dump
-from ..plugin_utils._slurm.adopt.source import is_xml
 from ..plugin_utils._yarn import adopt as yarn
+from ..plugin_utils._yarn.sources import is_for_yarn
 
 _FILES_NAMED = 12
 
@@ -52,7 +52,7 @@ class ActionModule(ControlAction):
         inventories = f"-i {folder}"
         if host:
             files, findings, proof = live.adopt(run, host)
-        elif is_xml(source):
+        elif is_for_yarn(source):
             (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
         elif is_dump(source):
             files, findings, proof = accounts.adopt(run, str(source))

@@ -14,7 +14,7 @@ description:
   - Writes nothing unless the inventory means the same as the files, and contacts no host.
 options:
   src:
-    description: A slurm.conf with its siblings, a sacctmgr dump or a capacity-scheduler.xml, on the control machine.
+    description: A slurm.conf with its siblings, a sacctmgr dump or YARN's queues, on the control machine.
     type: str
     default: ""
   host:

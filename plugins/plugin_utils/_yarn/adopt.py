@@ -1,4 +1,4 @@
-"""Turns a capacity-scheduler.xml into an inventory, and proves that the inventory renders the same properties."""
+"""Turns a site's queues into an inventory, and proves that the inventory renders the same properties."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from .._layers.merge import merge
 from .._layers.value import Value, from_plain
 from .model import Model, build_model, verdict_on, xml
 from .nesting import nest
+from .sources import read_source
 from .variables import CHILDREN, GROUP, LAYERED, QUEUES, RULES, SCHEDULER
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
@@ -29,7 +30,7 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
         hadoop = Hadoop(hadoop_version or NEWEST)
     except UnknownVersionError as problem:
         return {}, [error("variable-invalid", str(problem), Place("yarn_hadoop_version"))]
-    document = read_file(path, hadoop)
+    document = read_source(path, hadoop)
     findings = list(document.findings)
     properties = _with_site_variables(document.properties, path, hadoop, findings)
     if not has_errors(findings):

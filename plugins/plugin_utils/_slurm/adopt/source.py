@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,21 +18,6 @@ from .folder import CopiedFolder
 
 _OBSOLETE = ("option-deprecated", "option-ignored", "option-removed", "plugin-unavailable", "value-unavailable")
 _UNDECODED = "\ufffd"
-
-# Byte-order marks, the NULs of UTF-16, and white space.
-_BEFORE_TEXT = b"\xef\xbb\xbf\xfe\xff\0 \t\r\n"
-
-
-def is_xml(path: Path) -> bool:
-    """By its name or its first character, which no slurm.conf can start with."""
-    if ".xml" in map(str.lower, path.suffixes):
-        return True
-    # The reader says why a file cannot be read. Opening a pipe would wait for ever.
-    with contextlib.suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as stream:
-                return stream.read(4096).lstrip(_BEFORE_TEXT).startswith(b"<")
-    return False
 
 
 def read_site(path: str, version: Version | None) -> tuple[Site, list[Finding]]:
