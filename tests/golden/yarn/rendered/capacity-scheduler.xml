@@ -14,6 +14,10 @@
     <value> </value>
   </property>
   <property>
+    <name>yarn.scheduler.capacity.root.acl_administer_queue</name>
+    <value> </value>
+  </property>
+  <property>
     <name>yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity</name>
     <value>100</value>
   </property>
@@ -35,6 +39,10 @@
   </property>
   <property>
     <name>yarn.scheduler.capacity.root.prod.acl_submit_applications</name>
+    <value> etl</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.prod.acl_administer_queue</name>
     <value> etl</value>
   </property>
   <property>
