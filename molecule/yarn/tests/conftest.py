@@ -57,8 +57,8 @@ def alone(tmp_path):
     """Makes a ResourceManager without failover, and an inventory for it."""
     name = tmp_path.name
 
-    def make(site):
-        manager = managers.single(name, site)
+    def make(site, **options):
+        manager = managers.single(name, site, **options)
         inventory = Inventory(tmp_path / "inventory")
         shutil.copytree(Path(__file__).parents[1] / "inventory/group_vars", inventory.folder / "group_vars")
         inventory.write("hosts.json", json.dumps({"yarn_resourcemanager": {"hosts": {"rm": manager.variables()}}}))
@@ -67,3 +67,28 @@ def alone(tmp_path):
     yield make
     managers.Manager(name).stop()
     shutil.rmtree(managers.HOME / name)
+
+
+@pytest.fixture
+def running(alone):
+    """Makes a ResourceManager without failover, which has started on these children of root."""
+
+    def make(queues, scheduler=None, site=None, **options):
+        manager, inventory = alone(site or {}, **options)
+
+        def declare(queues, **root):
+            variables = {"yarn_scheduler_config": scheduler or {}, "yarn_queues": {"root": {**root, "queues": queues}}}
+            inventory.write("group_vars/all.yml", json.dumps(variables))
+
+        def render():
+            inventory.succeeds("render", "-e", f"render_dir={manager.folder}/out")
+            shutil.copy(manager.folder / "out/capacity-scheduler.xml", manager.file)
+
+        inventory.declare, inventory.put_in_place = declare, render
+        declare(queues)
+        render()
+        manager.start()
+        manager.wait()
+        return manager, inventory
+
+    return make

@@ -106,13 +106,15 @@ class Manager:
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
-    def ask(self, resource, method="GET", body=None):
+    def ask(self, resource, method="GET", body=None, user="alice"):
         with closing(http.client.HTTPConnection((self.folder / "web").read_text(), timeout=30)) as connection:
             headers = {"Accept": "application/json", "Content-Type": "application/json"}
-            connection.request(method, f"/ws/v1/cluster/{resource}?user.name=alice", body and json.dumps(body), headers)
+            connection.request(
+                method, f"/ws/v1/cluster/{resource}?user.name={user}", body and json.dumps(body), headers
+            )
             response = connection.getresponse()
             text = response.read()
-        assert response.status < 300, text
+        assert response.status < 300, f"HTTP {response.status}: {text}"
         return json.loads(text or "{}")
 
     def is_active(self):
@@ -127,47 +129,59 @@ class Manager:
                 parents.append((f"{prefix}{queue['queueName']}.", queue))
         return found
 
-    def submit(self, queue):
-        application = self.ask("apps/new-application", "POST")["application-id"]
+    def settings(self, path):
+        """All that it reports of one queue, by its path below root."""
+        queue = self.ask("scheduler")["scheduler"]["schedulerInfo"]
+        for name in path.split("."):
+            queue = next(child for child in queue["queues"]["queue"] if child["queueName"] == name)
+        return queue
+
+    def submit(self, queue, user="alice"):
+        application = self.ask("apps/new-application", "POST", user=user)["application-id"]
         body = {
             "application-id": application,
             "queue": queue,
             "am-container-spec": {"commands": {"command": "true"}},
             "resource": {"memory": 1024, "vCores": 1},
         }
-        self.ask("apps", "POST", body)
-        eventually(lambda: self.state_of(application) in ("ACCEPTED", "FAILED"))
-        assert self.state_of(application) == "ACCEPTED", self.ask(f"apps/{application}")
+        self.ask("apps", "POST", body, user)
+        eventually(lambda: self.state_of(application, user) in ("ACCEPTED", "FAILED"))
+        assert self.state_of(application, user) == "ACCEPTED", self.ask(f"apps/{application}", user=user)
         return application
 
-    def state_of(self, application):
-        return self.ask(f"apps/{application}")["app"]["state"]
+    def state_of(self, application, user="alice"):
+        return self.ask(f"apps/{application}", user=user)["app"]["state"]
 
     def kill_applications(self):
         for application in (self.ask("apps")["apps"] or {}).get("app", []):
-            eventually(lambda name=application["id"]: self._is_ended(name))
+            eventually(lambda name=application["id"]: self.kill(name))
 
-    def _is_ended(self, application):
-        return self.ask(f"apps/{application}/state", "PUT", {"state": "KILLED"})["state"] in ("KILLED", "FAILED")
+    def kill(self, application, user="alice"):
+        """Whether it has ended by now."""
+        return self.ask(f"apps/{application}/state", "PUT", {"state": "KILLED"}, user)["state"] in ("KILLED", "FAILED")
 
 
-def _free_addresses(keys):
+def free_addresses(keys):
     with ExitStack() as held:
         sockets = {key: held.enter_context(socket.create_server(("127.0.0.1", 0))) for key in keys}
         return {key: f"127.0.0.1:{server.getsockname()[1]}" for key, server in sockets.items()}
 
 
-def single(name, site):
-    """A ResourceManager without failover, configured but not started."""
+def single(name, site, bind_host=""):
+    """A ResourceManager without failover, configured but not started. With a bind-host, only that names the host."""
     manager = Manager(name)
-    addresses = _free_addresses(_RM + address for address in _ADDRESSES)
-    manager.configure({**addresses, **site}, addresses[f"{_RM}webapp.address"])
+    addresses = free_addresses(_RM + address for address in _ADDRESSES)
+    web_address = addresses[f"{_RM}webapp.address"].replace("127.0.0.1", bind_host or "127.0.0.1")
+    if bind_host:
+        addresses = {key: address.replace("127.0.0.1", "0.0.0.0") for key, address in addresses.items()}
+        addresses[f"{_RM}bind-host"] = bind_host
+    manager.configure({**addresses, **site}, web_address)
     return manager
 
 
 def start():
     stop()
-    addresses = _free_addresses(f"{_RM}{address}.{name}" for address in _ADDRESSES for name in PAIR)
+    addresses = free_addresses(f"{_RM}{address}.{name}" for address in _ADDRESSES for name in PAIR)
     # Failover by hand needs no ZooKeeper.
     failover = {"ha.enabled": "true", "ha.automatic-failover.enabled": "false", "ha.rm-ids": ",".join(PAIR)}
     pair = [Manager(name) for name in PAIR]

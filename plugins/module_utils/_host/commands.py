@@ -7,9 +7,12 @@ import os
 import pwd
 import select
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -47,9 +50,17 @@ class Result(NamedTuple):
 
 
 def run(
-    *argv: str, stdin: str = "", env: Mapping[str, str | None] | None = None, timeout: float = 60, user: str = ""
+    *argv: str,
+    stdin: str = "",
+    env: Mapping[str, str | None] | None = None,
+    timeout: float = 60,
+    user: str = "",
+    with_descendants: bool = False,
 ) -> Result:
-    """A program that is missing or too slow has failed, like any other. None in `env` unsets a variable."""
+    """A program that is missing or too slow has failed, like any other. None in `env` unsets a variable.
+
+    `with_descendants` is for a program that only starts the one that matters: a time-out then ends them all.
+    """
     environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
     try:
         account = pwd.getpwnam(user) if user else None
@@ -58,24 +69,46 @@ def run(
     if account:
         environment.update(USER=user, LOGNAME=user, HOME=account.pw_dir)
     try:
-        done = subprocess.run(
+        with subprocess.Popen(
             argv,
-            input=stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             errors="replace",
             env={name: value for name, value in environment.items() if value is not None},
-            timeout=timeout,
-            check=False,
             cwd=account and "/",
             user=account and account.pw_uid,
             group=account and account.pw_gid,
             extra_groups=account and os.getgrouplist(user, account.pw_gid),
-        )
+            start_new_session=with_descendants,
+        ) as process:
+            try:
+                out, err = process.communicate(stdin, timeout)
+            except BaseException:
+                if with_descendants:
+                    _kill_groups(process.pid)
+                process.kill()
+                raise
     except subprocess.TimeoutExpired:
         return Result(False, "", f"{argv[0]} did not answer within {timeout:g} seconds", has_timed_out=True)
     except OSError as failure:
         return Result(False, "", str(failure))
-    return Result(done.returncode == 0, done.stdout, done.stderr)
+    return Result(process.returncode == 0, out, err)
+
+
+def _kill_groups(leader: int) -> None:
+    """Ends the process groups of a session and of its descendants: su, sudo and timeout each start their own."""
+    processes = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, ValueError):
+            parent, group, session = map(int, status.read_bytes().rpartition(b")")[2].split()[1:4])
+            processes.append((int(status.parent.name), parent, group, session))
+    family = [leader, *(pid for pid, _, _, session in processes if session == leader and pid != leader)]
+    for member in family:
+        family += [pid for pid, parent, _, _ in processes if parent == member and pid not in family]
+    for group in {leader, *(group for pid, _, group, _ in processes if pid in family)}:
+        with suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
 
 
 def find_program(name: str, first_directories: Sequence[str] = ()) -> str:

@@ -18,6 +18,7 @@ CLUSTER_OPTIONS = {
     "yarn_hadoop_version": Option(""),
     "yarn_allow_queue_removal": Option(False),
     "yarn_drain_timeout": Option(300),
+    "yarn_uncompared_settings": Option([]),
 }
 HOST_OPTIONS = {
     "yarn_conf_dir": Option(""),
@@ -26,6 +27,7 @@ HOST_OPTIONS = {
     "yarn_kerberos_principal": Option(""),
     "yarn_kerberos_keytab": Option(""),
     "yarn_web_url": Option(""),
+    "yarn_ca_file": Option(""),
 }
 PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "yarn_cluster")
 

@@ -8,6 +8,7 @@
 # yarn_cluster_size: (not set)
 # yarn_allow_queue_removal: false
 # yarn_drain_timeout: 300
+# yarn_uncompared_settings: (not set)
 # yarn_hadoop_version: (not set)
 # yarn_conf_dir: (not set)
 # yarn_command: - yarn
@@ -15,3 +16,4 @@
 # yarn_kerberos_principal: (not set)
 # yarn_kerberos_keytab: (not set)
 # yarn_web_url: (not set)
+# yarn_ca_file: (not set)

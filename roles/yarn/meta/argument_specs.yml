@@ -34,6 +34,10 @@ argument_specs:
         type: int
         default: 300
         description: Seconds to wait for such a queue's applications, before the change is undone.
+      yarn_uncompared_settings:
+        type: list
+        elements: str
+        description: Settings, such as C(maximum-applications), that are not compared with what the ResourceManager reports.
       yarn_hadoop_version:
         type: str
         description: The Hadoop line to validate for where no running ResourceManager names a known one.
@@ -57,3 +61,6 @@ argument_specs:
       yarn_web_url:
         type: str
         description: This ResourceManager's own web address. By default it comes from yarn-site.xml.
+      yarn_ca_file:
+        type: str
+        description: The CA of the ResourceManager's certificate, as a PEM file on the host. By default the host's own CAs count.

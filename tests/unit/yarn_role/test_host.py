@@ -21,6 +21,10 @@ FAILOVER = {f"{RM}ha.enabled": "true", f"{RM}ha.rm-ids": "a, b", f"{RM}hostname.
         ({f"{RM}hostname": "rm", "yarn.http.policy": "HTTPS_ONLY"}, "https://rm:8090"),
         ({**FAILOVER, f"{RM}ha.id": "a"}, "http://192.0.2.1:8088"),
         ({**FAILOVER, f"{RM}hostname.b": "127.0.0.2"}, "http://127.0.0.2:8088"),
+        ({f"{RM}webapp.address": "0.0.0.0:1", f"{RM}bind-host": "127.0.0.2"}, "http://127.0.0.2:1"),
+        ({f"{RM}webapp.address": "127.0.0.3:1", f"{RM}bind-host": "127.0.0.2"}, "http://127.0.0.2:1"),
+        ({f"{RM}webapp.address": "rm:1", f"{RM}bind-host": "0.0.0.0"}, "http://rm:1"),
+        ({f"{RM}webapp.address": "[::1]:1"}, "http://[::1]:1"),
     ],
 )
 def test_finds_its_own_web_address(tmp_path, site, url):
@@ -55,7 +59,7 @@ def test_one_change_at_a_time(tmp_path):
         pass
 
 
-@pytest.mark.parametrize(("content", "cause"), [('{"format": 2}', "newer"), ("{", "damaged")])
+@pytest.mark.parametrize(("content", "cause"), [('{"format": 3}', "newer"), ("{", "damaged")])
 def test_refuses_a_journal_that_it_cannot_read(tmp_path, content, cause):
     (tmp_path / "capacity-scheduler.xml.journal").write_text(content)
     with pytest.raises(HostError, match=cause):

@@ -7,6 +7,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._findings import
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.storage import digest
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.manager import Manager
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.queues import from_records
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.survey import survey
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.observed import Observed
@@ -52,7 +53,10 @@ def surveyed(tmp_path, monkeypatch):
         if text is not None:
             (tmp_path / "capacity-scheduler.xml").write_text(text)
         monkeypatch.setattr(Manager, "status", lambda _: (part, "3.4.2"))
-        monkeypatch.setattr(Manager, "queues", lambda _: {f"root.{name}": {**IDLE, **runs[name]} for name in runs})
+        monkeypatch.setattr(
+            Manager, "queues", lambda _: from_records({f"root.{name}": {**IDLE, **runs[name]} for name in runs})
+        )
+        monkeypatch.setattr(Manager, "size", lambda _: None)
         found = survey({"conf_dir": str(tmp_path), "user": "yarn", "web_url": ""}, "")
         return Observed("rm0", json.loads(json.dumps(found)))
 
@@ -148,3 +152,24 @@ def test_an_active_managers_broken_file_is_mended_if_no_queue_must_drain(surveye
 def test_a_standbys_broken_file_is_named_at_its_line(surveyed):
     (finding,) = plan(TWO, manager(TWO), surveyed(BROKEN[0], "standby")).findings
     assert (finding.code, finding.line) == ("live-file-broken", 2)
+
+
+def test_a_stopped_manager_loses_the_queues_that_it_created_only_with_consent():
+    creating = {"default": {"capacity": "1w", "auto-queue-creation-v2.enabled": True}}
+    refused = plan({"default": {"capacity": "1w"}}, manager(creating, part="down"))
+    assert codes(refused) == ["queue-removal"]
+    assert "the queues that root.default has created on demand" in refused.findings[-1].message
+
+
+def test_a_value_that_only_the_manager_can_resolve_is_no_drift():
+    def planned(acl):
+        queues = {"default": {"capacity": 100, "acl_submit_applications": acl}}
+        return plan(queues, manager(queues, runs={"default": {"acl_submit_applications": "(users yarn)"}}))
+
+    assert planned("${user.name}").work == planned("yarn,yarn ").work == {}
+    assert "- root.default has the acl_submit_applications (users yarn), not (groups yarn)" in planned(" yarn").lines
+
+
+def test_a_file_that_already_drops_busy_queues_is_not_refreshed():
+    runs = {"default": {"type": "parent"}, "default.u1": {"dynamic": True, "applications": 1}}
+    assert codes(plan(ONE, manager(ONE, runs=runs), may_remove=True)) == ["queue-not-in-file"]

@@ -80,6 +80,8 @@ class Hadoop:
         self.refresh_rechecks_siblings = since("3.4")
         # Without this a time-out could not be undone, so a queue must be empty before it is stopped.
         self.restarts_draining_queue = self.version != "3.1"
+        # Otherwise a leaf with absolute resources loses its own maximum-applications when a node joins.
+        self.absolute_keeps_application_limit = since("3.2")
 
     def since(self, version: str) -> bool:
         return VERSIONS.index(self.version) >= VERSIONS.index(version)

@@ -9,9 +9,11 @@ from typing import Any
 
 from ..._host import storage
 from ..._host.commands import HostError, wait_until
+from ..queues.model import LEAF, PARENT
 from .livefile import LiveFile
-from .manager import ACTIVE, Manager
-from .queues import differences, is_drained
+from .manager import ACTIVE, DOWN, Manager
+from .orders import Orders
+from .queues import TYPE, QueueStatus, differences, parent_of
 
 
 class Change:
@@ -22,18 +24,24 @@ class Change:
         self._file = LiveFile(manager.installation.file)
         self._is_abandoned = is_abandoned
 
-    def install(self, orders: Mapping[str, Any]) -> str:
+    def install(self, record: Mapping[str, Any]) -> str:
         """For a ResourceManager that reads the file later, when it starts or takes over."""
+        orders = Orders.from_record(record)
         with self._file.locked():
-            self._file.keep_previous(self._as_surveyed(orders))
-            self._file.write(orders["text"].encode())
+            original = self._as_surveyed(orders)
+            if (part := self._manager.status()[0]) not in (orders.part, DOWN):
+                raise HostError(f"The ResourceManager was {orders.part} for the plan, and is {part} now. Run again.")
+            self._file.keep_previous(original)
+            self._file.write(orders.text.encode())
         return ""
 
-    def refresh(self, orders: Mapping[str, Any]) -> str:
+    def refresh(self, record: Mapping[str, Any]) -> str:
+        orders = Orders.from_record(record)
         with self._file.locked():
             original = self._as_surveyed(orders)
             saved = None if original is None else base64.b64encode(original).decode()
-            self._file.begin({**orders, "original": saved})
+            self._check_childless(orders)
+            self._file.begin({**record, "original": saved})
             try:
                 self._apply(orders)
             except (HostError, OSError) as failure:
@@ -46,12 +54,13 @@ class Change:
     def recover(self, _: Mapping[str, Any]) -> str:
         """Settles the change that a dead process left. If that fails, the next plan starts from what is there."""
         with self._file.locked():
-            orders = self._file.journal()
-            if not orders:
+            record = self._file.journal()
+            if not record:
                 return ""
-            original = None if orders["original"] is None else base64.b64decode(orders["original"])
-            ours = [orders[name].encode() for name in ("stopping", "starting", "text", "retracting", "restoring")]
-            if self._file.digest() not in (orders["digest"], *map(storage.digest, ours)):
+            orders = Orders.from_record(record)
+            original = None if record["original"] is None else base64.b64decode(record["original"])
+            ours = (orders.stopping, orders.starting, orders.text, orders.retracting, orders.restoring)
+            if self._file.digest() not in (orders.digest, *(storage.digest(text.encode()) for text in ours)):
                 self._file.end()
                 return "An earlier run was cut short. The file has been edited since, so it was not put back."
             if self._manager.status()[0] != ACTIVE:
@@ -60,44 +69,63 @@ class Change:
                 return "An earlier run was cut short. The previous file is back."
             return f"An earlier run was cut short. {self._undo(orders, original)}"
 
-    def _as_surveyed(self, orders: Mapping[str, Any]) -> bytes | None:
-        if self._file.digest() != orders["digest"]:
+    def _as_surveyed(self, orders: Orders) -> bytes | None:
+        if self._file.digest() != orders.digest:
             raise HostError(f"{self._manager.installation.file} changed after the plan was made. Run again.")
         return self._file.read()
 
-    def _apply(self, orders: Mapping[str, Any]) -> None:
-        if orders["stopping"]:
-            if not orders["may_stop_busy"]:
-                self._drain(orders, lambda queue: not queue["applications"])
-            self._load(orders["stopping"].encode())
-        self._drain(orders, is_drained)
-        self._load((orders["starting"] or orders["text"]).encode())
-        if wrong := differences(orders["expected"], self._manager.queues(), orders["creators"]):
-            raise HostError(f"The refresh passed, but {_some(wrong)}. Is yarn_conf_dir the ResourceManager's own?")
-        if orders["starting"]:
-            self._file.write(orders["text"].encode())
+    def _check_childless(self, orders: Orders) -> None:
+        """Hadoop drops a queue that it has created, busy or not, when the parent becomes a leaf."""
+        live = self._manager.queues() if orders.childless else {}
+        if newcomers := [path for path in live if live[path].dynamic and parent_of(path) in orders.childless]:
+            raise HostError(f"{_some(newcomers)} was created after the plan was made, and would be lost. Run again.")
+
+    def _apply(self, orders: Orders) -> None:
+        if orders.stopping:
+            if not orders.may_stop_busy:
+                self._drain(orders, lambda queue: not queue.applications)
+            self._load(orders.stopping.encode())
+        self._drain(orders, lambda queue: queue.is_drained)
+        self._check_childless(orders)
+        self._load((orders.starting or orders.text).encode())
+        self._prove(orders)
+        if orders.starting:
+            self._file.write(orders.text.encode())
+
+    def _prove(self, orders: Orders) -> None:
+        wrong = differences(orders.expected, self._manager.queues(), orders.creators)
+        other = self._manager.installation.other_file_in_use()
+        # A site's own yarn_command may copy the file there.
+        if other and other.read_bytes() != self._file.read():
+            cause = f"The refresh passed, but {_some([*wrong[:9], f'the ResourceManager reads {other}'])}."
+            raise HostError(f"{cause} Set yarn_conf_dir to {other.parent}")
+        if wrong:
+            raise HostError(
+                f"The refresh passed, but {_some(wrong)}. Is yarn_conf_dir the ResourceManager's own? "
+                "If it is, and this Hadoop reports a setting in a way of its own, list that in yarn_uncompared_settings"
+            )
 
     def _load(self, content: bytes | None) -> None:
         self._file.write(content)
         self._manager.refresh()
 
-    def _drain(self, orders: Mapping[str, Any], is_ready: Callable[[Mapping[str, Any]], bool]) -> None:
+    def _drain(self, orders: Orders, is_ready: Callable[[QueueStatus], bool]) -> None:
         def waiting() -> list[str]:
-            live = self._manager.queues() if orders["drain"] else {}
+            live = self._manager.queues() if orders.drain else {}
             return [
-                f"{path} is {live[path]['state']} and holds {live[path]['applications']} application(s)"
-                for path in orders["drain"]
+                f"{path} is {live[path].state} and holds {live[path].applications} application(s)"
+                for path in orders.drain
                 if path in live and not is_ready(live[path])
             ]
 
-        wait_until(lambda: self._is_abandoned() or not waiting(), orders["drain_timeout"])
+        wait_until(lambda: self._is_abandoned() or not waiting(), orders.drain_timeout)
         if busy := waiting():
             raise HostError(
-                f"Gave up after {orders['drain_timeout']} seconds: {_some(busy)}. "
+                f"Gave up after {orders.drain_timeout} seconds: {_some(busy)}. "
                 "Let them finish, move them with `yarn application -movetoqueue`, or raise yarn_drain_timeout"
             )
 
-    def _undo(self, orders: Mapping[str, Any], original: bytes | None) -> str:
+    def _undo(self, orders: Orders, original: bytes | None) -> str:
         try:
             note = self._restore(orders, original)
         except (HostError, OSError) as failure:
@@ -105,26 +133,33 @@ class Change:
         self._file.end()
         return f"The previous file is back, and the queues are as they were.{note}"
 
-    def _restore(self, orders: Mapping[str, Any], original: bytes | None) -> str:
+    def _restore(self, orders: Orders, original: bytes | None) -> str:
         """A refused refresh can be half-applied, so the old file needs a refresh of its own."""
         note, added = "", {}
         # A ResourceManager that has died must still find the old file when it starts.
         with suppress(HostError):
-            added = {path: queue for path, queue in self._manager.queues().items() if path in orders["added"]}
-        if busy := [path for path, queue in added.items() if queue["applications"]]:
+            live = self._manager.queues()
+            added = {path: queue for path, queue in live.items() if _is_new(path, queue, orders)}
+        if busy := [path for path, queue in added.items() if queue.applications]:
             raise HostError(f"{_some(busy)} is new, and already holds applications")
         try:
-            if added and orders["retracting"]:
+            if added and orders.retracting:
                 with suppress(HostError):
-                    self._load(orders["retracting"].encode())
-            self._load(orders["restoring"].encode() or original)
+                    self._load(orders.retracting.encode())
+            self._load(orders.restoring.encode() or original)
         except HostError as failure:
             note = f" The refresh to go back failed too: {failure}."
         finally:
             self._file.write(original)
-        if wrong := differences(orders["before"], self._manager.queues(), orders["creators"]):
+        if wrong := differences(orders.before, self._manager.queues(), orders.creators):
             raise HostError(f"the previous file is back, but {_some(wrong)}.{note}")
         return note
+
+
+def _is_new(path: str, queue: QueueStatus, orders: Orders) -> bool:
+    """A leaf that was a parent is a new queue too, and must be stopped to become a parent again."""
+    was_parent = path in orders.before and orders.before[path].settings.get(TYPE) == PARENT
+    return (path in orders.added and not queue.dynamic) or (was_parent and queue.settings.get(TYPE) == LEAF)
 
 
 def _some(items: list[str]) -> str:

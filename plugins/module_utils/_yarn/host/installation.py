@@ -13,10 +13,16 @@ from ..hadoop.names import FILE
 from ..hadoop.versions import Hadoop
 from ..reading.config import Config
 from ..reading.xmlfile import read_site
+from .processes import resource_managers
 
 _SITE = "yarn-site.xml"
 _USUAL_FOLDERS = ("/etc/hadoop/conf", "/etc/hadoop", "/opt/hadoop/etc/hadoop", "/usr/local/hadoop/etc/hadoop")
 _RM = "yarn.resourcemanager."
+# Hadoop's default, and the default of the hostname variable, is every address.
+_EVERY_ADDRESS = ("", "0.0.0.0", "::", "::0", f"${{{_RM}hostname}}")
+_LOOPBACK = "127.0.0.1"
+
+OPEN, REFUSED = "open", "refused"
 
 
 class Installation:
@@ -31,28 +37,70 @@ class Installation:
 
     def web_url(self) -> str:
         is_secure = self._get("yarn.http.policy") == "HTTPS_ONLY"
-        host, port = self._address("webapp.https.address", 8090) if is_secure else self._address("webapp.address", 8088)
-        return f"{'https' if is_secure else 'http'}://{host}:{port}"
+        places = self._places("webapp.https.address", 8090) if is_secure else self._places("webapp.address", 8088)
+        # A certificate and a Kerberos principal go by the name, so that comes first, if it leads there.
+        host, port = next((place for place in places if len(places) == 1 or knock(*place) == OPEN), places[-1])
+        return f"{'https' if is_secure else 'http'}://{_joined(host, port)}"
 
-    def is_listening(self) -> bool:
-        """Whether the port for rmadmin may be open, as it is on a standby too."""
-        try:
-            socket.create_connection(self._address("admin.address", 8033), timeout=10).close()
-        except OSError as failure:
+    def rmadmin_options(self) -> list[str]:
+        """rmadmin ignores a bind-host, so an address that names no host would not lead it there."""
+        suffix = self._own_suffix()
+        host, port = self._admin_places()[-1]
+        is_hidden = self._address("admin.address", 8033, suffix)[0] in _EVERY_ADDRESS and host != _LOOPBACK
+        if is_hidden and knock(host, port) == OPEN and knock(socket.gethostname(), port) != OPEN:
+            return [f"-D{_RM}admin.address{suffix}={_joined(host, port)}"]
+        return []
+
+    def sign_of_life(self) -> str:
+        """Why the ResourceManager may be running though its web port is closed. Empty if nothing suggests it."""
+        for host, port in self._admin_places():
             # Only a refusal shows that nothing runs there.
-            return not isinstance(failure, ConnectionRefusedError)
-        return True
+            if (answer := knock(host, port)) != REFUSED:
+                return f"its port {host}:{port} {'is open' if answer == OPEN else f'cannot be tried ({answer})'}"
+        for process in resource_managers():
+            if process.folder is None or self._has_same_address(process.folder):
+                return f"process {process.pid} is a ResourceManager, which may still be starting"
+        return ""
+
+    def other_file_in_use(self) -> Path | None:
+        """The file that the running ResourceManager reads, if that is known not to be ours."""
+        folders = {process.folder for process in resource_managers()}
+        if self.folder.resolve() in folders:
+            return None
+        files = (folder / FILE for folder in folders if folder and self._has_same_address(folder))
+        return next((file for file in files if file.is_file() and file.resolve() != self.file.resolve()), None)
+
+    def _has_same_address(self, folder: Path) -> bool:
+        """A host may run the ResourceManagers of several clusters."""
+        try:
+            return folder == self.folder.resolve() or Installation(str(folder))._admin_places() == self._admin_places()
+        except HostError:
+            return False
+
+    def _admin_places(self) -> list[tuple[str, int]]:
+        """For rmadmin. A standby listens there too."""
+        return self._places("admin.address", 8033)
 
     def _get(self, key: str) -> str:
         return (self._config.get(key) or "").strip()
 
-    def _address(self, name: str, default_port: int, suffix: str | None = None) -> tuple[str, int]:
-        suffix = self._own_suffix() if suffix is None else suffix
+    def _places(self, name: str, default_port: int) -> list[tuple[str, int]]:
+        """Where a service may listen. A bind-host replaces the host of every address."""
+        suffix = self._own_suffix()
+        host, port = self._address(name, default_port, suffix)
+        bound = (self._get(f"{_RM}bind-host{suffix}") or self._get(f"{_RM}bind-host")).strip("[]")
+        if host not in _EVERY_ADDRESS:
+            hosts = [host] if bound in _EVERY_ADDRESS else [host, bound]
+        else:
+            own_name = self._get(f"{_RM}hostname{suffix}")
+            hosts = [own_name] if own_name not in _EVERY_ADDRESS and _is_local(own_name) else []
+            hosts.append(_LOOPBACK if bound in _EVERY_ADDRESS else bound)
+        return [(each, port) for each in dict.fromkeys(hosts)]
+
+    def _address(self, name: str, default_port: int, suffix: str) -> tuple[str, int]:
         address = self._get(_RM + name + suffix) or self._get(f"{_RM}hostname{suffix}")
-        host, _, port = address.partition(":")
-        # Hadoop's default, and the default of the hostname variable, is every address.
-        is_any = host in ("", "0.0.0.0", f"${{{_RM}hostname}}")
-        return "127.0.0.1" if is_any else host, int(port) if port.isdecimal() else default_port
+        host, _, port = address.rpartition(":")
+        return (host.strip("[]"), int(port)) if port.isdecimal() else (address.strip("[]"), default_port)
 
     def _own_suffix(self) -> str:
         """With failover, each address ends in a ResourceManager's id. Like Hadoop, take the one that is local."""
@@ -61,7 +109,8 @@ class Installation:
         if own := self._get(f"{_RM}ha.id"):
             return f".{own}"
         suffixes = [f".{name}" for name in tokens(self._get(f"{_RM}ha.rm-ids"), ",")]
-        local = [suffix for suffix in suffixes if _is_local(self._address("address", 8032, suffix)[0])]
+        hosts = {suffix: self._address("address", 8032, suffix)[0] for suffix in suffixes}
+        local = [suffix for suffix, host in hosts.items() if host in _EVERY_ADDRESS or _is_local(host)]
         if len(local) != 1:
             raise HostError(f"{self.folder / _SITE} does not say which ResourceManager this is. Set {_RM}ha.id.")
         return local[0]
@@ -77,10 +126,25 @@ def _find_folder(conf_dir: str) -> Path:
     raise HostError(f"There is no {_SITE} in {', '.join(folders)}. Set yarn_conf_dir to Hadoop's configuration folder.")
 
 
+def knock(host: str, port: int) -> str:
+    """OPEN, REFUSED, or why neither is known."""
+    try:
+        socket.create_connection((host, port), timeout=10).close()
+    except ConnectionRefusedError:
+        return REFUSED
+    except (OSError, OverflowError, UnicodeError) as failure:
+        return str(failure)
+    return OPEN
+
+
+def _joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def _is_local(host: str) -> bool:
-    with socket.socket() as probe:
-        try:
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             probe.bind((host, 0))
-        except OSError:
-            return False
+    except (OSError, TypeError):
+        return False
     return True

@@ -14,7 +14,8 @@ from typing import Any
 from ..._host import storage
 from ..._host.commands import HostError, run
 
-FORMAT = 1
+FORMAT = 2
+_KNOWN_FORMATS = (1, FORMAT)
 
 
 class LiveFile:
@@ -50,7 +51,7 @@ class LiveFile:
             return {}
         except (TypeError, ValueError) as failure:
             raise HostError(f"{self._journal} is damaged ({failure}). Remove it, and run again.") from None
-        if record.pop("format", None) != FORMAT:
+        if record.pop("format", None) not in _KNOWN_FORMATS:
             raise HostError(f"{self._journal} was written by a newer batchyard.cluster. Upgrade the collection.")
         return record
 

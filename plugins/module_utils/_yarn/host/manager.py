@@ -6,56 +6,81 @@ import http.client
 import os
 import pwd
 import shlex
+import ssl
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 from xml.etree import ElementTree
 
 from ..._host import storage
 from ..._host.commands import HostError, Result, require, run
-from .installation import Installation
-from .queues import Queues, read_queues
+from .installation import REFUSED, Installation, knock
+from .queues import Statuses
+from .report import XML_TYPE, read_report
 
 ACTIVE, STANDBY, DOWN = "active", "standby", "down"
 
-_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 _WEB_SECONDS = 30
 # Left alone, rmadmin retries for a quarter of an hour.
 _REFRESH_SECONDS = 120
+_WEB_FIX = "Check yarn_web_url, and on a secured cluster yarn_kerberos_principal."
+_CERTIFICATE_FIX = "Set yarn_ca_file to the CA that signed the certificate, and yarn_web_url to a name that is in it."
+
+
+class Access(NamedTuple):
+    """A host's plain variables, without their `yarn_`."""
+
+    conf_dir: str = ""
+    command: Sequence[str] = ("yarn",)
+    user: str = ""
+    kerberos_principal: str = ""
+    kerberos_keytab: str = ""
+    web_url: str = ""
+    ca_file: str = ""
 
 
 class Manager:
-    """`access` holds the host's plain variables, without their `yarn_`."""
-
     def __init__(self, access: Mapping[str, Any]) -> None:
-        self.installation = Installation(access["conf_dir"])
-        self._access = access
-        self._user = access["user"] or _default_user()
-        self._url = (access["web_url"] or self.installation.web_url()).rstrip("/")
+        self._access = Access(**access)
+        self.installation = Installation(self._access.conf_dir)
+        self._user = self._access.user or _default_user()
+        self._url = (self._access.web_url or self.installation.web_url()).rstrip("/")
+        self._ca_file = os.path.expanduser(self._access.ca_file)
 
     def status(self) -> tuple[str, str]:
-        """Its part in the cluster, and its version where it runs."""
+        """Its part in the cluster, and its version where it runs. It is down only if nothing suggests otherwise."""
         try:
             info = self._ask("info", "haState")
-        except HostError:
-            if self.installation.is_listening():
+        except HostError as failure:
+            if not self._is_web_port_closed():
                 raise
+            if sign := self.installation.sign_of_life():
+                raise HostError(f"{failure} The ResourceManager is not taken for stopped, because {sign}.") from None
             return DOWN, ""
         return ACTIVE if info.findtext("haState") == "ACTIVE" else STANDBY, info.findtext("resourceManagerVersion", "")
 
-    def queues(self) -> Queues:
+    def size(self) -> tuple[int, int] | None:
+        """Its nodes' memory in MB and their cores. None without nodes. Only figures depend on it, so nothing fails."""
+        with suppress(HostError, ValueError):
+            metrics = self._ask("metrics", "totalMB")
+            memory, vcores = (int(metrics.findtext(name, "0")) for name in ("totalMB", "totalVirtualCores"))
+            return (memory, vcores) if memory > 0 and vcores > 0 else None
+        return None
+
+    def queues(self) -> Statuses:
         info = self._ask("scheduler", "schedulerInfo")[0]
-        if (kind := info.get(_TYPE)) != "capacityScheduler":
+        if (kind := info.get(XML_TYPE)) != "capacityScheduler":
             raise HostError(
                 f"The ResourceManager runs {kind}, which has no use for these queues. "
-                "Set yarn.resourcemanager.scheduler.class to the CapacityScheduler, and restart it."
+                "Set yarn.resourcemanager.scheduler.class to the CapacityScheduler, and restart it. "
+                "`yarn fs2cs` converts the FairScheduler's queues."
             )
-        return read_queues(info)
+        return read_report(info)
 
     def refresh(self) -> None:
-        command = [*self._access["command"], "rmadmin", "-refreshQueues"]
+        command = [*self._access.command, "rmadmin", *self.installation.rmadmin_options(), "-refreshQueues"]
         with self._login() as environment:
             result = self._run(command, environment, _REFRESH_SECONDS)
         if not result.ok:
@@ -65,22 +90,45 @@ class Manager:
         """In XML, because Hadoop's JSON is malformed whenever a number in it is infinite."""
         url = f"{self._url}/ws/v1/cluster/{resource}"
         try:
-            body = self._get_with_kerberos(url) if self._access["kerberos_principal"] else self._get(url)
+            body = self._get_with_kerberos(url) if self._access.kerberos_principal else self._get(url)
             answer = ElementTree.fromstring(body)
             if answer.find(child) is None:
                 raise ValueError(f"it has no {child}")
             return answer
         except (OSError, ValueError, ElementTree.ParseError, http.client.HTTPException) as failure:
+            fix = _CERTIFICATE_FIX if "certificate" in str(failure).lower() else _WEB_FIX
+            raise HostError(f"{url} gave no usable answer ({failure}). {fix}") from None
+
+    def _is_web_port_closed(self) -> bool:
+        try:
+            parts = urlsplit(self._url)
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+        except ValueError:
+            return False
+        return bool(parts.hostname) and knock(parts.hostname or "", port) == REFUSED
+
+    def _trust(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self._ca_file or None)
+        except OSError as failure:
+            cause = "it holds no certificate" if isinstance(failure, ssl.SSLError) else failure.strerror
             raise HostError(
-                f"{url} gave no usable answer ({failure}). "
-                "Check yarn_web_url, and on a secured cluster yarn_kerberos_principal."
+                f"yarn_ca_file is {self._ca_file}, which cannot be used: {cause}. "
+                "Name a PEM file on the ResourceManager's host."
             ) from None
+        # From Python 3.13 this is on, and refuses many a site's own CA that Java and curl accept.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
 
     def _get(self, url: str) -> bytes:
         """Follows no redirect and uses no proxy: the answer must be this host's own."""
         parts = urlsplit(url)
-        connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        with closing(connect(parts.netloc, timeout=_WEB_SECONDS)) as connection:
+        connection = (
+            http.client.HTTPSConnection(parts.netloc, timeout=_WEB_SECONDS, context=self._trust())
+            if parts.scheme == "https"
+            else http.client.HTTPConnection(parts.netloc, timeout=_WEB_SECONDS)
+        )
+        with closing(connection):
             query = urlencode({"user.name": self._user})
             connection.request("GET", f"{parts.path}?{query}", headers={"Accept": "application/xml"})
             response = connection.getresponse()
@@ -91,6 +139,7 @@ class Manager:
     def _get_with_kerberos(self, url: str) -> str:
         """The standard library has no SPNEGO."""
         curl = ["curl", "--silent", "--show-error", "--fail", "--noproxy", "*", "--negotiate", "--user", ":"]
+        curl += ["--cacert", self._ca_file] if self._ca_file else []
         with self._login() as environment:
             result = self._run([*curl, "--header", "Accept: application/xml", "--url", url], environment, _WEB_SECONDS)
         if not result.ok:
@@ -101,7 +150,7 @@ class Manager:
     def _login(self) -> Iterator[dict[str, str]]:
         """The environment for a command. A ticket goes into a cache of its own, and the user's stays as it is."""
         environment = {"HADOOP_CONF_DIR": str(self.installation.folder)}
-        principal, keytab = self._access["kerberos_principal"], self._access["kerberos_keytab"]
+        principal, keytab = self._access.kerberos_principal, self._access.kerberos_keytab
         if not principal:
             yield environment
             return
@@ -114,7 +163,7 @@ class Manager:
 
     def _run(self, command: list[str], environment: Mapping[str, str], seconds: int) -> Result:
         switch = [] if storage.ids(self._user)[0] == os.geteuid() else ["runuser", "-u", self._user, "--"]
-        return run(*switch, *command, env=environment, timeout=seconds)
+        return run(*switch, *command, env=environment, timeout=seconds, with_descendants=True)
 
 
 def _default_user() -> str:

@@ -11,6 +11,7 @@ from ..hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ..reading.xmlfile import Properties, read_file
 from .livefile import LiveFile
 from .manager import ACTIVE, Manager
+from .queues import to_records
 
 # yarn-site.xml holds these beside the scheduler's limits. They stay on the host.
 _SECRET_WORDS = ("password", "secret", "credential", "zk-auth", "zk.auth", "access.key")
@@ -34,7 +35,9 @@ def survey(access: Mapping[str, Any], declared_version: str) -> dict[str, Any]:
             "properties": _plain(document.properties),
             "refusal": list(first_error(document.findings) or ()),
             "site": _plain(site),
-            "queues": manager.queues() if part == ACTIVE else {},
+            "queues": to_records(manager.queues()) if part == ACTIVE else {},
+            "size": manager.size() if part == ACTIVE else None,
+            "other_file": str(installation.other_file_in_use() or ""),
             "interrupted": bool(file.journal()),
         }
 

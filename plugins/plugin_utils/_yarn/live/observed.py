@@ -10,9 +10,10 @@ from ....module_utils._findings import Finding, Place
 from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.versions import Hadoop
 from ....module_utils._yarn.host.manager import DOWN
-from ....module_utils._yarn.host.queues import Queues
+from ....module_utils._yarn.host.queues import from_records
 from ....module_utils._yarn.judge import Verdict, judge
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
+from .expected import Described
 
 
 class Observed:
@@ -26,12 +27,16 @@ class Observed:
         self.properties = self._properties(survey["properties"])
         self.site = self._properties(survey["site"])
         # What it runs, which only an active one tells.
-        self.live: Queues = survey["queues"]
+        self.live = from_records(survey["queues"])
+        size = survey.get("size")
+        self.size: tuple[int, int] | None = (size[0], size[1]) if size else None
+        # The file that it reads, where that is known to be another than the one in yarn_conf_dir.
+        self.other_file: str = survey.get("other_file", "")
         self.is_interrupted: bool = survey["interrupted"]
         self._refusal = Finding(*survey["refusal"]) if survey["refusal"] else None
 
     @property
-    def queues(self) -> Queues:
+    def queues(self) -> Described:
         """What its file describes."""
         return self._verdict.queues if self.properties else {}
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from ....module_utils._findings import Place
-from ....module_utils._yarn.hadoop.names import LEGACY_MODE, PREFIX, TEMPLATES, short
-from ....module_utils._yarn.host.queues import Queues, declared, differences, is_running
-from ....module_utils._yarn.queues.model import LEAF, MANAGED, PLAN, RUNNING, STOPPED
+from ....module_utils._yarn.hadoop.names import PREFIX, TEMPLATES, short
+from ....module_utils._yarn.host.orders import Orders
+from ....module_utils._yarn.host.queues import ABOUT, ROOT, TYPE, QueueStatus, Statuses, differences, parent_of
+from ....module_utils._yarn.queues.model import LEAF, PARENT, RUNNING, STOPPED
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
 from ..model import Model, xml
+from .expected import ALLOCATIONS, Described, Expectation
 from .observed import Observed
+from .on_demand import OnDemand
 
 
 def with_state(properties: Properties, paths: Iterable[str], state: str) -> Properties:
@@ -26,81 +28,135 @@ def with_state(properties: Properties, paths: Iterable[str], state: str) -> Prop
 class Refresh:
     """For the active ResourceManager. It passes through files that spell out states: deleting one starts no queue."""
 
-    def __init__(self, model: Model, wanted: Queues, observed: Observed) -> None:
+    def __init__(self, model: Model, wanted: Described, observed: Observed, uncompared: Collection[str] = ()) -> None:
         self._model, self._wanted, self._observed = model, wanted, observed
-        old = observed.queues
-        both = (*old.items(), *wanted.items())
-        self._creators = sorted({path for path, queue in both if queue["type"] in (MANAGED, PLAN)})
-        self._live = {"root": old.get("root", {"state": RUNNING}), **observed.live}
-        in_a_file = {*old, *declared(observed.live, self._creators)}
-        present = self._present = [path for path in observed.live if path in in_a_file]
+        old, live = observed.queues, observed.live
+        self._old = Expectation(observed.properties, old, model.hadoop, observed.site, live, uncompared)
+        self._new = Expectation(model.properties, wanted, model.hadoop, observed.site, live, uncompared)
+        made = self._made = OnDemand(live, self._old, self._new)
+        root = QueueStatus(old[ROOT]["state"] if old else RUNNING, live[ROOT].settings if ROOT in live else {})
+        self._live = {ROOT: root, **{path: queue for path, queue in live.items() if path != ROOT}}
         self.added = [path for path in wanted if path not in self._live]
-        self.removed = [path for path in present if path not in wanted]
-        self.converted = [path for path in present if self._gains_children(path)]
-        self._drained = [*self.removed, *self.converted]
+        # Queues that Hadoop has created, and that the inventory now declares.
+        self.declared = [path for path in made.paths if path in wanted]
+        self.removed = [path for path in self._live if path not in wanted and path not in made.paths]
+        self.converted = [path for path in live if self._gains_children(path)]
+        # Queues that Hadoop has created and that go with their parent, and those that outlive their template.
+        self.dropped, self.stranded = made.dropped, made.stranded
+        self._drained = [*self.removed, *self.converted, *made.emptied, *self.dropped]
         self.started = [
             path
-            for path, queue in wanted.items()
-            if is_running(queue) and path in self._live and (path in self.converted or not is_running(self._live[path]))
+            for path, queue in self._new.queues.items()
+            if queue.is_running and path in self._live and (path in self._drained or not self._live[path].is_running)
         ]
-        self._expected = _expected(model, wanted)
-        self.drift = differences(self._expected, observed.live, self._creators)
+        running = made.wanted_running(model.hadoop)
+        self.started += [path for path in running if not live[path].is_running]
+        self._expected = {**self._new.queues, **dict.fromkeys(running, QueueStatus(RUNNING, {}, dynamic=True))}
+        self.drift = differences(self._expected, live, made.creators)
 
     def _gains_children(self, path: str) -> bool:
         observed, wanted = self._observed, self._wanted
+        if kind := observed.live[path].settings.get(TYPE):
+            return kind == LEAF and path in wanted and not _is_leaf(wanted, path)
         if not observed.damage:
             return becomes_parent(path, observed.queues, wanted)
-        # Only the live tree can show that it is a leaf.
         is_parent = path in wanted and wanted[path]["queues"]
         return bool(is_parent) and not any(other.startswith(f"{path}.") for other in observed.live)
 
+    def strangers(self) -> list[str]:
+        """Queues to drain that the live file does not have as they run, so that no file can stop them alone."""
+        old, made = self._observed.queues, self._made
+        changed = [path for path in self.converted if not _is_leaf(old, path)]
+        changed += [path for path in made.emptied if _is_leaf(old, path)]
+        return [path for path in self._drained if (path in changed if path in old else path not in made.paths)]
+
+    def lowered(self) -> list[str]:
+        """Leaves that run with a larger container than is wanted, which no refresh can lower."""
+        return [
+            f"{path} runs with a {name} of {live[name]}, and {wanted[name]} is wanted"
+            for path, (_, wanted, *_) in self._new.queues.items()
+            if path in self._live and wanted[TYPE] == (live := self._live[path].settings).get(TYPE) == LEAF
+            for name in ALLOCATIONS
+            if name in wanted and name in live and int(wanted[name]) < int(live[name])
+        ]
+
+    def unreported(self) -> list[str]:
+        return self._new.unreported()
+
     def last_step(self) -> tuple[Properties | None, Properties]:
         """What the ResourceManager runs just before the wanted queues, and the file that brings them."""
-        stopped = [path for path in self._observed.queues if path in self._live and not is_running(self._live[path])]
+        stopped = [path for path in self._observed.queues if path in self._live and not self._live[path].is_running]
         before = with_state(self._observed.properties, [*stopped, *self._drained], STOPPED)
-        starting = with_state(self._model.properties, self.started, RUNNING)
+        starting = with_state(self._model.properties, [path for path in self.started if path in self._wanted], RUNNING)
         return before if self._observed.properties else None, starting
 
-    def orders(self, drain_timeout: int) -> dict[str, Any]:
+    def orders(self, drain_timeout: int) -> Orders:
         old, new, hadoop = self._observed.properties, self._model.properties, self._model.hadoop
-        must_stop = any(is_running(self._live[path]) for path in self._drained)
-        needs_two_steps = self.added and hadoop.refresh_removes and not hadoop.removal_reads_new_state
-        return {
-            "digest": self._observed.digest,
-            "stopping": xml(with_state(old, self._drained, STOPPED)) if must_stop else "",
-            "drain": self._drained,
-            "drain_timeout": drain_timeout,
-            "may_stop_busy": hadoop.restarts_draining_queue,
-            "starting": xml(with_state(new, self.started, RUNNING)) if self.started else "",
-            "text": xml(new),
-            "expected": self._expected,
-            "creators": self._creators,
-            "added": self.added,
-            "retracting": xml(with_state(new, self.added, STOPPED)) if needs_two_steps else "",
-            "restoring": self._restoring(),
-            "before": self._before(),
-        }
+        must_stop = any(self._live[path].is_running for path in self._drained)
+        templates = self._new.templates_to_start(parent_of(path) for path in self.started if path not in self._wanted)
+        return Orders(
+            digest=self._observed.digest,
+            text=xml(new),
+            stopping=xml(with_state(old, self._drained, STOPPED)) if must_stop else "",
+            starting=xml(with_state(new, [*self.started, *templates], RUNNING)) if self.started else "",
+            retracting=self._retracting(),
+            restoring=self._restoring(),
+            before=self._before(),
+            expected=self._expected,
+            added=[*self.added, *self.declared],
+            drain=self._drained,
+            creators=self._made.creators,
+            drain_timeout=drain_timeout,
+            may_stop_busy=hadoop.restarts_draining_queue,
+            part=self._observed.part,
+            childless=[path for path in self._flattened() if path not in self._drained],
+        )
+
+    def _flattened(self) -> list[str]:
+        """Parents that become leaves."""
+        parents = (path for path, queue in self._live.items() if queue.settings.get(TYPE) == PARENT)
+        return [path for path in parents if _is_leaf(self._wanted, path)]
+
+    def _retracting(self) -> str:
+        """The new file, with those queues stopped that the old file cannot both stop and take away."""
+        hadoop = self._model.hadoop
+        paths = [*self.declared, *self._flattened(), *([] if hadoop.removal_reads_new_state else self.added)]
+        if not paths or not hadoop.refresh_removes:
+            return ""
+        return xml(with_state(self._model.properties, [*self.added, *paths], STOPPED))
 
     def _restoring(self) -> str:
         """The old file, with every state spelt out that the change touches. Empty where the old file will do."""
-        halted = {*self._drained, *(path for path, queue in self._wanted.items() if not is_running(queue))}
+        halted = {*self._drained, *(path for path, queue in self._new.queues.items() if not queue.is_running)}
         # Stopping a parent stops all below it, the queues that Hadoop made included.
         for path in self._live:
-            if path.rpartition(".")[0] in halted:
+            if parent_of(path) in halted:
                 halted.add(path)
-        restarted = [path for path, queue in self._live.items() if path in halted and is_running(queue)]
-        stopped = [*self.added, *(path for path in self.started if not is_running(self._live[path]))]
+        restarted = [path for path, queue in self._live.items() if path in halted and queue.is_running]
+        stopped = [*self.added, *(path for path in self.started if not self._live[path].is_running)]
         if not self._observed.properties or not (restarted or stopped):
             return ""
-        return xml(with_state(with_state(self._observed.properties, restarted, RUNNING), stopped, STOPPED))
+        running = with_state(self._observed.properties, [*restarted, *self._old.templates_to_start(restarted)], RUNNING)
+        return xml(with_state(running, stopped, STOPPED))
 
-    def _before(self) -> Queues:
-        """Capacities that Hadoop derives move with the cluster's size, so only the file's fixed ones count."""
-        fixed = _expected(self._model._replace(properties=self._observed.properties), self._observed.queues)
-        return {path: {name: self._live[path][name] for name in fixed.get(path, ["state"])} for path in self._present}
+    def _before(self) -> Statuses:
+        """Figures that Hadoop derives move with the cluster's size, so only those that the file fixes count."""
+        before = {}
+        for path, queue in self._live.items():
+            if path not in self._made.paths:
+                fixed = self._old.queues[path].settings if path in self._old.queues else {}
+                settings = {
+                    name: ABOUT + queue.settings[name] if text.startswith(ABOUT) else queue.settings[name]
+                    for name, text in fixed.items()
+                    if name in queue.settings
+                }
+                before[path] = QueueStatus(queue.state, settings)
+            elif queue.is_running:
+                before[path] = QueueStatus(RUNNING, {}, dynamic=True)
+        return before
 
 
-def for_standby(model: Model, wanted: Queues, observed: Observed) -> Properties:
+def for_standby(model: Model, wanted: Described, observed: Observed) -> Properties:
     """A standby keeps the queues that it started with, and takes over by a refresh from those.
 
     So its file goes on saying STOPPED for each removed queue, and RUNNING for each restarted one.
@@ -110,33 +166,17 @@ def for_standby(model: Model, wanted: Queues, observed: Observed) -> Properties:
         for key, found in observed.properties.items()
         if key.startswith(f"{PREFIX}root.") and key.endswith(".state") and not any(part in key for part in TEMPLATES)
     }
-    stopped = [path for path, queue in observed.queues.items() if not is_running(queue)]
+    stopped = [path for path, queue in observed.queues.items() if queue["state"] != RUNNING]
     known = {*observed.queues, *(path for path, state in stated.items() if state == STOPPED)}
     removed = known - wanted.keys() if model.hadoop.removal_reads_new_state else set()
-    restarted = {path for path in (*stated, *stopped) if path in wanted and is_running(wanted[path])}
+    restarted = {path for path in (*stated, *stopped) if path in wanted and wanted[path]["state"] == RUNNING}
     lines = with_state(with_state({}, sorted(removed), STOPPED), sorted(restarted), RUNNING)
     return {**model.properties, **{key: line for key, line in lines.items() if key not in model.properties}}
 
 
-def becomes_parent(path: str, old: Queues, wanted: Queues) -> bool:
+def becomes_parent(path: str, old: Described, wanted: Described) -> bool:
     return path in wanted and _is_leaf(old, path) and not _is_leaf(wanted, path)
 
 
-def _is_leaf(queues: Queues, path: str) -> bool:
+def _is_leaf(queues: Described, path: str) -> bool:
     return path in queues and queues[path]["type"] == LEAF
-
-
-def _expected(model: Model, queues: Queues) -> Queues:
-    """What the ResourceManager must report. Outside legacy mode it reports a share of the nodes that it has."""
-    mode = model.properties.get(LEGACY_MODE)
-    is_legacy = mode is None or mode.value.strip().lower() == "true"
-    expected: Queues = {}
-    for path, queue in queues.items():
-        capacity = queue["capacity"]
-        expected[path] = {"state": queue["state"]}
-        if is_legacy and isinstance(capacity, float) and queue["absolute-capacity"]:
-            expected[path]["capacity"] = capacity
-        elif is_legacy and isinstance(capacity, str):
-            expected[path]["weight"] = float(capacity.removesuffix("w"))
-    expected.pop("root", None)
-    return expected

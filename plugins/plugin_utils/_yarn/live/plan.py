@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
 from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.names import short
 from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
-from ....module_utils._yarn.host.queues import Queues
+from ....module_utils._yarn.host.orders import Orders
 from ....module_utils._yarn.judge import judge
 from ....module_utils._yarn.reading.xmlfile import Properties
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
+from .expected import Described, Expectation
 from .observed import Observed
 from .orders import Refresh, becomes_parent, for_standby
 
@@ -39,16 +39,23 @@ class Plan:
     """`absent` names the cluster's ResourceManagers that the run leaves out."""
 
     def __init__(
-        self, model: Model, managers: Sequence[Observed], absent: Sequence[str], may_remove: bool, drain_timeout: int
+        self,
+        model: Model,
+        managers: Sequence[Observed],
+        absent: Sequence[str],
+        may_remove: bool,
+        drain_timeout: int,
+        uncompared: Collection[str] = (),
     ) -> None:
         self.findings: list[Finding] = []
         self.lines: list[str] = []
         self.diffs: list[dict[str, str]] = []
         # By host: the step to take, and its orders.
-        self.work: dict[str, tuple[str, dict[str, Any]]] = {}
+        self.work: dict[str, tuple[str, Orders]] = {}
         self._model = model
         self._may_remove = may_remove
         self._drain_timeout = drain_timeout
+        self._uncompared = uncompared
         self._place = model.merged[QUEUES].place
         self._has_active = any(observed.part == ACTIVE for observed in managers)
         self._check_managers(managers, absent)
@@ -92,35 +99,62 @@ class Plan:
                 "and a failed change cannot be undone. To have both, mend it first, or copy back its .previous."
             )
             self.findings.append(warning("live-file-broken", message, observed.place._replace(line=damage.line)))
+        if observed.other_file:
+            message = (
+                f"The ResourceManager on {observed.host} reads {observed.other_file}, not this file. "
+                "Set yarn_conf_dir to that file's folder, unless something of yours copies this one there."
+            )
+            self.findings.append(warning("file-not-in-use", message, observed.place))
         planners = {ACTIVE: self._plan_refresh, STANDBY: self._plan_standby, DOWN: self._plan_stopped}
         planners[observed.part](model, verdict.queues, observed)
 
-    def _plan_refresh(self, model: Model, wanted: Queues, observed: Observed) -> None:
-        refresh = Refresh(model, wanted, observed)
+    def _plan_refresh(self, model: Model, wanted: Described, observed: Observed) -> None:
+        refresh = Refresh(model, wanted, observed, self._uncompared)
         is_installed = _is_installed(model.properties, observed)
-        if is_installed and not refresh.drift and not observed.is_interrupted:
-            return
-        lost = [*refresh.removed, *refresh.converted]
+        if not is_installed or refresh.drift or observed.is_interrupted:
+            self._check_refresh(model, refresh, observed)
+            self._record(observed, "refresh", refresh.orders(self._drain_timeout), "install the file and refresh")
+            steps = [
+                *(f"add {path}" for path in refresh.added),
+                *(f"stop, drain and remove {path}" for path in refresh.removed),
+                *(f"stop, drain and remove {path}, which Hadoop created on demand" for path in refresh.dropped),
+                *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
+                *(f"start {path}" for path in refresh.started),
+            ]
+            edits = list(changed_properties(observed.properties, model.properties))
+            self._list([*steps, *(edits or refresh.drift)] or ["no setting changes"])
+        if names := refresh.unreported():
+            self.lines.append(
+                f"{model.name}: Hadoop {model.hadoop.version} does not report {_some(names)}, "
+                "so a run cannot compare that with the inventory."
+            )
+
+    def _check_refresh(self, model: Model, refresh: Refresh, observed: Observed) -> None:
+        lost = [*refresh.removed, *refresh.dropped, *refresh.converted]
         if lost and not self._may_remove:
             self._ask_consent(lost, observed, "To stop and drain them")
-        if strangers := [path for path in lost if path not in observed.queues]:
+        if strangers := refresh.strangers():
             message = (
-                f"{observed.host} runs {', '.join(strangers)}, which its file has lost, so it cannot be drained. "
-                f"Declare it in {QUEUES} as it runs now, and change it in the run after that."
+                f"{observed.host} runs {_some(strangers)}, which its file has lost or changed, "
+                f"so it cannot be drained. Declare it in {QUEUES} as it runs now, and change it in the next run."
             )
             self.findings.append(error("queue-not-in-file", message, observed.place))
-        self.findings += _refresh_findings(model, observed, *refresh.last_step())
-        self._record(observed, "refresh", refresh.orders(self._drain_timeout), "install the file and refresh")
-        steps = [
-            *(f"add {path}" for path in refresh.added),
-            *(f"stop, drain and remove {path}" for path in refresh.removed),
-            *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
-            *(f"start {path}" for path in refresh.started),
-            *(refresh.drift if is_installed else changed_properties(observed.properties, model.properties)),
-        ]
-        self._list(steps or ["no setting changes"])
+        if refresh.stranded:
+            message = (
+                f"{observed.host} has created {_some(refresh.stranded)} on demand, and could not do so again. "
+                f"A restart or a failover kills the applications there. Declare it in {QUEUES}, or let them end first."
+            )
+            self.findings.append(warning("queue-stranded", message, self._place))
+        found = _refresh_findings(model, observed, *refresh.last_step())
+        if not has_errors(found) and (lowered := refresh.lowered()):
+            message = (
+                f"On {observed.host}, {lowered[0]}. No refresh can lower it. "
+                "Stop the ResourceManager, run again to install the file, and start it."
+            )
+            found.append(error("refresh-lowers-allocation", message, self._place))
+        self.findings += found
 
-    def _plan_standby(self, model: Model, wanted: Queues, observed: Observed) -> None:
+    def _plan_standby(self, model: Model, wanted: Described, observed: Observed) -> None:
         properties = for_standby(model, wanted, observed)
         if _is_installed(properties, observed):
             return
@@ -133,7 +167,7 @@ class Plan:
             self.findings.append(warning("standby-needs-restart", message, observed.place))
         self._record_install(observed, properties)
 
-    def _plan_stopped(self, model: Model, wanted: Queues, observed: Observed) -> None:
+    def _plan_stopped(self, model: Model, wanted: Described, observed: Observed) -> None:
         message = f"The ResourceManager on {observed.host} is not running. It reads the file when it starts."
         self.findings.append(warning("manager-down", message, observed.place))
         if _is_installed(model.properties, observed):
@@ -144,6 +178,7 @@ class Plan:
             return
         old = observed.queues
         lost = [path for path in old if path not in wanted or becomes_parent(path, old, wanted)]
+        lost += _lost_on_demand(model, wanted, observed)
         if observed.damage and not self._has_active:
             lost = ["whichever queues the broken file held and the inventory lacks"]
         if lost and not self._may_remove:
@@ -160,7 +195,7 @@ class Plan:
     def _ask_consent(self, paths: list[str], observed: Observed, way: str) -> None:
         source = "the last good copy of " if observed.damage else ""
         message = (
-            f"This would remove {', '.join(paths)} from {observed.host}, or make a parent of it. "
+            f"This would remove {_some(paths)} from {observed.host}, or make a parent of it. "
             f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
             f"{source}{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
         )
@@ -171,17 +206,31 @@ class Plan:
         self.lines += [f"- {step}" for step in (*steps[:_MOST_LINES], *more)]
 
     def _record_install(self, observed: Observed, properties: Properties) -> None:
-        self._record(observed, "install", {"digest": observed.digest, "text": xml(properties)}, "install the file")
+        self._record(
+            observed, "install", Orders(observed.digest, xml(properties), part=observed.part), "install the file"
+        )
 
-    def _record(self, observed: Observed, step: str, orders: dict[str, Any], what: str) -> None:
+    def _record(self, observed: Observed, step: str, orders: Orders, what: str) -> None:
         self.work[observed.host] = step, orders
         self.lines.append(f"{self._model.name}: {observed.host} ({observed.part}, {observed.hadoop.version}): {what}")
         headers = dict.fromkeys(("before_header", "after_header"), str(observed.place))
-        self.diffs.append({"before": observed.text, "after": orders["text"], **headers})
+        self.diffs.append({"before": observed.text, "after": orders.text, **headers})
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:_MOST_LINES]) + (f" and {len(paths) - _MOST_LINES} more" if paths[_MOST_LINES:] else "")
 
 
 def _is_installed(properties: Properties, observed: Observed) -> bool:
     return digest(xml(properties).encode()) == observed.digest
+
+
+def _lost_on_demand(model: Model, wanted: Described, observed: Observed) -> list[str]:
+    """A stopped ResourceManager cannot tell which queues it had created, and would need them for its applications."""
+    old = Expectation(observed.properties, observed.queues, model.hadoop, observed.site, {})
+    new = Expectation(model.properties, wanted, model.hadoop, observed.site, {})
+    parents = [path for path in wanted if old.creates_queues(path) and not new.creates_queues(path)]
+    return [f"the queues that {path} has created on demand" for path in parents]
 
 
 def _refresh_findings(model: Model, observed: Observed, before: Properties | None, after: Properties) -> list[Finding]:

@@ -46,7 +46,7 @@ class Play:
                 hosts[host] = {
                     "step": step,
                     "after": leader,
-                    "orders": write_payload({**orders, "access": accesses[host]}),
+                    "orders": write_payload({**orders.to_record(), "access": accesses[host]}),
                 }
         return {
             "hosts": hosts,
@@ -67,12 +67,12 @@ class Play:
             return None
         leader = min(managers, key=lambda observed: observed.part != ACTIVE)
         known = len(self.findings)
-        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings, cluster.size)
+        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings, leader.size or cluster.size)
         if has_errors(self.findings[known:]):
             return None
         absent = [host for host in cluster.hosts if host not in surveys]
-        options = cluster.options
-        plan = Plan(model, managers, absent, options["yarn_allow_queue_removal"], options["yarn_drain_timeout"])
+        names = ("yarn_allow_queue_removal", "yarn_drain_timeout", "yarn_uncompared_settings")
+        plan = Plan(model, managers, absent, *(cluster.options[name] for name in names))
         self.findings += plan.findings
         return plan
 
