@@ -26,7 +26,9 @@ def expectation(folder, live):
 
 
 def drift(expected, live):
-    return differences(expected.queues, live, [path for path in expected.queues if expected.creates_queues(path)])
+    return differences(
+        expected.queues, live, [path for path in expected.queues if expected.creators.creates_queues(path)]
+    )
 
 
 def test_hadoop_reports_what_is_expected_of_generated_files(tmp_path):

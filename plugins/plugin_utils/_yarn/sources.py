@@ -21,7 +21,8 @@ _NOT_MUTABLE = re.compile(r"This API only supports to retrieve|Configuration cha
 _ASSIGNMENT = re.compile(r"\s*([^\s=]+)(?:=|[ \t]+= ?)(.*)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
-_Rows = Iterator[tuple[str, str, Place]]
+# None stands for an empty line of Ambari's, which becomes an element that Hadoop skips.
+_Row = tuple[str, "str | None", Place]
 
 
 class _UnreadableError(Exception):
@@ -96,10 +97,15 @@ def _refuse_other_files(text: str, path: str) -> None:
         raise _UnreadableError(message, Place(path, 1))
 
 
-def _document(path: str, rows: Iterable[tuple[str, str, Place]]) -> Document:
+def _document(path: str, rows: Iterable[_Row]) -> Document:
     properties: dict[str, Property] = {}
     findings: list[Finding] = []
     for name, value, place in rows:
+        if value is None:
+            if ".acl_" in name:
+                cause = f"{name} is empty, so Hadoop skips it and the default stays in force."
+                findings.append(finding("suspect-value", cause, place, "Write a single space for nobody."))
+            continue
         if name in properties and properties[name].value != value:
             findings.append(
                 finding("property-repeated", f"{name} replaces the value at {properties[name].place}.", place)
@@ -108,7 +114,7 @@ def _document(path: str, rows: Iterable[tuple[str, str, Place]]) -> Document:
     return Document(path, properties, findings)
 
 
-def _line_rows(text: str, path: str) -> _Rows:
+def _line_rows(text: str, path: str) -> Iterator[_Row]:
     """Unlike Java, this keeps a blank that starts a value: in an ACL it means that only groups follow."""
     lines = enumerate(text.split("\n"), 1)
     for number, line in lines:
@@ -120,12 +126,12 @@ def _line_rows(text: str, path: str) -> _Rows:
             message = "This line is not name=value. Put each property on one line, and start a comment with #."
             raise _UnreadableError(message, Place(path, number))
         name, value = assignment[1], re.sub(r"\\([:=#! ])", r"\1", assignment[2])
-        # Hadoop skips the empty value that Ambari would write. Ambari also shows a line for the section itself.
-        if value and name != "capacity-scheduler":
-            yield name, value, Place(path, number)
+        # Ambari shows a line for the section itself.
+        if name != "capacity-scheduler":
+            yield name, value or None, Place(path, number)
 
 
-def _json_rows(text: str, path: str) -> _Rows:
+def _json_rows(text: str, path: str) -> Iterator[_Row]:
     try:
         # Numbers stay as they were written.
         pairs = _pairs(json.loads(text, parse_int=str, parse_float=str, parse_constant=str))

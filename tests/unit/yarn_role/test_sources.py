@@ -91,3 +91,9 @@ def test_the_playbook_tells_the_forms_apart(tmp_path):
         assert variables["yarn_queues"]["root"]["queues"]["prod"]["acl_submit_applications"] == " etl"
     fair = inventory.write("fair-scheduler.xml", FAIR)
     inventory.fails("adopt", "-e", f"adopt_src={fair} adopt_dest={tmp_path}/fair").says("fs2cs")
+
+
+def test_warns_of_an_acl_whose_one_space_an_editor_has_trimmed(tmp_path):
+    files, findings = adopted(tmp_path, LINES.replace("= \n", "=\n").encode())
+    assert files
+    assert ("suspect-value", 3) in [(found.code, found.line) for found in findings]

@@ -13,7 +13,7 @@ from ....module_utils._yarn.host.manager import DOWN
 from ....module_utils._yarn.host.queues import from_records
 from ....module_utils._yarn.judge import Verdict, judge
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
-from .expected import Described
+from .creators import Described
 
 
 class Observed:

@@ -11,7 +11,8 @@ from ....module_utils._yarn.host.queues import ABOUT, ROOT, TYPE, QueueStatus, S
 from ....module_utils._yarn.queues.model import LEAF, PARENT, RUNNING, STOPPED
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
 from ..model import Model, xml
-from .expected import ALLOCATIONS, Described, Expectation
+from .creators import Described
+from .expected import ALLOCATIONS, Expectation
 from .observed import Observed
 from .on_demand import OnDemand
 
@@ -93,7 +94,9 @@ class Refresh:
     def orders(self, drain_timeout: int) -> Orders:
         old, new, hadoop = self._observed.properties, self._model.properties, self._model.hadoop
         must_stop = any(self._live[path].is_running for path in self._drained)
-        templates = self._new.templates_to_start(parent_of(path) for path in self.started if path not in self._wanted)
+        templates = self._new.creators.templates_to_start(
+            parent_of(path) for path in self.started if path not in self._wanted
+        )
         return Orders(
             digest=self._observed.digest,
             text=xml(new),
@@ -136,7 +139,9 @@ class Refresh:
         stopped = [*self.added, *(path for path in self.started if not self._live[path].is_running)]
         if not self._observed.properties or not (restarted or stopped):
             return ""
-        running = with_state(self._observed.properties, [*restarted, *self._old.templates_to_start(restarted)], RUNNING)
+        running = with_state(
+            self._observed.properties, [*restarted, *self._old.creators.templates_to_start(restarted)], RUNNING
+        )
         return xml(with_state(running, stopped, STOPPED))
 
     def _before(self) -> Statuses:

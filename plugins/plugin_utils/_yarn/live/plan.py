@@ -7,14 +7,15 @@ from collections.abc import Collection, Iterator, Sequence
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
 from ....module_utils._yarn.codes import first_error
-from ....module_utils._yarn.hadoop.names import short
+from ....module_utils._yarn.hadoop.names import FILE, short
 from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
 from ....module_utils._yarn.host.orders import Orders
 from ....module_utils._yarn.judge import judge
+from ....module_utils._yarn.reading.config import Config
 from ....module_utils._yarn.reading.xmlfile import Properties
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
-from .expected import Described, Expectation
+from .creators import Creators, Described
 from .observed import Observed
 from .orders import Refresh, becomes_parent, for_standby
 
@@ -227,8 +228,8 @@ def _is_installed(properties: Properties, observed: Observed) -> bool:
 
 def _lost_on_demand(model: Model, wanted: Described, observed: Observed) -> list[str]:
     """A stopped ResourceManager cannot tell which queues it had created, and would need them for its applications."""
-    old = Expectation(observed.properties, observed.queues, model.hadoop, observed.site, {})
-    new = Expectation(model.properties, wanted, model.hadoop, observed.site, {})
+    old = Creators(Config(observed.properties, observed.site, model.hadoop, FILE), observed.queues)
+    new = Creators(Config(model.properties, observed.site, model.hadoop, FILE), wanted)
     parents = [path for path in wanted if old.creates_queues(path) and not new.creates_queues(path)]
     return [f"the queues that {path} has created on demand" for path in parents]
 
