@@ -47,7 +47,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
 def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]
-    ours += observed.former_controllers if observed.proven_files else []
+    ours += observed.former_controllers if observed.proven_files.get("slurm.conf") else []
     theirs = survey["slurm"]["controllers"]
     if has_sample_config(survey):
         return False
