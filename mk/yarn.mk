@@ -4,7 +4,7 @@
 YARN_JUDGE ?=
 YARN_PYTHON := PYTHONPATH=collections $(BIN)/python -m
 
-.PHONY: yarn-judge yarn-judge-whole yarn-record yarn-speed yarn-docs
+.PHONY: yarn-judge yarn-judge-whole yarn-judge-running yarn-record yarn-record-running yarn-speed yarn-docs
 
 yarn-judge: setup
 	$(YARN_PYTHON) tests.judges.hadoop.compare $(YARN_JUDGE)
@@ -14,6 +14,12 @@ yarn-judge-whole: setup
 
 yarn-record: setup
 	$(YARN_PYTHON) tests.judges.hadoop.compare --record $(YARN_JUDGE)
+
+yarn-judge-running: setup
+	$(YARN_PYTHON) tests.judges.hadoop.running_compare $(YARN_JUDGE)
+
+yarn-record-running: setup
+	$(YARN_PYTHON) tests.judges.hadoop.running_compare --record $(YARN_JUDGE)
 
 yarn-speed: setup
 	$(YARN_PYTHON) tests.judges.hadoop.speed

@@ -33,8 +33,24 @@ options:
     description:
       - The cluster's yarn-site.xml, for its maximum allocations, resource types and switches.
         A resource-types.xml beside it is read too.
-      - Without it, Hadoop's defaults apply.
+      - Without it, Hadoop's defaults apply, but ACLs are taken to be on, and the cluster to have no administrators.
     type: path
+  cluster_size:
+    description: The cluster's nodes together. With it, each queue's figures are returned in MB and cores.
+    type: dict
+    aliases: [yarn_cluster_size]
+    suboptions:
+      memory:
+        description: The MB of the nodes that have no label.
+        type: int
+        required: true
+      vcores:
+        description: Their cores.
+        type: int
+        required: true
+      labels:
+        description: By node label, the C(memory) and C(vcores) of the nodes that have it.
+        type: dict
 attributes:
   check_mode:
     description: Can run in check mode.
@@ -98,6 +114,9 @@ queues:
   description:
     - Each queue's effective settings by full path, under Hadoop's names, with defaults and inheritance applied.
     - C(absolute-capacity) is its percentage of the cluster, or null where that depends on the cluster's size.
+    - C(may-submit) and C(may-kill) have C(everyone), C(users) and C(groups), with both ACLs and the ancestors counted.
+    - With O(cluster_size), there are also C(guaranteed-resources) and C(maximum-resources), and for a leaf
+      C(user-resources), C(master-resources), C(running-applications) and C(running-applications-per-user).
     - Only a valid file's queues can be relied on.
   returned: always
   type: dict
@@ -110,6 +129,7 @@ from ..module_utils._findings import ERROR, warning_lines
 from ..module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ..module_utils._yarn.judge import judge_documents
 from ..module_utils._yarn.reading.xmlfile import read_file, read_site, read_xml
+from ..module_utils._yarn.running.cluster_size import SizeError, read_size
 
 _ERRORS_IN_MESSAGE = 20
 
@@ -122,6 +142,15 @@ def main() -> None:
             "hadoop_version": {"type": "str", "default": NEWEST},
             "previous": {"type": "path"},
             "yarn_site": {"type": "path"},
+            "cluster_size": {
+                "type": "dict",
+                "aliases": ["yarn_cluster_size"],
+                "options": {
+                    "memory": {"type": "int", "required": True},
+                    "vcores": {"type": "int", "required": True},
+                    "labels": {"type": "dict"},
+                },
+            },
         },
         mutually_exclusive=[("path", "content")],
         required_one_of=[("path", "content")],
@@ -130,13 +159,15 @@ def main() -> None:
     path, previous, site = (module.params[name] for name in ("path", "previous", "yarn_site"))
     try:
         hadoop = Hadoop(module.params["hadoop_version"] or NEWEST)
-    except UnknownVersionError as problem:
+        size = read_size("cluster_size", module.params["cluster_size"]) if module.params["cluster_size"] else None
+    except (UnknownVersionError, SizeError) as problem:
         module.fail_json(msg=str(problem), valid=False, findings=[], queues={})
     verdict = judge_documents(
         read_file(path, hadoop) if path else read_xml(module.params["content"] or "", "<content>", hadoop),
         hadoop,
         previous=read_file(previous, hadoop) if previous else None,
         site=read_site(site, hadoop) if site else None,
+        size=size,
     )
     result = {
         "changed": False,

@@ -179,6 +179,24 @@ ERRORS = {
     ),
 }
 
+# Hadoop loads these files. The trouble comes when it starts its threads, or with an application.
+RUNNING_ERRORS = {
+    "bad-interval": Code(
+        "The interval of a monitor or of the reservation system is one that no timer takes.", "Set 1 or more."
+    ),
+    "scheduling-stops": Code(
+        "A number leaves asynchronous scheduling without a working thread.", "Remove it, or make it positive."
+    ),
+    "submission-fatal": Code(
+        "The ResourceManager exits on a template or a number that it first reads when an application arrives.",
+        "Correct the value.",
+    ),
+    "template-over-cluster": Code(
+        "A template's maximum allocation is above the cluster's, so the ResourceManager exits when it creates a queue.",
+        ERRORS["allocation-over-cluster"].fix,
+    ),
+}
+
 WARNINGS = {
     "unknown-property": Code("Hadoop never reads a property of this name.", "Correct the name, or remove it."),
     "undeclared-queue": Code(
@@ -209,8 +227,28 @@ WARNINGS = {
         "Add a leaf named default, or a mapping for every user.",
     ),
     "queue-rejects-all": Code(
-        "A running leaf's application limit works out to 0, so it rejects every application.",
-        "Give it more capacity, or set its maximum-applications.",
+        "A running leaf, or each one that a template makes, rejects every application, mostly for a limit of 0.",
+        "Give it more capacity, or raise the limit.",
+    ),
+    "queue-starts-nothing": Code(
+        "A leaf accepts applications, and they wait for ever.",
+        "Raise its maximum-capacity or max-parallel-apps, or give it a capacity for its default label.",
+    ),
+    "one-master-fits": Code(
+        "On a cluster of the given size, a leaf runs one application at a time, however idle the cluster is.",
+        "Raise its maximum-am-resource-percent.",
+    ),
+    "hadoop-defect": Code(
+        "The setting is right, but a defect of this version can make the ResourceManager exit while it is in use.",
+        "Upgrade to Hadoop 3.4, or limit the queue by maximum-am-resource-percent instead.",
+    ),
+    "mapping-forbidden": Code(
+        "A mapping leads its users to a queue whose ACLs leave them out.",
+        "Add them to its acl_submit_applications, or map them elsewhere.",
+    ),
+    "mapping-literal": Code(
+        "This version takes a variable or a path in this kind of mapping for a queue's name.",
+        "Write the queue's own short name.",
     ),
     "capacity-unreachable": Code(
         "A queue cannot get the capacity that it is given.", "Make it fit its maximum, its labels and its parent."
@@ -229,6 +267,14 @@ WARNINGS = {
     "acl-open-ancestor": Code(
         "An ACL restricts nobody, because an ancestor's lets everyone in. Root's does by default.",
         "Set the ancestor's ACL to a single space, which means nobody.",
+    ),
+    "acl-everyone-kills": Code(
+        "Queues have ACLs, but yarn.admin.acl lets everyone kill any application, as it does by default.",
+        "Name the cluster's administrators in yarn.admin.acl in yarn-site.xml.",
+    ),
+    "acl-admits-nobody": Code(
+        "No ACL of a running leaf or of its ancestors lets anyone submit to it.",
+        "Name its users in its acl_submit_applications, or write * for everyone.",
     ),
     "acl-space": Code(
         "An ACL has a blank after a comma. The first space ends the users and starts the groups.",
@@ -259,7 +305,7 @@ WARNINGS = {
     ),
 }
 
-_CODES = {**LIMITS, **ERRORS, **WARNINGS}
+_CODES = {**LIMITS, **ERRORS, **RUNNING_ERRORS, **WARNINGS}
 
 
 def finding(code: str, cause: str, place: Place, fix: str = "") -> Finding:

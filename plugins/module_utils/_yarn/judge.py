@@ -4,6 +4,7 @@ hadoop/    what each version knows, and how it parses a value
 reading/   XML into properties, and properties into typed values
 queues/    the tree that Hadoop would build, and its errors on a start and on a refresh
 mappings/  the rules that place an application in a queue
+running/   what a started scheduler does: access, submissions, sizes, and what makes it exit
 advice/    warnings about what Hadoop accepts
 host/      the survey of a live ResourceManager, and changes to it
 """
@@ -16,23 +17,31 @@ from .._findings import ERROR, Finding, Place, has_errors
 from .advice.acls import check_acls
 from .advice.properties import check_properties
 from .advice.regrets import advise
+from .advice.usability import advise_on_template, advise_on_use
 from .codes import RefusedError, finding, first_error
+from .effective import describe_queues
 from .hadoop.names import FILE
 from .hadoop.versions import Hadoop
-from .mappings.rules import check_mappings
-from .queues.effective import describe_queues
+from .mappings.rule import Rule
+from .mappings.rules import read_mappings
 from .queues.model import Tree
 from .queues.refresh import check_mode_switch, check_refresh
 from .queues.scheduler import CALCULATOR, Scheduler, read_scheduler
 from .queues.tree import build_tree
 from .reading.config import Config
 from .reading.xmlfile import Document, Properties
+from .running.cluster_size import ClusterSize
+from .running.failures import check_template, check_timers, future_queues
+from .running.sizes import Sizes
+from .running.submission import Loaded
 
 
 class Verdict(NamedTuple):
     findings: list[Finding]
     # Each queue's effective settings by full path; empty when the file could not be read at all.
     queues: dict[str, dict[str, Any]]
+    # Only where Hadoop would load the file.
+    loaded: Loaded | None = None
 
     @property
     def valid(self) -> bool:
@@ -46,6 +55,7 @@ def judge(
     previous: Properties | None = None,
     site: Properties | None = None,
     file: str = FILE,
+    size: ClusterSize | None = None,
 ) -> Verdict:
     """Judges properties by their full names, wherever they came from. A finding takes its property's place.
 
@@ -55,20 +65,29 @@ def judge(
     config = Config(properties, site, hadoop, file)
     config.previous = previous or {}
     try:
-        scheduler, tree = _start(config)
-        starts = not has_errors(config.findings)
+        scheduler, tree, rules = _start(config)
+        loaded = None if has_errors(config.findings) else Loaded(config, scheduler, tree, rules)
+        sizes = Sizes(loaded, size) if loaded and size else None
         if previous is not None:
             _refresh(config, scheduler, tree, Config(previous, site, hadoop, "the previous file"))
+        check_timers(config)
+        if loaded:
+            _run(loaded, sizes)
         check_properties(config, tree)
         check_acls(config, tree)
-        advise(config, scheduler, tree, starts)
+        advise(config, scheduler, tree, loaded is not None)
     except RefusedError as refusal:
         return Verdict(_in_order([*config.findings, refusal.finding]), {})
-    return Verdict(_in_order(config.findings), describe_queues(tree))
+    return Verdict(_in_order(config.findings), describe_queues(tree, loaded, sizes), loaded)
 
 
 def judge_documents(
-    document: Document, hadoop: Hadoop, *, previous: Document | None = None, site: Document | None = None
+    document: Document,
+    hadoop: Hadoop,
+    *,
+    previous: Document | None = None,
+    site: Document | None = None,
+    size: ClusterSize | None = None,
 ) -> Verdict:
     """Judges files that xmlfile has read, and keeps the findings from reading them."""
     findings = list(document.findings)
@@ -87,19 +106,26 @@ def judge_documents(
         previous=previous.properties if previous else None,
         site=site.properties if site else None,
         file=document.file,
+        size=size,
     )
-    return Verdict(_in_order(findings + verdict.findings), verdict.queues)
+    return verdict._replace(findings=_in_order(findings + verdict.findings))
 
 
-def _start(config: Config) -> tuple[Scheduler, Tree]:
+def _start(config: Config) -> tuple[Scheduler, Tree, list[Rule]]:
     scheduler = read_scheduler(config)
     tree = build_tree(config, scheduler)
-    check_mappings(config, tree)
-    return scheduler, tree
+    return scheduler, tree, read_mappings(config, tree)
+
+
+def _run(loaded: Loaded, sizes: Sizes | None) -> None:
+    for created in future_queues(loaded):
+        check_template(loaded, created)
+        advise_on_template(loaded, created)
+    advise_on_use(loaded, sizes)
 
 
 def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config) -> None:
-    running, old = _start(previous)
+    running, old, _ = _start(previous)
     if refusal := first_error(previous.findings):
         config.findings.append(_previous_invalid(refusal))
         return
@@ -118,4 +144,5 @@ def _previous_invalid(refusal: Finding) -> Finding:
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda found: (found.severity != ERROR, found.file, found.line or 0))
+    # The queues that one template makes on different levels have the same faults.
+    return sorted(dict.fromkeys(findings), key=lambda found: (found.severity != ERROR, found.file, found.line or 0))

@@ -14,8 +14,20 @@ from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import merge
 from .._layers.value import Value
-from .size import read_size
-from .variables import CLUSTER_OPTIONS, GROUP, HOST_OPTIONS, LAYERED, PLAIN, PREFIXES, QUEUES, RULES, SCHEDULER, SIZE
+from .size import declared_size
+from .variables import (
+    CLUSTER_OPTIONS,
+    GROUP,
+    HOST_OPTIONS,
+    LAYERED,
+    PLAIN,
+    PREFIXES,
+    QUESTIONS,
+    QUEUES,
+    RULES,
+    SCHEDULER,
+    SIZE,
+)
 
 
 class Cluster:
@@ -27,7 +39,7 @@ class Cluster:
         self._inventory = inventory
         self.options = Options(inventory, CLUSTER_OPTIONS, hosts)
         self.merged = {variable: self._merge(variable) for variable in LAYERED}
-        self.size = read_size(self._merge(SIZE), inventory.findings)
+        self.size = declared_size(self._merge(SIZE), inventory.findings)
         self.declared_hadoop = self._hadoop()
         self.declares_queues = bool(self.merged[QUEUES].entries())
         if self.merged[SCHEDULER].entries() and not self.declares_queues:
@@ -68,5 +80,5 @@ def read_inventory(run: Run, hosts: Sequence[str] = ()) -> Inventory:
 def read_clusters(inventory: Inventory) -> list[Cluster]:
     members = by_cluster(inventory, "yarn_cluster", inventory.hosts)
     clusters = [Cluster(inventory, name, hosts) for name, hosts in members.items()]
-    inventory.findings += inventory.strays((*LAYERED, SIZE), PLAIN)
+    inventory.findings += inventory.strays((*LAYERED, SIZE), (*PLAIN, *QUESTIONS))
     return clusters

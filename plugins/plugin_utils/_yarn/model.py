@@ -13,6 +13,7 @@ from ...module_utils._yarn.hadoop.versions import Hadoop
 from ...module_utils._yarn.judge import Verdict, judge
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties
+from ...module_utils._yarn.running.cluster_size import ClusterSize
 from .._layers.value import Value
 from .._templates import render
 from .properties import flatten
@@ -27,12 +28,11 @@ class Model(NamedTuple):
     hadoop: Hadoop
     # Empty when no queue is declared.
     properties: Properties
-    # The cluster's memory in MB and its cores, where they are known.
-    size: tuple[int, int] | None = None
+    size: ClusterSize | None = None
 
 
 def build_model(
-    name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding], size: tuple[int, int] | None = None
+    name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding], size: ClusterSize | None = None
 ) -> Model:
     return Model(name, merged, hadoop, flatten(merged, hadoop, findings) if merged[QUEUES].entries() else {}, size)
 
@@ -49,12 +49,12 @@ def xml(properties: Properties) -> str:
 def verdict_on(model: Model, site: Properties | None = None, previous: Properties | None = None) -> Verdict:
     """Without `site`, the cluster's limits and resource types are unknown, so what they may allow is a warning."""
     place = model.merged[QUEUES].place
-    verdict = judge(model.properties, model.hadoop, previous=previous, site=site, file=place.file)
+    verdict = judge(model.properties, model.hadoop, previous=previous, site=site, file=place.file, size=model.size)
     findings = [*verdict.findings, *_outside_variables(model.properties, site or {})]
     findings = [_at_its_queue(found, model) if found.line is None else found for found in findings]
     if site is None:
         findings = [_softened(found) if _site_may_allow(found, model.properties) else found for found in findings]
-    return Verdict(findings, verdict.queues)
+    return verdict._replace(findings=findings)
 
 
 def check_offline(model: Model, findings: list[Finding]) -> None:
@@ -71,7 +71,7 @@ def _at_its_queue(found: Finding, model: Model) -> Finding:
 
 def _site_may_allow(found: Finding, properties: Properties) -> bool:
     if found.code != "bad-resources":
-        return found.code == "allocation-over-cluster"
+        return found.code in ("allocation-over-cluster", "template-over-cluster")
     return any(
         key.endswith(".maximum-allocation")
         and found.message.startswith(f"{short(key)} ")

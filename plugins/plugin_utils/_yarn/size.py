@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-from ...module_utils._findings import Finding, did_you_mean, error
+from ...module_utils._findings import Finding, error
+from ...module_utils._yarn.hadoop.calculator import Amount
+from ...module_utils._yarn.running.cluster_size import ClusterSize, SizeError, read_size
 from .._layers.value import Value
 from .variables import SIZE
 
-_UNITS = {"memory": "MB", "vcores": "cores"}
-_EXAMPLE = f"`{SIZE}: {{memory: 262144, vcores: 64}}`"
+
+def declared_size(merged: Value, findings: list[Finding]) -> ClusterSize | None:
+    """None where the variable is unset or has been reported."""
+    try:
+        return read_size(SIZE, _as_written(merged)) if merged.entries() else None
+    except SizeError as problem:
+        value = merged
+        for key in problem.keys:
+            value = value.entries().get(key, value)
+        findings.append(error("variable-invalid", str(problem), value.place))
+        return None
 
 
-def read_size(merged: Value, findings: list[Finding]) -> tuple[int, int] | None:
-    """Memory in MB, and cores. None where the variable is unset or has been reported."""
-    given = merged.entries()
-    faults = [
-        (f"{SIZE} has no key {key}.{did_you_mean(str(key), _UNITS)} Write it like {_EXAMPLE}.", value.place)
-        for key, value in given.items()
-        if key not in _UNITS
-    ]
-    if given and not faults:
-        faults = [
-            (f"{SIZE} lacks {key}. Write it like {_EXAMPLE}.", merged.place) for key in _UNITS if key not in given
-        ]
-    faults += [
-        (f"{SIZE}.{key} must be a whole number of {unit} above 0, with no unit and no leading 0.", given[key].place)
-        for key, unit in _UNITS.items()
-        if key in given and not _is_amount(given[key])
-    ]
-    findings += [error("variable-invalid", message, place) for message, place in faults]
-    return (int(given["memory"].data), int(given["vcores"].data)) if given and not faults else None
+def live_size(total: tuple[int, int] | None, declared: ClusterSize | None) -> ClusterSize | None:
+    """A ResourceManager reports all its nodes together, so those that are declared to have a label are taken off."""
+    if total is None:
+        return declared
+    labelled = {label: size for label, size in (declared or {}).items() if label}
+    rest = Amount(*(whole - sum(parts) for whole, *parts in zip(total, *labelled.values())))
+    return {"": rest, **labelled} if min(rest) > 0 else {"": Amount(*total)}
 
 
-def _is_amount(value: Value) -> bool:
-    """Jinja gives a number as text. Hadoop counts in 64 bits."""
-    text = str(value.data)
-    return not value.is_altered and text.isascii() and text.isdecimal() and len(text) < 19 and int(text) > 0
+def _as_written(merged: Value) -> dict[str, object]:
+    """A number that YAML has altered, such as 010, becomes None, and so is refused."""
+    return {
+        key: _as_written(value) if value.is_map else None if value.is_altered else value.data
+        for key, value in merged.entries().items()
+    }

@@ -30,6 +30,8 @@ HOST_OPTIONS = {
     "yarn_ca_file": Option(""),
 }
 PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "yarn_cluster")
+# These are for the playbook explain.
+QUESTIONS = ("yarn_submitter", "yarn_submitter_groups")
 
 # Our own keys among Hadoop's.
 CHILDREN, BY_LABEL, BY_FULL_NAME = "queues", "labels", "properties"

@@ -92,11 +92,7 @@ public final class Judge {
         startScheduler();
       }
     } catch (Exception | StackOverflowError refusal) {
-      Throwable cause = refusal;
-      while (cause.getCause() != null) {
-        cause = cause.getCause();
-      }
-      answer.put("refusal", cause.toString());
+      answer.put("refusal", cause(refusal));
       return answer;
     }
     answer.put("seconds", (System.nanoTime() - began) / 1e9);
@@ -239,7 +235,7 @@ public final class Judge {
   private static final Map<String, Method> GETTERS = new LinkedHashMap<>();
 
   /** Null where this version, or this kind of queue, lacks the getter. */
-  private static Object call(Object target, String getter) throws IllegalAccessException, InvocationTargetException {
+  static Object call(Object target, String getter) throws IllegalAccessException, InvocationTargetException {
     String key = target.getClass().getName() + getter;
     if (!GETTERS.containsKey(key)) {
       try {
@@ -252,7 +248,11 @@ public final class Judge {
     return method == null ? null : method.invoke(target);
   }
 
-  private static String json(Object value) {
+  static String cause(Throwable failure) {
+    return failure.getCause() == null ? failure.toString() : cause(failure.getCause());
+  }
+
+  static String json(Object value) {
     if (value == null || value instanceof Number || value instanceof Boolean) {
       return String.valueOf(value);
     }

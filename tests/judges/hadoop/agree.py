@@ -6,9 +6,11 @@ import math
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import RUNNING_ERRORS
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import Verdict, judge_documents
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file, read_site
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.running.cluster_size import ClusterSize
 
 from .case import PREVIOUS, SCHEDULER, SITE, Case, write
 from .hadoop import Answer
@@ -25,7 +27,7 @@ _GETTERS = {
 }
 
 
-def validate(version: str, case: Case, folder: Path) -> Verdict:
+def validate(version: str, case: Case, folder: Path, size: ClusterSize | None = None) -> Verdict:
     write(case, folder)
     hadoop = Hadoop(version)
     return judge_documents(
@@ -33,7 +35,13 @@ def validate(version: str, case: Case, folder: Path) -> Verdict:
         hadoop,
         previous=read_file(str(folder / PREVIOUS), hadoop) if PREVIOUS in case else None,
         site=read_site(str(folder / SITE), hadoop),
+        size=size,
     )
+
+
+def loads(verdict: Verdict) -> bool:
+    """Whether the validator expects Hadoop to load the file, whatever then happens while it runs."""
+    return all(found.severity != "error" or found.code in RUNNING_ERRORS for found in verdict.findings)
 
 
 def refusal(answer: Answer) -> str | None:
@@ -53,13 +61,13 @@ def same_share(ours: float, theirs: float) -> bool:
 
 
 def differences(verdict: Verdict, answer: Answer) -> list[str]:
-    if verdict.valid != (refusal(answer) is None):
+    if loads(verdict) != (refusal(answer) is None):
         errors = [finding.message for finding in verdict.findings if finding.severity == "error"]
         return [f"verdict: Hadoop says {refusal(answer) or 'valid'}; the validator says {errors or 'valid'}"]
     doubts_previous = any(finding.code == "previous-invalid" for finding in verdict.findings)
-    if verdict.valid and doubts_previous != ("refusal" in answer.get("previous", {})):
+    if loads(verdict) and doubts_previous != ("refusal" in answer.get("previous", {})):
         return [f"verdict on the previous file: Hadoop says {answer['previous']}"]
-    if not verdict.valid:
+    if not loads(verdict):
         return []
     theirs = answer["start"]["queues"]
     found = [f"{path}: only the validator has it" for path in verdict.queues if path not in theirs]

@@ -18,7 +18,7 @@ Case = dict[str, bytes]
 
 def element(name: str, value: str, extra: str = "") -> str:
     """Names that are not Hadoop's own full names get the scheduler's prefix."""
-    full = name if name.startswith(("yarn.", "site.")) else PREFIX + name
+    full = name if name.startswith(("yarn.", "site.", "hadoop.")) else PREFIX + name
     return f"<property><name>{escape(full)}</name><value>{escape(value)}</value>{extra}</property>"
 
 

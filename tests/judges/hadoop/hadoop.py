@@ -9,7 +9,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from . import install
 from .case import PREVIOUS, SCHEDULER, SITE, Case, write, xml
@@ -17,8 +17,7 @@ from .trees import DOMINANT
 
 Answer = dict[str, Any]
 
-SOURCE = Path(__file__).with_name("Judge.java")
-_QUICK_START = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+QUICK_START = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 _FIRST_CASE = {
     SCHEDULER: xml({"root.queues": "default", "root.default.capacity": "100", "resource-calculator": DOMINANT}),
     "log4j.properties": b"log4j.threshold=OFF\nlog4j.rootLogger=OFF\n",
@@ -26,31 +25,30 @@ _FIRST_CASE = {
 }
 
 
-def compiled(version: str) -> Path:
-    """The folder of Judge.java's classes, kept beside the jars until the source changes."""
+def compiled(version: str, main: str = "Judge") -> Path:
+    """The folder of a judge's classes, kept beside the jars until the source changes."""
     jars = install.jars(version)
-    folder = jars.parent / f"judge-{zlib.crc32(SOURCE.read_bytes()):08x}"
+    sources = [Path(__file__).with_name(f"{name}.java") for name in sorted({"Judge", main})]
+    folder = jars.parent / f"judge-{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
     if not folder.exists():
         unfinished = Path(tempfile.mkdtemp(dir=jars.parent))
         javac = install.java_home(version) / "bin" / "javac"
-        subprocess.run([javac, "-proc:none", "-cp", jars / "*", "-d", unfinished, SOURCE], check=True)
+        subprocess.run([javac, "-proc:none", "-cp", jars / "*", "-d", unfinished, *sources], check=True)
         unfinished.rename(folder)
     return folder
 
 
-class Hadoop:
-    """Use in a with statement. `whole` builds a ResourceManager for each case, not just its scheduler."""
+class Jvm:
+    """One of the Java judges, which answers each line with a line of JSON. Use in a with statement."""
 
-    def __init__(
-        self, version: str, whole: bool = False, resource_types: str = "", jvm_options: Sequence[str] = _QUICK_START
-    ) -> None:
+    def __init__(self, version: str, main: str, mode: str, first_case: Case, jvm_options: Sequence[str]) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="hadoop-judge-")
         self._folder = Path(self._scratch.name)
-        write({**_FIRST_CASE, SITE: xml({"yarn.resource-types": resource_types})}, self._folder)
-        command = [*install.java_command(version, self._folder, compiled(version)), *jvm_options]
-        self._log = (install.jars(version).parent / "judge.log").open("w")
+        write({**_FIRST_CASE, **first_case}, self._folder)
+        command = [*install.java_command(version, self._folder, compiled(version, main)), *jvm_options]
+        self._log = (install.jars(version).parent / f"{main.lower()}.log").open("w")
         self._jvm = subprocess.Popen(
-            [*command, "Judge", str(self._folder), "whole" if whole else "scheduler"],
+            [*command, main, str(self._folder), mode],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -59,13 +57,35 @@ class Hadoop:
         )
         self._read()
 
-    def __enter__(self) -> Hadoop:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._jvm.communicate()
         self._log.close()
         self._scratch.cleanup()
+
+    def _send(self, command: str) -> Answer:
+        print(command, file=self._jvm.stdin, flush=True)
+        return self._read()
+
+    def _read(self) -> Answer:
+        assert self._jvm.stdout is not None
+        line = self._jvm.stdout.readline()
+        if not line:
+            raise RuntimeError(f"The Hadoop judge stopped. See {self._log.name}.")
+        answer: Answer = json.loads(line)
+        return answer
+
+
+class Hadoop(Jvm):
+    """`whole` builds a ResourceManager for each case, not just its scheduler."""
+
+    def __init__(
+        self, version: str, whole: bool = False, resource_types: str = "", jvm_options: Sequence[str] = QUICK_START
+    ) -> None:
+        site = {SITE: xml({"yarn.resource-types": resource_types})}
+        super().__init__(version, "Judge", "whole" if whole else "scheduler", site, jvm_options)
 
     def ask(self, case: Case) -> Answer:
         """`start` is the verdict on the file. With a previous file, `previous` and `refresh` are there too."""
@@ -78,18 +98,6 @@ class Hadoop:
             if "refusal" not in answer["previous"]:
                 write(case, self._folder)
                 answer["refresh"] = self._send("refresh")
-        return answer
-
-    def _send(self, command: str) -> Answer:
-        print(command, file=self._jvm.stdin, flush=True)
-        return self._read()
-
-    def _read(self) -> Answer:
-        assert self._jvm.stdout is not None
-        line = self._jvm.stdout.readline()
-        if not line:
-            raise RuntimeError(f"The Hadoop judge stopped. See {self._log.name}.")
-        answer: Answer = json.loads(line)
         return answer
 
 

@@ -1,9 +1,19 @@
 """Prints docs/yarn-findings.md."""
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import ERRORS, LIMITS, WARNINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import (
+    ERRORS,
+    LIMITS,
+    RUNNING_ERRORS,
+    WARNINGS,
+)
 
 SECTIONS = (
     ("Errors", "The ResourceManager would refuse to start with the file, or to refresh to it.", ERRORS),
+    (
+        "Errors of a running ResourceManager",
+        "It would load the file, and then exit or stop scheduling.",
+        RUNNING_ERRORS,
+    ),
     ("Limits", "These are errors too. The file is not judged, whatever Hadoop would make of it.", LIMITS),
     ("Warnings", "Hadoop accepts the file, but it probably does not do what was meant.", WARNINGS),
 )

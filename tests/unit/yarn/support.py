@@ -1,3 +1,4 @@
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.calculator import Amount
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
@@ -7,16 +8,15 @@ from tests.judges.hadoop.case import xml
 TWO = {"root.queues": "default,dev", "root.default.capacity": "60", "root.dev.capacity": "40"}
 
 
-def verdict_on(settings, version="3.5", previous=None, site=None):
+def verdict_on(settings, version="3.5", previous=None, site=None, size=None):
     """Settings are XML, or short property names with their values, the first of which is on line 3."""
     hadoop = Hadoop(version)
 
     def read(source, name):
         return None if source is None else read_xml(xml(source) if isinstance(source, dict) else source, name, hadoop)
 
-    return judge_documents(
-        read(settings, "new.xml"), hadoop, previous=read(previous, "old.xml"), site=read(site, "site")
-    )
+    others = {"previous": read(previous, "old.xml"), "site": read(site, "site"), "size": size and {"": Amount(*size)}}
+    return judge_documents(read(settings, "new.xml"), hadoop, **others)
 
 
 def codes(verdict):

@@ -15,7 +15,9 @@ from tests.judges.hadoop.trees import DOMINANT
 from tests.unit.yarn.findings_page import page
 from tests.unit.yarn.support import TWO, codes, verdict_on
 
-CLOSED = {"root.acl_submit_applications": " "}
+CLOSED = {"root.acl_submit_applications": "ann", "root.acl_administer_queue": " "}
+ACLS_ON = {"site": {"yarn.acl.enable": "true"}}
+ONLY_DEFAULT_OPEN = {"root.acl_submit_applications": " ", "root.default.acl_submit_applications": "*"}
 ABSOLUTE = {"root.default.capacity": "[memory=4096]", "root.dev.capacity": "[memory=4096]"}
 STOPPED = {**TWO, "root.dev.state": "STOPPED"}
 
@@ -39,8 +41,8 @@ REGRETS = [
     ),
     ("suspect-value", {"root.dev.disable_preemption": "yes"}, "not true or false", {}),
     ("suspect-value", {"root.acl_submit_applications": ""}, "single space", {}),
-    ("suspect-value", {"root.dev.user-limit-factor": "-1"}, "only from Hadoop 3.4", {"version": "3.3"}),
-    ("suspect-value", {"root.auto-queue-creation-v2.template.user-limit-factor": "x"}, "not a number", {}),
+    ("queue-rejects-all", {"root.dev.user-limit-factor": "-1"}, "only from Hadoop 3.4", {"version": "3.3"}),
+    ("suspect-value", {"root.leaf-queue-template.user-limit-factor": "x"}, "not a number", {}),
     ("suspect-value", {**ABSOLUTE, "root.dev.capacity": "[memory=4GB]"}, "counts as 0", {}),
     ("custom-class", {"root.dev.ordering-policy": "com.example.Policy"}, "classpath", {}),
     ("queue-name", {"root.queues": "default,dev,dev", "root.dev.capacity": "20"}, "listed twice", {}),
@@ -52,6 +54,14 @@ REGRETS = [
     ("vcores-ignored", {**ABSOLUTE, "root.dev.capacity": "[memory=4096,vcores=2]"}, "Dominant", {}),
     ("acl-open-ancestor", {"root.dev.acl_submit_applications": "ann"}, "root lets everyone in", {}),
     ("acl-space", {**CLOSED, "root.dev.acl_submit_applications": "ann, bo"}, "are groups", {}),
+    ("acl-open-ancestor", {"root.acl_submit_applications": "ann"}, "everyone administers root", {}),
+    ("acl-everyone-kills", CLOSED, "yarn.admin.acl", ACLS_ON),
+    ("acl-admits-nobody", {**CLOSED, **ONLY_DEFAULT_OPEN}, "Nobody may submit to root.dev", {}),
+    ("mapping-forbidden", {**CLOSED, "queue-mappings": "u:bo:dev"}, "only the user ann", {}),
+    ("mapping-literal", {"queue-mappings": "u:bo:%user"}, "really named %user", {"version": "2.10"}),
+    ("queue-starts-nothing", {"root.dev.max-parallel-apps": "0"}, "max-parallel-apps of root.dev", {}),
+    ("one-master-fits", {"root.default.maximum-am-resource-percent": "1"}, "1024 MB", {"size": (8192, 8)}),
+    ("hadoop-defect", {"root.dev.max-parallel-apps": "5"}, "can exit", {"version": "3.3"}),
     ("feature-off", CLOSED, "yarn.acl.enable", {"site": {}}),
     ("feature-off", {"root.dev.reservable": "true"}, "reservation-system.enable", {"site": {}}),
     ("mutable-store", {}, "REST", {"site": {"yarn.scheduler.configuration.store.class": "zk"}}),

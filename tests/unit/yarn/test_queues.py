@@ -24,6 +24,10 @@ def test_a_leaf_shows_its_defaults_and_what_it_inherits():
     assert verdict.queues["root.dev.b"] == {
         "type": "leaf",
         "queues": [],
+        "maximum-applications-per-user": 10000,
+        **{
+            f"may-{what}": {"everyone": True, "users": [], "groups": []} for what in ("submit", "kill", "have-priority")
+        },
         "state": "STOPPED",
         "capacity": "3w",
         "maximum-capacity": 100,

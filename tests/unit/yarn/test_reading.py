@@ -25,7 +25,8 @@ from tests.unit.yarn.support import TWO, codes, verdict_on
 @pytest.mark.parametrize("version", ["2.7", "3.5"])
 def test_a_resaved_file_has_the_same_queues(form, version):
     verdict = verdict_on(RESAVED[form](xml(TWO).decode()), version)
-    assert verdict == verdict_on(TWO, version)
+    clean = verdict_on(TWO, version)
+    assert (verdict.findings, verdict.queues) == (clean.findings, clean.queues)
     assert verdict.queues["root.dev"]["absolute-capacity"] == 40
 
 

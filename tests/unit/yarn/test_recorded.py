@@ -5,7 +5,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes impo
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS
 
 from tests.judges.hadoop import recorded
-from tests.judges.hadoop.agree import same_share, validate
+from tests.judges.hadoop.agree import loads, same_share, validate
 from tests.judges.hadoop.generate import generate
 
 
@@ -24,7 +24,7 @@ def results(tmp_path_factory):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_verdicts_are_hadoops(results, version):
     assert {record.name for record, _ in results[version]} >= set(recorded.NAMES)
-    assert [record.name for record, verdict in results[version] if verdict.valid != record.valid] == []
+    assert [record.name for record, verdict in results[version] if loads(verdict) != record.valid] == []
 
 
 @pytest.mark.parametrize("version", VERSIONS)

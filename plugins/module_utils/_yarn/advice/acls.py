@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from ..hadoop import java
 from ..queues.model import Queue, Tree
-from ..queues.settings import ACLS
+from ..queues.settings import ACLS, ADMINISTER, SUBMIT
 from ..reading.config import Config
+from ..running.access import ACLS_ON, ADMINISTRATORS, Access, parse_acl
+from ..running.obstacles import lineage
 
 
 def check_acls(config: Config, tree: Tree) -> None:
@@ -27,10 +28,30 @@ def check_acls(config: Config, tree: Tree) -> None:
                 config.reject("acl-space", key, "so the names after the space are groups")
             elif acl.startswith("\n") and acl.strip():
                 config.reject("acl-space", key, "whose indentation makes groups of its users")
-    if restricted and config.site is not None and not config.boolean("yarn.acl.enable"):
+    access = Access(config)
+    _check_administrators(config, tree, access)
+    if restricted and not access.is_enforced:
         cause = "Queues have ACLs, but ACLs are off."
-        config.report("feature-off", cause, restricted, fix="Set yarn.acl.enable to true in yarn-site.xml.")
+        config.report("feature-off", cause, restricted, fix=f"Set {ACLS_ON} to true in yarn-site.xml.")
+    elif restricted and access.administrators.everyone:
+        cause = f"Queues have ACLs, but {ADMINISTRATORS} lets everyone kill any application."
+        config.report("acl-everyone-kills", cause, ADMINISTRATORS, restricted)
+
+
+def _check_administrators(config: Config, tree: Tree, access: Access) -> None:
+    """Whoever administers a queue may submit to it, so an open list of those undoes every list of submitters below."""
+    reported = set()
+    for queue in tree.by_path.values():
+        if access.named_by(ADMINISTER, queue).everyone and not access.named_by(SUBMIT, queue).everyone:
+            *_, highest = (each for each in lineage(queue) if _is_open(each.settings[ADMINISTER]))
+            if highest not in reported:
+                reported.add(highest)
+                cause = (
+                    f"Everyone may submit to {queue.path} and kill there, because everyone administers {highest.path}."
+                )
+                fix = f"Set {highest.path}.{ADMINISTER} to a single space, which means nobody."
+                config.report("acl-open-ancestor", cause, highest.prefix + ADMINISTER, queue.prefix + SUBMIT, fix=fix)
 
 
 def _is_open(acl: str) -> bool:
-    return "*" in acl and any(java.trim(part) == "*" for part in acl.split(" ", 1))
+    return "*" in acl and parse_acl(acl).everyone

@@ -6,11 +6,14 @@ from ..hadoop.names import PREFIX
 from ..hadoop.resources import MEMORY, VCORES
 from ..mappings.json_rules import FILE, INLINE
 from ..mappings.rules import FORMAT, USER_MAPPINGS
-from ..queues.leaves import APPLICATIONS, USER_FACTOR
+from ..queues.leaves import USER_FACTOR
 from ..queues.model import ANY_LABEL, LEAF, MANAGED, PARENT, PLAN, RUNNING, Capacity, Queue, Tree, for_label, percent
-from ..queues.scheduler import CALCULATOR, RESERVATIONS, Scheduler, reads
+from ..queues.scheduler import ASYNC, CALCULATOR, RESERVATIONS, Scheduler, reads
 from ..reading.config import Config
+from ..running.obstacles import PARALLEL
 
+_MULTI_NODE = "multi-node-placement-enabled"
+_MOST_THREADS = 256
 _STORE = "yarn.scheduler.configuration.store.class"
 
 
@@ -19,6 +22,9 @@ def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> 
     _check_default_queue(config, tree)
     if config.site is not None and config.get(_STORE) not in (None, "file"):
         config.reject("mutable-store", _STORE, "so refreshQueues is refused")
+    if reads(config, _MULTI_NODE) and config.boolean(PREFIX + _MULTI_NODE):
+        _check_node_order(config, tree)
+    _check_dangers(config)
     for queue in tree.by_path.values():
         if "." in queue.name or " " in queue.name:
             config.report("queue-name", f"The name {queue.name!r} has a dot or a blank in it.", queue.declaration)
@@ -36,6 +42,26 @@ def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> 
         if counting := next((capacity for capacity in capacities if VCORES in capacity.resources), None):
             cause = "Capacities count vcores, but the calculator counts only memory."
             config.report("vcores-ignored", cause, CALCULATOR, counting.key)
+
+
+def _check_dangers(config: Config) -> None:
+    is_async = config.boolean(ASYNC + "enable", config.hadoop.async_by_default)
+    if is_async and config.guess_integer(ASYNC + "maximum-threads", 1) > _MOST_THREADS:
+        reason = "and so many busy threads leave the ResourceManager no time to answer"
+        config.reject("suspect-value", ASYNC + "maximum-threads", reason, "Set fewer than its host has cores.")
+    if config.hadoop.miscounts_held_applications:
+        limits = (key for key in config.properties if key.endswith(f".{PARALLEL}") and key.startswith(PREFIX))
+        if key := next(limits, None):
+            cause = f"Hadoop 3.3 can exit when applications that {PARALLEL} holds back are killed while others wait."
+            config.report("hadoop-defect", cause, key)
+
+
+def _check_node_order(config: Config, tree: Tree) -> None:
+    name = "multi-node-sorting.policy"
+    leaves = (queue for queue in tree.by_path.values() if queue.is_leaf)
+    if not config.peek(PREFIX + name) and not all(config.peek(queue.prefix + name) for queue in leaves):
+        reason = f"but {name} is not set, so applications wait beside nodes that have room"
+        config.reject("suspect-value", PREFIX + _MULTI_NODE, reason, "Set a policy and its class, or turn this off.")
 
 
 def _check_shape(config: Config, scheduler: Scheduler, queue: Queue) -> None:
@@ -101,11 +127,6 @@ def _why_zero(config: Config, scheduler: Scheduler, capacity: Capacity) -> str |
 
 def _check_leaf(config: Config, queue: Queue) -> None:
     key, capacity = queue.prefix + USER_FACTOR, queue.capacities[""]
-    if queue.settings[APPLICATIONS] == 0 and queue.prefix + APPLICATIONS not in config.properties:
-        cause = f"{queue.path} has {percent(capacity.share or 0)}% of the cluster, so it accepts 0 applications."
-        config.report("queue-rejects-all", cause, capacity.key, queue.declaration)
-    if queue.settings[USER_FACTOR] < 0 and not config.hadoop.unlimited_user_factor:
-        config.reject("suspect-value", key, "which means no limit only from Hadoop 3.4", "Write a large factor.")
     if capacity.maximum_key not in config.properties or key in config.properties:
         return
     if reads(config, USER_FACTOR) and PREFIX + USER_FACTOR in config.properties:

@@ -68,6 +68,16 @@ class Hadoop:
         self.application_limit_per_label = since("3.4")
         self.checks_root_lifetime = not since("3.4")
 
+        self.creates_named_queue = since("3.4")
+        self.template_sees_scheduler = since("3.4")
+        self.template_gives_access = since("3.4")
+        self.template_knows_cluster_maximum = since("3.3")
+        self.miscounts_held_applications = self.version == "3.3"
+        self.masters_fit_each_resource = since("3.1")
+        # Before the scheduler sees the application, which then gets its lifetime, and alone suffers from a fault.
+        self.creates_queue_early = since("3.5")
+        self.limits_managed_leaves = not since("3.4")
+
         self.user_targets, self.application_targets = _MAPPING_TARGETS[self.version]
         self.placement_rules = since("2.10")
         self.refuses_repeated_rule = since("3.1")

@@ -10,6 +10,7 @@ from ..hadoop import java
 from ..hadoop.names import PREFIX
 from ..reading.config import Config
 from ..reading.xmlfile import read_bytes
+from .rule import PLACE, REJECT, SET_DEFAULT, SKIP, USER_NAME, Rule
 
 INLINE = PREFIX + "mapping-rule-json"
 FILE = PREFIX + "mapping-rule-json-file"
@@ -24,6 +25,7 @@ _POLICIES = {
     "applicationName": "%application",
     **dict.fromkeys(("specified", "reject", "defaultQueue", "setDefaultQueue", "custom"), ""),
 }
+_WHOLE_TARGETS = {"specified": "%specified", "defaultQueue": "%default"}
 _CHOICES = {
     "type": ("user", "group", "application"),
     "policy": tuple(_POLICIES),
@@ -34,7 +36,7 @@ _NEEDS = {"custom": "customPlacement", "setDefaultQueue": "value"}
 _BOOLEAN_WORDS = ("true", "True", "TRUE", "false", "False", "FALSE", "", "null")
 
 
-def json_targets(config: Config) -> list[tuple[str, str]]:
+def json_rules(config: Config) -> list[Rule]:
     key = INLINE if config.get(INLINE) else FILE
     text = config.get(key)
     if not text:
@@ -48,16 +50,13 @@ def json_targets(config: Config) -> list[tuple[str, str]]:
     except (ValueError, RecursionError) as problem:
         config.report("mapping-json", f"The JSON mapping rules cannot be read: {problem}.", key)
         return []
-    targets = []
+    read = []
     for number, rule in enumerate(rules, 1):
         try:
-            target = _target(rule)
+            read.append(_rule(key, number, rule))
         except ValueError as problem:
             config.report("mapping-json", f"Mapping rule {number} {problem}.", key)
-            continue
-        if target is not None:
-            targets.append((key, target))
-    return targets
+    return read
 
 
 def _refuse_constant(word: str) -> NoReturn:
@@ -73,7 +72,7 @@ def _rules(text: str) -> list[object]:
     return rules
 
 
-def _target(rule: object) -> str | None:
+def _rule(key: str, number: int, rule: object) -> Rule:
     if not isinstance(rule, dict):
         raise ValueError("is not an object")
     fields: dict[str, str] = {}
@@ -98,6 +97,16 @@ def _target(rule: object) -> str | None:
         raise ValueError("matches the group *, which only a user rule may")
     if policy in _NEEDS and _NEEDS[policy] not in fields:
         raise ValueError(f"has the policy {policy}, but no {_NEEDS[policy]}")
-    if policy == "custom":
-        return fields["customPlacement"]
-    return f"{fields['parentQueue']}.{_POLICIES[policy]}" if _POLICIES[policy] and "parentQueue" in fields else None
+    target = fields[_NEEDS[policy]] if policy in _NEEDS else _WHOLE_TARGETS.get(policy, _POLICIES[policy])
+    if _POLICIES[policy] and "parentQueue" in fields:
+        target = f"{fields['parentQueue']}.{target}"
+    return Rule(
+        key,
+        f"the JSON mapping rule {number}",
+        fields["type"],
+        USER_NAME if fields["matches"] == "*" else fields["matches"],
+        target,
+        policy if policy in (REJECT, SET_DEFAULT) else PLACE,
+        creates=policy != "defaultQueue" and str(create).strip().lower() not in ("false", "0"),
+        fallback=fields.get("fallbackResult", SKIP),
+    )

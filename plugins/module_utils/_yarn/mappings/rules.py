@@ -8,7 +8,8 @@ from ..hadoop.names import PREFIX
 from ..queues.model import Tree
 from ..queues.scheduler import reads
 from ..reading.config import Config
-from .json_rules import json_targets
+from .json_rules import json_rules
+from .rule import APPLICATION, GROUP, PLACE, USER, Rule
 from .targets import TARGET_CHECKS
 
 USER_MAPPINGS = PREFIX + "queue-mappings"
@@ -18,31 +19,32 @@ _APPLICATION_MAPPINGS = _RULES + ".app-name"
 _WORKFLOWS = "workflow-priority-mappings"
 
 
-def check_mappings(config: Config, tree: Tree) -> None:
-    hadoop = config.hadoop
-    for key, target in _targets(config):
-        style = hadoop.application_targets if key == _APPLICATION_MAPPINGS else hadoop.user_targets
-        if problem := TARGET_CHECKS[style](tree, target):
-            config.report("mapping-target", f"A mapping leads to {quote(target)}, but {problem}.", key)
+def read_mappings(config: Config, tree: Tree) -> list[Rule]:
+    """The rules in force, in their order."""
+    hadoop, rules = config.hadoop, _rules(config)
+    for rule in rules:
+        style = hadoop.application_targets if rule.kind == APPLICATION else hadoop.user_targets
+        if rule.action == PLACE and (problem := TARGET_CHECKS[style](tree, rule.target)):
+            config.report("mapping-target", f"A mapping leads to {quote(rule.target)}, but {problem}.", rule.key)
     if reads(config, _WORKFLOWS):
         _check_workflows(config)
+    return rules
 
 
-def _targets(config: Config) -> list[tuple[str, str]]:
-    """Each queue that a rule in force leads to, with the property that holds the rule."""
+def _rules(config: Config) -> list[Rule]:
     rules = _placement_rules(config)
     if not reads(config, "mapping-rule-format"):
-        users = _user_targets(config) if "user-group" in rules else []
-        return users + (_application_targets(config) if "app-name" in rules else [])
+        users = _user_rules(config) if "user-group" in rules else []
+        return users + (_application_rules(config) if "app-name" in rules else [])
     if not rules:
         return []
     form = config.get(FORMAT)
     if form == "json":
-        return json_targets(config)
+        return json_rules(config)
     if form not in (None, "legacy"):
         config.reject("mapping-syntax", FORMAT, "which is not a format", "Write legacy or json, with no blanks.")
         return []
-    return _user_targets(config) + _application_targets(config)
+    return _user_rules(config) + _application_rules(config)
 
 
 def _placement_rules(config: Config) -> set[str]:
@@ -58,27 +60,28 @@ def _placement_rules(config: Config) -> set[str]:
     return {"user-group", "app-name"}.intersection(listed, classes.available(hadoop, classes.PLACEMENT_RULES))
 
 
-def _user_targets(config: Config) -> list[tuple[str, str]]:
-    targets = []
+def _user_rules(config: Config) -> list[Rule]:
+    rules = []
     for entry in config.entries(USER_MAPPINGS):
         parts = java.tokens(entry, ":")
         if len(parts) == 3 and parts[0] in ("u", "g"):
-            targets.append((USER_MAPPINGS, parts[2]))
+            kind = USER if parts[0] == "u" else GROUP
+            rules.append(Rule(USER_MAPPINGS, f"the mapping {':'.join(parts)}", kind, parts[1], parts[2]))
         else:
             config.report("mapping-syntax", f"The queue mapping {quote(entry)} cannot be read.", USER_MAPPINGS)
-    return targets
+    return rules
 
 
-def _application_targets(config: Config) -> list[tuple[str, str]]:
-    targets = []
+def _application_rules(config: Config) -> list[Rule]:
+    rules = []
     for entry in config.entries(_APPLICATION_MAPPINGS):
         parts = java.tokens(entry, ":")
         if len(parts) == 2:
-            targets.append((_APPLICATION_MAPPINGS, parts[1]))
+            rules.append(Rule(_APPLICATION_MAPPINGS, f"the mapping {entry}", APPLICATION, parts[0], parts[1]))
         else:
             cause = f"The application mapping {quote(entry)} cannot be read."
             config.report("mapping-syntax", cause, _APPLICATION_MAPPINGS, fix="Write APPLICATION:QUEUE.")
-    return targets
+    return rules
 
 
 def _check_workflows(config: Config) -> None:

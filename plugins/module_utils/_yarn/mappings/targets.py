@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from ..hadoop import java
 from ..queues.model import MANAGED, PARENT, Queue, Tree
+from .rule import PRIMARY, SECONDARY, USER_NAME
 
-_USER, _PRIMARY, _SECONDARY = "%user", "%primary_group", "%secondary_group"
-_VARIABLES = frozenset((_USER, _PRIMARY, _SECONDARY, "%application", "%specified", "%default"))
+_VARIABLES = frozenset((USER_NAME, PRIMARY, SECONDARY, "%application", "%specified", "%default"))
 
 
 def _leaf_name(tree: Tree, target: str) -> str | None:
-    if target in (_USER, _PRIMARY):
+    if target in (USER_NAME, PRIMARY):
         return None
     queue = tree.find_short(target)
     return _must_be_leaf(queue) if queue else "no leaf has that short name, and this version takes no path"
@@ -20,7 +20,7 @@ def _leaf_name(tree: Tree, target: str) -> str | None:
 
 def _short_parent(tree: Tree, target: str) -> str | None:
     parent, dot, leaf = map(java.trim, target.rpartition("."))
-    if _USER not in target and _PRIMARY not in target:
+    if USER_NAME not in target and PRIMARY not in target:
         if queue := tree.find_short(target) or tree.find_short(leaf):
             return _must_be_leaf(queue)
         if not dot:
@@ -30,7 +30,7 @@ def _short_parent(tree: Tree, target: str) -> str | None:
 
 def _full_path(tree: Tree, target: str, free_parents: tuple[str, ...] = ()) -> str | None:
     parent, dot, leaf = map(java.trim, target.rpartition("."))
-    if not any(variable in leaf for variable in (_USER, _PRIMARY, _SECONDARY)):
+    if not any(variable in leaf for variable in (USER_NAME, PRIMARY, SECONDARY)):
         if queue := tree.find(parent + dot + leaf):
             return _must_be_leaf(queue)
         if not dot:
@@ -82,6 +82,6 @@ TARGET_CHECKS: dict[str, Callable[[Tree, str], str | None]] = {
     "leaf": _leaf_name,
     "short": _short_parent,
     "path": _full_path,
-    "path-or-group": lambda tree, target: _full_path(tree, target, (_PRIMARY, _SECONDARY)),
+    "path-or-group": lambda tree, target: _full_path(tree, target, (PRIMARY, SECONDARY)),
     "rule": _rule_path,
 }

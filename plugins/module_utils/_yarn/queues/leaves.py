@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ..hadoop import java
 from ..hadoop.names import PREFIX, QUEUE_SETTINGS
@@ -14,8 +15,12 @@ from .scheduler import reads
 USER_LIMIT = "minimum-user-limit-percent"
 USER_FACTOR = "user-limit-factor"
 APPLICATIONS = "maximum-applications"
-_PRIORITY_ACL = "acl_application_max_priority"
+PRIORITY_ACL = "acl_application_max_priority"
 _PRIORITY_GROUP = re.compile(r"\[([^\]]+)")
+
+
+def has_priorities(config: Config) -> bool:
+    return config.hadoop.since(QUEUE_SETTINGS[PRIORITY_ACL].since)
 
 
 class LeafReader:
@@ -23,7 +28,7 @@ class LeafReader:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._has_priorities = config.hadoop.since(QUEUE_SETTINGS[_PRIORITY_ACL].since)
+        self._has_priorities = has_priorities(config)
         self._am_percent = config.number(PREFIX + AM_PERCENT, java.float32(0.1))
         self._checked_weights: set[tuple[int, float]] = set()
         for name in ("node-locality-delay", "rack-locality-additional-delay"):
@@ -39,8 +44,8 @@ class LeafReader:
         if self._has_priorities:
             name = "default-application-priority"
             queue.settings[name] = config.integer(queue.prefix + name, 0)
-            if acl := config.get(queue.prefix + _PRIORITY_ACL):
-                self._check_priority_acl(queue.prefix + _PRIORITY_ACL, acl)
+            if acl := config.get(queue.prefix + PRIORITY_ACL):
+                self._check_priority_acl(queue.prefix + PRIORITY_ACL, acl)
         if queue.label_expression and queue.labels != ANY_LABEL:
             self._check_label_expression(queue, queue.label_expression)
         if queue.user_weights:
@@ -64,11 +69,15 @@ class LeafReader:
                 self._config.reject("user-weight", key, f"but {queue.path} allows weights from 0 to {highest:g}")
 
     def _check_priority_acl(self, key: str, acl: str) -> None:
-        for group in filter(java.trim, _PRIORITY_GROUP.findall(acl)):
-            pairs = (java.split(pair, "=") for pair in java.trim(group).split(" "))
-            fields = [(java.trim(pair[0]).lower(), pair[1]) for pair in pairs if len(pair) > 1]
+        for fields in priority_groups(acl):
             if problem := _priority_problem(fields):
                 self._config.reject("priority-acl", key, f"in which {problem}")
+
+
+def priority_groups(acl: str) -> Iterator[list[tuple[str, str]]]:
+    for group in filter(java.trim, _PRIORITY_GROUP.findall(acl)):
+        pairs = (java.split(pair, "=") for pair in java.trim(group).split(" "))
+        yield [(java.trim(pair[0]).lower(), pair[1]) for pair in pairs if len(pair) > 1]
 
 
 def _priority_problem(fields: list[tuple[str, str]]) -> str | None:

@@ -54,6 +54,7 @@ class Queue:
         self.prefix = f"{PREFIX}{self.path}."
         self.kind = LEAF
         self.creates_children = False
+        self.is_created = False
         self.children: list[Queue] = []
         self.children_fit = True
         # By label; "" is the default partition.

@@ -12,8 +12,10 @@ from ..reading.config import Config
 CALCULATOR = PREFIX + "resource-calculator"
 MONITORS = "yarn.resourcemanager.scheduler.monitor.enable"
 RESERVATIONS = "yarn.resourcemanager.reservation-system.enable"
+_UNITS = ((MEMORY, "mb"), (VCORES, "vcores"))
 _SORTING = PREFIX + "multi-node-sorting.policy"
-_ASYNC = PREFIX + "schedule-asynchronously."
+_POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
+ASYNC = PREFIX + "schedule-asynchronously."
 
 
 class Scheduler(NamedTuple):
@@ -24,6 +26,7 @@ class Scheduler(NamedTuple):
     preempts: bool
     # The largest container, for each resource type that the cluster knows.
     allocation: Resources
+    smallest: Resources
     # The labels that properties name, by queue path.
     labels: dict[str, list[str]]
 
@@ -44,7 +47,8 @@ def read_scheduler(config: Config) -> Scheduler:
         legacy_mode=not hadoop.weights_and_vectors or config.boolean(LEGACY_MODE, True),
         preempts=config.boolean(MONITORS),
         allocation=allocation,
-        labels=_labels_by_queue(config),
+        smallest={name: config.integer(f"yarn.scheduler.minimum-allocation-{unit}") for name, unit in _UNITS},
+        labels=labels_by_queue(config),
     )
 
 
@@ -55,7 +59,7 @@ def reads(config: Config, name: str) -> bool:
 
 def _cluster_allocation(config: Config) -> Resources:
     allocation = {}
-    for resource, suffix in ((MEMORY, "mb"), (VCORES, "vcores")):
+    for resource, suffix in _UNITS:
         low_key, high_key = (f"yarn.scheduler.{end}-allocation-{suffix}" for end in ("minimum", "maximum"))
         low, high = config.integer(low_key), config.integer(high_key)
         if not 0 < low <= high and not config.refused_keys & {low_key, high_key}:
@@ -71,9 +75,9 @@ def _cluster_allocation(config: Config) -> Resources:
 
 def _check_switches(config: Config) -> None:
     hadoop = config.hadoop
-    is_async = config.boolean(_ASYNC + "enable", hadoop.async_by_default)
+    is_async = config.boolean(ASYNC + "enable", hadoop.async_by_default)
     if is_async or hadoop.async_interval_always_read:
-        config.long(_ASYNC + "scheduling-interval-ms")
+        config.long(ASYNC + "scheduling-interval-ms")
     for name, is_read in (
         ("schedule-asynchronously.maximum-threads", is_async or hadoop.async_interval_always_read),
         ("schedule-asynchronously.maximum-pending-backlogs", is_async),
@@ -82,9 +86,18 @@ def _check_switches(config: Config) -> None:
     ):
         if is_read and reads(config, name):
             config.integer(PREFIX + name)
-    if config.boolean(MONITORS):
+    monitors = monitors_in_use(config)
+    for name in monitors:
+        config.check_class(_POLICIES, name, classes.MONITORS)
+    if classes.PREEMPTION in monitors:
         for key, setting in PREEMPTION_SETTINGS.items():
             (config.long if setting.kind == "long" else config.number)(key)
+
+
+def monitors_in_use(config: Config) -> list[str]:
+    if not config.boolean(MONITORS):
+        return []
+    return config.entries(_POLICIES) if _POLICIES in config.properties else [classes.PREEMPTION]
 
 
 def _check_node_sorting(config: Config) -> None:
@@ -107,7 +120,7 @@ def check_node_sorter(config: Config, naming_key: str, name: str) -> None:
         config.check_class(key, java.trim(sorter), classes.NODE_SORTERS)
 
 
-def _labels_by_queue(config: Config) -> dict[str, list[str]]:
+def labels_by_queue(config: Config) -> dict[str, list[str]]:
     labels: dict[str, dict[str, None]] = {}
     for key in config.properties:
         if f".{LABELS}." in key and key.startswith(PREFIX):

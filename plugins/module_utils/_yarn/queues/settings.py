@@ -11,7 +11,7 @@ from ..reading.config import Config
 from .model import ANY_LABEL, RUNNING, STOPPED, Queue
 from .scheduler import Scheduler, check_node_sorter
 
-ACLS = ("acl_submit_applications", "acl_administer_queue")
+SUBMIT, ADMINISTER = ACLS = ("acl_submit_applications", "acl_administer_queue")
 _WORD_USER = re.compile(r"\w+\.weight", re.ASCII)
 _ANY_USER = re.compile(r"\S\.weight")
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TypeVar
 
-from ..._findings import Finding, Place
+from ..._findings import Finding, Place, likely_name
 from ..codes import MAX_BYTES, WARNINGS, RefusedError, finding, quote
 from ..hadoop import java
 from ..hadoop.classes import Choices, available
@@ -84,6 +86,22 @@ class Config:
         value = self.properties[key].value if key in self.properties else ""
         return (self._expand(key, value) or value) if "${" in value else value
 
+    def guess_integer(self, key: str, default: int) -> int:
+        """Like peek: the default stands in for a value that cannot be read."""
+        try:
+            return java.parse_setting_integer(self.peek(key)) if key in self.properties else default
+        except ValueError:
+            return default
+
+    def starting_with(self, prefix: str) -> list[str]:
+        """The names that start with a prefix, which ends in a dot."""
+        names = self._sorted_names
+        return names[bisect_left(names, prefix) : bisect_left(names, prefix[:-1] + "/")]
+
+    @cached_property
+    def _sorted_names(self) -> list[str]:
+        return sorted(self.properties)
+
     def parse(self, key: str, parser: Callable[[str], _T], default: _T, expected: str) -> _T:
         text = self.get(key)
         if text is None:
@@ -131,7 +149,8 @@ class Config:
         if _CLASS_NAME.fullmatch(name) and not name.startswith("org.apache.hadoop."):
             self.reject("custom-class", key, "which is not a class of Hadoop's")
             return
-        offered = [choice for choice in known if "." not in choice] or known
+        likely = likely_name(name[:200], known, 0.95)
+        offered = [choice for choice in known if "." not in choice] or ([likely] if likely else known)
         fix = f"Use {' or '.join(offered)}, with no blanks around it."
         self.reject("unknown-class", key, f"which Hadoop {self.hadoop.version} does not know here", fix)
 

@@ -12,6 +12,7 @@ from ..._inventory.run import Run
 from ..._workspace import write_payload
 from ..cluster import Cluster, read_clusters, read_inventory
 from ..model import build_model
+from ..size import live_size
 from ..variables import GROUP
 from .observed import Observed
 from .plan import Plan
@@ -67,7 +68,9 @@ class Play:
             return None
         leader = min(managers, key=lambda observed: observed.part != ACTIVE)
         known = len(self.findings)
-        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings, leader.size or cluster.size)
+        model = build_model(
+            cluster.name, cluster.merged, leader.hadoop, self.findings, live_size(leader.size, cluster.size)
+        )
         if has_errors(self.findings[known:]):
             return None
         absent = [host for host in cluster.hosts if host not in surveys]
