@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
+from ..module_utils._yarn.running.access import User
 from ..plugin_utils._action import ControlAction
+from ..plugin_utils._explain import submitter as of_submitter
 from ..plugin_utils._explain.answer import UnknownName, answer
 from ..plugin_utils._explain.table import table
 from ..plugin_utils._inventory.run import Run
@@ -17,7 +19,11 @@ from ..plugin_utils._yarn import offline as yarn
 
 
 class ActionModule(ControlAction):
-    ARGUMENTS: ClassVar[dict[str, Any]] = {"name": {"type": "str", "default": ""}}
+    ARGUMENTS: ClassVar[dict[str, Any]] = {
+        "name": {"type": "str", "default": ""},
+        "submitter": {"type": "str", "default": ""},
+        "groups": {"type": "list", "elements": "str", "default": []},
+    }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         name = arguments["name"].strip()
@@ -28,6 +34,17 @@ class ActionModule(ControlAction):
         if not slurms and not yarns:
             message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
             return {"failed": True, "msg": message, **result}
+        if submitter := arguments["submitter"].strip():
+            user = User(submitter, tuple(filter(None, map(str.strip, arguments["groups"]))))
+            if not yarns:
+                return {"failed": True, "msg": "yarn_submitter needs a host in yarn_resourcemanager.", **result}
+            Display().display(
+                "\n" + "\n\n".join(of_submitter.answer(model, user, Path.cwd()) for model in yarns) + "\n"
+            )
+            if not name:
+                return result
+        elif arguments["groups"]:
+            return {"failed": True, "msg": "yarn_submitter_groups needs a user. Name one in yarn_submitter.", **result}
         try:
             found = answer(name, slurms, yarns)
         except UnknownName as failure:

@@ -17,6 +17,15 @@ options:
     description: A setting, node, partition or queue. Without one, everything that the inventory changes.
     type: str
     default: ""
+  submitter:
+    description: A user, to show where that user's YARN applications land, and where the user may submit and kill.
+    type: str
+    default: ""
+  groups:
+    description: That user's groups, with the primary one first.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

@@ -20,10 +20,10 @@ def answer(query: str, slurms: Sequence[SlurmModel], yarns: Sequence[YarnModel])
     """By the cluster's title. It is empty where a scheduler's own default holds, or the site changed nothing."""
     found = {}
     for of_slurm in slurms:
-        title = _title(of_slurm.cluster.name, slurm.target(of_slurm))
+        title = title_of(of_slurm.cluster.name, slurm.target(of_slurm))
         found[title] = slurm.search(of_slurm, query) if query else _changed_by_site(slurm.entries(of_slurm))
     for of_yarn in yarns:
-        title = _title(of_yarn.name, f"Hadoop {of_yarn.hadoop.version}")
+        title = title_of(of_yarn.name, f"Hadoop {of_yarn.hadoop.version}")
         found[title] = yarn.search(of_yarn, query) if query else _changed_by_site(yarn.entries(of_yarn.merged))
     if query and not any(found.values()) and not _is_option(query, slurms, yarns):
         hint = did_you_mean(query, _names(slurms, yarns))
@@ -39,7 +39,7 @@ def _is_option(query: str, slurms: Sequence[SlurmModel], yarns: Sequence[YarnMod
     return any(slurm.is_option(each, query) for each in slurms) or any(yarn.is_option(each, query) for each in yarns)
 
 
-def _title(cluster: str, target: str) -> str:
+def title_of(cluster: str, target: str) -> str:
     return f"For {target}" if cluster == DEFAULT_NAME else f"{cluster}, for {target}"
 
 

@@ -20,17 +20,24 @@ def table(entries: Sequence[Entry], home: Path) -> list[str]:
     rows: list[tuple[str, ...]] = [_HEADINGS]
     for entry in entries:
         for position, step in enumerate(entry.steps):
-            cells = ("  overrode" if position else label(entry), step.value, str(_near(step.place, home)))
+            cells = ("  overrode" if position else label(entry), step.value, str(near(step.place, home)))
             rows.append(tuple(map(_printable, cells)))
     widths = [max(len(row[i]) for row in rows if len(row[i]) <= widest) for i, widest in enumerate(_WIDEST)]
     return [line for row in rows for line in _lines(row, widths)]
+
+
+def columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
+    """The first row has the headings."""
+    cells = [tuple(map(_printable, row)) for row in rows]
+    widths = [max(len(cell) for cell in column if len(cell) <= _WIDEST[0]) for column in zip(*cells)][:-1]
+    return [line.rstrip() for row in cells for line in _lines(row, widths)]
 
 
 def label(entry: Entry) -> str:
     return f"{entry.name.removeprefix('slurm_node_config.')} of {fold(entry.nodes)}" if entry.nodes else entry.name
 
 
-def _near(place: Place, home: Path) -> Place:
+def near(place: Place, home: Path) -> Place:
     return place._replace(file=place.file.removeprefix(f"{home}/"))
 
 

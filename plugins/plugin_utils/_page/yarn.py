@@ -1,22 +1,52 @@
-"""A YARN cluster's picture: its queue tree to scale, once for each node label."""
+"""A YARN cluster's picture: its queue tree to scale for each node label, who may use the queues, and the mappings."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._yarn.mappings.rule import PLACE, REJECT, SET_DEFAULT
+from ...module_utils._yarn.queues.model import PARENT, RESERVATION
+from ...module_utils._yarn.running.submission import Loaded
 from .._yarn.model import Model, verdict_on
 
 Queues = Mapping[str, Mapping[str, Any]]
 
+_ACTIONS = {PLACE: "", REJECT: "(rejected)", SET_DEFAULT: "(sets the default queue) "}
+_FIGURES = ("guaranteed-resources", "maximum-resources", "user-resources", "running-applications")
+
 
 def picture(model: Model) -> dict[str, Any]:
-    queues = verdict_on(model).queues if model.properties else {}
+    verdict = verdict_on(model) if model.properties else None
+    queues = verdict.queues if verdict else {}
     labels = sorted({label for queue in queues.values() for label in queue["labels"]})
     return {
         "name": model.name,
         "target": f"Hadoop {model.hadoop.version}",
         "trees": [_tree(queues, label) for label in ("", *labels) if queues],
+        **_people(verdict.loaded if verdict else None),
+    }
+
+
+def _people(loaded: Loaded | None) -> dict[str, list[tuple[str, ...]]]:
+    if loaded is None:
+        return {"access": [], "rules": []}
+    # Also the parents whose children come and go, since those children have no row.
+    leaves = (
+        queue
+        for queue in loaded.tree.by_path.values()
+        if queue.kind not in (PARENT, RESERVATION) or queue.creates_children
+    )
+    access = loaded.access
+    return {
+        "access": [(queue.path, str(access.submitters(queue)), str(access.killers(queue))) for queue in leaves],
+        "rules": [
+            (
+                "everyone" if rule.is_for_everyone else f"the {rule.kind} {rule.matches}",
+                _ACTIONS[rule.action] + rule.target,
+            )
+            for rule in loaded.rules
+        ],
     }
 
 
@@ -38,6 +68,7 @@ def _tree(queues: Queues, label: str) -> dict[str, Any]:
                 "capacity": _written(own.get("capacity")),
                 "ceiling": _written(own.get("maximum-capacity")),
                 "state": queues[path]["state"],
+                "figures": [_figure(own.get(name)) for name in _FIGURES] if _FIGURES[0] in own else [],
             }
         )
         children = []
@@ -52,6 +83,12 @@ def _tree(queues: Queues, label: str) -> dict[str, Any]:
 
 def _capacity(queue: Mapping[str, Any] | None, label: str) -> Mapping[str, Any]:
     return {} if queue is None else queue["labels"].get(label, {}) if label else queue
+
+
+def _figure(figure: Any) -> str:
+    if not isinstance(figure, dict):
+        return "" if figure is None else f"{figure:,}"
+    return f"{figure['memory']:,} MB" + ("" if figure["vcores"] is None else f", {figure['vcores']:,} cores")
 
 
 def _written(capacity: Any) -> str:

@@ -13,6 +13,7 @@ from ....module_utils._yarn.host.manager import DOWN
 from ....module_utils._yarn.host.queues import from_records
 from ....module_utils._yarn.judge import Verdict, judge
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
+from ....module_utils._yarn.running.submission import Loaded
 from .creators import Described
 
 
@@ -39,6 +40,10 @@ class Observed:
     def queues(self) -> Described:
         """What its file describes."""
         return self._verdict.queues if self.properties else {}
+
+    @property
+    def loaded(self) -> Loaded | None:
+        return self._verdict.loaded if self.properties else None
 
     @cached_property
     def damage(self) -> Finding | None:

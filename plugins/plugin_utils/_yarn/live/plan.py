@@ -13,6 +13,7 @@ from ....module_utils._yarn.host.orders import Orders
 from ....module_utils._yarn.judge import judge
 from ....module_utils._yarn.reading.config import Config
 from ....module_utils._yarn.reading.xmlfile import Properties
+from ..effects import effects
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
 from .creators import Creators, Described
@@ -107,7 +108,10 @@ class Plan:
             )
             self.findings.append(warning("file-not-in-use", message, observed.place))
         planners = {ACTIVE: self._plan_refresh, STANDBY: self._plan_standby, DOWN: self._plan_stopped}
+        is_first = not self.work
         planners[observed.part](model, verdict.queues, observed)
+        if is_first and self.work:
+            self._list(effects(observed.loaded, verdict.loaded))
 
     def _plan_refresh(self, model: Model, wanted: Described, observed: Observed) -> None:
         refresh = Refresh(model, wanted, observed, self._uncompared)

@@ -1,0 +1,84 @@
+"""What one user can do on a YARN cluster: where an application lands, and where that user may submit and kill."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...module_utils._yarn.mappings.rule import APPLICATION
+from ...module_utils._yarn.queues.model import PLAN, RESERVATION, Queue
+from ...module_utils._yarn.running.access import User
+from ...module_utils._yarn.running.failures import declared_parent
+from ...module_utils._yarn.running.sizes import Sizes
+from ...module_utils._yarn.running.submission import Loaded, Outcome
+from .._yarn.model import Model, verdict_on
+from .answer import title_of
+from .table import columns, near
+
+_HEADINGS = ("QUEUE", "SUBMIT", "KILL", "ONE USER GETS", "AT ONCE", "NOTE")
+_OFFLINE = "yarn-site.xml is not known here. This takes yarn.acl.enable to be true, and leaves out yarn.admin.acl."
+
+
+def answer(model: Model, user: User, home: Path) -> str:
+    who = f"the user {user.name}" + (f" in {', '.join(user.groups)}" if user.groups else "")
+    return "\n".join(
+        [f"{title_of(model.name, f'Hadoop {model.hadoop.version}')}, and {who}", *_lines(model, user, home)]
+    )
+
+
+def _lines(model: Model, user: User, home: Path) -> list[str]:
+    verdict = verdict_on(model) if model.properties else None
+    loaded = verdict.loaded if verdict else None
+    if loaded is None:
+        return ["Hadoop would refuse these queues." if verdict else "The inventory declares no queue."]
+    sizes = Sizes(loaded, model.size) if model.size else None
+    queues = [
+        queue
+        for queue in loaded.tree.by_path.values()
+        if queue.kind == PLAN or (queue.is_leaf and queue.kind != RESERVATION)
+    ]
+    rows = [_HEADINGS, *(_row(loaded, sizes, user, queue) for queue in queues)]
+    notes = [_OFFLINE]
+    if not user.groups:
+        notes.append(f"{user.name} is taken to be in no group that the queues name. Give yarn_submitter_groups.")
+    if spaced := next((group for group in user.groups if " " in group), None):
+        notes.append(f"'{spaced}' is taken to be one group. Put commas between groups.")
+    if any(rule.kind == APPLICATION for rule in loaded.rules):
+        notes.append("Some rules go by an application's name, and may place it elsewhere.")
+    if sizes is None:
+        notes.append("With yarn_cluster_size, the table also shows what one user gets.")
+        rows = [(*row[:3], row[-1]) for row in rows]
+    return [_landing(loaded, loaded.submit(user), home), "", *columns(rows), "", *notes]
+
+
+def _landing(loaded: Loaded, outcome: Outcome, home: Path) -> str:
+    rule, queue = outcome.rule, outcome.queue
+    how = f"by {rule.name} ({near(loaded.config.properties[rule.key].place, home)})" if rule else "with no mapping"
+    where = ""
+    if queue:
+        where = f"lands in {queue.path}"
+        where += f", which {declared_parent(queue).path} creates," if queue.is_created else ""
+    if outcome.rejection:
+        fate = f"is rejected, because {outcome.rejection}"
+    else:
+        fate = f"is accepted but never starts, because {outcome.standstill}" if outcome.standstill else "is accepted"
+    if not where:
+        return f"An application that names no queue is rejected, {how}, because {outcome.rejection}."
+    return f"An application that names no queue {where} {how}. It {fate}."
+
+
+def _row(loaded: Loaded, sizes: Sizes | None, user: User, queue: Queue) -> tuple[str, ...]:
+    """SUBMIT says whether an application that names the queue is accepted there."""
+    outcome = loaded.submit(user, queue.path if loaded.config.hadoop.full_paths and queue.kind != PLAN else queue.name)
+    is_there = outcome.queue is not None and queue in (outcome.queue, outcome.queue.parent)
+    if outcome.queue and not is_there:
+        note = f"{outcome.rule.name if outcome.rule else 'its name'} leads to {outcome.queue.path}"
+    else:
+        note = outcome.rejection or (outcome.standstill and f"none starts, because {outcome.standstill}")
+    may_submit, share, at_once = is_there and not outcome.rejection, "", ""
+    label = queue.label_expression or ""
+    if sizes and may_submit and queue.is_leaf and queue in sizes.portions.get(label, ()):
+        leaf = sizes.of_leaf(queue, label, user.name)
+        share = f"{leaf.user.memory} MB" + (f", {leaf.user.vcores} cores" if sizes.calculator.counts_cores else "")
+        at_once = str(leaf.running_per_user)
+    answers = ("yes" if may else "no" for may in (may_submit, loaded.access.killers(queue).include(user)))
+    return queue.path, *answers, share, at_once, note

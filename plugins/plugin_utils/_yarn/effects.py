@@ -1,0 +1,89 @@
+"""What a change of the queues means for people: who gains or loses access, and whose applications land elsewhere."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...module_utils._yarn.mappings.placement import DEFAULT, SOME_USER
+from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
+from ...module_utils._yarn.running.access import NOBODY, People, User
+from ...module_utils._yarn.running.failures import declared_parent, future_queues
+from ...module_utils._yarn.running.submission import Loaded, NoQueueError
+
+_MOST_NAMES = 8
+
+
+def effects(old: Loaded | None, new: Loaded | None) -> list[str]:
+    """Nothing is known of a file that Hadoop would refuse."""
+    return [*_access(old, new), *_placement(old, new)] if old and new else []
+
+
+def _rights(loaded: Loaded) -> dict[tuple[str, str], People]:
+    """By what they may do, and where."""
+    leaves = {path: queue for path, queue in loaded.tree.by_path.items() if queue.is_leaf}
+    for queue in (created.queue for created in future_queues(loaded) if created.queue.is_leaf):
+        leaves.setdefault(f"the queues that {declared_parent(queue).path} creates", queue)
+    rights = {}
+    for where, queue in leaves.items():
+        rights["submit to", where] = loaded.access.submitters(queue)
+        rights["kill applications in", where] = loaded.access.killers(queue)
+        rights["have a priority, which each application needs, in", where] = loaded.access.with_priority(queue)
+    return rights
+
+
+def _access(old: Loaded, new: Loaded) -> Iterator[str]:
+    had, changes = _rights(old), defaultdict(list)
+    for (right, where), now in _rights(new).items():
+        before = had.get((right, where), NOBODY if right.startswith("submit") else now)
+        if before != now:
+            for words in _gains_and_losses(before, now):
+                changes[f"{words} {right}"].append(where)
+    return (f"{words} {_some(places)}" for words, places in changes.items())
+
+
+def _gains_and_losses(before: People, now: People) -> Iterator[str]:
+    if now.everyone:
+        yield "everyone may now"
+    elif before.everyone:
+        yield "everyone loses the right to" if now == NOBODY else f"everyone but {now} loses the right to"
+    else:
+        for first, second, words in ((now, before, "may now"), (before, now, "may no longer")):
+            people = People(first.users - second.users, first.groups - second.groups)
+            if people != NOBODY:
+                yield f"{people} {words}"
+
+
+def _placement(old: Loaded, new: Loaded) -> Iterator[str]:
+    """Who is in which group is not known, so each user and each group that a rule names is tried alone."""
+    named = (rule for rule in (*new.rules, *old.rules) if rule.kind != APPLICATION and not rule.is_for_everyone)
+    subjects = {
+        f"the {rule.kind} {rule.matches}": User(SOME_USER, (rule.matches,))
+        if rule.kind == GROUP
+        else User(rule.matches)
+        for rule in named
+    }
+    subjects["all other users" if subjects else "all users"] = User(SOME_USER)
+    moves = defaultdict(list)
+    for who, user in subjects.items():
+        before, now = _destination(old, user), _destination(new, user)
+        if before != now:
+            moves[before, now].append(who)
+    for (before, now), people in moves.items():
+        future = f"will land in {now}" if now else "will be rejected"
+        past = f"now land in {before}" if before else "are now rejected"
+        yield f"applications of {_some(people)}, which {past}, {future}"
+    if new.overrides != old.overrides and new.rules:
+        yield f"the mappings will {'also' if new.overrides else 'no longer'} move applications that name a queue"
+
+
+def _destination(loaded: Loaded, user: User) -> str:
+    try:
+        return loaded.leaf_for(loaded.choice(user), DEFAULT).path
+    except NoQueueError:
+        return ""
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
