@@ -1,8 +1,10 @@
 """Hadoop itself builds the same queues from a file and from what adopt and render make of it."""
 
 import managers
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import RUNNING_ERRORS
 
-from tests.judges.hadoop.case import SCHEDULER, SITE, write
+from tests.judges.hadoop.agree import validate
+from tests.judges.hadoop.case import SCHEDULER, SITE
 from tests.judges.hadoop.generate import generate, names
 from tests.judges.hadoop.hadoop import ask_all
 from tests.unit.yarn_role.support import adopt_and_render
@@ -20,9 +22,11 @@ def test_hadoop_sees_no_difference(tmp_path):
     # A wrong value that a final one in yarn-site.xml hides from Hadoop is still refused by adopt.
     cases = {name: case for name, case in cases.items() if b"<final>" not in case.get(SITE, b"")}
     answers = queues_of(cases)
-    for name in answers:
+    for name in list(answers):
         (tmp_path / name).mkdir()
-        write(cases[name], tmp_path / name)
+        # Hadoop loads some files on which it would exit later, and adopt refuses those.
+        if any(found.code in RUNNING_ERRORS for found in validate(version, cases[name], tmp_path / name).findings):
+            del answers[name]
     rendered = adopt_and_render({name: (version, tmp_path / name / SCHEDULER) for name in answers}, tmp_path)
     assert len(answers) > 130
     assert sorted(rendered) == sorted(answers)

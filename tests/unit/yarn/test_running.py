@@ -157,7 +157,7 @@ def test_thousands_of_users_with_queues_of_their_own_take_no_quadratic_time():
 def test_a_templates_warning_does_not_hide_an_error_on_the_same_line():
     template = {V2 + "leaf-template.accessible-node-labels": "ssd", V2 + "leaf-template.state": "PAUSED"}
     one_line = xml({**TWO, **FLEXIBLE, "root.dev.accessible-node-labels": "gpu", **template}).replace(b"\n", b"")
-    assert [found.code for found in verdict_on(one_line).findings].count("submission-fatal") == 1
+    assert [found.code for found in verdict_on(one_line, "3.4").findings].count("submission-fatal") == 1
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Installation:
     def rmadmin_options(self) -> list[str]:
         """rmadmin ignores a bind-host, so an address that names no host would not lead it there."""
         suffix = self._own_suffix()
-        host, port = self._admin_places()[-1]
+        host, port = self.admin_places()[-1]
         is_hidden = self._address("admin.address", 8033, suffix)[0] in _EVERY_ADDRESS and host != _LOOPBACK
         if is_hidden and knock(host, port) == OPEN and knock(socket.gethostname(), port) != OPEN:
             return [f"-D{_RM}admin.address{suffix}={_joined(host, port)}"]
@@ -53,7 +53,7 @@ class Installation:
 
     def sign_of_life(self) -> str:
         """Why the ResourceManager may be running though its web port is closed. Empty if nothing suggests it."""
-        for host, port in self._admin_places():
+        for host, port in self.admin_places():
             # Only a refusal shows that nothing runs there.
             if (answer := knock(host, port)) != REFUSED:
                 return f"its port {host}:{port} {'is open' if answer == OPEN else f'cannot be tried ({answer})'}"
@@ -73,11 +73,11 @@ class Installation:
     def _has_same_address(self, folder: Path) -> bool:
         """A host may run the ResourceManagers of several clusters."""
         try:
-            return folder == self.folder.resolve() or Installation(str(folder))._admin_places() == self._admin_places()
+            return folder == self.folder.resolve() or Installation(str(folder)).admin_places() == self.admin_places()
         except HostError:
             return False
 
-    def _admin_places(self) -> list[tuple[str, int]]:
+    def admin_places(self) -> list[tuple[str, int]]:
         """For rmadmin. A standby listens there too."""
         return self._places("admin.address", 8033)
 
