@@ -92,21 +92,30 @@ def _say(version, text):
     print(f"Slurm {version}: {text}\n", end="", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def common_options(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("versions", nargs="+", choices=VERSIONS, help="these are asked at the same time")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--yaml", action="store_true", help="edit topology.yaml and resources.yaml instead")
-    parser.add_argument("--record", action="store_true", help="save slurmctld's verdicts for the quick tests")
-    arguments = parser.parse_args()
+    parser.add_argument("--record", action="store_true", help="save the daemons' verdicts for the quick tests")
+    return parser
 
-    cases = (yaml_mutations if arguments.yaml else mutations).generate(arguments.seed, arguments.count)
+
+def compare_each_release(comparison, generate, arguments):
+    """Exits, with a failure after any disagreement."""
+    cases = generate(arguments.seed, arguments.count)
     with ExitStack() as containers:
         slurms = {version: containers.enter_context(RealSlurm(version)) for version in arguments.versions}
         with ThreadPool(len(slurms)) as pool:
-            counts = pool.map(lambda version: compare(slurms[version], version, cases, arguments.record), slurms)
+            counts = pool.map(lambda version: comparison(slurms[version], version, cases, arguments.record), slurms)
     sys.exit(any(counts))
+
+
+def main():
+    parser = common_options(__doc__)
+    parser.add_argument("--yaml", action="store_true", help="edit topology.yaml and resources.yaml instead")
+    arguments = parser.parse_args()
+    compare_each_release(compare, (yaml_mutations if arguments.yaml else mutations).generate, arguments)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,14 @@
 """Starts a real slurmctld and slurmd on seeded files, tries a job, and compares what happens with our findings."""
 
-import argparse
 import json
 import re
-import sys
 import tempfile
 from collections import Counter
-from contextlib import ExitStack
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from . import node_mutations
-from .cases import NODE_SITE, VERSIONS, files_of, findings_for, verdicts_path
-from .real import RealSlurm
+from .cases import NODE_SITE, files_of, findings_for, verdicts_path
+from .compare import common_options, compare_each_release
 
 ENDS, JOB_FAILS, LOGS_AN_ERROR, WORKS = "a daemon ends", "the job fails", "an error is logged", "all is well"
 # These come from a first start, Debian's build, the container or the judge's polling, whatever the files say.
@@ -69,21 +65,5 @@ def compare(slurm, version, cases, records):
     return disagreements
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("versions", nargs="+", choices=VERSIONS, help="these are asked at the same time")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--record", action="store_true", help="save what happened for the quick tests")
-    arguments = parser.parse_args()
-
-    cases = node_mutations.generate(arguments.seed, arguments.count)
-    with ExitStack() as containers:
-        slurms = {version: containers.enter_context(RealSlurm(version)) for version in arguments.versions}
-        with ThreadPool(len(slurms)) as pool:
-            counts = pool.map(lambda version: compare(slurms[version], version, cases, arguments.record), slurms)
-    sys.exit(any(counts))
-
-
 if __name__ == "__main__":
-    main()
+    compare_each_release(compare, node_mutations.generate, common_options(__doc__).parse_args())

@@ -11,7 +11,7 @@ from .. import options
 from ..codes import finding, shown
 from ..config import Config, File, Setting
 from ..options import Option
-from ..site import Settings, Site
+from ..site import Record, Settings, Site
 from ..tables import behaviour
 from ..tables.yaml_files import YAML_FILES
 from ..topologies import Topology, from_conf, from_yaml
@@ -127,6 +127,15 @@ class Context(Site):
         if problem and problem.code == "hostlist-invalid":
             self.hostlist_problems[setting] = finding("value-ignored", problem.message, setting.place)
         return names
+
+    def own_lines(self, lines: Sequence[Record], nodes: Iterable[str]) -> dict[str, list[int]]:
+        """For these nodes, and any other that a sibling file names, the positions of the lines that name it."""
+        own: dict[str, list[int]] = {name: [] for name in nodes}
+        for index, line in enumerate(lines):
+            if "NodeName" in line.settings:
+                for name in dict.fromkeys(self.optional_hostlist(line.settings["NodeName"])):
+                    own.setdefault(name, []).append(index)
+        return own
 
     def undefined_nodes(self, setting: Setting) -> Iterator[Finding]:
         """Reports the nodes that a sibling file's line is for, and that slurm.conf lacks."""

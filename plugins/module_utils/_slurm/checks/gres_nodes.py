@@ -83,11 +83,7 @@ def _findings(site: Context) -> Iterator[Finding]:
 
 def _alike(site: Context) -> list[_Alike]:
     common = [index for index, line in enumerate(site.gres) if "NodeName" not in line.settings]
-    own: dict[str, list[int]] = {name: [] for name in site.nodes or [_ANY_NODE]}
-    for index, line in enumerate(site.gres):
-        if "NodeName" in line.settings:
-            for name in dict.fromkeys(site.optional_hostlist(line.settings["NodeName"])):
-                own.setdefault(name, []).append(index)
+    own = site.own_lines(site.gres, site.nodes or [_ANY_NODE])
     names: dict[tuple[tuple[int, ...], Setting | None, bool], list[str]] = defaultdict(list)
     for name, indexes in own.items():
         settings = site.nodes[name].settings if name in site.nodes else {}

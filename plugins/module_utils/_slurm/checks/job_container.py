@@ -34,11 +34,7 @@ def _alike(site: Context) -> Iterator[tuple[list[str], list[Record]]]:
     """The nodes that read the same lines, and those lines in the file's order."""
     lines = site.job_container
     common = [index for index, line in enumerate(lines) if "NodeName" not in line.settings]
-    own: dict[str, list[int]] = {name: [] for name in site.nodes}
-    for index, line in enumerate(lines):
-        if "NodeName" in line.settings:
-            for name in site.optional_hostlist(line.settings["NodeName"]):
-                own.setdefault(name, []).append(index)
+    own = site.own_lines(lines, site.nodes)
     names: dict[tuple[int, ...], list[str]] = defaultdict(list)
     # Where the file is checked alone and names no node, one without a name stands for all.
     for name, indexes in (own or {"": []}).items():
