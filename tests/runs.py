@@ -3,7 +3,11 @@
 from typing import NamedTuple
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import messages
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import (
+    controller_messages,
+    host_messages,
+    messages,
+)
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rounds import next_round
@@ -15,15 +19,15 @@ from tests.in_process import run_on
 
 SHAPES = {
     Call.SURVEY: messages.SurveyRequest,
-    Call.HOST: messages.HostRequest,
-    Call.PACKAGES: messages.PackageRequest,
-    Call.SECRETS: messages.SecretsRequest,
-    Call.CONTROLLER: messages.ControllerRequest,
-    Call.FETCH: messages.CopyRequest,
-    Call.SEND: messages.CopyRequest,
-    Call.PACK: messages.PackRequest,
-    Call.SITE_TASKS: messages.SiteTasksRequest,
-    Call.REBOOT: messages.RebootRequest,
+    Call.HOST: host_messages.HostRequest,
+    Call.PACKAGES: host_messages.PackageRequest,
+    Call.SECRETS: host_messages.SecretsRequest,
+    Call.CONTROLLER: controller_messages.ControllerRequest,
+    Call.FETCH: host_messages.CopyRequest,
+    Call.SEND: host_messages.CopyRequest,
+    Call.PACK: host_messages.PackRequest,
+    Call.SITE_TASKS: host_messages.SiteTasksRequest,
+    Call.REBOOT: host_messages.RebootRequest,
 }
 
 

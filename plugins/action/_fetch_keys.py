@@ -7,7 +7,8 @@ import json
 from typing import Any
 
 from ..module_utils._host.keys import generate
-from ..module_utils._slurm.messages import SecretSource, SecretsRequest, StepResult
+from ..module_utils._slurm.controller_messages import StepResult
+from ..module_utils._slurm.host_messages import SecretSource, SecretsRequest
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._munge.standalone import supplied_for
 from ..plugin_utils._slurm.run.exchange import Assignment

@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._slurm.messages import StepResult
+from ..module_utils._slurm.controller_messages import StepResult
 from ..plugin_utils._slurm.run.exchange import assignment_of, keep_result
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._slurm.messages import PackageRequest, RebootRequest, StepResult, secrets_read_by
+from ..module_utils._slurm.controller_messages import StepResult
+from ..module_utils._slurm.host_messages import PackageRequest, RebootRequest, secrets_read_by
 from ..module_utils._slurm.operating_systems import System
 from ..plugin_utils._inventory.ansible_internals import run_other_action
 from ..plugin_utils._slurm.run.exchange import Assignment

@@ -60,7 +60,7 @@ def download_upgrades(names: Sequence[str]) -> None:
 
 
 def install_downloads(names: Sequence[str], seconds: float) -> None:
-    """Upgrades from the cache alone. It is only for a sealed view of the host, and leaves its own rules there."""
+    """Upgrades from the cache alone. It is only for the sandbox, and leaves its own rules there."""
     if _has_dpkg():
         storage.write(Path("/usr/sbin/policy-rc.d"), b"#!/bin/sh\nexit 101\n", 0o755)
         command = [*_APT, "-oDPkg::Use-Pty=0", "install"]

@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from .controller_messages import JobScope
 from .hostlist import expand
-from .messages import CountedJob, Job, JobScope, Reservation
+from .messages import CountedJob, Job, Reservation
 
 # Changing one of these loses every job, or cuts it off from the controller. The values are Slurm's own defaults.
 JOB_LOSS_SETTINGS = {
@@ -26,6 +27,7 @@ JOB_LOSS_SETTINGS = {
 }
 # In bytes. job_state's header takes about 50, and one job many hundreds.
 EMPTY_JOB_STATE = 200
+WAIT_OR_ALLOW = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
 _MOST_NAMED = 10
 _ENDED = {
     "BOOT_FAIL",

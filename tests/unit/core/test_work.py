@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import edits, files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import saved_state
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.count import census, count
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.sealed_slurmctld import (
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.sandboxed_slurmctld import (
     without_servers,
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.job_risk import task_count

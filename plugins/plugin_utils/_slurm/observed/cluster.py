@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from ....module_utils._findings import Finding, error, warning
+from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.daemons import drop_in
 from ....module_utils._slurm.host.config_text import controllers_in
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold
@@ -239,6 +240,12 @@ def holds_key(survey: HostSurvey, file_name: str) -> bool:
     path = f"{survey['config_dir']}/{file_name}"
     is_there = path in survey["keys"] and survey["keys"][path]["fingerprint"]
     return bool(is_there) and path not in survey["record"].get("files", ())
+
+
+def key_paths(survey: HostSurvey) -> list[str]:
+    """The path of every key that the host holds, munge's too."""
+    keys = {**survey["keys"], str(MUNGE_KEY): survey["munge"]}
+    return [path for path, key in keys.items() if key["fingerprint"]]
 
 
 def _standing(controller: ControllerSurvey) -> tuple[int, bool]:

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ....module_utils._findings import Finding, error, has_errors, warning
-from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._host.storage import digest
+from ....module_utils._slurm.host_messages import CopyRequest, HostRequest, PackRequest
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
-from ....module_utils._slurm.messages import CopyRequest, HostRequest, PackRequest, SurveyRequest
+from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.records import BACKUP_FILE, DATABASE_FILE, MARK_FILE, STATE_FILE
 from ..._inventory.inventory import Inventory
-from ..observed.cluster import ObservedCluster
+from ..observed.cluster import ObservedCluster, key_paths
 from ..observed.play import Play
 from ..run.controller_requests import controller_request, controller_stage, unlocking
 from ..run.planner import Planner
@@ -123,7 +123,6 @@ class _Backup:
     def _saving_state(self, rollback: Rollback) -> Stage:
         observed = self._observed
         survey = observed.surveys[observed.state_host]
-        keys = {**survey["keys"], str(MUNGE_KEY): survey["munge"]}
         running = observed.live["settings"]["StateSaveLocation"] if observed.live else ""
         request = controller_request(observed, "save_state")
         request["archive"] = {
@@ -132,7 +131,7 @@ class _Backup:
             "slurm_user": observed.proven_setting("SlurmUser", "root"),
             "state_directory": running
             or observed.proven_setting("StateSaveLocation", JOB_LOSS_SETTINGS["StateSaveLocation"]),
-            "keys": [path for path, key in keys.items() if key["fingerprint"]],
+            "keys": key_paths(survey),
             "stops": self._stops,
         }
         return controller_stage("Save the controller's state, keys and records", observed, request, rollback)

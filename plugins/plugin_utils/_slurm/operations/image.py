@@ -10,8 +10,9 @@ from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.messages import UserRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.host_messages import HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostRequest, HostSurvey, PackageRequest, SecretSource, SurveyRequest
+from ....module_utils._slurm.messages import HostSurvey, SurveyRequest
 from ....module_utils._slurm.operating_systems import System
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
@@ -22,7 +23,7 @@ from ..inventory.cluster import Cluster, read_clusters
 from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
 from ..model.files import redacted_findings
-from ..observed.cluster import slurm_release
+from ..observed.cluster import key_paths, slurm_release
 from ..observed.play import Play
 from ..plan.summary import by_step
 from ..plan.users import free_id
@@ -160,9 +161,7 @@ class _Build:
 
     def _unwanted_keys(self, host: str) -> list[str]:
         """munge's package makes a key of its own."""
-        survey = self._surveys[host]
-        keys = {**survey["keys"], str(MUNGE_KEY): survey["munge"]}
-        return [] if self._has_keys else [path for path, key in keys.items() if key["fingerprint"]]
+        return [] if self._has_keys else key_paths(self._surveys[host])
 
     def _steps(self, host: str) -> Iterator[str]:
         work = self._work[host]

@@ -11,16 +11,11 @@ import yaml
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
+from ....module_utils._slurm.controller_messages import ControllerRequest, ControllerStep, ProofRequest
 from ....module_utils._slurm.host.controller.node_service import closed_by_others
+from ....module_utils._slurm.host_messages import RebootRequest, SiteTasksRequest
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, natural_key
-from ....module_utils._slurm.messages import (
-    ControllerRequest,
-    ControllerStep,
-    ProofRequest,
-    RebootRequest,
-    SiteTasksRequest,
-    SurveyRequest,
-)
+from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.reasons import BY_PLAYBOOK, is_in_maintenance
 from ..._inventory.inventory import Inventory, UnusableFile
 from ..model.files import redactor

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ....module_utils._findings import Finding, error, warning
+from ....module_utils._slurm.host_messages import PackageRequest
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey, PackageRequest
+from ....module_utils._slurm.messages import HostSurvey
 from ..._inventory.inventory import Inventory
 from ..._inventory.membership import by_cluster
 from ..._munge.plan import MungePlan, plan_munge

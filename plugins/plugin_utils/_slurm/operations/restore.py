@@ -12,11 +12,12 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ....module_utils._findings import ERROR, Finding, error, has_errors, warning
+from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.host_messages import CopyRequest, HostRequest
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import EMPTY_JOB_STATE
-from ....module_utils._slurm.messages import CopyRequest, HostRequest, HostSurvey, SurveyRequest
+from ....module_utils._slurm.messages import HostSurvey, SurveyRequest
 from ....module_utils._slurm.records import BACKUP_FILE, STATE_FILE
 from ....module_utils._slurm.redaction import without_passwords
 from ....module_utils._slurm.versions import is_compatible, parse_version, version_text
@@ -24,6 +25,7 @@ from ..._inventory.inventory import Inventory
 from ..inventory.cluster import Cluster
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_risks import job_loss_finding
 from ..plan.live_edits import nodes_out_of_service
 from ..run import archive, survey_requests
 from ..run.archive import Backup, UnusableBackup
@@ -154,9 +156,8 @@ class _Restore:
             message = f"A restore needs {left_out}, which was not reached or is {observed.play.outside}."
             yield error("limit-too-narrow", message, self._place)
         for loss in self._losses(plan) if self._restores_state else ():
-            finding = warning("job-loss", f"{loss} slurm_allow_job_loss permits it.", self._place)
-            refusal = finding._replace(severity=ERROR, message=f"{loss} Set slurm_allow_job_loss to go ahead.")
-            yield finding if options["slurm_allow_job_loss"] else refusal
+            fix = "Set slurm_allow_job_loss to go ahead."
+            yield job_loss_finding(loss, fix, self._place, is_allowed=options["slurm_allow_job_loss"])
         running = {job for survey in observed.surveys.values() for job in survey["slurm"]["jobs"]}
         was_running = set(self._backup.record.get("running_jobs", ())) if self._backup.record else set()
         if self._restores_state and (ended := was_running - running):

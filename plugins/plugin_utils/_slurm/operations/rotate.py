@@ -9,9 +9,11 @@ from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._host.keys import fingerprint
 from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.controller_messages import ControllerStep
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
+from ....module_utils._slurm.host_messages import HostRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import ControllerStep, HostRequest, HostSurvey, SecretSource
+from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import V24_05
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key

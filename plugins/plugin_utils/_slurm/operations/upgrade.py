@@ -9,16 +9,11 @@ from dataclasses import replace
 from ....module_utils._findings import Finding, error, has_errors
 from ....module_utils._host.files import ABSENT, DIRECTORY
 from ....module_utils._host.messages import PathRequest
+from ....module_utils._slurm.controller_messages import ControllerStep, ExpectedNodes
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
+from ....module_utils._slurm.host_messages import BackupRequest, HostRequest, PackageRequest
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
-from ....module_utils._slurm.messages import (
-    BackupRequest,
-    ControllerStep,
-    ExpectedNodes,
-    HostRequest,
-    HostSurvey,
-    PackageRequest,
-)
+from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import (
     RELEASES,
     Version,

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ....module_utils._findings import Finding, Place, error, warning
+from ....module_utils._findings import Finding, Place, warning
 from ....module_utils._slurm.job_risk import describe_jobs, has_started, task_count
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.messages import Job, LiveCluster
 from ....module_utils._slurm.values import to_int
 from .account_limits import AccountLimits, Limit, enforcement
 from .cluster_plan import ClusterPlan
+from .job_risks import job_loss_finding
 
 _DEFAULT_MAX_JOB_COUNT = "10000"
 # For each time-out, the least number of seconds that a healthy cluster survives, and what a shorter one does.
@@ -70,11 +71,9 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
         *_of_overtime(plan, old, running),
         *_of_limits(plan, old, live),
     ]
+    is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
     for cause, fix, place in hazards:
-        if plan.model.cluster.options["slurm_allow_job_loss"]:
-            yield warning("job-loss", f"{cause} slurm_allow_job_loss permits it.", place)
-        else:
-            yield error("job-loss", f"{cause} {fix}, or set slurm_allow_job_loss to go ahead.", place)
+        yield job_loss_finding(cause, f"{fix}, or set slurm_allow_job_loss to go ahead.", place, is_allowed)
     for name in _POLICIES if running else ():
         if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
             message = (

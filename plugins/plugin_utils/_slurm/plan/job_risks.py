@@ -7,16 +7,18 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
+from ....module_utils._slurm.controller_messages import JobScope
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import (
     JOB_LOSS_SETTINGS,
+    WAIT_OR_ALLOW,
     Loss,
     describe_jobs,
     jobs_in_scope,
     reservations_in_scope,
 )
 from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import JobScope, LiveNode
+from ....module_utils._slurm.messages import LiveNode
 from ....module_utils._slurm.reasons import is_down
 from ....module_utils._slurm.records import PendingChange
 from ....module_utils._slurm.versions import V23_11, Version
@@ -26,7 +28,6 @@ from ..observed.cluster import ObservedCluster
 from .changes import reshaped_nodes
 from .live_edits import nodes_out_of_service
 
-_FIX = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
 # Earlier releases recorded a cleared risk only in these words. Each gives the risk's id. Never edit them.
 _RECORDED_WORDS = {
     r"Changing the layout or address of (\S+)": r"reshape \1",
@@ -138,7 +139,7 @@ def job_loss_findings(risks: list[JobRisk], observed: ObservedCluster) -> Iterat
                 message = f"{risk.what} waits up to {options['slurm_drain_timeout']} seconds for {describe_jobs(jobs)}."
                 yield warning("job-loss", message, risk.place)
             elif jobs:
-                losses.append((f"{risk.what} would lose {describe_jobs(jobs)}.", _FIX, risk.place))
+                losses.append((f"{risk.what} would lose {describe_jobs(jobs)}.", WAIT_OR_ALLOW, risk.place))
     elif observed.controller["saved_jobs"]:
         fix = "Run without this change to bring slurmctld back, then make it; or set slurm_allow_job_loss."
         cause = f"may lose jobs, and which is unknown: {observed.controller['why_not_live']}."
@@ -148,10 +149,14 @@ def job_loss_findings(risks: list[JobRisk], observed: ObservedCluster) -> Iterat
     else:
         losses = [(cause, fix, observed.cluster.inventory.place) for cause, fix in _losses_without_state(observed)]
     for cause, fix, place in losses:
-        if options["slurm_allow_job_loss"]:
-            yield warning("job-loss", f"{cause} slurm_allow_job_loss permits it.", place)
-        else:
-            yield error("job-loss", f"{cause} {fix}", place)
+        yield job_loss_finding(cause, fix, place, is_allowed=options["slurm_allow_job_loss"])
+
+
+def job_loss_finding(cause: str, fix: str, place: Place, is_allowed: bool) -> Finding:
+    """An error, or only a warning where slurm_allow_job_loss is set."""
+    if is_allowed:
+        return warning("job-loss", f"{cause} slurm_allow_job_loss permits it.", place)
+    return error("job-loss", f"{cause} {fix}", place)
 
 
 def enforces_associations(settings: Mapping[str, object]) -> bool:

@@ -38,12 +38,12 @@ def node_health(model: Model, observed: ObservedCluster) -> NodeHealth:
         )
         if has_shrunk or is_drained_by_hand:
             out_of_service.add(host)
-        elif is_down(observed, host, node.name):
+        elif is_broken(observed, host, node.name):
             broken.add(host)
     return NodeHealth(broken | out_of_service, out_of_service)
 
 
-def is_down(observed: ObservedCluster, host: str, node: str) -> bool:
+def is_broken(observed: ObservedCluster, host: str, node: str) -> bool:
     """Whether a node that the cluster already has is not working, as its host or slurmctld sees it."""
     live, units = observed.live_nodes.get(node), observed.surveys[host]["units"]
     is_unusable = live is not None and (not live["registered"] or missed_a_change(live))

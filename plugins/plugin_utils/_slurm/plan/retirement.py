@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.files import ABSENT
-from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
@@ -15,7 +14,7 @@ from ..desired.parts.pam import without_our_edits
 from ..desired.resources import ManagedPath
 from ..inventory.hostnames import short_name
 from ..model.model import Model
-from ..observed.cluster import ObservedCluster, has_daemon
+from ..observed.cluster import ObservedCluster, has_daemon, key_paths
 
 
 class Departure(NamedTuple):
@@ -67,7 +66,6 @@ def _is_ours(survey: HostSurvey, observed: ObservedCluster, fingerprints: Collec
 def _departure(survey: HostSurvey) -> Departure:
     units = survey["units"]
     names = [name for name, row in reversed(DAEMONS.items()) if row.restarted_by or has_daemon(survey, name)]
-    keys = {**survey["keys"], str(MUNGE_KEY): survey["munge"]}
     # Without slurmd, pam_slurm_adopt would keep every user out.
     pam = (
         ManagedPath(path, content=without_our_edits(text).encode(), mode=state["mode"], is_borrowed=True)
@@ -76,6 +74,6 @@ def _departure(survey: HostSurvey) -> Departure:
     )
     return Departure(
         [name for name in (*names, "munge") if units[name]["running"] or units[name]["enabled"]],
-        [path for path, key in keys.items() if key["fingerprint"]],
+        key_paths(survey),
         [*pam, *(ManagedPath(path, ABSENT) for path in survey["record"].get("files", ()))],
     )

@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ....module_utils._slurm.controller_messages import ControllerRequest, ControllerStep
 from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
+from ....module_utils._slurm.host_messages import FilesRequest, HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import (
-    ControllerRequest,
-    ControllerStep,
-    FilesRequest,
-    HostRequest,
-    PackageRequest,
-    SecretSource,
-)
 from ..._workspace import run_id
 from ..desired.resources import ManagedPath
 from ..inventory.hostnames import short_name

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import (
+from ....module_utils._slurm.controller_messages import (
     ChangeRequest,
     ControllerRequest,
     ControllerStep,
@@ -13,6 +12,7 @@ from ....module_utils._slurm.messages import (
     NodeContact,
     ProofRequest,
 )
+from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import missed_a_change
 from ....module_utils._slurm.records import PendingChange
 from ..._workspace import run_id
@@ -22,7 +22,7 @@ from ..observed.cluster import ObservedCluster
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_risks import combined_scope
 from ..plan.live_edits import nodes_out_of_service, released_nodes
-from ..plan.node_health import is_down
+from ..plan.node_health import is_broken
 from .lock import this_run
 from .stages import Call, Rollback, Stage
 
@@ -134,7 +134,7 @@ def proof_that_nodes_stay_up(observed: ObservedCluster, plan: ClusterPlan | None
         **(_contacts(plan, with_ports=True) if plan else {}),
     }
     by_host = {contact["host"]: name for name, contact in contacts.items() if contact["host"] in observed.surveys}
-    broken = {host for host, name in by_host.items() if is_down(observed, host, name)}
+    broken = {host for host, name in by_host.items() if is_broken(observed, host, name)}
     drained = {name for name, node in observed.live_nodes.items() if missed_a_change(node)}
     # A node that was drained for a failed upgrade comes back with the next. Otherwise only site.yml resumes it.
     up_to_date = {host for host, work in plan.work.items() if not work.paths} if plan else set()

@@ -12,7 +12,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ....module_utils._slurm.messages import EarlierStages, HostSurvey, StepResult
+from ....module_utils._slurm.controller_messages import EarlierStages, StepResult
+from ....module_utils._slurm.messages import HostSurvey
 from ..._workspace import folder, write_payload
 from .schedule import Schedule
 from .stages import Call, Request

@@ -12,7 +12,9 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ....module_utils._slurm.messages import HostRequest, HostSurvey, StepResult, SurveyRequest, SurveyTarget
+from ....module_utils._slurm.controller_messages import StepResult
+from ....module_utils._slurm.host_messages import HostRequest
+from ....module_utils._slurm.messages import HostSurvey, SurveyRequest, SurveyTarget
 from ..._inventory.ansible_internals import has_default_output
 from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups

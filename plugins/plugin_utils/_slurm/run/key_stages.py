@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.messages import HostRequest, KeyRequest, SecretSource, SecretsRequest
+from ....module_utils._slurm.host_messages import HostRequest, KeyRequest, SecretSource, SecretsRequest
 from ..._munge.key import KEY_SIZE
 from ..._munge.plan import MungePlan, MungeWork
 from .stages import Call, Rollback, Stage, host_stage

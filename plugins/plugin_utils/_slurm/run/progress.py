@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from ....module_utils._slurm.controller_messages import Baseline, EarlierStages, HistoryNote, StepResult
 from ....module_utils._slurm.host.store.history import shortened
-from ....module_utils._slurm.messages import Baseline, EarlierStages, HistoryNote, StepResult
 from .stages import Call, Procedure, Rollback, Stage
 
 # A failure of any other call fails the procedure, wherever it runs.

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
-from ....module_utils._slurm.messages import DatabaseRequest, HostRequest, RestoreRequest
+from ....module_utils._slurm.host_messages import DatabaseRequest, HostRequest, RestoreRequest
 from ..desired.host import RECORD
 from ..observed.cluster import has_daemon
 from ..plan.cluster_plan import ClusterPlan

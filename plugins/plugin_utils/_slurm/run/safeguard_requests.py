@@ -6,9 +6,9 @@ import posixpath
 from collections.abc import Mapping
 
 from ....module_utils._host.files import ABSENT, FILE
+from ....module_utils._slurm.controller_messages import DeclaredPartition, RehearsalRequest, SubmissionRequest
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning, Partition
-from ....module_utils._slurm.messages import DeclaredPartition, RehearsalRequest, SubmissionRequest
 from ..desired.checks import proof_job
 from ..desired.resources import ManagedPath
 from ..plan.cluster_plan import ClusterPlan

@@ -8,7 +8,8 @@ from graphlib import TopologicalSorter
 from typing import Literal, TypedDict
 
 from ....module_utils._findings import Finding
-from ....module_utils._slurm.messages import HostSurvey, StepResult
+from ....module_utils._slurm.controller_messages import StepResult
+from ....module_utils._slurm.messages import HostSurvey
 from ..observed.play import Play
 from .progress import Progress
 from .stages import Call, Stage

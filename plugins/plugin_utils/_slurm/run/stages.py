@@ -8,8 +8,8 @@ from enum import Enum
 from typing import NamedTuple, Union, cast
 
 from ....module_utils._findings import Finding
-from ....module_utils._slurm.messages import (
-    ControllerRequest,
+from ....module_utils._slurm.controller_messages import ControllerRequest
+from ....module_utils._slurm.host_messages import (
     CopyRequest,
     HostRequest,
     PackageRequest,
@@ -17,8 +17,8 @@ from ....module_utils._slurm.messages import (
     RebootRequest,
     SecretsRequest,
     SiteTasksRequest,
-    SurveyRequest,
 )
+from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.redaction import without_passwords
 from ..plan.origins import Origin
 from ..plan.summary import FileDiff

@@ -11,8 +11,9 @@ from pathlib import Path
 from ansible.errors import AnsibleError
 
 from ....module_utils._host.commands import explained
+from ....module_utils._slurm.controller_messages import StepResult
 from ....module_utils._slurm.host.node.transfer import FOLDER
-from ....module_utils._slurm.messages import CopyRequest, PackRequest, StepResult, TransferRequest
+from ....module_utils._slurm.host_messages import CopyRequest, PackRequest, TransferRequest
 from ..._workspace import folder
 from . import archive
 from .host_action import HostAction, HostFailure

@@ -9,9 +9,9 @@ from pathlib import Path
 from ...._host import daemons, packages
 from ...._host.commands import ChangeRefused, HostError, wait_until
 from ...._host.storage import DamagedRecord
+from ...controller_messages import ControllerRequest, EarlierStages, StepResult
 from ...hostlist import expand, fold
 from ...job_risk import describe_jobs, jobs_in_scope
-from ...messages import ControllerRequest, EarlierStages, StepResult
 from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ..client import Client, trial_client, working_client
 from ..store import journal

@@ -6,9 +6,10 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ...controller_messages import Census
 from ...hostlist import expand
 from ...job_risk import Loss, has_started, is_active
-from ...messages import Census, CountedJob, Job, Workload
+from ...messages import CountedJob, Job, Workload
 from ...reasons import is_down
 
 _ENDED_BY_SLURM = ("NODE_FAIL", "BOOT_FAIL")

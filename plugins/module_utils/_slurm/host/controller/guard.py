@@ -6,9 +6,10 @@ import re
 from collections.abc import Collection, Mapping
 
 from ...._host.commands import wait_until
+from ...controller_messages import DeclaredPartition, JobScope
 from ...hostlist import expand, fold
 from ...job_risk import jobs_in_scope
-from ...messages import DeclaredPartition, Job, JobScope
+from ...messages import Job
 from ...reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
 from ..client import Client
 from ..store import journal

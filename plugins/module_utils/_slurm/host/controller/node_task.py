@@ -6,9 +6,10 @@ import time
 from typing import TypedDict
 
 from ...._host.commands import HostError, wait_until
+from ...controller_messages import ProofRequest
 from ...hostlist import HostlistError, expand, fold
 from ...job_risk import describe_jobs
-from ...messages import ProofJob, ProofRequest
+from ...messages import ProofJob
 from ...reasons import BY_MODULE, is_in_maintenance
 from ..client import Client
 from . import node_service, submissions

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from ...._host import daemons, network
 from ...._host.commands import HostError, wait_until
+from ...controller_messages import ProofRequest
 from ...hostlist import expand, fold
-from ...messages import LiveNode, ProofRequest
+from ...messages import LiveNode
 from ...reasons import is_mismatch, is_slurms_own, missed_a_change
 from ..client import Client
 from . import guard

@@ -1,7 +1,7 @@
 """Asks the real slurmctld what a change would do, before anything is written.
 
 A fault counts only if a second slurmctld, on the present files and the same copy of the state, does not have it. That
-rules out what the seal itself causes, and the jobs that have ended since the copy was made.
+rules out what the sandbox itself causes, and the jobs that have ended since the copy was made.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...._host.commands import ChangeRefused, HostError, explained
+from ...controller_messages import RehearsalFiles, RehearsalRequest
 from ...hostlist import expand, fold
 from ...job_risk import Loss, has_started, is_active, task_count
-from ...messages import Job, RehearsalFiles, RehearsalRequest, Workload
+from ...messages import Job, Workload
 from ..store import journal
 from . import saved_state
-from .sealed_slurmctld import Attempt, Setup, attempt, without_servers
+from .sandboxed_slurmctld import Attempt, Setup, attempt, without_servers
 
 _WORDS_SHOWN = 12
 
@@ -90,7 +91,7 @@ class _Rehearsal:
             return Outcome(skipped_because=f"inside the seal, slurmctld does not start on its present files{last}")
         loss = _loss(before, after) if before else Loss([], [])
         if live:
-            # Each sealed slurmctld may start other jobs, so a job must be lost by the live one's view too.
+            # Each sandboxed slurmctld may start other jobs, so a job must be lost by the live one's view too.
             numbers = {job["number"] for job in loss.jobs}
             loss = Loss([job for job in _loss(live, after).jobs if job["number"] in numbers], loss.reservations)
         return Outcome(loss, self._kept(before or after, after), obstacle="" if old["obstacle"] else new["obstacle"])

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ...._host.commands import ChangeRefused, HostError, wait_until
-from ...job_risk import Loss, describe_jobs, jobs_in_scope, reservations_in_scope
-from ...messages import Baseline, ControllerRequest, RehearsalRequest, StepResult, Workload
+from ...controller_messages import Baseline, ControllerRequest, RehearsalRequest, StepResult
+from ...job_risk import WAIT_OR_ALLOW, Loss, describe_jobs, jobs_in_scope, reservations_in_scope
+from ...messages import Workload
 from ..client import Client
 from . import guard, submissions
 from .count import Count, count
 
-_WAIT_OR_CONSENT = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
-_CONSENT = "Set slurm_allow_job_loss to go ahead."
+_ALLOW = "Set slurm_allow_job_loss to go ahead."
 # A node that has just been resumed takes a moment to count as available.
 _SUBMISSION_SECONDS = 3
 
@@ -66,7 +66,7 @@ class Safeguards:
         else:
             is_upgrade = self._request["rehearsal"]["files"]["packages"]
             can_wait = not (loss.reservations or self._request["drain_seconds"] or is_upgrade)
-            raise ChangeRefused(f"{verb} {loss}. {_WAIT_OR_CONSENT if can_wait else _CONSENT}")
+            raise ChangeRefused(f"{verb} {loss}. {WAIT_OR_ALLOW if can_wait else _ALLOW}")
         # Without a rehearsal it is not certain which jobs end, so none is cancelled.
         if is_allowed and live and "rehearsed" in self._result:
             self.doomed_jobs = [job["number"] for job in loss.jobs]

@@ -6,7 +6,7 @@ import contextlib
 import time
 
 from ...._host.commands import ChangeRefused, HostError, StillWorking, explained
-from ...messages import ControllerRequest, EarlierStages, HistoryNote, StepResult
+from ...controller_messages import ControllerRequest, EarlierStages, HistoryNote, StepResult
 from ..store import history, journal
 from .change import Controller
 

@@ -10,7 +10,8 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
-from ...messages import Job, ProofJob, Submitter
+from ...controller_messages import Submitter
+from ...messages import Job, ProofJob
 from ..client import Client
 
 JOB_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")
@@ -19,12 +20,12 @@ NEVER_STARTS = ("MaxMemPerLimit", "PartitionConfig", "PartitionNodeLimit", "Part
 _USERS_TRIED = 3
 _PARTITIONS_TRIED = 8
 # sbatch retries for minutes while the queue is full.
-_SEALED_SECONDS = 2
+_SANDBOX_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
 _QUEUE_IS_FULL = "Resource temporarily unavailable"
-# Inside the seal, where no node has registered, this is the answer to any trial of an acceptable job.
+# In the sandbox, where no node has registered, this is the answer to any trial of an acceptable job.
 _FITS_NO_NODE = "Requested node configuration is not available"
 
 
@@ -92,22 +93,22 @@ def first_accepted(
 def plain_job_obstacle(client: Client, job: ProofJob) -> str:
     """The reason for which a plain job would start in no partition, or an empty string.
 
-    It submits real jobs, so it is only for a sealed slurmctld. That lacks the accounts which a change adds, so a
+    It submits real jobs, so it is only for a sandboxed slurmctld. That lacks the accounts which a change adds, so a
     refusal that a trial submission gets too is left to the trials on the live cluster.
     """
     up = [name for name, each in client.partitions().items() if each["State"] == "UP"]
     reason = ""
     for partition in up[:_PARTITIONS_TRIED]:
         options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"], "--wrap=true"]
-        submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SEALED_SECONDS)
+        submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
         if submitted.has_timed_out:
-            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SEALED_SECONDS)
+            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
             return "the queue is full" if _QUEUE_IS_FULL in trial.err else ""
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
         if not submitted.ok:
             refusal = submitted.said.rpartition(": ")[2].strip()
-            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SEALED_SECONDS)
+            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
             reason = refusal if refusal == _FITS_NO_NODE or refusal not in trial.said else reason
     return reason if len(up) <= _PARTITIONS_TRIED else ""
 

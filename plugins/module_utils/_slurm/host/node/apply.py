@@ -14,16 +14,9 @@ from ...._host import access, daemons, files, keys, munge, packages, software
 from ...._host.commands import HostError, StillWorking, explained
 from ...._host.messages import DaemonRequest
 from ...._host.storage import DamagedRecord
-from ...messages import (
-    CREDENTIAL,
-    DepartureRequest,
-    FilesRequest,
-    HostRequest,
-    KeyRequest,
-    RestoreRequest,
-    StepResult,
-    TransferRequest,
-)
+from ...controller_messages import StepResult
+from ...host_messages import DepartureRequest, FilesRequest, HostRequest, KeyRequest, RestoreRequest, TransferRequest
+from ...messages import CREDENTIAL
 from . import conversion, departure, password, paths, shared_state, transfer
 
 # A call that takes over from another also looks at what the daemon said between the two.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, Result, require, run
-from ...messages import BackupRequest, DatabaseDump, DatabaseLoad
+from ...host_messages import BackupRequest, DatabaseDump, DatabaseLoad
 from ...records import DATABASE_FILE, MARK_FILE, STATE_FILE, DatabaseMark
 from . import transfer
 from .database import LOADING, clusters_in, program, read_settings

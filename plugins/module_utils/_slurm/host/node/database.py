@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...._host import daemons
 from ...._host.commands import HostError, Result, find_program, require, run
-from ...messages import DatabaseCheck
+from ...host_messages import DatabaseCheck
 from ...reader import read_file
 from ...versions import NEWEST
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...._host.commands import HostError, wait_until
-from ...messages import SharedStateRequest
+from ...host_messages import SharedStateRequest
 
 # NFS clients may remember a directory's contents this long.
 _CACHE_SECONDS = 10

@@ -52,11 +52,11 @@ _KEPT_CAPABILITIES = {0, 1, 3, 5, 6, 7, 10, 24}
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-class SealError(HostError):
+class SandboxError(HostError):
     """The function did not run, or gave no answer."""
 
 
-def run_sealed(function: Callable[[], Answer], sockets: Iterable[str], seconds: float) -> Answer:
+def run_sandboxed(function: Callable[[], Answer], sockets: Iterable[str], seconds: float) -> Answer:
     """The answer must be fit for JSON. Of the host's UNIX sockets, only `sockets` and the user databases stay open."""
     reader, writer = os.pipe()
     child = os.fork()
@@ -71,7 +71,7 @@ def run_sealed(function: Callable[[], Answer], sockets: Iterable[str], seconds: 
         os.waitpid(child, 0)
     is_answer, answer = json.loads(said) if said.endswith(b"\n") else (False, "it was killed")
     if not is_answer:
-        raise SealError(answer)
+        raise SandboxError(answer)
     return cast(Answer, answer)
 
 
@@ -82,7 +82,7 @@ def _read_until_closed(reader: int, seconds: float) -> bytes:
             chunks.append(os.read(reader, 1 << 20))
             if not chunks[-1]:
                 return b"".join(chunks)
-    raise SealError(f"it did not end within {seconds:g} seconds")
+    raise SandboxError(f"it did not end within {seconds:g} seconds")
 
 
 def _in_child(writer: int, body: Callable[[], None]) -> NoReturn:
@@ -103,7 +103,7 @@ def _send(writer: int, is_answer: bool, answer: object) -> None:
 
 def _in_namespaces(writer: int, function: Callable[[], object], sockets: Iterable[str]) -> None:
     def as_first_process() -> None:
-        _seal(sockets)
+        _isolate(sockets)
         _send(writer, True, function())
 
     try:
@@ -116,7 +116,7 @@ def _in_namespaces(writer: int, function: Callable[[], object], sockets: Iterabl
     os.wait()
 
 
-def _seal(sockets: Iterable[str]) -> None:
+def _isolate(sockets: Iterable[str]) -> None:
     # If memory runs out, the kernel kills these processes and not the host's own.
     Path("/proc/self/oom_score_adj").write_text("1000")
     # The host's own crash handler would store a core, with the keys in it. Only this size turns that off.

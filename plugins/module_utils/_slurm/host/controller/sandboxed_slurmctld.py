@@ -1,4 +1,4 @@
-"""Starts the host's slurmctld once inside a seal, on a copy of its saved state, and asks what it has."""
+"""Starts the host's slurmctld once in a sandbox, on a copy of its saved state, and asks what it has."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple, Optional, TypedDict
 
-from ...._host import files, keys, packages, seal, storage
+from ...._host import files, keys, packages, sandbox, storage
 from ...._host.commands import HostError, find_program, wait_until
-from ...messages import ProofJob, RehearsalFiles, Workload
+from ...controller_messages import RehearsalFiles
+from ...messages import ProofJob, Workload
 from ...redaction import without_passwords
 from ..client import Client
 from ..config_text import setting, settings, with_includes
@@ -78,7 +79,7 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
         _lay_out(given, setup.state, config, has_servers)
         return _start_and_ask(program, config, setup)
 
-    return seal.run_sealed(inside, sockets, 2 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
+    return sandbox.run_sandboxed(inside, sockets, 2 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
 
 
 def without_servers(text: str) -> str:
@@ -105,7 +106,7 @@ def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers
     text = re.sub(rf"(?im)^[ \t]*({_REPLACED})[ \t]*=.*", "", text if has_servers else without_servers(text))
     # It is the only controller, and the nodes, which are all silent, never time out.
     host = socket.gethostname().partition(".")[0]
-    text += f"\nSlurmctldHost={host}({seal.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
+    text += f"\nSlurmctldHost={host}({sandbox.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
     storage.write(config, _without_scheduling(text).encode(), 0o644)
 
 
