@@ -112,9 +112,9 @@ class Site(Inventory):
     def assert_unlocked(self):
         assert "lock.json" not in self.sh("ctl", f"ls {RECORDS}").split(), "The cluster is still locked"
 
-    def assert_left_behind(self, outcome, node):
-        outcome.line(f"Left behind: {node}")
-        assert "site.yml" in outcome.output.partition("Left behind:")[2], outcome.output
+    def assert_not_updated(self, outcome, node):
+        outcome.line(f"Not updated: {node}")
+        assert "site.yml" in outcome.output.partition("Not updated:")[2], outcome.output
         state = self.sh("ctl", f"sinfo -h -N -n {node} -o '%T %E'")
         assert re.match(r"drain\S* batchyard:", state), state
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import report
-from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
+from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, REFUSED, advance
 
 
 class ActionModule(ControlAction):
@@ -24,6 +24,8 @@ class ActionModule(ControlAction):
         outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
         result = {**report(outcome.findings), "operation": arguments["operation"], "steps": outcome.steps}
         text = "\n".join(outcome.lines)
+        if result.get("failed") and arguments["operation"] not in READ_ONLY:
+            result["msg"] += f"\n{REFUSED}"
         if outcome.has_failed:
             return {**result, "failed": True, "msg": text}
         # Ansible shows a diff only for a task that has changed something.

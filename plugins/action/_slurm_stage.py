@@ -1,4 +1,4 @@
-"""Takes a host's share of a stage, in one call."""
+"""Does what a stage asks of one host, in one call."""
 
 from __future__ import annotations
 

@@ -10,9 +10,9 @@ from ..plugin_utils._slurm.run.host_action import HostAction, HostFailure
 class ActionModule(HostAction):
     def act(self) -> dict[str, Any]:
         if self._task.args.get("slurm_only") and not self.slurm_groups() and not self.is_for_images():
-            return {"skipped": True, "msg": "This host has no part in a Slurm cluster."}
+            return {"skipped": True, "msg": "This host is in no Slurm group of the inventory."}
         try:
             self.survey({}, is_first=True)
         except HostFailure:
-            return {"skipped": True, "msg": "This host could not be surveyed. The plan gives the cause."}
+            return {"skipped": True, "msg": "This host could not be read. The next task gives the cause."}
         return {"changed": False}

@@ -10,15 +10,15 @@ pytestmark = pytest.mark.usefixtures("job")
 
 # AuthInfo restarts all daemons together, MpiDefault restarts slurmctld and then slurmd, and KillWait reconfigures.
 STAGES = [
-    ("AuthInfo", "Lock the cluster and guard the jobs"),
+    ("AuthInfo", "Lock the cluster, rehearse and check the jobs"),
     ("AuthInfo", "Write the files"),
     ("AuthInfo", "Stop slurmctld and write its files"),
     ("AuthInfo", "Restart the daemons that go before slurmctld"),
     ("AuthInfo", "Restart slurmctld"),
-    ("AuthInfo", "Prove the change"),
+    ("AuthInfo", "Verify the change"),
     ("MpiDefault", "Restart the daemons that go after slurmctld"),
     ("KillWait", "Write the files"),
-    ("KillWait", "Prove the change"),
+    ("KillWait", "Verify the change"),
 ]
 
 
@@ -52,7 +52,7 @@ def change_with_fault(site, setting, stage, fault, host):
 @pytest.mark.parametrize(("setting", "stage"), STAGES)
 def test_an_idle_node_breaks(site, setting, stage, fault):
     outcome = change_with_fault(site, setting, stage, fault, "n2")
-    if fault is full_disk and stage in ("Lock the cluster and guard the jobs", "Write the files"):
+    if fault is full_disk and stage in ("Lock the cluster, rehearse and check the jobs", "Write the files"):
         outcome.says("No space left on device").was_undone()
 
 
@@ -62,7 +62,7 @@ def test_an_idle_node_breaks(site, setting, stage, fault):
         ("AuthInfo", "Write the files", full_disk),
         ("AuthInfo", "Restart the daemons that go before slurmctld", dead_slurmd),
         ("AuthInfo", "Restart the daemons that go before slurmctld", lost_connection),
-        ("KillWait", "Prove the change", dead_slurmd),
+        ("KillWait", "Verify the change", dead_slurmd),
     ],
 )
 def test_the_node_of_the_job_breaks(site, setting, stage, fault):
@@ -96,6 +96,6 @@ def test_a_host_breaks_during_a_rollback(site, stage, fault, host):
         assert site.setting("ctl", "JobSubmitPlugins") == "(null)"
         assert site.slurm_conf("ctl") == site.slurm_conf("n1") == before
         if fault is lost_connection:
-            site.assert_left_behind(outcome, "n2")
+            site.assert_not_updated(outcome, "n2")
         else:
             assert site.slurm_conf("n2") == before

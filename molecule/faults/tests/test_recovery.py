@@ -24,7 +24,7 @@ def test_a_tolerated_failure_is_left_behind_and_catches_up(site, job, tolerated,
         outcome = run.finish()
     assert outcome.ok, outcome.output
     site.assert_live(setting, new)
-    site.assert_left_behind(outcome, "n2")
+    site.assert_not_updated(outcome, "n2")
     site.assert_unlocked()
     site.converge()
     site.assert_in_service("n1", "n2")

@@ -9,21 +9,21 @@ HOSTS = ("ctl", "n1", "n2")
 
 # The change stops the controller, reshapes a node and restarts every daemon: the longest way through.
 CHANGE_POINTS = [
-    ("Lock the cluster and guard the jobs", 0.5),
+    ("Lock the cluster, rehearse and check the jobs", 0.5),
     ("Write the files", 0.45),
     ("Stop slurmctld and write its files", 0),
     ("Stop slurmctld and write its files", 0.6),
     ("Restart the daemons that go before slurmctld", 0),
     ("Restart the daemons that go before slurmctld", 0.7),
     ("Restart slurmctld", 0.5),
-    ("Prove the change", 1),
+    ("Verify the change", 1),
 ]
 ROTATION_POINTS = [
     ("Stage the new keys", 0.5),
     ("Switch to the new keys", 0),
     ("Switch to the new keys", 0.6),
     ("Check the munge key", 0),
-    ("Prove the new keys", 0.8),
+    ("Verify the new keys", 0.8),
     ("Discard the old keys", 0.4),
     ("Unlock the cluster", 0),
 ]
@@ -62,7 +62,7 @@ def test_a_call_that_outlives_its_run_does_not_finish_the_change(site):
     """A slow epilog keeps the proof busy until after the kill."""
     site.sh("n2", "cat >/usr/local/bin/slow && chmod +x /usr/local/bin/slow", stdin="#!/bin/sh\nsleep 3\n")
     declare(site, len(CHANGE_POINTS) - 1, "Epilog: /usr/local/bin/slow")
-    with site.held("Prove the change", "site.yml") as run:
+    with site.held("Verify the change", "site.yml") as run:
         run.kill(after=2.5)
     assert site.works("ctl", "pgrep -x python3")
     eventually(lambda: not site.works("ctl", "pgrep -x python3"))

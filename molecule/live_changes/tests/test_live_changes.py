@@ -84,7 +84,7 @@ def test_an_added_node_joins_the_old_ones_in_a_job(site):
 
 
 def test_a_job_submitted_between_plan_and_apply_is_not_lost(site):
-    with site.held("Lock the cluster and guard the jobs", "site.yml") as run:
+    with site.held("Lock the cluster, rehearse and check the jobs", "site.yml") as run:
         latecomer = site.run_job("ctl", "-w n3")
         outcome = run.finish()
     assert not outcome.ok

@@ -100,7 +100,7 @@ def test_the_upgrade_waits_for_the_conversion_and_keeps_every_job_and_the_histor
         site.sh("db", RELEASE_TABLE)
         outcome = run.finish()
     assert outcome.ok, outcome.output
-    outcome.says("Jobs still run on n1")
+    outcome.says("n1 was not upgraded, because jobs still run there")
     assert [site.sh(host, "slurmd -V").split()[-1][:5] for host in HOSTS] == ["26.05", "24.11", "26.05"]
     assert site.sh("ctl", listing) == before
     site.sh("ctl", f"scontrol release {array}")

@@ -98,9 +98,11 @@ def test_bare_hosts_become_the_cluster_again_once_the_unknown_job_is_given_up(si
     consent = ("-e", "slurm_allow_job_loss=true")
 
     site.refuses().says("has no saved state")
-    refused(site, site.archive).says(f"does not know job {unknown} as running", "kill that on n2")
+    refused(site, site.archive).says(f"would kill job {unknown} on n2", "does not list as running")
     refused(site, tmp_path / "damaged.tar", *consent).says("is damaged")
-    refused(site, site.archive, "-e", '{"slurm_config": {"ClusterName": "other"}}').says("is of the cluster cluster")
+    refused(site, site.archive, "-e", '{"slurm_config": {"ClusterName": "other"}}').says(
+        "is a backup of the cluster cluster"
+    )
     restored(site, site.archive, *consent, "--check").says("ctl: restore the state, keys and records")
     assert not any(site.works(host, f"ls {RECORDS}") for host in ("ctl", "db"))
 
@@ -162,7 +164,7 @@ def test_what_an_upgrade_has_saved_is_restored(site, tmp_path):
         (tmp_path / name).write_bytes(site.key(host, "/tmp/part"))
     site.sh("db", "systemctl stop slurmdbd && mariadb -e 'drop database slurm_acct_db'")
     site.sh("ctl", f"echo broken >{STATE}/job_state")
-    restored(site, tmp_path).says("saved the state that was there", "loaded the accounting database")
+    restored(site, tmp_path).says("saved the controller's previous state", "loaded the accounting database")
     assert_whole(site, held)
 
 

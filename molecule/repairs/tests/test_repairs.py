@@ -28,7 +28,7 @@ def test_doctor_names_and_site_repairs_what_has_drifted(site):
         "n1: /etc/slurm/cgroup.conf should belong to root, with mode 0644",
         "n1: slurmd would not start after a reboot",
         "n1: the munge key on disk is not the cluster's",
-        "n1: munged has loaded another key",
+        "n1: munged is running with a different key",
         "n2: slurmd is not installed",
         "n2: slurmd is not running",
         "n2: munged is not running",
@@ -56,7 +56,7 @@ def test_site_restarts_a_stopped_controller_and_a_daemon_whose_package_changed(s
     before = site.started("n1", "slurmd")
     site.sh("ctl", "systemctl stop slurmctld")
     site.sh("n1", "f=$(readlink -f /usr/sbin/slurmd) && cp $f $f.new && mv $f.new $f")
-    site.fails("doctor").says("ctl: slurmctld is not running", "n1: slurmd still runs the program")
+    site.fails("doctor").says("ctl: slurmctld is not running", "n1: slurmd has not been restarted since")
     site.converge()
     assert site.started("n1", "slurmd") != before
 
@@ -71,7 +71,7 @@ def test_doctor_names_and_site_stops_on_what_it_cannot_repair(site):
     phrases = (
         "The clock of n2 is 46",
         "seconds ahead of that of ctl",
-        "munged will not start on n2, because others than root can change /etc.",
+        "munged will not start on n2, because users other than root can change /etc.",
         "has uid 64030 on ctl,n1 but 995 on n2",
         "ctl resolves to a loopback address on n2",
     )
@@ -97,6 +97,6 @@ def test_a_host_of_another_live_cluster_is_refused(site):
     site.add_hosts("ctl", "other")
     site.write("hosts", "[slurm_controller]\nother\n[slurm_compute]\nn2\n")
     before = site.key("n2")
-    site.refuses().says("n2: part of the live cluster cluster, whose controller is ctl")
+    site.refuses().says("n2: this host belongs to the live cluster cluster, whose controller is ctl")
     assert site.key("n2") == before
     site.lab.discard("other")

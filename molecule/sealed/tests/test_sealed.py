@@ -124,7 +124,7 @@ def test_a_killed_rehearsal_leaves_nothing_behind(site, victim):
 
 def test_a_qos_that_slurmdbd_has_yet_to_get_is_no_reason_to_refuse(site):
     outcome = site.change(slurm_qos={"short": {"Priority": 5}}, slurm_partitions={"r": {"QOS": "short"}}).converge()
-    outcome.says("less the settings that need a database, and kept 1 job")
+    outcome.says("without the settings that need a database, and kept 1 job")
     site.change().converge()
 
 

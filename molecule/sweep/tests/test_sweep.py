@@ -128,7 +128,7 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
         check(change.label, "set with scontrol" not in outcome.text, "the plan made up a live setting")
         check(change.label, "was not rehearsed" not in outcome.text, "not rehearsed")
         state = site.user_verdict() if verdict in ("accepted", "rolled back") else "COMPLETED"
-        is_meant = "The change itself closes or restricts" in outcome.text
+        is_meant = "because the change restricts partitions" in outcome.text
         check(change.label, state in SOUND or is_meant, f"{verdict}, and a user's job is {state}")
         note(site, verdict, change.label, state if outcome.ok else cause_of(outcome))
         if outcome.ok:

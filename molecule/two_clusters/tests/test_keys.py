@@ -61,7 +61,7 @@ def test_munged_restarts_when_the_right_file_hides_a_wrong_loaded_key(site):
 def test_a_rebuilt_controller_gets_the_clusters_key_and_no_key_is_shown(site):
     site.lab.discard("b0")
     site.add_hosts("b1", "b0")
-    site.refuses("--limit=b0", "-e", "{slurm_nodes: {b1: {CPUs: 1}}}").says("none will be made")
+    site.refuses("--limit=b0", "-e", "{slurm_nodes: {b1: {CPUs: 1}}}").says("no key will be generated")
     outcome = site.converge("--limit=beta", "-vvv", "--diff")
     assert site.key("b0") == site.key("b1") == SUPPLIED
     assert_hidden(SUPPLIED, outcome.output)
@@ -76,7 +76,7 @@ def test_both_are_maintained_and_backed_up_and_one_is_restored_alone(site, tmp_p
     site.succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}/backups")
     _, beta = sorted((tmp_path / "backups").iterdir())
     site.lab.rebuild("b0", site.lab.image_of("b1"))
-    site.fails("restore", "-e", f"slurm_backup_src={beta}", "--limit=alpha").says("is of the cluster beta")
+    site.fails("restore", "-e", f"slurm_backup_src={beta}", "--limit=alpha").says("is a backup of the cluster beta")
     site.succeeds("restore", "-e", f"slurm_backup_src={beta}")
     assert (site.job_state("b0", job), site.started("a0", "slurmctld")) == ("RUNNING", other)
 
@@ -86,7 +86,7 @@ def test_the_role_munge_works_alone(site, tmp_path):
     site.write("hosts", "[others]\nm[1:2]\n")
     site.lab.discard("a0", "a1", "b0", "b1")
     playbook = role_example("munge", tmp_path)
-    site.fails(playbook, "--limit=m1").says("none will be made")
+    site.fails(playbook, "--limit=m1").says("no key will be generated")
     from_the_image = site.key("m1")
     outcome = site.succeeds(playbook, "-vvv", "--diff")
     assert site.key("m1") == site.key("m2") != from_the_image

@@ -43,12 +43,12 @@ def test_a_jump_outside_the_window_is_refused(site):
 
 
 def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_running(site):
-    site.succeeds("upgrade").says("no newer Slurm is on offer")
+    site.succeeds("upgrade").says("offer no newer Slurm")
     for host in HOSTS:
         site.sh(host, "sh", stdin=REPACK)
     with site.held("Stop slurmctld and slurmdbd", "upgrade") as run:
         site.sh("ctl", "rmdir /var/lib/batchyard/backups && touch /var/lib/batchyard/backups")
-        run.finish().says("Nothing was upgraded, because the backup failed.")
+        run.finish().says("Nothing was upgraded", "the backup failed")
     before = site.started("ctl", "slurmctld")
     site.fails("upgrade").says("/var/lib/batchyard/backups", "Nothing was changed.")
     assert site.started("ctl", "slurmctld") == before
@@ -60,7 +60,9 @@ def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_ru
 
 def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):
     before = started_at(site, "n2", "slurmd")
-    outcome = site.succeeds("upgrade", "-vvv", "-e", "slurm_upgrade_batch=1").says("Jobs still run on n1")
+    outcome = site.succeeds("upgrade", "-vvv", "-e", "slurm_upgrade_batch=1").says(
+        "n1 was not upgraded, because jobs still run there"
+    )
     outcome.says("Rehearsed: slurmctld started on the new packages")
     assert [build(site, host) == "lab1" for host in HOSTS] == [True, False, True]
     order = [started_at(site, *daemon) for daemon in (("ctl", "slurmdbd"), ("ctl", "slurmctld"), ("n2", "slurmd"))]

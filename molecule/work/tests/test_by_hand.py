@@ -40,7 +40,7 @@ def test_it_stays_closed_through_a_rollback(site, waiting):
 
 def test_it_stays_closed_through_a_killed_run(site, waiting):
     site.change(**CHANGES["restart"])
-    with site.held("Prove the change", "site.yml") as run:
+    with site.held("Verify the change", "site.yml") as run:
         run.kill()
     time.sleep(5)
     site.converge().says("partition b: keep State=DOWN")

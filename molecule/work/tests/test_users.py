@@ -62,7 +62,7 @@ def test_one_partition_that_still_starts_jobs_is_enough(site):
 
 def test_a_change_that_itself_closes_the_partitions_stands(site):
     closed = {"a": {"State": "INACTIVE"}, "b": {"State": "DOWN"}, "r": {"State": "DRAIN"}}
-    site.change(slurm_partitions=closed).converge().says("The change itself closes or restricts")
+    site.change(slurm_partitions=closed).converge().says("because the change restricts partitions")
     site.change().converge()
 
 
@@ -116,7 +116,7 @@ def test_a_slurmd_that_hangs_in_a_reconfigure_does_not_block_the_rollback(site):
     log = "/var/log/slurm/loop"
     job = site.run_job("ctl", "-w n1")
     site.change(slurm_config={"PlugStackConfig": log, "SlurmdLogFile": log}, slurm_proof_timeout=8)
-    assert "Left behind" not in site.refuses().was_undone().text
+    assert "Not updated" not in site.refuses().was_undone().text
     assert site.job_state("ctl", job) == "RUNNING"
     site.assert_in_service("n1", "n2")
 

@@ -47,4 +47,7 @@ def is_covered(ports: str, ranges: list[str]) -> bool:
 def open_up(ports: list[str]) -> None:
     """Twice, and no reload, which would drop the site's own temporary rules."""
     for when in ((), ("--permanent",)):
-        require(run("firewall-cmd", *when, *(f"--add-port={port}/tcp" for port in ports)), "firewalld refused")
+        require(
+            run("firewall-cmd", *when, *(f"--add-port={port}/tcp" for port in ports)),
+            "firewalld could not open the ports",
+        )

@@ -1,4 +1,4 @@
-"""Starts and stops daemons. When one does not come up, the failure carries its own words."""
+"""Starts and stops daemons. When one does not come up, the failure quotes its log."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Remembers what we have written to each file, so that a later plan can tell an edit by hand from an old version."""
+"""Remembers what runs have written to each file, so that a later plan can tell a hand edit from an old version."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .messages import PathRequest, WrittenFiles
 
 
 def note(files: Sequence[PathRequest]) -> None:
-    """Call it before the files are written. What a file holds now stays ours too, since a rollback may put it back."""
+    """Call it before the files are written. The content that they replace is noted too, for a rollback."""
     digests = _digests()
     for request in files:
         path, ours = Path(request["path"]), digests.get(request["path"])

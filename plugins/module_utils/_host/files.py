@@ -108,7 +108,7 @@ def _snapshot(request: PathRequest) -> SavedPath | None:
 
 
 def _blocks_a_file(request: PathRequest, files: list[Path]) -> bool:
-    """Whether a file that goes has the name of a new file's folder, or lies in a folder with a new file's name."""
+    """Whether a file to be removed has the name of a new file's folder, or lies in a folder with a new file's name."""
     path = Path(request["path"])
     return request["kind"] == ABSENT and any(path in file.parents or file in path.parents for file in files)
 

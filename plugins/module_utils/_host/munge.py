@@ -47,11 +47,11 @@ def install(key: bytes) -> None:
 
 
 def make_credential() -> str:
-    return require(run("munge", "--no-input", "--ttl=-1"), "munged makes no credential")
+    return require(run("munge", "--no-input", "--ttl=-1"), "munged could not make a credential")
 
 
 def decode(credential: str) -> None:
-    require(run("unmunge", "--no-output", stdin=credential), "A credential from another host does not decode here")
+    require(run("unmunge", "--no-output", stdin=credential), "munged here rejects a credential from another host")
 
 
 def _is_loaded(key: bytes) -> bool:

@@ -69,7 +69,7 @@ def install_downloads(names: Sequence[str], seconds: float) -> None:
     done = run(
         *command, "--", *names, env={"DEBIAN_FRONTEND": "noninteractive", "SYSTEMD_OFFLINE": "1"}, timeout=seconds
     )
-    require(done._replace(out=""), "the new packages could not be installed inside the seal")
+    require(done._replace(out=""), "the new packages could not be installed in the sandbox")
 
 
 def _has_dpkg() -> bool:

@@ -69,7 +69,7 @@ def run_sandboxed(function: Callable[[], Answer], sockets: Iterable[str], second
         os.close(reader)
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
-    is_answer, answer = json.loads(said) if said.endswith(b"\n") else (False, "it was killed")
+    is_answer, answer = json.loads(said) if said.endswith(b"\n") else (False, "the sandbox was killed")
     if not is_answer:
         raise SandboxError(answer)
     return cast(Answer, answer)
@@ -82,7 +82,7 @@ def _read_until_closed(reader: int, seconds: float) -> bytes:
             chunks.append(os.read(reader, 1 << 20))
             if not chunks[-1]:
                 return b"".join(chunks)
-    raise SandboxError(f"it did not end within {seconds:g} seconds")
+    raise SandboxError(f"the sandbox did not finish within {seconds:g} seconds")
 
 
 def _in_child(writer: int, body: Callable[[], None]) -> NoReturn:

@@ -74,7 +74,7 @@ def load(name: str, shape: type[Record]) -> Record | None:
             raise HostError(f"{path} was written by a newer batchyard.cluster. Upgrade the collection.")
         fault = mismatch(record, shape) if version == FORMAT else "it has no `format`"
     if fault:
-        raise DamagedRecord(f"{path} is damaged: {fault}. Restore it, or remove it to start afresh.")
+        raise DamagedRecord(f"{path} is damaged: {fault}. Restore it from a backup, or remove it.")
     return cast(Record, record)
 
 

@@ -212,7 +212,7 @@ class _ControllerAccess(TypedDict):
     declared_drained: str
     # The states that partitions must have once those files are loaded, whatever they had before.
     required_states: dict[str, str]
-    # The hosts that stay behind whatever this run does.
+    # The hosts that stay out of date whatever this run does.
     behind: list[str]
 
 

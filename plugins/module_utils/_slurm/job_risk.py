@@ -1,4 +1,4 @@
-"""Which work a change would lose. The plan asks this once, and the controller again just before the change."""
+"""Which jobs a change would lose. The plan asks this once, and the controller again just before the change."""
 
 from __future__ import annotations
 

@@ -54,7 +54,7 @@ class PendingChange(TypedDict, total=False):
 class MaintenanceRecord(TypedDict):
     # A digest of the nodes, the site's tasks and whether to reboot.
     task: str
-    # The nodes that have been maintained, as a hostlist, and when the run last got on.
+    # The nodes that have been maintained, as a hostlist, and when the run last made progress.
     done: str
     time: int
 
@@ -63,7 +63,7 @@ class ClusterRecord(TypedDict, total=False):
     """cluster.json, on the controller."""
 
     serial: int
-    # The files that the daemons were last proved with.
+    # The files with which a run last verified the cluster. The code calls them the proven files.
     files: dict[str, str]
     machines: dict[str, MachineRecord]
     pending: PendingChange

@@ -117,7 +117,7 @@ def _key_in_use(
         groups = "; ".join(", ".join(hosts[:5]) + (", ..." if hosts[5:] else "") for hosts in by_key.values())
         message = (
             f"No slurmctld is running, and the other hosts hold {len(by_key)} different munge keys ({groups}). "
-            "Say which is the cluster's: give it as munge_key or munge_key_file."
+            "Give the cluster's key as munge_key or munge_key_file."
         )
         findings.append(error("key-disputed", message, place))
     return next((Choice(key, hosts[0]) for key, hosts in by_key.items()), None), findings

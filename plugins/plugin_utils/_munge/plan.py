@@ -64,19 +64,19 @@ def _unseen_holders(
         desired = [host for host in inventory.groups.get(group, []) if host in members]
         if not choice.holder and desired and not any(host in surveys for host in desired):
             message = (
-                f"No {who} of this cluster was reached ({desired[0]} is one), so whether it already has a munge key is "
-                "unknown, and none will be made. Include one in the run."
+                f"No {who} of this cluster was reached ({desired[0]} is one), so the run cannot tell whether the "
+                f"cluster has a munge key, and no key will be generated. Include a {who} in the run."
             )
             yield error("key-unknown", message, inventory.place)
 
 
 def host_findings(surveys: Mapping[str, HostSurvey], place: Place) -> Iterator[Finding]:
-    """Finds what would stop munged, or make it refuse other hosts' credentials, and is not ours to repair."""
+    """Finds what would stop munged, or make it refuse other hosts' credentials, and that no run repairs."""
     yield from clock_findings(surveys, place)
     for host, survey in surveys.items():
         for directory in survey["munge"]["unsafe_directories"]:
             message = (
-                f"munged will not start on {host}, because others than root can change {directory}. "
+                f"munged will not start on {host}, because users other than root can change {directory}. "
                 f"Run there: chown root {directory}; chmod go-w {directory}"
             )
             yield error("directory-unsafe", message, place)
@@ -90,6 +90,7 @@ def clock_findings(surveys: Mapping[str, HostSurvey], place: Place) -> Iterator[
         if skew > _MAX_SKEW:
             message = (
                 f"The clock of {host} is {skew:.0f} seconds {'ahead of' if low > first_high else 'behind'} that of "
-                f"{first}, and that clock skew expires credentials. Synchronise the clocks, with chrony for example."
+                f"{first}, and munge rejects credentials with that much clock skew. "
+                "Synchronise the clocks, with chrony for example."
             )
             yield error("clock-skew", message, place)

@@ -1,5 +1,5 @@
 ---
-- name: Survey the hosts
+- name: Read the hosts
   batchyard.cluster._survey:
     slurm_only: "{{ _slurm_operation != 'munge' }}"
     operation: "{{ _slurm_operation }}"
@@ -13,6 +13,6 @@
   run_once: true
   register: _slurm_run
 
-- name: Go on
+- name: Run the next stages
   ansible.builtin.include_tasks: steps.yml
   when: _slurm_run.steps | length > 0

@@ -8,12 +8,12 @@
     loop_var: _slurm_step
     label: "{{ _slurm_step.name }}"
 
-- name: Review the results  # noqa: run-once[task]
+- name: Check the results  # noqa: run-once[task]
   batchyard.cluster._slurm_plan:
     operation: "{{ _slurm_run.operation }}"
   run_once: true
   register: _slurm_run
 
-- name: Go on
+- name: Run the next stages
   ansible.builtin.include_tasks: steps.yml
   when: _slurm_run.steps | length > 0

@@ -52,7 +52,7 @@ def test_any_damage_is_refused_or_changes_nothing_that_is_read(tmp_path):
         ({"record": {**RECORD, "format": 2}}, "newer batchyard.cluster"),
         ({"record": {**RECORD, "keys": []}}, "`keys` has the wrong type"),
         ({"state": {**STATE, "../../etc/passwd": b""}}, "outside the state's directory"),
-        ({"state": {"job_state": b""}}, "holds no state"),
+        ({"state": {"job_state": b""}}, "does not hold slurmctld's state"),
     ],
 )
 def test_an_archive_with_the_right_checksums_may_still_be_unusable(tmp_path, changes, words):

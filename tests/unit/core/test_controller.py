@@ -116,7 +116,7 @@ def test_a_second_run_neither_takes_nor_releases_the_lock(slurm):
 
 def test_a_plan_from_before_another_runs_change_is_refused(slurm):
     take("lock", "begin", "finish")
-    assert "after this one had planned" in take("lock", run="other")["error"]
+    assert "since this run made its plan" in take("lock", run="other")["error"]
 
 
 def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resumed(slurm):

@@ -23,11 +23,11 @@ def running(inventory):
 
 def test_a_retired_host_is_retired_after_the_proof_and_its_failure_undoes_nothing(inventory, running):
     inventory.write("retired", "[slurm_retired]\nc3")
-    run = Simulation(inventory, running, answers={("Retire the hosts that leave", "c3"): {"error": "It hangs."}})
-    assert run.stages()[-3:] == ["Prove the change", "Retire the hosts that leave", "Record the change"]
-    assert run.one("Retire the hosts that leave", "c3").request["depart"]["keys"] == ["/etc/munge/munge.key"]
-    assert (run.has_failed, "Left behind: c3 failed" in run.text) == (True, True)
-    failed = Simulation(inventory, running, answers={("Prove the change", "ctl"): {"error": "No."}})
+    run = Simulation(inventory, running, answers={("Retire the hosts in slurm_retired", "c3"): {"error": "It hangs."}})
+    assert run.stages()[-3:] == ["Verify the change", "Retire the hosts in slurm_retired", "Record the change"]
+    assert run.one("Retire the hosts in slurm_retired", "c3").request["depart"]["keys"] == ["/etc/munge/munge.key"]
+    assert (run.has_failed, "Not updated: c3 failed" in run.text) == (True, True)
+    failed = Simulation(inventory, running, answers={("Verify the change", "ctl"): {"error": "No."}})
     assert not failed.stages("c3")
 
 
@@ -38,7 +38,7 @@ def test_a_retired_host_that_works_for_another_cluster_is_left_alone(inventory, 
     running["c3"]["slurm"]["controllers"] = ["elsewhere"]
     run = Simulation(inventory, running)
     assert not run.stages("c3")
-    assert any("seems to work for another cluster" in finding.message for finding in run.findings)
+    assert any("seems to belong to another cluster" in finding.message for finding in run.findings)
 
 
 def test_a_retired_host_gets_its_ssh_logins_back(inventory, running):
@@ -58,11 +58,11 @@ def test_retired_hosts_do_not_decide_how_hosts_are_found():
     ("variables", "words"),
     [
         ("{}", "Say which nodes"),
-        ("{slurm_maintain_nodes: 'c[1-4]'}", "names c4, which is no host"),
-        ("{slurm_maintain_nodes: 'c[1-'}", "names c[1-, which is no host"),
+        ("{slurm_maintain_nodes: 'c[1-4]'}", "names c4, which is not a host"),
+        ("{slurm_maintain_nodes: 'c[1-'}", "names c[1-, which is not a host"),
         ("{slurm_maintain_nodes: c1, slurm_maintain_batch: 0}", "at least 1"),
         ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: none.yml}", "was not found"),
-        ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../play.yml}", "is no list of tasks"),
+        ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../play.yml}", "is not a list of tasks"),
         ("{slurm_maintain_nodes: c1, slurm_maintain_tasks: ../broken.yml}", "not valid YAML at line 2"),
     ],
 )
@@ -88,7 +88,7 @@ def test_maintain_takes_free_nodes_first_and_then_those_whose_jobs_end_soonest(i
     ("record", "code", "words"),
     [
         ({"slurm_version": "26.05.1"}, "backup-unusable", "cannot read"),
-        ({"running_jobs": []}, "job-loss", "does not know job 7"),
+        ({"running_jobs": []}, "job-loss", "would kill job 7"),
     ],
 )
 def test_a_restore_is_refused_before_it_changes_anything(inventory, running, tmp_path, record, code, words):
@@ -104,7 +104,7 @@ def test_a_restore_needs_consent_for_a_node_that_it_cannot_see(inventory, runnin
     record = {**RECORD, "record": running["ctl"]["controller"]["state"]}
     inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {write_backup(tmp_path, record)}")
     hosts = {**running, "ctl": surveys.bare("ctl", is_controller=True), "c1": None}
-    assert "cannot see c1" in Simulation(inventory, hosts, "restore", check_mode=True).errors["job-loss"]
+    assert "c1 was not read in this run" in Simulation(inventory, hosts, "restore", check_mode=True).errors["job-loss"]
     write_backup(tmp_path, {**record, "is_final": True})
     assert not Simulation(inventory, hosts, "restore", check_mode=True).errors
 

@@ -44,6 +44,7 @@ def test_each_entry_point_says_that_the_controller_failed_an_earlier_task(invent
     )
     outcome = inventory.fails(play, env=bare).says("The controller ctl failed an earlier task of this playbook.")
     assert f"Validating arguments against arg spec '{entry}'" in outcome.output
+    assert ("Nothing was changed. Fix the errors above" in outcome.text) == (entry != "doctor")
 
 
 @pytest.mark.parametrize(
@@ -68,10 +69,8 @@ def test_a_tag_selects_every_task_of_its_play_and_none_of_the_other(inventory):
     assert tagged.count("batchyard.cluster.yarn :") == 0 < every.count("batchyard.cluster.yarn :")
 
 
-def test_the_role_munge_fails_where_it_cannot_survey_a_host(inventory, bare):
+def test_the_role_munge_fails_where_it_cannot_read_a_host(inventory, bare):
     inventory.write("hosts", "a ansible_connection=local ansible_python_interpreter=/nonexistent ansible_become=false")
     play = inventory.write("../play.yml", "- {hosts: all, gather_facts: false, roles: [batchyard.cluster.munge]}")
-    outcome = inventory.fails(play, env=bare).says(
-        "Failed: a was not set up", "a could not be surveyed", "/nonexistent"
-    )
+    outcome = inventory.fails(play, env=bare).says("Failed: a was not set up", "a could not be read", "/nonexistent")
     assert "Origin:" not in outcome.output

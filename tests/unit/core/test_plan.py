@@ -84,7 +84,7 @@ def test_unknown_counts_as_busy(inventory):
     observed = running(inventory)
     observed["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
     assert not plan(inventory, observed).errors
-    assert "which is unknown" in plan(inventory, observed, all="slurm_profile: cloud").errors["job-loss"]
+    assert "the queue cannot be read" in plan(inventory, observed, all="slurm_profile: cloud").errors["job-loss"]
     observed["ctl"]["controller"]["state"]["pending"] = {
         "cleared_ids": ["set SelectType select/cons_tres select/linear"]
     }

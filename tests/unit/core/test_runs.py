@@ -64,15 +64,19 @@ def test_a_one_setting_change_costs_a_node_at_most_one_call_after_its_survey(inv
     inventory.write("group_vars/all.yml", RECONFIGURE)
     run = Simulation(inventory, observed)
     assert run.stages("c1") == calls
-    assert run.stages("ctl") == ["Lock the cluster and guard the jobs", "Write the files", "Prove the change"]
+    assert run.stages("ctl") == [
+        "Lock the cluster, rehearse and check the jobs",
+        "Write the files",
+        "Verify the change",
+    ]
 
 
 def test_a_new_node_has_every_host_check_its_names(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", "slurm_nodes: {x1: {CPUs: 1, RealMemory: 9000}}")
     run = Simulation(inventory, observed)
-    assert "x1" in run.one("Survey what the plan needs to know", "ctl").request["names"]
-    assert "Survey what the plan needs to know" in run.stages("c1")
+    assert "x1" in run.one("Read further details for the plan", "ctl").request["names"]
+    assert "Read further details for the plan" in run.stages("c1")
 
 
 @pytest.mark.parametrize("system", [surveys.DEBIAN_12, surveys.DEBIAN_13], ids=["22.05", "24.11"])
@@ -82,7 +86,7 @@ def test_whatever_fails_slurmctld_runs_again_and_the_cluster_is_unlocked(invento
     observed = running(inventory, system=system)
     inventory.write("group_vars/all.yml", change)
     sent = [each for each in Simulation(inventory, observed).sent if each.host in ("ctl", "c1", "c3")]
-    for first in (each for each in sent if not each.stage.startswith("Survey")):
+    for first in (each for each in sent if not each.stage.startswith("Read ")):
         once = Simulation(inventory, observed, answers={(first.stage, first.host): BROKE})
         # The same host then fails each of its stages in the rollback too.
         always = dict.fromkeys(
@@ -103,9 +107,9 @@ def test_the_controllers_are_restored_before_the_nodes(inventory):
         [("Restart the daemons that go before slurmctld", "c2"), ("Restore the other hosts", "c2")], BROKE
     )
     run = Simulation(inventory, observed, answers=failing)
-    assert run.stages()[-3:] == ["Restore the controllers", "Restore the other hosts", "Prove the rollback"]
-    assert run.one("Prove the rollback", "ctl").earlier["failed_hosts"] == ["c2"]
-    assert "Left behind: c2 could not be restored. Repair it and run site.yml" in run.text
+    assert run.stages()[-3:] == ["Restore the controllers", "Restore the other hosts", "Verify the rollback"]
+    assert run.one("Verify the rollback", "ctl").earlier["failed_hosts"] == ["c2"]
+    assert "Not updated: c2 could not be restored. Repair it and run site.yml" in run.text
 
 
 def test_a_node_that_cannot_write_its_files_stops_no_daemon(inventory):
@@ -127,14 +131,14 @@ def test_a_change_stands_up_to_the_tolerated_failures(inventory, tolerated, fail
     run = Simulation(inventory, observed, answers={("Write the files", host): BROKE for host in hosts})
     assert run.has_failed != stands
     if stands:
-        assert run.one("Prove the change", "ctl").earlier == {
+        assert run.one("Verify the change", "ctl").earlier == {
             "baseline": {},
             "failed_hosts": hosts,
             "allowance": 0,
             "is_controller_behind": False,
         }
         assert run.stages("c1")[-1] == "Write the files"
-        assert "Left behind: c" in run.text
+        assert "Not updated: c" in run.text
 
 
 @pytest.mark.parametrize("value", ["many", "-1", "101%", "1.5", "[1]"])
@@ -158,7 +162,7 @@ def test_a_slurmd_that_was_dead_before_the_run_does_not_fail_it(inventory, host)
     inventory.write("group_vars/all.yml", RECONFIGURE)
     run = Simulation(inventory, observed, answers={("Restart the daemons that go after slurmctld", host): BROKE})
     assert not run.has_failed
-    assert run.one("Prove the change", "ctl").earlier["failed_hosts"] == [host]
+    assert run.one("Verify the change", "ctl").earlier["failed_hosts"] == [host]
 
 
 def test_a_broken_node_is_left_out_of_a_change_that_its_clock_would_block(inventory):
@@ -178,7 +182,7 @@ def test_a_node_that_was_left_behind_is_restarted_and_resumed(inventory):
     nodes["c2"] = {**nodes["c2"], "state": "IDLE+DRAIN", "up": False, "closed": True, "reason": MISSED_A_CHANGE}
     run = Simulation(inventory, observed)
     assert "c2: restart slurmd, because this host missed an earlier change" in run.text
-    assert run.one("Prove the change", "ctl").request["proof"]["expected"]["resumed"] == "c2"
+    assert run.one("Verify the change", "ctl").request["proof"]["expected"]["resumed"] == "c2"
 
 
 def test_a_first_install_is_never_rolled_back_to_nothing(inventory):
@@ -228,15 +232,15 @@ def test_a_failed_survey_fails_the_run_only_for_a_host_that_is_still_to_be_set_u
     observed = running(inventory)
     inventory.write("more", f"[slurm_compute]\n{host}")
     inventory.write("group_vars/all.yml", RECONFIGURE)
-    run = Simulation(inventory, {**observed, host: "could not be surveyed (No space left on device)"})
-    assert (run.has_failed, run.stages()[-1]) == (has_failed, "Prove the change")
+    run = Simulation(inventory, {**observed, host: "could not be read (No space left on device)"})
+    assert (run.has_failed, run.stages()[-1]) == (has_failed, "Verify the change")
 
 
 def test_a_rollback_that_would_lose_a_job_is_not_made(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", RECONFIGURE)
     kept = {"kept_because": "undoing it would now lose job 7"}
-    answers = {("Prove the change", "ctl"): BROKE, ("Check that the rollback loses no job", "ctl"): kept}
+    answers = {("Verify the change", "ctl"): BROKE, ("Check that the rollback loses no job", "ctl"): kept}
     run = Simulation(inventory, observed, answers=answers)
     assert run.stages()[-1] == "Check that the rollback loses no job"
     assert "stays in place, because undoing it would now lose job 7" in run.text
@@ -248,7 +252,7 @@ def test_a_failure_in_one_cluster_leaves_the_other_its_change(inventory):
     observed = running(inventory, ["ctl", "ctl2", "c1", "c2"])
     inventory.write("group_vars/all.yml", RECONFIGURE)
     run = Simulation(inventory, observed, answers={("Write the files", "c1"): BROKE})
-    assert (run.stages("ctl")[-1], run.stages("ctl2")[-1]) == ("Prove the rollback", "Prove the change")
+    assert (run.stages("ctl")[-1], run.stages("ctl2")[-1]) == ("Verify the rollback", "Verify the change")
     assert [step["name"] for step in run.steps].count("Write the files") == 1
     assert run.has_failed
 
@@ -297,7 +301,7 @@ def test_doctor_names_a_dead_daemon_and_only_surveys(inventory):
     observed["c2"] = with_unit(observed["c2"], "slurmd", OFF)
     run = Simulation(inventory, observed, "doctor")
     assert run.errors["daemon-dead"].startswith("c2: slurmd is not running")
-    assert run.stages() == ["Survey what the plan needs to know"]
+    assert run.stages() == ["Read further details for the plan"]
 
 
 def test_the_plan_names_the_accounts_that_the_run_then_declares(inventory):

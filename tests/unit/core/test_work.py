@@ -19,7 +19,7 @@ from tests.in_process import run_on
 from tests.runs import Simulation
 
 HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
-BEGIN = "Lock the cluster and guard the jobs"
+BEGIN = "Lock the cluster, rehearse and check the jobs"
 RESERVATION = {"nodes": "g[1-2]", "partition": "", "end": 2**40, "is_in_maintenance": False}
 ACCOUNTING = "slurm_accounts: {science: {}, physics: {Parent: science}}\nslurm_config: {AccountingStorageEnforce: %s}\n"
 
@@ -174,9 +174,17 @@ def test_a_refusal_points_at_the_line_that_slurmctld_names(inventory):
 
 
 def test_a_rollback_after_cancelled_jobs_is_not_called_undone(inventory):
-    answers = {(BEGIN, "ctl"): {"lost": ["job 7 (ada, running)"]}, ("Prove the change", "ctl"): {"error": "no"}}
+    answers = {(BEGIN, "ctl"): {"lost": ["job 7 (ada, running)"]}, ("Verify the change", "ctl"): {"error": "no"}}
     run = Cluster(inventory).run("slurm_config: {KillWait: 9}", answers=answers)
     assert ("undone" in run.text, "Lost: job 7 (ada, running)" in run.text) == (False, True)
+    run_again = "Fix the cause shown above, and run the playbook again."
+    assert f"The cluster runs on its previous files again.\n  {run_again}" in run.text
+
+
+def test_a_failure_after_cancelled_jobs_still_says_what_state_the_cluster_is_in(inventory):
+    answers = {(BEGIN, "ctl"): {"lost": ["job 7 (ada, running)"], "error": "no"}}
+    run = Cluster(inventory).run("slurm_config: {KillWait: 9}", answers=answers)
+    assert ("No file or daemon was changed." in run.text, "Nothing was changed" in run.text) == (True, False)
 
 
 @pytest.mark.parametrize("options", ["'--comment=\"open'", "script.sh", "[--time=2, stray]"])

@@ -48,8 +48,8 @@ def test_the_plan_names_restarts_risks_and_accounts_and_the_inventorys_text_stay
     site.write("retired", "[slurm_retired]\nn3")
     outcome = diff(site, "-e", f"diff_dest={tmp_path}/plan.md", "-e", f"render_dir={site.base}").says(
         "n[1-2]: restart slurmd, because of this change: MpiDefault unset -> pmi2",
-        "Removing the partition b ends any job there",
-        "Removing n3 ends any job there",
+        "Removing the partition b can end jobs",
+        "Removing n3 can end jobs",
         "n3: retire this host",
         "AdminLevel=Operator of the user ada",
     )

@@ -207,7 +207,10 @@ class ObservedCluster:
             message = f"{has}. The oldest supported is {version_text(OLDEST)}: {fix}."
             findings.append(error("version-unsupported", message, self.cluster.inventory.place))
         elif declared and declared != version:
-            message = f"slurm_version chooses no package. {has}, and that is what counts."
+            message = (
+                f"slurm_version does not choose which packages are installed. {has}, "
+                "so the configuration is written for that release."
+            )
             findings.append(warning("version-detected", message, options.place("slurm_version")))
         return version, findings
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....module_utils._slurm.messages import HostSurvey
 
 UNREACHABLE = "could not be reached"
-UNSURVEYED = "could not be surveyed"
+UNSURVEYED = "could not be read"
 FAILED_EARLIER = "failed an earlier task of this playbook"
 
 

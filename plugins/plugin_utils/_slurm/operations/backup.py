@@ -78,14 +78,20 @@ class _Backup:
     def procedure(self) -> Procedure:
         observed = self._observed
         stopped = fold({*observed.controllers, *self._databases})
-        stopping = [f"stop and disable slurmctld and slurmdbd on {stopped}, while jobs run on"] if self._stops else []
+        stopping = (
+            [f"stop and disable slurmctld and slurmdbd on {stopped}. Running jobs continue"] if self._stops else []
+        )
         lines = [
             *stopping,
             f"{observed.state_host}: save the state, the keys and the records",
             *(f"{host}: save the accounting database" for host in self._databases[:1]),
             f"write {self._archive}",
         ]
-        stays = [f"slurmctld and slurmdbd stay stopped on {stopped}, until restore or site.yml"] if self._stops else []
+        stays = (
+            [f"slurmctld and slurmdbd stay stopped on {stopped}, until you run restore or site.yml"]
+            if self._stops
+            else []
+        )
         return Procedure(
             observed.cluster.name,
             observed.title,
@@ -110,7 +116,7 @@ class _Backup:
         }
         return [
             controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), unlocking(observed)),
-            self._packing("Remove what an unfinished backup has left", "", rollback),
+            self._packing("Remove the files of any unfinished backup", "", rollback),
             host_stage("Stop the backup controllers", standby, rollback),
             # The state comes first, so that the database knows every association that the state names.
             self._saving_state(rollback),
@@ -150,8 +156,8 @@ class _Backup:
                 if self._stops and observed.surveys[host]["units"][daemon]["running"]:
                     request["start"].append({"name": daemon, "port": 0, "log_file": ""})
         stages = [
-            host_stage("Remove the parts from the hosts, and start what was stopped", requests),
-            self._packing("Remove the parts from the control machine", "", Rollback([], outcome)),
+            host_stage("Remove the temporary files from the hosts, and start the stopped daemons", requests),
+            self._packing("Remove the temporary files from the control machine", "", Rollback([], outcome)),
             *unlocking(observed).stages,
         ]
         return Rollback(stages, outcome)

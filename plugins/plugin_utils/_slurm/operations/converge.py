@@ -83,9 +83,9 @@ def _changes(plan: ClusterPlan) -> list[str]:
     if more := len(plan.differences[_CHANGES_NAMED:]):
         texts.append(f"and {more} more")
     if hosts := fold(host for host, work in plan.work.items() if work or host in plan.munge.work):
-        texts.append(f"the plan's steps on {hosts}")
+        texts.append(f"the planned steps on {hosts}")
     if plan.departures:
         texts.append(f"the retirement of {fold(plan.departures)}")
     if account_lines(plan):
         texts.append("accounts, users or QOS")
-    return [redactor(plan.model)("; ".join(texts)) if texts else "the controller's record"]
+    return [redactor(plan.model)("; ".join(texts)) if texts else "only the collection's record on the controller"]

@@ -115,7 +115,7 @@ def _of_keys(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
         if not survey["units"]["munge"]["running"]:
             yield _repairable(ERROR, "daemon-dead", "munged is not running.")
         elif munge["fingerprint"] and not munge["loaded"]:
-            yield _repairable(ERROR, "key-stale", "munged has loaded another key than the one in its file.")
+            yield _repairable(ERROR, "key-stale", "munged is running with a different key from the one on disk.")
         if munge["fingerprint"] != plan.munge.choice.fingerprint:
             yield _repairable(ERROR, "key-wrong", "the munge key on disk is not the cluster's.")
         elif not munge["tidy"]:
@@ -135,10 +135,10 @@ def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
             yield Symptom(severity, "config-drift", redactor(plan.model)(text))
         elif posixpath.basename(entry.path) in plan.files:
             if not plan.changes_files:
-                text = f"{entry.path} is not the file that the cluster was proved with."
+                text = f"{entry.path} differs from the file that the last run verified."
                 yield _repairable(ERROR, "config-drift", text)
         elif entry.path != RECORD:
-            yield _repairable(WARNING, "config-drift", f"{entry.path} is not as the inventory has it.")
+            yield _repairable(WARNING, "config-drift", f"{entry.path} does not match the inventory.")
     if plan.changes_files and plan.has_config_drift(host):
         yield _repairable(ERROR, "config-drift", "Slurm's files differ from the controller's.")
 
@@ -158,7 +158,9 @@ def _of_software(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
         text = (
             f"Slurm is {survey['slurm']['version']}, but {reference['slurm']['version']} on {plan.observed.state_host}."
         )
-        yield Symptom(WARNING, "version-skew", f"{text} The playbook batchyard.cluster.upgrade evens them.")
+        yield Symptom(
+            WARNING, "version-skew", f"{text} The playbook batchyard.cluster.upgrade brings them to one version."
+        )
 
 
 def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]]) -> Iterator[Symptom]:
@@ -172,7 +174,7 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
             yield _repairable(WARNING, "daemon-disabled", f"{name} would not start after a reboot.")
         elif unit["outdated"]:
             yield _repairable(
-                WARNING, "daemon-outdated", f"{name} still runs the program that its package has replaced."
+                WARNING, "daemon-outdated", f"{name} has not been restarted since its package was upgraded."
             )
     for endpoint, why in surveys[host]["port_faults"].items():
         owner, daemon = targets.get(endpoint, ("", ""))
@@ -197,7 +199,7 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
         ):
             continue
         if not node["registered"] and plan.model.nodes[name].is_expected and not is_asleep(node):
-            text = f"slurmctld has it as {node['state']}. site.yml restarts its slurmd."
+            text = f"the node has not registered ({node['state']}). site.yml will restart its slurmd."
             yield name, Symptom(ERROR, "node-unregistered", text)
         elif missed_a_change(node):
             yield name, _repairable(WARNING, "node-drained", "it failed during a change, and was drained.")
@@ -215,7 +217,9 @@ def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
     if not observed.live and observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
         yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {observed.controller['why_not_live']}")
     if observed.was_interrupted:
-        yield Symptom(ERROR, "change-unfinished", "a run was cut off in the middle of a change. site.yml finishes it.")
+        yield Symptom(
+            ERROR, "change-unfinished", "a run was interrupted in the middle of a change. site.yml will finish it."
+        )
     elif plan.changes_files:
         text = "the inventory has changes that the cluster lacks. `site.yml --check --diff` shows them."
         yield Symptom(WARNING, "config-pending", text)
@@ -237,7 +241,10 @@ def _of_partitions(plan: ClusterPlan) -> Iterator[Symptom]:
     }
     if "UP" not in states.values():
         causes = "; ".join(f"{name} is {state}" for name, state in list(states.items())[:5]) or "there is none"
-        fix = "`sinfo -R` shows why nodes are out, and `scontrol update PartitionName=... State=UP` opens a partition."
+        fix = (
+            "`sinfo -R` shows why nodes are out of service, "
+            "and `scontrol update PartitionName=... State=UP` lets a partition take jobs."
+        )
         yield Symptom(ERROR, "partitions-closed", f"no partition takes jobs: {causes}. {fix}")
 
 

@@ -31,7 +31,7 @@ from ..plan.work import Work, host_work
 from ..run.key_stages import fetch_stage, munge_source
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 
-_FAILED = Rollback([], "The image is not ready. Remove the cause, and run again.")
+_FAILED = Rollback([], "The image is not ready.")
 
 
 def image(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
@@ -57,7 +57,9 @@ def _host_findings(inventory: Inventory, play: Play, images: set[str]) -> Iterat
     for host in sorted(play.hosts.intersection(play.absent)):
         yield report("host-unreachable", f"{host} {play.absent[host]}.", inventory.place)
     if running := fold(host for host in play.hosts - images if host in play.surveys):
-        message = f"{running} runs systemd, so it is no image and is left alone. site.yml sets up a running host."
+        message = (
+            f"{running} is skipped, because it runs systemd and so is not an image. site.yml sets up a running host."
+        )
         yield report("image-running", message, inventory.place)
 
 
@@ -182,7 +184,7 @@ class _Build:
         return [
             host_stage("Create the service users", users, _FAILED),
             Stage("Install the packages", Call.PACKAGES, packages, _FAILED, is_unbounded=True),
-            Stage("Survey the images again", Call.SURVEY, self.survey_requests(True), _FAILED),
+            Stage("Read the images again", Call.SURVEY, self.survey_requests(True), _FAILED),
         ]
 
     def _finishing_stages(self) -> list[Stage]:

@@ -29,10 +29,8 @@ from ..run.stages import Call, Planned, Procedure, Rollback, Stage
 _MAX_TASK_BYTES = 1 << 20
 # After this long, the same command is new maintenance, and not the rest of an unfinished one.
 _CONTINUED_SECONDS = 7 * 24 * 3600
-_STOPPED = (
-    "The maintenance has not finished. A node that has failed stays drained. "
-    "Remove the cause and run the same command again, which goes on with the nodes that are left."
-)
+_STOPPED = "The maintenance has not finished. A node that has failed stays drained."
+_ADVICE = "Fix the cause shown above, and run the same command again. It continues with the remaining nodes."
 
 
 def maintain(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
@@ -60,7 +58,7 @@ def _name_findings(everyone: list[_Maintenance], inventory: Inventory) -> Iterat
         )
     elif unknown := sorted({name for each in everyone for name in each.names} - known, key=natural_key):
         message = (
-            f"slurm_maintain_nodes names {', '.join(unknown[:5])}, which is no host in slurm_compute. "
+            f"slurm_maintain_nodes names {', '.join(unknown[:5])}, which is not a host in slurm_compute. "
             "Give nodes or hosts as a hostlist, such as c[001-120]."
         )
         yield error("variable-invalid", message, options[0].place("slurm_maintain_nodes"))
@@ -95,9 +93,11 @@ class _Maintenance:
             message = "slurm_maintain_batch must be at least 1."
             yield error("variable-invalid", message, self.options.place("slurm_maintain_batch"))
         if outside := fold(set(self.hosts).intersection(observed.outside_play)):
-            yield error("limit-too-narrow", f"{outside} is to be maintained, and is {observed.play.outside}.", place)
+            yield error(
+                "limit-too-narrow", f"{outside} is in slurm_maintain_nodes, but is {observed.play.outside}.", place
+            )
         if not observed.live or observed.was_interrupted:
-            cause = observed.controller["why_not_live"] or "a change was cut off"
+            cause = observed.controller["why_not_live"] or "a change was interrupted"
             yield error("cluster-unconverged", f"Maintenance needs a working cluster: {cause}. Run site.yml.", place)
         elif new := fold(host for host in self.hosts if self._node[host] not in observed.live_nodes):
             yield error("cluster-unconverged", f"Slurm does not have {new} yet. Run site.yml first.", place)
@@ -189,7 +189,7 @@ class _Maintenance:
 
     @cached_property
     def _stopping(self) -> Rollback:
-        return unlocking(self._observed, _STOPPED)
+        return unlocking(self._observed, _STOPPED, _ADVICE)
 
     @cached_property
     def _proof(self) -> ProofRequest:
@@ -245,5 +245,5 @@ class _Maintenance:
             {str(key.value) for key, _ in each.value} if isinstance(each, yaml.MappingNode) else None for each in tasks
         ]
         if not keys or any(own is None or "hosts" in own for own in keys):
-            return "", "", "is no list of tasks. Write it as a file for include_tasks, without `hosts`."
+            return "", "", "is not a list of tasks. Write it as a file for include_tasks, without `hosts`."
         return str(inventory.find(name)), content.hex(), ""

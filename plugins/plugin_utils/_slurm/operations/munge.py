@@ -33,16 +33,15 @@ def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
             findings += plan.findings
             if play.has_limit and not plan.choice.fingerprint:
                 message = (
-                    "Hosts outside --limit may hold a key, so none will be made. Include one, or supply munge_key."
+                    "Hosts outside --limit may hold a key, so no key will be generated. Include such a host, "
+                    "or set munge_key."
                 )
                 findings.append(error("key-unknown", message, inventory.place))
             procedures.append(replace(_procedure(plan, in_play), unsurveyed=play.unsurveyed(hosts)))
         elif unsurveyed := play.unsurveyed(hosts):
             procedures.append(Procedure(name, _title(name), unsurveyed=unsurveyed))
     for host in sorted(play.hosts.intersection(play.absent)):
-        findings.append(
-            warning("host-unreachable", f"{host} {play.absent[host]}. It is left as it is.", inventory.place)
-        )
+        findings.append(warning("host-unreachable", f"{host} {play.absent[host]}. It is not changed.", inventory.place))
     return Planned(findings=[*inventory.findings, *findings], procedures=procedures)
 
 
@@ -60,7 +59,7 @@ def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
         for host, work in plan.work.items()
         if work.install
     }
-    rollback = Rollback([], "Not every host has the cluster's key. Remove the cause, and run again.")
+    rollback = Rollback([], "Not every host has the cluster's key.")
     steps = {host: list(munge_steps(work, surveys[host])) for host, work in plan.work.items()}
     return Procedure(
         plan.cluster,

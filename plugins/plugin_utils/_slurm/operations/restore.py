@@ -35,9 +35,8 @@ from ..run.planner import Planner
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 from .converge import procedure_of
 
-_STOPPED = (
-    "The restore has not finished. Remove the cause and run it again, or run site.yml if slurmctld is running by now."
-)
+_STOPPED = "The restore has not finished, and slurmctld may not be running."
+_ADVICE = "Fix the cause shown above, and run the restore again. If slurmctld is running by now, run site.yml instead."
 # So many nodes are asked whether some controller still answers them.
 _NODES_ASKED = 3
 _JOBS_NAMED = 20
@@ -61,7 +60,9 @@ def _cluster_of(backup: Backup, clusters: list[Cluster]) -> Cluster:
     name = backup.record["cluster"] if backup.record else backup.state.name
     matching = [cluster for cluster in clusters if cluster.name.lower() == name.lower() or len(clusters) == 1]
     if not matching:
-        raise UnusableBackup(f"is of the cluster {name}, and the play has several others. Choose one with --limit.")
+        raise UnusableBackup(
+            f"is a backup of the cluster {name}, and the play has several other clusters. Choose one with --limit."
+        )
     return matching[0]
 
 
@@ -126,11 +127,13 @@ class _Restore:
     def _require_own_backup(self, plan: ClusterPlan) -> None:
         record, name, version = self._backup.record, self._backup.state.name, plan.model.facts.version
         if name != plan.model.name.lower():
-            raise UnusableBackup(f"is of the cluster {name}, and this inventory's is {plan.model.name}.")
+            raise UnusableBackup(
+                f"is a backup of the cluster {name}, and this inventory's cluster is {plan.model.name}."
+            )
         hosts = record["record"].get("machines", {}).keys() if record else set()
         if hosts and hosts.isdisjoint(self._cluster.inventory.hosts):
             raise UnusableBackup(
-                f"is of another cluster named {name}: none of its hosts ({fold(hosts)}) is in this one."
+                f"is a backup of another cluster named {name}: none of its hosts ({fold(hosts)}) is in this inventory."
             )
         if record and not is_compatible(version, saved := parse_version(record["slurm_version"])):
             raise UnusableBackup(
@@ -162,7 +165,7 @@ class _Restore:
         was_running = set(self._backup.record.get("running_jobs", ())) if self._backup.record else set()
         if self._restores_state and (ended := was_running - running):
             message = (
-                f"The backup has {_jobs(ended)} as running, and no node that was reached runs that now. Slurm will "
+                f"The backup has {_jobs(ended)} as running, but no node that was reached runs such a job. Slurm will "
                 "requeue or fail it. Jobs that were pending in the backup run too, even if they have run since."
             )
             yield warning("jobs-repeated", message, self._place)
@@ -174,13 +177,16 @@ class _Restore:
         unknown = {host: set(survey["slurm"]["jobs"]) - known for host, survey in observed.surveys.items()}
         if hosts := fold(host for host, jobs in unknown.items() if jobs):
             jobs = _jobs(set().union(*unknown.values()))
-            yield f"The backup does not know {jobs} as running, so the restore would kill that on {hosts}."
+            yield f"The restore would kill {jobs} on {hosts}, which the backup does not list as running."
         planned = nodes_out_of_service(plan.meaning, ("FUTURE",))
         unseen = fold(
             n for n, node in plan.model.nodes.items() if node.host not in observed.surveys and n not in planned
         )
         if unseen and not (record and record.get("is_final")):
-            yield f"This run cannot see {unseen}, and the restore would kill any newer job there."
+            yield (
+                f"{unseen} was not read in this run, "
+                "and the restore would kill any job there that started after the backup."
+            )
         own = self._play.surveys[observed.state_host]["controller"]
         if own and own["saved_jobs"] and own["state_digest"] != state.digest:
             yield (
@@ -193,7 +199,10 @@ class _Restore:
         saved = "state, keys and records" if backup.record else "state"
         lines = [
             *([f"{observed.state_host}: restore the {saved} from {backup.path}"] if self._restores_state else []),
-            *(f"{host}: load the accounting database, unless the one there is as new" for host in self._databases),
+            *(
+                f"{host}: load the accounting database, unless the one there is at least as new"
+                for host in self._databases
+            ),
         ]
         stages = install_stages(plan, self._state_stages(plan), is_needed=True)
         procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
@@ -248,8 +257,8 @@ class _Restore:
         observed = plan.observed
         clearing: HostRequest = {"is_rollback": True, "transfer": {"is_over": True}}
         requests = dict.fromkeys([observed.state_host, *self._databases], clearing)
-        removal = host_stage("Remove the backup's parts from the hosts", requests)
-        rollback = Rollback([removal, *unlocking(observed).stages], _STOPPED, _STOPPED)
+        removal = host_stage("Remove the temporary files from the hosts", requests)
+        rollback = Rollback([removal, *unlocking(observed).stages], _STOPPED, advice=_ADVICE)
         # Another run may hold the lock, and be using the transfer folder.
         first = [] if observed.play.has_installed else stages[:1]
         return [*first, *(replace(stage, rollback=rollback) for stage in stages[len(first) :])]

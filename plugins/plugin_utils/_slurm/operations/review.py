@@ -85,7 +85,10 @@ def review_lines(
     lines = [
         *change_lines(found, declared_risks(model, before, after)),
         *(f"{_DBD_FILE}: {text}" for _, text in changed_values(before.slurmdbd, after.slurmdbd)),
-        *(f"{name} may end jobs: a run checks the queue first" for name in hazardous_settings(before, after)),
+        *(
+            f"Changing {name} can end jobs, so the run checks the queue first"
+            for name in hazardous_settings(before, after)
+        ),
     ]
     if old:
         lines += [*_host_lines(model, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
@@ -154,7 +157,11 @@ def _host_lines(
         steps[host] = known[pair]
     for host in before.keys() - after.keys():
         is_retired = host in model.cluster.retired
-        steps[host] = ["retire this host" if is_retired else "leave the cluster, and keep its daemons and keys"]
+        steps[host] = [
+            "retire this host"
+            if is_retired
+            else "remove this host from the cluster, but leave its daemons and keys in place"
+        ]
     return by_step(steps)
 
 

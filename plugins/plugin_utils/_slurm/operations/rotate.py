@@ -54,7 +54,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
         yield error("host-unreachable", message, place)
     strangers = fold(host for host, survey in observed.surveys.items() if not _is_set_up(observed, survey))
     if strangers or observed.record.get("pending"):
-        cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was left half done"
+        cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was interrupted"
         yield error("cluster-unconverged", f"No key was changed: {cause}. Run site.yml first.", place)
     if _has_site_jwks(observed) and SLURM_KEY.name in (observed.cluster.options["slurm_rotate"] or _NAMES):
         message = "slurm.jwks comes from slurm_files, so it is not rotated. Change it there, and run site.yml."
@@ -124,13 +124,15 @@ class _Rotation:
         unstage = unlocking(observed, "No key was changed.") if observed.was_interrupted else unstage
         switch_back = Rollback(
             [
-                *([self._controller("Keep closed partitions closed", *keeping)] if keeping else []),
+                *([self._controller("Keep jobs off partitions that are not UP", *keeping)] if keeping else []),
                 *self._switch("Switch back to the old keys", "switch_back", None),
-                self._controller("Prove the old keys", "prove_rollback", "finish_rotation", "unlock"),
+                self._controller("Verify the old keys", "prove_rollback", "finish_rotation", "unlock"),
             ],
             "The new keys did not work, and the cluster is back on its old ones.",
         )
-        unfinished = unlocking(observed, "The new keys work, but the rotation is not finished. Run site.yml.")
+        unfinished = unlocking(
+            observed, "The new keys work, but the rotation is not finished.", "Run site.yml to finish it."
+        )
         munge_hosts = [host for host, paths in self._paths.items() if "munge" in paths]
         return [
             self._controller("Lock the cluster", "lock", "begin_rotation", *keeping, rollback=unlocking(observed)),
@@ -140,7 +142,7 @@ class _Rotation:
             host_stage("Stage the new keys", self._requests("stage"), unstage),
             *self._switch("Switch to the new keys", "switch", switch_back),
             *credential_stages(observed.state_host, munge_hosts, switch_back),
-            self._controller("Prove the new keys", "prove", rollback=switch_back),
+            self._controller("Verify the new keys", "prove", rollback=switch_back),
             host_stage("Discard the old keys", self._requests("discard_copies"), unfinished),
             self._controller("Unlock the cluster", "finish_rotation", rollback=unfinished),
         ]

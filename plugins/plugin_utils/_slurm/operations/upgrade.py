@@ -44,7 +44,7 @@ from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
 _OTHERS = (StartOrder.CONTROLLER, StartOrder.NODE, StartOrder.AFTER_CONTROLLER)
-_STOPPED = "The upgrade stopped, and Slurm cannot be downgraded. Remove the cause, and run the upgrade again."
+_STOPPED = "The upgrade stopped partway. Hosts that were upgraded stay so, because Slurm cannot be downgraded."
 
 
 def upgrade(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
@@ -70,10 +70,12 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
     observed, cluster = plan.observed, plan.model.cluster
     place = cluster.inventory.place
     if not cluster.options["slurm_install_packages"]:
-        message = "slurm_install_packages is false, so the site's own build is not ours to upgrade."
+        message = "slurm_install_packages is false, so this playbook cannot upgrade Slurm. Upgrade your build yourself."
         yield error("upgrade-unavailable", message, cluster.options.place("slurm_install_packages"))
     if plan.differences or observed.state_host not in plan.work or any(work.packages for work in plan.work.values()):
-        message = "Upgrade a cluster that is as its inventory says, with its controller in the run. Run site.yml first."
+        message = (
+            "An upgrade needs a cluster that matches its inventory, and the controller in the run. Run site.yml first."
+        )
         yield error("cluster-unconverged", message, place)
     target = _offered_release(observed.surveys[observed.state_host]) or plan.model.facts.version
     faults = defaultdict(list)
@@ -99,7 +101,10 @@ def _fault(installed: Version, offered: Version, target: Version) -> str:
         way = f" Go through {version_text(steps[-1])} first." if steps else ""
         return f"Slurm {version_text(installed)} to {version_text(target)} is outside Slurm's upgrade window.{way}"
     if offered != target:
-        return f"is offered {version_text(offered)}, but the controller {version_text(target)}. Give both one source."
+        return (
+            f"is offered {version_text(offered)}, but the controller is offered {version_text(target)}. "
+            "Give both the same package source."
+        )
     return ""
 
 
@@ -124,7 +129,7 @@ class _Upgrade:
     def procedure(self) -> Procedure:
         plan, cluster = self._plan, self._observed.cluster
         if not self._outdated:
-            return Procedure(cluster.name, title(plan), verified=["no newer Slurm is on offer"])
+            return Procedure(cluster.name, title(plan), verified=["the package sources offer no newer Slurm"])
         offers = {version for host in self._outdated for version in self._observed.surveys[host]["candidates"].values()}
         target = ", ".join(sorted(offers)) or "the installed packages"
         lines = [f"upgrade {fold(self._outdated)} to {target}"]
@@ -150,7 +155,7 @@ class _Upgrade:
     def _stages(self) -> list[Stage]:
         observed, daemons = self._observed, {host: self._plan.desired[host].daemons for host in self._servers}
         no_backup, stopped = (
-            self._restarting("Nothing was upgraded, because the backup failed."),
+            self._restarting("Nothing was upgraded, because the daemons could not be stopped or the backup failed."),
             self._restarting(_STOPPED),
         )
         guarding: list[ControllerStep] = ["try_submissions", "count_work", "keep_partitions"]
@@ -178,7 +183,7 @@ class _Upgrade:
                 self._packages(f"Upgrade the idle hosts of batch {number}", batch, stopped),
                 self._restarts(f"Restart the daemons of batch {number}", batch, _OTHERS, stopped),
             ]
-        return [*stages, self._controller("Prove the upgrade", stopped, "prove", "unlock")]
+        return [*stages, self._controller("Verify the upgrade", stopped, "prove", "unlock")]
 
     def _checks(self, rollback: Rollback | None) -> list[Stage]:
         """They come before anything is stopped, and --check takes them too."""

@@ -34,7 +34,7 @@ _RESTARTS = (
         "AuthInfo AuthType ClusterName CredType HashPlugin SelectType SlurmctldAddr SlurmctldHost SlurmctldPort "
         "SlurmdPort SlurmdSpoolDir SlurmdUser SlurmUser StateSaveLocation SwitchType TLSType",
     ),
-    # A slurmd that fails to reconfigure carries on in silence, to die at its next start. A restart is a proof.
+    # A slurmd that fails to reconfigure carries on in silence, to die at its next start. A restart shows the fault.
     (
         RequiredAction.RESTART_ALL,
         NEVER,

@@ -178,11 +178,11 @@ class ClusterPlan:
             return [Difference("a new cluster", RequiredAction.RESTART_ALL)]
         found = []
         if observed.was_interrupted:
-            found.append(Difference("finish what an earlier run left half done", RequiredAction.RESTART_TOGETHER))
+            found.append(Difference("finish the change of an interrupted run", RequiredAction.RESTART_TOGETHER))
         # slurmctld makes a node FUTURE when its name does not resolve, and looks again only when it rereads its file.
         future = {name for name, node in observed.live_nodes.items() if node["state"] == "FUTURE"}
         if returned := fold(future.intersection(self.expected_nodes.values())):
-            found.append(Difference(f"bring back {returned}", RequiredAction.RECONFIGURE))
+            found.append(Difference(f"bring {returned} back from the state FUTURE", RequiredAction.RECONFIGURE))
         is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())
         if self.changes_files or not is_on_disk:
             text = "write slurm.conf, because the controller has none"
@@ -205,7 +205,9 @@ class ClusterPlan:
         is_rewritten = self.changes_files or (is_on_disk and not self.has_shared_files(observed.state_host))
         if is_rewritten and not found:
             found.append(
-                Difference("the files' text changes, and Slurm compares checksums", RequiredAction.RECONFIGURE)
+                Difference(
+                    "only the files' text changes, but Slurm compares their checksums", RequiredAction.RECONFIGURE
+                )
             )
         return list(dict.fromkeys(found))
 
@@ -232,7 +234,7 @@ class ClusterPlan:
             return "this host's files differ from the controller's"
         # Nothing shows which copy of such a key a running daemon has loaded.
         if lacks_keys or any(self.keys[key.name].is_disputed for key in self.desired[host].keys):
-            return "it may have loaded another key than the cluster's"
+            return "it may have loaded a key that is not the cluster's"
         return ""
 
     def _move_state(self, work: Work) -> None:
@@ -251,11 +253,11 @@ class ClusterPlan:
         if is_renamed or may_be_empty or (self.model.uses_slurmdbd and lacked_slurmdbd):
             work.paths.append(ManagedPath(f"{home}/clustername", ABSENT))
         if may_be_empty:
-            work.restart.setdefault("slurmctld", "its database may be a new one")
+            work.restart.setdefault("slurmctld", "the accounting database may be a new one")
 
 
 def accounts_request(model: Model) -> AccountsRequest:
-    """An inventory that declares no account at all never removes more than it once declared."""
+    """An inventory without accounts removes only those that it once declared."""
     prunes = model.cluster.options["slurm_prune_accounts"]
     return {
         "cluster": model.name.lower(),

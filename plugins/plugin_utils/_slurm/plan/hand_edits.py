@@ -1,4 +1,4 @@
-"""Finds the files of ours that somebody has edited on a host, and the lines that they changed."""
+"""Finds the managed files that somebody has edited on a host, and the lines that they changed."""
 
 from __future__ import annotations
 

@@ -77,7 +77,7 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
     for name in _POLICIES if running else ():
         if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
             message = (
-                f"The new {name} also holds for the jobs that are running, and may end some: {describe_jobs(running)}."
+                f"The new {name} also applies to the jobs that are running, and may end some: {describe_jobs(running)}."
             )
             yield warning("jobs-exposed", message, plan.model.place_of(name))
 

@@ -142,7 +142,7 @@ def job_loss_findings(risks: list[JobRisk], observed: ObservedCluster) -> Iterat
                 losses.append((f"{risk.what} would lose {describe_jobs(jobs)}.", WAIT_OR_ALLOW, risk.place))
     elif observed.controller["saved_jobs"]:
         fix = "Run without this change to bring slurmctld back, then make it; or set slurm_allow_job_loss."
-        cause = f"may lose jobs, and which is unknown: {observed.controller['why_not_live']}."
+        cause = f"may lose jobs, and the queue cannot be read: {observed.controller['why_not_live']}."
         # A killed run had cleared these of jobs before it stopped slurmctld.
         cleared = _cleared_ids(observed.record.get("pending", {}))
         losses = [(f"{risk.what} {cause}", fix, risk.place) for risk in risks if risk.id not in cleared]
@@ -173,7 +173,10 @@ def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Fi
         return
     if not live:
         if observed.controller["saved_jobs"]:
-            message = "AccountingStorageEnforce may lose jobs, and slurmctld cannot say which. Run without it first."
+            message = (
+                "AccountingStorageEnforce may lose jobs, and slurmctld is not answering, "
+                "so the queue cannot be read. Run without that setting first."
+            )
             yield error("users-unassociated", message, place)
         return
     declared = [key.split("|")[:2] for key in model.accounts.get("association", {})]

@@ -57,7 +57,10 @@ def key_findings(observed: ObservedCluster, keys: Mapping[str, ClusterKey]) -> l
         return [warning("key-overridden", message, observed.cluster.inventory.place)]
     if keys["slurm"].holder or not compute or any(map(observed.surveys.get, compute)):
         return []
-    message = f"No compute node was reached, and {compute[0]} may hold a slurm.key, so none will be made. Include one."
+    message = (
+        f"No compute node was reached, and {compute[0]} may hold a slurm.key, so no key will be generated. "
+        "Include a compute node in the run."
+    )
     return [error("key-unknown", message, observed.cluster.inventory.place)]
 
 

@@ -22,7 +22,7 @@ def limit_findings(plan: ClusterPlan) -> Iterator[Finding]:
     state_host = observed.state_host
     if left_out and (plan.changes_files or observed.was_interrupted):
         reasons = "; ".join(difference.text for difference in plan.differences[:3])
-        fix = "Run without it." if observed.play.has_limit else "Run the role on every host of the cluster."
+        fix = "Run without --limit." if observed.play.has_limit else "Run the role on every host of the cluster."
         message = f"This change ({reasons}) must reach {fold(left_out)} too, which is {observed.play.outside}. {fix}"
         yield error("limit-too-narrow", message, place)
     elif state_host not in observed.in_play and (not observed.live or not plan.has_shared_files(state_host)):
@@ -32,7 +32,7 @@ def limit_findings(plan: ClusterPlan) -> Iterator[Finding]:
     unknown = (host for host in cluster.compute if host not in plan.model.facts.machines)
     if lost := fold(host for host in unknown if host in proven and host not in plan.model.nodes):
         message = (
-            f"{lost} is in the live cluster, but its hardware is not on record and it was not reached. "
+            f"{lost} is in the live cluster, but it was not reached and no earlier run has measured its hardware. "
             "Include it in the run, or declare its CPUs and RealMemory."
         )
         yield error("hardware-unknown", message, place)

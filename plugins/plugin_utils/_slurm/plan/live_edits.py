@@ -105,7 +105,7 @@ def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
 
 
 def live_differences(observed: ObservedCluster) -> Iterator[str]:
-    """How the running slurmctld differs from the files that it was last proved with."""
+    """How the running slurmctld differs from the files with which it was last verified."""
     old, live = observed.proven, observed.live
     if not old or not live or observed.was_interrupted:
         return

@@ -90,7 +90,8 @@ def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str
     ):
         return ""
     return (
-        f"part of the live cluster {slurm['cluster_name']}, whose controller is {slurm['controllers'][0]}. "
+        f"this host belongs to the live cluster {slurm['cluster_name']}, "
+        f"whose controller is {slurm['controllers'][0]}. "
         f"Remove it from that cluster, stop its daemons and delete {survey['config_dir']}/slurm.conf first."
     )
 
@@ -162,13 +163,14 @@ def _foreign_paths(observed: ObservedCluster, desired: dict[str, DesiredHost]) -
             state = survey["paths"][path.path] if path.is_foreign else None
             if state and not has_right_type(path, state):
                 fault = (
-                    f"is no {'directory' if path.kind == DIRECTORY else 'log file'}. Correct the setting that names it."
+                    f"is not a {'directory' if path.kind == DIRECTORY else 'log file'}. "
+                    "Correct the setting that names it."
                 )
                 hosts_by_fault[path.path, fault].append(host)
             elif state and path.owner != "root" and not has_owner(path, survey):
                 fault = (
-                    f"is not plainly Slurm's, so it keeps its owner and mode. If Slurm cannot write there, give it to "
-                    f"{path.owner} with chown, or name a path that does not exist yet."
+                    "may be used by other software, so it keeps its owner and mode. If Slurm cannot write there, "
+                    f"give it to {path.owner} with chown, or name a path that does not exist yet."
                 )
                 hosts_by_fault[path.path, fault].append(host)
     for (name, fault), hosts in hosts_by_fault.items():
@@ -182,11 +184,13 @@ def _notices(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
         if changed := fold(measured.intersection(hosts)):
             message = (
                 f"The hardware of {changed} has changed ({difference}), and slurm.conf keeps the first measurement. "
-                f"If the change is meant, run with -e slurm_remeasure={changed}."
+                f"If the change is intended, run with -e slurm_remeasure={changed}."
             )
             yield warning("hardware-changed", message, place)
     for absence in observed.absences():
-        yield warning("host-unreachable", f"{absence}. It is left as it is, and catches up in a later run.", place)
+        yield warning(
+            "host-unreachable", f"{absence}. It is not changed, and a later run will bring it up to date.", place
+        )
     downed = defaultdict(list)
     for name, node in observed.live_nodes.items():
         if node["registered"] and is_slurms_own(node, model.slurm_user):

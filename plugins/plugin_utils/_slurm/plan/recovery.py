@@ -23,7 +23,10 @@ def expects_database(model: Model, observed: ObservedCluster) -> bool:
 def database_findings(model: Model, observed: ObservedCluster, host: str) -> Iterator[Finding]:
     """For a `host` whose MariaDB must hold the cluster. Where MariaDB is installed, a stage asks it."""
     if model.cluster.options["slurm_allow_empty_database"]:
-        message = f"If {host} lacks the accounting history, it starts without. slurm_allow_empty_database permits it."
+        message = (
+            f"If {host} lacks the accounting history, slurmdbd starts without it. "
+            "slurm_allow_empty_database permits it."
+        )
         yield warning("database-missing", message, model.cluster.options.place("slurm_allow_empty_database"))
     elif not observed.surveys[host]["units"]["mariadb"]["exists"]:
         message = (

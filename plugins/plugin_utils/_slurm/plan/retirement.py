@@ -34,11 +34,11 @@ def departures(observed: ObservedCluster, fingerprints: Collection[str]) -> dict
 def retirement_findings(model: Model, observed: ObservedCluster, departing: Collection[str]) -> Iterator[Finding]:
     cluster, place = observed.cluster, observed.cluster.inventory.place
     for name in sorted(model.nodes.keys() & set(map(short_name, cluster.retired))):
-        message = f"{name} is in slurm_retired, and this still declares it as a node. Remove it here."
+        message = f"{name} is in slurm_retired, and this line still declares it as a node. Remove it here."
         yield error("retired-declared", message, model.nodes[name].place)
     unseen = (host for host in cluster.retired if host in observed.play.hosts and host not in observed.retired)
     others = (host for host, survey in observed.retired.items() if host not in departing and survey["record"])
-    for hosts, cause in ((fold(unseen), "was not reached"), (fold(others), "seems to work for another cluster")):
+    for hosts, cause in ((fold(unseen), "was not reached"), (fold(others), "seems to belong to another cluster")):
         if hosts:
             message = f"{hosts} is in slurm_retired and {cause}, so it keeps any daemons and keys that it has."
             yield warning("host-abandoned", message, place)

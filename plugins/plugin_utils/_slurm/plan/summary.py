@@ -67,7 +67,7 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
 def change_lines(changes: list[Difference], risks: list[JobRisk]) -> list[str]:
     return [
         *(f"{change.text} ({ACTION_TEXTS[change.action]})" for change in changes),
-        *(f"{risk.what} ends any job there: jobs are checked again first" for risk in risks),
+        *(f"{risk.what} can end jobs, so the run checks the queue first" for risk in risks),
     ]
 
 
@@ -76,7 +76,11 @@ def kept_account_lines(kept: list[str], model: Model) -> list[str]:
     if not kept:
         return []
     is_needed = model.cluster.options["slurm_prune_accounts"]
-    why = "something that was made by hand depends on it" if is_needed else "slurm_prune_accounts: declared removes it"
+    why = (
+        "something that was made by hand depends on it"
+        if is_needed
+        else "to remove it, set slurm_prune_accounts: declared"
+    )
     more = [f"and {len(kept) - _KEPT_NAMED} more"] if len(kept) > _KEPT_NAMED else []
     return [f"keep what the inventory no longer declares ({why}):", *(f"  {t}" for t in (*kept[:_KEPT_NAMED], *more))]
 
@@ -106,7 +110,7 @@ def munge_steps(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
         yield f"write {MUNGE_KEY}"
     if work.restart:
         is_outdated = survey["units"]["munge"]["outdated"]
-        reason = "its package has replaced the program" if is_outdated else "it has not loaded the cluster's key"
+        reason = "its package was upgraded" if is_outdated else "it has not loaded the cluster's key"
         yield _restart_step("munge", reason, survey)
     elif work.enable:
         yield "enable munge"

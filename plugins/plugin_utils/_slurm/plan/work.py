@@ -51,7 +51,7 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
             if name in path.daemons and (path.kind == ABSENT or not has_content(path, survey)):
                 return f"{posixpath.basename(path.path)} {'is removed' if path.kind == ABSENT else 'changes'}"
         if units[name]["outdated"]:
-            return "its package has replaced the program"
+            return "its package was upgraded"
         return restarts.get(name) or (suspicion if DAEMONS[name].restarted_by else "")
 
     open_ports = survey["open_ports"]

@@ -164,7 +164,7 @@ def _check_sums(path: Path, sums: dict[str, str]) -> None:
     for name, expected in sums.items():
         with _opened(path, name) as stream:
             if _digest(stream) != expected:
-                raise UnusableBackup(f"is damaged: {name} does not have its checksum.")
+                raise UnusableBackup(f"is damaged: {name} does not match its checksum.")
 
 
 def _record(path: Path, name: str, shape: type[_Record]) -> _Record:
@@ -201,5 +201,5 @@ def _state(path: Path) -> SavedState:
         while stream.read(_BLOCK):
             pass
     if not name:
-        raise UnusableBackup(f"is damaged: {STATE_FILE} holds no state of a slurmctld.")
+        raise UnusableBackup(f"is damaged: {STATE_FILE} does not hold slurmctld's state.")
     return SavedState(name, digest, size, saved, jobs)

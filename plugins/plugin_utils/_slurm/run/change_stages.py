@@ -51,7 +51,7 @@ def install_stages(plan: ClusterPlan, then: Sequence[Stage] = (), is_needed: boo
         Stage("Install the packages", Call.PACKAGES, packages, rollback, is_unbounded=True),
         *then,
         Stage(
-            "Survey the hosts again",
+            "Read the hosts again",
             Call.SURVEY,
             survey_requests(plan, {*users, *packages, observed.state_host}),
             rollback,
@@ -69,9 +69,7 @@ def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     undo = controller_request(observed, "restore_accounts", "unlock")
     undo["accounts"] = request["accounts"]
     outcome = "The change failed. Accounts, users and QOS have their earlier settings, and new ones stay."
-    rollback = Rollback(
-        [controller_stage("Restore the accounts and release the lock", observed, undo)], outcome, outcome
-    )
+    rollback = Rollback([controller_stage("Restore the accounts and release the lock", observed, undo)], outcome)
     return [controller_stage("Declare accounts, users and QOS", observed, request, rollback)]
 
 
@@ -100,7 +98,7 @@ class _ChangeStages:
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
         # These write their files only once slurmctld has stopped, and every other host has its own.
         self._stopping = [host for host in self._observed.controllers if self._is_together and host in plan.work]
-        # A new node cannot be drained in advance, so its slurmd waits until a closed partition is closed again.
+        # A new node cannot be drained in advance, so its slurmd waits until the partitions have their states back.
         new = (host for host, node in plan.model.node_of.items() if node.name not in plan.observed.live_nodes)
         self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
         self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
@@ -155,8 +153,10 @@ class _ChangeStages:
         rollback = unlocking(observed)
         return [
             controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), rollback),
-            host_stage("Leave a token in the primary's state directory", requests(controllers[:1], True), rollback),
-            host_stage("Find that token on each backup controller", requests(controllers[1:], False), rollback),
+            host_stage(
+                "Write a test file in the primary's StateSaveLocation", requests(controllers[:1], True), rollback
+            ),
+            host_stage("Read that file on each backup controller", requests(controllers[1:], False), rollback),
         ]
 
     def _begin(self) -> Stage:
@@ -172,7 +172,7 @@ class _ChangeStages:
             request["steps"].append("keep_partitions")
             request["partitions"] = declared_partitions(plan.meaning)
         return controller_stage(
-            "Lock the cluster and guard the jobs", self._observed, request, unlocking(self._observed)
+            "Lock the cluster, rehearse and check the jobs", self._observed, request, unlocking(self._observed)
         )
 
     def _fetch_keys(self, rollback: Rollback) -> Stage:
@@ -239,7 +239,7 @@ class _ChangeStages:
         if self._reconfigures:
             name, request = "Reconfigure the running daemons", self._request("reconfigure")
         elif self._late_hosts:
-            name, request = "Close the partitions again", self._request("restore_partitions")
+            name, request = "Restore the partitions' states", self._request("restore_partitions")
         else:
             return []
         request["proof"] = proof_of_change(self._plan)
@@ -256,7 +256,7 @@ class _ChangeStages:
             request["accounts"] = recording["accounts"]
             request["steps"].insert(-1, "record_accounts")
         if not plan.departures:
-            return [controller_stage("Prove the change", observed, request, rollback)]
+            return [controller_stage("Verify the change", observed, request, rollback)]
         finishing: ControllerRequest = {**request, "steps": request["steps"][len(proving) :]}
         retired = set(map(short_name, plan.departures))
         if dynamic := fold(name for name, node in observed.live_nodes.items() if node["dynamic"] and name in retired):
@@ -266,10 +266,10 @@ class _ChangeStages:
             host: {"retire": each.daemons, "depart": {"keys": each.keys, "paths": [p.request for p in each.paths]}}
             for host, each in plan.departures.items()
         }
-        stands = unlocking(observed, "The change is in place, and could not be recorded. Run site.yml again.")
+        stands = unlocking(observed, "The change is in place, but could not be recorded on the controller.")
         return [
-            controller_stage("Prove the change", observed, {**request, "steps": proving}, rollback),
-            host_stage("Retire the hosts that leave", departures, stands),
+            controller_stage("Verify the change", observed, {**request, "steps": proving}, rollback),
+            host_stage("Retire the hosts in slurm_retired", departures, stands),
             controller_stage("Record the change", observed, finishing, stands),
         ]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ....module_utils._slurm.hostlist import fold
 from ..plan.origins import likely_origins
 from .progress import Progress
+from .stages import Rollback
 
 # Past this many different causes, only the first line of each is shown.
 _CAUSES_IN_FULL = 3
@@ -25,12 +26,11 @@ def rehearsal_lines(progress: Progress) -> list[str]:
 
 
 def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
-    """Says what changed, what was verified and skipped, and which hosts are left behind."""
+    """Says what changed, what was verified and skipped, and which hosts were not updated."""
     procedure = progress.procedure
     if progress.rollback:
-        rollback = progress.rollback
-        lines = list(_outcome_of_failure(progress, rollback.outcome_after_loss if progress.lost else rollback.outcome))
-        lines += [f"Lost: {work}. No rollback brings that back." for work in dict.fromkeys(progress.lost)]
+        lines = list(_outcome_of_failure(progress, progress.rollback))
+        lines += [f"Lost: {work}. A rollback cannot bring that back." for work in dict.fromkeys(progress.lost)]
     elif not procedure.stages:
         lines = ["Changed: nothing."]
     elif check_mode:
@@ -39,7 +39,10 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
         changes = ["nothing, because every host has failed"] if progress.has_every_host_failed else procedure.changes
         lines = [*(f"Changed: {change}." for change in changes), *_tolerated(progress)]
     if procedure.unsurveyed:
-        lines.append(f"Failed: {fold(procedure.unsurveyed)} was not set up, for the cause that its warning gives.")
+        lines.append(
+            f"Failed: {fold(procedure.unsurveyed)} was not set up. Fix the cause that its warning gives, "
+            "and run the playbook again."
+        )
     lines += [] if check_mode else rehearsal_lines(progress)
     lines += [f"Done: {line}." for line in progress.done]
     if verified := dict.fromkeys([*procedure.verified, *progress.verified]):
@@ -58,39 +61,40 @@ def _tolerated(progress: Progress) -> Iterator[str]:
         is_drained = (
             not progress.procedure.needs_every_host and not progress.procedure.departing >= progress.failures.keys()
         )
-        yield _left_behind(progress, progress.failures, "failed", is_drained)
+        yield _not_updated(progress, progress.failures, "failed", is_drained)
         yield from indented(_causes(progress.failures))
     if progress.has_no_working_node:
-        yield "No node of the cluster is working, so the run counts as failed."
+        yield "No node of the cluster is working, so the run counts as failed. Repair one, and run site.yml again."
 
 
-def _outcome_of_failure(progress: Progress, outcome: str) -> Iterator[str]:
+def _outcome_of_failure(progress: Progress, rollback: Rollback) -> Iterator[str]:
     if progress.kept_because:
         yield f"The change failed, but it stays in place, because {progress.kept_because}."
-        yield "Remove the cause above, and run site.yml again."
+        yield "Fix the cause shown above, and run site.yml again."
         return
     if progress.is_server_unrestored:
         yield "The run failed, and a controller or database host could not be restored. Check `scontrol ping` now."
     elif progress.rollback_error:
         yield "The run failed, and the controller could not finish the rollback. Check `scontrol ping` now."
     else:
-        yield outcome
+        yield rollback.outcome_for(bool(progress.lost))
+        yield rollback.advice
     if progress.rollback_error and progress.rollback_error not in progress.failures.values():
         yield from indented([progress.rollback_error])
     if progress.rollback_error:
-        yield "Once it is repaired, run site.yml, which finishes or repeats the change."
+        yield "Once the controller is repaired, run site.yml, which finishes or repeats the change."
     if progress.unrestored:
-        yield _left_behind(
+        yield _not_updated(
             progress, progress.unrestored, "could not be restored", is_drained=not progress.rollback_error
         )
         new = {host: cause for host, cause in progress.unrestored.items() if cause != progress.failures.get(host)}
         yield from indented(_causes(new))
 
 
-def _left_behind(progress: Progress, hosts: Iterable[str], what: str, is_drained: bool) -> str:
-    meanwhile = " Until then, a node among them stays drained." if is_drained else ""
+def _not_updated(progress: Progress, hosts: Iterable[str], what: str, is_drained: bool) -> str:
+    meanwhile = " Until then, any compute node among them stays drained." if is_drained else ""
     fix = f"Repair it and run {progress.procedure.playbook}, which brings it up to date."
-    return f"Left behind: {fold(hosts)} {what}. {fix}{meanwhile}"
+    return f"Not updated: {fold(hosts)} {what}. {fix}{meanwhile}"
 
 
 def _causes(failures: Mapping[str, str]) -> list[str]:

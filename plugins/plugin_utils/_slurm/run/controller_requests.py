@@ -24,7 +24,7 @@ from ..plan.job_risks import combined_scope
 from ..plan.live_edits import nodes_out_of_service, released_nodes
 from ..plan.node_health import is_broken
 from .lock import this_run
-from .stages import Call, Rollback, Stage
+from .stages import NOTHING_CHANGED, RUN_AGAIN, Call, Rollback, Stage
 
 ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
 _JOB_SCRIPTS = ("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld", "TaskProlog", "TaskEpilog")
@@ -59,11 +59,14 @@ def controller_stage(
     return stage
 
 
-def unlocking(observed: ObservedCluster, outcome: str = "") -> Rollback:
+def unlocking(observed: ObservedCluster, outcome: str = "", advice: str = RUN_AGAIN) -> Rollback:
     """What follows a failure that leaves no file to restore."""
-    outcome = outcome or (ONLY_INSTALLED if observed.play.has_installed else "Nothing was changed.")
+    outcome = outcome or (ONLY_INSTALLED if observed.play.has_installed else NOTHING_CHANGED)
+    after_loss = "No file or daemon was changed." if outcome == NOTHING_CHANGED else ""
     name = "Resume drained nodes and release the lock"
-    return Rollback([controller_stage(name, observed, controller_request(observed, "unlock"))], outcome)
+    return Rollback(
+        [controller_stage(name, observed, controller_request(observed, "unlock"))], outcome, after_loss, advice
+    )
 
 
 def change_id(plan: ClusterPlan) -> str:

@@ -20,7 +20,7 @@ from .stages import Call, Request
 
 
 class Assignment(TypedDict):
-    """One host's share of a step."""
+    """What one host does in a step."""
 
     cluster: str
     call: Call

@@ -45,7 +45,7 @@ class HostAction(ActionBase):
         return {**self.act(), **self._passed_on}
 
     def act(self) -> dict[str, Any]:
-        """Takes the host's share of the task's step, and keeps the result for the schedule."""
+        """Does what the task's step asks of the host, and keeps the result for the schedule."""
         step = int(self._task.args["step"])
         assignment = assignment_of(step, self.host)
         if assignment is None:
@@ -58,7 +58,7 @@ class HostAction(ActionBase):
             result = {"error": str(failure)}
         keep_result(step, self.host, result)
         if "error" in result:
-            raise PlainFailure("This step has failed. The cause follows below.")
+            raise PlainFailure("This task has failed. A later task prints the cause.")
         return {"changed": result.get("changed", False)}
 
     def carry_out(self, assignment: Assignment, request: str) -> StepResult:

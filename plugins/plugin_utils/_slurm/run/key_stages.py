@@ -38,7 +38,7 @@ def munge_stages(munge: MungePlan, rollback: Rollback) -> list[Stage]:
 
 
 def credential_stages(witness: str, hosts: Collection[str], rollback: Rollback) -> list[Stage]:
-    """Proves that every host decodes what another has signed."""
+    """Verifies that every host decodes what another has signed."""
     requests: Mapping[str, HostRequest] = {host: {"decode_credential": True} for host in hosts}
     return [
         fetch_stage("Make a munge credential", [], witness if hosts else "", rollback),

@@ -82,8 +82,8 @@ class Planner:
         for cluster in (cluster for cluster in self.clusters if cluster.name not in observed):
             host = next(host for host in cluster.controllers if host not in self._play.surveys)
             message = (
-                f"The controller {host} {self._play.absent.get(host, UNREACHABLE)}. It keeps the cluster's key and its "
-                "nodes' hardware, so nothing is changed without it."
+                f"The controller {host} {self._play.absent.get(host, UNREACHABLE)}. It holds the cluster's key and "
+                "the record of its nodes' hardware, so the run cannot go on without it."
             )
             findings.append(error("controller-unreachable", message, self.inventory.place))
         return findings

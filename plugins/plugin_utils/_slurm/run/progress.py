@@ -93,9 +93,7 @@ class Progress:
             "playbook": procedure.started_by,
             "commit": procedure.commit,
             "plan": shortened(procedure.plan),
-            "outcome": (rollback.outcome_after_loss if self.lost else rollback.outcome)
-            if rollback
-            else "It succeeded.",
+            "outcome": rollback.outcome_for(bool(self.lost)) if rollback else "It succeeded.",
             "failures": shortened(list(map(procedure.redact, causes))),
             "lost": self.lost,
         }
@@ -119,7 +117,7 @@ class Progress:
             elif self.rollback and stage.name == self.rollback.stages[-1].name:
                 self.rollback_error = result["error"]
             else:
-                self.warnings.append(f'The rollback went on although "{stage.name}" failed: {result["error"]}')
+                self.warnings.append(f'The rollback continued although "{stage.name}" failed: {result["error"]}')
         if results and not self.is_rolling_back and (is_fatal or self._allowance_left() < 0):
             self.rollback = stage.rollback
 

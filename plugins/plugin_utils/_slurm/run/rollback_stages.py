@@ -24,7 +24,10 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
     """`only_sent` has the requests that the hosts have had, where the change has got no further than those."""
     observed = plan.observed
     if not observed.has_files_to_go_back_to:
-        return _without_files(plan, "The daemons did not come up, and there are no previous files to go back to.")
+        return _without_files(
+            plan,
+            "The run failed, and there are no previous files to go back to. Slurm may not be running.",
+        )
     if not plan.writes:
         return _without_files(plan, "The run failed. It had changed none of Slurm's files, so nothing was undone.")
     # The daemons may have read anything during a run that was killed.
@@ -47,7 +50,7 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
         controller_stage("Check that the rollback loses no job", observed, guard),
         host_stage("Restore the controllers", {h: builder.for_server(h) for h in plan.work if h in servers}),
         others,
-        controller_stage("Prove the rollback", observed, proof),
+        controller_stage("Verify the rollback", observed, proof),
     ]
     undone = "The change failed and was undone: the cluster runs on its previous files."
     return Rollback(stages, undone, "The change failed. The cluster runs on its previous files again.")

@@ -40,7 +40,7 @@ def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool
 
 def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     if planned.survey_requests:
-        stage = Stage("Survey what the plan needs to know", Call.SURVEY, planned.survey_requests)
+        stage = Stage("Read further details for the plan", Call.SURVEY, planned.survey_requests)
         return Round(schedule.add({_NO_CLUSTER: [stage]}))
     schedule.warnings = list(dict.fromkeys(f for f in (*schedule.warnings, *planned.findings) if f.severity != ERROR))
     if has_errors(planned.findings):
@@ -123,6 +123,6 @@ def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
     if schedule.plan_id and not has_failed:
         lines += [
             f"Plan id: {schedule.plan_id}",
-            f"  To apply this plan or nothing, add -e slurm_plan_id={schedule.plan_id}",
+            f"  To apply only this exact plan, add -e slurm_plan_id={schedule.plan_id}",
         ]
     return Round(lines=lines, has_failed=has_failed)

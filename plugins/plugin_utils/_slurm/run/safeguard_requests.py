@@ -1,4 +1,4 @@
-"""Builds what the controller needs to rehearse a change, to try submissions, and to keep partitions closed."""
+"""Builds what the controller needs to rehearse a change, to try submissions, and to keep partition states."""
 
 from __future__ import annotations
 

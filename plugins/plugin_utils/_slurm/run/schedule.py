@@ -49,7 +49,9 @@ class Schedule:
 
     def play(self, surveys: Mapping[str, HostSurvey], absent: Mapping[str, str], has_limit: bool) -> Play:
         """What the next plan is made from. A host that failed while packages were installed has no part in it."""
-        failed = {host: "failed in this run" for progress in self.progress.values() for host in progress.failures}
+        failed = {
+            host: "failed earlier in this run" for progress in self.progress.values() for host in progress.failures
+        }
         return Play(self.play_hosts, surveys, absent, has_limit, has_installed=bool(self.progress)).without(failed)
 
     def add(self, stages: Mapping[str, Sequence[Stage]]) -> list[Step]:

@@ -36,6 +36,10 @@ Request = Union[
 ]
 
 
+NOTHING_CHANGED = "Nothing was changed."
+RUN_AGAIN = "Fix the cause shown above, and run the playbook again."
+
+
 class Call(str, Enum):
     """What a stage runs on its hosts. Each has its own type of request."""
 
@@ -57,8 +61,13 @@ class Rollback(NamedTuple):
     stages: list[Stage]
     # The sentence for the summary once they have succeeded.
     outcome: str
-    # The same where work was lost, which no rollback brings back.
-    outcome_after_loss: str = "The change failed."
+    # Replaces it where jobs were lost, if it would then be untrue.
+    outcome_after_loss: str = ""
+    # What the operator should do next.
+    advice: str = RUN_AGAIN
+
+    def outcome_for(self, has_lost_jobs: bool) -> str:
+        return (has_lost_jobs and self.outcome_after_loss) or self.outcome
 
 
 @dataclass
@@ -69,7 +78,7 @@ class Stage:
     # By host. A stage without any is left out.
     requests: Mapping[str, Request]
     # What follows if the procedure fails in this stage.
-    rollback: Rollback = field(default_factory=lambda: Rollback([], "Nothing was changed."))
+    rollback: Rollback = field(default_factory=lambda: Rollback([], NOTHING_CHANGED))
     # Printed first where the stage may wait, because Ansible is silent until a task has ended.
     announcement: str = ""
     # The hosts that act only as nodes in this stage, even if they are servers too.

@@ -51,7 +51,7 @@ def declare(client: Client, request: AccountsRequest, planned: list[AccountComma
                 raise HostError(f"`{command_text(part)}` failed: {done.said}")
     # A QOS list that was unset may inherit the same value, so what was once declared is not looked at again.
     for command in needed({}) if commands else ():
-        raise HostError(f"Slurm accepted `{command_text(command)}` but does not show it.")
+        raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
     return bool(commands)
 
 

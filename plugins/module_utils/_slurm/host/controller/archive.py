@@ -93,7 +93,7 @@ class Archiver(Controller):
         present = [path for path in directory.iterdir() if paths.is_state(path.name)]
         if (directory / "job_state").exists():
             kept = backup.back_up({"state": str(directory), "database": ""})
-            self.result["done"] = [f"saved the state that was there in {kept}"]
+            self.result["done"] = [f"saved the controller's previous state in {kept}"]
         with tarfile.open(source, "r:gz") as archive, saved_state.as_owner(directory, writes=True):
             for path in sorted(present, key=lambda path: path.name not in _WRITTEN_LAST):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -110,7 +110,9 @@ def _pack(directory: Path, archive: tarfile.TarFile) -> None:
         elif not path.is_dir() and not saved_state.is_scratch(path.name):
             _add(archive, path, directory, _ATTEMPTS)
     if "job_state" not in archive.getnames() and (directory / "job_state.old").exists():
-        raise HostError(f"slurmctld was replacing {directory}/job_state. Run again.")
+        raise HostError(
+            f"slurmctld was replacing {directory}/job_state while the backup read it. Run the backup again."
+        )
 
 
 def _add(archive: tarfile.TarFile, path: Path, directory: Path, attempts: int) -> None:

@@ -143,7 +143,10 @@ class Controller:
         jobs = guard.wait_for_jobs(self._client, self._run, scope, self._request["drain_seconds"])
         if busy := {name for job in jobs for name in expand(job["nodes"])}.intersection(expand(scope["reshaped"])):
             self.result["busy_hosts"] = [contacts[name]["host"] for name in busy]
-            warning = f"Jobs still run on {fold(busy)}, so it keeps its Slurm. Upgrade again, with slurm_drain_timeout."
+            warning = (
+                f"{fold(busy)} was not upgraded, because jobs still run there. Run the upgrade again, "
+                "with slurm_drain_timeout set to wait for them."
+            )
             self.result["warnings"].append(warning)
 
     def prove(self) -> None:

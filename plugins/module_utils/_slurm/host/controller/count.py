@@ -1,4 +1,4 @@
-"""Compares the queue before and after a change, and tells the work that was lost from the jobs that simply ended."""
+"""Compares the queue before and after a change, and tells the jobs that were lost from those that simply ended."""
 
 from __future__ import annotations
 

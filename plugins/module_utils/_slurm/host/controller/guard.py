@@ -1,4 +1,4 @@
-"""Keeps new jobs off what a change removes, and off the partitions that an administrator has closed."""
+"""Keeps new jobs off what a change removes, and off partitions that an administrator has taken out of service."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ class Maintenance(Controller):
         if ours := fold(name for name, node in client.nodes().items() if name in busy and is_in_maintenance(node)):
             client.ask("scontrol", "update", f"NodeName={ours}", "State=UNDRAIN")
         if busy:
-            self.result["warnings"].append(f"{fold(busy)} was left as it is, because it runs {describe_jobs(jobs)}.")
+            self.result["warnings"].append(f"{fold(busy)} was not maintained, because it runs {describe_jobs(jobs)}.")
 
     def resume_batch(self) -> None:
         """Fails if any node of the batch has, once the others are back."""
@@ -62,7 +62,7 @@ class Maintenance(Controller):
     def finish_maintenance(self) -> None:
         if remaining := fold(set(expand(self._request["maintenance"]["nodes"])) - self._done()):
             raise HostError(
-                f"{remaining} has not been maintained, for the cause that a warning gives. "
+                f"{remaining} has not been maintained. A warning gives the cause. "
                 "To wait longer for jobs, set slurm_drain_timeout."
             )
         with journal.releasing(self._run) as record:

@@ -47,7 +47,7 @@ class NodeTask:
             if jobs := node_service.jobs_on(self._client, self._names):
                 raise HostError(
                     f"After {self._seconds or 0} seconds, {fold(self._names)} still runs {describe_jobs(jobs)}. "
-                    "It takes no new jobs. Give a longer timeout, or resume it."
+                    "It stays drained. Give a longer timeout, or resume it."
                 )
         return {
             "changed": bool(due),

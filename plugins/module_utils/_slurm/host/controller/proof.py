@@ -123,7 +123,7 @@ class Proof:
             raise self.failure("has not registered with slurmdbd")
 
     def failure(self, what: str) -> HostError:
-        """An error about slurmctld, with its own words."""
+        """An error about slurmctld that quotes its log."""
         return daemons.failure("slurmctld", what, self._since, self._request["log_file"])
 
     def is_down_by_slurm(self, node: LiveNode) -> bool:
@@ -132,7 +132,9 @@ class Proof:
     def _faults(self, what: str, names: Collection[str], nodes: Mapping[str, LiveNode]) -> NodeFaults:
         ports = self._port_faults(names)
         states = {name: nodes[name]["reason"] or nodes[name]["state"] for name in names if name in nodes}
-        return NodeFaults(what, {name: ports.get(name) or states.get(name, "unknown to it") for name in names})
+        return NodeFaults(
+            what, {name: ports.get(name) or states.get(name, "slurmctld does not list it") for name in names}
+        )
 
     def _port_faults(self, names: Iterable[str], only_refusals: bool = False) -> dict[str, str]:
         contacts = self._request["nodes"]

@@ -110,14 +110,16 @@ class ProofJobRunner:
             self._client.run("scancel", number)
         node, nodes = next(iter(expand(last["nodes"] or last["required_nodes"])), ""), self._client.nodes()
         if node not in candidates:
-            return JobOutcome(skipped_because=f"Slurm gave it no node of this run ({last['state']}, {last['reason']})")
+            return JobOutcome(
+                skipped_because=f"Slurm did not place it on a node of this run ({last['state']}, {last['reason']})"
+            )
         # Slurm drains a node whose prolog or epilog has failed.
         if self._proof.is_down_by_slurm(nodes[node]):
             return JobOutcome(
                 faults=NodeFaults("took out of service, after a test job,", {node: nodes[node]["reason"]})
             )
         if not has_started:
-            return JobOutcome(skipped_because=f"it was kept waiting ({last['reason']})", reason=last["reason"])
+            return JobOutcome(skipped_because=f"it stayed pending ({last['reason']})", reason=last["reason"])
         if last["state"] not in ("COMPLETED", "COMPLETING"):
             return JobOutcome(faults=NodeFaults("could not run a test job on", {node: f"the job is {last['state']}"}))
         return JobOutcome(node)

@@ -78,7 +78,7 @@ class _Rehearsal:
         if after and live and not _loss(live, after) and not new["obstacle"]:
             return Outcome(kept=self._kept(live, after))
         if not after and not new["has_died"]:
-            return Outcome(skipped_because="slurmctld did not answer inside the seal")
+            return Outcome(skipped_because="slurmctld did not answer in the sandbox")
         proven = journal.read_record().get("files", {})
         old = self._attempt({"shared": proven, "paths": [], "keys": {}, "removed_state": [], "packages": []})
         before = old["workload"]
@@ -88,7 +88,7 @@ class _Rehearsal:
             raise ChangeRefused(f"In a rehearsal, slurmctld did not start on {novelty(self._new)}. It said:\n{said}")
         if not after or (live and not before):
             last = "".join(f" ({line})" for line in old["words"][-1:])
-            return Outcome(skipped_because=f"inside the seal, slurmctld does not start on its present files{last}")
+            return Outcome(skipped_because=f"slurmctld does not start in the sandbox even on its present files{last}")
         loss = _loss(before, after) if before else Loss([], [])
         if live:
             # Each sandboxed slurmctld may start other jobs, so a job must be lost by the live one's view too.
@@ -108,14 +108,14 @@ class _Rehearsal:
             "partition": len(before["partitions"].keys() & after["partitions"].keys()),
         }
         *first, last = (f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
-        files = novelty(self._new) + ("" if self._has_servers else ", less the settings that need a database,")
+        files = novelty(self._new) + ("" if self._has_servers else ", without the settings that need a database,")
         return " ".join(
             [f"slurmctld started on {files} and kept {', '.join(first)} and {last}.", *_news(before, after)]
         )
 
 
 def _loss(before: Workload, after: Workload) -> Loss:
-    """A job that is requeued, or loses one of its nodes, has lost its work too."""
+    """A job that is requeued, or loses one of its nodes, counts as lost too."""
     later = {job["number"]: job for job in after["jobs"] if is_active(job)}
 
     def is_kept(job: Job) -> bool:

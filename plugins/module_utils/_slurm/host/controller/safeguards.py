@@ -25,7 +25,7 @@ class Safeguards:
         self._request = request
         self._earlier = baseline
         self._result = result
-        # By number, the jobs that the rehearsal lost: those to wait for, and those to cancel with consent.
+        # By number, the jobs that the rehearsal lost: those to wait for, and those to cancel where that is allowed.
         self.awaited_jobs: list[str] = []
         self.doomed_jobs: list[str] = []
 
@@ -72,7 +72,7 @@ class Safeguards:
             self.doomed_jobs = [job["number"] for job in loss.jobs]
 
     def clear_jobs(self, client: Client) -> None:
-        """Drains what the change affects. Returns once no work is left that it would lose without consent."""
+        """Drains what the change affects. Returns once it would lose no job, or slurm_allow_job_loss is set."""
         request, run = self._request, self._request["holder"]["run"]
         scope, seconds = request["change"]["scope"], request["drain_seconds"]
         guard.drain(client, run, scope)
@@ -101,7 +101,7 @@ class Safeguards:
         else:
             self._result["skipped"].append(
                 f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
-                "slurm_proof_user and slurm_proof_job can give it a user and options that the site's rules accept."
+                "Set slurm_proof_user and slurm_proof_job to a user and sbatch options that your cluster accepts."
             )
 
     def prove_submissions(self, client: Client) -> None:
@@ -147,7 +147,7 @@ class Safeguards:
         lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
         removed = self._request["change"]["scope"].get("partitions", [])
         jobs = rehearsal.jobs_that_may_list(removed, live, Path(request["state_directory"])) if live else []
-        cause = "A job ends if any partition that it was submitted to goes, and the saved state lists such a job."
+        cause = "Slurm ends a job if any of the partitions that it was submitted to is removed."
         return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose", ""
 
     def _lockout(self, client: Client) -> str:
@@ -174,11 +174,15 @@ class Safeguards:
 
     def _judge_lockout(self, lockout: str, is_meant: bool) -> None:
         if is_meant:
-            self._warn(f"{lockout} The change itself closes or restricts partitions.")
+            self._warn(
+                f"{lockout} This is expected, because the change restricts partitions or takes them out of service."
+            )
         elif self._request["submissions"]["allows_lockout"]:
             self._warn(f"{lockout} slurm_allow_lockout permits it.")
         else:
-            fix = "If jobs must now have options, give them in slurm_proof_job. Or set slurm_allow_lockout to go ahead."
+            fix = (
+                "If jobs now need sbatch options, give them in slurm_proof_job. Or set slurm_allow_lockout to go ahead."
+            )
             raise ChangeRefused(f"{lockout} {fix}")
 
     def _count(self, client: Client, broken_nodes: Collection[str]) -> Count | None:

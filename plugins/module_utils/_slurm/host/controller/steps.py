@@ -10,7 +10,7 @@ from ...controller_messages import ControllerRequest, EarlierStages, HistoryNote
 from ..store import history, journal
 from .change import Controller
 
-_UNFINISHED = "It has not finished: it is still running, or was cut off."
+_UNFINISHED = "It has not finished: it is still running, or was interrupted."
 
 
 def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StepResult:

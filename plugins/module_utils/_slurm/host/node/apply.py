@@ -1,4 +1,4 @@
-"""Takes one host's share of a stage, in one call."""
+"""Does what a stage asks of this host, in one call."""
 
 from __future__ import annotations
 
@@ -153,7 +153,9 @@ class _Host:
             if daemon["name"] != "slurmctld" or not restore or not _write_proven_files(restore):
                 raise
             restart()
-            warning = "slurmctld did not start on the files from before the change, so it has the last proven ones."
+            warning = (
+                "slurmctld did not start on the files from before the change, so it runs on the last verified ones."
+            )
             self.result["warnings"] = [warning]
 
 

@@ -31,7 +31,7 @@ def progress() -> str:
     last = software.own_lines("slurmdbd", started, _setting("LogFile"))[-1:]
     minutes, seconds = divmod(int(time.time() - started), 60)
     said = f" It last said: {last[0]}" if last else ""
-    return f"slurmdbd has been working on its database for {minutes} min {seconds} s, and is left to finish.{said}"
+    return f"slurmdbd has been working on its database for {minutes} min {seconds} s, and the run waits for it.{said}"
 
 
 def is_standby() -> bool:

@@ -67,4 +67,7 @@ def hand_over_state(directory: Path, user: str) -> None:
     # It saves once more as it stops.
     daemons.stop("slurmctld")
     own = [str(path) for path in directory.iterdir() if is_state(path.name)]
-    require(run("chown", "-hR", "--from=0", f"{uid}:{gid}", *own, timeout=600), f"{user} could not be given the state")
+    require(
+        run("chown", "-hR", "--from=0", f"{uid}:{gid}", *own, timeout=600),
+        f"{user} could not be made the owner of the files in {directory}",
+    )

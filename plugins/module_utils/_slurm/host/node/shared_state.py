@@ -1,4 +1,4 @@
-"""Proves that a backup controller sees the primary's StateSaveLocation. With its own, it would take over no jobs."""
+"""Verifies that a backup controller sees the primary's StateSaveLocation. With its own, it would take over no jobs."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ def acquire(holder: LockHolder, serial: int, abandoned_run: str, breaks_lock: bo
                 f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait for it to end."
             )
         if read_record().get("serial", 0) != serial:
-            raise HostError("Another run changed this cluster after this one had planned. Run again.")
+            raise HostError("Another run has changed this cluster since this run made its plan. Run again.")
         storage.save("lock", {**holder, "since": int(time.time()), "time": int(time.time())})
 
 
@@ -76,7 +76,7 @@ def unlock(run: str) -> None:
 def _renew(run: str) -> Lock:
     # A call that outlives its run must not finish a change behind the back of a rollback, or of the next run.
     if is_caller_gone():
-        raise HostError("The run that asked for this step has lost its connection.")
+        raise HostError("Ansible's connection was lost, so this step was stopped.")
     lock = read_lock()
     if lock is None or lock["run"] != run:
         raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
