@@ -111,6 +111,13 @@ def test_a_templates_fault_is_named_at_its_own_line():
     assert (found.line, f"{V2}leaf-template.state is 'PAUSED'" in found.message) == (7, True)
 
 
+def test_a_full_parent_is_told_to_raise_its_limit_whatever_its_name():
+    creates = {f"root.weights.auto-queue-creation-v2.{k}": v for k, v in (("enabled", "true"), ("max-queues", "0"))}
+    settings = {"root.queues": "default,weights", "root.default.capacity": "1w", "root.weights.capacity": "1w"}
+    [found] = verdict_on({**settings, **creates}).findings
+    assert (found.line, found.message.endswith("Raise max-queues.")) == (7, True)
+
+
 @pytest.mark.parametrize(("fraction", "running"), [("0.1", 1), ("0.6", 5)])
 def test_the_figures_say_how_many_masters_fit(fraction, running):
     verdict = verdict_on({**TWO, "maximum-am-resource-percent": fraction}, size=(8192, 8))

@@ -1,6 +1,7 @@
 """The plan's decisions in cases that the scenario with real ResourceManagers does not reach."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
@@ -8,6 +9,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._host.storage im
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.manager import Manager
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.queues import from_records
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.report import read_report
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.survey import survey
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.observed import Observed
@@ -168,6 +170,17 @@ def test_a_value_that_only_the_manager_can_resolve_is_no_drift():
 
     assert planned("${user.name}").work == planned("yarn,yarn ").work == {}
     assert "- root.default has the acl_submit_applications (users yarn), not (groups yarn)" in planned(" yarn").lines
+
+
+@pytest.mark.parametrize(
+    ("wanted", "reported", "is_drift"),
+    [("*", "* ", True), ("*,", "*", True), ("*,", "* ", False), ("ann *", "*", False), ("ann *,", "ann *", False)],
+)
+def test_a_star_beside_a_comma_is_a_name_and_not_everyone(wanted, reported, is_drift):
+    acl = f"<accessType>SUBMIT_APP</accessType><accessControlList>{reported}</accessControlList>"
+    live = read_report(ElementTree.fromstring(f"<queue><queueAcls><queueAcl>{acl}</queueAcl></queueAcls></queue>"))
+    queues = {"default": {"capacity": 100, "acl_submit_applications": wanted}}
+    assert bool(plan(queues, manager(queues, runs={"default": live["root"].settings})).work) == is_drift
 
 
 def test_a_file_that_already_drops_busy_queues_is_not_refreshed():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from ..hadoop.acl import is_wildcard
 from ..queues.model import Queue, Tree
 from ..queues.settings import ACLS, ADMINISTER, SUBMIT
 from ..reading.config import Config
-from ..running.access import ACLS_ON, ADMINISTRATORS, Access, parse_acl
+from ..running.access import ACLS_ON, ADMINISTRATORS, Access
 from ..running.obstacles import lineage
 
 
@@ -16,8 +17,8 @@ def check_acls(config: Config, tree: Tree) -> None:
         for queue in tree.by_path.values():
             acl, key = queue.settings[name], queue.prefix + name
             ancestor = open_ancestors[queue.parent.path] if queue.parent else None
-            open_ancestors[queue.path] = ancestor or (queue if _is_open(acl) else None)
-            if key not in config.properties or _is_open(acl):
+            open_ancestors[queue.path] = ancestor or (queue if is_wildcard(acl) else None)
+            if key not in config.properties or is_wildcard(acl):
                 continue
             restricted = restricted or key
             if ancestor:
@@ -43,7 +44,7 @@ def _check_administrators(config: Config, tree: Tree, access: Access) -> None:
     reported = set()
     for queue in tree.by_path.values():
         if access.named_by(ADMINISTER, queue).everyone and not access.named_by(SUBMIT, queue).everyone:
-            *_, highest = (each for each in lineage(queue) if _is_open(each.settings[ADMINISTER]))
+            *_, highest = (each for each in lineage(queue) if is_wildcard(each.settings[ADMINISTER]))
             if highest not in reported:
                 reported.add(highest)
                 cause = (
@@ -51,7 +52,3 @@ def _check_administrators(config: Config, tree: Tree, access: Access) -> None:
                 )
                 fix = f"Set {highest.path}.{ADMINISTER} to a single space, which means nobody."
                 config.report("acl-open-ancestor", cause, highest.prefix + ADMINISTER, queue.prefix + SUBMIT, fix=fix)
-
-
-def _is_open(acl: str) -> bool:
-    return "*" in acl and parse_acl(acl).everyone

@@ -30,10 +30,8 @@ def advise_on_use(loaded: Loaded, sizes: Sizes | None) -> None:
                 config.report(code, cause, *keys, queue.declaration, fix=fix)
             elif sizes:
                 _check_size(loaded, queue, sizes)
-        elif (queue.kind == MANAGED or queue.creates_children) and (cause := loaded.creator.obstacle(queue)):
-            is_full = "weights" not in cause
-            keys = (loaded.creator.limit_key(queue),) if is_full else (f"{queue.prefix}{FLEXIBLE}enabled",)
-            fix = "Raise max-queues." if is_full else "Give the children weights such as 1w, or turn the creation off."
+        elif (queue.kind == MANAGED or queue.creates_children) and (obstacle := loaded.creator.obstacle(queue)):
+            cause, fix, keys = obstacle
             config.report("property-ignored", f"No queue is created on demand, because {cause}.", *keys, fix=fix)
     for rule in loaded.rules:
         if rule.action == PLACE and rule.kind != APPLICATION:

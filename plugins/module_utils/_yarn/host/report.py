@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from ..hadoop.names import LABELS
 from ..queues.model import LEAF, PARENT
 from .queues import ROOT, TYPE, QueueStatus, Statuses
-from .spelling import acl_text, flag_text, line_text, list_text, resources_text, template_text, vector_text
+from .spelling import flag_text, line_text, list_text, reported_acl_text, resources_text, template_text, vector_text
 
 XML_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 LEAF_TEMPLATE = "leaf-queue-template"
@@ -89,7 +89,7 @@ def _acls(queue: Element) -> _Pairs:
     for acl in queue.findall("queueAcls/queueAcl"):
         kind, text = acl.findtext("accessType", ""), acl.findtext("accessControlList", "")
         if kind in _ACLS:
-            yield _ACLS[kind], acl_text(text)
+            yield _ACLS[kind], reported_acl_text(text)
         elif kind == "APPLICATION_MAX_PRIORITY":
             yield "acl_application_max_priority", line_text(text)
 

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ..hadoop import java
+from ..hadoop.acl import WILDCARD, is_wildcard, users_and_groups
 from ..hadoop.resources import Vector
 
 NONE = "none"
 
 
 def acl_text(acl: str) -> str:
-    """Hadoop keeps the users and the groups as sets."""
-    users, _, groups = acl.partition(" ")
-    sides = [java.tokens(side.replace("\n", ","), ",") for side in (users, groups)]
-    if ["*"] in sides:
+    """For an ACL as a file has it."""
+    return reported_acl_text(WILDCARD if is_wildcard(acl) else acl)
+
+
+def reported_acl_text(acl: str) -> str:
+    """Hadoop reports everyone as exactly `*`. It reports `*,`, which names one user, as `* `."""
+    if acl == WILDCARD:
         return "everyone"
-    named = [f"{kind} {list_text(names)}" for kind, names in zip(("users", "groups"), sides) if names]
+    named = [f"{kind} {list_text(names)}" for kind, names in zip(("users", "groups"), users_and_groups(acl)) if names]
     return f"({'; '.join(named)})" if named else "nobody"
 
 

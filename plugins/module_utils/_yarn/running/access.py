@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..hadoop import java
+from ..hadoop.acl import is_wildcard, users_and_groups
 from ..queues.leaves import PRIORITY_ACL, has_priorities, priority_groups
 from ..queues.model import Queue
 from ..queues.settings import ADMINISTER, SUBMIT
@@ -45,14 +45,8 @@ NOBODY, EVERYONE = People(), People(everyone=True)
 
 @lru_cache(maxsize=1024)
 def parse_acl(acl: str) -> People:
-    users, _, groups = acl.partition(" ")
-    if "*" in (java.trim(users), java.trim(groups)):
-        return EVERYONE
-    return People(_names(users), _names(groups))
-
-
-def _names(listed: str) -> frozenset[str]:
-    return frozenset(java.tokens(listed.replace("\n", ","), ","))
+    users, groups = users_and_groups(acl)
+    return EVERYONE if is_wildcard(acl) else People(frozenset(users), frozenset(groups))
 
 
 class Access:

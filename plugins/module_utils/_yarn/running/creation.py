@@ -17,6 +17,7 @@ from ..queues.scheduler import Scheduler, labels_by_queue
 from ..queues.settings import ACLS, SettingsReader
 from ..reading.config import Config
 from ..reading.xmlfile import Property
+from .obstacles import Obstacle
 
 FLEXIBLE = "auto-queue-creation-v2."
 _LEAF_DEFAULTS = ((USER_FACTOR, "-1"), (AM_PERCENT, "1"))
@@ -49,7 +50,7 @@ class Creator:
         self._config = config
         self._scheduler = scheduler
         # Thousands of mappings may each create a queue below one parent with thousands of children.
-        self._obstacles: dict[Queue, str] = {}
+        self._obstacles: dict[Queue, Obstacle | None] = {}
         self._children: dict[tuple[Queue, str], _Children] = {}
 
     def depth(self, queue: Queue) -> int:
@@ -60,21 +61,24 @@ class Creator:
     def limit_key(self, parent: Queue) -> str:
         return parent.prefix + ("auto-create-child-queue." if parent.kind == MANAGED else FLEXIBLE) + "max-queues"
 
-    def obstacle(self, parent: Queue) -> str:
-        """Why a parent that is meant to create queues creates none, or nothing."""
+    def obstacle(self, parent: Queue) -> Obstacle | None:
+        """Why a parent that is meant to create queues creates none."""
         if parent not in self._obstacles:
             self._obstacles[parent] = self._obstacle(parent)
         return self._obstacles[parent]
 
-    def _obstacle(self, parent: Queue) -> str:
+    def _obstacle(self, parent: Queue) -> Obstacle | None:
         limit = self._config.guess_integer(self.limit_key(parent), _DEFAULT_MAX_QUEUES)
         if len(parent.children) >= limit:
-            return f"{parent.path} may have only {limit} children"
+            return Obstacle(
+                f"{parent.path} may have only {limit} children", "Raise max-queues.", (self.limit_key(parent),)
+            )
         capacities = [capacity for child in parent.children for capacity in child.capacities.values()]
         has_weights = not capacities or any(capacity.weight >= 0 for capacity in capacities)
         if parent.kind == MANAGED or has_weights or not self._scheduler.legacy_mode:
-            return ""
-        return f"the children of {parent.path} have no weights"
+            return None
+        fix = "Give the children weights such as 1w, or turn the creation off."
+        return Obstacle(f"the children of {parent.path} have no weights", fix, (f"{parent.prefix}{FLEXIBLE}enabled",))
 
     def create(self, parent: Queue, name: str, is_leaf: bool = True) -> Created:
         hadoop, queue = self._config.hadoop, Queue(name, parent)

@@ -114,7 +114,7 @@ class Loaded:
             raise NoQueueError(f"several queues are named {named}" if is_ambiguous else f"there is no queue {named}")
         for depth, name in enumerate(missing, 1):
             if obstacle := self.creator.obstacle(queue):
-                raise NoQueueError(f"{named} is not created: {obstacle}")
+                raise NoQueueError(f"{named} is not created: {obstacle.cause}")
             created = self.creator.create(queue, name, is_leaf=depth == len(missing))
             if fault := first_error(created.findings):
                 raise NoQueueError(f"the template of {queue.path} is refused with {fault.code}")
