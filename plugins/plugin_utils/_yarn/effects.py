@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...module_utils._yarn.codes import some
 from ...module_utils._yarn.mappings.placement import DEFAULT, SOME_USER
 from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
 from ...module_utils._yarn.running.access import NOBODY, People, User
@@ -39,7 +40,7 @@ def _access(old: Loaded, new: Loaded) -> Iterator[str]:
         if before != now:
             for words in _gains_and_losses(before, now):
                 changes[f"{words} {right}"].append(where)
-    return (f"{words} {_some(places)}" for words, places in changes.items())
+    return (f"{words} {some(places, _MOST_NAMES)}" for words, places in changes.items())
 
 
 def _gains_and_losses(before: People, now: People) -> Iterator[str]:
@@ -72,7 +73,7 @@ def _placement(old: Loaded, new: Loaded) -> Iterator[str]:
     for (before, now), people in moves.items():
         future = f"will land in {now}" if now else "will be rejected"
         past = f"now land in {before}" if before else "are now rejected"
-        yield f"applications of {_some(people)}, which {past}, {future}"
+        yield f"applications of {some(people, _MOST_NAMES)}, which {past}, {future}"
     if new.overrides != old.overrides and new.rules:
         yield f"the mappings will {'also' if new.overrides else 'no longer'} move applications that name a queue"
 
@@ -82,8 +83,3 @@ def _destination(loaded: Loaded, user: User) -> str:
         return loaded.leaf_for(loaded.choice(user), DEFAULT).path
     except NoQueueError:
         return ""
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")

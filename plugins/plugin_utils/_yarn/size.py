@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...module_utils._findings import Finding, error
 from ...module_utils._yarn.hadoop.calculator import Amount
 from ...module_utils._yarn.running.cluster_size import ClusterSize, SizeError, read_size
@@ -21,7 +23,7 @@ def declared_size(merged: Value, findings: list[Finding]) -> ClusterSize | None:
         return None
 
 
-def live_size(total: tuple[int, int] | None, declared: ClusterSize | None) -> ClusterSize | None:
+def live_size(total: Sequence[int] | None, declared: ClusterSize | None) -> ClusterSize | None:
     """A ResourceManager reports all its nodes together, so those that are declared to have a label are taken off."""
     if total is None:
         return declared

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...module_utils._findings import Finding, Place, error
 from ...module_utils._yarn.codes import RefusedError, finding
 from ...module_utils._yarn.hadoop.versions import Hadoop
-from ...module_utils._yarn.reading.xmlfile import Document, Property, read_bytes, read_file
+from ...module_utils._yarn.reading.xmlfile import Document, Property, empty_value_findings, read_bytes, read_file
 
 _START_BYTES = 1 << 16
 _SCHEDULER_LINE = re.compile(r"^[ \t]*yarn\.scheduler\.", re.MULTILINE)
@@ -102,9 +102,7 @@ def _document(path: str, rows: Iterable[_Row]) -> Document:
     findings: list[Finding] = []
     for name, value, place in rows:
         if value is None:
-            if ".acl_" in name:
-                cause = f"{name} is empty, so Hadoop skips it and the default stays in force."
-                findings.append(finding("suspect-value", cause, place, "Write a single space for nobody."))
+            findings += empty_value_findings(name, place)
             continue
         if name in properties and properties[name].value != value:
             findings.append(

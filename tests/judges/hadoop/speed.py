@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -13,13 +11,12 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.ver
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge_documents
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file
 
-from tests.bench.measure import Cost, of_call, paired, report
+from tests.bench.measure import ROUNDS, Cost, of_call, of_command, paired, report
 
 from . import hadoop
 from .case import SCHEDULER, xml
 from .install import RELEASES
 
-_ROUNDS = 3
 # Small files get the hot code compiled cheaply, and large ones then grow the heap.
 _SMALL_WARM_UPS, _LARGE_WARM_UPS = 30, 2
 
@@ -45,17 +42,14 @@ def validate(path: Path) -> None:
     assert verdict.valid, verdict.findings
 
 
-def print_own_cost(path: Path) -> None:
-    seconds = of_call(validate, path).seconds
-    # ru_maxrss would count the parent's memory from before the exec.
-    (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    print(seconds, int(peak) / 1024)
+def write_own_seconds(path: Path) -> None:
+    path.with_suffix(".seconds").write_text(str(of_call(validate, path).seconds))
 
 
 def in_new_process(path: Path) -> Cost:
     """The time leaves out Python's start, and the memory is the whole process's."""
-    output = subprocess.check_output([sys.executable, "-m", __spec__.name, path])
-    return Cost(*map(float, output.split()))
+    cost = of_command(sys.executable, "-m", __spec__.name, path)
+    return cost._replace(seconds=float(path.with_suffix(".seconds").read_text()))
 
 
 def in_jvm(jvm: hadoop.Hadoop, path: Path) -> Cost:
@@ -74,14 +68,14 @@ def main() -> None:
         with hadoop.Hadoop(NEWEST, jvm_options=()) as jvm:
             for path in [small] * _SMALL_WARM_UPS + [large] * _LARGE_WARM_UPS:
                 in_jvm(jvm, path)
-            ours, theirs = paired(_ROUNDS, partial(of_call, validate, large), partial(in_jvm, jvm, large))
+            ours, theirs = paired(ROUNDS, partial(of_call, validate, large), partial(in_jvm, jvm, large))
         report(work, ours, f"CapacityScheduler {RELEASES[NEWEST].number} in a warm JVM", theirs)
-        few, many = paired(_ROUNDS, partial(in_new_process, small), partial(in_new_process, large))
+        few, many = paired(ROUNDS, partial(in_new_process, small), partial(in_new_process, large))
         report(work, many, "500 queues", few)
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        print_own_cost(Path(sys.argv[1]))
+        write_own_seconds(Path(sys.argv[1]))
     else:
         main()

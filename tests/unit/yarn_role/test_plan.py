@@ -41,6 +41,8 @@ def manager(queues, host="rm1", part="active", version="3.4", runs=None, site=No
         "refusal": [],
         "site": {key: [value, "yarn-site.xml", 7, False] for key, value in (site or {}).items()},
         "queues": {f"root.{name}": {**IDLE, **own} for name, own in (runs or queues).items() if part == "active"},
+        "size": None,
+        "other_file": "",
         "interrupted": interrupted,
     }
     return Observed(host, found)

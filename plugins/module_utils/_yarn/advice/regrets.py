@@ -9,8 +9,8 @@ from ..mappings.rules import FORMAT, USER_MAPPINGS
 from ..queues.leaves import USER_FACTOR
 from ..queues.model import ANY_LABEL, LEAF, MANAGED, PARENT, PLAN, RUNNING, Capacity, Queue, Tree, for_label, percent
 from ..queues.scheduler import ASYNC, CALCULATOR, RESERVATIONS, Scheduler, reads
+from ..queues.settings import PARALLEL
 from ..reading.config import Config
-from ..running.obstacles import PARALLEL
 
 _MULTI_NODE = "multi-node-placement-enabled"
 _MOST_THREADS = 256

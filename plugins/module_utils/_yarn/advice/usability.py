@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from ..._findings import has_errors
-from ..hadoop.names import PREFIX, short
+from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, PREFIX, short
 from ..mappings.placement import DEFAULT, SOME_USER
 from ..mappings.rule import APPLICATION, GROUP, PLACE, Rule
 from ..queues.capacity import AM_PERCENT
 from ..queues.model import LEAF, MANAGED, RUNNING, Queue, for_label
-from ..queues.settings import SUBMIT
+from ..queues.settings import LIFETIMES, SUBMIT
 from ..running.access import NOBODY, User
-from ..running.creation import FLEXIBLE, Created
+from ..running.creation import Created
 from ..running.failures import declared_parent, in_template_words
 from ..running.obstacles import Obstacle, rejection, standstill
 from ..running.sizes import Sizes
 from ..running.submission import Loaded, NoQueueError
-
-_LIFETIMES = ("maximum-application-lifetime", "default-application-lifetime")
 
 
 def advise_on_use(loaded: Loaded, sizes: Sizes | None) -> None:
@@ -44,10 +42,10 @@ def advise_on_template(loaded: Loaded, created: Created) -> None:
         return
     if found := _obstacle(loaded, queue):
         code, (cause, fix, keys) = found
-        switches = (f"{parent.prefix}auto-create-child-queue.enabled", f"{parent.prefix}{FLEXIBLE}enabled")
+        switches = (parent.prefix + CREATES_LEAVES, parent.prefix + CREATES_QUEUES)
         cause, fix = in_template_words(cause, created), in_template_words(fix, created)
         config.report(code, cause, *(created.origins.get(key, key) for key in keys), *switches, fix=fix)
-    for key in (created.origins.get(queue.prefix + name) for name in _LIFETIMES):
+    for key in (created.origins.get(queue.prefix + name) for name in LIFETIMES):
         if key and config.guess_integer(key, 0) > 0 and not config.hadoop.creates_queue_early:
             cause = f"{short(key)} misses the application that creates the queue, which then has no lifetime."
             config.report("property-ignored", cause, key, fix="Declare the queues in which every application needs it.")

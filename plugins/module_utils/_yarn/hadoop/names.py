@@ -8,6 +8,10 @@ FILE = "capacity-scheduler.xml"
 PREFIX = "yarn.scheduler.capacity."
 LABELS = "accessible-node-labels"
 LEGACY_MODE = PREFIX + "legacy-queue-mode.enabled"
+# Hadoop's two ways to create queues on demand: the legacy one, for leaves, and the flexible one.
+CREATES_LEAVES, LEAF_TEMPLATE = "auto-create-child-queue.enabled", "leaf-queue-template"
+FLEXIBLE = "auto-queue-creation-v2."
+CREATES_QUEUES = FLEXIBLE + "enabled"
 
 
 def short(key: str) -> str:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..._host import storage
 from ..._host.commands import HostError, wait_until
+from ..codes import some
 from ..queues.model import LEAF, PARENT
 from .livefile import LiveFile
 from .manager import ACTIVE, DOWN, Manager
 from .orders import Orders
 from .queues import TYPE, QueueStatus, differences, parent_of
+
+_listed = partial(some, most=10, separator="; ")
 
 
 class Change:
@@ -28,7 +32,7 @@ class Change:
         """For a ResourceManager that reads the file later, when it starts or takes over."""
         orders = Orders.from_record(record)
         with self._file.locked():
-            original = self._as_surveyed(orders)
+            original = self._read_unchanged(orders)
             if (part := self._manager.status()[0]) not in (orders.part, DOWN):
                 raise HostError(f"The ResourceManager was {orders.part} for the plan, and is {part} now. Run again.")
             self._file.keep_previous(original)
@@ -38,7 +42,7 @@ class Change:
     def refresh(self, record: Mapping[str, Any]) -> str:
         orders = Orders.from_record(record)
         with self._file.locked():
-            original = self._as_surveyed(orders)
+            original = self._read_unchanged(orders)
             saved = None if original is None else base64.b64encode(original).decode()
             self._check_childless(orders)
             self._file.begin({**record, "original": saved})
@@ -59,8 +63,8 @@ class Change:
                 return ""
             orders = Orders.from_record(record)
             original = None if record["original"] is None else base64.b64decode(record["original"])
-            ours = (orders.stopping, orders.starting, orders.text, orders.retracting, orders.restoring)
-            if self._file.digest() not in (orders.digest, *(storage.digest(text.encode()) for text in ours)):
+            written = (orders.stopping, orders.starting, orders.text, orders.retracting, orders.restoring)
+            if self._file.digest() not in (orders.digest, *(storage.digest(text.encode()) for text in written)):
                 self._file.end()
                 return "An earlier run was cut short. The file has been edited since, so it was not put back."
             if self._manager.status()[0] != ACTIVE:
@@ -69,7 +73,7 @@ class Change:
                 return "An earlier run was cut short. The previous file is back."
             return f"An earlier run was cut short. {self._undo(orders, original)}"
 
-    def _as_surveyed(self, orders: Orders) -> bytes | None:
+    def _read_unchanged(self, orders: Orders) -> bytes | None:
         if self._file.digest() != orders.digest:
             raise HostError(f"{self._manager.installation.file} changed after the plan was made. Run again.")
         return self._file.read()
@@ -78,7 +82,7 @@ class Change:
         """Hadoop drops a queue that it has created, busy or not, when the parent becomes a leaf."""
         live = self._manager.queues() if orders.childless else {}
         if newcomers := [path for path in live if live[path].dynamic and parent_of(path) in orders.childless]:
-            raise HostError(f"{_some(newcomers)} was created after the plan was made, and would be lost. Run again.")
+            raise HostError(f"{_listed(newcomers)} was created after the plan was made, and would be lost. Run again.")
 
     def _apply(self, orders: Orders) -> None:
         if orders.stopping:
@@ -88,20 +92,20 @@ class Change:
         self._drain(orders, lambda queue: queue.is_drained)
         self._check_childless(orders)
         self._load((orders.starting or orders.text).encode())
-        self._prove(orders)
+        self._verify(orders)
         if orders.starting:
             self._file.write(orders.text.encode())
 
-    def _prove(self, orders: Orders) -> None:
+    def _verify(self, orders: Orders) -> None:
         wrong = differences(orders.expected, self._manager.queues(), orders.creators)
         other = self._manager.installation.other_file_in_use()
         # A site's own yarn_command may copy the file there.
         if other and other.read_bytes() != self._file.read():
-            cause = f"The refresh passed, but {_some([*wrong[:9], f'the ResourceManager reads {other}'])}."
+            cause = f"The refresh passed, but {_listed([*wrong[:9], f'the ResourceManager reads {other}'])}."
             raise HostError(f"{cause} Set yarn_conf_dir to {other.parent}")
         if wrong:
             raise HostError(
-                f"The refresh passed, but {_some(wrong)}. Is yarn_conf_dir the ResourceManager's own? "
+                f"The refresh passed, but {_listed(wrong)}. Is yarn_conf_dir the ResourceManager's own? "
                 "If it is, and this Hadoop reports a setting in a way of its own, list that in yarn_uncompared_settings"
             )
 
@@ -121,7 +125,7 @@ class Change:
         wait_until(lambda: self._is_abandoned() or not waiting(), orders.drain_timeout)
         if busy := waiting():
             raise HostError(
-                f"Gave up after {orders.drain_timeout} seconds: {_some(busy)}. "
+                f"Gave up after {orders.drain_timeout} seconds: {_listed(busy)}. "
                 "Let them finish, move them with `yarn application -movetoqueue`, or raise yarn_drain_timeout"
             )
 
@@ -141,7 +145,7 @@ class Change:
             live = self._manager.queues()
             added = {path: queue for path, queue in live.items() if _is_new(path, queue, orders)}
         if busy := [path for path, queue in added.items() if queue.applications]:
-            raise HostError(f"{_some(busy)} is new, and already holds applications")
+            raise HostError(f"{_listed(busy)} is new, and already holds applications")
         try:
             if added and orders.retracting:
                 with suppress(HostError):
@@ -152,7 +156,7 @@ class Change:
         finally:
             self._file.write(original)
         if wrong := differences(orders.before, self._manager.queues(), orders.creators):
-            raise HostError(f"the previous file is back, but {_some(wrong)}.{note}")
+            raise HostError(f"the previous file is back, but {_listed(wrong)}.{note}")
         return note
 
 
@@ -160,7 +164,3 @@ def _is_new(path: str, queue: QueueStatus, orders: Orders) -> bool:
     """A leaf that was a parent is a new queue too, and must be stopped to become a parent again."""
     was_parent = path in orders.before and orders.before[path].settings.get(TYPE) == PARENT
     return (path in orders.added and not queue.dynamic) or (was_parent and queue.settings.get(TYPE) == LEAF)
-
-
-def _some(items: list[str]) -> str:
-    return "; ".join(items[:10]) + (f"; and {len(items) - 10} more" if len(items) > 10 else "")

@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from ..hadoop.names import LABELS
+from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LABELS, LEAF_TEMPLATE
 from ..queues.model import LEAF, PARENT
 from .queues import ROOT, TYPE, QueueStatus, Statuses
 from .spelling import flag_text, line_text, list_text, reported_acl_text, resources_text, template_text, vector_text
 
 XML_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
-LEAF_TEMPLATE = "leaf-queue-template"
 # By the name in the file, and the element that reports it.
-TEMPLATES = {
+TEMPLATE_TAGS = {
     LEAF_TEMPLATE: "leafQueueTemplate",
     "auto-queue-creation-v2.template": "autoQueueTemplateProperties",
     "auto-queue-creation-v2.leaf-template": "autoQueueLeafTemplateProperties",
@@ -35,7 +34,7 @@ _OF_QUEUE = {
     "default-application-priority": "defaultPriority",
     "disable_preemption": "preemptionDisabled",
     "intra-queue-preemption.disable_preemption": "intraQueuePreemptionDisabled",
-    "auto-create-child-queue.enabled": "autoCreateChildQueueEnabled",
+    CREATES_LEAVES: "autoCreateChildQueueEnabled",
 }
 _ACLS = {"SUBMIT_APP": "acl_submit_applications", "ADMINISTER_QUEUE": "acl_administer_queue"}
 _AMOUNT = re.compile(r"([^\[,=]+)=(-?\d+\.\d+(?:E-?\d+)?)([%w]?)")
@@ -78,7 +77,7 @@ def _others(queue: Element) -> _Pairs:
     if (policy := queue.findtext("orderingPolicyInfo", "")).islower():
         yield "ordering-policy", policy
     if creation := queue.findtext("autoCreationEligibility"):
-        yield "auto-queue-creation-v2.enabled", flag_text(creation == "flexible")
+        yield CREATES_QUEUES, flag_text(creation == "flexible")
 
 
 def _is_leaf(queue: Element) -> bool:
@@ -117,7 +116,7 @@ def _partition(partition: Element, is_leaf: bool) -> _Pairs:
 
 
 def _templates(queue: Element) -> _Pairs:
-    for name, tag in TEMPLATES.items():
+    for name, tag in TEMPLATE_TAGS.items():
         if (template := queue.find(tag)) is not None:
             rows = [(row.findtext("name", ""), row.findtext("value", "")) for row in template]
             yield name, template_text({key.removeprefix(f"{name}."): value for key, value in rows})

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 from ..._host.commands import HostError
 from ..codes import first_error
@@ -17,7 +17,30 @@ from .queues import to_records
 _SECRET_WORDS = ("password", "secret", "credential", "zk-auth", "zk.auth", "access.key")
 
 
-def survey(access: Mapping[str, Any], declared_version: str) -> dict[str, Any]:
+class Survey(TypedDict):
+    """It travels to the control machine as JSON."""
+
+    # ACTIVE, STANDBY or DOWN.
+    part: str
+    version: str
+    # Of the live capacity-scheduler.xml. A property is its value, file, line and whether it is final.
+    path: str
+    digest: str
+    text: str
+    properties: dict[str, list[Any]]
+    # The fields of the finding that kept the file from being read, if there is one.
+    refusal: list[Any]
+    site: dict[str, list[Any]]
+    # Only an active ResourceManager reports these two. The size is memory in MB, and cores.
+    queues: dict[str, dict[str, Any]]
+    size: Sequence[int] | None
+    # The file that the ResourceManager reads, where that is known not to be the one in yarn_conf_dir.
+    other_file: str
+    # Whether a journal shows an unfinished change.
+    interrupted: bool
+
+
+def survey(access: Mapping[str, Any], declared_version: str) -> Survey:
     manager = Manager(access)
     installation = manager.installation
     file = LiveFile(installation.file)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ..hadoop import classes
 from ..hadoop.java import float32
-from ..hadoop.names import PREFIX
+from ..hadoop.names import FLEXIBLE, LEAF_TEMPLATE, PREFIX
 from ..reading.config import Config
 from .capacity import read_absolute, read_fractions
 from .leaves import read_user_limits
 from .model import ANY_LABEL, Queue, Tree, percent
 from .scheduler import RESERVATIONS, Scheduler
 
-TEMPLATE = "leaf-queue-template"
+_DEFAULT_DEPTH = 2
 
 
 def read_plan(config: Config, queue: Queue) -> None:
@@ -45,14 +45,22 @@ def read_reservation_settings(config: Config, tree: Tree, queue: Queue) -> None:
         settings[name] = config.boolean(prefix + name, default)
 
 
-def check_creation_depth(config: Config, queue: Queue) -> None:
-    for prefix in (PREFIX, queue.prefix):
-        config.integer(prefix + "auto-queue-creation-v2.maximum-queue-depth")
+def creation_depth(config: Config, path: str) -> int:
+    """How many levels of queues may be created below a declared one."""
+    name = f"{FLEXIBLE}maximum-queue-depth"
+    return config.integer(f"{PREFIX}{path}.{name}", config.integer(PREFIX + name, _DEFAULT_DEPTH))
+
+
+def template_paths(config: Config, path: str) -> list[str]:
+    """The paths whose flexible templates apply to a parent, the nearest first. A * may stand for the last names."""
+    parts = path.split(".")
+    wildcards = range(min(len(parts), creation_depth(config, path) + 1))
+    return [".".join(parts[: len(parts) - count] + ["*"] * count) for count in wildcards]
 
 
 def check_template(config: Config, scheduler: Scheduler, queue: Queue) -> None:
     config.class_name(queue.prefix + "auto-create-child-queue.management-policy", classes.QUEUE_MANAGERS)
-    template = Queue(TEMPLATE, queue)
+    template = Queue(LEAF_TEMPLATE, queue)
     usable = queue.capacities if queue.labels == ANY_LABEL else queue.labels
     for label in ["", *scheduler.labels.get(template.path, ())]:
         capacity = read_fractions(config, template, label)

@@ -15,6 +15,7 @@ from .scheduler import reads
 USER_LIMIT = "minimum-user-limit-percent"
 USER_FACTOR = "user-limit-factor"
 APPLICATIONS = "maximum-applications"
+QUEUE_APPLICATIONS = "global-queue-max-application"
 PRIORITY_ACL = "acl_application_max_priority"
 _PRIORITY_GROUP = re.compile(r"\[([^\]]+)")
 
@@ -112,8 +113,7 @@ def settle_application_limit(config: Config, queue: Queue) -> None:
     per_label, own = config.hadoop.application_limit_per_label, queue.settings[APPLICATIONS]
     if own >= 0 and not per_label:
         return
-    name = "global-queue-max-application"
-    each = config.integer(PREFIX + name) if reads(config, name) else -1
+    each = config.integer(PREFIX + QUEUE_APPLICATIONS) if reads(config, QUEUE_APPLICATIONS) else -1
     if each > 0 and not per_label:
         queue.settings[APPLICATIONS] = each
         return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..hadoop import java
-from ..hadoop.names import LEGACY_MODE
+from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LEGACY_MODE
 from ..reading.config import Config
 from .model import LEAF, MANAGED, PARENT, PLAN, RESERVATION, RUNNING, STOPPED, Queue, Tree
 from .scheduler import Scheduler
@@ -53,7 +53,7 @@ def _check_removal(config: Config, before: Queue) -> None:
 
 def _check_conversion(config: Config, before: Queue, after: Queue) -> None:
     cause = f"{before.path} changes from {_KINDS[before.kind]} to {_KINDS.get(after.kind, 'a leaf')}"
-    switches = ("queues", "auto-create-child-queue.enabled", "auto-queue-creation-v2.enabled", "reservable")
+    switches = ("queues", CREATES_LEAVES, CREATES_QUEUES, "reservable")
     keys = [*(after.prefix + name for name in switches), after.declaration]
     if not config.hadoop.refresh_removes or (before.kind, after.kind) in _IMPOSSIBLE:
         config.report("refresh-converts-queue", f"{cause}.", *keys)

@@ -44,12 +44,16 @@ def read_scheduler(config: Config) -> Scheduler:
     _check_node_sorting(config)
     return Scheduler(
         counts_every_resource=calculator != classes.DEFAULT_CALCULATOR,
-        legacy_mode=not hadoop.weights_and_vectors or config.boolean(LEGACY_MODE, True),
+        legacy_mode=is_legacy_mode(config),
         preempts=config.boolean(MONITORS),
         allocation=allocation,
         smallest={name: config.integer(f"yarn.scheduler.minimum-allocation-{unit}") for name, unit in _UNITS},
         labels=labels_by_queue(config),
     )
+
+
+def is_legacy_mode(config: Config) -> bool:
+    return not config.hadoop.weights_and_vectors or config.boolean(LEGACY_MODE, True)
 
 
 def reads(config: Config, name: str) -> bool:

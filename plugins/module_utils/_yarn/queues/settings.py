@@ -12,6 +12,9 @@ from .model import ANY_LABEL, RUNNING, STOPPED, Queue
 from .scheduler import Scheduler, check_node_sorter
 
 SUBMIT, ADMINISTER = ACLS = ("acl_submit_applications", "acl_administer_queue")
+LIFETIMES = ("maximum-application-lifetime", "default-application-lifetime")
+PARALLEL = "max-parallel-apps"
+PREEMPTION_OFF = "disable_preemption"
 _WORD_USER = re.compile(r"\w+\.weight", re.ASCII)
 _ANY_USER = re.compile(r"\S\.weight")
 
@@ -45,7 +48,7 @@ class SettingsReader:
             self._lifetimes(queue)
         if "ordering-policy" in known:
             self._ordering(queue)
-        if "max-parallel-apps" in known:
+        if PARALLEL in known:
             self._parallel_applications(queue)
         if "multi-node-sorting.policy" in known:
             self._node_sorter(queue)
@@ -108,13 +111,13 @@ class SettingsReader:
             queue.user_weights = {**queue.user_weights, **own}
 
     def _preemption(self, queue: Queue) -> None:
-        name = "disable_preemption"
+        name = PREEMPTION_OFF
         inherited = queue.parent.settings[name] if queue.parent else False
         queue.settings[name] = not self._scheduler.preempts or self._config.boolean(queue.prefix + name, inherited)
 
     def _lifetimes(self, queue: Queue) -> None:
         config, parent = self._config, queue.parent
-        maximum_name, default_name = "maximum-application-lifetime", "default-application-lifetime"
+        maximum_name, default_name = LIFETIMES
         maximum, default = config.long(queue.prefix + maximum_name), config.long(queue.prefix + default_name)
         queue.has_default_lifetime = default >= 0 or bool(parent and parent.has_default_lifetime)
         if parent and maximum < 0:
@@ -141,7 +144,7 @@ class SettingsReader:
         self._config.check_class(queue.prefix + name, policy, choices)
 
     def _parallel_applications(self, queue: Queue) -> None:
-        config, name = self._config, "max-parallel-apps"
+        config, name = self._config, PARALLEL
         if queue.prefix + name in config.properties:
             expected = "a whole number with no blanks around it"
             queue.settings[name] = config.parse(queue.prefix + name, java.parse_integer, 0, expected)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..codes import MAX_DEPTH, RefusedError
 from ..hadoop import java
-from ..hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, short
+from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LABELS, LEAF_TEMPLATE, PREFIX, QUEUE_SETTINGS, short
 from ..reading.config import Config
 from . import dynamic
 from .capacity import read_capacities
@@ -16,9 +16,6 @@ from .scheduler import Scheduler
 from .settings import SettingsReader
 from .shares import settle_shares
 from .siblings import check_children
-
-_CREATES_LEAVES = "auto-create-child-queue.enabled"
-_CREATES_QUEUES = "auto-queue-creation-v2.enabled"
 
 
 def build_tree(config: Config, scheduler: Scheduler) -> Tree:
@@ -44,8 +41,8 @@ class _Builder:
         self._scheduler = scheduler
         self._tree = Tree()
         self._settings = SettingsReader(config, scheduler)
-        self._has_managed = config.hadoop.since(QUEUE_SETTINGS[_CREATES_LEAVES].since)
-        self._has_creators = config.hadoop.since(QUEUE_SETTINGS[_CREATES_QUEUES].since)
+        self._has_managed = config.hadoop.since(QUEUE_SETTINGS[CREATES_LEAVES].since)
+        self._has_creators = config.hadoop.since(QUEUE_SETTINGS[CREATES_QUEUES].since)
         self._repeated: set[str] = set()
 
     @cached_property
@@ -69,7 +66,8 @@ class _Builder:
         if queue.kind == LEAF:
             self._leaves.read(queue)
         elif self._has_creators:
-            dynamic.check_creation_depth(config, queue)
+            # Read here for its finding: Hadoop fails on a depth that is no number.
+            dynamic.creation_depth(config, queue.path)
         if queue.kind == MANAGED:
             dynamic.check_template(config, scheduler, queue)
         elif queue.kind == PLAN:
@@ -86,8 +84,8 @@ class _Builder:
 
     def _classify(self, queue: Queue, has_children: bool) -> None:
         config = self._config
-        is_managed = self._has_managed and config.boolean(queue.prefix + _CREATES_LEAVES)
-        queue.creates_children = self._has_creators and config.boolean(queue.prefix + _CREATES_QUEUES)
+        is_managed = self._has_managed and config.boolean(queue.prefix + CREATES_LEAVES)
+        queue.creates_children = self._has_creators and config.boolean(queue.prefix + CREATES_QUEUES)
         is_reservable = config.boolean(queue.prefix + "reservable")
         if has_children or (config.hadoop.creators_outrank_reservable and (is_managed or queue.creates_children)):
             queue.kind = MANAGED if is_managed else PARENT
@@ -155,7 +153,7 @@ def _check_label_keys(config: Config, tree: Tree) -> None:
             path, _, rest = key.partition(f".{LABELS}.")
             if "." in rest and path.startswith(PREFIX):
                 continue
-            owner = tree.by_path.get(short(path).removesuffix(f".{dynamic.TEMPLATE}"))
+            owner = tree.by_path.get(short(path).removesuffix(f".{LEAF_TEMPLATE}"))
             is_read = owner is not None and (owner.path == short(path) or owner.kind == MANAGED)
             if is_read or config.hadoop.root_has_every_label:
                 config.refused_keys.add(key)

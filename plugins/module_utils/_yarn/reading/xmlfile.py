@@ -73,6 +73,12 @@ def read_bytes(path: str) -> bytes:
         raise RefusedError("file-unreadable", f"{path} cannot be read: {problem.strerror}.", Place(path)) from None
 
 
+def empty_value_findings(name: str, place: Place) -> list[Finding]:
+    """Hadoop skips a property without a value. An empty ACL is usually meant to allow nobody."""
+    cause = f"{name} is empty, so Hadoop skips it and the default stays in force."
+    return [finding("suspect-value", cause, place, "Write a single space for nobody.")] if ".acl_" in name else []
+
+
 class _Loader:
     """Collects the properties of a file and of all that it includes."""
 
@@ -103,9 +109,7 @@ class _Loader:
         if final:
             self._final[name] = place
         if value is None:
-            if ".acl_" in name:
-                cause = f"{name} is empty, so Hadoop skips it and the default stays in force."
-                self.findings.append(finding("suspect-value", cause, place, "Write a single space for nobody."))
+            self.findings += empty_value_findings(name, place)
             return
         if earlier is not None and earlier.value != value:
             cause = f"{name} replaces {quote(earlier.value)}, set at {earlier.place}."

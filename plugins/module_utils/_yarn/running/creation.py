@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ..._findings import Finding, Place
 from ..hadoop.java import float32
-from ..hadoop.names import PREFIX
+from ..hadoop.names import CREATES_QUEUES, FLEXIBLE, LEAF_TEMPLATE, PREFIX
 from ..hadoop.resources import MEMORY, VCORES
 from ..queues.capacity import AM_PERCENT, read_capacities
-from ..queues.dynamic import TEMPLATE
+from ..queues.dynamic import creation_depth, template_paths
 from ..queues.leaves import USER_FACTOR, LeafReader, settle_application_limit
 from ..queues.model import MANAGED, PARENT, Capacity, Queue
 from ..queues.scheduler import Scheduler, labels_by_queue
@@ -19,9 +19,7 @@ from ..reading.config import Config
 from ..reading.xmlfile import Property
 from .obstacles import Obstacle
 
-FLEXIBLE = "auto-queue-creation-v2."
 _LEAF_DEFAULTS = ((USER_FACTOR, "-1"), (AM_PERCENT, "1"))
-_DEFAULT_DEPTH = 2
 _DEFAULT_MAX_QUEUES = 1000
 
 
@@ -54,9 +52,7 @@ class Creator:
         self._children: dict[tuple[Queue, str], _Children] = {}
 
     def depth(self, queue: Queue) -> int:
-        """How many levels of queues may be created below a declared one."""
-        name = f"{FLEXIBLE}maximum-queue-depth"
-        return self._config.integer(queue.prefix + name, self._config.integer(PREFIX + name, _DEFAULT_DEPTH))
+        return creation_depth(self._config, queue.path)
 
     def limit_key(self, parent: Queue) -> str:
         return parent.prefix + ("auto-create-child-queue." if parent.kind == MANAGED else FLEXIBLE) + "max-queues"
@@ -78,7 +74,7 @@ class Creator:
         if parent.kind == MANAGED or has_weights or not self._scheduler.legacy_mode:
             return None
         fix = "Give the children weights such as 1w, or turn the creation off."
-        return Obstacle(f"the children of {parent.path} have no weights", fix, (f"{parent.prefix}{FLEXIBLE}enabled",))
+        return Obstacle(f"the children of {parent.path} have no weights", fix, (parent.prefix + CREATES_QUEUES,))
 
     def create(self, parent: Queue, name: str, is_leaf: bool = True) -> Created:
         hadoop, queue = self._config.hadoop, Queue(name, parent)
@@ -119,11 +115,9 @@ class Creator:
     def _templates(self, parent: Queue, is_leaf: bool) -> dict[str, str]:
         """By setting, its property. One for the kind of queue beats a general one, and a name beats a wildcard."""
         if parent.kind == MANAGED:
-            prefixes = [f"{parent.prefix}{TEMPLATE}."]
+            prefixes = [f"{parent.prefix}{LEAF_TEMPLATE}."]
         else:
-            parts = parent.path.split(".")
-            wildcards = range(min(len(parts) - 1, self.depth(parent)) + 1)
-            paths = [".".join(parts[: len(parts) - count] + ["*"] * count) for count in wildcards]
+            paths = template_paths(self._config, parent.path)
             kinds = ("leaf-template" if is_leaf else "parent-template", "template")
             prefixes = [f"{PREFIX}{path}.{FLEXIBLE}{kind}." for kind in kinds for path in paths]
         keys = ((prefix, key) for prefix in reversed(prefixes) for key in self._config.starting_with(prefix))

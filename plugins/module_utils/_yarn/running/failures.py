@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from ..._findings import ERROR, Finding, Place
 from ..codes import finding
 from ..hadoop import classes, java
-from ..hadoop.names import PREFIX, short
+from ..hadoop.names import CREATES_QUEUES, PREFIX, short
 from ..mappings.rule import PRIMARY, SECONDARY
 from ..queues.model import MANAGED, Queue
 from ..queues.scheduler import ASYNC, RESERVATIONS, monitors_in_use, reads
+from ..queues.settings import PARALLEL
 from ..reading.config import Config
-from .creation import FLEXIBLE, Created
-from .obstacles import PARALLEL
+from .creation import Created
 from .submission import Loaded
 
 # The name under which a queue that does not exist yet is checked.
@@ -79,7 +79,7 @@ def check_template(loaded: Loaded, created: Created) -> None:
         _check_late_number(config, loaded.creator.limit_key(parent))
     if may_exit and parent.kind == MANAGED and parent.creates_children and loaded.creator.depth(parent) > 1:
         cause = f"{parent.path} creates queues in both ways, so the ResourceManager exits if a user names a grandchild."
-        config.report("submission-fatal", cause, f"{parent.prefix}{FLEXIBLE}enabled", fix="Turn one of the two off.")
+        config.report("submission-fatal", cause, parent.prefix + CREATES_QUEUES, fix="Turn one of the two off.")
     for found in (found for found in created.findings if found.severity == ERROR):
         origin = _origin(found, created)
         if origin not in config.refused_keys:

@@ -12,9 +12,8 @@ from ..hadoop.resources import MEMORY, VCORES
 from ..queues.leaves import APPLICATIONS, USER_FACTOR, USER_LIMIT
 from ..queues.model import MANAGED, RUNNING, Queue, for_label, percent
 from ..queues.scheduler import Scheduler, reads
+from ..queues.settings import PARALLEL
 from ..reading.config import Config
-
-PARALLEL = "max-parallel-apps"
 
 
 class Obstacle(NamedTuple):

@@ -10,15 +10,14 @@ from ..hadoop.java import float32
 from ..hadoop.names import PREFIX
 from ..hadoop.resources import MEMORY, VCORES
 from ..queues.capacity import AM_PERCENT
-from ..queues.leaves import APPLICATIONS, USER_FACTOR
+from ..queues.leaves import APPLICATIONS, QUEUE_APPLICATIONS, USER_FACTOR
 from ..queues.model import Queue
 from ..queues.scheduler import reads
+from ..queues.settings import PARALLEL
 from .cluster_size import ClusterSize
-from .obstacles import PARALLEL, applications_per_user, lineage, parallel_for_user
+from .obstacles import applications_per_user, lineage, parallel_for_user
 from .resources import Partition
 from .submission import Loaded
-
-_EACH = "global-queue-max-application"
 
 
 class LeafSize(NamedTuple):
@@ -55,7 +54,7 @@ class Sizes:
             return None
         # What Hadoop reads has been checked. A size must not make an error of anything else.
         own = config.guess_integer(queue.prefix + APPLICATIONS, -1)
-        each = config.guess_integer(PREFIX + _EACH, -1) if reads(config, _EACH) else -1
+        each = config.guess_integer(PREFIX + QUEUE_APPLICATIONS, -1) if reads(config, QUEUE_APPLICATIONS) else -1
         is_derived = queue.capacities[""].is_absolute or not self._legacy_mode
         if limit is not None and (own >= 0 or not is_derived):
             return int(limit)

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ....module_utils._yarn.hadoop.names import PREFIX, short
+from ....module_utils._yarn.hadoop.names import CREATES_QUEUES, FLEXIBLE, LEAF_TEMPLATE, PREFIX, short
 from ....module_utils._yarn.host.queues import parent_of
-from ....module_utils._yarn.host.report import LEAF_TEMPLATE, TEMPLATES
+from ....module_utils._yarn.host.report import TEMPLATE_TAGS
+from ....module_utils._yarn.queues.dynamic import template_paths
 from ....module_utils._yarn.queues.model import MANAGED, PARENT, PLAN
 from ....module_utils._yarn.reading.config import Config
 
 # The validator's description of each queue, by full path.
 Described = Mapping[str, Mapping[str, Any]]
 
-CREATES_QUEUES = "auto-queue-creation-v2.enabled"
-CREATES_LEAVES = "auto-create-child-queue.enabled"
-_FLEXIBLE_TEMPLATE = "auto-queue-creation-v2.template"
+_FLEXIBLE_TEMPLATE = FLEXIBLE + "template"
 
 
 class Creators:
@@ -50,20 +49,18 @@ class Creators:
 
     def _template_state(self, parent: str) -> str:
         """STOPPED if any of its templates says so."""
-        return max(self.template(parent, name).get("state", "").upper() for name in TEMPLATES)
+        return max(self.template(parent, name).get("state", "").upper() for name in TEMPLATE_TAGS)
 
     def is_flexible(self, path: str) -> bool:
         return self._config.hadoop.weights_and_vectors and self._config.boolean(f"{PREFIX}{path}.{CREATES_QUEUES}")
 
     def template(self, path: str, name: str) -> dict[str, str]:
-        """A * may stand for the last parts of the path, and the nearer template wins."""
+        """The settings of one kind of template for a parent. The nearer template wins."""
         if not self._templates:
             return {}
-        key = "auto-queue-creation-v2.maximum-queue-depth"
-        depth = self._config.integer(f"{PREFIX}{path}.{key}", self._config.integer(PREFIX + key, 2))
-        parts, template = path.split("."), {}
-        for stars in reversed(range(1 if name == LEAF_TEMPLATE else min(len(parts), depth + 1))):
-            template.update(self._templates.get((".".join(parts[: len(parts) - stars] + ["*"] * stars), name), {}))
+        template = {}
+        for owner in reversed([path] if name == LEAF_TEMPLATE else template_paths(self._config, path)):
+            template.update(self._templates.get((owner, name), {}))
         return template
 
 
@@ -71,7 +68,7 @@ def _templates(config: Config) -> dict[tuple[str, str], dict[str, str]]:
     """By the owner's path and the kind of template. Hadoop reports their values with no variable replaced."""
     found: dict[tuple[str, str], dict[str, str]] = {}
     for key, setting in config.properties.items():
-        for name in TEMPLATES if key.startswith(PREFIX) and "template." in key else ():
+        for name in TEMPLATE_TAGS if key.startswith(PREFIX) and "template." in key else ():
             path, is_there, own = short(key).partition(f".{name}.")
             if is_there:
                 found.setdefault((path, name), {})[own] = setting.value

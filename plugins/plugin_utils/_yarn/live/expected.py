@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ....module_utils._yarn.hadoop.names import FILE, LABELS, LEGACY_MODE, PREFIX
+from ....module_utils._yarn.hadoop.names import CREATES_LEAVES, CREATES_QUEUES, FILE, LABELS, PREFIX
 from ....module_utils._yarn.hadoop.resources import MEMORY, VCORES, parse_vector
 from ....module_utils._yarn.hadoop.versions import Hadoop
 from ....module_utils._yarn.host import spelling
@@ -20,27 +20,20 @@ from ....module_utils._yarn.host.queues import (
     ancestors,
     parent_of,
 )
-from ....module_utils._yarn.host.report import TEMPLATES
-from ....module_utils._yarn.queues.leaves import APPLICATIONS
+from ....module_utils._yarn.host.report import TEMPLATE_TAGS
+from ....module_utils._yarn.queues.capacity import AM_PERCENT
+from ....module_utils._yarn.queues.leaves import APPLICATIONS, PRIORITY_ACL, USER_FACTOR, USER_LIMIT
 from ....module_utils._yarn.queues.model import LEAF, PARENT, PLAN
+from ....module_utils._yarn.queues.scheduler import is_legacy_mode
+from ....module_utils._yarn.queues.settings import ACLS, LIFETIMES, PARALLEL, PREEMPTION_OFF
 from ....module_utils._yarn.reading.config import VARIABLE, Config
 from ....module_utils._yarn.reading.xmlfile import Properties
-from .creators import CREATES_LEAVES, CREATES_QUEUES, Creators, Described
+from .creators import Creators, Described
 from .unreported import name_in_file, unreported
 
-_AM_PERCENT = "maximum-am-resource-percent"
-_PREEMPTION = "disable_preemption"
-_INNER_PREEMPTION = "intra-queue-preemption.disable_preemption"
+_INTRA_QUEUE_OFF = "intra-queue-preemption.disable_preemption"
 ALLOCATIONS = {"maximum-allocation-mb": MEMORY, "maximum-allocation-vcores": VCORES}
-_AS_DESCRIBED = (
-    "minimum-user-limit-percent",
-    "user-limit-factor",
-    "max-parallel-apps",
-    "maximum-application-lifetime",
-    "default-application-lifetime",
-    "priority",
-    "default-application-priority",
-)
+_AS_DESCRIBED = (USER_LIMIT, USER_FACTOR, PARALLEL, *LIFETIMES, "priority", "default-application-priority")
 _Pairs = Iterator[tuple[str, str]]
 
 
@@ -58,13 +51,13 @@ class Expectation:
     ) -> None:
         self._config = Config(properties, site, hadoop, FILE)
         self._live = live
-        self._is_legacy = not hadoop.weights_and_vectors or self._config.boolean(LEGACY_MODE, True)
+        self._is_legacy = is_legacy_mode(self._config)
         self.creators = Creators(self._config, queues)
         self._resource_names = tuple(queues[ROOT]["maximum-allocation"]) if queues else ()
         # Where live queues differ, the cause is not in yarn-site.xml, whose edits may be waiting for a restart.
         self._varied = {
             name
-            for name in (_PREEMPTION, _INNER_PREEMPTION)
+            for name in (PREEMPTION_OFF, _INTRA_QUEUE_OFF)
             if len({queue.settings[name] for queue in live.values() if name in queue.settings}) > 1
         }
         # A queue that Hadoop creates there takes its weight's share from its siblings.
@@ -72,18 +65,18 @@ class Expectation:
             *(parent_of(path) for path, queue in live.items() if queue.dynamic),
             *(path for path in queues if self.creators.creates_queues(path)),
         }
-        self._ignored = {*ignored, *self._beyond_us()}
+        self._ignored = {*ignored, *self._with_outside_variables()}
         self.queues = {path: self._status(path, queue) for path, queue in queues.items()}
 
     def unreported(self) -> list[str]:
         return [name for name in unreported(self._config, self.queues, self._live) if not self._is_ignored(name)]
 
-    def _beyond_us(self) -> Iterator[str]:
-        """Only the ResourceManager knows the variables of its JVM and its environment."""
+    def _with_outside_variables(self) -> Iterator[str]:
+        """These cannot be compared: only the ResourceManager knows the variables of its JVM and its environment."""
         known = self._config.properties
         for key, found in known.items():
             if key.startswith(PREFIX) and "${" in found.value and self._has_outside_variable(found.value):
-                yield next((name for name in TEMPLATES if f".{name}." in key), key.rpartition(".")[2])
+                yield next((name for name in TEMPLATE_TAGS if f".{name}." in key), key.rpartition(".")[2])
 
     def _has_outside_variable(self, text: str) -> bool:
         known, names = self._config.properties, VARIABLE.findall(text)
@@ -106,7 +99,7 @@ class Expectation:
     def _common(self, path: str, queue: Mapping[str, Any]) -> _Pairs:
         yield TYPE, LEAF if queue["type"] == LEAF else PARENT
         yield LABELS, spelling.list_text(queue[LABELS])
-        for name in ("acl_submit_applications", "acl_administer_queue"):
+        for name in ACLS:
             yield name, spelling.acl_text(queue[name])
         yield from ((name, str(queue[name])) for name in _AS_DESCRIBED if queue.get(name) is not None)
         # A class reports whatever name it likes.
@@ -118,8 +111,8 @@ class Expectation:
             prefix = f"{LABELS}.{label}." if label else ""
             yield from ((prefix + name, text) for name, text in self._capacity(path, prefix, share))
             if queue["type"] == LEAF:
-                percent = self._config.number(f"{PREFIX}{path}.{prefix}{_AM_PERCENT}", queue[_AM_PERCENT] or 0.0)
-                yield prefix + _AM_PERCENT, f"{percent:.6g}"
+                percent = self._config.number(f"{PREFIX}{path}.{prefix}{AM_PERCENT}", queue[AM_PERCENT] or 0.0)
+                yield prefix + AM_PERCENT, f"{percent:.6g}"
         # A label that the configuration has lost must have lost its share too.
         for name in self._live[path].settings if path in self._live and path != ROOT else ():
             label, _, own = name.removeprefix(f"{LABELS}.").partition(".")
@@ -164,7 +157,7 @@ class Expectation:
 
     def _of_leaf(self, path: str, queue: Mapping[str, Any]) -> _Pairs:
         config, prefix = self._config, f"{PREFIX}{path}."
-        expression, acl = "default-node-label-expression", "acl_application_max_priority"
+        expression, acl = "default-node-label-expression", PRIORITY_ACL
         yield expression, spelling.list_text((queue[expression] or "").split())
         yield acl, spelling.line_text(config.peek(prefix + acl)) if prefix + acl in config.properties else "*"
         is_fixed = all(each["absolute-capacity"] is not None for each in (queue, *queue["labels"].values()))
@@ -181,8 +174,11 @@ class Expectation:
         is_off = not config.boolean("yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled")
         is_inner_off = False
         for each in reversed(line):
-            is_inner_off = config.boolean(f"{PREFIX}{each}.{_INNER_PREEMPTION}", is_inner_off)
-        values = {_PREEMPTION: queue[_PREEMPTION], _INNER_PREEMPTION: queue[_PREEMPTION] or is_off or is_inner_off}
+            is_inner_off = config.boolean(f"{PREFIX}{each}.{_INTRA_QUEUE_OFF}", is_inner_off)
+        values = {
+            PREEMPTION_OFF: queue[PREEMPTION_OFF],
+            _INTRA_QUEUE_OFF: queue[PREEMPTION_OFF] or is_off or is_inner_off,
+        }
         for name, value in values.items():
             if name in self._varied or self._is_set(path, name):
                 yield name, spelling.flag_text(value)
@@ -192,7 +188,7 @@ class Expectation:
             return
         yield CREATES_LEAVES, spelling.flag_text(self._config.boolean(f"{PREFIX}{path}.{CREATES_LEAVES}"))
         yield CREATES_QUEUES, spelling.flag_text(queue["type"] == PARENT and self.creators.is_flexible(path))
-        yield from ((name, spelling.template_text(self.creators.template(path, name))) for name in TEMPLATES)
+        yield from ((name, spelling.template_text(self.creators.template(path, name))) for name in TEMPLATE_TAGS)
 
 
 def _resources(amounts: object) -> str:

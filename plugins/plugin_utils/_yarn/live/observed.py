@@ -11,6 +11,7 @@ from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.versions import Hadoop
 from ....module_utils._yarn.host.manager import DOWN
 from ....module_utils._yarn.host.queues import from_records
+from ....module_utils._yarn.host.survey import Survey
 from ....module_utils._yarn.judge import Verdict, judge
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
 from ....module_utils._yarn.running.submission import Loaded
@@ -18,22 +19,20 @@ from .creators import Described
 
 
 class Observed:
-    def __init__(self, host: str, survey: Mapping[str, Any]) -> None:
+    def __init__(self, host: str, survey: Survey) -> None:
         self.host = host
-        self.part: str = survey["part"]
+        self.part = survey["part"]
         self.hadoop = Hadoop(survey["version"])
         self.place = Place(f"{host}:{survey['path']}")
-        self.digest: str = survey["digest"]
-        self.text: str = survey["text"]
+        self.digest = survey["digest"]
+        self.text = survey["text"]
         self.properties = self._properties(survey["properties"])
         self.site = self._properties(survey["site"])
-        # What it runs, which only an active one tells.
+        # The queues that it runs. Only an active ResourceManager reports them.
         self.live = from_records(survey["queues"])
-        size = survey.get("size")
-        self.size: tuple[int, int] | None = (size[0], size[1]) if size else None
-        # The file that it reads, where that is known to be another than the one in yarn_conf_dir.
-        self.other_file: str = survey.get("other_file", "")
-        self.is_interrupted: bool = survey["interrupted"]
+        self.size = survey["size"]
+        self.other_file = survey["other_file"]
+        self.is_interrupted = survey["interrupted"]
         self._refusal = Finding(*survey["refusal"]) if survey["refusal"] else None
 
     @property

@@ -64,7 +64,7 @@ class Refresh:
         is_parent = path in wanted and wanted[path]["queues"]
         return bool(is_parent) and not any(other.startswith(f"{path}.") for other in observed.live)
 
-    def strangers(self) -> list[str]:
+    def not_in_file(self) -> list[str]:
         """Queues to drain that the live file does not have as they run, so that no file can stop them alone."""
         old, made = self._observed.queues, self._made
         changed = [path for path in self.converted if not _is_leaf(old, path)]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
-from ....module_utils._yarn.codes import first_error
+from ....module_utils._yarn.codes import first_error, some
 from ....module_utils._yarn.hadoop.names import FILE, short
 from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
 from ....module_utils._yarn.host.orders import Orders
@@ -130,23 +130,24 @@ class Plan:
             self._list([*steps, *(edits or refresh.drift)] or ["no setting changes"])
         if names := refresh.unreported():
             self.lines.append(
-                f"{model.name}: Hadoop {model.hadoop.version} does not report {_some(names)}, "
+                f"{model.name}: Hadoop {model.hadoop.version} does not report {some(names, _MOST_LINES)}, "
                 "so a run cannot compare that with the inventory."
             )
 
     def _check_refresh(self, model: Model, refresh: Refresh, observed: Observed) -> None:
         lost = [*refresh.removed, *refresh.dropped, *refresh.converted]
         if lost and not self._may_remove:
-            self._ask_consent(lost, observed, "To stop and drain them")
-        if strangers := refresh.strangers():
+            self._refuse_removal(lost, observed, "To stop and drain them")
+        if not_in_file := refresh.not_in_file():
             message = (
-                f"{observed.host} runs {_some(strangers)}, which its file has lost or changed, "
+                f"{observed.host} runs {some(not_in_file, _MOST_LINES)}, which its file has lost or changed, "
                 f"so it cannot be drained. Declare it in {QUEUES} as it runs now, and change it in the next run."
             )
             self.findings.append(error("queue-not-in-file", message, observed.place))
         if refresh.stranded:
+            stranded = some(refresh.stranded, _MOST_LINES)
             message = (
-                f"{observed.host} has created {_some(refresh.stranded)} on demand, and could not do so again. "
+                f"{observed.host} has created {stranded} on demand, and could not do so again. "
                 f"A restart or a failover kills the applications there. Declare it in {QUEUES}, or let them end first."
             )
             self.findings.append(warning("queue-stranded", message, self._place))
@@ -188,19 +189,19 @@ class Plan:
             lost = ["whichever queues the broken file held and the inventory lacks"]
         if lost and not self._may_remove:
             way = "It is not running, so nothing can be drained: start it first, or to give up their applications"
-            self._ask_consent(lost, observed, way)
+            self._refuse_removal(lost, observed, way)
         elif lost and not self._has_active:
             self._list([f"give up {path}, WITHOUT draining" for path in lost])
             message = (
-                f"No ResourceManager is running, so nothing drains {', '.join(lost)}. An application that "
+                f"No ResourceManager is running, so nothing drains {some(lost, _MOST_LINES)}. An application that "
                 f"{observed.host} recovers there is killed, or keeps it from starting. To drain, start it first."
             )
             self.findings.append(warning("removal-not-drained", message, observed.place))
 
-    def _ask_consent(self, paths: list[str], observed: Observed, way: str) -> None:
+    def _refuse_removal(self, paths: list[str], observed: Observed, way: str) -> None:
         source = "the last good copy of " if observed.damage else ""
         message = (
-            f"This would remove {_some(paths)} from {observed.host}, or make a parent of it. "
+            f"This would remove {some(paths, _MOST_LINES)} from {observed.host}, or make a parent of it. "
             f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
             f"{source}{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
         )
@@ -220,10 +221,6 @@ class Plan:
         self.lines.append(f"{self._model.name}: {observed.host} ({observed.part}, {observed.hadoop.version}): {what}")
         headers = dict.fromkeys(("before_header", "after_header"), str(observed.place))
         self.diffs.append({"before": observed.text, "after": orders.text, **headers})
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:_MOST_LINES]) + (f" and {len(paths) - _MOST_LINES} more" if paths[_MOST_LINES:] else "")
 
 
 def _is_installed(properties: Properties, observed: Observed) -> bool:

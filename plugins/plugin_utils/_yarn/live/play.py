@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
+from ....module_utils._yarn.host.survey import Survey
 from ..._inventory.run import Run
 from ..._workspace import write_payload
 from ..cluster import Cluster, read_clusters, read_inventory
@@ -79,6 +80,6 @@ class Play:
         self.findings += plan.findings
         return plan
 
-    def _survey(self, host: str) -> dict[str, Any]:
+    def _survey(self, host: str) -> Survey | None:
         path = self._run.host_variables(host).get("_yarn_survey", {}).get("survey")
-        return dict(json.loads(Path(path).read_text())) if path else {}
+        return cast(Survey, json.loads(Path(path).read_text())) if path else None

@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 from ....module_utils._yarn.hadoop.names import LABELS, SCHEDULER_SETTINGS, short
 from ....module_utils._yarn.host.queues import ABOUT, ROOT, Statuses, ancestors
-from ....module_utils._yarn.host.report import TEMPLATES
-from ....module_utils._yarn.queues.leaves import APPLICATIONS
+from ....module_utils._yarn.host.report import TEMPLATE_TAGS
+from ....module_utils._yarn.queues.leaves import APPLICATIONS, QUEUE_APPLICATIONS
 from ....module_utils._yarn.reading.config import Config
 
 # Hadoop reports each form of a capacity apart.
@@ -36,8 +36,8 @@ def unreported(config: Config, expected: Statuses, live: Statuses) -> list[str]:
     for key in config.own:
         path = next((path for path in ancestors(short(key)) if path in compared), "")
         name = short(key)[len(path) + 1 :] if path else short(key)
-        name = next((template for template in TEMPLATES if f".{template}." in key), name)
-        if not path and name in (APPLICATIONS, "global-queue-max-application"):
+        name = next((template for template in TEMPLATE_TAGS if f".{template}." in key), name)
+        if not path and name in (APPLICATIONS, QUEUE_APPLICATIONS):
             is_covered = derived and config.hadoop.since(SCHEDULER_SETTINGS[name].since)
         elif path and name.endswith("capacity"):
             is_covered = name in compared[path] or (path == ROOT and name.rpartition(".")[2] == "capacity")
