@@ -1,4 +1,4 @@
-"""Plans the YARN clusters of a play from their inventory and their surveys."""
+"""Plans the YARN clusters of a play from their inventory and from what their hosts report."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs the survey on a ResourceManager, and keeps the answer in the run's workspace."""
+"""Reads a ResourceManager's files and queues, and keeps the answer in the run's workspace."""
 
 from __future__ import annotations
 

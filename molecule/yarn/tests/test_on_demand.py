@@ -87,7 +87,8 @@ def test_the_share_that_they_take_from_a_declared_sibling_is_no_drift(running):
 def test_one_that_is_created_after_the_plan_is_not_lost(running):
     manager, inventory = running(FLEXIBLE)
     inventory.declare(PLAIN)
-    with inventory.held("Install, refresh and confirm on the active ResourceManager", "site.yml") as run:
+    task = "Install the file, refresh and verify the queues on the active ResourceManager"
+    with inventory.held(task, "site.yml") as run:
         manager.submit("root.users.u1")
         assert not run.finish().says("root.users.u1 was created after the plan was made").ok
     assert states(manager)["users.u1"] == "RUNNING"

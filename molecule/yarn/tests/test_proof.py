@@ -130,7 +130,7 @@ def test_a_manager_whose_ports_have_moved_is_not_taken_for_stopped(running):
     moved = managers.free_addresses(f"yarn.resourcemanager.{name}.address" for name in ("admin", "webapp"))
     (manager.folder / "yarn-site.xml").write_bytes(xml(moved))
     inventory.declare(LIMITED)
-    inventory.fails("site.yml").says("is not taken for stopped", f"process {(manager.folder / 'pid').read_text()}")
+    inventory.fails("site.yml").says("may still be running", f"process {(manager.folder / 'pid').read_text()}")
     assert manager.file.read_bytes() == before
 
 
@@ -143,5 +143,5 @@ def test_recovers_a_journal_of_format_1(running):
     manager.rmadmin("-refreshQueues")
     manager.file.with_name("capacity-scheduler.xml.journal").write_text(json.dumps(journal))
     assert manager.queues()["prod"] == (50, "DRAINING")
-    inventory.succeeds("site.yml").says("An earlier run was cut short", "the queues are as they were")
+    inventory.succeeds("site.yml").says("An earlier run was interrupted", "the queues are as they were")
     assert (manager.file.read_bytes(), manager.queues()["prod"]) == (original, (50, "RUNNING"))

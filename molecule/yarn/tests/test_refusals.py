@@ -78,7 +78,7 @@ def test_killed_run_leaves_no_queue_stopped(cluster, host_dies_too):
     run.wait()
     if host_dies_too:
         assert active.queues()["dev"][1] == "DRAINING"
-        cluster.fails("site.yml").says("An earlier run was cut short", "[queue-removal]")
+        cluster.fails("site.yml").says("An earlier run was interrupted", "[queue-removal]")
     eventually(lambda: not journal.exists(), 120)
     assert (cluster.files(), active.queues()) == (files, cluster.FIRST)
 

@@ -17,7 +17,7 @@ class Code(NamedTuple):
     fix: str
 
 
-# Hadoop might load these files. They are refused because judging them would be unsafe or unbounded.
+# Hadoop might load these files. They are refused because checking them would be unsafe or unbounded.
 LIMITS = {
     "file-unreadable": Code("A named file is missing or cannot be read.", "Check the path and its permissions."),
     "file-too-large": Code(
@@ -30,7 +30,7 @@ LIMITS = {
     ),
     "include-refused": Code(
         "An XInclude names a network address, asks for text or a fragment, or is past the limit of 100 includes.",
-        "Include whole local XML files that do not include one another in a circle.",
+        "Include whole local XML files that do not include one another in a loop.",
     ),
     "tree-too-deep": Code("Queues or XML elements are nested more than 100 deep.", "Flatten the tree."),
 }
@@ -46,7 +46,7 @@ ERRORS = {
     ),
     "variable-loop": Code(
         "A value needs 20 or more ${} substitutions, usually because variables refer to one another.",
-        "Write the value out.",
+        "Write the value without variables.",
     ),
     "bad-number": Code(
         "A value that Hadoop reads as a number is not one in Java's syntax, or is too large.",
@@ -81,7 +81,7 @@ ERRORS = {
         "A reservable queue has children or creates them.", "Make a leaf queue reservable instead."
     ),
     "bad-state": Code(
-        "A state is not RUNNING or STOPPED. Blanks around the word count.",
+        "A state is not RUNNING or STOPPED. Hadoop does not trim spaces around it.",
         "Write RUNNING or STOPPED, with nothing around it.",
     ),
     "running-under-stopped": Code(
@@ -104,17 +104,17 @@ ERRORS = {
     ),
     "capacity-modes-mixed": Code(
         "Percentages, weights and absolute resources are mixed among siblings, labels, or a parent and its children.",
-        "Use one form for them all.",
+        "Use the same form of capacity for all of them.",
     ),
     "maximum-over-parent": Code(
-        "A queue's absolute maximum is above its parent's.", "Lower it, or raise the parent's."
+        "A queue's absolute maximum is above its parent's.", "Lower its maximum, or raise the parent's."
     ),
     "maximum-is-weight": Code(
         "A maximum capacity is given as a weight.", "Give it as a percentage or as absolute resources."
     ),
     "children-over-parent": Code(
         "The children's absolute capacities add up to more than their parent's.",
-        "Lower them, or raise the parent's.",
+        "Lower the children's capacities, or raise the parent's.",
     ),
     "label-key-incomplete": Code(
         "A property names a node label, but no queue or no setting for it.",
@@ -125,7 +125,7 @@ ERRORS = {
         "Add the label to the parent's accessible-node-labels, or remove it here.",
     ),
     "label-expression": Code(
-        "A leaf's default label expression, its own or inherited, names a label that it cannot use.",
+        "A leaf queue's default label expression, its own or inherited, names a label that it cannot use.",
         "Add the label to its accessible-node-labels, or change the expression.",
     ),
     "allocation-over-cluster": Code(
@@ -133,7 +133,7 @@ ERRORS = {
         "Lower it, or raise the cluster's in yarn-site.xml and pass that file as yarn_site.",
     ),
     "user-weight": Code(
-        "A user's weight is negative, or above 100 divided by a leaf's minimum-user-limit-percent.",
+        "A user's weight is negative, or above 100 divided by a leaf queue's minimum-user-limit-percent.",
         "Change the weight, or lower minimum-user-limit-percent.",
     ),
     "lifetime-over-maximum": Code(
@@ -161,15 +161,15 @@ ERRORS = {
         "Set its state to STOPPED and refresh, wait until it is empty, then remove it.",
     ),
     "refresh-moves-queue": Code(
-        "A refresh puts a queue's name under another parent, before Hadoop 3.3.",
+        "A refresh moves a queue to another parent, which Hadoop refuses before 3.3.",
         "Give the new queue another name, or restart the ResourceManager.",
     ),
     "refresh-converts-queue": Code(
-        "A refresh turns a queue into a kind that it cannot become while it runs.",
+        "A refresh changes a queue's type, such as leaf to parent, in a way that a running ResourceManager refuses.",
         "Stop and remove the queue first, or restart the ResourceManager.",
     ),
     "refresh-lowers-allocation": Code(
-        "A refresh lowers a leaf's maximum allocation.", "Keep the old value, or restart the ResourceManager."
+        "A refresh lowers a leaf queue's maximum allocation.", "Keep the old value, or restart the ResourceManager."
     ),
     "refresh-impossible": Code(
         "Hadoop fails on this refresh, though it would start with the file.", "Restart the ResourceManager instead."
@@ -182,10 +182,10 @@ ERRORS = {
 # Hadoop loads these files. The trouble comes when it starts its threads, or with an application.
 RUNNING_ERRORS = {
     "bad-interval": Code(
-        "The interval of a monitor or of the reservation system is one that no timer takes.", "Set 1 or more."
+        "The interval of a monitor is not positive, or that of the reservation system is 0.", "Set 1 or more."
     ),
     "scheduling-stops": Code(
-        "A number leaves asynchronous scheduling without a working thread.", "Remove it, or make it positive."
+        "A negative interval or backlog stops asynchronous scheduling.", "Remove it, or make it positive."
     ),
     "submission-fatal": Code(
         "The ResourceManager exits on a template or a number that it first reads when an application arrives.",
@@ -205,7 +205,7 @@ WARNINGS = {
     ),
     "property-too-new": Code("Only a later Hadoop reads this property.", "Remove it, or upgrade Hadoop."),
     "property-ignored": Code(
-        "A property has no effect where it stands, such as a leaf's setting on a parent.",
+        "A property has no effect where it is set, such as a leaf queue's setting on a parent.",
         "Move it to where it applies, or remove it.",
     ),
     "property-repeated": Code(
@@ -219,43 +219,44 @@ WARNINGS = {
         "Make sure that it is on the ResourceManager's classpath.",
     ),
     "queue-name": Code(
-        "A queue is listed twice, has a dot or a blank in its name, or shares a leaf's name.",
-        "Give each queue a plain name of its own.",
+        "A queue is listed twice, has a dot or a space in its name, or has the same name as another leaf queue.",
+        "Give each queue a unique name, without dots or spaces.",
     ),
     "no-default-queue": Code(
         "There is no leaf named default and no mapping, so an application that names no queue is rejected.",
         "Add a leaf named default, or a mapping for every user.",
     ),
     "queue-rejects-all": Code(
-        "A running leaf, or each one that a template makes, rejects every application, mostly for a limit of 0.",
+        "A running leaf queue, or each one made from a template, rejects every application, usually for a limit of 0.",
         "Give it more capacity, or raise the limit.",
     ),
     "queue-starts-nothing": Code(
-        "A leaf accepts applications, and they wait for ever.",
+        "A leaf queue accepts applications, but never starts them.",
         "Raise its maximum-capacity or max-parallel-apps, or give it a capacity for its default label.",
     ),
     "one-master-fits": Code(
-        "On a cluster of the given size, a leaf runs one application at a time, however idle the cluster is.",
+        "On a cluster of the given size, a leaf queue runs one application at a time, however idle the cluster is.",
         "Raise its maximum-am-resource-percent.",
     ),
     "hadoop-defect": Code(
-        "The setting is right, but a defect of this version can make the ResourceManager exit while it is in use.",
+        "The setting is valid, but a bug of this version can make the ResourceManager exit while it is in use.",
         "Upgrade to Hadoop 3.4, or limit the queue by maximum-am-resource-percent instead.",
     ),
     "mapping-forbidden": Code(
-        "A mapping leads its users to a queue whose ACLs leave them out.",
+        "A mapping sends users to a queue whose ACLs do not let them submit.",
         "Add them to its acl_submit_applications, or map them elsewhere.",
     ),
     "mapping-literal": Code(
-        "This version takes a variable or a path in this kind of mapping for a queue's name.",
+        "This Hadoop version reads a variable or a path in this kind of mapping as a literal queue name.",
         "Write the queue's own short name.",
     ),
     "capacity-unreachable": Code(
-        "A queue cannot get the capacity that it is given.", "Make it fit its maximum, its labels and its parent."
+        "A queue cannot get the capacity that it is given.",
+        "Change the capacity, or the maximum, labels or parent's capacity that limit it.",
     ),
     "user-held-to-capacity": Code(
-        "A leaf may grow, but the default user-limit-factor of 1 holds each user to its guarantee.",
-        "Raise user-limit-factor, or set it to 1 to show that this is meant.",
+        "A leaf queue may grow, but the default user-limit-factor of 1 limits each user to the queue's capacity.",
+        "Raise user-limit-factor, or set it to 1 if this is intended.",
     ),
     "am-percent": Code(
         "maximum-am-resource-percent is a fraction, and this one is outside 0 to 1.", "Write 0.1 for 10%."
@@ -273,11 +274,11 @@ WARNINGS = {
         "Name the cluster's administrators in yarn.admin.acl in yarn-site.xml.",
     ),
     "acl-admits-nobody": Code(
-        "No ACL of a running leaf or of its ancestors lets anyone submit to it.",
+        "No ACL of a running leaf queue or of its ancestors lets anyone submit to it.",
         "Name its users in its acl_submit_applications, or write * for everyone.",
     ),
     "acl-space": Code(
-        "An ACL has a blank after a comma. The first space ends the users and starts the groups.",
+        "An ACL has a space after a comma. The first space ends the users and starts the groups.",
         "Write user1,user2 group1,group2.",
     ),
     "feature-off": Code(
@@ -285,7 +286,7 @@ WARNINGS = {
         "Turn the feature on in yarn-site.xml.",
     ),
     "mutable-store": Code(
-        "The scheduler keeps its configuration in a store, so this file only fills an empty store.",
+        "The scheduler uses a mutable configuration store, so it reads this file only when the store is empty.",
         "Change queues through the REST API, or set yarn.scheduler.configuration.store.class to file.",
     ),
     "blocks-refresh": Code(
@@ -300,7 +301,7 @@ WARNINGS = {
         "A refresh does not change the resource calculator.", "Restart the ResourceManager after the refresh."
     ),
     "previous-invalid": Code(
-        "Hadoop would refuse the previous file, so it is not what runs, and the refresh was not checked.",
+        "Hadoop would refuse the previous file, so it cannot be the one in use. The refresh was not checked.",
         "Pass the file that the ResourceManager last loaded.",
     ),
 }

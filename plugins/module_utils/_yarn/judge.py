@@ -6,7 +6,7 @@ queues/    the tree that Hadoop would build, and its errors on a start and on a 
 mappings/  the rules that place an application in a queue
 running/   what a started scheduler does: access, submissions, sizes, and what makes it exit
 advice/    warnings about what Hadoop accepts
-host/      the survey of a live ResourceManager, and changes to it
+host/      reading a live ResourceManager, and changing it
 """
 
 from __future__ import annotations
@@ -60,7 +60,7 @@ def judge(
     """Judges properties by their full names, wherever they came from. A finding takes its property's place.
 
     With `previous`, a refresh from those properties must succeed as well as a start.
-    `file` is the place of findings that no property can stand for.
+    `file` is the place of findings that belong to no single property.
     """
     config = Config(properties, site, hadoop, file)
     config.previous = previous or {}
@@ -139,7 +139,7 @@ def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config)
 
 
 def _previous_invalid(refusal: Finding) -> Finding:
-    cause = f"The refresh was not checked, because the previous file is refused with {refusal.code}."
+    cause = f"The refresh was not checked, because the previous file has the error {refusal.code}."
     return finding("previous-invalid", cause, Place(refusal.file, refusal.line))
 
 

@@ -1,4 +1,4 @@
-"""Turns a site's queues into an inventory, and proves that the inventory renders the same properties."""
+"""Turns a site's queues into an inventory, and verifies that the inventory renders the same properties."""
 
 from __future__ import annotations
 
@@ -89,7 +89,9 @@ def _losses(original: Properties, text: str, hadoop: Hadoop, path: str) -> list[
         texts = [side[key].value if key in side else None for side in (original, again)]
         is_same_list = key.endswith(f".{CHILDREN}") and texts[1] == ",".join(queue_names(texts[0] or ""))
         if texts[0] != texts[1] and not is_same_list:
-            message = f"{key!r} would not be rendered as it is here. Correct its name or value, and adopt again."
+            message = (
+                f"{key!r} would not come out of the inventory unchanged. Correct its name or value, and adopt again."
+            )
             findings.append(error("adopt-differs", message, found.place))
     return findings
 

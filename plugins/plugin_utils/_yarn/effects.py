@@ -29,7 +29,9 @@ def _rights(loaded: Loaded) -> dict[tuple[str, str], People]:
     for where, queue in leaves.items():
         rights["submit to", where] = loaded.access.submitters(queue)
         rights["kill applications in", where] = loaded.access.killers(queue)
-        rights["have a priority, which each application needs, in", where] = loaded.access.with_priority(queue)
+        rights["have a priority (acl_application_max_priority), which every application needs, in", where] = (
+            loaded.access.with_priority(queue)
+        )
     return rights
 
 

@@ -64,7 +64,7 @@ def check_offline(model: Model, findings: list[Finding]) -> None:
 
 
 def _at_its_queue(found: Finding, model: Model) -> Finding:
-    """A finding that no property stands for goes to the top of the tree."""
+    """A finding that belongs to no single property goes to the top of the tree."""
     place = model.merged[QUEUES].place
     return found._replace(line=place.line) if found.file == place.file else found
 
@@ -81,7 +81,9 @@ def _site_may_allow(found: Finding, properties: Properties) -> bool:
 
 
 def _softened(found: Finding) -> Finding:
-    return found._replace(severity=WARNING, message=f"{found.message} Offline, yarn-site.xml is not known.")
+    return found._replace(
+        severity=WARNING, message=f"{found.message} This is only a warning offline, because yarn-site.xml may allow it."
+    )
 
 
 def _outside_variables(properties: Properties, site: Mapping[str, object]) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Nests Hadoop's properties into our variables: the reverse of properties.py."""
+"""Nests Hadoop's properties into the collection's variables: the reverse of properties.py."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ def nest(properties: Properties) -> Settings:
         while owner and owner not in queues:
             owner = owner.rpartition(".")[0]
         name = key[len(owner) + 1 :] if owner else short(key)
-        is_ours = name in ((CHILDREN, BY_LABEL) if owner else (BY_FULL_NAME,))
-        if is_ours or not name or name.startswith(PREFIX) or not key.startswith(PREFIX):
+        is_reserved = name in ((CHILDREN, BY_LABEL) if owner else (BY_FULL_NAME,))
+        if is_reserved or not name or name.startswith(PREFIX) or not key.startswith(PREFIX):
             by_full_name[_key(key)] = _value(key, text)
         else:
             _put(queues[owner] if owner else scheduler, name, text, takes_labels=bool(owner))

@@ -68,7 +68,7 @@ class _Flattener:
 
     def _queue(self, prefix: str, name: str, value: Value) -> None:
         if not is_queue_name(name):
-            message = f"{name!r} cannot name a queue. Leave out commas, `${{` and blanks at either end."
+            message = f"{name!r} cannot name a queue. Leave out commas, `${{` and spaces at either end."
             raise Fault("value-unwritable", message, value)
         self.each(f"{prefix}{name}.", value, self._queue_setting)
 
@@ -90,7 +90,7 @@ class _Flattener:
 
     def _setting(self, prefix: str, name: str, value: Value) -> None:
         if name.startswith(PREFIX):
-            raise Fault("setting-misplaced", f"{name} would get its prefix twice. Leave out {PREFIX}", value)
+            raise Fault("setting-misplaced", f"{name} would get its prefix twice. Leave out `{PREFIX}`.", value)
         if value.is_map and name.partition(".")[0] not in _STEMS:
             hint = did_you_mean(name, (CHILDREN, BY_LABEL, *_STEMS)) or f" A queue belongs under `{CHILDREN}:`."
             raise Fault("setting-misplaced", f"{short(prefix)}{name} cannot hold a map.{hint}", value)
@@ -109,7 +109,7 @@ class _Flattener:
         key = prefix + name
         label = short(key)
         if not name or writable(label, key, value) != trim(key):
-            raise Fault("value-unwritable", f"{label!r} cannot name a property. Remove the blanks.", value)
+            raise Fault("value-unwritable", f"{label!r} cannot name a property. Remove the spaces.", value)
         if value.is_map and label != JSON_RULES:
             raise Fault("value-unwritable", f"{label} takes a value or a list of values, not a map.", value)
         if key in self.properties:

@@ -53,9 +53,7 @@ def read_source(path: str, hadoop: Hadoop) -> Document:
         if _has_lines(text) and not text.lstrip().startswith("<"):
             return _document(path, _line_rows(_decoded(content, path), path))
         if not text.lstrip().startswith("<") and ".xml" not in path.lower():
-            message = (
-                "This is not XML or JSON, and no line sets a yarn.scheduler property. Give adopt the queues' file."
-            )
+            message = "This is not XML or JSON, and no line sets a yarn.scheduler property. Check adopt_src."
             raise _UnreadableError(message, Place(path))
     except (RefusedError, _UnreadableError) as refusal:
         return Document(path, {}, [refusal.finding])
@@ -91,7 +89,7 @@ def _refuse_other_files(text: str, path: str) -> None:
         raise _UnreadableError(message, Place(path, text.count("\n", 0, start) + 1), "adopt-fair-scheduler")
     if _NOT_MUTABLE.match(text):
         message = (
-            "This is a refusal by /scheduler-conf, which answers only if the queues are in a mutable store. "
+            "This is an error message from /scheduler-conf, which works only if the queues are in a mutable store. "
             "Adopt a copy of the ResourceManager's capacity-scheduler.xml."
         )
         raise _UnreadableError(message, Place(path, 1))

@@ -33,7 +33,7 @@ PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "yarn_cluster")
 # These are for the playbook explain.
 QUESTIONS = ("yarn_submitter", "yarn_submitter_groups")
 
-# Our own keys among Hadoop's.
+# The collection's own keys among Hadoop's.
 CHILDREN, BY_LABEL, BY_FULL_NAME = "queues", "labels", "properties"
 LISTS = (LABELS, "queue-mappings", "workflow-priority-mappings", "multi-node-sorting.policy.names")
 

@@ -1,5 +1,5 @@
 ---
-- name: Install, refresh and confirm on the active ResourceManager
+- name: Install the file, refresh and verify the queues on the active ResourceManager
   batchyard.cluster._yarn_change:
     step: refresh
     orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
@@ -9,13 +9,13 @@
   register: _yarn_refresh
   become: true
 
-- name: Install the confirmed file on the others
+- name: Install the file on standby and stopped ResourceManagers
   batchyard.cluster._yarn_change:
     step: install
     orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
   when:
     - _yarn_host.step == 'install'
     - not ansible_check_mode
-    # Only a refresh that was confirmed reports a change.
+    # Only a refresh that was verified reports a change.
     - _yarn_host.after == '' or hostvars[_yarn_host.after]._yarn_refresh.changed | default(false)
   become: true

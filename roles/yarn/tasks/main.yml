@@ -1,10 +1,10 @@
 ---
-- name: Survey the ResourceManagers
+- name: Read the files and queues of the ResourceManagers
   batchyard.cluster._yarn_survey:
   register: _yarn_survey
   become: true
 
-- name: Settle what a killed run left
+- name: Roll back the change of an interrupted run
   ansible.builtin.include_tasks: recover.yml
   when:
     - _yarn_survey.recovery != ''

@@ -1,11 +1,11 @@
 ---
-- name: Put back the file and restart the queues that were stopped
+- name: Restore the previous file and restart the queues that were stopped
   batchyard.cluster._yarn_change:
     step: recover
     orders: "{{ lookup('ansible.builtin.file', _yarn_survey.recovery) | string }}"
   become: true
 
-- name: Survey again
+- name: Read the ResourceManager again
   batchyard.cluster._yarn_survey:
   register: _yarn_survey
   become: true

@@ -14,8 +14,8 @@ SECTIONS = (
         "It would load the file, and then exit or stop scheduling.",
         RUNNING_ERRORS,
     ),
-    ("Limits", "These are errors too. The file is not judged, whatever Hadoop would make of it.", LIMITS),
-    ("Warnings", "Hadoop accepts the file, but it probably does not do what was meant.", WARNINGS),
+    ("Limits", "These are errors too. The file is not checked, even if Hadoop would load it.", LIMITS),
+    ("Warnings", "Hadoop accepts the file, but it probably does not do what was intended.", WARNINGS),
 )
 
 

@@ -100,7 +100,7 @@ def test_it_is_down_only_if_nothing_answers(manager, serve):
     assert manager({}).status() == ("down", "")
     with pytest.raises(HostError, match="HTTP 503"):
         manager({"webapp.address": f"127.0.0.1:{serve(status=503)}"}).status()
-    with pytest.raises(HostError, match=r"not taken for stopped, because its port 127.0.0.2:\d+ is open"):
+    with pytest.raises(HostError, match=r"may still be running, because its port 127.0.0.2:\d+ is open"):
         manager({"admin.address": f"0.0.0.0:{serve('127.0.0.2')}", "bind-host": "127.0.0.2"}).status()
     for url in ("127.0.0.1:1", "http://127.0.0.1:port", "http://["):
         with pytest.raises(HostError, match="yarn_web_url"):
@@ -109,7 +109,7 @@ def test_it_is_down_only_if_nothing_answers(manager, serve):
 
 def test_installs_nothing_for_a_stopped_one_that_has_started_since_the_plan(manager, serve, tmp_path):
     change = Change(manager({"webapp.address": f"127.0.0.1:{serve()}"}), lambda: False)
-    with pytest.raises(HostError, match="was down for the plan, and is active now"):
+    with pytest.raises(HostError, match="went from down to active"):
         change.install(Orders("", "<configuration/>", part="down").to_record())
     assert not (tmp_path / "capacity-scheduler.xml").exists()
 

@@ -119,7 +119,7 @@ def test_warns_of_a_manager_that_is_left_behind():
 
 def test_a_removal_that_nothing_can_drain_is_spelt_out():
     planned = plan(ONE, manager(TWO, part="down"), may_remove=True)
-    assert "- give up root.dev, WITHOUT draining" in planned.lines
+    assert "- remove root.dev, WITHOUT draining" in planned.lines
     assert "removal-not-drained" in codes(planned, "warning")
     drained = plan(ONE, manager(TWO), manager(TWO, "rm2", "down"), may_remove=True)
     assert "removal-not-drained" not in codes(drained, "warning")

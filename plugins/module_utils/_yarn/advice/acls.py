@@ -22,13 +22,13 @@ def check_acls(config: Config, tree: Tree) -> None:
                 continue
             restricted = restricted or key
             if ancestor:
-                cause = f"{queue.path}.{name} keeps nobody out, because {ancestor.path} lets everyone in."
+                cause = f"{queue.path}.{name} restricts nobody, because {ancestor.path} allows everyone."
                 fix = f"Set {ancestor.path}.{name} to a single space, which means nobody."
                 config.report("acl-open-ancestor", cause, key, fix=fix)
             if acl.partition(" ")[0].endswith(",") and acl.partition(" ")[2].strip():
                 config.reject("acl-space", key, "so the names after the space are groups")
             elif acl.startswith("\n") and acl.strip():
-                config.reject("acl-space", key, "whose indentation makes groups of its users")
+                config.reject("acl-space", key, "and its indentation makes Hadoop read the users as groups")
     access = Access(config)
     _check_administrators(config, tree, access)
     if restricted and not access.is_enforced:
@@ -48,7 +48,8 @@ def _check_administrators(config: Config, tree: Tree, access: Access) -> None:
             if highest not in reported:
                 reported.add(highest)
                 cause = (
-                    f"Everyone may submit to {queue.path} and kill there, because everyone administers {highest.path}."
+                    f"Everyone may submit to {queue.path} and kill its applications, "
+                    f"because everyone administers {highest.path}."
                 )
                 fix = f"Set {highest.path}.{ADMINISTER} to a single space, which means nobody."
                 config.report("acl-open-ancestor", cause, highest.prefix + ADMINISTER, queue.prefix + SUBMIT, fix=fix)

@@ -32,8 +32,8 @@ _NAMED_SETTINGS = [
 _FIRST_WORDS = {name.partition(".")[0] for name in (*QUEUE_SETTINGS, *TEMPLATES, "user-settings")}
 _DOTTED_SETTINGS = tuple(name for name in QUEUE_SETTINGS if "." in name)
 _SCOPES = {
-    "leaf": "a leaf, and children do not inherit it",
-    "parent": "a parent",
+    "leaf": "a leaf queue, and children do not inherit it",
+    "parent": "a parent queue",
     "reservable": "a reservable queue",
 }
 _PARSERS: dict[str, Callable[[str], float]] = {
@@ -180,6 +180,6 @@ def _value_problem(kind: str, text: str) -> str | None:
             return None
         kind = "float"
     try:
-        return None if math.isfinite(_PARSERS[kind](text)) else "which passes Hadoop's checks but is no amount"
+        return None if math.isfinite(_PARSERS[kind](text)) else "which Hadoop accepts, but is not a finite number"
     except ValueError:
-        return f"which is not a {'number' if kind == 'float' else 'whole number'}, though loading does not notice"
+        return f"which is not a {'number' if kind == 'float' else 'whole number'}, though Hadoop loads the file"

@@ -18,7 +18,7 @@ _STORE = "yarn.scheduler.configuration.store.class"
 
 
 def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> None:
-    """Advice that rests on the shares waits until the file is valid, when they mean something."""
+    """Advice on capacities is given only for a valid file, because otherwise the computed shares mean nothing."""
     _check_default_queue(config, tree)
     if config.site is not None and config.get(_STORE) not in (None, "file"):
         config.reject("mutable-store", _STORE, "so refreshQueues is refused")
@@ -27,7 +27,7 @@ def advise(config: Config, scheduler: Scheduler, tree: Tree, is_valid: bool) -> 
     _check_dangers(config)
     for queue in tree.by_path.values():
         if "." in queue.name or " " in queue.name:
-            config.report("queue-name", f"The name {queue.name!r} has a dot or a blank in it.", queue.declaration)
+            config.report("queue-name", f"The name {queue.name!r} has a dot or a space in it.", queue.declaration)
         if queue.kind == PLAN and config.site is not None and not config.boolean(RESERVATIONS):
             cause = f"{queue.path} is reservable, but the reservation system is off."
             config.report("feature-off", cause, queue.prefix + "reservable", fix=f"Set {RESERVATIONS} to true.")
@@ -48,7 +48,7 @@ def _check_dangers(config: Config) -> None:
     is_async = config.boolean(ASYNC + "enable", config.hadoop.async_by_default)
     if is_async and config.guess_integer(ASYNC + "maximum-threads", 1) > _MOST_THREADS:
         reason = "and so many busy threads leave the ResourceManager no time to answer"
-        config.reject("suspect-value", ASYNC + "maximum-threads", reason, "Set fewer than its host has cores.")
+        config.reject("suspect-value", ASYNC + "maximum-threads", reason, "Use fewer threads than the host has cores.")
     if config.hadoop.miscounts_held_applications:
         limits = (key for key in config.properties if key.endswith(f".{PARALLEL}") and key.startswith(PREFIX))
         if key := next(limits, None):
@@ -60,7 +60,7 @@ def _check_node_order(config: Config, tree: Tree) -> None:
     name = "multi-node-sorting.policy"
     leaves = (queue for queue in tree.by_path.values() if queue.is_leaf)
     if not config.peek(PREFIX + name) and not all(config.peek(queue.prefix + name) for queue in leaves):
-        reason = f"but {name} is not set, so applications wait beside nodes that have room"
+        reason = f"but {name} is not set, so applications wait although nodes have room"
         config.reject("suspect-value", PREFIX + _MULTI_NODE, reason, "Set a policy and its class, or turn this off.")
 
 
@@ -82,7 +82,7 @@ def _check_default_queue(config: Config, tree: Tree) -> None:
     else:
         is_mapped = "u:%user:" in config.peek(USER_MAPPINGS)
     if not is_mapped:
-        cause = "No single leaf is named default, so an application that names no queue is rejected."
+        cause = "No unique leaf queue is named default, so an application that names no queue is rejected."
         config.report("no-default-queue", cause, tree.root.declaration)
 
 
@@ -111,10 +111,10 @@ def _check_capacity(config: Config, scheduler: Scheduler, queue: Queue, label: s
 
 
 def _why_zero(config: Config, scheduler: Scheduler, capacity: Capacity) -> str | None:
-    """Why Hadoop takes a capacity that was meant as something for nothing."""
+    """Why Hadoop reads a capacity as 0 that was meant to be more."""
     if not scheduler.legacy_mode:
         is_lost = not capacity.vector and (capacity.fraction > 0 or capacity.weight > 0)
-        return "which counts as 0 outside legacy mode" if is_lost else None
+        return "which counts as 0 when legacy-queue-mode.enabled is false" if is_lost else None
     if capacity.fraction or capacity.resources or capacity.weight >= 0:
         return None
     text = config.peek(capacity.key)
@@ -134,6 +134,6 @@ def _check_leaf(config: Config, queue: Queue) -> None:
     if capacity.share and capacity.maximum_share and capacity.maximum_share > capacity.share + 1e-4:
         cause = (
             f"{queue.path} may grow to {percent(capacity.maximum_share)}% of the cluster, "
-            f"but one user is held to {percent(capacity.share)}%."
+            f"but each user is limited to {percent(capacity.share)}%."
         )
         config.report("user-held-to-capacity", cause, capacity.maximum_key)

@@ -1,4 +1,4 @@
-"""Warns about queues that nobody can use, and about mappings that lead their users nowhere."""
+"""Warns about queues that nobody can use, and about mappings that send users to a queue that they cannot use."""
 
 from __future__ import annotations
 
@@ -47,8 +47,10 @@ def advise_on_template(loaded: Loaded, created: Created) -> None:
         config.report(code, cause, *(created.origins.get(key, key) for key in keys), *switches, fix=fix)
     for key in (created.origins.get(queue.prefix + name) for name in LIFETIMES):
         if key and config.guess_integer(key, 0) > 0 and not config.hadoop.creates_queue_early:
-            cause = f"{short(key)} misses the application that creates the queue, which then has no lifetime."
-            config.report("property-ignored", cause, key, fix="Declare the queues in which every application needs it.")
+            cause = f"{short(key)} does not apply to the application that creates the queue."
+            config.report(
+                "property-ignored", cause, key, fix="If every application needs a lifetime, declare the queues."
+            )
             break
 
 
@@ -92,7 +94,7 @@ def _check_mapping(loaded: Loaded, rule: Rule) -> None:
     if choice and ("%" in choice.leaf or ("." in choice.leaf and not choice.parent and choice.leaf == rule.target)):
         if choice.leaf.startswith("%application") or loaded.tree.find_short(choice.leaf):
             return
-        cause = f"{name} leads to a queue that is really named {choice.leaf} on Hadoop {loaded.config.hadoop.version}."
+        cause = f"{name} leads to a queue literally named {choice.leaf} on Hadoop {loaded.config.hadoop.version}."
         loaded.config.report("mapping-literal", cause, rule.key)
         return
     if choice is None or rule.is_for_everyone:

@@ -1,4 +1,4 @@
-"""Carries out a plan's orders on one ResourceManager, and undoes them when they fail."""
+"""Carries out a plan's orders on one ResourceManager, and rolls them back when they fail."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from .manager import ACTIVE, DOWN, Manager
 from .orders import Orders
 from .queues import TYPE, QueueStatus, differences, parent_of
 
+_INTERRUPTED = "An earlier run was interrupted during a change."
 _listed = partial(some, most=10, separator="; ")
 
 
@@ -34,7 +35,7 @@ class Change:
         with self._file.locked():
             original = self._read_unchanged(orders)
             if (part := self._manager.status()[0]) not in (orders.part, DOWN):
-                raise HostError(f"The ResourceManager was {orders.part} for the plan, and is {part} now. Run again.")
+                raise HostError(f"The ResourceManager went from {orders.part} to {part} after the plan. Run again.")
             self._file.keep_previous(original)
             self._file.write(orders.text.encode())
         return ""
@@ -49,14 +50,14 @@ class Change:
             try:
                 self._apply(orders)
             except (HostError, OSError) as failure:
-                raise HostError(f"{str(failure).rstrip('.')}. {self._undo(orders, original)}") from None
+                raise HostError(f"{str(failure).rstrip('.')}. {self._roll_back(orders, original)}") from None
             if original != self._file.read():
                 self._file.keep_previous(original)
             self._file.end()
         return ""
 
     def recover(self, _: Mapping[str, Any]) -> str:
-        """Settles the change that a dead process left. If that fails, the next plan starts from what is there."""
+        """Rolls back the change of a killed process. If that fails, the next plan starts from what is there."""
         with self._file.locked():
             record = self._file.journal()
             if not record:
@@ -66,12 +67,12 @@ class Change:
             written = (orders.stopping, orders.starting, orders.text, orders.retracting, orders.restoring)
             if self._file.digest() not in (orders.digest, *(storage.digest(text.encode()) for text in written)):
                 self._file.end()
-                return "An earlier run was cut short. The file has been edited since, so it was not put back."
+                return f"{_INTERRUPTED} The file has been edited since, so it was left as it is."
             if self._manager.status()[0] != ACTIVE:
                 self._file.write(original)
                 self._file.end()
-                return "An earlier run was cut short. The previous file is back."
-            return f"An earlier run was cut short. {self._undo(orders, original)}"
+                return f"{_INTERRUPTED} The previous file has been restored."
+            return f"{_INTERRUPTED} {self._roll_back(orders, original)}"
 
     def _read_unchanged(self, orders: Orders) -> bytes | None:
         if self._file.digest() != orders.digest:
@@ -101,12 +102,12 @@ class Change:
         other = self._manager.installation.other_file_in_use()
         # A site's own yarn_command may copy the file there.
         if other and other.read_bytes() != self._file.read():
-            cause = f"The refresh passed, but {_listed([*wrong[:9], f'the ResourceManager reads {other}'])}."
+            cause = f"The refresh succeeded, but {_listed([*wrong[:9], f'the ResourceManager reads {other}'])}."
             raise HostError(f"{cause} Set yarn_conf_dir to {other.parent}")
         if wrong:
             raise HostError(
-                f"The refresh passed, but {_listed(wrong)}. Is yarn_conf_dir the ResourceManager's own? "
-                "If it is, and this Hadoop reports a setting in a way of its own, list that in yarn_uncompared_settings"
+                f"The refresh succeeded, but {_listed(wrong)}. Check that the ResourceManager reads yarn_conf_dir. "
+                "If it does, and this Hadoop build reports a setting differently, add it to yarn_uncompared_settings"
             )
 
     def _load(self, content: bytes | None) -> None:
@@ -125,17 +126,18 @@ class Change:
         wait_until(lambda: self._is_abandoned() or not waiting(), orders.drain_timeout)
         if busy := waiting():
             raise HostError(
-                f"Gave up after {orders.drain_timeout} seconds: {_listed(busy)}. "
-                "Let them finish, move them with `yarn application -movetoqueue`, or raise yarn_drain_timeout"
+                f"The queues did not drain within {orders.drain_timeout} seconds: {_listed(busy)}. "
+                "Let the applications finish, move them with `yarn application -movetoqueue`, "
+                "or raise yarn_drain_timeout"
             )
 
-    def _undo(self, orders: Orders, original: bytes | None) -> str:
+    def _roll_back(self, orders: Orders, original: bytes | None) -> str:
         try:
             note = self._restore(orders, original)
         except (HostError, OSError) as failure:
-            return f"It could not be undone: {str(failure).rstrip('.')}. The next run tries again."
+            return f"The rollback failed: {str(failure).rstrip('.')}. The next run tries again."
         self._file.end()
-        return f"The previous file is back, and the queues are as they were.{note}"
+        return f"The previous file has been restored, and the queues are as they were.{note}"
 
     def _restore(self, orders: Orders, original: bytes | None) -> str:
         """A refused refresh can be half-applied, so the old file needs a refresh of its own."""
@@ -145,18 +147,18 @@ class Change:
             live = self._manager.queues()
             added = {path: queue for path, queue in live.items() if _is_new(path, queue, orders)}
         if busy := [path for path, queue in added.items() if queue.applications]:
-            raise HostError(f"{_listed(busy)} is new, and already holds applications")
+            raise HostError(f"{_listed(busy)} was added by this change, and already holds applications")
         try:
             if added and orders.retracting:
                 with suppress(HostError):
                     self._load(orders.retracting.encode())
             self._load(orders.restoring.encode() or original)
         except HostError as failure:
-            note = f" The refresh to go back failed too: {failure}."
+            note = f" The refresh to the previous file failed too: {failure}."
         finally:
             self._file.write(original)
         if wrong := differences(orders.before, self._manager.queues(), orders.creators):
-            raise HostError(f"the previous file is back, but {_listed(wrong)}.{note}")
+            raise HostError(f"the previous file has been restored, but {_listed(wrong)}.{note}")
         return note
 
 

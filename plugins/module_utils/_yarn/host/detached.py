@@ -1,4 +1,4 @@
-"""Runs a change in a process that outlives Ansible's, so that a killed run still finishes or undoes it."""
+"""Runs a change in a process that outlives Ansible's, so that a killed run still finishes it or rolls it back."""
 
 from __future__ import annotations
 
@@ -29,7 +29,11 @@ def detached(work: Work) -> str:
     with open(reading) as pipe:
         answer = pipe.read()
     os.waitpid(child, 0)
-    succeeded, message = json.loads(answer) if answer else (False, "The change was killed. Run again to settle it.")
+    succeeded, message = (
+        json.loads(answer)
+        if answer
+        else (False, "The process that made the change was killed. Run again to roll it back.")
+    )
     if not succeeded:
         raise HostError(message)
     return str(message)

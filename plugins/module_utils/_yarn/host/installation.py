@@ -56,14 +56,14 @@ class Installation:
         for host, port in self.admin_places():
             # Only a refusal shows that nothing runs there.
             if (answer := knock(host, port)) != REFUSED:
-                return f"its port {host}:{port} {'is open' if answer == OPEN else f'cannot be tried ({answer})'}"
+                return f"its port {host}:{port} {'is open' if answer == OPEN else f'cannot be checked ({answer})'}"
         for process in resource_managers():
             if process.folder is None or self._has_same_address(process.folder):
                 return f"process {process.pid} is a ResourceManager, which may still be starting"
         return ""
 
     def other_file_in_use(self) -> Path | None:
-        """The file that the running ResourceManager reads, if that is known not to be ours."""
+        """The file that the running ResourceManager reads, if that is known not to be the one in this folder."""
         folders = {process.folder for process in resource_managers()}
         if self.folder.resolve() in folders:
             return None

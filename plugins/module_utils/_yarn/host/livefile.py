@@ -1,4 +1,4 @@
-"""The live capacity-scheduler.xml, its lock, and the journal beside it. docs/yarn.md describes the format."""
+"""The live capacity-scheduler.xml, its lock, and the journal beside it, which docs/stored-formats.md describes."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _KNOWN_FORMATS = (1, FORMAT)
 class LiveFile:
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
-        # Sites link the file to shared storage; the link is theirs to keep.
+        # Sites link the file to shared storage; the link must stay a link.
         self._path = path.resolve()
         self._journal = path.with_name(f"{path.name}.journal")
         self._previous = path.with_name(f"{path.name}.previous")
@@ -69,7 +69,7 @@ class LiveFile:
             try:
                 fcntl.flock(folder, (fcntl.LOCK_SH if only_reads else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise HostError(f"Another run is at work on {self._path}. Run again when it has ended.") from None
+                raise HostError(f"Another run holds the lock on {self._path}. Run again when it has ended.") from None
             yield
         finally:
             os.close(folder)

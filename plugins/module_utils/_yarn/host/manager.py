@@ -50,14 +50,14 @@ class Manager:
         self._ca_file = os.path.expanduser(self._access.ca_file)
 
     def status(self) -> tuple[str, str]:
-        """Its part in the cluster, and its version where it runs. It is down only if nothing suggests otherwise."""
+        """ACTIVE, STANDBY or DOWN, and its version if it runs. It is down only if nothing suggests otherwise."""
         try:
             info = self._ask("info", "haState")
         except HostError as failure:
             if not self._is_web_port_closed():
                 raise
             if sign := self.installation.sign_of_life():
-                raise HostError(f"{failure} The ResourceManager is not taken for stopped, because {sign}.") from None
+                raise HostError(f"{failure} The ResourceManager may still be running, because {sign}.") from None
             return DOWN, ""
         return ACTIVE if info.findtext("haState") == "ACTIVE" else STANDBY, info.findtext("resourceManagerVersion", "")
 
@@ -73,7 +73,7 @@ class Manager:
         info = self._ask("scheduler", "schedulerInfo")[0]
         if (kind := info.get(XML_TYPE)) != "capacityScheduler":
             raise HostError(
-                f"The ResourceManager runs {kind}, which has no use for these queues. "
+                f"The ResourceManager runs {kind}, which does not read capacity-scheduler.xml. "
                 "Set yarn.resourcemanager.scheduler.class to the CapacityScheduler, and restart it. "
                 "`yarn fs2cs` converts the FairScheduler's queues."
             )

@@ -1,4 +1,4 @@
-"""What a plan tells one ResourceManager's host to do. A journal holds the same, as docs/yarn.md describes."""
+"""What a plan tells one ResourceManager's host to do. A journal holds the same: see docs/stored-formats.md."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from .queues import Statuses, from_records, to_records
 class Orders(NamedTuple):
     """An empty file is a step that is not needed. A journal of format 1 lacks the fields from `part` on."""
 
-    # Of the file that the survey found.
+    # Of the live file when the plan was made.
     digest: str
-    # The files on the way forward.
+    # The files that make the change.
     text: str
     stopping: str = ""
     starting: str = ""
-    # The files on the way back.
+    # The files that roll it back.
     retracting: str = ""
     restoring: str = ""
     before: Statuses = {}  # noqa: RUF012
@@ -27,7 +27,7 @@ class Orders(NamedTuple):
     creators: Sequence[str] = ()
     drain_timeout: int = 0
     may_stop_busy: bool = True
-    # What the survey found the ResourceManager to be: active, standby or down.
+    # The ResourceManager's state when the plan was made: active, standby or down.
     part: str = ""
     # Parents that become leaves without being drained, because they had no child.
     childless: Sequence[str] = ()

@@ -37,7 +37,7 @@ def _folder(entry: Path, arguments: list[str]) -> Path | None:
 
 
 def _words(path: Path) -> list[str]:
-    """None of a process that has ended, or that is another user's secret."""
+    """Empty if the process has ended, or the file is readable only by another user."""
     try:
         return os.fsdecode(path.read_bytes()).split("\0")
     except OSError:

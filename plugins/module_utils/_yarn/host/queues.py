@@ -82,13 +82,13 @@ def ancestors(path: str) -> Iterator[str]:
 
 
 def on_demand(live: Statuses, creators: Collection[str]) -> list[str]:
-    """The queues that Hadoop made itself. Only its parent, one of `creators`, gives a reservation away."""
+    """The queues that Hadoop made itself. A reservation is known only by its parent, one of `creators`."""
     return [path for path, queue in live.items() if queue.dynamic or parent_of(path) in creators]
 
 
 def differences(expected: Statuses, live: Statuses, creators: Collection[str]) -> list[str]:
     may_stay = {ROOT, *expected, *on_demand(live, creators)}
-    found = [f"{path} is still there" for path in live if path not in may_stay]
+    found = [f"{path} still exists" for path in live if path not in may_stay]
     for path, wanted in expected.items():
         if path in live:
             found += _differences(path, wanted, live[path])
@@ -101,7 +101,7 @@ def _differences(path: str, wanted: QueueStatus, live: QueueStatus) -> Iterator[
     if live.state and wanted.is_running != live.is_running:
         yield f"{path} is {live.state}"
     if live.dynamic and not wanted.dynamic:
-        yield f"{path} is one that Hadoop created on demand"
+        yield f"{path} is still a queue that Hadoop created on demand"
     for name, text in wanted.settings.items():
         actual = reported(live, name)
         if actual is not None and not is_same(name, text, actual):

@@ -71,7 +71,9 @@ def _hadoop(running: str, declared: str) -> Hadoop:
     except UnknownVersionError:
         if declared:
             return Hadoop(declared)
-    raise HostError(f"The rules of Hadoop {running} are not known. Set yarn_hadoop_version to the nearest that is.")
+    raise HostError(
+        f"The collection does not know Hadoop {running}. Set yarn_hadoop_version to the nearest known version."
+    )
 
 
 def _is_secret(key: str) -> bool:

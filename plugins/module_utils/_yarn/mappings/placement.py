@@ -1,4 +1,4 @@
-"""The generations of Hadoop's rules for the queue that the mappings choose for a user's application."""
+"""Which queue the mappings choose for a user's application, with one function for each generation of Hadoop."""
 
 from __future__ import annotations
 
@@ -87,7 +87,11 @@ def _by_path(tree: Tree, rules: Sequence[Rule], request: Request) -> Choice | No
         leaf = groups.get(leaf, leaf)
         if not leaf:
             is_fatal = parent and rule.is_for_everyone and (request.queue == DEFAULT or request.overrides)
-            return Choice(rule, rejection="no queue is named like a secondary group") if is_fatal else None
+            return (
+                Choice(rule, rejection="no queue is named after one of the user's secondary groups")
+                if is_fatal
+                else None
+            )
     if not parent and len(tree.by_name.get(leaf, ())) > 1:
         return Choice(rule, rejection=f"several queues are named {leaf}")
     named = tree.find(parent or leaf)
@@ -108,7 +112,7 @@ def _by_rules(tree: Tree, rules: Sequence[Rule], request: Request) -> Choice | N
     }
     for rule in (rule for rule in rules if rule.is_for(request.user, request.groups)):
         if rule.action == REJECT:
-            return Choice(rule, rejection="that is its policy")
+            return Choice(rule, rejection="the rule's policy is reject")
         if rule.action == SET_DEFAULT:
             variables["%default"] = _filled(tree, rule.target, variables, ())
             continue
@@ -118,7 +122,11 @@ def _by_rules(tree: Tree, rules: Sequence[Rule], request: Request) -> Choice | N
             continue
         if not path and rule.fallback != REJECT:
             path = _usable_path(tree, variables["%default"], False)
-        return Choice(rule, *_split(path)) if path else Choice(rule, rejection=f"{target or 'its queue'} is no leaf")
+        return (
+            Choice(rule, *_split(path))
+            if path
+            else Choice(rule, rejection=f"{target or 'its target'} is not a leaf queue")
+        )
     return None
 
 

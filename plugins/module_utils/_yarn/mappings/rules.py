@@ -42,7 +42,7 @@ def _rules(config: Config) -> list[Rule]:
     if form == "json":
         return json_rules(config)
     if form not in (None, "legacy"):
-        config.reject("mapping-syntax", FORMAT, "which is not a format", "Write legacy or json, with no blanks.")
+        config.reject("mapping-syntax", FORMAT, "which is not a format", "Write legacy or json, with no spaces.")
         return []
     return _user_rules(config) + _application_rules(config)
 

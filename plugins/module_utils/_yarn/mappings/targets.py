@@ -1,4 +1,4 @@
-"""The generations of Hadoop's rule for where a mapping may lead. Each returns the problem, or None."""
+"""Checks a mapping's target, with one function for each generation of Hadoop. Each returns the problem, or None."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ def _leaf_name(tree: Tree, target: str) -> str | None:
     if target in (USER_NAME, PRIMARY):
         return None
     queue = tree.find_short(target)
-    return _must_be_leaf(queue) if queue else "no leaf has that short name, and this version takes no path"
+    return (
+        _must_be_leaf(queue)
+        if queue
+        else "no leaf queue has that short name, and this Hadoop version does not accept a path"
+    )
 
 
 def _short_parent(tree: Tree, target: str) -> str | None:
@@ -69,7 +73,7 @@ def _must_be_leaf(queue: Queue) -> str | None:
 
 def _must_be_managed(queue: Queue | None, name: str) -> str | None:
     if queue is None:
-        return f"{name or 'its parent'} names no single queue in this version"
+        return f"{name or 'its parent'} does not name exactly one queue in this Hadoop version"
     return None if queue.kind == MANAGED else f"{queue.path} does not have auto-create-child-queue.enabled"
 
 

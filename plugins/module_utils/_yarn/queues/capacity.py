@@ -86,7 +86,7 @@ def _forms(config: Config, may_be_weight: bool) -> str:
         forms.append("a weight such as 2w")
     if config.hadoop.absolute_capacities:
         forms.append("resources such as [memory=4096,vcores=4]")
-    return f"For Hadoop {config.hadoop.version}, write {' or '.join(forms)}, with no blanks around it."
+    return f"For Hadoop {config.hadoop.version}, write {' or '.join(forms)}, with no spaces around it."
 
 
 def _weight(config: Config, key: str) -> float:

@@ -65,7 +65,7 @@ def check_template(config: Config, scheduler: Scheduler, queue: Queue) -> None:
     for label in ["", *scheduler.labels.get(template.path, ())]:
         capacity = read_fractions(config, template, label)
         if label and label not in usable:
-            cause = f"The template of {queue.path} has label {label}, which that queue does not."
+            cause = f"The template of {queue.path} has label {label}, which that queue cannot use."
             config.report("label-not-in-parent", cause, capacity.key, capacity.maximum_key, queue.declaration)
         if not config.hadoop.checks_template_mode:
             continue

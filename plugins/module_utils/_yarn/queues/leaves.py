@@ -54,7 +54,9 @@ class LeafReader:
 
     def _check_label_expression(self, queue: Queue, expression: str) -> None:
         if missing := [label for label in java.tokens(expression, "&&") if label not in queue.labels]:
-            cause = f"{queue.path} sends applications to {', '.join(missing)} by default, which it cannot use."
+            cause = (
+                f"{queue.path} sends applications to label {', '.join(missing)} by default, but cannot use that label."
+            )
             keys = (queue.prefix + "default-node-label-expression", queue.prefix + "accessible-node-labels")
             self._config.report("label-expression", cause, *keys, queue.declaration)
 

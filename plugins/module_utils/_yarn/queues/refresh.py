@@ -23,7 +23,7 @@ def check_refresh(config: Config, scheduler: Scheduler, old: Tree, new: Tree) ->
         if after is None:
             _check_removal(config, before)
         elif after.path != before.path:
-            config.report("refresh-moves-queue", f"{before.path} becomes {after.path}.", after.declaration)
+            config.report("refresh-moves-queue", f"{before.path} moves to {after.path}.", after.declaration)
         elif after.kind != before.kind:
             _check_conversion(config, before, after)
     _reload(config, scheduler, old.root, new.root, RUNNING, set())
@@ -32,7 +32,7 @@ def check_refresh(config: Config, scheduler: Scheduler, old: Tree, new: Tree) ->
 def check_mode_switch(config: Config, running: Scheduler, scheduler: Scheduler, old: Tree, new: Tree) -> None:
     labels = [label for label in new.root.capacities if label and label in old.root.capacities]
     if running.legacy_mode and not scheduler.legacy_mode and labels:
-        cause = f"Leaving legacy mode fails on a refresh if the cluster lacks a configured label, such as {labels[0]}."
+        cause = f"A refresh out of legacy queue mode fails if the cluster lacks a label, such as {labels[0]}."
         config.report("refresh-impossible", cause, LEGACY_MODE)
 
 
@@ -44,7 +44,7 @@ def _is_stopped(config: Config, before: Queue, reads_new_state: bool) -> bool:
 
 def _check_removal(config: Config, before: Queue) -> None:
     if not config.hadoop.refresh_removes:
-        cause = f"{before.path} is removed, which this version cannot do while it runs."
+        cause = f"{before.path} is removed, but this Hadoop version cannot remove a queue on a refresh."
         fix = "Keep it with the state STOPPED, or restart the ResourceManager."
         config.report("refresh-removes-queue", cause, before.declaration, fix=fix)
     elif not _is_stopped(config, before, config.hadoop.removal_reads_new_state):
@@ -74,7 +74,9 @@ def _reload(
         _check_allocation(config, before, after)
     if before.kind == MANAGED:
         if before.children:
-            cause = f"The running {before.path} has declared children as well as auto-create-child-queue."
+            cause = (
+                f"Every refresh fails, because {before.path} runs with declared children and auto-create-child-queue."
+            )
             config.report("refresh-impossible", cause, after.prefix + "queues", after.declaration)
         return
     earlier = {child.path: child for child in before.children}
@@ -116,7 +118,7 @@ def _next_state(config: Config, before: Queue, after: Queue, parent_state: str) 
 def _check_allocation(config: Config, before: Queue, after: Queue) -> None:
     for name, amount in before.allocation.items():
         if after.allocation.get(name, amount) < amount:
-            cause = f"The largest container in {after.path} falls from {amount} to {after.allocation[name]} {name}."
+            cause = f"The maximum allocation of {after.path} falls from {amount} to {after.allocation[name]} {name}."
             key = after.prefix + "maximum-allocation"
             config.report(
                 "refresh-lowers-allocation", cause, key, f"{key}-{name.rpartition('-')[2]}", after.declaration

@@ -146,7 +146,7 @@ class SettingsReader:
     def _parallel_applications(self, queue: Queue) -> None:
         config, name = self._config, PARALLEL
         if queue.prefix + name in config.properties:
-            expected = "a whole number with no blanks around it"
+            expected = "a whole number with no spaces around it"
             queue.settings[name] = config.parse(queue.prefix + name, java.parse_integer, 0, expected)
         else:
             queue.settings[name] = config.integer(PREFIX + name, 2**31 - 1)

@@ -71,9 +71,7 @@ def _check_with_weights(
     mode, own_mode = (next((m for m in (_WEIGHT, _ABSOLUTE) if m in found), _PERCENT) for found in (modes, own_modes))
     if not children:
         if own_mode == _ABSOLUTE and parent.parent:
-            cause = (
-                f"{parent.path} has absolute resources and no children, which Hadoop starts with but never refreshes."
-            )
+            cause = f"{parent.path} has absolute resources and no children, so Hadoop can start but cannot refresh."
             fix = "Give it a child with absolute resources, or restart the ResourceManager."
             config.report("refresh-impossible", cause, parent.prefix + "capacity", fix=fix)
         return

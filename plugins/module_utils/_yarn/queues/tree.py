@@ -140,7 +140,7 @@ class _Builder:
     def _check_leaf_name(self, queue: Queue) -> None:
         other = self._tree.find_short(queue.name)
         if other and other.is_leaf and queue.kind == LEAF:
-            cause = f"The leaves {other.path} and {queue.path} have the same name"
+            cause = f"The leaf queues {other.path} and {queue.path} have the same name"
             if self._config.hadoop.full_paths:
                 self._config.report("queue-name", f"{cause}, so both need their full path.", queue.declaration)
             else:
@@ -157,4 +157,4 @@ def _check_label_keys(config: Config, tree: Tree) -> None:
             is_read = owner is not None and (owner.path == short(path) or owner.kind == MANAGED)
             if is_read or config.hadoop.root_has_every_label:
                 config.refused_keys.add(key)
-                config.report("label-key-incomplete", f"{short(key)} is not a whole property name.", key)
+                config.report("label-key-incomplete", f"{short(key)} is not a complete property name.", key)

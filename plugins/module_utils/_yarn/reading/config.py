@@ -147,18 +147,20 @@ class Config:
         if name in known:
             return
         if _CLASS_NAME.fullmatch(name) and not name.startswith("org.apache.hadoop."):
-            self.reject("custom-class", key, "which is not a class of Hadoop's")
+            self.reject("custom-class", key, "which is not one of Hadoop's own classes")
             return
         likely = likely_name(name[:200], known, 0.95)
         offered = [choice for choice in known if "." not in choice] or ([likely] if likely else known)
-        fix = f"Use {' or '.join(offered)}, with no blanks around it."
-        self.reject("unknown-class", key, f"which Hadoop {self.hadoop.version} does not know here", fix)
+        fix = f"Use {' or '.join(offered)}, with no spaces around it."
+        self.reject("unknown-class", key, f"which Hadoop {self.hadoop.version} does not know for this setting", fix)
 
     def _substitute(self, key: str, value: str) -> str:
         expanded = self._expand(key, value)
         if expanded is None:
             self.refused_keys.add(key)
-            self.report("variable-loop", f"{short(key)} is not finished after {_SUBSTITUTIONS} substitutions.", key)
+            self.report(
+                "variable-loop", f"{short(key)} still holds variables after {_SUBSTITUTIONS} substitutions.", key
+            )
         return value if expanded is None else expanded
 
     def _expand(self, key: str, value: str) -> str | None:
@@ -178,7 +180,7 @@ class Config:
         return None
 
     def _variable(self, name: str) -> str | None:
-        # The ResourceManager's environment is not ours, so every variable in it counts as unset.
+        # The ResourceManager's environment is not known here, so every variable in it counts as unset.
         if self.hadoop.environment_variables and (fallback := _ENVIRONMENT_DEFAULT.fullmatch(name)):
             return fallback[1]
         return self.properties[name].value if name in self.properties else self._defaults.get(name)

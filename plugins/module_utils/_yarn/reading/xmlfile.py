@@ -122,7 +122,9 @@ class _Loader:
         if self._includes > MAX_INCLUDES:
             raise RefusedError("include-refused", f"There are more than {MAX_INCLUDES} includes.", place)
         if href.lower().startswith(_NETWORK_SCHEMES) and not href.startswith("file:///"):
-            raise RefusedError("include-refused", f"{quote(href)} is on a network, and is not fetched.", place)
+            raise RefusedError(
+                "include-refused", f"{quote(href)} is a network address, and only local files are read.", place
+            )
         path = unquote(href[5:]) if href.startswith("file:") else href
         if not os.path.isabs(path):
             # Hadoop 2.7 gives the outermost file no folder; later ones search the configuration folder.

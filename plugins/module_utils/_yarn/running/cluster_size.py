@@ -18,7 +18,7 @@ _EXAMPLE = "Write it like {memory: 262144, vcores: 64}."
 class SizeError(ValueError):
     def __init__(self, message: str, *keys: str) -> None:
         super().__init__(message)
-        # The way from the top to the value that is meant.
+        # The keys that lead to the faulty value.
         self.keys = keys
 
 

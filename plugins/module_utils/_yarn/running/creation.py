@@ -73,7 +73,7 @@ class Creator:
         has_weights = not capacities or any(capacity.weight >= 0 for capacity in capacities)
         if parent.kind == MANAGED or has_weights or not self._scheduler.legacy_mode:
             return None
-        fix = "Give the children weights such as 1w, or turn the creation off."
+        fix = "Give the children weights such as 1w, or turn auto-queue-creation-v2 off."
         return Obstacle(f"the children of {parent.path} have no weights", fix, (parent.prefix + CREATES_QUEUES,))
 
     def create(self, parent: Queue, name: str, is_leaf: bool = True) -> Created:

@@ -1,4 +1,4 @@
-"""What a ResourceManager loads without a word, and then will not start with, exits on, or stops scheduling for."""
+"""Settings that load without an error, and then keep a ResourceManager from starting, running or scheduling."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def _check_late_number(config: Config, key: str, is_trimmed: bool = True) -> Non
         (java.parse_setting_integer if is_trimmed else java.parse_integer)(config.peek(key))
     except ValueError:
         reason = "which is not a whole number, so the ResourceManager exits at the first application that needs it"
-        config.reject("submission-fatal", key, reason, "Write a plain number, with no blanks around it.")
+        config.reject("submission-fatal", key, reason, "Write a plain number, with no spaces around it.")
 
 
 def future_queues(loaded: Loaded) -> Iterator[Created]:
@@ -78,7 +78,10 @@ def check_template(loaded: Loaded, created: Created) -> None:
     if may_exit and loaded.creator.limit_key(parent) in config.properties:
         _check_late_number(config, loaded.creator.limit_key(parent))
     if may_exit and parent.kind == MANAGED and parent.creates_children and loaded.creator.depth(parent) > 1:
-        cause = f"{parent.path} creates queues in both ways, so the ResourceManager exits if a user names a grandchild."
+        cause = (
+            f"{parent.path} has both auto-create-child-queue and auto-queue-creation-v2, "
+            "so the ResourceManager exits if a user submits to a queue two levels below it."
+        )
         config.report("submission-fatal", cause, parent.prefix + CREATES_QUEUES, fix="Turn one of the two off.")
     for found in (found for found in created.findings if found.severity == ERROR):
         origin = _origin(found, created)
@@ -111,9 +114,9 @@ def _template_finding(config: Config, found: Finding, created: Created, is_reach
             code = "template-over-cluster"
         else:
             stated = detail.partition(", above")[0]
-            detail = f"{stated}, and before Hadoop 3.3 a template may not pass Hadoop's default maximum. Lower it."
+            detail = f"{stated}, and before Hadoop 3.3 a template may not exceed Hadoop's default maximum. Lower it."
     if found.code in _SURVIVED or config.hadoop.creates_queue_early:
-        code, cause = "queue-rejects-all", f"{parent} accepts no application for which it would create a queue."
+        code, cause = "queue-rejects-all", f"{parent} rejects every application for which it would create a queue."
     elif not is_reached:
         code, cause = "suspect-value", f"The ResourceManager would exit if a mapping made {parent} create a queue."
     return finding(code, cause, Place(found.file, found.line), detail)

@@ -19,7 +19,7 @@ from ..reading.config import Config
 class Obstacle(NamedTuple):
     cause: str
     fix: str
-    # The properties that may stand for it, the likeliest first.
+    # The properties that may be its cause, the likeliest first.
     keys: tuple[str, ...]
 
 
@@ -41,7 +41,7 @@ def rejection(config: Config, scheduler: Scheduler, queue: Queue) -> Obstacle | 
     if stopped := next((each for each in lineage(queue) if each.state != RUNNING), None):
         return Obstacle(f"{stopped.path} is stopped", "Set its state to RUNNING.", (stopped.prefix + "state",))
     if config.guess_integer(PREFIX + APPLICATIONS, 1) <= 0:
-        return Obstacle(f"the scheduler's {APPLICATIONS} allows none", "Raise it.", (PREFIX + APPLICATIONS,))
+        return Obstacle(f"the scheduler's {APPLICATIONS} is 0 or less", "Raise it.", (PREFIX + APPLICATIONS,))
     limit, own = queue.settings[APPLICATIONS], queue.prefix + APPLICATIONS
     is_managed = queue.is_created and queue.parent is not None and queue.parent.kind == MANAGED
     if is_managed and not config.hadoop.limits_managed_leaves:
@@ -53,22 +53,22 @@ def rejection(config: Config, scheduler: Scheduler, queue: Queue) -> Obstacle | 
         capacity = queue.capacities[""]
         cause = f"{queue.path} has {percent(capacity.share or 0)}% of the cluster, so it accepts 0 applications"
         if config.guess_integer(own, -1) == 0:
-            return Obstacle(f"{short(own)} is 0", "Raise it, or set the state to STOPPED if this is meant.", (own,))
+            return Obstacle(f"{short(own)} is 0", "Raise it, or set the state to STOPPED if this is intended.", (own,))
         return Obstacle(cause, f"Give it more capacity, or set its {APPLICATIONS}.", (own, capacity.key))
     if applications_per_user(config, queue, limit) <= 0:
         cause = (
-            f"one user's part of the {limit} applications of {queue.path} rounds down to none, with a {USER_LIMIT} "
-            f"of {queue.settings[USER_LIMIT]:g} and a {USER_FACTOR} of {queue.settings[USER_FACTOR]:g}"
+            f"the per-user limit of {queue.path} rounds down to 0, with a {APPLICATIONS} of {limit}, "
+            f"a {USER_LIMIT} of {queue.settings[USER_LIMIT]:g} and a {USER_FACTOR} of {queue.settings[USER_FACTOR]:g}"
         )
         if queue.settings[USER_FACTOR] == -1:
             cause = f"the {USER_FACTOR} of {queue.path} is -1, which means no limit only from Hadoop 3.4"
             return Obstacle(cause, "Write a large factor.", (queue.prefix + USER_FACTOR,))
         keys = (queue.prefix + USER_LIMIT, queue.prefix + USER_FACTOR, own, PREFIX + USER_LIMIT, PREFIX + USER_FACTOR)
-        return Obstacle(cause, f"Raise one of those, or its {APPLICATIONS}.", keys)
+        return Obstacle(cause, "Raise one of the three.", keys)
     for name, unit in ((MEMORY, "mb"), (VCORES, "vcores")):
         if queue.allocation[name] < scheduler.smallest[name]:
             key = queue.prefix + "maximum-allocation"
-            cause = f"the maximum allocation of {queue.path} is below the cluster's smallest container"
+            cause = f"the maximum allocation of {queue.path} is below the cluster's minimum allocation"
             return Obstacle(cause, "Raise it.", (f"{key}-{unit}", key))
     return None
 
@@ -80,7 +80,7 @@ def standstill(config: Config, scheduler: Scheduler, queue: Queue, user: str = "
             return Obstacle(f"the {PARALLEL} of {each.path} is {each.settings[PARALLEL]}", "Raise it.", keys)
     if parallel_for_user(config, user) <= 0:
         keys = (f"{PREFIX}user.{user}.{PARALLEL}", f"{PREFIX}user.{PARALLEL}")
-        return Obstacle(f"a user's {PARALLEL} allows none", "Raise it.", keys)
+        return Obstacle(f"the per-user {PARALLEL} is 0 or less", "Raise it.", keys)
     label = queue.label_expression or ""
     for each in lineage(queue):
         capacity = each.capacities.get(label)

@@ -68,7 +68,7 @@ class Loaded:
         if not self.access.submitters(queue).include(user):
             return Outcome(rule, queue, f"only {self.access.submitters(queue)} may submit there")
         if not self.access.with_priority(queue).include(user):
-            return Outcome(rule, queue, f"its {PRIORITY_ACL} leaves out all but {self.access.with_priority(queue)}")
+            return Outcome(rule, queue, f"its {PRIORITY_ACL} allows only {self.access.with_priority(queue)}")
         refused, waits = (
             rejection(self.config, self.scheduler, queue),
             standstill(self.config, self.scheduler, queue, user.name),
@@ -117,7 +117,7 @@ class Loaded:
                 raise NoQueueError(f"{named} is not created: {obstacle.cause}")
             created = self.creator.create(queue, name, is_leaf=depth == len(missing))
             if fault := first_error(created.findings):
-                raise NoQueueError(f"the template of {queue.path} is refused with {fault.code}")
+                raise NoQueueError(f"the template of {queue.path} has the error {fault.code}")
             queue = created.queue
         return queue
 

@@ -1,4 +1,4 @@
-"""One ResourceManager as its survey found it."""
+"""One ResourceManager as it was read from its host."""
 
 from __future__ import annotations
 

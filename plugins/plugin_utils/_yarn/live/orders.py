@@ -27,7 +27,7 @@ def with_state(properties: Properties, paths: Iterable[str], state: str) -> Prop
 
 
 class Refresh:
-    """For the active ResourceManager. It passes through files that spell out states: deleting one starts no queue."""
+    """For the active ResourceManager. Its interim files set each state, because deleting STOPPED starts no queue."""
 
     def __init__(self, model: Model, wanted: Described, observed: Observed, uncompared: Collection[str] = ()) -> None:
         self._model, self._wanted, self._observed = model, wanted, observed
@@ -74,7 +74,7 @@ class Refresh:
     def lowered(self) -> list[str]:
         """Leaves that run with a larger container than is wanted, which no refresh can lower."""
         return [
-            f"{path} runs with a {name} of {live[name]}, and {wanted[name]} is wanted"
+            f"{path} runs with a {name} of {live[name]}, but the inventory gives {wanted[name]}"
             for path, (_, wanted, *_) in self._new.queues.items()
             if path in self._live and wanted[TYPE] == (live := self._live[path].settings).get(TYPE) == LEAF
             for name in ALLOCATIONS

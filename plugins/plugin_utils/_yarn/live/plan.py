@@ -67,18 +67,19 @@ class Plan:
             self._plan(observed)
         if absent and self.work:
             message = (
-                f"The run leaves out {', '.join(absent)}, whose old queues return at a failover. Run it there too."
+                f"This run leaves out {', '.join(absent)}, so a failover would bring the old queues back. "
+                "Run the playbook there too."
             )
             self.findings.append(warning("manager-left-out", message, self._place))
 
     def _check_managers(self, managers: Sequence[Observed], absent: Sequence[str]) -> None:
         active = [observed.host for observed in managers if observed.part == ACTIVE]
         if len(active) > 1:
-            message = f"{' and '.join(active)} are each active. Give each cluster's hosts a yarn_cluster of their own."
+            message = f"{' and '.join(active)} are each active. Set a different yarn_cluster for each cluster's hosts."
             self.findings.append(error("several-active", message, self._place))
         elif not active and (absent or any(observed.part == STANDBY for observed in managers)):
             message = (
-                f"None of {', '.join(observed.host for observed in managers)} is active, so none can confirm a change. "
+                f"None of {', '.join(observed.host for observed in managers)} is active, so none can verify a change. "
                 "Include the active ResourceManager in the run, or make one active."
             )
             self.findings.append(error("none-active", message, self._place))
@@ -98,13 +99,14 @@ class Plan:
         if damage := observed.damage:
             message = (
                 f"The live file is broken ({damage.code}), so the new one cannot be checked against it, "
-                "and a failed change cannot be undone. To have both, mend it first, or copy back its .previous."
+                "and a failed change cannot be rolled back. "
+                "To avoid that, repair it first, or restore its .previous copy."
             )
             self.findings.append(warning("live-file-broken", message, observed.place._replace(line=damage.line)))
         if observed.other_file:
             message = (
                 f"The ResourceManager on {observed.host} reads {observed.other_file}, not this file. "
-                "Set yarn_conf_dir to that file's folder, unless something of yours copies this one there."
+                "Set yarn_conf_dir to that file's folder, unless your own script copies this one there."
             )
             self.findings.append(warning("file-not-in-use", message, observed.place))
         planners = {ACTIVE: self._plan_refresh, STANDBY: self._plan_standby, DOWN: self._plan_stopped}
@@ -137,18 +139,20 @@ class Plan:
     def _check_refresh(self, model: Model, refresh: Refresh, observed: Observed) -> None:
         lost = [*refresh.removed, *refresh.dropped, *refresh.converted]
         if lost and not self._may_remove:
-            self._refuse_removal(lost, observed, "To stop and drain them")
+            self._refuse_removal(lost, observed, "To allow stopping and draining those queues")
         if not_in_file := refresh.not_in_file():
             message = (
-                f"{observed.host} runs {some(not_in_file, _MOST_LINES)}, which its file has lost or changed, "
-                f"so it cannot be drained. Declare it in {QUEUES} as it runs now, and change it in the next run."
+                f"{observed.host} runs {some(not_in_file, _MOST_LINES)}, which is missing or different in its "
+                f"{FILE}, so it cannot be drained. "
+                f"Declare it in {QUEUES} as it runs now, and change it in the next run."
             )
             self.findings.append(error("queue-not-in-file", message, observed.place))
         if refresh.stranded:
             stranded = some(refresh.stranded, _MOST_LINES)
             message = (
-                f"{observed.host} has created {stranded} on demand, and could not do so again. "
-                f"A restart or a failover kills the applications there. Declare it in {QUEUES}, or let them end first."
+                f"{observed.host} has created {stranded} on demand, and the new configuration cannot create it again, "
+                "so a restart or a failover would kill its applications. "
+                f"Declare it in {QUEUES}, or let the applications finish first."
             )
             self.findings.append(warning("queue-stranded", message, self._place))
         found = _refresh_findings(model, observed, *refresh.last_step())
@@ -168,7 +172,7 @@ class Plan:
         if refusal := first_error(found):
             message = (
                 f"Restart the standby on {observed.host} after this run, or it cannot take over: "
-                f"it still holds the old queues, and would refuse the new file with {refusal.code}."
+                f"it still holds the old queues, and would refuse the new file ({refusal.code})."
             )
             self.findings.append(warning("standby-needs-restart", message, observed.place))
         self._record_install(observed, properties)
@@ -188,20 +192,24 @@ class Plan:
         if observed.damage and not self._has_active:
             lost = ["whichever queues the broken file held and the inventory lacks"]
         if lost and not self._may_remove:
-            way = "It is not running, so nothing can be drained: start it first, or to give up their applications"
+            way = (
+                "The ResourceManager is not running, so nothing can be drained: start it first. "
+                "To remove the queues anyway, and lose their applications"
+            )
             self._refuse_removal(lost, observed, way)
         elif lost and not self._has_active:
-            self._list([f"give up {path}, WITHOUT draining" for path in lost])
+            self._list([f"remove {path}, WITHOUT draining" for path in lost])
             message = (
                 f"No ResourceManager is running, so nothing drains {some(lost, _MOST_LINES)}. An application that "
-                f"{observed.host} recovers there is killed, or keeps it from starting. To drain, start it first."
+                f"{observed.host} recovers there is killed, or keeps the ResourceManager from starting. "
+                "To drain the queues, start the ResourceManager first."
             )
             self.findings.append(warning("removal-not-drained", message, observed.place))
 
     def _refuse_removal(self, paths: list[str], observed: Observed, way: str) -> None:
         source = "the last good copy of " if observed.damage else ""
         message = (
-            f"This would remove {some(paths, _MOST_LINES)} from {observed.host}, or make a parent of it. "
+            f"This would remove {some(paths, _MOST_LINES)} from {observed.host}, or turn it into a parent queue. "
             f"To keep the live queues, declare them: `batchyard.cluster.adopt` writes {QUEUES} from "
             f"{source}{observed.place}. {way}, run with -e yarn_allow_queue_removal=true."
         )

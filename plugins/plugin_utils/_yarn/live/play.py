@@ -1,4 +1,4 @@
-"""The YARN side of one play: whom to survey, and the plans that follow from the surveys."""
+"""The YARN side of one play: which hosts to read, and the plans that follow from what they report."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ class Play:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._hosts = [str(host) for host in run.task_vars["ansible_play_hosts_all"]]
-        # A user's own play may have a group of any name, but one with our hosts in it leaves its others alone.
-        is_ours = not set(self._hosts).isdisjoint(run.task_vars["groups"].get(GROUP, ()))
-        self._inventory = read_inventory(run, () if is_ours else self._hosts)
+        # A user's own play may have a group of any name, but if it has hosts of GROUP, only those are managed.
+        has_group = not set(self._hosts).isdisjoint(run.task_vars["groups"].get(GROUP, ()))
+        self._inventory = read_inventory(run, () if has_group else self._hosts)
         self._clusters = [cluster for cluster in read_clusters(self._inventory) if cluster.declares_queues]
         self.findings = self._inventory.findings
 
@@ -61,8 +61,8 @@ class Play:
         managers = [Observed(host, survey) for host, survey in surveys.items() if survey]
         if silent := [host for host, survey in surveys.items() if not survey]:
             message = (
-                f"{', '.join(silent)} could not be surveyed, and every ResourceManager needs the same queues. "
-                "Mend it, or leave it out with --limit. A play with `serial` cannot work."
+                f"{', '.join(silent)} could not be read, and every ResourceManager needs the same queues. "
+                "Fix the error on that host, or leave it out with --limit. The role cannot run in a play with `serial`."
             )
             self.findings.append(error("manager-unreachable", message, self._inventory.place))
         if silent or not managers:
