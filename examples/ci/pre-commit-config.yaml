@@ -1,11 +1,13 @@
 ---
-# For a repository with this folder in ci/ and its inventory in inventory/.
+# For a repository with its inventory in inventory/. Copy this file to .pre-commit-config.yaml.
 repos:
   - repo: local
     hooks:
       - id: cluster
         name: Check the cluster's inventory
         language: system
-        entry: ci/check inventory
+        entry: >-
+          env ANSIBLE_STDOUT_CALLBACK=batchyard.cluster.findings
+          ansible-playbook -i inventory batchyard.cluster.render
         files: ^inventory/
         pass_filenames: false

@@ -5,6 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ansible import constants
+
+from ..module_utils._findings import ERROR, Finding
 from ..plugin_utils import _review as review
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
@@ -24,6 +27,18 @@ _OTHER_GROUPS = (
 )
 
 
+def _has_findings_callback() -> bool:
+    return bool(constants.DEFAULT_STDOUT_CALLBACK == "batchyard.cluster.findings")
+
+
+def _report(findings: list[Finding]) -> dict[str, Any]:
+    """The findings callback prints the warnings from the result, so Ansible must not print them too."""
+    if not _has_findings_callback():
+        return report(findings)
+    errors = [finding for finding in findings if finding.severity == ERROR]
+    return {**report(errors), "findings": [finding._asdict() for finding in findings]}
+
+
 class ActionModule(ControlAction):
     ARGUMENTS: ClassVar[dict[str, Any]] = {
         **{name: {"type": "str", "default": ""} for name in ("dest", "base", "markdown")},
@@ -31,12 +46,13 @@ class ActionModule(ControlAction):
     }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
-        if not arguments[arguments["needs"]]:
+        only_checks = arguments["needs"] == "dest" and _has_findings_callback()
+        if not arguments[arguments["needs"]] and not only_checks:
             return {"failed": True, "msg": _MISSING[arguments["needs"]]}
         clusters, slurm_findings = slurm.offline_clusters(run)
         yarns, yarn_findings = yarn.offline_models(run)
         slurms, findings = [each.model for each in clusters], [*slurm_findings, *yarn_findings]
-        result = report(findings)
+        result = _report(findings)
         if result.get("failed"):
             return result
         if not slurms and not yarns:
