@@ -3,6 +3,7 @@
   # Any pattern that matches nothing prints a warning, except one that excludes all.
   hosts: "{{ ['all', adopt_host] if adopt_host | default('') and not adopt_src | default('') else '!all' }}"
   gather_facts: false
+  tags: [always]
   become: true
   ignore_unreachable: true
   # At -vvv Ansible would show the files. The last task reports whatever fails here.
@@ -21,6 +22,7 @@
 - name: Adopt a site's configuration
   hosts: localhost
   gather_facts: false
+  tags: [always]
   tasks:
     - name: Write an inventory that means the same
       batchyard.cluster._adopt:

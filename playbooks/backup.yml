@@ -2,6 +2,7 @@
 - name: Back up the Slurm clusters
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('controllers') }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Back up the Slurm clusters
       ansible.builtin.import_role:

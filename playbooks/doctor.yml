@@ -2,6 +2,7 @@
 - name: Examine the Slurm clusters
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Examine the Slurm clusters
       ansible.builtin.import_role:

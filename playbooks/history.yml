@@ -2,6 +2,7 @@
 - name: List the Slurm clusters' changes
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('controllers') }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: List the Slurm clusters' changes
       ansible.builtin.import_role:

@@ -2,6 +2,7 @@
 - name: Prepare images for Slurm
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('images') }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Prepare images for Slurm
       ansible.builtin.import_role:

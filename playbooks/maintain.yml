@@ -2,6 +2,7 @@
 - name: Maintain Slurm nodes
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Maintain Slurm nodes
       ansible.builtin.import_role:

@@ -2,6 +2,7 @@
 - name: Restore a Slurm cluster
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Restore a Slurm cluster
       ansible.builtin.import_role:

@@ -2,6 +2,7 @@
 - name: Rotate the Slurm clusters' keys
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
+  tags: [slurm]
   tasks:
     - name: Rotate the Slurm clusters' keys
       ansible.builtin.import_role:
