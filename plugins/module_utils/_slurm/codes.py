@@ -51,7 +51,7 @@ WARNINGS = {
     "gres-unusable": "slurmd would ignore a device of gres.conf, or its node may not start or take jobs.",
     "job-container-unusable": "job_container.conf makes jobs fail, or may keep slurmd from starting on a node.",
     "node-cpus-mismatch": "A node's CPUs, sockets, cores and threads do not add up, so Slurm changes them.",
-    "node-unknown": "A DownNodes line, an unused NodeSet or a sibling file names a node that is not defined.",
+    "node-unknown": "DownNodes, SuspendExcNodes, an unused NodeSet or a file such as gres.conf names an unknown node.",
     "option-deprecated": "The key works, but has a successor.",
     "option-ignored": "This release reads the key and does nothing with it.",
     "option-repeated": "A key that takes one value is set twice. The last one wins.",

@@ -226,3 +226,53 @@ def test_every_code_has_a_test():
 
 def test_the_page_of_findings_is_current():
     assert findings_page.PATH.read_text() == findings_page.page(), "Run make slurm-findings"
+
+
+@pytest.mark.parametrize(
+    ("line", "earlier", "since"),
+    [
+        ("TopologyPlugin=topology/DEFAULT", "24.11", "25.05"),
+        ("TopologyPlugin=Default", "24.11", "26.05"),
+        ("MpiDefault=OpenMPI", "23.02", "23.11"),
+        ("MpiDefault=mpi/openmpi", "23.02", "23.11"),
+        ("MpiDefault=mpi/NONE", "23.02", "23.11"),
+    ],
+)
+def test_a_word_for_no_plugin_may_have_any_letter_case(judge, line, earlier, since):
+    assert judge(line, earlier) != []
+    assert judge(line, since) == []
+
+
+@pytest.mark.parametrize(
+    ("more", "cgroup", "warns"),
+    [
+        ("", None, True),
+        ("TaskPlugin=task/cgroup", "ConstrainCores=yes", True),
+        ("TaskPlugin=task/cgroup", "ConstrainRAMSpace=yes\nCgroupPlugin=disabled", True),
+        ("TaskPlugin=task/cgroup", "ConstrainRAMSpace=yes", False),
+        ("TaskPlugin=task/cgroup", "ConstrainSwapSpace=yes", False),
+        ("TaskPlugin=task/cgroup", None, False),
+    ],
+)
+def test_memspeclimit_needs_a_cgroup_that_limits_memory(judge, more, cgroup, warns):
+    nodes = "NodeName=a RealMemory=100 MemSpecLimit=10\nNodeName=b RealMemory=200 MemSpecLimit=20\n"
+    found = judge(nodes + more, **({"cgroup": cgroup} if cgroup else {}))
+    assert [(each.code, each.line) for each in found] == [("setting-ineffective", 6)] * warns
+
+
+@pytest.mark.parametrize(
+    ("more", "version", "codes"),
+    [
+        ("SuspendExcNodes=n[1-2]:1,n[3-4]", "22.05", []),
+        ("SuspendExcNodes=n[1-2]:1,n[4-5]:1", "26.05", ["node-unknown"]),
+        ("SuspendExcNodes=n[1-", "24.11", ["value-ignored"]),
+        ("SuspendExcNodes=n5\nMaxNodeCount=10", "24.11", []),
+        ("SuspendExcNodes=few:1\nNodeSet=few Nodes=n[1-2]", "23.11", ["node-unknown"]),
+        ("SuspendExcNodes=few:1\nNodeSet=few Nodes=n[1-2]", "24.05", []),
+        ("SuspendExcNodes=all", "24.05", []),
+        ("SuspendExcParts=batch", "24.11", []),
+        ("SuspendExcParts=batch,debug", "24.11", ["value-ignored"]),
+    ],
+)
+def test_what_power_saving_excludes_must_exist(judge, more, version, codes):
+    assert [found.code for found in judge(more, version)] == codes

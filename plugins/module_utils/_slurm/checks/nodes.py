@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..._findings import Finding
@@ -24,6 +25,8 @@ def check(site: Context) -> Iterator[Finding]:
     yield from _nodesets(site)
     for record in site.records["downnodes"]:
         yield from _down_nodes(site, record.lead)
+    if "SuspendExcNodes" in site.settings:
+        yield from _never_suspended(site, site.settings["SuspendExcNodes"])
     for record in site.records["frontend"]:
         message = "FrontendName needs a Slurm built for front-end systems. Remove it on any other."
         yield finding("value-surprising", message, record.lead.place)
@@ -183,3 +186,16 @@ def _down_nodes(site: Context, lead: Setting) -> Iterator[Finding]:
     if unknown and site.knows_every_node:
         advice = site.advice_on_node(unknown[0])
         yield finding("node-unknown", f"DownNodes names undefined nodes: {some(unknown)}. {advice}", lead.place)
+
+
+def _never_suspended(site: Context, setting: Setting) -> Iterator[Finding]:
+    # A hostlist may end in the number of its nodes to keep up, as in n[1-8]:2.
+    names = site.optional_hostlist(setting._replace(value=re.sub(":[^,]*", "", setting.value)))
+    if site.holds(behaviour.NODESETS_EXCLUDED_FROM_SUSPEND):
+        nodesets = {record.lead.value for record in site.records["nodeset"]}
+        names = [name for name in names if name not in nodesets and name.upper() != "ALL" and "{" not in name]
+    unknown = [name for name in names if name not in site.nodes]
+    # Dynamic nodes are on no line.
+    if unknown and site.knows_every_node and "MaxNodeCount" not in site.settings:
+        message = f"SuspendExcNodes names undefined nodes, so slurmctld logs an error: {some(unknown)}."
+        yield finding("node-unknown", f"{message} {site.advice_on_node(unknown[0])}", setting.place)

@@ -10,7 +10,7 @@ from ..codes import finding, shown
 from ..config import Setting
 from ..site import Record
 from ..tables import behaviour
-from ..values import INFINITE, to_int, to_seconds
+from ..values import INFINITE, split, to_int, to_seconds
 from .context import Context, pair, some
 
 _TOPOLOGY_FUNCTION = re.compile(r"(?:block|switch)(?:with)?\{[^}]*\}")
@@ -31,6 +31,11 @@ def check(site: Context) -> Iterator[Finding]:
         if alternate and alternate.value and alternate.value not in defined and site.is_complete:
             advice = site.advice(alternate.value, defined, "Name one that exists.")
             yield finding("value-ignored", f"{pair(alternate)} is not a partition. {advice}", alternate.place)
+    for name in split(site.text("SuspendExcParts")) if site.is_complete else ():
+        if name not in defined:
+            advice = site.advice(name, defined, "Name one that exists.")
+            message = f"{shown(name)} in SuspendExcParts is not a partition, so Slurm ignores it. {advice}"
+            yield finding("value-ignored", message, site.settings["SuspendExcParts"].place)
     yield from _members(site)
     yield from _default(site)
 

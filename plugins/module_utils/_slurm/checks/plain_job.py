@@ -13,7 +13,7 @@ from ..config import Setting
 from ..layout import layout_of
 from ..site import Record, Settings
 from ..tables import behaviour
-from ..tables.plugins import NONE_IS_A_WORD
+from ..tables.plugins import means_no_plugin
 from ..values import to_int, to_ranges, to_seconds
 from .context import Context, pair, some
 
@@ -61,7 +61,7 @@ def _cluster(site: Context) -> Iterator[Finding]:
             message = f"{word}={size} is a number of bytes, which the {what} of hardly any job fits. Raise it."
             yield finding("plain-job-fails", message, site.settings["SchedulerParameters"].place)
     mpi = site.text("MpiDefault")
-    if mpi.startswith("mpi/") and not (mpi == "mpi/none" and site.holds(NONE_IS_A_WORD)):
+    if mpi.startswith("mpi/") and not means_no_plugin("mpi", mpi, site.version):
         yield _fails(site.settings["MpiDefault"], "makes srun fail. Write the name without mpi/.")
     if site.text("MpiParams") and "ports=" not in site.text("MpiParams") and site.holds(behaviour.MPI_NEEDS_PORTS):
         yield _fails(

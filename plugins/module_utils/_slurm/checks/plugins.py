@@ -9,9 +9,8 @@ from ..._findings import Finding
 from .. import options
 from ..codes import finding, shown
 from ..config import Setting
-from ..tables.plugins import BARE_WORDS, FAMILIES, NONE_IS_A_WORD, OPTIONAL_FAMILIES, SUCCESSORS, Family
+from ..tables.plugins import BARE_WORDS, FAMILIES, SUCCESSORS, Family, means_no_plugin
 from ..values import split
-from ..versions import NO_RELEASE
 from .context import Context
 
 # A site's variant of one of Slurm's plugins: backfill2, cons_tres_site.
@@ -28,11 +27,11 @@ def check(site: Context) -> Iterator[Finding]:
 
 def _judge(site: Context, family: Family, written: str) -> tuple[str, str] | None:
     """The code and the rest of the sentence, if anything is wrong."""
-    if "none" in written.lower() and family.prefix in OPTIONAL_FAMILIES and site.holds(NONE_IS_A_WORD):
+    if means_no_plugin(family.prefix, written, site.version):
         return None
     prefix, slash, name = written.rpartition("/")
     has_prefix = prefix == family.prefix
-    may_be_bare = site.holds(family.bare_in) or site.holds(BARE_WORDS.get(f"{family.prefix}/{name}", NO_RELEASE))
+    may_be_bare = site.holds(family.bare_in) or f"{family.prefix}/{name}" in BARE_WORDS
     well_formed = has_prefix or (not slash and may_be_bare)
     span = family.names.get(name)
     if span and well_formed:

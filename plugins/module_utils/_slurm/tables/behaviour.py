@@ -16,6 +16,8 @@ HOSTLIST_SUFFIXES = Span(since=V23_11)
 # feature{name}, switch{name} and the like, in place of a node's name.
 HOSTLIST_FUNCTIONS = Span(since=V24_11)
 NODESET_OF_ALL = Span(since=V23_02)
+# ALL and the names of NodeSets, in SuspendExcNodes.
+NODESETS_EXCLUDED_FROM_SUSPEND = Span(since=V24_05)
 NODESET_NAME_CLASH_REFUSED = Span(since=V24_11)
 
 HOSTNAME_COUNT_CHECKED = Span(since=V24_11)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from ..versions import (
@@ -18,6 +19,7 @@ from ..versions import (
     V25_11,
     V26_05,
     Span,
+    Version,
 )
 
 
@@ -157,14 +159,18 @@ FAMILIES = {
     ("slurmdbd", "TLSType"): _TLS,
 }
 
-# Where these may be written without their prefix, because Slurm loads no plugin of that name.
-BARE_WORDS = {"cgroup/autodetect": EVERY_RELEASE, "cgroup/disabled": EVERY_RELEASE, "topology/default": Span(V25_05)}
-# In these families, any value that has "none" in it means no plugin.
-NONE_IS_A_WORD = Span(since=V23_11)
-OPTIONAL_FAMILIES = (
+# These may be written without their prefix, because Slurm loads no plugin of that name.
+BARE_WORDS = ("cgroup/autodetect", "cgroup/disabled")
+_OPTIONAL_FAMILIES = (
     *("accounting_storage", "acct_gather_energy", "acct_gather_filesystem", "acct_gather_interconnect"),
     *("acct_gather_profile", "cli_filter", "core_spec", "job_container", "jobacct_gather", "jobcomp", "mcs", "mpi"),
     *("namespace", "power", "site_factor", "switch", "task", "topology"),
+)
+# The values that mean no plugin: their families, a pattern for any letter case, and the releases.
+_NO_PLUGIN = (
+    (_OPTIONAL_FAMILIES, "none", Span(since=V23_11)),
+    (("mpi",), "openmpi", Span(since=V23_11)),
+    (("topology",), "^(topology/)?default$", Span(since=V25_05)),
 )
 # By the key as it is written, an old prefix that Slurm translates, and its present name. CredType translates none.
 OLD_PREFIXES = {
@@ -179,3 +185,11 @@ SUCCESSORS = {
     "select/cons_res": "select/cons_tres",
     "select/serial": "select/cons_tres",
 }
+
+
+def means_no_plugin(prefix: str, written: str, version: Version) -> bool:
+    """Whether the release loads no plugin of the family for this value."""
+    return any(
+        prefix in families and span.covers(version) and re.search(pattern, written, re.IGNORECASE)
+        for families, pattern, span in _NO_PLUGIN
+    )
