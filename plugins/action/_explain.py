@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils._yarn.running.access import User
-from ..plugin_utils._action import ControlAction
+from ..plugin_utils._action import ControlAction, no_cluster_message
 from ..plugin_utils._explain import submitter as of_submitter
 from ..plugin_utils._explain.answer import UnknownName, answer
 from ..plugin_utils._explain.table import table
@@ -32,8 +32,7 @@ class ActionModule(ControlAction):
         # Errors fail the task only after the table, which is often what explains them.
         result = report([*slurm_findings, *yarn_findings])
         if not slurms and not yarns:
-            message = "The inventory has no host in slurm_controller or yarn_resourcemanager. Name yours with -i."
-            return {"failed": True, "msg": message, **result}
+            return {"failed": True, "msg": no_cluster_message(run), **result}
         if submitter := arguments["submitter"].strip():
             user = User(submitter, tuple(filter(None, map(str.strip, arguments["groups"]))))
             if not yarns:

@@ -12,6 +12,11 @@ from ._inventory.ansible_internals import has_default_output, shown_by_callback
 from ._inventory.ansible_releases import PlainFailure
 from ._inventory.run import Run
 
+_OTHER_GROUPS = (
+    "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
+    "playbook batchyard.cluster.adopt on this inventory with -e adopt_host=CONTROLLER -e adopt_dest=DIR."
+)
+
 
 class ControlAction(ActionBase):
     """act() returns the task's result. Its `summary`, and the `msg` of a failure, are printed as plain lines."""
@@ -36,3 +41,9 @@ class ControlAction(ActionBase):
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         raise NotImplementedError
+
+
+def no_cluster_message(run: Run) -> str:
+    """For an inventory that has neither a Slurm nor a YARN cluster."""
+    advice = _OTHER_GROUPS if run.task_vars["groups"]["all"] else "Name yours with -i."
+    return f"The inventory has no host in slurm_controller or yarn_resourcemanager. {advice}"

@@ -20,6 +20,9 @@ class Setting(NamedTuple):
 Line = Sequence[Setting]
 
 
+# The fields of a Config whose files an inventory has variables for. Each file is named FIELD.conf.
+CONF_FILES = ("slurm", "cgroup", "gres", "topology", "slurmdbd")
+
 # The words for true and false in a YAML file.
 YES = ("y", "yes", "t", "true", "on")
 NO = ("n", "no", "f", "false", "off")

@@ -39,7 +39,7 @@ _ASSUMED = {
 }
 # Slurm keeps these two in seconds, and rounds other times up to minutes.
 _IN_SECONDS = ("MaxQueryTimeRange", "PreemptExemptTime")
-_OLD_CONTROLLER_KEYS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
+OLD_CONTROLLER_KEYS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
 
 
 class Partition(NamedTuple):
@@ -128,7 +128,7 @@ def _without_assumed(section: str, values: Values) -> Values:
 
 def _global_settings(site: Site) -> dict[str, Value]:
     values = _values("slurm", site.settings, site.version)
-    old_style = [(values.pop(name, None), values.pop(address, None)) for name, address in _OLD_CONTROLLER_KEYS]
+    old_style = [(values.pop(name, None), values.pop(address, None)) for name, address in OLD_CONTROLLER_KEYS]
     if "ClusterName" in values:
         values["ClusterName"] = values["ClusterName"].lower()
     settings: dict[str, Value] = {}

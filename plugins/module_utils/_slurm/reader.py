@@ -15,6 +15,7 @@ from .._findings import Finding, Place
 from .codes import finding, shown
 from .config import Config, File, Line, Setting
 from .syntax import (
+    HAS_NUL,
     INCLUDE,
     PAIR,
     SPACE,
@@ -154,8 +155,7 @@ class _Reader:
             message = f"The file, with what it includes, has over {MAX_LINES:,} lines. Check that it is the right one."
             raise self._give_up("limit-exceeded", message, Place(path))
         if "\0" in text:
-            message = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
-            self._lose("syntax", message, Place(path, 1))
+            self._lose("syntax", HAS_NUL, Place(path, 1))
         elif "\n" not in text and "\r" in text.strip(SPACE):
             message = "The lines end in carriage returns, which Slurm reads as spaces. Save it with Unix line endings."
             self._lose("syntax", message, Place(path, 1))

@@ -15,6 +15,8 @@ SPACE = " \t\n\r\f\v"
 PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*([-*+/]?)=\s*(?:"([^"]*)"(?!\S)|(\S+))', re.ASCII)
 INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
 
+HAS_NUL = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
+
 _ESCAPE_OR_COMMENT = re.compile(r"\\(.?)|#.*", re.DOTALL)
 _SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)

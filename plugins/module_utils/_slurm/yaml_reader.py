@@ -12,6 +12,7 @@ from typing import Any
 from .._findings import Finding, Place
 from .codes import finding, shown
 from .config import File, Node
+from .syntax import HAS_NUL
 
 # Slurm's own limit.
 MAX_DEPTH = 32
@@ -46,8 +47,7 @@ class _Reader:
 
     def document(self, content: bytes) -> Node:
         if b"\0" in content:
-            message = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
-            raise _Refused("syntax", message, Place(self._path, 1))
+            raise _Refused("syntax", HAS_NUL, Place(self._path, 1))
         first = self._next_value()
         if first is None:
             raise _Refused("syntax", "The file holds no YAML. Fill it in, or remove it.", Place(self._path))

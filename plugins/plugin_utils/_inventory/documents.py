@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ...module_utils._findings import Place
 from . import ansible_internals, ansible_releases
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -22,6 +23,10 @@ class Source(NamedTuple):
     line: int | None = None
     node: yaml.Node | None = None
     secret: bool = False
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.line)
 
     def pairs(self) -> list[tuple[yaml.Node, yaml.Node]]:
         """A map's own keys and values, as written."""

@@ -56,7 +56,7 @@ class Evaluation:
                 raise TooLarge(f"has aliases, and those of all layers together add more than {MAX_VALUES:,} values")
             return self._value(definition.raw, source, definition.name, 0)
         except TooLarge as limit:
-            self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", _place(source)))
+            self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", source.place))
             return None
 
     def as_written(self, name: str, variables: Mapping[str, Any]) -> Value | None:
@@ -76,16 +76,16 @@ class Evaluation:
                 value = self._value(child, child_source, f"{label}.{name}", depth + 1, evaluate)
                 if value is not None:
                     children[str(name)] = value
-            return Value(children, _place(source))
+            return Value(children, source.place)
         if isinstance(raw, (list, tuple)):
             pairs = zip(raw, source.items(len(raw)))
             items = [self._value(item, at, label, depth + 1, evaluate) for item, at in pairs]
-            return Value([item for item in items if item is not None], _place(source))
+            return Value([item for item in items if item is not None], source.place)
         if evaluate and (is_encrypted(raw) or _is_template(raw)):
             return self._evaluated(raw, source, label, depth)
         if isinstance(raw, bytes):
             message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
-            self._findings.append(error("variable-invalid", message, _place(source)))
+            self._findings.append(error("variable-invalid", message, source.place))
             return None
         return _scalar(raw, source)
 
@@ -101,7 +101,7 @@ class Evaluation:
             cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
             advice = "If its braces are not Jinja, write !unsafe before it." if is_password else advice_on(cause)
             message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice}"
-            self._findings.append(error("layer-template", message, _place(source)))
+            self._findings.append(error("layer-template", message, source.place))
             return None
         secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
         value, *others = (
@@ -142,9 +142,9 @@ class Evaluation:
         lead = f"{label} needs the CPUs or memory of a host that has not been measured"
         if self._facts and self._variable in self._facts.can_wait:
             message = f"{lead}, so what depends on them is left out. site.yml fills it in once it reaches the host."
-            return warning("fact-unmeasured", message, _place(source))
+            return warning("fact-unmeasured", message, source.place)
         message = f"{lead}. Let the run reach every host whose facts it uses, or write the figure."
-        return error("fact-unmeasured", message, _place(source))
+        return error("fact-unmeasured", message, source.place)
 
     def _inputs(self, template: str) -> list[Value]:
         """The scalars of the variables that a template names, and of those that they name in turn."""
@@ -209,7 +209,7 @@ def _is_template(raw: Any) -> bool:
 
 def _scalar(raw: Any, source: Source) -> Value:
     """Ansible's tagged types become Python's own, so that nothing downstream is ever templated again."""
-    place = _place(source)
+    place = source.place
     typed = source.node.value if isinstance(source.node, yaml.ScalarNode) else None
     if is_encrypted(raw):
         return Value("", place, secret=True)
@@ -231,7 +231,3 @@ def _traced(value: Value, altered: dict[str, Value]) -> Value:
     if value.is_list:
         return replace(value, data=[_traced(item, altered) for item in value.data])
     return altered.get(str(value.data), value)
-
-
-def _place(source: Source) -> Place:
-    return Place(source.file, source.line)

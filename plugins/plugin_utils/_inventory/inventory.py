@@ -187,8 +187,7 @@ class Inventory:
     def unused(self, pattern: re.Pattern[str], known: Collection[str]) -> dict[str, Place]:
         """The variables that match, are not `known`, and that no Jinja in a known one reads."""
         names = [name for name in self._of_variable if name not in known and pattern.match(name)]
-        sources = {name: self._of_variable[name][0].source() for name in unused(names, self._definitions, known)}
-        return {name: Place(source.file, source.line) for name, source in sources.items()}
+        return {name: self._of_variable[name][0].source().place for name in unused(names, self._definitions, known)}
 
     def _applying(self, variable: str, host: str) -> list[Definition]:
         if variable not in self._of_variable:

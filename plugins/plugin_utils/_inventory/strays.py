@@ -37,13 +37,12 @@ def strays(
     for definition in definitions.all:
         if definition.variable in layered:
             if definition.hosts and hosts.isdisjoint(definition.hosts):
-                source = definition.source()
                 message = f"{definition.name} is ignored, because none of its hosts is in a cluster. Move it."
-                findings.append(warning("layer-unused", message, Place(source.file, source.line)))
+                findings.append(warning("layer-unused", message, definition.source().place))
         elif definition.name in misspelt:
-            source, likely = definition.source(), meant[definition.name]
+            likely = meant[definition.name]
             message = f"{definition.name} is not a variable of ours, so it is ignored. Did you mean {likely}?"
-            findings.append(warning("variable-misspelt", message, Place(source.file, source.line)))
+            findings.append(warning("variable-misspelt", message, definition.source().place))
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):

@@ -36,6 +36,19 @@ def is_map_or_null(label: str, value: Value, findings: list[Finding]) -> bool:
     return False
 
 
+def is_key_of_map(label: str, key: str, value: Value, findings: list[Finding]) -> bool:
+    """Reports + or - after a key whose value must be a map."""
+    name, operator = split_key(key)
+    if operator not in (ADD, REMOVE):
+        return True
+    message = (
+        f"{label}.{key} ends in {operator}, which changes a list, but {name} is a map. "
+        f"Remove the {operator}. To delete the entry, set it to null."
+    )
+    findings.append(error("layer-not-a-list", message, value.place))
+    return False
+
+
 def descend(label: str, layers: Sequence[Layer], name: str, findings: list[Finding]) -> list[Layer]:
     """What each layer has under one key, in any letter case, left unmerged so that its operators still apply."""
     found: list[Layer] = []
@@ -47,12 +60,7 @@ def descend(label: str, layers: Sequence[Layer], name: str, findings: list[Findi
             continue
         for key, value in layer.value.data.items():
             key_name, operator = split_key(key)
-            if key_name.lower() != name.lower():
-                continue
-            if operator in (ADD, REMOVE):
-                message = f"{label}.{key} changes a list, but {key_name} is a map. Write `{key_name}:`."
-                findings.append(error("layer-not-a-list", message, value.place))
-            else:
+            if key_name.lower() == name.lower() and is_key_of_map(label, key, value, findings):
                 found = [*([] if operator == REPLACE else found), Layer(value, layer.hosts)]
     return found
 

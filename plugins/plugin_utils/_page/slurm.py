@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ...module_utils._slurm.checks.gres import entries_of
 from ...module_utils._slurm.hostlist import fold
-from ...module_utils._slurm.values import to_bool, to_count
+from ...module_utils._slurm.values import to_bool
 from .._explain.slurm import target
 from .._explain.slurm_partitions import members, partition_lines
 from .._slurm.model.files import redactor
@@ -29,10 +30,7 @@ class _Hardware(NamedTuple):
 
     @property
     def gpus(self) -> int:
-        """From entries such as gpu:2, gpu:a100:4(S:0-1) and gpu."""
-        entries = (entry.partition("(")[0].split(":") for entry in self.gres.split(","))
-        counts = (to_count(fields[-1]) for fields in entries if fields[0] == "gpu")
-        return sum(1 if count is None else count for count in counts)
+        return sum(1 if count is None else count for name, _, count in entries_of(self.gres) if name == "gpu")
 
 
 def picture(model: Model) -> dict[str, Any]:

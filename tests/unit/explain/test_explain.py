@@ -243,3 +243,9 @@ def test_an_inventory_with_errors_is_explained_and_then_refused(tmp_path):
     site.write("group_vars/all.yml", 'slurm_partitions: {a: {Nodes: n1, MaxTime: 24:00:00, QOS: "\\e[2J"}}')
     outcome = site.fails("explain", "-e", "explain=a")
     outcome.says("slurm_partitions.a.MaxTime 24:00:00", "slurm_partitions.a.QOS \\x1b[2J", "[value-altered]")
+
+
+def test_hosts_in_other_groups_are_pointed_to_adopt(tmp_path):
+    inventory = Inventory(tmp_path)
+    inventory.write("hosts", "[head]\nctl\n")
+    inventory.fails("explain").says("Put the controller in one of these groups")

@@ -65,9 +65,9 @@ def _single(site: Context, name: str, key: Key, node: Node) -> Iterator[Finding]
             node, f"{name} takes one value, not a list or a map. Write it as text, with commas between names."
         )
     elif key.kind in ("int", "count") and not _INT.fullmatch(node.value):
-        yield _invalid(node, f"{name} is {shown(node.value) or 'empty'}, which is not a whole number. Correct it.")
+        yield _invalid(node, f"{name} is {shown(node.value)}, which is not a whole number. Correct it.")
     elif key.kind == "bool" and node.value.lower() not in (*YES, *NO):
-        message = f"{name} is {shown(node.value) or 'empty'}, which Slurm takes for {str(node.is_true).lower()}."
+        message = f"{name} is {shown(node.value)}, which Slurm takes for {str(node.is_true).lower()}."
         yield finding("value-surprising", f"{message} Write true or false.", node.place)
     elif key.kind == "hostlist":
         site.hostlist(node.setting("nodes"))

@@ -13,7 +13,7 @@ from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.messages import Accounts
 from ..._inventory.run import Run
 from ..desired.parts.accounts import NAME, QOS_SETTINGS
-from .adoption import Adoption
+from .adoption import ALL_YML, Adoption
 from .dump import Entry, read_dump
 from .dump_settings import left, settings_in
 from .text import document
@@ -23,7 +23,6 @@ from .values import key_for
 Settings = dict[str, Any]
 
 _ROOT = "root"
-_ALL = "group_vars/all.yml"
 _HOSTS = "# A dump names no host. Give this folder to a second -i, or add its variables to your own inventory.\n"
 _TRIAL_HOSTS = "[slurm_controller]\nhead\n[slurm_database]\nhead\n[slurm_compute]\nhead\n"
 # What every database has from its start.
@@ -165,7 +164,7 @@ def adopt(run: Run, path: str) -> Adoption:
     declared = None if has_errors(findings) else declare(run, entries, Place(path), findings)
     if not declared:
         return Adoption({}, findings)
-    files = {"hosts": f"{_HOSTS}[slurm_controller]\n", _ALL: document(declared.variables)}
+    files = {"hosts": f"{_HOSTS}[slurm_controller]\n", ALL_YML: document(declared.variables)}
     return Adoption(files, findings, declared.summary)
 
 
@@ -181,7 +180,7 @@ def declare(run: Run, entries: Iterable[Entry], place: Place, findings: list[Fin
         "slurm_accounts": _keyed(_without(declared.accounts, _ROOT, {})),
         "slurm_users": _keyed(_without(declared.users, _ROOT, _ROOT_USER)),
     }
-    model, faults = modelled(run, {_ALL: document(variables), "hosts": _TRIAL_HOSTS}, {})
+    model, faults = modelled(run, {ALL_YML: document(variables), "hosts": _TRIAL_HOSTS}, {})
     findings += [error(fault.code, f"An inventory may not have this. {fault.message}", place) for fault in faults]
     if faults or not model:
         return None

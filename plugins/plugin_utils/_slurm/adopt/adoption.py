@@ -24,7 +24,7 @@ from .text import Noted, bare, document
 from .trial import modelled
 from .variables import cluster_variables
 
-_ALL = "group_vars/all.yml"
+ALL_YML = "group_vars/all.yml"
 _DIFFERENCES_SHOWN = 10
 
 
@@ -71,14 +71,14 @@ def proved(run: Run, site: Site, findings: list[Finding], additions: Additions) 
     passwords: dict[str, str] = {}
     variables = defaults.draft(cluster_variables(site, meant, kinds, passwords))
     comments = Comments(site)
-    files = {"hosts": hosts_file(services, kinds, meant), _ALL: _all_yml(site, {**additions.for_all, **variables})}
+    files = {"hosts": hosts_file(services, kinds, meant), ALL_YML: _all_yml(site, {**additions.for_all, **variables})}
     files.update(_group_files(site, kinds, comments))
     if additions.for_controller:
         files["group_vars/slurm_controller.yml"] = document(additions.for_controller)
     files.update(additions.files)
     model, faults = modelled(run, files, passwords)
     if model:
-        files[_ALL] = _all_yml(site, {**additions.for_all, **comments.added_to(defaults.fitted(variables, model))})
+        files[ALL_YML] = _all_yml(site, {**additions.for_all, **comments.added_to(defaults.fitted(variables, model))})
         model, faults = modelled(run, files, passwords)
     if faults or not model:
         return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
@@ -144,7 +144,7 @@ def _notices(
     for variable in passwords:
         message = (
             "A value with a password was left out, and the inventory is refused without it. In its folder, run: "
-            f"ansible-vault encrypt_string --stdin-name {variable} >> {_ALL}"
+            f"ansible-vault encrypt_string --stdin-name {variable} >> {ALL_YML}"
         )
         yield warning("adopt-password-needed", message, place)
 

@@ -11,6 +11,7 @@ from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.values import split, time_text
 from ..desired.parts.accounts import NAME, QOS_SETTINGS, UNSAFE
 from .dump import Entry
+from .values import number_or_text
 
 # By the kind of line, whose settings it holds.
 _ENTITIES = {
@@ -26,7 +27,6 @@ _KNOWN = {
 # A dump has these as bare numbers, of so many seconds. sacctmgr itself would read each as minutes.
 _UNITS = {"GrpWall": 60, "MaxWall": 60, "PreemptExemptTime": 1}
 _SHARES_OF_PARENT = str(2**31 - 1)
-_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def left(what: str, cause: str, entry: Entry) -> Finding:
@@ -65,17 +65,13 @@ def _obstacle(entity: str, name: str, text: str) -> str:
 def _value(kind: str, name: str, text: str) -> Any:
     if (name, text) == ("Fairshare", _SHARES_OF_PARENT):
         return "parent"
-    if name in _UNITS and _NUMBER.fullmatch(text):
-        return time_text(int(text) * _UNITS[name])
+    if name in _UNITS and isinstance(count := number_or_text(text), int):
+        return time_text(count * _UNITS[name])
     if kind == TRES:
         amounts = (item.partition("=") for item in split(text.replace(" ", "")))
-        return {resource: _number(amount) for resource, _, amount in amounts}
+        return {resource: number_or_text(amount) for resource, _, amount in amounts}
     if kind == LIST:
         return split(text)
     if kind == FRACTION and re.fullmatch(r"[0-9]{1,9}\.[0-9]+", text) and "e" not in str(float(text)):
         return float(text)
-    return _number(text)
-
-
-def _number(text: str) -> int | str:
-    return int(text) if _NUMBER.fullmatch(text) else text
+    return number_or_text(text)

@@ -15,7 +15,7 @@ from ....module_utils._slurm.config import File, Line, Setting
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.tables import behaviour
-from ..desired.parts.site_files import is_free_name
+from ..desired.parts.site_files import LUA_PLUGINS, is_free_name
 from .folder import CopiedFolder
 from .values import key_for
 
@@ -39,7 +39,6 @@ OTHER_FILES = (
 )
 _INCLUDE = re.compile(r"\s*include\s+([^\s#]+)", re.IGNORECASE)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
-_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 
 
 def in_use(site: Site, findings: list[Finding]) -> Site:
@@ -127,8 +126,8 @@ def text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None
         findings.append(file_left(file, "seems to hold a password", line))
     elif not file.stat().st_mode & stat.S_IROTH:
         findings.append(file_left(file, "is private"))
-    elif file.name in _PLUGINS and "lua" not in site.words(_PLUGINS[file.name]):
-        findings.append(file_left(file, f"is not switched on by {_PLUGINS[file.name]}"))
+    elif file.name in LUA_PLUGINS and "lua" not in site.words(LUA_PLUGINS[file.name]):
+        findings.append(file_left(file, f"is not switched on by {LUA_PLUGINS[file.name]}"))
     else:
         return text
     return None

@@ -9,7 +9,7 @@ import yaml
 
 from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.checks import check
-from ....module_utils._slurm.config import Config
+from ....module_utils._slurm.config import CONF_FILES, Config
 from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.versions import NEWEST, RELEASES, Version, version_text
@@ -58,7 +58,7 @@ def _read(path: str, version: Version) -> tuple[Site, list[Finding]]:
 def _unreadable(config: Config) -> Iterator[Finding]:
     """A check can pass over what it cannot read. An inventory without it would lose it from the hosts."""
     # A YAML file is copied whole, or left with a warning.
-    for file in filter(None, (config.slurm, config.cgroup, config.gres, config.topology, config.slurmdbd)):
+    for file in filter(None, (getattr(config, field) for field in CONF_FILES)):
         if not file.complete:
             problem = next((found for found in file.problems if found.code == "file-not-checked"), None)
             message = (

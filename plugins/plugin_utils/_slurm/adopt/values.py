@@ -34,10 +34,15 @@ def key_for(name: str) -> str:
     return name + REPLACE if split_key(name)[1] else name
 
 
+def number_or_text(text: str) -> int | str:
+    """A number only where YAML writes it back as the same text."""
+    return int(text) if _NUMBER.fullmatch(text) else text
+
+
 def _typed(option: options.Option | None, text: str) -> Any:
     if option and option.kind == "bool" and to_bool(text) is not None:
         return to_bool(text)
     items = text.split(",")
     if option and option.is_list and len(items) > 1 and all(items) and not _GROUPING.search(text):
         return items
-    return int(text) if _NUMBER.fullmatch(text) else text
+    return number_or_text(text)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._findings import Finding, error, warning
-from ....module_utils._slurm.config import Config, File
+from ....module_utils._slurm.config import CONF_FILES, Config, File
 
-_FILES = ("slurm", "cgroup", "gres", "topology", "slurmdbd")
 _NO_INCLUDE = (
     "An inventory has no Include, because every setting is checked and planned. Write the included file's lines as "
     "settings, with nodes in slurm_nodes and partitions in slurm_partitions. The playbook batchyard.cluster.adopt "
@@ -34,4 +33,4 @@ def padding_findings(config: Config) -> Iterator[Finding]:
 
 
 def _files(config: Config) -> list[tuple[str, File]]:
-    return [(name, file) for name in _FILES if (file := getattr(config, name))]
+    return [(name, file) for name in CONF_FILES if (file := getattr(config, name))]

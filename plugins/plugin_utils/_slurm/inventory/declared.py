@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._findings import Finding, Place, error
-from ..._layers.merge import is_map_or_null, merge
+from ..._layers.merge import is_key_of_map, is_map_or_null, merge
 from ..._layers.rules import ADD, REMOVE, REPLACE, split_key
 from ..._layers.value import Layer, Value
 from .spelling import names_in, text_of
@@ -37,13 +37,7 @@ def declared_nodes(layers: list[Layer], findings: list[Finding]) -> dict[str, De
         for key, entry in layer.value.data.items():
             hostlist, operator = split_key(key)
             label = f"slurm_nodes.{key}"
-            if operator in (ADD, REMOVE):
-                message = (
-                    f"{label} ends in {operator}, which changes a list, and an entry is a map. "
-                    f"Remove the {operator}; to delete these nodes, set them to null."
-                )
-                findings.append(error("layer-not-a-list", message, entry.place))
-            elif is_map_or_null(label, entry, findings):
+            if is_key_of_map("slurm_nodes", key, entry, findings) and is_map_or_null(label, entry, findings):
                 listed = names_in(hostlist, entry.place, findings)
                 names = [DEFAULT_ENTRY if name.upper() == DEFAULT_ENTRY else name for name in listed]
                 for name in names if entry.data is None or operator == REPLACE else ():

@@ -11,7 +11,7 @@ import yaml
 
 from ....module_utils._findings import Finding, Place
 from ....module_utils._secrets import HIDDEN
-from ....module_utils._slurm.config import Config, File, Line, Node
+from ....module_utils._slurm.config import CONF_FILES, Config, File, Line, Node
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.redaction import without_passwords
@@ -21,7 +21,6 @@ from ..inventory.spelling import quoted
 from .model import Model
 
 _INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
-_FILES = ("slurm", "cgroup", "gres", "topology", "slurmdbd")
 _FLAGS = ("cluster_default", "flat")
 
 
@@ -50,7 +49,7 @@ def shared_files(config: Config) -> dict[str, str]:
 
 def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topology: bool) -> Meaning | None:
     """Returns None where they cannot be read whole. A topology.yaml that is not our own is the site's, and left out."""
-    texts = {name: files[f"{name}.conf"] for name in _FILES if f"{name}.conf" in files}
+    texts = {name: files[f"{name}.conf"] for name in CONF_FILES if f"{name}.conf" in files}
     # What a survey could not splice in must not be looked for on this machine.
     if "slurm" not in texts or any(map(has_include, texts.values())):
         return None

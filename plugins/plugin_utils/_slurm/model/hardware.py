@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from ....module_utils._host.messages import Gpu
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.layout import KEYS
 from ....module_utils._slurm.versions import V23_02, Version
 
-LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+LAYOUT = KEYS
 # Identical machines, and one machine under two kernels, report memory that differs by less than this.
 _TOLERANCE = 0.01
 

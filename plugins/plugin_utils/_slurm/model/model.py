@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config, Setting
+from ....module_utils._slurm.meaning import OLD_CONTROLLER_KEYS
 from ....module_utils._slurm.messages import Accounts
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
@@ -53,8 +54,7 @@ class Model:
     def controller_addresses(self) -> dict[str, str]:
         """By hostname, the primary first."""
         listed = [setting.value.rstrip(")").partition("(")[::2] for setting in self.settings("SlurmctldHost")]
-        old_style = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
-        pairs = listed or [(self.setting(name), self.setting(address)) for name, address in old_style]
+        pairs = listed or [(self.setting(name), self.setting(address)) for name, address in OLD_CONTROLLER_KEYS]
         return {name: address or name for name, address in pairs if name}
 
     @property

@@ -31,7 +31,7 @@ _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 _RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
 _KEYS = ("src", "content", "mode", "setting")
 _PROGRAMS = re.compile(PROGRAM_SETTINGS)
-_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
+LUA_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
 _JOB_CONTAINER = "job_container.conf"
@@ -79,7 +79,7 @@ class SiteFiles(Part):
         return {**settings, **({"HealthCheckInterval": 300} if "HealthCheckProgram" in settings else {})}
 
     def additions(self) -> dict[str, list[str]]:
-        plugins = {setting: ["lua"] for name, setting in _PLUGINS.items() if name in self._files}
+        plugins = {setting: ["lua"] for name, setting in LUA_PLUGINS.items() if name in self._files}
         return {**plugins, **self._programs(repeatable=True)}
 
     def complete(self, model: Model) -> Config:
