@@ -41,24 +41,24 @@ class ActionModule(ControlAction):
         source, folder = (Path(arguments[name]).expanduser().absolute() for name in ("src", "dest"))
         if os.path.lexists(folder):
             return _failure(f"{folder} exists, and adopt overwrites nothing. Choose another adopt_dest.")
-        # They would outrank the inventory in the proof, and be gone in the next run.
+        # They would outrank the inventory in the verification, and be gone in the next run.
         allowed = ("slurm_version", *(("slurm_config_dir", "slurm_bin_dir") if host else ()))
         if strays := [name for name in run.manager.extra_vars if name.startswith("slurm") and name not in allowed]:
-            return _failure(f"adopt takes everything from the files. Leave out -e {strays[0]}.")
+            return _failure(f"adopt takes every Slurm setting from the files that it reads. Leave out -e {strays[0]}.")
         try:
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
         inventories = f"-i {folder}"
         if host:
-            files, findings, proof = live.adopt(run, host)
+            files, findings, summary = live.adopt(run, host)
         elif is_for_yarn(source):
-            (files, findings), proof = yarn.adopt(str(source), arguments["hadoop_version"]), ""
+            (files, findings), summary = yarn.adopt(str(source), arguments["hadoop_version"]), ""
         elif is_dump(source):
-            files, findings, proof = accounts.adopt(run, str(source))
+            files, findings, summary = accounts.adopt(run, str(source))
             inventories = f"-i YOUR_INVENTORY {inventories}"
         else:
-            files, findings, proof = slurm.adopt(run, str(source), version)
+            files, findings, summary = slurm.adopt(run, str(source), version)
         result = report(findings)
         if result.get("failed"):
             return result
@@ -70,7 +70,7 @@ class ActionModule(ControlAction):
         names = list(files) if len(files) <= _FILES_NAMED or not host else [f"{len(files)} files"]
         lines = [
             f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(names)} in {folder}",
-            proof,
+            summary,
             f"Next, see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
         ]
         return {**result, "changed": True, "summary": "\n".join(filter(None, lines))}

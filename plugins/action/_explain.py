@@ -49,7 +49,7 @@ class ActionModule(ControlAction):
         except UnknownName as failure:
             return {"failed": True, "msg": str(failure), **result}
         tables = ["\n".join([title, *table(entries, Path.cwd())]) for title, entries in found.items()]
-        unset = f"Nothing sets {name}, so the scheduler's own default holds."
+        unset = f"Nothing sets {name}, so the scheduler's own default applies."
         nothing = unset if name else "The inventory changes no default."
         # Not in the result: a callback would quote and escape it, each in its own way.
         Display().display("\n" + ("\n\n".join(tables) or nothing) + "\n")

@@ -68,5 +68,8 @@ def warning_lines(findings: Iterable[Finding]) -> list[str]:
     """For a module to show. Its result has them all, so a flood is cut short."""
     lines = [finding.without_severity for finding in findings if finding.severity == WARNING]
     if len(lines) > _WARNINGS_SHOWN:
-        return [*lines[:_WARNINGS_SHOWN], f"The result's findings have all {len(lines):,} warnings."]
+        return [
+            *lines[:_WARNINGS_SHOWN],
+            f"The list is cut short. The result's findings have all {len(lines):,} warnings.",
+        ]
     return lines

@@ -96,7 +96,7 @@ def _of_slurm(
         names = [name for name in _SLURM_FILES if (name in before["files"] if before else (home / name).exists())]
         rendered = slurm.rendered(model).files
         now = {name: str(rendered[name]) for name in after["files"]}
-        # Without an outline, a topology.yaml is ours only if it still is.
+        # Without an outline, a topology.yaml counts as rendered only if the inventory still renders one.
         files = {name: _text(home / name) for name in names if before or name != "topology.yaml" or name in now}
         lines = slurm_review.review_lines(model, after, now, before, files)
         yield Review(model_title(model), lines, "" if before else _NO_OUTLINE)

@@ -15,7 +15,7 @@ ERRORS = {
     "hostlist-invalid": "A hostlist cannot be expanded, or is empty where names are needed.",
     "include-invalid": "An Include names a missing file, uses a wildcard, or uses %c before ClusterName.",
     "include-loop": "A file includes itself, directly or through others.",
-    "job-container-invalid": "slurmd would not start on a node's share of job_container.conf.",
+    "job-container-invalid": "slurmd would not start because of a node's lines in job_container.conf.",
     "limit-exceeded": "The input is past a limit of size, nesting or count.",
     "node-cpus-invalid": "The select plugin refuses a node's CPU layout.",
     "node-duplicate": "A node is defined twice.",
@@ -30,13 +30,13 @@ ERRORS = {
     "plugin-unavailable": "The plugin was removed before this release, or came after it.",
     "resource-invalid": "The layers of a resource in resources.yaml do not fit the nodes, or each other.",
     "setting-missing": "A setting is mandatory, or another setting needs it.",
-    "settings-conflict": "Two settings, or two words of one, exclude each other.",
+    "settings-conflict": "Two settings, or two values of one, exclude each other.",
     "syntax": "A line is not made of Key=value pairs, or a YAML file is not YAML that Slurm reads.",
     "topology-invalid": "The switches or blocks of topology.conf or topology.yaml do not form a usable topology.",
     "topology-unknown": "A node's or partition's Topology names a topology, or a place in one, that does not exist.",
     "tres-unknown": "A trackable resource is of no known type, or is weighted without being tracked.",
-    "value-invalid": "The value is not of the key's type, or not one of its words.",
-    "value-unavailable": "The word was removed before this release, or came after it.",
+    "value-invalid": "The value is not of the key's type, or not one that the key allows.",
+    "value-unavailable": "The value was removed before this release, or came after it.",
 }
 
 WARNINGS = {
@@ -46,7 +46,7 @@ WARNINGS = {
     "file-not-checked": "A file that the configuration needs was not there to check, or one that is there is unused.",
     "gres-conf-missing": "A node declares GPUs, and there is no gres.conf to say where they are.",
     "gres-count-mismatch": "gres.conf gives a node fewer devices than slurm.conf declares, so it would be drained.",
-    "gres-uncounted": "AutoDetect finds GPUs that slurm.conf does not promise, so no job gets them.",
+    "gres-uncounted": "AutoDetect finds GPUs that slurm.conf does not declare, so no job gets them.",
     "gres-undeclared": "A generic resource is missing from GresTypes, so Slurm drops it.",
     "gres-unusable": "slurmd would ignore a device of gres.conf, or its node may not start or take jobs.",
     "job-container-unusable": "job_container.conf makes jobs fail, or may keep slurmd from starting on a node.",
@@ -63,10 +63,10 @@ WARNINGS = {
     "plugin-unknown": "The plugin is not one of Slurm's own, so it must be installed separately.",
     "setting-ineffective": "Another setting, or the lack of one, cancels this one.",
     "topology-overridden": "There is a topology.yaml, so Slurm does not read topology.conf.",
-    "unverified": "The release is newer than the tables, and they do not have this key or word.",
+    "unverified": "The release is newer than any that the checks know, and they do not know this key or value.",
     "value-ignored": "Slurm drops or resets the value, and carries on.",
     "value-surprising": "Slurm reads the value, but probably not as it was meant.",
-    "version-unknown": "The release is outside the tables.",
+    "version-unknown": "The release is older or newer than those that the checks know.",
 }
 
 _SEVERITY = {**dict.fromkeys(ERRORS, ERROR), **dict.fromkeys(WARNINGS, WARNING)}

@@ -11,7 +11,7 @@ MAX_ITEMS = 262_144
 # Slurm keeps a number in an unsigned long, whose highest value marks an empty range.
 MAX_NUMBER = 2**64 - 2
 
-# Our own limits. Together they bound the memory that a typo can take.
+# The collection's own limits. Together they bound the memory that a typo can take.
 MAX_NAMES = 1_000_000
 MAX_NAME_LENGTH = 255
 

@@ -230,7 +230,7 @@ class _Reader:
             cause = f"The included file {shown(name)} cannot be read: {_cause(error)}."
             if isinstance(error, OSError) and os.path.isabs(name) and not name.startswith(home):
                 # A copy of a site's file names paths that only the site's hosts have.
-                self._lose("file-not-checked", f"{cause} Slurm needs it; check on a host that has it.", place)
+                self._lose("file-not-checked", f"{cause} Slurm needs it, so check on a host that has it.", place)
             else:
                 self._lose("include-invalid", f"{cause} Create it, or correct the name.", place)
             return

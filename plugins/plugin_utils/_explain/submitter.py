@@ -15,7 +15,7 @@ from .answer import title_of
 from .table import columns, near
 
 _HEADINGS = ("QUEUE", "SUBMIT", "KILL", "ONE USER GETS", "AT ONCE", "NOTE")
-_OFFLINE = "yarn-site.xml is not known here. This takes yarn.acl.enable to be true, and leaves out yarn.admin.acl."
+_OFFLINE = "yarn-site.xml is not read offline. The table assumes yarn.acl.enable=true, and ignores yarn.admin.acl."
 
 
 def answer(model: Model, user: User, home: Path) -> str:
@@ -43,7 +43,7 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
     if spaced := next((group for group in user.groups if " " in group), None):
         notes.append(f"'{spaced}' is taken to be one group. Put commas between groups.")
     if any(rule.kind == APPLICATION for rule in loaded.rules):
-        notes.append("Some rules go by an application's name, and may place it elsewhere.")
+        notes.append("Some mapping rules match an application's name, and may place it elsewhere.")
     if sizes is None:
         notes.append("With yarn_cluster_size, the table also shows what one user gets.")
         rows = [(*row[:3], row[-1]) for row in rows]

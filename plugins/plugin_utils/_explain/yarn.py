@@ -46,7 +46,7 @@ def is_option(model: Model, query: str) -> bool:
 
 
 def _spellings(query: str) -> set[str]:
-    """Hadoop's names for a label's settings and for a queue's children differ from ours."""
+    """Hadoop's names for a label's settings and for a queue's children differ from the inventory's."""
     name = query.removeprefix(PREFIX)
     return {name, name.replace(f"{LABELS}.", f"{BY_LABEL}."), name.removesuffix(f".{CHILDREN}")}
 
@@ -74,7 +74,7 @@ def _text(value: object) -> str:
 
 
 def _as_hadoop(variable: str, path: Keys) -> Keys:
-    """root.queues.prod.capacity is root.prod.capacity. Only every second key can be ours: a queue may be `queues`."""
+    """root.queues.prod.capacity is root.prod.capacity. A queue may itself be named `queues`, so the depth counts."""
     if variable != QUEUES:
         return path
     return tuple(key for depth, key in enumerate(path) if key != CHILDREN or depth % 2 == 0 or depth == len(path) - 1)

@@ -141,7 +141,7 @@ class Evaluation:
     def _unmeasured(self, label: str, source: Source) -> Finding:
         lead = f"{label} needs the CPUs or memory of a host that has not been measured"
         if self._facts and self._variable in self._facts.can_wait:
-            message = f"{lead}, so what depends on them is left out. site.yml fills it in once it reaches the host."
+            message = f"{lead}, so the settings that use them are left out until site.yml reaches the host."
             return warning("fact-unmeasured", message, source.place)
         message = f"{lead}. Let the run reach every host whose facts it uses, or write the figure."
         return error("fact-unmeasured", message, source.place)

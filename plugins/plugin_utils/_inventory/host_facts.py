@@ -27,7 +27,7 @@ _HARDWARE = {
 }
 _FACT = re.compile(r"\bansible_(?!(?:ssh_)?(?:host|user|port)\b)\w+")
 _NO_FACT = (
-    "Facts are not gathered. Slurm's settings, such as slurm_nodes, can use those for a host's name, CPUs and memory. "
+    "Facts are not gathered. Slurm's settings, such as slurm_nodes, can use only a host's name, CPUs and memory. "
     "Otherwise write the value, or use an inventory variable such as inventory_hostname or ansible_host."
 )
 

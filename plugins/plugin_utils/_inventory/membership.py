@@ -19,7 +19,7 @@ def by_cluster(inventory: Inventory, variable: str, hosts: Iterable[str]) -> dic
         value = inventory.plain(variable, host)
         name = typed(inventory, variable, Option(DEFAULT_NAME), value)
         if value and not _NAME.fullmatch(name):
-            message = f"{variable} names a folder too, so it may hold only letters, digits, '.', '_' and '-'."
+            message = f"{variable} is also a folder's name, so it may hold only letters, digits, '.', '_' and '-'."
             inventory.findings.append(error("variable-invalid", message, value.place))
             name = DEFAULT_NAME
         clusters.setdefault(name, []).append(host)

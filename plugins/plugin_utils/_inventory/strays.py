@@ -1,4 +1,4 @@
-"""Finds definitions that were meant for us and would never be read."""
+"""Finds definitions that were meant for the collection and would never be read."""
 
 from __future__ import annotations
 
@@ -37,11 +37,16 @@ def strays(
     for definition in definitions.all:
         if definition.variable in layered:
             if definition.hosts and hosts.isdisjoint(definition.hosts):
-                message = f"{definition.name} is ignored, because none of its hosts is in a cluster. Move it."
+                message = (
+                    f"{definition.name} is ignored, because none of its hosts is in a cluster. "
+                    "Move it to a cluster's group."
+                )
                 findings.append(warning("layer-unused", message, definition.source().place))
         elif definition.name in misspelt:
             likely = meant[definition.name]
-            message = f"{definition.name} is not a variable of ours, so it is ignored. Did you mean {likely}?"
+            message = (
+                f"{definition.name} is not a variable of this collection, so it is ignored. Did you mean {likely}?"
+            )
             findings.append(warning("variable-misspelt", message, definition.source().place))
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))

@@ -39,7 +39,7 @@ def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Find
             first, second = pair
             message = (
                 f"{dotted(variable, second.path)} differs from the one at {first.place}, and the two share no host, "
-                "so neither outranks the other. It holds for the whole cluster: set it in one place."
+                "so neither takes precedence. The whole cluster has one value. Set it in one place."
             )
             findings.append(error("layer-conflict", message, second.place))
     return findings

@@ -56,7 +56,7 @@ def _overruled(variable: str, lower: list[_Said], winner: _Said, readers: Collec
         if each.statement != winner.statement and (loser := next(own, None)):
             message = (
                 f"{dotted(variable, winner.path)} is set here for {_some(winner.hosts)}, and at {each.place} for "
-                f"{loser}. {_ONE_VALUE}, so this one holds for {loser} too. Set it in one place."
+                f"{loser}. {_ONE_VALUE}, so this one applies to {loser} too. Set it in one place."
             )
             yield warning("value-per-host", message, winner.place)
             return
@@ -75,8 +75,8 @@ def set_for_one(variable: str, layers: Sequence[Layer], rules: Rules, servers: C
             if statement.verb == ASSIGN and identity not in elsewhere:
                 elsewhere.add(identity)
                 message = (
-                    f"{dotted(variable, path)} is set here for {_some(layer.hosts or ())}. {_ONE_VALUE}, so it holds "
-                    "for every host. If that is meant, move it to a group that has them all."
+                    f"{dotted(variable, path)} is set here for {_some(layer.hosts or ())}. {_ONE_VALUE}, so it applies "
+                    "to every host. If that is meant, move it to a group that has them all."
                 )
                 yield warning("value-per-host", message, place)
 

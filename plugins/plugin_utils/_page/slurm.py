@@ -1,4 +1,4 @@
-"""A Slurm cluster's picture: its partitions against its groups of like nodes, with their totals."""
+"""A Slurm cluster's picture: its partitions against its groups of identical nodes, with their totals."""
 
 from __future__ import annotations
 

@@ -248,8 +248,8 @@ def test_a_later_render_for_another_os_means_the_same(adopted, site):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.startswith("random")])
-def test_random_sites_are_proved(adopted, case):
-    assert "Proved for Slurm 24.11" in adopted[case].result.get("summary", ""), adopted[case].result
+def test_random_sites_are_verified(adopted, case):
+    assert "Verified for Slurm 24.11" in adopted[case].result.get("summary", ""), adopted[case].result
 
 
 def test_a_password_leaves_only_a_place_for_a_vaulted_one(adopted):
@@ -334,5 +334,5 @@ def test_an_existing_folder_is_never_touched(adopted):
 
 def test_the_playbook_proves_without_writing_in_check_mode(tmp_path):
     arguments = f"adopt_src={SITES}/odd/slurm.conf adopt_dest={tmp_path}/new/inventory slurm_version=22.05"
-    Inventory(tmp_path / "none").succeeds("adopt", "--check", "-e", arguments).says("Proved for Slurm 22.05")
+    Inventory(tmp_path / "none").succeeds("adopt", "--check", "-e", arguments).says("Verified for Slurm 22.05")
     assert not list(tmp_path.iterdir())

@@ -219,7 +219,7 @@ def test_it_renders_as_written_and_ansible_takes_no_script_for_a_list_of_hosts(a
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("adopt_host=nobody", "nobody was not read. It is no host of the inventory."),
+        ("adopt_host=nobody", "nobody was not read. It is not a host of the inventory"),
         ("adopt_host=web", "slurm.conf. Set slurm_config_dir"),
         ("adopt_host=head slurm_bin_dir=/no/bin", "Start slurmctld, or set slurm_bin_dir"),
         ("adopt_host=head adopt_src=slurm.conf", "Leave out adopt_src or adopt_host"),
@@ -247,5 +247,5 @@ def test_a_vaulted_way_to_reach_a_host_is_named_and_not_copied(given, tmp_path):
 def test_on_the_controller_itself_no_inventory_is_needed(given, tmp_path):
     folders = f"slurm_config_dir={given.top}/n1/slurm slurm_bin_dir={given.top}/bin"
     arguments = f"adopt_host=localhost adopt_dest={tmp_path}/new ansible_become=false {folders}"
-    Inventory(tmp_path / "none").succeeds("adopt", "-e", arguments).says("The database host db is no host")
+    Inventory(tmp_path / "none").succeeds("adopt", "-e", arguments).says("The database host db is not a host")
     assert "ansible_connection: local" in (tmp_path / "new/host_vars/head.yml").read_text()

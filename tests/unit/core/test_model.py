@@ -258,7 +258,7 @@ def test_a_mistake_in_a_part_is_an_error_in_its_file(inventory, text, code):
             "Did you mean phys?",
         ),
         ("slurm_users: {'a,b': {}}", "accounts-invalid", "Use letters"),
-        ("slurmdbd_config: {StorageHost: elsewhere}", "database-invalid", "needs its password"),
+        ("slurmdbd_config: {StorageHost: elsewhere}", "database-invalid", "needs the password"),
         ("slurmdbd_config: {SlurmctldPidFile: /x}", "option-misplaced", "PidFile"),
     ],
 )

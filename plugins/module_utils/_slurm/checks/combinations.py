@@ -53,7 +53,7 @@ def _mandatory(site: Context) -> Iterator[Finding]:
         yield from _needs(site, settings["SlurmSchedLogLevel"], message)
     is_classic = site.is_multifactor and site.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
     if is_classic and not site.has_database and site.holds(behaviour.CLASSIC_FAIR_SHARE_NEEDS_DATABASE):
-        message = "NO_FAIR_TREE and DEPTH_OBLIVIOUS crash slurmctld without slurmdbd. Set up accounting, or remove it."
+        message = "NO_FAIR_TREE and DEPTH_OBLIVIOUS crash slurmctld without slurmdbd. Set it up, or remove the flag."
         yield from _needs(site, settings["PriorityFlags"], message)
     if to_seconds(site.text("PriorityDecayHalfLife")) == 0 and "PriorityUsageResetPeriod" not in settings:
         message = "With PriorityDecayHalfLife=0, usage would grow for ever. Set PriorityUsageResetPeriod."
@@ -137,7 +137,7 @@ def _preemption(site: Context) -> Iterator[Finding]:
     if mode and mode <= {"suspend", "on"}:
         yield _conflict(site.settings["PreemptMode"], "PreemptMode=SUSPEND needs GANG. Write SUSPEND,GANG.")
     if plugin == "preempt/none" and mode - {"off", "cluster", "gang"}:
-        message = "PreemptMode preempts, but nothing chooses the victims. Set PreemptType, such as preempt/qos."
+        message = "This PreemptMode needs a preemption plugin. Set PreemptType, such as preempt/qos."
         yield from _needs(site, site.settings["PreemptMode"], message)
     if plugin in ("preempt/qos", "preempt/partition_prio") and not mode.intersection(_PREEMPT_ACTIONS):
         message = f"{plugin} needs an action. Set PreemptMode to CANCEL, REQUEUE or SUSPEND,GANG."
@@ -147,7 +147,7 @@ def _preemption(site: Context) -> Iterator[Finding]:
 def _prolog(site: Context) -> Iterator[Finding]:
     flags = site.words("PrologFlags")
     if "nohold" in flags and flags & _IMPLY_CONTAIN:
-        message = "PrologFlags=NoHold excludes Contain, X11 and RunInJob. Remove one side."
+        message = "PrologFlags=NoHold excludes Contain, X11 and RunInJob. Remove either NoHold or the others."
         yield _conflict(site.settings["PrologFlags"], message)
     if "x11" in flags and site.text("ProctrackType") == "proctrack/linuxproc":
         message = "PrologFlags=X11 does not work with proctrack/linuxproc. Use proctrack/cgroup."
@@ -188,7 +188,7 @@ def _exclusive_words(site: Context) -> Iterator[Finding]:
     for settings in (site.settings, site.slurmdbd):
         setting = settings.get("CommunicationParameters")
         if setting and "disableipv4" in setting.value.lower() and "enableipv6" not in setting.value.lower():
-            yield _conflict(setting, "DisableIPv4 leaves no way to communicate. Add EnableIPv6, or remove it.")
+            yield _conflict(setting, "DisableIPv4 leaves no way to communicate. Add EnableIPv6, or keep IPv4.")
     states = site.words("HealthCheckNodeState")
     if len(states) > 1 and states & {"start_only", "reboot_only"} and site.holds(behaviour.LONE_HEALTH_CHECK_STATES):
         message = "START_ONLY and REBOOT_ONLY must be alone in HealthCheckNodeState. Remove the rest."

@@ -33,7 +33,7 @@ def _types(site: Context, types: set[str]) -> Iterator[Finding]:
     for name in sorted(types.intersection(SHARED)):
         place = site.settings["GresTypes"].place
         if "gpu" not in types:
-            yield finding("setting-missing", f"{name} shares out GPUs. Add gpu to GresTypes.", place)
+            yield finding("setting-missing", f"{name} divides GPUs among jobs. Add gpu to GresTypes.", place)
         if site.select_type != "select/cons_tres" and site.is_complete:
             yield finding("settings-conflict", f"{name} needs select/cons_tres. Set SelectType to it.", place)
 
@@ -83,7 +83,7 @@ def _line(site: Context, record: Record, types: set[str]) -> Iterator[Finding]:
         yield finding("value-ignored", message, settings["AutoDetect"].place)
     flags = split(settings["Flags"].value.lower()) if "Flags" in settings else []
     if "no_gpu_env" in flags and any(flag.endswith("_env") and flag != "no_gpu_env" for flag in flags):
-        message = "no_gpu_env excludes the other flags that end in _env. Keep one side."
+        message = "no_gpu_env excludes the other flags that end in _env. Remove either no_gpu_env or the others."
         yield finding("gres-invalid", message, settings["Flags"].place)
     if "Cores" in settings:
         yield from _cores(site, settings["Cores"], nodes if "NodeName" in settings else _users(site, name.value))
@@ -115,7 +115,9 @@ def _files(site: Context, record: Record) -> Iterator[Finding]:
         if count is None:
             yield finding("gres-invalid", f"{pair(setting)} is not a count. Write one such as 4 or 10G.", setting.place)
         elif files and count != files and settings["Name"].value not in SHARED:
-            message = f"{pair(setting)} differs from the {files} that the line's files stand for. Remove Count."
+            message = (
+                f"{pair(setting)} differs from the number of devices on this line, which is {files}. Remove Count."
+            )
             yield finding("gres-invalid", message, setting.place)
 
 

@@ -1,4 +1,4 @@
-"""What each node's slurmd makes of its share of gres.conf, together with its Gres in slurm.conf."""
+"""What each node's slurmd makes of its lines of gres.conf, together with its Gres in slurm.conf."""
 
 from __future__ import annotations
 
@@ -161,7 +161,7 @@ def _repeated_files(site: Context, nodes: _Alike, name: str) -> Iterator[Finding
         for setting, count in ((line.settings["File"], count) for line, count in claims):
             for file in site.hostlist(setting)[:count]:
                 if file in seen:
-                    effect = "so slurmd does not start" if is_fatal else "on which slurmd may not start"
+                    effect = "so slurmd does not start" if is_fatal else "so slurmd may not start"
                     message = f"{shown(file)} is given to {shown(name)} twice, {effect}. Name it once."
                     yield _fatal(nodes, message, setting, is_fatal)
                     return
@@ -193,7 +193,7 @@ def _count_of(site: Context, line: Record) -> int:
 def _two_detections(nodes: _Alike) -> Iterator[Finding]:
     own = [line.settings["AutoDetect"] for line in nodes.lines if {"AutoDetect", "NodeName"} <= line.settings.keys()]
     if other := next((setting for setting in own if setting.value.lower() != own[0].value.lower()), None):
-        message = f"The same node has another AutoDetect at {own[0].place}, on which slurmd may not start. Keep one."
+        message = f"The same node has another AutoDetect at {own[0].place}, so slurmd may not start. Keep one."
         yield finding("gres-unusable", message, other.place)
 
 
@@ -225,14 +225,14 @@ def _shares(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
     )
     if nodes.detection is None and not any(line and _has_file(line) for line, _ in _claimed(site, nodes, "gpu")):
         message = (
-            f"{name} shares out GPUs, but there is none on {nodes.label}, so slurmd does not start. "
+            f"{name} divides GPUs among jobs, but there is none on {nodes.label}, so slurmd does not start. "
             "Add gpu to the node's Gres, and give it a line with File in gres.conf."
         )
         has_devices = any(map(_has_file, nodes.lines_of("gpu")))
         yield _fatal(nodes, message, lines[0].lead if lines and not has_devices else nodes.gres, is_sure)
     elif len(claims) > 1 and not all(line and _has_file(line) for line in claims):
         message = (
-            f"No one line gives {nodes.label} all the {name} of {pair(nodes.gres)}, and some of it has no File, so "
+            f"No single line gives {nodes.label} all the {name} of {pair(nodes.gres)}, and some of it has no File, so "
             "slurmd does not start. Write one line with the whole Count, or a line with File for each GPU."
         )
         yield _fatal(nodes, message, nodes.gres, is_sure)
@@ -274,7 +274,7 @@ def _counts(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Fi
                 elif kind:
                     yield from _other_letter_case(nodes.gres, kind, lines)
     for (setting, label, promised, found, are_running), names in short.items():
-        message = f"Gres promises {promised} of {shown(label)}, but gres.conf gives {found} to {some(names)}."
+        message = f"Gres declares {promised} of {shown(label)}, but gres.conf gives {found} to {some(names)}."
         if are_running:
             yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)
         else:
@@ -298,7 +298,7 @@ def _idle_detection(site: Context, groups: list[_Alike], types: set[str]) -> Ite
     for setting in dict.fromkeys(nodes.detection for nodes in groups):
         if setting and setting not in used:
             message = (
-                f"{pair(setting)} finds GPUs, but Slurm uses only as many as slurm.conf promises, which is none. "
-                "Have gpu in GresTypes, and give those nodes a Gres such as gpu:4."
+                f"{pair(setting)} finds GPUs, but Slurm uses only as many as slurm.conf declares, which is none. "
+                "Add gpu to GresTypes, and give those nodes a Gres such as gpu:4."
             )
             yield finding("gres-uncounted", message, setting.place)

@@ -44,7 +44,7 @@ def check(site: Context) -> Iterator[Finding]:
 def _base(layer: Node) -> Iterator[Finding]:
     count, values = layer.text_of("count"), [item.text_of("value") for item in layer.items_of("base")]
     if all(re.fullmatch("[0-9]{1,9}", text) for text in (count, *values)) and sum(map(int, values)) > int(count):
-        yield _invalid(layer, f"The layer's base takes more than its count of {count}. Lower it.")
+        yield _invalid(layer, f"The layer's base values add up to more than its count of {count}. Lower them.")
     for value in (item.entries["value"] for item in layer.items_of("base") if "value" in item.entries):
         if isinstance(value.value, dict) and "number" not in value.entries:
             yield _invalid(value, "A base's value is unset, which Slurm counts as more than any layer has. Give one.")
@@ -55,7 +55,7 @@ def _layers(name: str, layers: list[_Layer]) -> Iterator[Finding]:
     earlier: dict[frozenset[str], Node] = {}
     for each in layers:
         if each.mode != first.mode:
-            yield _invalid(each.resource, f"{name} has another mode at {first.resource.place}. Give it one.")
+            yield _invalid(each.resource, f"{name} has another mode at {first.resource.place}. Use one mode.")
         if not each.nodes and each is not first:
             yield _invalid(each.layer, f"This layer of {name} has no nodes. Name some, or remove the layer.")
         elif each.nodes in earlier:

@@ -76,10 +76,8 @@ def _unusable_paths(site: Context, base: Setting, dirs: Setting | None) -> Itera
     elif not base.value.startswith("/"):
         yield f"{pair(base)} is not an absolute path, so jobs fail. Write the whole path.", base.place
     elif _is_below(base.value, private) or any(_is_below(folder, [base.value]) for folder in private):
-        message = (
-            f"{pair(base)} overlaps the folders that each job gets anew, so slurmd may not start, or jobs may fail."
-        )
-        yield f"{message} Choose a folder apart from {some(private)}.", base.place
+        message = f"{pair(base)} overlaps each job's private folders, so slurmd may not start, or jobs may fail."
+        yield f"{message} Choose a folder outside {some(private)}.", base.place
     if dirs and (relative := [folder for folder in private if not folder.startswith("/")]):
         yield f"{shown(relative[0])} in Dirs is not an absolute path, so jobs fail. Write the whole path.", dirs.place
 

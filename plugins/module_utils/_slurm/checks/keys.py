@@ -86,7 +86,7 @@ _OCTAL = re.compile(r"0+(?:[1-7][0-7]+)")
 def check(site: Context) -> Iterator[Finding]:
     if not OLDEST <= site.version <= NEWEST:
         known = f"{version_text(OLDEST)} to {version_text(NEWEST)}"
-        message = f"The tables cover Slurm {known}, so what is particular to {site.release} is not checked."
+        message = f"The checks cover Slurm {known}, so what is particular to {site.release} is not checked."
         yield finding("version-unknown", message, site.config.slurm.place)
     config = site.config
     yield from _check_file(site, config.slurm, _SLURM, _SLURM_RECORDS)
@@ -205,7 +205,7 @@ def _check_value(scope: _Scope, option: Option, setting: Setting) -> Iterator[Fi
     if expected:
         yield finding("value-invalid", f"{pair(setting)} is not {expected}. {hint or 'Correct it.'}", setting.place)
     elif hint:
-        yield finding("value-surprising", f"{pair(setting)} is taken as it stands. {hint}", setting.place)
+        yield finding("value-surprising", f"{pair(setting)} is read literally. {hint}", setting.place)
     elif option.kind == "int" and _OCTAL.fullmatch(value):
         message = f"{pair(setting)} is octal, and means {int(value, 8)}. Remove the leading zero."
         yield finding("value-surprising", message, setting.place)

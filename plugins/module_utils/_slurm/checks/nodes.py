@@ -92,7 +92,8 @@ def _paired_lists(site: Context, record: Record) -> Iterator[Finding]:
                 key != "NodeHostname" or "NodeAddr" not in settings or site.holds(behaviour.HOSTNAME_COUNT_CHECKED)
             )
             message = (
-                f"{key} has {len(entries)} entries for the {wanted} of {pair(record.lead)}. Give one for each node."
+                f"{key} has {len(entries)} entries for the {wanted} nodes of {pair(record.lead)}. "
+                "Give one for each node."
             )
             yield finding("address-count" if is_fatal else "address-shared", message, setting.place)
         elif len(entries) < wanted and key != "Port" and "Port" not in settings:
@@ -119,7 +120,7 @@ def _hardware(site: Context, record: Record) -> Iterator[Finding]:
         and is_by_core
         and site.holds(behaviour.CPUS_AS_SOCKETS_REFUSED)
     ):
-        message = f"CPUs={layout.cpus} counts neither the cores nor the threads of {_describe(layout)}. Make it do so."
+        message = f"CPUs={layout.cpus} counts neither the cores nor the threads of {_describe(layout)}. Correct CPUs."
         yield finding("node-cpus-invalid", message, settings.get("CPUs", record.lead).place)
     elif layout.threads > 0xFFFF:
         message = f"{_describe(layout)} is more than the 65,535 CPUs that Slurm can count. Correct the numbers."
@@ -161,8 +162,8 @@ def _reserved_cores(site: Context, settings: Settings, layout: Layout, is_by_cor
             setting, takes_every_socket = listed, len(sockets) == layout.sockets
     by_socket = is_by_core and site.words("SelectTypeParameters") & {"cr_socket", "cr_socket_memory"}
     if setting and takes_every_socket and by_socket and not to_bool(site.text("AllowSpecResourcesUsage")):
-        message = f"{pair(setting)} takes from every socket, and CR_Socket gives jobs whole ones. Leave a socket free."
-        yield finding("node-cpus-invalid", message, setting.place)
+        message = f"{pair(setting)} reserves cores on every socket, but CR_Socket allocates only whole sockets."
+        yield finding("node-cpus-invalid", f"{message} Leave a socket free.", setting.place)
 
 
 def _number(settings: Settings, key: str) -> int | None:

@@ -58,7 +58,7 @@ def _cluster(site: Context) -> Iterator[Finding]:
     for word, what in (("max_submit_line_size", "command line"), ("max_script_size", "script")):
         size = site.parameter("SchedulerParameters", word)
         if size is not None and 0 <= size < _SHORTEST_JOB:
-            message = f"{word}={size} is a number of bytes, which the {what} of hardly any job fits. Raise it."
+            message = f"{word}={size} is a number of bytes, so almost every job's {what} is too long. Raise it."
             yield finding("plain-job-fails", message, site.settings["SchedulerParameters"].place)
     mpi = site.text("MpiDefault")
     if mpi.startswith("mpi/") and not means_no_plugin("mpi", mpi, site.version):
@@ -72,7 +72,7 @@ def _cluster(site: Context) -> Iterator[Finding]:
 def _zero_limits(settings: Settings) -> Iterator[Finding]:
     for key in ("MaxNodes", "MaxCPUsPerNode", "MaxCPUsPerSocket", "MaxTime", "DefaultTime"):
         if key in settings and (to_seconds if "Time" in key else _number)(settings[key].value) == 0:
-            yield _fails(settings[key], "leaves a job nothing, so none runs in the partition. For no limit, remove it.")
+            yield _fails(settings[key], "is a limit of zero, so the partition runs no job. For no limit, remove it.")
 
 
 def _partitions(site: Context) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ def _memory(site: Context, members: _Members, partition: Record) -> Iterator[_Fa
     if not (wanted or most) or not (sizes := members.of(partition)):
         return
     if default and wanted and all(size.memory < wanted for size in sizes):
-        fault = "is more memory than any of the partition's nodes has, so a job that asks for none is refused"
+        fault = "is more memory than any of the partition's nodes has, so a job without --mem is refused"
         yield _Fault("plain-job-fails", default, fault, "Lower it, or set the nodes' RealMemory.")
     elif limit and most:
         # Under a limit for each CPU, Slurm gives a job more CPUs until its memory is allowed.

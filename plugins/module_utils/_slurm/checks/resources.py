@@ -54,4 +54,4 @@ def _weights(site: Context, setting: Setting, tracked: set[str]) -> Iterator[Fin
             )
             # The database remembers what any cluster has ever tracked, and slurmctld accepts a weight for all that.
             code = "setting-ineffective" if could_be_tracked and site.has_database else "tres-unknown"
-            yield finding(code, f"{setting.key} weighs {shown(name)}, which is not tracked. {advice}", setting.place)
+            yield finding(code, f"{setting.key} has {shown(name)}, which is not tracked. {advice}", setting.place)

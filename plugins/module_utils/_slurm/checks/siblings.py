@@ -81,12 +81,14 @@ def _slurmdbd(site: Context) -> Iterator[Finding]:
         yield finding("value-surprising", message, file.place)
     storage = settings.get("StorageType")
     if storage and storage.value == "accounting_storage/slurmdbd":
-        message = f"{pair(storage)} would have slurmdbd store in itself. Use accounting_storage/mysql."
+        message = f"{pair(storage)} would make slurmdbd its own database. Use accounting_storage/mysql."
         yield finding("value-invalid", message, storage.place)
     if site.is_complete and site.has_database:
         listens = to_int(settings["DbdPort"].value, 16) if "DbdPort" in settings else SLURMDBD_PORT
         calls = site.number("AccountingStoragePort") or SLURMDBD_PORT
         if listens and listens != calls:
             setting = site.settings.get("AccountingStoragePort") or settings["DbdPort"]
-            message = f"slurmdbd listens on port {listens}, but slurmctld calls {calls}. Make the two files agree."
+            message = (
+                f"slurmdbd listens on port {listens}, but slurmctld connects to {calls}. Make the two files agree."
+            )
             yield finding("value-surprising", message, setting.place)

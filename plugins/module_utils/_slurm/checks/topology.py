@@ -64,7 +64,7 @@ def _conf(site: Context) -> Iterator[Finding]:
     topology = from_conf(site)
     topology = topology._replace(units=[unit for unit in topology.units if unit.lead.key.lower() not in misplaced])
     if file.complete and not topology.units and plugin in _KEYS:
-        yield _empty(site, topology, f"{plugin} has nothing to work with. Add {_KEYS[plugin][0]} lines.")
+        yield _empty(site, topology, f"{plugin} needs a topology, and the file has none. Add {_KEYS[plugin][0]} lines.")
     yield from _one(site, topology, file.complete)
 
 

@@ -90,10 +90,10 @@ class _Declarations:
 
     def _obstacle(self, entry: Entry) -> str:
         if not NAME.fullmatch(entry.name):
-            return "a name there has only letters, digits and ._@+-"
+            return "names in an inventory may have only letters, digits and ._@+-"
         if entry.kind == "user" and entry.name != entry.name.lower():
-            return "a user's name there is in lower case"
-        return "its parent is not" if entry.kind != "qos" and self._parent in self._left_accounts else ""
+            return "user names in an inventory must be in lower case"
+        return "its parent account was left out" if entry.kind != "qos" and self._parent in self._left_accounts else ""
 
     def _settings(self, entry: Entry) -> Settings:
         settings = settings_in(entry, self._findings)
@@ -181,7 +181,7 @@ def declare(run: Run, entries: Iterable[Entry], place: Place, findings: list[Fin
         "slurm_users": _keyed(_without(declared.users, _ROOT, _ROOT_USER)),
     }
     model, faults = modelled(run, {ALL_YML: document(variables), "hosts": _TRIAL_HOSTS}, {})
-    findings += [error(fault.code, f"An inventory may not have this. {fault.message}", place) for fault in faults]
+    findings += [error(fault.code, f"An inventory does not allow this. {fault.message}", place) for fault in faults]
     if faults or not model:
         return None
     qos, accounts, users = map(len, variables.values())

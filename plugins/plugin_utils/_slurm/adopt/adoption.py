@@ -1,4 +1,4 @@
-"""Turns a slurm.conf and the files beside it into an inventory, and proves that the two mean the same."""
+"""Turns a slurm.conf and the files beside it into an inventory, and verifies that the two mean the same."""
 
 from __future__ import annotations
 
@@ -52,14 +52,14 @@ def adopt(run: Run, path: str, version: Version | None) -> Adoption:
         return Adoption({}, findings)
     site = in_use(site, findings)
     carried = other_files(site, findings)
-    return proved(run, site, findings, Additions(for_controller=files_variable(carried)))
+    return verified(run, site, findings, Additions(for_controller=files_variable(carried)))
 
 
 def files_variable(carried: Mapping[str, Any]) -> dict[str, Any]:
     return {"slurm_files": Noted(carried, "Every host gets these.")} if carried else {}
 
 
-def proved(run: Run, site: Site, findings: list[Finding], additions: Additions) -> Adoption:
+def verified(run: Run, site: Site, findings: list[Finding], additions: Additions) -> Adoption:
     """Takes a site without errors, as in_use() leaves it."""
     path = site.config.slurm.place.file
     meant = meaning(site.config, site.version)
@@ -84,8 +84,8 @@ def proved(run: Run, site: Site, findings: list[Finding], additions: Additions) 
         return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
     if changed := differences(meant, rendered_meaning(model)):
         message = (
-            f"An inventory cannot yet say this as the files do: {', '.join(changed[:_DIFFERENCES_SHOWN])}. "
-            "Nothing was written. Take it out of a copy of the files, and adopt the copy."
+            f"The inventory would render these differently from the files: {', '.join(changed[:_DIFFERENCES_SHOWN])}. "
+            "Nothing was written. Remove them from a copy of the files, and adopt the copy."
         )
         return Adoption({}, [*findings, error("adopt-unproved", message, Place(path))])
     findings += _notices(site, kinds, services, passwords)
@@ -113,9 +113,9 @@ def _group_files(site: Site, kinds: list[Alike], comments: Comments) -> dict[str
 
 
 def _at_source(fault: Finding, findings: list[Finding], path: str) -> Finding:
-    """An inventory's stricter rules, placed in the site's file: the inventory's own lines were never handed over."""
+    """An inventory's stricter rules, placed in the site's file: the user never sees the draft inventory's lines."""
     known = next((Place(found.file, found.line) for found in findings if found.code == fault.code), Place(path))
-    return error(fault.code, f"Slurm accepts this, but an inventory may not have it. {fault.message}", known)
+    return error(fault.code, f"Slurm accepts this, but an inventory does not allow it. {fault.message}", known)
 
 
 def _unfit_hosts(services: dict[str, list[str]], place: Place) -> Iterator[Finding]:
@@ -151,6 +151,6 @@ def _notices(
 
 def _summary(site: Site, meant: Meaning) -> str:
     return (
-        f"Proved for Slurm {version_text(site.version)}: it renders the same settings ({len(meant.settings)}), "
-        f"nodes ({len(meant.nodes)}) and partitions ({len(meant.partitions)})."
+        f"Verified for Slurm {version_text(site.version)}: the inventory renders the same "
+        f"settings ({len(meant.settings)}), nodes ({len(meant.nodes)}) and partitions ({len(meant.partitions)})."
     )

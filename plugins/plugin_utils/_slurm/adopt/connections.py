@@ -58,11 +58,11 @@ def connections(run: Run, visits: Mapping[str, Visit], hosts: list[str]) -> Conn
     advice = []
     if left:
         advice.append(
-            f"Add {', '.join(sorted(left))} from your inventory: what may hold a secret or uses Jinja is not copied."
+            f"Add {', '.join(sorted(left))} from your inventory. Values with secrets or Jinja are not copied."
         )
     if unknown:
         advice.append(
-            f"Your inventory lacks {fold(unknown)}. Add how Ansible reaches them, if their names do not suffice."
+            f"Your inventory lacks {fold(unknown)}. If Ansible cannot reach them by name, add their ansible_host."
         )
     return Connections(shared, files, advice)
 

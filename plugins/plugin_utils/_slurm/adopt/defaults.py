@@ -14,9 +14,9 @@ from .text import Noted
 from .variables import SECTIONS
 
 _OFF = Noted(None, "Slurm's own default")
-# Our other defaults follow from these two.
+# The collection's other defaults follow from these two.
 _DECISIVE = ("ProctrackType", "SelectType")
-# Our defaults for these depend on the hosts, so agreeing with them offline proves nothing.
+# The defaults for these depend on the hosts, so a value that equals the offline default must still be written.
 _UNSETTLED = {
     "AccountingStorageBackupHost",
     "AccountingStorageHost",
@@ -29,7 +29,7 @@ _UNSETTLED = {
 
 
 def draft(variables: dict[str, Any]) -> dict[str, Any]:
-    """Everything still stated, and off what would bring in further defaults. Its model shows which are left."""
+    """All the site's settings, and null for those that would bring in more defaults. Its model shows the rest."""
     config = dict(variables["slurm_config"])
     config.update({key: _OFF for key in _DECISIVE if key not in config})
     if "_memory" in str(config.get("SelectTypeParameters")).lower() and "DefMemPerNode" not in config:
@@ -57,12 +57,12 @@ def _must_stay(key: str, stated: dict[str, Any]) -> bool:
     # The profile's parameters hold only with the profile's plugin.
     if key == "SelectTypeParameters":
         return bool(stated["SelectType"] != "select/cons_tres")
-    # On live hosts ours would be the machine's real name.
+    # On live hosts the default would be the machine's real name.
     return key in _UNSETTLED or (key == "SlurmctldHost" and "localhost" in str(stated[key]))
 
 
 def _restates(section: str, key: str, value: Value) -> bool:
-    """What stands under the site's own value. One of ours on top of it is an addition to a list."""
+    """Whether the site's value equals the default that it overrode. A built-in value on top only adds to a list."""
     if value.place.file.startswith("(") or value.overrode is None or value.overrode.data is None:
         return False
     ours, theirs = (

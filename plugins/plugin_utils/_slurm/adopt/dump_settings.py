@@ -54,7 +54,7 @@ def _obstacle(entity: str, name: str, text: str) -> str:
     if UNSAFE.search(text) or not text.isprintable():
         return "its value has a quote, a bar, a backslash or a control character"
     if name in QOS_SETTINGS and text != "-1" and not all(map(NAME.fullmatch, split(text))):
-        return "an inventory takes only plain names there, and no + or - that changes the parent's list"
+        return "an inventory takes only plain QOS names, without the + or - that changes the parent's list"
     try:
         comparable(entity, name, text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Sorts the site's nodes into groups of like ones, and decides which of them Ansible can manage as hosts."""
+"""Sorts the site's nodes into groups of identical ones, and decides which of them Ansible can manage as hosts."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from ....module_utils._slurm.site import Site, TooManyNames
 from ....module_utils._slurm.versions import Version, release_of_package
 from ..._inventory.run import Run
 from . import readings
-from .adoption import Additions, Adoption, files_variable, proved
+from .adoption import Additions, Adoption, files_variable, verified
 from .connections import connections
 from .groups import alike_nodes
 from .hosts import service_hosts
@@ -36,7 +36,7 @@ def adopt(run: Run, host: str) -> Adoption:
     visits = readings.visits()
     copies = {name: readings.copy_of(name, visit.reading) for name, visit in visits.items() if visit.reading}
     if host not in copies:
-        cause = "It is no host of the inventory. Name the controller as the inventory that -i gives does"
+        cause = "It is not a host of the inventory that -i names. Set adopt_host to the controller's name there"
         if host in run.task_vars["groups"]["all"]:
             cause = f"Ansible could not run a task there. Try `ansible {host} --become -m ping`, and leave out --limit"
         message = f"{host} was not read. {visits[host].failure if host in visits else cause}."
@@ -89,7 +89,7 @@ class _LiveSite:
             variables.update({name: entries for name, entries in declared.variables.items() if entries})
             summary.append(declared.summary)
         additions = Additions({**scripts.files, **reach.files}, reach.for_all, variables, self._database_host)
-        adoption = proved(run, site, findings, additions)
+        adoption = verified(run, site, findings, additions)
         return adoption._replace(summary="\n".join([adoption.summary, *summary, *reach.advice]))
 
     def _visit_to(self, names: list[str]) -> Visit | None:
@@ -137,10 +137,10 @@ class _LiveSite:
             if copy
             else f"was not read ({visit.failure})"
             if visit
-            else "is no host of the inventory"
+            else "is not a host of the inventory"
         )
         message = (
-            f"The database host {name} {cause}, so the new inventory leaves slurmdbd to you. "
+            f"The database host {name} {cause}, so the new inventory does not manage slurmdbd. "
             "To have site.yml manage it, let the inventory reach that host, and adopt again."
         )
         place = site.settings.get("AccountingStorageHost", site.settings["AccountingStorageType"]).place

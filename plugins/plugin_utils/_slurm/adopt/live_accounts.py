@@ -1,4 +1,4 @@
-"""Declares the accounts, users and QOS that a running site lists, and proves that site.yml would leave them alone."""
+"""Declares the accounts, users and QOS that a running site lists, and verifies that site.yml would leave them alone."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def declared_accounts(run: Run, live: Accounts, cluster: str, host: str, finding
         }
         for command in review(live, request, {}).commands[:_COMMANDS_SHOWN]:
             text = command_text({**command, "names": command["names"][:_NAMES_SHOWN]})
-            message = f"With slurm_prune_accounts: true, site.yml would run `{text}`. Leave that off to keep this."
+            message = f"With slurm_prune_accounts: true, site.yml would run `{text}`. To avoid it, leave pruning off."
             findings.append(warning("adopt-setting-left", message, place))
     return declared
 

@@ -13,7 +13,7 @@ from ..model.model import Model
 
 
 def rendered_meaning(model: Model) -> Meaning:
-    """Read back from the text, so that quoting and escapes are proved too."""
+    """Read back from the text, so that quoting and escapes are verified too."""
     texts = shared_files(model.config)
     if model.config.slurmdbd:
         texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)

@@ -19,7 +19,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
 from ..desired.parts.site_files import is_free_name
 from .readings import Copy
-from .siblings import OTHER_FILES, file_left, other_texts, text_to_carry
+from .siblings import COPY_BY_HAND, OTHER_FILES, file_left, other_texts, text_to_carry
 from .values import key_for
 
 # Ansible takes every other file in an inventory's folder for a list of hosts, and runs it if it can.
@@ -88,7 +88,7 @@ class Scripts:
         if cause := self._disagreement(name):
             message = (
                 f"{name} {cause}, and slurm_files would give every host the same, so it is not in the inventory. "
-                "Hosts keep theirs; put it on new ones yourself."
+                f"{COPY_BY_HAND}"
             )
             self.findings.append(warning("adopt-file-differs", message, Place(str(self._path(name)))))
             return
@@ -138,7 +138,7 @@ class Scripts:
             self._leave(setting, f"{shown(name)} is not in the folder of slurm.conf", advice)
 
     def _leave(self, setting: Setting, cause: str, advice: str) -> None:
-        message = f"{cause}, so slurm_files lacks it. Hosts keep theirs; put it on new ones yourself.{advice}"
+        message = f"{cause}, so slurm_files lacks it. {COPY_BY_HAND}{advice}"
         self.findings.append(warning("adopt-file-left", message, setting.place))
 
     def _name_the_rest(self) -> None:
@@ -147,7 +147,7 @@ class Scripts:
             more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             message = (
                 f"No setting or Include names {', '.join(names[:_NAMES_SHOWN])}{more}, so the inventory lacks them. "
-                "Hosts keep theirs; add to slurm_files those that a script or a plugin needs."
+                "Existing hosts keep their copies. Add any that a script or a plugin needs to slurm_files."
             )
             self.findings.append(warning("adopt-file-left", message, Place(str(self._controller.folder.path))))
 

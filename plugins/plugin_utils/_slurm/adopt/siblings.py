@@ -37,6 +37,7 @@ OTHER_FILES = (
     "scrun.lua",
     "topology.yaml",
 )
+COPY_BY_HAND = "Existing hosts keep their copy. Copy it to new hosts yourself."
 _INCLUDE = re.compile(r"\s*include\s+([^\s#]+)", re.IGNORECASE)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 
@@ -102,10 +103,7 @@ def _named(folder: CopiedFolder, pattern: str, base: Path, place: Place, finding
     """The files that a path or a wildcard stands for, as far as slurm_files can hold them."""
     matches = folder.matches(pattern, base)
     if matches is None:
-        message = (
-            f"{shown(pattern)} is not in the folder of slurm.conf, so it is not in the inventory. "
-            "Hosts keep theirs; put it on new ones yourself."
-        )
+        message = f"{shown(pattern)} is not in the folder of slurm.conf, so it is not in the inventory. {COPY_BY_HAND}"
         findings.append(warning("adopt-file-left", message, place))
     fit = [file for file in matches or () if is_free_name(file.relative_to(folder.path).as_posix())]
     findings += [
@@ -125,9 +123,9 @@ def text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None
     elif line := line_with_secret(text):
         findings.append(file_left(file, "seems to hold a password", line))
     elif not file.stat().st_mode & stat.S_IROTH:
-        findings.append(file_left(file, "is private"))
+        findings.append(file_left(file, "is not world-readable"))
     elif file.name in LUA_PLUGINS and "lua" not in site.words(LUA_PLUGINS[file.name]):
-        findings.append(file_left(file, f"is not switched on by {LUA_PLUGINS[file.name]}"))
+        findings.append(file_left(file, f"is not enabled by {LUA_PLUGINS[file.name]}"))
     else:
         return text
     return None
@@ -135,7 +133,8 @@ def text_to_carry(site: Site, file: Path, findings: list[Finding]) -> str | None
 
 def file_left(file: Path, cause: str, line: int | None = None) -> Finding:
     message = (
-        f"{file.name} {cause}, so it is not in the inventory. Hosts keep theirs; add it to slurm_files for new ones."
+        f"{file.name} {cause}, so it is not in the inventory. "
+        "Existing hosts keep their copy. For new hosts, add it to slurm_files."
     )
     return warning("adopt-file-left", message, Place(str(file), line))
 

@@ -1,4 +1,4 @@
-"""Lets Ansible itself read an inventory that has not been handed over yet."""
+"""Lets Ansible itself read an inventory before it is written to its destination."""
 
 from __future__ import annotations
 

@@ -97,7 +97,7 @@ def _unsafe(settings: Iterable[Setting | None], form: re.Pattern[str], what: str
     return [
         error(
             "value-unwritable",
-            f"{setting.key} also goes into other programs' files, so it must be {what}.",
+            f"{setting.key} is also written into other programs' files, so it must be {what}.",
             setting.place,
         )
         for setting in settings

@@ -47,7 +47,7 @@ _PARTS = (
 )
 # Slurm would accept these in a file. In an inventory they are plainly mistakes.
 _MISTAKES = {
-    # No run could prove that such a cluster has registered with slurmdbd.
+    # No run could verify that such a cluster has registered with slurmdbd.
     "cluster-name-too-long",
     "gres-count-mismatch",
     "option-repeated",

@@ -95,7 +95,8 @@ def _merged_layers(model: Model) -> Iterator[Finding]:
                 message = (
                     f"{variable} is merged with the one at {layer.value.place}, which galaxyproject.slurm would have "
                     f"ignored, so the cluster also gets {', '.join(back[:5])}{' and more' if back[5:] else ''}. "
-                    "Remove what is not meant there; if all is meant, move the hosts to our groups."
+                    "Remove any that you do not want. If you want them all, move the hosts to this collection's "
+                    "groups, such as slurm_controller."
                 )
                 yield warning("layer-merged", message, own[-1].value.place)
 

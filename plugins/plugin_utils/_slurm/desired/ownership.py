@@ -8,7 +8,7 @@ from .resources import ManagedPath
 
 
 def is_foreign(path: ManagedPath, survey: HostSurvey, is_state_directory: bool) -> bool:
-    """A path is ours if we are to create it, did create it, or it plainly belongs to Slurm. Any other is the site's."""
+    """True unless the collection will create the path, has created it, or it plainly belongs to Slurm."""
     state, record = survey["paths"].get(path.path), survey["record"]
     if state is None:
         return False

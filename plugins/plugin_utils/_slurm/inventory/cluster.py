@@ -125,7 +125,7 @@ class Cluster:
                 for variable, value in entry.data.items() if entry.is_map else ():
                     if split_key(variable)[0] not in LAYERED.keys() - {"slurm_os_map"}:
                         message = (
-                            f"slurm_os_map.{name} holds layered variables, and {variable} is none."
+                            f"slurm_os_map.{name} takes only layered variables, and {variable} is not one."
                             f"{did_you_mean(variable, LAYERED) or ' Put settings under slurm_config.'}"
                         )
                         findings.append(error("os-map-invalid", message, value.place))
@@ -167,7 +167,10 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
     for group, hosts in inventory.groups.items():
         likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, known, cutoff=0.85)
         if likely and hosts and group != IMAGES:
-            message = f"The group {group} is none of ours, so its hosts are left alone. Did you mean {likely}?"
+            message = (
+                f"The group {group} is not one that this collection uses, so its hosts are left alone. "
+                f"Did you mean {likely}?"
+            )
             inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
     return clusters
 

@@ -84,7 +84,7 @@ def _may_pair(label: str, key: str, value: Value, names: list[str], findings: li
     if name == "NodeName":
         cause = "cannot rename nodes. Write their names as the entry's key, or set it in a host's slurm_node_config."
     elif DEFAULT_ENTRY in names and value.data is not None:
-        cause = "cannot hold for every node. Set it under a hostlist, with one value for each node."
+        cause = "cannot be the same for every node. Set it under a hostlist, with one value for each node."
     elif split_key(key)[1] in (ADD, REMOVE):
         code, cause = "layer-not-a-list", f"changes a list, but a node has one {name}. Write `{name}:` to replace it."
     else:

@@ -34,8 +34,8 @@ def openhpc_findings(inventory: Inventory, known: Collection[str], has_cluster: 
 def unread_keys(inventory: Inventory, known: Collection[str]) -> dict[str, Finding]:
     """By variable. Other roles have many names for a munge key."""
     advice = (
-        "is not a variable of ours, so this key goes unused: a new cluster gets a generated key, and a running one "
-        "keeps its own. Rename it to munge_key_file for a path, or to munge_key for the key in base64."
+        "is not a variable of this collection, so this key goes unused: a new cluster gets a generated key, and a "
+        "running one keeps its own. Rename it to munge_key_file for a path, or to munge_key for the key in base64."
     )
     places = inventory.unused(_MUNGE_KEY, known)
     return {name: warning("variable-misspelt", f"{name} {advice}", place) for name, place in places.items()}

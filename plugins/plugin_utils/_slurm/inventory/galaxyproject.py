@@ -1,4 +1,4 @@
-"""Accepts the groups and variable shapes of the role galaxyproject.slurm, and turns them into ours."""
+"""Accepts the groups and variable shapes of the role galaxyproject.slurm, and turns them into the collection's."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ def declared_topologies(merged: Value, findings: list[Finding]) -> list[Declared
     if stray := next((name for name in entries if name not in named), None):
         first = next(iter(named))
         message = (
-            f"slurm_topology.{stray} belongs to no topology, and {first} at {named[first].place} is a named one. "
+            f"slurm_topology.{stray} belongs to no topology, but {first} at {named[first].place} is a named topology. "
             f"Move it under a topology's tree, block or ring, or give it one of {', '.join(_TYPES)} to make it one."
         )
         findings.append(error("topology-conflict", message, entries[stray].place))

@@ -1,4 +1,4 @@
-"""What the model needs to know beyond the inventory. Offline it is assumed; on live hosts, surveyed or remembered."""
+"""What the model needs to know beyond the inventory. Offline it is assumed; on live hosts, read or remembered."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class Facts:
 
 
 def offline_facts(cluster: Cluster) -> tuple[Facts, list[Finding]]:
-    """What render assumes in place of a survey."""
+    """What render assumes in place of reading the hosts."""
     name = cluster.options["render_os"]
     system = System.named(name)
     version, findings = declared_version(cluster)

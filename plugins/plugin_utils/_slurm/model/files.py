@@ -48,9 +48,9 @@ def shared_files(config: Config) -> dict[str, str]:
 
 
 def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topology: bool) -> Meaning | None:
-    """Returns None where they cannot be read whole. A topology.yaml that is not our own is the site's, and left out."""
+    """Returns None where they cannot be read whole. A topology.yaml that the site supplies is left out."""
     texts = {name: files[f"{name}.conf"] for name in CONF_FILES if f"{name}.conf" in files}
-    # What a survey could not splice in must not be looked for on this machine.
+    # An Include that the host could not read must not be looked for on this machine.
     if "slurm" not in texts or any(map(has_include, texts.values())):
         return None
     parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}

@@ -59,8 +59,8 @@ def match(
     }
     if left_out:
         message = (
-            f"slurm_nodes does not declare {fold(left_out)}. As under galaxyproject.slurm, such a host is no node: it "
-            "gets Slurm's commands and no slurmd. Declare it under its inventory name, or put it in slurm_compute."
+            f"slurm_nodes does not declare {fold(left_out)}. As under galaxyproject.slurm, such a host is not a node: "
+            "it gets Slurm's commands and no slurmd. Declare it under its inventory name, or put it in slurm_compute."
         )
         cluster.findings.append(warning("node-undeclared", message, layers[-1].value.place))
     return Matches(names, left_out)

@@ -152,7 +152,10 @@ class _Builder:
                 node_type = self._node_type([*self._base, *declared.layers])
                 nodes[name] = Node(name, "", node_type, self._paired(name, declared.paired), declared.place)
         if unknown:
-            message = f"{fold(unknown)}: never measured, so left out of slurm.conf until a run reaches them."
+            message = (
+                f"The hardware of {fold(unknown)} was never measured, so they are left out of slurm.conf until a run "
+                "reaches them."
+            )
             self._findings.append(warning("node-left-out", message, self._cluster.inventory.place))
         if not self._fit([node.place for node in nodes.values()]):
             return {name: node for name, node in nodes.items() if node.host}

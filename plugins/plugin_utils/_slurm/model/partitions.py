@@ -29,7 +29,7 @@ class Partition(NamedTuple):
 
 
 def with_default_partition(merged: Value) -> Value:
-    """Only a site that declares no partition gets ours."""
+    """Only a site that declares no partition gets the default one."""
     if any(name.upper() != DEFAULT_ENTRY for name in merged.entries()) or DEFAULT_PARTITION in merged.data:
         return merged
     inherits = any(entry.is_map and _names_members(entry.entries()) for entry in merged.entries().values())

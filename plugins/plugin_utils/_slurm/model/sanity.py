@@ -39,7 +39,8 @@ def _unknown_hardware(facts: Facts, nodes: dict[str, Node]) -> Iterator[Finding]
         else:
             message = (
                 f"The memory of {fold(names)} is unknown, because declared nodes are never measured. Slurm assumes "
-                "1 MB, so their partitions run one job a node and refuse jobs that ask for memory. Declare RealMemory."
+                "1 MB, so their partitions run one job per node and refuse jobs that ask for memory. "
+                "Declare RealMemory."
             )
         yield warning("hardware-unknown", message, place)
 

@@ -91,7 +91,7 @@ def tracking(cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> dict
 
 
 def needs_default_memory(explicit: ExplicitSettings) -> bool:
-    """Where memory is scheduled, a job that names none takes a node's all, and the node is not shared."""
+    """Where memory is scheduled, a job without --mem takes all of a node's, and the node is not shared."""
     schedules_memory = explicit.text("SelectType") in _CONSUMABLE and "_memory" in explicit.text("SelectTypeParameters")
     return schedules_memory and not explicit.mentions("DefMemPerCPU", "DefMemPerNode")
 

@@ -106,11 +106,14 @@ class Accounting(Part):
                 self._error("database-invalid", message, self.cluster.inventory.place)
         elif self._text("StoragePass") == GENERATED:
             message = (
-                "A database that is not ours needs its password. Set StoragePass in slurmdbd_config, from a vault."
+                "The collection does not manage this database, so it needs the password. "
+                "Set StoragePass in slurmdbd_config, from a vault."
             )
             self._error("database-invalid", message, self._place("StorageHost"))
         if "DbdPort" in self._settings and self._text("DbdPort") != called_port:
-            message = "DbdPort is not where slurmctld will call. Set AccountingStoragePort in slurm_config instead."
+            message = (
+                "DbdPort differs from the port that slurmctld uses. Set AccountingStoragePort in slurm_config instead."
+            )
             self._error("database-invalid", message, self._place("DbdPort"))
 
     def _text(self, key: str) -> str:

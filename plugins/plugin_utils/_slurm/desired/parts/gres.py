@@ -143,7 +143,7 @@ class Gres(Part):
         if len(findings) == known:
             message = (
                 f"This line of {_VARIABLE} describes no resource, so it is left out. Give it Name or AutoDetect: "
-                "each `-` starts a new line, and NodeName holds only for its own."
+                "each `-` starts a new line, and NodeName applies only to its own line."
             )
             self._warning("value-ignored", message, item.place)
         return []
@@ -166,14 +166,14 @@ class Gres(Part):
         if undetected:
             message = (
                 f"AutoDetect finds the devices of {fold(undetected)}, but Slurm uses only as many as slurm.conf "
-                "promises. Add Gres to their slurm_node_config, or a line with Name and Count."
+                "declares. Add Gres to their slurm_node_config, or a line with Name and Count."
             )
             line = self._lines[next(filter(_detects, self._of_node[undetected[0]]))]
             self._warning("gres-uncounted", message, line[0].place)
 
 
 def as_judged(model: Model) -> File | None:
-    """gres.conf for the checks, in which AutoDetect stands for the GPUs that a survey has yet to find."""
+    """gres.conf for the checks, in which AutoDetect stands for the GPUs of the hosts that have not been read yet."""
     file, places = model.config.gres, model.cluster.nodes_with("slurm_detect_gpus")
     unseen = {node.name for host, node in model.node_of.items() if host in places and host not in model.facts.machines}
     file = file and file._replace(lines=list(_without_unknown_cores(file, model)))

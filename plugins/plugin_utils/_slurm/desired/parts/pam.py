@@ -68,7 +68,7 @@ class PamAdopt(Part):
         kept = (user for users in _KEPT_USERS.findall(present) for user in users.split(":"))
         users = sorted({"root", *kept, *host.survey["login_users"]})
         if not all(map(_ACCOUNT.fullmatch, users)):
-            message = f"The account that Ansible uses on {host.name} has a name that PAM's rules cannot hold."
+            message = f"The account that Ansible uses on {host.name} has a name that cannot be written in a PAM rule."
             desired.findings.append(error("part-unavailable", message, self._places[host.name]))
         groups = self.cluster.options["slurm_pam_exempt_groups"]
         tests = [f"user in {':'.join(users)}", *(f"user ingroup {group}" for group in groups)]

@@ -127,7 +127,7 @@ class SiteFiles(Part):
 
     def _read(self, name: str, fields: dict[str, Value], place: Place) -> SiteFile:
         if not is_free_name(name):
-            raise _Fault("must be a plain relative name, and none of the files that are written from other variables.")
+            raise _Fault("must be a plain relative name, and not that of a file that the collection writes itself.")
         for key, value in fields.items():
             if key not in _KEYS or value.is_map or value.is_list:
                 raise _Fault(
