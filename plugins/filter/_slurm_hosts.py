@@ -5,9 +5,8 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _slurm_hosts
-short_description: The host pattern for Slurm's plays
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) The host pattern for Slurm's plays
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's playbooks. It may change in any release.
   - Names only groups that exist, because Ansible warns about any other.

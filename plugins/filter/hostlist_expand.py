@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: hostlist_expand
 short_description: Expand a Slurm hostlist into host names
 version_added: 0.1.0
-author: The batchyard maintainers
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Lists the names in a hostlist as C(scontrol show hostnames) does, in the same order and with duplicates kept.
   - Text after the last bracket, as in V(n[1-2]-ib), is read as Slurm reads it from 23.11.

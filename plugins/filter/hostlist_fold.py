@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: hostlist_fold
 short_description: Fold host names into a Slurm hostlist
 version_added: 0.1.0
-author: The batchyard maintainers
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Writes a set of host names as a short hostlist that every Slurm from 21.08 reads. Padding is kept, and names with
     several numbers fold in several dimensions.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: merge_layers
 short_description: Merge layers of settings, so that each holds only what differs
 version_added: 0.1.0
-author: The batchyard maintainers
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Merges maps key by key, at any depth. A key keeps its first position. A scalar or a list replaces what was there,
     and null deletes the key.

@@ -6,9 +6,8 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _adopt
-short_description: Turn a scheduler's files into an inventory
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Turn a scheduler's files into an inventory
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Writes nothing unless the inventory means the same as the files, and contacts no host.
@@ -18,7 +17,7 @@ options:
     type: str
     default: ""
   host:
-    description: In place of O(src), the controller of the site that earlier tasks of this run have read.
+    description: The controller of a running cluster, which earlier tasks have read. Give this or O(src).
     type: str
     default: ""
   dest:
@@ -26,11 +25,11 @@ options:
     type: str
     required: true
   slurm_version:
-    description: The release that the site runs. Without one, 24.11, or else the nearest that accepts the files.
+    description: The site's Slurm release. By default 24.11, or else the nearest release that accepts the files.
     type: str
     default: ""
   hadoop_version:
-    description: The release that the site runs. Without one, the newest.
+    description: The site's Hadoop release. By default the newest.
     type: str
     default: ""
 """

@@ -6,9 +6,8 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _explain
-short_description: Show where an inventory's values come from
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Show where an inventory's values come from
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Prints a table, and contacts no host.

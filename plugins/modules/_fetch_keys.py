@@ -1,14 +1,13 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Get the keys that a stage hands out."""
+"""Read the keys that a stage distributes."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _fetch_keys
-short_description: Get the keys that a stage hands out
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Read the keys that a stage distributes
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - The task must set C(no_log), because the result holds the keys.
@@ -17,7 +16,7 @@ options:
     description: The step of the run. Read by the action plugin, which fills in the rest.
     type: int
   paths:
-    description: By name, the key files to read.
+    description: The key files to read, as a map from each key's name to its path.
     type: dict
     default: {}
   credential:
@@ -27,7 +26,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Get the keys that a stage hands out
+- name: Read the keys that a stage distributes
   batchyard.cluster._fetch_keys:
     step: 3
 """

@@ -1,20 +1,19 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Read one host of a running site."""
+"""Read one host of a running cluster for adopt."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _read_site
-short_description: Read one host of a running site
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Read one host of a running cluster for adopt
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Changes nothing. Its action plugin fills in the request, and keeps the answer out of the output.
 options:
   is_controller:
-    description: Whether this is the host through which the site is read. Read by the action plugin.
+    description: Whether this host is the controller in C(adopt_host). Read by the action plugin.
     type: bool
   request:
     description: A ReadingRequest, as JSON.

@@ -1,20 +1,19 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Write an inventory's files into a folder."""
+"""Render an inventory into a folder."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _render
-short_description: Write an inventory's files into a folder
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Render an inventory into a folder
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Validates first, and contacts no host.
 options:
   dest:
-    description: The folder.
+    description: The folder to write the files into.
     type: str
     default: ""
   base:
@@ -26,14 +25,14 @@ options:
     type: str
     default: ""
   needs:
-    description: Which of the two folders must be given.
+    description: Which of the two folders is required. With the findings callback, O(dest) is optional.
     type: str
     choices: [dest, base]
     default: dest
 """
 
 EXAMPLES = r"""
-- name: Write an inventory's files into a folder
+- name: Render an inventory into a folder
   batchyard.cluster._render:
     dest: /tmp/rendered
 """

@@ -1,17 +1,16 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Begin or end the site's own tasks on a host."""
+"""Record the start or end of a site's own tasks."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _site_tasks
-short_description: Begin or end the site's own tasks on a host
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Record the start or end of a site's own tasks
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - It is skipped on a host that has no share in the step.
+  - It is skipped on a host that the step does not concern.
 options:
   step:
     description: The step of the run.

@@ -1,14 +1,13 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Take a host's share of a stage."""
+"""Apply one stage on a host."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _slurm_apply
-short_description: Take a host's share of a stage
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Apply one stage on a host
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - It writes files and keys, starts and stops daemons, or puts back what a change replaced.
@@ -19,13 +18,13 @@ options:
     type: str
     required: true
   secrets:
-    description: By name, the keys and the credential that the request reads.
+    description: The keys and the munge credential that the request needs, by name.
     type: dict
     default: {}
 """
 
 EXAMPLES = r"""
-- name: Take a host's share of a stage
+- name: Apply one stage on a host
   batchyard.cluster._slurm_apply:
     request: '{"stop": ["slurmd"]}'
 """

@@ -1,17 +1,16 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Take a stage's steps on a cluster's controller."""
+"""Run a stage's steps on the Slurm controller."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _slurm_change
-short_description: Take a stage's steps on a cluster's controller
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Run a stage's steps on the Slurm controller
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - The steps lock the cluster, rehearse the change, guard its jobs, prove the result and keep the record.
+  - The steps lock the cluster, rehearse the change, protect running jobs, verify the result and record it.
   - In check mode it is asked only to rehearse.
 options:
   request:
@@ -25,7 +24,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Take a stage's steps on a cluster's controller
+- name: Run a stage's steps on the Slurm controller
   batchyard.cluster._slurm_change:
     request: "{{ request | to_json }}"
     earlier: "{{ earlier | to_json }}"

@@ -1,14 +1,13 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Plan an operation, or decide how it goes on."""
+"""Plan an operation or its next steps."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _slurm_plan
-short_description: Plan an operation, or decide how it goes on
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Plan an operation or its next steps
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - It works on the control machine, prints the plan or the summary, and returns the next steps.
@@ -17,15 +16,15 @@ options:
     description: The operation.
     type: str
     required: true
-    choices: [converge, doctor, munge, rotate, upgrade]
+    choices: [backup, converge, doctor, history, image, maintain, munge, restore, rotate, upgrade]
   begins:
-    description: Whether the first survey has just been taken, as opposed to the steps that this action returned.
+    description: True for the first call, after the hosts were read. False after the steps that a call returned.
     type: bool
     default: false
 """
 
 EXAMPLES = r"""
-- name: Plan an operation, or decide how it goes on
+- name: Plan an operation or its next steps
   batchyard.cluster._slurm_plan:
     operation: converge
     begins: true

@@ -1,23 +1,22 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Read what a host has."""
+"""Read a host's current state."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _survey
-short_description: Read what a host has
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Read a host's current state
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Its action plugin fills in the arguments, and keeps the answer out of the output.
 options:
   slurm_only:
-    description: Whether to skip a host that has no part in a Slurm cluster. Read by the action plugin.
+    description: Whether to skip a host that is in none of Slurm's groups. Read by the action plugin.
     type: bool
   operation:
-    description: The operation that the survey is for. Read by the action plugin.
+    description: The operation for which the host is read. Read by the action plugin.
     type: str
   target:
     description: A SurveyTarget, as JSON.
@@ -28,7 +27,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read what a host has
+- name: Read a host's current state
   batchyard.cluster._survey:
     slurm_only: true
 """

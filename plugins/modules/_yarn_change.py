@@ -6,20 +6,19 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _yarn_change
-short_description: Change a ResourceManager's queues
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Change a ResourceManager's queues
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - A change that fails is undone. It goes on to its end even if Ansible is killed.
+  - A change that fails is rolled back. The change or its rollback finishes even if Ansible is killed.
 options:
   step:
-    description: Refresh an active ResourceManager, install the file on another, or settle an interrupted change.
+    description: Refresh the active ResourceManager, install the file on another, or recover an interrupted change.
     type: str
     required: true
     choices: [refresh, install, recover]
   orders:
-    description: The plan's orders for this host, as JSON.
+    description: What the plan wants done on this host, as JSON.
     type: str
     required: true
 """

@@ -6,12 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _yarn_plan
-short_description: Plan the YARN clusters of a play
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Plan the YARN clusters of a play
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - Compares the inventory with the surveys, on the control machine, and says what each ResourceManager needs.
+  - Compares the inventory with what was read from each ResourceManager. It runs on the control machine.
 """
 
 EXAMPLES = r"""

@@ -6,9 +6,8 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _yarn_survey
-short_description: Read a ResourceManager's files and queues
-version_added: 0.1.0
-author: The batchyard maintainers
+short_description: (Private) Read a ResourceManager's files and queues
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Its action plugin fills in the options from the inventory.

@@ -8,11 +8,11 @@ DOCUMENTATION = r"""
 module: slurm_node
 short_description: Drain Slurm nodes for maintenance, or resume them
 version_added: 0.1.0
-author: The batchyard maintainers
+author: The batchyard maintainers (!UNKNOWN)
 description:
-  - The steps of the playbook C(batchyard.cluster.maintain), for your own playbooks. Run it as root on the controller.
-  - It marks the reason of the nodes that it drains, and resumes only those and the ones that the playbook has left
-    drained. A node that an administrator or Slurm has taken out of service stays so.
+  - Drains and resumes nodes as the playbook C(batchyard.cluster.maintain) does. Run it as root on the controller.
+  - It adds a marker to the drain reason, and resumes only nodes that it or that playbook has drained. A node that an
+    administrator or Slurm has taken out of service stays out of service.
   - It never ends a job, and does not take the cluster's lock.
 options:
   nodes:
@@ -35,7 +35,7 @@ options:
     description: How many seconds to wait. By default 0 for jobs to end, and 90 for nodes to register.
     type: int
   proof_user:
-    description: The user who runs the test job, in place of root.
+    description: The user who runs the test job. By default root runs it.
     type: str
     default: ""
   proof_job:
@@ -81,7 +81,7 @@ nodes:
   returned: success
   type: str
 left:
-  description: The nodes that somebody else had taken out of service, each with its reason.
+  description: The nodes that were not touched because an administrator or Slurm had taken them out, with reasons.
   returned: success
   type: dict
 untested:

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: slurm_validate
 short_description: Check Slurm's configuration files without Slurm
 version_added: 0.1.0
-author: The batchyard maintainers
+author: The batchyard maintainers (!UNKNOWN)
 description:
   - Reads a C(slurm.conf) as Slurm does, with the C(cgroup.conf), C(gres.conf), C(job_container.conf), C(topology.conf)
     and C(slurmdbd.conf) beside it, and reports every problem with its file, line, cause and fix.
@@ -21,13 +21,13 @@ options:
   path:
     description:
       - The C(slurm.conf) to check, under any name.
-      - A file with the name of one of the siblings is checked alone, as that kind of file.
+      - A file with the name of one of the other files, such as C(gres.conf), is checked alone, as that kind of file.
     type: path
     required: true
   slurm_version:
     description:
-      - The release to judge for, such as V(24.11) or V(23.02.8). Put it in quotes.
-      - The tables cover 21.08 to 26.05. Any other release gets a warning.
+      - The Slurm release to validate for, such as V(24.11) or V(23.02.8). Put it in quotes.
+      - The module knows 21.08 to 26.05. Any other release gets a warning.
     type: str
     default: "24.11"
 attributes:
@@ -38,7 +38,7 @@ attributes:
     description: Shows what it changed in diff mode.
     support: none
 notes:
-  - Whether a path, a user, a host or a third-party plugin exists is not judged.
+  - It does not check whether a path, a user, a host or a third-party plugin exists.
   - A file of more than 64 MiB, with what it includes, is refused.
 """
 
@@ -62,7 +62,7 @@ valid:
   returned: whenever the arguments are usable
   type: bool
 slurm_version:
-  description: The release that was judged for.
+  description: The release that the files were validated for.
   returned: whenever the arguments are usable
   type: str
   sample: "24.11"

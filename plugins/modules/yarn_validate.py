@@ -1,33 +1,33 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+"""The yarn_validate module."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: yarn_validate
-short_description: Give the ResourceManager's verdict on a capacity-scheduler.xml, offline
+short_description: Check a capacity-scheduler.xml without Hadoop
+version_added: 0.1.0
 description:
   - Says whether YARN's CapacityScheduler would load a file, and with O(previous), whether it would refresh to it.
   - Reports every finding in one pass, each with its line, cause and fix. Fails when any is an error.
   - Needs no Java and no cluster, uses no network and changes nothing.
-author:
-  - Batchyard contributors (@batchyard)
+author: The batchyard maintainers (!UNKNOWN)
 options:
   path:
-    description: The capacity-scheduler.xml to judge. Give this or O(content).
+    description: The capacity-scheduler.xml to check. Give this or O(content).
     type: path
   content:
     description: The XML itself. It has no folder, so its includes need absolute paths.
     type: str
   hadoop_version:
     description:
-      - The Hadoop line to judge for, one of 2.7, 2.10 and 3.1 to 3.5. A release such as V(3.3.6) stands for its line.
+      - The Hadoop release line to validate for, one of 2.7, 2.10 and 3.1 to 3.5. V(3.3.6) counts as V(3.3).
       - Quote it. YAML reads an unquoted 2.10 as 2.1.
     type: str
     default: "3.5"
   previous:
-    description: The file that the ResourceManager runs now. Adds the rules of a refresh from that file.
+    description: The file that the ResourceManager runs now. With it, the module also checks that a refresh would work.
     type: path
   yarn_site:
     description:
@@ -36,20 +36,20 @@ options:
       - Without it, Hadoop's defaults apply, but ACLs are taken to be on, and the cluster to have no administrators.
     type: path
   cluster_size:
-    description: The cluster's nodes together. With it, each queue's figures are returned in MB and cores.
+    description: The total resources of the cluster's nodes. With it, each queue's size is returned in MB and cores.
     type: dict
     aliases: [yarn_cluster_size]
     suboptions:
       memory:
-        description: The MB of the nodes that have no label.
+        description: The total memory, in MB, of the nodes that have no label.
         type: int
         required: true
       vcores:
-        description: Their cores.
+        description: The total cores of the nodes that have no label.
         type: int
         required: true
       labels:
-        description: By node label, the C(memory) and C(vcores) of the nodes that have it.
+        description: A map from each node label to the total C(memory) and C(vcores) of its nodes.
         type: dict
 attributes:
   check_mode:
@@ -84,7 +84,7 @@ valid:
   returned: always
   type: bool
 hadoop_version:
-  description: The Hadoop line that the verdict is for.
+  description: The Hadoop release line that the file was validated for.
   returned: when the version is known
   type: str
   sample: "3.5"

@@ -15,15 +15,16 @@ argument_specs:
       munge_key:
         type: str
         description:
-          The key, in base64, of 32 to 1024 bytes. One that differs from a running cluster's is refused; the playbook
-          C(batchyard.cluster.rotate_keys) installs it.
+          The munge key, 32 to 1024 bytes in base64. A key that differs from a running cluster's is refused. To replace
+          that one, run the playbook C(batchyard.cluster.rotate_keys).
       munge_key_file:
         type: str
         description:
-          The same as a file on the control machine, which may be vaulted. A relative path starts in the inventory's or
-          the playbook's folder, or in their C(files) folders. Keep it outside the inventory's, as in C(../keys/munge.key),
-          because Ansible reads the files there as lists of hosts and prints what it cannot parse.
+          A file on the control machine that holds the munge key. It may be vaulted. A relative path starts in the
+          inventory's or the playbook's folder, or in their C(files) folders. Keep the file outside the inventory's
+          folder, as in C(../keys/munge.key), because Ansible reads the files there as lists of hosts and prints what it
+          cannot parse.
       slurm_cluster:
         type: str
         default: cluster
-        description: Which cluster the host belongs to. Each has its own key.
+        description: Per host. The cluster that the host belongs to. Each cluster has its own key.

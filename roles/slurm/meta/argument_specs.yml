@@ -3,9 +3,9 @@ argument_specs:
   main:
     short_description: Install and converge Slurm clusters from a layered inventory
     description:
-      - Hosts take their parts from the groups C(slurm_controller), C(slurm_compute), C(slurm_login),
-        C(slurm_database) and C(slurm_rest), and leave through C(slurm_retired). The role sets up munge itself.
-      - Every definition of a layered variable is merged, so each holds only what differs.
+      - The groups C(slurm_controller), C(slurm_compute), C(slurm_login), C(slurm_database) and C(slurm_rest) say what
+        each host runs. A host in C(slurm_retired) is removed from its cluster. The role sets up munge itself.
+      - All definitions of a layered variable are merged, so each needs to hold only what differs.
     examples: |
       - name: Converge Slurm
         hosts: slurm_controller:slurm_compute:slurm_login
@@ -18,136 +18,153 @@ argument_specs:
         description: Layered. The global settings of slurm.conf, under Slurm's own names.
       slurm_partitions:
         type: raw
-        description: Layered. From each partition's name to its settings. Its members come from C(groups) and C(Nodes).
+        description: Layered. A map from each partition's name to its settings. C(groups) and C(Nodes) name its nodes.
       slurm_nodes:
         type: raw
-        description: Layered. From a hostlist to its settings, for nodes declared ahead of their machines. Never measured.
+        description:
+          Layered. A map from a hostlist to its NodeName settings, for nodes whose machines need not exist
+          yet. Their hardware is never measured.
       slurm_node_config:
         type: dict
         description:
-          Layered, for each host. Its NodeName settings. Memory is measured unless declared, and so is the CPU layout
-          unless any of it is.
+          Layered, per host. The settings of the host's NodeName line. Memory is measured unless you set it. The CPU
+          layout is measured unless you set any of its values.
       slurm_cgroup_config:
         type: dict
-        description: Layered. cgroup.conf.
+        description: Layered. The settings of cgroup.conf.
       slurm_gres_config:
         type: list
         elements: dict
-        description: For each host. Its lines of gres.conf. A higher layer replaces the list.
+        description: Per host. The host's lines of gres.conf. A higher layer replaces the whole list.
       slurm_topology:
         type: dict
-        description: >-
-          Layered. From each switch's or block's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed), with
-          C(BlockSizes) beside blocks. Or from each topology's name to its C(tree), C(block), C(ring) or C(flat), and
-          C(cluster_default).
+        description:
+          Layered. A map from each switch's or block's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed).
+          For blocks, add the key C(BlockSizes). For several topologies, map each topology's name to its C(tree),
+          C(block), C(ring) or C(flat), and C(cluster_default).
       slurm_files:
         type: dict
         description:
-          Layered. From the name of a file beside slurm.conf to its C(src) or C(content), and optionally its C(mode) and
-          the C(setting) that should name it.
+          Layered. Further files to install beside slurm.conf. A map from each file's name to its C(src) or C(content),
+          and optionally its C(mode) and the slurm.conf C(setting) that should point to it.
       slurmdbd_config:
         type: dict
-        description: Layered. slurmdbd.conf.
+        description: Layered. The settings of slurmdbd.conf.
       slurm_accounts:
         type: dict
-        description: Layered. From each account's name to its sacctmgr settings.
+        description: Layered. A map from each account's name to its sacctmgr settings.
       slurm_users:
         type: dict
-        description: Layered. From each user's name to its sacctmgr settings, with C(accounts) for its associations.
+        description:
+          Layered. A map from each user's name to its sacctmgr settings. C(accounts) gives the user's associations.
       slurm_qos:
         type: dict
-        description: Layered. From each QOS's name to its sacctmgr settings.
+        description: Layered. A map from each QOS's name to its sacctmgr settings.
       slurm_packages:
         type: dict
         description:
-          Layered, for each host. The package lists for C(client), C(controller), C(compute), C(login), C(database),
-          C(rest), C(jwt), C(sackd) and C(pam).
+          Layered, per host. The package lists for C(client), C(controller), C(compute), C(login), C(database), C(rest),
+          C(jwt), C(sackd) and C(pam).
       slurm_os_map:
         type: dict
-        description: Layered. From the name of an OS, such as V(RedHat) or V(Debian-13), to any of the variables above.
+        description:
+          Layered. A map from the name of an OS, such as V(RedHat) or V(Debian-13), to that OS's values for any of the
+          variables above.
       slurm_cluster:
         type: str
         default: cluster
-        description: For each host. Which cluster it belongs to, and the default for ClusterName.
+        description: Per host. The cluster that the host belongs to. It is also the default for ClusterName.
       slurm_profile:
         type: str
         choices: [shared, cloud]
         default: shared
-        description: V(shared) runs several jobs on a node, by CPUs and memory. V(cloud) runs one job a node.
+        description:
+          The set of default settings. V(shared) runs several jobs on a node, by CPUs and memory. V(cloud) runs one job
+          on each node.
       slurm_version:
         type: raw
-        description: The Slurm to validate and render for offline, 24.11 by default. It never chooses a package.
+        description:
+          The Slurm release that the offline playbooks validate and render for, 24.11 by default. It does not select
+          which package is installed.
       render_os:
         type: str
         default: Debian-13
-        description: The OS to render for offline.
+        description: The OS that the offline playbooks render for.
       slurm_install_packages:
         type: bool
         default: true
-        description: False for a site that installs its own Slurm, with its systemd units.
+        description:
+          Whether to install Slurm's packages. Set it to false if you install Slurm and its systemd units yourself.
       slurm_package_source:
         type: str
         choices: [distribution, epel, openhpc, schedmd]
         description:
-          Whose package names to use; by default V(distribution) on Debian and Ubuntu, and V(epel) on the RedHat family.
-          The site enables the repository.
+          Whose package names to use. The default is V(distribution) on Debian and Ubuntu, and V(epel) on the RedHat
+          family. You must enable the repository yourself.
       slurm_config_dir:
         type: str
         default: /etc/slurm
-        description: For each host. Where its Slurm looks for slurm.conf.
+        description: Per host. The folder in which the host's Slurm looks for slurm.conf.
       slurm_bin_dir:
         type: str
-        description: For each host. Where Slurm's commands are, if they are not on root's PATH.
+        description: Per host. The folder of Slurm's commands, if they are not on root's PATH.
       slurm_user_id:
         type: int
-        description: The uid and gid for a SlurmUser that no host has yet. By default the first free one from 64030.
+        description:
+          The uid and gid to create SlurmUser with, if no host has that user yet. By default the first free one from
+          64030.
       slurm_remeasure:
         type: raw
-        description: Hosts whose present hardware replaces their first measurement, as a hostlist or a list, or V(true) for all.
+        description:
+          The hosts whose hardware is measured again, as a hostlist or a list, or V(true) for all. Other hosts keep
+          their first measurement.
       slurm_allow_job_loss:
         type: bool
         default: false
-        description: Consent to cancel the jobs that a change would lose.
+        description: Allow a change that would lose jobs. Those jobs are cancelled.
       slurm_drain_timeout:
         type: int
         default: 0
-        description: How many seconds a change, or each batch of an upgrade or of maintenance, waits for the jobs in its way.
+        description:
+          How many seconds to wait for the jobs that block a change, or a batch of an upgrade or of maintenance.
       slurm_rehearse:
         type: bool
         default: true
-        description: Whether a change is first tried on a sealed slurmctld, with a copy of the saved state.
+        description: Whether to try each change first on a slurmctld in a sandbox, with a copy of the saved state.
       slurm_allow_lockout:
         type: bool
         default: false
-        description: Consent to a change after which no ordinary user's trial submission is accepted.
+        description: Allow a change after which Slurm accepts no ordinary user's trial submission.
       slurm_proof_user:
         type: str
         default: ""
-        description: The ordinary user who makes the first trial submission, and who runs the test job in place of root.
+        description:
+          The ordinary user who makes the first trial submission and runs the test job. By default root runs the test
+          job.
       slurm_proof_job:
         type: raw
         default: []
         description:
-          More sbatch options for the trial submissions and the test job, as a text or a list. Each text is split into
-          words as a shell would split it.
+          More sbatch options for the trial submissions and the test job, as a string or a list. Each string is split
+          into words as a shell would split it.
       slurm_proof_timeout:
         type: int
         default: 90
-        description: How many seconds the proof waits for the controller, and then for the nodes.
+        description: How many seconds the verification waits for the controller, and then for the nodes.
       slurm_tolerated_failures:
         type: raw
         default: 1%
         description:
-          How many hosts may fail in a change or an upgrade that still stands, as a number or as a percentage of the
-          nodes, rounded down. Controllers, database hosts and REST hosts never may.
+          How many hosts may fail before a change or an upgrade fails as a whole, as a number or as a percentage of the
+          nodes, rounded down. The failure of a controller, database host or REST host is never tolerated.
       slurm_break_lock:
         type: bool
         default: false
-        description: Take the cluster's lock from a run that was killed on another control machine.
+        description: Take over the cluster's lock from a run that was killed on another control machine.
       slurm_manage_database:
         type: bool
         default: true
-        description: Whether to install, tune and prepare MariaDB where StorageHost is localhost.
+        description: Whether to install, tune and prepare MariaDB, if StorageHost is localhost.
       slurm_prune_accounts:
         type: raw
         default: false
@@ -157,27 +174,32 @@ argument_specs:
       slurm_rest_listen:
         type: str
         default: 127.0.0.1:6820
-        description: Where slurmrestd listens.
+        description: The address and port on which slurmrestd listens.
       slurm_configless:
         type: bool
         default: false
-        description: Hosts that are only compute nodes fetch their configuration from the controller.
+        description: Whether hosts that are only compute nodes fetch their configuration from the controller.
       slurm_detect_gpus:
         type: bool
         default: false
-        description: For each node. Find its NVIDIA and AMD GPUs, remember them, and write its Gres and its lines of gres.conf.
+        description:
+          Per node. Whether to detect the node's NVIDIA and AMD GPUs, remember them, and write its Gres and its lines of
+          gres.conf.
       slurm_dynamic_node:
         type: bool
         default: false
-        description: For each host. It announces itself to the controller, and is not in slurm.conf.
+        description:
+          Per host. Whether the host is a dynamic node, which registers itself with the controller and is not in
+          slurm.conf.
       slurm_pam_adopt:
         type: bool
         default: false
-        description: For each node. Admit over SSH only users who have a job there, and Ansible's own account.
+        description:
+          Per node. Whether SSH admits only users who have a job on the node, and the account that Ansible uses.
       slurm_pam_exempt_groups:
         type: list
         elements: str
-        description: Unix groups whose members may always log in.
+        description: Unix groups whose members may always log in, despite C(slurm_pam_adopt).
       slurm_rotate:
         type: list
         elements: str
@@ -189,47 +211,51 @@ argument_specs:
         description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.
       slurm_plan_id:
         type: raw
-        description: Apply only if the plan is still the one that C(--check) printed under this id.
+        description: The id of a plan that C(--check) printed. The run is refused if its plan is no longer that one.
       slurm_allow_empty_database:
         type: bool
         default: false
-        description: Consent to give a controller an empty accounting database, although its saved state belongs with another.
+        description:
+          Allow a controller to get an empty accounting database, although its saved state belongs to another database.
       slurm_maintain_nodes:
         type: raw
-        description: The nodes or hosts for C(batchyard.cluster.maintain), as a hostlist or a list.
+        description: The nodes or hosts that C(batchyard.cluster.maintain) works on, as a hostlist or a list.
       slurm_maintain_tasks:
         type: str
-        description: A file of tasks that it runs on each drained node, as root.
+        description: A file of Ansible tasks that C(maintain) runs on each drained node, as root.
       slurm_maintain_reboot:
         type: bool
         default: false
-        description: Whether it reboots each node after the tasks.
+        description: Whether C(maintain) reboots each node after the tasks.
       slurm_maintain_batch:
         type: int
         default: 1
-        description: How many nodes it drains at a time.
+        description: How many nodes C(maintain) drains at a time.
       slurm_maintain_reason:
         type: str
         default: maintenance
-        description: The reason that C(sinfo -R) shows meanwhile.
+        description: The reason that C(sinfo -R) shows for the nodes that C(maintain) has drained.
       slurm_reboot_timeout:
         type: int
         default: 1800
-        description: How many seconds it waits for a node to come back from a reboot.
+        description: How many seconds C(maintain) waits for a node to come back from a reboot.
       slurm_backup_dest:
         type: str
         description: The folder on the control machine in which C(batchyard.cluster.backup) writes its archive.
       slurm_backup_stop:
         type: bool
         default: false
-        description: Stop slurmctld and slurmdbd before the backup and leave them stopped, to move them to other hosts.
+        description:
+          Whether to stop slurmctld and slurmdbd before the backup and leave them stopped, in order to move them to
+          other hosts.
       slurm_backup_src:
         type: str
-        description: The archive for C(batchyard.cluster.restore), or a folder with what an upgrade has saved.
+        description:
+          The archive that C(batchyard.cluster.restore) reads, or a folder with the backup that an upgrade made.
       slurm_restore_state:
         type: bool
         default: true
-        description: False restores only the database, and keeps the controller's own state.
+        description: Whether C(restore) also restores slurmctld's saved state. If false, it restores only the database.
       slurm_image_keys:
         type: bool
         default: false
@@ -237,7 +263,8 @@ argument_specs:
       doctor_dest:
         type: str
         description:
-          A file on the control machine for the findings of C(batchyard.cluster.doctor), as JSON or, if it ends in C(.prom), as Prometheus text.
+          A file on the control machine to which C(batchyard.cluster.doctor) writes its findings. The format is JSON, or
+          Prometheus text if the name ends in C(.prom).
   doctor:
     short_description: Examine Slurm clusters, and change nothing
     description:
@@ -255,7 +282,7 @@ argument_specs:
   rotate_keys:
     short_description: Replace the keys of running Slurm clusters
     description:
-      - Every host of a cluster must take part. If the new keys do not work, all go back to the old ones.
+      - Every host of a cluster must be in the play. If the new keys do not work, all hosts get the old ones back.
     examples: |
       - name: Replace the keys of running Slurm clusters
         hosts: slurm_controller:slurm_compute:slurm_login
@@ -283,7 +310,8 @@ argument_specs:
   backup:
     short_description: Back up running Slurm clusters
     description:
-      - It writes one archive for each cluster into C(slurm_backup_dest), with the state, the database, the keys and the records.
+      - It writes one archive for each cluster into C(slurm_backup_dest), with the saved state, the database, the keys
+        and the collection's records.
     examples: |
       - name: Back up running Slurm clusters
         hosts: slurm_controller
@@ -297,7 +325,7 @@ argument_specs:
   restore:
     short_description: Restore a Slurm cluster from a backup
     description:
-      - It takes bare controller and database hosts to the running cluster, from C(slurm_backup_src).
+      - It installs the controller and database hosts, restores C(slurm_backup_src) on them, and starts the cluster.
     examples: |
       - name: Restore a Slurm cluster from a backup
         hosts: slurm_controller:slurm_database:slurm_compute:slurm_login
@@ -325,7 +353,7 @@ argument_specs:
   history:
     short_description: List the changes that runs have made
     description:
-      - Each has its time, user, git commit, plan and outcome.
+      - Each change is listed with its time, user, git commit, plan and outcome.
     examples: |
       - name: List the changes that runs have made
         hosts: slurm_controller
@@ -337,11 +365,11 @@ argument_specs:
               tasks_from: history
     options: *options
   image:
-    short_description: Prepare a root that is not running
+    short_description: Prepare a node image
     description:
       - It installs a node's packages, users, folders and units in a chroot or container, with no key unless C(slurm_image_keys) is true.
     examples: |
-      - name: Prepare a root that is not running
+      - name: Prepare a node image
         hosts: slurm_image
         gather_facts: false
         tasks:

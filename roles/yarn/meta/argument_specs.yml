@@ -4,7 +4,7 @@ argument_specs:
     short_description: Manage the CapacityScheduler queues of existing Hadoop ResourceManagers
     description:
       - Renders capacity-scheduler.xml, validates it against the live files, installs it and refreshes the queues.
-      - Confirms the result with the active ResourceManager, and undoes a change that fails. It does not install Hadoop.
+      - Verifies the result on the active ResourceManager, and rolls back a change that fails. It does not install Hadoop.
     author: The batchyard maintainers
     examples: |
       - name: Converge the YARN queues
@@ -22,25 +22,31 @@ argument_specs:
       yarn_cluster:
         type: str
         default: cluster
-        description: The cluster that this host belongs to.
+        description: Per host. The cluster that the host belongs to.
       yarn_cluster_size:
         type: dict
-        description: Layered. The nodes' C(memory) in MB and C(vcores), for the queues' figures. A running ResourceManager's own size wins.
+        description:
+          Layered. The total C(memory) in MB and C(vcores) of the nodes, used to calculate each queue's resources. The
+          size that a running ResourceManager reports takes precedence.
       yarn_allow_queue_removal:
         type: bool
         default: false
-        description: Consent to stop and drain a live queue, in order to remove it or to make it a parent.
+        description: Allow the role to stop and drain a live queue, in order to remove it or to make it a parent.
       yarn_drain_timeout:
         type: int
         default: 300
-        description: Seconds to wait for such a queue's applications, before the change is undone.
+        description:
+          How many seconds to wait for the applications of a queue that is being drained. After that the change is
+          rolled back.
       yarn_uncompared_settings:
         type: list
         elements: str
         description: Settings, such as C(maximum-applications), that are not compared with what the ResourceManager reports.
       yarn_hadoop_version:
         type: str
-        description: The Hadoop line to validate for where no running ResourceManager names a known one.
+        description:
+          The Hadoop release line to validate for, such as V(3.3), if no running ResourceManager reports one that the
+          collection knows.
       yarn_conf_dir:
         type: str
         description: The folder with yarn-site.xml. By default the usual places are searched.
@@ -51,16 +57,20 @@ argument_specs:
         description: The program and arguments that come before C(rmadmin -refreshQueues). No shell reads them.
       yarn_user:
         type: str
-        description: Who runs the command. By default C(yarn) where that user exists, else the user that Ansible becomes.
+        description:
+          The user who runs C(yarn_command). By default C(yarn) if that user exists, or else the user that Ansible
+          becomes.
       yarn_kerberos_principal:
         type: str
         description: The principal to log in as, on a secured cluster.
       yarn_kerberos_keytab:
         type: str
-        description: That principal's keytab, as a path on the host.
+        description: The keytab of C(yarn_kerberos_principal), as a path on the host.
       yarn_web_url:
         type: str
         description: This ResourceManager's own web address. By default it comes from yarn-site.xml.
       yarn_ca_file:
         type: str
-        description: The CA of the ResourceManager's certificate, as a PEM file on the host. By default the host's own CAs count.
+        description:
+          The CA of the ResourceManager's certificate, as a PEM file on the host. By default the host's own CAs are
+          trusted.
