@@ -1,8 +1,11 @@
 """The built package and a git URL, each installed outside the checkout."""
 
+import re
+import shutil
 import tarfile
 
 import pytest
+import yaml
 
 from lab import images
 from tests.live import Site
@@ -19,7 +22,7 @@ def test_the_package_holds_only_the_product(package):
     with tarfile.open(package) as archive:
         names = {name.partition("/")[0] for name in archive.getnames()}
     folders = {"docs", "examples", "meta", "playbooks", "plugins", "roles"}
-    assert names == {*folders, "CHANGELOG.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md"}
+    assert names == {*folders, "CHANGELOG.md", "CONTRIBUTING.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md"}
     assert package.stat().st_size < 1 << 20
 
 
@@ -27,6 +30,21 @@ def test_galaxy_importer_accepts_it(package, tmp_path):
     output = run(TOOLS / "importer/bin", "python", "-m", "galaxy_importer.main", package, cwd=tmp_path)
     assert "Importer processing completed successfully" in output
     assert "ERROR" not in output
+
+
+def test_the_next_releases_changelog_lists_no_private_plugin(tmp_path):
+    """Even if every plugin were new in that release."""
+    for folder in ("changelogs", "meta", "plugins", "roles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    galaxy = yaml.safe_load((ROOT / "galaxy.yml").read_text())
+    (tmp_path / "galaxy.yml").write_text(yaml.safe_dump({**galaxy, "version": "99.0.0"}))
+    for path in tmp_path.glob("plugins/*/*.py"):
+        path.write_text(re.sub(r"(?m)^version_added: .*", "version_added: 99.0.0", path.read_text()))
+    run(OUR_BIN, TOOLS / "changelog/bin/antsibull-changelog", "release", "--reload-plugins", cwd=tmp_path)
+    release = yaml.safe_load((tmp_path / "changelogs/changelog.yaml").read_text())["releases"]["99.0.0"]
+    listed = [each["name"] for plugins in (release["modules"], *release["plugins"].values()) for each in plugins]
+    assert "slurm_validate" in listed
+    assert [name for name in listed if name.startswith("_")] == []
 
 
 def test_ansible_builder_makes_a_context_with_the_package(package, tmp_path):

@@ -1,2 +1,0 @@
----
-release_summary: The first release. The README and its manual describe it.
