@@ -1,11 +1,16 @@
 # The collection as users get it. This needs micromamba, which installs other Pythons and actionlint under .lab/tools.
-.PHONY: test-package
+.PHONY: test-package sanity
 
 TOOLS := .lab/tools
 
-test-package: setup $(TOOLS)/newest $(TOOLS)/oldest $(TOOLS)/importer
+test-package: setup sanity $(TOOLS)/newest $(TOOLS)/oldest $(TOOLS)/importer $(TOOLS)/changelog
 	$(TOOLS)/newest/bin/actionlint
 	$(BIN)/pytest -v tests/package
+
+# About four minutes. ansible-test installs its own tools under ~/.ansible/test. To do so it downloads get-pip.py from
+# ci-files.testing.ansible.com; without access to that host, it says where to save the script by hand.
+sanity: setup
+	$(BIN)/pytest -v --exitfirst tests/sanity
 
 # $(call install-tools,CONDA PACKAGES,PIP PACKAGES)
 define install-tools
@@ -23,3 +28,7 @@ $(TOOLS)/oldest:
 $(TOOLS)/importer:
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet galaxy-importer
+
+$(TOOLS)/changelog:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet antsibull-changelog

@@ -87,6 +87,6 @@ class ActionModule(ControlAction):
                 "failed": True,
                 "msg": f"Cannot write {failure.filename}: {failure.strerror}. Choose another {variable}.",
             }
-        summary = "\n".join([*filter(None, [changes]), *(line for lines, _ in written for line in lines)])
-        is_changed = any(changed for _, changed in written)
+        summary = "\n".join([*filter(None, [changes]), *(line for lines, _changed in written for line in lines)])
+        is_changed = any(changed for _lines, changed in written)
         return {**result, "changed": is_changed, "summary": summary, "changes": changes}

@@ -39,7 +39,6 @@ EXAMPLES = r"""
 """
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -77,7 +76,7 @@ class CallbackModule(CallbackBase):
             self._print_finding(finding)
         if findings:
             # Ansible turns any other exception of a callback into a warning, and goes on.
-            sys.exit(1)
+            raise SystemExit(1)
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._print_result(result)
@@ -101,7 +100,7 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_stats(self, stats: Any) -> None:
         if not self._has_results:
             self._print_once(f"{ERROR}: {_NOTHING_RAN}")
-            sys.exit(1)
+            raise SystemExit(1)
 
     def _failures(self, result: Any) -> list[Mapping[str, Any]]:
         """The failed items of a loop, or else the task's own result."""
