@@ -36,6 +36,7 @@ def test_the_next_releases_changelog_lists_no_private_plugin(tmp_path):
     """Even if every plugin were new in that release."""
     for folder in ("changelogs", "meta", "plugins", "roles"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / "changelogs/changelog.yaml").write_text("{ancestor: null, releases: {}}")
     galaxy = yaml.safe_load((ROOT / "galaxy.yml").read_text())
     (tmp_path / "galaxy.yml").write_text(yaml.safe_dump({**galaxy, "version": "99.0.0"}))
     for path in tmp_path.glob("plugins/*/*.py"):

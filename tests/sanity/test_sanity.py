@@ -16,9 +16,10 @@ UNDERSCORE = "pylint:disallowed-name # _ names an unused value, and mypy lets on
 
 
 def binds_underscore(path):
-    """As pylint sees it: a variable, or an argument of a function that is not a method."""
+    """As pylint sees it: a variable, or an argument of a top-level function or of a top-level class's method."""
     tree = ast.parse(path.read_text())
-    arguments = (each.arg for node in tree.body if isinstance(node, ast.FunctionDef) for each in node.args.args)
+    nodes = (each for node in tree.body for each in (node.body if isinstance(node, ast.ClassDef) else [node]))
+    arguments = (each.arg for node in nodes if isinstance(node, ast.FunctionDef) for each in node.args.args)
     return "_" in arguments or any(isinstance(node, ast.Name) and node.id == "_" for node in ast.walk(tree))
 
 
