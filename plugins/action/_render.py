@@ -9,7 +9,7 @@ from ansible import constants
 
 from ..module_utils._findings import ERROR, Finding
 from ..plugin_utils import _review as review
-from ..plugin_utils._action import ControlAction
+from ..plugin_utils._action import ControlAction, no_cluster_message
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._page.page import FILE, page
 from ..plugin_utils._rendered import Rendered, write_rendered
@@ -21,10 +21,6 @@ _MISSING = {
     "dest": "Say where to write the files: -e render_dir=DIR",
     "base": "Say which earlier rendering to compare with: -e diff_base=DIR",
 }
-_OTHER_GROUPS = (
-    "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
-    "playbook batchyard.cluster.adopt on this inventory with -e adopt_host=CONTROLLER -e adopt_dest=DIR."
-)
 
 
 def _has_findings_callback() -> bool:
@@ -56,9 +52,7 @@ class ActionModule(ControlAction):
         if result.get("failed"):
             return result
         if not slurms and not yarns:
-            advice = _OTHER_GROUPS if run.task_vars["groups"]["all"] else "Name yours with -i."
-            message = f"The inventory has no host in slurm_controller or yarn_resourcemanager. {advice}"
-            return {"failed": True, "msg": message}
+            return {"failed": True, "msg": no_cluster_message(run)}
         dest, base, markdown = (Path(arguments[name]).expanduser().absolute() for name in ("dest", "base", "markdown"))
         outline = review.outline_of(clusters, yarns)
         try:
@@ -72,12 +66,12 @@ class ActionModule(ControlAction):
             outputs += [
                 (dest, list(map(slurm.rendered, slurms))),
                 (dest, list(map(yarn.rendered, yarns))),
-                (dest, [Rendered("A picture of it all", "a browser", {FILE: picture})]),
-                (dest, [Rendered("Hosts and accounts", "diff", {review.OUTLINE_FILE: review.outline_text(outline)})]),
+                (dest, [Rendered("", "The report, for a browser", {FILE: picture})]),
+                (dest, [Rendered("", "The outline, for diff", {review.OUTLINE_FILE: review.outline_text(outline)})]),
             ]
         if arguments["markdown"] and arguments["base"]:
             outputs += [
-                (markdown.parent, [Rendered("The plan", "a review", {markdown.name: review.markdown(reviews)})])
+                (markdown.parent, [Rendered("", "The plan, for a review", {markdown.name: review.markdown(reviews)})])
             ]
         try:
             written = [write_rendered(folder, rendered, self._task.check_mode) for folder, rendered in outputs]

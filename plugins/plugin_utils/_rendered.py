@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 
 class Rendered(NamedTuple):
+    # Its folder, where the scheduler has several clusters.
     cluster: str
-    # What it was validated and rendered for.
-    target: str
+    # What the files are, for the summary.
+    title: str
     files: Mapping[str, str | bytes]
 
 
@@ -27,5 +28,5 @@ def write_rendered(folder: Path, clusters: Sequence[Rendered], check_mode: bool)
                 if not check_mode:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
-        lines.append(f"{rendered.cluster}, for {rendered.target}: {', '.join(rendered.files)} in {home}")
+        lines.append(f"{rendered.title}: {', '.join(rendered.files)} in {home}")
     return lines, changed

@@ -72,7 +72,7 @@ def test_a_value_that_only_slurmd_refuses_is_rolled_back(site):
 
 def test_an_epilog_that_fails_is_rolled_back(site):
     site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600, Epilog: /bin/false}")
-    site.refuses().says("after a test job, n2", "was undone")
+    site.refuses().says("and then drained n2", "was undone")
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 
 

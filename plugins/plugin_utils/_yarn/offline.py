@@ -30,11 +30,11 @@ def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
 
 
 def rendered(model: Model) -> Rendered:
-    target = f"Hadoop {model.hadoop.version}"
+    title = f"{model.name}, for Hadoop {model.hadoop.version}"
     if not model.properties:
-        return Rendered(model.name, f"{target} (no yarn_queues, so no file)", {})
+        return Rendered(model.name, f"{title} (no yarn_queues, so no file)", {})
     shown = {
         name: found._replace(value="(hidden)") if PASSWORD.search(name) else found
         for name, found in model.properties.items()
     }
-    return Rendered(model.name, target, {FILE: xml(shown)})
+    return Rendered(model.name, title, {FILE: xml(shown)})

@@ -90,3 +90,9 @@ def test_queues_are_compared_too(tmp_path):
     site.succeeds("render", "-e", f"render_dir={site.base}")
     site.write("group_vars/all.yml", "yarn_queues: {root: {queues: {a: {capacity: 70}, c: {capacity: 30}}}}")
     assert diff(site).says("add root.c", "stop, drain and remove root.b", "root.a.capacity: '60' -> '70'").ok
+
+
+def test_the_output_has_the_clusters_own_name_and_tells_a_file_from_its_daemon(site):
+    site.write("group_vars/all.yml", f"{BASE}slurm_configless: true\nslurm_config: {{ClusterName: atlas}}")
+    outcome = diff(site, "-e", f"render_dir={site.base}").says("atlas, for Slurm 24.11")
+    outcome.says("restart slurmd, because /etc/default/slurmd changes")

@@ -35,7 +35,7 @@ class _Scope(NamedTuple):
         return option if option and (self.only is None or option.name in self.only) else None
 
 
-_SLURM = _Scope("slurm", "on a line of its own in slurm.conf")
+_SLURM = _Scope("slurm", "among the global settings of slurm.conf")
 _SLURM_RECORDS = {key: _Scope(section, f"on a {key} line") for key, section in RECORD_SECTIONS.items()}
 _CGROUP = _Scope("cgroup", "in cgroup.conf")
 _SLURMDBD = _Scope("slurmdbd", "in slurmdbd.conf")

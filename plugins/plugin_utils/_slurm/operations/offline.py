@@ -11,7 +11,7 @@ from ..._rendered import Rendered
 from ..desired.cluster import DesiredCluster, build_cluster
 from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
-from ..model.files import redacted_findings, shared_files, sibling_file
+from ..model.files import redacted_findings, redactor, shared_files, sibling_file
 from ..model.model import Model
 from ..model.site_file_redaction import site_file_without_passwords
 
@@ -39,4 +39,5 @@ def rendered(model: Model) -> Rendered:
         texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)
     files: dict[str, str | bytes] = {name: without_passwords(text) for name, text in texts.items()}
     files.update({name: site_file_without_passwords(content) for name, content in model.public_files.items()})
-    return Rendered(model.cluster.name, f"Slurm {version_text(model.facts.version)} on {model.facts.system}", files)
+    title = f"{redactor(model)(model.name)}, for Slurm {version_text(model.facts.version)} on {model.facts.system}"
+    return Rendered(model.cluster.name, title, files)

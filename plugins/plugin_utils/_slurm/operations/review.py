@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypedDict, cast
@@ -26,6 +25,7 @@ from ..plan.cluster_plan import accounts_request
 from ..plan.job_hazards import hazardous_settings
 from ..plan.job_risks import declared_risks
 from ..plan.summary import by_step, change_lines, kept_account_lines
+from ..plan.work import file_name
 
 _DBD_FILE = "slurmdbd.conf"
 
@@ -174,7 +174,7 @@ def _steps(old: HostOutline, new: HostOutline, restarts: Mapping[str, str], rewr
     yield from (f"write {name}" for name in written)
     yield from (f"remove {name}" for name in removed)
     for daemon in new["daemons"]:
-        changed = (f"{posixpath.basename(name)} changes" for name in written if daemon in new["readers"].get(name, ()))
+        changed = (f"{file_name(name)} changes" for name in written if daemon in new["readers"].get(name, ()))
         if daemon not in old["daemons"]:
             yield f"start {daemon}"
         elif reason := next(changed, restarts.get(daemon)):

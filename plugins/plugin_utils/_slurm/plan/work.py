@@ -49,7 +49,7 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
             return "it is not running"
         for path in paths:
             if name in path.daemons and (path.kind == ABSENT or not has_content(path, survey)):
-                return f"{posixpath.basename(path.path)} {'is removed' if path.kind == ABSENT else 'changes'}"
+                return f"{file_name(path.path)} {'is removed' if path.kind == ABSENT else 'changes'}"
         if units[name]["outdated"]:
             return "its package was upgraded"
         return restarts.get(name) or (suspicion if DAEMONS[name].restarted_by else "")
@@ -67,6 +67,12 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
             if name not in desired.daemons and (unit["running"] or unit["enabled"]) and _is_ours_to_stop(name, survey)
         ],
     )
+
+
+def file_name(path: str) -> str:
+    """For a message. /etc/default/slurmd keeps its folder, or it would read as the daemon."""
+    name = posixpath.basename(path)
+    return name if "." in name else path
 
 
 def has_content(path: ManagedPath, survey: HostSurvey) -> bool:

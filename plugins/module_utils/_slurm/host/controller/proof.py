@@ -112,7 +112,7 @@ class Proof:
         if resumed:
             self._client.ask("scontrol", "update", f"NodeName={fold(resumed)}", "State=RESUME")
             guard.wait_for_ping(self._client, resumed)
-        return self._faults("took out of service", drained & self.expected("up") - resumed, nodes)
+        return self._faults("drained or marked down", drained & self.expected("up") - resumed, nodes)
 
     def is_accounted(self, cluster: str) -> None:
         def is_registered() -> bool:

@@ -115,9 +115,7 @@ class ProofJobRunner:
             )
         # Slurm drains a node whose prolog or epilog has failed.
         if self._proof.is_down_by_slurm(nodes[node]):
-            return JobOutcome(
-                faults=NodeFaults("took out of service, after a test job,", {node: nodes[node]["reason"]})
-            )
+            return JobOutcome(faults=NodeFaults("ran a test job, and then drained", {node: nodes[node]["reason"]}))
         if not has_started:
             return JobOutcome(skipped_because=f"it stayed pending ({last['reason']})", reason=last["reason"])
         if last["state"] not in ("COMPLETED", "COMPLETING"):
