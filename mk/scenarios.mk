@@ -1,6 +1,6 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
 .PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups test-newest test-dnf
-.PHONY: test-day-two
+.PHONY: test-day-two test-manual
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -19,6 +19,8 @@ test-day-two:
 	$(call on-both-suites,recovery maintenance review)
 
 test-faults: scenario-faults
+
+test-manual: scenario-manual
 
 # Slurm 26.05 comes from Debian's testing suite.
 test-newest: scenario-new_release

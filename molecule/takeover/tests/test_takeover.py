@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.live import RECORDS, Site
-from tests.playbooks import ROOT
+from tests.playbooks import ROOT, Inventory
 
 EARLIER = "5e42ab7"
 HOSTS = ("ctl", "n1", "n2")
@@ -77,3 +77,15 @@ def test_a_change_that_was_killed_with_slurmctld_stopped_is_finished(site, earli
     site.assert_in_service("n1", "n2")
     site.assert_unlocked()
     assert site.converge().changed == 0
+
+
+@pytest.mark.parametrize("example", ["cloud", "demo", "gpu-site", "single-machine", "yarn"])
+def test_an_earlier_example_renders_to_the_same_files(earlier_checkout, tmp_path, example):
+    def rendered(checkout):
+        folder = tmp_path / checkout.name
+        inventory = Inventory(earlier_checkout / "examples" / example, checkout=checkout)
+        inventory.succeeds("render", "-e", f"render_dir={folder}")
+        files = (path for path in folder.rglob("*") if path.name not in ("report.html", "batchyard.json"))
+        return {path.relative_to(folder): path.read_bytes() for path in files if path.is_file()}
+
+    assert rendered(ROOT) == rendered(earlier_checkout) != {}

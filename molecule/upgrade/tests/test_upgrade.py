@@ -2,23 +2,10 @@
 
 import pytest
 
+from tests.live import OFFER_A_NEWER_BUILD
+
 pytestmark = pytest.mark.usefixtures("job")
 HOSTS = ("ctl", "n1", "n2")
-
-REPACK = r"""
-set -e
-mkdir -p /srv/repo && cd /srv/repo && apt-get -qq update
-old=$(dpkg-query -W -f '${Version}' slurmd)
-apt-get -qq download $(dpkg -l | awk -v old="$old" '$1 == "ii" && $3 == old {print $2}')
-for deb in *.deb; do
-    rm -rf root && dpkg-deb -R "$deb" root
-    sed -i "s/$old/$old.lab1/g" root/DEBIAN/control
-    dpkg-deb -Znone -b root "$deb" >/dev/null
-    dpkg-deb -f "$deb"
-    printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$deb" $(stat -c %s "$deb") $(sha256sum <"$deb" | cut -c-64)
-done >Packages
-echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list.d/lab.list
-"""
 
 
 def build(site, host):
@@ -45,7 +32,7 @@ def test_a_jump_outside_the_window_is_refused(site):
 def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_running(site):
     site.succeeds("upgrade").says("offer no newer Slurm")
     for host in HOSTS:
-        site.sh(host, "sh", stdin=REPACK)
+        site.sh(host, "sh", stdin=OFFER_A_NEWER_BUILD)
     with site.held("Stop slurmctld and slurmdbd", "upgrade") as run:
         site.sh("ctl", "rmdir /var/lib/batchyard/backups && touch /var/lib/batchyard/backups")
         run.finish().says("Nothing was upgraded", "the backup failed")

@@ -55,9 +55,3 @@ def test_the_roles_examples_pass_a_syntax_check(inventory, tmp_path):
     roles = documented("role", [path.name for path in (ROOT / "roles").iterdir()])
     (tmp_path / "play.yml").write_text("".join(role["entry_points"]["main"]["examples"] for role in roles.values()))
     inventory.succeeds(tmp_path / "play.yml", "--syntax-check")
-
-
-def test_every_link_in_the_manual_leads_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
