@@ -11,7 +11,7 @@ from ..plugin_utils._yarn.live.play import Play
 
 
 class ActionModule(ControlAction):
-    def act(self, run: Run, **_: Any) -> dict[str, Any]:
+    def act(self, run: Run, **__: Any) -> dict[str, Any]:
         play = Play(run)
         plan = play.plan()
         result = report(play.findings)

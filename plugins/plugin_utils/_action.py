@@ -26,7 +26,7 @@ class ControlAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
-        _, arguments = self.validate_argument_spec(self.ARGUMENTS)
+        __, arguments = self.validate_argument_spec(self.ARGUMENTS)
         result.update(self.act(Run(self._task, task_vars or {}, self._templar), **arguments))
         text = result.get("summary", "")
         # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.

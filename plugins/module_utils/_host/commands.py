@@ -103,10 +103,10 @@ def _kill_groups(leader: int) -> None:
         with suppress(OSError, ValueError):
             parent, group, session = map(int, status.read_bytes().rpartition(b")")[2].split()[1:4])
             processes.append((int(status.parent.name), parent, group, session))
-    family = [leader, *(pid for pid, _, _, session in processes if session == leader and pid != leader)]
+    family = [leader, *(pid for pid, __, __, session in processes if session == leader and pid != leader)]
     for member in family:
-        family += [pid for pid, parent, _, _ in processes if parent == member and pid not in family]
-    for group in {leader, *(group for pid, _, group, _ in processes if pid in family)}:
+        family += [pid for pid, parent, __, __ in processes if parent == member and pid not in family]
+    for group in {leader, *(group for pid, __, group, __ in processes if pid in family)}:
         with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
 

@@ -136,9 +136,9 @@ def _put(path: Path, kind: PathKind, content: bytes, mode: int, owner: tuple[int
 
 def _remove_empty_folders(top: Path) -> None:
     folders = list(os.walk(top, topdown=False))
-    if top.is_symlink() or any(names for _, _, names in folders):
+    if top.is_symlink() or any(names for _path, _subfolders, names in folders):
         raise HostError(f"{top} should be a file, and is a folder that holds other files. Move it away.")
-    for folder, _, _ in folders:
+    for folder, __, __ in folders:
         os.rmdir(folder)
 
 

@@ -21,7 +21,7 @@ def hardware(root: Path = Path("/")) -> dict[str, int]:
         )
         for cpu in root.glob("sys/devices/system/cpu/cpu[0-9]*/topology")
     }
-    cpus, cores, sockets = len(places), len(set(places.values())), len({socket for socket, _ in places.values()})
+    cpus, cores, sockets = len(places), len(set(places.values())), len({socket for socket, __ in places.values()})
     memory = int((root / "proc/meminfo").read_text().split("MemTotal:")[1].split()[0]) // 1024
     measured = {"CPUs": cpus or os.cpu_count() or 1}
     # Slurm has no layout for a processor whose cores have different numbers of threads.

@@ -54,7 +54,7 @@ def port_faults(endpoints: Sequence[str]) -> dict[str, str]:
     """Why each `host:port` that takes no connection does not."""
 
     def fault(endpoint: str) -> str:
-        host, _, port = endpoint.rpartition(":")
+        host, __, port = endpoint.rpartition(":")
         try:
             socket.create_connection((host, int(port)), timeout=3).close()
         except OSError as failure:
@@ -96,7 +96,7 @@ def _faults(subjects: Sequence[str], fault: Callable[[str], str], when_silent: s
             answers[subject] = fault(subject)
             last_success = last_success if answers[subject] else time.monotonic()
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in subjects[:_THREADS]]
+    threads = [threading.Thread(target=work, daemon=True) for __ in subjects[:_THREADS]]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -87,7 +87,7 @@ def resources(text: str) -> dict[str, str]:
     """The amounts in a TRES list such as cpu=4,mem=2G. Memory is counted in MiB, and all else in ones."""
     amounts = {}
     for item in filter(None, text.lower().replace(" ", "").split(",")):
-        name, _, amount = item.partition("=")
+        name, __, amount = item.partition("=")
         found = _AMOUNT.fullmatch(amount)
         if not found:
             raise ValueError(item)

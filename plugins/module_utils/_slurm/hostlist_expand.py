@@ -122,11 +122,11 @@ def _malformed(source: str, cause: str, fix: str) -> HostlistError:
 
 
 def _size(bracket: list[_Range]) -> int:
-    return sum(high - low + 1 for low, high, _ in bracket)
+    return sum(high - low + 1 for low, high, __ in bracket)
 
 
 def _longest(bracket: list[_Range]) -> str:
-    return max((str(high).zfill(width) for _, high, width in bracket), key=lambda digits: (len(digits), digits))
+    return max((str(high).zfill(width) for __, high, width in bracket), key=lambda digits: (len(digits), digits))
 
 
 def _values(bracket: list[_Range]) -> list[str]:

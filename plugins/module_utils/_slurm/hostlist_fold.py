@@ -55,7 +55,7 @@ def fold(names: Iterable[str]) -> str:
             grids[texts][leading] = codes
     for texts, grid in grids.items():
         terms += _fold_grid(texts, grid)
-    return ",".join(term for _, term in sorted(terms, key=lambda term: natural_key(term[0])))
+    return ",".join(term for __, term in sorted(terms, key=lambda term: natural_key(term[0])))
 
 
 def fold_in_order(names: Iterable[str]) -> str:
@@ -67,7 +67,7 @@ def fold_in_order(names: Iterable[str]) -> str:
     terms = []
     # Only the last two numbers fold: from three brackets on, Slurm's order is not the natural one.
     for (texts, fixed, last), rows in groupby(_rows_in_order(names), key=lambda row: (row[0], row[1][:-1], row[2])):
-        leading = [codes[-1:] for _, codes, _ in rows]
+        leading = [codes[-1:] for _texts, codes, _last in rows]
         if not texts[1:] or not last:
             terms += [_term(texts, [*map(_digits, fixed + codes), last]) for codes in leading]
             continue
@@ -128,7 +128,7 @@ def _fold_grid(texts: tuple[str, ...], grid: _Grid) -> list[tuple[str, str]]:
     if len(candidates[0]) > 1:
         candidates += [_merge(_by_column(grid, axis), [len(texts) - 1, *axes]) for axis in axes]
     written = ([term for box in boxes for term in _write_box(texts, box)] for boxes in candidates)
-    return min(written, key=lambda terms: sum(len(term) + 1 for _, term in terms))
+    return min(written, key=lambda terms: sum(len(term) + 1 for __, term in terms))
 
 
 def _by_column(grid: _Grid, axis: int) -> list[_Box]:

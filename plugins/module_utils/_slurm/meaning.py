@@ -171,7 +171,7 @@ def _partition(site: Site, record: Record) -> Partition:
     if site.default_partitions and record is site.default_partitions[-1]:
         values["Default"] = "YES"
     groups = site.members(record.settings["Nodes"]) if "Nodes" in record.settings else ()
-    members = {name for _, names in groups for name in names}
+    members = {name for __, names in groups for name in names}
     return Partition(tuple(sorted(members, key=natural_key)), _without_assumed("partition", values))
 
 

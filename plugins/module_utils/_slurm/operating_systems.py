@@ -129,7 +129,7 @@ class System(NamedTuple):
     @classmethod
     def named(cls, name: str) -> System | None:
         """The system that a name such as Rocky-9 stands for, in any letter case."""
-        typed, _, release = name.partition("-")
+        typed, __, release = name.partition("-")
         families = {**{each: each for each in FAMILIES}, **{each: row.family for each, row in DISTRIBUTIONS.items()}}
         return next((cls(families[each], each, release) for each in families if each.lower() == typed.lower()), None)
 

@@ -59,7 +59,7 @@ def read_config(path: str, version: Version, yaml: ModuleType | None = None, loc
     siblings = {
         field: _read_sibling(path, version, yaml, locate) for field, path in paths.items() if os.path.exists(path)
     }
-    present = frozenset(name for _, _, name in behaviour.PLUGIN_FILES if os.path.exists(os.path.join(folder, name)))
+    present = frozenset(name for __, __, name in behaviour.PLUGIN_FILES if os.path.exists(os.path.join(folder, name)))
     return Config(read_file(path, version, locate)._replace(plugin_files=present), **siblings)
 
 

@@ -54,7 +54,7 @@ def _unescape(line: str) -> tuple[str, bool]:
 
 def last_include_overruns(text: str) -> bool:
     """After an Include with no newline, Slurm reads on into what a longer line left in its buffer, and may trip."""
-    earlier, _, last = text.rpartition("\n")
+    earlier, __, last = text.rpartition("\n")
     include = INCLUDE.fullmatch(last)
     if not include or not include[1] or "#" in last:
         return False

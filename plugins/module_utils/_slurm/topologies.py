@@ -38,7 +38,7 @@ class Topology(NamedTuple):
 def from_conf(site: Site) -> Topology:
     file = site.config.topology
     units = [record for record in site.topology if record.lead.key.lower() in ("switchname", "blockname", "ringname")]
-    sizes = next((lead for lead, _ in reversed(site.topology) if lead.key.lower() == "blocksizes"), None)
+    sizes = next((lead for lead, __ in reversed(site.topology) if lead.key.lower() == "blocksizes"), None)
     kind = site.text("TopologyPlugin").removeprefix("topology/")
     return Topology(UNNAMED, [kind], units, sizes, (file or site.config.slurm).place)
 

@@ -6,6 +6,7 @@ The caller passes PyYAML in. The control machine always has it, and a managed ho
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
@@ -93,8 +94,7 @@ class _Reader:
         return Node(entries, place)
 
     def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), self._yaml.CollectionEndEvent):
-            yield event
+        return takewhile(lambda event: not isinstance(event, self._yaml.CollectionEndEvent), self._events)
 
     def _repeated(self, key: Node, earlier: Node, later: Node) -> Node:
         cause = f"{shown(key.text)} is also set at {earlier.place}"

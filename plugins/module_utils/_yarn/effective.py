@@ -60,7 +60,7 @@ def _describe(queue: Queue) -> dict[str, Any]:
         "accessible-node-labels": sorted(queue.labels),
         "default-node-label-expression": queue.label_expression,
         "maximum-allocation": dict(queue.allocation),
-        "user-weights": {user: _number(weight) for user, (weight, _) in queue.user_weights.items()},
+        "user-weights": {user: _number(weight) for user, (weight, __) in queue.user_weights.items()},
         **{name: _number(value) if isinstance(value, float) else value for name, value in queue.settings.items()},
     }
 
@@ -72,7 +72,7 @@ def _capacity(capacity: Capacity) -> dict[str, Any]:
         own = dict(capacity.resources)
     elif capacity.weight >= 0:
         own = f"{capacity.weight:g}w"
-    elif not capacity.fraction and any(amount for amount, _ in capacity.vector.values()):
+    elif not capacity.fraction and any(amount for amount, __ in capacity.vector.values()):
         own = {name: f"{amount:.10g}{unit}" for name, (amount, unit) in capacity.vector.items()}
     if capacity.maximum_resources:
         maximum = dict(capacity.maximum_resources)

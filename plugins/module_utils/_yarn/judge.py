@@ -125,7 +125,7 @@ def _run(loaded: Loaded, sizes: Sizes | None) -> None:
 
 
 def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config) -> None:
-    running, old, _ = _start(previous)
+    running, old, __ = _start(previous)
     if refusal := first_error(previous.findings):
         config.findings.append(_previous_invalid(refusal))
         return

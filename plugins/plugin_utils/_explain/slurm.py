@@ -27,7 +27,7 @@ def entries(model: Model) -> list[Entry]:
 
 def search(model: Model, query: str) -> list[Entry]:
     """By a setting's name or alias; or by nodes, alone or as `c001.CPUs`."""
-    subject, _, key = query.rpartition(".")
+    subject, __, key = query.rpartition(".")
     names = {query, *(f"{subject}.{canonical_name(section, key)}".lstrip(".") for section in options.SECTIONS)}
     found = [entry for entry in (*entries(model), *of_undeclared_hardware(model)) if any(map(entry.matches, names))]
     if nodes := nodes_named(model, query):
@@ -44,7 +44,7 @@ def target(model: Model) -> str:
 
 def is_option(model: Model, query: str) -> bool:
     """Alone, or after the name of a node or a partition that can have it."""
-    subject, _, key = query.rpartition(".")
+    subject, __, key = query.rpartition(".")
     if not subject:
         return any(options.find(section, key) for section in options.SECTIONS)
     if options.find("node", key) and nodes_named(model, subject):

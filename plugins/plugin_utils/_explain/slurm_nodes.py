@@ -70,7 +70,7 @@ def _undeclared_hardware(kind: NodeType, is_measured: bool) -> dict[str, Step]:
     if is_measured:
         found["RealMemory"] = _MEASURED
     # A null deletes a measurement too, and has a row of its own.
-    written = {canonical_name("node", keys[0]) for keys, _ in settings(chain(kind.merged))}
+    written = {canonical_name("node", keys[0]) for keys, __ in settings(chain(kind.merged))}
     return {key: step for key, step in found.items() if key not in written}
 
 

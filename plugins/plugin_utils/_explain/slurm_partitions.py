@@ -32,7 +32,7 @@ def members(model: Model) -> dict[str, list[str]]:
             joining[way].append(node.name)
     found = {}
     for lead, own in site.records["partition"]:
-        listed = [name for _, names in site.members(own["Nodes"]) for name in names if name in model.nodes]
+        listed = [name for __, names in site.members(own["Nodes"]) for name in names if name in model.nodes]
         dynamic = [name for way in own["Nodes"].value.split(",") for name in joining.get(way, ())]
         found[lead.value] = list(dict.fromkeys([*listed, *dynamic]))
     return found

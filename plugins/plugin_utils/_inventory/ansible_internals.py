@@ -67,7 +67,7 @@ def lent_facts(manager: Any, facts: Callable[[str], Mapping[str, Any]]) -> Itera
     own = manager._nonpersistent_fact_cache
 
     class WithFacts(dict[str, Any]):
-        def get(self, host: str, _: Any = None) -> dict[str, Any]:
+        def get(self, host: str, __: Any = None) -> dict[str, Any]:
             gathered = set(facts_of(manager, host))
             gathered.update(["ansible_facts"] if "ansible_hostname" in gathered else ())
             return {**{name: fact for name, fact in facts(host).items() if name not in gathered}, **own.get(host, {})}

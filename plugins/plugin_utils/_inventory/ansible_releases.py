@@ -124,7 +124,7 @@ class Evaluator:
 
 
 @jinja2.pass_context
-def _finalized(_: Any, value: Any) -> Any:
+def _finalized(__: Any, value: Any) -> Any:
     """It asks for the context only because Jinja then leaves constant expressions their types."""
     return _opened(value)
 

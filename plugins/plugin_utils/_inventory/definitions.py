@@ -90,7 +90,7 @@ class Definitions:
         members = self._run.task_vars["groups"]
         others = ansible_internals.in_order_of_precedence(group for name, group in groups.items() if name != "all")
         for step in constants.VARIABLE_PRECEDENCE:
-            whom, _, where = step.partition("_")
+            whom, __, where = step.partition("_")
             chosen = [groups["all"]] if whom == "all" else others
             if where == "inventory":
                 for group in chosen:

@@ -174,7 +174,7 @@ def repeated_keys(source: Source, label: str, prefixes: tuple[str, ...] = ("",))
     """YAML keeps only the last of two equal keys, which would lose a layer in silence."""
     lines: dict[str, int] = {}
     findings = []
-    for key, _ in source.pairs():
+    for key, __ in source.pairs():
         if isinstance(key, yaml.ScalarNode) and key.value != "<<" and key.value.startswith(prefixes):
             line = key.start_mark.line + 1
             if key.value in lines:

@@ -54,7 +54,7 @@ def size_of(raw: object) -> Size:
         known[id(item)] = (1, MAX_DEPTH + 1)
         if level <= MAX_DEPTH:
             children = [measure(child, level + 1) for child in (item.values() if isinstance(item, Mapping) else item)]
-            known[id(item)] = (1 + sum(n for n, _ in children), max((depth + 1 for _, depth in children), default=0))
+            known[id(item)] = (1 + sum(n for n, __ in children), max((depth + 1 for __, depth in children), default=0))
         return known[id(item)]
 
     values, depth = measure(raw, 0)
@@ -78,7 +78,7 @@ class HostlistBudget:
         """A layer with findings must not be used, and costs nothing."""
         counts = {listed: _count(listed[0]) for listed in _hostlists(layer) if listed not in self._counts}
         findings = []
-        for (_, place), names in counts.items():
+        for (__, place), names in counts.items():
             if names > MAX_LISTED_NAMES:
                 message = (
                     f"A hostlist in {variable} has {names:,} names, and one in an inventory may have "

@@ -69,7 +69,7 @@ def set_for_one(variable: str, layers: Sequence[Layer], rules: Rules, servers: C
     wider: list[Layer] = []
     for layer in layers:
         (lone if layer.hosts and len(layer.hosts) == 1 and layer.hosts.isdisjoint(servers) else wider).append(layer)
-    elsewhere = {identity for layer in wider for identity, *_ in statements_of(layer.value, rules)} if lone else set()
+    elsewhere = {identity for layer in wider for identity, *__ in statements_of(layer.value, rules)} if lone else set()
     for layer in lone:
         for identity, path, statement, place in statements_of(layer.value, rules):
             if statement.verb == ASSIGN and identity not in elsewhere:

@@ -30,7 +30,7 @@ class _Hardware(NamedTuple):
 
     @property
     def gpus(self) -> int:
-        return sum(1 if count is None else count for name, _, count in entries_of(self.gres) if name == "gpu")
+        return sum(1 if count is None else count for name, __, count in entries_of(self.gres) if name == "gpu")
 
 
 def picture(model: Model) -> dict[str, Any]:

@@ -111,4 +111,4 @@ class _Loader(yaml.SafeLoader):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
-_Loader.add_constructor("!unsafe", lambda _, node: node.value)
+_Loader.add_constructor("!unsafe", lambda __, node: node.value)

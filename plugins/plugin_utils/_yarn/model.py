@@ -41,7 +41,7 @@ def xml(properties: Properties) -> str:
     # A parser would turn a bare carriage return into a line feed.
     rows = [
         {"name": escape(name, {"\r": "&#13;"}), "quoted": quoteattr(name), "value": escape(value, {"\r": "&#13;"})}
-        for name, (value, *_) in properties.items()
+        for name, (value, *__) in properties.items()
     ]
     return render("yarn", FILE, properties=rows)
 

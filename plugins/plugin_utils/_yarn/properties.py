@@ -50,7 +50,7 @@ class _Flattener:
             except Fault as fault:
                 self._findings.append(fault.finding)
 
-    def scheduler_setting(self, _: str, name: str, value: Value) -> None:
+    def scheduler_setting(self, __: str, name: str, value: Value) -> None:
         if name == BY_FULL_NAME:
             if not value.is_map:
                 raise Fault("layer-not-a-map", f"{SCHEDULER}.{name} must be a map of `full.name: value` lines.", value)
@@ -60,7 +60,7 @@ class _Flattener:
         else:
             self._setting(PREFIX, name, value)
 
-    def root(self, _: str, name: str, value: Value) -> None:
+    def root(self, __: str, name: str, value: Value) -> None:
         if name != "root":
             message = f"{QUEUES} holds only root. Put {name} under `root: {{queues: ...}}`."
             raise Fault("setting-misplaced", message, value)

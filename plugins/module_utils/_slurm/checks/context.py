@@ -60,7 +60,7 @@ class Context(Site):
 
     def parameter(self, key: str, word: str) -> int | None:
         """The number after a word of a list such as SchedulerParameters. Slurm reads the word's first mention."""
-        _, found, rest = self.text(key).lower().partition(f"{word}=")
+        __, found, rest = self.text(key).lower().partition(f"{word}=")
         return leading_int(rest) if found else None
 
     def has_slurmd(self, node: str) -> bool:

@@ -50,7 +50,7 @@ def entries_of(gres: str) -> tuple[tuple[str, str | None, int | None], ...]:
 
 
 def _declared(site: Context, setting: Setting, types: set[str]) -> Iterator[Finding]:
-    for name, _, count in entries_of(setting.value):
+    for name, __, count in entries_of(setting.value):
         if name not in types and site.is_complete:
             yield _undeclared(site, name, setting, types)
         if count is None:
@@ -95,7 +95,7 @@ def _users(site: Context, resource: str) -> list[str]:
     return [
         node
         for lead, settings in records
-        if any(name == resource for name, _, _ in entries_of(settings["Gres"].value))
+        if any(name == resource for name, _type, _count in entries_of(settings["Gres"].value))
         for node in site.hostlist(lead)
     ]
 

@@ -104,7 +104,7 @@ def _has_file(line: Record) -> bool:
 
 def _no_file(site: Context, types: set[str]) -> Iterator[Finding]:
     for setting in (record.settings["Gres"] for record in site.records["node"] if "Gres" in record.settings):
-        if any(name in types and name in ("gpu", *SHARED) and count for name, _, count in entries_of(setting.value)):
+        if any(name in types and name in ("gpu", *SHARED) and count for name, __, count in entries_of(setting.value)):
             message = (
                 f"{pair(setting)} needs a gres.conf, and there is none here. Without one slurmd finds no GPU, and the "
                 "node takes no jobs. Give the GPUs a line with File or AutoDetect, unless the nodes have their own."
@@ -215,7 +215,7 @@ def _gpus(site: Context, nodes: _Alike, types: set[str]) -> Iterator[Finding]:
 
 def _shares(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
     """mps and shard divide the GPUs that have a device file, either all alike or each by a line of its own."""
-    claims = [line for line, _ in _claimed(site, nodes, name)]
+    claims = [line for line, __ in _claimed(site, nodes, name)]
     if not claims or nodes.gres is None:
         return
     lines = nodes.lines_of(name)
@@ -223,7 +223,7 @@ def _shares(site: Context, nodes: _Alike, name: str) -> Iterator[Finding]:
     is_sure = bool(lines or nodes.lines_of("gpu")) and not any(
         "countonly" in line.settings["Flags"].value.lower() for line in lines if "Flags" in line.settings
     )
-    if nodes.detection is None and not any(line and _has_file(line) for line, _ in _claimed(site, nodes, "gpu")):
+    if nodes.detection is None and not any(line and _has_file(line) for line, __ in _claimed(site, nodes, "gpu")):
         message = (
             f"{name} divides GPUs among jobs, but there is none on {nodes.label}, so slurmd does not start. "
             "Add gpu to the node's Gres, and give it a line with File in gres.conf."

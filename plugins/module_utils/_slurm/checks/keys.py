@@ -124,7 +124,7 @@ def _check_file(site: Context, file: File | None, top: _Scope, records: Mapping[
 def _check_record(site: Context, scope: _Scope, line: Line, sound: set[tuple[str, str]]) -> Iterator[Finding]:
     earlier: dict[str, Setting] = {}
     for setting in line[1:]:
-        key, value, _ = setting
+        key, value, __ = setting
         if (key, value) not in sound:
             found = list(_check_pair(site, scope, setting))
             yield from found

@@ -20,7 +20,7 @@ _BREAKS = {
 
 def check(site: Context) -> Iterator[Finding]:
     units = [unit for topology in site.topologies or () for unit in topology.units]
-    for lead, _ in (*site.records["partition"], *site.records["nodeset"], *units):
+    for lead, __ in (*site.records["partition"], *site.records["nodeset"], *units):
         fault = name_fault(lead.key, lead.value)
         # A no-break space joins the next pair to the name, and has a finding of its own.
         if fault and lead.value.isascii():

@@ -34,7 +34,7 @@ def check(site: Context) -> Iterator[Finding]:
 
 def _names(site: Context) -> Iterator[Finding]:
     defined: dict[str, Setting] = {}
-    for lead, _ in site.records["node"]:
+    for lead, __ in site.records["node"]:
         names = site.hostlist(lead)
         if not names and lead not in site.hostlist_problems:
             yield finding("hostlist-invalid", "NodeName is empty. Name at least one node.", lead.place)
@@ -175,7 +175,7 @@ def _describe(layout: Layout) -> str:
 
 
 def _nodesets(site: Context) -> Iterator[Finding]:
-    for lead, _ in site.records["nodeset"]:
+    for lead, __ in site.records["nodeset"]:
         if lead.value in site.nodes:
             code = "node-name-reserved" if site.holds(behaviour.NODESET_NAME_CLASH_REFUSED) else "value-surprising"
             message = f"{pair(lead)} has the name of the node at {site.nodes[lead.value].lead.place}. Rename one."

@@ -105,7 +105,7 @@ class _Members:
     def of(self, partition: Record) -> Counter[_Size]:
         nodes = partition.settings["Nodes"]
         if nodes.value not in self._by_list:
-            names = set().union(*(names for _, names in self._site.members(nodes)))
+            names = set().union(*(names for __, names in self._site.members(nodes)))
             self._by_list[nodes.value] = Counter(filter(None, map(self._sizes.get, names)))
         return self._by_list[nodes.value]
 

@@ -25,7 +25,7 @@ def check(site: Context) -> Iterator[Finding]:
     weights = [("node", "TRESWeights"), ("partition", "TRESBillingWeights")]
     if site.is_multifactor:
         weights.append(("slurm", "PriorityWeightTRES"))
-    for _, _, setting in site.in_force(weights):
+    for __, _option, setting in site.in_force(weights):
         yield from _weights(site, setting, tracked)
 
 
@@ -43,7 +43,7 @@ def _tracked(site: Context, setting: Setting) -> Iterator[Finding]:
 
 def _weights(site: Context, setting: Setting, tracked: set[str]) -> Iterator[Finding]:
     for item in split(setting.value):
-        name, _, weight = item.partition("=")
+        name, __, weight = item.partition("=")
         if not weight or not _WEIGHT.fullmatch(weight):
             message = f"{shown(item)} in {setting.key} is not a weight. Write one such as CPU=1.0 or Mem=0.25G."
             yield finding("value-invalid", message, setting.place)

@@ -40,11 +40,11 @@ def check(site: Context) -> Iterator[Finding]:
             yield _bad(site, form.refused_in, f"{pair(setting)} is not {form.expected}", setting)
     for section, option, setting in site.in_force(_TIMES):
         yield from _check_time(section, option, setting)
-    for _, option, setting in site.in_force(("slurm", name) for name in PARAMETERS):
+    for __, option, setting in site.in_force(("slurm", name) for name in PARAMETERS):
         yield from _check_parameters(site, option, setting)
-    for _, _, setting in site.in_force([("slurm", "SlurmctldPort")]):
+    for __, _option, setting in site.in_force([("slurm", "SlurmctldPort")]):
         yield from _check_ports(setting)
-    for _, option, setting in site.in_force(("slurm", name) for name in _PASSWORD_ADVICE):
+    for __, option, setting in site.in_force(("slurm", name) for name in _PASSWORD_ADVICE):
         yield from _check_password(option, setting)
 
 

@@ -59,7 +59,7 @@ def _cgroup(site: Context) -> Iterator[Finding]:
 
 def _unenforced_reserve(site: Context) -> Iterator[Finding]:
     """One finding serves all nodes. A MemSpecLimit that leaves no memory for jobs has a finding of its own."""
-    for _, settings in site.records["node"]:
+    for __, settings in site.records["node"]:
         reserved, real = (to_int(settings[key].value, 64) if key in settings else 0 for key in _MEMORY_KEYS)
         if reserved and real and reserved < real:
             message = (

@@ -57,7 +57,7 @@ def _conf(site: Context) -> Iterator[Finding]:
         return
 
     misplaced = _ALL_KEYS - {key.lower() for key in _KEYS[plugin]} if plugin in _KEYS else set()
-    for lead, _ in site.topology:
+    for lead, __ in site.topology:
         if lead.key.lower() in misplaced:
             message = f"{plugin} does not read {lead.key}. Change TopologyPlugin, or remove the line."
             yield finding("option-misplaced", message, lead.place)
@@ -153,7 +153,7 @@ def _small_blocks(site: Context, topology: Topology) -> Iterator[Finding]:
 
 
 def _unsized_blocks(site: Context, topology: Topology) -> Iterator[Finding]:
-    names = (name for _, own in topology.units if "Nodes" in own for name in site.hostlist(own["Nodes"]))
+    names = (name for __, own in topology.units if "Nodes" in own for name in site.hostlist(own["Nodes"]))
     if not topology.block_sizes and site.knows_every_node and not any(n in site.nodes or "{" in n for n in names):
         message = "No block has a node, so Slurm cannot tell their size. Give the block sizes, or add nodes."
         yield _invalid(topology.units[0].lead, message)
@@ -244,8 +244,8 @@ def _users(site: Context, topology: Topology) -> list[str]:
     if not site.topologies or len(site.topologies) == 1:
         return list(site.nodes)
     members: set[str] = set()
-    for _, own in site.records["partition"]:
+    for __, own in site.records["partition"]:
         chosen = own["Topology"].value if "Topology" in own else site.topologies[0].name
         if chosen == topology.name and "Nodes" in own:
-            members.update(name for _, names in site.members(own["Nodes"]) for name in names)
+            members.update(name for __, names in site.members(own["Nodes"]) for name in names)
     return [name for name in site.nodes if name in members]

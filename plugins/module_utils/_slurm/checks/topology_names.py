@@ -23,7 +23,7 @@ def check(site: Context) -> Iterator[Finding]:
     places = {name: _Places(site, topology) for name, topology in by_name.items()}
     for setting in filter(None, (record.settings.get("Topology") for record in site.records["node"])):
         for item in filter(None, setting.value.split(",")):
-            name, _, unit = item.lstrip(":").partition(":")
+            name, __, unit = item.lstrip(":").partition(":")
             if name not in by_name:
                 yield _no_topology(site, setting, name, by_name)
             elif fault := places[name].fault(unit):
@@ -43,7 +43,7 @@ class _Places:
         self._site = site
         # Without its file there is nothing to compare with.
         self._type = topology.type if topology.units else ""
-        self._units = {lead.value for lead, _ in topology.units}
+        self._units = {lead.value for lead, __ in topology.units}
         self._parents = {lead.value for lead, own in topology.units if "Switches" in own and "Nodes" not in own}
 
     def fault(self, unit: str) -> str:

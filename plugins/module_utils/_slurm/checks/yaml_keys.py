@@ -44,7 +44,7 @@ def _value(site: Context, name: str, key: Key, node: Node) -> Iterator[Finding]:
     elif key.kind in ("list", "maps"):
         yield _invalid(node, f"{name} must be a list. Start each of its items with a dash, below it.")
     elif key.kind == "map":
-        first = next(iter(key.keys))
+        first, *__ = key.keys
         yield _invalid(node, f"{name} must be a map. Give it keys such as `{first}: ...`, and check their indentation.")
     elif key.kind in ("words", "hostlist", "mode") and isinstance(value, list):
         for item in value:

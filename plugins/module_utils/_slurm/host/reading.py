@@ -88,7 +88,7 @@ def _accounts(client: Client, cluster: str) -> Accounts:
         ("user", "WCKeys", "wckey", f"cluster={cluster}", "format=User,WCKey"),
     ):
         for line in client.run("sacctmgr", "--noheader", "--parsable2", "show", *question).out.splitlines():
-            owner, _, text = line.lower().partition("|")
+            owner, __, text = line.lower().partition("|")
             if text and owner in accounts[entity]:
                 accounts[entity][owner][name] = text
     return accounts

@@ -44,7 +44,7 @@ def _check_administrators(config: Config, tree: Tree, access: Access) -> None:
     reported = set()
     for queue in tree.by_path.values():
         if access.named_by(ADMINISTER, queue).everyone and not access.named_by(SUBMIT, queue).everyone:
-            *_, highest = (each for each in lineage(queue) if is_wildcard(each.settings[ADMINISTER]))
+            *__, highest = (each for each in lineage(queue) if is_wildcard(each.settings[ADMINISTER]))
             if highest not in reported:
                 reported.add(highest)
                 cause = (

@@ -54,7 +54,7 @@ class _Checker:
 
     def check(self, key: str) -> None:
         name = short(key)
-        path, _, last = name.rpartition(".")
+        path, __, last = name.rpartition(".")
         queue = self._tree.by_path.get(path)
         if queue and last in QUEUE_SETTINGS:
             self._known(key, QUEUE_SETTINGS[last], queue)

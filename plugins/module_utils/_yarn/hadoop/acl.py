@@ -13,5 +13,5 @@ def is_wildcard(acl: str) -> bool:
 
 
 def users_and_groups(acl: str) -> tuple[list[str], list[str]]:
-    users, _, groups = acl.replace("\n", ",").partition(" ")
+    users, __, groups = acl.replace("\n", ",").partition(" ")
     return java.tokens(users, ","), java.tokens(groups, ",")

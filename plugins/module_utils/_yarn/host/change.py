@@ -56,7 +56,7 @@ class Change:
             self._file.end()
         return ""
 
-    def recover(self, _: Mapping[str, Any]) -> str:
+    def recover(self, __: Mapping[str, Any]) -> str:
         """Rolls back the change of a killed process. If that fails, the next plan starts from what is there."""
         with self._file.locked():
             record = self._file.journal()

@@ -99,7 +99,7 @@ class Installation:
 
     def _address(self, name: str, default_port: int, suffix: str) -> tuple[str, int]:
         address = self._get(_RM + name + suffix) or self._get(f"{_RM}hostname{suffix}")
-        host, _, port = address.rpartition(":")
+        host, __, port = address.rpartition(":")
         return (host.strip("[]"), int(port)) if port.isdecimal() else (address.strip("[]"), default_port)
 
     def _own_suffix(self) -> str:

@@ -65,7 +65,7 @@ def _refuse_constant(word: str) -> NoReturn:
 
 def _rules(text: str) -> list[object]:
     # Jackson stops at the end of the first value.
-    document, _ = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode(text.lstrip(" \t\r\n"))
+    document, __ = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode(text.lstrip(" \t\r\n"))
     rules = document.get("rules", []) if isinstance(document, dict) else None
     if not isinstance(rules, list):
         raise ValueError("they are not an object with a list of rules")

@@ -40,11 +40,11 @@ def _first_match(rules: Sequence[Rule], request: Request) -> Rule | None:
 
 
 def _split(target: str) -> tuple[str, str]:
-    parent, _, leaf = map(java.trim, target.rpartition("."))
+    parent, __, leaf = map(java.trim, target.rpartition("."))
     return parent, leaf
 
 
-def _by_leaf_name(_: Tree, rules: Sequence[Rule], request: Request) -> Choice | None:
+def _by_leaf_name(__: Tree, rules: Sequence[Rule], request: Request) -> Choice | None:
     rule = _first_match(rules, request)
     if rule is None or not (request.queue == DEFAULT or request.overrides):
         return None

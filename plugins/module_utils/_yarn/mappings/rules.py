@@ -87,7 +87,7 @@ def _application_rules(config: Config) -> list[Rule]:
 def _check_workflows(config: Config) -> None:
     for entry in config.entries(PREFIX + _WORKFLOWS):
         try:
-            _, _, priority = java.tokens(entry, ":")
+            __, __, priority = java.tokens(entry, ":")
             java.parse_integer(priority)
         except ValueError:
             cause = f"The workflow mapping {quote(entry)} cannot be read."

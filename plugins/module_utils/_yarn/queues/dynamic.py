@@ -80,4 +80,4 @@ def check_template(config: Config, scheduler: Scheduler, queue: Queue) -> None:
 
 def _is_absolute(scheduler: Scheduler, queue: Queue) -> bool:
     capacity = queue.capacities[""]
-    return capacity.is_absolute if scheduler.legacy_mode else {unit for _, unit in capacity.vector.values()} == {""}
+    return capacity.is_absolute if scheduler.legacy_mode else {unit for __, unit in capacity.vector.values()} == {""}

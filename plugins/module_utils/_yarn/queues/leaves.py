@@ -92,7 +92,7 @@ def _priority_problem(fields: list[tuple[str, str]]) -> str | None:
                 return f"{name} is not a whole number"
         elif name not in ("user", "group"):
             return f"{name} is not a known key"
-    names = {name for name, _ in fields}
+    names = {name for name, __ in fields}
     if "max_priority" not in names:
         return "a group has no max_priority"
     return None if names & {"user", "group"} else "a group names no user and no group"

@@ -128,8 +128,8 @@ def labels_by_queue(config: Config) -> dict[str, list[str]]:
     labels: dict[str, dict[str, None]] = {}
     for key in config.properties:
         if f".{LABELS}." in key and key.startswith(PREFIX):
-            path, _, rest = key.partition(f".{LABELS}.")
-            label, dot, _ = rest.partition(".")
+            path, __, rest = key.partition(f".{LABELS}.")
+            label, dot, __ = rest.partition(".")
             if dot and path.startswith(PREFIX):
                 labels.setdefault(short(path), {})[label] = None
     return {path: [label for label in found if label] for path, found in labels.items()}

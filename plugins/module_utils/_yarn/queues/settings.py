@@ -28,7 +28,7 @@ class SettingsReader:
         if config.hadoop.since(USER_WEIGHT.since):
             for key in config.properties:
                 if ".user-settings." in key:
-                    prefix, _, rest = key.partition(".user-settings.")
+                    prefix, __, rest = key.partition(".user-settings.")
                     if is_user_weight(config, rest):
                         self._weight_keys.setdefault(prefix + ".", []).append((rest.replace(".weight", "", 1), key))
 
@@ -99,7 +99,7 @@ class SettingsReader:
             for name, own_key in ((MEMORY, key + "-mb"), (VCORES, key + "-vcores")):
                 if (amount := config.integer(own_key)) != -1:
                     own[name] = amount, own_key
-        queue.allocation = {**inherited, **{name: amount for name, (amount, _) in own.items()}} if own else inherited
+        queue.allocation = {**inherited, **{name: amount for name, (amount, __) in own.items()}} if own else inherited
         for name, (amount, own_key) in own.items():
             if amount > cluster[name]:
                 config.reject("allocation-over-cluster", own_key, f"above the cluster's {cluster[name]} {name}")

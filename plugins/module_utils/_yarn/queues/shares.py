@@ -54,7 +54,7 @@ def _share_legacy(capacity: Capacity, above: Capacity | None, total_weight: floa
 def _share_vectors(scheduler: Scheduler, queue: Queue, label: str, own: dict[str, _Amounts], seen: set[str]) -> None:
     """Outside legacy mode each resource is shared apart: absolute amounts, then percentages, then weights."""
     children = [child for child in queue.children if label in child.capacities]
-    given: list[dict[str, _Amounts]] = [{} for _ in children]
+    given: list[dict[str, _Amounts]] = [{} for __ in children]
     for resource, (guarantee, ceiling) in own.items():
         _share_resource(
             queue, [(child, child.capacities[label]) for child in children], resource, guarantee, ceiling, given
@@ -62,8 +62,8 @@ def _share_vectors(scheduler: Scheduler, queue: Queue, label: str, own: dict[str
     for child, amounts in zip(children, given):
         counted = list(amounts.values()) if scheduler.counts_every_resource else [amounts[MEMORY]]
         capacity = child.capacities[label]
-        capacity.share = _largest([guarantee for guarantee, _ in counted])
-        capacity.maximum_share = _largest([ceiling for _, ceiling in counted])
+        capacity.share = _largest([guarantee for guarantee, __ in counted])
+        capacity.maximum_share = _largest([ceiling for __, ceiling in counted])
         if child.path not in seen:
             seen.add(child.path)
             _share_vectors(scheduler, child, label, amounts, seen)
@@ -85,7 +85,7 @@ def _share_resource(
     left = None if any(amount and not unit for amount, unit in entries) else guarantee
     for unit, whole in (("none", 1.0), ("", 1.0), ("%", 100.0), ("w", total_weight)):
         pool = left
-        for (_, capacity), (amount, own_unit), amounts in zip(children, entries, given):
+        for (__, capacity), (amount, own_unit), amounts in zip(children, entries, given):
             if own_unit != unit:
                 continue
             limit = 0.0 if unit == "none" else _ceiling(capacity, resource, ceiling)

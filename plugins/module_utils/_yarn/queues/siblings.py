@@ -65,8 +65,8 @@ def _check_with_weights(
     modes, own_modes = _modes(config, children, members), _modes(config, [parent], members)
     for found, whose in ((modes, f"The children of {parent.path} mix"), (own_modes, f"{parent.path} mixes")):
         if len(found) > 1 and (found is modes or parent.parent):
-            examples = " and ".join(f"{mode} ({queue.path})" for mode, (queue, _) in found.items())
-            config.report("capacity-modes-mixed", f"{whose} {examples}.", *reversed([k for _, k in found.values()]))
+            examples = " and ".join(f"{mode} ({queue.path})" for mode, (queue, __) in found.items())
+            config.report("capacity-modes-mixed", f"{whose} {examples}.", *reversed([k for __, k in found.values()]))
             return
     mode, own_mode = (next((m for m in (_WEIGHT, _ABSOLUTE) if m in found), _PERCENT) for found in (modes, own_modes))
     if not children:
@@ -112,7 +112,7 @@ def _modes(config: Config, queues: list[Queue], members: _Members) -> dict[str, 
 
 def _total(group: list[tuple[Queue, Capacity]]) -> float:
     total = 0.0
-    for _, capacity in group:
+    for __, capacity in group:
         total = float32(total + capacity.fraction)
     return total
 
@@ -122,7 +122,7 @@ def _check_resources(config: Config, scheduler: Scheduler, parent: Queue, member
         if not own.resources:
             continue
         total: Counter[str] = Counter()
-        for _, capacity in members[label]:
+        for __, capacity in members[label]:
             total.update(capacity.resources)
         if exceeds(total, own.resources, scheduler.counts_every_resource):
             cause = (
@@ -153,7 +153,7 @@ def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Que
         f"The children of {parent.path}{for_label(label)} add up to {percent(_total(group))}, not 100 "
         f"({', '.join(parts) or 'none has a capacity for it'})."
     )
-    keys = _likeliest_first(config, parent, [capacity.key for _, capacity in group])
+    keys = _likeliest_first(config, parent, [capacity.key for __, capacity in group])
     own = [parent.capacities[label].key] if label in parent.capacities else []
     config.report("capacity-sum", cause, *keys, *own, parent.prefix + "queues")
 

@@ -150,7 +150,7 @@ class _Builder:
 def _check_label_keys(config: Config, tree: Tree) -> None:
     for key in config.properties:
         if f".{LABELS}." in key and key.startswith(PREFIX):
-            path, _, rest = key.partition(f".{LABELS}.")
+            path, __, rest = key.partition(f".{LABELS}.")
             if "." in rest and path.startswith(PREFIX):
                 continue
             owner = tree.by_path.get(short(path).removesuffix(f".{LEAF_TEMPLATE}"))

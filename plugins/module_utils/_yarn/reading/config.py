@@ -165,7 +165,7 @@ class Config:
 
     def _expand(self, key: str, value: str) -> str | None:
         text = value
-        for _ in range(_SUBSTITUTIONS):
+        for __ in range(_SUBSTITUTIONS):
             variable = VARIABLE.search(text)
             replacement = self._variable(variable[1]) if variable else None
             if variable is None or replacement is None:

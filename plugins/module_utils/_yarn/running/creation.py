@@ -106,7 +106,7 @@ class Creator:
         queue.user_weights = {
             user: (weight, origins.get(key, key)) for user, (weight, key) in queue.user_weights.items()
         }
-        config.properties.update({key: self._expanded(key) for _, key in queue.user_weights.values()})
+        config.properties.update({key: self._expanded(key) for __, key in queue.user_weights.values()})
         if is_leaf:
             LeafReader(config).read(queue)
             settle_application_limit(config, queue)

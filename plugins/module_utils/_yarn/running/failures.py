@@ -102,7 +102,7 @@ def in_template_words(text: str, created: Created) -> str:
         text = text.replace(f"{short(key)} ", f"{short(origin)} ")
     parent = declared_parent(created.queue).path
     # The created queue, and any created parent above it.
-    text = re.sub(rf"{re.escape(parent)}(\.{NEW})+\b", lambda _: f"a queue that {parent} creates", text)
+    text = re.sub(rf"{re.escape(parent)}(\.{NEW})+\b", lambda __: f"a queue that {parent} creates", text)
     return f"A{text[1:]}" if text.startswith("a queue that ") else text
 
 

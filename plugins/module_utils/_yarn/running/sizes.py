@@ -64,12 +64,12 @@ class Sizes:
         if not config.hadoop.application_limit_per_label:
             return java.to_int(float32((each if each > 0 else total) * shares[-1]))
         base = min(each, total) if each > 0 else total
-        is_absolute = {unit for _, unit in queue.capacities[""].vector.values()} == {""}
+        is_absolute = {unit for __, unit in queue.capacities[""].vector.values()} == {""}
         return base if each > 0 and not is_absolute else java.to_int(float32(base * max(shares)))
 
     def of_leaf(self, queue: Queue, label: str, user_name: str = "") -> LeafSize:
         config, calculator = self._config, self.calculator
-        guaranteed, _, share = self.portions[label][queue]
+        guaranteed, __, share = self.portions[label][queue]
         if not config.hadoop.absolute_capacities:
             guaranteed = calculator.scale_up(self.cluster[label], share)
         above = (self.portions[label][each].maximum for each in lineage(queue))

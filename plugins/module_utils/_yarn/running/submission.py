@@ -83,7 +83,7 @@ class Loaded:
             named = f"{choice.parent}.{choice.leaf}" if hadoop.creates_named_queue else choice.leaf
         queue = self._find(named)
         if queue is None:
-            parent, _, leaf = named.rpartition(".")
+            parent, __, leaf = named.rpartition(".")
             if choice and choice.parent:
                 parent, leaf = choice.parent, choice.leaf
             elif not hadoop.creates_named_queue:
@@ -105,7 +105,7 @@ class Loaded:
     def _created(self, parent_name: str, leaf: str, named: str) -> Queue:
         missing = [leaf]
         while parent_name and not self._find(parent_name):
-            parent_name, _, name = parent_name.rpartition(".")
+            parent_name, __, name = parent_name.rpartition(".")
             missing.insert(0, name)
         queue = self._find(parent_name)
         # Hadoop 3.3 looks a mapped queue up by its short name, even one that it has just created.

@@ -30,7 +30,7 @@ class Comments:
         sources = {
             "slurm_config": site.settings,
             "slurm_cgroup_config": site.cgroup,
-            "slurm_partitions": {key_for(lead.value): lead for lead, _ in site.records["partition"]},
+            "slurm_partitions": {key_for(lead.value): lead for lead, __ in site.records["partition"]},
         }
         # slurmdbd.conf is private, and so is what its comments say.
         return {**variables, **{name: self._noted(variables[name], settings) for name, settings in sources.items()}}

@@ -69,7 +69,7 @@ def _value(kind: str, name: str, text: str) -> Any:
         return time_text(count * _UNITS[name])
     if kind == TRES:
         amounts = (item.partition("=") for item in split(text.replace(" ", "")))
-        return {resource: number_or_text(amount) for resource, _, amount in amounts}
+        return {resource: number_or_text(amount) for resource, __, amount in amounts}
     if kind == LIST:
         return split(text)
     if kind == FRACTION and re.fullmatch(r"[0-9]{1,9}\.[0-9]+", text) and "e" not in str(float(text)):

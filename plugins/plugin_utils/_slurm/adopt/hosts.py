@@ -64,8 +64,8 @@ def ranges(names: list[str]) -> Iterator[str]:
         for text in sorted(texts, key=lambda text: (len(text), text)):
             widths[text] = len(text) if text != str(int(text)) else widths.get(f"{int(text) - 1:0{len(text)}}", 0)
         ordered = sorted((width, int(text), text) for text, width in widths.items())
-        for _, run in groupby(enumerate(ordered), key=lambda item: (item[1][0], item[1][1] - item[0])):
-            first, *rest = (text for _, (_, _, text) in run)
+        for __, run in groupby(enumerate(ordered), key=lambda item: (item[1][0], item[1][1] - item[0])):
+            first, *rest = (text for __, (__, __, text) in run)
             yield f"{before}[{first}:{rest[-1]}]{after}" if rest else f"{before}{first}{after}"
 
 

@@ -103,7 +103,7 @@ class Scripts:
             if file := copy.file(name):
                 holders[file["digest"], file["mode"] & stat.S_IXUSR].append(copy.host)
         if len(holders) > 1:
-            first, second, *_ = holders.values()
+            first, second, *__ = holders.values()
             return f"differs between {fold(first)} and {fold(second)}"
         # A node without a slurm.conf of its own fetches all but the scripts.
         expected = [copy for copy in self._nodes if copy.reading["has_config"] or self._is_script(name)]

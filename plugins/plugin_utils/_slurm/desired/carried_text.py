@@ -26,7 +26,7 @@ def without_includes(config: Config, findings: list[Finding]) -> Config:
 
 def padding_findings(config: Config) -> Iterator[Finding]:
     """Slurm drops the spaces around an unquoted value, and we write such a value in quotes."""
-    for setting in (setting for _, file in _files(config) for line in file.lines for setting in line):
+    for setting in (setting for __, file in _files(config) for line in file.lines for setting in line):
         if setting.value != setting.value.strip(" "):
             message = f"{setting.key} starts or ends with a space, which Slurm will take as part of it. Remove it."
             yield warning("value-padded", message, setting.place)

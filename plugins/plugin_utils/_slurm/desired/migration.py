@@ -60,7 +60,7 @@ def _merged_clusters(model: Model, were_separate: bool) -> Iterator[Finding]:
         cause = (
             "under galaxyproject.slurm each was its own controller"
             if were_separate
-            else f"slurm.conf names only {next(iter(listed))}"
+            else f"slurm.conf names only {min(listed)}"
         )
         message = (
             f"{fold(map(short_name, controllers))} are all controllers of the one cluster {model.cluster.name}, but "

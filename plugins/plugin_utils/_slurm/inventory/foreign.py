@@ -20,7 +20,7 @@ _WAY_IN = (
 def openhpc_findings(inventory: Inventory, known: Collection[str], has_cluster: bool) -> Iterator[Finding]:
     places = inventory.unused(_OPENHPC, known)
     if places and not has_cluster:
-        name, place = next(iter(places.items()))
+        (name, place), *__ = places.items()
         message = (
             f"This inventory is written for the role stackhpc.openhpc, whose variables, such as {name}, are not read. "
             f"It has no host in slurm_controller. {_WAY_IN}"

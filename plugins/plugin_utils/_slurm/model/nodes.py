@@ -101,7 +101,7 @@ def node_lines(nodes: dict[str, Node]) -> list[Line]:
             nodes[name]
         )
     lines: list[Line] = []
-    for (_, keys), members in groups.items():
+    for (__, keys), members in groups.items():
         first = members[0]
         names = [node.name for node in members]
         lead = Setting("NodeName", fold_in_order(names) if keys else fold(names), first.place)

@@ -46,7 +46,7 @@ def _has_accounting(observed: ObservedCluster) -> bool:
 
 def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     cluster, place = observed.cluster, observed.cluster.inventory.place
-    existing = next(path for path in (_folder(observed), *_folder(observed).parents) if os.path.exists(path))
+    existing, *__ = filter(os.path.exists, (_folder(observed), *_folder(observed).parents))
     if not cluster.options["slurm_backup_dest"]:
         yield error("variable-invalid", "Say where to write the backup: -e slurm_backup_dest=DIR", place)
     elif not existing.is_dir() or not os.access(existing, os.W_OK):

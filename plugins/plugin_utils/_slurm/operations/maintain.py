@@ -242,7 +242,7 @@ class _Maintenance:
             return "", "", f"is not valid YAML{line}."
         tasks = root.value if isinstance(root, yaml.SequenceNode) else []
         keys = [
-            {str(key.value) for key, _ in each.value} if isinstance(each, yaml.MappingNode) else None for each in tasks
+            {str(key.value) for key, __ in each.value} if isinstance(each, yaml.MappingNode) else None for each in tasks
         ]
         if not keys or any(own is None or "hosts" in own for own in keys):
             return "", "", "is not a list of tasks. Write it as a file for include_tasks, without `hosts`."

@@ -84,7 +84,7 @@ def review_lines(
     found = differences(before, after, version)
     lines = [
         *change_lines(found, declared_risks(model, before, after)),
-        *(f"{_DBD_FILE}: {text}" for _, text in changed_values(before.slurmdbd, after.slurmdbd)),
+        *(f"{_DBD_FILE}: {text}" for __, text in changed_values(before.slurmdbd, after.slurmdbd)),
         *(
             f"Changing {name} can end jobs, so the run checks the queue first"
             for name in hazardous_settings(before, after)

@@ -25,7 +25,7 @@ class Limit(NamedTuple):
     value: str
 
     def __str__(self) -> str:
-        account, _, user = self.holder.partition("|")
+        account, __, user = self.holder.partition("|")
         user = user.partition("|")[0]
         owner = (
             f"the QOS {account}"

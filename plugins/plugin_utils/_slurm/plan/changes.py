@@ -71,7 +71,7 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
         *_of_partitions(old, new),
         *(
             Difference(f"cgroup.conf: {text}", RequiredAction.RESTART_ALL)
-            for _, text in changed_values(old.cgroup, new.cgroup)
+            for __, text in changed_values(old.cgroup, new.cgroup)
         ),
         *([Difference("gres.conf changes", RequiredAction.RESTART_ALL)] if old.gres != new.gres else []),
         *([Difference("topology.conf changes", RequiredAction.RESTART_ALL)] if old.topology != new.topology else []),
@@ -138,7 +138,7 @@ def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:
             )
             continue
         was, now = old.partitions[name], new.partitions[name]
-        texts = [text for _, text in changed_values(was.settings, now.settings)]
+        texts = [text for __, text in changed_values(was.settings, now.settings)]
         for verb, names in (("gains", {*now.nodes} - {*was.nodes}), ("loses", {*was.nodes} - {*now.nodes})):
             texts += [f"{verb} {fold(names)}"] if names else []
         if texts:

@@ -84,7 +84,7 @@ def declared_risks(model: Model, old: Meaning, desired: Meaning) -> list[JobRisk
 
 
 def _risks(model: Model, desired: Meaning, present: _Present, leaving: set[str], is_reloaded: bool) -> list[JobRisk]:
-    place, (files, nodes, partitions, settings, _) = model.cluster.inventory.place, present
+    place, (files, nodes, partitions, settings, __) = model.cluster.inventory.place, present
     risks = list({name: risk for old in settings for name, risk in _of_settings(model, old, desired)}.values())
     removed = nodes - desired.nodes.keys()
     if names := fold(removed):

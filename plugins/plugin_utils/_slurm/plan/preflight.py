@@ -24,11 +24,11 @@ from .work import has_owner
 
 def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[str, DesiredHost]) -> Iterator[Finding]:
     checks: dict[str, Callable[[str, HostSurvey], str]] = {
-        "host-foreign": lambda _, survey: _foreign(model, observed, survey),
+        "host-foreign": lambda __, survey: _foreign(model, observed, survey),
         "controller-unlisted": lambda host, survey: _unlisted_controller(observed, host, survey),
         "packages-mixed": lambda host, survey: _other_build(desired[host], survey),
         "slurm-missing": lambda host, survey: _missing_build(model, desired[host], survey),
-        "version-skew": lambda host, _: _skew(model, observed.slurm_release(host)),
+        "version-skew": lambda host, __: _skew(model, observed.slurm_release(host)),
     }
     for code, check in checks.items():
         hosts_by_fault = defaultdict(list)

@@ -113,7 +113,7 @@ class _Scheduler:
         total = re.search(r"\bcpu=(\d+)", job["resources"])
         return (
             all(_fits(job, nodes[name]) for name in required)
-            and sum(count for _, count in fitting) >= leading_int(job["node_count"])
+            and sum(count for __, count in fitting) >= leading_int(job["node_count"])
             and sum(int(node["CPUs"]) * count for node, count in fitting) >= int(total[1] if total else 1)
         )
 

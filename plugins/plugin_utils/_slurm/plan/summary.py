@@ -133,7 +133,7 @@ def _joined(steps: list[str]) -> list[str]:
     """Makes one step of neighbours such as `write a` and `write b`."""
     joined: list[str] = []
     for step in steps:
-        verb, _, rest = step.partition(" ")
+        verb, __, rest = step.partition(" ")
         if joined and verb in _LISTING_VERBS and joined[-1].startswith(f"{verb} "):
             joined[-1] += f", {rest}"
         else:

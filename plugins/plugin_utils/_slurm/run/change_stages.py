@@ -179,7 +179,7 @@ class _ChangeStages:
         plan = self._plan
         sources: list[tuple[str, SecretSource]] = []
         for name in sorted({key.name for work in plan.work.values() for key in work.keys}):
-            key, holder, *_ = plan.keys[name]
+            key, holder, *__ = plan.keys[name]
             source: SecretSource = {"name": name, "path": key.path} if holder else {"name": name, "size": key.size}
             sources.append((holder or self._observed.state_host, source))
         witness = plan.munge.witness if plan.munge.work else ""

@@ -59,8 +59,8 @@ class Planner:
         if has_errors(self._findings_before_planning()):
             return []
         planned = list(map(self._plan, self._desired, self.observed))
-        self._plan_findings = [finding for _, findings in planned for finding in findings]
-        return [plan for plan, _ in planned]
+        self._plan_findings = [finding for __, findings in planned for finding in findings]
+        return [plan for plan, __ in planned]
 
     def findings(self, check_mode: bool, of_change: bool = True) -> list[Finding]:
         """Everything found so far, without secrets. Those `of_change` are there once `plans` has been read."""

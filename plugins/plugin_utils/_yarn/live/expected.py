@@ -115,7 +115,7 @@ class Expectation:
                 yield prefix + AM_PERCENT, f"{percent:.6g}"
         # A label that the configuration has lost must have lost its share too.
         for name in self._live[path].settings if path in self._live and path != ROOT else ():
-            label, _, own = name.removeprefix(f"{LABELS}.").partition(".")
+            label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
             is_lost = name.startswith(f"{LABELS}.") and label not in queue["labels"]
             # Hadoop keeps a lost label's absolute resources until it restarts.
             is_lost &= self._live[path].settings.get(f"{LABELS}.{label}.resources", spelling.NONE) == spelling.NONE

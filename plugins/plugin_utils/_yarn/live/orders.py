@@ -75,7 +75,7 @@ class Refresh:
         """Leaves that run with a larger container than is wanted, which no refresh can lower."""
         return [
             f"{path} runs with a {name} of {live[name]}, but the inventory gives {wanted[name]}"
-            for path, (_, wanted, *_) in self._new.queues.items()
+            for path, (__, wanted, *_rest) in self._new.queues.items()
             if path in self._live and wanted[TYPE] == (live := self._live[path].settings).get(TYPE) == LEAF
             for name in ALLOCATIONS
             if name in wanted and name in live and int(wanted[name]) < int(live[name])

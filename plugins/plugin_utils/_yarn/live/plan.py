@@ -184,7 +184,7 @@ class Plan:
             return
         self._record_install(observed, model.properties)
         # The active ResourceManager holds the applications, and its refresh drains them.
-        if any(step == "refresh" for step, _ in self.work.values()):
+        if any(step == "refresh" for step, __ in self.work.values()):
             return
         old = observed.queues
         lost = [path for path in old if path not in wanted or becomes_parent(path, old, wanted)]

@@ -43,7 +43,7 @@ class Play:
         plans = [] if has_errors(self.findings) else [plan for plan in map(self._plan, self._clusters) if plan]
         hosts = {}
         for plan in plans:
-            leader = next((host for host, (step, _) in plan.work.items() if step == "refresh"), "")
+            leader = next((host for host, (step, __) in plan.work.items() if step == "refresh"), "")
             for host, (step, orders) in plan.work.items():
                 hosts[host] = {
                     "step": step,

@@ -148,7 +148,7 @@ def _steps(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> It
     yield from ((_Command("add", "qos"), name) for name in declared["qos"] if name not in live["qos"])
     yield from ((_Command("modify", "qos", (), edits("qos", n)), n) for n in declared["qos"] if edits("qos", n))
     for key, settings in declared["association"].items():
-        account, user, _ = key.split("|")
+        account, user, __ = key.split("|")
         entity, where = _scope(cluster, key)
         had = live["association"].get(key)
         parent = (
@@ -177,13 +177,13 @@ def _removals(
     undeclared = [key for key in live["association"] if key in associations]
     staying = {key.split("|")[1] for key in live["association"] if key not in associations}
     for key in reversed(undeclared):
-        account, user, _ = key.split("|")
+        account, user, __ = key.split("|")
         entity, where = _scope(cluster, key)
         if user and user != _BUILT_IN["user"]:
             # Slurm will not remove a user's default account while others remain, so a user who leaves goes whole.
             yield _Command("delete", entity, _exactly(where, user) if user in staying else where[:1]), user
     for key in reversed(undeclared):
-        account, user, _ = key.split("|")
+        account, user, __ = key.split("|")
         if not user and account != _BUILT_IN["account"]:
             yield _Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
     yield from ((_Command("delete", "qos"), name) for name in sorted(qos))

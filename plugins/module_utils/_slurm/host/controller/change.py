@@ -320,7 +320,7 @@ class Controller:
         return Proof(self._client, self._request["proof"], journal.renew(self._run)["since"])
 
     @contextlib.contextmanager
-    def _running_client(self) -> Iterator[Client | None]:
+    def _running_client(self) -> Iterator[Client | None]:  # pylint: disable=contextmanager-generator-missing-cleanup
         """Gives None where slurmctld cannot be asked."""
         with self._working_client() as client:
             yield client if self._is_running(client) else None

@@ -66,10 +66,10 @@ def removable_associations(left: Accounts, live: Accounts, declared: Accounts) -
     going = {key for key in left["association"] if is_dropped("association", key, declared)}
     while True:
         staying = [key.split("|") for key in live["association"] if key not in going]
-        parents = {account if user else live["association"][f"{account}||"]["Parent"] for account, user, _ in staying}
+        parents = {account if user else live["association"][f"{account}||"]["Parent"] for account, user, __ in staying}
         defaults = {
             f"{live['user'].get(user, {}).get('DefaultAccount')}|{user}|"
-            for _, user, _ in staying
+            for __, user, __ in staying
             if user not in declared["user"]
         }
         if not (needed := going & {*defaults, *(f"{parent}||" for parent in parents)}):
@@ -81,7 +81,7 @@ def qos_named_by_hand(former: Accounts, live: Accounts, declared: Accounts) -> s
     """The QOS that an association has been given outside the inventory, as opposed to inheriting them."""
     named: set[str] = set()
     for key, row in live["association"].items():
-        account, user, _ = key.split("|")
+        account, user, __ = key.split("|")
         parent = live["association"].get(f"{account if user else row['Parent']}||", {})
         ours = {**former.get("association", {}).get(key, {}), **declared["association"].get(key, {})}
         for name in {"QOS", "DefaultQOS"} - ours.keys():

@@ -95,7 +95,7 @@ def _check(client: Client, proof: Proof, job: ProofJob, names: list[str], checke
         return
     due = registered
     # A node may still count as registered from before its reboot. Slurm 22.05 then takes it down when it registers.
-    for _ in range(2):
+    for __ in range(2):
         client.ask("scontrol", "update", f"NodeName={fold(due)}", "State=RESUME")
         guard.wait_for_ping(client, set(due), proof.seconds)
         nodes = client.nodes()

@@ -81,7 +81,7 @@ class ConfigFiles:
         walked = os.walk(self._folder) if "slurm" in str(self._folder).lower() else ()
         paths = (
             Path(folder, name)
-            for folder, _, names in walked
+            for folder, __, names in walked
             for name in names
             if "/." not in f"{folder}/{name}"[len(str(self._folder)) :]
         )

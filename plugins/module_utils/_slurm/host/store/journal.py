@@ -57,7 +57,7 @@ def renew(run: str) -> Lock:
 
 
 @contextlib.contextmanager
-def releasing(run: str) -> Iterator[ClusterRecord]:
+def releasing(run: str) -> Iterator[ClusterRecord]:  # pylint: disable=contextmanager-generator-missing-cleanup
     """Like editing(), and then unlocks the cluster."""
     with editing(run) as record:
         record["serial"] = record.get("serial", 0) + 1

@@ -115,7 +115,7 @@ class Accounts(Part):
                 continue
             entity, name = known.get(ALIASES.get(key.lower(), key).lower(), ("", ""))
             if not name:
-                hint = did_you_mean(key, [*own, *(name for _, name in known.values())])
+                hint = did_you_mean(key, [*own, *(name for __, name in known.values())])
                 self._fail(f"{label} has {key}, which is not a setting that can be declared here.{hint}", value.place)
             elif (text := self._text(label, entity, name, value)) is not None:
                 found[entity][name] = text

@@ -110,7 +110,7 @@ class Gres(Part):
             node.has_detected_gpus = bool(gpus)
             without += [] if gpus or self.facts.is_offline else [node.host]
             # Slurm numbers the devices in the order of the lines.
-            for (kind, _), same in groupby(gpus, lambda gpu: (gpu["type"], gpu["file"].rstrip(digits))):
+            for (kind, __), same in groupby(gpus, lambda gpu: (gpu["type"], gpu["file"].rstrip(digits))):
                 fields = {"Name": "gpu", "Type": kind, "File": fold(gpu["file"] for gpu in same)}
                 lines.append((node.name, [Setting(key, text, place) for key, text in fields.items()]))
         if without:

@@ -37,7 +37,7 @@ class Rest(Part):
         if self._has_our_key() and {"controller", "database"}.intersection(host.roles):
             desired.keys.append(JWT_KEY.inside(self.cluster.config_dir))
         if "rest" in host.roles:
-            address, _, port = self.cluster.options["slurm_rest_listen"].rpartition(":")
+            address, __, port = self.cluster.options["slurm_rest_listen"].rpartition(":")
             desired.users.append(_USER)
             desired.add_unit(Daemon("slurmrestd", int(port)), self._service(model, host))
             desired.ports += [] if address.startswith(("127.", "localhost", "[::1]")) else [port]

@@ -89,7 +89,7 @@ class Topology(Part):
         if topology.type != "flat":
             units = [self._yaml_unit(line, topology.type) for line in self._units(topology, topology.type, membership)]
             body = Node({TOPOLOGY_UNITS[topology.type][0]: Node(units, place)}, place)
-            for _, text, at in self._sizes(topology):
+            for __, text, at in self._sizes(topology):
                 body.entries["block_sizes"] = Node([Node(size.strip(), at) for size in text.split(",")], at)
         is_default = Node(str(topology.is_default).lower(), place)
         return Node({"topology": Node(topology.name, place), "cluster_default": is_default, topology.type: body}, place)
