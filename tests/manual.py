@@ -180,5 +180,6 @@ class OfflineReader(Reader):
         elif not self._is_inventory_checked:
             is_refused = command.note == "fails"
             render = "ansible-playbook -i inventory batchyard.cluster.render -e render_dir=~/rendered"
-            super().run(Command(render, command.note, command.output) if is_refused else Command(render, ""))
+            findings = [line for line in command.output if ": error: " in line]
+            super().run(Command(render, command.note, findings) if is_refused else Command(render, ""))
             self._is_inventory_checked = True

@@ -49,11 +49,12 @@ class ActionModule(ControlAction):
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
-        inventories = f"-i {folder}"
+        inventories, first = f"-i {folder}", ""
         if host:
             files, findings, summary = live.adopt(run, host)
         elif is_for_yarn(source):
             (files, findings), summary = yarn.adopt(str(source), arguments["hadoop_version"]), ""
+            first = f"list your ResourceManagers in {folder}/hosts. Then "
         elif is_dump(source):
             files, findings, summary = accounts.adopt(run, str(source))
             inventories = f"-i YOUR_INVENTORY {inventories}"
@@ -71,7 +72,7 @@ class ActionModule(ControlAction):
         lines = [
             f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(names)} in {folder}",
             summary,
-            f"Next, see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
+            f"Next, {first}see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
         ]
         return {**result, "changed": True, "summary": "\n".join(filter(None, lines))}
 

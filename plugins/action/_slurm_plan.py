@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._report import report
-from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, REFUSED, advance
+from ..plugin_utils._report import REFUSED, report
+from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, advance
 
 
 class ActionModule(ControlAction):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._report import report
+from ..plugin_utils._report import REFUSED, report
 from ..plugin_utils._yarn.live.play import Play
 
 
@@ -16,7 +16,7 @@ class ActionModule(ControlAction):
         plan = play.plan()
         result = report(play.findings)
         if result.get("failed"):
-            return result
+            return {**result, "msg": f"{result['msg']}\n{REFUSED}"}
         if not self._task.diff:
             del plan["diff"]
         return {**result, **plan, "changed": bool(plan["hosts"])}

@@ -8,6 +8,9 @@ from typing import Any
 from ..module_utils._findings import ERROR, Finding
 from ._inventory.ansible_releases import warn
 
+# Follows the errors that refuse a change.
+REFUSED = "Nothing was changed. Fix the errors above, and run the playbook again."
+
 
 def report(findings: Iterable[Finding]) -> dict[str, Any]:
     """The part of a task's result that carries the findings."""

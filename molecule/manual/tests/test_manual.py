@@ -10,7 +10,7 @@ import pytest
 from lab.hosts import SSH_SETTINGS, USER
 from lab.podman import PODMAN
 from tests.live import OFFER_A_NEWER_BUILD, Site, eventually
-from tests.manual import HOW_TO, TUTORIAL, Reader
+from tests.manual import HOW_TO, TUTORIAL, Command, File, Reader
 
 FOLLOWED_ELSEWHERE = {"manage-yarn-queues"}
 followed = set()
@@ -99,6 +99,10 @@ def test_add_nodes(reader, site):
     reader.how_to("add-nodes")
     assert site.sh("login", "sinfo -h -p gpu -o '%G %l'") == "gpu:a100:2 12:00:00"
     assert "Nodes=big[1-8]" in site.sh("login", "scontrol show partition big")
+    gpus = "slurm_gres_config: [{NodeName: g1, Name: gpu, Type: a100, File: '/dev/nvidia[0-2]'}]"
+    reader.write(File("inventory/host_vars/g1.yml", gpus, False))
+    check = "ansible-playbook -i inventory batchyard.cluster.site --check; rm inventory/host_vars/g1.yml"
+    reader.run(Command(check, "", ["gres.conf names /dev/nvidia2, which g1 does not have"]))
 
 
 def test_install_scripts(reader, site):

@@ -19,7 +19,7 @@ WITHOUT_DEV = {"default": {"capacity": 100}, "dev": None}
 def test_refuses_a_bad_tree_and_a_removal_without_consent(cluster):
     files = cluster.files()
     cluster.declare(dev={"capacity": 45})
-    cluster.fails("site.yml").says("[capacity-sum]")
+    cluster.fails("site.yml").says("[capacity-sum]", "Nothing was changed.")
     cluster.declare(**WITHOUT_DEV)
     cluster.fails("site.yml").says("remove root.dev", "batchyard.cluster.adopt")
     cluster.declare(dev={"maximum-allocation-mb": 2048})

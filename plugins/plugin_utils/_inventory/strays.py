@@ -38,8 +38,8 @@ def strays(
         if definition.variable in layered:
             if definition.hosts and hosts.isdisjoint(definition.hosts):
                 message = (
-                    f"{definition.name} is ignored, because none of its hosts is in a cluster. "
-                    "Move it to a cluster's group."
+                    f"{definition.name} is ignored, because none of its hosts is in a cluster. If they belong to one, "
+                    "add them to its groups, such as slurm_compute. Otherwise move the variable to a cluster's group."
                 )
                 findings.append(warning("layer-unused", message, definition.source().place))
         elif definition.name in misspelt:

@@ -6,6 +6,8 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons i
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.operating_systems import System
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import is_compatible
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import survey_requests
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.safeguard_requests import rehearsal_request
 
 from tests import surveys
 from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9, bare_cluster, plan
@@ -117,6 +119,42 @@ def test_a_failed_dimm_keeps_slurm_conf_and_declared_memory_must_exist(inventory
         "hardware-overstated"
     ]
     assert "RealMemory is 64000, but c[1-3],g[1-2] has only 63622" in overstated
+
+
+def test_a_node_is_asked_for_its_new_device_files_and_a_missing_one_is_named(inventory):
+    observed = running(inventory)
+    gpus = "slurm_gres_config: [{NodeName: 'g[1-2]', Name: gpu, File: '/dev/nvidia[0-3]'}]"
+    requests = survey_requests.for_change(
+        plan(inventory, {h: {**s, "was_asked": False} for h, s in observed.items()}, all=gpus)
+    )
+    assert [host for host, request in requests.items() if "/dev/nvidia3" in request["paths"]] == ["g1", "g2"]
+    observed["g2"]["paths"].update({"/dev/nvidia2": None, "/dev/nvidia3": None})
+    made = plan(inventory, observed)
+    assert "names /dev/nvidia[2-3], which g2 does not have" in made.warnings["device-missing"]
+    assert plan(inventory, surveys.converged(made, "24.11.5")).new_devices("g2") == ()
+
+
+def test_a_reinstalled_controller_of_idle_nodes_is_told_of_its_lost_queue(inventory):
+    assert "state-missing" not in plan(inventory, bare_cluster()).warnings
+    observed = running(inventory)
+    assert "state-missing" not in plan(inventory, observed).warnings
+    made = plan(inventory, {**observed, "ctl": bare_cluster()["ctl"]})
+    assert "slurmd already runs on c[1-3],g[1-2]" in made.warnings["state-missing"]
+
+
+def test_a_controller_that_lacks_only_slurm_conf_has_had_no_hand_edit(inventory):
+    observed = running(inventory)
+    observed["ctl"]["controller"]["files"] = {"cgroup.conf": ""}
+    assert [each.text for each in plan(inventory, observed).differences] == [
+        "write slurm.conf, because the controller has none"
+    ]
+
+
+def test_no_rehearsal_is_tried_before_munged_runs(inventory):
+    observed = running(inventory)
+    observed["ctl"]["units"] = {**observed["ctl"]["units"], "munge": surveys.OFF}
+    request = rehearsal_request(plan(inventory, observed, all="slurm_config: {KillWait: 40}"), check_mode=False)
+    assert "needs munged" in request["skipped_because"]
 
 
 def test_one_node_without_cgroups_makes_the_cluster_fall_back(inventory):

@@ -101,6 +101,11 @@ def test_one_open_queue_with_the_usual_settings_has_no_findings(version):
     assert verdict_on(settings, version).findings == []
 
 
+def test_a_sum_tells_a_capacity_that_is_not_set_from_one_of_0():
+    verdict = verdict_on({**TWO, "root.queues": "default,dev,etl", "root.dev.capacity": "0"})
+    assert "(default 60, dev 0, etl unset)" in verdict.findings[0].message
+
+
 def test_one_pass_reports_every_error_at_its_line():
     verdict = verdict_on(
         {

@@ -146,7 +146,10 @@ def _report_parent_mode(config: Config, parent: Queue, child: Queue) -> None:
 
 
 def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Queue, Capacity]]) -> None:
-    parts = [f"{child.name} {percent(capacity.fraction)}" for child, capacity in group[:_SHOWN]]
+    parts = [
+        f"{child.name} {percent(capacity.fraction) if capacity.fraction or config.peek(capacity.key) else 'unset'}"
+        for child, capacity in group[:_SHOWN]
+    ]
     if len(group) > _SHOWN:
         parts.append(f"{len(group) - _SHOWN} more")
     cause = (

@@ -29,8 +29,6 @@ OPERATIONS = {
     for each in (backup, converge, doctor, history, image, maintain, munge, restore, rotate, upgrade)
 }
 READ_ONLY = ("doctor", "history")
-# Follows the errors that refuse any other operation.
-REFUSED = "Nothing was changed. Fix the errors above, and run the playbook again."
 # The playbooks whose names differ from their operation's.
 _PLAYBOOKS = {"converge": "site.yml", "rotate": "rotate_keys"}
 # These change a cluster, and must not seem to have checked an id.

@@ -7,6 +7,7 @@ refuse is refused before anything has changed.
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -197,8 +198,12 @@ class _Restore:
     def _first(self, plan: ClusterPlan) -> Procedure:
         observed, backup = plan.observed, self._backup
         saved = "state, keys and records" if backup.record else "state"
+        state_lines = [
+            f"{observed.state_host}: restore the {saved} from {backup.path}",
+            f"the queue goes back to {time.strftime('%F %T UTC', time.gmtime(backup.state.time))}, without later jobs",
+        ]
         lines = [
-            *([f"{observed.state_host}: restore the {saved} from {backup.path}"] if self._restores_state else []),
+            *(state_lines if self._restores_state else []),
             *(
                 f"{host}: load the accounting database, unless the one there is at least as new"
                 for host in self._databases

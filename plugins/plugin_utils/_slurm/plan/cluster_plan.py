@@ -20,6 +20,7 @@ from ..._munge.plan import MungePlan, plan_munge
 from ..desired.cluster import DesiredCluster
 from ..desired.host import DesiredHostBuilder
 from ..desired.resources import ManagedPath
+from ..inventory.spelling import names_in
 from ..model.files import shared_files
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
@@ -153,6 +154,14 @@ class ClusterPlan:
     def machine_records(self) -> dict[str, MachineRecord]:
         return {host: machine.record() for host, machine in self.model.facts.machines.items()}
 
+    def new_devices(self, host: str) -> tuple[str, ...]:
+        """The device files in the host's lines of gres.conf, if the change gives it other lines than it had."""
+        node, old = self.model.node_of.get(host), self.observed.proven
+        lines = self.meaning.gres.get(node.name, []) if node else []
+        if not node or (old and old.gres.get(node.name) == lines):
+            return ()
+        return tuple(path for line in lines for path in names_in(str(line.get("File", "")), node.place, []))
+
     def has_config_drift(self, host: str) -> bool:
         """Whether the host's shared files are neither the desired ones nor the controller's."""
         return not self.has_shared_files(host) and self._digests(host) != self._digests(self.observed.state_host)
@@ -196,7 +205,7 @@ class ClusterPlan:
             # A killed run, and not an administrator, may have left other files than the proven ones.
             mark = (
                 ""
-                if observed.was_interrupted or not observed.controller["files"]
+                if observed.was_interrupted or "slurm.conf" not in observed.controller["files"]
                 else f"undo a hand edit on {observed.state_host}: "
             )
             found += declared

@@ -10,7 +10,7 @@ from .job_risks import enforcement_findings, job_loss_findings
 from .keys import key_findings
 from .limit import limit_findings
 from .names import name_findings
-from .preflight import preflight_findings
+from .preflight import device_findings, preflight_findings
 from .recovery import database_findings, move_findings
 from .retirement import retirement_findings
 from .stranded_jobs import stranded_findings
@@ -24,6 +24,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *plan.munge.findings,
         *uid_findings(observed, plan.desired, model.slurm_user),
         *preflight_findings(model, observed, plan.desired),
+        *device_findings(observed, plan.new_devices),
         *key_findings(observed, plan.keys),
         *clock_findings(observed.surveys, model.cluster.inventory.place),
         *name_findings(model, observed),

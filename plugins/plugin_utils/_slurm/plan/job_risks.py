@@ -148,6 +148,12 @@ def job_loss_findings(risks: list[JobRisk], observed: ObservedCluster) -> Iterat
         losses = [(f"{risk.what} {cause}", fix, risk.place) for risk in risks if risk.id not in cleared]
     else:
         losses = [(cause, fix, observed.cluster.inventory.place) for cause, fix in _losses_without_state(observed)]
+        if not losses and _has_lost_state(observed) and (nodes := _working_nodes(observed)):
+            message = (
+                f"{observed.state_host} has no saved state, although slurmd already runs on {nodes}. slurmctld will "
+                "start without the pending jobs and reservations that it had. To keep them, run the playbook restore."
+            )
+            yield warning("state-missing", message, observed.cluster.inventory.place)
     for cause, fix, place in losses:
         yield job_loss_finding(cause, fix, place, is_allowed=options["slurm_allow_job_loss"])
 
@@ -224,6 +230,12 @@ def _has_lost_state(observed: ObservedCluster) -> bool:
     is_configured = any(survey["slurm"]["configured"] for survey in observed.surveys.values())
     is_rebuilt = is_configured and not observed.surveys[observed.state_host]["record"]
     return not observed.controller["saved_name"] and bool(observed.record.get("files") or is_rebuilt)
+
+
+def _working_nodes(observed: ObservedCluster) -> str:
+    """Those that an earlier run has set up, as a hostlist."""
+    surveys = observed.surveys.items()
+    return fold(host for host, survey in surveys if survey["record"] and survey["units"]["slurmd"]["running"])
 
 
 def _of_running_nodes(model: Model, desired: Meaning, present: _Present, names: set[str]) -> Iterator[JobRisk]:

@@ -44,6 +44,20 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
     yield from _notices(model, observed)
 
 
+def device_findings(observed: ObservedCluster, devices_of: Callable[[str], tuple[str, ...]]) -> Iterator[Finding]:
+    """Only a warning, because a site's slurmd unit may load the driver that creates the files."""
+    hosts_by_missing = defaultdict(list)
+    for host, survey in observed.surveys.items():
+        if missing := tuple(path for path in devices_of(host) if survey["paths"].get(path, True) is None):
+            hosts_by_missing[missing].append(host)
+    for missing, hosts in hosts_by_missing.items():
+        message = (
+            f"gres.conf names {fold(missing)}, which {fold(hosts)} does not have, so slurmd will not start there. "
+            "Correct File in slurm_gres_config, or load the driver first."
+        )
+        yield warning("device-missing", message, observed.cluster.inventory.place)
+
+
 def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]

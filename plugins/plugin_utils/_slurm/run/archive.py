@@ -86,6 +86,9 @@ def read(path: Path) -> Backup:
     """Reads all but the database. Raises UnusableBackup."""
     path = path.parent if path.name == STATE_FILE else path
     with _judging():
+        if not (path / STATE_FILE).exists() and (archives := list(path.glob("*.tar"))):
+            newest = max(archives, key=os.path.getmtime)
+            raise UnusableBackup(f"is a folder of backups. Name one of them, such as the newest, {newest}.")
         sums = {} if path.is_dir() else _sums(path)
         _check_sums(path, {name: digest for name, digest in sums.items() if name != DATABASE_FILE})
         record, state = None if path.is_dir() else _record(path, BACKUP_FILE, BackupRecord), _state(path)

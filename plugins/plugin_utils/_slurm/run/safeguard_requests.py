@@ -26,7 +26,10 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
     why_not = "" if options["slurm_rehearse"] else "slurm_rehearse is false"
     if check_mode and (work.packages or work.users or plan.munge.work.get(observed.state_host)):
         why_not = why_not or "the controller first needs packages, users or keys, which --check does not install"
-    config_dir = observed.surveys[observed.state_host]["config_dir"]
+    survey = observed.surveys[observed.state_host]
+    if observed.state_host in plan.munge.work and not survey["units"]["munge"]["running"]:
+        why_not = why_not or "slurmctld needs munged, which this run starts only later"
+    config_dir = survey["config_dir"]
     return {
         "files": {
             "shared": plan.files,

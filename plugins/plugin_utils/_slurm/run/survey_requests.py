@@ -49,14 +49,15 @@ def survey_requests(
     for host in hosts:
         desired, is_foreign = plan.desired[host], looks_foreign(plan.model, observed, observed.surveys[host])
         role = "controller" if host in observed.controllers else "node" if host in only_nodes else "other"
-        key = (id(desired), role, is_foreign)
+        devices = plan.new_devices(host)
+        key = (id(desired), role, is_foreign, devices)
         if key not in shared:
             shared[key] = {
                 "names": list(dict.fromkeys(names[role])),
                 "endpoints": list(endpoints(plan, role == "controller")) if probes_ports else [],
                 "packages": desired.packages,
                 "users": desired.users,
-                "paths": [path.path for path in desired.paths],
+                "paths": [*(path.path for path in desired.paths), *devices],
                 "keys": [each.path for each in desired.keys],
                 "pam": "pam" in desired.package_roles,
                 "candidates": candidates,
@@ -106,4 +107,5 @@ def _is_routine(plan: ClusterPlan, host: str) -> bool:
     is_seen = all(path.kind == FILE and has_owner(path, survey) for path in work.paths)
     is_working = host not in plan.known_broken and host not in plan.munge.work and survey["record"]
     is_ours = not looks_foreign(plan.model, plan.observed, survey)
-    return bool(is_seen and is_working and is_ours and not (work.users or work.packages or work.keys))
+    needs_more = work.users or work.packages or work.keys or plan.new_devices(host)
+    return bool(is_seen and is_working and is_ours and not needs_more)
