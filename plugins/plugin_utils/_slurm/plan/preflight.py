@@ -163,7 +163,7 @@ def _overstated_hardware(model: Model, observed: ObservedCluster) -> Iterator[Fi
                 overstated[key, promised, place].append((real[key], node.name))
     for (key, promised, place), nodes in overstated.items():
         message = (
-            f"{key} is {promised}, but {fold(name for _, name in nodes)} has only {min(nodes)[0]}, "
+            f"{key} is {promised}, but {fold(name for __, name in nodes)} has only {min(nodes)[0]}, "
             "so Slurm would drain it. Lower the figure, or remove it to have it measured."
         )
         yield error("hardware-overstated", message, place)

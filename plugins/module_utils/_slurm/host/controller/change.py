@@ -320,9 +320,9 @@ class Controller:
         return Proof(self._client, self._request["proof"], journal.renew(self._run)["since"])
 
     @contextlib.contextmanager
-    def _running_client(self) -> Iterator[Client | None]:  # pylint: disable=contextmanager-generator-missing-cleanup
+    def _running_client(self) -> Iterator[Client | None]:
         """Gives None where slurmctld cannot be asked."""
-        with self._working_client() as client:
+        with self._working_client() as client:  # pylint: disable=contextmanager-generator-missing-cleanup
             yield client if self._is_running(client) else None
 
     def _is_running(self, client: Client) -> bool:

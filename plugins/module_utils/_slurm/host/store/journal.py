@@ -57,9 +57,9 @@ def renew(run: str) -> Lock:
 
 
 @contextlib.contextmanager
-def releasing(run: str) -> Iterator[ClusterRecord]:  # pylint: disable=contextmanager-generator-missing-cleanup
+def releasing(run: str) -> Iterator[ClusterRecord]:
     """Like editing(), and then unlocks the cluster."""
-    with editing(run) as record:
+    with editing(run) as record:  # pylint: disable=contextmanager-generator-missing-cleanup
         record["serial"] = record.get("serial", 0) + 1
         yield record
     storage.forget("lock")
