@@ -29,7 +29,7 @@ lint: setup
 	$(BIN)/ansible-lint
 
 unit: setup
-	$(BIN)/pytest -q tests/unit
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile tests/unit
 
 # Real Slurm programs give their verdicts, each in a container without a network.
 judges: setup
