@@ -150,7 +150,7 @@ class Reader:
 
     def the_folder_is_a_git_repository(self):
         self.sh("git init -q -b main; git config user.name Ada; git config user.email ada@example.org")
-        self.sh("git add inventory; git commit -q --allow-empty -m 'Start'")
+        self.sh("git add .; git commit -q --allow-empty -m 'Start'")
 
 
 class OfflineReader(Reader):
