@@ -20,7 +20,7 @@ _CARRIED = {"AuthInfo": ["(null)"], "KillWait": ["30"], "MpiDefault": ["(null)",
 OFFER_A_NEWER_BUILD = r"""
 set -e
 mkdir -p /srv/repo && cd /srv/repo && apt-get -qq update
-old=$(dpkg-query -W -f '${Version}' slurmd)
+old=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins)
 apt-get -qq download $(dpkg -l | awk -v old="$old" '$1 == "ii" && $3 == old {print $2}')
 for deb in *.deb; do
     rm -rf root && dpkg-deb -R "$deb" root
