@@ -31,7 +31,7 @@ from .queues.tree import build_tree
 from .reading.config import Config
 from .reading.xmlfile import Document, Properties
 from .running.cluster_size import ClusterSize
-from .running.failures import check_template, check_timers, future_queues
+from .running.failures import check_created_share, check_template, check_timers, future_queues
 from .running.sizes import Sizes
 from .running.submission import Loaded
 
@@ -119,6 +119,8 @@ def _start(config: Config) -> tuple[Scheduler, Tree, list[Rule]]:
 
 def _run(loaded: Loaded, sizes: Sizes | None) -> None:
     for created in future_queues(loaded):
+        if sizes:
+            check_created_share(created, sizes)
         check_template(loaded, created)
         advise_on_template(loaded, created)
     advise_on_use(loaded, sizes)

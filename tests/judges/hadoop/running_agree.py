@@ -42,6 +42,9 @@ def differences(version: str, cluster: Cluster, answer: Answer, folder: Path, ta
         tally[f"{errors[0].code} that no submission met"] += 1
         return [f"Hadoop runs: {errors[0]}"] if _is_needless(errors[0].code, verdict, cluster, answer) else []
     assert verdict.loaded
+    if any("the scheduler sleeps" in found.message for found in verdict.findings):
+        tally["too slow to wait for, which we warn of"] += 1
+        return list(_sizes(verdict, cluster, answer, tally))
     return [*_sizes(verdict, cluster, answer, tally), *_submissions(verdict, cluster, answer, tally)]
 
 

@@ -21,6 +21,8 @@ from .running_trees import generate
 VERSIONS = [version for version in RELEASES if version != "2.7"]
 # The unit tests replay these, and every cluster on which Hadoop exits or stops.
 _RECORDED = 40
+# Each of these is the only cluster that shows one of Hadoop's rules.
+_RARE = {"3.1": (279, 533, 537), "3.2": (450, 573)}
 
 
 def recorded_path(version: str) -> Path:
@@ -40,7 +42,7 @@ def compare(version: str, seeds: range, record: bool) -> int:
                 print(f"  {version} seed {seed}: {problems[0]}", flush=True)
             if "death" in answer:
                 answer = {name: answer[name] for name in ("death", "during")}
-            if seed < _RECORDED or "death" in answer:
+            if seed < _RECORDED or seed in _RARE.get(version, ()) or "death" in answer:
                 kept.append({"seed": seed, "checksum": recorded.checksum(cluster.files), **answer})
     counts = ", ".join(f"{count} {what}" for what, count in sorted({"disagreements": 0, **tally}.items()))
     print(f"Hadoop {RELEASES[version].number}, {len(seeds)} clusters: {counts}", flush=True)

@@ -74,6 +74,9 @@ class Hadoop:
         self.template_knows_cluster_maximum = since("3.3")
         self.miscounts_held_applications = self.version == "3.3"
         self.masters_fit_each_resource = since("3.1")
+        self.masters_follow_larger_limit = self.version == "3.1"
+        # It divides by the parent's share of the cluster, where later versions multiply.
+        self.divides_absolute_shares = self.version == "3.1"
         # Before the scheduler sees the application, which then gets its lifetime, and alone suffers from a fault.
         self.creates_queue_early = since("3.5")
         self.limits_managed_leaves = not since("3.4")

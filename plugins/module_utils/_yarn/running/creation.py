@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ..._findings import Finding, Place
 from ..hadoop.java import float32
-from ..hadoop.names import CREATES_QUEUES, FLEXIBLE, LEAF_TEMPLATE, PREFIX
+from ..hadoop.names import CREATES_QUEUES, FLEXIBLE, LEAF_TEMPLATE, PREFIX, short
 from ..hadoop.resources import MEMORY, VCORES
 from ..queues.capacity import AM_PERCENT, read_capacities
 from ..queues.dynamic import creation_depth, template_paths
-from ..queues.leaves import USER_FACTOR, LeafReader, settle_application_limit
+from ..queues.leaves import APPLICATIONS, QUEUE_APPLICATIONS, USER_FACTOR, LeafReader, settle_application_limit
 from ..queues.model import MANAGED, PARENT, Capacity, Queue
 from ..queues.scheduler import Scheduler, labels_by_queue
 from ..queues.settings import ACLS, SettingsReader
@@ -128,8 +128,10 @@ class Creator:
 
     @cached_property
     def _surroundings(self) -> dict[str, Property]:
-        """The scheduler's own settings, where a created queue sees them. It needs none of the users' limits."""
-        keys = self._config.starting_with(PREFIX) if self._config.hadoop.template_sees_scheduler else []
+        """The scheduler's own settings that a created queue sees. It needs none of the users' limits."""
+        keys = self._config.starting_with(PREFIX)
+        if not self._config.hadoop.template_sees_scheduler:
+            keys = [key for key in keys if short(key) in (APPLICATIONS, QUEUE_APPLICATIONS)]
         return {key: self._expanded(key) for key in keys if not key.startswith((f"{PREFIX}root.", f"{PREFIX}user."))}
 
     def _children_of(self, parent: Queue, label: str) -> _Children:

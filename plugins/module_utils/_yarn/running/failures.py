@@ -10,16 +10,19 @@ from ..codes import finding
 from ..hadoop import classes, java
 from ..hadoop.names import CREATES_QUEUES, PREFIX, short
 from ..mappings.rule import PRIMARY, SECONDARY
-from ..queues.model import MANAGED, Queue
+from ..queues.model import MANAGED, Queue, percent
 from ..queues.scheduler import ASYNC, RESERVATIONS, monitors_in_use, reads
 from ..queues.settings import PARALLEL
 from ..reading.config import Config
 from .creation import Created
+from .sizes import Sizes
 from .submission import Loaded
 
 # The name under which a queue that does not exist yet is checked.
 NEW = "NEW"
 _PLAN_STEP = "yarn.resourcemanager.reservation-system.planfollower.time-step"
+_ASYNC_INTERVAL = ASYNC + "scheduling-interval-ms"
+_SLOW_INTERVAL_MS = 10_000
 _USER_PARALLEL = re.compile(rf"{re.escape(PREFIX)}user\..+\.{PARALLEL}")
 # Hadoop survives these in a template, and rejects the application.
 _SURVIVED = ("label-not-in-parent", "label-expression", "user-weight")
@@ -36,6 +39,9 @@ def check_timers(config: Config) -> None:
         for name in ("scheduling-interval-ms", "maximum-pending-backlogs"):
             if reads(config, short(ASYNC + name)) and config.long(ASYNC + name, 0) < 0:
                 config.reject("scheduling-stops", ASYNC + name, "so nothing is scheduled", "Set 0 or more.")
+        if config.guess_integer(_ASYNC_INTERVAL, 0) > _SLOW_INTERVAL_MS:
+            reason = "so the scheduler sleeps for that many milliseconds between its rounds"
+            config.reject("suspect-value", _ASYNC_INTERVAL, reason, "Lower it. The default is 5.")
     if reads(config, f"user.{PARALLEL}"):
         for key in config.starting_with(f"{PREFIX}user."):
             if key.endswith(f".{PARALLEL}"):
@@ -67,6 +73,21 @@ def future_queues(loaded: Loaded) -> Iterator[Created]:
 
 def declared_parent(queue: Queue) -> Queue:
     return declared_parent(queue.parent) if queue.is_created and queue.parent else queue
+
+
+def check_created_share(created: Created, sizes: Sizes) -> None:
+    """Below absolute resources, whether a template's percentages fit together depends on the cluster's size."""
+    config, queue, parent = created.config, created.queue, created.queue.parent
+    if not (config.hadoop.checks_absolute_maximum and parent and parent.capacities[""].is_absolute):
+        return
+    capacity, (share, ceiling) = queue.capacities[""], sizes.derived_shares(parent)
+    share, ceiling = java.float32(capacity.fraction * share), java.float32(capacity.maximum * ceiling)
+    if share > ceiling:
+        cause = (
+            f"Hadoop {config.hadoop.version} works out that {queue.path} is guaranteed {percent(share)}% of this "
+            f"cluster, but may use only {percent(ceiling)}%."
+        )
+        config.report("capacity-over-maximum", cause, capacity.maximum_key, capacity.key)
 
 
 def check_template(loaded: Loaded, created: Created) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import NamedTuple
 
 from ..hadoop import java
@@ -67,6 +68,19 @@ class Sizes:
         is_absolute = {unit for __, unit in queue.capacities[""].vector.values()} == {""}
         return base if each > 0 and not is_absolute else java.to_int(float32(base * max(shares)))
 
+    def derived_shares(self, queue: Queue) -> tuple[float, float]:
+        """The guarantee and the maximum that Hadoop works out from absolute resources, as fractions of the cluster."""
+        if queue.parent is None:
+            return 1.0, 1.0
+        own, above = self.portions[""][queue], self.portions[""][queue.parent]
+        parts = (
+            self.calculator.ratio(own.guaranteed, above.guaranteed),
+            self.calculator.ratio(own.maximum, above.maximum),
+        )
+        combine = java.divide if self._config.hadoop.divides_absolute_shares else operator.mul
+        share, ceiling = map(combine, parts, self.derived_shares(queue.parent))
+        return float32(share), float32(ceiling)
+
     def of_leaf(self, queue: Queue, label: str, user_name: str = "") -> LeafSize:
         config, calculator = self._config, self.calculator
         guaranteed, __, share = self.portions[label][queue]
@@ -78,9 +92,10 @@ class Sizes:
         fraction = queue.settings[AM_PERCENT]
         if config.hadoop.am_limit_per_label:
             fraction = config.number(queue.capacities[label].prefix + AM_PERCENT, fraction)
-        masters = calculator.scale_up(
-            reach if not label and calculator.fits(guaranteed, reach) else guaranteed, fraction
-        )
+        usable = reach if calculator.fits(guaranteed, reach) else guaranteed
+        if config.hadoop.masters_follow_larger_limit:
+            usable = calculator.larger(reach, guaranteed)
+        masters = calculator.scale_up(guaranteed if label else usable, fraction)
         factor = queue.settings[USER_FACTOR]
         is_free = factor == -1 and config.hadoop.unlimited_user_factor
         own_masters = calculator.scale_up(guaranteed, fraction if is_free else float32(fraction * factor))
