@@ -46,7 +46,8 @@ def rejection(config: Config, scheduler: Scheduler, queue: Queue) -> Obstacle | 
     is_managed = queue.is_created and queue.parent is not None and queue.parent.kind == MANAGED
     if is_managed and not config.hadoop.limits_managed_leaves:
         return None
-    if limit is None or (queue.capacities[""].is_absolute and not config.hadoop.absolute_keeps_application_limit):
+    loses_limit = not (config.hadoop.absolute_keeps_application_limit or queue.is_created)
+    if limit is None or (loses_limit and queue.capacities[""].is_absolute):
         # It follows from the cluster's size, and is no more than this.
         limit = config.guess_integer(PREFIX + APPLICATIONS, 10000)
     if limit <= 0:
