@@ -3,6 +3,7 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.lang.reflect.Field;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.lang.management.ManagementFactory;
 import java.security.Permission;
 import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
@@ -11,6 +12,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Timer;
+import java.util.TimerTask;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
@@ -81,6 +84,7 @@ public final class Running {
         throw exit;
       }
     });
+    new Timer(true).schedule(new DeadlockWatch(), PATIENCE_MS, PATIENCE_MS);
     Running judge = new Running();
     answers.println("{}");
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
@@ -101,6 +105,18 @@ public final class Running {
     }
     System.setSecurityManager(null);
     Runtime.getRuntime().halt(0);
+  }
+
+  /** Two of Hadoop's monitors can lock each other out by chance, and the comparison would then wait for ever. */
+  private static final class DeadlockWatch extends TimerTask {
+    @Override
+    public void run() {
+      if (ManagementFactory.getThreadMXBean().findDeadlockedThreads() != null) {
+        System.err.println("Hadoop's threads are in a deadlock. Run the comparison again.");
+        System.setSecurityManager(null);
+        Runtime.getRuntime().halt(1);
+      }
+    }
   }
 
   private void answer(String[] words, Map<String, Object> answer) throws Exception {
