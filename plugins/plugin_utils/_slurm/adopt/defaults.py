@@ -6,7 +6,10 @@ from typing import Any
 
 from ....module_utils._slurm.meaning import canonical
 from ....module_utils._slurm.operating_systems import FAMILIES
-from ..._layers.value import Value
+from ....module_utils._slurm.values import split
+from ..._inventory.options import DEFAULTS
+from ..._layers.value import Value, from_plain
+from ..desired.parts.tres import TRACKED
 from ..inventory.spelling import spell
 from ..inventory.variables import settings_of
 from ..model.model import Model
@@ -50,6 +53,9 @@ def fitted(variables: dict[str, Any], model: Model) -> dict[str, Any]:
                 if key not in merged or _must_stay(key, stated) or not _restates(section, key, merged[key])
             }
             result[variable] = {**kept, **{key: _OFF for key in merged if key not in stated}}
+    listed = [str(leaf.data).lower() for leaf in from_plain(variables["slurm_config"].get(TRACKED), DEFAULTS).leaves()]
+    if added := [name for name in split(model.setting(TRACKED)) if name.lower() not in listed]:
+        result["slurm_config"][f"{TRACKED}-"] = Noted(added, "The site does not track these")
     return result
 
 

@@ -31,9 +31,11 @@ from .parts.part import Part
 from .parts.rest import Rest
 from .parts.site_files import SiteFiles
 from .parts.topology import Topology
+from .parts.tres import TrackedResources
 
 _PARTS = (
     Gres,
+    TrackedResources,
     DynamicNodes,
     Configless,
     SlurmAuth,

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ....module_utils._slurm.accounting_settings import comparable, resources
+from ....module_utils._slurm.enforcement import enforced
 from ....module_utils._slurm.job_risk import has_started
 from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.messages import Accounts, Job, LiveCluster
@@ -43,8 +44,7 @@ class Limit(NamedTuple):
 
 def enforcement(settings: Mapping[str, object]) -> set[str]:
     """Which of `limits` and `safe` hold. With `safe`, Slurm ends no job at a limit."""
-    words = set(str(settings.get("AccountingStorageEnforce", "")).lower().split(","))
-    return {"limits", "safe"} if words & {"safe", "all"} else {"limits"} if words & {"limits", "2"} else set()
+    return enforced(settings.get("AccountingStorageEnforce")) & {"limits", "safe"}
 
 
 class AccountLimits:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.controller_messages import JobScope
+from ....module_utils._slurm.enforcement import enforced
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import (
     JOB_LOSS_SETTINGS,
@@ -166,9 +167,7 @@ def job_loss_finding(cause: str, fix: str, place: Place, is_allowed: bool) -> Fi
 
 
 def enforces_associations(settings: Mapping[str, object]) -> bool:
-    """Every word of AccountingStorageEnforce but nojobs and nosteps implies `associations`."""
-    words = set(str(settings.get("AccountingStorageEnforce", "")).lower().split(","))
-    return bool(words - {"", "0", "none", "nojobs", "nosteps"})
+    return "associations" in enforced(settings.get("AccountingStorageEnforce"))
 
 
 def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Finding]:

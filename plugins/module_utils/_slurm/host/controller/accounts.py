@@ -55,6 +55,36 @@ def declare(client: Client, request: AccountsRequest, planned: list[AccountComma
     return bool(commands)
 
 
+def untracked(client: Client, declared: Accounts) -> set[str]:
+    """The resources that the declared limits name and the database lacks. Only slurmctld can add one."""
+    named = {
+        resource
+        for entity in ("qos", "association")
+        for settings in declared[entity].values()
+        for name, text in settings.items()
+        if SETTINGS[entity].get(name) == TRES
+        for resource in resources(comparable(entity, name, text))
+    }
+    if not named:
+        return named
+    shown = client.ask("sacctmgr", "--noheader", "--parsable2", "show", "tres", "format=Type,Name")
+    return named - {line.strip("|").replace("|", "/").lower() for line in shown.splitlines()}
+
+
+def without_resources(declared: Accounts, unwanted: Collection[str]) -> Accounts:
+    """Leaves those resources out of every limit."""
+
+    def rest(entity: str, name: str, text: str) -> str:
+        if SETTINGS[entity].get(name) != TRES:
+            return text
+        return ",".join(item for item in text.split(",") if item.partition("=")[0].strip().lower() not in unwanted)
+
+    return {
+        entity: {owner: {name: rest(entity, name, text) for name, text in row.items()} for owner, row in rows.items()}
+        for entity, rows in declared.items()
+    }
+
+
 def restore(client: Client, cluster: str, before: Accounts) -> bool:
     """Puts back the settings and associations that there were. New ones stay, because jobs may be using them."""
     return declare(client, {"cluster": cluster, "declared": before, "prunes": False, "removes_former": False}, None)

@@ -97,8 +97,10 @@ class Controller:
                 self.result["warnings"].append(f"The accounts' earlier settings could not be put back: {failure}")
 
     def record_accounts(self) -> None:
-        from .accounts import record
+        from .accounts import declare, record
 
+        # slurmctld has added the new resources to the database by now, so the limits on them can be set.
+        declare(self._client, self._request["accounts"], None)
         record(self._client, self._request["accounts"])
 
     def delete_nodes(self) -> None:
@@ -120,13 +122,16 @@ class Controller:
 
     def declare_accounts(self) -> None:
         # Imported late, so that a run without accounts does not compile it.
-        from .accounts import declare, read_accounts
+        from .accounts import declare, read_accounts, untracked, without_resources
 
         journal.renew(self._run)
         # A new database has nothing to go back to.
         if (before := read_accounts(self._client, self._request["accounts"]["cluster"]))["association"]:
             self.result["baseline"]["accounts"] = before
-        if declare(self._client, self._request["accounts"], self._request.get("account_commands")):
+        request, planned = self._request["accounts"], self._request.get("account_commands")
+        if awaited := untracked(self._client, request["declared"]):
+            request, planned = {**request, "declared": without_resources(request["declared"], awaited)}, None
+        if declare(self._client, request, planned):
             self.result["changed"] = True
         self.result["verified"].append("slurmdbd shows the declared accounts, users and QOS")
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm.accounting_settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
 from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.enforcement import enforced
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ...inventory.spelling import text_of
@@ -164,11 +165,10 @@ class Accounts(Part):
         return (text_of(key, value, self.cluster.findings) or "").lower() if value else ""
 
     def _check(self, model: Model) -> None:
-        enforced = model.setting("AccountingStorageEnforce").lower().split(",")
         if not model.uses_slurmdbd:
             place = next(merged.place for merged in self._merged.values() if merged.entries())
             self._fail("Accounts, users and QOS need accounting. Put a host in the group slurm_database.", place)
-        elif self._first_limit and {"limits", "safe", "all"}.isdisjoint(enforced):
+        elif self._first_limit and "limits" not in enforced(model.setting("AccountingStorageEnforce")):
             message = "Slurm ignores these limits until slurm_config has AccountingStorageEnforce: [limits, qos]."
             self._warning("limits-unenforced", message, self._first_limit)
 

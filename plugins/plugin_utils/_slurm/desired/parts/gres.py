@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from string import digits
-from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._slurm import layout
@@ -51,9 +50,6 @@ class Gres(Part):
         self._types = sorted(
             {entry.partition(":")[0] for gres in declared for entry in gres.split(",") if entry[:1].isalpha()}
         )
-
-    def defaults(self) -> dict[str, Any]:
-        return {"AccountingStorageTRES": ["gres/gpu"]} if "gpu" in self._types and self.cluster.databases else {}
 
     def additions(self) -> dict[str, list[str]]:
         is_switched_off = self.explicit.mentions("GresTypes") and "GresTypes" not in self.explicit.values
