@@ -74,6 +74,7 @@ class ChangeRequest(TypedDict):
     # Recorded until the change is finished or undone. Empty where it cannot be left half done.
     pending: PendingChange
     machines: dict[str, MachineRecord]
+    partitions: list[str]
 
 
 class RehearsalFiles(TypedDict):

@@ -66,6 +66,8 @@ class ClusterRecord(TypedDict, total=False):
     # The files with which a run last verified the cluster. The code calls them the proven files.
     files: dict[str, str]
     machines: dict[str, MachineRecord]
+    # The partitions in those files that the inventory declared. Earlier releases did not record them.
+    partitions: list[str]
     pending: PendingChange
     rotating: bool
     # The partitions that a run has drained, each with its state from before.

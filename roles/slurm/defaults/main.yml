@@ -147,7 +147,8 @@
 # How many hosts `batchyard.cluster.upgrade` drains and upgrades at a time.
 # slurm_upgrade_batch: 20
 
-# The id of a plan that `--check` printed. The run is refused if its plan is no longer that one.
+# The id of a plan that `--check` or a refusal printed. A plan that takes much away needs it. The run is refused if its
+# plan is no longer that one.
 # slurm_plan_id: (not set)
 
 # Allow a controller to get an empty accounting database, although its saved state belongs to another database.

@@ -211,7 +211,9 @@ argument_specs:
         description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.
       slurm_plan_id:
         type: raw
-        description: The id of a plan that C(--check) printed. The run is refused if its plan is no longer that one.
+        description:
+          The id of a plan that C(--check) or a refusal printed. A plan that takes much away needs it. The run is
+          refused if its plan is no longer that one.
       slurm_allow_empty_database:
         type: bool
         default: false

@@ -14,7 +14,7 @@ from tests import surveys
 
 NODES = ("n1", "n2", "n3")
 JOB = surveys.job(partitions="a")
-CHANGE = {"files": {"slurm.conf": ""}, "scope": {}, "pending": {"change": "c"}, "machines": {}}
+CHANGE = {"files": {"slurm.conf": ""}, "scope": {}, "pending": {"change": "c"}, "machines": {}, "partitions": []}
 
 
 class FakeSlurm:

@@ -37,6 +37,11 @@ def with_default_partition(merged: Value) -> Value:
     return Value({**merged.data, DEFAULT_PARTITION: ours}, merged.place)
 
 
+def declared_partitions(merged: Value) -> list[str]:
+    """The site's own, without the default one."""
+    return [name for name, own in merged.entries().items() if name.upper() != DEFAULT_ENTRY and own.place != DEFAULTS]
+
+
 def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) -> list[Partition]:
     membership = Membership(cluster, nodes)
     entries = {

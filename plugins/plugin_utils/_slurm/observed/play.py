@@ -22,6 +22,8 @@ class Play(NamedTuple):
     has_limit: bool = False
     # Whether this run has installed its packages already.
     has_installed: bool = False
+    # What the plan before the packages was allowed to take away: pairs of a cluster and a kind of removal.
+    consented: frozenset[tuple[str, str]] = frozenset()
 
     def was_visited(self, host: str) -> bool:
         return host in self.surveys or host in self.absent

@@ -9,8 +9,9 @@ from ..desired.checks import tolerated_failures
 from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.identity import plan_id, plan_id_findings
+from ..plan.identity import consent
 from ..plan.origins import origins
+from ..plan.removals import removals
 from ..plan.summary import account_lines, diffs, plan_lines, title
 from ..run import survey_requests
 from ..run.change_stages import accounts_stages, change_stages, check_stages, install_stages
@@ -29,9 +30,9 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         return Planned(requests)
     findings = planner.findings(check_mode)
     plans = planner.plans
-    # The plan that follows the packages is the rest of the same one.
-    findings += [] if play.has_installed else plan_id_findings(plans)
-    if has_errors(findings):
+    asked = consent([(plan, removals(plan, plan.observed)) for plan in plans], check_mode, not has_errors(findings))
+    findings += asked.findings
+    if has_errors(findings) and not asked.is_missing:
         return Planned(findings=findings)
     installs = [[] if play.has_installed else install_stages(plan) for plan in plans]
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
@@ -40,7 +41,7 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         procedures=[procedure_of(plan, own, check_mode) for plan, own in zip(plans, stages)],
         diffs=[diff for plan in plans if plan.has_work and plan.work for diff in diffs(plan)],
         plans_again=any(installs),
-        plan_id=plan_id(plans) if check_mode and plans else "",
+        consent=asked,
     )
 
 

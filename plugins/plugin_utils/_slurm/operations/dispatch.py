@@ -32,7 +32,7 @@ READ_ONLY = ("doctor", "history")
 # The playbooks whose names differ from their operation's.
 _PLAYBOOKS = {"converge": "site.yml", "rotate": "rotate_keys"}
 # These change a cluster, and must not seem to have checked an id.
-_WITHOUT_PLAN_IDS = ("maintain", "restore", "rotate", "upgrade")
+_WITHOUT_PLAN_IDS = ("maintain", "rotate", "upgrade")
 
 
 def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
@@ -48,7 +48,7 @@ def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
         images = run.task_vars["groups"].get(IMAGES, ()) if operation == "image" else ()
         inventory = standalone.read_inventory(run) if operation == "munge" else read_inventory(run, also=images)
         if operation in _WITHOUT_PLAN_IDS and (given := inventory.cluster_layers("slurm_plan_id", inventory.hosts)):
-            message = "Only site.yml checks a plan id. Run this playbook without slurm_plan_id."
+            message = "Only site.yml and restore check a plan id. Run this playbook without slurm_plan_id."
             return Planned(findings=[error("variable-invalid", message, given[-1].value.place)])
         planned = OPERATIONS[operation](inventory, play, check_mode)
         if changes := [each for each in planned.procedures if each.stages and each.is_change and not check_mode]:

@@ -24,6 +24,7 @@ from ..desired.resources import ManagedPath
 from ..inventory.spelling import names_in
 from ..model.files import shared_files
 from ..model.model import Model
+from ..model.partitions import declared_partitions
 from ..observed.cluster import ObservedCluster
 from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
@@ -47,6 +48,7 @@ class ClusterPlan:
         # Slurm's shared files, by name.
         self.files = shared_files(model.config)
         self.meaning = meaning(model.config, model.facts.version)
+        self.declared_partitions = declared_partitions(model.merged["slurm_partitions"])
         builder = DesiredHostBuilder(desired, self.files)
         self.desired = {host: builder.build(host, survey) for host, survey in observed.surveys.items()}
         self.munge = MungePlan(cluster.name, Choice(), {}, "", [])
@@ -83,6 +85,7 @@ class ClusterPlan:
         """Whether a host or the controller's record must change. Accounts are not counted."""
         observed = self.observed
         is_recorded = self.machine_records() == observed.record.get("machines") and "closed" not in observed.record
+        is_recorded &= {*observed.record.get("partitions", self.declared_partitions)} == {*self.declared_partitions}
         is_locked = observed.controller["lock"] or observed.controller["lock_fault"]
         is_settled = is_recorded and observed.live and not is_locked and self.behind.isdisjoint(self.work)
         return bool(self.differences or self.munge.work or any(self.work.values()) or not is_settled or self.departures)

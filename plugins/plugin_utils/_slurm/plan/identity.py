@@ -1,31 +1,72 @@
-"""A plan's id, by which a run applies the plan that was reviewed or nothing."""
+"""A plan's id, by which a run applies the plan that was reviewed or nothing. Taking much away needs it."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ....module_utils._findings import Finding, error
+from ....module_utils._findings import Finding, error, warning
+from ..model.files import redactor
 from .cluster_plan import ClusterPlan
+from .removals import Removal
 from .summary import plan_lines
 
 _DIGITS = 12
 
 
-def plan_id(plans: Sequence[ClusterPlan]) -> str:
-    """It covers the plans' words, and each file before and after. Jobs come and go, and do not count."""
-    return hashlib.sha256(json.dumps(list(map(_essence, plans))).encode()).hexdigest()[:_DIGITS]
+class Consent(NamedTuple):
+    """What follows from slurm_plan_id, for all the clusters of a run."""
+
+    findings: Sequence[Finding] = ()
+    # Empty where it is not to be shown.
+    plan_id: str = ""
+    # Each cluster's name with each kind of its removals.
+    removals: frozenset[tuple[str, str]] = frozenset()
+    # Whether the run goes ahead only once it is given the id.
+    is_missing: bool = False
 
 
-def plan_id_findings(plans: Sequence[ClusterPlan]) -> Iterator[Finding]:
-    for options in (plan.model.cluster.options for plan in plans):
-        if (given := options["slurm_plan_id"].strip().lower()) and given != plan_id(plans):
+def consent(
+    taken: Sequence[tuple[ClusterPlan, list[Removal]]], check_mode: bool, is_sound: bool, source: str = ""
+) -> Consent:
+    """Takes each plan with its removals. `is_sound` says that it has no other errors, and `source` what it restores."""
+    plans = [plan for plan, __ in taken]
+    kinds = frozenset((plan.model.cluster.name, each.kind) for plan, own in taken for each in own)
+    is_wanted = kinds or check_mode or any(map(_given, plans))
+    current = _plan_id(plans, source) if plans and is_wanted else ""
+    findings: list[Finding] = []
+    is_missing = False
+    for plan, own in taken:
+        cluster, play, given = plan.model.cluster, plan.observed.play, _given(plan)
+        # The plan that follows the packages is the rest of the same one, as long as it takes nothing more away.
+        if given and given != current and not play.has_installed:
             message = (
                 f"The plan is no longer {given}: the inventory, the cluster or the play's hosts have changed since. "
                 "Run with --check and without slurm_plan_id, and review the new plan."
             )
-            yield error("plan-changed", message, options.place("slurm_plan_id"))
+            findings.append(error("plan-changed", message, cluster.options.place("slurm_plan_id")))
+        if given != current and (unasked := [each for each in own if (cluster.name, each.kind) not in play.consented]):
+            is_missing = True
+            fix = f"add -e slurm_plan_id={current}" if is_sound else "the run needs its id once the errors are fixed"
+            message = (
+                f"On {plan.observed.name}, this plan {'; '.join(each.text for each in unasked)}. Look for a lost "
+                f"file, a misspelt name or the wrong inventory. If all this is meant, {fix}"
+            )
+            finding = warning if check_mode else error
+            findings.append(finding("plan-id-needed", redactor(plan.model)(message), cluster.inventory.place))
+    is_shown = is_sound and (check_mode or is_missing)
+    return Consent(findings, current if is_shown else "", kinds, is_missing and is_sound)
+
+
+def _given(plan: ClusterPlan) -> str:
+    return str(plan.model.cluster.options["slurm_plan_id"]).strip().lower()
+
+
+def _plan_id(plans: Sequence[ClusterPlan], source: str) -> str:
+    """It covers the plans' words, and each file before and after. Jobs come and go, and do not count."""
+    return hashlib.sha256((json.dumps(list(map(_essence, plans))) + source).encode()).hexdigest()[:_DIGITS]
 
 
 def _essence(plan: ClusterPlan) -> object:

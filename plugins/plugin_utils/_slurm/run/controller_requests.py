@@ -88,6 +88,7 @@ def change_request(plan: ClusterPlan) -> ChangeRequest:
         "scope": combined_scope(plan.job_risks) if plan.observed.live else {},
         "pending": pending if plan.writes else {},
         "machines": plan.machine_records(),
+        "partitions": plan.declared_partitions,
     }
 
 

@@ -72,6 +72,7 @@ class Planner:
         return [
             *self.inventory.findings,
             *self._missing_controllers(),
+            *(finding for observed in self.observed for finding in _misdirected(observed)),
             *(finding for observed in self.observed for finding in observed.findings),
             *(finding for desired in self._desired for finding in desired.findings),
         ]
@@ -100,3 +101,17 @@ class Planner:
             if not has_errors(remaining := plan_findings(reduced)):
                 return reduced, [*(finding._replace(severity=WARNING) for finding in errors), *remaining]
         return plan, findings
+
+
+def _misdirected(observed: ObservedCluster) -> list[Finding]:
+    """A local connection takes a task that is delegated to the controller to the machine that runs Ansible."""
+    controller, surveys = observed.state_host, observed.surveys
+    hostname = surveys[controller]["hostname"]
+    twins = [host for host in observed.in_play if surveys[host]["hostname"] == hostname]
+    if controller in observed.in_play or not twins or observed.record.get("files"):
+        return []
+    message = (
+        f"The connection to the controller {controller} led to {twins[0]}, as it does under ansible-pull or "
+        "--connection=local. Use ansible-playbook on a machine that can log in to the controller."
+    )
+    return [error("controller-unreachable", message, observed.cluster.inventory.place)]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ....module_utils._findings import ERROR, Finding, Place, has_errors
+from ..._command_line import command_with
+from ..plan.identity import Consent
 from ..plan.summary import FileDiff
 from .closing import failure_lines, indented, rehearsal_lines, summary_lines
 from .progress import Progress
@@ -44,11 +47,11 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
         return Round(schedule.add({_NO_CLUSTER: [stage]}))
     schedule.warnings = list(dict.fromkeys(f for f in (*schedule.warnings, *planned.findings) if f.severity != ERROR))
     if has_errors(planned.findings):
-        return _refused(schedule, planned.findings)
+        return _refused(schedule, planned)
     if planned.report:
         return Round(lines=planned.report, findings=planned.findings)
     is_first = not schedule.progress
-    schedule.plan_id = planned.plan_id
+    schedule.consent = planned.consent
     lines = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first)]
     for procedure in planned.procedures:
         if is_first:
@@ -85,13 +88,15 @@ def _plan_lines(procedure: Procedure, is_first: bool) -> list[str]:
     return [heading, *indented(procedure.plan)] if procedure.plan else []
 
 
-def _refused(schedule: Schedule, findings: list[Finding]) -> Round:
+def _refused(schedule: Schedule, planned: Planned) -> Round:
     """A run that has installed packages holds locks, and must release them before it fails."""
+    shown = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first=True)]
+    shown += _id_lines(planned.consent) if planned.consent.is_missing else []
     if not schedule.progress:
-        return Round(findings=findings)
-    errors = [str(finding) for finding in findings if finding.severity == ERROR]
+        return Round(lines=shown, findings=planned.findings)
+    errors = [str(finding) for finding in planned.findings if finding.severity == ERROR]
     unlocking = _rollback(schedule) or _end(schedule, check_mode=False, repeats_warnings=True)
-    unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors)]
+    unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors), *shown]
     return unlocking
 
 
@@ -120,9 +125,14 @@ def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
     elif schedule.warnings and lines:
         lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
     has_failed = any(progress.has_failed for progress in schedule.progress.values())
-    if schedule.plan_id and not has_failed:
-        lines += [
-            f"Plan id: {schedule.plan_id}",
-            f"  To apply only this exact plan, add -e slurm_plan_id={schedule.plan_id}",
-        ]
+    if schedule.consent.plan_id and not has_failed:
+        lines += _id_lines(schedule.consent)
     return Round(lines=lines, has_failed=has_failed)
+
+
+def _id_lines(consent: Consent) -> list[str]:
+    advice = [f"To apply only this exact plan, add -e slurm_plan_id={consent.plan_id}"]
+    if consent.is_missing:
+        command = command_with(sys.argv[1:], "slurm_plan_id", consent.plan_id)
+        advice = ["This plan takes much away, so its id is needed. To apply it, run:", *command]
+    return [f"Plan id: {consent.plan_id}", *indented(advice)]

@@ -11,6 +11,7 @@ from ....module_utils._findings import Finding
 from ....module_utils._slurm.controller_messages import StepResult
 from ....module_utils._slurm.messages import HostSurvey
 from ..observed.play import Play
+from ..plan.identity import Consent
 from .progress import Progress
 from .stages import Call, Stage
 
@@ -40,7 +41,8 @@ class Schedule:
     needs_plan: bool = True
     # Those of every plan so far, for the summary.
     warnings: list[Finding] = field(default_factory=list)
-    plan_id: str = ""
+    # That of the last plan.
+    consent: Consent = field(default_factory=Consent)
     # By step number, each cluster's stage. Surveys taken while planning belong to no cluster.
     steps: list[dict[str, Stage]] = field(default_factory=list)
     # The step whose results are still to be recorded, and its hosts by cluster.
@@ -52,7 +54,8 @@ class Schedule:
         failed = {
             host: "failed earlier in this run" for progress in self.progress.values() for host in progress.failures
         }
-        return Play(self.play_hosts, surveys, absent, has_limit, has_installed=bool(self.progress)).without(failed)
+        play = Play(self.play_hosts, surveys, absent, has_limit, bool(self.progress), self.consent.removals)
+        return play.without(failed)
 
     def add(self, stages: Mapping[str, Sequence[Stage]]) -> list[Step]:
         """Queues each cluster's stages. Stages of the same name share a task, so the clusters go in parallel."""

@@ -20,6 +20,7 @@ from ....module_utils._slurm.host_messages import (
 )
 from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.redaction import without_passwords
+from ..plan.identity import Consent
 from ..plan.origins import Origin
 from ..plan.summary import FileDiff
 
@@ -147,8 +148,8 @@ class Planned:
     plans_again: bool = False
     # What to print in place of a plan and a summary.
     report: list[str] = field(default_factory=list)
-    # For --check to print.
-    plan_id: str = ""
+    # Where it is missing, the procedures are shown beside the errors, and not carried out.
+    consent: Consent = field(default_factory=Consent)
 
 
 def host_stage(name: str, requests: Mapping[str, HostRequest], rollback: Rollback | None = None) -> Stage:

@@ -179,6 +179,7 @@ class Controller:
         change = self._request["change"]
         with journal.releasing(self._run) as record:
             record.update({"files": change["files"], "machines": change["machines"], "behind": self._behind()})
+            record["partitions"] = change["partitions"]
             record.pop("pending", None)
             record.pop("rotating", None)
         self.result["changed"] = True

@@ -1,0 +1,51 @@
+"""The command that started this run, as the operator should type it again."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+import yaml
+from ansible.parsing.splitter import parse_kv
+
+_EXTRA_VARS = re.compile(r"(?:(-[bCDkKv]*)e|--extra[-a-z]*)=?(.*)", re.DOTALL)
+_FLAGS = re.compile(r"-[bCDkKv]+")
+# Any other variable may hold a secret, and so may these under such a word.
+_PLAIN_NAME = re.compile(r"(slurm|ansible)_\w+")
+_SECRET = re.compile(r"pass|secret|token|key|content", re.IGNORECASE)
+_LEFT_OUT = "..."
+
+
+def command_with(arguments: Sequence[str], name: str, value: str) -> list[str]:
+    """Lines that show the run's own command with the variable set, and without --check."""
+    words = [*_repeated(arguments, name), "-e", f"{name}={value}"]
+    note = [f"Put your own variables back in place of {_LEFT_OUT}"] if _LEFT_OUT in words else []
+    return [f"ansible-playbook {shlex.join(words)}", *note]
+
+
+def _repeated(arguments: Sequence[str], name: str) -> Iterator[str]:
+    remaining = iter(arguments)
+    for word in remaining:
+        extra = _EXTRA_VARS.fullmatch(word)
+        flags = (extra[1] or "-") if extra else word
+        if _FLAGS.fullmatch(flags):
+            flags = flags.replace("C", "")
+        if flags not in ("-", "--check"):
+            yield flags
+        if extra and (variables := _shown(extra[2] or next(remaining, ""), name)):
+            yield from ("-e", variables)
+
+
+def _shown(variables: str, replaced: str) -> str:
+    if variables.startswith("@"):
+        return variables
+    names = _names(variables)
+    if not names or not all(map(_PLAIN_NAME.fullmatch, names)) or _SECRET.search(variables):
+        return _LEFT_OUT
+    return re.sub(rf"(?<!\S){replaced}=\S*", "", variables).strip()
+
+
+def _names(variables: str) -> list[str]:
+    """Ansible has read the same text already, so it is well formed."""
+    return list(map(str, yaml.load(variables, yaml.BaseLoader) if variables.startswith("{") else parse_kv(variables)))

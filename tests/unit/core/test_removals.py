@@ -1,0 +1,213 @@
+"""Which plans take so much away that they need their id, and that the id which is printed applies them."""
+
+import json
+import re
+import shlex
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._command_line import command_with
+
+from tests import surveys
+from tests.in_process import run_on
+from tests.runs import Simulation
+
+NEEDED = "plan-id-needed"
+DATABASE = "[slurm_database]\nctl"
+ALL = {"Nodes": "ALL"}
+TWO = {"slurm_partitions": {"batch": {**ALL, "Default": True}, "long": ALL}}
+
+
+def declare(inventory, variables):
+    inventory.write("group_vars/all/site.yml", json.dumps(variables))
+
+
+def running(inventory, hosts=surveys.HOSTS):
+    observed = {}
+    bare = {host: surveys.bare(host, is_controller=host.startswith("ctl")) for host in hosts}
+    for plan in surveys.planner(run_on(inventory.folder), bare).plans:
+        observed.update(surveys.converged(plan, "24.11.5"))
+        observed[plan.observed.state_host]["controller"]["state"]["partitions"] = plan.declared_partitions
+    return observed
+
+
+def stop(observed):
+    for survey in observed.values():
+        survey["units"] = {name: {**unit, "running": False} for name, unit in survey["units"].items()}
+    observed["ctl"]["controller"].update(live=None, account_commands=None, why_not_live="slurmctld is not running")
+
+
+def give_id(inventory, refused):
+    (printed,) = set(re.findall(r"-e slurm_plan_id=(\w+)", f"{refused.text} {refused.errors[NEEDED]}"))
+    inventory.write("group_vars/all/id.yml", f"slurm_plan_id: '{printed}'")
+    return printed
+
+
+def assert_needs_id(inventory, observed, is_needed=True):
+    run = Simulation(inventory, observed)
+    assert list(run.errors) == [NEEDED] * is_needed
+    if is_needed:
+        assert not run.sent
+        assert "Plan for" in run.text
+        give_id(inventory, run)
+        applied = Simulation(inventory, observed)
+        assert not applied.has_failed
+        assert "Verify the change" in applied.stages()
+    return run
+
+
+def config(**settings):
+    return {"slurm_config": settings}
+
+
+def enforce(*words):
+    return config(AccountingStorageEnforce=list(words))
+
+
+@pytest.mark.parametrize("is_stopped", [False, True], ids=["running", "stopped"])
+@pytest.mark.parametrize(
+    ("old", "new", "is_needed"),
+    [
+        ({}, {"slurm_cluster": "staging"}, True),
+        ({}, config(ClusterName="staging"), True),
+        (config(ClusterName="atlas"), {**config(ClusterName="atlas"), "slurm_cluster": "staging"}, True),
+        (config(ClusterName="atlas"), {"slurm_cluster": "atlas"}, False),
+        (enforce("limits"), {}, True),
+        (enforce("associations"), {}, True),
+        (enforce("safe"), enforce("associations"), True),
+        (enforce("all"), enforce("limits"), True),
+        (enforce("limits"), enforce("limits", "nojobs"), True),
+        (enforce("safe"), enforce("limits"), False),
+        (enforce("associations", "limits", "qos"), enforce("all"), False),
+        ({}, config(ProctrackType="proctrack/linuxproc"), True),
+        ({}, config(TaskPlugin=["task/affinity"]), True),
+        ({}, {"slurm_cgroup_config": {"ConstrainRAMSpace": False}}, True),
+        ({}, {"slurm_cgroup_config": {"ConstrainDevices": None}}, True),
+        ({}, config(TaskPlugin=["task/cgroup"]), False),
+        (config(ProctrackType="proctrack/pgid"), config(ProctrackType="proctrack/linuxproc"), False),
+        (TWO, {}, True),
+        (TWO, {"slurm_partitions": {"other": ALL}}, True),
+        ({"slurm_partitions": {"batch": {**ALL, "Default": True}}}, {"slurm_partitions": {"other": ALL}}, True),
+        (TWO, {"slurm_partitions": {"long": ALL}}, False),
+        ({}, {"slurm_partitions": {"short": ALL, "long": ALL}}, False),
+        ({"slurm_partitions": {"DEFAULT": {"MaxTime": 60}}}, {"slurm_partitions": {"short": ALL}}, False),
+        ({"slurm_partitions": {"batch": {**ALL, "MaxTime": 60}}}, {}, False),
+        ({}, config(KillWait=9), False),
+    ],
+)
+def test_only_a_plan_that_takes_much_away_needs_its_id(inventory, old, new, is_needed, is_stopped):
+    inventory.write("database", DATABASE)
+    declare(inventory, old)
+    observed = running(inventory)
+    if is_stopped:
+        stop(observed)
+    declare(inventory, new)
+    assert_needs_id(inventory, observed, is_needed)
+
+
+def test_turning_accounting_off_needs_the_id_and_check_says_so(inventory):
+    inventory.write("database", DATABASE)
+    observed = running(inventory)
+    inventory.write("database", "")
+    checked = Simulation(inventory, observed, check_mode=True)
+    assert not checked.has_failed
+    assert NEEDED in [finding.code for finding in checked.findings]
+    assert give_id(inventory, assert_needs_id(inventory, observed)) in checked.text
+
+
+@pytest.mark.parametrize(
+    ("old", "is_needed"),
+    [({}, False), (TWO, True), ({"slurm_partitions": {"batch": {"groups": ["cpu"], "Default": True}}}, True)],
+)
+def test_without_a_record_of_them_the_files_show_whether_partitions_were_declared(inventory, old, is_needed):
+    declare(inventory, old)
+    observed = running(inventory)
+    del observed["ctl"]["controller"]["state"]["partitions"]
+    assert not Simulation(inventory, observed).sent
+    declare(inventory, {"slurm_partitions": {"other": ALL}})
+    assert_needs_id(inventory, observed, is_needed)
+
+
+@pytest.mark.parametrize(
+    ("total", "dropped", "retired", "is_needed"),
+    [(8, 5, 0, False), (8, 6, 0, True), (60, 6, 0, False), (59, 6, 0, True), (20, 5, 10, False), (20, 6, 10, True)],
+)
+def test_more_than_five_and_than_a_tenth_of_the_nodes_is_much(inventory, total, dropped, retired, is_needed):
+    names = [f"n{number}" for number in range(total)]
+    inventory.write("hosts", "\n".join(["[slurm_controller]", "ctl", "[slurm_compute]", *names]))
+    observed = running(inventory, ["ctl", *names])
+    groups = ["[slurm_compute]", *names[dropped + retired :], "[slurm_retired]", *names[dropped : dropped + retired]]
+    inventory.write("hosts", "\n".join(["[slurm_controller]", "ctl", *groups]))
+    assert_needs_id(inventory, {host: observed[host] for host in ("ctl", *names[dropped:])}, is_needed)
+
+
+def test_the_id_holds_for_the_plan_that_follows_the_packages(inventory):
+    observed = {**running(inventory), "new": surveys.bare("new")}
+    inventory.write("more", "[slurm_compute]\nnew")
+    declare(inventory, {"slurm_cluster": "staging"})
+    assert_needs_id(inventory, observed)
+    assert "Install the packages" in Simulation(inventory, observed).stages()
+
+
+def two_clusters(inventory, first, second):
+    lines = ["[slurm_controller]", "ctl slurm_cluster=a", "ctl2 slurm_cluster=b", "[slurm_compute]"]
+    lines += [f"{host} slurm_cluster={name}" for name, hosts in (("a", first), ("b", second)) for host in hosts]
+    inventory.write("hosts", "\n".join(lines))
+
+
+def test_one_id_applies_the_plans_of_several_clusters(inventory):
+    two_clusters(inventory, ["c1"], ["c2"])
+    observed = running(inventory, ["ctl", "ctl2", "c1", "c2"])
+    declare(inventory, config(ProctrackType="proctrack/linuxproc"))
+    assert assert_needs_id(inventory, observed).text.count("Plan for") == 2
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_a_host_of_another_cluster_is_not_taken_unasked(inventory, is_cleared):
+    two_clusters(inventory, ["c1", "c3"], ["c2"])
+    observed = running(inventory, ["ctl", "ctl2", "c1", "c2", "c3"])
+    two_clusters(inventory, ["c1"], ["c2", "c3"])
+    if is_cleared:
+        observed["c3"]["units"]["slurmd"] = surveys.OFF
+        observed["c3"]["slurm"].update(configured=False, controllers=[])
+    assert_needs_id(inventory, observed, not is_cleared)
+
+
+def test_a_first_install_that_has_failed_has_nothing_to_lose(inventory):
+    observed = running(inventory)
+    observed["ctl"]["controller"].update(live=None, state={"files": {}, "pending": {"change": "first"}})
+    declare(inventory, {"slurm_cluster": "atlas", **config(ProctrackType="proctrack/linuxproc")})
+    assert_needs_id(inventory, observed, is_needed=False)
+
+
+def test_an_id_of_another_plan_is_no_consent(inventory):
+    observed = running(inventory)
+    declare(inventory, {"slurm_cluster": "staging"})
+    give_id(inventory, Simulation(inventory, observed))
+    declare(inventory, {"slurm_cluster": "other"})
+    run = Simulation(inventory, observed)
+    assert (set(run.errors), run.sent) == ({NEEDED, "plan-changed"}, [])
+
+
+def test_a_node_that_answers_for_the_controller_is_named(inventory):
+    observed = running(inventory)
+    local = {**observed["c1"], "controller": surveys.bare("c1", is_controller=True)["controller"]}
+    run = Simulation(inventory, {"ctl": local, "c1": observed["c1"]}, hosts=["c1"])
+    assert list(run.errors) == ["controller-unreachable"]
+    assert "ansible-pull" in run.errors["controller-unreachable"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ("-i 'my site' site.yml --check -l 'a:!b'", "-i 'my site' site.yml -l 'a:!b'"),
+        ("site.yml -CD -C -Ce slurm_cluster=x", "site.yml -D -e slurm_cluster=x"),
+        ("site.yml -e slurm_plan_id=0 -e 'slurm_plan_id=1 slurm_rehearse=no'", "site.yml -e slurm_rehearse=no"),
+        ("site.yml --extra-vars=@vault.yml -eslurm_cluster=x", "site.yml -e @vault.yml -e slurm_cluster=x"),
+        ("""site.yml -e '{"slurm_config": {"KillWait": 9}}'""", """site.yml -e '{"slurm_config": {"KillWait": 9}}'"""),
+        ("site.yml -e ansible_password=Kx7 --extra-vars db=Kx7", "site.yml -e ... -e ..."),
+        ("""site.yml -e '{"slurm_config": {"AccountingStoragePass": "Kx7"}}'""", "site.yml -e ..."),
+    ],
+)
+def test_the_printed_command_is_the_typed_one_without_secrets(typed, printed):
+    command = command_with(shlex.split(typed), "slurm_plan_id", "abc")[0]
+    assert command == f"ansible-playbook {printed} -e slurm_plan_id=abc"
