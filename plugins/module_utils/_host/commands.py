@@ -26,6 +26,10 @@ class ChangeRefused(HostError):
     """What the inventory changes is at fault, and not the host."""
 
 
+class NoAnswer(HostError):
+    """A question went unanswered for now. That says nothing about what the answer would have been."""
+
+
 class StillWorking(Exception):
     """A step must be taken again in another call, so that the operator hears of its progress."""
 
@@ -133,12 +137,12 @@ def is_caller_gone() -> bool:
     return bool(output.poll(0))
 
 
-def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+def wait_until(condition: Callable[[], object], seconds: float, clock: Callable[[], float] = time.monotonic) -> bool:
     """Asks often at first, because most waits are short, and then spares the daemon."""
-    deadline = time.monotonic() + seconds
+    deadline = clock() + seconds
     pause = 0.05
     while not condition():
-        if time.monotonic() >= deadline:
+        if clock() >= deadline:
             return False
         time.sleep(pause)
         pause = min(pause * 1.3, 2)

@@ -220,6 +220,8 @@ class _ControllerAccess(TypedDict):
 class ControllerRequest(_ControllerAccess, total=False):
     """The optional fields are there where one of the steps reads them."""
 
+    # Whether the plan was made without an answer from slurmctld. Otherwise no step goes on without one.
+    was_down: bool
     change: ChangeRequest
     rehearsal: RehearsalRequest
     submissions: SubmissionRequest

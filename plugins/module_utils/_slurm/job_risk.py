@@ -97,8 +97,13 @@ def has_started(job: CountedJob) -> bool:
 
 def task_count(job: CountedJob) -> int:
     """1, except for the pending tasks of an array."""
+    return sum(map(len, pending_tasks(job))) or 1
+
+
+def pending_tasks(job: CountedJob) -> list[range]:
+    """The indexes in an id such as 7_[1,4-100%2]. Any other job has none."""
     ranges = re.findall(r"[\[,](\d+)(?:-(\d+))?(?::(\d+))?", job["id"])
-    return sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in ranges) or 1
+    return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in ranges]
 
 
 def describe_jobs(jobs: Sequence[CountedJob]) -> str:

@@ -36,6 +36,11 @@ def is_down(node: LiveNode) -> bool:
     return "DOWN" in node["state"].replace("*", "").split("+")
 
 
+def is_future(node: LiveNode) -> bool:
+    """slurmctld also gives this state to a node whose name does not resolve."""
+    return node["state"].startswith("FUTURE")
+
+
 def is_mismatch(node: LiveNode) -> bool:
     """Whether the node has less than its line in slurm.conf promises."""
     return node["reason"].startswith(("Low ", "gres/"))

@@ -64,8 +64,7 @@ class FakeSlurm:
 def slurm(tmp_path, monkeypatch):
     fake = FakeSlurm()
     monkeypatch.setattr(storage, "HOME", tmp_path)
-    for module in (change, client):
-        monkeypatch.setattr(module, "Client", lambda *_: fake)
+    monkeypatch.setattr(client, "Client", lambda *_: fake)
     monkeypatch.setattr(daemons, "is_alive", lambda _: True)
     monkeypatch.setattr(software, "own_words", lambda *_: "")
     monkeypatch.setattr(network, "port_faults", lambda asked: {e: network.REFUSED for e in asked if e[:2] in fake.dead})

@@ -1,4 +1,8 @@
-"""Asks a running slurmctld about its cluster, through Slurm's own commands."""
+"""Asks a running slurmctld about its cluster, through Slurm's own commands.
+
+A command gives up after MessageTimeout, while a busy daemon and its jobs go on. So a question that gets no answer is
+asked again, and then raises NoAnswer. No caller can take silence for an empty list or for a refusal.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +10,13 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
-from ..._host import storage
-from ..._host.commands import Result, require, run
+from ..._host import daemons, storage
+from ..._host.commands import NoAnswer, Result, require, run
 from ..messages import Job, LiveNode, Reservation, Workload
 from ..records import ClusterRecord
 
@@ -41,26 +46,64 @@ _JOB_FIELDS = {
 }
 _SEPARATOR = "\x1f"
 # Root's profile may set these. They filter what the commands list, or add to what they do.
-_OPTION_VARIABLE = re.compile(r"(SQUEUE|SBATCH|SCANCEL|SCONTROL|SACCTMGR|SLURM)_")
+_OPTION_VARIABLE = re.compile(r"(SQUEUE|SINFO|SBATCH|SCANCEL|SCONTROL|SACCTMGR|SLURM)_")
 _FIELD = re.compile(r"(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[(\S+)@[^\]]*\]|$)")
 _NOT_REGISTERED = {"NOT_RESPONDING", "UNKNOWN", "INVALID_REG"}
 _NOT_UP = {"DOWN", "DRAIN", "FAIL", "FUTURE"}
+_PATIENCE_SECONDS = 60
+_TIMED_OUT = "Socket timed out"
+_SILENCE = re.compile(
+    rf"{_TIMED_OUT}|Connection (timed out|reset|forced closed)|Zero Bytes|Unexpected missing socket"
+    r"|(send|receive|shutdown) failure|in standby mode|Rate limit exceeded"
+)
+# From a slurmctld that has stopped, but also from one that is starting or has too many callers.
+_NO_CONNECTION = "(connect failure)"
+# Slurm still carries out an order whose sender has given up, and then says this to its repetition.
+_DONE_ALREADY = re.compile("Invalid node state specified|Duplicate reservation name")
 
 
 class Client:
-    def __init__(self, config: str, bin_dir: str = "") -> None:
+    def __init__(self, config: str, bin_dir: str = "", is_running: Callable[[], bool] = lambda: False) -> None:
+        """`is_running` tells whether slurmctld's process is there, on a host that can see it."""
         self._bin_dir = bin_dir
+        self._is_running = is_running
+        self._seconds_asking = 0.0
         self._environment = {
             **dict.fromkeys(filter(_OPTION_VARIABLE.match, os.environ)),
             "SLURM_CONF": config,
             "SLURM_TIME_FORMAT": "%s",
             # The tasks of an array are otherwise cut short.
             "SLURM_BITSTR_LEN": "0",
+            # With explicit_scancel a scrontab job needs --cron, an option that older releases would refuse.
+            "SCANCEL_CRON": "1",
         }
 
     def run(self, program: str, *args: str, timeout: float = 30, user: str = "") -> Result:
-        return run(os.path.join(self._bin_dir, program), *args, env=self._environment, timeout=timeout, user=user)
+        """Slurm's answer, which may be a refusal. Raises NoAnswer where there is none."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        result = self.run_once(program, *args, timeout=timeout, user=user)
+        while self._is_silence(result):
+            time.sleep(1)
+            result = self.run_once(program, *args, timeout=2 * timeout, user=user)
+            if _DONE_ALREADY.search(result.said):
+                return Result(True, result.out)
+            if time.monotonic() >= deadline and self._is_silence(result):
+                daemon = "slurmdbd" if program == "sacctmgr" else "slurmctld"
+                cause = result.err.strip().splitlines()[-1]
+                raise NoAnswer(f"{daemon} has not answered {program} for {_PATIENCE_SECONDS} seconds ({cause})")
+        return result
+
+    def run_once(self, program: str, *args: str, timeout: float = 30, user: str = "") -> Result:
+        """For an order that must not be given twice, and for a caller that polls."""
+        started = time.monotonic()
+        result = run(os.path.join(self._bin_dir, program), *args, env=self._environment, timeout=timeout, user=user)
+        self._seconds_asking += time.monotonic() - started
+        return result
+
+    def clock(self) -> float:
+        """It stands still while a command runs, so that a slow answer does not use up a short wait."""
+        return time.monotonic() - self._seconds_asking
 
     def ask(self, program: str, *args: str) -> str:
         return require(self.run(program, *args), f"`{program} {' '.join(args)}` failed")
@@ -70,14 +113,29 @@ class Client:
         return self.run("scontrol", "show", "hostnames", "x")
 
     def answers(self) -> bool:
-        return " is UP" in self.run("scontrol", "ping", timeout=15).out
+        return " is UP" in self.run_once("scontrol", "ping").out
+
+    def is_there(self) -> bool:
+        """Whether a slurmctld answers, or takes a question and is too busy to. A ping calls the latter DOWN."""
+        return self.answers() or _TIMED_OUT in self.run_once("scontrol", "show", "config", timeout=120).err
 
     def has_this_file(self) -> bool:
-        return bool(re.search(r"^HASH_VAL += Match", self.run("scontrol", "show", "config").out, re.MULTILINE))
+        return bool(re.search(r"(?m)^HASH_VAL += Match", self.run_once("scontrol", "show", "config").out))
 
     def nodes(self) -> dict[str, LiveNode]:
-        lines = self.ask("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
+        """Up to 22.05 this leaves out the cloud nodes that are powered down."""
+        lines = self.ask("scontrol", "--all", "--future", "--oneliner", "show", "nodes").splitlines()
         return dict(_node(line) for line in lines if line.startswith("NodeName="))
+
+    def hidden_node(self, name: str) -> LiveNode | None:
+        """The state and reason of a node that nodes() leaves out. sinfo shows it when it is asked for it alone."""
+        columns = f"--Format=StateComplete:{_SEPARATOR},User:{_SEPARATOR},Reason:{_SEPARATOR}"
+        fields = self.run("sinfo", "--all", "--noheader", "--Node", f"--nodes={name}", columns).out.split(_SEPARATOR)
+        if len(fields) < 3:
+            return None
+        state, user, reason, *__ = fields
+        given = "" if reason == "none" else f" Reason={reason} [{user.partition('(')[0]}@]"
+        return _node(f"NodeName={name} State={state.upper()}{given}")[1]
 
     def partitions(self) -> dict[str, dict[str, str]]:
         return self._records("partitions", "PartitionName")
@@ -125,15 +183,27 @@ class Client:
             "partitions": self.partitions(),
         }
 
+    def _is_silence(self, result: Result) -> bool:
+        if result.ok:
+            return False
+        return bool(result.has_timed_out or _SILENCE.search(result.err)) or (
+            _NO_CONNECTION in result.err and self._is_running()
+        )
+
     def _records(self, kind: str, key: str) -> dict[str, dict[str, str]]:
         lines = self.ask("scontrol", "--all", "--oneliner", "show", kind).replace("(null)", "").splitlines()
         return {row[key]: row for row in (_fields(line) for line in lines if line.startswith(f"{key}="))}
 
 
+def controller_client(config_dir: Path, bin_dir: str) -> Client:
+    """For the host on which slurmctld runs."""
+    return Client(str(config_dir / "slurm.conf"), bin_dir, lambda: daemons.is_alive("slurmctld"))
+
+
 @contextlib.contextmanager
 def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
     """Slurm's commands on the live files, or on the proven ones where an edit has broken slurm.conf."""
-    client = Client(str(config_dir / "slurm.conf"), bin_dir)
+    client = controller_client(config_dir, bin_dir)
     proven = (storage.load("cluster", ClusterRecord) or {}).get("files")
     if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
         yield client
@@ -151,7 +221,7 @@ def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
             Path(folder, name).chmod(0o644)
         # Ordinary users read them for the trial submissions, as they read the live ones.
         os.chmod(folder, 0o755)
-        yield Client(f"{folder}/slurm.conf", bin_dir)
+        yield controller_client(Path(folder), bin_dir)
 
 
 def _fields(line: str) -> dict[str, str]:
@@ -174,7 +244,8 @@ def _node(line: str) -> tuple[str, LiveNode]:
         "reason_by": (reason[2] or "") if reason else "",
         "partitions": fields.get("Partitions", ""),
         "dynamic": any(flag.startswith("DYNAMIC") for flag in flags),
-        "free_cpus": _number(fields.get("CPUEfctv", "")) - _number(fields.get("CPUAlloc", "")),
+        # 21.08 has no CPUEfctv.
+        "free_cpus": _number(fields.get("CPUEfctv", fields.get("CPUTot", ""))) - _number(fields.get("CPUAlloc", "")),
         "free_memory": memory - _number(fields.get("MemSpecLimit", "")) - allocated,
         "allocated_memory": allocated,
         "settings": {

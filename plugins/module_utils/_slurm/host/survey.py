@@ -121,7 +121,7 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new:
 
 
 def _controller_answers(config: Path, bin_dir: str) -> bool:
-    return any(Client(str(path), bin_dir).answers() for path in (config, _FETCHED_CONFIG) if path.is_file())
+    return any(Client(str(path), bin_dir).is_there() for path in (config, _FETCHED_CONFIG) if path.is_file())
 
 
 def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) -> ControllerSurvey:

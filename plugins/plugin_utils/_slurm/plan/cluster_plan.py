@@ -13,7 +13,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
 from ....module_utils._slurm.meaning import meaning
 from ....module_utils._slurm.messages import AccountsRequest
-from ....module_utils._slurm.reasons import missed_a_change
+from ....module_utils._slurm.reasons import is_future, missed_a_change
 from ....module_utils._slurm.records import MachineRecord
 from ....module_utils._slurm.redaction import without_passwords
 from ..._munge.key import Choice
@@ -193,7 +193,7 @@ class ClusterPlan:
         if observed.was_interrupted:
             found.append(Difference("finish the change of an interrupted run", RequiredAction.RESTART_TOGETHER))
         # slurmctld makes a node FUTURE when its name does not resolve, and looks again only when it rereads its file.
-        future = {name for name, node in observed.live_nodes.items() if node["state"] == "FUTURE"}
+        future = {name for name, node in observed.live_nodes.items() if is_future(node)}
         if returned := fold(future.intersection(self.expected_nodes.values())):
             found.append(Difference(f"bring {returned} back from the state FUTURE", RequiredAction.RECONFIGURE))
         is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())

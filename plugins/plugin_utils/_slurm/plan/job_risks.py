@@ -71,6 +71,8 @@ def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list
     present, live = _Present.in_files(files), observed.live
     if live:
         nodes = {name for name, node in live["nodes"].items() if not node["dynamic"]}
+        # Up to 22.05, scontrol does not list a cloud node that is powered down. Jobs may still require it.
+        nodes.update(nodes_out_of_service(observed.proven, ("CLOUD",)))
         present = _Present(files, nodes, set(live["partitions"]), [live["settings"]], live["nodes"])
     leaving = {
         short_name(h) for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"]

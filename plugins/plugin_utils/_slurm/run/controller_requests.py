@@ -46,6 +46,7 @@ def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> Con
         "declared_drained": fold(nodes_out_of_service(observed.proven, ("DRAIN",))),
         "required_states": {},
         "behind": _staying_behind(observed, is_caught_up="finish" in steps),
+        "was_down": not observed.live,
     }
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...._host import daemons, packages
-from ...._host.commands import ChangeRefused, HostError, wait_until
+from ...._host.commands import ChangeRefused, HostError, NoAnswer, wait_until
 from ...._host.storage import DamagedRecord
-from ...controller_messages import ControllerRequest, EarlierStages, StepResult
+from ...controller_messages import ControllerRequest, EarlierStages, JobScope, StepResult
 from ...hostlist import expand, fold
 from ...job_risk import describe_jobs, jobs_in_scope
+from ...messages import Job
 from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
-from ..client import Client, trial_client, working_client
+from ..client import Client, controller_client, trial_client, working_client
 from ..store import journal
 from . import guard
 from .count import census
@@ -31,9 +32,8 @@ class Controller:
         self._earlier = earlier
         self._run = request["holder"]["run"]
         self._config_dir = Path(request["config_dir"])
-        self._client = Client(str(self._config_dir / "slurm.conf"), request["bin_dir"])
+        self._client = controller_client(self._config_dir, request["bin_dir"])
         self._required_states = request["required_states"]
-        self._answers: bool | None = None
         self._allowance = earlier["allowance"]
         self.result: StepResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
         self.result.update({"lost": [], "baseline": {}})
@@ -44,9 +44,8 @@ class Controller:
         journal.acquire(request["holder"], request["serial"], request["abandoned_run"], request["breaks_lock"])
 
     def try_submissions(self) -> None:
-        with self._running_client() as client:
-            if client:
-                self._safeguards.try_submissions(client)
+        with self._working_client() as client:
+            self._safeguards.try_submissions(client)
 
     def rehearse(self) -> None:
         """It changes nothing and needs no lock, so --check takes this step too."""
@@ -83,9 +82,8 @@ class Controller:
         guard.restore_partitions(self._client, self._required_states)
 
     def count_work(self) -> None:
-        with self._running_client() as client:
-            if client:
-                self.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
+        with self._working_client() as client:
+            self.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
 
     def restore_accounts(self) -> None:
         if before := self._earlier["baseline"].get("accounts"):
@@ -197,15 +195,18 @@ class Controller:
             self.result["kept_because"] = "this run no longer holds the cluster's lock"
             return
         scope = self._request["scope"]
-        if scope and daemons.is_alive("slurmctld") and self._client.answers():
-            # Where the drain cannot be recorded, the jobs are still looked for.
-            with contextlib.suppress(HostError, OSError):
-                guard.drain(self._client, self._run, scope)
-            wait_until(lambda: not jobs_in_scope(self._client.jobs(), scope), _TEST_JOB_SECONDS)
-            if jobs := jobs_in_scope(self._client.jobs(), scope):
-                self._required_states = {}
-                self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
-                self.unlock()
+        if not scope or not daemons.is_alive("slurmctld"):
+            return
+        try:
+            jobs = self._jobs_after_drain(scope)
+        except HostError as failure:
+            # A slurmctld that stays silent serves nobody, and only the rollback can bring it back.
+            self.result["warnings"].append(f"The rollback could not look for jobs on what the change added: {failure}")
+            return
+        if jobs:
+            self._required_states = {}
+            self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
+            self.unlock()
 
     def prove_rollback(self) -> None:
         """However many nodes are broken, the rollback stands: there is nothing further to go back to."""
@@ -228,11 +229,23 @@ class Controller:
         journal.unlock(self._run)
 
     def _resume(self) -> None:
-        # What cannot be resumed now stays recorded.
-        with contextlib.suppress(HostError, OSError):
+        try:
             if "closed" in journal.read_record() and daemons.is_alive("slurmctld"):
                 with self._working_client() as client:
                     guard.resume(client, self._run, self._request["declared_drained"], self._required_states)
+        except (HostError, OSError) as failure:
+            self.result["warnings"].append(f"What the run has drained stays so until the next run: {failure}")
+
+    def _jobs_after_drain(self, scope: JobScope) -> list[Job]:
+        try:
+            guard.drain(self._client, self._run, scope)
+        except NoAnswer:
+            raise
+        except (HostError, OSError):
+            # Where the drain cannot be recorded, the jobs are still looked for.
+            pass
+        wait_until(lambda: not jobs_in_scope(self._client.jobs(), scope), _TEST_JOB_SECONDS)
+        return jobs_in_scope(self._client.jobs(), scope)
 
     def _holds_or_retakes_lock(self) -> bool:
         """A lock that was removed or damaged is taken again, unless a change has been finished since."""
@@ -327,14 +340,10 @@ class Controller:
 
     @contextlib.contextmanager
     def _running_client(self) -> Iterator[Client | None]:
-        """Gives None where slurmctld cannot be asked."""
+        """Gives None where slurmctld has stopped, or where the run is to repair one that does not answer."""
         with self._working_client() as client:  # pylint: disable=contextmanager-generator-missing-cleanup
-            yield client if self._is_running(client) else None
-
-    def _is_running(self, client: Client) -> bool:
-        if self._answers is None:
-            self._answers = daemons.is_alive("slurmctld") and client.answers()
-        return self._answers
+            is_running = daemons.is_alive("slurmctld") and (not self._request.get("was_down") or client.answers())
+            yield client if is_running else None
 
     def _working_client(self) -> contextlib.AbstractContextManager[Client]:
         return working_client(self._config_dir, self._request["bin_dir"])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ...controller_messages import Census
 from ...hostlist import expand
-from ...job_risk import Loss, has_started, is_active
+from ...job_risk import Loss, has_started, is_active, pending_tasks
 from ...messages import CountedJob, Job, Workload
 from ...reasons import is_down
 
@@ -51,17 +51,26 @@ def count(before: Census, after: Workload, min_job_age: int, broken_nodes: Colle
     now = time.time()
     may_forget = any(0 < age <= now - before["time"] + 1 for age in (before["min_job_age"], min_job_age))
     later = {job["number"]: job for job in after["jobs"]}
+    arrays = {job["id"].partition("_")[0]: job for job in after["jobs"] if pending_tasks(job)}
     lost: list[CountedJob] = []
     on_broken_nodes: list[CountedJob] = []
     forgotten = []
     for job in before["jobs"]:
-        if job["number"] not in later and may_forget:
+        row = later.get(job["number"]) or _row_of_array(job, arrays)
+        if row is None and may_forget:
             forgotten.append(job)
-        elif job["number"] not in later or _was_cut_short(job, later[job["number"]], after):
+        elif row is None or _was_cut_short(job, row, after):
             is_excused = not set(expand(job["nodes"])).isdisjoint(broken_nodes)
             (on_broken_nodes if is_excused else lost).append(job)
     gone = [name for name, each in before["reservations"].items() if name not in after["reservations"]]
     return Count(Loss(lost, [n for n in gone if before["reservations"][n]["end"] > now]), on_broken_nodes, forgotten)
+
+
+def _row_of_array(task: CountedJob, arrays: Mapping[str, Job]) -> Job | None:
+    """squeue folds a task that was requeued into the row of its array's other pending tasks."""
+    array, __, index = task["id"].partition("_")
+    row = arrays.get(array)
+    return row if row and index.isdecimal() and any(int(index) in each for each in pending_tasks(row)) else None
 
 
 def _was_cut_short(was: CountedJob, now: Job, after: Workload) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from ...._host.commands import wait_until
 from ...controller_messages import DeclaredPartition, JobScope
 from ...hostlist import expand, fold
-from ...job_risk import jobs_in_scope
+from ...job_risk import is_active, jobs_in_scope
 from ...messages import Job
 from ...reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
 from ..client import Client
@@ -47,14 +47,19 @@ def wait_for_jobs(client: Client, run: str, scope: JobScope, seconds: int, other
 
 
 def cancel(client: Client, run: str, scope: JobScope, others: Collection[str]) -> list[Job]:
-    """Ended while Slurm still knows their nodes and partitions, the jobs leave no processes behind. Returns them."""
+    """Ended while Slurm still knows their nodes and partitions, the jobs leave no processes behind.
+
+    Returns those that Slurm has cancelled.
+    """
     if jobs := wait_for_jobs(client, run, scope, 0, others):
         # An array's number alone would cancel its other tasks too.
         ids = [re.sub(r"%\d+", "", job["id"]) for job in jobs]
         for start in range(0, len(ids), _JOBS_PER_CALL):
             client.run("scancel", *ids[start : start + _JOBS_PER_CALL], timeout=_CANCEL_SECONDS)
-        wait_for_jobs(client, run, scope, _CANCEL_SECONDS, others)
-    return jobs
+        left = wait_for_jobs(client, run, scope, _CANCEL_SECONDS, others)
+        spared = {job["number"] for job in left if is_active(job)}
+        return [job for job in jobs if job["number"] not in spared]
+    return []
 
 
 def keep_partitions(

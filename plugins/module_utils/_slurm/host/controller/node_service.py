@@ -63,6 +63,9 @@ def closed_by_others(nodes: Mapping[str, LiveNode], marks: Marks) -> dict[str, s
 
 def known_nodes(client: Client, names: Collection[str]) -> dict[str, LiveNode]:
     nodes = client.nodes()
+    for name in set(names) - nodes.keys():
+        if hidden := client.hidden_node(name):
+            nodes[name] = hidden
     if unknown := fold(name for name in names if name not in nodes):
         raise HostError(f"Slurm has no node {unknown}. Give the names that sinfo shows.")
     return {name: nodes[name] for name in names}

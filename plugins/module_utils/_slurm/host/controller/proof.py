@@ -58,7 +58,7 @@ class Proof:
 
     def reconfigure(self) -> None:
         self.controller_answers()
-        asked = self._client.run("scontrol", "reconfigure", timeout=self._request["seconds"])
+        asked = self._client.run_once("scontrol", "reconfigure", timeout=self._request["seconds"])
         # A node whose name does not resolve keeps slurmctld busy for longer than scontrol waits.
         if not asked.ok and "timed out" not in asked.err:
             raise self.failure("refused the new configuration")
@@ -116,7 +116,7 @@ class Proof:
 
     def is_accounted(self, cluster: str) -> None:
         def is_registered() -> bool:
-            shown = self._client.run("sacctmgr", "-nP", "show", "cluster", cluster, "format=ControlHost")
+            shown = self._client.run_once("sacctmgr", "-nP", "show", "cluster", cluster, "format=ControlHost")
             return shown.ok and bool(shown.out.strip())
 
         if not wait_until(is_registered, self._request["seconds"]):

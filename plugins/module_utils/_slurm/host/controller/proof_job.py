@@ -13,7 +13,7 @@ from ...job_risk import has_ended
 from ...messages import Job, LiveNode, ProofJob
 from ..client import Client
 from .proof import NodeFaults, Proof
-from .submissions import JOB_OPTIONS, NEVER_STARTS, user_exists
+from .submissions import JOB_OPTIONS, NEVER_STARTS, QUEUE_IS_FULL, user_exists
 
 _START_SECONDS = 8
 _END_SECONDS = 45
@@ -43,12 +43,14 @@ class ProofJobRunner:
     def run(self, candidates: Collection[str]) -> JobOutcome:
         places = list(islice(self._places(candidates), _PLACES_TRIED))
         why_not = "no node in a partition that is up has a free CPU"
-        may_preempt = self._client.settings(("PreemptType",))["PreemptType"] not in ("", "(null)", "preempt/none")
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
         for place in [*places, []] if places else ():
             for user in dict.fromkeys([self._job["user"], *self._admitted(place)]):
                 options = [*JOB_OPTIONS, *place, *self._job["options"], "--wrap=true"]
-                if may_preempt and "Preempts:" in self._client.run("sbatch", "--test-only", *options, user=user).said:
+                trial = self._client.run("sbatch", "--test-only", *options, user=user)
+                if QUEUE_IS_FULL in trial.err:
+                    return JobOutcome(skipped_because="the queue is full")
+                if "Preempts:" in trial.said:
                     why_not = "it would have preempted another job"
                     continue
                 submitted = self._client.run("sbatch", "--parsable", *options, user=user)
@@ -95,6 +97,7 @@ class ProofJobRunner:
 
     def _follow(self, number: str, candidates: Collection[str]) -> JobOutcome:
         seen: list[Job] = []
+        clock = self._client.clock
 
         def job() -> Job:
             seen[:] = self._client.listed_jobs("--states=all", f"--jobs={number}") or seen
@@ -102,10 +105,10 @@ class ProofJobRunner:
 
         # It would otherwise wait behind jobs that need more than this CPU.
         self._client.run("scontrol", "update", f"JobId={number}", f"Priority={_TOP_PRIORITY}")
-        wait_until(lambda: job()["state"] != "PENDING" or seen[0]["reason"] in NEVER_STARTS, _START_SECONDS)
+        wait_until(lambda: job()["state"] != "PENDING" or seen[0]["reason"] in NEVER_STARTS, _START_SECONDS, clock)
         has_started = seen[0]["state"] != "PENDING"
         # The job is COMPLETING until its epilog has run.
-        last = seen[0] if not has_started or wait_until(lambda: has_ended(job()), _END_SECONDS) else job()
+        last = seen[0] if not has_started or wait_until(lambda: has_ended(job()), _END_SECONDS, clock) else job()
         if not has_ended(last):
             self._client.run("scancel", number)
         node, nodes = next(iter(expand(last["nodes"] or last["required_nodes"])), ""), self._client.nodes()

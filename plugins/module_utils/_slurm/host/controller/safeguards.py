@@ -164,7 +164,7 @@ class Safeguards:
             )
             return bool(verdicts[-1].user)
 
-        if wait_until(is_accepted, _SUBMISSION_SECONDS):
+        if wait_until(is_accepted, _SUBMISSION_SECONDS, client.clock):
             if self._baseline["was_default_accepted"] and not verdicts[-1].is_default:
                 self._warn(f"A job that names no partition is no longer accepted: {verdicts[-1].refusal}.")
             self._result["verified"].append(f"a trial submission by {verdicts[-1].user} is accepted")

@@ -19,12 +19,11 @@ JOB_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=
 NEVER_STARTS = ("MaxMemPerLimit", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit")
 _USERS_TRIED = 3
 _PARTITIONS_TRIED = 8
-# sbatch retries for minutes while the queue is full.
-_SANDBOX_SECONDS = 2
 _FIRST_ORDINARY_UID = 1000
 # The job itself is acceptable.
 _ONLY_BUSY = "Requested nodes are busy"
-_QUEUE_IS_FULL = "Resource temporarily unavailable"
+# Only a trial says so at once. A real submission retries for minutes.
+QUEUE_IS_FULL = "Resource temporarily unavailable"
 # In the sandbox, where no node has registered, this is the answer to any trial of an acceptable job.
 _FITS_NO_NODE = "Requested node configuration is not available"
 
@@ -85,8 +84,6 @@ def first_accepted(
                     return verdict
             elif not verdict.refusal:
                 verdict = verdict._replace(refusal="; ".join(said.said.splitlines()[-3:]).rstrip("."))
-            if said.has_timed_out:
-                return verdict
     return verdict
 
 
@@ -100,15 +97,14 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
     reason = ""
     for partition in up[:_PARTITIONS_TRIED]:
         options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"], "--wrap=true"]
-        submitted = client.run("sbatch", "--parsable", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
-        if submitted.has_timed_out:
-            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
-            return "the queue is full" if _QUEUE_IS_FULL in trial.err else ""
+        trial = client.run("sbatch", "--test-only", *options, user=job["user"])
+        if QUEUE_IS_FULL in trial.err:
+            return "the queue is full"
+        submitted = client.run("sbatch", "--parsable", *options, user=job["user"])
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
         if not submitted.ok:
             refusal = submitted.said.rpartition(": ")[2].strip()
-            trial = client.run("sbatch", "--test-only", *options, user=job["user"], timeout=_SANDBOX_SECONDS)
             reason = refusal if refusal == _FITS_NO_NODE or refusal not in trial.said else reason
     return reason if len(up) <= _PARTITIONS_TRIED else ""
 
