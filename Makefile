@@ -6,11 +6,11 @@ export MOLECULE_GLOB := molecule/*/molecule.yml
 
 SCENARIOS := default debian12 growth two_clusters safety
 
-.PHONY: test setup lint unit judges scenarios demo clean
-# The machine may hold only one lab at a time.
+.PHONY: test setup lint unit judges scenarios gpu-site demo clean
+# Two runs of one scenario would share a lab.
 .NOTPARALLEL:
 
-test: lint unit judges scenarios
+test: lint unit judges scenarios gpu-site
 
 setup: .venv/installed
 
@@ -39,6 +39,9 @@ scenarios: $(SCENARIOS:%=scenario-%)
 
 scenario-%: setup
 	$(BIN)/molecule --base-config .config/molecule/config.yml test --scenario-name $*
+
+gpu-site: setup
+	$(BIN)/pytest -q tests/sites/test_examples.py -k gpu_site
 
 demo: setup
 	$(BIN)/python -m lab demo
