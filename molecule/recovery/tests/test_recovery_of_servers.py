@@ -38,7 +38,7 @@ def accounted(site, job):
 
 def back_up(site, *options):
     site.output = site.succeeds("backup", "-e", f"slurm_backup_dest={site.backups}", *options).output
-    return max(site.backups.iterdir())
+    return max(site.backups.glob("*.tar"))
 
 
 def restore(site, archive, *options):
@@ -76,7 +76,7 @@ def test_a_backup_is_private_and_stops_nothing(site):
     site.held_job = site.submit("ctl", "--hold", seconds=0)
     started = site.started("ctl", "slurmctld"), site.started("db", "slurmdbd")
     site.archive = back_up(site, "-vvv")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in site.backups.iterdir()] == [0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in site.backups.glob("*.tar")] == [0o600]
     assert_hidden(site.key("ctl"), site.output)
     assert site.sh("db", "sed -n s/^StoragePass=//p /etc/slurm/slurmdbd.conf") not in site.output
     assert (site.started("ctl", "slurmctld"), site.started("db", "slurmdbd")) == started

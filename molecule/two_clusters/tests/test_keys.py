@@ -74,7 +74,7 @@ def test_both_are_maintained_and_backed_up_and_one_is_restored_alone(site, tmp_p
     assert [site.works(host, "ls /var/patched") for host in ("a0", "a1", "b0", "b1")] == [False, True, False, True]
     job, other = site.run_job("b0"), site.started("a0", "slurmctld")
     site.succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}/backups")
-    _, beta = sorted((tmp_path / "backups").iterdir())
+    _, beta = sorted((tmp_path / "backups").glob("*.tar"))
     site.lab.rebuild("b0", site.lab.image_of("b1"))
     site.fails("restore", "-e", f"slurm_backup_src={beta}", "--limit=alpha").says("is a backup of the cluster beta")
     site.succeeds("restore", "-e", f"slurm_backup_src={beta}")

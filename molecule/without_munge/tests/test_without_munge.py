@@ -64,5 +64,5 @@ def test_a_lost_controller_is_restored_with_the_clusters_key(site, tmp_path):
     job, key = site.run_job("login"), site.key("ctl", JWKS)
     site.succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}/backups")
     site.lab.rebuild("ctl", site.lab.image_of("n1"))
-    site.succeeds("restore", "-e", f"slurm_backup_src={next((tmp_path / 'backups').iterdir())}")
+    site.succeeds("restore", "-e", f"slurm_backup_src={next((tmp_path / 'backups').glob('*.tar'))}")
     assert (site.key("ctl", JWKS), site.job_state("login", job)) == (key, "RUNNING")

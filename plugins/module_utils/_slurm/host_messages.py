@@ -164,6 +164,8 @@ class PackRequest(TypedDict):
     folder: str
     names: list[str]
     archive: str
+    # The older archives to remove once it is whole.
+    obsolete: list[str]
 
 
 class SiteTasksRequest(TypedDict):

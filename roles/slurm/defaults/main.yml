@@ -175,6 +175,9 @@
 # The folder on the control machine in which `batchyard.cluster.backup` writes its archive.
 # slurm_backup_dest: (not set)
 
+# How many of a cluster's archives stay in `slurm_backup_dest` after a backup. 0 keeps all.
+# slurm_backup_keep: 0
+
 # Whether to stop slurmctld and slurmdbd before the backup and leave them stopped, in order to move them to other hosts.
 # slurm_backup_stop: false
 

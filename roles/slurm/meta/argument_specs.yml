@@ -244,6 +244,10 @@ argument_specs:
       slurm_backup_dest:
         type: str
         description: The folder on the control machine in which C(batchyard.cluster.backup) writes its archive.
+      slurm_backup_keep:
+        type: int
+        default: 0
+        description: How many of a cluster's archives stay in C(slurm_backup_dest) after a backup. 0 keeps all.
       slurm_backup_stop:
         type: bool
         default: false

@@ -1,15 +1,14 @@
 """A backup's archive is read whole or refused, in bounded memory."""
 
 import gzip
-import io
 import json
+import os
 import random
 import stat
-import tarfile
 import tracemalloc
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import archive as on_host
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import state_archive
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import archive
 
 from tests.backups import RECORD, STATE, state_file, write_backup
@@ -93,11 +92,7 @@ def test_the_state_comes_back_without_scratch_files_or_other_programs_folders(tm
         (tmp_path / "old" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "old" / name).write_bytes(content)
     (tmp_path / "new").mkdir()
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as tar:
-        on_host._pack(tmp_path / "old", tar)
-    packed.seek(0)
-    with tarfile.open(fileobj=packed) as tar:
-        on_host._unpack(tar, tmp_path / "new", (tmp_path.stat().st_uid, tmp_path.stat().st_gid))
+    state_archive.save(tmp_path / "old", tmp_path / "state.tar.gz")
+    state_archive.replace(tmp_path / "new", tmp_path / "state.tar.gz", (os.getuid(), os.getgid()))
     files = (path for path in (tmp_path / "new").rglob("*") if path.is_file())
     assert {str(path.relative_to(tmp_path / "new")): path.read_bytes() for path in files} == kept

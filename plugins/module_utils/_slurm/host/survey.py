@@ -139,15 +139,19 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
     named = setting(config, "StateSaveLocation") if config else request.get("state_directory")
     saved = Path(named or JOB_LOSS_SETTINGS["StateSaveLocation"])
     job_state = saved / "job_state"
+    with paths.as_owner(saved):
+        saved_name = read_text(saved / "clustername").partition("|")[0].strip()
+        saved_jobs = job_state.exists() and job_state.stat().st_size > EMPTY_JOB_STATE
+        state_digest = _digest(job_state) if request.get("state_digest") else ""
     found: ControllerSurvey = {
         "time": int(time.time()),
         "state": {**record, "files": {name: without_passwords(text) for name, text in proven.items()}},
         "lock": None,
         "lock_fault": "",
         "files": {name: without_passwords(text) for name, text in files.items()},
-        "saved_name": read_text(saved / "clustername").partition("|")[0].strip(),
-        "saved_jobs": job_state.exists() and job_state.stat().st_size > EMPTY_JOB_STATE,
-        "state_digest": _digest(job_state) if request.get("state_digest") else "",
+        "saved_name": saved_name,
+        "saved_jobs": saved_jobs,
+        "state_digest": state_digest,
         "live": None,
         "why_not_live": "" if is_running else "slurmctld is not running",
         "account_commands": None,
@@ -212,8 +216,8 @@ def _review_accounts(client: Client, request: AccountsRequest, found: Controller
 
 
 def _digest(path: Path) -> str:
-    """Empty where the file is missing, or where NFS does not let root read it."""
-    return storage.digest(path.read_bytes()) if os.access(path, os.R_OK) else ""
+    """Empty where the file is missing."""
+    return storage.digest(path.read_bytes()) if os.access(path, os.R_OK, effective_ids=True) else ""
 
 
 def _version(bin_dir: str) -> str:

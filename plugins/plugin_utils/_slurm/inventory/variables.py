@@ -75,6 +75,7 @@ CLUSTER_OPTIONS = {
     "slurm_maintain_reason": Option("maintenance"),
     "slurm_reboot_timeout": Option(1800),
     "slurm_backup_dest": Option(""),
+    "slurm_backup_keep": Option(0),
     "slurm_backup_stop": Option(False),
     "slurm_backup_src": Option(""),
     "slurm_restore_state": Option(True),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from ....module_utils._slurm.records import BACKUP_FILE, DATABASE_FILE, MARK_FIL
 from ..._inventory.inventory import Inventory
 from ..observed.cluster import ObservedCluster, key_paths
 from ..observed.play import Play
+from ..run import backup_folder
 from ..run.controller_requests import controller_request, controller_stage, unlocking
 from ..run.planner import Planner
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
@@ -52,6 +52,15 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     elif not existing.is_dir() or not os.access(existing, os.W_OK):
         message = f"slurm_backup_dest: {existing} is not a folder that you can write in. Name another."
         yield error("variable-invalid", message, cluster.options.place("slurm_backup_dest"))
+    if cluster.options["slurm_backup_keep"] < 0:
+        message = "slurm_backup_keep is negative. Give the number of archives to keep, or 0 to keep all."
+        yield error("variable-invalid", message, cluster.options.place("slurm_backup_keep"))
+    if not observed.surveys[observed.state_host]["slurm"]["version"]:
+        message = (
+            f"`scontrol --version` fails on {observed.state_host}, so a restore cannot check that its Slurm reads this "
+            "backup. Repair scontrol, or set slurm_bin_dir."
+        )
+        yield warning("backup-incomplete", message, place)
     if not observed.controller["saved_name"]:
         yield error("backup-incomplete", f"{observed.state_host} has no saved state to back up.", place)
     needed = [*cluster.controllers, *cluster.databases] if cluster.options["slurm_backup_stop"] else []
@@ -70,7 +79,8 @@ class _Backup:
         cluster = observed.cluster
         self._stops = cluster.options["slurm_backup_stop"]
         self._databases = cluster.databases if _has_accounting(observed) else []
-        self._archive = _folder(observed) / f"{cluster.name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.tar"
+        self._archive = backup_folder.new_archive(_folder(observed), observed.name)
+        self._obsolete = backup_folder.obsolete(self._archive, cluster.hosts, cluster.options["slurm_backup_keep"])
         # Each controller has one such folder, so that its next backup removes what a killed one has left.
         own = digest(f"{observed.name} {observed.state_host}".encode())
         self._parts = str(self._archive.with_name(f".{cluster.name}-{own[:8]}.partial"))
@@ -86,6 +96,7 @@ class _Backup:
             f"{observed.state_host}: save the state, the keys and the records",
             *(f"{host}: save the accounting database" for host in self._databases[:1]),
             f"write {self._archive}",
+            *(f"remove {path}, because of slurm_backup_keep" for path in self._obsolete),
         ]
         stays = (
             [f"slurmctld and slurmdbd stay stopped on {stopped}, until you run restore or site.yml"]
@@ -144,7 +155,9 @@ class _Backup:
 
     def _packing(self, name: str, archive: str, rollback: Rollback) -> Stage:
         names = [BACKUP_FILE, STATE_FILE, *(_DATABASE_PARTS if self._databases else ())]
-        request: PackRequest = {"folder": self._parts, "names": names, "archive": archive}
+        request: PackRequest = {"folder": self._parts, "names": names, "archive": archive, "obsolete": []}
+        if archive:
+            request["obsolete"] = list(map(str, self._obsolete))
         return Stage(name, Call.PACK, {self._observed.state_host: request}, rollback, is_unbounded=True)
 
     def _rollback(self) -> Rollback:

@@ -21,7 +21,7 @@ from ....module_utils._slurm.job_risk import EMPTY_JOB_STATE
 from ....module_utils._slurm.messages import HostSurvey, SurveyRequest
 from ....module_utils._slurm.records import BACKUP_FILE, STATE_FILE
 from ....module_utils._slurm.redaction import without_passwords
-from ....module_utils._slurm.versions import is_compatible, parse_version, version_text
+from ....module_utils._slurm.versions import is_compatible, release_of_package, version_text
 from ..._inventory.inventory import Inventory
 from ..inventory.cluster import Cluster
 from ..observed.play import Play
@@ -136,7 +136,9 @@ class _Restore:
             raise UnusableBackup(
                 f"is a backup of another cluster named {name}: none of its hosts ({fold(hosts)}) is in this inventory."
             )
-        if record and not is_compatible(version, saved := parse_version(record["slurm_version"])):
+        # A backup has no version where scontrol did not work.
+        saved = release_of_package(record["slurm_version"]) if record else None
+        if saved and not is_compatible(version, saved):
             raise UnusableBackup(
                 f"is from Slurm {version_text(saved)}, whose state Slurm {version_text(version)} on "
                 f"{plan.observed.state_host} cannot read. Give the hosts that release, and upgrade afterwards."
@@ -227,6 +229,8 @@ class _Restore:
                 "load": {"config": config, "cluster": backup.state.name, "dump": backup.dump, "mark": backup.mark}
             }
             plan.work[host].restart.setdefault(slurmdbd.name, "its database is restored")
+            for controller in plan.work.keys() & self._cluster.controllers:
+                plan.work[controller].restart.setdefault("slurmctld", "it remembers the lost database's associations")
         loading = [
             Stage("Copy the accounting database to its host", Call.SEND, copies, is_unbounded=True),
             Stage("Load the accounting database", Call.HOST, loads, is_unbounded=True),

@@ -98,6 +98,12 @@ def read(path: Path) -> Backup:
         return Backup(path, record, state, dump, {"created": state.time, "last_job": 0})
 
 
+def read_record(path: Path) -> BackupRecord:
+    """Reads backup.json alone, and checks no checksum. Raises UnusableBackup."""
+    with _judging():
+        return _record(path, BACKUP_FILE, BackupRecord)
+
+
 def check_dump(backup: Backup) -> None:
     """Raises UnusableBackup unless the database is whole."""
     with _judging():

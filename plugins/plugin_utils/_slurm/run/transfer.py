@@ -15,7 +15,7 @@ from ....module_utils._slurm.controller_messages import StepResult
 from ....module_utils._slurm.host.node.transfer import FOLDER
 from ....module_utils._slurm.host_messages import CopyRequest, PackRequest, TransferRequest
 from ..._workspace import folder
-from . import archive
+from . import archive, backup_folder
 from .host_action import HostAction, HostFailure
 
 
@@ -25,7 +25,7 @@ class TransferAction(HostAction):
     def fetch(self, request: CopyRequest) -> StepResult:
         with self._failing_plainly():
             target = Path(request["place"])
-            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            backup_folder.prepare(target.parent)
             target.mkdir(mode=0o700, exist_ok=True)
             self._on_folder({"owner": self._login_uid()})
             for name in request["names"]:
@@ -46,7 +46,13 @@ class TransferAction(HostAction):
             if request["archive"]:
                 archive.pack(Path(request["folder"]), request["names"], Path(request["archive"]))
             shutil.rmtree(request["folder"], ignore_errors=True)
-        return {"changed": bool(request["archive"])}
+        result: StepResult = {"changed": bool(request["archive"]), "warnings": []}
+        for path in request["obsolete"]:
+            try:
+                Path(path).unlink(missing_ok=True)
+            except OSError as failure:
+                result["warnings"].append(f"An old archive could not be removed: {explained(failure)}")
+        return result
 
     def _on_folder(self, request: TransferRequest) -> None:
         if error := self.apply({"transfer": request}, {}).get("error"):

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import os
-import shutil
-import tarfile
 import time
 from pathlib import Path
 
@@ -15,14 +12,10 @@ from ...._host.commands import HostError
 from ...job_risk import has_started, is_active
 from ...records import BACKUP_FILE, STATE_FILE, BackupRecord, HistoryRecord
 from ..config_text import read_text
-from ..node import backup, paths, transfer
+from ..node import backup, paths, state_archive, transfer
 from ..store import history, journal
 from . import former_accounts, saved_state
 from .change import Controller
-
-# A run takes the state for present once these are.
-_WRITTEN_LAST = ("job_state", "clustername")
-_ATTEMPTS = 20
 
 
 class Archiver(Controller):
@@ -36,8 +29,7 @@ class Archiver(Controller):
         if request["stops"]:
             daemons.retire("slurmctld")
         folder = transfer.fresh_folder()
-        with tarfile.open(folder / STATE_FILE, "w:gz", compresslevel=1) as archive, saved_state.as_owner(directory):
-            _pack(directory, archive)
+        state_archive.save(directory, folder / STATE_FILE)
         record: BackupRecord = {
             "cluster": request["cluster"],
             "slurm_version": request["slurm_version"],
@@ -59,7 +51,7 @@ class Archiver(Controller):
     def load_state(self) -> None:
         """Puts the parts that are in the transfer folder in place."""
         request, folder = self._request["archive"], transfer.FOLDER
-        if daemons.is_alive("slurmctld") and self._client.answers():
+        if daemons.is_alive("slurmctld") and self._client.is_there():
             raise HostError("slurmctld has been started since the plan was made. Stop it, and run again.")
         daemons.stop("slurmctld")
         try:
@@ -88,61 +80,11 @@ class Archiver(Controller):
 
     def _replace_state(self, directory: Path, source: Path) -> None:
         owner = storage.ids(self._request["archive"]["slurm_user"])
-        if not directory.exists() or not any(each.name != "lost+found" for each in directory.iterdir()):
+        if not directory.exists() or not paths.entries(directory):
             paths.make_directory(directory, owner)
-        present = [path for path in directory.iterdir() if paths.is_state(path.name)]
-        if (directory / "job_state").exists():
+        done = self.result.setdefault("done", [])
+        if "job_state" in paths.entries(directory):
             kept = backup.back_up({"state": str(directory), "database": ""})
-            self.result["done"] = [f"saved the controller's previous state in {kept}"]
-        with tarfile.open(source, "r:gz") as archive, saved_state.as_owner(directory, writes=True):
-            for path in sorted(present, key=lambda path: path.name not in _WRITTEN_LAST):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-            # Only root may choose a group.
-            _unpack(archive, directory, (owner[0], -1) if os.geteuid() else owner)
-
-
-def _pack(directory: Path, archive: tarfile.TarFile) -> None:
-    """The jobs' folders come last, so that every job in job_state has its script."""
-    for path in sorted(directory.iterdir(), key=lambda path: (path.is_dir(), path.name != "job_state")):
-        if path.is_dir() and paths.is_state(path.name):
-            for inner in (path, *path.glob("*"), *path.glob("*/*")):
-                _add(archive, inner, directory, attempts=1)
-        elif not path.is_dir() and not saved_state.is_scratch(path.name):
-            _add(archive, path, directory, _ATTEMPTS)
-    if "job_state" not in archive.getnames() and (directory / "job_state.old").exists():
-        raise HostError(
-            f"slurmctld was replacing {directory}/job_state while the backup read it. Run the backup again."
-        )
-
-
-def _add(archive: tarfile.TarFile, path: Path, directory: Path, attempts: int) -> None:
-    """slurmctld replaces a file in several steps, and removes the folders of jobs that have ended."""
-    name = str(path.relative_to(directory))
-    for attempt in range(attempts):
-        time.sleep(0.05 * attempt)
-        try:
-            if path.is_dir():
-                archive.add(path.resolve(), name, recursive=False)
-            elif path.is_file():
-                with path.open("rb") as stream:
-                    archive.addfile(archive.gettarinfo(arcname=name, fileobj=stream), stream)
-            else:
-                continue
-        except FileNotFoundError:
-            continue
-        return
-
-
-def _unpack(archive: tarfile.TarFile, directory: Path, owner: tuple[int, int]) -> None:
-    """The control machine has checked that no name leads out of the directory."""
-    for member in archive:
-        name = Path(member.name)
-        is_slurms = bool(name.parts) and (paths.is_state(name.parts[0]) or (len(name.parts) == 1 and member.isfile()))
-        if is_slurms and member.isdir():
-            paths.make_directory(directory / name, owner, member.mode)
-        elif is_slurms and (stream := archive.extractfile(member)):
-            path = directory / (f"{name}.new" if str(name) in _WRITTEN_LAST else name)
-            storage.write(path, stream.read(), member.mode, owner, is_synced=len(name.parts) == 1)
-    for last in _WRITTEN_LAST:
-        if (directory / f"{last}.new").exists():
-            (directory / f"{last}.new").replace(directory / last)
+            done.append(f"saved the controller's previous state in {kept}")
+        for key in state_archive.replace(directory, source, owner):
+            done.append(f"made a new {key}, because the backup's may have been replaced since. Tokens must be renewed")

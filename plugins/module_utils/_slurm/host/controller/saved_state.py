@@ -8,18 +8,19 @@ import re
 import stat
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from ...._host.commands import HostError, wait_until
 from ...messages import Job
+from ..node.paths import as_owner
+from ..node.state_archive import SCRATCH
 
 # slurmctld saves a change within five seconds.
 _SAVE_SECONDS = 7
-_SCRATCH = re.compile(r"heartbeat|core(\.\d+)?|.*\.(old|new|log)")
 # With the triggers, a rehearsal would run their programs.
-_LEFT_OUT = re.compile(rf"trigger_state|dbd\.messages|{_SCRATCH.pattern}")
+_LEFT_OUT = re.compile(rf"trigger_state|dbd\.messages|{SCRATCH.pattern}")
 # The memory that a rehearsal takes, as a multiple of the state's size: two copies, and slurmctld's own records.
 _MEMORY_FACTOR = 12
 _SPARE_BYTES = 64 << 20
@@ -39,11 +40,6 @@ class SavedState(NamedTuple):
             (directory / name).write_bytes(content)
             (directory / name).chmod(mode)
             os.chown(directory / name, *owner)
-
-
-def is_scratch(name: str) -> bool:
-    """Whether slurmctld starts just as well without this file of its directory."""
-    return bool(_SCRATCH.fullmatch(name))
 
 
 def wait_for_save(directory: Path, jobs: Collection[Job], reservations: Collection[str]) -> None:
@@ -91,15 +87,3 @@ def _require_memory(needed: int) -> None:
     found = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
     if found and (available := int(found[1]) << 10) < needed:
         raise HostError(f"a copy of the saved state needs {needed >> 20} MiB of memory, and {available >> 20} are free")
-
-
-@contextlib.contextmanager
-def as_owner(directory: Path, writes: bool = False) -> Iterator[None]:
-    """On NFS, root may not be allowed to read the state, or to write it."""
-    user = os.geteuid()
-    is_allowed = os.access(directory, os.W_OK) if writes else os.access(directory / "job_state", os.R_OK)
-    os.seteuid(user if is_allowed else directory.stat().st_uid)
-    try:
-        yield
-    finally:
-        os.seteuid(user)

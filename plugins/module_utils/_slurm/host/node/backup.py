@@ -11,31 +11,42 @@ from functools import partial
 from pathlib import Path
 
 from ...._host import daemons, storage
-from ...._host.commands import HostError, Result, require, run
+from ...._host.commands import HostError, Result, explained, require, run
 from ...host_messages import BackupRequest, DatabaseDump, DatabaseLoad
 from ...records import DATABASE_FILE, MARK_FILE, STATE_FILE, DatabaseMark
-from . import transfer
+from . import state_archive, transfer
 from .database import LOADING, clusters_in, program, read_settings
 
 _SECONDS = 24 * 3600
 _DATA_SIZE = "SELECT COALESCE(SUM(data_length), 0) FROM information_schema.tables WHERE table_schema = DATABASE()"
 # Shell text for a program that reads or writes the file $0. No dump is ever held in memory.
 _INTO_GZIP = '"$@" | gzip --fast >"$0"'
-_FROM_GZIP = 'gzip --decompress --stdout --force "$0" | "$@"'
+# Earlier dumps hold statements that slurmdbd's login may not run: the procedures, which name their definer and which
+# slurmdbd makes itself, and MySQL's replication settings.
+_UNPRIVILEGED = (
+    "/^-- Dumping routines/,/^-- (Final view|Dump completed)/d; /^SET @@SESSION.SQL_LOG_BIN/d; "
+    "/^SET @@GLOBAL.GTID_PURGED/{:more; /;$/d; N; b more}"
+)
+_FROM_GZIP = f'gzip --decompress --stdout --force "$0" | sed -E "{_UNPRIVILEGED}" | "$@"'
+# They need no privilege beyond the database. MariaDB's program ignores a "loose" option that it does not have.
+_DUMP_OPTIONS = ("--single-transaction", "--quick", "--no-tablespaces", "--loose-set-gtid-purged=OFF")
+_TLS_OPTIONS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_cipher", "ssl_key")
+# A slurmctld that has outlived the database still uses numbers that were given out after the dump. By table, the
+# column that holds them and how many are passed over.
+_PASSED_OVER = {"assoc_table": ("id_assoc", 100_000), "job_table": ("job_db_inx", 100_000_000)}
 
 
 def check(request: BackupRequest) -> None:
     """Fails where the backup would. It runs while the daemons do, and keeps nothing."""
     needed = 0
     if request["state"]:
-        used = run("du", "--summarize", "--bytes", "--", request["state"], timeout=_SECONDS)
-        # Jobs come and go meanwhile.
-        if "Permission denied" in used.err or not used.out:
-            raise HostError(f"The controller's state cannot be read for a backup: {used.err.strip()}")
-        needed += int(used.out.split()[0])
+        try:
+            needed += state_archive.size(Path(request["state"]))
+        except OSError as failure:
+            raise HostError(f"The controller's state cannot be read for a backup: {explained(failure)}") from None
     if request["database"]:
         cannot = "The accounting database cannot be read for a backup"
-        require(_call("mariadb-dump", request["database"], "--no-data", "--routines", "--single-transaction"), cannot)
+        require(_call("mariadb-dump", request["database"], *_DUMP_OPTIONS, "--no-data"), cannot)
         needed += int(require(_call("mariadb", request["database"], "-BN", f"--execute={_DATA_SIZE}"), cannot))
     folder = storage.HOME / "backups"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,12 +63,9 @@ def back_up(request: BackupRequest) -> Path:
     os.umask(0o077)
     folder.mkdir(parents=True)
     if request["state"]:
-        archive = run(
-            "tar", "--create", "--gzip", f"--file={folder}/{STATE_FILE}", "-C", request["state"], ".", timeout=_SECONDS
-        )
-        require(archive, "The controller's state could not be saved")
+        state_archive.save(Path(request["state"]), folder / STATE_FILE, with_spares=True)
     if request["database"]:
-        options = ("--single-transaction", "--routines", f"--result-file={folder}/accounting.sql")
+        options = (*_DUMP_OPTIONS, f"--result-file={folder}/accounting.sql")
         require(_call("mariadb-dump", request["database"], *options), "The accounting database could not be saved")
     return folder
 
@@ -67,7 +75,7 @@ def dump(request: DatabaseDump) -> None:
     transfer.FOLDER.mkdir(mode=0o700, exist_ok=True)
     storage.write(transfer.FOLDER / MARK_FILE, json.dumps({"format": storage.FORMAT, **_mark(request)}).encode())
     pipe = (_INTO_GZIP, str(transfer.FOLDER / DATABASE_FILE))
-    dumped = _call("mariadb-dump", request["config"], "--single-transaction", "--quick", "--routines", pipe=pipe)
+    dumped = _call("mariadb-dump", request["config"], *_DUMP_OPTIONS, pipe=pipe)
     require(dumped, "The accounting database could not be saved")
 
 
@@ -95,6 +103,10 @@ def load(request: DatabaseLoad) -> str:
         loaded = _call("mariadb", request["config"], pipe=(_FROM_GZIP, str(transfer.FOLDER / request["dump"])))
         # The client repeats the statement that failed, which holds the database's content.
         require(Result(loaded.ok, "", "".join(loaded.err.strip().splitlines()[-1:])[:300]), cannot)
+        for name, (column, gap) in _PASSED_OVER.items():
+            table = _table(request["cluster"], name)
+            highest = int(require(query(f"SELECT COALESCE(MAX({column}), 0) FROM {table}"), cannot))
+            require(query(f"ALTER TABLE {table} AUTO_INCREMENT = {highest + gap}"), cannot)
         require(query(f"DROP TABLE {LOADING}"), cannot)
     finally:
         transfer.clear()
@@ -102,13 +114,17 @@ def load(request: DatabaseLoad) -> str:
 
 
 def _mark(request: DatabaseDump) -> DatabaseMark:
-    cannot, table = "The accounting database cannot be read", request["cluster"].replace("`", "``")
+    cannot, table = "The accounting database cannot be read", _table(request["cluster"], "job_table")
     listed = require(_query(request["config"], "SELECT name, creation_time FROM cluster_table"), cannot)
     created = dict(line.split("\t") for line in listed.splitlines()).get(request["cluster"])
     if created is None:
         raise HostError(f"The accounting database does not hold the cluster {request['cluster']}.")
-    newest = _query(request["config"], f"SELECT COALESCE(MAX(job_db_inx), 0) FROM `{table}_job_table`")
+    newest = _query(request["config"], f"SELECT COALESCE(MAX(job_db_inx), 0) FROM {table}")
     return {"created": int(created), "last_job": int(require(newest, cannot))}
+
+
+def _table(cluster: str, name: str) -> str:
+    return f"`{cluster.replace('`', '``')}_{name}`"
 
 
 def _query(config: str, statement: str) -> Result:
@@ -119,7 +135,15 @@ def _call(name: str, config: str, *options: str, pipe: tuple[str, ...] = ()) -> 
     """Runs one of MariaDB's programs on slurmdbd's database, with its login. `pipe` has shell text and its file."""
     settings = read_settings(config)
     server = [f"--{key}={settings[f'storage{key}']}" for key in ("host", "port", "user") if f"storage{key}" in settings]
-    # Not an argument, which every user could read.
-    password = {"MYSQL_PWD": settings["storagepass"]}
+    for item in settings.get("storageparameters", "").split(","):
+        key, __, value = item.partition("=")
+        if key.lower() in _TLS_OPTIONS:
+            server.append(f"--{key.lower().replace('_', '-')}={value}")
     shell = ("bash", "-o", "pipefail", "-c", *pipe) if pipe else ()
-    return run(*shell, program(name), *server, *options, "--", settings["storageloc"], env=password, timeout=_SECONDS)
+    argv = (*shell, program(name), *server, *options, "--", settings["storageloc"])
+    # Every user could read an argument, and any option file overrides MYSQL_PWD. ~/.my.cnf is read last, so in a home
+    # of our own it decides the password, while the host's files still say where the socket is.
+    password = settings["storagepass"].replace("\\", "\\\\").replace('"', '\\"')
+    with tempfile.TemporaryDirectory(prefix="batchyard-") as home:
+        storage.write(Path(home, ".my.cnf"), f'[client]\npassword="{password}"\n'.encode(), is_synced=False)
+        return run(*argv, env={"HOME": home}, timeout=_SECONDS)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...._host import daemons, storage
@@ -31,7 +33,7 @@ def describe(name: str) -> PathState | None:
     is_file, is_directory = stat.S_ISREG(status.st_mode), stat.S_ISDIR(status.st_mode)
     is_digested = is_file and status.st_size <= _MAX_DIGESTED_BYTES and not name.endswith(".log")
     has_slurms_name = "slurm" in path.name.lower() or bool(_SLURM_DIRECTORY.fullmatch(path.parent.name))
-    contents = [each for each in os.listdir(path) if each != "lost+found"] if is_directory else []
+    contents = entries(path) if is_directory else []
     has_slurms_contents = bool(contents) and all(map(_SLURM_FILE.fullmatch, contents))
     return {
         "type": "file" if is_file else "directory" if is_directory else "other",
@@ -42,6 +44,25 @@ def describe(name: str) -> PathState | None:
         "is_slurms": (has_slurms_name or has_slurms_contents) and not status.st_mode & stat.S_ISVTX,
         "is_empty": is_directory and not contents,
     }
+
+
+def entries(directory: Path) -> list[str]:
+    with as_owner(directory):
+        return [each for each in os.listdir(directory) if each != "lost+found"]
+
+
+@contextlib.contextmanager
+def as_owner(directory: Path, writes: bool = False) -> Iterator[None]:
+    """On NFS, root may not be allowed to read slurmctld's state, or to write it."""
+    user = os.geteuid()
+    needed = os.R_OK | os.X_OK | (os.W_OK if writes else 0)
+    private = filter(os.path.exists, (directory / "job_state", directory / "node_state"))
+    is_allowed = os.access(directory, needed) and all(os.access(path, os.R_OK) for path in private)
+    os.seteuid(user if is_allowed or user or not os.path.exists(directory) else directory.stat().st_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
 
 
 def is_state(name: str) -> bool:
