@@ -8,6 +8,8 @@ from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import REFUSED, report
 from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, advance
+from ..plugin_utils._slurm.run.rounds import Round
+from ..plugin_utils._yarn.cluster import skipped_clusters
 
 
 class ActionModule(ControlAction):
@@ -21,7 +23,10 @@ class ActionModule(ControlAction):
             message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
             return {"failed": True, "msg": message, "steps": []}
         check_mode = self._task.check_mode
-        outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
+        if arguments["begins"] and arguments["operation"] == "converge" and (skipped := skipped_clusters(run)):
+            outcome = Round(findings=skipped)
+        else:
+            outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
         result = {**report(outcome.findings), "operation": arguments["operation"], "steps": outcome.steps}
         text = "\n".join(outcome.lines)
         if result.get("failed") and arguments["operation"] not in READ_ONLY:

@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
 
+from ...module_utils._findings import likely_name
 from . import ansible_internals, ansible_releases
 from .documents import Source, from_text
 from .run import Run
@@ -53,7 +54,7 @@ class Definition:
 
 
 class Definitions:
-    """The definitions of the variables whose names start with one of the prefixes, for the given hosts."""
+    """The definitions of the variables whose names start like one of the prefixes, for the given hosts."""
 
     def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str], exact: bool = False) -> None:
         """With `exact`, the prefixes are whole names."""
@@ -204,7 +205,7 @@ class Definitions:
                 yield from self._of_one_host(changed, Tier.TASKS, host)
 
     def _kind(self, host: str, definitions: list[Definition]) -> Hashable:
-        if self._run.has_other_sources(host, self._prefixes):
+        if self._run.has_other_sources(host, self._is_ours):
             return host
         return frozenset(self._run.inventory.get_host(host).get_groups()), tuple(d.name for d in definitions)
 
@@ -227,8 +228,17 @@ class Definitions:
         """The names are Ansible's own objects, which know their lines."""
         if not isinstance(variables, Mapping):
             return []
-        found = [(name, variables[name]) for name in variables if str(name).startswith(self._prefixes)]
-        return [pair for pair in found if pair[0] in self._prefixes] if self._exact else found
+        return [(name, variables[name]) for name in variables if self._is_ours(str(name))]
+
+    def _is_ours(self, name: str) -> bool:
+        return name in self._prefixes if self._exact else _starts_like(name, self._prefixes)
+
+
+@cache
+def _starts_like(name: str, prefixes: tuple[str, ...]) -> bool:
+    """In any letter case, or with a slip, so that a misspelt name can be reported. Private names never do."""
+    starts = ((name[: len(prefix)], prefix) for prefix in prefixes)
+    return name.startswith(prefixes) or (name[:1] != "_" and any(likely_name(own, [ours]) for own, ours in starts))
 
 
 def _entry(document: Source, name: str) -> Source:

@@ -18,6 +18,7 @@ from . import ansible_internals
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation
 from .host_facts import HostFacts
+from .readers import read_in_files
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
 from .strays import strays, unused
@@ -180,9 +181,32 @@ class Inventory:
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
         return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
-    def strays(self, layered: Collection[str], plain: Collection[str], foreign: Collection[str] = ()) -> list[Finding]:
-        """Definitions that look like ours and would be lost in silence. The `foreign` ones are reported elsewhere."""
-        return strays(self._run, self._definitions, frozenset(self.hosts), layered, plain, foreign)
+    def strays(self, layered: Collection[str]) -> list[Finding]:
+        """Layers that would be lost in silence."""
+        return strays(self._run, self._definitions, frozenset(self.hosts), layered)
+
+    @property
+    def definitions(self) -> list[Definition]:
+        """Also of the variables whose names only start like ours."""
+        return self._definitions.all
+
+    def tried(self, definition: Definition) -> Value | None:
+        """The value for one of our hosts, if it has one. It may be the site's own, so its faults are not reported."""
+        host = next((host for host in self.hosts if definition.hosts is None or host in definition.hosts), None)
+        if host is None:
+            return None
+        return Evaluation(self._run, self._sources, host, [], self.host_facts).of(definition, self._may_repeat)
+
+    def listed(self, variable: str) -> set[str]:
+        """The names in all its definitions together, as they are written."""
+        written = (each.raw for each in self._of_variable.get(variable, []) if not each.size.fault)
+        return {name for raw in written for name in re.findall(r"[\w.-]+", str(raw))}
+
+    def unread(self, names: Collection[str], own_names: str) -> set[str]:
+        """Those that none of the site's variables and files reads, and that the variable `own_names` does not list."""
+        others = self._of_variable.keys() - names
+        suspects = set(unused(list(names), self._definitions, others)) - self.listed(own_names)
+        return suspects - read_in_files(self._run, suspects)
 
     def unused(self, pattern: re.Pattern[str], known: Collection[str]) -> dict[str, Place]:
         """The variables that match, are not `known`, and that no Jinja in a known one reads."""

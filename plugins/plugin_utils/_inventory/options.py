@@ -62,6 +62,14 @@ def typed(inventory: Inventory, name: str, option: Option, value: Value | None) 
     return option.default
 
 
+def fits(option: Option, value: Value) -> bool:
+    """Whether `typed` would take the value."""
+    kind = type(option.default)
+    result = None if value.data is None else _converted(value, kind)
+    is_choice = str(value.data).lower() in option.choices
+    return is_choice or (result is not None and (kind is bool or not option.choices))
+
+
 def _converted(value: Value, kind: type) -> Any:
     """`-e name=value` gives only text, so text is accepted for every type."""
     if value.is_map or (value.is_list and kind is not list):

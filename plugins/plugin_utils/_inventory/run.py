@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -35,10 +35,10 @@ class Run:
         variables.get("vars", {}).update(play_hosts)
         return {**variables, **play_hosts}
 
-    def has_other_sources(self, host: str, prefixes: tuple[str, ...]) -> bool:
+    def has_other_sources(self, host: str, is_ours: Callable[[str], bool]) -> bool:
         """Whether facts, a task or a vars plugin may have given the host one of these variables."""
         names = ansible_internals.names_set_by_tasks(self.manager, host)
-        return self._has_other_vars_plugins or any(name.startswith(prefixes) for name in names)
+        return self._has_other_vars_plugins or any(map(is_ours, names))
 
     def inventory_folders(self) -> list[str]:
         sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]

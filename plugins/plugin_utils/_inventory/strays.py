@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections import defaultdict
@@ -11,43 +10,23 @@ from pathlib import Path
 
 from ansible import constants
 
-from ...module_utils._findings import Finding, Place, did_you_mean, likely_name, warning
-from .definitions import SUFFIX, Definitions
+from ...module_utils._findings import Finding, Place, did_you_mean, warning
+from .definitions import Definitions
 from .evaluate import repeated_keys, templates_in, words_in
 from .run import Run
 
 _TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
-# Sites have many variables of their own that start with slurm_, so only a near miss is worth a word.
-_NEAR = 0.88
 
 
-def strays(
-    run: Run,
-    definitions: Definitions,
-    hosts: frozenset[str],
-    layered: Collection[str],
-    plain: Collection[str],
-    foreign: Collection[str],
-) -> list[Finding]:
+def strays(run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str]) -> list[Finding]:
     findings = []
-    known = [*layered, *plain]
-    others = {each.name for each in definitions.all} - {*known, *foreign}
-    meant = {name: likely for name in others if (likely := _meant(name, layered, known))}
-    misspelt = set(unused(list(meant), definitions, known))
     for definition in definitions.all:
-        if definition.variable in layered:
-            if definition.hosts and hosts.isdisjoint(definition.hosts):
-                message = (
-                    f"{definition.name} is ignored, because none of its hosts is in a cluster. If they belong to one, "
-                    "add them to its groups, such as slurm_compute. Otherwise move the variable to a cluster's group."
-                )
-                findings.append(warning("layer-unused", message, definition.source().place))
-        elif definition.name in misspelt:
-            likely = meant[definition.name]
+        if definition.variable in layered and definition.hosts and hosts.isdisjoint(definition.hosts):
             message = (
-                f"{definition.name} is not a variable of this collection, so it is ignored. Did you mean {likely}?"
+                f"{definition.name} is ignored, because none of its hosts is in a cluster. If they belong to one, "
+                "add them to its groups, such as slurm_compute. Otherwise move the variable to a cluster's group."
             )
-            findings.append(warning("variable-misspelt", message, definition.source().place))
+            findings.append(warning("layer-unused", message, definition.source().place))
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
@@ -66,16 +45,6 @@ def unused(names: list[str], definitions: Definitions, known: Collection[str]) -
     for name in used:
         used += reads.pop(name, ())
     return [name for name in names if name not in used]
-
-
-def _meant(name: str, layered: Collection[str], known: Collection[str]) -> str | None:
-    variable = name.partition(SUFFIX)[0]
-    likely = None if variable in layered else likely_name(variable, known, cutoff=_NEAR)
-    if not likely or len(variable) <= len(likely) or variable.startswith(likely):
-        return likely
-    # A longer name with more than two slips has a word of its own, and is no typo.
-    blocks = difflib.SequenceMatcher(None, variable.lower(), likely).get_matching_blocks()
-    return likely if len(variable) - sum(block.size for block in blocks) <= 2 else None
 
 
 def _unread_files(

@@ -6,6 +6,7 @@ from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
 from .._inventory.run import Run
 from .._slurm.inventory.cluster import read_inventory as read_slurm_inventory
+from .._slurm.inventory.names import munge_name_findings
 from .key import supplied_key
 
 
@@ -13,7 +14,7 @@ def read_inventory(run: Run) -> Inventory:
     """A Slurm cluster's hosts count even outside the play, because they may hold its key."""
     inventory = read_slurm_inventory(run, also=run.task_vars["ansible_play_hosts_all"])
     # Only what munge reads is reported. The role slurm reports the rest.
-    inventory.findings.clear()
+    inventory.findings[:] = munge_name_findings(inventory)
     return inventory
 
 

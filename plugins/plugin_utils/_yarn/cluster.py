@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ...module_utils._findings import error, warning
+from ...module_utils._findings import Finding, error, warning
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
-from .._inventory.options import Options, typed
+from .._inventory.misspelt import Names, group_findings, meant_group, variable_findings
+from .._inventory.options import Option, Options, typed
 from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import merge
@@ -20,6 +21,7 @@ from .variables import (
     GROUP,
     HOST_OPTIONS,
     LAYERED,
+    OWN_NAMES,
     PLAIN,
     PREFIXES,
     QUESTIONS,
@@ -28,6 +30,8 @@ from .variables import (
     SCHEDULER,
     SIZE,
 )
+
+_NAMES = Names((*LAYERED, SIZE), {**PLAIN, **dict.fromkeys(QUESTIONS, Option([]))}, OWN_NAMES)
 
 
 class Cluster:
@@ -80,5 +84,21 @@ def read_inventory(run: Run, hosts: Sequence[str] = ()) -> Inventory:
 def read_clusters(inventory: Inventory) -> list[Cluster]:
     members = by_cluster(inventory, "yarn_cluster", inventory.hosts)
     clusters = [Cluster(inventory, name, hosts) for name, hosts in members.items()]
-    inventory.findings += inventory.strays((*LAYERED, SIZE), (*PLAIN, *QUESTIONS))
+    inventory.findings += [*inventory.strays(_NAMES.layered), *variable_findings(inventory, _NAMES)]
+    inventory.findings += _misspelt_groups(inventory)
     return clusters
+
+
+def skipped_clusters(run: Run) -> list[Finding]:
+    """Where the only group of ResourceManagers is misspelt, YARN's play has no host that could say so."""
+    groups = run.task_vars["groups"]
+    is_suspect = not groups.get(GROUP) and any(meant_group(group, [GROUP]) for group in groups)
+    return _misspelt_groups(read_inventory(run)) if is_suspect else []
+
+
+def _misspelt_groups(inventory: Inventory) -> list[Finding]:
+    """Without queues, the group is for the role that installs Hadoop."""
+    if not any(definition.variable == QUEUES for definition in inventory.definitions):
+        return []
+    # A user's own play may have a group of any name.
+    return list(group_findings(inventory, {GROUP: GROUP}, _NAMES, settled=inventory.hosts).values())

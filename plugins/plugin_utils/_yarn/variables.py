@@ -29,7 +29,8 @@ HOST_OPTIONS = {
     "yarn_web_url": Option(""),
     "yarn_ca_file": Option(""),
 }
-PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "yarn_cluster")
+OWN_NAMES = "yarn_own_names"
+PLAIN = {**CLUSTER_OPTIONS, **HOST_OPTIONS, "yarn_cluster": Option(""), OWN_NAMES: Option([])}
 # These are for the playbook explain.
 QUESTIONS = ("yarn_submitter", "yarn_submitter_groups")
 

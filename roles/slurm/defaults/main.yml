@@ -147,6 +147,9 @@
 # How many hosts `batchyard.cluster.upgrade` drains and upgrades at a time.
 # slurm_upgrade_batch: 20
 
+# Your own variables and groups whose names are nearly the collection's, so that they are not refused.
+# slurm_own_names: (not set)
+
 # The id of a plan that `--check` or a refusal printed. A plan that takes much away needs it. The run is refused if its
 # plan is no longer that one.
 # slurm_plan_id: (not set)

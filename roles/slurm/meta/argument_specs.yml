@@ -209,6 +209,10 @@ argument_specs:
         type: int
         default: 20
         description: How many hosts C(batchyard.cluster.upgrade) drains and upgrades at a time.
+      slurm_own_names:
+        type: list
+        elements: str
+        description: Your own variables and groups whose names are nearly the collection's, so that they are not refused.
       slurm_plan_id:
         type: raw
         description:

@@ -24,6 +24,9 @@
 # Settings, such as `maximum-applications`, that are not compared with what the ResourceManager reports.
 # yarn_uncompared_settings: (not set)
 
+# Your own variables and groups whose names are nearly the collection's, so that they are not refused.
+# yarn_own_names: (not set)
+
 # The Hadoop release line to validate for, such as `3.3`, if no running ResourceManager reports one that the collection
 # knows.
 # yarn_hadoop_version: (not set)

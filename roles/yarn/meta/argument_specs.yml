@@ -42,6 +42,10 @@ argument_specs:
         type: list
         elements: str
         description: Settings, such as C(maximum-applications), that are not compared with what the ResourceManager reports.
+      yarn_own_names:
+        type: list
+        elements: str
+        description: Your own variables and groups whose names are nearly the collection's, so that they are not refused.
       yarn_hadoop_version:
         type: str
         description:

@@ -139,7 +139,7 @@ def test_layers_that_share_no_host_must_agree(inventory, first, second, agree):
         ("slurm_config:\n  SlurmUser: {a: b}", "layer-shape-clash", "all.yml:2: error"),
         ("slurm_config:\n  KillWait: '{{ nothing }}'", "layer-template", "all.yml:2: error"),
         ("slurm_node_config:\n  Weight: '{{ nothing }}'", "layer-template", "all.yml:2: error"),
-        ("slurm_confg: {}", "variable-misspelt", "all.yml:1: warning"),
+        ("slurm_confg: {}", "variable-misspelt", "all.yml:1: error"),
         ("slurm_profile: clod", "variable-invalid", "all.yml:1: error: slurm_profile must be one of shared, cloud."),
         ("slurm_allow_job_loss: maybe", "variable-invalid", "all.yml:1: error"),
         ("slurm_cluster: ../x", "variable-invalid", "all.yml:1: error"),

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ....module_utils._findings import Finding, Place, did_you_mean, error, likely_name, warning
+from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, FAMILIES, System
 from ..._inventory.inventory import Inventory
@@ -18,9 +18,10 @@ from ..._layers.differences import overridden_for_some, set_for_one
 from ..._layers.merge import descend, merge
 from ..._layers.rules import split_key
 from ..._layers.value import Layer, Value, from_plain
-from . import defaults, foreign, galaxyproject
-from .groups import CONFIG_DIR, GROUPS, IMAGES, RETIRED, THEIR_GROUPS, may_use_roles
-from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
+from . import defaults, galaxyproject
+from .groups import CONFIG_DIR, GROUPS, RETIRED, THEIR_GROUPS, may_use_roles
+from .names import name_findings
+from .variables import CLUSTER_OPTIONS, LAYERED, PREFIXES, RULES
 
 
 class Cluster:
@@ -162,27 +163,8 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
             )
             inventory.findings.append(error("controller-missing", message, inventory.place))
     _assign_retired(inventory, clusters, list(retired))
-    inventory.findings.extend(_unread_variables(inventory, bool(inventory.hosts)))
-    members, known = set(inventory.hosts), (*GROUPS, RETIRED, IMAGES)
-    for group, hosts in inventory.groups.items():
-        likely = group.startswith("slurm") and members.isdisjoint(hosts) and likely_name(group, known, cutoff=0.85)
-        if likely and hosts and group != IMAGES:
-            message = (
-                f"The group {group} is not one that this collection uses, so its hosts are left alone. "
-                f"Did you mean {likely}?"
-            )
-            inventory.findings.append((warning if clusters else error)("group-misspelt", message, inventory.place))
+    inventory.findings.extend(name_findings(inventory, has_cluster=bool(clusters)))
     return clusters
-
-
-def _unread_variables(inventory: Inventory, has_cluster: bool) -> list[Finding]:
-    plain = (*PLAIN, *galaxyproject.READ)
-    keys = foreign.unread_keys(inventory, (*LAYERED, *plain))
-    return [
-        *keys.values(),
-        *foreign.openhpc_findings(inventory, (*LAYERED, *plain), has_cluster),
-        *inventory.strays(LAYERED, plain, (*galaxyproject.IGNORED, *keys)),
-    ]
 
 
 def _assign_retired(inventory: Inventory, clusters: list[Cluster], retired: list[str]) -> None:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from ....module_utils._findings import Finding, error, warning
+from ....module_utils._host.munge import KEY
 from ..._inventory.inventory import Inventory
+from ..._inventory.misspelt import Names
 
 _OPENHPC = re.compile("openhpc_")
 # A key or its file, and not such a name as munge_key_owner.
@@ -31,11 +33,21 @@ def openhpc_findings(inventory: Inventory, known: Collection[str], has_cluster: 
         yield warning("variable-ignored", f"{message} {'Remove it.' if position else _WAY_IN}", place)
 
 
-def unread_keys(inventory: Inventory, known: Collection[str]) -> dict[str, Finding]:
+def unread_keys(inventory: Inventory, names: Names) -> dict[str, Finding]:
     """By variable. Other roles have many names for a munge key."""
     advice = (
-        "is not a variable of this collection, so this key goes unused: a new cluster gets a generated key, and a "
-        "running one keeps its own. Rename it to munge_key_file for a path, or to munge_key for the key in base64."
+        "is not a variable of this collection, so this key would go unused. Rename it to munge_key_file for a path, "
+        f"or to munge_key for the key in base64. {names.advice()}"
     )
-    places = inventory.unused(_MUNGE_KEY, known)
-    return {name: warning("variable-misspelt", f"{name} {advice}", place) for name, place in places.items()}
+    suspects = [each for each in inventory.definitions if _MUNGE_KEY.match(each.name) and each.name not in names.plain]
+    unread = inventory.unread({each.name for each in suspects}, names.own_names)
+    findings = {}
+    for definition in (each for each in suspects if each.name in unread):
+        value = inventory.tried(definition)
+        # Some roles say where on the hosts the key goes.
+        is_key = value and isinstance(value.data, str) and value.data not in ("", str(KEY))
+        finding = error if is_key else warning
+        findings[definition.name] = finding(
+            "variable-misspelt", f"{definition.name} {advice}", definition.source().place
+        )
+    return findings

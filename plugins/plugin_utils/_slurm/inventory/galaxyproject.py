@@ -24,7 +24,7 @@ _INSTEAD = {
     "slurmd_service_name": "The unit must be named slurmd.",
     "slurmdbd_service_name": "The unit must be named slurmdbd.",
 }
-READ = ("slurm_roles", "slurm_munge_key", "slurm_user")
+READ = {"slurm_roles": Option([]), "slurm_munge_key": Option(""), "slurm_user": Option("")}
 IGNORED = tuple(_INSTEAD)
 _ACCOUNT_FIELDS = ("group", "groups", "home", "shell")
 
@@ -65,6 +65,9 @@ def user_gid(inventory: Inventory, hosts: Sequence[str]) -> Value | None:
 
 
 def _account_findings(user: Value) -> list[Finding]:
+    if user.is_map and any(entry.is_map for entry in user.entries().values()):
+        message = "slurm_user describes SlurmUser's Unix account, and this is a map of users. Did you mean slurm_users?"
+        return [error("variable-misspelt", message, user.place)]
     name = _field(user, "name")
     fields = {key: field for key in _ACCOUNT_FIELDS if (field := _field(user, key))}
     if "group" in fields and fields["group"].data == (name.data if name else "slurm"):

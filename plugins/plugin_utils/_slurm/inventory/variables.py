@@ -82,15 +82,13 @@ CLUSTER_OPTIONS = {
     "slurm_image_keys": Option(False),
     "doctor_dest": Option(""),
 }
-HOST_OPTIONS = (
-    "slurm_cluster",
-    "slurm_config_dir",
-    "slurm_bin_dir",
-    "slurm_detect_gpus",
-    "slurm_dynamic_node",
-    "slurm_pam_adopt",
-)
-PLAIN = (*CLUSTER_OPTIONS, *HOST_OPTIONS, "munge_key", "munge_key_file", "render_dir")
+HOST_OPTIONS = {
+    **dict.fromkeys(("slurm_cluster", "slurm_config_dir", "slurm_bin_dir"), Option("")),
+    **dict.fromkeys(("slurm_detect_gpus", "slurm_dynamic_node", "slurm_pam_adopt"), Option(False)),
+}
+MUNGE_OPTIONS = dict.fromkeys(("munge_key", "munge_key_file"), Option(""))
+OWN_NAMES = "slurm_own_names"
+PLAIN = {**CLUSTER_OPTIONS, **HOST_OPTIONS, **MUNGE_OPTIONS, OWN_NAMES: Option([]), "render_dir": Option("")}
 
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.
 _ITEM = re.compile(r"(?:\[[^\]]*\]|\([^)]*\)|[^,])+")
