@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._slurm.controller_messages import StepResult
 from ..plugin_utils._slurm.run.exchange import assignment_of, keep_result
+from ..plugin_utils._workspace import read_json
 
 
 class ActionModule(ActionBase):
@@ -29,4 +28,4 @@ class ActionModule(ActionBase):
         elif arguments.get("has_ended"):
             result = {}
         keep_result(step, host, result)
-        return {"changed": False, **json.loads(Path(assignment["request"]).read_text())}
+        return {"changed": False, **read_json(assignment["request"])}

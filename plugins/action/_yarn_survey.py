@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._workspace import write_payload
 from ..plugin_utils._yarn.live.play import Play
@@ -18,8 +19,7 @@ class ActionModule(ActionBase):
         questions = Play(Run(self._task, task_vars, self._templar)).questions(task_vars["inventory_hostname"])
         if not questions:
             return result
-        answer = self._execute_module("batchyard.cluster._yarn_survey", module_args=questions, task_vars=task_vars)
-        answer.pop("invocation", None)
+        answer = run_module_unlogged(self, "_yarn_survey", questions, task_vars)
         if "survey" in answer:
             if answer["survey"]["interrupted"]:
                 answer["recovery"] = write_payload({"access": questions["access"]})

@@ -47,8 +47,8 @@ from ansible.errors import AnsibleError
 from ansible.plugins.callback import CallbackBase
 
 from ..module_utils._findings import ERROR, WARNING, Finding, Place, error, warning_lines
-from ..plugin_utils._inventory.ansible_internals import inventory_of
-from ..plugin_utils._inventory.ansible_releases import variables_in_file
+from ..plugin_utils._inventory.ansible_internals import inventory_of, is_shown_by_callback, rejected_sources
+from ..plugin_utils._inventory.ansible_releases import field_of, variables_in_file
 
 # Ansible's default inventory, which need not exist.
 _DEFAULT_SOURCE = "/etc/ansible/hosts"
@@ -83,7 +83,7 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
         # In the newest ansible-core, the result of the whole loop does not say which items failed.
-        self._failed_items.setdefault(_field(result, "host").get_name(), []).append(_field(result, "result"))
+        self._failed_items.setdefault(field_of(result, "host").get_name(), []).append(field_of(result, "result"))
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self._print_result(result)
@@ -93,7 +93,7 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._has_results = True
-        severity = WARNING if _field(result, "task").ignore_unreachable else ERROR
+        severity = WARNING if field_of(result, "task").ignore_unreachable else ERROR
         for failure in self._failures(result):
             self._print_failure(severity, result, failure)
 
@@ -104,11 +104,11 @@ class CallbackModule(CallbackBase):
 
     def _failures(self, result: Any) -> list[Mapping[str, Any]]:
         """The failed items of a loop, or else the task's own result."""
-        return self._failed_items.pop(_field(result, "host").get_name(), [_field(result, "result")])
+        return self._failed_items.pop(field_of(result, "host").get_name(), [field_of(result, "result")])
 
     def _print_result(self, result: Any) -> None:
         self._has_results = True
-        returned = _field(result, "result")
+        returned = field_of(result, "result")
         # A module also gives its warning findings to Ansible as warnings.
         repeated: set[str] = set()
         for each in (returned, *_items(returned)):
@@ -116,7 +116,7 @@ class CallbackModule(CallbackBase):
             repeated.update(warning_lines(findings))
             for finding in findings:
                 self._print_finding(finding)
-            if text := self._text(_field(result, "task"), each):
+            if text := self._text(field_of(result, "task"), each):
                 self._display.display(text)
         for warning in returned.get("warnings", ()):
             if warning not in repeated:
@@ -126,7 +126,7 @@ class CallbackModule(CallbackBase):
         """The plan, a summary, or what debug shows. The files that render has written are not listed."""
         if task.action == "batchyard.cluster._render":
             return str(returned.get("changes", ""))
-        if not returned.get("_ansible_verbose_always") or _items(returned):
+        if not is_shown_by_callback(returned) or _items(returned):
             return ""
         message = returned["msg"] if "msg" in returned else self._dump_results(returned)
         return "\n".join(map(str, message)) if isinstance(message, list) else str(message)
@@ -138,20 +138,15 @@ class CallbackModule(CallbackBase):
         self._print_once(str(finding._replace(file=file, line=finding.line or 1, message=message)))
 
     def _print_failure(self, severity: str, result: Any, failure: Mapping[str, Any]) -> None:
-        host = _field(result, "host").get_name()
+        host = field_of(result, "host").get_name()
         causes = [str(failure[key]).strip() for key in ("msg", "stderr", "module_stderr", "censored") if key in failure]
-        cause = "\n".join(filter(None, causes)) or f"The task '{_field(result, 'task').get_name()}' failed."
+        cause = "\n".join(filter(None, causes)) or f"The task '{field_of(result, 'task').get_name()}' failed."
         self._print_once(f"{severity}: {cause}" if host == "localhost" else f"{severity}: {host}: {cause}")
 
     def _print_once(self, line: str) -> None:
         if line not in self._printed:
             self._printed.add(line)
             self._display.display(line)
-
-
-def _field(result: Any, name: str) -> Any:
-    """A task result's `result`, `task` or `host`. Their names are private before ansible-core 2.19."""
-    return getattr(result, name if hasattr(result, name) else f"_{name}")
 
 
 def _maps(returned: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
@@ -175,7 +170,7 @@ def _unparsed_files(play: Any) -> list[Finding]:
     inventory = inventory_of(manager)
     sources = manager.get_vars(play=play)["ansible_inventory_sources"]
     sources = [source for source in sources if source != _DEFAULT_SOURCE or os.path.exists(source)]
-    findings = [_unparsed_source(loader, path) for path in _rejected(inventory, loader, sources)]
+    findings = [_unparsed_source(loader, path) for path in rejected_sources(inventory, loader, sources)]
     paths = [os.path.abspath(source) for source in sources if os.path.exists(source)]
     folders = [*(path if os.path.isdir(path) else os.path.dirname(path) for path in paths), loader.get_basedir()]
     for folder in dict.fromkeys(folders):
@@ -183,23 +178,6 @@ def _unparsed_files(play: Any) -> list[Finding]:
             files = _variable_files(loader, os.path.join(folder, kind), names)
             findings += filter(None, (_broken_yaml(loader, path) for path in files))
     return findings
-
-
-def _rejected(inventory: Any, loader: Any, sources: list[str]) -> list[str]:
-    """Parses the sources again, into an inventory of its own. Ansible calls parse_source for each file of a folder."""
-    rejected = []
-
-    class Recorder(type(inventory)):  # type: ignore[misc]
-        def parse_source(self, source: str, cache: bool = False) -> Any:
-            is_parsed = super().parse_source(source, cache=cache)
-            if not is_parsed and not os.path.isdir(source):
-                rejected.append(source)
-            return is_parsed
-
-    recorder = Recorder(loader, parse=False)
-    for source in filter(None, sources):
-        recorder.parse_source(source, cache=True)
-    return rejected
 
 
 def _unparsed_source(loader: Any, path: str) -> Finding:

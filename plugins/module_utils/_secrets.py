@@ -10,8 +10,10 @@ HIDDEN = "(hidden)"
 PASSWORD_WORD = r"(?:(?<!by)pass(?:wo?r?d)?|secret|token)"
 SLURM_PASSWORD_KEY = r"\w+pass"
 
-# The name of a setting whose whole value is one.
-PASSWORD = re.compile(rf"(?:{PASSWORD_WORD}|(?:access|secret)\.key)$", re.IGNORECASE)
+_KEY_WORD = r"(?:access|account|api|munge|private|secret)[._-]?key"
+_CLEAR_WORD = rf"(?:passw(?:or)?d|passphrase|secret|credentials?|zk[.-]auth|{_KEY_WORD})"
+# The scheduler's names hold those of queues and users, so there only the end counts.
+_NAME = re.compile(rf"(?:{PASSWORD_WORD}|{_CLEAR_WORD})$|^(?!yarn\.scheduler\.).*{_CLEAR_WORD}", re.IGNORECASE)
 _IN_VALUE = re.compile(
     # A URL's user and password, which may hold a raw @ or /. A colon, digits and a slash are a port and a path.
     r"(?<=://)(?:[^/\s]{1,999}|[^/:@\s\[]{0,255}:(?!\d+[/,])\S{1,999}?[^/\s]{0,255})(?=@)"
@@ -23,6 +25,11 @@ _IN_VALUE = re.compile(
 # Wider, for files of any syntax, where a false alarm only leaves a file where it is.
 _IN_FILE = re.compile(r"(?<!by)pass(?:wo?r?d)?\b[\"']?\s*[=:]|(?:secret|token|key)\w*[\"']?\s*=|://[^/\s]+@", re.I)
 _CREDENTIAL = re.compile(r"PRIVATE KEY-----|\bBearer\s+[\w.-]{16}|hooks\.slack\.com/services/")
+
+
+def is_named_like_password(name: str) -> bool:
+    """Whether the whole value of a variable, a setting or a Hadoop property of this name is one."""
+    return bool(_NAME.search(name))
 
 
 def line_with_secret(text: str) -> int | None:

@@ -18,7 +18,7 @@ options:
     required: true
     choices: [refresh, install, recover]
   orders:
-    description: What the plan wants done on this host, as JSON.
+    description: What the plan wants done on this host. A task names its file, and the action passes it on as JSON.
     type: str
     required: true
 """
@@ -27,7 +27,7 @@ EXAMPLES = r"""
 - name: Change a ResourceManager's queues
   batchyard.cluster._yarn_change:
     step: refresh
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
+    orders: "{{ _yarn_host.orders }}"
 """
 
 import json

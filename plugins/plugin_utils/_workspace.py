@@ -1,12 +1,19 @@
-"""Passes bulky data between the tasks of one run, so that it is in no host's variables and no task's output."""
+"""Passes bulky data between the tasks of one run, so that it is in no host's variables and no task's output.
+
+A run that is killed leaves these files behind. They are therefore encrypted, with a key that is only in its memory.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import multiprocessing
 from pathlib import Path
+from typing import Any
 
 from ansible import constants
+
+from ._encryption import decrypt, encrypt
 
 
 def folder(name: str) -> Path:
@@ -20,10 +27,31 @@ def run_id() -> str:
     return Path(constants.DEFAULT_LOCAL_TMP).name
 
 
+def write(path: Path, data: bytes) -> None:
+    path.write_bytes(encrypt(_key(), data))
+
+
+def read(path: Path | str) -> bytes:
+    return decrypt(_key(), Path(path).read_bytes())
+
+
+def write_json(path: Path, data: object) -> None:
+    write(path, json.dumps(data).encode())
+
+
+def read_json(path: Path | str) -> Any:
+    return json.loads(read(path))
+
+
 def write_payload(data: object) -> str:
     """Writes the data as JSON, and returns the file's path. Equal data is stored once."""
-    text = json.dumps(data)
-    path = folder("payloads") / hashlib.sha256(text.encode()).hexdigest()[:20]
+    content = encrypt(_key(), json.dumps(data).encode())
+    path = folder("payloads") / hashlib.sha256(content).hexdigest()[:20]
     if not path.exists():
-        path.write_text(text)
+        path.write_bytes(content)
     return str(path)
+
+
+def _key() -> bytes:
+    """Python draws it at random for ansible-playbook, and hands it down to each worker."""
+    return bytes(multiprocessing.current_process().authkey)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils._findings import Place
-from ...module_utils._secrets import HIDDEN, PASSWORD, hidden_in_value
+from ...module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
 from .._layers.value import Value
 
 DELETED = "(deleted)"
@@ -77,7 +77,7 @@ def steps(
     name: str, values: Chain, is_secret: bool = False, spell: Callable[[bool], str] | None = None
 ) -> tuple[Step, ...]:
     """`spell` gives the scheduler's words for true and false."""
-    hidden = is_secret or bool(PASSWORD.search(name))
+    hidden = is_secret or is_named_like_password(name)
     return tuple(
         Step(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
         for value in values

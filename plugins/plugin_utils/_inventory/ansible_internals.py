@@ -96,6 +96,28 @@ def is_vaulted(path: str | Path) -> bool:
         return bool(is_encrypted_file(stream, count=len("$ANSIBLE_VAULT")))
 
 
+def decrypted(loader: Any, content: bytes) -> bytes:
+    """In memory. The loader's public way writes a temporary file, which a killed run leaves behind."""
+    return bytes(loader._vault.decrypt(content))
+
+
+def rejected_sources(inventory: Any, loader: Any, sources: Iterable[str]) -> list[str]:
+    """Parses the sources again, into an inventory of its own. Ansible calls parse_source for each file of a folder."""
+    rejected = []
+
+    class Recorder(type(inventory)):  # type: ignore[misc]
+        def parse_source(self, source: str, cache: bool = False) -> Any:
+            is_parsed = super().parse_source(source, cache=cache)
+            if not is_parsed and not os.path.isdir(source):
+                rejected.append(source)
+            return is_parsed
+
+    recorder = Recorder(loader, parse=False)
+    for source in filter(None, sources):
+        recorder.parse_source(source, cache=True)
+    return rejected
+
+
 def task_on_inventory(loader: Any, folder: str, variables: Mapping[str, str]) -> tuple[Any, dict[str, Any]]:
     """A task and its variables, as a play on that inventory would have them. `variables` go to the group all."""
     inventory = InventoryManager(loader, sources=[folder])
@@ -117,6 +139,28 @@ def has_default_output() -> bool:
 def shown_by_callback(lines: Sequence[str]) -> dict[str, Any]:
     """The part of a result that a callback prints at any verbosity, as it does for `debug`."""
     return {"msg": list(lines), "_ansible_verbose_always": True}
+
+
+def is_shown_by_callback(result: Mapping[str, Any]) -> bool:
+    return bool(result.get("_ansible_verbose_always"))
+
+
+def run_module_unlogged(
+    action: Any, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Runs one of our modules, whose arguments and answers hold whole files, and keeps both out of every log.
+
+    The host would write the arguments to its journal, and at -vvv the connection would print the answer.
+    """
+    connection = action._connection._play_context
+    was_unlogged, connection.no_log = connection.no_log, True
+    variables = {**task_vars, "ansible_no_target_syslog": True}
+    try:
+        answer = dict(action._execute_module(f"batchyard.cluster.{name}", dict(arguments), task_vars=variables))
+    finally:
+        connection.no_log = was_unlogged
+    answer.pop("invocation", None)
+    return answer
 
 
 def run_other_action(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:

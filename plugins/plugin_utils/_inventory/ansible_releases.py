@@ -6,6 +6,7 @@ text and then parsed as Python, and only plain strings, lists and maps know wher
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, MappingView
 from typing import Any, NamedTuple
@@ -56,6 +57,18 @@ def origin_of(value: Any) -> Origin | None:
         return Origin(path, line, column) if path else None
     tags = getattr(value, "_ansible_tags_mapping", {}).values()
     return next((Origin(t.path, t.line_num, t.col_num) for t in tags if hasattr(t, "line_num") and t.path), None)
+
+
+def check_origins(loader: Any) -> None:
+    """A value is known to come from a vault by its origin. Without origins it would be shown, so nothing may run."""
+    origin = None
+    with contextlib.suppress(AttributeError, TypeError):
+        origin = origin_of(loader.load("name: value", file_name=__file__)["name"])
+    if origin != (__file__, 1, 7):
+        raise AnsibleActionFail(
+            f"With ansible-core {__version__}, batchyard.cluster cannot tell where a value was written, so it could "
+            "not hide those that come from a vault. Upgrade the collection, or use an older ansible-core."
+        )
 
 
 def has_lost_origin(value: Any) -> bool:
@@ -173,6 +186,11 @@ def warn(text: str) -> None:
     elif not (marker := folder("warnings") / hashlib.sha256(ascii(text).encode()).hexdigest()).exists():
         marker.touch()
         Display().display(f"[WARNING]: {text}", color=constants.COLOR_WARN, stderr=True)
+
+
+def field_of(result: Any, name: str) -> Any:
+    """The `result`, `task` or `host` of what a callback is given. Their names are private before 2.19."""
+    return getattr(result, f"_{name}" if _IS_BEFORE_2_19 else name)
 
 
 def message_of(answer: Mapping[str, Any]) -> str:

@@ -13,7 +13,7 @@ import yaml
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, error, warning
-from ...module_utils._secrets import PASSWORD_WORD
+from ...module_utils._secrets import is_named_like_password
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .ansible_internals import lent_facts
 from .ansible_releases import OMITTED, Evaluator, is_encrypted, may_be_template
@@ -27,7 +27,6 @@ from .variable_sources import VariableSources
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
 _EXPRESSION = re.compile(r"\s*\{[{%].*[%}]\}\s*", re.DOTALL)
-_SECRET_NAME = re.compile(rf"(?:{PASSWORD_WORD}|_key)$", re.IGNORECASE)
 
 
 class Evaluation:
@@ -97,7 +96,7 @@ class Evaluation:
             results = self._results(raw)
         except AnsibleError as failure:
             # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
-            is_password = _SECRET_NAME.search(label) and not _EXPRESSION.fullmatch(str(raw))
+            is_password = is_named_like_password(label.rpartition(".")[2]) and not _EXPRESSION.fullmatch(str(raw))
             cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
             advice = "If its braces are not Jinja, write !unsafe before it." if is_password else advice_on(cause)
             message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice}"

@@ -143,25 +143,21 @@ class Inventory:
             is_vaulted = ansible_internals.is_vaulted(path)
             if path.stat().st_size > (max_bytes * _VAULT_GROWTH + _VAULT_HEADER if is_vaulted else max_bytes):
                 raise FileTooLarge(max_bytes)
-            content = self._decrypted(path, max_bytes + 1) if is_vaulted else _start_of(path, max_bytes + 1)
+            content = self._decrypted(path) if is_vaulted else _start_of(path, max_bytes + 1)
         except OSError as failure:
             raise UnusableFile(f"cannot be read: {failure.strerror}. Let the user who runs Ansible read it.") from None
         if len(content) > max_bytes:
             raise FileTooLarge(max_bytes)
         return content
 
-    def _decrypted(self, path: Path, count: int) -> bytes:
+    def _decrypted(self, path: Path) -> bytes:
         try:
-            readable = self._run.loader.get_real_file(str(path))
+            return ansible_internals.decrypted(self._run.loader, path.read_bytes())
         except (AnsibleError, ValueError) as failure:
             cause = str(getattr(failure, "message", failure)).rstrip(".")
             raise UnusableFile(
                 f"cannot be decrypted: {cause}. Give its password with --ask-vault-pass or --vault-password-file."
             ) from None
-        try:
-            return _start_of(Path(readable), count)
-        finally:
-            self._run.loader.cleanup_tmp_file(readable)
 
     def is_vaulted(self, name: str) -> bool:
         """False for a file that cannot be read, which `file` reports."""

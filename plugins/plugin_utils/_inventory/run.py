@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from . import ansible_internals
+from .ansible_releases import check_origins
 from .documents import Documents
 
 _PLAY_HOSTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
@@ -20,6 +21,7 @@ class Run:
         self.task_vars = task_vars
         self.templar = templar
         self.loader = task.get_loader()
+        check_origins(self.loader)
         self.manager = task.get_variable_manager()
         self.inventory = ansible_internals.inventory_of(self.manager)
         self.documents = Documents(self.loader)

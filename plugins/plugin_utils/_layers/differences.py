@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, warning
-from ...module_utils._secrets import PASSWORD, hidden_in_value
+from ...module_utils._secrets import hidden_in_value, is_named_like_password
 from .conflicts import ASSIGN, Statement, statements_of
 from .rules import KeyPath, Rules, dotted
 from .value import Layer, Value
@@ -109,7 +109,8 @@ def _shown(path: KeyPath, value: Value | None) -> str:
     """Empty for what is too long or must stay out of a message."""
     if value is None or value.data is None:
         return "unset"
-    is_hidden = value.secret or value.is_map or value.is_list or PASSWORD.search(path[-1]) or len(str(value.data)) > 30
+    is_secret = value.secret or is_named_like_password(path[-1])
+    is_hidden = is_secret or value.is_map or value.is_list or len(str(value.data)) > 30
     return "" if is_hidden or len(path) > 1 else hidden_in_value(str(value.data))
 
 

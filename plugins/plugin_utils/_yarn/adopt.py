@@ -8,7 +8,7 @@ import re
 import yaml
 
 from ...module_utils._findings import Finding, Place, error, has_errors, warning
-from ...module_utils._secrets import PASSWORD
+from ...module_utils._secrets import is_named_like_password
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
@@ -75,7 +75,7 @@ def _passwords(properties: Properties) -> list[Finding]:
             found.place,
         )
         for key, found in properties.items()
-        if PASSWORD.search(key) and found.value.strip()
+        if is_named_like_password(key) and found.value.strip()
     ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._findings import Finding
-from ...module_utils._secrets import PASSWORD
+from ...module_utils._secrets import is_named_like_password
 from ...module_utils._yarn.hadoop.names import FILE
 from .._inventory.run import Run
 from .._rendered import Rendered
@@ -34,7 +34,7 @@ def rendered(model: Model) -> Rendered:
     if not model.properties:
         return Rendered(model.name, f"{title} (no yarn_queues, so no file)", {})
     shown = {
-        name: found._replace(value="(hidden)") if PASSWORD.search(name) else found
+        name: found._replace(value="(hidden)") if is_named_like_password(name) else found
         for name, found in model.properties.items()
     }
     return Rendered(model.name, title, {FILE: xml(shown)})

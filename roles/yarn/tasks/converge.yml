@@ -2,7 +2,7 @@
 - name: Install the file, refresh and verify the queues on the active ResourceManager
   batchyard.cluster._yarn_change:
     step: refresh
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
+    orders: "{{ _yarn_host.orders }}"
   when:
     - _yarn_host.step == 'refresh'
     - not ansible_check_mode
@@ -12,7 +12,7 @@
 - name: Install the file on standby and stopped ResourceManagers
   batchyard.cluster._yarn_change:
     step: install
-    orders: "{{ lookup('ansible.builtin.file', _yarn_host.orders) | string }}"
+    orders: "{{ _yarn_host.orders }}"
   when:
     - _yarn_host.step == 'install'
     - not ansible_check_mode

@@ -2,7 +2,7 @@
 - name: Restore the previous file and restart the queues that were stopped
   batchyard.cluster._yarn_change:
     step: recover
-    orders: "{{ lookup('ansible.builtin.file', _yarn_survey.recovery) | string }}"
+    orders: "{{ _yarn_survey.recovery }}"
   become: true
 
 - name: Read the ResourceManager again

@@ -5,6 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+from ansible.errors import AnsibleActionFail
+from ansible.parsing.dataloader import DataLoader
+
+from tests.in_process import run_on
 
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
 RELEASES = PLUGINS / "plugin_utils/_inventory/ansible_releases.py"
@@ -25,7 +29,12 @@ def private_uses(source):
             if ast.unparse(node.value) not in ("self", "cls", "super()"):
                 yield ast.unparse(node)
         elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("getattr", "hasattr"):
-            yield from filter(PRIVATE.fullmatch, re.findall(r"^'(\w+)'$", ast.unparse(node.args[1])))
+            yield from re.findall(r"'(_(?!_)[\w{}]+|raw_get)'", ast.unparse(node.args[1]))
+        elif isinstance(node, ast.ClassDef):
+            # A base that no import names may be any of Ansible's classes.
+            yield from (ast.unparse(base) for base in node.bases if ast.unparse(base).startswith("type("))
+        elif isinstance(node, ast.Constant) and str(node.value).startswith("_ansible_"):
+            yield node.value
 
 
 def test_no_other_file_uses_a_private_part():
@@ -49,7 +58,17 @@ def test_only_one_file_asks_which_release_runs():
         "self._loader._vault",
         "hostvars.raw_get(host)",
         "getattr(value, '_ansible_tags_mapping', {})",
+        "getattr(result, name if hasattr(result, name) else f'_{name}')",
+        "class Recorder(type(inventory)): pass",
+        "result.get('_ansible_verbose_always')",
     ],
 )
 def test_each_kind_of_use_is_noticed(source):
     assert list(private_uses(source))
+
+
+def test_nothing_runs_where_values_have_no_origin(inventory, monkeypatch):
+    """To the collection, a renamed attribute looks like a string that lacks it."""
+    monkeypatch.setattr(DataLoader, "load", lambda *_, **__: {"name": "value"})
+    with pytest.raises(AnsibleActionFail, match="vault"):
+        run_on(inventory.folder)

@@ -1,6 +1,7 @@
 """A password inside a value is never shown, and hiding it changes no plan."""
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._secrets import is_named_like_password
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import shown
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import RequiredAction
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.redaction import without_passwords
@@ -59,6 +60,26 @@ def test_a_password_inside_a_value_is_hidden(line, hidden):
 )
 def test_scripts_and_values_without_a_password_stay_whole(text):
     assert site_file_without_passwords(text.encode()) == text.encode()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("StoragePass", "munge_key", "x.storepass", "x.token", "hadoop.zk.auth", "yarn.resourcemanager.zk-auth"),
+        *("fs.s3a.access.key", "fs.s3a.secret.key", "ldap.bind.password.old", "fs.azure.account.key.store"),
+        *("yarn.scheduler.capacity.ldap.password", "yarn.scheduler.capacity.s3.secret.key"),
+    ],
+)
+def test_a_name_like_a_password_is_recognised(name):
+    assert is_named_like_password(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["x.bypass", "yarn.scheduler.capacity.root.secret.capacity", "yarn.resourcemanager.delegation.token.max-lifetime"],
+)
+def test_other_names_are_not(name):
+    assert not is_named_like_password(name)
 
 
 def test_a_message_hides_a_password_that_its_cut_would_split():

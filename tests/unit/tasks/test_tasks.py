@@ -28,6 +28,7 @@ def collections(tmp_path_factory):
     for name in ("meta", "plugins", "roles"):
         shutil.copytree(ROOT / name, copy / name)
     shutil.copy(STAND_INS / "planner.py", copy / "plugins/action/_slurm_plan.py")
+    shutil.copy(STAND_INS / "yarn_planner.py", copy / "plugins/action/_yarn_plan.py")
     for name in ("_survey", "_yarn_change"):
         (copy / f"plugins/modules/{name}.py").write_text(RECORDER)
     return folder
@@ -128,11 +129,11 @@ def test_packages_go_through_the_hosts_package_manager_without_a_time_limit(site
 
 
 @pytest.mark.parametrize("step", ["refresh", "install"])
-def test_yarns_orders_reach_the_host_as_they_were_written(site, tmp_path, step):
+def test_yarns_orders_reach_the_host_as_they_were_written(site, step):
     orders = json.dumps({"text": TEXT, "flag": True, "nothing": None})
-    (tmp_path / "orders").write_text(orders)
-    plan = {"hosts": {"n1": {"step": step, "after": "", "orders": str(tmp_path / "orders")}}}
-    tasks = [{"set_fact": {"_yarn_plan": plan}}, {"import_role": {"name": "batchyard.cluster.yarn"}}]
+    site.files["STAGES"].write_text(orders)
+    plan = {"batchyard.cluster._yarn_plan": {"step": step}, "register": "_yarn_plan"}
+    tasks = [plan, {"import_role": {"name": "batchyard.cluster.yarn"}}]
     tasks[1]["import_role"].update(tasks_from="converge", rolespec_validate=False)
     site.run(tasks, hosts="n1")
     assert site.recorded() == [{"step": step, "orders": orders}]

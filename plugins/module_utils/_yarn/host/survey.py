@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from ..._host.commands import HostError
+from ..._secrets import is_named_like_password
 from ..codes import first_error
 from ..hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ..reading.xmlfile import Properties, read_file
 from .livefile import LiveFile
 from .manager import ACTIVE, Manager
 from .queues import to_records
-
-# yarn-site.xml holds these beside the scheduler's limits. They stay on the host.
-_SECRET_WORDS = ("password", "secret", "credential", "zk-auth", "zk.auth", "access.key")
 
 
 class Survey(TypedDict):
@@ -47,7 +45,8 @@ def survey(access: Mapping[str, Any], declared_version: str) -> Survey:
     with file.locked(only_reads=True):
         part, version = manager.status()
         hadoop = _hadoop(version, declared_version)
-        site = {key: found for key, found in installation.site.items() if not _is_secret(key)}
+        # yarn-site.xml holds passwords beside the scheduler's limits. They stay on the host.
+        site = {key: found for key, found in installation.site.items() if not is_named_like_password(key)}
         document = read_file(str(installation.file), hadoop)
         return {
             "part": part,
@@ -74,10 +73,6 @@ def _hadoop(running: str, declared: str) -> Hadoop:
     raise HostError(
         f"The collection does not know Hadoop {running}. Set yarn_hadoop_version to the nearest known version."
     )
-
-
-def _is_secret(key: str) -> bool:
-    return not key.startswith("yarn.scheduler.") and any(word in key.lower() for word in _SECRET_WORDS)
 
 
 def _plain(properties: Properties) -> dict[str, list[Any]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._secrets import PASSWORD, has_password
+from ....module_utils._secrets import has_password, is_named_like_password
 from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.host.node.password import KEPT
@@ -54,7 +54,7 @@ def _is_password(section: str, name: str, text: str) -> bool:
     if text in ("", KEPT) or (name == "AccountingStoragePass" and text.startswith("/") and "munge" in text):
         return False
     option = options.find(section, name)
-    return bool((option.secret if option else PASSWORD.search(name)) or has_password(text))
+    return bool((option.secret if option else is_named_like_password(name)) or has_password(text))
 
 
 def _repeated(site: Site) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import TypedDict, cast
 
 from ....module_utils._slurm.controller_messages import EarlierStages, StepResult
 from ....module_utils._slurm.messages import HostSurvey
-from ..._workspace import folder, write_payload
+from ..._workspace import folder, read, read_json, write, write_json, write_payload
 from .schedule import Schedule
 from .stages import Call, Request
 
@@ -35,12 +35,12 @@ class Assignment(TypedDict):
 
 def keep_survey(host: str, survey: HostSurvey | str, is_first: bool) -> None:
     """Keeps a host's survey, or else the rest of a sentence that says why there is none."""
-    _file_of(folder("first_surveys" if is_first else "surveys"), host).write_text(json.dumps([host, survey]))
+    write_json(_file_of(folder("first_surveys" if is_first else "surveys"), host), [host, survey])
 
 
 def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, str]]:
     """The surveys, and the causes for the hosts that gave none."""
-    kept = dict(json.loads(path.read_text()) for path in folder("surveys").iterdir())
+    kept = dict(map(read_json, folder("surveys").iterdir()))
     absent = {host: cause for host, cause in kept.items() if isinstance(cause, str)}
     return {host: survey for host, survey in kept.items() if host not in absent}, absent
 
@@ -55,14 +55,14 @@ def start_afresh(hosts: Collection[str]) -> set[str]:
 
 def save_schedule(schedule: Schedule) -> None:
     """Pickled, because it never leaves the run's private folder, and identical hosts share their requests."""
-    (folder("steps") / "schedule").write_bytes(pickle.dumps(schedule))
+    write(folder("steps") / "schedule", pickle.dumps(schedule))
 
 
 def load_schedule() -> Schedule:
     """Loads the schedule, with the results of its last step recorded."""
-    schedule = cast(Schedule, pickle.loads((folder("steps") / "schedule").read_bytes()))
+    schedule = cast(Schedule, pickle.loads(read(folder("steps") / "schedule")))
     answers = folder(f"steps/{schedule.open_step}.results").iterdir()
-    schedule.close(dict(json.loads(path.read_text()) for path in answers))
+    schedule.close(dict(map(read_json, answers)))
     return schedule
 
 
@@ -77,11 +77,11 @@ def assignment_of(step: int, host: str) -> Assignment | None:
             assignments.mkdir()
             _write_assignments(schedule, assignments)
     path = _file_of(assignments, host)
-    return cast(Assignment, json.loads(path.read_text())) if path.exists() else None
+    return cast(Assignment, read_json(path)) if path.exists() else None
 
 
 def keep_result(step: int, host: str, result: StepResult) -> None:
-    _file_of(folder(f"steps/{step}.results"), host).write_text(json.dumps([host, result]))
+    write_json(_file_of(folder(f"steps/{step}.results"), host), [host, result])
 
 
 def _write_assignments(schedule: Schedule, assignments: Path) -> None:
@@ -100,7 +100,7 @@ def _write_assignments(schedule: Schedule, assignments: Path) -> None:
                 "announcement": stage.announcement,
                 "retries": progress is not None and progress.is_rolling_back and host in progress.procedure.servers,
             }
-            _file_of(assignments, host).write_text(json.dumps(assignment))
+            write_json(_file_of(assignments, host), assignment)
 
 
 def _identity(request: Request) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -15,8 +14,9 @@ from ansible.utils.display import Display
 from ....module_utils._slurm.controller_messages import StepResult
 from ....module_utils._slurm.host_messages import HostRequest
 from ....module_utils._slurm.messages import HostSurvey, SurveyRequest, SurveyTarget
-from ..._inventory.ansible_internals import has_default_output
+from ..._inventory.ansible_internals import has_default_output, run_module_unlogged
 from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
+from ..._workspace import read
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups
 from ..inventory.hostnames import short_name
 from ..observed.play import UNREACHABLE, UNSURVEYED
@@ -51,7 +51,7 @@ class HostAction(ActionBase):
         if assignment is None:
             return {"skipped": True}
         try:
-            result = self.carry_out(assignment, Path(assignment["request"]).read_text())
+            result = self.carry_out(assignment, read(assignment["request"]).decode())
         except ConnectionLost as failure:
             result = {"error": f"The connection was lost: {failure}"}
         except HostFailure as failure:
@@ -104,7 +104,7 @@ class HostAction(ActionBase):
 
     def _execute(self, module: str, arguments: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
         try:
-            return dict(self._execute_module(f"batchyard.cluster.{module}", dict(arguments), task_vars=task_vars))
+            return run_module_unlogged(self, module, arguments, task_vars)
         except AnsibleError as failure:
             raise self.translated(failure) from None
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
 from typing import Any, cast
 
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
 from ....module_utils._yarn.host.survey import Survey
 from ..._inventory.run import Run
-from ..._workspace import write_payload
+from ..._workspace import read_json, write_payload
 from ..cluster import Cluster, read_clusters, read_inventory
 from ..model import build_model
 from ..size import live_size
@@ -82,4 +80,4 @@ class Play:
 
     def _survey(self, host: str) -> Survey | None:
         path = self._run.host_variables(host).get("_yarn_survey", {}).get("survey")
-        return cast(Survey, json.loads(Path(path).read_text())) if path else None
+        return cast(Survey, read_json(path)) if path else None

@@ -1,0 +1,19 @@
+"""Hands a ResourceManager's host its orders, which lie in the run's workspace."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils import _workspace as workspace
+from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        arguments = {"step": self._task.args["step"], "orders": workspace.read(self._task.args["orders"]).decode()}
+        return {**result, **run_module_unlogged(self, "_yarn_change", arguments, task_vars or {})}
