@@ -62,7 +62,7 @@ def test_a_sites_own_variable_is_left_in_peace(inventory, text):
     assert misspelt(inventory.render(all=text).findings) == []
 
 
-@pytest.mark.parametrize("text", ["slurm_confg: 1", "slurm_qso: '{{ undefined }}'", "slurm_cluster_id: 7"])
+@pytest.mark.parametrize("text", ["slurm_confg: 1", "slurm_qso: '{{ undefined }}'", "slurm_upgrade_batch_size: 7"])
 def test_a_slip_with_another_shape_is_only_a_warning(inventory, text):
     rendering = inventory.render(all=text)
     assert (misspelt(rendering.findings), rendering.errors) == (["warning"], [])

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from ....module_utils._findings import ERROR, WARNING, Finding, has_errors
 from ....module_utils._slurm.checks import check
-from ....module_utils._slurm.config import Config, File, Setting
-from ..._layers.value import Layer, Value
+from ....module_utils._slurm.config import Config, File
+from ..._layers.value import Value
 from ..inventory.cluster import Cluster, built_in
 from ..inventory.spelling import lines_of
 from ..model import settings as derive
 from ..model.facts import Facts
 from ..model.lent_facts import host_facts
+from ..model.memory import default_memory
 from ..model.model import Model
 from ..model.nodes import Node, build_nodes, node_lines
 from ..model.partitions import Partition, build_partitions, with_default_partition
@@ -79,11 +80,12 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
         cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
     )
     partitions = build_partitions(cluster, declared, nodes)
+    memory = default_memory(explicit, list(nodes.values()), partitions, facts.proven)
     tracking = derive.tracking(cluster, facts, explicit)
     below = [
         derive.identity(cluster, facts, explicit),
         *built_in(tracking, "slurm_config"),
-        *(_default_memory(explicit, nodes, partitions) if derive.needs_default_memory(explicit) else ()),
+        derive.derived({"DefMemPerCPU": memory.common} if memory.common else {}, "smallest memory per CPU"),
         *(derive.derived(part.defaults(), part.label) for part in parts),
     ]
     above = [
@@ -95,7 +97,8 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
         "slurm_partitions": declared,
         "slurm_cgroup_config": cluster.merged("slurm_cgroup_config", cgroup),
     }
-    model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, partitions))
+    model = Model(cluster, facts, merged, nodes, _config(cluster, merged, nodes, memory.partitions))
+    model.memory_reasons = memory.reasons
     for part in parts:
         model.config = part.complete(model)
     model.config = without_includes(model.config, cluster.findings)
@@ -112,22 +115,6 @@ def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], 
     ]
     cgroup = lines_of("cgroup", merged["slurm_cgroup_config"], cluster.findings)
     return Config(File(cluster.inventory.place, lines), cgroup=File(cluster.inventory.place, cgroup))
-
-
-def _default_memory(
-    explicit: derive.ExplicitSettings, nodes: dict[str, Node], partitions: list[Partition]
-) -> list[Layer]:
-    """One figure for the cluster, where all nodes' memory is known, and one for each partition that it does not fit."""
-    everyone = list(nodes.values())
-    common = derive.within_limit(derive.memory_per_cpu(everyone), everyone, explicit.text)
-    for position, partition in enumerate(partitions):
-        desired = common or derive.memory_per_cpu(partition.nodes)
-        # The members of a NodeSet are not known here, and may be any.
-        share = derive.within_limit(desired, partition.nodes or everyone, partition.get, explicit.text)
-        if share != common and not partition.get("DefMemPerCPU") and not partition.get("DefMemPerNode"):
-            setting = Setting("DefMemPerCPU", str(share), partition.line[0].place)
-            partitions[position] = partition._replace(line=[*partition.line, setting])
-    return [derive.derived({"DefMemPerCPU": common}, "smallest memory per CPU")] if common else []
 
 
 def _judged(model: Model) -> list[Finding]:

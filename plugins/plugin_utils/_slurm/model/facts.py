@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error
 from ....module_utils._host.messages import Gpu
+from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
 from ....module_utils._slurm.records import MachineRecord
-from ....module_utils._slurm.versions import Version, parse_version
+from ....module_utils._slurm.versions import V22_05, Version, parse_version
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
 
@@ -24,6 +25,9 @@ class Machine(NamedTuple):
     cgroups: str
     has_firewalld: bool = False
     gpus: Sequence[Gpu] = ()
+
+    def has_cgroups(self, version: Version) -> bool:
+        return self.cgroups in (("v1", "v2") if version >= V22_05 else ("v1",))
 
     def record(self) -> MachineRecord:
         record: MachineRecord = {
@@ -60,6 +64,9 @@ class Facts:
     is_offline: bool = False
     # Whether auth/slurm reads slurm.jwks on this cluster, and so ignores slurm.key.
     has_jwks: bool = False
+    # What a live cluster has, so that a derived default can stay put; and whether its nodes confine their jobs.
+    proven: Meaning | None = None
+    is_confined: bool = False
 
     def system_of(self, host: str) -> System:
         return self.machines[host].system if host in self.machines else self.system

@@ -31,6 +31,8 @@ class Model:
     accounts: Accounts = field(default_factory=dict)
     # By name and value, where a setting of an account, user or QOS is first declared.
     account_places: dict[tuple[str, str], Place] = field(default_factory=dict)
+    # By partition, where the DefMemPerCPU that was derived for it comes from.
+    memory_reasons: dict[str, str] = field(default_factory=dict)
 
     def settings(self, name: str) -> list[Setting]:
         return self._global_settings.get(name, [])

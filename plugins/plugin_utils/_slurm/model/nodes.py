@@ -53,9 +53,7 @@ class NodeType:
 
     @cached_property
     def job_memory(self) -> int:
-        """What is left for jobs. Slurm ignores a MemSpecLimit that would leave nothing."""
-        reserved = to_int(self.get("MemSpecLimit"), 64) or 0
-        return self.memory - reserved if reserved < self.memory else self.memory
+        return job_memory(self.get("RealMemory"), self.get("MemSpecLimit"))
 
     @cached_property
     def deleted(self) -> set[str]:
@@ -88,6 +86,12 @@ class Node:
     def is_expected(self) -> bool:
         """Slurm neither resolves nor waits for a node that is planned or powered up on demand."""
         return self.node_type.get("State").upper() not in ("CLOUD", "FUTURE")
+
+
+def job_memory(real_memory: str, spec_limit: str) -> int:
+    """What is left for jobs. Slurm ignores a MemSpecLimit that would leave nothing."""
+    memory, reserved = (to_int(text, 64) or 0 for text in (real_memory, spec_limit))
+    return memory - reserved if reserved < memory else memory
 
 
 def build_nodes(cluster: Cluster, facts: Facts, slurmd_parameters: str) -> dict[str, Node]:

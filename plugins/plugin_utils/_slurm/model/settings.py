@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from ....module_utils._findings import Place, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.values import to_int
-from ....module_utils._slurm.versions import V22_05
 from ..._inventory.options import DEFAULTS
 from ..._layers.value import Layer, Value, from_plain
 from ..inventory import defaults
@@ -17,9 +14,8 @@ from ..inventory.hostnames import short_name
 from ..inventory.spelling import text_of
 from ..inventory.variables import settings_of
 from .facts import Facts
-from .nodes import Node
 
-_CONSUMABLE = ("select/cons_tres", "select/cons_res")
+CONSUMABLE = ("select/cons_tres", "select/cons_res")
 
 
 class ExplicitSettings:
@@ -42,7 +38,7 @@ class ExplicitSettings:
 
 def global_settings(cluster: Cluster, explicit: ExplicitSettings, below: list[Layer], above: list[Layer]) -> Value:
     merged = cluster.merged("slurm_config", [*below, *explicit.layers, *above])
-    if explicit.text("SelectType") in _CONSUMABLE or not _is_the_profiles(explicit, "SelectTypeParameters"):
+    if explicit.text("SelectType") in CONSUMABLE or not _is_the_profiles(explicit, "SelectTypeParameters"):
         return merged
     # The profile's CR_CPU_Memory is fatal under any other plugin.
     undone = from_plain({"SelectTypeParameters": None}, explicit.values.get("SelectType", merged).place)
@@ -78,9 +74,9 @@ def tracking(cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> dict
     if explicit.mentions("ProctrackType"):
         desired = explicit.text("ProctrackType") == "proctrack/cgroup"
         return defaults.WITH_CGROUPS if desired else {}
-    usable = ("v1", "v2") if facts.version >= V22_05 else ("v1",)
-    unable = [host for host in cluster.compute if host in facts.machines and facts.machines[host].cgroups not in usable]
-    if not unable:
+    unable = hosts_without_cgroups(cluster, facts)
+    # The plan refuses such a host, instead of freeing the jobs of every other.
+    if not unable or facts.is_confined:
         return defaults.WITH_CGROUPS
     message = (
         f"Slurm cannot use cgroups on {fold(unable)}, so the cluster tracks jobs with proctrack/linuxproc and does "
@@ -90,31 +86,9 @@ def tracking(cluster: Cluster, facts: Facts, explicit: ExplicitSettings) -> dict
     return defaults.WITHOUT_CGROUPS
 
 
-def needs_default_memory(explicit: ExplicitSettings) -> bool:
-    """Where memory is scheduled, a job without --mem takes all of a node's, and the node is not shared."""
-    schedules_memory = explicit.text("SelectType") in _CONSUMABLE and "_memory" in explicit.text("SelectTypeParameters")
-    return schedules_memory and not explicit.mentions("DefMemPerCPU", "DefMemPerNode")
-
-
-def memory_per_cpu(nodes: list[Node]) -> int:
-    """The most that lets every CPU of every node run a job; 0 where some node's memory is not known."""
-    return min((node.node_type.job_memory // (node.node_type.cpus or 1) for node in nodes), default=0)
-
-
-def within_limit(share: int, nodes: list[Node], *scopes: Callable[[str], str]) -> int:
-    """Lowers a DefMemPerCPU to the limit of the first scope that has one: a partition's replaces the cluster's.
-
-    Above MaxMemPerCPU, Slurm gives a job more CPUs than it asked for. It holds a job whose share, times its CPUs on a
-    node, is above MaxMemPerNode, and a job may take all those of the largest node.
-    """
-    for text in scopes:
-        # Beside MaxMemPerNode, even one of 0, Slurm ignores MaxMemPerCPU.
-        if text("MaxMemPerNode"):
-            if per_node := to_int(text("MaxMemPerNode"), 64):
-                return min(share, per_node // max((node.node_type.cpus or 1 for node in nodes), default=1) or 1)
-        elif text("MaxMemPerCPU"):
-            return min(share, to_int(text("MaxMemPerCPU"), 64) or share)
-    return share
+def hosts_without_cgroups(cluster: Cluster, facts: Facts) -> list[str]:
+    machines = facts.machines
+    return [host for host in cluster.compute if host in machines and not machines[host].has_cgroups(facts.version)]
 
 
 def derived(settings: dict[str, Any], reason: str) -> Layer:

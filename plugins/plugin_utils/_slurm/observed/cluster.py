@@ -53,6 +53,8 @@ class ObservedCluster:
         system = machines.get(self.controllers[0], machines[self.state_host]).system
         version, version_findings = self._version()
         self.facts = Facts(system, version, self.controllers, machines, has_jwks=version >= V24_05 and self._has_jwks())
+        if self.has_files_to_go_back_to:
+            self.facts.proven, self.facts.is_confined = self.proven, self._is_confined()
         self.findings = [*unknown_hosts, *version_findings]
 
     @property
@@ -138,6 +140,14 @@ class ObservedCluster:
             ):
                 gres.update({name: own.gres.get(name, []) for name in names})
         return meant._replace(gres={name: lines for name, lines in gres.items() if lines})
+
+    def _is_confined(self) -> bool:
+        """Whether some node confines its jobs. A cluster that has proctrack/cgroup only for want of nodes does not."""
+        if not self.proven or "cgroup" not in self.proven_setting("ProctrackType"):
+            return False
+        first_seen = {**self.facts.machines, **self.remembered}
+        unable = [host for host, machine in first_seen.items() if not machine.has_cgroups(self.facts.version)]
+        return bool({*self.proven.nodes, *self.live_nodes}.difference(unable, map(short_name, unable)))
 
     def _has_jwks(self) -> bool:
         """One on a few nodes may be left from another cluster, and must not become this one's key."""

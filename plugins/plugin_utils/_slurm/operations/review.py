@@ -18,6 +18,7 @@ from ..desired.cluster import DesiredCluster
 from ..desired.host import RECORD, DesiredHostBuilder
 from ..desired.resources import DesiredHost, ManagedPath
 from ..model.files import meaning_of_files, redactor, shared_files
+from ..model.memory import memory_lines
 from ..model.model import Model
 from ..model.site_file_redaction import site_file_without_passwords
 from ..plan.changes import Difference, changed_values, differences, restarts_for
@@ -84,6 +85,7 @@ def review_lines(
     found = differences(before, after, version)
     lines = [
         *change_lines(found, declared_risks(model, before, after)),
+        *memory_lines(model.memory_reasons, before, after),
         *(f"{_DBD_FILE}: {text}" for __, text in changed_values(before.slurmdbd, after.slurmdbd)),
         *(
             f"Changing {name} can end jobs, so the run checks the queue first"

@@ -13,11 +13,13 @@ from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.reasons import is_slurms_own
 from ....module_utils._slurm.tables import behaviour
 from ....module_utils._slurm.versions import Version, is_compatible, version_text
+from ..._inventory.options import DEFAULTS
 from ..desired.ownership import has_right_type
 from ..desired.resources import DesiredHost
 from ..inventory.hostnames import short_name
 from ..model.model import Model
 from ..model.nodes import MEASURED
+from ..model.settings import hosts_without_cgroups
 from ..observed.cluster import ObservedCluster, has_sample_config
 from .work import has_owner
 
@@ -41,6 +43,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
     yield from _foreign_paths(observed, desired)
     yield from _second_topology(model, observed)
     yield from _emptied(model, observed)
+    yield from _unconfining(model, observed)
     yield from _notices(model, observed)
 
 
@@ -90,6 +93,24 @@ def _emptied(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
             "Put their hosts back in slurm_compute, or in slurm_retired to remove them."
         )
         yield error("nodes-missing", message, observed.cluster.inventory.place)
+
+
+def _unconfining(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
+    """A site that names ProctrackType itself may know better, as in a container that has been given cgroups."""
+    setting = model.first("ProctrackType")
+    if not model.facts.is_confined or not setting or setting.place != DEFAULTS:
+        return
+    unable = [host for host in hosts_without_cgroups(model.cluster, model.facts) if host in observed.in_play]
+    # A node that the cluster already has must not hold up every other change.
+    known = [host for host in unable if observed.was_deployed(host)]
+    for finding, hosts in ((error, fold({*unable} - {*known})), (warning, fold(known))):
+        if hosts:
+            message = (
+                f"Slurm cannot use cgroups on {hosts}, and this cluster confines its jobs with them, so slurmd would "
+                "not start there. Give the host the controllers cpuset and memory, and D-Bus, or take it out of "
+                "slurm_compute. To confine no job on any node, set ProctrackType in slurm_config."
+            )
+            yield finding("cgroups-unavailable", message, observed.cluster.inventory.place)
 
 
 def _foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> str:

@@ -43,6 +43,7 @@ def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
         if before.proven:
             texts["accounting"] = _accounting(before.proven, plan.meaning)
             texts["enforcement"] = _turned_off("enforcing", _enforced(before.proven) - _enforced(plan.meaning))
+        if before.proven and (before.proven.nodes or before.live_nodes):
             texts["confinement"] = _turned_off("confining jobs with", _unconfined(before.proven, plan.meaning))
         texts["partitions"] = _partitions(plan, before)
         texts["nodes"] = _nodes(plan.model, before)

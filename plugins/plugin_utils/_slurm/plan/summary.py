@@ -15,6 +15,7 @@ from ....module_utils._slurm.versions import version_text
 from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
 from ..model.files import redactor
+from ..model.memory import memory_lines
 from ..model.model import Model
 from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
@@ -50,9 +51,11 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
     lines = []
     if plan.has_work and plan.work:
         changes = plan.differences if plan.observed.has_run else []
+        proven = plan.observed.proven
         lacking = dict.fromkeys(key.name for work in plan.work.values() for key in work.keys)
         lines = [
             *change_lines(changes, plan.job_risks),
+            *(memory_lines(plan.model.memory_reasons, proven, plan.meaning) if proven else ()),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
             *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),

@@ -86,6 +86,7 @@ class SiteFiles(Part):
         model.public_files.update({name: file.content for name, file in self._files.items() if file.is_public})
         model.site_files.update({name: file.place for name, file in self._files.items()})
         model.site_programs.update(name for name, file in self._files.items() if file.mode & 0o100)
+        self._refuse_rivals()
         config = model.config._replace(slurm=model.config.slurm._replace(plugin_files=frozenset(self._files)))
         for name, row in YAML_FILES.items():
             if name in self._files and not self._is_second_topology(name, model):
@@ -104,6 +105,14 @@ class SiteFiles(Part):
             readers = readers or readers_of(name, self.facts.version)
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
             desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
+
+    def _refuse_rivals(self) -> None:
+        """Otherwise the order of the inventory's files would choose among programs for a setting that takes one."""
+        for setting, paths in self._programs(repeatable=False).items():
+            names = [path.removeprefix(f"{self.cluster.config_dir}/") for path in paths]
+            if len(names) > 1 and not self.explicit.mentions(setting):
+                message = f"Slurm runs one {setting}, and slurm_files has {' and '.join(names)}. Keep `setting` on one."
+                self._error("file-invalid", message, self._files[names[-1]].place)
 
     def _is_second_topology(self, name: str, model: Model) -> bool:
         """Reports it too."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+import yaml
+
 from .....module_utils._findings import did_you_mean
 from .....module_utils._slurm.config import Config, File, Line, Node, Setting
 from .....module_utils._slurm.tables import behaviour
@@ -52,7 +54,7 @@ class Topology(Part):
         model.merged["slurm_topology"] = self._merged
         membership, place = Membership(self.cluster, model.nodes), self.cluster.inventory.place
         if self._is_yaml:
-            root = Node([self._entry(topology, membership) for topology in self._declared], place)
+            root = Node([self._entry(topology, membership) for topology in self._in_live_order()], place)
             return model.config._replace(topology_yaml=yaml_file(root))
         first, *others = self._declared
         if others:
@@ -66,6 +68,12 @@ class Topology(Part):
         kind = first.type or model.setting("TopologyPlugin").rpartition("/")[2]
         lines = [*self._units(first, kind, membership), *([sizes] for sizes in self._sizes(first))]
         return model.config._replace(topology=File(place, lines))
+
+    def _in_live_order(self) -> list[DeclaredTopology]:
+        """Without a cluster_default Slurm takes the first, which a new or renamed file must not change."""
+        proven = yaml.safe_load(self.facts.proven.topology_yaml) if self.facts.proven else None
+        first = proven[0]["topology"] if proven else None
+        return sorted(self._declared, key=lambda topology: topology.name != first)
 
     def _units(self, topology: DeclaredTopology, kind: str, membership: Membership) -> list[Line]:
         lead = _LEADS.get(kind, "SwitchName")
