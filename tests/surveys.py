@@ -21,6 +21,9 @@ OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "
 ON = {**OFF, "exists": True, "enabled": True, "running": True}
 _NO_RECORDS = {
     "state_digest": "",
+    "saved_partitions": {},
+    "database_silence": "",
+    "recorded_accounts": None,
     "has_declared_accounts": False,
     "are_accounts_recorded": True,
     "kept_accounts": [],

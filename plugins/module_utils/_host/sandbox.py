@@ -25,7 +25,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn, TypeVar, cast
 
-from .commands import HostError, explained, is_caller_gone
+from .commands import HostError, NoAnswer, explained, is_caller_gone
 
 Answer = TypeVar("Answer")
 
@@ -53,7 +53,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class SandboxError(HostError):
-    """The function did not run, or gave no answer."""
+    """The function did not run, or has failed."""
 
 
 def run_sandboxed(function: Callable[[], Answer], sockets: Iterable[str], seconds: float) -> Answer:
@@ -69,7 +69,9 @@ def run_sandboxed(function: Callable[[], Answer], sockets: Iterable[str], second
         os.close(reader)
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
-    is_answer, answer = json.loads(said) if said.endswith(b"\n") else (False, "the sandbox was killed")
+    if not said.endswith(b"\n"):
+        raise NoAnswer("the sandbox was killed")
+    is_answer, answer = json.loads(said)
     if not is_answer:
         raise SandboxError(answer)
     return cast(Answer, answer)
@@ -82,7 +84,7 @@ def _read_until_closed(reader: int, seconds: float) -> bytes:
             chunks.append(os.read(reader, 1 << 20))
             if not chunks[-1]:
                 return b"".join(chunks)
-    raise SandboxError(f"the sandbox did not finish within {seconds:g} seconds")
+    raise NoAnswer(f"the sandbox did not finish within {seconds:g} seconds")
 
 
 def _in_child(writer: int, body: Callable[[], None]) -> NoReturn:

@@ -222,6 +222,8 @@ class ControllerRequest(_ControllerAccess, total=False):
 
     # Whether the plan was made without an answer from slurmctld. Otherwise no step goes on without one.
     was_down: bool
+    # The states of the partitions that were closed with scontrol when the plan was made.
+    closed_by_hand: dict[str, str]
     change: ChangeRequest
     rehearsal: RehearsalRequest
     submissions: SubmissionRequest

@@ -6,10 +6,10 @@ from typing import NamedTuple, Union
 
 from . import options
 from .config import Config
-from .hostlist import natural_key
+from .hostlist import fold, natural_key
 from .layout import KEYS as LAYOUT_KEYS
 from .layout import layout_of
-from .site import PAIRED_KEYS, Record, Settings, Site
+from .site import PAIRED_KEYS, RECORD_SECTIONS, Record, Settings, Site
 from .tables.words import VOCABULARIES
 from .values import INFINITE, split, time_text, to_bool, to_float, to_int, to_seconds
 from .versions import Version
@@ -64,6 +64,8 @@ class Meaning(NamedTuple):
     topology: list[Values]
     # Only one that is written from slurm_topology, which has one spelling.
     topology_yaml: str
+    # Every other kind of record in slurm.conf, by its lead, as in NodeSet=big.
+    records: dict[str, Values]
 
 
 def meaning(config: Config, version: Version) -> Meaning:
@@ -88,6 +90,12 @@ def meaning(config: Config, version: Version) -> Meaning:
             key=lambda values: "BlockSizes" in values,
         ),
         topology_yaml=config.topology_yaml.text if config.topology_yaml else "",
+        records={
+            f"{kind}={record.lead.value}": _record(site, section, record)
+            for kind, section in RECORD_SECTIONS.items()
+            if section not in ("node", "partition", "downnodes")
+            for record in site.records[section]
+        },
     )
 
 
@@ -173,6 +181,18 @@ def _partition(site: Site, record: Record) -> Partition:
     groups = site.members(record.settings["Nodes"]) if "Nodes" in record.settings else ()
     members = {name for __, names in groups for name in names}
     return Partition(tuple(sorted(members, key=natural_key)), _without_assumed("partition", values))
+
+
+def _record(site: Site, section: str, record: Record) -> Values:
+    values = _values(section, record.settings, site.version)
+    if "Nodes" in values:
+        values["Nodes"] = fold(site.hostlist(record.settings["Nodes"]))
+    # Dynamic nodes join a partition through a NodeSet's feature, which its list of nodes does not show.
+    if section == "nodeset" and "Feature" in values and "MaxNodeCount" in site.settings:
+        naming = (each for each in site.records["partition"] if "Nodes" in each.settings)
+        users = (each.lead.value for each in naming if record.lead.value in site.hostlist(each.settings["Nodes"]))
+        values["partitions"] = ",".join(sorted(users)) or "none"
+    return values
 
 
 def _gres(site: Site) -> dict[str, list[Values]]:

@@ -225,6 +225,8 @@ MaybeLive = Optional[LiveCluster]
 MaybeCommands = Optional[list[AccountCommand]]
 MaybeUser = Optional[UserIds]
 MaybePath = Optional[PathState]
+MaybeStates = Optional[dict[str, str]]
+MaybeAccounts = Optional[Accounts]
 MaybePorts = Optional[list[str]]
 
 
@@ -244,6 +246,12 @@ class ControllerSurvey(TypedDict):
     state_digest: str
     live: MaybeLive
     why_not_live: str
+    # Where slurmctld gave no answer, the states that it last saved for its partitions. None if they cannot be read.
+    saved_partitions: MaybeStates
+    # Says that slurmdbd took a question and gave no answer, or is empty.
+    database_silence: str
+    # What accounts.json holds, where accounts were requested and slurmdbd did not list its own.
+    recorded_accounts: MaybeAccounts
     # What the requested accounts take. None where none were requested, or slurmdbd did not answer.
     account_commands: MaybeCommands
     # Whether accounts.json holds any. With the commands: whether it is up to date, and in words what stays of it.

@@ -59,6 +59,16 @@ class MaintenanceRecord(TypedDict):
     time: int
 
 
+class UndrainedNodes(TypedDict):
+    """The nodes of closed partitions, which could not be drained because slurmctld was down."""
+
+    nodes: str
+    # By partition.
+    states: dict[str, str]
+    config_dir: str
+    bin_dir: str
+
+
 class ClusterRecord(TypedDict, total=False):
     """cluster.json, on the controller."""
 
@@ -74,6 +84,7 @@ class ClusterRecord(TypedDict, total=False):
     closed: dict[str, str]
     # The states that partitions must get back once slurmctld has reread its files.
     partition_states: dict[str, str]
+    undrained: UndrainedNodes
     # The hosts that missed part of a change.
     behind: list[str]
     # A run of maintain that has not finished.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .._secrets import SLURM_PASSWORD_KEY
 from . import options
@@ -50,6 +50,22 @@ def _unescape(line: str) -> tuple[str, bool]:
     trimmed = code.rstrip(SPACE)
     continued = (len(trimmed) - len(trimmed.rstrip("\\"))) % 2 == 1
     return _ESCAPE_OR_COMMENT.sub(r"\1", trimmed[:-1] if continued else code), continued
+
+
+def rewritten(text: str, replace: Callable[[str], str | None]) -> str:
+    """`replace` gets each line as Slurm's parser does, and returns text to stand in its place, or None to keep it."""
+    physical, lines = text.split("\n"), []
+    for number, pieces in logical_lines(text):
+        new = replace("".join(pieces))
+        lines += physical[number - 1 : number - 1 + len(pieces)] if new is None else [new]
+    return "\n".join(lines)
+
+
+def includes(text: str) -> Iterator[tuple[int, str]]:
+    """The line's number and the file's name for each Include. plugstack.conf may indent one."""
+    for number, pieces in logical_lines(text):
+        if (include := INCLUDE.match("".join(pieces).lstrip(SPACE))) and include[1]:
+            yield number, include[1]
 
 
 def last_include_overruns(text: str) -> bool:

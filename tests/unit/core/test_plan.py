@@ -85,6 +85,7 @@ def test_a_pending_job_that_requires_a_removed_node_counts(inventory):
 def test_unknown_counts_as_busy(inventory):
     observed = running(inventory)
     observed["ctl"]["controller"].update(live=None, saved_jobs=True, why_not_live="slurmctld is not running")
+    observed["ctl"]["units"]["slurmctld"] = surveys.OFF
     assert not plan(inventory, observed).errors
     assert "the queue cannot be read" in plan(inventory, observed, all="slurm_profile: cloud").errors["job-loss"]
     observed["ctl"]["controller"]["state"]["pending"] = {

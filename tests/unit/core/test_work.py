@@ -254,7 +254,7 @@ def test_the_copy_of_the_state_has_no_trigger_and_no_job_script(tmp_path):
 def test_a_state_that_memory_cannot_hold_is_not_read(tmp_path):
     with (tmp_path / "job_state").open("wb") as sparse:
         sparse.truncate(1 << 40)
-    with pytest.raises(saved_state.HostError, match="MiB of memory"):
+    with pytest.raises(saved_state.NoAnswer, match="MiB of memory"):
         saved_state.read(tmp_path)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-_INCLUDE = re.compile(r"^include[ \t]+([^\s#]+).*", re.IGNORECASE | re.MULTILINE)
+from ..syntax import INCLUDE, PAIR, logical_lines, rewritten
+
 _INCLUDE_DEPTH = 4
 # A pattern for the names of the settings that take a program.
 PROGRAM_SETTINGS = r"\w*(?:Prolog|Epilog|Program|Prog)(?:Slurmctld)?"
@@ -16,8 +17,10 @@ def setting(config: str, name: str) -> str:
 
 
 def settings(config: str, name: str) -> list[str]:
-    pattern = rf'^[ \t]*{name}\s*=\s*(?:"([^"]*)"|([^\s#]+))'
-    return [quoted or bare for quoted, bare in re.findall(pattern, config, re.IGNORECASE | re.MULTILINE)]
+    """The values of the keys that match the pattern `name`, wherever they stand on their lines."""
+    key = re.compile(name, re.IGNORECASE)
+    lines = filter(key.search, ("".join(pieces) for __, pieces in logical_lines(config)))
+    return [pair[4] or pair[3] for line in lines for pair in PAIR.finditer(line) if key.fullmatch(pair[1])]
 
 
 def with_includes(path: Path) -> str:
@@ -25,15 +28,17 @@ def with_includes(path: Path) -> str:
     cluster_names = [""]
 
     def spliced(file: Path, depth: int) -> str:
-        def included(line: re.Match[str]) -> str:
-            name = line[1].replace("%c", cluster_names[-1])
+        def included(line: str) -> str | None:
+            if not (include := INCLUDE.match(line)):
+                return None
+            name = include[1].replace("%c", cluster_names[-1])
             # Releases differ in which of the two folders a relative name starts from.
             target = next(filter(Path.is_file, (file.parent / name, path.parent / name)), None)
-            return f"{spliced(target, depth + 1)}\n" if target and depth < _INCLUDE_DEPTH else line[0]
+            return f"{spliced(target, depth + 1)}\n" if target and depth < _INCLUDE_DEPTH else None
 
         text = read_text(file)
         cluster_names.extend(map(str.lower, settings(text, "ClusterName")))
-        return _INCLUDE.sub(included, text)
+        return rewritten(text, included)
 
     return spliced(path, 0)
 

@@ -7,10 +7,11 @@ import os
 import re
 import socket
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..._host import access, edits, gpus, keys, machine, munge, network, packages, software, storage
-from ..._host.commands import HostError
+from ..._host.commands import HostError, NoAnswer
 from ..daemons import DAEMONS
 from ..job_risk import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
 from ..messages import (
@@ -154,6 +155,9 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         "state_digest": state_digest,
         "live": None,
         "why_not_live": "" if is_running else "slurmctld is not running",
+        "saved_partitions": {},
+        "database_silence": "",
+        "recorded_accounts": None,
         "account_commands": None,
         "has_declared_accounts": (storage.HOME / "accounts.json").exists(),
         "are_accounts_recorded": True,
@@ -172,16 +176,22 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
                     _review_accounts(client, request["accounts"], found)
                     # A changed limit may end jobs, or keep them from starting.
                     request = {**request, "jobs": True, "limits": True} if found["account_commands"] else request
-                found["live"] = _live(client, request) if is_running else None
+                    request = {**request, "jobs": True} if found["account_commands"] is None else request
+                found["live"] = _live(client, request, found) if is_running else None
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
+    if not found["live"]:
+        # Imported late, so that the survey of a working cluster does not compile it.
+        from .controller.saved_state import partition_states
+
+        found["saved_partitions"] = partition_states(saved)
     return found
 
 
-def _live(client: Client, request: SurveyRequest) -> LiveCluster:
+def _live(client: Client, request: SurveyRequest, found: ControllerSurvey) -> LiveCluster:
     held = client.listed_jobs("--states=all") if request.get("jobs") else []
     jobs = [job for job in held if not has_ended(job)]
-    return {
+    live: LiveCluster = {
         "nodes": client.nodes(),
         "partitions": client.partitions(),
         "settings": client.settings((*JOB_LOSS_SETTINGS, *_LIVE_SETTINGS)),
@@ -189,9 +199,25 @@ def _live(client: Client, request: SurveyRequest) -> LiveCluster:
         "ended_jobs": len(held) - len(jobs),
         "reservations": client.reservations() if request.get("jobs") else {},
         "groups": {name: software.groups(name) for name in {job["user"] for job in jobs if not job["nodes"]}},
-        "limits": _limits(client) if jobs and request.get("limits") else {"accounts": {}, "usage": {}},
-        "associations": client.associations() if request.get("associations") else [],
+        "limits": {"accounts": {}, "usage": {}},
+        "associations": [],
     }
+    if not found["database_silence"]:
+        with _asking_database(found):
+            live["associations"] = client.associations() if request.get("associations") else []
+            live["limits"] = _limits(client) if jobs and request.get("limits") else live["limits"]
+    return live
+
+
+@contextlib.contextmanager
+def _asking_database(found: ControllerSurvey) -> Iterator[None]:
+    """A slurmdbd that has stopped is no fault, because the run may be about to start it."""
+    try:
+        yield
+    except NoAnswer as failure:
+        found["database_silence"] = str(failure)
+    except HostError:
+        pass
 
 
 def _limits(client: Client) -> Limits:
@@ -202,17 +228,18 @@ def _limits(client: Client) -> Limits:
 
 
 def _review_accounts(client: Client, request: AccountsRequest, found: ControllerSurvey) -> None:
-    """Adds nothing where slurmdbd does not answer, because the run may be about to start it."""
     # Imported late, so that a survey without accounts does not compile it.
     from .controller import accounts, former_accounts
 
-    with contextlib.suppress(HostError):
+    with _asking_database(found):
         former, declared = former_accounts.read(), request["declared"]
         found["account_commands"], kept = accounts.review(
             accounts.read_accounts(client, request["cluster"]), request, former
         )
         found["are_accounts_recorded"] = former == former_accounts.to_remember(declared, kept)
         found["kept_accounts"] = list(former_accounts.described(kept, declared))
+    if found["account_commands"] is None:
+        found["recorded_accounts"] = former_accounts.read()
 
 
 def _digest(path: Path) -> str:

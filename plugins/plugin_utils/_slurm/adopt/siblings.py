@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import stat
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +13,7 @@ from ....module_utils._slurm.codes import shown
 from ....module_utils._slurm.config import File, Line, Setting
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
+from ....module_utils._slurm.syntax import includes
 from ....module_utils._slurm.tables import behaviour
 from ..desired.parts.site_files import LUA_PLUGINS, is_free_name
 from .folder import CopiedFolder
@@ -38,7 +38,6 @@ OTHER_FILES = (
     "topology.yaml",
 )
 COPY_BY_HAND = "Existing hosts keep their copy. Copy it to new hosts yourself."
-_INCLUDE = re.compile(r"\s*include\s+([^\s#]+)", re.IGNORECASE)
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 
 
@@ -92,9 +91,9 @@ def other_texts(site: Site, folder: CopiedFolder, findings: list[Finding]) -> di
         if text is None:
             continue
         files[file.relative_to(folder.path).as_posix()] = text
-        for number, line in enumerate(text.split("\n") if file.suffix not in (".lua", ".yaml") else (), 1):
-            if include := _INCLUDE.match(line):
-                named = _named(folder, include[1], file.parent, Place(str(file), number), findings)
+        if file.suffix not in (".lua", ".yaml"):
+            for number, name in includes(text):
+                named = _named(folder, name, file.parent, Place(str(file), number), findings)
                 pending += [each for each in named if each not in pending]
     return files
 

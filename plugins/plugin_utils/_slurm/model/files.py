@@ -15,12 +15,12 @@ from ....module_utils._slurm.config import CONF_FILES, Config, File, Line, Node
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reader import parse_file
 from ....module_utils._slurm.redaction import without_passwords
+from ....module_utils._slurm.syntax import includes
 from ....module_utils._slurm.versions import Version
 from ..._templates import render
 from ..inventory.spelling import quoted
 from .model import Model
 
-_INCLUDE = re.compile(r"^include\s", re.IGNORECASE | re.MULTILINE)
 _FLAGS = ("cluster_default", "flat")
 
 
@@ -60,7 +60,7 @@ def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topolog
 
 
 def has_include(text: str) -> bool:
-    return bool(_INCLUDE.search(text))
+    return any(includes(text))
 
 
 def sibling_file(lines: Iterable[Line]) -> str:

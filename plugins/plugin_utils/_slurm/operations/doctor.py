@@ -27,6 +27,8 @@ from .doctor_file import write_findings
 
 # These are about a planned change or a deliberate choice, and not about the cluster's health.
 _NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated", "retired-declared"}
+# doctor has its own words for this one, which is an error even where site.yml would repair it.
+_NOT_SYMPTOMS |= {"controller-silent"}
 _COMMANDS_SHOWN = 10
 _WARNING_SYMPTOMS = {"cluster-locked", "hardware-changed", "host-abandoned", "host-unreachable", "name-unresolved"}
 

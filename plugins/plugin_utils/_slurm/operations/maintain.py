@@ -24,6 +24,7 @@ from ..plan.cluster_plan import ClusterPlan
 from ..plan.summary import title
 from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
 from ..run.planner import Planner
+from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage
 
 _MAX_TASK_BYTES = 1 << 20
@@ -151,8 +152,10 @@ class _Maintenance:
         ]
         for stage in on_hosts:
             stage.rollback, stage.as_nodes, stage.is_unbounded = self._stopping, frozenset(batch), True
+        # A slurmctld that goes down with its host forgets which partitions were closed.
+        keeping: list[ControllerStep] = ["keep_partitions"] if self._observed.state_host in batch else []
         return [
-            self._controller(f"{label}: drain and wait for the jobs", batch, "drain_batch", "await_batch"),
+            self._controller(f"{label}: drain and wait for the jobs", batch, "drain_batch", "await_batch", *keeping),
             *on_hosts,
             self._controller(f"{label}: run a test job and resume", batch, "resume_batch"),
         ]
@@ -169,6 +172,8 @@ class _Maintenance:
         request["proof"] = {**self._proof, "expected": {"registered": fold(nodes)}, "nodes": contacts}
         # A node may take a while from accepting SSH to starting slurmd.
         request["proof"]["is_patient"] = self._reboots
+        if "keep_partitions" in steps:
+            request["partitions"] = declared_partitions(self._observed.proven)
         is_first = not self._batches or ("drain_batch" in steps and batch == self._batches[0])
         request["maintenance"] = {
             "task": self._task,

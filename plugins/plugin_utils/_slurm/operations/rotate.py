@@ -22,6 +22,7 @@ from ..desired.resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, slurm_key
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
 from ..plan.live_edits import closed_by_hand
+from ..plan.silence import silence_findings
 from ..plan.summary import by_step
 from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
 from ..run.key_stages import credential_stages, fetch_stage, munge_source
@@ -45,6 +46,7 @@ def rotate(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
 def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     place = observed.cluster.inventory.place
     yield from host_findings(observed.surveys, place)
+    yield from silence_findings(observed, is_repaired=observed.was_interrupted)
     outside = [f"{fold(observed.outside_play)} is {observed.play.outside}"] if observed.outside_play else []
     for absence in (*observed.absences(), *outside):
         message = (

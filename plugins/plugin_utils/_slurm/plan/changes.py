@@ -68,7 +68,9 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
     return [
         *_of_settings(old, new, version),
         *_of_nodes(old, new, version),
+        *_of_down_nodes(old, new),
         *_of_partitions(old, new),
+        *_of_records(old, new),
         *(
             Difference(f"cgroup.conf: {text}", RequiredAction.RESTART_ALL)
             for __, text in changed_values(old.cgroup, new.cgroup)
@@ -128,6 +130,24 @@ def _of_nodes(old: Meaning, new: Meaning, version: Version) -> Iterator[Differen
                 edits[key, f"{key} changes" if key in ("NodeAddr", "NodeHostname") else text].append(name)
     for (key, text), edited in edits.items():
         yield Difference(f"{fold(edited)}: {text}", structural if key in NODE_SHAPE else RequiredAction.RECONFIGURE)
+
+
+def _of_down_nodes(old: Meaning, new: Meaning) -> Iterator[Difference]:
+    edits = defaultdict(list)
+    for name in new.nodes:
+        was, now = old.down_nodes.get(name, {}), new.down_nodes.get(name, {})
+        edits[", ".join(text for __, text in changed_values(was, now))].append(name)
+    for text, names in edits.items():
+        if text:
+            yield Difference(f"DownNodes={fold(names)}: {text}", RequiredAction.RECONFIGURE)
+
+
+def _of_records(old: Meaning, new: Meaning) -> Iterator[Difference]:
+    for lead in {**old.records, **new.records}:
+        if lead not in old.records or lead not in new.records:
+            yield Difference(f"{'add' if lead in new.records else 'remove'} {lead}", RequiredAction.RECONFIGURE)
+        elif texts := [text for __, text in changed_values(old.records[lead], new.records[lead])]:
+            yield Difference(f"{lead}: {', '.join(texts)}", RequiredAction.RECONFIGURE)
 
 
 def _of_partitions(old: Meaning, new: Meaning) -> Iterator[Difference]:

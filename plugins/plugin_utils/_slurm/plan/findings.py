@@ -13,6 +13,7 @@ from .names import name_findings
 from .preflight import device_findings, preflight_findings
 from .recovery import database_findings, move_findings
 from .retirement import retirement_findings
+from .silence import repairs_servers, silence_findings
 from .stranded_jobs import stranded_findings
 from .users import uid_findings
 
@@ -28,6 +29,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *key_findings(observed, plan.keys),
         *clock_findings(observed.surveys, model.cluster.inventory.place),
         *name_findings(model, observed),
+        *silence_findings(observed, repairs_servers(plan)),
         *job_loss_findings(plan.job_risks, observed),
         *hazard_findings(plan),
         *stranded_findings(plan),

@@ -23,6 +23,7 @@ _SHORTEST_TIMEOUTS = {
 }
 # These end running jobs by design, and which ones is not known in advance.
 _POLICIES = ("InactiveLimit", "JobAcctGatherParams", "PreemptMode", "PreemptType", "ResvOverRun")
+_ENDING_LIMITS = ("GrpTRESMins", "GrpWall", "MaxTRESMins")
 _SETTINGS = ("MaxJobCount", "OverTimeLimit", *_SHORTEST_TIMEOUTS, *_POLICIES)
 
 
@@ -61,15 +62,16 @@ def needs_limits(plan: ClusterPlan) -> bool:
 
 def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
     old, live = plan.observed.proven, plan.observed.live
-    if old is None or live is None:
+    if old is None:
         return
     changed = hazardous_settings(old, plan.meaning)
-    running = list(filter(has_started, live["jobs"]))
+    running = list(filter(has_started, live["jobs"])) if live else []
     hazards = [
-        *(_of_job_count(plan, live) if "MaxJobCount" in changed else ()),
+        *(_of_job_count(plan, live) if live and "MaxJobCount" in changed else ()),
         *(hazard for name in _SHORTEST_TIMEOUTS if name in changed for hazard in _of_timeout(plan, name, running)),
         *_of_overtime(plan, old, running),
-        *_of_limits(plan, old, live),
+        *(_of_limits(plan, old, live) if live else ()),
+        *_of_unknown(plan, old, running),
     ]
     is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
     for cause, fix, place in hazards:
@@ -84,7 +86,7 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
 
 def _of_job_count(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
     """When it loads its state, slurmctld drops the jobs past the limit. Those that have lately ended count too."""
-    most = to_int(plan.model.setting("MaxJobCount", _DEFAULT_MAX_JOB_COUNT), 32) or 0
+    most = _job_count(plan.meaning)
     jobs = sorted(live["jobs"], key=lambda job: (not has_started(job), int(job["number"])))
     totals = list(accumulate(map(task_count, jobs), initial=live["ended_jobs"]))
     if dropped := [job for job, total in zip(jobs, totals[1:]) if total >= most]:
@@ -101,14 +103,63 @@ def _of_timeout(plan: ClusterPlan, name: str, running: list[Job]) -> Iterator[_H
 
 def _of_overtime(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator[_Hazard]:
     def is_overdue(job: Job, files: Meaning) -> bool:
-        partition = files.partitions.get(job["partitions"])
-        own = partition.settings.get("OverTimeLimit") if partition else None
-        minutes = to_int(own or str(files.settings.get("OverTimeLimit", "0")), 16) or 0
-        return 0 < job["end"] <= plan.observed.controller["time"] - 60 * minutes
+        return 0 < job["end"] <= plan.observed.controller["time"] - 60 * _overtime(files, job["partitions"])
 
     if jobs := [job for job in running if is_overdue(job, plan.meaning) and not is_overdue(job, old)]:
         cause = f"The lower OverTimeLimit would lose {describe_jobs(jobs)}, already past the time limit."
         yield _Hazard(cause, "Wait for them to end", plan.model.place_of("OverTimeLimit"))
+
+
+def _overtime(files: Meaning, partition: str) -> int:
+    """In minutes."""
+    own = files.partitions[partition].settings.get("OverTimeLimit") if partition in files.partitions else None
+    return to_int(own or str(files.settings.get("OverTimeLimit", "0")), 16) or 0
+
+
+def _job_count(files: Meaning) -> int:
+    return to_int(str(files.settings.get("MaxJobCount", _DEFAULT_MAX_JOB_COUNT)), 32) or 0
+
+
+def _of_unknown(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator[_Hazard]:
+    """The changes that the rules cannot judge, because slurmctld or slurmdbd is down."""
+    observed, new = plan.observed, plan.meaning
+    # A killed run has judged the files that it wrote.
+    old = observed.on_disk if observed.was_interrupted and observed.on_disk else old
+    is_queued = not observed.live and observed.controller["saved_jobs"]
+    nodes = (observed.surveys.get(host) for host in observed.cluster.compute)
+    may_run = running or (is_queued and any(survey is None or survey["slurm"]["jobs"] for survey in nodes))
+    risks = {}
+    if is_queued and _job_count(new) < _job_count(old):
+        risks["A lower MaxJobCount"] = plan.model.place_of("MaxJobCount")
+    if is_queued and may_run and any(_overtime(new, name) < _overtime(old, name) for name in old.partitions):
+        risks["A lower OverTimeLimit"] = plan.model.place_of("OverTimeLimit")
+    if may_run and not (observed.live and observed.live["limits"]["accounts"]):
+        risks.update(_new_limits(plan, old))
+    daemon = "slurmdbd" if observed.live else "slurmctld"
+    for what, place in risks.items():
+        cause = f"{what} may lose jobs, and that cannot be checked while {daemon} is down."
+        yield _Hazard(cause, f"Run without this change to bring {daemon} back and then make it", place)
+
+
+def _new_limits(plan: ClusterPlan, old: Meaning) -> Iterator[tuple[str, Place]]:
+    """What may put the running jobs under a limit that ends them, judged without the database."""
+    model, new = plan.model, plan.meaning
+    if enforcement(new.settings) != {"limits"} or "slurmdbd" not in str(old.settings.get("AccountingStorageType")):
+        return
+    place = model.place_of("AccountingStorageEnforce")
+    if enforcement(old.settings) != {"limits"}:
+        yield "Enforcing limits without `safe`", place
+    for name in sorted(old.partitions.keys() & new.partitions.keys()):
+        if old.partitions[name].settings.get("QOS") != new.partitions[name].settings.get("QOS"):
+            yield f"Another QOS for the partition {name}", place
+    if (recorded := plan.observed.controller["recorded_accounts"]) is None:
+        return
+    for entity, holders in model.accounts.items():
+        for holder, settings in holders.items():
+            for name in _ENDING_LIMITS:
+                value = settings.get(name, "")
+                if value not in ("", "-1", recorded.get(entity, {}).get(holder, {}).get(name)):
+                    yield str(Limit(entity, holder, name, value)), model.account_places.get((name, value), place)
 
 
 def _of_limits(plan: ClusterPlan, old: Meaning, live: LiveCluster) -> Iterator[_Hazard]:

@@ -92,14 +92,16 @@ def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
         yield f"resume {fold(resumed)}, which the inventory no longer takes out of service"
     if staying:
         yield f"leave {fold(staying)} out of service, because an administrator has given a reason of their own"
-    if not old or not live:
+    if not old:
         return
+    if observed.controller["saved_partitions"] is None:
+        yield "give each partition its declared State, because the states that slurmctld has saved cannot be read"
     kept, changed = closed_by_hand(observed), changed_states(old, new)
     for name, state in _partition_states(observed).items():
         if name in new.partitions and name in kept and name not in changed:
             yield f"partition {name}: keep State={state}, which was set with scontrol. Its nodes are drained meanwhile"
     # A run that was cut off may have loaded other files than the proven ones.
-    if not observed.was_interrupted:
+    if live and not observed.was_interrupted:
         for where, text in _resets(observed, live, old, new):
             yield f"{where}reset {text}, which was set with scontrol"
 
@@ -123,8 +125,8 @@ def live_differences(observed: ObservedCluster) -> Iterator[str]:
 
 
 def _partition_states(observed: ObservedCluster) -> dict[str, str]:
-    live = observed.live["partitions"] if observed.live else {}
-    return states_without_run({name: each["State"] for name, each in live.items()}, observed.record)
+    live = {name: each["State"] for name, each in observed.live["partitions"].items()} if observed.live else {}
+    return states_without_run(live or observed.controller["saved_partitions"] or {}, observed.record)
 
 
 def _resets(observed: ObservedCluster, live: LiveCluster, old: Meaning, new: Meaning) -> Iterator[tuple[str, str]]:

@@ -170,7 +170,7 @@ class _ChangeStages:
         if observed.live:
             # The submissions come before the drain, and the count after the wait.
             request["steps"] = ["lock", "rehearse", "try_submissions", "begin", "count_work"]
-        if observed.live and plan.reloads_controller:
+        if observed.has_run and plan.reloads_controller:
             request["steps"].append("keep_partitions")
             request["partitions"] = declared_partitions(plan.meaning)
         return controller_stage(

@@ -21,7 +21,7 @@ from ..inventory.hostnames import short_name
 from ..observed.cluster import ObservedCluster
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_risks import combined_scope
-from ..plan.live_edits import nodes_out_of_service, released_nodes
+from ..plan.live_edits import closed_by_hand, nodes_out_of_service, released_nodes
 from ..plan.node_health import is_broken
 from .lock import this_run
 from .stages import NOTHING_CHANGED, RUN_AGAIN, Call, Rollback, Stage
@@ -47,6 +47,7 @@ def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> Con
         "required_states": {},
         "behind": _staying_behind(observed, is_caught_up="finish" in steps),
         "was_down": not observed.live,
+        "closed_by_hand": closed_by_hand(observed),
     }
 
 

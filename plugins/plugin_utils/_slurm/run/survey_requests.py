@@ -63,7 +63,8 @@ def survey_requests(
                 "pam": "pam" in desired.package_roles,
                 "candidates": candidates,
                 "controller_answers": is_foreign,
-                "jobs": _asks_for_jobs(plan),
+                # A slurmctld that answers only now may have what the files do not show.
+                "jobs": _asks_for_jobs(plan) or not observed.live,
                 "limits": needs_limits(plan),
                 "associations": plan.starts_enforcing,
                 "state_directory": plan.state_directory,

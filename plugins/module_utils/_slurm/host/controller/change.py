@@ -73,9 +73,14 @@ class Controller:
                 record["pending"] = change["pending"]
 
     def keep_partitions(self) -> None:
-        with self._running_client() as client:
-            if client and "kept_because" not in self.result:
-                guard.keep_partitions(client, self._run, self._request["partitions"], self._required_states)
+        if "kept_because" in self.result:
+            return
+        try:
+            with self._running_client() as client:
+                guard.keep_partitions(client, self._request)
+        except HostError:
+            # A rollback goes on without an answer, and must not open the partitions either.
+            guard.keep_partitions(None, self._request)
 
     def restore_partitions(self) -> None:
         self._proof().controller_answers()

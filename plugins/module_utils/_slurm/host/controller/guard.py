@@ -6,12 +6,13 @@ import re
 from collections.abc import Collection, Mapping
 
 from ...._host.commands import wait_until
-from ...controller_messages import DeclaredPartition, JobScope
+from ...controller_messages import ControllerRequest, JobScope
 from ...hostlist import expand, fold
 from ...job_risk import is_active, jobs_in_scope
 from ...messages import Job
 from ...reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
 from ..client import Client
+from ..node.closed_start import drain_nodes
 from ..store import journal
 
 _CANCEL_SECONDS = 90
@@ -31,7 +32,7 @@ def drain(client: Client, run: str, scope: JobScope) -> None:
         record["closed"] = {**record.get("closed", {}), **partitions}
     for name, state in partitions.items():
         client.ask("scontrol", "update", f"PartitionName={name}", f"State={drained_state(state)}")
-    _drain_nodes(client, {*expand(scope.get("removed", "")), *expand(scope.get("reshaped", ""))})
+    drain_nodes(client, {*expand(scope.get("removed", "")), *expand(scope.get("reshaped", ""))})
 
 
 def wait_for_jobs(client: Client, run: str, scope: JobScope, seconds: int, others: Collection[str] = ()) -> list[Job]:
@@ -62,25 +63,41 @@ def cancel(client: Client, run: str, scope: JobScope, others: Collection[str]) -
     return []
 
 
-def keep_partitions(
-    client: Client, run: str, declared: Mapping[str, DeclaredPartition], required: Mapping[str, str]
-) -> None:
+def keep_partitions(client: Client | None, request: ControllerRequest) -> None:
     """slurmctld gives each partition its declared state when it rereads its files, and then starts jobs at once.
 
     So a partition that must stay out of service has its nodes drained, which slurmctld does keep, until resume().
+    Without a client the states are the plan's, and the drain is left to whatever next starts or reconfigures slurmctld.
     """
-    live = {name: each["State"] for name, each in client.partitions().items()}
+    declared, required = request["partitions"], request["required_states"]
+    live = {name: each["State"] for name, each in client.partitions().items()} if client else request["closed_by_hand"]
     present = states_without_run(live, journal.read_record())
     closed = {
         name: state
         for name, state in {**present, **required}.items()
         if name in declared and state not in ("UP", declared[name]["state"])
     }
-    if closed or "partition_states" in journal.read_record():
-        with journal.editing(run) as record:
-            record["partition_states"] = {name: state for name, state in closed.items() if name not in required}
-            record.setdefault("closed", {})
-        _drain_nodes(client, {node for name in closed for node in expand(declared[name]["nodes"])})
+    if not closed and "partition_states" not in journal.read_record():
+        return
+    nodes = {node for name in closed for node in expand(declared[name]["nodes"])}
+    with journal.editing(request["holder"]["run"]) as record:
+        record["partition_states"] = {name: state for name, state in closed.items() if name not in required}
+        record.setdefault("closed", {})
+        record.pop("undrained", None)
+        if nodes and not client:
+            record["undrained"] = {
+                "nodes": fold(nodes),
+                "states": closed,
+                "config_dir": request["config_dir"],
+                "bin_dir": request["bin_dir"],
+            }
+    if client:
+        drain_nodes(client, nodes)
+
+
+def drain_undrained(client: Client) -> None:
+    if due := journal.read_record().get("undrained"):
+        drain_nodes(client, set(expand(due["nodes"])))
 
 
 def restore_partitions(client: Client, required: Mapping[str, str]) -> None:
@@ -109,6 +126,7 @@ def resume(client: Client, run: str, declared_drained: str, required: Mapping[st
     with journal.editing(run) as record:
         del record["closed"]
         record.pop("partition_states", None)
+        record.pop("undrained", None)
 
 
 def wait_for_ping(client: Client, resumed: set[str], seconds: int = _PING_SECONDS) -> None:
@@ -118,10 +136,3 @@ def wait_for_ping(client: Client, resumed: set[str], seconds: int = _PING_SECOND
         return not any("NOT_RESPONDING" in node["state"] for name, node in client.nodes().items() if name in resumed)
 
     wait_until(are_answering, seconds)
-
-
-def _drain_nodes(client: Client, names: Collection[str]) -> None:
-    """What an administrator has drained is left, so that it stays drained."""
-    if nodes := fold(name for name, node in client.nodes().items() if name in names and not node["closed"]):
-        # Slurm refuses to drain a node that is only planned, and no job can start on one.
-        client.run("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", f"Reason={DRAINED_FOR_CHANGE}")

@@ -11,7 +11,7 @@ from ...hostlist import expand, fold
 from ...job_risk import describe_jobs
 from ...reasons import BY_PLAYBOOK, is_in_maintenance
 from ..store import journal
-from . import node_service
+from . import guard, node_service
 from .change import Controller
 
 # How often the operator is told which jobs the run waits for.
@@ -47,6 +47,7 @@ class Maintenance(Controller):
         request, client = self._request["maintenance"], self._client
         # The controller may be one of the hosts that have just rebooted.
         wait_until(client.answers, self._request["proof"]["seconds"])
+        guard.resume(client, self._run, self._request["declared_drained"], {})
         failed = self._failed_nodes()
         node_service.drain(client, failed, f"{request['reason']} has failed", BY_PLAYBOOK)
         left_out = failed | self._nodes_of(self._earlier.get("busy_hosts", ()))

@@ -58,6 +58,7 @@ class Proof:
 
     def reconfigure(self) -> None:
         self.controller_answers()
+        guard.drain_undrained(self._client)
         asked = self._client.run_once("scontrol", "reconfigure", timeout=self._request["seconds"])
         # A node whose name does not resolve keeps slurmctld busy for longer than scontrol waits.
         if not asked.ok and "timed out" not in asked.err:

@@ -10,16 +10,18 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from ...._host.commands import ChangeRefused, HostError, explained
+from ...._host.commands import ChangeRefused, HostError, NoAnswer, explained
 from ...controller_messages import RehearsalFiles, RehearsalRequest
 from ...hostlist import expand, fold
-from ...job_risk import Loss, has_started, is_active, task_count
+from ...job_risk import EMPTY_JOB_STATE, Loss, has_started, is_active, task_count
 from ...messages import Job, Workload
+from ..node.paths import as_owner
 from ..store import journal
 from . import saved_state
 from .sandboxed_slurmctld import Attempt, Setup, attempt, without_servers
 
 _WORDS_SHOWN = 12
+_SILENT = "slurmctld did not answer in the sandbox"
 
 
 class Outcome(NamedTuple):
@@ -32,7 +34,10 @@ class Outcome(NamedTuple):
 
 
 def rehearse(request: RehearsalRequest, live: Workload | None, config_dir: Path, bin_dir: str) -> Outcome:
-    """`live` is None where slurmctld is not running. Raises ChangeRefused if it would not start."""
+    """`live` is None where slurmctld is not running. Raises ChangeRefused if it would not start.
+
+    A host that can never rehearse goes on without. One that lacks the time or memory just now must not risk its jobs.
+    """
     directory = Path(request["state_directory"])
     try:
         if live:
@@ -44,7 +49,19 @@ def rehearse(request: RehearsalRequest, live: Workload | None, config_dir: Path,
     except ChangeRefused:
         raise
     except (HostError, OSError) as failure:
+        if isinstance(failure, NoAnswer) and _has_work(live, directory):
+            raise HostError(
+                f"The change could not be rehearsed, because {failure}. Run again when the controller is less busy, "
+                "or set slurm_rehearse to false to go ahead without a rehearsal."
+            ) from None
         return Outcome(skipped_because=explained(failure).rstrip("."))
+
+
+def _has_work(live: Workload | None, directory: Path) -> bool:
+    if live:
+        return any(map(is_active, live["jobs"])) or bool(live["reservations"])
+    with as_owner(directory):
+        return (directory / "job_state").exists() and (directory / "job_state").stat().st_size > EMPTY_JOB_STATE
 
 
 def novelty(files: RehearsalFiles) -> str:
@@ -77,10 +94,14 @@ class _Rehearsal:
         after = new["workload"]
         if after and live and not _loss(live, after) and not new["obstacle"]:
             return Outcome(kept=self._kept(live, after))
+        if new["is_unfinished"]:
+            raise NoAnswer(_SILENT)
         if not after and not new["has_died"]:
-            return Outcome(skipped_because="slurmctld did not answer in the sandbox")
+            return Outcome(skipped_because=_SILENT)
         proven = journal.read_record().get("files", {})
         old = self._attempt({"shared": proven, "paths": [], "keys": {}, "removed_state": [], "packages": []})
+        if old["is_unfinished"]:
+            raise NoAnswer(_SILENT)
         before = old["workload"]
         if before and not after:
             words = [line for line in new["words"] if line not in old["words"]] or new["words"] or ["(nothing)"]

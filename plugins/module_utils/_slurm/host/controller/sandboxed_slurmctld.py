@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Optional, TypedDict
 
 from ...._host import files, keys, packages, sandbox, storage
-from ...._host.commands import HostError, find_program, wait_until
+from ...._host.commands import HostError, NoAnswer, find_program, wait_until
 from ...controller_messages import RehearsalFiles
 from ...messages import ProofJob, Workload
 from ...redaction import without_passwords
@@ -59,6 +59,8 @@ class Attempt(TypedDict):
     # Why a plain job would never start, or an empty string.
     obstacle: str
     has_died: bool
+    # Whether it ran out of time or memory, which another attempt may not.
+    is_unfinished: bool
     # The errors that it logged.
     words: list[str]
 
@@ -79,7 +81,7 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
         _lay_out(given, setup.state, config, has_servers)
         return _start_and_ask(program, config, setup)
 
-    return sandbox.run_sandboxed(inside, sockets, 2 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
+    return sandbox.run_sandboxed(inside, sockets, 4 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
 
 
 def without_servers(text: str) -> str:
@@ -142,15 +144,24 @@ def _start_and_ask(program: str, config: Path, setup: Setup) -> Attempt:
 
     wait_until(lambda: daemon.poll() is not None or re.search(f"{_STARTED}|{_STUCK}", said()), _START_SECONDS)
     workload, obstacle = None, ""
+    is_unfinished = not re.search(f"{_STARTED}|{_STUCK}", said())
     if daemon.poll() is None and _STARTED in said():
         try:
-            client = Client(str(config), setup.bin_dir)
+            client = Client(str(config), setup.bin_dir, lambda: daemon.poll() is None)
             workload = client.workload()
             obstacle = plain_job_obstacle(client, setup.job)
-        except HostError:
+        except HostError as failure:
+            is_unfinished = isinstance(failure, NoAnswer)
+            workload = None if is_unfinished else workload
             wait_until(lambda: daemon.poll() is not None, 1)
     # It is killed when memory runs out, which says nothing about the files.
     has_died = daemon.poll() not in (None, -signal.SIGKILL)
     errors = list(dict.fromkeys(re.findall(r"\b(?:error|fatal): .*", said())))
     words = list(map(without_passwords, errors[-_MOST_WORDS:]))
-    return {"workload": None if has_died else workload, "obstacle": obstacle, "has_died": has_died, "words": words}
+    return {
+        "workload": None if has_died else workload,
+        "obstacle": obstacle,
+        "has_died": has_died,
+        "is_unfinished": not has_died and (is_unfinished or daemon.poll() is not None),
+        "words": words,
+    }

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import re
 import stat
+import struct
 import time
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ...._host.commands import HostError, wait_until
+from ...._host.commands import NoAnswer, wait_until
 from ...messages import Job
 from ..node.paths import as_owner
 from ..node.state_archive import SCRATCH
@@ -24,6 +26,10 @@ _LEFT_OUT = re.compile(rf"trigger_state|dbd\.messages|{SCRATCH.pattern}")
 # The memory that a rehearsal takes, as a multiple of the state's size: two copies, and slurmctld's own records.
 _MEMORY_FACTOR = 12
 _SPARE_BYTES = 64 << 20
+_PARTITION_STATES = ("INACTIVE", "DOWN", "DRAIN", "UP")
+# A record in part_state has a number, the name, more numbers that end with the state and one other, and then texts.
+# From the protocols of 25.05, 24.05, 23.02 and any earlier release: the bytes before the state, and how many texts.
+_PARTITION_LAYOUTS = {43: (42, 10), 41: (42, 9), 39: (40, 9), 0: (36, 9)}
 
 
 class SavedState(NamedTuple):
@@ -83,7 +89,43 @@ def partition_lists(directory: Path, partitions: Collection[str]) -> Counter[str
     return Counter(text.decode() for length, text in found if int.from_bytes(length, "big") == len(text) + 1)
 
 
+def partition_states(directory: Path) -> dict[str, str] | None:
+    """As a stopped slurmctld last saved them, which no command shows. None where they cannot be read."""
+    try:
+        with as_owner(directory):
+            # A crash may have come between the steps in which slurmctld replaces the file.
+            name = "part_state" if (directory / "part_state").exists() else "part_state.old"
+            return _partition_states(io.BytesIO((directory / name).read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, IndexError, struct.error):
+        return None
+
+
+def _partition_states(saved: io.BytesIO) -> dict[str, str]:
+    def numbers(layout: str) -> tuple[int, ...]:
+        return struct.unpack(layout, saved.read(struct.calcsize(layout)))
+
+    def text() -> str:
+        (length,) = numbers(">I")
+        content = saved.read(length)
+        if len(content) < length or content[-1:].strip(b"\0"):
+            raise ValueError("This is no text, so the file has another layout.")
+        return content[:-1].decode(errors="replace")
+
+    text()
+    (protocol,) = numbers(">B9x")
+    skipped, texts = next(layout for first, layout in _PARTITION_LAYOUTS.items() if protocol >= first)
+    states = {}
+    while saved.read(4):
+        name = text()
+        states[name] = _PARTITION_STATES[numbers(f">{skipped}xH2x")[0]]
+        for __ in range(texts):
+            text()
+    return states
+
+
 def _require_memory(needed: int) -> None:
     found = re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())
     if found and (available := int(found[1]) << 10) < needed:
-        raise HostError(f"a copy of the saved state needs {needed >> 20} MiB of memory, and {available >> 20} are free")
+        raise NoAnswer(f"a copy of the saved state needs {needed >> 20} MiB of memory, and {available >> 20} are free")

@@ -145,6 +145,11 @@ class _Host:
         if "state_directory" in daemon:
             paths.hand_over_state(Path(daemon["state_directory"]), daemon["user"])
         restart = partial(daemons.restart, daemon["name"], daemon["port"], daemon["log_file"])
+        if daemon["name"] == "slurmctld":
+            # Imported late, so that no node compiles it.
+            from .closed_start import restart_slurmctld
+
+            restart = partial(restart_slurmctld, restart)
         try:
             restart()
         except HostError:

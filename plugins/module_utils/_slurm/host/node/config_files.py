@@ -17,6 +17,7 @@ from ...._host.commands import HostError
 from ...._secrets import HIDDEN, line_with_secret
 from ...messages import ReadFile
 from ...redaction import without_passwords
+from ...syntax import includes
 from ..config_text import setting
 from . import password
 
@@ -24,7 +25,6 @@ MAX_SCRIPT_BYTES = 1 << 20
 _MAX_BYTES = 64 << 20
 _MAX_FILES = 10_000
 _MAX_LISTED = 2_000
-_INCLUDE = re.compile(r"^[ \t]*include[ \t]+([^\s#]+)", re.IGNORECASE | re.MULTILINE)
 _KEY = re.compile(r".*\.(key|jwks|pem|keytab)(\W.*)?")
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _STORAGE_PASS = re.compile(rf"^([ \t]*StoragePass[ \t]*=[ \t]*){re.escape(HIDDEN)}", re.IGNORECASE | re.MULTILINE)
@@ -63,7 +63,7 @@ class ConfigFiles:
         for path in pending:
             if str(path) not in self.read:
                 text = self._add_screened(path)
-                pending += [each for name in _INCLUDE.findall(text) for each in _matches(path.parent, name)]
+                pending += [each for __, name in includes(text) for each in _matches(path.parent, name)]
 
     def add_scripts(self, programs: Iterable[str]) -> None:
         """Those that settings name, and the folder's other programs, which the former may call."""
@@ -94,7 +94,7 @@ class ConfigFiles:
                 text = without_passwords(stream.read(_MAX_BYTES + 1).decode(errors="surrogateescape"))
             yield path, text
             self._cluster_name = setting(text, "ClusterName").lower() or self._cluster_name
-            for included in _INCLUDE.findall(text):
+            for __, included in includes(text):
                 # Releases differ in which of the two folders a relative name starts from.
                 for base in (self._folder, path.parent):
                     target = Path(os.path.normpath(base / included.replace("%c", self._cluster_name)))
