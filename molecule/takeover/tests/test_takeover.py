@@ -7,16 +7,22 @@ import pytest
 from tests.live import RECORDS, Site
 from tests.playbooks import ROOT, Inventory
 
-EARLIER = "5e42ab7"
+# Each release, with the names that it gave two tasks: one before any file is written, and one after all are.
+RELEASES = {"5e42ab7": ("Install the files", "Restart slurmctld"), "c03cc12": ("Write the files", "Restart slurmctld")}
 HOSTS = ("ctl", "n1", "n2")
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def earlier_checkout(tmp_path_factory):
+def earlier_checkout(tmp_path_factory, release):
     folder = tmp_path_factory.mktemp("earlier")
-    archive = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=False)
+    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=False)
     if archive.returncode:
-        pytest.fail(f"This test needs the commit {EARLIER}: git fetch --unshallow\n{archive.stderr.decode()}")
+        pytest.fail(f"This test needs the commit {release}: git fetch --unshallow\n{archive.stderr.decode()}")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return folder
 
@@ -60,12 +66,11 @@ def test_a_converged_cluster_is_left_alone_and_can_then_be_changed_and_rolled_ba
     site.assert_unlocked()
 
 
-# These are the earlier code's task names: before any file is written, and after all are.
-@pytest.mark.parametrize("task", ["Install the files", "Restart slurmctld"])
-def test_a_change_that_was_killed_with_slurmctld_stopped_is_finished(site, earlier, job, task):
+@pytest.mark.parametrize("moment", [0, 1], ids=["before-the-files", "after-the-files"])
+def test_a_change_that_was_killed_with_slurmctld_stopped_is_finished(site, earlier, job, release, moment):
     key, new = site.key("ctl"), site.declare_new("AuthInfo")
     site.write("host_vars/n2.yml", "slurm_node_config: {CPUs: 1}")
-    with earlier.held(task, "site.yml") as run:
+    with earlier.held(RELEASES[release][moment], "site.yml") as run:
         run.kill()
     assert not site.works("ctl", "systemctl is-active slurmctld")
     assert site.works("ctl", f"test -e {RECORDS}/lock.json")

@@ -13,10 +13,13 @@ HOME = Path(__file__).resolve().parents[3] / ".lab" / "hadoop"
 
 RESOURCE_MANAGER = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
 RMADMIN = "org.apache.hadoop.yarn.client.cli.RMAdminCLI"
+NODE_MANAGER = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
+DISTRIBUTED_SHELL = "org.apache.hadoop.yarn.applications.distributedshell.Client"
 
 # The ResourceManager's POM leaves hadoop-common and the timeline service for the installation to provide.
 _CORE = ("hadoop-yarn-server-resourcemanager", "hadoop-common", "hadoop-yarn-client")
 _WITH_TIMELINE = (*_CORE, "hadoop-yarn-server-timelineservice")
+_FOR_APPLICATIONS = ("hadoop-yarn-server-nodemanager", "hadoop-yarn-applications-distributedshell")
 
 
 class Release(NamedTuple):
@@ -31,7 +34,7 @@ RELEASES = {
     "3.1": Release("3.1.4", 8),
     "3.2": Release("3.2.4", 8),
     "3.3": Release("3.3.6", 8),
-    "3.4": Release("3.4.2", 8),
+    "3.4": Release("3.4.2", 8, (*_WITH_TIMELINE, *_FOR_APPLICATIONS)),
     "3.5": Release("3.5.0", 17),
 }
 
@@ -47,15 +50,17 @@ def java_home(version: str) -> Path:
 
 
 def jars(version: str) -> Path:
-    """One folder with every jar that the ResourceManager and rmadmin need, fit to mount in a container."""
+    """One folder with every jar that the daemons, rmadmin and an application need, fit to mount in a container."""
     release = RELEASES[version]
     folder = HOME / release.number
-    if not (folder / "lib").exists():
+    pom = folder / "pom.xml"
+    if not (folder / "lib").exists() or pom.read_text() != _pom(release):
         print(f"Installing Hadoop {release.number}'s jars with Maven into {folder}", file=sys.stderr)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "pom.xml").write_text(_pom(release))
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        pom.write_text(_pom(release))
         goal = ("dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder / 'partial'}")
-        _run("mvn", "--batch-mode", "--quiet", "--file", str(folder / "pom.xml"), *goal)
+        _run("mvn", "--batch-mode", "--quiet", "--file", str(pom), *goal)
         (folder / "partial").rename(folder / "lib")
     return folder / "lib"
 
