@@ -8,11 +8,10 @@ from functools import cached_property
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, FILE
-from ....module_utils._host.messages import UserRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.host_messages import HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey, SurveyRequest
+from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.operating_systems import System
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
@@ -26,7 +25,7 @@ from ..model.files import redacted_findings
 from ..observed.cluster import key_paths, slurm_release
 from ..observed.play import Play
 from ..plan.summary import by_step
-from ..plan.users import free_id
+from ..plan.users import uid_findings, users_to_create
 from ..plan.work import Work, host_work
 from ..run.key_stages import fetch_stage, munge_source
 from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
@@ -67,11 +66,16 @@ class _Build:
     """One cluster's images. They are modelled as render does, for the system and the Slurm of the first."""
 
     def __init__(self, cluster: Cluster, play: Play, hosts: list[str]) -> None:
-        self._cluster = cluster
-        self._surveys = {host: play.surveys[host] for host in hosts}
+        self.cluster = cluster
+        self._images = {host: play.surveys[host] for host in hosts}
+        self.in_play = hosts
+        self._play = play
+        # A service user must have the uid that it has on the controller, so that is read too, where it answers.
+        self._controllers = [] if cluster.options["slurm_user_id"] else cluster.controllers[:1]
+        self.surveys = {host: play.surveys[host] for host in (*self._controllers, *hosts) if host in play.surveys}
         self._has_keys = cluster.options["slurm_image_keys"]
         facts, self.findings = offline_facts(cluster)
-        first = self._surveys[hosts[0]]
+        first = self._images[hosts[0]]
         version = slurm_release(cluster, hosts[0], first) or facts.version
         self._built = build_cluster(cluster, replace(facts, system=System(**first["os"]), version=version))
         self._model = self._built.model
@@ -82,7 +86,7 @@ class _Build:
     def _desired(self) -> dict[str, DesiredHost]:
         # Slurm's shared files hold the nodes' measured hardware, so only site.yml or the controller can give them.
         builder = DesiredHostBuilder(self._built, {})
-        built = {host: builder.build(host, survey) for host, survey in self._surveys.items()}
+        built = {host: builder.build(host, survey) for host, survey in self._images.items()}
         return {
             host: replace(
                 desired,
@@ -95,10 +99,11 @@ class _Build:
     @cached_property
     def _work(self) -> dict[str, Work]:
         work = {}
-        for host, survey in self._surveys.items():
+        users = users_to_create(self, self._desired, self._model.slurm_user)
+        for host, survey in self._images.items():
             desired = self._desired[host]
             own = work[host] = host_work(desired, {**survey, "record": {}}, {}, "")
-            own.users = list(self._users(desired, survey))
+            own.users = users[host]
             own.enable += ["munge"] if self._model.uses_munge and not survey["units"]["munge"]["enabled"] else []
         return work
 
@@ -107,7 +112,7 @@ class _Build:
         return any(work.users or work.packages for work in self._work.values())
 
     def survey_requests(self, is_repeated: bool) -> dict[str, SurveyRequest]:
-        return {
+        requests: dict[str, SurveyRequest] = {
             host: {
                 "packages": desired.packages,
                 "users": desired.users,
@@ -115,39 +120,45 @@ class _Build:
                 "pam": "pam" in desired.package_roles,
             }
             for host, desired in self._desired.items()
-            if is_repeated or not self._surveys[host]["was_asked"]
+            if is_repeated or not self._images[host]["was_asked"]
         }
+        for host in self._controllers:
+            if host not in self._play.absent and not (host in self.surveys and self.surveys[host]["was_asked"]):
+                requests.setdefault(host, {"users": sorted({u for each in self._desired.values() for u in each.users})})
+        return requests
 
     def obstacles(self) -> Iterator[Finding]:
         yield from (finding for desired in self._desired.values() for finding in desired.findings)
+        yield from uid_findings(self, self._desired, self._model.slurm_user)
+        new = {user["name"]: user["uid"] for work in self._work.values() for user in work.users}
+        for host in self._controllers:
+            if host in self._play.absent and (uid := new.get(self._model.slurm_user)):
+                message = (
+                    f"{host} {self._play.absent[host]}, so {self._model.slurm_user} gets uid {uid} in the image. "
+                    "If it has another on the cluster, set slurm_user_id to that, and build the image afresh."
+                )
+                yield warning("uid-assumed", message, self.cluster.inventory.place)
         nodes = self._model.node_of
-        if dynamic := fold(host for host in self._surveys if host in nodes and nodes[host].is_dynamic):
+        if dynamic := fold(host for host in self._images if host in nodes and nodes[host].is_dynamic):
             message = f"An image cannot hold a dynamic node's own name. Unset slurm_dynamic_node for {dynamic}."
-            yield error("part-unavailable", message, self._cluster.inventory.place)
+            yield error("part-unavailable", message, self.cluster.inventory.place)
 
     def procedure(self, installs: bool) -> Procedure:
-        name, stages = self._cluster.name, self._install_stages() if installs else self._finishing_stages()
+        name, stages = self.cluster.name, self._install_stages() if installs else self._finishing_stages()
         is_due = any(stage.requests for stage in stages)
         return Procedure(
             name,
             f"the images of {self._model.name}",
-            by_step({host: list(self._steps(host)) for host in self._surveys}),
+            by_step({host: list(self._steps(host)) for host in self._images}),
             stages,
-            changes=[
-                f"{fold(self._surveys)} is prepared, {'with' if self._has_keys else 'without'} the cluster's keys"
-            ],
-            verified=[] if is_due else [f"{fold(self._surveys)} is as the inventory says"],
-            hosts=set(self._surveys),
+            changes=[f"{fold(self._images)} is prepared, {'with' if self._has_keys else 'without'} the cluster's keys"],
+            verified=[] if is_due else [f"{fold(self._images)} is as the inventory says"],
+            hosts=set(self._images),
         )
 
     def _belongs(self, path: ManagedPath) -> bool:
         """A site's file that only its owner may read is as secret as a key."""
         return path.path != RECORD and (path.kind != FILE or bool(path.mode & 0o004) or self._has_keys)
-
-    def _users(self, desired: DesiredHost, survey: HostSurvey) -> Iterator[UserRequest]:
-        for name in (name for name in desired.users if not survey["users"].get(name)):
-            number = self._cluster.options["slurm_user_id"] or free_id(name, set(survey["taken_ids"]))
-            yield {"name": name, "uid": number, "gid": self._cluster.new_gid(number)}
 
     def _conditions(self, desired: DesiredHost) -> Iterator[ManagedPath]:
         """A slurmd that starts without its key holds up the boot, and then its own restart, for minutes."""
@@ -163,7 +174,7 @@ class _Build:
 
     def _unwanted_keys(self, host: str) -> list[str]:
         """munge's package makes a key of its own."""
-        return [] if self._has_keys else key_paths(self._surveys[host])
+        return [] if self._has_keys else key_paths(self._images[host])
 
     def _steps(self, host: str) -> Iterator[str]:
         work = self._work[host]
@@ -177,7 +188,7 @@ class _Build:
     def _install_stages(self) -> list[Stage]:
         users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in self._work.items() if work.users}
         packages: dict[str, PackageRequest] = {
-            host: {"family": self._surveys[host]["os"]["family"], "names": work.packages, "state": "present"}
+            host: {"family": self._images[host]["os"]["family"], "names": work.packages, "state": "present"}
             for host, work in self._work.items()
             if work.packages
         }
@@ -199,9 +210,9 @@ class _Build:
             for name, path in self._keys(self._desired[host]).items() if self._has_keys else ():
                 owner = "munge" if name == "munge" else self._model.slurm_user
                 request.setdefault("keys", []).append({"step": "install", "name": name, "path": path, "owner": owner})
-                sources[name] = self._cluster.controllers[0], {"name": name, "path": path}
+                sources[name] = self.cluster.controllers[0], {"name": name, "path": path}
                 if name == "munge" and self._is_key_supplied:
-                    sources[name] = host, munge_source(self._cluster.name, is_held=False)
+                    sources[name] = host, munge_source(self.cluster.name, is_held=False)
         return [
             fetch_stage("Get the cluster's keys", sources.values(), "", _FAILED),
             host_stage("Write the files and enable the units", requests, _FAILED),

@@ -4,25 +4,35 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.messages import UserIds, UserRequest
 from ....module_utils._host.software import ACCOUNT_IDS
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.messages import HostSurvey
 from ..desired.resources import DesiredHost
-from ..observed.cluster import ObservedCluster
+from ..inventory.cluster import Cluster
 
 _PACKAGED_USER = "slurm"
 
 
+class Surveyed(Protocol):
+    """A running cluster, or its images. Only the hosts in the play get users."""
+
+    cluster: Cluster
+    surveys: dict[str, HostSurvey]
+    in_play: list[str]
+
+
 def users_to_create(
-    observed: ObservedCluster, desired: Mapping[str, DesiredHost], slurm_user: str
+    observed: Surveyed, desired: Mapping[str, DesiredHost], slurm_user: str
 ) -> dict[str, list[UserRequest]]:
     """By host. A user that exists is never renumbered."""
     taken = {number for survey in observed.surveys.values() for number in survey["taken_ids"]}
     missing: dict[str, list[UserRequest]] = defaultdict(list)
     for name, chosen in _service_users(observed, desired, slurm_user).items():
-        new_id = chosen or free_id(name, taken)
+        new_id = chosen or _free_id(name, taken)
         new_gid = observed.cluster.new_gid(new_id) if name == slurm_user else new_id
         ids = next(iter(_existing(observed, name).values()), UserIds(uid=new_id, gid=new_gid))
         taken.update((ids["uid"], ids["gid"]))
@@ -32,7 +42,7 @@ def users_to_create(
     return missing
 
 
-def uid_findings(observed: ObservedCluster, desired: Mapping[str, DesiredHost], slurm_user: str) -> Iterator[Finding]:
+def uid_findings(observed: Surveyed, desired: Mapping[str, DesiredHost], slurm_user: str) -> Iterator[Finding]:
     for name, chosen in _service_users(observed, desired, slurm_user).items():
         by_uid = defaultdict(list)
         for host, ids in _existing(observed, name).items():
@@ -54,17 +64,17 @@ def uid_findings(observed: ObservedCluster, desired: Mapping[str, DesiredHost], 
         yield warning("variable-ignored", message, gid.place)
 
 
-def _service_users(observed: ObservedCluster, desired: Mapping[str, DesiredHost], slurm_user: str) -> dict[str, int]:
+def _service_users(observed: Surveyed, desired: Mapping[str, DesiredHost], slurm_user: str) -> dict[str, int]:
     """Each with the uid that the inventory chooses for it, or 0."""
     chosen = observed.cluster.options["slurm_user_id"]
     return {name: chosen if name == slurm_user else 0 for each in desired.values() for name in each.users}
 
 
-def _existing(observed: ObservedCluster, name: str) -> dict[str, UserIds]:
+def _existing(observed: Surveyed, name: str) -> dict[str, UserIds]:
     return {host: ids for host, survey in observed.surveys.items() if (ids := survey["users"].get(name))}
 
 
-def free_id(name: str, taken: set[int]) -> int:
+def _free_id(name: str, taken: set[int]) -> int:
     """Debian's packages will claim the first for slurm."""
     candidates = ACCOUNT_IDS if name == _PACKAGED_USER else ACCOUNT_IDS[1:]
     return next((number for number in candidates if number not in taken), candidates[-1])
