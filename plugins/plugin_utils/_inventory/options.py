@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ansible.module_utils.parsing.convert_bool import boolean
+
 from ...module_utils._findings import Place, did_you_mean, error
 from .._layers.conflicts import conflicts
 from .._layers.differences import plain_for_some
@@ -13,7 +15,6 @@ from .._layers.value import Value
 from .inventory import Inventory
 
 DEFAULTS = Place("(defaults)")
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _WANTED = {bool: "true or false", int: "a whole number", str: "a single value", list: "a list"}
 
 
@@ -70,6 +71,14 @@ def fits(option: Option, value: Value) -> bool:
     return is_choice or (result is not None and (kind is bool or not option.choices))
 
 
+def truth(value: object) -> bool | None:
+    """True or false as Ansible reads them, in any of their spellings. None for anything else."""
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        return None
+
+
 def _converted(value: Value, kind: type) -> Any:
     """`-e name=value` gives only text, so text is accepted for every type."""
     if value.is_map or (value.is_list and kind is not list):
@@ -78,7 +87,7 @@ def _converted(value: Value, kind: type) -> Any:
         return [item.typed or str(item.data) for item in value.data]
     text = value.typed or str(value.data)
     if kind is bool:
-        return _TRUTHS.get(text.lower())
+        return truth(text)
     if kind is int:
         return int(text) if text.isdecimal() else None
     return [text] if kind is list else text

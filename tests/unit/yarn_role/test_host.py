@@ -19,6 +19,8 @@ FAILOVER = {f"{RM}ha.enabled": "true", f"{RM}ha.rm-ids": "a, b", f"{RM}hostname.
         ({f"{RM}hostname": "rm"}, "http://rm:8088"),
         ({f"{RM}hostname": "rm", f"{RM}webapp.address": f"${{{RM}hostname}}:80"}, "http://rm:80"),
         ({f"{RM}hostname": "rm", "yarn.http.policy": "HTTPS_ONLY"}, "https://rm:8090"),
+        ({f"{RM}hostname": "rm", "yarn.http.policy": "https_Only"}, "https://rm:8090"),
+        ({**FAILOVER, f"{RM}ha.enabled": "TRUE", f"{RM}ha.id": "a"}, "http://192.0.2.1:8088"),
         ({**FAILOVER, f"{RM}ha.id": "a"}, "http://192.0.2.1:8088"),
         ({**FAILOVER, f"{RM}hostname.b": "127.0.0.2"}, "http://127.0.0.2:8088"),
         ({f"{RM}webapp.address": "0.0.0.0:1", f"{RM}bind-host": "127.0.0.2"}, "http://127.0.0.2:1"),

@@ -36,7 +36,7 @@ class Installation:
         self._config = Config({}, self.site, Hadoop(), _SITE)
 
     def web_url(self) -> str:
-        is_secure = self._get("yarn.http.policy") == "HTTPS_ONLY"
+        is_secure = self._get("yarn.http.policy").upper() == "HTTPS_ONLY"
         places = self._places("webapp.https.address", 8090) if is_secure else self._places("webapp.address", 8088)
         # A certificate and a Kerberos principal go by the name, so that comes first, if it leads there.
         host, port = next((place for place in places if len(places) == 1 or knock(*place) == OPEN), places[-1])

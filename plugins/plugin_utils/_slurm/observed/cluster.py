@@ -15,6 +15,7 @@ from ....module_utils._slurm.meaning import Meaning
 from ....module_utils._slurm.messages import ControllerSurvey, HostSurvey
 from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.versions import OLDEST, V24_05, Version, parse_version, release_of_package, version_text
+from ..._inventory.options import truth
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
 from ..inventory.hostnames import short_name
@@ -171,11 +172,12 @@ class ObservedCluster:
     def _asked_to_remeasure(self) -> tuple[set[str], list[Finding]]:
         names, findings = set(), []
         for item in self.cluster.options["slurm_remeasure"]:
+            is_on = None if item in self.cluster.hosts else item.lower() == "all" or truth(item)
             try:
-                names |= set(self.cluster.hosts if item.lower() in ("true", "all") else expand(item))
+                names |= set(expand(item) if is_on is None else self.cluster.hosts if is_on else ())
             except HostlistError:
                 names.add(item)
-        if unknown := names - {*self.cluster.inventory.hosts, "false", "False"}:
+        if unknown := names - {*self.cluster.inventory.hosts}:
             message = f"slurm_remeasure names {', '.join(sorted(unknown)[:5])}, which the inventory does not have."
             findings.append(error("variable-invalid", message, self.cluster.options.place("slurm_remeasure")))
         return names & self.surveys.keys(), findings

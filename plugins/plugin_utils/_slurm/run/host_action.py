@@ -16,6 +16,7 @@ from ....module_utils._slurm.host_messages import HostRequest
 from ....module_utils._slurm.messages import HostSurvey, SurveyRequest, SurveyTarget
 from ..._inventory.ansible_internals import has_default_output, run_module_unlogged
 from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
+from ..._inventory.options import truth
 from ..._workspace import read
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups
 from ..inventory.hostnames import short_name
@@ -148,7 +149,7 @@ class HostAction(ActionBase):
 
     def _target(self) -> SurveyTarget:
         groups = self.slurm_groups()
-        installs = str(self._variable("slurm_install_packages", True)).lower() not in ("false", "no")
+        installs = truth(self._variable("slurm_install_packages", True)) is not False
         return {
             "own_names": [short_name(self.host), self.host, str(self._variable("ansible_host", self.host))],
             "login_user": str(self._variable("ansible_user", self._play_context.remote_user) or ""),
