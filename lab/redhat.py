@@ -127,7 +127,8 @@ _UNPACK = r"""
 set -e
 printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d
 apt-get -qq update
-apt-get -qq install --no-install-recommends dnf rpm createrepo-c firewalld logrotate mariadb-server $ALL >/dev/null
+apt-get -qq install --no-install-recommends dnf dnf-plugins-core rpm createrepo-c firewalld logrotate \
+    mariadb-server $ALL >/dev/null
 unpack() {
     stage=/stage/$1 && shift && mkdir -p $stage && cd $stage && apt-get -qq download "$@"
     for deb in *.deb; do dpkg-deb -x $deb . && rm $deb; done
@@ -148,6 +149,8 @@ apt-get clean
 rm /var/lib/dpkg/status /etc/debian_version /etc/os-release /usr/sbin/policy-rc.d
 printf 'NAME="Rocky Linux"\nID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.4"\n' >/etc/os-release
 mkdir -p /etc/dnf/vars /etc/yum.repos.d /etc/rpm && echo 9 >/etc/dnf/vars/releasever
+# Debian's package turns on plugins that RedHat ships apart, such as one that adds a repository of its own.
+find /usr/lib/python3/dist-packages/dnf-plugins -name '*.py' ! -name versionlock.py -delete
 echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros
 # This plugin of Debian's rpm runs scriptlets in namespaces, which a container may not make.
 echo '%__transaction_unshare %{nil}' >>/etc/rpm/macros

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils._slurm.controller_messages import StepResult
-from ..module_utils._slurm.host_messages import PackageRequest, RebootRequest, secrets_read_by
+from ..module_utils._slurm.host_messages import HostRequest, PackageRequest, RebootRequest, secrets_read_by
 from ..module_utils._slurm.operating_systems import System
 from ..plugin_utils._inventory.ansible_internals import run_other_action
 from ..plugin_utils._slurm.run.exchange import Assignment
@@ -61,10 +61,12 @@ class ActionModule(TransferAction):
 
     def _install(self, request: PackageRequest) -> StepResult:
         family = System(request["family"], request["family"]).conventions
+        check: HostRequest = {"check_versions": request["versions"]} if "versions" in request else {}
         if family.uses_dnf:
-            return self.apply({"packages": request}, {})
+            return self.apply({"packages": request, **check}, {})
         arguments = {"name": request["names"], "state": request["state"], **family.install_options}
-        return self._run_action("ansible.legacy.package", arguments)
+        installed = self._run_action("ansible.legacy.package", arguments)
+        return {**self.apply(check, {}), **installed} if check else installed
 
     def _reboot(self, request: RebootRequest) -> StepResult:
         arguments = {"reboot_timeout": request["seconds"], "boot_time_command": _BOOT_IDENTITY}

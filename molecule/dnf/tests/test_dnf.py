@@ -10,6 +10,10 @@ from lab import redhat
 from tests.live import Site, eventually
 
 HOSTS = ("ctl", "n1")
+LOCK = "dnf versionlock add $(rpm -qa --qf '%{NAME} ' 'slurm*')"
+LOCK_ONE = "dnf versionlock add $(rpm -qf --qf '%{NAME}' /usr/sbin/slurmd)"
+EXCLUDE = "echo 'exclude=slurm*' >>/etc/dnf/dnf.conf"
+RELEASE = "dnf versionlock clear && sed -i /^exclude=/d /etc/dnf/dnf.conf"
 
 
 @pytest.fixture(scope="module", params=redhat.SOURCES)
@@ -32,6 +36,10 @@ def offer(site, version):
         site.sh(host, redhat.offer(f"{site.source}/{version}"))
 
 
+def versions(site, host):
+    return {*site.sh(host, "rpm -qa --qf '%{VERSION} ' 'slurm*'").split()}
+
+
 def accounted(site, job):
     return site.sh("ctl", f"sacct -nXP -j {job} -o State")
 
@@ -52,13 +60,42 @@ def test_a_second_run_under_a_job_changes_nothing(site):
     site.cancel_jobs("ctl")
 
 
+@pytest.mark.parametrize(
+    ("keep", "hosts"),
+    [(LOCK, HOSTS), (LOCK, ["ctl"]), (LOCK_ONE, ["n1"]), (EXCLUDE, ["ctl"]), (EXCLUDE, ["n1"])],
+    ids=["lock-all", "lock-server", "lock-one-package", "exclude-server", "exclude-node"],
+)
+def test_a_package_that_is_kept_back_is_found_before_any_daemon_stops(site, keep, hosts):
+    before = site.started("ctl", "slurmctld"), site.started("n1", "slurmd")
+    offer(site, redhat.VERSIONS[1])
+    for host in hosts:
+        site.sh(host, keep)
+    outcome = site.fails("upgrade")
+    for host in hosts:
+        site.sh(host, RELEASE)
+    outcome.says("[upgrade-held]", f"{hosts[0]}: dnf keeps slurm")
+    assert (site.started("ctl", "slurmctld"), site.started("n1", "slurmd")) == before
+    assert [versions(site, host) for host in HOSTS] == [{redhat.VERSIONS[0]}] * 2
+
+
+def test_a_lock_that_appears_during_the_run_fails_it_and_no_node_gets_ahead(site):
+    with site.held("Stop slurmctld and slurmdbd", "upgrade") as run:
+        site.sh("ctl", LOCK)
+        outcome = run.finish()
+    site.sh("ctl", RELEASE)
+    assert not outcome.ok
+    outcome.says(f"is {redhat.VERSIONS[0]}-1, not {redhat.VERSIONS[1]}-1")
+    assert [versions(site, host) for host in HOSTS] == [{redhat.VERSIONS[0]}] * 2
+    assert site.srun("ctl", "-N1") == ["n1"]
+
+
 def test_an_upgrade_keeps_the_queue_and_the_history(site):
     held = site.submit("ctl", "--hold", seconds=0)
     history = site.sh("ctl", "sacct -nXPa -o JobID,State -s COMPLETED -S now-1hour -E now")
     offer(site, redhat.VERSIONS[1])
     site.succeeds("upgrade").says("Rehearsed: slurmctld started on the new packages", "kept 1 job")
     for host in HOSTS:
-        assert {*site.sh(host, "rpm -qa --qf '%{VERSION} ' 'slurm*'").split()} == {redhat.VERSIONS[1]}
+        assert versions(site, host) == {redhat.VERSIONS[1]}
     assert site.sh("ctl", "sacct -nXPa -o JobID,State -s COMPLETED -S now-1hour -E now").startswith(history)
     assert not site.works("n1", "ls /etc/slurm/slurm.conf")
     site.sh("ctl", f"scontrol release {held}")

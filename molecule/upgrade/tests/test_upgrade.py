@@ -1,11 +1,26 @@
 """Debian 12 has one Slurm, so the newer one is its own packages again, with a higher Debian revision."""
 
+import contextlib
+
 import pytest
 
 from tests.live import OFFER_A_NEWER_BUILD
 
 pytestmark = pytest.mark.usefixtures("job")
 HOSTS = ("ctl", "n1", "n2")
+HOLD = "apt-mark hold slurm-client"
+PIN = r"printf 'Package: %s\nPin: version *.lab1\nPin-Priority: -1\n' >/etc/apt/preferences.d/slurm"
+
+
+@contextlib.contextmanager
+def kept_back(site, command, hosts):
+    for host in hosts:
+        site.sh(host, command)
+    try:
+        yield
+    finally:
+        for host in hosts:
+            site.sh(host, "apt-mark unhold slurm-client && rm -f /etc/apt/preferences.d/slurm")
 
 
 def build(site, host):
@@ -43,6 +58,33 @@ def test_a_backup_that_cannot_be_made_upgrades_nothing_and_leaves_the_daemons_ru
     assert "lab1" not in [build(site, host) for host in HOSTS]
     assert site.sh("ctl", "systemctl is-active slurmdbd slurmctld").split() == ["active", "active"]
     assert not site.works("ctl", "ls /var/lib/batchyard/lock.json")
+
+
+@pytest.mark.parametrize(
+    ("keep", "hosts"),
+    [(HOLD, ["ctl"]), (HOLD, ["n2"]), (PIN % "*slurm*", ["ctl"]), (PIN % "slurmd", ["n1"])],
+    ids=["hold-server", "hold-node", "pin-server", "pin-one-package"],
+)
+def test_a_package_that_is_kept_back_is_found_before_any_daemon_stops(site, keep, hosts):
+    before = site.started("ctl", "slurmctld")
+    with kept_back(site, keep, hosts):
+        site.fails("upgrade").says("[upgrade-held]", f"{hosts[0]}: apt keeps")
+    assert site.started("ctl", "slurmctld") == before
+    assert "lab1" not in [build(site, host) for host in HOSTS]
+
+
+def test_a_pin_on_every_host_is_the_sites_choice_and_is_named(site):
+    with kept_back(site, PIN % "*slurm*", HOSTS):
+        assert site.succeeds("upgrade").says("[upgrade-held]").changed == 0
+
+
+def test_a_pin_that_appears_during_the_run_fails_it_and_no_node_gets_ahead(site):
+    with site.held("Stop slurmctld and slurmdbd", "upgrade") as run, kept_back(site, PIN % "*slurm*", ["ctl"]):
+        outcome = run.finish()
+    assert not outcome.says("After the installation").ok
+    assert "lab1" not in [build(site, host) for host in HOSTS]
+    assert site.sh("ctl", "systemctl is-active slurmdbd slurmctld").split() == ["active", "active"]
+    site.sh("ctl", "rm -r /var/lib/batchyard/backups/*")
 
 
 def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job):

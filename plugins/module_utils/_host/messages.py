@@ -7,6 +7,17 @@ from typing import Literal, Optional, TypedDict
 PathKind = Literal["file", "directory", "log", "absent"]
 
 
+class Withheld(TypedDict):
+    """What keeps a host's installed packages from the newer versions in its sources."""
+
+    # By package, oldest first, the versions that are newer than the one that an upgrade would leave.
+    versions: dict[str, list[str]]
+    # Those that apt-mark or versionlock keeps where they are. A pin, an exclude or a priority keeps the others.
+    locked: list[str]
+    # The package manager's words, if it cannot install the upgrades that it lists.
+    conflict: str
+
+
 class UserIds(TypedDict):
     uid: int
     gid: int

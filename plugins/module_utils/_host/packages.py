@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from . import storage
-from .commands import Result, require, run
+from .commands import HostError, require, run
+from .messages import Withheld
 
 _REFRESH_SECONDS = 600
 _INSTALL_SECONDS = 3600
@@ -24,28 +26,90 @@ def installed(patterns: Iterable[str]) -> dict[str, str]:
     if _has_dpkg():
         listed = run("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n", *patterns)
     else:
-        listed = run("rpm", "--query", "--all", "--queryformat=installed %{NAME} %{VERSION}\n", *patterns)
+        listed = run("rpm", "--query", "--all", "--queryformat=installed %{NAME} %{EVR}\n", *patterns)
     rows = (line.split() for line in listed.out.splitlines())
-    return {row[1]: row[2] for row in rows if row[0] == "installed"}
+    # dnf does not print an epoch of 0, and rpm may.
+    return {row[1]: row[2].removeprefix("0:") for row in rows if row[0] == "installed"}
 
 
 def offered(names: Sequence[str], refreshes: bool) -> dict[str, str]:
     """The versions that installing would bring. A source that does not answer offers nothing."""
     if not _has_dpkg():
-        return _versions(_ask_dnf(names, "--available").out)
+        query = ["repoquery", "--available", "--latest-limit=1", "--queryformat=%{name} %{version}\n"]
+        return dict(re.findall(r"(?m)^(\S+) (\S+)$", run(*_DNF, *query, *names, timeout=_REFRESH_SECONDS).out))
     if refreshes:
         run("apt-get", "-qq", "update", timeout=_REFRESH_SECONDS)
     return dict(re.findall(r"(?m)^(\S+):\n.*\n +Candidate: (\d\S*)", run("apt-cache", "policy", *names).out))
 
 
-def upgrades(names: Sequence[str]) -> dict[str, str]:
-    """The newer versions that the host's package sources offer, after asking those afresh."""
+def upgrades(names: Sequence[str]) -> tuple[dict[str, str], Withheld]:
+    """After asking the sources afresh: the newer versions that an upgrade would install, and what it would not."""
     if not names:
-        return {}
-    if not _has_dpkg():
-        return _versions(require(_ask_dnf(names, "--refresh", "--upgrades"), "dnf could not read its sources"))
+        return {}, {"versions": {}, "locked": [], "conflict": ""}
+    return _upgrades_by_apt(names) if _has_dpkg() else _upgrades_by_dnf(names)
+
+
+def _upgrades_by_apt(names: Sequence[str]) -> tuple[dict[str, str], Withheld]:
     require(run("apt-get", "-qq", "update", timeout=_REFRESH_SECONDS), "apt could not read its sources")
-    return dict(re.findall(r"(?m)^([^/\s]+)/\S+ (\S+)", run("apt", "list", "--upgradable", *names).out))
+    listed = dict(re.findall(r"(?m)^([^/\s]+)/\S+ (\S+)", run("apt", "list", "--upgradable", *names).out))
+    # apt lists a package that is on hold, but not one that a pin keeps back.
+    on_hold = require(run("apt-mark", "showhold"), "apt could not list its holds").split()
+    candidates = {name: version for name, version in listed.items() if name not in on_hold}
+    policy = require(run("apt-cache", "policy", *names), "apt could not list its versions")
+    newer = {}
+    for name, current, rest in re.findall(r"(?m)^(\S+):\n +Installed: (\S+)\n((?: .*\n)*)", policy):
+        newest_first = re.findall(r"(?m)^ [* ]{3} (\S+) -?\d+", rest)
+        newer[name] = newest_first[: newest_first.index(candidates.get(name, current))]
+    trial = run(*_APT, "--simulate", "install", "--", *candidates, timeout=_REFRESH_SECONDS)
+    return candidates, _withheld(newer, listed.keys() - candidates.keys(), "" if trial.ok else trial.said)
+
+
+def _upgrades_by_dnf(names: Sequence[str]) -> tuple[dict[str, str], Withheld]:
+    """repoquery knows neither versionlock nor priorities, and check-update knows both."""
+    query = ["repoquery", "--refresh", "--upgrades", "--disableexcludes=all", "--queryformat=%{name} %{evr}\n"]
+    listed = require(run(*_DNF, *query, *names, timeout=_REFRESH_SECONDS), "dnf could not read its sources")
+    candidates = _check_update(names)
+    newer = defaultdict(list)
+    for name, version in re.findall(r"(?m)^(\S+) (\S+)$", listed):
+        if name not in candidates or _numbers(version) > _numbers(candidates[name]):
+            newer[name].append(version)
+    locked = _check_update(names, "--disableplugin=versionlock").keys() - candidates.keys() if newer else set()
+    conflict = ""
+    if candidates:
+        # Without --best, dnf skips a package whose dependencies are kept back, and succeeds.
+        trial = run("dnf", "--quiet", "--assumeno", "--best", "upgrade", "--", *candidates, timeout=_REFRESH_SECONDS)
+        conflict = "" if trial.ok or "Operation aborted" in trial.err else trial.said
+    return candidates, _withheld(newer, locked, conflict)
+
+
+def _check_update(names: Sequence[str], *options: str) -> dict[str, str]:
+    """It exits 100 where there are any, and breaks the line after a long name."""
+    done = run(*_DNF, *options, "check-update", "--", *names, timeout=_REFRESH_SECONDS)
+    listed = require(done._replace(ok=done.ok or bool(done.out.strip())), "dnf could not read its sources")
+    rows = re.findall(r"(?m)^(\S+)\.(\w+)\s+(\S+)\s+\S+ *$", listed.partition("Obsoleting Packages")[0])
+    return {name: version for name, architecture, version in rows if name in names and architecture != "src"}
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version if ":" in version else f"0:{version}")]
+
+
+def _withheld(newer: Mapping[str, list[str]], locked: Iterable[str], conflict: str) -> Withheld:
+    versions = {name: sorted(set(each), key=_numbers) for name, each in newer.items() if each}
+    return {"versions": versions, "locked": sorted(locked), "conflict": conflict}
+
+
+def require_versions(offer: Mapping[str, str]) -> None:
+    """dnf succeeds although it has skipped a locked package, and a source may have changed since it was read."""
+    found = installed(offer)
+    wrong = [
+        f"{name} is {found.get(name, 'missing')}, not {offer[name]}" for name in offer if found.get(name) != offer[name]
+    ]
+    if wrong:
+        raise HostError(
+            f"After the installation, {'; '.join(wrong)}. "
+            "A package was held or locked, or its source has changed, since the run began."
+        )
 
 
 def install_with_dnf(names: Sequence[str], is_upgrade: bool) -> None:
@@ -74,12 +138,3 @@ def install_downloads(names: Sequence[str], seconds: float) -> None:
 
 def _has_dpkg() -> bool:
     return os.path.exists("/var/lib/dpkg/status")
-
-
-def _ask_dnf(names: Sequence[str], *options: str) -> Result:
-    query = ["repoquery", *options, "--latest-limit=1", "--queryformat=%{name} %{version}\n"]
-    return run(*_DNF, *query, *names, timeout=_REFRESH_SECONDS)
-
-
-def _versions(listed: str) -> dict[str, str]:
-    return dict(re.findall(r"(?m)^(\S+) (\S+)$", listed))

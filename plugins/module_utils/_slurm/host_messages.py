@@ -85,7 +85,12 @@ class BackupRequest(TypedDict):
     database: str
 
 
-class PackageRequest(TypedDict):
+class _Offer(TypedDict, total=False):
+    # By package, the version that an upgrade must leave installed.
+    versions: dict[str, str]
+
+
+class PackageRequest(_Offer):
     family: str
     names: list[str]
     state: Literal["present", "latest"]
@@ -101,6 +106,7 @@ class HostRequest(TypedDict, total=False):
     users: list[UserRequest]
     # Only for dnf.
     packages: PackageRequest
+    check_versions: dict[str, str]
     check_backup: BackupRequest
     check_database: DatabaseCheck
     shared_state: SharedStateRequest

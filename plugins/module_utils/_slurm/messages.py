@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Literal, Optional, TypedDict
 
-from .._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds
+from .._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds, Withheld
 from .records import (
     ClusterRecord,
     HistoryEntry,
@@ -264,7 +264,11 @@ class ControllerSurvey(TypedDict):
 MaybeController = Optional[ControllerSurvey]
 
 
-class HostSurvey(TypedDict):
+class _ForUpgrade(TypedDict, total=False):
+    withheld: Withheld
+
+
+class HostSurvey(_ForUpgrade):
     # The host's time. The control machine replaces it by how far that is ahead of its own: at least, and at most.
     clock: list[float]
     own_names: list[str]

@@ -65,7 +65,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     edited = edits.edited({name: state["digest"] for name, state in described.items() if state})
     if (dbd_config := described.get(str(config_dir / password.FILE_NAME))) and dbd_config["digest"]:
         dbd_config["digest"] = password.digest_without_password(config_dir / password.FILE_NAME)
-    return {
+    found: HostSurvey = {
         "clock": [time.time()],
         "own_names": own_names,
         "hostname": hostname,
@@ -80,7 +80,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "cgroups": machine.cgroups(),
         "record": record,
         "packages": installed,
-        "candidates": packages.upgrades(slurm_packages) if request.get("candidates") else {},
+        "candidates": {},
         "users": users,
         "taken_ids": [] if all(users.values()) else software.taken_ids(),
         "units": units,
@@ -96,6 +96,9 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "slurm": _slurm(target, system, request, is_new=not record),
         "controller": _controller(target, request, units["slurmctld"]["running"]) if target["is_controller"] else None,
     }
+    if request.get("candidates"):
+        found["candidates"], found["withheld"] = packages.upgrades(slurm_packages)
+    return found
 
 
 def _shown_text(path: Path) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from ....module_utils._findings import Finding, error, has_errors
+from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, DIRECTORY
 from ....module_utils._host.messages import PathRequest
 from ....module_utils._slurm.controller_messages import ControllerStep, ExpectedNodes
@@ -14,6 +14,7 @@ from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.host_messages import BackupRequest, HostRequest, PackageRequest
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
 from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.operating_systems import System
 from ....module_utils._slurm.versions import (
     RELEASES,
     Version,
@@ -77,6 +78,11 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
             "An upgrade needs a cluster that matches its inventory, and the controller in the run. Run site.yml first."
         )
         yield error("cluster-unconverged", message, place)
+    held = list(_held_packages(plan))
+    yield from held
+    # What a held host is offered says nothing about its sources.
+    if has_errors(held):
+        return
     target = _offered_release(observed.surveys[observed.state_host]) or plan.model.facts.version
     faults = defaultdict(list)
     for host, survey in observed.surveys.items():
@@ -93,6 +99,42 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
                 f"Slurm {version_text(target)} would refuse this configuration. Correct it and run site.yml first."
             )
             yield error("upgrade-refused", message, place)
+
+
+def _held_packages(plan: ClusterPlan) -> Iterator[Finding]:
+    """A pin or an exclude is also how a site chooses its version, so that alone is no error."""
+    surveys = {host: plan.observed.surveys[host] for host in plan.work}
+    targets = {version for survey in surveys.values() for version in survey["candidates"].values()}
+    hosts_by_cause = defaultdict(list)
+    for host, survey in surveys.items():
+        if not (withheld := survey.get("withheld")):
+            continue
+        newer = withheld["versions"]
+        own = {name: versions[-1] for name, versions in newer.items() if name in plan.desired[host].packages}
+        blocked = {name: own[name] for name in withheld["locked"] if name in own}
+        blocked.update({name: version for name in newer for version in newer[name] if version in targets})
+        if blocked:
+            hosts_by_cause[error, f"{_kept_back(blocked, survey)} Then run the upgrade again."].append(host)
+        elif conflict := " ".join(withheld["conflict"].split()):
+            cause = f"the new packages cannot be installed. Release any held package that they need: {conflict}"
+            hosts_by_cause[error, cause].append(host)
+        elif own and not survey["candidates"]:
+            hosts_by_cause[warning, _kept_back(own, survey)].append(host)
+    for (report, cause), hosts in hosts_by_cause.items():
+        yield report("upgrade-held", f"{fold(hosts)}: {cause}", plan.model.cluster.inventory.place)
+
+
+def _kept_back(versions: Mapping[str, str], survey: HostSurvey) -> str:
+    names, offers = ", ".join(sorted(versions)), ", ".join(sorted(set(versions.values())))
+    if System(**survey["os"]).conventions.uses_dnf:
+        return (
+            f"dnf keeps {names} from being upgraded to {offers}. To allow that, remove the lock "
+            "(`dnf versionlock list`), or the exclude or priority in /etc/dnf/dnf.conf or /etc/yum.repos.d."
+        )
+    return (
+        f"apt keeps {names} from being upgraded to {offers}. To allow that, remove the hold (`apt-mark showhold`) "
+        f"or change the pin (`apt-cache policy {min(versions)}`)."
+    )
 
 
 def _fault(installed: Version, offered: Version, target: Version) -> str:
@@ -141,7 +183,9 @@ class _Upgrade:
             title(plan),
             lines,
             self._stages(),
-            changes=[f"Slurm is upgraded to {target}, except on any host that is named below"],
+            changes=[
+                f"Slurm is upgraded to {target} on {fold(self._outdated)}, except on any host that is named below"
+            ],
             servers=cluster.servers,
             allowance=tolerated_failures(cluster) or 0,
             known_broken=plan.known_broken,
@@ -241,6 +285,7 @@ class _Upgrade:
                 "family": surveys[host]["os"]["family"],
                 "names": list(surveys[host]["candidates"]),
                 "state": "latest",
+                "versions": surveys[host]["candidates"],
             }
             for host in hosts
             if surveys[host]["candidates"]

@@ -58,6 +58,8 @@ class _Host:
         yield from (partial(software.create_user, user) for user in request.get("users", ()))
         if wanted := request.get("packages"):
             yield partial(packages.install_with_dnf, wanted["names"], wanted["state"] == "latest")
+        if "check_versions" in request:
+            yield partial(packages.require_versions, request["check_versions"])
         if "check_backup" in request:
             yield lambda: _backups().check(request["check_backup"])
         if "check_database" in request:
