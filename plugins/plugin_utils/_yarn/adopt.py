@@ -8,7 +8,8 @@ import re
 import yaml
 
 from ...module_utils._findings import Finding, Place, error, has_errors, warning
-from ...module_utils._secrets import is_named_like_password
+from ...module_utils._secrets import has_password, is_named_like_password
+from ...module_utils._yarn.hadoop.names import short
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
@@ -21,6 +22,7 @@ from .sources import read_source
 from .variables import CHILDREN, GROUP, LAYERED, QUEUES, RULES, SCHEDULER
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
+_VARIABLES_FILE = f"group_vars/{GROUP}.yml"
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -38,7 +40,13 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
     if has_errors(findings):
         return {}, findings
     variables = {"yarn_hadoop_version": hadoop.version} if hadoop_version else {}
-    text = yaml.dump(
+    findings += _losses(properties, _text(variables, properties), hadoop, path)
+    text = _text(variables, _without_passwords(properties, findings))
+    return {} if has_errors(findings) else {"hosts": _HOSTS, _VARIABLES_FILE: text}, findings
+
+
+def _text(variables: dict[str, str], properties: Properties) -> str:
+    return yaml.dump(
         {**variables, **nest(properties)},
         Dumper=_Dumper,
         sort_keys=False,
@@ -46,9 +54,6 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
         explicit_start=True,
         width=1 << 30,
     )
-    findings += _losses(properties, text, hadoop, path)
-    findings += _passwords(properties)
-    return {} if has_errors(findings) else {"hosts": _HOSTS, f"group_vars/{GROUP}.yml": text}, findings
 
 
 def _with_site_variables(own: Properties, path: str, hadoop: Hadoop, findings: list[Finding]) -> Properties:
@@ -65,18 +70,24 @@ def _with_site_variables(own: Properties, path: str, hadoop: Hadoop, findings: l
     return properties
 
 
-def _passwords(properties: Properties) -> list[Finding]:
-    """No property may be lost, and plans show every value, so a vault would not keep it secret either."""
-    return [
-        warning(
-            "adopt-copies-password",
-            f"{key} seems to hold a password, which is now in the inventory as plain text. "
-            "Move it to yarn-site.xml, and delete it from the inventory before you commit that.",
-            found.place,
-        )
-        for key, found in properties.items()
-        if is_named_like_password(key) and found.value.strip()
-    ]
+def _without_passwords(properties: Properties, findings: list[Finding]) -> Properties:
+    """An inventory goes into git, so a vaulted variable stands for each value that holds a password."""
+    result = dict(properties)
+    variables: set[str] = set()
+    for key, found in properties.items():
+        text = found.value.strip()
+        if (is_named_like_password(key) and text and not VARIABLE.fullmatch(text)) or has_password(text):
+            variable = "vault_yarn_" + re.sub(r"[^a-z0-9]+", "_", short(key).lower())
+            while variable in variables:
+                variable += "_2"
+            variables.add(variable)
+            result[key] = found._replace(value=_Reference(f"{{{{ {variable} }}}}"))
+            message = (
+                f"{key} seems to hold a password, so it was left out, and the inventory is refused without it. "
+                f"In its folder, run: ansible-vault encrypt_string --stdin-name {variable} >> {_VARIABLES_FILE}"
+            )
+            findings.append(warning("adopt-password-needed", message, found.place))
+    return result
 
 
 def _losses(original: Properties, text: str, hadoop: Hadoop, path: str) -> list[Finding]:
@@ -96,6 +107,10 @@ def _losses(original: Properties, text: str, hadoop: Hadoop, path: str) -> list[
     return findings
 
 
+class _Reference(str):
+    """Jinja of our own, which Ansible must evaluate."""
+
+
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
@@ -111,4 +126,5 @@ class _Loader(yaml.SafeLoader):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(_Reference, _Dumper.represent_str)
 _Loader.add_constructor("!unsafe", lambda __, node: node.value)

@@ -104,12 +104,15 @@ def test_an_error_gives_no_files(tmp_path, content, version, code):
     assert code in [finding.code for finding in findings if finding.severity == "error"]
 
 
-def test_warns_of_a_password_that_it_copies(tmp_path):
+def test_a_variable_stands_for_each_password(tmp_path):
     queues = {"root.queues": "default", "root.default.capacity": "100"}
     properties = {f"yarn.scheduler.capacity.{key}": value for key, value in queues.items()}
+    passwords = {"ldap.password": "hunter2", "ldap-password": "hunter2b", "db.url": "db://u:hunter2@h/d"}
     source = tmp_path / "capacity-scheduler.xml"
-    source.write_bytes(xml({**properties, "ldap.bind.password": "hunter2"}))
+    source.write_bytes(xml({**properties, **passwords}))
     files, findings = adopt(str(source))
-    assert files
-    assert [found.code for found in findings].count("adopt-copies-password") == 1
-    assert "hunter2" not in str(findings)
+    assert [found.code for found in findings].count("adopt-password-needed") == 3
+    assert "hunter2" not in str((files, findings))
+    written = yaml.safe_load(files["group_vars/yarn_resourcemanager.yml"])["yarn_scheduler_config"]
+    names = ["ldap_password", "ldap_password_2", "db_url"]
+    assert written == {key: f"{{{{ vault_yarn_{name} }}}}" for key, name in zip(passwords, names)}
