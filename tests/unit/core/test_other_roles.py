@@ -242,3 +242,12 @@ def test_a_space_around_a_value_is_reported(inventory, text):
 def test_an_inventory_with_only_other_groups_is_told_the_way_in(inventory, tmp_path):
     inventory.write("hosts", "[cluster_control]\nhead\n[cluster_compute]\nn1")
     inventory.fails("render", "-e", f"render_dir={tmp_path / 'out'}").says("adopt_host=CONTROLLER")
+
+
+@pytest.mark.parametrize("file", ["group_vars/work.yml", "host_vars/w1.yml"])
+def test_a_host_that_only_has_roles_is_not_left_out_in_silence(inventory, file):
+    inventory.write("hosts", "[slurmservers]\nctl\n[slurmexechosts]\nn1\n[work]\nw1\n[web]\nweb1")
+    inventory.write(file, "slurm_roles: [exec]")
+    assert "error: w1 has slurm_roles" in inventory.render(all="slurm_roles: []").only("variable-invalid")
+    inventory.write(file, "{}")
+    assert not inventory.render().errors

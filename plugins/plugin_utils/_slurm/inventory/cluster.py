@@ -136,9 +136,10 @@ class Cluster:
 def read_inventory(run: Run, also: Sequence[str] = ()) -> Inventory:
     """Its hosts are those of our groups, controllers first, and `also` any others."""
     groups = run.task_vars["groups"]
-    others = groups["all"] if may_use_roles(groups) else ()
+    others = groups["all"] if may_use_roles(groups) or not THEIR_GROUPS.keys().isdisjoint(groups) else ()
     inventory = Inventory(run, PREFIXES, (*GROUPS, *THEIR_GROUPS, RETIRED), [*others, *also])
-    galaxyproject.normalise(inventory)
+    grouped = {host for group in (*GROUPS, *THEIR_GROUPS, RETIRED) for host in groups.get(group, ())}
+    galaxyproject.normalise(inventory, outside=set() if may_use_roles(groups) else set(others) - {*grouped, *also})
     if retired := set(inventory.groups.get(RETIRED, ())):
         for group in inventory.groups.keys() & GROUPS:
             inventory.groups[group] = [host for host in inventory.groups[group] if host not in retired]

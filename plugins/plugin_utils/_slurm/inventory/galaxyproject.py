@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ....module_utils._findings import Finding, did_you_mean, error, warning
+from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
+from ....module_utils._slurm.hostlist import fold
 from ..._inventory.inventory import Inventory
 from ..._inventory.options import Option, typed
 from ..._layers.value import Value
@@ -33,17 +35,30 @@ class Listed(Value):
     """A map by name that was written as that role's list."""
 
 
-def normalise(inventory: Inventory) -> None:
+def normalise(inventory: Inventory, outside: Collection[str]) -> None:
+    """The playbooks do not run on the hosts `outside`, because groups say which hosts are Slurm's."""
+    unreached: dict[Place, list[str]] = defaultdict(list)
     for theirs, ours in THEIR_GROUPS.items():
         inventory.add_to_group(ours, inventory.groups.get(theirs, []))
     for host in inventory.hosts:
         if value := inventory.plain("slurm_roles", host):
             roles = typed(inventory, "slurm_roles", Option([]), value)
+            if host in outside:
+                unreached[value.place] += [host] if roles else []
+                continue
             for role in set(roles) - THEIR_ROLES.keys():
                 message = f"slurm_roles takes {', '.join(THEIR_ROLES)}, not {role}.{did_you_mean(role, THEIR_ROLES)}"
                 inventory.findings.append(error("variable-invalid", message, value.place))
             for group in our_groups((), roles):
                 inventory.add_to_group(group, [host])
+    for place, hosts in unreached.items():
+        if hosts:
+            message = (
+                f"{fold(hosts)} has slurm_roles but is in none of Slurm's groups. The controller is in one, so only "
+                f"the groups count, and it would be left out. Add it to one of {', '.join(THEIR_GROUPS)}, "
+                "or remove its slurm_roles."
+            )
+            inventory.findings.append(error("variable-invalid", message, place))
     inventory.translate("slurm_munge_key", "munge_key_file", lambda value: value)
     inventory.translate("slurm_user", "slurm_user_id", lambda value: _field(value, "uid"))
     inventory.translate("slurm_user", "slurm_config", _slurm_user)
