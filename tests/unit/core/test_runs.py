@@ -1,8 +1,10 @@
 """Whole runs on written surveys: which host is asked what, in which order, and what follows each failure."""
 
+import base64
 import json
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._host.keys import fingerprint
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.messages import HostSurvey
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import MISSED_A_CHANGE
@@ -271,6 +273,27 @@ def test_a_rotation_that_fails_on_one_host_switches_all_back(inventory):
     run = Simulation(inventory, running(inventory), "rotate", {("Switch to the new keys", "c2"): BROKE})
     assert {sent.host for sent in run.sent if sent.stage == "Switch back to the old keys"} == set(HOSTS)
     assert "back on its old ones" in run.text
+
+
+@pytest.mark.parametrize(("timeout", "pauses"), [(300, False), (20, True), (0, False)])
+def test_slurmctld_is_stopped_during_a_switch_of_keys_that_may_outlast_its_time_out(inventory, timeout, pauses):
+    inventory.write("group_vars/all.yml", f"slurm_config: {{SlurmdTimeout: {timeout}}}")
+    observed = running(inventory)
+    run = Simulation(inventory, observed, "rotate")
+    assert any("stop" in sent.request for sent in run.sent) == pauses
+    assert is_slurmctld_left_running(run)
+    for stage in run.stages("c1"):
+        assert is_slurmctld_left_running(Simulation(inventory, observed, "rotate", {(stage, "c1"): BROKE})), stage
+
+
+def test_a_rotation_says_that_it_leaves_a_supplied_key(inventory):
+    observed = running(inventory)
+    inventory.write("group_vars/all.yml", f"munge_key: {base64.b64encode(b'k' * 32).decode()}")
+    for survey in observed.values():
+        survey["munge"]["fingerprint"] = fingerprint(b"k" * 32)
+    run = Simulation(inventory, observed, "rotate")
+    assert not run.sent
+    assert "key-overridden" in [finding.code for finding in run.findings]
 
 
 def test_a_later_batch_of_an_upgrade_checks_only_the_one_before(inventory):

@@ -14,6 +14,7 @@ from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.host_messages import HostRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.values import to_int
 from ....module_utils._slurm.versions import V24_05
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
@@ -31,6 +32,8 @@ from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
 
 _NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
+# A generous share of a task for each host: ten seconds for its call, at Ansible's default of five forks.
+_SECONDS_FOR_A_HOST = 2
 _KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
 
 
@@ -61,9 +64,24 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     if _has_site_jwks(observed) and SLURM_KEY.name in (observed.cluster.options["slurm_rotate"] or _NAMES):
         message = "slurm.jwks comes from slurm_files, so it is not rotated. Change it there, and run site.yml."
         yield warning("key-overridden", message, place)
+    if _keeps_supplied_key(observed) and "munge" in (observed.cluster.options["slurm_rotate"] or _NAMES):
+        message = (
+            "The munge key is not replaced, because the inventory supplies the one that the hosts have. "
+            "To replace it, change munge_key or munge_key_file, and run this playbook again."
+        )
+        yield warning("key-overridden", message, place)
     for name in set(observed.cluster.options["slurm_rotate"]).difference(_NAMES):
         message = f"slurm_rotate takes {', '.join(_NAMES)}, not {name}.{did_you_mean(name, _NAMES)}"
         yield error("variable-invalid", message, observed.cluster.options.place("slurm_rotate"))
+
+
+def _keeps_supplied_key(observed: ObservedCluster) -> bool:
+    """A supplied munge key that every host has loaded already is left."""
+    supplied = supplied_key(observed.cluster.inventory, observed.cluster.hosts)
+    if not supplied or observed.was_interrupted:
+        return False
+    states = (survey["munge"] for survey in observed.surveys.values())
+    return all(state["fingerprint"] == fingerprint(supplied.key) and state["loaded"] for state in states)
 
 
 def _is_set_up(observed: ObservedCluster, survey: HostSurvey) -> bool:
@@ -89,6 +107,7 @@ class _Rotation:
         self._paths = {
             host: {name: path for name in self._names if (path := self._path(host, name))} for host in observed.in_play
         }
+        self._paused = self._controllers_to_pause()
 
     def procedure(self) -> Procedure:
         """A host that keeps the old key is cut off with its jobs, so only a broken node without jobs may fail."""
@@ -103,10 +122,12 @@ class _Rotation:
             ]
             for host, paths in self._paths.items()
         }
+        why = "stop slurmctld while the hosts switch, so that it takes no node for dead"
+        pause = [f"{fold(self._paused)}: {why}"] if self._paused else []
         return Procedure(
             observed.cluster.name,
             observed.name,
-            [news, *by_step(steps)],
+            [news, *by_step(steps), *pause],
             self._stages(),
             changes=[news],
             servers=observed.cluster.servers,
@@ -116,7 +137,7 @@ class _Rotation:
 
     def _stages(self) -> list[Stage]:
         observed = self._observed
-        is_restarted = any("slurmctld" in self._readers(host) for host in self._paths)
+        is_restarted = self._paused or any("slurmctld" in self._readers(host) for host in self._paths)
         keeping: list[ControllerStep] = ["keep_partitions"] if is_restarted and closed_by_hand(observed) else []
         discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
         unstage = Rollback(
@@ -153,15 +174,34 @@ class _Rotation:
         """All hosts switch in one task, because hosts with different keys cannot talk."""
         requests = self._requests(step)
         late: dict[str, HostRequest] = {}
+        stops: dict[str, HostRequest] = {host: {"stop": ["slurmctld"]} for host in self._paused}
+        controller: DaemonRequest = {"name": "slurmctld", "port": 0, "log_file": ""}
+        starts: dict[str, HostRequest] = {host: {"restart": [controller]} for host in self._paused}
         for host, request in requests.items():
             request["is_rollback"] = rollback is None
             for reader in self._readers(host):
+                if reader == "slurmctld" and self._paused:
+                    continue
                 daemon: DaemonRequest = {"name": reader, "port": 0, "log_file": ""}
                 # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
                 is_node = reader in DAEMONS and DAEMONS[reader].order == StartOrder.NODE
                 waits = is_node and not self._observed.surveys[host]["slurm"]["configured"]
                 (late.setdefault(host, {}) if waits else request).setdefault("restart", []).append(daemon)
-        return [host_stage(name, requests, rollback), host_stage("Restart the configless nodes", late, rollback)]
+        return [
+            host_stage("Stop slurmctld for the switch", stops, rollback),
+            host_stage(name, requests, rollback),
+            host_stage("Start slurmctld again", starts, rollback),
+            host_stage("Restart the configless nodes", late, rollback),
+        ]
+
+    def _controllers_to_pause(self) -> list[str]:
+        """slurmctld ends the jobs of a node that it cannot reach for SlurmdTimeout, and a long switch takes longer."""
+        observed = self._observed
+        timeout = to_int(observed.proven_setting("SlurmdTimeout", "300"), 16)
+        # A node's last answer may be up to half of the time-out old when the switch begins.
+        is_long = timeout and len(self._paths) * _SECONDS_FOR_A_HOST > timeout / 2
+        cuts_nodes_off = self._names != [JWT_KEY.name]
+        return [host for host in observed.controllers if host in self._paths] if is_long and cuts_nodes_off else []
 
     def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
         owners = dict.fromkeys(self._slurms_keys, self._proof["slurm_user"]) | {"munge": "munge"}
@@ -192,14 +232,10 @@ class _Rotation:
         return ["munge", *slurms] if "munge" in names else slurms
 
     def _keys_to_rotate(self) -> list[str]:
-        """A supplied munge key that every host has loaded already is left."""
         observed = self._observed
         asked = observed.cluster.options["slurm_rotate"] or _NAMES
         names = [name for name in _NAMES if name in asked and self._path(observed.state_host, name)]
-        supplied = supplied_key(observed.cluster.inventory, observed.cluster.hosts)
-        states = (survey["munge"] for survey in observed.surveys.values())
-        is_in_place = supplied and all(m["fingerprint"] == fingerprint(supplied.key) and m["loaded"] for m in states)
-        return [name for name in names if name != "munge" or not is_in_place or observed.was_interrupted]
+        return [name for name in names if name != "munge" or not _keeps_supplied_key(observed)]
 
     def _path(self, host: str, name: str) -> str:
         """Returns an empty string where the host does not use the key."""

@@ -1,0 +1,16 @@
+"""A node whose munge is slow to restart stands for the last hosts of a large cluster."""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("job")
+
+
+def test_a_switch_of_keys_that_outlasts_slurmd_timeout_loses_no_job(site):
+    site.write("group_vars/all.yml", "slurm_config: {SlurmdTimeout: 10}")
+    site.converge()
+    old, folder = site.key("ctl"), "/etc/systemd/system/munge.service.d"
+    slow = "[Service]\nExecStartPre=/bin/sleep 35\n"
+    site.sh("n1", f"mkdir -p {folder} && cat >{folder}/slow.conf && systemctl daemon-reload", stdin=slow)
+    site.succeeds("rotate_keys")
+    assert site.key("n1") == site.key("ctl") != old
+    assert site.srun("ctl", "-w n2") == ["n2"]
