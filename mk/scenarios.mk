@@ -24,7 +24,7 @@ test-manual: scenario-manual
 
 # Slurm 26.05 comes from Debian's testing suite.
 test-newest: scenario-new_release
-	$(MAKE) $(addprefix scenario-,default live_changes accounting safety sealed yaml_files) LAB_SUITE=forky
+	$(MAKE) $(addprefix scenario-,default live_changes accounting accounts safety sealed yaml_files) LAB_SUITE=forky
 
 test-dnf: scenario-dnf
 
@@ -32,7 +32,7 @@ test-dnf: scenario-dnf
 test-takeover: scenario-takeover
 
 test-parts: scenario-without_munge
-	$(call on-both-suites,accounting site_parts failover)
+	$(call on-both-suites,accounting accounts site_parts failover)
 
 # Containers cannot give slurmd cgroups, so this one boots an emulated virtual machine.
 test-cgroups: setup

@@ -27,6 +27,15 @@ _NO_RECORDS = {
     "has_declared_accounts": False,
     "are_accounts_recorded": True,
     "kept_accounts": [],
+    "account_notes": {
+        "users": 0,
+        "leavers": [],
+        "shut_out": [],
+        "busy": [],
+        "unknown": [],
+        "privileges": [],
+        "qos": [],
+    },
     "history": [],
 }
 

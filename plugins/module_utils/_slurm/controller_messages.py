@@ -6,7 +6,6 @@ from typing import Literal, TypedDict
 
 from .._host.messages import PathRequest
 from .messages import (
-    AccountCommand,
     Accounts,
     AccountsRequest,
     CountedJob,
@@ -114,6 +113,8 @@ class SubmissionRequest(TypedDict):
     # The partitions for which the change itself says who may no longer submit.
     restricted: list[str]
     allows_lockout: bool
+    # The users who are meant to have no access after the change.
+    shut_out: list[str]
 
 
 class Submitter(TypedDict):
@@ -154,6 +155,14 @@ class ArchiveRequest(TypedDict):
     stops: bool
 
 
+class AccountsBaseline(TypedDict, total=False):
+    # What the database and accounts.json had.
+    live: Accounts
+    former: Accounts
+    # Whether a limit waits for slurmctld to add its resource to the database.
+    awaits_resources: bool
+
+
 class Baseline(TypedDict, total=False):
     """What the controller notes before a change, to compare with afterwards."""
 
@@ -163,7 +172,7 @@ class Baseline(TypedDict, total=False):
     # The partition that accepted one, and whether one was accepted without naming a partition.
     partition: str
     was_default_accepted: bool
-    accounts: Accounts
+    accounts: AccountsBaseline
 
 
 ControllerStep = Literal[
@@ -176,6 +185,7 @@ ControllerStep = Literal[
     "count_work",
     "begin_rotation",
     "declare_accounts",
+    "declare_awaited_limits",
     "reconfigure",
     "drain",
     "prove",
@@ -232,8 +242,6 @@ class ControllerRequest(_ControllerAccess, total=False):
     # For `drain` and `guard_rollback`.
     scope: JobScope
     accounts: AccountsRequest
-    # What the plan showed. Without it, the controller works it out once slurmdbd runs.
-    account_commands: list[AccountCommand]
     # The dynamic nodes to delete, as a hostlist.
     deleted_nodes: str
     maintenance: MaintenanceRequest

@@ -49,6 +49,32 @@ class AccountsRequest(TypedDict):
     # Whether to remove all that is not declared, and whether to remove what once was.
     prunes: bool
     removes_former: bool
+    # The users whose DefaultAccount is not declared, and holds only if they have no default among their accounts.
+    chosen_defaults: list[str]
+    # The users' names that are written with capitals, and whether slurmdbd is known to have PreserveCaseUser.
+    spellings: list[str]
+    keeps_case: bool
+    # The QOS and accounts that partitions name, each as its entity, its name and the partition in words.
+    named: list[list[str]]
+    slurm_user: str
+
+
+class AccountNotes(TypedDict):
+    """What a survey of the accounts finds beside the commands."""
+
+    # How many users have access to the cluster, and those who lose all of it in this run.
+    users: int
+    leavers: list[str]
+    # Those, and the ones whom an earlier run has barred.
+    shut_out: list[str]
+    # The users with an association that is no longer declared, and cannot be removed yet.
+    busy: list[str]
+    # The declared users for whom the controller has no Unix account.
+    unknown: list[str]
+    # In words, the privileges that are not declared and that the run leaves.
+    privileges: list[str]
+    # The names of the database's QOS.
+    qos: list[str]
 
 
 # The survey
@@ -258,6 +284,7 @@ class ControllerSurvey(TypedDict):
     has_declared_accounts: bool
     are_accounts_recorded: bool
     kept_accounts: list[str]
+    account_notes: AccountNotes
     history: list[HistoryEntry]
 
 

@@ -23,6 +23,8 @@ class Option(NamedTuple):
 
     default: Any
     choices: tuple[str, ...] = ()
+    # Whether it takes true and false although its default is one of the choices.
+    is_flag: bool = False
 
 
 class Options:
@@ -49,7 +51,7 @@ def typed(inventory: Inventory, name: str, option: Option, value: Value | None) 
     """The value in its option's type, or the default where it is unset or has been reported."""
     if value is None or (value.data is None and not value.is_blank):
         return option.default
-    kind = type(option.default)
+    kind = bool if option.is_flag else type(option.default)
     if kind is bool and str(value.data).lower() in option.choices:
         return str(value.data).lower()
     result = None if value.is_blank else _converted(value, kind)

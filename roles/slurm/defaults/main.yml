@@ -117,9 +117,9 @@
 # Whether to install, tune and prepare MariaDB, if StorageHost is localhost.
 # slurm_manage_database: true
 
-# `true` removes the associations, QOS, limits and privileges that are not declared. `declared` removes only those that
-# the inventory once declared.
-# slurm_prune_accounts: false
+# `declared` removes the associations, QOS, limits and privileges that the inventory once declared and no longer does.
+# `true` also removes those that were made by hand, and `false` removes nothing.
+# slurm_prune_accounts: declared
 
 # The address and port on which slurmrestd listens.
 # slurm_rest_listen: 127.0.0.1:6820

@@ -167,10 +167,10 @@ argument_specs:
         description: Whether to install, tune and prepare MariaDB, if StorageHost is localhost.
       slurm_prune_accounts:
         type: raw
-        default: false
+        default: declared
         description:
-          V(true) removes the associations, QOS, limits and privileges that are not declared. V(declared) removes only
-          those that the inventory once declared.
+          V(declared) removes the associations, QOS, limits and privileges that the inventory once declared and no
+          longer does. V(true) also removes those that were made by hand, and V(false) removes nothing.
       slurm_rest_listen:
         type: str
         default: 127.0.0.1:6820

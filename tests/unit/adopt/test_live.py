@@ -198,7 +198,7 @@ def test_accounts_are_declared_and_what_pruning_would_do_is_named(adopted):
     assert "QOS of ada" in adopted.warnings
     assert "QOS" not in declared["slurm_accounts"]["science"]
     commands = re.findall("would run `(.*)`", adopted.warnings)
-    assert commands == ["sacctmgr delete user where name=ada cluster=old account=physics partition=p"]
+    assert "sacctmgr delete user where name=ada cluster=old account=physics partition=p" in commands
 
 
 def test_the_inventory_reaches_its_hosts_as_the_given_one_does(adopted):

@@ -2,6 +2,15 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.enforcement import enforced
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import former_accounts, sacctmgr
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.accounts import (
+    Review,
+    command_text,
+    plain_request,
+)
+
+from tests import surveys
+from tests.runs import Simulation
 
 GPUS = "slurm_gres_config: [{Name: gpu, Type: a100, File: /dev/nvidia0}]"
 
@@ -59,3 +68,167 @@ def test_each_word_of_enforcement_brings_those_that_it_implies(value, words):
 def test_limits_are_said_to_be_ignored_only_where_they_are(accounting, value, is_ignored):
     variables = f"{{slurm_config: {{AccountingStorageEnforce: {value}}}, slurm_qos: {{a: {{GrpJobs: 1}}}}}}"
     assert ("limits-unenforced" in [found.code for found in accounting.render(all=variables).findings]) == is_ignored
+
+
+NOTHING = {"qos": {}, "account": {}, "user": {}, "association": {}}
+BAR = "set MaxSubmitJobs=0 GrpSubmitJobs=0"
+
+
+def site(*keys, qos=(), **settings):
+    """Accounts with these associations. A keyword gives a user's or an account's settings, or those of one by name."""
+    accounts = {entity: {} for entity in NOTHING} | {"qos": {name: {} for name in qos}}
+    for key in keys:
+        account, user, _ = key.split("|")
+        own = {"Parent": "" if user else "root", **({} if user else settings.get(account, {}))}
+        accounts["association"][key] = own
+        if user:
+            accounts["user"].setdefault(user, {"DefaultAccount": account, **settings.get(user, {})})
+    return accounts
+
+
+def reviewed(former, declared, live=None, uses=None, **request):
+    live = live or former
+    live = {**live, "association": {"root||": {"Parent": ""}, "root|root|": {"Parent": ""}, **live["association"]}}
+    review = Review(live, {**plain_request("c", declared), **request}, former)
+    review.uses = review.uses._replace(**uses or {})
+    return review
+
+
+def texts(commands):
+    return [command_text(each).removeprefix("sacctmgr ").replace(" cluster=c", "") for each in commands]
+
+
+def test_a_leaver_loses_rights_before_the_verification_and_rows_after_it():
+    review = reviewed(site("a||", "a|ada|", ada={"AdminLevel": "Operator"}), site("a||"))
+    assert texts(review.before_verifying) == [
+        f'modify user where name=ada account=a partition="" {BAR}',
+        "modify user where name=ada set AdminLevel=none",
+    ]
+    assert (texts(review.removals), review.leavers) == (["delete user where name=ada"], {"ada"})
+
+
+def test_a_privilege_is_given_only_after_the_verification():
+    review = reviewed(site("a||"), site("a||", "a|ada|", ada={"AdminLevel": "Admin"}))
+    assert texts(review.before_verifying) == ["add user name=ada account=a DefaultAccount=a"]
+    assert texts(review.after_verifying) == ["modify user where name=ada set AdminLevel=Admin"]
+
+
+def test_a_user_who_moves_loses_only_the_old_association():
+    review = reviewed(site("a||", "a|ada|"), site("b||", "b|ada|"), chosen_defaults=["ada"])
+    assert texts(review.commands) == [
+        "add account name=b Parent=root",
+        "add user name=ada account=b",
+        "modify user where name=ada set DefaultAccount=b",
+        f'modify user where name=ada account=a partition="" {BAR}',
+        'delete user where name=ada account=a partition=""',
+        "delete account where name=a",
+    ]
+    assert not review.leavers
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "PENDING"])
+def test_a_barred_user_stays_while_there_are_jobs_and_gets_the_earlier_limit_back(state):
+    former, uses = site("a||", "a|ada|"), {"jobs": [surveys.job(user="ada", account="a", state=state)]}
+    live = site("a||", "a|ada|")
+    live["association"]["a|ada|"]["MaxSubmitJobs"] = "7"
+    first = reviewed(former, NOTHING, live, uses)
+    record = first.record()
+    assert not first.removals
+    live["association"]["a|ada|"].update(former_accounts.BAR)
+    second = reviewed(record, NOTHING, live, uses)
+    assert (second.commands, second.record(), second.users) == ([], record, set())
+    assert texts(reviewed(record, NOTHING, live).commands) == [
+        "delete user where name=ada",
+        "delete account where name=a",
+    ]
+    assert texts(reviewed(record, former, live, removes_former=False).commands) == [
+        'modify user where name=ada account=a partition="" set GrpSubmitJobs=-1 MaxSubmitJobs=7'
+    ]
+
+
+def test_a_bar_never_hides_an_association_that_stays():
+    uses = {"jobs": [surveys.job(user="ada", account="a", partitions="p")]}
+    assert not reviewed(site("a||", "a|ada|", "a|ada|p"), site("a||", "a|ada|"), uses=uses).commands
+
+
+@pytest.mark.parametrize(("chosen", "is_moved"), [(["ada"], False), ([], True)])
+def test_a_default_account_moves_only_where_it_is_declared(chosen, is_moved):
+    review = reviewed(site("a||", "b||", "b|ada|"), site("a||", "b||", "a|ada|", "b|ada|"), chosen_defaults=chosen)
+    assert ("modify user where name=ada set DefaultAccount=a" in texts(review.commands)) == is_moved
+
+
+def test_an_account_stays_with_its_limits_while_a_user_that_was_added_by_hand_is_in_it():
+    settings = {"a": {"MaxJobs": "3"}, "b": {"Parent": "a"}}
+    former, live = site("a||", "b||", "b|ada|", **settings), site("a||", "b||", "b|ada|", "b|bob|", **settings)
+    review = reviewed(former, NOTHING, live)
+    assert texts(review.commands)[1:] == ["delete user where name=ada"]
+    assert [text.partition(",")[0] for text in review.kept] == ["the account a", "the account b"]
+
+
+@pytest.mark.parametrize("prunes", [False, True])
+@pytest.mark.parametrize(
+    "uses",
+    [
+        *(
+            {"named": former_accounts.named_by("partition", {"p": {key: "x,Long"}})}
+            for key in ("QOS", "AllowQos", "DenyQos")
+        ),
+        {"jobs": [surveys.job(qos="long")]},
+        {"elsewhere": set()},
+    ],
+)
+def test_a_qos_that_is_in_use_is_never_deleted(uses, prunes):
+    assert texts(reviewed(site(qos=["long"]), NOTHING, prunes=prunes).commands) == ["delete qos where name=long"]
+    assert not reviewed(site(qos=["long"]), NOTHING, uses=uses, prunes=prunes).commands
+
+
+@pytest.mark.parametrize("own", ["long,normal", "+long"])
+def test_a_qos_stays_while_an_account_that_was_made_by_hand_names_it(own):
+    live = site("own||", qos=["long", "short"], own={"QOS": own})
+    assert texts(reviewed(site(qos=["long", "short"]), NOTHING, live).commands) == ["delete qos where name=short"]
+
+
+@pytest.mark.parametrize("fields", [{"AllowAccounts": "a"}, {"Accounts": "-a"}, {"Users": "ada"}])
+def test_an_account_stays_while_a_partition_or_a_reservation_needs_it(fields):
+    uses = {"named": former_accounts.named_by("reservation", {"r": fields})}
+    assert "delete account where name=a" not in texts(reviewed(site("a||", "a|ada|"), NOTHING, uses=uses).commands)
+
+
+def test_a_limit_that_was_changed_by_hand_since_is_the_sites():
+    former = {**NOTHING, "qos": {"normal": {"MaxWall": "60", "Priority": "5"}}}
+    live = {**NOTHING, "qos": {"normal": {"MaxWall": "01:00:00", "Priority": "6"}}}
+    assert texts(reviewed(former, NOTHING, live).commands) == ["modify qos where name=normal set MaxWall=-1"]
+
+
+@pytest.mark.parametrize("prunes", [False, True])
+def test_root_and_slurm_user_keep_their_privileges(prunes):
+    admin = {"AdminLevel": "Administrator"}
+    former = site("a||", "a|root|", "a|slurm|", root=admin, slurm=admin)
+    assert texts(reviewed(former, site("a||"), slurm_user="slurm", prunes=prunes).commands) == [
+        "modify user where name=root set DefaultAccount=root",
+        'delete user where name=root account=a partition=""',
+    ]
+
+
+def test_what_another_cluster_gave_a_leaver_stays():
+    live = site("a||", "a|ada|", ada={"AdminLevel": "Operator"})
+    review = reviewed(site("a||", "a|ada|"), site("a||"), live, {"elsewhere": {"ada"}})
+    assert "AdminLevel" not in " ".join(texts(review.commands))
+    assert review.undeclared_privileges() == ["ada is Operator"]
+
+
+def test_the_record_tells_who_would_lose_access_while_slurmdbd_is_stopped():
+    former = {**site("a||", "a|ada|", "a|bob|", "a|cy|"), "barred": {"a|cy|": {}}}
+    notes = sacctmgr.notes(plain_request("c", site("a||", "a|ada|")), former, None)
+    assert (notes["users"], notes["leavers"]) == (2, ["bob"])
+
+
+def test_no_rollback_follows_a_removal(accounting):
+    observed = surveys.converged(surveys.plan(accounting, surveys.bare_cluster()), "24.11.5")
+    command = {"verb": "delete", "entity": "qos", "names": ["long"], "where": [], "settings": []}
+    observed["ctl"]["controller"].update(has_declared_accounts=True, account_commands=[command])
+    accounting.write("group_vars/all.yml", "slurm_config: {KillWait: 41}")
+    run = Simulation(accounting, observed, answers={("Record the change", "ctl"): {"error": "No."}})
+    assert "record_accounts" not in run.one("Verify the change", "ctl").request["steps"]
+    assert "record_accounts" in run.one("Record the change", "ctl").request["steps"]
+    assert "Restore the controllers" not in run.stages()

@@ -1,8 +1,7 @@
-"""The decisions behind restore, maintain, retirement, the history and accounts that go back, without a lab."""
+"""The decisions behind restore, maintain, retirement and the history, without a lab."""
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import storage
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import accounts, former_accounts
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.node_service import to_drain
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import history
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import BY_PLAYBOOK
@@ -13,7 +12,6 @@ from tests.backups import RECORD, write_backup
 from tests.runs import Simulation
 
 CLOUD = "slurm_config: {SuspendProgram: /bin/true, ResumeProgram: /bin/true, SuspendTime: 60}"
-NOTHING = {"qos": {}, "account": {}, "user": {}, "association": {}}
 
 
 @pytest.fixture
@@ -153,35 +151,3 @@ def test_the_history_is_bounded_and_an_entry_keeps_its_time(tmp_path, monkeypatc
     *_, before, last = history.read()
     assert (before["id"], last["time"], last["plan"][-1]) == ("68", 69, "and 40 more lines")
     assert (tmp_path / "history.json").stat().st_size < 1.05 * 2**20
-
-
-def pruned(former, live, prunes=False):
-    request = {"cluster": "c", "declared": NOTHING, "prunes": prunes, "removes_former": True}
-    commands, kept = accounts.review({**NOTHING, **live}, request, {**NOTHING, **former})
-    return list(map(accounts.command_text, commands)), list(former_accounts.described(kept, NOTHING))
-
-
-def test_an_account_stays_while_a_user_that_was_added_by_hand_is_in_it():
-    former = {"a||": {"Parent": "root", "MaxJobs": "3"}, "b||": {"Parent": "a"}, "b|ada|": {}}
-    live = {"root||": {"Parent": ""}, **former, "b|ada|": {"Parent": ""}, "b|bob|": {"Parent": ""}}
-    commands, kept = pruned({"association": former}, {"association": live})
-    assert commands == [
-        "sacctmgr modify account where name=a cluster=c set MaxJobs=-1",
-        "sacctmgr delete user where name=ada cluster=c",
-    ]
-    assert kept == ["the account a", "the account b"]
-
-
-def test_a_qos_stays_while_an_account_that_was_made_by_hand_names_it():
-    rows = {"root||": {"Parent": "", "QOS": "normal"}, "own||": {"Parent": "root", "QOS": "long,normal"}}
-    qos = {"long": {}, "short": {}}
-    assert pruned({"qos": qos}, {"association": rows, "qos": qos}) == (
-        ["sacctmgr delete qos where name=short"],
-        ["the QOS long"],
-    )
-
-
-def test_a_limit_that_was_changed_by_hand_since_is_the_sites():
-    former = {"qos": {"normal": {"MaxWall": "60", "Priority": "5"}}}
-    live = {"association": {"root||": {"Parent": ""}}, "qos": {"normal": {"MaxWall": "01:00:00", "Priority": "6"}}}
-    assert pruned(former, live) == (["sacctmgr modify qos where name=normal set MaxWall=-1"], [])

@@ -40,7 +40,7 @@ def test_the_specs_describe_exactly_the_variables_that_the_code_reads():
     assert {*described, "render_dir"} == {*variables.LAYERED, *variables.PLAIN}
     for name, option in {**variables.CLUSTER_OPTIONS, **OPTIONS}.items():
         assert (described[name].get("default") or None) == (option.default or None), name
-        is_flag = isinstance(option.default, bool)
+        is_flag = option.is_flag or isinstance(option.default, bool)
         assert is_flag or set(described[name].get("choices", ())) >= set(filter(None, option.choices)), name
 
 

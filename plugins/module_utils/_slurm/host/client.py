@@ -149,8 +149,11 @@ class Client:
                 "is_in_maintenance": row["State"] == "ACTIVE" and "MAINT" in row["Flags"].split(","),
                 "first_user": "" if row["Users"].startswith(("-", "(")) else row["Users"].partition(",")[0],
             }
-            for name, row in self._records("reservations", "ReservationName").items()
+            for name, row in self.reservation_fields().items()
         }
+
+    def reservation_fields(self) -> dict[str, dict[str, str]]:
+        return self._records("reservations", "ReservationName")
 
     def settings(self, names: tuple[str, ...]) -> dict[str, str]:
         shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))

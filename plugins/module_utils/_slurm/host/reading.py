@@ -13,7 +13,7 @@ from ..._host.commands import HostError, find_program, run
 from ..messages import Accounts, Reading, ReadingRequest
 from .client import Client
 from .config_text import PROGRAM_SETTINGS, setting, settings
-from .controller.accounts import read_accounts
+from .controller.sacctmgr import read_accounts
 from .node.config_files import ConfigFiles
 
 _USUAL_DIRS = ("/etc/slurm", "/etc/slurm-llnl")
@@ -81,16 +81,12 @@ def _ask_slurm(client: Client, config: str, reading: Reading) -> None:
 
 def _accounts(client: Client, cluster: str) -> Accounts:
     """With the coordinators and WCKeys, which an inventory cannot declare, so that adopt can name them."""
-    # Without this word sacctmgr lists an association's own +high as high, and its -high as nothing.
-    accounts = read_accounts(client, cluster, "WithRawQOSLevel")
-    for entity, name, *question in (
-        ("account", "Coordinators", "account", "withcoord", "format=Account,Coordinators"),
-        ("user", "WCKeys", "wckey", f"cluster={cluster}", "format=User,WCKey"),
-    ):
-        for line in client.run("sacctmgr", "--noheader", "--parsable2", "show", *question).out.splitlines():
-            owner, __, text = line.lower().partition("|")
-            if text and owner in accounts[entity]:
-                accounts[entity][owner][name] = text
+    accounts = read_accounts(client, cluster)
+    question = ("show", "wckey", f"cluster={cluster}", "format=User,WCKey")
+    for line in client.run("sacctmgr", "--noheader", "--parsable2", *question).out.splitlines():
+        owner, __, text = line.lower().partition("|")
+        if text and owner in accounts["user"]:
+            accounts["user"][owner]["WCKeys"] = text
     return accounts
 
 

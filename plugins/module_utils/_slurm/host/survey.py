@@ -165,6 +165,15 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         "has_declared_accounts": (storage.HOME / "accounts.json").exists(),
         "are_accounts_recorded": True,
         "kept_accounts": [],
+        "account_notes": {
+            "users": 0,
+            "leavers": [],
+            "shut_out": [],
+            "busy": [],
+            "unknown": [],
+            "privileges": [],
+            "qos": [],
+        },
         "history": history.read() if request.get("history") else [],
     }
     try:
@@ -176,7 +185,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         try:
             with working_client(config_dir, target["bin_dir"]) as client:
                 if "accounts" in request:
-                    _review_accounts(client, request["accounts"], found)
+                    _review_accounts(client, request["accounts"], found, is_running)
                     # A changed limit may end jobs, or keep them from starting.
                     request = {**request, "jobs": True, "limits": True} if found["account_commands"] else request
                     request = {**request, "jobs": True} if found["account_commands"] is None else request
@@ -225,24 +234,23 @@ def _asking_database(found: ControllerSurvey) -> Iterator[None]:
 
 def _limits(client: Client) -> Limits:
     # Imported late, as below.
-    from .controller.accounts import limits
+    from .controller.sacctmgr import limits
 
     return limits(client)
 
 
-def _review_accounts(client: Client, request: AccountsRequest, found: ControllerSurvey) -> None:
+def _review_accounts(client: Client, request: AccountsRequest, found: ControllerSurvey, is_running: bool) -> None:
     # Imported late, so that a survey without accounts does not compile it.
-    from .controller import accounts, former_accounts
+    from .controller import former_accounts, sacctmgr
 
+    former, review = former_accounts.read(), None
     with _asking_database(found):
-        former, declared = former_accounts.read(), request["declared"]
-        found["account_commands"], kept = accounts.review(
-            accounts.read_accounts(client, request["cluster"]), request, former
-        )
-        found["are_accounts_recorded"] = former == former_accounts.to_remember(declared, kept)
-        found["kept_accounts"] = list(former_accounts.described(kept, declared))
-    if found["account_commands"] is None:
-        found["recorded_accounts"] = former_accounts.read()
+        review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)
+        found["account_commands"], found["kept_accounts"] = review.commands, review.kept
+        found["are_accounts_recorded"] = former == review.record()
+    found["account_notes"] = sacctmgr.notes(request, former, review)
+    if review is None:
+        found["recorded_accounts"] = former
 
 
 def _digest(path: Path) -> str:

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ....module_utils._findings import Finding, Place, warning
-from ....module_utils._slurm.host.controller.accounts import command_text, review
+from ....module_utils._slurm.host.controller.account_commands import BAR_SETTINGS
+from ....module_utils._slurm.host.controller.accounts import Review, command_text, plain_request
 from ....module_utils._slurm.messages import Accounts, AccountsRequest
 from ..._inventory.run import Run
 from .accounts import Declared, declare
@@ -20,15 +21,12 @@ def declared_accounts(run: Run, live: Accounts, cluster: str, host: str, finding
     place = Place(f"(sacctmgr on {host})")
     declared = declare(run, _entries(live, cluster, place), place, findings)
     if declared and declared.accounts:
-        request: AccountsRequest = {
-            "cluster": cluster,
-            "declared": declared.accounts,
-            "prunes": True,
-            "removes_former": True,
-        }
-        for command in review(live, request, {}).commands[:_COMMANDS_SHOWN]:
+        request: AccountsRequest = {**plain_request(cluster, declared.accounts), "prunes": True}
+        commands = Review(live, request, {}).commands
+        # A bar only leads up to a removal.
+        for command in [each for each in commands if tuple(each["settings"]) != BAR_SETTINGS][:_COMMANDS_SHOWN]:
             text = command_text({**command, "names": command["names"][:_NAMES_SHOWN]})
-            message = f"With slurm_prune_accounts: true, site.yml would run `{text}`. To avoid it, leave pruning off."
+            message = f"With slurm_prune_accounts: true, site.yml would run `{text}`. The default leaves it."
             findings.append(warning("adopt-setting-left", message, place))
     return declared
 

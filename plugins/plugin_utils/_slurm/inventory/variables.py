@@ -60,7 +60,7 @@ CLUSTER_OPTIONS = {
     "slurm_tolerated_failures": Option("1%"),
     "slurm_break_lock": Option(False),
     "slurm_manage_database": Option(True),
-    "slurm_prune_accounts": Option(False, ("declared",)),
+    "slurm_prune_accounts": Option("declared", ("declared",), is_flag=True),
     "slurm_rest_listen": Option("127.0.0.1:6820"),
     "slurm_configless": Option(False),
     "slurm_pam_exempt_groups": Option([]),

@@ -29,7 +29,10 @@ class Model:
     site_files: dict[str, Place] = field(default_factory=dict)
     site_programs: set[str] = field(default_factory=set)
     accounts: Accounts = field(default_factory=dict)
-    # By name and value, where a setting of an account, user or QOS is first declared.
+    # As in AccountsRequest.
+    chosen_defaults: list[str] = field(default_factory=list)
+    user_spellings: list[str] = field(default_factory=list)
+    # By name and value, where a setting of an account, user or QOS is first declared. A user is under `user`.
     account_places: dict[tuple[str, str], Place] = field(default_factory=dict)
     # By partition, where the DefMemPerCPU that was derived for it comes from.
     memory_reasons: dict[str, str] = field(default_factory=dict)

@@ -30,7 +30,14 @@ _NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-u
 # doctor has its own words for this one, which is an error even where site.yml would repair it.
 _NOT_SYMPTOMS |= {"controller-silent"}
 _COMMANDS_SHOWN = 10
-_WARNING_SYMPTOMS = {"cluster-locked", "hardware-changed", "host-abandoned", "host-unreachable", "name-unresolved"}
+_WARNING_SYMPTOMS = {
+    "cluster-locked",
+    "hardware-changed",
+    "host-abandoned",
+    "host-unreachable",
+    "name-unresolved",
+    "user-unknown",
+}
 
 
 class Symptom(NamedTuple):
@@ -259,3 +266,9 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
         more = f" and {len(commands) - _COMMANDS_SHOWN} more" if len(commands) > _COMMANDS_SHOWN else ""
         text = f"the accounts are not as the inventory declares them. site.yml will run {shown}{more}."
         yield Symptom(WARNING, "accounts-drift", text)
+    if privileges := controller["account_notes"]["privileges"]:
+        text = (
+            f"the inventory does not declare these privileges: {'; '.join(privileges)}. "
+            "Declare each AdminLevel in slurm_users, or take the privilege away with sacctmgr."
+        )
+        yield Symptom(WARNING, "privilege-undeclared", text)

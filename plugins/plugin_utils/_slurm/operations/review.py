@@ -9,10 +9,9 @@ from typing import TypedDict, cast
 from ....module_utils._host import storage
 from ....module_utils._host.files import FILE
 from ....module_utils._slurm.accounting_settings import SETTINGS
-from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, command_text, review
-from ....module_utils._slurm.host.controller.former_accounts import described
+from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, Review, command_text
 from ....module_utils._slurm.hostlist import expand, fold
-from ....module_utils._slurm.meaning import Meaning
+from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.messages import Accounts, HostSurvey
 from ..desired.cluster import DesiredCluster
 from ..desired.host import RECORD, DesiredHostBuilder
@@ -187,11 +186,10 @@ def _account_lines(model: Model, old: ClusterOutline, new: ClusterOutline) -> li
     """As if the database held just what the earlier rendering declares."""
     if not model.uses_slurmdbd or not (old["accounts"] or new["accounts"]):
         return []
-    request = accounts_request(model)
+    request = accounts_request(model, meaning(model.config, model.facts.version))
     request["declared"] = new["accounts"] or request["declared"]
     live = {entity: {**NEW_DATABASE[entity], **old["accounts"].get(entity, {})} for entity in SETTINGS}
     live["association"] = {"root||": {}, "root|root|": {}, **live["association"]}
     live["association"] = {key: {"Parent": "", **row} for key, row in live["association"].items()}
-    commands, kept = review(live, request, old["accounts"])
-    left = list(described(kept, request["declared"]))
-    return [*map(command_text, commands), *kept_account_lines(left, model)]
+    review = Review(live, request, old["accounts"])
+    return [*map(command_text, review.commands), *kept_account_lines(review.kept, model)]

@@ -9,9 +9,10 @@ from ....module_utils._findings import Place
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.accounting_settings import SETTINGS
 from ....module_utils._slurm.daemons import RequiredAction
+from ....module_utils._slurm.host.controller.former_accounts import named_by
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
-from ....module_utils._slurm.meaning import meaning
+from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.messages import AccountsRequest
 from ....module_utils._slurm.reasons import is_future, missed_a_change
 from ....module_utils._slurm.records import MachineRecord
@@ -120,11 +121,26 @@ class ClusterPlan:
         }
         return [name for name in self.model.site_files if name in written]
 
-    @property
+    @cached_property
     def accounts(self) -> AccountsRequest | None:
         """The declared accounts, users and QOS, if there are any or once were."""
         once = self.model.uses_slurmdbd and self.observed.controller["has_declared_accounts"]
-        return accounts_request(self.model) if self.model.accounts or once else None
+        if not (self.model.accounts or once):
+            return None
+        request, live = accounts_request(self.model, self.meaning), self.observed.live
+        if live and not self.reloads_controller:
+            request["named"] = [*named_by("partition", live["partitions"]), *request["named"]]
+        return request
+
+    @property
+    def leavers(self) -> list[str]:
+        """The users from whom this run takes all access to the cluster."""
+        return self.observed.controller["account_notes"]["leavers"]
+
+    @property
+    def user_count(self) -> int:
+        """How many users, apart from root, have access before the run."""
+        return self.observed.controller["account_notes"]["users"]
 
     @property
     def database_to_check(self) -> str:
@@ -275,7 +291,7 @@ def _device_files(hostlist: str) -> list[str]:
     return names_in(hostlist, Place(""), [])
 
 
-def accounts_request(model: Model) -> AccountsRequest:
+def accounts_request(model: Model, files: Meaning) -> AccountsRequest:
     """An inventory without accounts removes only those that it once declared."""
     prunes = model.cluster.options["slurm_prune_accounts"]
     return {
@@ -283,4 +299,9 @@ def accounts_request(model: Model) -> AccountsRequest:
         "declared": model.accounts or {entity: {} for entity in SETTINGS},
         "prunes": prunes is True and bool(model.accounts),
         "removes_former": bool(prunes),
+        "chosen_defaults": model.chosen_defaults,
+        "spellings": model.user_spellings,
+        "keeps_case": "preservecaseuser" in files.slurmdbd.get("Parameters", "").lower(),
+        "named": named_by("partition", {name: each.settings for name, each in files.partitions.items()}),
+        "slurm_user": model.slurm_user,
     }

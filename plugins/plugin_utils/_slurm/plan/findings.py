@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._findings import Finding
 from ..._munge.plan import clock_findings
+from .account_findings import account_findings
 from .cluster_plan import ClusterPlan
 from .job_hazards import hazard_findings
 from .job_risks import enforcement_findings, job_loss_findings
@@ -33,6 +34,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *job_loss_findings(plan.job_risks, observed),
         *hazard_findings(plan),
         *stranded_findings(plan),
+        *account_findings(plan),
         *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
         *(database_findings(model, observed, plan.database_to_check) if plan.database_to_check else ()),
         *move_findings(model, observed),

@@ -186,10 +186,14 @@ def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Fi
             )
             yield error("users-unassociated", message, place)
         return
+    # An association that has jobs is never pruned. Slurm finds a user only by the exact Unix name.
+    spellings = {name.lower(): name for name in model.user_spellings}
     declared = [key.split("|")[:2] for key in model.accounts.get("association", {})]
-    existing = [] if options["slurm_prune_accounts"] is True else live["associations"]
-    known = {(each, user) for account, user in (*declared, *existing, ("root", "root")) for each in (account, "")}
-    if jobs := [job for job in live["jobs"] if (job["account"], job["user"].lower()) not in known]:
+    unknown = observed.controller["account_notes"]["unknown"]
+    declared += [[account, spellings[user]] for account, user in declared if user in spellings and user not in unknown]
+    pairs = (*declared, *live["associations"], ("root", "root"))
+    known = {(each, user) for account, user in pairs for each in (account, "")}
+    if jobs := [job for job in live["jobs"] if (job["account"], job["user"]) not in known]:
         users = ", ".join(sorted({job["user"] for job in jobs}))
         message = (
             f"AccountingStorageEnforce would lose {describe_jobs(jobs)}: {users} "

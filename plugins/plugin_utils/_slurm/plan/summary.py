@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, command_text, review
+from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, Review, command_text
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import version_text
@@ -22,6 +22,7 @@ from .cluster_plan import ClusterPlan
 from .hand_edits import hand_edit
 from .job_risks import JobRisk
 from .live_edits import live_edit_lines
+from .recovery import expects_database
 from .retirement import Departure
 from .work import has_content
 
@@ -78,14 +79,9 @@ def kept_account_lines(kept: list[str], model: Model) -> list[str]:
     """For what the inventory once declared of accounts, and what the run leaves in place."""
     if not kept:
         return []
-    is_needed = model.cluster.options["slurm_prune_accounts"]
-    why = (
-        "something that was made by hand depends on it"
-        if is_needed
-        else "to remove it, set slurm_prune_accounts: declared"
-    )
+    why = "" if model.cluster.options["slurm_prune_accounts"] else ", because slurm_prune_accounts is false"
     more = [f"and {len(kept) - _KEPT_NAMED} more"] if len(kept) > _KEPT_NAMED else []
-    return [f"keep what the inventory no longer declares ({why}):", *(f"  {t}" for t in (*kept[:_KEPT_NAMED], *more))]
+    return [f"keep what the inventory no longer declares{why}:", *(f"  {t}" for t in (*kept[:_KEPT_NAMED], *more))]
 
 
 def account_lines(plan: ClusterPlan) -> list[str]:
@@ -95,9 +91,11 @@ def account_lines(plan: ClusterPlan) -> list[str]:
     if commands is not None:
         is_recorded = commands or plan.observed.controller["are_accounts_recorded"]
         return list(map(command_text, commands)) if is_recorded else ["record which accounts the inventory declares"]
-    pruning = ", and remove what is not declared" if request["prunes"] else ""
-    heading = f"declare the accounts once slurmdbd answers{pruning}. In a new database that is:"
-    return [heading, *(f"  {command_text(command)}" for command in review(NEW_DATABASE, request, {}).commands)]
+    if expects_database(plan.model, plan.observed) or plan.leavers:
+        leaving = [f"take all access from {', '.join(plan.leavers)}"] if plan.leavers else []
+        return ["compare the accounts with the inventory once slurmdbd answers, and change what differs", *leaving]
+    heading = "declare the accounts once slurmdbd answers. In a new database that is:"
+    return [heading, *(f"  {command_text(command)}" for command in Review(NEW_DATABASE, request, {}).commands)]
 
 
 def new_munge_key(munge: MungePlan) -> list[str]:

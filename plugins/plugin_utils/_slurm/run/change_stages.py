@@ -69,7 +69,7 @@ def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     request["submissions"] = submission_request(plan)
     undo = controller_request(observed, "restore_accounts", "unlock")
     undo["accounts"] = request["accounts"]
-    outcome = "The change failed. Accounts, users and QOS have their earlier settings, and new ones stay."
+    outcome = "The change failed. Accounts, users and QOS are as they were, but a right that it took stays away."
     rollback = Rollback([controller_stage("Restore the accounts and release the lock", observed, undo)], outcome)
     return [controller_stage("Declare accounts, users and QOS", observed, request, rollback)]
 
@@ -251,13 +251,17 @@ class _ChangeStages:
         """A host is retired only once the change stands, because a rollback would need it again."""
         plan, observed = self._plan, self._observed
         proving: list[ControllerStep] = ["reconfigure", "prove"] if reconfigures else ["prove"]
+        if recording := _accounts_request(plan):
+            proving.insert(-1, "declare_awaited_limits")
         request = self._request(*proving, "finish")
         request["proof"], request["change"] = proof_of_change(plan), self._change
         request["submissions"] = submission_request(plan)
-        if recording := _accounts_request(plan):
+        if recording:
             request["accounts"] = recording["accounts"]
             request["steps"].insert(-1, "record_accounts")
-        if not plan.departures:
+        # No rollback may follow a removal: the earlier slurm.conf may name a QOS that is gone.
+        may_remove = recording and (recording["accounts"]["prunes"] or observed.controller["has_declared_accounts"])
+        if not (plan.departures or may_remove):
             return [controller_stage("Verify the change", observed, request, rollback)]
         finishing: ControllerRequest = {**request, "steps": request["steps"][len(proving) :]}
         retired = set(map(short_name, plan.departures))
@@ -295,6 +299,7 @@ def _accounts_request(plan: ClusterPlan, *steps: ControllerStep) -> ControllerRe
         return None
     request = controller_request(plan.observed, *steps)
     request["accounts"] = plan.accounts
-    if is_known and commands:
-        request["account_commands"] = commands
+    if commands is None:
+        # No plan has shown what was made by hand, so that is left to the next run.
+        request["accounts"] = {**plan.accounts, "prunes": False}
     return request

@@ -103,11 +103,15 @@ def proof_of_change(plan: ClusterPlan) -> ProofRequest:
     closed = nodes_out_of_service(plan.meaning)
     is_new = expected - proven.keys() - observed.live_nodes.keys()
     edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
+    # Until its slurmd is restarted, a node may report its old GRES to the new slurmctld, which then drains it.
+    with_new_gres = {
+        name for name in edited if proven[name].get("Gres") != plan.meaning.nodes.get(name, {}).get("Gres")
+    }
     expectations: ExpectedNodes = {
         "registered": fold(expected),
         "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State") and name not in closed),
         "newly_up": fold(expected - was_up),
-        "corrected": fold(edited - was_up),
+        "corrected": fold((edited - was_up) | with_new_gres),
         "resumed": fold(plan.model.node_of[host].name for host in plan.catching_up),
         "released": fold(released_nodes(observed, plan.meaning)[0]),
     }

@@ -66,6 +66,7 @@ def submission_request(plan: ClusterPlan) -> SubmissionRequest:
         "job": proof_job(plan.model.cluster),
         "restricted": _restricted(old, new) if old else [],
         "allows_lockout": plan.model.cluster.options["slurm_allow_lockout"],
+        "shut_out": plan.observed.controller["account_notes"]["shut_out"],
     }
 
 

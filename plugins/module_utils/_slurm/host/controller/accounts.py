@@ -1,284 +1,334 @@
-"""Makes Slurm's accounts, users and QOS what was declared: one reading, then only the difference."""
+"""Compares Slurm's accounts, users and QOS with the declared ones, and decides what a run does about them and when.
+
+What can be undone comes before the change is verified, and so does taking a right away, which is never undone. Giving
+a privilege and removing a row come afterwards, so that a rollback has no privilege to take back and no usage to lose.
+"""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
-from ...._host.commands import HostError
-from ...accounting_settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, resources
-from ...messages import AccountCommand, Accounts, AccountsRequest, Limits
-from ..client import Client
-from . import former_accounts
-
-Settings = dict[str, str]
+from ...accounting_settings import SETTINGS, comparable
+from ...messages import AccountCommand, Accounts, AccountsRequest
+from ...values import split
+from . import account_commands, former_accounts
+from .account_commands import Command, Step, user_change
+from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
 
 _BUILT_IN = {"qos": "normal", "account": "root", "user": "root"}
-_NAMES_PER_CALL = 500
+_LEVELS = ("", "operator", "administrator")
 # What a database holds before any cluster is added to it.
 NEW_DATABASE: Accounts = {"association": {}, **{entity: {name: {}} for entity, name in _BUILT_IN.items()}}
 
 
-class _Command(NamedTuple):
-    """An AccountCommand without its names, so that names that need the same share one call."""
-
-    verb: str
-    entity: str
-    where: tuple[str, ...] = ()
-    settings: tuple[str, ...] = ()
-
-
-class Review(NamedTuple):
-    commands: list[AccountCommand]
-    # What was once declared and stays after the commands.
-    kept: Accounts
-
-
-def declare(client: Client, request: AccountsRequest, planned: list[AccountCommand] | None) -> bool:
-    """Runs the planned commands, or else those that it finds needed, and checks the result. Returns whether any ran."""
-
-    def needed(former: Accounts) -> list[AccountCommand]:
-        return review(read_accounts(client, request["cluster"]), request, former).commands
-
-    commands = needed(former_accounts.read()) if planned is None else planned
-    for command in commands:
-        for start in range(0, len(command["names"]), _NAMES_PER_CALL):
-            part: AccountCommand = {**command, "names": command["names"][start : start + _NAMES_PER_CALL]}
-            done = client.run("sacctmgr", "--immediate", *_arguments(part), timeout=900)
-            if not done.ok:
-                raise HostError(f"`{command_text(part)}` failed: {done.said}")
-    # A QOS list that was unset may inherit the same value, so what was once declared is not looked at again.
-    for command in needed({}) if commands else ():
-        raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
-    return bool(commands)
-
-
-def untracked(client: Client, declared: Accounts) -> set[str]:
-    """The resources that the declared limits name and the database lacks. Only slurmctld can add one."""
-    named = {
-        resource
-        for entity in ("qos", "association")
-        for settings in declared[entity].values()
-        for name, text in settings.items()
-        if SETTINGS[entity].get(name) == TRES
-        for resource in resources(comparable(entity, name, text))
-    }
-    if not named:
-        return named
-    shown = client.ask("sacctmgr", "--noheader", "--parsable2", "show", "tres", "format=Type,Name")
-    return named - {line.strip("|").replace("|", "/").lower() for line in shown.splitlines()}
-
-
-def without_resources(declared: Accounts, unwanted: Collection[str]) -> Accounts:
-    """Leaves those resources out of every limit."""
-
-    def rest(entity: str, name: str, text: str) -> str:
-        if SETTINGS[entity].get(name) != TRES:
-            return text
-        return ",".join(item for item in text.split(",") if item.partition("=")[0].strip().lower() not in unwanted)
-
-    return {
-        entity: {owner: {name: rest(entity, name, text) for name, text in row.items()} for owner, row in rows.items()}
-        for entity, rows in declared.items()
-    }
-
-
-def restore(client: Client, cluster: str, before: Accounts) -> bool:
-    """Puts back the settings and associations that there were. New ones stay, because jobs may be using them."""
-    return declare(client, {"cluster": cluster, "declared": before, "prunes": False, "removes_former": False}, None)
-
-
-def record(client: Client, request: AccountsRequest) -> None:
-    """Remembers what is declared, so that a later run can tell what no longer is."""
-    kept = review(read_accounts(client, request["cluster"]), request, former_accounts.read()).kept
-    former_accounts.save(former_accounts.to_remember(request["declared"], kept))
-
-
-def limits(client: Client) -> Limits:
-    """The limits in slurmdbd, and the minutes that slurmctld has counted against them. Empty where it has none."""
-    try:
-        accounts = read_accounts(client, client.settings(("ClusterName",))["ClusterName"])
-    except HostError:
-        return {"accounts": {}, "usage": {}}
-    usage: dict[str, dict[str, dict[str, int]]] = {"association": {}, "qos": {}}
-    shown = client.ask("scontrol", "show", "assoc_mgr", "flags=assoc,qos")
-    for record in re.split(r"\n(?=ClusterName=|QOS=)", shown)[1:]:
-        fields = dict(re.findall(r"(\w+)=(\S*)", record))
-        amounts = f"{fields.get('GrpTRESMins', '')},wall={fields.get('GrpWall', '')}"
-        used = {name: int(minutes) for name, minutes in re.findall(r"([^,=]+)=\w+\((\d+)", amounts) if int(minutes)}
-        keys = ("QOS",) if record.startswith("QOS=") else ("Account", "UserName", "Partition")
-        if used:
-            name = "|".join(fields.get(key, "").partition("(")[0] for key in keys).lower()
-            usage["qos" if keys == ("QOS",) else "association"][name] = used
-    return {
-        "accounts": {
-            entity: {name: {key: text for key, text in row.items() if text} for name, row in accounts[entity].items()}
-            for entity in usage
-        },
-        "usage": usage,
-    }
-
-
-def review(live: Accounts, request: AccountsRequest, former: Accounts) -> Review:
-    """In the commands' order, everything exists before it is named, and is no longer named when it goes."""
-    cluster, declared, prunes = request["cluster"], request["declared"], request["prunes"]
-    kept = left = former_accounts.leftovers(former, live, declared)
-    going: dict[str, Collection[str]] = dict.fromkeys(SETTINGS, ())
-    if request["removes_former"]:
-        for entity in ("association", "qos"):
-            names = (live if prunes else left)[entity]
-            going[entity] = {name for name in names if former_accounts.is_dropped(entity, name, declared)}
-        if not prunes:
-            going["association"] = former_accounts.removable_associations(left, live, declared)
-            going["qos"] = {*going["qos"]} - former_accounts.qos_named_by_hand(former, live, declared)
-        kept = {
-            entity: {n: {} for n in rows if n not in going[entity] and former_accounts.is_dropped(entity, n, declared)}
-            for entity, rows in left.items()
-        }
-        declared = _with_unset(declared, {e: {n: left[e][n] for n in left[e] if n not in going[e]} for e in left}, live)
-    if prunes:
-        users = {name: {"AdminLevel": "", **each} for name, each in declared["user"].items() if name != "root"}
-        declared = {**declared, "user": {**declared["user"], **users}}
-    names_by_command: dict[_Command, list[str]] = defaultdict(list)
-    removals = _removals(cluster, live, going["association"], going["qos"])
-    for command, name in (*_steps(cluster, live, declared, prunes), *removals):
-        names_by_command[command].append(name)
-    commands: list[AccountCommand] = [
-        {"verb": verb, "entity": entity, "names": each, "where": list(where), "settings": list(settings)}
-        for (verb, entity, where, settings), each in names_by_command.items()
-    ]
-    return Review(commands, kept)
-
-
-def _with_unset(declared: Accounts, left: Accounts, live: Accounts) -> Accounts:
-    """Declares each leftover setting as unset."""
-    result = {entity: dict(rows) for entity, rows in declared.items()}
-    for entity, rows in left.items():
-        for name, settings in rows.items():
-            parent = {"Parent": live[entity][name].get("Parent", "")} if entity == "association" else {}
-            # The root account has no list to inherit.
-            unset = {key: _BUILT_IN["qos"] if (name, key) == ("root||", "QOS") else "" for key in settings}
-            result[entity][name] = {**parent, **unset, **declared[entity].get(name, {})}
-    return result
-
-
 def command_text(command: AccountCommand) -> str:
-    return " ".join(["sacctmgr", *_arguments(command)])
+    return " ".join(["sacctmgr", *account_commands.arguments(command)])
 
 
-def _steps(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> Iterator[tuple[_Command, str]]:
-    def edits(entity: str, name: str) -> tuple[str, ...]:
-        return _edits(entity, live[entity].get(name, {}), declared[entity][name], prunes)
-
-    if not live["association"]:
-        yield _Command("add", "cluster"), cluster
-    # Added bare, because one QOS may preempt another that comes later.
-    yield from ((_Command("add", "qos"), name) for name in declared["qos"] if name not in live["qos"])
-    yield from ((_Command("modify", "qos", (), edits("qos", n)), n) for n in declared["qos"] if edits("qos", n))
-    for key, settings in declared["association"].items():
-        account, user, __ = key.split("|")
-        entity, where = _scope(cluster, key)
-        had = live["association"].get(key)
-        parent = (
-            (f"Parent={settings['Parent']}",) if settings.get("Parent", "") != (had or {}).get("Parent", "") else ()
-        )
-        if had is None and key != "root||":
-            default = declared["user"][user].get("DefaultAccount") if user and user not in live["user"] else ""
-            first = (f"DefaultAccount={account}",) if default == account else ()
-            yield _Command("add", entity, where, (*parent, *first, *edits("association", key))), user or account
-            continue
-        # sacctmgr moves an account, or changes its limits, but not both in one call.
-        for change in filter(None, (parent, edits("association", key))):
-            yield _Command("modify", entity, _exactly(where, user), change), user or account
-    for entity in ("account", "user"):
-        for name, settings in declared[entity].items():
-            # A new user's first association has made its account the default.
-            given = {"DefaultAccount": settings.get("DefaultAccount", "")} if entity == "user" else {}
-            if change := _edits(entity, live[entity].get(name, given), settings, prunes=False):
-                yield _Command("modify", entity, (f"cluster={cluster}",) if entity == "user" else (), change), name
-
-
-def _removals(
-    cluster: str, live: Accounts, associations: Collection[str], qos: Collection[str]
-) -> Iterator[tuple[_Command, str]]:
-    """Only this cluster's associations go. A QOS belongs to every cluster of the database."""
-    undeclared = [key for key in live["association"] if key in associations]
-    staying = {key.split("|")[1] for key in live["association"] if key not in associations}
-    for key in reversed(undeclared):
-        account, user, __ = key.split("|")
-        entity, where = _scope(cluster, key)
-        if user and user != _BUILT_IN["user"]:
-            # Slurm will not remove a user's default account while others remain, so a user who leaves goes whole.
-            yield _Command("delete", entity, _exactly(where, user) if user in staying else where[:1]), user
-    for key in reversed(undeclared):
-        account, user, __ = key.split("|")
-        if not user and account != _BUILT_IN["account"]:
-            yield _Command("delete", "account", (f"cluster={cluster}", f"name={account}")), account
-    yield from ((_Command("delete", "qos"), name) for name in sorted(qos))
-
-
-def _scope(cluster: str, key: str) -> tuple[str, tuple[str, ...]]:
-    account, user, partition = key.split("|")
-    if not user:
-        return "account", (f"cluster={cluster}",)
-    return "user", (f"cluster={cluster}", f"account={account}", *([f"partition={partition}"] if partition else []))
-
-
-def _exactly(where: tuple[str, ...], user: str) -> tuple[str, ...]:
-    """Without a partition, a condition matches the user's associations in every partition too."""
-    return (*where, 'partition=""') if user and not where[-1].startswith("partition=") else where
-
-
-def _edits(entity: str, live: Settings, declared: Settings, prunes: bool) -> tuple[str, ...]:
-    edits = []
-    for name, kind in SETTINGS[entity].items():
-        # Words and an association's QOS are inherited or defaulted by Slurm, and have no unset state to prune to.
-        if name in declared or (prunes and kind != WORD and name != "QOS"):
-            old, new = live.get(name, ""), declared.get(name, "")
-            if comparable(entity, name, old) != comparable(entity, name, new):
-                edits.append(f"{name}={_assignment(kind, name, old, new)}")
-    return tuple(edits)
-
-
-def _assignment(kind: str, name: str, old: str, new: str) -> str:
-    if kind == TRES:
-        # sacctmgr keeps each resource that a change does not name.
-        return ",".join(filter(None, [new, *(f"{gone}=-1" for gone in resources(old).keys() - resources(new).keys())]))
-    if kind == SECONDS and new:
-        return comparable("qos", name, new) or "0"
-    cleared = {"PreemptMode": "cluster", "AdminLevel": "none", "Flags": "-1"}
-    return new or cleared.get(name, "" if kind == LIST else "-1")
-
-
-def _arguments(command: AccountCommand) -> list[str]:
-    names = f"name={','.join(command['names'])}"
-    if command["verb"] == "add":
-        return ["add", command["entity"], names, *command["where"], *command["settings"]]
-    where = [condition for condition in command["where"] if not condition.startswith("name=")]
-    settings = ["set", *command["settings"]] if command["settings"] else []
-    return [command["verb"], command["entity"], "where", names, *where, *settings]
-
-
-def read_accounts(client: Client, cluster: str, *options: str) -> Accounts:
-    """Four calls, however many users there are."""
-
-    def listed(
-        entity: str, keys: tuple[str, ...], *conditions: str, extra: tuple[str, ...] = ()
-    ) -> dict[str, Settings]:
-        names = (*extra, *SETTINGS[entity])
-        columns = ",".join((*keys, *("ParentName" if name == "Parent" else name for name in names)))
-        shown = client.ask("sacctmgr", "--noheader", "--parsable2", "show", entity, *conditions, f"format={columns}")
-        rows = (line.split("|") for line in shown.splitlines())
-        return {"|".join(row[: len(keys)]).lower(): dict(zip(names, row[len(keys) :])) for row in rows}
-
-    associations = listed(
-        "association", ("Account", "User", "Partition"), f"cluster={cluster}", "WOPLimits", *options, extra=("Parent",)
-    )
+def plain_request(cluster: str, declared: Accounts) -> AccountsRequest:
+    """One that takes every setting as it is given, and removes what once was declared."""
     return {
-        "qos": listed("qos", ("Name",)),
-        "account": listed("account", ("Account",)),
-        "user": listed("user", ("User",)),
-        "association": {key: row if key.endswith("||") else {**row, "Parent": ""} for key, row in associations.items()},
+        "cluster": cluster,
+        "declared": declared,
+        "prunes": False,
+        "removes_former": True,
+        "chosen_defaults": [],
+        "spellings": [],
+        "keeps_case": False,
+        "named": [],
+        "slurm_user": "root",
     }
+
+
+def privilege(settings: Mapping[str, str]) -> int:
+    """A user's AdminLevel as a number, which is 0 for none."""
+    level = comparable("user", "AdminLevel", settings.get("AdminLevel", ""))
+    return _LEVELS.index(level) if level in _LEVELS else 0
+
+
+class Review:
+    """Set `uses` before asking for anything but `has_dropped`. Without it, nothing else depends on the accounts."""
+
+    def __init__(self, live: Accounts, request: AccountsRequest, former: Accounts) -> None:
+        self.live = live
+        self.uses = Uses(named=request["named"])
+        # The users whose Unix names have capitals, and those among them that the database has in lower case.
+        self.spellings: dict[str, str] = {}
+        self.misspelt: list[str] = []
+        self._request = request
+        self._cluster = request["cluster"]
+        self._declared = declared = request["declared"]
+        self._was_barred = former_accounts.still_barred(former, live)
+        unbarred = {key: {**row, **self._was_barred.get(key, {})} for key, row in live["association"].items()}
+        self._left = former_accounts.leftovers(former, {**live, "association": unbarred}, declared)
+        # Where slurmctld and slurmdbd run as different users, slurmctld needs its AdminLevel.
+        slurm_user = request["slurm_user"].lower()
+        self._protected = {"root", *([slurm_user] if privilege(live["user"].get(slurm_user, {})) else [])}
+        candidates = (live if request["prunes"] else self._left) if request["removes_former"] else {}
+        self._dropped = {
+            entity: {name: None for name in candidates.get(entity, ()) if is_dropped(entity, name, declared)}
+            for entity in ("association", "qos")
+        }
+
+    @property
+    def has_dropped(self) -> bool:
+        return any(self._dropped.values())
+
+    @property
+    def commands(self) -> list[AccountCommand]:
+        return [*self.before_verifying, *self.after_verifying, *self.removals]
+
+    @cached_property
+    def before_verifying(self) -> list[AccountCommand]:
+        renames = [(Command("modify", "user", (), (f"NewName={self.spellings[n]}",)), n) for n in self.misspelt]
+        users = {
+            name: {key: text for key, text in settings.items() if key != "AdminLevel" or name not in self._promoted}
+            for name, settings in self._wanted["user"].items()
+        }
+        # slurmctld knows a renamed user's default account only once it is set again.
+        renamed = {name: {**self.live["user"][name], "DefaultAccount": ""} for name in self.misspelt}
+        live = {**self.live, "user": {**self.live["user"], **renamed}}
+        changes = account_commands.changes(
+            self._cluster, live, {**self._wanted, "user": users}, self._request["prunes"]
+        )
+        return self._joined(renames, list(self._bars(of_leavers=True)), list(changes))
+
+    @cached_property
+    def after_verifying(self) -> list[AccountCommand]:
+        """A user who only moves keeps the old association open until now, because a rollback would need it."""
+        promotions = [
+            user_change(self._cluster, name, f"AdminLevel={self._wanted['user'][name]['AdminLevel']}")
+            for name in self._promoted
+        ]
+        coordinators = {name for row in self.live["account"].values() for name in split(row.get("Coordinators", ""))}
+        dismissals = [(Command("delete", "coordinator"), name) for name in sorted(self._gone & coordinators)]
+        return self._joined(promotions, dismissals, list(self._bars(of_leavers=False)))
+
+    @cached_property
+    def removals(self) -> list[AccountCommand]:
+        """In their order, nothing is named any more when it goes."""
+        moved = [
+            user_change(self._cluster, user, f"DefaultAccount={account}")
+            for user, account in self._later_defaults.items()
+            if user not in self._declared["user"] and account != self._live_default(user)
+        ]
+        phases = account_commands.removals(self._cluster, self.live, self._going, self._later_defaults, self._spares)
+        qos = [(Command("delete", "qos"), name) for name in sorted(self._dropped["qos"].keys() - self._needed_qos)]
+        return self._joined(moved, *phases, qos)
+
+    @property
+    def users(self) -> set[str]:
+        """Those who have access to the cluster before the run."""
+        return users_of(self.live["association"].keys() - self._was_barred)
+
+    @cached_property
+    def leavers(self) -> set[str]:
+        """Those who have none afterwards, whether they lose it now or did in an earlier run."""
+        return users_of(self._dropped["association"]) - users_of(self._open) - self._protected
+
+    @property
+    def kept(self) -> list[str]:
+        """In words, what was once declared and stays."""
+        reasons = {("association", key): reason for key, reason in self._needed.items()}
+        reasons.update({("qos", name): reason for name, reason in self._needed_qos.items()})
+        return list(former_accounts.described(self._kept, self._declared, reasons))
+
+    @property
+    def busy_users(self) -> set[str]:
+        """Those with an association that stays only behind a bar."""
+        return users_of(self._needed.keys() & self._closing)
+
+    def record(self) -> Accounts:
+        """What to remember once the commands have run."""
+        barred = {key: earlier for key, earlier in self._all_bars.items() if key not in self._lifted}
+        staying = {key: earlier for key, earlier in barred.items() if key not in self._going}
+        # What was made by hand does not become the inventory's because pruning had to leave it.
+        kept = {
+            entity: {name: row for name, row in rows.items() if name in self._left[entity] or name in staying}
+            for entity, rows in self._kept.items()
+        }
+        return former_accounts.to_remember(self._declared, kept, staying)
+
+    def record_ahead(self) -> Accounts:
+        """What to remember before they run, so that the next run knows all that a killed one has made."""
+        passing: dict[str, Settings] = {key: {} for key in (*self._closing, *self._spares.values())}
+        left = {**self._left, "association": {**passing, **self._left["association"]}}
+        return former_accounts.to_remember(self._declared, left, self._all_bars)
+
+    def undeclared_privileges(self) -> list[str]:
+        """In words, those that the run would leave in place."""
+        found = [
+            f"{name} is {row['AdminLevel']}"
+            for name, row in self.live["user"].items()
+            if privilege(row) and name not in self._protected and "AdminLevel" not in self._wanted["user"].get(name, {})
+        ]
+        accounts = defaultdict(list)
+        for account, row in self.live["account"].items():
+            if f"{account}||" in self.live["association"]:
+                for name in set(split(row.get("Coordinators", ""))) - self._gone:
+                    accounts[name].append(account)
+        return [*found, *(f"{name} coordinates {', '.join(own)}" for name, own in sorted(accounts.items()))]
+
+    # Who may still submit
+
+    @cached_property
+    def _open(self) -> dict[str, None]:
+        """The associations that take jobs after the run, the declared ones first."""
+        closed = {*self._dropped["association"], *self._was_barred}
+        return dict.fromkeys(
+            [*self._declared["association"], *(k for k in self.live["association"] if k not in closed)]
+        )
+
+    @cached_property
+    def _closing(self) -> dict[str, None]:
+        """The dropped associations to bar. One for a partition hides the user's open one there, so it is left."""
+        return {
+            key: None
+            for key in self._dropped["association"]
+            if (user := key.split("|")[1]) and user not in self._protected
+            if f"{key.rpartition('|')[0]}|" not in self._open
+        }
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        """The leavers who lose what they were given by hand too. AdminLevel and coordinators hold for all clusters."""
+        return self.leavers - set(self.uses.elsewhere or ())
+
+    def _bars(self, of_leavers: bool) -> Iterator[Step]:
+        for key in self._closing:
+            is_barred = BAR.items() <= self.live["association"][key].items()
+            if not is_barred and (key.split("|")[1] in self.leavers) == of_leavers:
+                yield account_commands.barring(self._cluster, key)
+
+    @cached_property
+    def _all_bars(self) -> dict[str, Settings]:
+        now = {key: {name: self.live["association"][key].get(name, "") for name in BAR} for key in self._closing}
+        return {key: {**now.get(key, {}), **self._was_barred.get(key, {})} for key in {**now, **self._was_barred}}
+
+    @cached_property
+    def _lifted(self) -> dict[str, Settings]:
+        """The bars that go, because the association is declared again, or would hide one that is."""
+        return {
+            key: earlier
+            for key, earlier in self._was_barred.items()
+            if key in self._declared["association"] or f"{key.rpartition('|')[0]}|" in self._declared["association"]
+        }
+
+    # The settings to make
+
+    @cached_property
+    def _wanted(self) -> Accounts:
+        """The declared accounts, with each setting that is to go declared as unset."""
+        wanted: Accounts = {entity: {} for entity in SETTINGS}
+
+        def lay(entity: str, name: str, settings: Settings) -> None:
+            wanted[entity][name] = {**wanted[entity].get(name, {}), **settings}
+
+        for entity in SETTINGS:
+            wanted[entity].update({name: {} for name in self._declared[entity]})
+        for key, earlier in self._lifted.items():
+            lay("association", key, {name: "" if self._request["prunes"] else text for name, text in earlier.items()})
+        for entity, name, settings in self._unset():
+            # The root account has no list to inherit.
+            lay(entity, name, {key: _BUILT_IN["qos"] if (name, key) == ("root||", "QOS") else "" for key in settings})
+        for name in sorted({*self._gone, *(self._declared["user"] if self._request["prunes"] else ())}):
+            if name not in self._protected:
+                lay("user", name, {"AdminLevel": ""})
+        for entity in SETTINGS:
+            for name, settings in self._declared[entity].items():
+                lay(entity, name, settings)
+        has_place = {key.rpartition("|")[0] for key in self._open if not self._is_left(key)}
+        for name in self._request["chosen_defaults"]:
+            if f"{self._live_default(name)}|{name}" in has_place:
+                lay("user", name, {"DefaultAccount": self._live_default(name)})
+        return wanted
+
+    def _unset(self) -> Iterator[tuple[str, str, Settings]]:
+        """The leftover settings of what stays declared. A dropped row keeps its limits for as long as it stays."""
+        if self._request["removes_former"]:
+            for entity, rows in self._left.items():
+                for name, settings in rows.items():
+                    is_protected = entity == "user" and name in self._protected
+                    if not is_dropped(entity, name, self._declared) and not is_protected:
+                        yield entity, name, settings
+
+    def _is_left(self, key: str) -> bool:
+        return key in self._left["association"] and is_dropped("association", key, self._declared)
+
+    @cached_property
+    def _promoted(self) -> dict[str, None]:
+        wanted, live = self._wanted["user"], self.live["user"]
+        return {name: None for name in wanted if privilege(wanted[name]) > privilege(live.get(name, {}))}
+
+    # The rows to remove
+
+    @cached_property
+    def _needed(self) -> dict[str, str]:
+        own = [["user", name, "SlurmUser"] for name in self._protected - {"root"}]
+        parents = {key: {"Parent": row.get("Parent", "")} for key, row in self._declared["association"].items()}
+        later = {"association": {**self.live["association"], **parents}}
+        uses = self.uses._replace(named=[*self.uses.named, *own])
+        return former_accounts.needed_associations(self._dropped["association"], later, uses)
+
+    @cached_property
+    def _going(self) -> set[str]:
+        return self._dropped["association"].keys() - self._needed
+
+    @cached_property
+    def _needed_qos(self) -> dict[str, str]:
+        lists = {}
+        for key in self.live["association"]:
+            # With pruning, deleting a QOS takes it off a list that was made by hand.
+            is_pruned = self._request["prunes"] and key not in self._needed
+            wanted = self._wanted["association"].get(key, {})
+            if key not in self._going:
+                lists[key] = ",".join(
+                    wanted.get(name, former_accounts.own_setting(key, name, self.live))
+                    for name in (("DefaultQOS",) if is_pruned else ("DefaultQOS", "QOS"))
+                )
+        return former_accounts.needed_qos(self._dropped["qos"], lists, self.uses)
+
+    @cached_property
+    def _later_defaults(self) -> dict[str, str]:
+        """The default account of each user who loses an association and keeps another, an open one if possible."""
+        losing = {key.split("|")[1] for key in self._dropped["association"]} - {""}
+        defaults: dict[str, str] = {}
+        for keys in (self.live["association"].keys() - self._going, self._open):
+            accounts = defaultdict(list)
+            for account, user, __ in sorted(key.split("|") for key in keys):
+                accounts[user].append(account)
+            for user in sorted(losing & accounts.keys()):
+                default = self._wanted["user"].get(user, {}).get("DefaultAccount") or self._live_default(user)
+                defaults[user] = default if default in accounts[user] else accounts[user][0]
+        return defaults
+
+    @cached_property
+    def _spares(self) -> dict[str, str]:
+        """By user, an association that can be the default while one in the real default account is removed."""
+        taken = {key.rpartition("|")[0] for key in (*self.live["association"], *self._declared["association"])}
+        accounts = [key.partition("|")[0] for key in self._open if key.endswith("||")]
+        spares = {}
+        for account, user, __ in sorted(key.split("|") for key in self._going):
+            if self._later_defaults.get(user) == account:
+                free = (each for each in ("root", *accounts) if f"{each}|{user}" not in taken)
+                if spare := next(free, ""):
+                    spares[user] = f"{spare}|{user}|"
+        return spares
+
+    @cached_property
+    def _kept(self) -> Accounts:
+        if not self._request["removes_former"]:
+            return self._left
+        needed = {"association": self._needed, "qos": self._needed_qos}
+        return {
+            entity: {name: self._left[entity].get(name, {}) for name in self.live[entity] if name in names}
+            for entity, names in needed.items()
+        }
+
+    def _live_default(self, user: str) -> str:
+        return self.live["user"].get(user, {}).get("DefaultAccount", "").lower()
+
+    def _joined(self, *phases: list[Step]) -> list[AccountCommand]:
+        return account_commands.joined(*phases, spellings=self.spellings)

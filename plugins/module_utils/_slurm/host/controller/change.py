@@ -91,20 +91,29 @@ class Controller:
             self.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
 
     def restore_accounts(self) -> None:
-        if before := self._earlier["baseline"].get("accounts"):
-            from .accounts import restore
+        # A new database has nothing to go back to.
+        if (before := self._earlier["baseline"].get("accounts", {})).get("live", {}).get("association"):
+            from .sacctmgr import restore
 
             try:
-                restore(self._client, self._request["accounts"]["cluster"], before)
+                self.result["warnings"] += restore(self._client, self._request["accounts"], before)
             except HostError as failure:
                 self.result["warnings"].append(f"The accounts' earlier settings could not be put back: {failure}")
 
-    def record_accounts(self) -> None:
-        from .accounts import declare, record
+    def declare_awaited_limits(self) -> None:
+        baseline = self.result["baseline"].get("accounts") or self._earlier["baseline"].get("accounts", {})
+        if baseline.get("awaits_resources"):
+            from .sacctmgr import declare_awaited
 
-        # slurmctld has added the new resources to the database by now, so the limits on them can be set.
-        declare(self._client, self._request["accounts"], None)
-        record(self._client, self._request["accounts"])
+            if "proof" in self._request:
+                self._proof().controller_answers()
+            declare_awaited(self._client, self._request["accounts"])
+
+    def record_accounts(self) -> None:
+        from .sacctmgr import finish
+
+        self.result["warnings"] += finish(self._client, self._request["accounts"])
+        self.result["changed"] = True
 
     def delete_nodes(self) -> None:
         """A dynamic node is in no file, so Slurm keeps it until it is deleted."""
@@ -114,9 +123,12 @@ class Controller:
 
     def finish_accounts(self) -> None:
         """For a change in which only accounts change."""
+        self.declare_awaited_limits()
         self._safeguards.prove_submissions(self._client)
         self._safeguards.prove_work(self._client, set())
         self.record_accounts()
+        # The old associations are gone, so the new ones must stay whatever fails from here on.
+        self.result["baseline"]["accounts"] = {}
         self.unlock()
 
     def begin_rotation(self) -> None:
@@ -125,16 +137,10 @@ class Controller:
 
     def declare_accounts(self) -> None:
         # Imported late, so that a run without accounts does not compile it.
-        from .accounts import declare, read_accounts, untracked, without_resources
+        from .sacctmgr import declare
 
         journal.renew(self._run)
-        # A new database has nothing to go back to.
-        if (before := read_accounts(self._client, self._request["accounts"]["cluster"]))["association"]:
-            self.result["baseline"]["accounts"] = before
-        request, planned = self._request["accounts"], self._request.get("account_commands")
-        if awaited := untracked(self._client, request["declared"]):
-            request, planned = {**request, "declared": without_resources(request["declared"], awaited)}, None
-        if declare(self._client, request, planned):
+        if declare(self._client, self._request["accounts"], self.result["baseline"].setdefault("accounts", {})):
             self.result["changed"] = True
         self.result["verified"].append("slurmdbd shows the declared accounts, users and QOS")
 

@@ -17,6 +17,7 @@ from ...model.model import Model
 from ...model.settings import names_of
 from ..checks import name_findings, path_findings
 from ..resources import Daemon, DesiredHost, ManagedPath, port_number
+from .accounts import with_capitals
 from .part import Host, Part
 
 _PLACE = Place("(accounting)")
@@ -55,6 +56,8 @@ class Accounting(Part):
             "StoragePass": GENERATED,
         }
         layers = [Layer(from_plain(ours, _PLACE)), *self.cluster.layers("slurmdbd_config", self.facts.system)]
+        if with_capitals(self._peek("slurm_users")):
+            layers.append(Layer(from_plain({"Parameters+": ["PreserveCaseUser"]}, _PLACE)))
         model.merged["slurmdbd_config"] = self.cluster.merged("slurmdbd_config", layers)
         lines = lines_of("slurmdbd", model.merged["slurmdbd_config"], self.cluster.findings)
         self._file = File(self.cluster.inventory.place, lines)

@@ -38,6 +38,7 @@ class Accounts(Part):
     def complete(self, model: Model) -> Config:
         self._state: dict[str, dict[str, Settings]] = {entity: {} for entity in SETTINGS}
         self._places = model.account_places
+        self._chosen_defaults = model.chosen_defaults
         self._first_limit: Place | None = None
         self._qos = self._named("slurm_qos", self._merged["slurm_qos"])
         self._accounts = self._named("slurm_accounts", self._merged["slurm_accounts"])
@@ -50,6 +51,7 @@ class Accounts(Part):
         self._check(model)
         model.merged.update(self._merged)
         model.accounts = self._state
+        model.user_spellings = with_capitals(self._merged["slurm_users"])
         return model.config
 
     def _add_account(self, name: str, descendants: tuple[str, ...]) -> None:
@@ -85,6 +87,9 @@ class Accounts(Part):
             self._fail(f"{label} needs `accounts: {{name: {{}}}}`, with its DefaultAccount among them.", entry.place)
             return
         self._state["user"][name] = {**settings["user"], "DefaultAccount": default}
+        self._places["user", name] = entry.place
+        if not settings["user"].get("DefaultAccount"):
+            self._chosen_defaults.append(name)
         for account in sorted(accounts, key=lambda account: account != default):
             association = accounts[account]
             if account not in (*self._accounts, "root"):
@@ -96,7 +101,7 @@ class Accounts(Part):
                 self._state["association"][key] = {**settings["association"], **own["association"]}
 
     def _named(self, label: str, merged: Value) -> dict[str, Value]:
-        """Slurm keeps these names in lower case."""
+        """Slurm compares these names in lower case."""
         entries = {}
         for name, entry in merged.entries().items():
             if not NAME.fullmatch(name) or name.lower() in entries:
@@ -174,6 +179,11 @@ class Accounts(Part):
 
     def _fail(self, message: str, place: Place) -> None:
         self._error("accounts-invalid", message, place)
+
+
+def with_capitals(users: Value) -> list[str]:
+    """The names in slurm_users that slurmdbd keeps as they are only with PreserveCaseUser."""
+    return [name for name in users.entries() if name != name.lower()]
 
 
 def _field(entry: Value, name: str) -> Value | None:

@@ -75,3 +75,8 @@ class Part:
 
     def _merge(self, variable: str) -> Value:
         return self.cluster.merged(variable, self.cluster.layers(variable, self.facts.system))
+
+    def _peek(self, variable: str) -> Value:
+        """Another part's variable, whose faults that part reports."""
+        cluster = self.cluster.with_own_findings()
+        return cluster.merged(variable, cluster.layers(variable, self.facts.system))

@@ -69,9 +69,7 @@ class TrackedResources(Part):
         return model.config
 
     def _named_by(self, variable: str, settings: set[str]) -> Iterator[tuple[str, Place]]:
-        # The variable's own part reports its faults.
-        cluster = self.cluster.with_own_findings()
-        maps = [cluster.merged(variable, cluster.layers(variable, self.facts.system))]
+        maps = [self._peek(variable)]
         for each in maps:
             for key, value in each.entries().items():
                 if ALIASES.get(key.lower(), key).lower() in settings:

@@ -1,0 +1,21 @@
+breaking_changes:
+  - slurm - ``slurm_prune_accounts`` is now ``declared`` by default, so the first run removes the users, accounts, QOS, limits and
+    privileges that the inventory once declared and no longer does. Run ``site --check`` first, and declare again what should stay.
+    ``slurm_prune_accounts=false`` removes nothing.
+  - slurm - A list in ``AccountingStorageTRES`` no longer replaces ``gres/gpu``, and each resource that a limit or a weight names is
+    added to it. To leave one out, list it under ``AccountingStorageTRES-``.
+  - slurm - A user's default account no longer follows the order of ``accounts``. To move it, set ``DefaultAccount``.
+  - slurm - A name with capitals in ``slurm_users`` adds ``PreserveCaseUser`` to slurmdbd.conf, and slurmdbd restarts once. Where the
+    Unix name is in lower case, write it so.
+minor_changes:
+  - slurm - A declared user without a Unix account gets the warning ``user-unknown``, and doctor names undeclared privileges.
+bugfixes:
+  - slurm - One run installs a cluster with a limit on a GPU or a licence, or adds the resource and its limit to a live one.
+  - slurm - A removed user or association that still has jobs is barred and loses its privileges. A later run removes it, and the
+    rest of the change goes ahead.
+  - slurm - Changing a user's only account, or renaming an account, removes only the old association.
+  - slurm - A rollback gives no privilege back, keeps none that the failed change added, and loses no usage, coordinator role or WCKey.
+  - slurm - Pruning never deletes a QOS or an account that a partition names, and a partition whose QOS does not exist is refused.
+  - slurm - A QOS list that was made by hand with ``+`` or ``-`` is compared and restored as it is.
+  - slurm - A user whose Unix name has capitals can submit jobs where associations are enforced.
+  - slurm - ``AccountingStorageEnforce=2`` no longer gives the warning ``limits-unenforced``.
