@@ -10,6 +10,8 @@ breaking_changes:
 minor_changes:
   - slurm - A declared user without a Unix account gets the warning ``user-unknown``, and doctor names undeclared privileges.
 bugfixes:
+  - slurm - A site's own ``TaskPlugin`` keeps the ``task/cgroup`` that pam_slurm_adopt needs, and slurmdbd's ``AuthAltTypes`` and
+    ``AuthAltParameters`` keep what REST needs.
   - slurm - One run installs a cluster with a limit on a GPU or a licence, or adds the resource and its limit to a live one.
   - slurm - A removed user or association that still has jobs is barred and loses its privileges. A later run removes it, and the
     rest of the change goes ahead.

@@ -42,6 +42,21 @@ def test_what_a_gpu_a_limit_or_a_weight_needs_is_tracked(accounting, variables, 
     assert dict(line.split("=", 1) for line in lines).get("AccountingStorageTRES") == tracked
 
 
+def test_a_sites_lists_keep_what_other_features_need(accounting):
+    accounting.write("rest", "[slurm_rest]\nctl")
+    variables = """
+slurm_pam_adopt: true
+slurm_users: {JDoe: {accounts: {root: {}}}}
+slurm_config: {TaskPlugin: [task/affinity]}
+slurmdbd_config: {AuthAltParameters: [disable_token_creation], Parameters: [PreserveCaseUser]}
+"""
+    rendering = accounting.render(all=variables)
+    assert "TaskPlugin=task/affinity,task/cgroup" in rendering.lines()
+    settings = {line[0].key: line[0].value for line in rendering.models[0].config.slurmdbd.lines}
+    assert settings["AuthAltParameters"] == "disable_token_creation,jwt_key=/etc/slurm/jwt_hs256.key"
+    assert (settings["AuthAltTypes"], settings["Parameters"]) == ("auth/jwt", "PreserveCaseUser")
+
+
 def test_a_limit_on_a_resource_that_no_node_has_gets_a_warning(accounting):
     rendering = accounting.render(all="slurm_qos: {a: {GrpTRES: {gres/gpus: 1}}}", gpu=GPUS)
     assert rendering.only("value-ignored").startswith("all.yml:1: warning: No node has gres/gpus")

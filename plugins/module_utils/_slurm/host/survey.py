@@ -192,6 +192,8 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
                 found["live"] = _live(client, request, found) if is_running else None
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
+    elif "accounts" in request:
+        _review_accounts(None, request["accounts"], found, is_running)
     if not found["live"]:
         # Imported late, so that the survey of a working cluster does not compile it.
         from .controller.saved_state import partition_states
@@ -239,15 +241,18 @@ def _limits(client: Client) -> Limits:
     return limits(client)
 
 
-def _review_accounts(client: Client, request: AccountsRequest, found: ControllerSurvey, is_running: bool) -> None:
+def _review_accounts(
+    client: Client | None, request: AccountsRequest, found: ControllerSurvey, is_running: bool
+) -> None:
     # Imported late, so that a survey without accounts does not compile it.
     from .controller import former_accounts, sacctmgr
 
     former, review = former_accounts.read(), None
-    with _asking_database(found):
-        review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)
-        found["account_commands"], found["kept_accounts"] = review.commands, review.kept
-        found["are_accounts_recorded"] = former == review.record()
+    if client:
+        with _asking_database(found):
+            review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)
+            found["account_commands"], found["kept_accounts"] = review.commands, review.kept
+            found["are_accounts_recorded"] = former == review.record()
     found["account_notes"] = sacctmgr.notes(request, former, review)
     if review is None:
         found["recorded_accounts"] = former

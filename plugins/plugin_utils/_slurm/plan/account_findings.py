@@ -31,7 +31,7 @@ def account_findings(plan: ClusterPlan) -> Iterator[Finding]:
             "an association while it has jobs, and bars it only with `limits` in AccountingStorageEnforce."
         )
         yield warning("limits-unenforced", message, model.place_of("AccountingStorageEnforce"))
-    if notes["qos"] and plan.reloads_controller:
+    if notes["qos"]:
         yield from _unknown_qos(plan, [*notes["qos"], *plan.accounts["declared"]["qos"]])
 
 
@@ -48,6 +48,7 @@ def _unknown_qos(plan: ClusterPlan, known: list[str]) -> Iterator[Finding]:
             if qos not in known:
                 message = (
                     f"The partition {name} names the QOS {qos}, which neither slurm_qos nor the database has, so "
-                    f"slurmctld would not start. Declare it, or take it off the partition.{did_you_mean(qos, known)}"
+                    f"slurmctld does not start with it. Declare it, or take it off the partition."
+                    f"{did_you_mean(qos, known)}"
                 )
                 yield error("accounts-invalid", message, plan.model.place_of_partition(name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -12,6 +13,7 @@ from .....module_utils._slurm.host.node.password import GENERATED
 from ...._layers.value import Layer, from_plain
 from ...._templates import render
 from ...inventory.spelling import lines_of
+from ...inventory.variables import settings_of
 from ...model.files import sibling_file
 from ...model.model import Model
 from ...model.settings import names_of
@@ -24,6 +26,7 @@ _PLACE = Place("(accounting)")
 # What slurmdbd must share with slurm.conf for the two daemons to trust each other.
 _SHARED = ("AuthType", "AuthInfo", "AuthAltTypes", "AuthAltParameters", "SlurmUser")
 _LARGEST_POOL_MIB = 4096
+_JWT_KEY = re.compile(r"\b(?:jwt_key|jwks)=[^,]*")
 
 
 class Accounting(Part):
@@ -56,14 +59,23 @@ class Accounting(Part):
             "StoragePass": GENERATED,
         }
         layers = [Layer(from_plain(ours, _PLACE)), *self.cluster.layers("slurmdbd_config", self.facts.system)]
-        if with_capitals(self._peek("slurm_users")):
-            layers.append(Layer(from_plain({"Parameters+": ["PreserveCaseUser"]}, _PLACE)))
+        layers.append(Layer(from_plain(self._needed_items(model), _PLACE)))
         model.merged["slurmdbd_config"] = self.cluster.merged("slurmdbd_config", layers)
         lines = lines_of("slurmdbd", model.merged["slurmdbd_config"], self.cluster.findings)
         self._file = File(self.cluster.inventory.place, lines)
         self._settings = {line[0].key: line[0] for line in lines}
         self._check(port, model.slurm_user)
         return model.config._replace(slurmdbd=self._file)
+
+    def _needed_items(self, model: Model) -> dict[str, list[str]]:
+        """What other features need in slurmdbd.conf's lists, whatever the site has in them."""
+        needed = {"Parameters+": ["PreserveCaseUser"]} if with_capitals(self._peek("slurm_users")) else {}
+        if self.cluster.rest:
+            needed["AuthAltTypes+"] = ["auth/jwt"]
+            own = settings_of("slurmdbd", self._peek("slurmdbd_config")).get("AuthAltParameters")
+            if own and not any(_JWT_KEY.search(str(leaf.data)) for leaf in own.leaves()):
+                needed["AuthAltParameters+"] = _JWT_KEY.findall(model.setting("AuthAltParameters"))
+        return needed
 
     def variant(self, host: Host) -> Hashable:
         return "database" in host.roles and host.name

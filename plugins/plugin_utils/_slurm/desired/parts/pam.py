@@ -32,7 +32,7 @@ class PamAdopt(Part):
         return True
 
     def additions(self) -> dict[str, list[str]]:
-        return {"PrologFlags": ["Contain"]} if self._places else {}
+        return {"PrologFlags": ["Contain"], "TaskPlugin": ["task/cgroup"]} if self._places else {}
 
     def complete(self, model: Model) -> Config:
         options = self.cluster.options
