@@ -72,6 +72,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
             "controllers": [],
             "controller_answers": False,
             "own_gres": None,
+            "spank_includes": [],
             "jobs": [],
         },
     }
@@ -82,6 +83,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         **dict.fromkeys(("lock_fault", "saved_name"), ""),
         "files": {},
         "saved_jobs": False,
+        "in_memory": [],
         "why_not_live": "slurmctld is not running",
         **_NO_RECORDS,
     }
@@ -204,6 +206,7 @@ def converged(plan, version):
         "files": plan.files,
         "saved_name": plan.model.setting("ClusterName"),
         "saved_jobs": False,
+        "in_memory": [],
         "live": live,
         "why_not_live": "",
         **_NO_RECORDS,

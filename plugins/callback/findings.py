@@ -47,8 +47,9 @@ from ansible.errors import AnsibleError
 from ansible.plugins.callback import CallbackBase
 
 from ..module_utils._findings import ERROR, WARNING, Finding, Place, error, warning_lines
+from ..module_utils._invisible import cause_of_broken_yaml
 from ..plugin_utils._inventory.ansible_internals import inventory_of, is_shown_by_callback, rejected_sources
-from ..plugin_utils._inventory.ansible_releases import field_of, variables_in_file
+from ..plugin_utils._inventory.ansible_releases import field_of, text_of_file, variables_in_file
 
 # Ansible's default inventory, which need not exist.
 _DEFAULT_SOURCE = "/etc/ansible/hosts"
@@ -201,9 +202,13 @@ def _broken_yaml(loader: Any, path: str) -> Finding | None:
         variables_in_file(loader, path)
     except AnsibleError as failure:
         cause: BaseException | None = failure
-        while cause and not isinstance(cause, yaml.MarkedYAMLError):
+        while cause and not isinstance(cause, yaml.YAMLError):
             cause = cause.__context__
-        if isinstance(cause, yaml.MarkedYAMLError):
-            line = cause.problem_mark.line + 1 if cause.problem_mark else None
-            return error("inventory-unparsed", f"This is not valid YAML: {cause.problem}.", Place(path, line))
+        if cause:
+            mark = getattr(cause, "problem_mark", None)
+            line = mark.line + 1 if mark else None
+            if invisible := cause_of_broken_yaml(text_of_file(loader, path), line):
+                return error("inventory-unparsed", f"This is not valid YAML. {invisible[1]}", Place(path, invisible[0]))
+            if isinstance(cause, yaml.MarkedYAMLError):
+                return error("inventory-unparsed", f"This is not valid YAML: {cause.problem}.", Place(path, line))
     return None

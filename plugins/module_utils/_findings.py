@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 ERROR = "error"
 WARNING = "warning"
 _WARNINGS_SHOWN = 50
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_SEPARATOR = re.compile(r"[\W_]")
+_NEGATION = re.compile(
+    r"(?<![a-z])(disabled?|dis|dont|except|ignore|never|no[nt](?![a-z])|no(?!de|ne\b)|skip|un|without)"
+)
+_OPPOSITES = (
+    *(("allow", "deny"), ("enable", "disable"), ("include", "exclude"), ("min", "max"), ("first", "last")),
+    *(("prolog", "epilog"), ("resume", "suspend"), ("start", "stop"), ("_on", "_off"), ("young", "old")),
+    *(("ipv4", "ipv6"), ("small", "large")),
+)
 
 
 class Place(NamedTuple):
@@ -51,11 +62,40 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == ERROR for finding in findings)
 
 
-def likely_name(name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
-    """The known name that a misspelt one most resembles, in any letter case."""
+def nearest_name(name: str, known: Iterable[str], cutoff: float) -> str | None:
+    """The known name that this one most resembles, in any letter case and whatever the two mean."""
     spellings = {candidate.lower(): candidate for candidate in known}
     matches = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=cutoff)
     return spellings[matches[0]] if matches else None
+
+
+def likely_name(name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+    """The known name that a misspelt one stands for. Never one that says the opposite, which a reader might take."""
+    nearest = nearest_name(name, known, cutoff)
+    return None if nearest is None or are_opposites(name, nearest) else nearest
+
+
+def are_opposites(first: str, second: str) -> bool:
+    """Whether two names become more alike once one of them is turned round, as NoHold is to Hold, or Min to Max."""
+
+    def likeness(one: str, other: str) -> float:
+        return difflib.SequenceMatcher(None, _SEPARATOR.sub("", one), _SEPARATOR.sub("", other)).ratio()
+
+    first, second = (_WORD_START.sub("_", name).lower() for name in (first, second))
+    unturned = likeness(first, second)
+    return any(
+        likeness(turned, other) > unturned
+        for one, other in ((first, second), (second, first))
+        for turned in _turned_round(one)
+    )
+
+
+def _turned_round(name: str) -> Iterator[str]:
+    for negation in _NEGATION.finditer(name):
+        yield name[: negation.start()] + name[negation.end() :]
+    for word, opposite in _OPPOSITES:
+        if word in name:
+            yield name.replace(word, opposite, 1)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -143,11 +143,19 @@ def _remove_empty_folders(top: Path) -> None:
 
 
 def _inherit(old: Path, new: Path, owner: tuple[int, int]) -> None:
-    """Saved state moves with its setting, so that drains, reservations and job numbers carry on."""
+    """Saved state moves with its setting, so that jobs, drains, reservations and job numbers carry on."""
     new.mkdir(parents=True, exist_ok=True)
-    for file in old.iterdir():
-        if file.is_file():
-            storage.write(new / file.name, file.read_bytes(), 0o600, owner)
+    # The folders hash.N hold the jobs' scripts. In a folder such as /tmp, other users have files and links too.
+    owners = (0, old.stat().st_uid, *(file.lstat().st_uid for file in old.glob("job_state")))
+    pending = [entry for entry in old.iterdir() if entry.is_file() or entry.match("hash.[0-9]")]
+    for entry in pending:
+        status, copy = entry.lstat(), new / entry.relative_to(old)
+        if stat.S_ISREG(status.st_mode) and status.st_uid in owners:
+            storage.write(copy, entry.read_bytes(), 0o600, owner, is_synced=entry.parent == old)
+        elif stat.S_ISDIR(status.st_mode) and status.st_uid in owners:
+            copy.mkdir(mode=0o700, exist_ok=True)
+            os.chown(copy, *owner)
+            pending += entry.iterdir()
 
 
 def _change_owner_inside(directory: Path, owner: tuple[int, int]) -> None:

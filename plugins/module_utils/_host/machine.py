@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -38,6 +39,18 @@ def _performance_cpus(root: Path) -> list[int]:
     path = root / "sys/devices/cpu_core/cpus"
     spans = re.findall(r"(\d+)(?:-(\d+))?", path.read_text() if path.exists() else "")
     return [number for first, last in spans for number in range(int(first), int(last or first) + 1)]
+
+
+def in_memory(paths: Iterable[str], root: Path = Path("/")) -> list[str]:
+    """Those of the paths that are, or would be made, on a file system that a reboot empties."""
+    # A later mount hides an earlier one in the same place.
+    lines = (root / "proc/self/mounts").read_text(errors="replace").splitlines()
+    kinds = {fields[1]: fields[2] for fields in map(str.split, lines)}
+
+    def kind_of(path: Path) -> str:
+        return next((kinds[str(each)] for each in (path, *path.parents) if str(each) in kinds), "")
+
+    return sorted(path for path in paths if kind_of(Path(os.path.realpath(path))) in ("tmpfs", "ramfs", "devtmpfs"))
 
 
 def cgroups(root: Path = Path("/")) -> str:

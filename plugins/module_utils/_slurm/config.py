@@ -22,6 +22,8 @@ Line = Sequence[Setting]
 
 # The fields of a Config whose files an inventory has variables for. Each file is named FIELD.conf.
 CONF_FILES = ("slurm", "cgroup", "gres", "topology", "slurmdbd")
+# The same for the plugins' files, which an inventory has in slurm_files.
+PLUGIN_CONF_FILES = ("job_container", "oci", "acct_gather")
 
 # The words for true and false in a YAML file.
 YES = ("y", "yes", "t", "true", "on")
@@ -76,8 +78,10 @@ class File(NamedTuple):
     root: Node | None = None
     # The text of a topology.yaml that is written from slurm_topology.
     text: str = ""
-    # For slurm.conf, the names of the plugins' own files beside it. They are not read.
+    # For slurm.conf, the names of the plugins' own files beside it.
     plugin_files: frozenset[str] = frozenset()
+    # For slurm.conf, the folders beside it, by the paths that they have on the hosts.
+    folders: frozenset[str] = frozenset()
 
 
 class Config(NamedTuple):
@@ -92,3 +96,5 @@ class Config(NamedTuple):
     resources_yaml: File | None = None
     namespace_yaml: File | None = None
     job_container: File | None = None
+    oci: File | None = None
+    acct_gather: File | None = None

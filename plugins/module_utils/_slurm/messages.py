@@ -145,6 +145,8 @@ class SlurmState(TypedDict):
     controller_answers: bool
     # The text of gres.conf, on a host that is new to us and reads files of its own.
     own_gres: MaybeText
+    # The patterns that its plugstack.conf includes.
+    spank_includes: list[str]
     # The jobs that have processes on this host.
     jobs: list[int]
 
@@ -268,6 +270,8 @@ class ControllerSurvey(TypedDict):
     # The cluster's name in StateSaveLocation, and whether jobs are saved there.
     saved_name: str
     saved_jobs: bool
+    # Those of the present and the requested StateSaveLocation that are on a tmpfs.
+    in_memory: list[str]
     # Of job_state, on request.
     state_digest: str
     live: MaybeLive

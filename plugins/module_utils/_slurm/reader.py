@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
+from pathlib import Path
 from types import ModuleType
 from typing import Callable
 
 from .._findings import Finding, Place
+from . import options
 from .codes import finding, shown
-from .config import Config, File, Line, Setting
+from .config import CONF_FILES, PLUGIN_CONF_FILES, Config, File, Line, Setting
+from .includes import USUAL_FOLDERS, IncludeFinder
 from .syntax import (
     HAS_NUL,
     INCLUDE,
     PAIR,
     SPACE,
     cut_passwords,
-    explain_stray_text,
-    hide_swallowed_password,
     last_include_overruns,
     logical_lines,
+    odd_character,
 )
 from .tables import behaviour
 from .tables.yaml_files import YAML_FILES
@@ -37,13 +40,15 @@ MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 32
 MAX_BAD_LINES = 100
 
-# For a copy of a site's files: from an absolute path and the place of its Include to the file that stands for it.
+# From an absolute path and the place of its Include to the file that stands for it.
 Locate = Callable[[str, Place], str]
 
 _SIBLINGS = {
-    **{f"{field}.conf": field for field in ("cgroup", "gres", "topology", "slurmdbd", "job_container")},
+    **{f"{field}.conf": field for field in (*CONF_FILES, *PLUGIN_CONF_FILES) if field != "slurm"},
     **{name: row.field for name, row in YAML_FILES.items()},
 }
+_SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 
 
 def read_config(path: str, version: Version, yaml: ModuleType | None = None, locate: Locate | None = None) -> Config:
@@ -60,7 +65,14 @@ def read_config(path: str, version: Version, yaml: ModuleType | None = None, loc
         field: _read_sibling(path, version, yaml, locate) for field, path in paths.items() if os.path.exists(path)
     }
     present = frozenset(name for __, __, name in behaviour.PLUGIN_FILES if os.path.exists(os.path.join(folder, name)))
-    return Config(read_file(path, version, locate)._replace(plugin_files=present), **siblings)
+    return Config(
+        read_file(path, version, locate)._replace(plugin_files=present, folders=_folders_in(folder)), **siblings
+    )
+
+
+def _folders_in(folder: str) -> frozenset[str]:
+    names = next((names for __, names, _files in os.walk(folder or os.curdir)), [])
+    return frozenset(os.path.join(home, name) for home in (os.path.abspath(folder), *USUAL_FOLDERS) for name in names)
 
 
 def read_file(path: str, version: Version, locate: Locate | None = None) -> File:
@@ -96,7 +108,8 @@ class _GiveUp(Exception):
 class _Reader:
     def __init__(self, path: str, version: Version, locate: Locate | None = None) -> None:
         self._main = path
-        self._locate = locate
+        self._finder = IncludeFinder(Path(path))
+        self._locate = locate or self._finder.locate
         self._version = version
         self._lines: list[Line] = []
         self._problems: list[Finding] = []
@@ -109,7 +122,7 @@ class _Reader:
         place = Place(self._main)
         with self._noting_failure(place):
             self._parse(self._load(self._main, place) if text is None else text, self._main)
-        return File(place, self._lines, self._problems, self._complete)
+        return File(place, self._lines, [*self._finder.findings, *self._problems], self._complete)
 
     def read_yaml(self, yaml: ModuleType) -> File:
         place = Place(self._main)
@@ -167,7 +180,7 @@ class _Reader:
             self._problems += _traps(text, path)
 
     def _parse_line(self, pieces: list[str], place: Place) -> None:
-        text = hide_swallowed_password("".join(pieces).rstrip(SPACE))
+        text = _hide_swallowed_password("".join(pieces).rstrip(SPACE))
         if not text:
             return
         include = INCLUDE.match(text)
@@ -201,7 +214,7 @@ class _Reader:
                 # An invisible character may hide a whole setting, which would be no help to report as missing.
                 self._complete = False
             last_key, last_value = (shown(line[-1].key), line[-1].value) if line else (None, "")
-            self._bad_line(explain_stray_text(stray, last_key, last_value), place)
+            self._bad_line(_explain_stray_text(stray, last_key, last_value), place)
 
     def _bad_line(self, message: str, place: Place) -> None:
         self._problems.append(finding("syntax", message, place))
@@ -245,7 +258,7 @@ class _Reader:
                 self._lose("include-invalid", "%c needs ClusterName. Set it above this Include.", place)
                 return None
             name = name.replace("%c", self._cluster_name)
-        if self._locate and os.path.isabs(name):
+        if os.path.isabs(name):
             return self._locate(name, place)
         base = self._main if behaviour.INCLUDES_BESIDE_MAIN_FILE.covers(self._version) else place.file
         return os.path.join(os.path.dirname(base), name)
@@ -263,3 +276,32 @@ def _traps(text: str, path: str) -> Iterator[Finding]:
 
 def _cause(error: OSError | ValueError) -> str:
     return (error.strerror or "").lower() if isinstance(error, OSError) else str(error)
+
+
+def _hide_swallowed_password(line: str) -> str:
+    """A blank value takes the next pair as its own, and messages quote values. The password is lost to Slurm anyway."""
+    return _SWALLOWED_PASSWORD.sub(r"\1********", line)
+
+
+def _explain_stray_text(stray: str, last_key: str | None, last_value: str) -> str:
+    """Why text is not a Key=value pair. It is never quoted, because it may be part of a password."""
+    if last_key and "pas" in last_key.lower():
+        return f"Stray text follows the value of {last_key}. Put the value in double quotes, and write any # as \\#."
+    odd = odd_character(stray[:1] + stray.partition("=")[0] + last_value[:1])
+    if odd:
+        return (
+            f"The line has the character {odd}, which Slurm does not read. Save it as plain ASCII or UTF-8 without it."
+        )
+    word, equals = _FIRST_WORD.match(stray).groups()  # type: ignore[union-attr]  # it matches any text
+    is_key = any(options.find(section, word) for section in options.SECTIONS)
+    if is_key and equals:
+        return f"{word} has no value. Give it one, or remove it."
+    if last_key and last_value.startswith('"'):
+        return f"The quote after {last_key} is not closed, or text follows it. Close it, and write any # in it as \\#."
+    if last_key:
+        return f"Stray text follows the value of {last_key}. Remove the space, or put the value in double quotes."
+    if word.lower() == "include":
+        return "Include must start in the first column, with a space and a file name after it."
+    if is_key:
+        return f"{word} is not followed by =. Write {word}=value."
+    return "The line is not of the form Key=value. Correct it, or start it with # if it is a comment."

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 
+from .._invisible import described
 from .._secrets import SLURM_PASSWORD_KEY
-from . import options
 
 # C's isspace. Python's own idea of white space is wider.
 SPACE = " \t\n\r\f\v"
 # Groups: the key, an operator that Slurm reads and ignores, a quoted value, a bare value.
 PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*([-*+/]?)=\s*(?:"([^"]*)"(?!\S)|(\S+))', re.ASCII)
 INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
+SPANK_STACK, SPANK_FOLDER = "plugstack.conf", "plugstack.conf.d"
 
 HAS_NUL = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
 
 _ESCAPE_OR_COMMENT = re.compile(r"\\(.?)|#.*", re.DOTALL)
-_SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
-_FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 _ODD_CHARACTER = re.compile(r"[^\s!-~]", re.ASCII)
 _CUT_PASSWORD = re.compile(
     rf"^[ \t]*{SLURM_PASSWORD_KEY}[ \t]*=[ \t]*(?:[^\s\\#\"]|\\.)+#", re.IGNORECASE | re.MULTILINE
@@ -68,6 +67,11 @@ def includes(text: str) -> Iterator[tuple[int, str]]:
             yield number, include[1]
 
 
+def spank_includes(text: str, path: str) -> list[str]:
+    """The patterns that a plugstack.conf at this path includes, as full paths."""
+    return [posixpath.join(posixpath.dirname(path), name) for __, name in includes(text)]
+
+
 def last_include_overruns(text: str) -> bool:
     """After an Include with no newline, Slurm reads on into what a longer line left in its buffer, and may trip."""
     earlier, __, last = text.rpartition("\n")
@@ -76,11 +80,6 @@ def last_include_overruns(text: str) -> bool:
         return False
     longer = next((line for line in reversed(earlier.split("\n")) if len(line) > len(last)), "")
     return len(f"-{longer[len(last) + 1 :]}".split()) > 1
-
-
-def hide_swallowed_password(line: str) -> str:
-    """A blank value takes the next pair as its own, and messages quote values. The password is lost to Slurm anyway."""
-    return _SWALLOWED_PASSWORD.sub(r"\1********", line)
 
 
 def cut_passwords(text: str) -> Iterator[int]:
@@ -95,31 +94,4 @@ def cut_passwords(text: str) -> Iterator[int]:
 def odd_character(text: str) -> str | None:
     """A description of the first character that is not plain ASCII."""
     match = _ODD_CHARACTER.search(text)
-    if not match:
-        return None
-    name = "byte-order mark" if match[0] == "\ufeff" else unicodedata.name(match[0], "control character").lower()
-    return f"U+{ord(match[0]):04X} ({name})"
-
-
-def explain_stray_text(stray: str, last_key: str | None, last_value: str) -> str:
-    """Why text is not a Key=value pair. It is never quoted, because it may be part of a password."""
-    if last_key and "pas" in last_key.lower():
-        return f"Stray text follows the value of {last_key}. Put the value in double quotes, and write any # as \\#."
-    odd = odd_character(stray[:1] + stray.partition("=")[0] + last_value[:1])
-    if odd:
-        return (
-            f"The line has the character {odd}, which Slurm does not read. Save it as plain ASCII or UTF-8 without it."
-        )
-    word, equals = _FIRST_WORD.match(stray).groups()  # type: ignore[union-attr]  # it matches any text
-    is_key = any(options.find(section, word) for section in options.SECTIONS)
-    if is_key and equals:
-        return f"{word} has no value. Give it one, or remove it."
-    if last_key and last_value.startswith('"'):
-        return f"The quote after {last_key} is not closed, or text follows it. Close it, and write any # in it as \\#."
-    if last_key:
-        return f"Stray text follows the value of {last_key}. Remove the space, or put the value in double quotes."
-    if word.lower() == "include":
-        return "Include must start in the first column, with a space and a file name after it."
-    if is_key:
-        return f"{word} is not followed by =. Write {word}=value."
-    return "The line is not of the form Key=value. Correct it, or start it with # if it is a comment."
+    return described(match[0]) if match else None

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from .._findings import Finding, Place
+from .._invisible import cause_of_broken_yaml
 from .codes import finding, shown
 from .config import File, Node
 from .syntax import HAS_NUL
@@ -108,6 +109,8 @@ class _Reader:
 
 def _syntax_error(failure: Any, content: bytes, path: str) -> Finding:
     mark = getattr(failure, "problem_mark", None)
+    if cause := cause_of_broken_yaml(content.decode(errors="replace"), mark and mark.line + 1):
+        return finding("syntax", f"This is not valid YAML. {cause[1]}", Place(path, cause[0]))
     if mark is None:
         line = content.count(b"\n", 0, getattr(failure, "position", 0)) + 1
         message = "The line has a control character, or is not UTF-8. Retype it, and save the file as UTF-8."
@@ -116,10 +119,5 @@ def _syntax_error(failure: Any, content: bytes, path: str) -> Finding:
     start = failure.context_mark
     context = f" {failure.context} from line {start.line + 1}" if start and start.line != mark.line else ""
     fix = "Check the indentation, and put text with [ or : in quotes."
-    if mark.line < len(lines) and b"\t" in lines[mark.line]:
-        fix = "Indent with spaces, not tabs."
-    # The parser may stumble only on the line after it.
-    elif "\u00a0".encode() in b"".join(lines[max(mark.line - 1, 0) : mark.line + 1]):
-        fix = "Retype the no-break space on this line or the one above."
     message = f"This is not valid YAML: {failure.problem}{context}. {fix}"
     return finding("syntax", message, Place(path, min(mark.line + 1, len(lines))))

@@ -18,6 +18,7 @@ from . import ansible_internals
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation
 from .host_facts import HostFacts
+from .invisible import invisible_findings
 from .readers import read_in_files
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
@@ -60,6 +61,7 @@ class Inventory:
         self._witnesses = Witnesses(run, self.hosts)
         self._compared: dict[tuple[Definition, str], list[Finding]] = {}
         self._definitions = Definitions(run, prefixes, self.hosts)
+        self.findings += invisible_findings(run, self._definitions, prefixes)
         self._sources = VariableSources(run, self.hosts)
         self._may_repeat = not repeats_too_much(definition.size for definition in self._definitions.all)
         self._hostlists = HostlistBudget()

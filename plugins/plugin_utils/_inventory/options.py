@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ...module_utils._findings import Place, did_you_mean, error
+from ...module_utils._findings import Finding, Place, did_you_mean, error
+from ...module_utils._secrets import hidden_in_value
 from .._layers.conflicts import conflicts
 from .._layers.differences import plain_for_some
 from .._layers.rules import Rules
@@ -15,6 +17,9 @@ from .._layers.value import Value
 from .inventory import Inventory
 
 DEFAULTS = Place("(defaults)")
+_COMMENT = re.compile(r"\s[#;](\s|[A-Za-z]|$)")
+_YAML_FILE = re.compile(r"\.(ya?ml|json)$|(^|/)(group|host)_vars/")
+_LONGEST_SHOWN = 80
 _WANTED = {bool: "true or false", int: "a whole number", str: "a single value", list: "a list"}
 
 
@@ -32,19 +37,42 @@ class Options:
 
     def __init__(self, inventory: Inventory, table: Mapping[str, Option], hosts: Sequence[str]) -> None:
         self._values: dict[str, Any] = {}
-        self._places: dict[str, Place] = {}
+        self._written: dict[str, Value] = {}
         for name, option in table.items():
             layers = inventory.cluster_layers(name, hosts)
             inventory.findings += conflicts(name, layers, Rules())
             inventory.findings += [*inventory.per_host_findings(name, hosts), *plain_for_some(name, layers, hosts)]
             self._values[name] = typed(inventory, name, option, layers[-1].value if layers else None)
-            self._places[name] = layers[-1].value.place if layers else DEFAULTS
+            if layers:
+                self._written[name] = layers[-1].value
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
 
     def place(self, name: str) -> Place:
-        return self._places[name]
+        return self._written[name].place if name in self._written else DEFAULTS
+
+    def invalid(self, name: str, message: str) -> Finding:
+        """Refuses a variable, and shows its value."""
+        shown = as_written(self._written[name]) if name in self._written else ""
+        return error("variable-invalid", f"{message}{shown}", self.place(name))
+
+
+def as_written(value: Value) -> str:
+    """A sentence to append to a refusal. It is empty for a vaulted value."""
+    if any(each.secret for each in (value, *value.leaves())):
+        return ""
+    if value.is_map or value.is_blank:
+        return f" It is {'a map' if value.is_map else 'empty'}."
+    text = hidden_in_value(" ".join(leaf.typed or str(leaf.data) for leaf in value.leaves()))
+    shown = repr(text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}...")
+    comment = " A comment after a value in an INI file is part of it. Move the comment to a line of its own."
+    return f" It is {'a list: ' if value.is_list else ''}{shown}.{comment if _has_comment(value) else ''}"
+
+
+def _has_comment(value: Value) -> bool:
+    is_yaml = _YAML_FILE.search(value.place.file) or value.place.line is None
+    return not is_yaml and isinstance(value.data, str) and bool(_COMMENT.search(value.data))
 
 
 def typed(inventory: Inventory, name: str, option: Option, value: Value | None) -> Any:
@@ -59,9 +87,11 @@ def typed(inventory: Inventory, name: str, option: Option, value: Value | None) 
         fault = f"must be {', or '.join([_WANTED[kind], *(option.choices if kind is bool else ())])}."
     elif kind is not bool and option.choices and result not in option.choices:
         fault = f"must be one of {', '.join(filter(None, option.choices))}.{did_you_mean(result, option.choices)}"
+    elif kind is str and _has_comment(value) and not value.secret:
+        fault = "must not hold a comment."
     else:
         return result
-    inventory.findings.append(error("variable-invalid", f"{name} {fault}", value.place))
+    inventory.findings.append(error("variable-invalid", f"{name} {fault}{as_written(value)}", value.place))
     return option.default
 
 

@@ -49,7 +49,20 @@ CASES = {
     "url": {"slurm.conf": SMALL + "JobCompLoc=https://admin:hunter2@search/jobs\nTaskPlugin=task/cgroup\n"},
     "parameter": {"slurm.conf": SMALL + "JobCompParams=user=slurm,passwd=hunter2\n"},
     "quoted": {"slurm.conf": SMALL + 'NodeName="m1 CPUs=2"\n'},
-    "private": {"slurm.conf": SMALL, "acct_gather.conf": "ProfileInfluxDBPass=hunter2\n"},
+    "private": {
+        "slurm.conf": SMALL + "AcctGatherEnergyType=acct_gather_energy/ipmi\n",
+        "acct_gather.conf": "EnergyIPMIPassword=hunter2\n",
+    },
+    "restated": {
+        "slurm.conf": SMALL + "AccountingStorageType=accounting_storage/slurmdbd\n",
+        "slurmdbd.conf": "AuthType=auth/munge\nSlurmUser=slurm\nDbdHost=ctl\nStorageType=accounting_storage/mysql\n"
+        "StoragePass=hunter2\n",
+    },
+    "mismatched": {
+        "slurm.conf": SMALL + "GresTypes=gpu\n" + "".join(f"NodeName={name} Gres=gpu:1\n" for name in "abc"),
+        "gres.conf": "NodeName=a Name=gpu File=/dev/nvidia0\n",
+    },
+    "volatile": {"slurm.conf": SMALL + "StateSaveLocation=/tmp\nHealthCheckProgram=/usr/sbin/nhc\n"},
     "uncounted": {"slurm.conf": SMALL + "GresTypes=gpu\n", "gres.conf": "Name=gpu File=/dev/nvidia0\n"},
     "blocks": {
         "slurm.conf": SMALL + "TopologyPlugin=topology/block\n",
@@ -336,3 +349,21 @@ def test_the_playbook_proves_without_writing_in_check_mode(tmp_path):
     arguments = f"adopt_src={SITES}/odd/slurm.conf adopt_dest={tmp_path}/new/inventory slurm_version=22.05"
     Inventory(tmp_path / "none").succeeds("adopt", "--check", "-e", arguments).says("Verified for Slurm 22.05")
     assert not list(tmp_path.iterdir())
+
+
+def test_what_only_slurmdbd_conf_restates_is_kept(adopted):
+    kept = adopted["restated"].variables()["slurmdbd_config"]
+    assert (kept["AuthType"], kept["SlurmUser"]) == ("auth/munge", "slurm")
+
+
+def test_each_node_with_too_few_gpus_is_refused_once_at_its_line(adopted):
+    found = [each for each in adopted["mismatched"].result["findings"] if each["code"] == "gres-count-mismatch"]
+    last = SMALL.count("\n") + 4
+    assert [(each["severity"], each["line"]) for each in found] == [("error", last - 1), ("error", last)]
+    assert "0 to c" in found[1]["message"] and "join them" in found[1]["message"]
+
+
+def test_a_cluster_whose_state_must_move_is_adopted_as_it_is(adopted):
+    config = adopted["volatile"].variables()["slurm_config"]
+    assert (config["StateSaveLocation"], config["HealthCheckInterval"]) == ("/tmp", None)
+    assert adopted["volatile"].findings["state-volatile"]["severity"] == "warning"

@@ -9,11 +9,12 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config im
 from tests.unit.slurm_validate import findings_page
 from tests.unit.slurm_validate.test_yaml_files import IN_YAML
 
+POWER = "SuspendProgram=/a\nResumeProgram=/b\nSuspendTime=60\n"
 # Text from line 6 of slurm.conf, the release, the one finding's code, and a part of its message.
 ONE_FINDING = [
     ("KillWiat=30", "24.11", "option-unknown", "Did you mean KillWait?"),
     ("PartitionName=p Topology=racks", "26.05", "topology-unknown", "Define it in topology.yaml"),
-    ("PartitionName=p DenyQos=low", "26.05", "setting-missing", "needs accounting"),
+    ("PartitionName=p DenyQos=low", "26.05", "setting-missing", "needs slurmdbd"),
     ("NodeName=x RealMemry=1", "24.11", "option-unknown", "Did you mean RealMemory?"),
     ("MaxTime=60", "24.11", "option-misplaced", "belongs on a PartitionName line"),
     ("ConstrainCores=yes", "24.11", "option-misplaced", "belongs in cgroup.conf"),
@@ -52,7 +53,7 @@ ONE_FINDING = [
     ("SchedulerParameters=bf_hetjob_prio=high", "24.11", "value-ignored", "min, avg or max"),
     ("SchedulerParameters=bf_max_job_part=500", "24.11", "setting-ineffective", "bf_max_job_test"),
     ("PriorityWeightAge=10", "24.11", "setting-ineffective", "without slurmdbd"),
-    ("SuspendExcStates=down,maint,drian", "24.11", "value-ignored", "Did you mean DRAIN?"),
+    (POWER + "SuspendExcStates=down,maint,drian", "24.11", "value-ignored", "Did you mean DRAIN?"),
     ("PartitionName=b Nodes=n1 OverSubscribe=YES:1", "24.11", "value-ignored", "a count from 2"),
     ("NodeName=x Feature= CPUs=4", "24.11", "value-surprising", "takes the next pair"),
     ("MailDomain=\u201cexample\u201d", "24.11", "value-surprising", "U+201C"),
@@ -65,13 +66,13 @@ ONE_FINDING = [
     ("JobSubmitPlugins=throttle,partitions", "24.11", "plugin-unknown", "job_submit/partition?"),
     ("ProctrackType=proctrack/cgrup", "24.11", "plugin-fails-later", "proctrack/cgroup?"),
     ("AuthType=auth/slurm", "23.02", "plugin-unavailable", "needs Slurm 23.11"),
-    ("PreemptType=preempt/qos", "24.11", "setting-missing", "Set PreemptMode"),
+    ("PreemptType=preempt/partition_prio", "24.11", "setting-missing", "Set PreemptMode"),
     ("AccountingStorageTRES=gres/gpu", "24.11", "setting-missing", "needs slurmdbd"),
     ("PriorityFlags=NO_FAIR_TREE", "24.11", "setting-missing", "crash slurmctld"),
     ("SelectTypeParameters=CR_Core,CR_CPU", "24.11", "settings-conflict", "two units"),
     ("MaxNodeCount=2", "24.11", "settings-conflict", "below the 4 nodes"),
     ("PlugStackConfig=/var/log/a\nSlurmdLogFile=/var/log/a", "24.11", "settings-conflict", "without end"),
-    ("HealthCheckProgram=/opt/a\nSlurmdPidFile=/opt/a", "24.11", "value-surprising", "also the SlurmdPidFile"),
+    ("RebootProgram=/opt/a\nSlurmdPidFile=/opt/a", "24.11", "value-surprising", "also the SlurmdPidFile"),
     ("DefMemPerCPU=1\nDefMemPerNode=1", "24.11", "setting-ineffective", "DefMemPerCPU is ignored"),
     ("SlurmctldHost=ctl(10.0.0.1)", "24.11", "controller-duplicate", "slurm.conf:2"),
     ("NodeName=n[3-6]", "24.11", "node-duplicate", "slurm.conf:4: n3, n4"),
@@ -91,6 +92,15 @@ ONE_FINDING = [
     ("PartitionName=p TRESBillingWeights=GRES/gpu=1", "24.11", "tres-unknown", "AccountingStorageTRES"),
     ("TopologyPlugin=topology/tree", "24.11", "file-not-checked", "needs a topology.conf"),
     ("Include /no/such/site/nodes.conf", "24.11", "file-not-checked", "a host that has it"),
+    ("MaxArraySize=50001", "24.11", "setting-ineffective", "Raise MaxJobCount"),
+    ("MaxArraySize=2000\nMaxJobCount=1000", "24.11", "setting-ineffective", "Raise MaxJobCount"),
+    ("PartitionName=p PreemptMode=GANG", "22.05", "value-ignored", "whole cluster"),
+    ("Prolog=/etc/slurm/prolog.d/", "24.11", "program-unusable", "Write /etc/slurm/prolog.d/*"),
+    ("Epilog=epilog.sh", "24.11", "program-unusable", "full path"),
+    ("TaskProlog=/etc/slurm/task.d/*", "24.11", "program-unusable", "only Prolog and Epilog"),
+    ("StateSaveLocation=/var/run/slurm", "24.11", "state-volatile", "keeps its jobs"),
+    ("JobAcctGatherParams=NoOverMemoryKill", "24.11", "value-ignored", "obsolete"),
+    ("SchedulerParameters=no_bf_continue", "24.11", "value-ignored", "does not do what it says"),
     ("Include nodes.conf", "24.11", "include-invalid", "no such file"),
     ("Include conf.d/*.conf", "24.11", "include-invalid", "wildcards"),
     ("Include slurm.conf", "24.11", "include-loop", "includes itself"),
@@ -108,6 +118,11 @@ IN_SIBLINGS = [
     (TREE, "topology", "SwitchName=a Nodes=n[1-4]\nSwitchName=b Switches=c", "topology-invalid", "topology.conf:2"),
     (TREE, "topology", "SwitchName=a Nodes=n[1-3]", "value-surprising", "topology.conf:1"),
     ("", "topology", "SwitchName=a Nonsense", "file-not-checked", "topology.conf"),
+    ("", "oci", "RunTimeRun=a\nRunTimeKill=b\nRunTimeDelte=c\nRunTimeDelete=c", "container-unusable", "oci.conf:3"),
+    ("", "oci", "RunTimeKill=b", "container-unusable", "oci.conf"),
+    ("", "oci", "RunTimeRun=crun run\nRunTimeKill=b\nRunTimeDelete=c", "container-unusable", "oci.conf:1"),
+    ("Include /opt/site/nodes.conf", "nodes", "NodeName=x", "include-assumed", "slurm.conf:6"),
+    ("Include /etc/slurm/nodes.conf", "nodes", "NodeName=x RealMemroy=1", "option-unknown", "nodes.conf:1"),
     ("", "slurmdbd", "DbdHost=db", "setting-missing", "slurmdbd.conf"),
     ("", "slurmdbd", DBD + "PurgeJobAfter=1year", "value-invalid", "slurmdbd.conf:3"),
     ("", "slurmdbd", DBD + "StoragePass=abc#def", "value-surprising", "slurmdbd.conf:3"),
@@ -260,7 +275,9 @@ def test_a_word_for_no_plugin_may_have_any_letter_case(judge, line, earlier, sin
 def test_memspeclimit_needs_a_cgroup_that_limits_memory(judge, more, cgroup, warns):
     nodes = "NodeName=a RealMemory=100 MemSpecLimit=10\nNodeName=b RealMemory=200 MemSpecLimit=20\n"
     found = judge(nodes + more, **({"cgroup": cgroup} if cgroup else {}))
-    assert [(each.code, each.line) for each in found] == [("setting-ineffective", 6)] * warns
+    assert [(each.code, each.line) for each in found if each.file.endswith("slurm.conf")] == [
+        ("setting-ineffective", 6)
+    ] * warns
 
 
 @pytest.mark.parametrize(
@@ -278,4 +295,4 @@ def test_memspeclimit_needs_a_cgroup_that_limits_memory(judge, more, cgroup, war
     ],
 )
 def test_what_power_saving_excludes_must_exist(judge, more, version, codes):
-    assert [found.code for found in judge(more, version)] == codes
+    assert [found.code for found in judge(POWER + more, version)] == codes

@@ -33,7 +33,7 @@ def means(text, version=VERSION):
         ("PartitionName=a Priority=5 Shared=no", "PartitionName=a PriorityTier=5 PriorityJobFactor=5"),
         (
             "NodeName=a Features=x\nNodeName=b\nNodeSet=s Feature=x Nodes=b\nPartitionName=p Nodes=s",
-            "NodeName=a Features=x\nNodeName=b\nPartitionName=p Nodes=ALL",
+            "NodeName=a Features=x\nNodeName=b\nNodeSet=s Feature=x Nodes=b\nPartitionName=p Nodes=ALL",
         ),
     ],
 )

@@ -20,7 +20,7 @@ LINUX = "NamespaceType=namespace/linux\nPrologFlags=Contain"
 # More of slurm.conf, the other files, the one finding's place, its code, and a part of its message.
 IN_YAML = [
     ("", {"topology_yaml": TREE.replace("    - s", "\t- s")}, "topology.yaml:4", "syntax", "spaces, not tabs"),
-    ("", {"topology_yaml": FLAT.replace(": a", ":\u00a0a")}, "topology.yaml:2", "syntax", "no-break space"),
+    ("", {"topology_yaml": FLAT.replace(": a", ":\u00a0a")}, "topology.yaml:1", "syntax", "no-break space"),
     ("", {"topology_yaml": "# later\n"}, "topology.yaml:None", "syntax", "holds no YAML"),
     ("", {"topology_yaml": "- &a {topology: a, flat: true}\n- *a"}, "topology.yaml:2", "syntax", "aliases"),
     ("", {"topology_yaml": "[" * 40 + "]" * 40}, "topology.yaml:1", "limit-exceeded", "nests over 32"),

@@ -18,9 +18,12 @@ from . import (
     keys,
     names,
     nodes,
+    oci,
     partitions,
     plain_job,
     plugins,
+    prerequisites,
+    programs,
     resources,
     settings,
     siblings,
@@ -39,6 +42,9 @@ _CHECKS = (
     settings.check,
     plugins.check,
     combinations.check,
+    prerequisites.check,
+    programs.check,
+    oci.check,
     tuning.check,
     nodes.check,
     partitions.check,
@@ -58,7 +64,7 @@ _CHECKS = (
 def check(config: Config, version: Version) -> list[Finding]:
     """Every finding, the reader's included, in order of file and line."""
     site = Context(config, version)
-    files = [config.slurm, config.cgroup, config.gres, config.slurmdbd, site.job_container_file]
+    files = [config.slurm, config.cgroup, config.gres, config.slurmdbd, config.acct_gather, site.job_container_file]
     files += site.yaml_files.values()
     files += [config.topology] if topology.is_used(site) else []
     findings = [problem for file in files if file for problem in file.problems]

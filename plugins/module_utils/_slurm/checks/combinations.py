@@ -10,7 +10,7 @@ from ..codes import finding, shown
 from ..config import Setting
 from ..tables import behaviour
 from ..tables.words import VOCABULARIES
-from ..values import leading_int, split, to_seconds
+from ..values import split, to_seconds
 from .context import Context, pair
 
 _CONTROLLER = re.compile(r"([^()]*)(?:\([^)]*\))?")
@@ -24,7 +24,7 @@ _READ_OR_RUN = re.compile(r"PlugStackConfig|\w*(Prolog|Epilog)(Slurmctld)?|\w+(P
 
 
 def check(site: Context) -> Iterator[Finding]:
-    rules = (_controllers, _selection, _preemption, _prolog, _tasks, _exclusive_words, _limits, _files, _ineffective)
+    rules = (_controllers, _selection, _preemption, _prolog, _tasks, _exclusive_words, _limits, _files, _overruled)
     for rule in rules:
         yield from rule(site)
     if site.is_complete:
@@ -47,13 +47,6 @@ def _mandatory(site: Context) -> Iterator[Finding]:
         yield finding("setting-missing", "ClusterName is not set. Give the cluster a name.", where)
     if "SlurmctldHost" not in settings and "ControlMachine" not in settings:
         yield finding("setting-missing", "No controller is named. Set SlurmctldHost.", place)
-    if "MCSParameters" in settings and "MCSPlugin" not in settings:
-        yield from _needs(site, settings["MCSParameters"], "MCSParameters needs MCSPlugin. Set both, or neither.")
-    if site.text("MCSPlugin") == "mcs/group" and "MCSParameters" not in settings:
-        yield from _needs(site, settings["MCSPlugin"], "MCSPlugin=mcs/group needs groups. List them in MCSParameters.")
-    if site.number("SlurmSchedLogLevel") and "SlurmSchedLogFile" not in settings:
-        message = "SlurmSchedLogLevel needs a file. Set SlurmSchedLogFile."
-        yield from _needs(site, settings["SlurmSchedLogLevel"], message)
     is_classic = site.is_multifactor and site.words("PriorityFlags") & {"no_fair_tree", "depth_oblivious"}
     if is_classic and not site.has_database and site.holds(behaviour.CLASSIC_FAIR_SHARE_NEEDS_DATABASE):
         message = "NO_FAIR_TREE and DEPTH_OBLIVIOUS crash slurmctld without slurmdbd. Set it up, or remove the flag."
@@ -133,6 +126,9 @@ def _preemption(site: Context) -> Iterator[Finding]:
             yield finding(code, message, setting.place)
         elif "gang" in words and "within" in words:
             yield finding(code, f"{pair(setting)} has both GANG and WITHIN. Keep one.", setting.place)
+        elif "gang" in words and not is_global:
+            message = "GANG holds for the whole cluster, so Slurm ignores it on a partition."
+            yield finding("value-ignored", f"{message} Keep it only in the cluster's PreemptMode.", setting.place)
 
     mode, plugin = site.words("PreemptMode"), site.text("PreemptType") or "preempt/none"
     if not mode <= VOCABULARIES["slurm", "PreemptMode"].words.keys():
@@ -155,17 +151,6 @@ def _prolog(site: Context) -> Iterator[Finding]:
     if "x11" in flags and site.text("ProctrackType") == "proctrack/linuxproc":
         message = "PrologFlags=X11 does not work with proctrack/linuxproc. Use proctrack/cgroup."
         yield _conflict(site.settings["PrologFlags"], message)
-    if flags & _IMPLY_CONTAIN:
-        return
-    for key in ("JobContainerType", "NamespaceType"):
-        plugin = site.text(key)
-        is_namespace = plugin and "none" not in plugin.lower() and site.holds(behaviour.EVERY_NAMESPACE_NEEDS_CONTAIN)
-        if is_namespace or "tmpfs" in plugin:
-            message = f"{pair(site.settings[key])} needs PrologFlags=Contain. Add it."
-            yield from _needs(site, site.settings[key], message)
-    if "enable_stepmgr" in site.text("SlurmctldParameters").lower() and site.holds(behaviour.STEPMGR_NEEDS_CONTAIN):
-        message = "enable_stepmgr needs PrologFlags=Contain. Add it."
-        yield from _needs(site, site.settings["SlurmctldParameters"], message)
 
 
 def _tasks(site: Context) -> Iterator[Finding]:
@@ -176,9 +161,6 @@ def _tasks(site: Context) -> Iterator[Finding]:
     units = sum(word in ("none", "boards", "sockets", "cores", "threads") for word in words)
     if units > 1 or sum(word.startswith("autobind=") for word in words) > 1:
         yield _conflict(setting, f"{pair(setting)} binds tasks in two ways. Keep one.")
-    for word in ("OOMKillStep", "SlurmdSpecOverride"):
-        if word.lower() in words and "cgroup" not in site.text("TaskPlugin"):
-            yield from _needs(site, setting, f"TaskPluginParam={word} needs task/cgroup. Add it to TaskPlugin.")
     if "slurmdspecoverride" in words and "cons_tres" not in site.select_type:
         yield _conflict(setting, "TaskPluginParam=SlurmdSpecOverride needs select/cons_tres. Set SelectType to it.")
 
@@ -223,19 +205,10 @@ def _files(site: Context) -> Iterator[Finding]:
             yield finding("value-surprising", message, setting.place)
 
 
-def _ineffective(site: Context) -> Iterator[Finding]:
+def _overruled(site: Context) -> Iterator[Finding]:
     groups = [site.settings, *(record.settings for record in site.records["partition"])]
     for settings in groups:
         for loser, winner in behaviour.OVERRULED:
             if loser in settings and winner in settings and settings[winner].value.upper() != "ALL":
                 message = f"{loser} is ignored, because {winner} is set at {settings[winner].place}. Keep one."
                 yield finding("setting-ineffective", message, settings[loser].place)
-    timed = next((settings["SuspendTime"] for settings in groups if _suspends(settings.get("SuspendTime"))), None)
-    can_suspend = site.records["poweraction"] or (site.text("SuspendProgram") and site.text("ResumeProgram"))
-    if timed and site.is_complete and not can_suspend:
-        message = "SuspendTime does nothing without both SuspendProgram and ResumeProgram. Set them, or remove it."
-        yield finding("setting-ineffective", message, timed.place)
-
-
-def _suspends(setting: Setting | None) -> bool:
-    return setting is not None and leading_int(setting.value) > 0

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from ..._findings import Finding, likely_name
+from ..._findings import Finding, are_opposites, nearest_name
 from .. import options
 from ..codes import finding, shown
 from ..config import Config, File, Setting
@@ -89,11 +89,15 @@ class Context(Site):
     def holds(self, rule: Span) -> bool:
         return rule.covers(self.version)
 
-    def likely(self, name: str, known: Collection[str], cutoff: float = 0.75) -> str | None:
+    def nearest(self, name: str, known: Collection[str], cutoff: float) -> str | None:
         if self._comparisons > _COMPARISON_BUDGET or len(name) > _LONGEST_NAME:
             return None
         self._comparisons += len(known)
-        return likely_name(name, known, cutoff)
+        return nearest_name(name, known, cutoff)
+
+    def likely(self, name: str, known: Collection[str], cutoff: float = 0.75) -> str | None:
+        nearest = self.nearest(name, known, cutoff)
+        return None if nearest is None or are_opposites(name, nearest) else nearest
 
     def advice(self, name: str, known: Collection[str], otherwise: str) -> str:
         likely = self.likely(name, known)
@@ -162,6 +166,20 @@ class Context(Site):
                 repeats = self.repeated.get(name, []) if section == "slurm" else []
                 for setting in dict.fromkeys([*repeats, *found]):
                     yield section, option, setting
+
+    def file_of(self, section: str) -> File | None:
+        return self.config.slurm if section in self.records else getattr(self.config, section)
+
+    def settings_by_key(self, section: str) -> dict[str, list[Setting]]:
+        """A section's settings that the release acts on. The keys of oci.conf and acct_gather.conf are as written."""
+        if section not in self._groups:
+            file = self.file_of(section)
+            return {setting.key: [setting] for line in (file.lines if file else ()) for setting in line}
+        keys = dict.fromkeys(key for settings in self._groups[section] for key in settings)
+        by_key: dict[str, list[Setting]] = {}
+        for __, option, setting in self.in_force((section, key) for key in keys):
+            by_key.setdefault(option.name, []).append(setting)
+        return by_key
 
     @cached_property
     def _groups(self) -> dict[str, list[Settings]]:

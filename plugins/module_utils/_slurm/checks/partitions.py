@@ -26,7 +26,6 @@ def check(site: Context) -> Iterator[Finding]:
             yield finding("partition-duplicate", f"{message} Merge the two, or rename one.", lead.place)
         defined.setdefault(lead.value, lead)
         yield from _limits(record)
-        yield from _qos(site, record)
     for alternate in (record.settings.get("Alternate") for record in records):
         if alternate and alternate.value and alternate.value not in defined and site.is_complete:
             advice = site.advice(alternate.value, defined, "Name one that exists.")
@@ -86,20 +85,6 @@ def _default(site: Context) -> Iterator[Finding]:
     if not records and site.holds(behaviour.NEEDS_A_PARTITION):
         message = f"{site.release} needs at least one partition. Add a PartitionName line."
         yield finding("setting-missing", message, site.config.slurm.place)
-
-
-def _qos(site: Context, record: Record) -> Iterator[Finding]:
-    if site.has_database or not site.is_complete or not site.holds(behaviour.PARTITION_QOS_NEEDS_DATABASE):
-        return
-    given = {key: record.settings[key] for key in ("QOS", "AllowQos", "DenyQos") if key in record.settings}
-    if "AllowQos" in given and given["AllowQos"].value.upper() != "ALL":
-        given.pop("DenyQos", None)
-    for key, setting in given.items():
-        if key == "QOS" or setting.value.upper() not in ("", "ALL"):
-            message = (
-                f"{pair(setting)} needs accounting, without which there is no QOS and {site.release} does not start."
-            )
-            yield finding("setting-missing", f"{message} Set up slurmdbd, or remove the setting.", setting.place)
 
 
 def _limits(record: Record) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._findings import Finding
+from ..._findings import Finding, are_opposites
 from .. import options
 from ..codes import finding, shown
 from ..config import Setting
@@ -108,11 +108,13 @@ def _check_parameters(site: Context, option: Option, setting: Setting) -> Iterat
     for item in split(setting.value):
         word = item.partition("=")[0].strip()
         if word.lower() in DEFUNCT and site.version >= DEFUNCT[word.lower()]:
-            message = f"{word} in {option.name} does nothing in {site.release}. Remove it."
+            message = f"{word} in {option.name} is obsolete, and does nothing in {site.release}. Remove it."
             yield finding("value-ignored", message, setting.place)
-        elif word.lower() not in known and (likely := site.likely(word, known.values(), cutoff=0.85)):
-            message = f"{shown(word)} is not a word of {option.name}, so Slurm ignores it. Did you mean {likely}?"
-            yield finding("value-ignored", message, setting.place)
+        elif word.lower() not in known and (nearest := site.nearest(word, known.values(), cutoff=0.85)):
+            # Slurm finds many words anywhere in the text, so no_bf_continue turns bf_continue on.
+            rest = f"so Slurm ignores it. Did you mean {nearest}?"
+            rest = "and does not do what it says. Remove it." if are_opposites(word, nearest) else rest
+            yield finding("value-ignored", f"{shown(word)} is not a word of {option.name}, {rest}", setting.place)
     for word, bounds in PARAMETER_BOUNDS.get(option.name, {}).items():
         number = site.parameter(option.name, word)
         # -1 turns backfill off.

@@ -11,8 +11,6 @@ from ..tables import behaviour
 from ..values import to_bool, to_int
 from .context import Context, pair
 
-_MEMORY_KEYS = ("MemSpecLimit", "RealMemory")
-
 
 def check(site: Context) -> Iterator[Finding]:
     yield from _cgroup(site)
@@ -41,13 +39,6 @@ def _cgroup(site: Context) -> Iterator[Finding]:
     if limits_memory and "overmemorykill" in site.words("JobAcctGatherParams"):
         message = "OverMemoryKill and cgroup.conf both enforce memory limits. Remove OverMemoryKill."
         yield finding("settings-conflict", message, site.settings["JobAcctGatherParams"].place)
-    # Without a cgroup.conf here, the nodes may have their own.
-    is_known = not uses_cgroups or (site.config.cgroup and site.config.cgroup.complete)
-    if not limits_memory and is_known and site.is_complete:
-        yield from _unenforced_reserve(site)
-    if constraints and not uses_cgroups and site.is_complete:
-        message = f"{constraints[0]} does nothing without task/cgroup. Add that to TaskPlugin in slurm.conf."
-        yield finding("setting-ineffective", message, cgroup[constraints[0]].place)
     if (
         "TaskAffinity" in cgroup
         and to_bool(cgroup["TaskAffinity"].value)
@@ -55,19 +46,6 @@ def _cgroup(site: Context) -> Iterator[Finding]:
     ):
         message = "TaskAffinity=yes is no longer supported. Add task/affinity to TaskPlugin in slurm.conf."
         yield finding("option-removed", message, cgroup["TaskAffinity"].place)
-
-
-def _unenforced_reserve(site: Context) -> Iterator[Finding]:
-    """One finding serves all nodes. A MemSpecLimit that leaves no memory for jobs has a finding of its own."""
-    for __, settings in site.records["node"]:
-        reserved, real = (to_int(settings[key].value, 64) if key in settings else 0 for key in _MEMORY_KEYS)
-        if reserved and real and reserved < real:
-            message = (
-                "No cgroup enforces MemSpecLimit, so slurmd logs an error. Enforcing it needs task/cgroup in "
-                "TaskPlugin, and ConstrainRAMSpace=yes in cgroup.conf."
-            )
-            yield finding("setting-ineffective", message, settings["MemSpecLimit"].place)
-            return
 
 
 def _slurmdbd(site: Context) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Settings that the daemons start with, and log an error about, because they do not fit another setting."""
+"""Settings that the daemons start with, although their numbers do not fit those of another setting."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from .context import Context, pair
 _DEFAULT_MESSAGE_TIMEOUT = 10
 _LONGEST_MESSAGE_TIMEOUT = 100
 _DEFAULT_BACKFILL_JOBS = 500
+_DEFAULT_MAX_JOB_COUNT = 10_000
 
 
 def check(site: Context) -> Iterator[Finding]:
     if site.is_complete:
         yield from _timeouts(site)
         yield from _backfill(site)
-        yield from _without_database(site)
-        yield from _without_gatherer(site)
+        yield from _arrays(site)
 
 
 def _timeouts(site: Context) -> Iterator[Finding]:
@@ -57,18 +57,12 @@ def _backfill(site: Context) -> Iterator[Finding]:
         yield finding("setting-ineffective", message, setting.place)
 
 
-def _without_database(site: Context) -> Iterator[Finding]:
-    if site.has_database:
-        return
-    weights = ("PriorityWeightAge", "PriorityWeightFairshare") if site.is_multifactor else ()
-    keys = [key for key in weights if site.number(key)]
-    keys += ["AccountingStorageEnforce"] if site.words("AccountingStorageEnforce") - {"0", "none"} else []
-    for setting in (site.settings[key] for key in keys):
-        message = f"{pair(setting)} does nothing without slurmdbd. Set up accounting, or remove it."
+def _arrays(site: Context) -> Iterator[Finding]:
+    size, jobs = site.number("MaxArraySize"), site.number("MaxJobCount") or _DEFAULT_MAX_JOB_COUNT
+    if size and size > jobs:
+        setting = site.settings["MaxArraySize"]
+        message = (
+            f"{pair(setting)} is above MaxJobCount, which is {jobs:,} and counts every task, so an array of {jobs:,} "
+            "tasks is refused. Raise MaxJobCount well above it."
+        )
         yield finding("setting-ineffective", message, setting.place)
-
-
-def _without_gatherer(site: Context) -> Iterator[Finding]:
-    if site.words("JobAcctGatherParams") & {"usepss", "noshared"} and "linux" not in site.text("JobAcctGatherType"):
-        message = "UsePss and NoShared work only with JobAcctGatherType=jobacct_gather/linux. Set it, or remove them."
-        yield finding("setting-ineffective", message, site.settings["JobAcctGatherParams"].place)

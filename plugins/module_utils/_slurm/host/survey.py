@@ -27,6 +27,7 @@ from ..messages import (
 from ..operating_systems import System
 from ..records import HostRecord
 from ..redaction import without_passwords
+from ..syntax import SPANK_STACK, spank_includes
 from .client import Client, trial_client, working_client
 from .config_text import controllers_in, read_text, setting, with_includes
 from .node import password, paths
@@ -110,6 +111,7 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new:
     path = Path(target["config_dir"], "slurm.conf")
     config, version = with_includes(path), _version(target["bin_dir"])
     wanted = [each.main for each in system.conventions.sources.values() if target["may_get_slurm"] and not version]
+    stack = path.with_name(SPANK_STACK)
     has_own_files = is_new and bool(config) and not _FETCHED_CONFIG.exists()
     return {
         "version": version,
@@ -120,6 +122,7 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new:
         "controllers": controllers_in(config),
         "controller_answers": request.get("controller_answers", False) and _controller_answers(path, target["bin_dir"]),
         "own_gres": with_includes(path.with_name("gres.conf")) if has_own_files else None,
+        "spank_includes": spank_includes(read_text(stack), str(stack)),
         "jobs": _running_jobs(),
     }
 
@@ -156,6 +159,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         "saved_name": saved_name,
         "saved_jobs": saved_jobs,
         "state_digest": state_digest,
+        "in_memory": machine.in_memory(filter(None, {str(saved), request.get("state_directory", "")})),
         "live": None,
         "why_not_live": "" if is_running else "slurmctld is not running",
         "saved_partitions": {},

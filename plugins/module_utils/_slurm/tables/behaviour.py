@@ -29,8 +29,6 @@ MULTIFACTOR_BY_DEFAULT = Span(since=V23_11)
 # slurmctld starts, and then crashes as it works out fair shares.
 CLASSIC_FAIR_SHARE_NEEDS_DATABASE = Span(V23_11, V25_11)
 LINEAR_EXCLUDES_TREE = Span(since=V24_05)
-STEPMGR_NEEDS_CONTAIN = Span(since=V24_05)
-EVERY_NAMESPACE_NEEDS_CONTAIN = Span(since=V25_11)
 LONE_HEALTH_CHECK_STATES = Span(since=V26_05)
 BAD_PARTITION_PREEMPT_MODE_REFUSED = Span(until=V24_11)
 UNKILLABLE_TIMEOUT_CHECKED = Span(since=V24_05)
@@ -45,9 +43,6 @@ TOPOLOGY_NEEDS_NODES = Span(until=V25_05)
 UNKNOWN_BLOCK_REFUSED = Span(since=V25_11)
 MAX_BLOCK_LEVELS = 16
 MAX_RING_NODES = 16
-
-# Earlier releases ignore a partition's QOS, AllowQos and DenyQos where there is no database.
-PARTITION_QOS_NEEDS_DATABASE = Span(since=V25_11)
 
 # Keys that a line does not take from the DEFAULT lines above it.
 NOT_INHERITED = {
@@ -106,6 +101,33 @@ PLUGIN_FILES = (
     ("JobSubmitPlugins", "lua", "job_submit.lua"),
     ("NamespaceType", "tmpfs", "job_container.conf"),
 )
+# What Slurm itself looks for beside slurm.conf, apart from the files that have variables of their own.
+OTHER_FILES = (
+    "acct_gather.conf",
+    "burst_buffer.conf",
+    "burst_buffer.lua",
+    "cli_filter.lua",
+    "helpers.conf",
+    "job_container.conf",
+    "job_submit.lua",
+    "knl_generic.conf",
+    "mpi.conf",
+    "namespace.yaml",
+    "oci.conf",
+    "plugstack.conf",
+    "resources.yaml",
+    "scrun.lua",
+    "topology.yaml",
+)
+# Those of them that only a plugin reads: the keys that choose it, and a pattern for its name.
+READ_BY_PLUGIN = {
+    "burst_buffer.conf": (("BurstBufferType",), "."),
+    "burst_buffer.lua": (("BurstBufferType",), "lua"),
+    "helpers.conf": (("NodeFeaturesPlugins",), "helpers"),
+    "job_container.conf": (("JobContainerType", "NamespaceType"), "tmpfs"),
+    "knl_generic.conf": (("NodeFeaturesPlugins",), "knl_generic"),
+    "namespace.yaml": (("NamespaceType", "JobContainerType"), "linux"),
+}
 # The Flags of gres.conf that slurmd compares from line to line. Before 23.02 it compares only those that end in _env.
 GRES_FLAGS = (
     *("amd_gpu_env", "intel_gpu_env", "no_gpu_env", "nvidia_gpu_env", "opencl_env"),

@@ -1,6 +1,6 @@
 """The documented words of slurm.conf's free-form lists, over all releases. Slurm ignores any other."""
 
-from ..versions import V23_11
+from ..versions import ALWAYS, V23_11
 
 _WORDS = {
     "CommunicationParameters": """
@@ -61,4 +61,9 @@ _WORDS = {
 PARAMETERS = {key: {word.lower(): word for word in words.split()} for key, words in _WORDS.items()}
 
 # Words that do nothing from a release on.
-DEFUNCT = {"cloud_reg_addrs": V23_11, "noaddrcache": V23_11}
+DEFUNCT = {
+    "cloud_reg_addrs": V23_11,
+    "noaddrcache": V23_11,
+    # What these asked for has become the default.
+    **dict.fromkeys(("assoc_limit_continue", "disable_user_top", "noovermemorykill", "send_gids"), ALWAYS),
+}

@@ -152,3 +152,11 @@ SLURMDBD = (
     flag("TrackSlurmctldDown"),
     flag("TrackWCKey"),
 )
+
+OCI = (
+    *map(text, ("ContainerPath", "CreateEnvFile")),
+    *(text(f"RunTime{step}") for step in ("Create", "Delete", "Kill", "Query", "Run", "Start")),
+    *(text(name, since=V23_02) for name in ("DebugFlags", "FileDebug", "StdIODebug", "SyslogDebug", "MountSpoolDir")),
+    *(text(name, since=V23_02) for name in ("DisableHooks", "EnvExclude", "RunTimeEnvExclude", "SrunArgs", "SrunPath")),
+    *(flag(name, since=V23_02) for name in ("DisableCleanup", "IgnoreFileConfigJson")),
+)

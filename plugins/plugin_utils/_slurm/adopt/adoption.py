@@ -18,7 +18,7 @@ from .comments import Comments
 from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts
 from .proof import differences, rendered_meaning
-from .siblings import in_use, other_files
+from .siblings import JOIN_GRES, in_use, other_files
 from .source import read_site
 from .text import Noted, bare, document
 from .trial import modelled
@@ -81,7 +81,7 @@ def verified(run: Run, site: Site, findings: list[Finding], additions: Additions
         files[ALL_YML] = _all_yml(site, {**additions.for_all, **comments.added_to(defaults.fitted(variables, model))})
         model, faults = modelled(run, files, passwords)
     if faults or not model:
-        return Adoption({}, [*findings, *(_at_source(fault, findings, path) for fault in faults)])
+        return Adoption({}, _with_faults(findings, faults, path))
     if changed := differences(meant, rendered_meaning(model)):
         message = (
             f"The inventory would render these differently from the files: {', '.join(changed[:_DIFFERENCES_SHOWN])}. "
@@ -112,10 +112,23 @@ def _group_files(site: Site, kinds: list[Alike], comments: Comments) -> dict[str
     return files
 
 
-def _at_source(fault: Finding, findings: list[Finding], path: str) -> Finding:
-    """An inventory's stricter rules, placed in the site's file: the user never sees the draft inventory's lines."""
-    known = next((Place(found.file, found.line) for found in findings if found.code == fault.code), Place(path))
-    return error(fault.code, f"Slurm accepts this, but an inventory does not allow it. {fault.message}", known)
+def _with_faults(findings: list[Finding], faults: list[Finding], path: str) -> list[Finding]:
+    """An inventory's stricter rules, placed in the site's files: the user never sees the draft inventory's lines.
+
+    Where the check of the files has warned of the same, its warnings become the errors, since they have the lines.
+    """
+    codes, known = {fault.code for fault in faults}, {found.code for found in findings}
+
+    def refused(found: Finding, place: Place) -> Finding:
+        advice = f" {JOIN_GRES}" if found.code == "gres-count-mismatch" else ""
+        return error(
+            found.code, f"Slurm accepts this, but an inventory does not allow it. {found.message}{advice}", place
+        )
+
+    return [
+        *(refused(found, Place(found.file, found.line)) if found.code in codes else found for found in findings),
+        *(refused(fault, Place(path)) for fault in faults if fault.code not in known),
+    ]
 
 
 def _unfit_hosts(services: dict[str, list[str]], place: Place) -> Iterator[Finding]:

@@ -47,10 +47,15 @@ def fitted(variables: dict[str, Any], model: Model) -> dict[str, Any]:
         if variable in model.merged:
             stated = variables[variable]
             merged = settings_of(section, model.merged[variable])
+            # slurmdbd.conf takes some defaults from slurm.conf, and loses those that are switched off there.
+            off = {key for key, value in result["slurm_config"].items() if value is _OFF}
             kept = {
                 key: value
                 for key, value in stated.items()
-                if key not in merged or _must_stay(key, stated) or not _restates(section, key, merged[key])
+                if key not in merged
+                or key in off
+                or _must_stay(key, stated)
+                or not _restates(section, key, merged[key])
             }
             result[variable] = {**kept, **{key: _OFF for key in merged if key not in stated}}
     listed = [str(leaf.data).lower() for leaf in from_plain(variables["slurm_config"].get(TRACKED), DEFAULTS).leaves()]

@@ -15,6 +15,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import meaning
 from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site, TooManyNames
+from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.versions import Version, release_of_package
 from ..._inventory.run import Run
 from . import readings
@@ -26,7 +27,7 @@ from .live_accounts import declared_accounts
 from .node_files import differing, file_of, joined_gres
 from .readings import Copy, Visit, aliases
 from .scripts import Scripts
-from .siblings import OTHER_FILES, in_use
+from .siblings import in_use
 from .source import checked, with_notices
 
 _CAUSES_SHOWN = 5

@@ -14,11 +14,11 @@ from ....module_utils._slurm.meaning import meaning
 from ....module_utils._slurm.messages import ReadFile, Reading, ReadingRequest
 from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site, TooManyNames
+from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.versions import NEWEST, release_of_package
 from ..._workspace import folder
 from ..inventory.hostnames import short_name
 from .folder import MirroredFolder
-from .siblings import OTHER_FILES
 
 
 class Visit(NamedTuple):

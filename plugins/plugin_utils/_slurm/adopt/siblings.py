@@ -15,29 +15,13 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.site import Site
 from ....module_utils._slurm.syntax import includes
 from ....module_utils._slurm.tables import behaviour
+from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ..desired.parts.site_files import LUA_PLUGINS, is_free_name
 from .folder import CopiedFolder
 from .values import key_for
 
-# What Slurm itself looks for beside slurm.conf, apart from the files that have variables of their own.
-OTHER_FILES = (
-    "acct_gather.conf",
-    "burst_buffer.conf",
-    "burst_buffer.lua",
-    "cli_filter.lua",
-    "helpers.conf",
-    "job_container.conf",
-    "job_submit.lua",
-    "knl_generic.conf",
-    "mpi.conf",
-    "namespace.yaml",
-    "oci.conf",
-    "plugstack.conf",
-    "resources.yaml",
-    "scrun.lua",
-    "topology.yaml",
-)
 COPY_BY_HAND = "Existing hosts keep their copy. Copy it to new hosts yourself."
+JOIN_GRES = "If the nodes have their own gres.conf, join them here, with NodeName on each line, and adopt again."
 _CGROUP_USERS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 
 
@@ -56,10 +40,7 @@ def in_use(site: Site, findings: list[Finding]) -> Site:
     if config.gres:
         config = config._replace(gres=File(config.gres.place, _gres_lines(site)))
     elif declared:
-        message = (
-            "Nodes have Gres, but there is no gres.conf beside this file. If the nodes have their own, "
-            "join them into one here, with NodeName on each line, and adopt again."
-        )
+        message = f"Nodes have Gres, but there is no gres.conf beside this file. {JOIN_GRES}"
         findings.append(warning("adopt-file-left", message, declared.place))
     tracking = next((site.settings[key] for key in _CGROUP_USERS if "cgroup" in site.text(key)), None)
     if tracking and config.cgroup is None:

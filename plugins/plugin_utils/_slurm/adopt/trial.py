@@ -28,4 +28,6 @@ def modelled(run: Run, files: Mapping[str, str], secrets: Mapping[str, str]) -> 
     """The model of the files' one cluster, and their errors."""
     with trial_run(run, files, secrets) as trial:
         models, findings = offline_models(trial)
-    return next(iter(models), None), [finding for finding in findings if finding.severity == ERROR]
+    # The check of the files has warned of this one, and it takes an inventory to move the state.
+    errors = [finding for finding in findings if finding.severity == ERROR and finding.code != "state-volatile"]
+    return next(iter(models), None), errors

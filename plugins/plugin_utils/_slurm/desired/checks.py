@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from ....module_utils._findings import Finding, error
+from ....module_utils._slurm.checks.context import pair
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.messages import ProofJob
 from ....module_utils._slurm.operating_systems import PackageSet
@@ -31,7 +32,7 @@ def inventory_findings(model: Model) -> Iterator[Finding]:
     yield from _proof_job_findings(model.cluster)
     if tolerated_failures(model.cluster) is None:
         message = 'slurm_tolerated_failures must be a number of nodes, or a percentage of at most 100 such as "5%".'
-        yield error("variable-invalid", message, model.cluster.options.place("slurm_tolerated_failures"))
+        yield model.cluster.options.invalid("slurm_tolerated_failures", message)
 
 
 def path_findings(settings: Iterable[Setting | None]) -> list[Finding]:
@@ -75,7 +76,7 @@ def _proof_job_findings(cluster: Cluster) -> Iterator[Finding]:
         message = (
             "slurm_proof_job must hold only sbatch options, quoted as in a shell: --account=ops --comment='a test'."
         )
-        yield error("variable-invalid", message, cluster.options.place("slurm_proof_job"))
+        yield cluster.options.invalid("slurm_proof_job", message)
 
 
 def _package_findings(model: Model) -> list[Finding]:
@@ -97,7 +98,7 @@ def _unsafe(settings: Iterable[Setting | None], form: re.Pattern[str], what: str
     return [
         error(
             "value-unwritable",
-            f"{setting.key} is also written into other programs' files, so it must be {what}.",
+            f"{pair(setting)} is also written into other programs' files, so it must be {what}.",
             setting.place,
         )
         for setting in settings

@@ -13,6 +13,7 @@ from ..inventory.spelling import lines_of
 from ..model import settings as derive
 from ..model.facts import Facts
 from ..model.lent_facts import host_facts
+from ..model.members import with_node_names
 from ..model.memory import default_memory
 from ..model.model import Model
 from ..model.nodes import Node, build_nodes, node_lines
@@ -27,6 +28,7 @@ from .parts.auth import SlurmAuth
 from .parts.configless import Configless, DynamicNodes
 from .parts.firewall import Firewall
 from .parts.gres import Gres, as_judged
+from .parts.health_check import HealthCheck
 from .parts.pam import PamAdopt
 from .parts.part import Part
 from .parts.rest import Rest
@@ -44,6 +46,7 @@ _PARTS = (
     Accounting,
     Accounts,
     Topology,
+    HealthCheck,
     SiteFiles,
     PamAdopt,
     Firewall,
@@ -56,6 +59,7 @@ _MISTAKES = {
     "option-repeated",
     "partition-several-defaults",
     "plugin-fails-later",
+    "program-unusable",
 }
 
 
@@ -108,7 +112,7 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
 
 def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[Partition]) -> Config:
     lines = [
-        *lines_of("slurm", merged["slurm_config"], cluster.findings),
+        *with_node_names(lines_of("slurm", merged["slurm_config"], cluster.findings), nodes),
         *node_lines({name: node for name, node in nodes.items() if not node.is_dynamic}),
         *(line for partition in partitions for line in partition.node_sets),
         *(partition.line for partition in partitions),
@@ -122,9 +126,12 @@ def _judged(model: Model) -> list[Finding]:
     complete = not has_errors([*model.cluster.inventory.findings, *model.cluster.findings])
     config = model.config._replace(slurm=model.config.slurm._replace(complete=complete), gres=as_judged(model))
     # The GRES part says the first itself, in the inventory's terms. The second needs every node's hardware.
+    # state_findings() says the third.
     is_measured = all(node.node_type.memory for node in model.nodes.values())
-    skipped = ("gres-uncounted",) if is_measured else ("gres-uncounted", "plain-job-fails")
+    skipped = ("gres-uncounted", "" if is_measured else "plain-job-fails", "state-volatile")
     checked = [found for found in check(config, model.facts.version) if found.code not in skipped]
+    # Nobody has asked for a default, so it is no mistake that the site's own settings leave one idle.
+    checked = [found for found in checked if not (found.code == "setting-ineffective" and found.file.startswith("("))]
     may_join = bool(model.setting("MaxNodeCount"))
     findings = [
         *(_in_the_inventory(found, model) for found in checked),

@@ -66,7 +66,7 @@ class DesiredHostBuilder:
                 self._built[key, foreign] = self._build(host, daemons, packages, foreign)
             return self._built[key, foreign]
 
-        owned = (path for path in built(frozenset()).paths if path.kind in (DIRECTORY, LOG))
+        owned = (path for path in built(frozenset()).paths if path.kind in (DIRECTORY, LOG) or path.is_fallback)
         return built(frozenset(p.path for p in owned if is_foreign(p, survey, p.path == self._state_directory)))
 
     def _build(self, host: Host, daemons: tuple[str, ...], layers: list[Value], foreign: frozenset[str]) -> DesiredHost:
@@ -210,7 +210,9 @@ def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
         "users": desired.users,
         "keys": [key.path for key in desired.keys],
         "paths": [*(path.path for path in desired.paths if not path.is_foreign), RECORD],
-        "files": [path.path for path in desired.paths if path.kind == FILE and not path.is_borrowed],
+        "files": [
+            path.path for path in desired.paths if path.kind == FILE and not (path.is_borrowed or path.is_foreign)
+        ],
     }
     if foreign := [path.path for path in desired.paths if path.is_foreign]:
         record["foreign"] = foreign

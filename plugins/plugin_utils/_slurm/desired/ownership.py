@@ -12,6 +12,8 @@ def is_foreign(path: ManagedPath, survey: HostSurvey, is_state_directory: bool) 
     state, record = survey["paths"].get(path.path), survey["record"]
     if state is None:
         return False
+    if path.is_fallback:
+        return path.path not in record.get("files", ()) and state["digest"] != path.digest
     if not has_right_type(path, state) or path.path in record.get("foreign", ()):
         return True
     # A site that names a fresh mount point as StateSaveLocation has made it for slurmctld, which must write there.

@@ -34,6 +34,8 @@ class ManagedPath:
     is_borrowed: bool = False
     # A site's own directory or log, whose owner and mode we leave alone.
     is_foreign: bool = False
+    # A file that gives way to one that the host has already, which is then foreign.
+    is_fallback: bool = False
 
     @cached_property
     def digest(self) -> str:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import NamedTuple
 
 from ....module_utils._findings import Place, did_you_mean, error, warning
-from ....module_utils._slurm.hostlist import HostlistError, expand, fold
+from ....module_utils._slurm.config import Line, Setting
+from ....module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
+from ..inventory.hostnames import short_name
 from ..inventory.spelling import names_in, text_of
 from ..inventory.variables import RULES
 from .nodes import Node
@@ -23,11 +26,50 @@ class Members(NamedTuple):
     place: Place
 
 
+class NodeNames:
+    """Lets a host's name in the inventory, or its full name, stand for its node. A node's own name comes first."""
+
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        self._nodes = nodes
+        self._of_host = {node.host: name for name, node in nodes.items() if node.host}
+
+    def of(self, name: str) -> str:
+        if name in self._nodes:
+            return name
+        # The inventory may have the host without its domain.
+        return self._of_host.get(name) or self._of_host.get(short_name(name), name)
+
+    def in_hostlist(self, text: str) -> str:
+        """It stays as it was written, unless it has such a name."""
+        try:
+            written = expand(text)
+        except HostlistError:
+            return text
+        names = list(map(self.of, written))
+        return text if names == written else fold_in_order(list(dict.fromkeys(names)))
+
+
+def with_node_names(lines: list[Line], nodes: dict[str, Node]) -> list[Line]:
+    """The global lines of slurm.conf, with nodes in place of their hosts."""
+    names = NodeNames(nodes)
+
+    def renamed(setting: Setting) -> Setting:
+        if setting.key not in ("DownNodes", "Nodes", "SuspendExcNodes"):
+            return setting
+        # SuspendExcNodes may have a count after each of its hostlists.
+        pieces = re.split("(:[^,]*,?)", setting.value)
+        pieces[::2] = map(names.in_hostlist, pieces[::2])
+        return setting._replace(value="".join(pieces))
+
+    return [list(map(renamed, line)) for line in lines]
+
+
 class Membership:
     def __init__(self, cluster: Cluster, nodes: dict[str, Node]) -> None:
         self._cluster = cluster
         self._nodes = nodes
         self._of_host = {node.host: node for node in nodes.values() if node.host}
+        self._names = NodeNames(nodes)
         self._compute = set(cluster.compute)
 
     def take(self, owner: str, settings: dict[str, Value]) -> Members | None:
@@ -37,7 +79,7 @@ class Membership:
         source = listed or groups
         if source is None:
             return None
-        text = (text_of("Nodes", listed, self._cluster.findings) or "") if listed else ""
+        text = self._names.in_hostlist(text_of("Nodes", listed, self._cluster.findings) or "") if listed else ""
         grouped = self._of_groups(owner, groups) if groups else []
         if text.upper() == EVERY_NODE:
             return Members(text, list(self._nodes.values()), source.place)

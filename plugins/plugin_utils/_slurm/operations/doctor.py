@@ -14,6 +14,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.reasons import is_asleep, is_slurms_own, missed_a_change
 from ..._inventory.inventory import Inventory
 from ..desired.host import RECORD
+from ..desired.state_location import is_volatile
 from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
@@ -225,6 +226,10 @@ def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
     observed = plan.observed
     if not observed.live and observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
         yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {observed.controller['why_not_live']}")
+    # Where the inventory still has it, the plan's findings say so.
+    running = observed.proven_setting("StateSaveLocation").rstrip("/")
+    if running != plan.state_directory and is_volatile(running, observed.controller["in_memory"]):
+        yield _repairable(ERROR, "state-volatile", f"a reboot would empty {running}, and lose every job.")
     if observed.was_interrupted:
         yield Symptom(
             ERROR, "change-unfinished", "a run was interrupted in the middle of a change. site.yml will finish it."

@@ -92,7 +92,7 @@ class _Maintenance:
             yield error("variable-invalid", message, self.options.place("slurm_maintain_tasks"))
         if not self.options["slurm_maintain_batch"]:
             message = "slurm_maintain_batch must be at least 1."
-            yield error("variable-invalid", message, self.options.place("slurm_maintain_batch"))
+            yield self.options.invalid("slurm_maintain_batch", message)
         if outside := fold(set(self.hosts).intersection(observed.outside_play)):
             yield error(
                 "limit-too-narrow", f"{outside} is in slurm_maintain_nodes, but is {observed.play.outside}.", place

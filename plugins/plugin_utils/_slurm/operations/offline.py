@@ -9,6 +9,7 @@ from ..._inventory.run import Run
 from ..._munge.key import supplied_key
 from ..._rendered import Rendered
 from ..desired.cluster import DesiredCluster, build_cluster
+from ..desired.state_location import state_findings
 from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
 from ..model.files import redacted_findings, redactor, shared_files, sibling_file
@@ -29,7 +30,7 @@ def offline_clusters(run: Run) -> tuple[list[DesiredCluster], list[Finding]]:
         desired = build_cluster(cluster, facts)
         supplied_key(inventory, cluster.hosts)
         clusters.append(desired)
-        findings += [*assumptions, *desired.findings]
+        findings += [*assumptions, *desired.findings, *state_findings(desired.model)]
     return clusters, redacted_findings([*inventory.findings, *findings], [desired.model for desired in clusters])
 
 

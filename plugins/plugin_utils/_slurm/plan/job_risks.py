@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
@@ -23,6 +23,7 @@ from ....module_utils._slurm.messages import LiveNode
 from ....module_utils._slurm.reasons import is_down
 from ....module_utils._slurm.records import PendingChange
 from ....module_utils._slurm.versions import V23_11, Version
+from ..desired.state_location import is_volatile
 from ..inventory.hostnames import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
@@ -56,6 +57,7 @@ class _Present(NamedTuple):
     partitions: set[str]
     settings: list[Mapping[str, object]]
     live_nodes: Mapping[str, LiveNode]
+    in_memory: Collection[str] = ()
 
     @classmethod
     def in_files(cls, files: list[Meaning]) -> _Present:
@@ -74,6 +76,7 @@ def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list
         # Up to 22.05, scontrol does not list a cloud node that is powered down. Jobs may still require it.
         nodes.update(nodes_out_of_service(observed.proven, ("CLOUD",)))
         present = _Present(files, nodes, set(live["partitions"]), [live["settings"]], live["nodes"])
+    present = present._replace(in_memory=observed.controller["in_memory"])
     leaving = {
         short_name(h) for h in observed.in_play if h not in model.node_of and observed.surveys[h]["slurm"]["jobs"]
     }
@@ -87,8 +90,10 @@ def declared_risks(model: Model, old: Meaning, desired: Meaning) -> list[JobRisk
 
 
 def _risks(model: Model, desired: Meaning, present: _Present, leaving: set[str], is_reloaded: bool) -> list[JobRisk]:
-    place, (files, nodes, partitions, settings, __) = model.cluster.inventory.place, present
-    risks = list({name: risk for old in settings for name, risk in _of_settings(model, old, desired)}.values())
+    place, (files, nodes, partitions, settings, __, in_memory) = model.cluster.inventory.place, present
+    risks = list(
+        {name: risk for old in settings for name, risk in _of_settings(model, old, desired, in_memory)}.values()
+    )
     removed = nodes - desired.nodes.keys()
     if names := fold(removed):
         risks.append(JobRisk(f"remove {names}", f"Removing {names}", {"removed": names}, place))
@@ -121,8 +126,10 @@ def rollback_scope(desired: Meaning, observed: ObservedCluster, risks: list[JobR
     old = observed.proven
     if old is None:
         return {}
+    # The state is not copied back.
+    has_moved = desired.settings.get("StateSaveLocation") != old.settings.get("StateSaveLocation")
     return _scope(
-        any(risk.scope.get("everything") for risk in risks),
+        has_moved or any(risk.scope.get("everything") for risk in risks),
         fold(desired.nodes.keys() - old.nodes.keys()),
         fold(reshaped_nodes(desired, old)),
         sorted(desired.partitions.keys() - old.partitions.keys()),
@@ -265,9 +272,14 @@ def _place(model: Model, node: str, key: str) -> Place:
     return setting.place if setting and setting.place.line else model.place_of("DownNodes")
 
 
-def _of_settings(model: Model, old: Mapping[str, object], desired: Meaning) -> Iterator[tuple[str, JobRisk]]:
+def _of_settings(
+    model: Model, old: Mapping[str, object], desired: Meaning, in_memory: Collection[str]
+) -> Iterator[tuple[str, JobRisk]]:
     for name in JOB_LOSS_SETTINGS:
         was, now = (_plain(name, values.get(name, ""), model.facts.version) for values in (old, desired.settings))
+        # The state is copied while slurmctld is stopped. Waiting for an empty queue would risk more than that does.
+        if name == "StateSaveLocation" and is_volatile(was, in_memory):
+            continue
         # cons_tres reads the state that cons_res saved.
         if was != now and (was, now) != ("select/cons_res", "select/cons_tres"):
             what = f"Changing {name} from {was} to {now}"

@@ -11,11 +11,14 @@ from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.reasons import is_slurms_own
+from ....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK
 from ....module_utils._slurm.tables import behaviour
 from ....module_utils._slurm.versions import Version, is_compatible, version_text
 from ..._inventory.options import DEFAULTS
 from ..desired.ownership import has_right_type
 from ..desired.resources import DesiredHost
+from ..desired.site_file_use import is_matched
+from ..desired.state_location import state_findings
 from ..inventory.hostnames import short_name
 from ..model.model import Model
 from ..model.nodes import MEASURED
@@ -42,6 +45,8 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
     yield from _overstated_hardware(model, observed)
     yield from _foreign_paths(observed, desired)
     yield from _second_topology(model, observed)
+    yield from state_findings(model, observed.controller["in_memory"])
+    yield from _unread_fragments(model, observed, desired)
     yield from _emptied(model, observed)
     yield from _unconfining(model, observed)
     yield from _notices(model, observed)
@@ -69,6 +74,23 @@ def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -
     if has_sample_config(survey):
         return False
     return bool(theirs) and set(map(short_name, ours)).isdisjoint(map(short_name, theirs))
+
+
+def _unread_fragments(model: Model, observed: ObservedCluster, desired: dict[str, DesiredHost]) -> Iterator[Finding]:
+    """A host keeps a plugstack.conf of its own, which may not include what slurm_files adds."""
+    for name in (name for name in model.site_files if name.startswith(f"{SPANK_FOLDER}/")):
+        hosts = [
+            host
+            for host, survey in observed.surveys.items()
+            if any(path.is_fallback and path.is_foreign for path in desired[host].paths)
+            if not any(is_matched(f"{survey['config_dir']}/{name}", each) for each in survey["slurm"]["spank_includes"])
+        ]
+        if hosts:
+            message = (
+                f"{fold(hosts)} has its own {SPANK_STACK}, which does not include {name}. "
+                f"Add `include {SPANK_FOLDER}/*.conf` to it, or put it into slurm_files."
+            )
+            yield warning("file-unused", message, model.site_files[name])
 
 
 def _second_topology(model: Model, observed: ObservedCluster) -> Iterator[Finding]:

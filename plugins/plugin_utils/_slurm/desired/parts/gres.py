@@ -15,7 +15,7 @@ from .....module_utils._slurm.values import to_count, to_ranges
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
-from ...model.members import EVERY_NODE
+from ...model.members import EVERY_NODE, NodeNames
 from ...model.model import Model
 from ...model.nodes import Node, NodeType
 from .part import Part
@@ -71,6 +71,7 @@ class Gres(Part):
         """A line is for its host's node, unless it names its own nodes."""
         found = []
         named: set[int] = set()
+        names = NodeNames(nodes)
         node_of = {node.host: name for name, node in nodes.items()}
         for host in self.cluster.hosts:
             layers = self.cluster.host_layers(_VARIABLE, host, self.facts.system_of(host))
@@ -83,7 +84,8 @@ class Gres(Part):
                     if hostlist == EVERY_NODE:
                         self._add_common(line)
                     else:
-                        found += [(name, line) for name in names_in(hostlist, line[0].place, self.cluster.findings)]
+                        written = names_in(hostlist, line[0].place, self.cluster.findings)
+                        found += [(names.of(name), line) for name in written]
         return found
 
     def _add_common(self, line: Line) -> None:

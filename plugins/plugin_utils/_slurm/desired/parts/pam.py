@@ -41,7 +41,7 @@ class PamAdopt(Part):
             self._error("part-unavailable", message, next(iter(self._places.values())))
         if not all(map(_ACCOUNT.fullmatch, options["slurm_pam_exempt_groups"])):
             message = "slurm_pam_exempt_groups takes names of letters, digits, '.', '@', '_' and '-'."
-            self._error("variable-invalid", message, options.place("slurm_pam_exempt_groups"))
+            self.cluster.findings.append(options.invalid("slurm_pam_exempt_groups", message))
         return model.config
 
     def variant(self, host: Host) -> Hashable:

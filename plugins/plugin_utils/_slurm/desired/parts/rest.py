@@ -28,7 +28,7 @@ class Rest(Part):
     def complete(self, model: Model) -> Config:
         if not _LISTEN.fullmatch(self.cluster.options["slurm_rest_listen"]):
             message = "slurm_rest_listen must be ADDRESS:PORT, such as 0.0.0.0:6820."
-            self._error("variable-invalid", message, self.cluster.options.place("slurm_rest_listen"))
+            self.cluster.findings.append(self.cluster.options.invalid("slurm_rest_listen", message))
         return model.config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:

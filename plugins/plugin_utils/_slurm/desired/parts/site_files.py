@@ -11,18 +11,24 @@ from typing import Any, NamedTuple
 import yaml
 
 from .....module_utils._findings import Place, did_you_mean
+from .....module_utils._host.files import FILE
 from .....module_utils._slurm import options
-from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.config import PLUGIN_CONF_FILES, Config
 from .....module_utils._slurm.host.config_text import PROGRAM_SETTINGS
 from .....module_utils._slurm.reader import parse_file
+from .....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK
 from .....module_utils._slurm.tables.yaml_files import YAML_FILES, readers_of
 from .....module_utils._slurm.yaml_reader import parse_yaml
 from ...._inventory.inventory import FileTooLarge, UnusableFile
+from ...._inventory.options import as_written
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
+from ...._templates import render
 from ...model.files import has_include
 from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath
+from ..site_file_use import is_runnable, site_file_findings
+from .health_check import interval_default
 from .part import Host, Part
 
 # Base64, hexadecimal or PEM, which no message may show.
@@ -34,7 +40,6 @@ _PROGRAMS = re.compile(PROGRAM_SETTINGS)
 LUA_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
-_JOB_CONTAINER = "job_container.conf"
 _MAX_BYTES = 16 << 20
 _TOO_LARGE = "is larger than 16 MiB. Put it on the hosts in another way, such as a package."
 
@@ -44,6 +49,8 @@ class SiteFile(NamedTuple):
     mode: int
     setting: str
     place: Place
+    # Written only on a host that has no file of its own by this name.
+    is_fallback: bool = False
 
     @property
     def is_public(self) -> bool:
@@ -60,7 +67,8 @@ class SiteFiles(Part):
     @cached_property
     def _files(self) -> dict[str, SiteFile]:
         files = {}
-        entries = self._merge("slurm_files").entries()
+        merged = self._merge("slurm_files")
+        entries = merged.entries()
         for name, entry in entries.items():
             try:
                 if is_map_or_null(f"slurm_files.{name}", entry, self.cluster.findings):
@@ -68,6 +76,10 @@ class SiteFiles(Part):
                     files[name] = self._read(name, entry.entries(), entry.place)
             except _Fault as fault:
                 self._error("file-invalid", f"slurm_files.{name} {fault}", entry.place)
+        fragment = next((file for name, file in files.items() if name.startswith(f"{SPANK_FOLDER}/")), None)
+        if fragment and SPANK_STACK not in merged.data and not self.explicit.text("PlugStackConfig"):
+            text = render("slurm", "sibling.conf", lines=[f"include {self.cluster.config_dir}/{SPANK_FOLDER}/*.conf"])
+            files[SPANK_STACK] = SiteFile(text.encode(), 0o644, "", fragment.place, is_fallback=True)
         return files
 
     def is_on(self) -> bool:
@@ -75,8 +87,7 @@ class SiteFiles(Part):
 
     def defaults(self) -> dict[str, Any]:
         settings: dict[str, Any] = {name: paths[-1] for name, paths in self._programs(repeatable=False).items()}
-        # Without an interval the check never runs.
-        return {**settings, **({"HealthCheckInterval": 300} if "HealthCheckProgram" in settings else {})}
+        return {**settings, **(interval_default(self.explicit) if "HealthCheckProgram" in settings else {})}
 
     def additions(self) -> dict[str, list[str]]:
         plugins = {setting: ["lua"] for name, setting in LUA_PLUGINS.items() if name in self._files}
@@ -87,15 +98,19 @@ class SiteFiles(Part):
         model.site_files.update({name: file.place for name, file in self._files.items()})
         model.site_programs.update(name for name, file in self._files.items() if file.mode & 0o100)
         self._refuse_rivals()
-        config = model.config._replace(slurm=model.config.slurm._replace(plugin_files=frozenset(self._files)))
+        home = self.cluster.config_dir
+        folders = frozenset(f"{home}/{folder}" for name in self._files for folder in _folders_of(name))
+        slurm = model.config.slurm._replace(plugin_files=frozenset(self._files), folders=folders)
+        config = model.config = model.config._replace(slurm=slurm)
+        self.cluster.findings += site_file_findings(model, {name: file.content for name, file in self._files.items()})
         for name, row in YAML_FILES.items():
             if name in self._files and not self._is_second_topology(name, model):
                 config = config._replace(**{row.field: parse_yaml(self._files[name].content, name, yaml)})
-        if _JOB_CONTAINER in self._files:
-            text = self._files[_JOB_CONTAINER].content.decode(errors="replace")
+        for field in (field for field in PLUGIN_CONF_FILES if f"{field}.conf" in self._files):
+            text = self._files[f"{field}.conf"].content.decode(errors="replace")
             # What it includes is on the hosts, and must not be looked for on this machine.
             if not has_include(text):
-                config = config._replace(job_container=parse_file(text, _JOB_CONTAINER, self.facts.version))
+                config = config._replace(**{field: parse_file(text, f"{field}.conf", self.facts.version)})
         return config
 
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
@@ -104,7 +119,9 @@ class SiteFiles(Part):
             readers = SLURM_KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
             readers = readers or readers_of(name, self.facts.version)
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
-            desired.paths.append(ManagedPath(path, content=file.content, owner=owner, mode=file.mode, daemons=readers))
+            desired.paths.append(
+                ManagedPath(path, FILE, file.content, owner, file.mode, daemons=readers, is_fallback=file.is_fallback)
+            )
 
     def _refuse_rivals(self) -> None:
         """Otherwise the order of the inventory's files would choose among programs for a setting that takes one."""
@@ -162,14 +179,14 @@ class SiteFiles(Part):
         if len(content) > _MAX_BYTES:
             raise _Fault(_TOO_LARGE)
         setting = _program_setting(texts.get("setting", ""))
-        if setting and (not content.startswith((b"#!", b"\x7fELF")) or content.partition(b"\n")[0].endswith(b"\r")):
+        if setting and not is_runnable(content):
             raise _Fault("is run as a program, so it must start with a #! line, and have Unix line endings.")
         is_vaulted = self.cluster.inventory.is_vaulted(texts.get("src", ""))
         is_secret = is_vaulted or name == SLURM_JWKS.path or any(value.secret for value in fields.values())
         is_program = bool(setting) or content.startswith(b"#!")
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
-            raise _Fault('needs an octal mode, such as "0755".')
+            raise _Fault(f'needs an octal mode, such as "0755".{as_written(fields["mode"])}')
         return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting, place)
 
 
@@ -177,8 +194,12 @@ def is_free_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and name not in _RESERVED
 
 
+def _folders_of(name: str) -> list[str]:
+    return list(accumulate(name.split("/")[:-1], posixpath.join))
+
+
 def _refuse_file_as_folder(name: str, entries: dict[str, Value]) -> None:
-    for folder in accumulate(name.split("/")[:-1], posixpath.join):
+    for folder in _folders_of(name):
         if folder in entries or folder in _RESERVED:
             origin = f"declared at {entries[folder].place}" if folder in entries else "written from other variables"
             raise _Fault(f"needs the folder {folder}, but that is a file, {origin}. Rename the folder.")
