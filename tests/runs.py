@@ -8,6 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import (
     host_messages,
     messages,
 )
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rounds import next_round
@@ -80,7 +81,7 @@ class Simulation:
             for host in hosts:
                 request = stage.requests[host]
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
-                self.sent.append(Sent(stage.name, host, request, progress and progress.earlier_stages()))
+                self.sent.append(Sent(stage.name, host, request, progress and progress.earlier_stages(Secrets())))
                 results[host] = self._answers.get((stage.name, host), {})
                 if stage.call == Call.SURVEY:
                     self._observed[host] = {**self._observed[host], "was_asked": bool(request)}

@@ -37,9 +37,7 @@ class ActionModule(ControlAction):
             user = User(submitter, tuple(filter(None, map(str.strip, arguments["groups"]))))
             if not yarns:
                 return {"failed": True, "msg": "yarn_submitter needs a host in yarn_resourcemanager.", **result}
-            Display().display(
-                "\n" + "\n\n".join(of_submitter.answer(model, user, Path.cwd()) for model in yarns) + "\n"
-            )
+            _show(run, "\n\n".join(of_submitter.answer(model, user, Path.cwd()) for model in yarns))
             if not name:
                 return result
         elif arguments["groups"]:
@@ -51,6 +49,10 @@ class ActionModule(ControlAction):
         tables = ["\n".join([title, *table(entries, Path.cwd())]) for title, entries in found.items()]
         unset = f"Nothing sets {name}, so the scheduler's own default applies."
         nothing = unset if name else "The inventory changes no default."
-        # Not in the result: a callback would quote and escape it, each in its own way.
-        Display().display("\n" + ("\n\n".join(tables) or nothing) + "\n")
+        _show(run, "\n\n".join(tables) or nothing)
         return result
+
+
+def _show(run: Run, text: str) -> None:
+    """Not in the result: a callback would quote and escape it, each in its own way."""
+    Display().display(f"\n{run.secrets.hide(text)}\n")

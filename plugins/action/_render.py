@@ -12,7 +12,7 @@ from ..plugin_utils import _review as review
 from ..plugin_utils._action import ControlAction, no_cluster_message
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._page.page import FILE, page
-from ..plugin_utils._rendered import Rendered, write_rendered
+from ..plugin_utils._rendered import Rendered, in_public_folders, write_rendered
 from ..plugin_utils._report import report
 from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
@@ -57,17 +57,18 @@ class ActionModule(ControlAction):
         outline = review.outline_of(clusters, yarns)
         try:
             # Before anything is written, because the two folders may be the same.
-            reviews = review.reviews(base, clusters, yarns, outline) if arguments["base"] else []
+            reviews = review.reviews(run, base, clusters, yarns, outline) if arguments["base"] else []
         except review.UnusableBase as fault:
             return {**result, "failed": True, "msg": str(fault)}
         changes, outputs = review.review_text(reviews), []
         if arguments["dest"]:
-            picture = page(slurms, yarns, findings, run.inventory_folders(), changes)
+            picture = page(slurms, yarns, findings, run.inventory_folders(), run.secrets, changes)
+            stored = review.outline_text(run, outline, clusters, yarns)
             outputs += [
-                (dest, list(map(slurm.rendered, slurms))),
-                (dest, list(map(yarn.rendered, yarns))),
+                (dest, in_public_folders(list(map(slurm.rendered, slurms)), run.secrets.hide)),
+                (dest, in_public_folders(list(map(yarn.rendered, yarns)), run.secrets.hide)),
                 (dest, [Rendered("", "The report, for a browser", {FILE: picture})]),
-                (dest, [Rendered("", "The outline, for diff", {review.OUTLINE_FILE: review.outline_text(outline)})]),
+                (dest, [Rendered("", "The outline, for diff", {review.OUTLINE_FILE: stored})]),
             ]
         if arguments["markdown"] and arguments["base"]:
             outputs += [

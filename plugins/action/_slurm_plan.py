@@ -27,7 +27,9 @@ class ActionModule(ControlAction):
             outcome = Round(findings=skipped)
         else:
             outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
-        result = {**report(outcome.findings), "operation": arguments["operation"], "steps": outcome.steps}
+        findings = run.secrets.hidden_findings(outcome.findings)
+        steps = [{**step, "name": run.secrets.hide(step["name"])} for step in outcome.steps]
+        result = {**report(findings), "operation": arguments["operation"], "steps": steps}
         text = "\n".join(outcome.lines)
         if result.get("failed") and arguments["operation"] not in READ_ONLY:
             result["msg"] += f"\n{REFUSED}"

@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 
 from ..plugin_utils import _workspace as workspace
 from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
+from ..plugin_utils._inventory.ansible_releases import hidden_answer
 
 
 class ActionModule(ActionBase):
@@ -16,4 +17,5 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
         arguments = {"step": self._task.args["step"], "orders": workspace.read(self._task.args["orders"]).decode()}
-        return {**result, **run_module_unlogged(self, "_yarn_change", arguments, task_vars or {})}
+        answer = run_module_unlogged(self, "_yarn_change", arguments, task_vars or {})
+        return {**result, **hidden_answer(answer, workspace.kept_secrets().hide)}

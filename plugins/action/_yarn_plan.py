@@ -7,6 +7,7 @@ from typing import Any
 from ..plugin_utils._action import ControlAction
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._report import REFUSED, report
+from ..plugin_utils._workspace import keep_secrets
 from ..plugin_utils._yarn.live.play import Play
 
 
@@ -14,7 +15,8 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **__: Any) -> dict[str, Any]:
         play = Play(run)
         plan = play.plan()
-        result = report(play.findings)
+        keep_secrets(run.secrets)
+        result = report(run.secrets.hidden_findings(play.findings))
         if result.get("failed"):
             return {**result, "msg": f"{result['msg']}\n{REFUSED}"}
         if not self._task.diff:

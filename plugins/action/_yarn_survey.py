@@ -7,6 +7,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
+from ..plugin_utils._inventory.ansible_releases import hidden_answer
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._workspace import write_payload
 from ..plugin_utils._yarn.live.play import Play
@@ -16,7 +17,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False, "recovery": ""}
         task_vars = task_vars or {}
-        questions = Play(Run(self._task, task_vars, self._templar)).questions(task_vars["inventory_hostname"])
+        run = Run(self._task, task_vars, self._templar)
+        questions = Play(run).questions(task_vars["inventory_hostname"])
         if not questions:
             return result
         answer = run_module_unlogged(self, "_yarn_survey", questions, task_vars)
@@ -24,4 +26,4 @@ class ActionModule(ActionBase):
             if answer["survey"]["interrupted"]:
                 answer["recovery"] = write_payload({"access": questions["access"]})
             answer["survey"] = write_payload(answer["survey"])
-        return {**result, **answer}
+        return {**result, **hidden_answer(answer, run.secrets.hide)}

@@ -12,6 +12,7 @@ from ._inventory.ansible_internals import has_default_output, shown_by_callback
 from ._inventory.ansible_releases import PlainFailure
 from ._inventory.run import Run
 
+_TEXTS = ("summary", "msg", "changes")
 _OTHER_GROUPS = (
     "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
     "playbook batchyard.cluster.adopt on this inventory with -e adopt_host=CONTROLLER -e adopt_dest=DIR."
@@ -19,7 +20,10 @@ _OTHER_GROUPS = (
 
 
 class ControlAction(ActionBase):
-    """act() returns the task's result. Its `summary`, and the `msg` of a failure, are printed as plain lines."""
+    """act() returns the task's result. Its `summary`, and the `msg` of a failure, are printed as plain lines.
+
+    Whatever secret the run has read is taken out of them here.
+    """
 
     _requires_connection = False
     ARGUMENTS: ClassVar[dict[str, Any]] = {}
@@ -27,7 +31,9 @@ class ControlAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
-        result.update(self.act(Run(self._task, task_vars or {}, self._templar), **arguments))
+        run = Run(self._task, task_vars or {}, self._templar)
+        result.update(self.act(run, **arguments))
+        result.update({name: run.secrets.hide(result[name]) for name in _TEXTS if name in result})
         text = result.get("summary", "")
         # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.
         if not has_default_output() or (result.get("failed") and self._task.ignore_errors):

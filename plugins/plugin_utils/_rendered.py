@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,14 @@ class Rendered(NamedTuple):
     # What the files are, for the summary.
     title: str
     files: Mapping[str, str | bytes]
+
+
+def in_public_folders(clusters: Sequence[Rendered], hide: Callable[[str], str]) -> list[Rendered]:
+    """A cluster whose name is a secret goes by its number."""
+    return [
+        each if hide(each.cluster) == each.cluster else each._replace(cluster=f"cluster-{number}")
+        for number, each in enumerate(clusters, 1)
+    ]
 
 
 def write_rendered(folder: Path, clusters: Sequence[Rendered], check_mode: bool) -> tuple[list[str], bool]:

@@ -8,12 +8,14 @@ from __future__ import annotations
 import hashlib
 import json
 import multiprocessing
+import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 
 from ._encryption import decrypt, encrypt
+from ._hiding import Secrets
 
 
 def folder(name: str) -> Path:
@@ -50,6 +52,16 @@ def write_payload(data: object) -> str:
     if not path.exists():
         path.write_bytes(content)
     return str(path)
+
+
+def keep_secrets(secrets: Secrets) -> None:
+    """For the later tasks, which do not read the inventory."""
+    write(folder("secrets") / "kept", pickle.dumps(secrets))
+
+
+def kept_secrets() -> Secrets:
+    path = folder("secrets") / "kept"
+    return cast(Secrets, pickle.loads(read(path))) if path.exists() else Secrets()
 
 
 def _key() -> bytes:

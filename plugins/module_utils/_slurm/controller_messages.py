@@ -69,6 +69,7 @@ class ProofRequest(TypedDict):
 
 class ChangeRequest(TypedDict):
     files: dict[str, str]
+    vaulted: list[list[str]]
     scope: JobScope
     # Recorded until the change is finished or undone. Empty where it cannot be left half done.
     pending: PendingChange

@@ -75,6 +75,8 @@ class ClusterRecord(TypedDict, total=False):
     serial: int
     # The files with which a run last verified the cluster. The code calls them the proven files.
     files: dict[str, str]
+    # The settings that came from a vault then, each a name and its partition or the like. Their values stay hidden.
+    vaulted: list[list[str]]
     machines: dict[str, MachineRecord]
     # The partitions in those files that the inventory declared. Earlier releases did not record them.
     partitions: list[str]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ...module_utils._yarn.hadoop.names import short
 from ...module_utils._yarn.mappings.rule import APPLICATION
 from ...module_utils._yarn.queues.model import PLAN, RESERVATION, Queue
 from ...module_utils._yarn.running.access import User
 from ...module_utils._yarn.running.failures import declared_parent
 from ...module_utils._yarn.running.sizes import Sizes
 from ...module_utils._yarn.running.submission import Loaded, Outcome
+from .._yarn.hidden import secret_names
 from .._yarn.model import Model, verdict_on
 from .answer import title_of
 from .table import columns, near
@@ -36,6 +38,7 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
         for queue in loaded.tree.by_path.values()
         if queue.kind == PLAN or (queue.is_leaf and queue.kind != RESERVATION)
     ]
+    hidden = secret_names(model.secrets, model.properties)
     rows = [_HEADINGS, *(_row(loaded, sizes, user, queue) for queue in queues)]
     notes = [_OFFLINE]
     if not user.groups:
@@ -47,12 +50,15 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
     if sizes is None:
         notes.append("With yarn_cluster_size, the table also shows what one user gets.")
         rows = [(*row[:3], row[-1]) for row in rows]
-    return [_landing(loaded, loaded.submit(user), home), "", *columns(rows), "", *notes]
+    return [_landing(loaded, loaded.submit(user), home, hidden), "", *columns(rows), "", *notes]
 
 
-def _landing(loaded: Loaded, outcome: Outcome, home: Path) -> str:
+def _landing(loaded: Loaded, outcome: Outcome, home: Path, hidden: list[str]) -> str:
     rule, queue = outcome.rule, outcome.queue
-    how = f"by {rule.name} ({near(loaded.config.properties[rule.key].place, home)})" if rule else "with no mapping"
+    how = "with no mapping"
+    if rule:
+        name = "a hidden mapping" if short(rule.key) in hidden else rule.name
+        how = f"by {name} ({near(loaded.config.properties[rule.key].place, home)})"
     where = ""
     if queue:
         where = f"lands in {queue.path}"

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ...module_utils._findings import Place
+from ...module_utils._secrets import HIDDEN
 from ...module_utils._yarn.hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, SCHEDULER_SETTINGS
 from .._layers.value import Value, from_plain
+from .._yarn.hidden import follows_from, secret_names
 from .._yarn.model import Model, verdict_on
 from .._yarn.variables import BY_LABEL, CHILDREN, QUEUES
 from .history import DELETED, Entry, Keys, Step, chain, settings, steps
@@ -60,12 +63,14 @@ def _queue_setting(name: str) -> str:
 def _effective(model: Model, names: set[str]) -> Iterator[Entry]:
     """Nothing for queues that Hadoop would refuse, whose values cannot be relied on."""
     verdict = verdict_on(model) if model.properties else None
+    hidden = secret_names(model.secrets, model.properties)
     asked = sorted(filter(None, set(map(_queue_setting, names))))
     for path, queue in verdict.queues.items() if verdict and verdict.valid else ():
         for setting in asked:
             if queue.get(setting) is not None:
                 text = "(depends on yarn-site.xml)" if setting in _FROM_YARN_SITE else _text(queue[setting])
-                yield Entry(f"{QUEUES}.{path}.{setting}", (Step(text, _BY_HADOOP),))
+                is_secret = setting in hidden or follows_from(hidden, path, re.escape(setting))
+                yield Entry(f"{QUEUES}.{path}.{setting}", (Step(HIDDEN if is_secret else text, _BY_HADOOP),))
 
 
 def _text(value: object) -> str:

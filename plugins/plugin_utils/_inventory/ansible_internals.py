@@ -16,7 +16,7 @@ from typing import Any
 from ansible import constants, context
 from ansible.inventory.helpers import sort_groups
 from ansible.inventory.manager import InventoryManager
-from ansible.parsing.vault import is_encrypted_file
+from ansible.parsing.vault import VaultLib, is_encrypted_file
 from ansible.playbook.play import Play
 from ansible.plugins import vars as built_in_plugins
 from ansible.plugins.loader import action_loader, vars_loader
@@ -99,6 +99,33 @@ def is_vaulted(path: str | Path) -> bool:
 def decrypted(loader: Any, content: bytes) -> bytes:
     """In memory. The loader's public way writes a temporary file, which a killed run leaves behind."""
     return bytes(loader._vault.decrypt(content))
+
+
+def vault_passwords(loader: Any) -> list[bytes]:
+    return [secret.bytes for __, secret in loader._vault.secrets or ()]
+
+
+def vaulted_files_read(loader: Any) -> list[Any]:
+    """The contents of the encrypted files of variables that Ansible has read so far."""
+    files = loader._FILE_CACHE if vault_passwords(loader) else {}
+    return [content for path, content in files.items() if os.path.isfile(path) and is_vaulted(path)]
+
+
+@contextmanager
+def watching_vaults(note: Callable[[bytes], None]) -> Iterator[None]:
+    """Meanwhile `note` is given whatever Ansible decrypts."""
+    own = VaultLib.decrypt_and_get_vault_id
+
+    def decrypt(*arguments: Any, **options: Any) -> Any:
+        answer = own(*arguments, **options)
+        note(answer[0])
+        return answer
+
+    VaultLib.decrypt_and_get_vault_id = decrypt
+    try:
+        yield
+    finally:
+        VaultLib.decrypt_and_get_vault_id = own
 
 
 def rejected_sources(inventory: Any, loader: Any, sources: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from typing import Any, NamedTuple
 
 import jinja2
@@ -37,6 +37,7 @@ if _IS_BEFORE_2_19:
             return wrap_var(parts[0]) if parts else None
 
 else:
+    from ansible._internal._templating._utils import TemplateContext
     from ansible.parsing.vault import EncryptedString  # type: ignore[no-redef, unused-ignore]
     from ansible.template import is_trusted_as_template
 
@@ -112,6 +113,16 @@ def literal(text: str) -> str:
 def filter_input(value: Any) -> Any:
     """Opens a vaulted value, and raises the error that names an undefined one. It does not look inside a value."""
     return wrap_var(str(value)) if _IS_BEFORE_2_19 and isinstance(value, (EncryptedString, jinja2.Undefined)) else value
+
+
+def loader_of_filter(context: Any) -> Any:
+    """The run's own loader, which can open vaulted files. `context` is the one that Jinja passes to a filter."""
+    return (context.parent._templar if _IS_BEFORE_2_19 else TemplateContext.current().templar)._loader
+
+
+def originals_for_filter(context: Any) -> Iterable[Any]:
+    """The variables as they were written, on the releases where a map that passes through Jinja loses its origin."""
+    return context.parent._templar.available_variables.values() if _IS_BEFORE_2_19 else ()
 
 
 class Evaluator:
@@ -191,6 +202,15 @@ def warn(text: str) -> None:
 def field_of(result: Any, name: str) -> Any:
     """The `result`, `task` or `host` of what a callback is given. Their names are private before 2.19."""
     return getattr(result, f"_{name}" if _IS_BEFORE_2_19 else name)
+
+
+def hidden_answer(answer: Mapping[str, Any], hide: Callable[[str], str]) -> dict[str, Any]:
+    """A module's answer, without secrets in its words. From 2.19 its warnings and its exception are objects."""
+    texts = {name: hide(str(answer[name])) for name in ("msg", "module_stdout", "module_stderr") if name in answer}
+    warnings = [hide(each if _IS_BEFORE_2_19 else each.event.msg) for each in answer.get("warnings", ())]
+    for text in warnings:
+        warn(text)
+    return {**{name: value for name, value in answer.items() if name not in ("warnings", "exception")}, **texts}
 
 
 def message_of(answer: Mapping[str, Any]) -> str:

@@ -44,6 +44,7 @@ class Evaluation:
         self._budget = Budget()
         # False once Jinja is met: until then, the result holds for every host.
         self.is_constant = True
+        self._has_secret = False
 
     def of(self, definition: Definition, may_repeat: bool) -> Value | None:
         """`may_repeat` is false where the aliases of all layers together add too many values."""
@@ -53,10 +54,13 @@ class Evaluation:
             _check(definition.size)
             if definition.size.repeated and not may_repeat:
                 raise TooLarge(f"has aliases, and those of all layers together add more than {MAX_VALUES:,} values")
-            return self._value(definition.raw, source, definition.name, 0)
+            value = self._value(definition.raw, source, definition.name, 0)
         except TooLarge as limit:
             self._findings.append(error("layer-too-large", f"{definition.name} {limit}. Simplify it.", source.place))
             return None
+        if value:
+            self._run.secrets.add_variable(definition.variable, value, self._has_secret)
+        return value
 
     def as_written(self, name: str, variables: Mapping[str, Any]) -> Value | None:
         """Any variable, with its Jinja left as text. Raises TooLarge."""
@@ -86,15 +90,21 @@ class Evaluation:
             message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
             self._findings.append(error("variable-invalid", message, source.place))
             return None
+        self._has_secret = self._has_secret or source.secret
         return _scalar(raw, source)
 
     def _evaluated(self, raw: Any, source: Source, label: str, depth: int) -> Value | None:
         self.is_constant = self.is_constant and is_encrypted(raw)
         # These come first, because Jinja would expand the aliases in them.
         inputs = [] if is_encrypted(raw) else self._inputs(raw)
+        template, watch = "" if is_encrypted(raw) else str(raw), self._run.vault_watch
         try:
-            results = self._results(raw)
+            with watch.during(template):
+                results = self._results(raw)
         except AnsibleError as failure:
+            # Jinja's message may quote what it was given.
+            for text in (*watch.opened, *(str(leaf.data) for leaf in inputs if leaf.secret)):
+                self._run.secrets.add_text(text)
             # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
             is_password = is_named_like_password(label.rpartition(".")[2]) and not _EXPRESSION.fullmatch(str(raw))
             cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
@@ -103,6 +113,9 @@ class Evaluation:
             self._findings.append(error("layer-template", message, source.place))
             return None
         secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
+        if not secret:
+            jinja = [template, *(leaf.data for leaf in inputs if _JINJA.search(str(leaf.data)))]
+            secret = watch.has_reached_vault(template, set(words_in(" ".join(jinja))), results)
         value, *others = (
             self._of_result(each, source._replace(node=None, secret=secret), label, depth) for each in results
         )

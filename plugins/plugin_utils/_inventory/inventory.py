@@ -57,6 +57,9 @@ class Inventory:
         self.place = Place(next(iter(run.task_vars.get("ansible_inventory_sources", [])), "(inventory)"))
         # Set once a cluster's machines are known, or assumed.
         self.host_facts: HostFacts | None = None
+        self.secrets = run.secrets
+        names = {name: Value(None, self.place) for name in (*self.groups, *self.groups.get("all", ()))}
+        self.secrets.add_variable("groups", Value(names, self.place), has_secret=False)
         self._run = run
         self._witnesses = Witnesses(run, self.hosts)
         self._compared: dict[tuple[Definition, str], list[Finding]] = {}
@@ -230,6 +233,8 @@ class Inventory:
         value = evaluation.of(definition, self._may_repeat)
         if value and definition in self._translations:
             value = self._translations[definition](value)
+            if value:
+                self.secrets.add_variable(definition.name, value, any(leaf.secret for leaf in value.leaves()))
         if value and (excess := self._hostlists.spend(definition.name, value)):
             findings += excess
             value = None

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from .._hiding import Secrets
 from . import ansible_internals
 from .ansible_releases import check_origins
 from .documents import Documents
+from .vault_watch import VaultWatch
 
 _PLAY_HOSTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 
@@ -25,6 +27,8 @@ class Run:
         self.manager = task.get_variable_manager()
         self.inventory = ansible_internals.inventory_of(self.manager)
         self.documents = Documents(self.loader)
+        self.secrets = Secrets()
+        self.vault_watch = VaultWatch(self.loader)
 
     def host_variables(self, host: str) -> dict[str, Any]:
         """What `hostvars` holds for a host, not yet templated."""

@@ -6,6 +6,7 @@ import base64
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from .._explain import slurm as slurm_settings
 from .._explain import yarn as yarn_settings
 from .._explain.history import Entry
 from .._explain.table import label
+from .._hiding import Secrets
 from .._slurm.model.model import Model as SlurmModel
 from .._yarn.model import Model as YarnModel
 from . import slurm, yarn
@@ -29,6 +31,7 @@ def page(
     yarns: Sequence[YarnModel],
     findings: Iterable[Finding],
     folders: Sequence[str],
+    secrets: Secrets,
     changes: str = "",
 ) -> str:
     """Files are named from the inventory's `folders`, so that the page is the same wherever it is made.
@@ -54,11 +57,14 @@ def page(
             for entry in sorted(entries, key=lambda entry: entry.is_built_in)
         ]
 
+    hide = cache(secrets.hide)
     script = (_HERE / "page.js").read_text(encoding="utf-8")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         undefined=jinja2.StrictUndefined,
         autoescape=True,
+        # Markup is our own, or has passed through here already.
+        finalize=lambda value: hide(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

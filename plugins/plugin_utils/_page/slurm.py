@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ...module_utils._secrets import HIDDEN
 from ...module_utils._slurm.checks.gres import entries_of
 from ...module_utils._slurm.hostlist import fold
 from ...module_utils._slurm.values import to_bool
 from .._explain.slurm import target
 from .._explain.slurm_partitions import members, partition_lines
-from .._slurm.model.files import redactor
 from .._slurm.model.hardware import LAYOUT
 from .._slurm.model.model import Model
-from .._slurm.model.nodes import Node
+from .._slurm.model.nodes import Node, NodeType
 
 # Further groups share one column, so the grid grows with the partitions alone.
 _COLUMNS = 8
@@ -34,7 +35,6 @@ class _Hardware(NamedTuple):
 
 
 def picture(model: Model) -> dict[str, Any]:
-    redact = redactor(model)
     hardware = {name: _hardware(node) for name, node in model.nodes.items()}
     alike = defaultdict(list)
     for name, kind in hardware.items():
@@ -46,8 +46,8 @@ def picture(model: Model) -> dict[str, Any]:
             "title": titles.get(frozenset(names)) or _shortened(fold(names)),
             "hostlist": fold(names),
             "each": _totals([kind]),
-            "gres": redact(kind.gres),
-            "features": redact(kind.features),
+            "gres": kind.gres,
+            "features": kind.features,
             "totals": _totals([kind] * len(names)),
         }
         for kind, names in largest_first.items()
@@ -67,7 +67,7 @@ def picture(model: Model) -> dict[str, Any]:
             {
                 "name": line[0].value,
                 "is_default": bool(to_bool(settings.get("Default", ""))),
-                "time": redact(settings.get("MaxTime", "INFINITE")),
+                "time": _shown(model, line[0].value, "MaxTime", settings.get("MaxTime", "INFINITE")),
                 "cells": [
                     (counts[column], round(100 * counts[column] / sizes[column])) for column in range(len(columns))
                 ],
@@ -75,7 +75,7 @@ def picture(model: Model) -> dict[str, Any]:
             }
         )
     return {
-        "name": redact(model.setting("ClusterName")),
+        "name": HIDDEN if model.secrets.has("ClusterName") else model.name,
         "target": target(model),
         "totals": _totals(hardware.values()),
         "unknown": sum(not kind.memory or not kind.cpus for kind in hardware.values()),
@@ -86,14 +86,24 @@ def picture(model: Model) -> dict[str, Any]:
 
 
 def _hardware(node: Node) -> _Hardware:
-    """Zero stands for what only the live host can tell."""
-    is_known = not node.host or not node.node_type.values.keys().isdisjoint(LAYOUT)
+    """Zero stands for what only the live host can tell, and for a secret, which the totals would give away."""
+    kind = node.node_type
+    is_known = not node.host or not kind.values.keys().isdisjoint(LAYOUT)
+    hidden = _secret_settings(kind)
     return _Hardware(
-        node.node_type.cpus if is_known else 0,
-        node.node_type.memory,
-        node.node_type.get("Gres"),
-        node.node_type.get("Features"),
+        kind.cpus if is_known and hidden.isdisjoint(LAYOUT) else 0,
+        0 if "RealMemory" in hidden else kind.memory,
+        *(HIDDEN if key in hidden else kind.get(key) for key in ("Gres", "Features")),
     )
+
+
+@lru_cache
+def _secret_settings(kind: NodeType) -> set[str]:
+    return {key for key, value in kind.values.items() if any(leaf.secret for leaf in value.leaves())}
+
+
+def _shown(model: Model, partition: str, key: str, text: str) -> str:
+    return model.secrets.hide(f"PartitionName={partition} {key}={text}").rpartition("=")[2]
 
 
 def _totals(kinds: Iterable[_Hardware]) -> dict[str, str]:

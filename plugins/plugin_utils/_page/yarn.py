@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._secrets import HIDDEN
+from ...module_utils._yarn.hadoop.names import short
 from ...module_utils._yarn.mappings.rule import PLACE, REJECT, SET_DEFAULT
 from ...module_utils._yarn.queues.model import PARENT, RESERVATION
 from ...module_utils._yarn.running.submission import Loaded
+from .._yarn.hidden import follows_from, secret_names
 from .._yarn.model import Model, verdict_on
 
 Queues = Mapping[str, Mapping[str, Any]]
@@ -20,15 +23,16 @@ def picture(model: Model) -> dict[str, Any]:
     verdict = verdict_on(model) if model.properties else None
     queues = verdict.queues if verdict else {}
     labels = sorted({label for queue in queues.values() for label in queue["labels"]})
+    hidden = secret_names(model.secrets, model.properties)
     return {
         "name": model.name,
         "target": f"Hadoop {model.hadoop.version}",
-        "trees": [_tree(queues, label) for label in ("", *labels) if queues],
-        **_people(verdict.loaded if verdict else None),
+        "trees": [_tree(queues, label, hidden, model.secrets.has("memory")) for label in ("", *labels) if queues],
+        **_people(verdict.loaded if verdict else None, hidden),
     }
 
 
-def _people(loaded: Loaded | None) -> dict[str, list[tuple[str, ...]]]:
+def _people(loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[str, ...]]]:
     if loaded is None:
         return {"access": [], "rules": []}
     # Also the parents whose children come and go, since those children have no row.
@@ -39,9 +43,16 @@ def _people(loaded: Loaded | None) -> dict[str, list[tuple[str, ...]]]:
     )
     access = loaded.access
     return {
-        "access": [(queue.path, str(access.submitters(queue)), str(access.killers(queue))) for queue in leaves],
+        "access": [
+            (queue.path, HIDDEN, HIDDEN)
+            if follows_from(hidden, queue.path, "acl_")
+            else (queue.path, str(access.submitters(queue)), str(access.killers(queue)))
+            for queue in leaves
+        ],
         "rules": [
-            (
+            (HIDDEN, HIDDEN)
+            if short(rule.key) in hidden
+            else (
                 "everyone" if rule.is_for_everyone else f"the {rule.kind} {rule.matches}",
                 _ACTIONS[rule.action] + rule.target,
             )
@@ -50,9 +61,9 @@ def _people(loaded: Loaded | None) -> dict[str, list[tuple[str, ...]]]:
     }
 
 
-def _tree(queues: Queues, label: str) -> dict[str, Any]:
+def _tree(queues: Queues, label: str, hidden: list[str], is_size_hidden: bool) -> dict[str, Any]:
     """Shares are percentages of the whole partition, or None where they depend on its size."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     pending = [("root", "root", 0, 0.0)]
     while pending:
         path, name, depth, start = pending.pop()
@@ -64,6 +75,7 @@ def _tree(queues: Queues, label: str) -> dict[str, Any]:
                 "depth": depth,
                 "start": round(start, 4),
                 "share": own.get("absolute-capacity"),
+                "no_share": "by cluster size",
                 "maximum": own.get("absolute-maximum-capacity"),
                 "capacity": _written(own.get("capacity")),
                 "ceiling": _written(own.get("maximum-capacity")),
@@ -71,6 +83,13 @@ def _tree(queues: Queues, label: str) -> dict[str, Any]:
                 "figures": [_figure(own.get(name)) for name in _FIGURES] if _FIGURES[0] in own else [],
             }
         )
+        row = rows[-1]
+        if follows_from(hidden, path, "capacity"):
+            row.update(share=None, maximum=None, start=0, **dict.fromkeys(("capacity", "ceiling", "no_share"), HIDDEN))
+        if is_size_hidden or follows_from(hidden, path, "capacity|limit|maximum-a"):
+            row["figures"] = [HIDDEN] * len(row["figures"])
+        if follows_from(hidden, path, "state"):
+            row["state"] = HIDDEN
         children = []
         for child in queues[path]["queues"]:
             below = f"{path}.{child}"

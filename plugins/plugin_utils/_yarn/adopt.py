@@ -14,6 +14,7 @@ from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersion
 from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties, read_file, read_xml
+from .._hiding import Secrets
 from .._layers.merge import merge
 from .._layers.value import Value, from_plain
 from .model import Model, build_model, verdict_on, xml
@@ -36,7 +37,7 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
     findings = list(document.findings)
     properties = _with_site_variables(document.properties, path, hadoop, findings)
     if not has_errors(findings):
-        findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, properties)).findings
+        findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, properties, Secrets())).findings
     if has_errors(findings):
         return {}, findings
     variables = {"yarn_hadoop_version": hadoop.version} if hadoop_version else {}

@@ -11,13 +11,22 @@ from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
 from ...module_utils._yarn.running.access import NOBODY, People, User
 from ...module_utils._yarn.running.failures import declared_parent, future_queues
 from ...module_utils._yarn.running.submission import Loaded, NoQueueError
+from .._hiding import Secrets
+from .hidden import secret_names
 
 _MOST_NAMES = 8
 
 
-def effects(old: Loaded | None, new: Loaded | None) -> list[str]:
+def effects(old: Loaded | None, new: Loaded | None, secrets: Secrets) -> list[str]:
     """Nothing is known of a file that Hadoop would refuse."""
-    return [*_access(old, new), *_placement(old, new)] if old and new else []
+    if not old or not new:
+        return []
+    names = secret_names(secrets, {**old.config.properties, **new.config.properties})
+    acls, mappings = ([name for name in names if word in name] for word in ("acl_", "mapping"))
+    moves = list(_placement(old, new))
+    if moves and mappings:
+        moves = ["some applications will land elsewhere, by mappings that are hidden"]
+    return [*(secrets.hide_values_of(acls, line) for line in _access(old, new)), *moves]
 
 
 def _rights(loaded: Loaded) -> dict[tuple[str, str], People]:

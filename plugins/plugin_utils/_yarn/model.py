@@ -14,6 +14,7 @@ from ...module_utils._yarn.judge import Verdict, judge
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties
 from ...module_utils._yarn.running.cluster_size import ClusterSize
+from .._hiding import Secrets
 from .._layers.value import Value
 from .._templates import render
 from .properties import flatten
@@ -28,13 +29,21 @@ class Model(NamedTuple):
     hadoop: Hadoop
     # Empty when no queue is declared.
     properties: Properties
+    secrets: Secrets
     size: ClusterSize | None = None
 
 
 def build_model(
-    name: str, merged: dict[str, Value], hadoop: Hadoop, findings: list[Finding], size: ClusterSize | None = None
+    name: str,
+    merged: dict[str, Value],
+    hadoop: Hadoop,
+    findings: list[Finding],
+    size: ClusterSize | None = None,
+    secrets: Secrets | None = None,
 ) -> Model:
-    return Model(name, merged, hadoop, flatten(merged, hadoop, findings) if merged[QUEUES].entries() else {}, size)
+    secrets = secrets or Secrets()
+    properties = flatten(merged, hadoop, findings, secrets) if merged[QUEUES].entries() else {}
+    return Model(name, merged, hadoop, properties, secrets, size)
 
 
 def xml(properties: Properties) -> str:

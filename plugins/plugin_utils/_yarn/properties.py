@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from ...module_utils._findings import Finding, did_you_mean
+from ...module_utils._secrets import is_named_like_password
 from ...module_utils._yarn.hadoop.java import trim
 from ...module_utils._yarn.hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, SCHEDULER_SETTINGS, TEMPLATES, short
 from ...module_utils._yarn.hadoop.versions import Hadoop
 from ...module_utils._yarn.reading.xmlfile import Property
+from .._hiding import Secrets
 from .._layers.value import Value
 from .values import JSON_RULES, Fault, spell, writable
 from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, QUEUES, SCHEDULER
@@ -21,9 +23,11 @@ _STEMS = {
 }
 
 
-def flatten(merged: Mapping[str, Value], hadoop: Hadoop, findings: list[Finding]) -> dict[str, Property]:
+def flatten(
+    merged: Mapping[str, Value], hadoop: Hadoop, findings: list[Finding], secrets: Secrets
+) -> dict[str, Property]:
     """By full name: the scheduler's own, then each queue's, parents first."""
-    flattener = _Flattener(hadoop, findings)
+    flattener = _Flattener(hadoop, findings, secrets)
     flattener.each("", merged[SCHEDULER], flattener.scheduler_setting)
     flattener.each("", merged[QUEUES], flattener.root)
     return flattener.properties
@@ -34,10 +38,11 @@ def is_queue_name(name: str) -> bool:
 
 
 class _Flattener:
-    def __init__(self, hadoop: Hadoop, findings: list[Finding]) -> None:
+    def __init__(self, hadoop: Hadoop, findings: list[Finding], secrets: Secrets) -> None:
         self.properties: dict[str, Property] = {}
         self._hadoop = hadoop
         self._findings = findings
+        self._secrets = secrets
 
     def each(self, prefix: str, value: Value, visit: Callable[[str, str, Value], None]) -> None:
         """Visits a map's entries, child queues last. A faulty one is reported, and the rest go on."""
@@ -116,6 +121,8 @@ class _Flattener:
             message = f"{label} is written in two ways, here and at {self.properties[key].place}. Keep one."
             raise Fault("layer-duplicate-key", message, value)
         text = spell(label, value)
+        if is_named_like_password(key) or any(leaf.secret for leaf in value.leaves()):
+            self._secrets.add(label, text, place=value.place)
         if not text and not self._hadoop.streams_xml:
             message = f"Hadoop {self._hadoop.version} skips the empty {label}. Write null to unset it, or [] for none."
             raise Fault("value-unwritable", message, value)

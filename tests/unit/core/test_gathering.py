@@ -222,8 +222,9 @@ def test_what_outranks_the_inventory_comes_last_and_vaults_open(inventory, tmp_p
     """Through the real ansible-playbook, with no setting in ansible.cfg for layers."""
     (tmp_path / "password").write_text("sesame")
     vault = [Path(sys.executable).with_name("ansible-vault"), "encrypt", f"--vault-password-file={tmp_path}/password"]
+    inventory.write("group_vars/gpu.yml", "slurm_config: {DebugFlags+: [Power]}")
     secret = inventory.write(
-        "group_vars/gpu.yml", "slurm_config: {DebugFlags+: [Power], AccountingStoragePass: hunter2}"
+        "group_vars/cpu.yml", "slurm_config: {MailDomain: hunter2, AccountingStoragePass: hunter2}"
     )
     subprocess.run([*vault, secret], check=True, capture_output=True, stdin=subprocess.DEVNULL)
     inventory.write("group_vars/all.yml", "slurm_config: {DebugFlags: [Gres]}")
@@ -245,6 +246,7 @@ def test_what_outranks_the_inventory_comes_last_and_vaults_open(inventory, tmp_p
     conf = (tmp_path / "out/slurm.conf").read_text()
     assert "\nDebugFlags=Gres,Power,Steps,Backfill,Priority,Triggers\n" in conf
     assert "\nSlurmctldHost=ctl(10.0.0.9)\n" in conf
+    assert "\nMailDomain=(hidden)\n" in conf
     assert "hunter2" not in outcome.output + "".join(path.read_text() for path in (tmp_path / "out").iterdir())
 
 

@@ -69,7 +69,7 @@ def test_a_rendering_by_an_earlier_release_is_compared_as_far_as_it_goes(site):
     ("name", "text", "words"),
     [
         ("batchyard.json", "{", "batchyard.json is damaged"),
-        ("batchyard.json", '{"format": 2}', "newer batchyard.cluster"),
+        ("batchyard.json", '{"format": 3}', "newer batchyard.cluster"),
         ("slurm.conf", None, "slurm.conf is missing"),
         ("", None, "is not a folder that render has written"),
     ],

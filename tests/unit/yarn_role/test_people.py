@@ -1,5 +1,6 @@
 """What explain, the plan, diff and the report say about users."""
 
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.effects import effects
 
 from tests.playbooks import Inventory
@@ -57,11 +58,11 @@ def test_the_plan_says_whose_applications_will_be_rejected():
 
 def test_closing_root_takes_a_right_from_everyone():
     shut = {**TWO, "root.acl_submit_applications": "ann", "root.acl_administer_queue": " "}
-    assert effects(verdict_on(TWO).loaded, verdict_on(shut).loaded) == [
+    assert effects(verdict_on(TWO).loaded, verdict_on(shut).loaded, Secrets()) == [
         "everyone but the user ann loses the right to submit to root.default, root.dev",
         "everyone loses the right to kill applications in root.default, root.dev",
     ]
-    assert effects(verdict_on(shut).loaded, verdict_on(shut).loaded) == []
+    assert effects(verdict_on(shut).loaded, verdict_on(shut).loaded, Secrets()) == []
 
 
 def test_the_report_says_who_may_use_a_reservable_queue_and_escapes_names(tmp_path):

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 
 import yaml
 
 from ....module_utils._findings import Finding, Place
-from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.config import CONF_FILES, Config, File, Line, Node
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reader import parse_file
-from ....module_utils._slurm.redaction import without_passwords
 from ....module_utils._slurm.syntax import includes
 from ....module_utils._slurm.versions import Version
 from ..._templates import render
@@ -84,26 +81,11 @@ def _typed(key: str, node: Node) -> object:
 
 
 def redactor(model: Model) -> Callable[[str], str]:
-    """Hides passwords, and whatever came from a vault, in text that is about to be shown."""
-    trees = [
-        *model.merged.values(),
-        *{id(node.node_type): node.node_type.merged for node in model.nodes.values()}.values(),
-    ]
-    secrets = {str(leaf.data) for tree in trees for leaf in tree.leaves() if leaf.secret and leaf.data}
-    spellings = sorted({*secrets, *map(quoted, secrets)}, key=len, reverse=True)
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)") if secrets else None
-    return partial(_redacted, pattern)
-
-
-def _redacted(secrets: re.Pattern[str] | None, text: str) -> str:
-    return without_passwords(secrets.sub(HIDDEN, text) if secrets else text)
+    return model.secrets.hide
 
 
 def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:
-    findings = list(dict.fromkeys(findings))
-    for redact in map(redactor, models if findings else ()):
-        findings = [finding._replace(message=redact(finding.message)) for finding in findings]
-    return findings
+    return models[0].secrets.hidden_findings(findings) if models else findings
 
 
 def _texts(lines: Iterable[Line]) -> list[str]:

@@ -9,6 +9,7 @@ from ....module_utils._findings import Place
 from ....module_utils._slurm.config import Config, Setting
 from ....module_utils._slurm.meaning import OLD_CONTROLLER_KEYS
 from ....module_utils._slurm.messages import Accounts
+from ..._hiding import Secrets
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
 from .facts import Facts
@@ -61,6 +62,10 @@ class Model:
         listed = [setting.value.rstrip(")").partition("(")[::2] for setting in self.settings("SlurmctldHost")]
         pairs = listed or [(self.setting(name), self.setting(address)) for name, address in OLD_CONTROLLER_KEYS]
         return {name: address or name for name, address in pairs if name}
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.cluster.inventory.secrets
 
     @property
     def name(self) -> str:

@@ -6,7 +6,6 @@ from ....module_utils._findings import has_errors
 from ....module_utils._slurm.hostlist import fold
 from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
-from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.identity import consent
@@ -67,7 +66,6 @@ def procedure_of(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Pr
         changes=_changes(plan),
         verified=[] if lines else verified,
         origins=origins(plan) if plan.has_work else [],
-        redact=redactor(plan.model),
         check_stages=check_stages(plan) if check_mode else [],
         servers=cluster.servers,
         allowance=tolerated_failures(cluster) or 0,
@@ -89,4 +87,4 @@ def _changes(plan: ClusterPlan) -> list[str]:
         texts.append(f"the retirement of {fold(plan.departures)}")
     if account_lines(plan):
         texts.append("accounts, users or QOS")
-    return [redactor(plan.model)("; ".join(texts)) if texts else "only the collection's record on the controller"]
+    return ["; ".join(texts) if texts else "only the collection's record on the controller"]

@@ -6,6 +6,7 @@ from ....module_utils._findings import error
 from ..._inventory.commit import commit_of
 from ..._inventory.run import Run
 from ..._munge import standalone
+from ..._workspace import keep_secrets, kept_secrets
 from ..inventory.cluster import read_inventory
 from ..inventory.groups import IMAGES
 from ..observed.play import FAILED_EARLIER
@@ -40,6 +41,7 @@ def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
     active = set(map(str, run.task_vars["ansible_play_hosts"]))
     failed = set(map(str, run.task_vars["ansible_play_hosts_all"])) - active
     schedule = Schedule(frozenset(exchange.start_afresh(active) | failed)) if begins else exchange.load_schedule()
+    run.secrets = run.secrets if begins else kept_secrets()
 
     def plan() -> Planned:
         surveys, absent = exchange.read_surveys()
@@ -60,4 +62,5 @@ def advance(run: Run, operation: str, begins: bool, check_mode: bool) -> Round:
     outcome = next_round(schedule, plan, check_mode)
     if outcome.steps:
         exchange.save_schedule(schedule)
+        keep_secrets(run.secrets)
     return outcome

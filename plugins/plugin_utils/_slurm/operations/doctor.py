@@ -15,7 +15,6 @@ from ....module_utils._slurm.reasons import is_asleep, is_slurms_own, missed_a_c
 from ..._inventory.inventory import Inventory
 from ..desired.host import RECORD
 from ..desired.state_location import is_volatile
-from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.hand_edits import hand_edit
@@ -69,7 +68,7 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     ]
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
     report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
-    findings = [*known, *symptoms]
+    findings = inventory.secrets.hidden_findings([*known, *symptoms])
     for options in {each.options["doctor_dest"]: each.options for each in planner.clusters}.values():
         if options["doctor_dest"] and not check_mode:
             findings += write_findings(options["doctor_dest"], findings, options.place("doctor_dest"))
@@ -108,7 +107,7 @@ def _symptoms(plan: ClusterPlan) -> Iterator[Finding]:
     for name, symptom in _of_nodes(plan):
         hosts_by_symptom[symptom].append(name)
     for symptom in (*_of_cluster(plan), *_of_partitions(plan), *_of_accounts(plan)):
-        hosts_by_symptom[symptom._replace(text=redactor(plan.model)(symptom.text))].append(plan.observed.state_host)
+        hosts_by_symptom[symptom].append(plan.observed.state_host)
     for host in plan.departures:
         hosts_by_symptom[_repairable(WARNING, "host-abandoned", "it is retired, and still has keys or files.")].append(
             host
@@ -142,7 +141,7 @@ def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
         elif not entry.is_borrowed and (edit := hand_edit(plan.observed, host, entry.path)):
             severity = ERROR if posixpath.basename(entry.path) in plan.files else WARNING
             text = f"{entry.path} was {edit}. site.yml will overwrite this edit."
-            yield Symptom(severity, "config-drift", redactor(plan.model)(text))
+            yield Symptom(severity, "config-drift", text)
         elif posixpath.basename(entry.path) in plan.files:
             if not plan.changes_files:
                 text = f"{entry.path} differs from the file that the last run verified."

@@ -18,7 +18,6 @@ from ....module_utils._slurm.hostlist import HostlistError, expand, fold, natura
 from ....module_utils._slurm.messages import SurveyRequest
 from ....module_utils._slurm.reasons import BY_PLAYBOOK, is_in_maintenance
 from ..._inventory.inventory import Inventory, UnusableFile
-from ..model.files import redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.summary import title
@@ -139,7 +138,6 @@ class _Maintenance:
             servers=cluster.servers,
             # The controller stops the run, once the rest of a failed node's batch is back in service.
             allowance=len(self.hosts),
-            redact=redactor(plan.model),
             check_stages=[reading],
             holds_lock_long=True,
         )

@@ -12,7 +12,7 @@ from ..desired.cluster import DesiredCluster, build_cluster
 from ..desired.state_location import state_findings
 from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
-from ..model.files import redacted_findings, redactor, shared_files, sibling_file
+from ..model.files import shared_files, sibling_file
 from ..model.model import Model
 from ..model.site_file_redaction import site_file_without_passwords
 
@@ -31,14 +31,21 @@ def offline_clusters(run: Run) -> tuple[list[DesiredCluster], list[Finding]]:
         supplied_key(inventory, cluster.hosts)
         clusters.append(desired)
         findings += [*assumptions, *desired.findings, *state_findings(desired.model)]
-    return clusters, redacted_findings([*inventory.findings, *findings], [desired.model for desired in clusters])
+    return clusters, run.secrets.hidden_findings([*inventory.findings, *findings])
 
 
-def rendered(model: Model) -> Rendered:
+def compared_files(model: Model) -> dict[str, str]:
+    """Slurm's files as diff compares them: without passwords, but with vaulted values."""
     texts = shared_files(model.config)
     if model.config.slurmdbd:
         texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)
-    files: dict[str, str | bytes] = {name: without_passwords(text) for name, text in texts.items()}
-    files.update({name: site_file_without_passwords(content) for name, content in model.public_files.items()})
-    title = f"{redactor(model)(model.name)}, for Slurm {version_text(model.facts.version)} on {model.facts.system}"
+    return {name: without_passwords(text) for name, text in texts.items()}
+
+
+def rendered(model: Model) -> Rendered:
+    secrets = model.secrets
+    files: dict[str, str | bytes] = {name: secrets.hide(text) for name, text in compared_files(model).items()}
+    own = {name: content for name, content in model.public_files.items() if not secrets.has_file(name)}
+    files.update({name: site_file_without_passwords(content) for name, content in own.items()})
+    title = f"{model.name}, for Slurm {version_text(model.facts.version)} on {model.facts.system}"
     return Rendered(model.cluster.name, title, files)

@@ -13,10 +13,11 @@ from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, Revie
 from ....module_utils._slurm.hostlist import expand, fold
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.messages import Accounts, HostSurvey
+from ....module_utils._slurm.redaction import without_passwords
 from ..desired.cluster import DesiredCluster
 from ..desired.host import RECORD, DesiredHostBuilder
 from ..desired.resources import DesiredHost, ManagedPath
-from ..model.files import meaning_of_files, redactor, shared_files
+from ..model.files import meaning_of_files, shared_files
 from ..model.memory import memory_lines
 from ..model.model import Model
 from ..model.site_file_redaction import site_file_without_passwords
@@ -50,7 +51,7 @@ class ClusterOutline(TypedDict):
 
 
 def outline(desired: DesiredCluster) -> ClusterOutline:
-    model, redact = desired.model, redactor(desired.model)
+    model = desired.model
     files = shared_files(model.config)
     builder, survey = DesiredHostBuilder(desired, dict.fromkeys(files, "")), _assumed_survey(model)
     built: dict[int, DesiredHost] = {}
@@ -62,7 +63,7 @@ def outline(desired: DesiredCluster) -> ClusterOutline:
     return {
         "files": [*files, *([_DBD_FILE] if model.config.slurmdbd else [])],
         "accounts": {
-            entity: {name: {key: redact(text) for key, text in row.items()} for name, row in rows.items()}
+            entity: {name: {key: without_passwords(text) for key, text in row.items()} for name, row in rows.items()}
             for entity, rows in model.accounts.items()
         },
         "hosts": [_host_outline(fold(hosts[key]), own, model, files) for key, own in built.items()],
@@ -78,6 +79,7 @@ def review_lines(
 ) -> list[str]:
     """`old` and `files` are the earlier rendering. A release that wrote no outline left only the files."""
     version = model.facts.version
+    model.secrets.add_earlier((), files.values())
     before, after = (meaning_of_files(each, version, has_own_topology=True) for each in (files, new_files))
     if before is None or after is None:
         return ["replace slurm.conf, which cannot be compared because it includes another file"]
@@ -93,7 +95,7 @@ def review_lines(
     ]
     if old:
         lines += [*_host_lines(model, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
-    return list(map(redactor(model), lines))
+    return lines
 
 
 def _assumed_survey(model: Model) -> HostSurvey:
@@ -118,7 +120,8 @@ def _host_outline(hosts: str, desired: DesiredHost, model: Model, shared: Mappin
     def digest(path: ManagedPath) -> str:
         if short(path) in (*shared, _DBD_FILE):
             return ""
-        content = site_file_without_passwords(path.content) if path.mode & 0o004 else b""
+        is_public = path.mode & 0o004 and not model.secrets.has_file(short(path))
+        content = site_file_without_passwords(path.content) if is_public else b""
         return storage.digest(f"{path.mode} {content!r}".encode())[:16]
 
     files = [path for path in desired.paths if path.kind == FILE and path.path != RECORD]

@@ -48,6 +48,8 @@ class ClusterPlan:
         cluster = model.cluster
         # Slurm's shared files, by name.
         self.files = shared_files(model.config)
+        earlier = [*observed.proven_files.values(), *observed.controller["files"].values()]
+        model.secrets.add_earlier(observed.record.get("vaulted", ()), earlier)
         self.meaning = meaning(model.config, model.facts.version)
         self.declared_partitions = declared_partitions(model.merged["slurm_partitions"])
         builder = DesiredHostBuilder(desired, self.files)

@@ -14,7 +14,6 @@ from ....module_utils._slurm.messages import HostSurvey
 from ....module_utils._slurm.versions import version_text
 from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
-from ..model.files import redactor
 from ..model.memory import memory_lines
 from ..model.model import Model
 from .changes import ACTION_TEXTS, Difference
@@ -63,9 +62,8 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
             *by_step({host: list(_steps(plan, host)) for host in plan.work}),
             *by_step({host: list(_departure_steps(each)) for host, each in plan.departures.items()}),
         ] or ["check the cluster, and update its record on the controller"]
-    redact = redactor(plan.model)
     kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
-    return [redact(line) for line in (*lines, *account_lines(plan), *kept)]
+    return [plan.model.secrets.hide(line) for line in (*lines, *account_lines(plan), *kept)]
 
 
 def change_lines(changes: list[Difference], risks: list[JobRisk]) -> list[str]:
@@ -144,10 +142,10 @@ def _joined(steps: list[str]) -> list[str]:
 
 def diffs(plan: ClusterPlan) -> list[FileDiff]:
     """Every host gets the same shared files, so the controller's stand for all."""
-    redact, observed = redactor(plan.model), plan.observed
+    hide, observed = plan.model.secrets.hide, plan.observed
     config_dir = observed.surveys[observed.state_host]["config_dir"]
     pairs = {name: (observed.controller["files"].get(name, ""), text) for name, text in plan.files.items()}
-    shown = {f"{config_dir}/{name}": (redact(old), redact(new)) for name, (old, new) in pairs.items()}
+    shown = {hide(f"{config_dir}/{name}"): (hide(old), hide(new)) for name, (old, new) in pairs.items()}
     return [
         {"before_header": path, "before": old, "after_header": path, "after": new}
         for path, (old, new) in shown.items()

@@ -17,8 +17,8 @@ _CAUSES_IN_FULL = 3
 def failure_lines(progress: Progress) -> list[str]:
     procedure = progress.procedure
     origins = likely_origins(procedure.origins, progress.refusal) if progress.refusal else []
-    places = (f"{origin.place}: this line changes: {procedure.redact(origin.text)}" for origin in origins)
-    return [f"{procedure.title} has failed:", *indented([*map(procedure.redact, _causes(progress.failures)), *places])]
+    places = (f"{origin.place}: this line changes: {origin.text}" for origin in origins)
+    return [f"{procedure.title} has failed:", *indented([*_causes(progress.failures), *places])]
 
 
 def rehearsal_lines(progress: Progress) -> list[str]:
@@ -49,7 +49,7 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
         lines.append(f"Verified: {'; '.join(verified)}.")
     lines += [f"Skipped: {line}" for line in dict.fromkeys(progress.skipped)]
     lines += [f"Warning: {line}" for line in dict.fromkeys(progress.warnings)]
-    return [f"Summary for {procedure.title}:", *indented(map(procedure.redact, lines))]
+    return [f"Summary for {procedure.title}:", *indented(lines)]
 
 
 def indented(texts: Iterable[str]) -> list[str]:

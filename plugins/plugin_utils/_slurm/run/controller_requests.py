@@ -87,6 +87,7 @@ def change_request(plan: ClusterPlan) -> ChangeRequest:
     }
     return {
         "files": plan.files,
+        "vaulted": plan.model.secrets.names(),
         "scope": combined_scope(plan.job_risks) if plan.observed.live else {},
         "pending": pending if plan.writes else {},
         "machines": plan.machine_records(),

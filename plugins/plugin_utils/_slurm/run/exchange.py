@@ -14,7 +14,7 @@ from typing import TypedDict, cast
 
 from ....module_utils._slurm.controller_messages import EarlierStages, StepResult
 from ....module_utils._slurm.messages import HostSurvey
-from ..._workspace import folder, read, read_json, write, write_json, write_payload
+from ..._workspace import folder, kept_secrets, read, read_json, write, write_json, write_payload
 from .schedule import Schedule
 from .stages import Call, Request
 
@@ -88,6 +88,7 @@ def _write_assignments(schedule: Schedule, assignments: Path) -> None:
     payloads: dict[str, str] = {}
     for cluster, hosts in schedule.open_hosts.items():
         stage, progress = schedule.steps[schedule.open_step][cluster], schedule.progress.get(cluster)
+        earlier = progress.earlier_stages(kept_secrets()) if progress and stage.call == Call.CONTROLLER else None
         for host in hosts:
             request = stage.requests[host]
             if (identity := _identity(request)) not in payloads:
@@ -96,7 +97,7 @@ def _write_assignments(schedule: Schedule, assignments: Path) -> None:
                 "cluster": cluster,
                 "call": stage.call,
                 "request": payloads[identity],
-                "earlier": progress.earlier_stages() if progress and stage.call == Call.CONTROLLER else None,
+                "earlier": earlier,
                 "announcement": stage.announcement,
                 "retries": progress is not None and progress.is_rolling_back and host in progress.procedure.servers,
             }

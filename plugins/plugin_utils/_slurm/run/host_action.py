@@ -17,7 +17,7 @@ from ....module_utils._slurm.messages import HostSurvey, SurveyRequest, SurveyTa
 from ..._inventory.ansible_internals import has_default_output, run_module_unlogged
 from ..._inventory.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
 from ..._inventory.options import truth
-from ..._workspace import read
+from ..._workspace import kept_secrets, read
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups
 from ..inventory.hostnames import short_name
 from ..observed.play import UNREACHABLE, UNSURVEYED
@@ -101,7 +101,7 @@ class HostAction(ActionBase):
 
     def show(self, line: str, stderr: bool = False) -> None:
         if has_default_output():
-            Display().display(f"{self.host}: {line}", stderr=stderr)
+            Display().display(f"{self.host}: {kept_secrets().hide(line)}", stderr=stderr)
 
     def _execute(self, module: str, arguments: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
         try:

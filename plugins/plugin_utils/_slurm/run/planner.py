@@ -9,7 +9,6 @@ from ....module_utils._slurm.messages import SurveyRequest
 from ..._inventory.inventory import Inventory
 from ..desired.cluster import DesiredCluster, build_cluster
 from ..inventory.cluster import read_clusters
-from ..model.files import redacted_findings
 from ..observed.cluster import ObservedCluster
 from ..observed.play import UNREACHABLE, Play
 from ..plan.cluster_plan import ClusterPlan
@@ -63,10 +62,10 @@ class Planner:
         return [plan for plan, __ in planned]
 
     def findings(self, check_mode: bool, of_change: bool = True) -> list[Finding]:
-        """Everything found so far, without secrets. Those `of_change` are there once `plans` has been read."""
+        """Everything found so far. Those `of_change` are there once `plans` has been read."""
         locks = [finding for observed in self.observed for finding in lock_findings(observed, check_mode)]
         found = [*self._findings_before_planning(), *(self._plan_findings if of_change else ()), *locks]
-        return redacted_findings(found, [desired.model for desired in self._desired])
+        return list(dict.fromkeys(found))
 
     def _findings_before_planning(self) -> list[Finding]:
         return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ....module_utils._slurm.controller_messages import Baseline, EarlierStages, HistoryNote, StepResult
 from ....module_utils._slurm.host.store.history import shortened
+from ..._hiding import Secrets
 from .stages import Call, Procedure, Rollback, Stage
 
 # A failure of any other call fails the procedure, wherever it runs.
@@ -73,7 +74,7 @@ class Progress:
         left_out = (self.failures.keys() - servers) | self.busy if stage.call in _ON_ANY_HOST else set()
         return [host for host in stage.requests if host not in left_out]
 
-    def earlier_stages(self) -> EarlierStages:
+    def earlier_stages(self, secrets: Secrets) -> EarlierStages:
         earlier: EarlierStages = {
             "failed_hosts": sorted(self.unrestored if self.is_rolling_back else self.failures),
             "allowance": max(0, self._allowance_left()),
@@ -83,19 +84,19 @@ class Progress:
         if self.busy:
             earlier["busy_hosts"] = sorted(self.busy)
         if self.procedure.started_by:
-            earlier["history"] = self._history_note()
+            earlier["history"] = self._history_note(secrets)
         return earlier
 
-    def _history_note(self) -> HistoryNote:
+    def _history_note(self, secrets: Secrets) -> HistoryNote:
         procedure, rollback = self.procedure, self.rollback
         causes = (f"{host}: {' '.join(cause.splitlines()[:3])}" for host, cause in self.failures.items())
         return {
             "playbook": procedure.started_by,
             "commit": procedure.commit,
-            "plan": shortened(procedure.plan),
+            "plan": shortened(list(map(secrets.hide, procedure.plan))),
             "outcome": rollback.outcome_for(bool(self.lost)) if rollback else "It succeeded.",
-            "failures": shortened(list(map(procedure.redact, causes))),
-            "lost": self.lost,
+            "failures": shortened(list(map(secrets.hide, causes))),
+            "lost": list(map(secrets.hide, self.lost)),
         }
 
     def record(self, stage: Stage, results: Mapping[str, StepResult]) -> None:

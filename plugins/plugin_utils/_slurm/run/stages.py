@@ -111,7 +111,7 @@ class Procedure:
     hosts: set[str] = field(default_factory=set)
     # The hosts that it should have set up, and whose survey failed. It goes on without them, and the run fails.
     unsurveyed: list[str] = field(default_factory=list)
-    # For a refusal by the real daemons: the inventory lines that change, and what hides secrets in the daemons' words.
+    # For a refusal by the real daemons: the inventory lines that change.
     origins: list[Origin] = field(default_factory=list)
     redact: Callable[[str], str] = without_passwords
     # What --check runs in place of the stages. These change nothing.

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._findings import Finding, error, has_errors, warning
-from ....module_utils._host.storage import digest
+from ....module_utils._secrets import HIDDEN
 from ....module_utils._yarn.codes import first_error, some
 from ....module_utils._yarn.hadoop.names import FILE, short
 from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
 from ....module_utils._yarn.host.orders import Orders
 from ....module_utils._yarn.judge import judge
 from ....module_utils._yarn.reading.config import Config
-from ....module_utils._yarn.reading.xmlfile import Properties
+from ....module_utils._yarn.reading.xmlfile import Properties, read_xml
+from ..._hiding import Secrets
 from ..effects import effects
+from ..hidden import add_earlier, marked, secret_names, shown_xml, unmarked
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
 from .creators import Creators, Described
@@ -60,6 +62,8 @@ class Plan:
         self._uncompared = uncompared
         self._place = model.merged[QUEUES].place
         self._has_active = any(observed.part == ACTIVE for observed in managers)
+        for observed in managers:
+            add_earlier(model.secrets, observed.properties, observed.text)
         self._check_managers(managers, absent)
         if has_errors(self.findings):
             return
@@ -113,7 +117,7 @@ class Plan:
         is_first = not self.work
         planners[observed.part](model, verdict.queues, observed)
         if is_first and self.work:
-            self._list(effects(observed.loaded, verdict.loaded))
+            self._list(effects(observed.loaded, verdict.loaded, model.secrets))
 
     def _plan_refresh(self, model: Model, wanted: Described, observed: Observed) -> None:
         refresh = Refresh(model, wanted, observed, self._uncompared)
@@ -128,7 +132,7 @@ class Plan:
                 *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
                 *(f"start {path}" for path in refresh.started),
             ]
-            edits = list(changed_properties(observed.properties, model.properties))
+            edits = list(changed_properties(observed.properties, model.properties, model.secrets))
             self._list([*steps, *(edits or refresh.drift)] or ["no setting changes"])
         if names := refresh.unreported():
             self.lines.append(
@@ -225,14 +229,19 @@ class Plan:
         )
 
     def _record(self, observed: Observed, step: str, orders: Orders, what: str) -> None:
-        self.work[observed.host] = step, orders
+        secrets = self._model.secrets
+        self.work[observed.host] = step, orders._replace(text=marked(orders.text, secrets, self._model.properties))
         self.lines.append(f"{self._model.name}: {observed.host} ({observed.part}, {observed.hadoop.version}): {what}")
-        headers = dict.fromkeys(("before_header", "after_header"), str(observed.place))
-        self.diffs.append({"before": observed.text, "after": orders.text, **headers})
+        headers = dict.fromkeys(("before_header", "after_header"), secrets.hide(str(observed.place)))
+        before, after = observed.text, shown_xml(secrets, read_xml(orders.text, FILE, observed.hadoop).properties)
+        # Only a file that was understood can be shown without its secrets.
+        if observed.damage or secret_names(secrets, {**observed.properties, **self._model.properties}):
+            before = shown_xml(secrets, observed.properties)
+        self.diffs.append({"before": before, "after": after, **headers})
 
 
 def _is_installed(properties: Properties, observed: Observed) -> bool:
-    return digest(xml(properties).encode()) == observed.digest
+    return xml(properties) == unmarked(observed.text)
 
 
 def _lost_on_demand(model: Model, wanted: Described, observed: Observed) -> list[str]:
@@ -248,8 +257,11 @@ def _refresh_findings(model: Model, observed: Observed, before: Properties | Non
     return judge(after, model.hadoop, previous=before, site=observed.site, file=place.file).findings
 
 
-def changed_properties(old: Properties, new: Properties) -> Iterator[str]:
+def changed_properties(old: Properties, new: Properties, secrets: Secrets) -> Iterator[str]:
+    hidden = set(secret_names(secrets, {**new, **old}))
     for key in {**new, **old}:
         before, after = (repr(side[key].value) if key in side else "unset" for side in (old, new))
         if before != after and not key.endswith(".queues"):
+            if short(key) in hidden:
+                before, after = (HIDDEN if key in side else "unset" for side in (old, new))
             yield f"{short(key)}: {before} -> {after}"

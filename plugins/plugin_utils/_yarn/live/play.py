@@ -68,7 +68,12 @@ class Play:
         leader = min(managers, key=lambda observed: observed.part != ACTIVE)
         known = len(self.findings)
         model = build_model(
-            cluster.name, cluster.merged, leader.hadoop, self.findings, live_size(leader.size, cluster.size)
+            cluster.name,
+            cluster.merged,
+            leader.hadoop,
+            self.findings,
+            live_size(leader.size, cluster.size),
+            self._run.secrets,
         )
         if has_errors(self.findings[known:]):
             return None

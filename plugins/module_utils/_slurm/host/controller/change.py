@@ -189,6 +189,7 @@ class Controller:
         with journal.releasing(self._run) as record:
             record.update({"files": change["files"], "machines": change["machines"], "behind": self._behind()})
             record["partitions"] = change["partitions"]
+            record["vaulted"] = change["vaulted"]
             record.pop("pending", None)
             record.pop("rotating", None)
         self.result["changed"] = True

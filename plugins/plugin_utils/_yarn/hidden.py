@@ -1,0 +1,57 @@
+"""Which properties are secret, now or in an earlier file, and the file without them."""
+
+from __future__ import annotations
+
+import re
+from itertools import accumulate
+from urllib.parse import quote, unquote
+
+from ...module_utils._secrets import HIDDEN, is_named_like_password
+from ...module_utils._yarn.hadoop.names import LABELS, short
+from ...module_utils._yarn.reading.xmlfile import Properties
+from .._hiding import Secrets
+from .model import xml
+
+_MARK = re.compile(r"<!-- From a vault: (\S+) -->\n")
+
+
+def secret_names(secrets: Secrets, properties: Properties) -> list[str]:
+    """Without the scheduler's prefix."""
+    return [short(key) for key in properties if secrets.has(short(key)) or is_named_like_password(key)]
+
+
+def follows_from(names: list[str], queue: str, setting: str) -> bool:
+    """Whether one of these properties is a setting of the queue, or of a parent, whose name has that pattern."""
+    paths = "|".join(map(re.escape, accumulate(queue.split("."), "{}.{}".format)))
+    own = re.compile(rf"(?:{paths})\.(?:{LABELS}\.[^.]+\.|[\w.-]*template\.)?[\w-]*(?:{setting})[\w-]*")
+    return any(map(own.fullmatch, names))
+
+
+def add_earlier(secrets: Secrets, properties: Properties, text: str = "") -> None:
+    """What an earlier file has for a secret property is a secret too. `text` is that file."""
+    secrets.add_earlier([unquote(name).lower(), ""] for name in _MARK.findall(text))
+    names = set(secret_names(secrets, properties))
+    for key, found in properties.items():
+        if short(key) in names:
+            secrets.add_earlier_value(short(key), found.value)
+
+
+def marked(text: str, secrets: Secrets, properties: Properties) -> str:
+    """The live file names its vaulted properties, so that they stay hidden once the inventory has dropped them."""
+    now = {name for name, owner in secrets.names() if not owner}
+    names = (quote(short(key)).replace("--", "-%2D") for key in properties if short(key).lower() in now)
+    return text + "".join(f"<!-- From a vault: {name} -->\n" for name in names)
+
+
+def unmarked(text: str) -> str:
+    return _MARK.sub("", text)
+
+
+def shown_xml(secrets: Secrets, properties: Properties) -> str:
+    names = set(secret_names(secrets, properties))
+    return xml(
+        {
+            key: found._replace(value=HIDDEN if short(key) in names else secrets.hide(found.value))
+            for key, found in properties.items()
+        }
+    )
