@@ -31,7 +31,7 @@ test-dnf: scenario-dnf
 # Needs the repository's history, which a shallow clone lacks.
 test-takeover: scenario-takeover
 
-test-parts: scenario-without_munge
+test-parts: scenario-without_munge scenario-vault
 	$(call on-both-suites,accounting accounts site_parts failover)
 
 # Containers cannot give slurmd cgroups, so this one boots an emulated virtual machine.

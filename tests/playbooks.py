@@ -68,6 +68,11 @@ class HeldRun:
         assert "Traceback" not in output, output
         return Outcome(self._process.returncode, output)
 
+    def send_signal(self, number):
+        """To ansible-playbook alone, as a time limit or a closed terminal does. Waits for its end."""
+        self._process.send_signal(number)
+        self._process.wait(timeout=60)
+
     def kill(self, after=0):
         """Lets the run go on for that many seconds first."""
         if after:

@@ -13,7 +13,7 @@ SLURM_PASSWORD_KEY = r"\w+pass"
 _KEY_WORD = r"(?:access|account|api|munge|private|secret)[._-]?key"
 _CLEAR_WORD = rf"(?:passw(?:or)?d|passphrase|secret|credentials?|zk[.-]auth|{_KEY_WORD})"
 # The scheduler's names hold those of queues and users, so there only the end counts.
-_NAME = re.compile(rf"(?:{PASSWORD_WORD}|{_CLEAR_WORD})$|^(?!yarn\.scheduler\.).*{_CLEAR_WORD}", re.IGNORECASE)
+_NAME = re.compile(rf"(?:{PASSWORD_WORD}|{_CLEAR_WORD})$|^(?!yarn\.scheduler\.|root\.).*{_CLEAR_WORD}", re.IGNORECASE)
 _IN_VALUE = re.compile(
     # A URL's user and password, which may hold a raw @ or /. A colon, digits and a slash are a port and a path.
     r"(?<=://)(?:[^/\s]{1,999}|[^/:@\s\[]{0,255}:(?!\d+[/,])\S{1,999}?[^/\s]{0,255})(?=@)"

@@ -70,8 +70,8 @@ class Secrets:
 
     def __getstate__(self) -> dict[str, object]:
         if self._texts or self._settings:
-            self._read_plain()
-        return {**vars(self), "_unread": [], "_index": None}
+            self._indexed()
+        return {**vars(self), "_unread": []}
 
     def add_variable(self, variable: str, value: Value, has_secret: bool) -> None:
         """Takes every layer that is read, because a word that any of them has in plain text is no secret."""

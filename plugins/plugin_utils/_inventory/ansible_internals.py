@@ -175,17 +175,9 @@ def is_shown_by_callback(result: Mapping[str, Any]) -> bool:
 def run_module_unlogged(
     action: Any, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Runs one of our modules, whose arguments and answers hold whole files, and keeps both out of every log.
-
-    The host would write the arguments to its journal, and at -vvv the connection would print the answer.
-    """
-    connection = action._connection._play_context
-    was_unlogged, connection.no_log = connection.no_log, True
-    variables = {**task_vars, "ansible_no_target_syslog": True}
-    try:
+    """Runs one of our modules, whose arguments and answers hold whole files."""
+    with _unlogged(action, task_vars) as variables:
         answer = dict(action._execute_module(f"batchyard.cluster.{name}", dict(arguments), task_vars=variables))
-    finally:
-        connection.no_log = was_unlogged
     answer.pop("invocation", None)
     return answer
 
@@ -203,4 +195,16 @@ def run_other_action(action: Any, name: str, arguments: Mapping[str, Any], task_
         templar=action._templar,
         shared_loader_obj=action._shared_loader_obj,
     )
-    return dict(other.run(task_vars=task_vars))
+    with _unlogged(action, task_vars) as variables:
+        return dict(other.run(task_vars=variables))
+
+
+@contextmanager
+def _unlogged(action: Any, task_vars: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A host would write a module's arguments to its journal, and at -vvv the connection would print the answer."""
+    connection = action._connection._play_context
+    was_unlogged, connection.no_log = connection.no_log, True
+    try:
+        yield {**task_vars, "ansible_no_target_syslog": True}
+    finally:
+        connection.no_log = was_unlogged

@@ -207,9 +207,8 @@ def field_of(result: Any, name: str) -> Any:
 def hidden_answer(answer: Mapping[str, Any], hide: Callable[[str], str]) -> dict[str, Any]:
     """A module's answer, without secrets in its words. From 2.19 its warnings and its exception are objects."""
     texts = {name: hide(str(answer[name])) for name in ("msg", "module_stdout", "module_stderr") if name in answer}
-    warnings = [hide(each if _IS_BEFORE_2_19 else each.event.msg) for each in answer.get("warnings", ())]
-    for text in warnings:
-        warn(text)
+    for warning in answer.get("warnings", ()):
+        warn(hide(warning if isinstance(warning, str) else warning.event.msg))
     return {**{name: value for name, value in answer.items() if name not in ("warnings", "exception")}, **texts}
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._findings import Finding, Place, has_errors
+from ...module_utils._findings import Finding, Place, has_errors, warning
 from .._layers.differences import evaluated_apart
 from .._layers.value import Layer, Value
 from . import ansible_internals
@@ -169,12 +169,17 @@ class Inventory:
         path = self.find(name)
         return path is not None and os.access(path, os.R_OK) and ansible_internals.is_vaulted(path)
 
-    def is_parsed_for_hosts(self, name: str) -> bool:
-        """Whether the file lies where Ansible takes it for a list of hosts."""
+    def report_if_exposed(self, name: str, place: Place) -> None:
+        """For a secret file. Ansible has parsed the inventory's folder before a playbook starts, and has said so."""
         path = self.find(name)
         sources = [Path(source).resolve() for source in self._run.task_vars.get("ansible_inventory_sources", [])]
         inside = [path.resolve().relative_to(s) for s in sources if path and path.resolve().is_relative_to(s)]
-        return any(not any(map(_NOT_HOSTS.match, relative.parts)) for relative in inside)
+        if any(not any(map(_NOT_HOSTS.match, relative.parts)) for relative in inside):
+            message = (
+                f"Ansible reads {name} as a list of hosts, also if it is vaulted, and may print what it holds. "
+                f"Move it out of the folder that -i names, and give its path from there, such as ../{Path(name).name}."
+            )
+            self.findings.append(warning("key-exposed", message, place))
 
     def find(self, name: str) -> Path | None:
         """Beside the inventory or the playbook, or in their files/, or else from the working directory."""

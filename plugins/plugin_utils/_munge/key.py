@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ...module_utils._findings import Finding, Place, error, warning
+from ...module_utils._findings import Finding, Place, error
 from ...module_utils._host.keys import fingerprint
 from ...module_utils._slurm.messages import HostSurvey
 from .._inventory.inventory import FileTooLarge, Inventory, UnusableFile
@@ -53,11 +53,7 @@ def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
             fault = "has more than 1024 bytes, and munge takes 32 to 1024. Make a key with `mungekey`."
         except UnusableFile as cause:
             fault = f"names {options[name]}, which {cause}"
-        if inventory.is_parsed_for_hosts(options[name]) and not inventory.is_vaulted(options[name]):
-            message = (
-                f"Ansible reads {options[name]} as a list of hosts, and may print the key. Move it: {_SAFE_PLACE}."
-            )
-            inventory.findings.append(warning("key-exposed", message, options.place(name)))
+        inventory.report_if_exposed(options[name], options.place(name))
     else:
         key = _decoded(options[name])
         fault = "is not base64. Make it with `base64 -w0 munge.key`, or give a path as munge_key_file."

@@ -8,9 +8,10 @@ from urllib.parse import quote, unquote
 
 from ...module_utils._secrets import HIDDEN, is_named_like_password
 from ...module_utils._yarn.hadoop.names import LABELS, short
+from ...module_utils._yarn.host.queues import Statuses
 from ...module_utils._yarn.reading.xmlfile import Properties
 from .._hiding import Secrets
-from .model import xml
+from .model import Model, xml
 
 _MARK = re.compile(r"<!-- From a vault: (\S+) -->\n")
 
@@ -34,6 +35,17 @@ def add_earlier(secrets: Secrets, properties: Properties, text: str = "") -> Non
     for key, found in properties.items():
         if short(key) in names:
             secrets.add_earlier_value(short(key), found.value)
+
+
+def hidden_drift(model: Model, live: Statuses, lines: list[str]) -> list[str]:
+    """Each line starts with a queue's path, and has what the ResourceManager runs with beside what it should."""
+    secrets, names = model.secrets, secret_names(model.secrets, model.properties)
+    for path, status in live.items():
+        for name, text in status.settings.items():
+            if f"{path}.{name}" in names:
+                secrets.add_earlier_value(f"{path}.{name}", text)
+                secrets.add_earlier_value(f"{path}.{name}", text.removesuffix(".0"))
+    return [secrets.hide_values_of((n for n in names if n.startswith(f"{line.split()[0]}.")), line) for line in lines]
 
 
 def marked(text: str, secrets: Secrets, properties: Properties) -> str:

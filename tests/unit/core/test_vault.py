@@ -159,6 +159,13 @@ def test_jinja_cannot_reach_a_vault_unnoticed(site, expression):
     assert {"MailProg=(hidden)", "TmpFS=(hidden)", "MailDomain=b"} <= set(lines)
 
 
+@pytest.mark.parametrize("use", ["munge_key_file: key", "slurm_files: {key: {src: key}}"])
+def test_a_vaulted_file_that_ansible_decrypts_as_a_list_of_hosts_is_named(site, use):
+    site.write("files/key", encrypted("k" * 40))
+    site.write("group_vars/all.yml", use)
+    assert Rendering(run_on(site.folder, secrets=SECRETS)).only("key-exposed")
+
+
 def secrets_of(**variables):
     """A value in a tuple is vaulted."""
 

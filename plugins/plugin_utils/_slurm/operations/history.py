@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ....module_utils._slurm.messages import SurveyRequest
 from ..._inventory.inventory import Inventory
+from ..desired.cluster import build_cluster
 from ..observed.cluster import ObservedCluster
 from ..observed.play import Play
 from ..run.closing import indented
@@ -24,8 +25,12 @@ def history(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     }
     if unasked:
         return Planned(unasked)
+    findings = planner.findings(check_mode=True)
+    # Earlier releases stored some vaulted values. Building the model reads those that the inventory still has.
+    for observed in planner.observed:
+        build_cluster(observed.cluster, observed.facts)
     report = [line for observed in planner.observed for line in _lines(observed)]
-    return Planned(findings=planner.findings(check_mode=True), report=report)
+    return Planned(findings=findings, report=report)
 
 
 def _lines(observed: ObservedCluster) -> Iterator[str]:

@@ -15,7 +15,7 @@ from ....module_utils._yarn.reading.config import Config
 from ....module_utils._yarn.reading.xmlfile import Properties, read_xml
 from ..._hiding import Secrets
 from ..effects import effects
-from ..hidden import add_earlier, marked, secret_names, shown_xml, unmarked
+from ..hidden import add_earlier, hidden_drift, marked, secret_names, shown_xml, unmarked
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
 from .creators import Creators, Described
@@ -133,7 +133,9 @@ class Plan:
                 *(f"start {path}" for path in refresh.started),
             ]
             edits = list(changed_properties(observed.properties, model.properties, model.secrets))
-            self._list([*steps, *(edits or refresh.drift)] or ["no setting changes"])
+            self._list(
+                [*steps, *(edits or hidden_drift(model, observed.live, refresh.drift))] or ["no setting changes"]
+            )
         if names := refresh.unreported():
             self.lines.append(
                 f"{model.name}: Hadoop {model.hadoop.version} does not report {some(names, _MOST_LINES)}, "

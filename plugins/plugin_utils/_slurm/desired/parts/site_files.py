@@ -185,6 +185,8 @@ class SiteFiles(Part):
         is_secret = is_vaulted or name == SLURM_JWKS.path or any(value.secret for value in fields.values())
         if is_vaulted or ("content" in fields and fields["content"].secret):
             inventory.secrets.add_file(name, content)
+        if is_vaulted:
+            inventory.report_if_exposed(texts["src"], place)
         is_program = bool(setting) or content.startswith(b"#!")
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
