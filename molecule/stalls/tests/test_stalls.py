@@ -100,6 +100,7 @@ def test_a_rollback_brings_back_a_slurmctld_that_hangs_after_the_change(site, wa
 def test_partitions_and_nodes_stay_closed_through_a_downtime(site, waiting):
     site.sh("ctl", "scontrol update PartitionName=a State=INACTIVE && systemctl stop slurmctld slurmdbd mariadb")
     site.sh("n1", "systemctl stop slurmd")
+    site.fails("rotate_keys").says("[cluster-unconverged]")
     outcome = site.converge().says("partition a: keep State=INACTIVE", "partition b: keep State=DOWN")
     assert "add cluster" not in outcome.text
     assert site.sh("ctl", "sinfo -h -p a -o %a") == "inact"
@@ -109,6 +110,19 @@ def test_partitions_and_nodes_stay_closed_through_a_downtime(site, waiting):
     site.converge()
     assert site.sh("ctl", "sinfo -h -N -p a -o '%a %T %E'") == "up drained fan"
     site.sh("ctl", "scontrol update NodeName=n1 State=RESUME")
+
+
+def test_a_down_node_that_returns_with_slurmctld_starts_no_job_of_a_closed_partition(site, waiting):
+    site.sh("n1", "systemctl stop slurmd")
+    site.sh("ctl", "scontrol update NodeName=n1 State=DOWN Reason='Not responding' && systemctl stop slurmctld")
+    site.sh("n1", "systemctl start slurmd")
+    site.converge()
+
+
+def test_a_node_that_has_become_future_is_brought_back(site):
+    site.sh("ctl", "scontrol update NodeName=n1 State=FUTURE")
+    site.converge().says("bring n1 back from the state FUTURE")
+    site.assert_in_service("n1")
 
 
 def test_a_limit_is_not_set_blindly_while_slurmdbd_is_silent_or_stopped(site):
@@ -136,3 +150,10 @@ def test_an_array_task_that_is_requeued_during_a_change_is_not_lost(site):
     assert outcome.ok, outcome.output
     outcome.says("no job or reservation was lost")
     site.cancel_jobs("ctl")
+
+
+def test_maintenance_of_the_controller_opens_no_partition(site, waiting):
+    site.write("more", "[slurm_compute]\nctl\n")
+    declare(site, {"AccountingStorageEnforce": "limits"}).converge()
+    tasks = site.write("../restart.yml", "- ansible.builtin.shell: systemctl restart slurmctld && sleep 8\n")
+    site.succeeds("maintain", "-e", f"slurm_maintain_nodes=ctl slurm_maintain_tasks={tasks}")

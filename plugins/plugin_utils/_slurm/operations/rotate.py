@@ -42,7 +42,9 @@ def rotate(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     if requests := planner.unread_controllers():
         return Planned(requests)
     obstacles = [finding for observed in planner.observed for finding in _obstacles(observed)]
-    procedures = [_Rotation(observed).procedure() for observed in planner.observed]
+    rotations = list(map(_Rotation, planner.observed))
+    obstacles += [finding for rotation in rotations for finding in rotation.obstacles()]
+    procedures = [rotation.procedure() for rotation in rotations]
     return Planned(findings=[*planner.findings(check_mode), *obstacles], procedures=procedures)
 
 
@@ -108,6 +110,13 @@ class _Rotation:
             host: {name: path for name in self._names if (path := self._path(host, name))} for host in observed.in_play
         }
         self._paused = self._controllers_to_pause()
+
+    def obstacles(self) -> Iterator[Finding]:
+        observed, host = self._observed, self._observed.state_host
+        is_stopped = not observed.surveys[host]["units"]["slurmctld"]["running"]
+        if self._names and is_stopped and host in self._paths and "slurmctld" not in self._readers(host):
+            message = "No key was changed: slurmctld is stopped, so a new key cannot be verified. Run site.yml first."
+            yield error("cluster-unconverged", message, observed.cluster.inventory.place)
 
     def procedure(self) -> Procedure:
         """A host that keeps the old key is cut off with its jobs, so only a broken node without jobs may fail."""

@@ -8,7 +8,7 @@ from ....module_utils._slurm.controller_messages import ControllerRequest, Contr
 from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
 from ....module_utils._slurm.host_messages import FilesRequest, HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.reasons import is_future
+from ....module_utils._slurm.reasons import is_down, is_future
 from ..._workspace import run_id
 from ..desired.resources import ManagedPath
 from ..inventory.hostnames import short_name
@@ -99,8 +99,8 @@ class _ChangeStages:
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
         # These write their files only once slurmctld has stopped, and every other host has its own.
         self._stopping = [host for host in self._observed.controllers if self._is_together and host in plan.work]
-        # A new node cannot be drained in advance, so its slurmd waits until the partitions have their states back.
-        present = {name for name, node in plan.observed.live_nodes.items() if not is_future(node)}
+        # A new or down node is not drained in advance, so its slurmd waits until the partitions have their states back.
+        present = {name for name, node in plan.observed.live_nodes.items() if not (is_future(node) or is_down(node))}
         new = (host for host, node in plan.model.node_of.items() if node.name not in present)
         self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
         self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}

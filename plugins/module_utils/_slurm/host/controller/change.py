@@ -68,6 +68,8 @@ class Controller:
         if change["scope"] or self._safeguards.awaited_jobs or self._safeguards.doomed_jobs:
             with self._working_client() as client:
                 self._safeguards.clear_jobs(client)
+        if self._request.get("was_down") and change["pending"].get("reversible"):
+            self.result["skipped"].append("No job was counted and no submission tried, because slurmctld was down.")
         if change["pending"]:
             with journal.editing(self._run) as record:
                 record["pending"] = change["pending"]

@@ -12,12 +12,15 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from ...._host import storage
+from ...._host.commands import wait_until
 from ...hostlist import expand, fold
-from ...reasons import DRAINED_FOR_CHANGE
+from ...reasons import DRAINED_FOR_CHANGE, is_down
 from ...records import ClusterRecord
 from ...syntax import PAIR, rewritten
 from ..client import Client, controller_client
 from ..config_text import with_includes
+
+_REGISTRATION_SECONDS = 10
 
 
 def drain_nodes(client: Client, names: Collection[str]) -> None:
@@ -36,10 +39,17 @@ def restart_slurmctld(restart: Callable[[], None]) -> None:
         storage.write(config, with_states(with_includes(config), due["states"]).encode(), mode, owner)
         try:
             restart()
-            drain_nodes(controller_client(Path(due["config_dir"]), due["bin_dir"]), set(expand(due["nodes"])))
+            client, names = controller_client(Path(due["config_dir"]), due["bin_dir"]), set(expand(due["nodes"]))
+            wait_until(lambda: not _may_return(client, names), _REGISTRATION_SECONDS, client.clock)
+            drain_nodes(client, names)
         finally:
             storage.write(config, content, mode, owner)
     restart()
+
+
+def _may_return(client: Client, names: Collection[str]) -> bool:
+    """A node that is DOWN is not drained, and ReturnToService may put it back into service once it registers."""
+    return any(name in names and is_down(node) and not node["registered"] for name, node in client.nodes().items())
 
 
 def with_states(config: str, states: Mapping[str, str]) -> str:
