@@ -76,6 +76,11 @@ class Site(Inventory):
     def refuses(self, *args):
         return self.fails("site.yml", *args)
 
+    def consents(self, *args):
+        """Converges a plan that takes much away: it is refused, and goes through with the id from the refusal."""
+        refusal = self.refuses(*args).says("[plan-id-needed]")
+        return self.converge(*args, "-e", f"slurm_plan_id={refusal.line('Plan id:').split()[-1]}")
+
     def sh(self, host, command, user="root", stdin=""):
         done = self.lab.run(host, command, user, stdin)
         assert done.returncode == 0, f"{host}: {command}\n{done.stdout}{done.stderr}"

@@ -7,7 +7,7 @@ def test_with_consent_the_jobs_are_cancelled_and_the_change_is_made(site):
         "group_vars/all.yml",
         "slurm_config: {ClusterName: renamed, SelectType: select/linear, StateSaveLocation: /var/spool/moved}",
     )
-    site.converge("-e", "slurm_allow_job_loss=true").says("Cancelled job")
+    site.consents("-e", "slurm_allow_job_loss=true").says("Cancelled job")
     assert (site.setting("ctl", "ClusterName"), site.setting("ctl", "SelectType")) == ("renamed", "select/linear")
     assert not site.works("n1", "pgrep -x sleep")
     assert site.sh("ctl", "sinfo -h -n n2 -o '%a %T %E'") == "up drained fan"

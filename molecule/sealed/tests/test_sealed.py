@@ -149,7 +149,7 @@ def test_a_limit_that_the_jobs_stay_under_goes_through_and_a_stranded_job_is_nam
 
 
 def test_enforcing_a_limit_that_the_database_already_has_is_refused_unless_it_is_safe(site):
-    site.change(slurm_config={"AccountingStorageEnforce": ["qos"]}).converge()
+    site.change(slurm_config={"AccountingStorageEnforce": ["qos"]}).consents()
     site.sh("ctl", "sacctmgr -i modify account physics set GrpTRESMins=cpu=1")
     site.change().refuses().says("GrpTRESMins=cpu=1 on the account physics would lose job")
     site.sh("ctl", "sacctmgr -i modify account physics set GrpTRESMins=cpu=100")

@@ -30,6 +30,7 @@ VERDICTS = {
     "refused by the rehearsal": "In a rehearsal",
     "rolled back": "The change failed",
     "refused by a rule": "[job-loss]",
+    "refused without the plan's id": "[plan-id-needed]",
     "refused as invalid": "",
 }
 
@@ -39,7 +40,10 @@ class Sweep(BusySite):
 
     def fill(self):
         """One CPU of n2 stays free."""
-        self.change().converge("-e", "slurm_allow_job_loss=true", "-e", "slurm_allow_lockout=true")
+        allowing = ("-e", "slurm_allow_job_loss=true", "-e", "slurm_allow_lockout=true")
+        if not self.change().play("site.yml", *allowing).ok:
+            # Going back may turn off what a change has turned on.
+            self.consents(*allowing)
         self.clear()
         self.sh("ctl", "sinfo -h -N -t drain,down -o %N | sort -u | xargs -rI{} scontrol update Node={} State=RESUME")
         running = self.run_job("ctl", "-w n1", seconds=36000)
