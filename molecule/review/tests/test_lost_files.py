@@ -51,6 +51,23 @@ def test_accounting_goes_only_by_the_command_that_the_refusal_prints(site):
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 
 
+def test_a_list_of_users_that_comes_back_empty_removes_nobody_unasked(site):
+    def users():
+        return len(site.sh("ctl", "sacctmgr -nP show user format=User").split())
+
+    guests = {f"guest{number}": {"accounts": {"physics": {}}} for number in range(40)}
+    site.write("group_vars/all/guests.yml", json.dumps({"slurm_users__guests": guests}))
+    site.converge()
+    site.write("group_vars/all/guests.yml", "slurm_users__guests: {}")
+    site.sh("ctl", "systemctl stop slurmdbd")
+    site.refuses().says("[plan-id-needed]", "removes 40 of 41 users")
+    site.sh("ctl", "systemctl start slurmdbd")
+    eventually(lambda: site.works("ctl", "sacctmgr show cluster"))
+    assert users() == 42
+    site.consents()
+    assert users() == 2
+
+
 def test_a_small_node_gives_less_memory_only_in_its_own_partition(site):
     def memory_of_a_job(partition):
         return site.sh("ctl", f"timeout 60 srun -p {partition} printenv SLURM_MEM_PER_CPU", user=USER)

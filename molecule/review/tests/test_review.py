@@ -142,11 +142,11 @@ def test_what_the_inventory_no_longer_declares_is_named_and_only_that_is_removed
     granted = accounts()
 
     declare(site)
-    outcome = site.converge().says("AdminLevel=Administrator of the user deploy", "MaxJobs=5", "the QOS high")
+    outcome = site.converge("-e", "slurm_prune_accounts=false")
+    outcome.says("AdminLevel=Administrator of the user deploy", "MaxJobs=5", "the QOS high")
     assert (accounts(), outcome.changed) == (granted, 0)
-    pruning = ("-e", "slurm_prune_accounts=declared")
-    site.converge(*pruning, "--check").says("set AdminLevel=none", "sacctmgr delete user where name=ada")
-    site.converge(*pruning)
+    site.converge("--check").says("set AdminLevel=none", "sacctmgr delete user where name=ada")
+    site.converge()
     assert accounts() == before
     assert "Plan for" not in site.converge().output
 

@@ -13,7 +13,7 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleError
 
-from ...module_utils._findings import likely_name
+from ...module_utils._findings import nearest_name
 from . import ansible_internals, ansible_releases
 from .documents import Source, from_text
 from .run import Run
@@ -238,7 +238,7 @@ class Definitions:
 def _starts_like(name: str, prefixes: tuple[str, ...]) -> bool:
     """In any letter case, or with a slip, so that a misspelt name can be reported. Private names never do."""
     starts = ((name[: len(prefix)], prefix) for prefix in prefixes)
-    return name.startswith(prefixes) or (name[:1] != "_" and any(likely_name(own, [ours]) for own, ours in starts))
+    return name.startswith(prefixes) or (name[:1] != "_" and any(nearest_name(own, [ours]) for own, ours in starts))
 
 
 def _entry(document: Source, name: str) -> Source:

@@ -6,6 +6,9 @@ import shlex
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._command_line import command_with
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.converge import converge
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.removals import removals_of_restore
 
 from tests import surveys
 from tests.in_process import run_on
@@ -138,6 +141,51 @@ def test_more_than_five_and_than_a_tenth_of_the_nodes_is_much(inventory, total, 
     groups = ["[slurm_compute]", *names[dropped + retired :], "[slurm_retired]", *names[dropped : dropped + retired]]
     inventory.write("hosts", "\n".join(["[slurm_controller]", "ctl", *groups]))
     assert_needs_id(inventory, {host: observed[host] for host in ("ctl", *names[dropped:])}, is_needed)
+
+
+@pytest.mark.parametrize(
+    ("total", "leaving", "is_needed"), [(40, 40, True), (5, 5, False), (60, 6, False), (59, 6, True)]
+)
+def test_so_many_users_are_much_too(inventory, total, leaving, is_needed):
+    inventory.write("database", DATABASE)
+    observed = running(inventory)
+    controller, leavers = observed["ctl"]["controller"], [f"u{number}" for number in range(leaving)]
+    controller["account_notes"] = {**controller["account_notes"], "users": total, "leavers": leavers}
+    declare(inventory, config(KillWait=9))
+    assert_needs_id(inventory, observed, is_needed)
+
+
+def test_a_restore_compares_with_the_backup_only_where_the_controller_is_lost(inventory):
+    inventory.write("database", DATABASE)
+    declare(inventory, enforce("limits"))
+    as_restored = running(inventory)
+    saved = {"association": {f"physics|u{number}|": {} for number in range(40)}}
+    declare(inventory, {})
+    plan = surveys.plan(inventory, as_restored)
+    lost = surveys.play_of({**as_restored, "ctl": surveys.bare("ctl", is_controller=True)})
+    assert {each.kind for each in removals_of_restore(plan, lost, saved)} == {"enforcement", "users"}
+    assert removals_of_restore(plan, surveys.play_of(running(inventory)), saved) == []
+
+
+def test_beside_another_error_the_plan_and_its_id_are_shown(inventory):
+    observed = running(inventory)
+    observed["ctl"]["controller"]["live"]["jobs"] = [surveys.job(nodes="c1")]
+    declare(inventory, {"slurm_cluster": "staging"})
+    refused = Simulation(inventory, observed)
+    assert (set(refused.errors), refused.sent) == ({NEEDED, "job-loss"}, [])
+    give_id(inventory, refused)
+    declare(inventory, {"slurm_cluster": "staging", "slurm_allow_job_loss": True})
+    assert not Simulation(inventory, observed).has_failed
+
+
+def test_the_plan_after_the_packages_may_take_nothing_more_away(inventory):
+    observed = running(inventory)
+    declare(inventory, {"slurm_cluster": "staging", **config(ProctrackType="proctrack/pgid")})
+    play = surveys.play_of(observed)._replace(has_installed=True, consented=frozenset([("staging", "name")]))
+    planned = converge(read_inventory(run_on(inventory.folder)), play, check_mode=False)
+    (refusal,) = [finding for finding in planned.findings if finding.severity == "error"]
+    assert refusal.code == NEEDED
+    assert "renames" not in refusal.message
 
 
 def test_the_id_holds_for_the_plan_that_follows_the_packages(inventory):

@@ -29,10 +29,11 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         return Planned(requests)
     findings = planner.findings(check_mode)
     plans = planner.plans
-    asked = consent([(plan, removals(plan, plan.observed)) for plan in plans], check_mode, not has_errors(findings))
+    asked = consent([(plan, removals(plan, plan.observed)) for plan in plans], check_mode)
     findings += asked.findings
-    if has_errors(findings) and not asked.is_missing:
-        return Planned(findings=findings)
+    if has_errors(findings):
+        shown = [procedure_of(plan, [], check_mode=False) for plan in plans] if asked.is_missing else []
+        return Planned(findings=findings, procedures=shown, consent=asked)
     installs = [[] if play.has_installed else install_stages(plan) for plan in plans]
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
     return Planned(

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, error, warning
-from ..model.files import redactor
 from .cluster_plan import ClusterPlan
 from .removals import Removal
 from .summary import plan_lines
@@ -29,9 +28,9 @@ class Consent(NamedTuple):
 
 
 def consent(
-    taken: Sequence[tuple[ClusterPlan, list[Removal]]], check_mode: bool, is_sound: bool, source: str = ""
+    taken: Sequence[tuple[ClusterPlan, list[Removal]]], check_mode: bool, is_sound: bool = True, source: str = ""
 ) -> Consent:
-    """Takes each plan with its removals. `is_sound` says that it has no other errors, and `source` what it restores."""
+    """Takes each plan with its removals. A restore says whether its plan is sound enough to show, and its `source`."""
     plans = [plan for plan, __ in taken]
     kinds = frozenset((plan.model.cluster.name, each.kind) for plan, own in taken for each in own)
     is_wanted = kinds or check_mode or any(map(_given, plans))
@@ -55,7 +54,7 @@ def consent(
                 f"file, a misspelt name or the wrong inventory. If all this is meant, {fix}"
             )
             finding = warning if check_mode else error
-            findings.append(finding("plan-id-needed", redactor(plan.model)(message), cluster.inventory.place))
+            findings.append(finding("plan-id-needed", message, cluster.inventory.place))
     is_shown = is_sound and (check_mode or is_missing)
     return Consent(findings, current if is_shown else "", kinds, is_missing and is_sound)
 

@@ -6,8 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from ....module_utils._slurm.enforcement import enforced
+from ....module_utils._slurm.host.controller.former_accounts import BARRED, users_of
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.meaning import Meaning
+from ....module_utils._slurm.messages import Accounts
 from ....module_utils._slurm.values import split
 from ..inventory.defaults import DEFAULT_PARTITION
 from ..inventory.hostnames import short_name
@@ -16,14 +19,13 @@ from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 from ..observed.play import Play
 from .cluster_plan import ClusterPlan
-from .job_risks import enforces_associations
 from .preflight import looks_foreign
 
 # So many nodes or users may always go, and so may a tenth of them.
 _FEW = 5
 _NAMED = 10
-# What a plan may not stop enforcing, and the words of AccountingStorageEnforce that turn each on.
-_ENFORCED_BY = {"limits": {"limits", "2", "safe", "all"}, "qos": {"qos", "all"}}
+# Without any of these, a user can escape a limit.
+_LIMITING = {"associations", "limits", "qos"}
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 
 
@@ -36,13 +38,14 @@ class Removal(NamedTuple):
 
 def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
     """`before` is the plan's own view of the cluster, except in a restore. Stopped daemons make no difference."""
-    texts = {"hosts": _hosts_taken(plan.model, before)}
+    texts = {"hosts": _hosts_taken(plan.model, before), "users": _users(plan.leavers, plan.user_count)}
     # A first install that has failed leaves nothing to lose.
     if before.has_run and (before.has_files_to_go_back_to or "pending" not in before.record):
         texts["name"] = _rename(plan.model, before)
         if before.proven:
             texts["accounting"] = _accounting(before.proven, plan.meaning)
-            texts["enforcement"] = _turned_off("enforcing", _enforced(before.proven) - _enforced(plan.meaning))
+            unenforced = _enforced(before.proven) - _enforced(plan.meaning)
+            texts["enforcement"] = _turned_off("enforcing", unenforced & _LIMITING)
         if before.proven and (before.proven.nodes or before.live_nodes):
             texts["confinement"] = _turned_off("confining jobs with", _unconfined(before.proven, plan.meaning))
         texts["partitions"] = _partitions(plan, before)
@@ -50,10 +53,17 @@ def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
     return [Removal(kind, text) for kind, text in texts.items() if text]
 
 
-def removals_of_restore(plan: ClusterPlan, play: Play) -> list[Removal]:
-    """The backup stands for a controller that is lost. One that has kept its files knows what has gone since."""
-    present = ObservedCluster(plan.observed.cluster, play)
-    return removals(plan, present if present.has_files_to_go_back_to else plan.observed)
+def removals_of_restore(plan: ClusterPlan, play: Play, saved: Accounts | None = None) -> list[Removal]:
+    """The backup, with its `saved` accounts, stands for a lost controller. Any other knows what has gone since."""
+    present, model = ObservedCluster(plan.observed.cluster, play), plan.model
+    if present.has_files_to_go_back_to:
+        return removals(plan, present)
+    found = removals(plan, plan.observed)
+    if saved and model.uses_slurmdbd and model.cluster.options["slurm_prune_accounts"]:
+        users = users_of(saved.get("association", {}).keys() - saved.get(BARRED, {}))
+        if text := _users(users - users_of(model.accounts.get("association", {})), len(users)):
+            found.append(Removal("users", text))
+    return found
 
 
 def _rename(model: Model, before: ObservedCluster) -> str:
@@ -86,7 +96,7 @@ def _hosts_taken(model: Model, before: ObservedCluster) -> str:
 
 def _accounting(old: Meaning, new: Meaning) -> str:
     def records_jobs(meant: Meaning) -> bool:
-        return _has_accounting(meant) and "nojobs" not in _words(meant, "AccountingStorageEnforce")
+        return _has_accounting(meant) and "nojobs" not in _enforced(meant)
 
     if _has_accounting(old) and not _has_accounting(new):
         return "turns off accounting"
@@ -98,9 +108,7 @@ def _has_accounting(meant: Meaning) -> bool:
 
 
 def _enforced(meant: Meaning) -> set[str]:
-    words = _words(meant, "AccountingStorageEnforce")
-    enforced = {what for what, implying in _ENFORCED_BY.items() if words & implying}
-    return {"associations", *enforced} if enforces_associations(meant.settings) else set()
+    return enforced(meant.settings.get("AccountingStorageEnforce"))
 
 
 def _unconfined(old: Meaning, new: Meaning) -> set[str]:
@@ -111,7 +119,7 @@ def _unconfined(old: Meaning, new: Meaning) -> set[str]:
 
 
 def _confinements(meant: Meaning) -> Iterator[str]:
-    if "overmemorykill" in _words(meant, "JobAcctGatherParams"):
+    if "overmemorykill" in split(_text(meant, "JobAcctGatherParams")):
         yield "OverMemoryKill"
     if meant.cgroup.get("CgroupPlugin", "").lower() == "disabled":
         return
@@ -160,11 +168,15 @@ def _nodes(model: Model, before: ObservedCluster) -> str:
         # A node that has announced itself needs no line in slurm.conf.
         staying.update(name for name, node in before.live_nodes.items() if node["dynamic"])
     going = nodes - staying
-    return f"removes {len(going)} of {len(nodes)} nodes ({fold(going)})" if _is_much(going, nodes) else ""
+    return f"removes {len(going)} of {len(nodes)} nodes ({fold(going)})" if _is_much(going, len(nodes)) else ""
 
 
-def _is_much(going: Collection[str], present: Collection[str]) -> bool:
-    return len(going) > _FEW and len(going) * 10 > len(present)
+def _users(going: Collection[str], count: int) -> str:
+    return f"removes {len(going)} of {count} users ({_listed(going)})" if _is_much(going, count) else ""
+
+
+def _is_much(going: Collection[str], count: int) -> bool:
+    return len(going) > _FEW and len(going) * 10 > count
 
 
 def _listed(names: Collection[str]) -> str:
@@ -173,7 +185,3 @@ def _listed(names: Collection[str]) -> str:
 
 def _text(meant: Meaning, name: str) -> str:
     return str(meant.settings.get(name, "")).lower()
-
-
-def _words(meant: Meaning, name: str) -> set[str]:
-    return set(split(_text(meant, name)))
