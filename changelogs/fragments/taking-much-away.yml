@@ -21,5 +21,6 @@ breaking_changes:
     slurm - Two ``slurm_files`` with the same ``setting`` are an error where Slurm takes one program. Only the later one
     ran, so remove ``setting`` from the other.
 bugfixes:
+  - slurm - rotate_keys refuses an inventory that lacks a working node, which it would lock out.
   - slurm - Where no topology is the ``cluster_default``, a new or renamed file no longer changes which one Slurm uses.
   - slurm - Where a local connection takes the controller's tasks to a node, as under ansible-pull, the error says so.

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import yaml
 from ansible.parsing.splitter import parse_kv
 
-_EXTRA_VARS = re.compile(r"(?:(-[bCDkKv]*)e|--extra[-a-z]*)=?(.*)", re.DOTALL)
+_EXTRA_VARS = re.compile(r"(?:(-[bCDkKv]*)e|--e[-a-z]*)=?(.*)", re.DOTALL)
 _FLAGS = re.compile(r"-[bCDkKv]+")
 # Any other variable may hold a secret, and so may these under such a word.
 _PLAIN_NAME = re.compile(r"(slurm|ansible)_\w+")

@@ -238,7 +238,9 @@ class Definitions:
 def _starts_like(name: str, prefixes: tuple[str, ...]) -> bool:
     """In any letter case, or with a slip, so that a misspelt name can be reported. Private names never do."""
     starts = ((name[: len(prefix)], prefix) for prefix in prefixes)
-    return name.startswith(prefixes) or (name[:1] != "_" and any(nearest_name(own, [ours]) for own, ours in starts))
+    return name.startswith(prefixes) or (
+        name[:1] != "_" and any(nearest_name(own, [ours], 0.75) for own, ours in starts)
+    )
 
 
 def _entry(document: Source, name: str) -> Source:

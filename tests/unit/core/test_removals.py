@@ -236,6 +236,15 @@ def test_an_id_of_another_plan_is_no_consent(inventory):
     assert (set(run.errors), run.sent) == ({NEEDED, "plan-changed"}, [])
 
 
+@pytest.mark.parametrize("is_up", [True, False])
+def test_a_partial_inventory_rotates_no_key_while_a_missing_node_works(inventory, is_up):
+    observed = running(inventory)
+    observed["ctl"]["controller"]["live"]["nodes"]["g2"]["up"] = is_up
+    del observed["g2"]
+    inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc[1:3]\ng1")
+    assert list(Simulation(inventory, observed, "rotate").errors) == ["cluster-unconverged"] * is_up
+
+
 def test_a_node_that_answers_for_the_controller_is_named(inventory):
     observed = running(inventory)
     local = {**observed["c1"], "controller": surveys.bare("c1", is_controller=True)["controller"]}

@@ -6,7 +6,6 @@ import pytest
 import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 
-from tests import surveys
 from tests.surveys import bare, bare_cluster, converged, plan
 
 PARTITIONS = "slurm_partitions: {main: {groups: cpu, Default: true}, gpu: {groups: gpu}}"
@@ -104,7 +103,7 @@ def test_the_first_topology_stays_first(inventory):
         survey["slurm"]["offered"] = {"slurm-client": "25.05.1-1"}
     observed = running(inventory, bare_hosts, "25.05.1")
     inventory.write("group_vars/all/a.yml", "slurm_topology: {plain: {flat: true}}")
-    written = yaml.safe_load(surveys.plan(inventory, observed).files["topology.yaml"])
+    written = yaml.safe_load(plan(inventory, observed).files["topology.yaml"])
     assert [each["topology"] for each in written] == ["racks", "plain"]
 
 

@@ -6,10 +6,12 @@ import re
 from collections.abc import Mapping
 
 from ....module_utils._findings import Finding, Place, error
+from ....module_utils._secrets import is_named_like_password
 from ....module_utils._slurm import options
 from ....module_utils._slurm.config import Line, Setting
 from ....module_utils._slurm.hostlist import HostlistError, expand
 from ....module_utils._slurm.site import RECORD_SECTIONS
+from ..._inventory.options import as_written
 from ..._layers.merge import is_map_or_null
 from ..._layers.value import Value
 from .variables import settings_of
@@ -122,8 +124,12 @@ def _writable(name: str, text: str, value: Value) -> str:
             f"{name} holds a line break or another control character, which Slurm's files cannot hold. "
             "Write it on one line; a YAML block needs `>-`."
         )
-        raise _Fault("value-unwritable", message, value)
+        raise _Fault("value-unwritable", message + _shown(name, value), value)
     if '"' in text and (" " in text or text.startswith('"')):
         message = f"{name} holds a double quote where Slurm cannot read one. Remove it: quotes are added where needed."
-        raise _Fault("value-unwritable", message, value)
+        raise _Fault("value-unwritable", message + _shown(name, value), value)
     return text
+
+
+def _shown(name: str, value: Value) -> str:
+    return "" if is_named_like_password(name) else as_written(value)

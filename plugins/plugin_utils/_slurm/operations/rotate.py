@@ -20,6 +20,7 @@ from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
 from ..._munge.plan import host_findings
 from ..desired.resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, slurm_key
+from ..inventory.hostnames import short_name
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
 from ..plan.live_edits import closed_by_hand
@@ -59,6 +60,14 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
             "Every host of the cluster must be reachable and take part."
         )
         yield error("host-unreachable", message, place)
+    gone = observed.remembered.keys() - {*observed.cluster.inventory.hosts}
+    working = {name for name, node in observed.live_nodes.items() if node["up"]}
+    if unlisted := fold(host for host in gone if not working.isdisjoint((host, short_name(host)))):
+        message = (
+            f"No key was changed: {unlisted} works in the cluster and is not in this inventory, so it would be locked "
+            "out. Use the whole inventory, or run site.yml first to remove it."
+        )
+        yield error("cluster-unconverged", message, place)
     strangers = fold(host for host, survey in observed.surveys.items() if not _is_set_up(observed, survey))
     if strangers or observed.record.get("pending"):
         cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was interrupted"
