@@ -202,7 +202,7 @@ class _Upgrade:
             self._restarting("Nothing was upgraded, because the daemons could not be stopped or the backup failed."),
             self._restarting(_STOPPED),
         )
-        guarding: list[ControllerStep] = ["try_submissions", "count_work", "keep_partitions"]
+        guarding: list[ControllerStep] = ["try_submissions", "count_work"] if observed.live else []
         databases = [host for host in self._servers if host in observed.cluster.databases]
         stops: dict[str, HostRequest] = {
             host: {"stop": [name for name in ("slurmctld", "slurmdbd") if name in own]} for host, own in daemons.items()
@@ -212,7 +212,7 @@ class _Upgrade:
         stages = [
             self._controller("Lock the cluster", untouched, "lock"),
             *self._checks(untouched),
-            *([self._controller("Count the jobs", untouched, *guarding)] if self._servers and observed.live else []),
+            *([self._controller("Count the jobs", untouched, *guarding, "keep_partitions")] if self._servers else []),
             # A slurmdbd that an earlier run has started may still be converting.
             Stage("Stop slurmctld and slurmdbd", Call.HOST, stops, no_backup, is_unbounded=True),
             Stage("Back up the controller's state and the database", Call.HOST, backups, no_backup, is_unbounded=True),
