@@ -82,12 +82,15 @@ class Documents:
         if origin := _origin_in_file(value):
             unknown = self.file(origin.path)._replace(line=origin.line, node=None)
             return self._positions_in(origin.path).of_values.get((origin.line, origin.column), unknown)
-        if value is not None and (origin := _origin_in_file(key)):
-            source = self._positions_in(origin.path).of_keys.get((origin.line, origin.column))
-            # Where Ansible has combined two definitions, the key is that of the one that lost.
-            if source and _holds(source.node, value):
-                return source
+        # Where Ansible has combined two definitions, the key is that of the one that lost.
+        if value is not None and (source := self.under(key)) and _holds(source.node, value):
+            return source
         return Source(otherwise)
+
+    def under(self, key: Any) -> Source | None:
+        """What was written after a loaded key, if its file is known."""
+        origin = _origin_in_file(key)
+        return origin and self._positions_in(origin.path).of_keys.get((origin.line, origin.column))
 
     def _positions_in(self, path: str) -> _Positions:
         if path not in self._positions:

@@ -43,7 +43,7 @@ def is_key_of_map(label: str, key: str, value: Value, findings: list[Finding]) -
         return True
     message = (
         f"{label}.{key} ends in {operator}, which changes a list, but {name} is a map. "
-        f"Remove the {operator}. To delete the entry, set it to null."
+        f"Remove the {operator}. To delete the entry, set it to null. {_escape(name, operator)}"
     )
     findings.append(error("layer-not-a-list", message, value.place))
     return False
@@ -114,7 +114,7 @@ class _Merger:
         inherited = [] if old.data is None else self._rules.items(path, name, old)
         items = self._rules.items(path, name, edit)
         if items is None:
-            cause = f"takes a list, not {_kind(edit)}. Write `{name}{operator}: [item]`."
+            cause = f"takes a list, not {_kind(edit)}. Write `{name}{operator}: [item]`. {_escape(name, operator)}"
             self._fail("layer-not-a-list", path, f"{name}{operator}", cause, edit)
             return old
         if inherited is None:
@@ -152,6 +152,10 @@ def _blank(label: str, value: Value) -> Finding:
         "Remove it, give it a value ({} for an empty map), or write null to delete what it inherits."
     )
     return error("layer-blank-key", message, value.place)
+
+
+def _escape(name: Any, operator: str) -> str:
+    return f"If the {operator} is part of the name, write `{name}{operator}{REPLACE}:`."
 
 
 def _kind(value: Value) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,12 @@ from .value import Value
 KeyPath = tuple[Any, ...]
 
 SET, ADD, REMOVE, REPLACE = "", "+", "-", "!"
+_DOUBLED_SIGN = re.compile(r"(?:[^+]\+\+|[^-]--)\Z")
 
 
 def split_key(key: Any) -> tuple[Any, str]:
-    """A key's name and its operator."""
-    if isinstance(key, str) and len(key) > 1 and key[-1] in (ADD, REMOVE, REPLACE):
+    """A key's name and its operator. A doubled sign, as in g++, is part of the name."""
+    if isinstance(key, str) and len(key) > 1 and key[-1] in (ADD, REMOVE, REPLACE) and not _DOUBLED_SIGN.search(key):
         return key[:-1], key[-1]
     return key, SET
 

@@ -1,17 +1,20 @@
 import copy
+import json
 import random
 
 import pytest
 from ansible.errors import AnsibleFilterError
+from ansible.parsing.vault import VaultLib, VaultSecret
 from ansible_collections.batchyard.cluster.plugins.filter.merge_layers import merge_layers
 
 SEEDS = range(300)
+NAMES = ["m1", "m2", "m++", "l1", "l++", "s1", "s2", "s--"]
 
 
 def layer(rng, depth=0, operators=True):
     """Each key has one shape by its name, so that layers never clash: m is a map, l a list, s a scalar."""
     result = {}
-    for name in rng.sample(["m1", "m2", "l1", "l2", "s1", "s2", "s3"], rng.randint(0, 5)):
+    for name in rng.sample(NAMES, rng.randint(0, 5)):
         if operators and rng.random() < 0.15:
             result[name] = None
         elif name[0] == "m" and depth < 3:
@@ -28,31 +31,36 @@ def layers(seed, **options):
     return [layer(rng, **options) for _ in range(rng.randint(1, 5))]
 
 
-def reference(lower, higher):
+def reference(lower, higher, is_lowest=False):
     """The rules as the manual states them, written without the product's code."""
     result = dict(lower)
     for key, value in higher.items():
-        name = key.rstrip("+-!")
-        if value is None:
+        name, sign = (key[:-1], key[-1]) if key[:-1] in NAMES else (key, "")
+        if value is None and not is_lowest:
             result.pop(name, None)
-        elif key.endswith("+"):
-            result[name] = result.get(name, []) + [item for item in value if item not in result.get(name, [])]
-        elif key.endswith("-"):
-            if name in result:
+        elif sign == "+":
+            inherited = result.get(name) or []
+            result[name] = inherited + [item for item in value if item not in inherited]
+        elif sign == "-":
+            if result.get(name):
                 result[name] = [item for item in result[name] if item not in value]
         elif isinstance(value, dict):
-            result[name] = reference({} if key.endswith("!") else result.get(name, {}), value)
+            result[name] = reference({} if sign == "!" else result.get(name) or {}, value, is_lowest)
         else:
             result[name] = value
     return result
 
 
+def expected_of(given):
+    expected = reference({}, given[0], is_lowest=True)
+    for each in given[1:]:
+        expected = reference(expected, each)
+    return expected
+
+
 def test_the_merge_follows_the_manuals_rules():
     for seed in SEEDS:
-        expected = {}
-        for each in layers(seed):
-            expected = reference(expected, each)
-        assert merge_layers(layers(seed)) == expected, seed
+        assert merge_layers(layers(seed)) == expected_of(layers(seed)), seed
 
 
 def test_inputs_are_never_changed_nor_shared_with_the_result():
@@ -74,8 +82,8 @@ def test_merging_in_steps_or_twice_or_with_nothing_changes_nothing():
         given = layers(seed)
         whole = merge_layers(given)
         assert merge_layers([merge_layers(given[:2]), *given[2:]]) == whole, seed
-        assert merge_layers([*given, given[-1]]) == whole, seed
-        assert merge_layers([{}, *given, {}]) == whole, seed
+        assert len(given) == 1 or merge_layers([*given, given[-1]]) == whole, seed
+        assert merge_layers([None, *given, {}]) == whole, seed
 
 
 def test_a_key_keeps_its_first_position_and_no_key_is_lost():
@@ -96,6 +104,12 @@ def test_a_key_keeps_its_first_position_and_no_key_is_lost():
         ([{"x": [{"a": None}]}], {"x": [{"a": None}]}),
         ([{"x": 1}, {"x": None}, {"x": {"a": 1}}], {"x": {"a": 1}}),
         ([], {}),
+        ([{"proxy": None, "m": {"a": None}}, {"m": {"b": None}}], {"proxy": None, "m": {"a": None}}),
+        ([{"proxy": None}, {"proxy": None}], {}),
+        ([{"x": None, "y": None}, {"x": {"a": 1}, "y+": [1]}], {"x": {"a": 1}, "y": [1]}),
+        ([{"x-": [1]}], {}),
+        ([{"g++": {"a": 1}, "c++": [1]}, {"g++": {"b": 2}, "c+++": [2]}], {"g++": {"a": 1, "b": 2}, "c++": [1, 2]}),
+        ([{"A+!": 1, "B-!": 2, "hi!!": 3}, {"B-!": None}], {"A+": 1, "hi!": 3}),
     ],
 )
 def test_examples(given, expected):
@@ -119,7 +133,8 @@ def nested(depth):
         ([{"a": {"b": {}}}, {"a": {"b": 1}}], "layer 2: a.b is a single value here but a map at layer 1"),
         ([{"a": [1]}, {}, {"a": {}}], "layer 3: a is a map here but a list at layer 1"),
         ([{"a": 1}, {"a+": [1]}], "a is a single value at layer 1"),
-        ([{"a+": 1}], "takes a list"),
+        ([{"a+": 1}], r"takes a list.* part of the name, write `a\+!:`"),
+        ([{"a": range(10**12)}], "holds more than"),
         ([{"MaxTime": 1, "maxtime": 2}], "is set twice"),
         ([{}, ["a"]], "layer 2: A layer is a list"),
         ({"a": 1}, "takes a list of maps"),
@@ -129,3 +144,108 @@ def nested(depth):
 def test_errors_name_their_places(given, message):
     with pytest.raises(AnsibleFilterError, match=message):
         merge_layers(given)
+
+
+def test_an_inventory_takes_the_same_names_and_the_same_escape(inventory):
+    partitions = "slurm_partitions: {c++: {Nodes: ALL, Default: true}, %s: {Nodes: ALL}}"
+    assert "write `a+!:`" in inventory.render(all=partitions % "a+").only("layer-not-a-list")
+    lines = inventory.render(all=partitions % "a+!", slurm_compute="slurm_partitions: {c++: {MaxTime: 5}}").lines()
+    found = {line.split()[0]: "MaxTime" in line for line in lines if line.startswith("PartitionName")}
+    assert found == {"PartitionName=c++": True, "PartitionName=a+": False}
+
+
+def outcomes(inventory, tmp_path, expressions, variables="{}", before=()):
+    """What each expression gives in the real ansible-playbook: its value, or the text of its error."""
+    tasks = [
+        {
+            "set_fact": {"value": f"{{{{ [{each.replace('MERGE', 'batchyard.cluster.merge_layers')}] }}}}"},
+            "register": f"result{n}",
+            "ignore_errors": True,
+        }
+        for n, each in enumerate(expressions)
+    ]
+    results = ", ".join(f"result{n}" for n in range(len(tasks)))
+    tasks.append({"copy": {"content": f"{{{{ [{results}] | to_json }}}}", "dest": f"{tmp_path}/results"}})
+    (tmp_path / "password").write_text("sesame")
+    (tmp_path / "vars.yml").write_text(variables)
+    play = "- hosts: ctl\n  connection: local\n  gather_facts: false\n  vars_files: [vars.yml]\n  tasks:\n"
+    (tmp_path / "play.yml").write_text(play + "".join(f"  - {each}\n" for each in [*before, *map(json.dumps, tasks)]))
+    options = [f"--vault-password-file={tmp_path}/password", "-eansible_python_interpreter={{ansible_playbook_python}}"]
+    inventory.succeeds(tmp_path / "play.yml", *options)
+    found = json.loads((tmp_path / "results").read_text())
+    return [each["msg"] if each["failed"] else each["ansible_facts"]["value"][0] for each in found]
+
+
+def test_a_blank_key_is_an_error_and_a_written_null_deletes_wherever_the_layer_was_written(inventory, tmp_path):
+    def both(name):
+        return f"{name}_blank:\n  server:\n    # port: 1\n{name}_null:\n  server: null\n"
+
+    inventory.write("group_vars/all.yml", both("group"))
+    inventory.write("more.yml", "all:\n  vars: {listed_blank: {server: }, listed_null: {server: ~}}")
+    inventory.write(
+        "host_vars/ctl.yml", VaultLib([("default", VaultSecret(b"sesame"))]).encrypt(both("vault")).decode()
+    )
+    inventory.write("../roles/web/defaults/main.yml", both("role"))
+    inventory.write("../included.yml", both("included"))
+    before = [
+        "include_role: {name: web, public: true}",
+        "include_vars: included.yml",
+        "set_fact: {fact_blank: {server: }, fact_null: {server: Null}}",
+    ]
+    places = {
+        "file": "vars.yml:2",
+        "group": "all.yml:2",
+        "listed": "more.yml:2",
+        "vault": "ctl.yml:2",
+        "role": "main.yml:2",
+        "included": "included.yml:2",
+        "fact": "play.yml:8",
+    }
+    expressions = [f"[base, {name}_{kind}] | MERGE" for kind in ("blank", "null") for name in places]
+    found = outcomes(inventory, tmp_path, expressions, both("file") + "base: {server: {port: 80}, a: 1}", before)
+    for place, message in zip(places.values(), found):
+        assert f"{place}: server is left blank" in message
+    assert found[len(places) :] == [{"a": 1}] * len(places)
+
+
+def test_what_jinja_can_pass_to_the_filter(inventory, tmp_path):
+    variables = """
+        base: {server: {port: 80}, ports: {80: {a: 1}}, proxy: , mail: null}
+        site: {server: , name: "{{ 1 + 1 }}"}
+        numbered: {ports: {80: }}
+        harmless: {users: [{name: }], server: {port: ""}}
+        stack: ["{{ base }}", "{{ site }}"]
+        optional: {server: {port: "{{ omit }}"}, ids: "{{ range(2) }}"}
+        text: "server: null"
+    """
+    base = {"server": {"port": 80}, "ports": {"80": {"a": 1}}, "proxy": None, "mail": None}
+    without_server = {key: value for key, value in base.items() if key != "server"}
+    usage = "[defaults, site] | batchyard.cluster.merge_layers"
+    cases = {
+        "[base] | MERGE": base,
+        "[base, harmless] | MERGE": {**base, "server": {"port": ""}, "users": [{"name": None}]},
+        "[base, numbered] | MERGE": "vars.yml:4: ports.80 is left blank",
+        "stack | MERGE": "vars.yml:3: server is left blank",
+        "query('vars', 'base', 'site') | MERGE": "vars.yml:3: server is left blank",
+        "[base, {'server': none}] | MERGE": without_server,
+        "[base, text | from_yaml] | MERGE": without_server,
+        "[base] | MERGE(site)": usage,
+        "[base] | MERGE({})": usage,
+        "[base] | MERGE(true, site)": usage,
+        "base | MERGE(site)": usage,
+        "[base, absent] | MERGE": "'absent' is undefined",
+        "[{'State': 1}, {'state': 2}] | MERGE('off')": {"State": 1, "state": 2},
+        "[{'State': 1}, {'state': 2}] | MERGE(slurm_keys=true)": {"State": 2},
+        "[omit, base, absent | default(omit), optional] | MERGE": {**base, "ids": [0, 1]},
+        "({'a': (1, omit)}, {'a+': range(3)}, {'a-': {0: 0}.keys()}) | MERGE": {"a": [1, 2]},
+        "{'x': {'a': 1}, 'y': {'b': 2}}.values() | MERGE": {"a": 1, "b": 2},
+        "[[{'a': 1}, {'b': 2}]] | map('MERGE') | first": {"a": 1, "b": 2},
+    }
+    for (expression, expected), found in zip(cases.items(), outcomes(inventory, tmp_path, cases, variables)):
+        assert expected in found if isinstance(expected, str) else found == expected, (expression, found)
+
+
+def test_layers_from_a_file_merge_as_the_reference_does(inventory, tmp_path):
+    given = [layers(seed) for seed in range(60)]
+    found = outcomes(inventory, tmp_path, ["given | map('MERGE') | list"], json.dumps({"given": given}, indent=1))
+    assert found == [[expected_of(each) for each in given]]
