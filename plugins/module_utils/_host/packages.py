@@ -50,12 +50,15 @@ def upgrades(names: Sequence[str]) -> tuple[dict[str, str], Withheld]:
 
 
 def _upgrades_by_apt(names: Sequence[str]) -> tuple[dict[str, str], Withheld]:
-    require(run("apt-get", "-qq", "update", timeout=_REFRESH_SECONDS), "apt could not read its sources")
-    listed = dict(re.findall(r"(?m)^([^/\s]+)/\S+ (\S+)", run("apt", "list", "--upgradable", *names).out))
+    def ask(*command: str) -> str:
+        return require(run(*command, timeout=_REFRESH_SECONDS), "apt could not read its sources")
+
+    ask("apt-get", "-qq", "update")
+    listed = dict(re.findall(r"(?m)^([^/\s]+)/\S+ (\S+)", ask("apt", "list", "--upgradable", *names)))
     # apt lists a package that is on hold, but not one that a pin keeps back.
-    on_hold = require(run("apt-mark", "showhold"), "apt could not list its holds").split()
+    on_hold = ask("apt-mark", "showhold").split()
     candidates = {name: version for name, version in listed.items() if name not in on_hold}
-    policy = require(run("apt-cache", "policy", *names), "apt could not list its versions")
+    policy = ask("apt-cache", "policy", *names)
     newer = {}
     for name, current, rest in re.findall(r"(?m)^(\S+):\n +Installed: (\S+)\n((?: .*\n)*)", policy):
         newest_first = re.findall(r"(?m)^ [* ]{3} (\S+) -?\d+", rest)

@@ -21,7 +21,6 @@ from ..desired.resources import DesiredHost, ManagedPath
 from ..inventory.cluster import Cluster, read_clusters
 from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
-from ..model.files import redacted_findings
 from ..observed.cluster import key_paths, slurm_release
 from ..observed.play import Play
 from ..plan.summary import by_step
@@ -80,7 +79,7 @@ class _Build:
         self._built = build_cluster(cluster, replace(facts, system=System(**first["os"]), version=version))
         self._model = self._built.model
         self._is_key_supplied = supplied_key(cluster.inventory, cluster.hosts) is not None
-        self.findings += redacted_findings(self._built.findings, [self._model])
+        self.findings += self._built.findings
 
     @cached_property
     def _desired(self) -> dict[str, DesiredHost]:

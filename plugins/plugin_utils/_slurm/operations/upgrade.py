@@ -27,7 +27,6 @@ from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
 from ..desired.resources import ManagedPath
-from ..model.files import redacted_findings, redactor
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.summary import title
@@ -93,7 +92,7 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
         if unseen := fold(host for host in cluster.hosts if host not in observed.surveys):
             yield error("upgrade-refused", f"A new release must be checked against {unseen} too. Include them.", place)
         on_target = build_cluster(observed.cluster, replace(plan.model.facts, version=target))
-        yield from redacted_findings(on_target.findings, [on_target.model])
+        yield from on_target.findings
         if has_errors(on_target.findings):
             message = (
                 f"Slurm {version_text(target)} would refuse this configuration. Correct it and run site.yml first."
@@ -190,7 +189,6 @@ class _Upgrade:
             allowance=tolerated_failures(cluster) or 0,
             known_broken=plan.known_broken,
             hosts=set(self._outdated),
-            redact=redactor(plan.model),
             check_stages=self._checks(None),
             playbook="batchyard.cluster.upgrade again",
             holds_lock_long=True,
