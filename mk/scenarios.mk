@@ -16,7 +16,7 @@ test-sweep:
 	$(call on-both-suites,sweep)
 
 test-day-two:
-	$(call on-both-suites,recovery maintenance review)
+	$(call on-both-suites,recovery restore maintenance review)
 
 test-faults: scenario-faults
 

@@ -151,6 +151,15 @@ class Inventory:
                 kill(process)
 
 
+def checkout_of(commit, folder):
+    """The files of an earlier commit, for Inventory's `checkout`."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=False)
+    assert not archive.returncode, f"This test needs {commit}: git fetch --unshallow\n{archive.stderr.decode()}"
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
+
+
 def role_example(role, folder):
     """The playbook that ansible-doc shows for the role."""
     specs = yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())

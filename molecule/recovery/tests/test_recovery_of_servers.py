@@ -103,7 +103,7 @@ def test_bare_hosts_become_the_cluster_again_once_the_unknown_job_is_given_up(si
     refused(site, site.archive, "-e", '{"slurm_config": {"ClusterName": "other"}}').says(
         "is a backup of the cluster cluster"
     )
-    restored(site, site.archive, *consent, "--check").says("ctl: restore the state, keys and records")
+    restored(site, site.archive, *consent, "--check").says("ctl: restore the state and records")
     assert not any(site.works(host, f"ls {RECORDS}") for host in ("ctl", "db"))
 
     outcome = restored(site, site.archive, *consent, "-vvv").says("loaded the accounting database", "a test job ran")

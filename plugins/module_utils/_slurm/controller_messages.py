@@ -154,6 +154,30 @@ class ArchiveRequest(TypedDict):
     keys: list[str]
     # Whether a backup stops slurmctld first.
     stops: bool
+    # For a restore: by path, the size of each key to make anew; the keys to remove; and the backup's accounts.json.
+    new_keys: dict[str, int]
+    discarded_keys: list[str]
+    accounts: Accounts
+
+
+class RestoredQueue(TypedDict):
+    # When it was saved, and whether slurmctld has not run since.
+    time: int
+    is_final: bool
+    # The jobs that have processes on the nodes now.
+    on_nodes: list[int]
+
+
+class _OptionalQueue(TypedDict, total=False):
+    # Left out where the controller has no state.
+    restored: RestoredQueue
+
+
+class QueueRequest(_OptionalQueue):
+    state_directory: str
+    slurm_user: str
+    slurm_version: str
+    has_database: bool
 
 
 class AccountsBaseline(TypedDict, total=False):
@@ -174,6 +198,8 @@ class Baseline(TypedDict, total=False):
     partition: str
     was_default_accepted: bool
     accounts: AccountsBaseline
+    # In a restore, the database's host notes whether it has had this very database since before the backup.
+    has_database_survived: bool
 
 
 ControllerStep = Literal[
@@ -205,6 +231,9 @@ ControllerStep = Literal[
     "finish_maintenance",
     "save_state",
     "load_state",
+    "recall_accounts",
+    "mend_queue",
+    "close_runaway_jobs",
     "unlock",
 ]
 
@@ -247,6 +276,7 @@ class ControllerRequest(_ControllerAccess, total=False):
     deleted_nodes: str
     maintenance: MaintenanceRequest
     archive: ArchiveRequest
+    queue: QueueRequest
     # Where an earlier call has left off: the step's number, and the seconds since the first call.
     first_step: int
     waited: int

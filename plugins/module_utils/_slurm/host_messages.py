@@ -57,6 +57,8 @@ class DatabaseLoad(DatabaseDump):
     # Its name in the transfer folder.
     dump: str
     mark: DatabaseMark
+    # When the backup was made.
+    time: int
 
 
 class DepartureRequest(TypedDict):
@@ -109,6 +111,7 @@ class HostRequest(TypedDict, total=False):
     check_versions: dict[str, str]
     check_backup: BackupRequest
     check_database: DatabaseCheck
+    check_external_database: DatabaseDump
     shared_state: SharedStateRequest
     decode_credential: bool
     stop: list[str]

@@ -29,7 +29,7 @@ JOB_LOSS_SETTINGS = {
 EMPTY_JOB_STATE = 200
 WAIT_OR_ALLOW = "Set slurm_drain_timeout to wait that many seconds for them, or slurm_allow_job_loss to go ahead."
 _MOST_NAMED = 10
-_ENDED = {
+ENDED = {
     "BOOT_FAIL",
     "CANCELLED",
     "COMPLETED",
@@ -84,11 +84,11 @@ def reservations_in_scope(reservations: Mapping[str, Reservation], scope: JobSco
 
 def is_active(job: CountedJob) -> bool:
     """Whether the job still has work to do. One that is COMPLETING has only to leave its nodes."""
-    return job["state"] not in _ENDED and job["state"] != "COMPLETING"
+    return job["state"] not in ENDED and job["state"] != "COMPLETING"
 
 
 def has_ended(job: CountedJob) -> bool:
-    return job["state"] in _ENDED
+    return job["state"] in ENDED
 
 
 def has_started(job: CountedJob) -> bool:

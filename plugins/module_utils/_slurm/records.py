@@ -82,6 +82,8 @@ class ClusterRecord(TypedDict, total=False):
     partitions: list[str]
     pending: PendingChange
     rotating: bool
+    # Whether a restored queue may still hold jobs that have ended since its backup.
+    restoring: bool
     # The partitions that a run has drained, each with its state from before.
     closed: dict[str, str]
     # The states that partitions must get back once slurmctld has reread its files.

@@ -16,6 +16,7 @@ from ....module_utils._slurm.records import BACKUP_FILE, DATABASE_FILE, MARK_FIL
 from ..._inventory.inventory import Inventory
 from ..observed.cluster import ObservedCluster, key_paths
 from ..observed.play import Play
+from ..plan.silence import silence_findings
 from ..run import backup_folder
 from ..run.controller_requests import controller_request, controller_stage, unlocking
 from ..run.planner import Planner
@@ -61,6 +62,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
             "backup. Repair scontrol, or set slurm_bin_dir."
         )
         yield warning("backup-incomplete", message, place)
+    yield from silence_findings(observed)
     if not observed.controller["saved_name"]:
         yield error("backup-incomplete", f"{observed.state_host} has no saved state to back up.", place)
     needed = [*cluster.controllers, *cluster.databases] if cluster.options["slurm_backup_stop"] else []
@@ -150,6 +152,9 @@ class _Backup:
             or observed.proven_setting("StateSaveLocation", JOB_LOSS_SETTINGS["StateSaveLocation"]),
             "keys": key_paths(survey),
             "stops": self._stops,
+            "new_keys": {},
+            "discarded_keys": [],
+            "accounts": {},
         }
         return controller_stage("Save the controller's state, keys and records", observed, request, rollback)
 

@@ -7,6 +7,7 @@ refuse is refused before anything has changed.
 from __future__ import annotations
 
 import os
+import posixpath
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 from ....module_utils._findings import Finding, error, has_errors, warning
-from ....module_utils._host.munge import KEY as MUNGE_KEY
+from ....module_utils._slurm.controller_messages import ControllerStep, RestoredQueue
 from ....module_utils._slurm.host_messages import CopyRequest, HostRequest
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.job_risk import EMPTY_JOB_STATE
@@ -26,8 +27,11 @@ from ..._inventory.inventory import Inventory
 from ..inventory.cluster import Cluster
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.identity import Consent, consent
 from ..plan.job_risks import job_loss_finding
 from ..plan.live_edits import nodes_out_of_service
+from ..plan.removals import removals_of_restore
+from ..plan.restored_keys import RestoredKeys, restored_keys, with_keys
 from ..run import archive, survey_requests
 from ..run.archive import Backup, UnusableBackup
 from ..run.change_stages import change_stages, install_stages
@@ -75,6 +79,8 @@ class _Restore:
         self._restores_state = cluster.options["slurm_restore_state"]
         self._databases = cluster.databases[:1] if backup.dump else []
         self._place = cluster.options.place("slurm_backup_src")
+        self._saved_keys = backup.record["keys"] if backup.record else {}
+        self._keys = RestoredKeys([], {}, [])
 
     def planned(self, check_mode: bool) -> Planned:
         is_first = not self._play.has_installed
@@ -83,21 +89,41 @@ class _Restore:
             host: request for plan in planner.plans for host, request in self._survey_requests(plan).items()
         }:
             return Planned(requests)
-        findings = [f for f in planner.findings(check_mode) if f.code != "database-missing" or not self._databases]
-        if not planner.plans:
+        if is_first and self._restores_state and planner.plans:
+            planner = self._with_keys(planner)
+        mended = ("restore-unfinished" if self._restores_state else "", "database-missing" if self._databases else "")
+        plans = planner.plans
+        findings = [finding for finding in planner.findings(check_mode) if finding.code not in mended]
+        if not plans:
             return Planned(findings=findings)
-        (plan,) = planner.plans
+        (plan,) = plans
+        asked = Consent()
         if is_first:
             self._require_own_backup(plan)
             # What else is wrong may follow from a controller that still runs.
             findings = list(self._running_controllers(plan)) or [*self._obstacles(plan), *findings]
-        if has_errors(findings):
+            # Only the first plan is asked, so that a restore is never refused halfway.
+            record = self._backup.record
+            taken = [(plan, removals_of_restore(plan, self._play, record["accounts"] if record else None))]
+            asked = consent(taken, check_mode, not has_errors(findings), source=self._backup.state.digest)
+            findings += asked.findings
+        if has_errors(findings) and not asked.is_missing:
             return Planned(findings=findings)
         if is_first:
             archive.check_dump(self._backup)
         procedure = self._first(plan) if is_first else self._second(plan)
         procedure = replace(procedure, holds_lock_long=True)
-        return Planned(findings=findings, procedures=[procedure], plans_again=is_first)
+        return Planned(findings=findings, procedures=[procedure], plans_again=is_first, consent=asked)
+
+    def _with_keys(self, planner: Planner) -> Planner:
+        """Chooses the controller's keys, and plans as if it had them too."""
+        (plan,) = planner.plans
+        play, host = self._as_if_restored(), plan.observed.state_host
+        self._keys = restored_keys(plan, self._play.surveys[host], self._saved_keys)
+        if not any(self._keys):
+            return planner
+        surveys = {**play.surveys, host: with_keys(play.surveys[host], self._keys, self._saved_keys)}
+        return Planner(self._cluster.inventory, play._replace(surveys=surveys), True)
 
     def _as_if_restored(self) -> Play:
         surveys, state, saved = dict(self._play.surveys), self._backup.state, self._backup.record
@@ -164,14 +190,18 @@ class _Restore:
         for loss in self._losses(plan) if self._restores_state else ():
             fix = "Set slurm_allow_job_loss to go ahead."
             yield job_loss_finding(loss, fix, self._place, is_allowed=options["slurm_allow_job_loss"])
-        running = {job for survey in observed.surveys.values() for job in survey["slurm"]["jobs"]}
-        was_running = set(self._backup.record.get("running_jobs", ())) if self._backup.record else set()
-        if self._restores_state and (ended := was_running - running):
+        if names := ", ".join(map(posixpath.basename, self._keys.renewed)):
             message = (
-                f"The backup has {_jobs(ended)} as running, but no node that was reached runs such a job. Slurm will "
-                "requeue or fail it. Jobs that were pending in the backup run too, even if they have run since."
+                f"No host has {names} any more, and the backup's may have been rotated away since, so the restore "
+                "makes a new one. Tokens, and copies of the old key outside this inventory, no longer work."
             )
-            yield warning("jobs-repeated", message, self._place)
+            yield warning("key-renewed", message, self._place)
+        if self._databases and not self._restores_state:
+            message = (
+                "If the database is loaded, it lacks what has happened since the backup: jobs, their usage, and what "
+                "was changed by hand with sacctmgr. The playbook doctor names the privileges that nothing declares."
+            )
+            yield warning("history-lost", message, self._place)
 
     def _losses(self, plan: ClusterPlan) -> Iterator[str]:
         """slurmctld kills a job that it finds on a node and does not have as running."""
@@ -199,10 +229,13 @@ class _Restore:
 
     def _first(self, plan: ClusterPlan) -> Procedure:
         observed, backup = plan.observed, self._backup
-        saved = "state, keys and records" if backup.record else "state"
+        saved = "state and records" if backup.record else "state"
         state_lines = [
             f"{observed.state_host}: restore the {saved} from {backup.path}",
             f"the queue goes back to {time.strftime('%F %T UTC', time.gmtime(backup.state.time))}, without later jobs",
+            "take the jobs that have ended since out of the queue, and hold those that may have",
+            "go on with job numbers past any that may have been used",
+            *(f"{observed.state_host}: make a new {path}" for path in self._keys.renewed),
         ]
         lines = [
             *(state_lines if self._restores_state else []),
@@ -213,9 +246,8 @@ class _Restore:
         ]
         stages = install_stages(plan, self._state_stages(plan), is_needed=True)
         procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
-        has_keys = self._restores_state and backup.record
-        rest = (line for line in procedure.plan if not (has_keys and line.startswith("generate ")))
-        return replace(procedure, plan=[*lines, *rest], changes=[f"the cluster is restored from {backup.path}"])
+        changes = [f"the cluster is restored from {backup.path}"]
+        return replace(procedure, plan=[*lines, *procedure.plan], changes=changes)
 
     def _second(self, plan: ClusterPlan) -> Procedure:
         backup, surveys = self._backup, plan.observed.surveys
@@ -226,7 +258,13 @@ class _Restore:
         for host in self._databases:
             config, slurmdbd = f"{surveys[host]['config_dir']}/slurmdbd.conf", plan.desired[host].daemons["slurmdbd"]
             loads[host] = {
-                "load": {"config": config, "cluster": backup.state.name, "dump": backup.dump, "mark": backup.mark}
+                "load": {
+                    "config": config,
+                    "cluster": backup.state.name,
+                    "dump": backup.dump,
+                    "mark": backup.mark,
+                    "time": backup.record["time"] if backup.record else backup.state.time,
+                }
             }
             plan.work[host].restart.setdefault(slurmdbd.name, "its database is restored")
             for controller in plan.work.keys() & self._cluster.controllers:
@@ -235,29 +273,45 @@ class _Restore:
             Stage("Copy the accounting database to its host", Call.SEND, copies, is_unbounded=True),
             Stage("Load the accounting database", Call.HOST, loads, is_unbounded=True),
         ]
-        stages = change_stages(plan, loading if self._databases else [])
+        stages = change_stages(plan, loading if self._databases else [], self._queue(plan))
         return procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
 
-    def _state_stages(self, plan: ClusterPlan) -> list[Stage]:
+    def _queue(self, plan: ClusterPlan) -> RestoredQueue | None:
         if not self._restores_state:
-            return []
-        observed, host = plan.observed, plan.observed.state_host
-        survey, names = observed.surveys[host], [BACKUP_FILE, STATE_FILE] if self._backup.record else [STATE_FILE]
-        # A key that the controller still has may be newer than the backup's.
-        held = {path for path, key in survey["keys"].items() if key["fingerprint"]}
-        keys = [key.path for key in plan.desired[host].keys if key.path not in held]
-        request = controller_request(observed, "load_state")
+            return None
+        record = self._backup.record
+        on_nodes = {job for survey in plan.observed.surveys.values() for job in survey["slurm"]["jobs"]}
+        # A later job shows that slurmctld was started again after a backup that had stopped it.
+        is_final = record and record.get("is_final") and on_nodes.issubset(record.get("running_jobs", on_nodes))
+        return {
+            "time": self._backup.state.time,
+            "is_final": bool(is_final),
+            "on_nodes": sorted(on_nodes),
+        }
+
+    def _state_stages(self, plan: ClusterPlan) -> list[Stage]:
+        observed, record = plan.observed, self._backup.record
+        steps: list[ControllerStep] = ["load_state"] if self._restores_state else []
+        request = controller_request(observed, *steps, "recall_accounts")
         request["archive"] = {
             "cluster": self._cluster.name,
             "slurm_version": "",
             "slurm_user": plan.model.slurm_user,
             "state_directory": observed.proven_setting("StateSaveLocation") or plan.state_directory,
-            "keys": [*keys, *([str(MUNGE_KEY)] if plan.model.uses_munge and not survey["munge"]["managed"] else [])],
+            "keys": self._keys.confirmed,
             "stops": False,
+            "new_keys": self._keys.renewed,
+            "discarded_keys": self._keys.discarded,
+            "accounts": record["accounts"] if record else {},
         }
-        copy: CopyRequest = {"names": names, "place": str(self._backup.path)}
+        if not self._restores_state:
+            return [controller_stage("Recall the accounts that the backup declares", observed, request)]
+        copy: CopyRequest = {
+            "names": [BACKUP_FILE, STATE_FILE] if record else [STATE_FILE],
+            "place": str(self._backup.path),
+        }
         return [
-            Stage("Copy the state to the controller", Call.SEND, {host: copy}, is_unbounded=True),
+            Stage("Copy the state to the controller", Call.SEND, {observed.state_host: copy}, is_unbounded=True),
             controller_stage("Restore the controller's state", observed, request),
         ]
 

@@ -31,7 +31,7 @@ from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
 from .keys import cluster_keys, lacking_keys
 from .node_health import node_health
-from .recovery import expects_database
+from .recovery import expects_database, may_outlive_state
 from .retirement import departures
 from .users import users_to_create
 from .work import Work, has_content, host_work
@@ -149,9 +149,14 @@ class ClusterPlan:
         """The host whose MariaDB must be seen to hold the cluster, because a daemon is about to start on it."""
         for host in self.observed.cluster.databases[:1] if self._expects_database else ():
             is_due = host in self.work and ("slurmdbd" in self.work[host].restart or not self.observed.live)
-            if is_due and self.desired[host].manages_database:
+            if is_due:
                 return host
         return ""
+
+    @property
+    def has_history_without_state(self) -> bool:
+        """Whether slurmctld is about to start with no queue, beside a database that may know earlier jobs."""
+        return self.observed.state_host in self.work and may_outlive_state(self.model, self.observed, self.desired)
 
     @cached_property
     def behind(self) -> set[str]:

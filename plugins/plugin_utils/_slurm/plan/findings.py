@@ -12,7 +12,7 @@ from .keys import key_findings
 from .limit import limit_findings
 from .names import name_findings
 from .preflight import device_findings, preflight_findings
-from .recovery import database_findings, move_findings
+from .recovery import database_findings, move_findings, unfinished_findings
 from .retirement import retirement_findings
 from .silence import repairs_servers, silence_findings
 from .stranded_jobs import stranded_findings
@@ -36,8 +36,9 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *stranded_findings(plan),
         *account_findings(plan),
         *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
-        *(database_findings(model, observed, plan.database_to_check) if plan.database_to_check else ()),
+        *(database_findings(model, observed, plan.desired, plan.database_to_check) if plan.database_to_check else ()),
         *move_findings(model, observed),
+        *unfinished_findings(observed),
         *retirement_findings(model, observed, plan.departures),
         *limit_findings(plan),
     ]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.versions import V23_11
+from ..desired.resources import DesiredHost
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 
@@ -20,15 +21,37 @@ def expects_database(model: Model, observed: ObservedCluster) -> bool:
     return "slurmdbd" in observed.proven_setting("AccountingStorageType") if observed.proven else not observed.live
 
 
-def database_findings(model: Model, observed: ObservedCluster, host: str) -> Iterator[Finding]:
-    """For a `host` whose MariaDB must hold the cluster. Where MariaDB is installed, a stage asks it."""
+def may_outlive_state(model: Model, observed: ObservedCluster, desired: Mapping[str, DesiredHost]) -> bool:
+    """Whether the controller has no saved state, while its database is not one that this run has yet to make."""
+    is_running = observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]
+    if not model.uses_slurmdbd or observed.controller["saved_name"] or observed.live:
+        return False
+    if is_running and observed.surveys[observed.state_host]["slurm"]["configured"]:
+        return False
+    own = [host for host in observed.cluster.databases[:1] if host in desired and desired[host].manages_database]
+    return all(observed.surveys[host]["units"]["mariadb"]["exists"] for host in own)
+
+
+def unfinished_findings(observed: ObservedCluster) -> Iterator[Finding]:
+    if observed.record.get("restoring") and not observed.live:
+        message = (
+            f"A restore on {observed.state_host} has not finished, and its queue may hold jobs that have already run. "
+            "Run the playbook batchyard.cluster.restore again."
+        )
+        yield error("restore-unfinished", message, observed.cluster.inventory.place)
+
+
+def database_findings(
+    model: Model, observed: ObservedCluster, desired: Mapping[str, DesiredHost], host: str
+) -> Iterator[Finding]:
+    """For a `host` whose slurmdbd must find the cluster in its database. Where there is a server, a stage asks it."""
     if model.cluster.options["slurm_allow_empty_database"]:
         message = (
             f"If {host} lacks the accounting history, slurmdbd starts without it. "
             "slurm_allow_empty_database permits it."
         )
         yield warning("database-missing", message, model.cluster.options.place("slurm_allow_empty_database"))
-    elif not observed.surveys[host]["units"]["mariadb"]["exists"]:
+    elif desired[host].manages_database and not observed.surveys[host]["units"]["mariadb"]["exists"]:
         message = (
             f"The state on {observed.state_host} belongs with an accounting database, and {host} has none. Restore it "
             "with the playbook batchyard.cluster.restore, or set slurm_allow_empty_database to start without its "

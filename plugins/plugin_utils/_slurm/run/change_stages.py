@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ....module_utils._slurm.controller_messages import ControllerRequest, ControllerStep
+from ....module_utils._slurm.controller_messages import ControllerRequest, ControllerStep, RestoredQueue
 from ....module_utils._slurm.daemons import DAEMONS, RequiredAction, StartOrder
 from ....module_utils._slurm.host_messages import FilesRequest, HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
@@ -24,6 +24,7 @@ from .controller_requests import (
     unlocking,
 )
 from .key_stages import fetch_stage, munge_stages
+from .queue_stages import mending_stages, runaway_stages
 from .rollback_stages import database_request, rollback_of
 from .safeguard_requests import declared_partitions, rehearsal_request, submission_request
 from .stages import Call, Rollback, Stage, host_stage
@@ -84,9 +85,11 @@ def check_stages(plan: ClusterPlan) -> list[Stage]:
     return [controller_stage("Rehearse the change", plan.observed, request)]
 
 
-def change_stages(plan: ClusterPlan, loading: Sequence[Stage] = ()) -> list[Stage]:
+def change_stages(
+    plan: ClusterPlan, loading: Sequence[Stage] = (), restored: RestoredQueue | None = None
+) -> list[Stage]:
     """`loading` fills the accounting database, once its host has its files and before slurmdbd starts."""
-    return _ChangeStages(plan).in_order(loading)
+    return [*_ChangeStages(plan).in_order(loading, restored), *runaway_stages(plan, bool(loading or restored))]
 
 
 class _ChangeStages:
@@ -105,7 +108,7 @@ class _ChangeStages:
         self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
         self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
 
-    def in_order(self, loading: Sequence[Stage]) -> list[Stage]:
+    def in_order(self, loading: Sequence[Stage], restored: RestoredQueue | None) -> list[Stage]:
         plan = self._plan
         writing = {host: self._write(host) for host in plan.work if host not in self._stopping}
         stopping: dict[str, HostRequest] = {
@@ -123,10 +126,11 @@ class _ChangeStages:
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
             host_stage("Stop slurmctld and write its files", stopping, full),
-            *loading,
+            *(loading or _external_database_check(plan, full if stopping else early)),
             self._restarts("Restart the daemons that go before slurmctld", StartOrder.BEFORE_CONTROLLER, full),
             # Before slurmctld starts to enforce them.
             *self._accounts(full),
+            *mending_stages(plan, restored, full),
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
@@ -283,11 +287,21 @@ class _ChangeStages:
 def _database_check(plan: ClusterPlan) -> list[Stage]:
     """No run starts slurmdbd on an empty database for a controller whose state expects one, unless it is told to."""
     host, options = plan.database_to_check, plan.model.cluster.options
-    if not host or options["slurm_allow_empty_database"]:
+    if not host or options["slurm_allow_empty_database"] or not plan.desired[host].manages_database:
         return []
     database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
     request: HostRequest = {"check_database": {"database": database, "cluster": plan.model.name.lower()}}
     return [host_stage("Check that the database holds the cluster", {host: request}, unlocking(plan.observed))]
+
+
+def _external_database_check(plan: ClusterPlan, rollback: Rollback) -> list[Stage]:
+    """Only slurmdbd's own login reaches such a database, so slurmdbd.conf must have been written."""
+    host, options = plan.database_to_check, plan.model.cluster.options
+    if not host or options["slurm_allow_empty_database"] or plan.desired[host].manages_database:
+        return []
+    config = f"{plan.observed.surveys[host]['config_dir']}/slurmdbd.conf"
+    request: HostRequest = {"check_external_database": {"config": config, "cluster": plan.model.name.lower()}}
+    return [host_stage("Check that the external database holds the cluster", {host: request}, rollback)]
 
 
 def _accounts_request(plan: ClusterPlan, *steps: ControllerStep) -> ControllerRequest | None:

@@ -53,8 +53,12 @@ class Archiver(Controller):
         request, folder = self._request["archive"], transfer.FOLDER
         if daemons.is_alive("slurmctld") and self._client.is_there():
             raise HostError("slurmctld has been started since the plan was made. Stop it, and run again.")
-        daemons.stop("slurmctld")
+        # Not even a reboot may start it before its queue is mended.
+        daemons.retire("slurmctld")
+        with journal.editing(self._run) as record:
+            record["restoring"] = True
         try:
+            self._make_keys()
             if (folder / BACKUP_FILE).exists():
                 self._load_records(json.loads(read_text(folder / BACKUP_FILE)))
             if (folder / STATE_FILE).exists():
@@ -63,18 +67,33 @@ class Archiver(Controller):
             transfer.clear()
         self.result["changed"] = True
 
+    def recall_accounts(self) -> None:
+        """The database gets back what the inventory declared at the backup, which must not count as made by hand."""
+        accounts = {entity: dict(rows) for entity, rows in self._request["archive"]["accounts"].items()}
+        for entity, rows in former_accounts.read().items():
+            joined = accounts.setdefault(entity, {})
+            joined.update({name: {**joined.get(name, {}), **settings} for name, settings in rows.items()})
+        former_accounts.save(accounts)
+
+    def _make_keys(self) -> None:
+        for path in self._request["archive"]["discarded_keys"]:
+            Path(path).unlink(missing_ok=True)
+        for path, size in self._request["archive"]["new_keys"].items():
+            self._install_key(Path(path), keys.generate(path, size))
+
+    def _install_key(self, path: Path, key: bytes) -> None:
+        if path == munge.KEY:
+            munge.install(key)
+        else:
+            path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+            keys.install(path, key, self._request["archive"]["slurm_user"])
+
     def _load_records(self, saved: BackupRecord) -> None:
-        request = self._request["archive"]
-        for path in map(Path, request["keys"]):
-            if path.name in saved["keys"] and path == munge.KEY:
-                munge.install(base64.b64decode(saved["keys"][path.name]))
-            elif path.name in saved["keys"]:
-                path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
-                keys.install(path, base64.b64decode(saved["keys"][path.name]), request["slurm_user"])
+        for path in map(Path, self._request["archive"]["keys"]):
+            self._install_key(path, base64.b64decode(saved["keys"][path.name]))
         with journal.editing(self._run) as record:
             # The lock goes by this host's serial.
             record.update({**saved["record"], "serial": record.get("serial", 0)})
-        former_accounts.save(saved["accounts"])
         changes = {each["id"]: each for each in (*saved["history"], *history.read())}
         storage.save("history", HistoryRecord(changes=list(changes.values())))
 

@@ -194,6 +194,7 @@ class Controller:
             record["vaulted"] = change["vaulted"]
             record.pop("pending", None)
             record.pop("rotating", None)
+            record.pop("restoring", None)
         self.result["changed"] = True
 
     def finish_rotation(self) -> None:

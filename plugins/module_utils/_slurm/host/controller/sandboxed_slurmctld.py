@@ -26,10 +26,10 @@ _START_SECONDS = 60
 _INSTALL_SECONDS = 600
 _MOST_WORDS = 200
 _MUNGE_SOCKET = "/run/munge/munge.socket.2"
-_STARTED = "Running as primary controller"
+STARTED = "Running as primary controller"
 # After this line slurmctld would wait for slurmdbd for ever.
 _STUCK = "Unable to get any information from the state file"
-_REPLACED = (
+REPLACED = (
     "SlurmctldHost|SlurmctldAddr|ControlMachine|ControlAddr|BackupController|BackupAddr|StateSaveLocation|SlurmdTimeout"
 )
 _NO_SCHEDULING = "sched_interval=-1,bf_interval=-1"
@@ -105,14 +105,14 @@ def _lay_out(given: RehearsalFiles, state: SavedState, config: Path, has_servers
     for name in given["removed_state"]:
         (_STATE / name).unlink(missing_ok=True)
     # The lines keep their numbers, which slurmctld's messages give.
-    text = re.sub(rf"(?im)^[ \t]*({_REPLACED})[ \t]*=.*", "", text if has_servers else without_servers(text))
+    text = re.sub(rf"(?im)^[ \t]*({REPLACED})[ \t]*=.*", "", text if has_servers else without_servers(text))
     # It is the only controller, and the nodes, which are all silent, never time out.
     host = socket.gethostname().partition(".")[0]
     text += f"\nSlurmctldHost={host}({sandbox.OWN_ADDRESS})\nStateSaveLocation={_STATE}\nSlurmdTimeout=0\n"
-    storage.write(config, _without_scheduling(text).encode(), 0o644)
+    storage.write(config, without_scheduling(text).encode(), 0o644)
 
 
-def _without_scheduling(text: str) -> str:
+def without_scheduling(text: str) -> str:
     """A job that slurmctld started would have no script and no node to go to. Slurm takes the first of two values."""
     # slurmctld runs this prolog again for the jobs that were in it, and starts them when it ends.
     text = re.sub(r"(?im)^[ \t]*PrologSlurmctld[ \t]*=.*", "", text)
@@ -142,10 +142,10 @@ def _start_and_ask(program: str, config: Path, setup: Setup) -> Attempt:
     def said() -> str:
         return _OUTPUT.read_text(errors="replace")
 
-    wait_until(lambda: daemon.poll() is not None or re.search(f"{_STARTED}|{_STUCK}", said()), _START_SECONDS)
+    wait_until(lambda: daemon.poll() is not None or re.search(f"{STARTED}|{_STUCK}", said()), _START_SECONDS)
     workload, obstacle = None, ""
-    is_unfinished = not re.search(f"{_STARTED}|{_STUCK}", said())
-    if daemon.poll() is None and _STARTED in said():
+    is_unfinished = not re.search(f"{STARTED}|{_STUCK}", said())
+    if daemon.poll() is None and STARTED in said():
         try:
             client = Client(str(config), setup.bin_dir, lambda: daemon.poll() is None)
             workload = client.workload()

@@ -45,6 +45,10 @@ def _controller(request: ControllerRequest, earlier: EarlierStages) -> Controlle
         from .archive import Archiver
 
         return Archiver(request, earlier)
+    if "queue" in request:
+        from .recovery import Recovery
+
+        return Recovery(request, earlier)
     return Controller(request, earlier)
 
 

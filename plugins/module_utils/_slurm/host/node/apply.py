@@ -64,6 +64,8 @@ class _Host:
             yield lambda: _backups().check(request["check_backup"])
         if "check_database" in request:
             yield lambda: _database().require_cluster(request["check_database"])
+        if "check_external_database" in request:
+            yield lambda: self.result.update(_backups().require_cluster(request["check_external_database"]))
         if _touches_slurmdbd(request):
             yield _await_conversion
         if "shared_state" in request:
@@ -94,7 +96,7 @@ class _Host:
         if "database" in request:
             yield lambda: _database().prepare(request["database"]["config"], request["database"]["restart"])
         if "load" in request:
-            yield lambda: self._note(_backups().load(request["load"]))
+            yield lambda: self.result.update(_backups().load(request["load"]))
         if "transfer" in request:
             yield partial(_transfer, request["transfer"])
         yield from (partial(daemons.enable, name) for name in request.get("enable", ()))

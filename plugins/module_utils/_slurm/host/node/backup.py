@@ -12,13 +12,18 @@ from pathlib import Path
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, Result, explained, require, run
+from ...controller_messages import StepResult
 from ...host_messages import BackupRequest, DatabaseDump, DatabaseLoad
 from ...records import DATABASE_FILE, MARK_FILE, STATE_FILE, DatabaseMark
 from . import state_archive, transfer
-from .database import LOADING, clusters_in, program, read_settings
+from .database import LOADING, clusters_in, program, read_settings, require_among
 
 _SECONDS = 24 * 3600
 _DATA_SIZE = "SELECT COALESCE(SUM(data_length), 0) FROM information_schema.tables WHERE table_schema = DATABASE()"
+_CREATION = (
+    "SELECT FLOOR(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables "
+    "WHERE table_schema = DATABASE() AND table_name = 'cluster_table'"
+)
 # Shell text for a program that reads or writes the file $0. No dump is ever held in memory.
 _INTO_GZIP = '"$@" | gzip --fast >"$0"'
 # Earlier dumps hold statements that slurmdbd's login may not run: the procedures, which name their definer and which
@@ -79,15 +84,31 @@ def dump(request: DatabaseDump) -> None:
     require(dumped, "The accounting database could not be saved")
 
 
-def load(request: DatabaseLoad) -> str:
-    """It never overwrites a cluster's history. Says what it has done."""
+def require_cluster(request: DatabaseDump) -> StepResult:
+    """Fails where slurmdbd would start on an empty database of another host."""
+    try:
+        program("mariadb")
+    except HostError as failure:
+        return {"changed": False, "skipped": [f"The check that the database holds the cluster. {failure}"]}
+    clusters = clusters_in(partial(_query, request["config"]))
+    require_among(request["cluster"], clusters, read_settings(request["config"])["storageloc"])
+    return {"changed": False}
+
+
+def load(request: DatabaseLoad) -> StepResult:
+    """It never overwrites a cluster's history."""
     query = partial(_query, request["config"])
     try:
         clusters = clusters_in(query)
         if request["cluster"] in clusters:
             own, saved = _mark(request), request["mark"]
             if own["created"] <= saved["created"] and own["last_job"] >= saved["last_job"]:
-                return "kept the accounting database, which is at least as new as the backup's"
+                # One that was loaded since, as by an earlier attempt, has missed what happened before that.
+                made = require(query(_CREATION), "The accounting database cannot be read").strip()
+                return {
+                    "done": ["kept the accounting database, which is at least as new as the backup's"],
+                    "baseline": {"has_database_survived": made.isdecimal() and int(made) <= request["time"]},
+                }
             raise HostError(
                 "The accounting database holds this cluster, and is older than the backup's or was made anew since. "
                 "To replace it, stop slurmdbd and drop the database."
@@ -110,7 +131,7 @@ def load(request: DatabaseLoad) -> str:
         require(query(f"DROP TABLE {LOADING}"), cannot)
     finally:
         transfer.clear()
-    return "loaded the accounting database"
+    return {"done": ["loaded the accounting database"], "baseline": {"has_database_survived": False}}
 
 
 def _mark(request: DatabaseDump) -> DatabaseMark:

@@ -46,10 +46,14 @@ def require_cluster(request: DatabaseCheck) -> None:
     if not daemons.is_alive("mariadb"):
         daemons.restart("mariadb")
     login = (program("mariadb"), "--user=root", "-BN", f"--database={request['database']}")
-    if request["cluster"] not in clusters_in(lambda statement: run(*login, stdin=statement)):
+    require_among(request["cluster"], clusters_in(lambda statement: run(*login, stdin=statement)), request["database"])
+
+
+def require_among(cluster: str, clusters: list[str], database: str) -> None:
+    if cluster not in clusters:
         raise HostError(
-            f"The controller's saved state belongs with an accounting database, and {request['database']} on this host "
-            f"does not hold the cluster {request['cluster']}. Restore it with the playbook batchyard.cluster.restore, "
+            f"The controller's saved state belongs with an accounting database, and {database} does not hold the "
+            f"cluster {cluster}. Restore it with the playbook batchyard.cluster.restore, "
             "or set slurm_allow_empty_database to start without the history."
         )
 
