@@ -198,20 +198,20 @@ def test_an_older_database_books_jobs_to_their_owners_and_brings_back_no_privile
 
 def test_site_on_a_controller_that_has_lost_its_state_gives_out_no_number_again(site):
     site.cancel_jobs("ctl")
-    lost = submit(site, "lost", "--hold")
+    lost = submit(site, "lost", "--begin=now+1day")
     eventually(lambda: accounted(site, lost) == "PENDING")
     eventually(lambda: not site.works("n1", "pgrep slurmstepd"))
+    site.archive, site.lost = back_up(site), lost
     site.sh("ctl", f"systemctl stop slurmctld && rm -rf {STATE}/*")
     site.converge().says("[state-missing]")
     assert int(submit(site, "new")) > int(lost)
     assert not has_runaways(site)
 
 
-def test_a_munge_key_that_no_host_has_any_more_is_made_anew(site):
-    archive = back_up(site)
+def test_a_munge_key_that_no_host_has_any_more_is_made_anew_and_a_job_that_was_closed_unrun_is_not_dropped(site):
     key = site.key("ctl")
     lose_state(site)
     site.lab.rebuild("n1", site.lab.image_of("n1"))
-    restore(site, archive).says("[key-renewed]", "munge.key")
+    restore(site, site.archive).says("[key-renewed]", "munge.key", f"Held: job {site.lost}.")
     assert site.key("ctl") == site.key("n1") != key
     assert site.srun("ctl", "-N1") == ["n1"]

@@ -35,6 +35,8 @@ class Run(NamedTuple):
     state: str
     submitted: int
     number: int = 0
+    has_started: bool = True
+    seconds: int = 1
 
 
 class Verdict(NamedTuple):
@@ -52,7 +54,7 @@ def judge(jobs: Sequence[SavedJob], runs: Iterable[Run], on_nodes: Collection[in
     verdict = Verdict({}, [], {})
     for job in jobs:
         run = latest.get(job.id)
-        state = run.state if run and run.submitted >= job.submitted else ""
+        state = run.state if run and run.submitted >= job.submitted and not _was_given_up(run, job) else ""
         is_waiting = is_current and state in ("PENDING", "REQUEUED")
         if state in ENDED:
             verdict.ended[job.id] = state
@@ -90,6 +92,11 @@ def folded(ids: Iterable[str]) -> list[str]:
     for job, __, task in (each.partition("_") for each in ids):
         tasks[int(job)] += [int(task)] if task else []
     return [f"{job}_[{_ranges(own)}]" if own else str(job) for job, own in sorted(tasks.items())]
+
+
+def _was_given_up(run: Run, job: SavedJob) -> bool:
+    """sacctmgr closes a runaway job as COMPLETED after no time, whatever became of it."""
+    return run.state == "COMPLETED" and not (run.has_started and (run.seconds or job.is_pending))
 
 
 def _ranges(numbers: Iterable[int]) -> str:

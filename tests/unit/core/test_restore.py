@@ -41,6 +41,10 @@ def running(number):
         (running(7), [("PENDING", 200), ("NODE_FAIL", 100)], True, "stays"),
         (running(7), [("REQUEUED", 100), ("FAILED", 200)], True, "ended"),
         (running(7), [("RUNNING", 100)], True, "held"),
+        # Closed as runaway jobs, unlike one that was merely short.
+        (pending("7"), [("COMPLETED", 100, 7, False, 0)], True, "held"),
+        (running(7), [("COMPLETED", 100, 7, True, 0)], True, "held"),
+        (pending("7"), [("COMPLETED", 100, 7, True, 0)], True, "ended"),
         (running(8), [("RUNNING", 100)], False, "stays"),
     ],
 )

@@ -148,13 +148,10 @@ class Recovery(Controller):
 
     def _runs(self, jobs: Sequence[SavedJob]) -> list[Run]:
         numbers = sorted({int(job.id.partition("_")[0]) for job in jobs if self._request["queue"]["has_database"]})
-        runs = []
+        runs: list[Run] = []
         for start in range(0, len(numbers), _JOBS_PER_CALL):
-            rows = self._sacct("JobID,JobIDRaw,State,Submit", _jobs(numbers[start : start + _JOBS_PER_CALL]))
-            for name, number, state, submitted in rows:
-                # A state may go on, as in "CANCELLED by 1000".
-                job = name if "_" in name else number
-                runs.append(Run(job, state.partition(" ")[0], _number(submitted, 0), int(number)))
+            columns = "JobID,JobIDRaw,State,Submit,ElapsedRaw,NodeList"
+            runs += map(_run, self._sacct(columns, _jobs(numbers[start : start + _JOBS_PER_CALL])))
         return runs
 
     def _sacct(self, columns: str, *conditions: str) -> list[list[str]]:
@@ -177,6 +174,19 @@ class Recovery(Controller):
 
     def _note(self, done: str) -> None:
         self.result.setdefault("done", []).append(done)
+
+
+def _run(row: Sequence[str]) -> Run:
+    name, number, state, submitted, seconds, nodes = row
+    return Run(
+        id=name if "_" in name else number,
+        # It may go on, as in "CANCELLED by 1000".
+        state=state.partition(" ")[0],
+        submitted=_number(submitted, 0),
+        number=int(number),
+        has_started=nodes != "None assigned",
+        seconds=_number(seconds, 0),
+    )
 
 
 def _jobs(numbers: Iterable[int]) -> str:
