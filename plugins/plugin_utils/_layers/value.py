@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ class Budget:
             raise TooLarge(TOO_MANY)
 
 
-def from_plain(data: Any, place: Place, read_scalar: Callable[[Any], Any] = lambda item: item) -> Value:
+def from_plain(data: Any, place: Place) -> Value:
     """A copy of plain data in which every value has the same origin."""
     budget = Budget()
 
@@ -98,6 +98,6 @@ def from_plain(data: Any, place: Place, read_scalar: Callable[[Any], Any] = lamb
             return Value({key: wrap(child, depth + 1) for key, child in item.items()}, place)
         if isinstance(item, (list, tuple)):
             return Value([wrap(child, depth + 1) for child in item], place)
-        return Value(read_scalar(item), place)
+        return Value(item, place)
 
     return wrap(data, 0)

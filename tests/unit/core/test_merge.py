@@ -218,6 +218,8 @@ def test_what_jinja_can_pass_to_the_filter(inventory, tmp_path):
         optional: {server: {port: "{{ omit }}"}, ids: "{{ range(2) }}"}
         text: "server: null"
     """
+    inventory.write("../macros.j2", "{% macro of(x) %}{{ x | batchyard.cluster.merge_layers | length }}{% endmacro %}")
+    inventory.write("../page.j2", "{% import 'macros.j2' as size %}{{ size.of([base, {'server': none}]) }}")
     base = {"server": {"port": 80}, "ports": {"80": {"a": 1}}, "proxy": None, "mail": None}
     without_server = {key: value for key, value in base.items() if key != "server"}
     usage = "[defaults, site] | batchyard.cluster.merge_layers"
@@ -229,6 +231,7 @@ def test_what_jinja_can_pass_to_the_filter(inventory, tmp_path):
         "query('vars', 'base', 'site') | MERGE": "vars.yml:3: server is left blank",
         "[base, {'server': none}] | MERGE": without_server,
         "[base, text | from_yaml] | MERGE": without_server,
+        "lookup('template', 'page.j2') | int": 3,
         "[base] | MERGE(site)": usage,
         "[base] | MERGE({})": usage,
         "[base] | MERGE(true, site)": usage,
