@@ -256,6 +256,8 @@ def _spellings(name: str, text: str) -> set[str]:
     found = {text, *(canonical(section, name, text) for section in options.SECTIONS)}
     with contextlib.suppress(HostlistError):
         found.update(expand(text) if "[" in text else ())
+    # A mapping has a user and a queue between colons.
+    found.update(piece for piece in _PIECE.findall(text) if len(piece) > 1 and piece[0].isalpha())
     return {each.lower() for whole in found for each in (whole.strip(), *_ITEM.findall(whole)) if each}
 
 

@@ -97,6 +97,17 @@ def test_a_terminated_run_leaves_nothing_to_read(site, tmp_path, number):
     assert leaks_in(tmp_path / "temporary") == []
 
 
+def test_modules_get_their_arguments_in_no_file_unless_sudo_needs_a_terminal(site):
+    settings = site.write("../ansible.cfg", f"[defaults]\ncollections_path = {site.checkout}/collections\n")
+    site.env["ANSIBLE_CONFIG"] = str(settings)
+    assert " PUT " not in play(site, "history").says("History of").output
+    site.sh("ctl", "echo Defaults requiretty >/etc/sudoers.d/terminal")
+    try:
+        play(site, "history").says("History of", " PUT ")
+    finally:
+        site.sh("ctl", "rm /etc/sudoers.d/terminal")
+
+
 def test_no_password_or_file_is_in_a_process_list_or_in_ansibles_log_on_a_host(site):
     """Slurm's own commands are given settings, which any user can ask Slurm for."""
     site.sh("ctl", "systemd-run --unit=watcher sh -c 'while sleep 0.02; do ps -eww -o args >>/root/processes; done'")

@@ -7,13 +7,16 @@ What differs between releases is in ansible_releases.py.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ansible import constants, context
+from ansible.errors import AnsibleError
 from ansible.inventory.helpers import sort_groups
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.vault import VaultLib, is_encrypted_file
@@ -25,6 +28,9 @@ from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 
 from .ansible_releases import facts_of, literal
+
+# In any language, sudo's message has the word.
+_NEEDS_TERMINAL = re.compile(r"\b(?:sudo|doas)\b.*\b(?:tty|terminal)\b", re.IGNORECASE)
 
 
 def inventory_of(manager: Any) -> Any:
@@ -177,9 +183,35 @@ def run_module_unlogged(
 ) -> dict[str, Any]:
     """Runs one of our modules, whose arguments and answers hold whole files."""
     with _unlogged(action, task_vars) as variables:
-        answer = dict(action._execute_module(f"batchyard.cluster.{name}", dict(arguments), task_vars=variables))
+        run = partial(action._execute_module, f"batchyard.cluster.{name}", dict(arguments), task_vars=variables)
+        answer = dict(_piped(action, task_vars, run) or run())
     answer.pop("invocation", None)
     return answer
+
+
+def _piped(action: Any, task_vars: Mapping[str, Any], run: Callable[[], Mapping[str, Any]]) -> Mapping[str, Any] | None:
+    """Without pipelining, Ansible puts a module's arguments into a file on each side, which a killed run leaves.
+
+    None where the site has chosen for itself, or where sudo has refused to start the module without a terminal.
+    """
+    connection, delegate = action._connection, action._task.delegate_to
+    own = task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars
+    if not connection.has_option("pipelining"):
+        return None
+    plugin = {"plugin_type": "connection", "plugin_name": connection._load_name}
+    if constants.config.get_config_value_and_origin("pipelining", variables=own, **plugin)[1] != "default":
+        return None
+    connection.set_option("pipelining", True)
+    try:
+        answer = run()
+    except AnsibleError as failure:
+        if not _NEEDS_TERMINAL.search(str(failure)):
+            raise
+        return None
+    finally:
+        connection.set_option("pipelining", False)
+    said = f"{answer.get('module_stdout')}{answer.get('module_stderr')}"
+    return None if _NEEDS_TERMINAL.search(said) else answer
 
 
 def run_other_action(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:

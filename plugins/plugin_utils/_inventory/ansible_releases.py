@@ -117,12 +117,17 @@ def filter_input(value: Any) -> Any:
 
 def loader_of_filter(context: Any) -> Any:
     """The run's own loader, which can open vaulted files. `context` is the one that Jinja passes to a filter."""
-    return (context.parent._templar if _IS_BEFORE_2_19 else TemplateContext.current().templar)._loader
+    return (_templar_of(context) if _IS_BEFORE_2_19 else TemplateContext.current().templar)._loader
 
 
 def originals_for_filter(context: Any) -> Iterable[Any]:
     """The variables as they were written, on the releases where a map that passes through Jinja loses its origin."""
-    return context.parent._templar.available_variables.values() if _IS_BEFORE_2_19 else ()
+    return _templar_of(context).available_variables.values() if _IS_BEFORE_2_19 else ()
+
+
+def _templar_of(context: Any) -> Any:
+    """An imported macro has none of Ansible's variables, but it still has the templar's lookup."""
+    return getattr(context.parent, "_templar", None) or context["lookup"].__self__
 
 
 class Evaluator:

@@ -20,6 +20,7 @@ from .._templates import render
 from .properties import flatten
 from .variables import QUEUES
 
+_PEOPLE = re.compile("acl_|mapping")
 _AMOUNTS = re.compile(r"\s*[\w./-]+=\d+\w{0,2}(\s*,\s*[\w./-]+=\d+\w{0,2})*\s*")
 
 
@@ -63,13 +64,21 @@ def verdict_on(model: Model, site: Properties | None = None, previous: Propertie
     findings = [_at_its_queue(found, model) if found.line is None else found for found in findings]
     if site is None:
         findings = [_softened(found) if _site_may_allow(found, model.properties) else found for found in findings]
-    return verdict._replace(findings=findings)
+    return verdict._replace(findings=[_without_people(found, model) for found in findings])
 
 
 def check_offline(model: Model, findings: list[Finding]) -> None:
     """A value that was refused is missing from the model, so a verdict would only add false findings."""
     if model.merged[QUEUES].entries() and not has_errors(findings):
         findings += verdict_on(model).findings
+
+
+def _without_people(found: Finding, model: Model) -> Finding:
+    """A finding about one ACL or mapping also names the users and groups of the others."""
+    if not _PEOPLE.search(found.message):
+        return found
+    names = (short(key) for key in model.properties if _PEOPLE.search(key))
+    return found._replace(message=model.secrets.hide_values_of(names, found.message))
 
 
 def _at_its_queue(found: Finding, model: Model) -> Finding:
