@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ...module_utils._findings import Finding, error, likely_name, warning
 from .._layers.value import Value
-from .definitions import SUFFIX
+from .definitions import SUFFIX, Definition
+from .evaluate import templates_in
 from .inventory import Inventory
 from .options import Option, fits
 
@@ -43,7 +44,15 @@ def variable_findings(inventory: Inventory, names: Names) -> Iterator[Finding]:
     others = {name for name in others if name.partition(SUFFIX)[0] not in names.layered}
     near = {name: likely for name in others if (likely := _meant(name, known))}
     meant = {**{name: likely for name in others if (likely := _layer_of(name, names.layered))}, **near}
-    unread = inventory.unread(meant, names.own_names)
+    # As `slurm_partition: debug` is, one of our plurals in the singular is a word in its own right.
+    slips = {name for name, likely in near.items() if f"{name.lower()}s" != likely}
+    # Looking for readers takes time, so a plain text is passed over where it could not be reported.
+    suspects = {
+        each.name
+        for each in inventory.definitions
+        if each.name in meant and (each.name in slips or meant[each.name] in names.plain or _may_be_a_layer(each))
+    }
+    unread = inventory.unread(suspects, names.own_names)
     for definition in inventory.definitions:
         if (name := definition.name) not in unread:
             continue
@@ -52,8 +61,7 @@ def variable_findings(inventory: Inventory, names: Names) -> Iterator[Finding]:
         value = inventory.tried(definition)
         if value and _would_do(name, value, likely, names):
             yield error("variable-misspelt", f"{message} {names.advice()}", place)
-        # As `slurm_partition: debug` is, one of our plurals in the singular is a word in its own right.
-        elif name in near and f"{name.lower()}s" != likely:
+        elif name in slips:
             yield warning("variable-misspelt", f"{message} {names.advice()}", place)
 
 
@@ -82,6 +90,10 @@ def _meant(name: str, known: Collection[str]) -> str | None:
     is_slip = len(variable) <= len(likely) or variable.lower().startswith(likely) or _slips(variable, likely) <= _SLIPS
     # A plain variable takes no suffix, and is then named without it.
     return (likely if variable == likely else f"{likely}{separator}{suffix}") if is_slip else None
+
+
+def _may_be_a_layer(definition: Definition) -> bool:
+    return isinstance(definition.raw, (Mapping, list)) or any(templates_in(definition.raw))
 
 
 def _layer_of(name: str, layered: Collection[str]) -> str | None:
