@@ -42,11 +42,13 @@ def test_accounting_goes_only_by_the_command_that_the_refusal_prints(site):
     site.write("hosts", hosts.replace("slurm_database", "slurm_databse"))
     site.refuses().says("[group-misspelt]")
     site.write("hosts", hosts.replace("[slurm_database]\nctl", ""))
+    # The run then installs a package, and plans again.
+    site.sh("n2", "dpkg --remove --force-depends slurm-client")
     checked = site.converge("--check", "-e", "slurm_proof_timeout=80").says("its id is needed")
     refusal = site.refuses("-e", "slurm_proof_timeout=80").says("[plan-id-needed]", "turns off accounting")
     assert checked.line("ansible-playbook ") == refusal.line("ansible-playbook ")
     assert everything(site) == before
-    run_printed_command(site, refusal)
+    run_printed_command(site, refusal).says("n2: install slurm-client", "now that its packages are installed")
     assert site.written("ctl", "AccountingStorageType") is None
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 

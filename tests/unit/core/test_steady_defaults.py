@@ -91,6 +91,14 @@ def test_a_cluster_with_one_figure_for_all_keeps_it_until_its_smallest_node_leav
     assert shares(plan(inventory, observed, gpu=memory(6000))) == {"main": 8000, "gpu": 6000, "small": 250}
 
 
+def test_the_clusters_figure_stays_where_every_partition_has_its_own(inventory):
+    limited = "slurm_partitions: {main: {groups: cpu, Default: true, MaxMemPerCPU: 300}}"
+    written = limited.replace("300", "300, DefMemPerCPU: 300") + "\nslurm_config: {DefMemPerCPU: 4000}"
+    observed = running(inventory, all=written, cpu=memory(8000), gpu=memory(4000))
+    made = plan(inventory, observed, all=limited)
+    assert made.meaning == made.observed.proven
+
+
 def test_a_figure_that_the_site_takes_back_does_not_stay(inventory):
     observed = running(inventory, all=f"{PARTITIONS}\nslurm_config: {{DefMemPerCPU: 100}}", cpu=memory(4000))
     assert shares(plan(inventory, observed, all=PARTITIONS))["main"] == 4000

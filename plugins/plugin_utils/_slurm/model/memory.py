@@ -32,7 +32,8 @@ def default_memory(
     if not schedules_memory or explicit.mentions(KEY, "DefMemPerNode"):
         return DefaultMemory(0, partitions, {})
     least = _within_limit(_least(nodes), nodes, explicit.text)
-    inherited = _inherited(proven, {least, *map(_share, nodes)}) if proven else {}
+    derivable = {least, *map(_share, nodes)} - {0}
+    inherited = _inherited(proven, derivable) if proven else {}
     fitting, shares, reasons = {}, {}, {}
     for partition in partitions:
         if partition.get(KEY) or partition.get("DefMemPerNode"):
@@ -50,6 +51,9 @@ def default_memory(
     defaults = (each.get("PartitionName") for each in partitions if _is_default(each))
     # A node whose memory is not known may have less than any figure.
     common = least and fitting.get(next(defaults, ""), max(fitting.values(), default=least))
+    # A partition that was made by hand has only the cluster's figure, so that does not rise either.
+    if proven and (kept := _in_effect(proven, "")) in derivable:
+        common = min(common, kept)
     return DefaultMemory(common, [_with_share(each, shares, common) for each in partitions], reasons)
 
 
@@ -67,13 +71,13 @@ def _with_share(partition: Partition, shares: dict[str, int], common: int) -> Pa
     return partition._replace(line=[*partition.line, Setting(KEY, str(shares[lead.value]), lead.place)])
 
 
-def _inherited(proven: Meaning, shares: set[int]) -> dict[str, int]:
+def _inherited(proven: Meaning, derivable: set[int]) -> dict[str, int]:
     """Earlier releases gave every partition the share of the cluster's smallest node. It stays while that node does."""
     of_node = {name: _proven_share(node) for name, node in proven.nodes.items()}
     return {
         name: share
         for name, partition in proven.partitions.items()
-        if (share := _in_effect(proven, name)) in shares - {0}
+        if (share := _in_effect(proven, name)) in derivable
         if all(share < of_node[node] for node in partition.nodes)
     }
 
