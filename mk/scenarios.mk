@@ -6,7 +6,7 @@
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
 
 test-live: scenario-upgrade
-	$(call on-both-suites,live_changes repairs kills)
+	$(call on-both-suites,live_changes repairs kills state_move)
 	$(MAKE) scenario-safety LAB_SUITE=bookworm
 
 test-work:

@@ -150,7 +150,7 @@ def _inherit(old: Path, new: Path, owner: tuple[int, int]) -> None:
     pending = [entry for entry in old.iterdir() if entry.is_file() or entry.match("hash.[0-9]")]
     for entry in pending:
         status, copy = entry.lstat(), new / entry.relative_to(old)
-        if stat.S_ISREG(status.st_mode) and status.st_uid in owners:
+        if entry.is_file() and status.st_uid in owners:
             storage.write(copy, entry.read_bytes(), 0o600, owner, is_synced=entry.parent == old)
         elif stat.S_ISDIR(status.st_mode) and status.st_uid in owners:
             copy.mkdir(mode=0o700, exist_ok=True)

@@ -39,7 +39,9 @@ class IncludeFinder:
 
     def _inside(self, name: str) -> Path | None:
         path = Path(os.path.normpath(name))
-        home = next((home for home in (self.path, *USUAL_FOLDERS) if path.is_relative_to(home)), None)
+        # A host's own folder is no copy of another.
+        homes = [self.path] if str(self.path) in USUAL_FOLDERS else [self.path, *map(Path, USUAL_FOLDERS)]
+        home = next(filter(path.is_relative_to, homes), None)
         return self.path / path.relative_to(home) if home else None
 
     def _assume(self, name: str, file: Path, place: Place) -> None:

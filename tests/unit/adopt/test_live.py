@@ -24,6 +24,7 @@ TaskProlog=TOP/head/slurm/task.sh
 MailProg=TOP/nowhere/mail
 Include parts/nodes.conf
 Include TOP/opt/%c.conf
+AcctGatherProfileType=acct_gather_profile/influxdb
 """
 NODES = "NodeName=n[1-3] CPUs=2 RealMemory=100 Gres=gpu:1\nNodeName=n4 CPUs=2 RealMemory=100\n"
 SCRIPT = "#!/bin/sh\necho {{ kept }}\n"
@@ -42,6 +43,7 @@ HOSTS = {
         **SHARED,
         "job_submit.lua": "-- ours\n",
         "nhc.conf": "* || true\n",
+        "acct_gather.conf": "ProfileInfluxDBHost=db\nProfileInfluxDBDatabase=jobs\nProfileInfluxDBPass=hunter2\n",
         "jwt_hs256.key": "KEYBYTES",
         "slurmdbd.conf": "DbdHost=sample\n",
     },

@@ -1,8 +1,12 @@
 """Inventories that would render, and not do what they say; and refusals that must show their cause."""
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import likely_name
 from ansible_collections.batchyard.cluster.plugins.module_utils._invisible import cause_of_broken_yaml
+
+from tests.in_process import run_on
+from tests.unit.core.conftest import Rendering
 
 HARDWARE = "slurm_node_config: {CPUs: 4, RealMemory: 8000}\n"
 SCRIPT = '{content: "#!/bin/sh\\nexit 0\\n"}'
@@ -144,6 +148,18 @@ def test_a_refused_value_is_shown(inventory, line, shown):
     inventory.write("hosts", f"[slurm_controller]\nctl\n[slurm_compute]\nn1\n[all:vars]\n{line}\n")
     (message,) = {found.message for found in render(inventory).errors}
     assert shown in message
+
+
+@pytest.mark.parametrize(
+    "name", ["slurm_cluster", "slurm_drain_timeout", "slurm_proof_job", "slurm_tolerated_failures"]
+)
+def test_a_refused_value_from_a_vault_is_not_shown(inventory, name):
+    secrets = [("default", VaultSecret(b"password"))]
+    inventory.write("group_vars/all/vault.yml", VaultLib(secrets).encrypt("hidden: hunter2 !").decode())
+    inventory.write("group_vars/all/vars.yml", f'{HARDWARE}{name}: "{{{{ hidden }}}}"\n')
+    errors = Rendering(run_on(*inventory.sources, secrets=secrets)).errors
+    assert {found.code for found in errors} == {"variable-invalid"}
+    assert "hunter2" not in str(errors)
 
 
 @pytest.mark.parametrize(

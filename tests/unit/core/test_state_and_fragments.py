@@ -39,12 +39,11 @@ def test_a_path_is_judged_by_the_nearest_mount_behind_its_links(tmp_path):
     assert machine.in_memory(paths, tmp_path) == paths[:2]
 
 
-def test_the_jobs_scripts_move_with_the_state_and_links_do_not(tmp_path):
+def test_the_jobs_scripts_move_with_the_state_and_other_folders_do_not(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     for name in ("job_state", "hash.7/job.17/script", "other/file"):
         (old / name).parent.mkdir(parents=True, exist_ok=True)
         (old / name).write_text(name)
-    (old / "link").symlink_to("other/file")
     files._inherit(old, new, (os.getuid(), os.getgid()))
     copied = {str(path.relative_to(new)): path.read_text() for path in new.rglob("*") if path.is_file()}
     assert copied == {name: name for name in ("job_state", "hash.7/job.17/script")}

@@ -170,21 +170,22 @@ class Context(Site):
     def file_of(self, section: str) -> File | None:
         return self.config.slurm if section in self.records else getattr(self.config, section)
 
-    def settings_by_key(self, section: str) -> dict[str, list[Setting]]:
-        """A section's settings that the release acts on. The keys of oci.conf and acct_gather.conf are as written."""
-        if section not in self._groups:
-            file = self.file_of(section)
-            return {setting.key: [setting] for line in (file.lines if file else ()) for setting in line}
-        keys = dict.fromkeys(key for settings in self._groups[section] for key in settings)
-        by_key: dict[str, list[Setting]] = {}
-        for __, option, setting in self.in_force((section, key) for key in keys):
-            by_key.setdefault(option.name, []).append(setting)
-        return by_key
+    def keys_of(self, section: str) -> list[str]:
+        """Those that are written. The keys of oci.conf and acct_gather.conf keep their letter case."""
+        return list(dict.fromkeys(key for settings in self._groups[section] for key in settings))
+
+    def settings_of(self, section: str, key: str) -> list[Setting]:
+        if section in options.SECTIONS:
+            return [setting for __, _option, setting in self.in_force([(section, key)])]
+        return [settings[key] for settings in self._groups[section]]
 
     @cached_property
     def _groups(self) -> dict[str, list[Settings]]:
         records = {**self.records, "gres": self.gres, "topology": self.topology}
         groups = {section: [record.settings for record in records[section]] for section in records}
+        for section in ("oci", "acct_gather"):
+            file = self.file_of(section)
+            groups[section] = [{setting.key: setting for line in file.lines for setting in line}] if file else []
         return {"slurm": [self.settings], "cgroup": [self.cgroup], "slurmdbd": [self.slurmdbd], **groups}
 
 

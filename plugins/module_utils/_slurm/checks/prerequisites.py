@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from ..._findings import Finding
 from .. import options
@@ -26,9 +27,10 @@ def check(site: Context) -> Iterator[Finding]:
     settings = _Settings(site)
     failed: dict[tuple[Setting, str], list[Row]] = defaultdict(list)
     for row in ROWS:
-        if site.holds(row.holds_in) and (asking := list(settings.asking(row.subject))) and settings.lacks(row.need):
-            # Nodes are many, and have one cause.
-            for each in asking[:1] if row.subject.section == "node" else asking:
+        # Nodes are many, and have one cause.
+        asking = list(islice(settings.asking(row.subject), 1 if row.subject.section == "node" else None))
+        if asking and site.holds(row.holds_in) and settings.lacks(row.need):
+            for each in asking:
                 failed[each].append(row)
     for (setting, subject), rows in failed.items():
         yield _finding(site, setting, subject, rows)
@@ -50,7 +52,7 @@ class _Settings:
 
     def __init__(self, site: Context) -> None:
         self._site = site
-        self._sections: dict[str, dict[str, list[Setting]]] = {}
+        self._keys: dict[str, list[str]] = {}
         priority = "priority/multifactor" if site.is_multifactor else "priority/basic"
         self._defaults = {
             **DEFAULTS,
@@ -89,12 +91,11 @@ class _Settings:
         )
 
     def _written(self, term: Term) -> Iterator[tuple[str, Setting]]:
-        if term.section not in self._sections:
-            self._sections[term.section] = self._site.settings_by_key(term.section)
+        if term.section not in self._keys:
+            self._keys[term.section] = self._site.keys_of(term.section)
         pattern = re.compile(term.keys.replace(" ", "|"), re.IGNORECASE)
-        for key, settings in self._sections[term.section].items():
-            if pattern.fullmatch(key):
-                yield from ((key, setting) for setting in settings)
+        for key in filter(pattern.fullmatch, self._keys[term.section]):
+            yield from ((key, setting) for setting in self._site.settings_of(term.section, key))
 
 
 def _plain(section: str, key: str, value: str) -> str:

@@ -114,7 +114,9 @@ class _LiveSite:
         gres = joined_gres(site, self._nodes, self._findings)
         held = frozenset(name for name in OTHER_FILES if any(copy.file(name) for copy in self._copies.values()))
         slurm = site.config.slurm._replace(plugin_files=held)
-        return site.config._replace(slurm=slurm, cgroup=cgroup, gres=gres, slurmdbd=self._database_config())
+        # One with a password has not left its host whole. Any other is checked as part of the inventory.
+        config = site.config._replace(acct_gather=None, oci=None)
+        return config._replace(slurm=slurm, cgroup=cgroup, gres=gres, slurmdbd=self._database_config())
 
     def _with_other_bytes(self, file: File) -> list[Copy]:
         """Parsing a large slurm.conf again for each node would be slow, and most have the controller's own."""

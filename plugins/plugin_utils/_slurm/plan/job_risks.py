@@ -127,9 +127,9 @@ def rollback_scope(desired: Meaning, observed: ObservedCluster, risks: list[JobR
     if old is None:
         return {}
     # The state is not copied back.
-    has_moved = desired.settings.get("StateSaveLocation") != old.settings.get("StateSaveLocation")
+    was, now = (str(each.settings.get("StateSaveLocation")).rstrip("/") for each in (old, desired))
     return _scope(
-        has_moved or any(risk.scope.get("everything") for risk in risks),
+        was != now or any(risk.scope.get("everything") for risk in risks),
         fold(desired.nodes.keys() - old.nodes.keys()),
         fold(reshaped_nodes(desired, old)),
         sorted(desired.partitions.keys() - old.partitions.keys()),
