@@ -123,7 +123,7 @@ class _Rotation:
     def obstacles(self) -> Iterator[Finding]:
         observed, host = self._observed, self._observed.state_host
         is_stopped = not observed.surveys[host]["units"]["slurmctld"]["running"]
-        if self._names and is_stopped and host in self._paths and "slurmctld" not in self._readers(host):
+        if self._names and is_stopped and not self._restarts_controller():
             message = "No key was changed: slurmctld is stopped, so a new key cannot be verified. Run site.yml first."
             yield error("cluster-unconverged", message, observed.cluster.inventory.place)
 
@@ -155,7 +155,7 @@ class _Rotation:
 
     def _stages(self) -> list[Stage]:
         observed = self._observed
-        is_restarted = self._paused or any("slurmctld" in self._readers(host) for host in self._paths)
+        is_restarted = self._restarts_controller()
         keeping: list[ControllerStep] = ["keep_partitions"] if is_restarted and closed_by_hand(observed) else []
         discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
         unstage = Rollback(
@@ -211,6 +211,9 @@ class _Rotation:
             host_stage("Start slurmctld again", starts, rollback),
             host_stage("Restart the configless nodes", late, rollback),
         ]
+
+    def _restarts_controller(self) -> bool:
+        return bool(self._paused) or any("slurmctld" in self._readers(host) for host in self._paths)
 
     def _controllers_to_pause(self) -> list[str]:
         """slurmctld ends the jobs of a node that it cannot reach for SlurmdTimeout, and a long switch takes longer."""

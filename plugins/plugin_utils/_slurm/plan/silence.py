@@ -20,7 +20,7 @@ def silence_findings(observed: ObservedCluster, is_repaired: bool = False) -> It
             yield warning("controller-silent", f"{cause} The run repairs it without counting the jobs.", place)
         else:
             yield error("controller-silent", f"{cause} {_fix('slurmctld')}", place)
-    if observed.controller["database_silence"] and not is_repaired:
+    elif observed.controller["database_silence"] and not is_repaired:
         message = f"The accounts cannot be read: {observed.controller['database_silence']}. {_fix('slurmdbd')}"
         yield error("database-silent", message, place)
 
