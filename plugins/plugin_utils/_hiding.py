@@ -157,8 +157,9 @@ class Secrets:
             for name, __, leaf in _settings_in(variable, value):
                 if not leaf.secret and not is_named_like_password(name):
                     text = (leaf.typed or str(leaf.data)).lower()
-                    self._public.update(_parts(text))
-                    self._plain[name.lower()].add(text)
+                    if text not in self._plain[name.lower()]:
+                        self._plain[name.lower()].update(spelt := _as_slurm_reads(name, text))
+                        self._public.update(*map(_parts, spelt))
         self._unread = []
 
     def _indexed(self) -> dict[str, list[tuple[str, int]]]:
@@ -220,7 +221,7 @@ class Secrets:
         text = value.strip("\"'").lower()
         if (owners[0] and _LEAD.match(line)) or any(text in self._settings[name][owner] for owner in owners):
             return True
-        return not any(text in _spellings(name, plain) for plain in self._plain.get(name, ()))
+        return text not in self._plain.get(name, ())
 
 
 def _settings_in(variable: str, value: Value, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str, Value]]:
@@ -251,9 +252,13 @@ def _names_of(name: str) -> frozenset[str]:
     return frozenset(map(str.lower, names.union(option.alias_of or option.name for option in found)))
 
 
+def _as_slurm_reads(name: str, text: str) -> set[str]:
+    return {text.lower(), *(canonical(section, name, text).lower() for section in options.SECTIONS)}
+
+
 def _spellings(name: str, text: str) -> set[str]:
     """The value and its items, as they were written and as Slurm reads them."""
-    found = {text, *(canonical(section, name, text) for section in options.SECTIONS)}
+    found = _as_slurm_reads(name, text)
     with contextlib.suppress(HostlistError):
         found.update(expand(text) if "[" in text else ())
     # A mapping has a user and a queue between colons.

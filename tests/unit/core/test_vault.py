@@ -123,13 +123,19 @@ def test_no_error_about_any_variable_has_its_value(site, way, shape):
 def test_a_rendering_that_has_the_values_in_plain_text_is_compared_without_showing_them(site, tmp_path):
     """Earlier releases wrote such a one, and so does an inventory from before a value was vaulted."""
     variables = {name: copy.deepcopy(LAYERS[name]) for name in ("slurm_partitions", "yarn_queues")}
+    variables["slurm_accounts"] = {"physics": {"Fairshare": Secret("3")}}
     site.write("group_vars/all/settings.yml", json.dumps(variables))
     site.succeeds("render", "-e", f"render_dir={tmp_path}/old")
+    # Of the accounts, they did hide what was vaulted.
+    outline = tmp_path / "old/batchyard.json"
+    assert '"Fairshare": "3"' in outline.read_text()
+    outline.write_text(outline.read_text().replace('"Fairshare": "3"', '"Fairshare": "(hidden)"'))
     variables["slurm_partitions"]["own"].update(AllowGroups="zqxthree", MaxTime=Secret("7907"))
     variables["yarn_queues"]["root"]["queues"]["prod"]["acl_submit_applications"] = "zqxeve"
     write_vaulted(site, variables, "inline")
     plan = site.succeeds("diff", "-e", f"diff_base={tmp_path}/old render_dir={tmp_path}/new")
     assert plan.line("partition own:").count("(hidden) -> (hidden)") == 2
+    assert "sacctmgr" not in plan.output
     assert leaks(plan.output, *FIGURES) + leaks_in(tmp_path / "new", *FIGURES) == []
 
 
@@ -186,7 +192,10 @@ def secrets_of(**variables):
 
 COMMON = {
     "slurm_config": {"KillWait": (1,), "MaxJobCount": 1},
-    "slurm_partitions": {"gpu": {"Alternate": ("batch",), "maxtime": ("90",)}, "cpu": {"MaxTime": "2:00:00"}},
+    "slurm_partitions": {
+        "gpu": {"Alternate": ("batch",), "maxtime": ("90",), "DefaultTime": ("0:45:00",)},
+        "cpu": {"MaxTime": "2:00:00", "DefaultTime": 45},
+    },
     "slurm_node_config": {"Features": ("node,job,slurm",)},
 }
 
@@ -196,6 +205,7 @@ COMMON = {
     [
         "all.yml:1: 1 error, in batch 1 of 2, on the node n1",
         "MaxJobCount 5 -> 1 (reconfigure)",
+        "partition cpu: DefaultTime unset -> 00:45:00",
         "write /etc/slurm/slurm.conf, and a test job ran",
         "PartitionName=batch Nodes=gpu[1-2] MaxTime=90",
         "partition cpu: MaxTime 01:00:00 -> 02:00:00, gains gpu[1-2]",

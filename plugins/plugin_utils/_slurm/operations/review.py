@@ -8,6 +8,7 @@ from typing import TypedDict, cast
 
 from ....module_utils._host import storage
 from ....module_utils._host.files import FILE
+from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.accounting_settings import SETTINGS
 from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, Review, command_text
 from ....module_utils._slurm.hostlist import expand, fold
@@ -94,8 +95,23 @@ def review_lines(
         ),
     ]
     if old:
+        old = {**old, "accounts": _without_hidden(old["accounts"], new["accounts"])}
         lines += [*_host_lines(model, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
     return lines
+
+
+def _without_hidden(old: Accounts, new: Accounts) -> Accounts:
+    """An earlier release left vaulted values out of the outline, so those count as unchanged."""
+
+    def known(row: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+        return {
+            key: now[key] if HIDDEN in text else text for key, text in row.items() if HIDDEN not in text or key in now
+        }
+
+    return {
+        entity: {name: known(row, new.get(entity, {}).get(name, {})) for name, row in rows.items()}
+        for entity, rows in old.items()
+    }
 
 
 def _assumed_survey(model: Model) -> HostSurvey:
