@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import yaml
 
-from ....module_utils._findings import Finding, Place
+from ....module_utils._findings import Place
 from ....module_utils._slurm.config import CONF_FILES, Config, File, Line, Node
 from ....module_utils._slurm.meaning import Meaning, meaning
 from ....module_utils._slurm.reader import parse_file
@@ -16,7 +16,6 @@ from ....module_utils._slurm.syntax import includes
 from ....module_utils._slurm.versions import Version
 from ..._templates import render
 from ..inventory.spelling import quoted
-from .model import Model
 
 _FLAGS = ("cluster_default", "flat")
 
@@ -78,14 +77,6 @@ def _typed(key: str, node: Node) -> object:
     if key == "block_sizes" and re.fullmatch("[0-9]{1,9}", node.value):
         return int(node.value)
     return node.value == "true" if key in _FLAGS else str(node.value)
-
-
-def redactor(model: Model) -> Callable[[str], str]:
-    return model.secrets.hide
-
-
-def redacted_findings(findings: list[Finding], models: list[Model]) -> list[Finding]:
-    return models[0].secrets.hidden_findings(findings) if models else findings
 
 
 def _texts(lines: Iterable[Line]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Union, cast
@@ -19,7 +19,6 @@ from ....module_utils._slurm.host_messages import (
     SiteTasksRequest,
 )
 from ....module_utils._slurm.messages import SurveyRequest
-from ....module_utils._slurm.redaction import without_passwords
 from ..plan.identity import Consent
 from ..plan.origins import Origin
 from ..plan.summary import FileDiff
@@ -113,7 +112,6 @@ class Procedure:
     unsurveyed: list[str] = field(default_factory=list)
     # For a refusal by the real daemons: the inventory lines that change.
     origins: list[Origin] = field(default_factory=list)
-    redact: Callable[[str], str] = without_passwords
     # What --check runs in place of the stages. These change nothing.
     check_stages: list[Stage] = field(default_factory=list)
     # The playbook that brings a failed host up to date.
