@@ -42,7 +42,7 @@ _GIVEN = re.compile(rf"[+-]?=(?P<new>{_VALUE})")
 _CHANGED = re.compile(rf":? (?P<old>{_VALUE}) -> (?P<new>{_VALUE})")
 _CLAUSE = re.compile(r".*?(?=;|\. |$)")
 _LEAD = re.compile(r"\s*\w+Name=(\S+)")
-_QUOTED = re.compile(r"(?<=near ')(.+)(?=')|(?<=\s')([^']+)(?=')")
+_QUOTED = re.compile(r"(?<=\s').+?(?='[.,:;)]?(?:\s|$))")
 _LITERAL = re.compile(r'""".*?"""|#[^\n]*|"((?:[^"\\\n]|\\.)*)"', re.DOTALL)
 
 # Our own keys, and the settings that they become.

@@ -66,7 +66,7 @@ def test_a_change_shows_neither_the_new_value_nor_the_earlier_one(site):
 
 def test_what_slurmctld_quotes_of_a_vaulted_script_is_hidden(site):
     site.write("../job_submit.lua", encrypted(SCRIPT % '"zqx quoted"'))
-    play(site, "site.yml", succeeds=False).says("job_submit.lua:1", "near '(hidden)'")
+    play(site, "site.yml", succeeds=False).says("job_submit.lua:2", "near '(hidden)'")
     play(site, "history").says("job_submit.lua")
     assert leaks(site.sh("ctl", f"cat {RECORDS}/history.json"), *FIGURES) == []
 

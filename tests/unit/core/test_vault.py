@@ -239,7 +239,7 @@ def test_a_finding_at_the_line_of_a_secret_does_not_name_it():
 def test_what_a_daemon_quotes_of_a_vaulted_file_is_hidden():
     secrets = Secrets()
     secrets.add_file("job_submit.lua", b'local key = "zqx-Token_77" 42\nreturn slurm.SUCCESS\n')
-    said = "error: /etc/slurm/job_submit.lua:1: unexpected symbol near '{}'"
+    said = "error: /etc/slurm/job_submit.lua:1: unexpected symbol near '{}' error: Couldn't load it"
     assert {secrets.hide(said.format(each)) for each in ("42", '"zqx-Token_77"')} == {said.format("(hidden)")}
 
 
