@@ -11,8 +11,9 @@ security_fixes:
     the report, doctor's file or the history. The same holds for a YARN property that is named like a password. Delete
     renderings that an earlier release made of an inventory with vaulted settings.
   - slurm - What a daemon quotes of a vaulted file, as in a syntax error, is hidden in the output and in the history.
-  - slurm, yarn - A value that Jinja takes from a vault through ``hostvars`` or a lookup counts as vaulted.
+  - slurm, yarn - A value that Jinja takes from a vault through ``hostvars``, a lookup or ``set_fact`` counts as vaulted.
   - slurm, yarn - A run that is terminated or killed leaves nothing decrypted in the collection's temporary files.
+  - slurm, yarn - The collection's modules use pipelining unless the site has set that option, so their arguments are in no file.
   - slurm, yarn - The hosts' answers are not printed at ``-vvv``, and the modules' arguments are not written to the hosts' logs.
   - slurm, yarn - A run stops if ansible-core does not say where values were written, because vaulted ones could not be told apart.
   - yarn - Properties of yarn-site.xml such as ``x.storepass`` and ``x.token`` no longer leave the ResourceManager's host.

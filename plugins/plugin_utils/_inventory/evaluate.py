@@ -23,6 +23,7 @@ from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
 from .run import Run
 from .sizes import Size, size_of
 from .variable_sources import VariableSources
+from .vault_watch import has_any
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _JINJA = re.compile(r"\{[{%#]")
@@ -45,11 +46,15 @@ class Evaluation:
         # False once Jinja is met: until then, the result holds for every host.
         self.is_constant = True
         self._has_secret = False
+        self._vaulted_texts: set[str] = set()
 
     def of(self, definition: Definition, may_repeat: bool) -> Value | None:
         """`may_repeat` is false where the aliases of all layers together add too many values."""
         source = definition.source()
         self._variable = definition.variable
+        self._vaulted_texts = self._run.vault_watch.texts_to_look_for(
+            definition.name, self._host, lambda: self._variables
+        )
         try:
             _check(definition.size)
             if definition.size.repeated and not may_repeat:
@@ -65,6 +70,7 @@ class Evaluation:
     def as_written(self, name: str, variables: Mapping[str, Any]) -> Value | None:
         """Any variable, with its Jinja left as text. Raises TooLarge."""
         _check(size_of(variables[name]), f"uses {name}, which ")
+        self._vaulted_texts = self._run.vault_watch.texts_to_look_for(name, self._host, lambda: variables)
         return self._value(variables[name], self._sources.of(name, self._host, variables), name, 0, evaluate=False)
 
     def _value(self, raw: Any, source: Source, label: str, depth: int, evaluate: bool = True) -> Value | None:
@@ -90,6 +96,8 @@ class Evaluation:
             message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
             self._findings.append(error("variable-invalid", message, source.place))
             return None
+        if self._vaulted_texts and has_any(str(raw).strip(), self._vaulted_texts):
+            source = source._replace(secret=True)
         self._has_secret = self._has_secret or source.secret
         return _scalar(raw, source)
 

@@ -28,7 +28,7 @@ class Run:
         self.inventory = ansible_internals.inventory_of(self.manager)
         self.documents = Documents(self.loader)
         self.secrets = Secrets()
-        self.vault_watch = VaultWatch(self.loader)
+        self.vault_watch = VaultWatch(self.loader, self.manager)
 
     def host_variables(self, host: str) -> dict[str, Any]:
         """What `hostvars` holds for a host, not yet templated."""

@@ -1,25 +1,36 @@
-"""Notices Jinja that reaches a vault without naming one of the host's variables: by a lookup, or through hostvars."""
+"""Notices Jinja that reaches a vault in a way that leaves no origin: by a lookup, through hostvars, or in set_fact."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+from ansible.errors import AnsibleError
+
 from . import ansible_internals
+from .ansible_releases import is_encrypted
 
 _INDIRECT = frozenset({"hostvars", "vars", "lookup", "query", "q"})
 # A shorter text may be part of a result by chance.
 _SHORTEST_KNOWN = 6
 
 
+def has_any(text: str, secrets: Collection[str]) -> bool:
+    return text in secrets or any(len(secret) >= _SHORTEST_KNOWN and secret in text for secret in secrets)
+
+
 class VaultWatch:
-    def __init__(self, loader: Any) -> None:
+    def __init__(self, loader: Any, manager: Any) -> None:
         self._loader = loader
+        self._manager = manager
         # Ansible decrypts a value only once, so later uses are known by their template or by their result.
         self.opened: set[str] = set()
         self._templates: set[str] = set()
+        # Hosts share most of their variables. Each object is kept, so that no other gets its id.
+        self._searched: dict[int, object] = {}
+        self._vaulted: set[str] = set()
 
     @contextmanager
     def during(self, template: str) -> Iterator[None]:
@@ -40,9 +51,37 @@ class VaultWatch:
         starts = tuple(word for word in words if word.endswith("_"))
         if any(name in words or name.startswith(starts) for name in self._names_in_vaulted_files):
             return True
-        return any(len(text) >= _SHORTEST_KNOWN and text in str(result) for text in self.opened)
+        return has_any(str(result), self.opened)
+
+    def texts_to_look_for(self, name: str, host: str, variables: Callable[[], Mapping[str, Any]]) -> set[str]:
+        """Those that the host's vaults hold, if a task has set the variable. Its Jinja is gone by now."""
+        has_vault = ansible_internals.vault_passwords(self._loader)
+        if not has_vault or name not in ansible_internals.names_set_by_tasks(self._manager, host):
+            return set()
+        for content in self._vaulted_files:
+            self._search(content, is_vaulted=True)
+        for key, value in variables().items():
+            if key not in ("groups", "hostvars", "vars"):
+                self._search(value, is_vaulted=False)
+        return self._vaulted | self.opened
+
+    def _search(self, value: Any, is_vaulted: bool) -> None:
+        if is_encrypted(value):
+            # A vault whose password is missing has given nothing to any task.
+            with suppress(AnsibleError):
+                self.opened.add(str(value).strip())
+        elif isinstance(value, str) and is_vaulted:
+            self._vaulted.add(value.strip())
+        elif isinstance(value, (dict, list)) and id(value) not in self._searched:
+            self._searched[id(value)] = value
+            for child in value.values() if isinstance(value, dict) else value:
+                self._search(child, is_vaulted)
+
+    @cached_property
+    def _vaulted_files(self) -> list[Any]:
+        return ansible_internals.vaulted_files_read(self._loader)
 
     @cached_property
     def _names_in_vaulted_files(self) -> set[str]:
-        files = ansible_internals.vaulted_files_read(self._loader)
+        files = self._vaulted_files
         return {str(name) for variables in files if isinstance(variables, Mapping) for name in variables}

@@ -172,6 +172,24 @@ def test_a_vaulted_file_that_ansible_decrypts_as_a_list_of_hosts_is_named(site, 
     assert Rendering(run_on(site.folder, secrets=SECRETS)).only("key-exposed")
 
 
+def test_a_vault_counts_wherever_a_playbook_takes_variables_from(site, tmp_path):
+    site.write("more.yml", encrypted("all: {vars: {slurm_config: {MailDomain: zqxinventory}}}"))
+    site.write("group_vars/all.yml", f"vault_inline: {inline('zqxcopied')}")
+    site.write("../extra.yml", encrypted("slurm_config: {TmpFS: /zqxextra}"))
+    site.write("../listed.yml", encrypted("{slurm_config: {MailProg: /zqxlisted}, vault_listed: zqxfact}"))
+    site.write("../included.yml", encrypted("slurm_node_config: {Features: zqxincluded}"))
+    site.write("group_vars/slurm_controller.yml", "slurmdbd_config: {StorageUser: '{{ copy }}'}")
+    facts = {"copy": "{{ vault_inline }}", "slurm_cgroup_config": {"CgroupMountpoint": "/a/{{ vault_listed }}"}}
+    tasks = [{"include_vars": "included.yml"}, {"set_fact": facts}]
+    tasks.append({"batchyard.cluster._render": {"dest": f"{tmp_path}/out"}, "run_once": True})
+    play = {"hosts": "all", "gather_facts": False, "vars_files": ["listed.yml"], "tasks": tasks}
+    site.succeeds(site.write("../play.yml", json.dumps([play])), "-e", f"@{tmp_path}/extra.yml")
+    assert leaks_in(tmp_path / "out") == []
+    texts = "".join(path.read_text() for path in (tmp_path / "out").glob("*.conf"))
+    for name in ("MailDomain", "TmpFS", "MailProg", "Features", "StorageUser", "CgroupMountpoint"):
+        assert f"{name}=(hidden)" in texts
+
+
 def secrets_of(**variables):
     """A value in a tuple is vaulted."""
 
