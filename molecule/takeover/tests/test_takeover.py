@@ -1,11 +1,9 @@
 """An earlier commit builds each cluster, and this checkout takes it over from the records that it finds."""
 
-import subprocess
-
 import pytest
 
 from tests.live import RECORDS, Site
-from tests.playbooks import ROOT, Inventory
+from tests.playbooks import ROOT, Inventory, checkout_of
 
 # Each release, with the names that it gave two tasks: one before any file is written, and one after all are.
 RELEASES = {"5e42ab7": ("Install the files", "Restart slurmctld"), "c03cc12": ("Write the files", "Restart slurmctld")}
@@ -19,12 +17,7 @@ def release(request):
 
 @pytest.fixture(scope="module")
 def earlier_checkout(tmp_path_factory, release):
-    folder = tmp_path_factory.mktemp("earlier")
-    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.fail(f"This test needs the commit {release}: git fetch --unshallow\n{archive.stderr.decode()}")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
+    return checkout_of(release, tmp_path_factory.mktemp("earlier"))
 
 
 @pytest.fixture
@@ -81,6 +74,38 @@ def test_a_change_that_was_killed_with_slurmctld_stopped_is_finished(site, earli
     assert {site.key(host) for host in HOSTS} == {key}
     site.assert_in_service("n1", "n2")
     site.assert_unlocked()
+    assert site.converge().changed == 0
+
+
+def test_a_site_with_accounts_keeps_its_people_and_loses_a_former_operator(site, earlier):
+    people = """
+        slurm_config: {AccountingStorageEnforce: [limits, qos]}
+        slurm_qos: {short: {MaxWall: "12:00:00"}}
+        slurm_accounts: {physics: {QOS: [normal, short]}, biology: {}}
+        slurm_users:
+          deploy: {accounts: {physics: {MaxJobs: 5}, biology: {}}}
+    """
+    site.write("database", "[slurm_database]\nctl")
+    site.write("host_vars/n2.yml", "slurm_gres_config: [{Name: gpu, File: /dev/zero}]")
+    site.write("group_vars/all/people.yml", people)
+    leaver = site.write(
+        "group_vars/all/leaver.yml", "slurm_users: {ben: {AdminLevel: Operator, accounts: {physics: {}}}}"
+    )
+    earlier.converge()
+    job, files = earlier.run_job("ctl", "--gres=gpu:1"), site.slurm_conf("ctl")
+
+    def associations():
+        return set(site.sh("ctl", "sacctmgr -nP show association format=User,Account,MaxJobs,QOS").split())
+
+    before = associations()
+    site.converge()
+    assert (site.slurm_conf("ctl"), associations()) == (files, before)
+    leaver.unlink()
+    site.converge()
+    assert associations() == {row for row in before if not row.startswith("ben|")} != before
+    assert "Operator" not in site.sh("ctl", "sacctmgr -nP show user format=AdminLevel")
+    assert site.sh("ctl", "sacctmgr -nP show user deploy format=DefaultAccount") == "physics"
+    assert (site.job_state("ctl", job), site.srun("ctl", "-w n1")) == ("RUNNING", ["n1"])
     assert site.converge().changed == 0
 
 
