@@ -154,28 +154,35 @@ def test_every_setting_can_be_set_changed_and_cleared(site):
     site.sh("ctl", "sacctmgr -i delete user ada")
 
 
-def test_2000_users_take_as_many_reads_as_one_and_only_pruning_removes_them(site):
+def test_2000_users_take_as_many_reads_as_one_and_go_only_with_the_plans_id(site):
     counting = '#!/bin/sh\necho "$@" >>/tmp/sacctmgr.log\nexec /usr/bin/sacctmgr "$@"\n'
     site.sh("ctl", "cat >/usr/local/bin/sacctmgr && chmod +x /usr/local/bin/sacctmgr", stdin=counting)
 
-    def reads(count, *args):
+    def reads(count, run=site.converge):
         users = "".join(f"  u{n}: {{accounts: {{{'physics' if n % 2 else 'science'}: {{}}}}}}\n" for n in range(count))
         site.write("group_vars/all.yml", ENFORCED + DECLARED.format(wall="02:00:00") + users)
         site.sh("ctl", ": >/tmp/sacctmgr.log")
-        site.converge(*args)
+        run()
         return int(site.sh("ctl", "grep -c ' show ' /tmp/sacctmgr.log"))
 
+    # This removes what the last test declared.
+    reads(0)
     assert reads(1) == reads(2000) < 20
     assert len(listed(site, "user format=User")) == 2002
-    assert reads(2000) == reads(0) == 4
-    reads(1999, "-e", "slurm_prune_accounts=true")
+    assert reads(2000) == 4
+    reads(1999)
     assert len(listed(site, "user format=User")) == 2001
+    reads(0, site.consents)
+    assert listed(site, "user format=User") == ["deploy", "root"]
 
 
 def test_a_supplied_password_and_a_wrong_mode_are_taken_care_of(site):
     supplied = "it's #1 \\ `so` $secret"
     site.sh("db", "chown root /etc/slurm/slurmdbd.conf && chmod 644 /etc/slurm/slurmdbd.conf")
-    site.write("group_vars/all.yml", f"{ENFORCED}slurmdbd_config: {{StoragePass: {json.dumps(supplied)}}}")
+    site.write(
+        "group_vars/all.yml",
+        f"{ENFORCED}{DECLARED.format(wall='02:00:00')}slurmdbd_config: {{StoragePass: {json.dumps(supplied)}}}",
+    )
     assert "$secret" not in site.converge("-vvv", "--diff").output
     assert site.sh("db", "stat -c %U:%a /etc/slurm/slurmdbd.conf") == "slurm:600"
     assert site.sh("db", "MYSQL_PWD=$(cat) mariadb -N -u slurm -e 'select 1'", stdin=supplied) == "1"

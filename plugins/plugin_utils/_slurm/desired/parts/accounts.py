@@ -9,6 +9,7 @@ from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm.accounting_settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.enforcement import enforced
+from ...._inventory.options import as_written
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
 from ...inventory.spelling import text_of
@@ -145,7 +146,8 @@ class Accounts(Part):
         try:
             comparable(entity, name, text or "")
         except ValueError:
-            self._fail(f"{label}: {name} is not a valid {kind} value. See sacctmgr's manual for its form.", value.place)
+            message = f"{label}: {name} is not a valid {kind} value. See sacctmgr's manual for its form."
+            self._fail(message + as_written(value), value.place)
             return None
         if UNSAFE.search(text or ""):
             self._fail(
