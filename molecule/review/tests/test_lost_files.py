@@ -72,7 +72,7 @@ def test_a_list_of_users_that_comes_back_empty_removes_nobody_unasked(site):
 
 def test_a_small_node_gives_less_memory_only_in_its_own_partition(site):
     def memory_of_a_job(partition):
-        return site.sh("ctl", f"timeout 60 srun -p {partition} printenv SLURM_MEM_PER_CPU", user=USER)
+        return site.sh("ctl", f"timeout 60 srun -p {partition} sh -c 'squeue -h -j $SLURM_JOB_ID -o %m'", user=USER)
 
     partitions = {"main": {"Nodes": "n1", "Default": True}, "small": {"Nodes": "n2"}}
     base = site.folder / "group_vars/all/base.yml"
@@ -81,7 +81,7 @@ def test_a_small_node_gives_less_memory_only_in_its_own_partition(site):
     site.write("host_vars/n1.yml", "slurm_node_config: {CPUs: 1, RealMemory: 1000}")
     site.write("host_vars/n2.yml", "slurm_node_config: {CPUs: 1, RealMemory: 250}")
     site.converge().says("partition small: a job that names no memory gets 250 MB for each CPU, because its node n2")
-    assert (memory_of_a_job("main"), memory_of_a_job("small")) == ("1000", "250")
+    assert (memory_of_a_job("main"), memory_of_a_job("small")) == ("1000M", "250M")
     eventually(lambda: not site.sh("ctl", "squeue -h"))
 
     for name in ("group_vars/all/top.yml", "host_vars/n1.yml", "host_vars/n2.yml"):
