@@ -14,7 +14,7 @@ import socket
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ _PURGE_SECONDS = 25
 _JOBS_PER_CALL = 500
 _LEFT_OUT = re.compile(
     rf"(?im)^[ \t]*({REPLACED}|Slurmctld(Port|PidFile|LogFile)|SlurmSchedLog\w+|SlurmdPort|MinJobAge|OverTimeLimit"
-    r"|InactiveLimit|JobSubmitPlugins|JobComp\w+|EpilogSlurmctld|MailProg)[ \t]*=.*|[ \t]Port=\S*"
+    r"|InactiveLimit|DependencyParameters|JobSubmitPlugins|JobComp\w+|EpilogSlurmctld|MailProg)[ \t]*=.*|[ \t]Port=\S*"
 )
 _PROGRAM = re.compile(r'(?i)\b(\w*Prog(?:ram)?)[ \t]*=[ \t]*("[^"\n]*"|\S+)')
 # No slurmd listens on port 1. Ended jobs are forgotten at once, and no other job is ended for its age.
@@ -154,20 +154,31 @@ def queue_editor(state: SavedState, config_dir: Path, bin_dir: str) -> Iterator[
 def _give_orders(client: Client, verdict: Verdict, to_forget: Sequence[int]) -> None:
     """Slurm refuses some, as for a scrontab job, so the caller goes by what the queue shows afterwards."""
 
-    def for_each(words: Sequence[str], *command: str) -> None:
-        for start in range(0, len(words), _JOBS_PER_CALL):
-            program, *arguments = (part.format(",".join(words[start : start + _JOBS_PER_CALL])) for part in command)
-            client.run(program, *arguments, timeout=_ANSWER_SECONDS)
+    def update(ids: Iterable[str], setting: str) -> None:
+        for words in _batches(ids):
+            client.run("scontrol", "update", f"JobId={','.join(words)}", setting, timeout=_ANSWER_SECONDS)
 
     by_dependency = defaultdict(list)
     for job, dependency in verdict.dependencies.items():
         by_dependency[dependency].append(job)
     for dependency, own in by_dependency.items():
-        for_each(folded(own), "scontrol", "update", "JobId={}", f"Dependency={dependency}")
-    # Its owner may release such a hold. A running job keeps it for when it is requeued.
-    for_each(folded(verdict.doubtful), "scontrol", "uhold", "{}")
-    for_each(list(map(str, to_forget)), "scontrol", "update", "JobId={}", f"TimeLimit={job_state.MARKING_LIMIT}")
-    for_each(folded(verdict.ended), "scancel", "{}")
+        update(own, f"Dependency={dependency}")
+    update(map(str, to_forget), f"TimeLimit={job_state.MARKING_LIMIT}")
+    _hold(client, verdict.doubtful)
+    for words in _batches(verdict.ended):
+        client.run("scancel", *words, timeout=_ANSWER_SECONDS)
+    _hold(client, [job.id for job in _active(client) if job.id in verdict.ended and not job.is_held])
+
+
+def _hold(client: Client, ids: Iterable[str]) -> None:
+    """Its owner may release such a hold. A running job keeps it for when it is requeued."""
+    for words in _batches(ids):
+        client.run("scontrol", "uhold", ",".join(words), timeout=_ANSWER_SECONDS)
+
+
+def _batches(ids: Iterable[str]) -> list[list[str]]:
+    words = folded(ids)
+    return [words[start : start + _JOBS_PER_CALL] for start in range(0, len(words), _JOBS_PER_CALL)]
 
 
 def _active(client: Client) -> list[SavedJob]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ...._host import daemons, storage
@@ -159,12 +159,12 @@ class Recovery(Controller):
         listed = self._client.run("sacct", *options, f"--format={columns}", *conditions, timeout=_SACCT_SECONDS)
         return [line.split("|") for line in require(listed, "sacct cannot read the database's jobs").splitlines()]
 
-    def _report(self, ended: Iterable[str], doubtful: Sequence[str], edited: Edited) -> None:
+    def _report(self, ended: Collection[str], doubtful: Sequence[str], edited: Edited) -> None:
         staying = {job.id: job for job in edited.jobs}
         warnings = self.result["warnings"]
         if gone := [job for job in ended if job not in staying]:
             self._note(f"took {_named(gone)} out of the queue, which the database knows to have ended")
-        if held := [job for job in doubtful if job in staying and staying[job].is_held]:
+        if held := [job for job in (*ended, *doubtful) if job in staying and staying[job].is_held]:
             warnings.append(
                 f"Held: {_named(held)}. Each may have run since the backup, or waits for a job that has. "
                 "Its owner or an administrator decides: `scontrol release JOB` or `scancel JOB`."
