@@ -66,7 +66,12 @@ ONE_FINDING = [
     ("JobSubmitPlugins=throttle,partitions", "24.11", "plugin-unknown", "job_submit/partition?"),
     ("ProctrackType=proctrack/cgrup", "24.11", "plugin-fails-later", "proctrack/cgroup?"),
     ("AuthType=auth/slurm", "23.02", "plugin-unavailable", "needs Slurm 23.11"),
-    ("PreemptType=preempt/partition_prio", "24.11", "setting-missing", "Set PreemptMode"),
+    (
+        "PreemptType=preempt/partition_prio\nPartitionName=p PriorityTier=2",
+        "24.11",
+        "setting-missing",
+        "Set PreemptMode",
+    ),
     ("AccountingStorageTRES=gres/gpu", "24.11", "setting-missing", "needs slurmdbd"),
     ("PriorityFlags=NO_FAIR_TREE", "24.11", "setting-missing", "crash slurmctld"),
     ("SelectTypeParameters=CR_Core,CR_CPU", "24.11", "settings-conflict", "two units"),

@@ -7,7 +7,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import op
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.prerequisites import DEFAULTS, ROWS
 
 DATABASE = "AccountingStorageType=accounting_storage/slurmdbd\n"
-PREEMPTION = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+PREEMPTION = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\nPartitionName=urgent PriorityTier=2\n"
 CGROUPS = "TaskPlugin=task/cgroup\n"
 # Lines that end in an idle setting, and what gives it effect.
 IDLE = [
@@ -26,6 +26,9 @@ IDLE = [
     ("SchedulerType=sched/builtin\nSchedulerParameters=defer,bf_window=60", None),
     ("SchedulerParameters=reduce_completing_frag", "CompleteWait=32"),
     ("SchedulerTimeSlice=60", "PreemptMode=GANG"),
+    ("PreemptMode=CANCEL\nPreemptType=preempt/partition_prio", "PartitionName=urgent PriorityTier=2"),
+    (DATABASE + "JobRequeue=0\nPreemptType=preempt/qos\nPreemptMode=REQUEUE", None),
+    ("TaskPluginParam=autobind=cores", "TaskPlugin=task/affinity"),
     ("PreemptExemptTime=10:00", PREEMPTION),
     ("PartitionName=p GraceTime=60", PREEMPTION),
     ("PartitionName=p PreemptMode=requeue", PREEMPTION),

@@ -68,7 +68,7 @@ _MEMORY = _need(
 )
 _CONTAIN = _need("PrologFlags=Contain", slurm("PrologFlags", "Contain X11 RunInJob"), fix="Add that")
 _TASK_CGROUP = _need("task/cgroup", slurm("TaskPlugin", "cgroup"), fix="Add that to TaskPlugin in slurm.conf")
-_BINDING = _TASK_CGROUP._replace(terms=(slurm("TaskPlugin", "cgroup affinity"),))
+_BINDING = _need("TaskPlugin=task/cgroup,task/affinity", slurm("TaskPlugin", "cgroup affinity"))
 _CGROUPS = _need("cgroups", cgroup("CgroupPlugin", "autodetect v1 v2"), fix="Set CgroupPlugin=autodetect")
 _RAM_LIMIT = _need("ConstrainRAMSpace=yes in cgroup.conf", cgroup("ConstrainRAMSpace ConstrainSwapSpace"))
 _PREEMPTION = _set("PreemptType")
@@ -82,6 +82,7 @@ _SUSPEND_TIME = _need("SuspendTime", *(each("SuspendTime", PRESENT) for each in 
 _SOME_NAMES = "(?!ALL$).+"
 _ACCOUNT_LISTS = partition("AllowAccounts DenyAccounts", _SOME_NAMES)
 _CONSTRAINTS = cgroup(r"Constrain\w+")
+_CANCELS = "cancels the jobs that lack --requeue"
 _UNENFORCED = "is not enforced"
 
 ROWS = (
@@ -150,6 +151,8 @@ ROWS = (
     *(Row(each("DefCpuPerGPU DefMemPerGPU"), _CONS_TRES) for each in (slurm, partition)),
     *(Row(each("DefCpuPerGPU DefMemPerGPU"), _set("GresTypes", "gpu")) for each in (slurm, partition)),
     Row(slurm("GresTypes", "mps shard"), _CONS_TRES),
+    *(Row(node("RestrictedCoresPerGPU"), need) for need in (_CONS_TRES, _set("GresTypes", "gpu"))),
+    Row(Term("gres", "Flags", "env_uuid"), _set("AutoDetect", section="gres"), Span(since=V26_05)),
     *(Row(each("DefMemPer(CPU|GPU|Node)"), _MEMORY, effect="reserves no memory") for each in (slurm, partition)),
     # Preemption.
     Row(slurm("PreemptExemptTime"), _PREEMPTION),
@@ -160,6 +163,15 @@ ROWS = (
     Row(partition("PreemptMode", "CANCEL REQUEUE SUSPEND"), _BY_PARTITION),
     Row(partition("GraceTime"), _BY_PARTITION),
     Row(partition("PreemptMode", "SUSPEND"), _GANG, effect="never resumes a preempted job"),
+    Row(
+        slurm("PreemptType", "partition_prio"),
+        _need("a PriorityTier on a partition", partition("PriorityTier Priority", PRESENT), fix="Set one"),
+        effect="preempts no job",
+    ),
+    *(
+        Row(each("PreemptMode", "REQUEUE"), _need("JobRequeue=1", slurm("JobRequeue")), effect=_CANCELS)
+        for each in (slurm, partition)
+    ),
     # Power saving.
     *(Row(each("SuspendTime"), need) for each in (slurm, partition, node) for need in (_SUSPEND, _RESUME)),
     Row(slurm("SuspendProgram"), _SUSPEND_TIME, Span(until=V26_05)),
@@ -194,6 +206,10 @@ ROWS = (
     _fatal(slurm("JobContainerType NamespaceType"), _CONTAIN, Span(since=V25_11)),
     _fatal(slurm("SlurmctldParameters", "enable_stepmgr"), _CONTAIN, Span(since=V24_05)),
     _fatal(slurm("TaskPluginParam", "OOMKillStep SlurmdSpecOverride"), _TASK_CGROUP),
+    Row(slurm("TaskPluginParam", "Cores Sockets Threads Autobind"), _BINDING),
+    *(Row(each("CpuBind"), _BINDING) for each in (node, partition)),
+    Row(slurm("LaunchParameters", "ulimit_pam_adopt"), _CONTAIN),
+    Row(slurm("SlurmdParameters", "contain_spank"), _need("JobContainerType", slurm("JobContainerType NamespaceType"))),
     Row(slurm("X11Parameters"), _set("PrologFlags", "X11")),
     Row(slurm("InteractiveStepOptions"), _set("LaunchParameters", "use_interactive_step")),
     *(Row(node("MemSpecLimit"), need, effect=_UNENFORCED) for need in (_TASK_CGROUP, _CGROUPS, _RAM_LIMIT)),
@@ -251,9 +267,10 @@ ROWS = (
         Row(slurmdbd(key), _need(f"Purge{kind}After", slurmdbd(f"Purge{kind}(After|Months) {kind}Purge")))
         for key, kind in (
             *((f"Archive{kind}s", kind) for kind in ("Event", "Job", "Resv", "Step")),
-            *((f"Archive{kind}", kind) for kind in ("JobEnv", "JobScript", "Suspend", "TXN", "Usage")),
+            *((f"Archive{kind}", kind) for kind in ("Suspend", "TXN", "Usage")),
         )
     ),
+    Row(slurmdbd("ArchiveJobEnv ArchiveJobScript"), _need("PurgeJobAfter", slurmdbd(r"PurgeJob\w+"))),
     Row(slurmdbd("ArchiveScript"), _need("a setting such as PurgeJobAfter", slurmdbd(r"Purge\w+ \w+Purge"))),
     Row(slurmdbd("AuthAltParameters"), _set("AuthAltTypes", section="slurmdbd")),
     Row(slurmdbd("TLSParameters"), _set("TLSType", section="slurmdbd")),
@@ -269,6 +286,7 @@ ROWS = (
             ("RunTimeStart", "RunTimeCreate", EVERY_RELEASE),
         )
     ),
+    Row(acct_gather("ProfileInfluxDBExtraTags"), _set("ProfileInfluxDBFlags", "grouped_fields", "acct_gather")),
     # acct_gather.conf takes only the keys of the plugins that are loaded.
     _fatal(
         acct_gather(r"Energy(IPMI|XCC)\w+", PRESENT),
@@ -303,6 +321,7 @@ DEFAULTS = {
         "HealthCheckNodeState": "ANY",
         "JobAcctGatherFrequency": "30",
         "JobCompHost": "localhost",
+        "JobRequeue": "1",
         "PriorityCalcPeriod": "5",
         "PriorityDecayHalfLife": "7-0",
         "PriorityMaxAge": "7-0",
