@@ -34,6 +34,9 @@ VARIABLES = {
 @pytest.fixture(autouse=True)
 def _vaulted(site, tmp_path):
     unlock(site).env["ANSIBLE_LOCAL_TEMP"] = str(tmp_path / "temporary")
+    # Ansible's own defaults, as a user has them.
+    settings = site.write("../ansible.cfg", f"[defaults]\ncollections_path = {site.checkout}/collections\n")
+    site.env["ANSIBLE_CONFIG"] = str(settings)
     site.write("../job_submit.lua", encrypted(SCRIPT % ""))
     write_vaulted(site, VARIABLES, "jinja")
 
@@ -88,7 +91,7 @@ def test_the_other_playbooks_show_none(site, tmp_path):
         assert leaks(site.play(playbook, "-vvv", "--diff", "--check", *args).output, *FIGURES) == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_terminated_run_leaves_nothing_to_read(site, tmp_path, number):
     site.write("../job_submit.lua", encrypted(SCRIPT % "-- zqxnewer"))
     with site.held("Rehearse the change", "site.yml", "--check") as run:
@@ -98,8 +101,6 @@ def test_a_terminated_run_leaves_nothing_to_read(site, tmp_path, number):
 
 
 def test_modules_get_their_arguments_in_no_file_unless_sudo_needs_a_terminal(site):
-    settings = site.write("../ansible.cfg", f"[defaults]\ncollections_path = {site.checkout}/collections\n")
-    site.env["ANSIBLE_CONFIG"] = str(settings)
     assert " PUT " not in play(site, "history").says("History of").output
     site.sh("ctl", "echo Defaults requiretty >/etc/sudoers.d/terminal")
     try:
