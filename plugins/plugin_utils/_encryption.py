@@ -47,7 +47,7 @@ def decrypt_with_all(passwords: Collection[bytes], data: bytes, times: int) -> b
 
 def _key_of(password: bytes) -> bytes:
     """A guess costs more here than against the vault itself."""
-    return hashlib.scrypt(password, salt=b"batchyard.cluster", n=1 << 14, r=8, p=1, dklen=32)
+    return hashlib.pbkdf2_hmac("sha256", password, b"batchyard.cluster", 100_000)
 
 
 def _cipher(key: bytes) -> Any:

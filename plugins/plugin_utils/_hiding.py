@@ -12,6 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from ..module_utils._findings import Finding, Place
@@ -51,6 +52,10 @@ _BECOMES = {"groups": "nodes", "slurm_cluster": "clustername"}
 _WITHOUT_OWNERS = ("slurm_nodes", "slurm_os_map")
 
 
+# The texts to hide. They are found by their first word, and then by their length and where that word starts.
+_Index = dict[str, dict[tuple[int, int], set[str]]]
+
+
 class Secrets:
     """Those of one run. Names and values are kept in lower case, because Slurm changes the case of many."""
 
@@ -65,8 +70,7 @@ class Secrets:
         self._unread: list[tuple[str, Value]] = []
         self._plain: dict[str, set[str]] = defaultdict(set)
         self._public: set[str] = set()
-        # By its first word, each text to hide, with the number of characters before that word. The longest is first.
-        self._index: dict[str, list[tuple[str, int]]] | None = None
+        self._index: _Index | None = None
 
     def __getstate__(self) -> dict[str, object]:
         if self._texts or self._settings:
@@ -162,14 +166,14 @@ class Secrets:
                         self._public.update(*map(_parts, spelt))
         self._unread = []
 
-    def _indexed(self) -> dict[str, list[tuple[str, int]]]:
+    def _indexed(self) -> _Index:
         if self._index is None:
             self._read_plain()
             parts = {part for text in self._texts for part in _parts(text)} - self._public - _own_words()
-            self._index = defaultdict(list)
+            self._index = defaultdict(dict)
             for part in sorted(parts, key=len, reverse=True):
                 if len(part) > 1 and not _SMALL_NUMBER.fullmatch(part) and (first := _WORD.search(part)):
-                    self._index[first[0]].append((part, first.start()))
+                    self._index[first[0]].setdefault((len(part), first.start()), set()).add(part)
         return self._index
 
     def _without_words(self, text: str) -> str:
@@ -197,13 +201,13 @@ class Secrets:
         return line
 
     def _after_name(self, name: str, owners: list[str], line: str, start: int) -> str:
-        values = {each for owner in owners for each in self._settings[name][owner]}
+        known = [self._settings[name][owner] for owner in owners]
         found = _GIVEN.match(line, start) or _CHANGED.match(line, start)
         if not found:
-            return _CLAUSE.sub(lambda clause: _without(values, clause[0]), line[start:], count=1)
+            return _CLAUSE.sub(lambda clause: _without(chain(*known), clause[0]), line[start:], count=1)
         is_secret = self._is_secret(name, found["new"], line, owners)
         for side, text in reversed(found.groupdict().items()):
-            if text != "unset" and (is_secret or text.strip("\"'").lower() in values):
+            if text != "unset" and (is_secret or any(text.strip("\"'").lower() in each for each in known)):
                 line = line[: found.start(side)] + HIDDEN + line[found.end(side) :]
         return line[start:]
 
@@ -281,12 +285,12 @@ def _own_words() -> frozenset[str]:
     return frozenset({*_WORD.findall(text), *_NAME.findall(text), *_IDENTIFIER.findall(text), *_PIECE.findall(text)})
 
 
-def _span_at(word: re.Match[str], index: Mapping[str, list[tuple[str, int]]]) -> tuple[int, int] | None:
+def _span_at(word: re.Match[str], index: _Index) -> tuple[int, int] | None:
     text, lower = word.string, word[0].lower()
-    for part, lead in index.get(lower, ()):
+    for (length, lead), parts in index.get(lower, {}).items():
         start = word.start() - lead
-        end = start + len(part)
-        if text[start:end].lower() == part and not (part[-1].isalnum() and text[end : end + 1].isalnum()):
+        end = start + length
+        if text[start:end].lower() in parts and not (text[end - 1 : end].isalnum() and text[end : end + 1].isalnum()):
             return start, end
     is_cut = len(lower) >= _SHORTEST_PART and text.startswith(_CUTS, word.end()) and lower not in _own_words()
     return word.span() if is_cut and any(first.startswith(lower) and first != lower for first in index) else None
