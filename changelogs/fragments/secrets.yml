@@ -5,6 +5,9 @@ breaking_changes:
     of ``slurm_files`` is left out whatever its mode. If you copy rendered files to hosts, run ``site`` instead, or take the
     setting out of the vault. ``diff`` still sees a changed vaulted value, and needs the vault passwords with which
     ``diff_base`` was rendered.
+  - >-
+    slurm - A ``content`` in ``slurm_files`` that Jinja takes from a vault through ``hostvars``, a lookup or ``set_fact`` now
+    counts as vaulted, so only SlurmUser can read the file. Give it a ``mode`` if users must read or run it, as for a TaskProlog.
 security_fixes:
   - >-
     slurm, yarn - A vaulted value, its other spellings and the value that it replaces no longer show in plans, findings, diffs,

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+import yaml
 from ansible.errors import AnsibleError
 
 from . import ansible_internals
 from .ansible_releases import is_encrypted
+from .documents import from_text
 
-_INDIRECT = frozenset({"hostvars", "vars", "lookup", "query", "q"})
+_LOOKUPS = frozenset({"lookup", "query", "q"})
+_INDIRECT = _LOOKUPS | {"hostvars", "vars"}
 # A shorter text may be part of a result by chance.
 _SHORTEST_KNOWN = 6
 
@@ -21,13 +25,17 @@ def has_any(text: str, secrets: Collection[str]) -> bool:
     return text in secrets or any(len(secret) >= _SHORTEST_KNOWN and secret in text for secret in secrets)
 
 
+def _holds_variables(text: str) -> bool:
+    return isinstance(from_text("", text).node, yaml.MappingNode)
+
+
 class VaultWatch:
     def __init__(self, loader: Any, manager: Any) -> None:
         self._loader = loader
         self._manager = manager
         # Ansible decrypts a value only once, so later uses are known by their template or by their result.
         self.opened: set[str] = set()
-        self._templates: set[str] = set()
+        self._opened_by: dict[str, set[str]] = defaultdict(set)
         # Hosts share most of their variables. Each object is kept, so that no other gets its id.
         self._searched: dict[int, object] = {}
         self._vaulted: set[str] = set()
@@ -35,15 +43,17 @@ class VaultWatch:
     @contextmanager
     def during(self, template: str) -> Iterator[None]:
         def note(content: bytes) -> None:
-            self.opened.add(content.decode(errors="replace").strip())
-            self._templates.add(template)
+            self.opened.add(text := content.decode(errors="replace").strip())
+            self._opened_by[template].add(text)
 
         with ansible_internals.watching_vaults(note):
             yield
 
     def has_reached_vault(self, template: str, words: Collection[str], result: object) -> bool:
         """`words` are those of the template, and of the variables that it names."""
-        if template in self._templates:
+        # Ansible also opens a host's files of variables on the way to any one of them.
+        has_lookup = not _LOOKUPS.isdisjoint(words)
+        if any(has_lookup or not _holds_variables(text) for text in self._opened_by.get(template, ())):
             return True
         if _INDIRECT.isdisjoint(words) and not any(word.startswith("ansible_") for word in words):
             return False

@@ -172,6 +172,13 @@ def test_a_vaulted_file_that_ansible_decrypts_as_a_list_of_hosts_is_named(site, 
     assert Rendering(run_on(site.folder, secrets=SECRETS)).only("key-exposed")
 
 
+def test_a_plain_value_of_a_host_that_also_has_a_vault_is_no_secret(site):
+    site.write("hosts", f"{HOSTS}[others]\nmail relay=mail.example\n")
+    site.write("host_vars/mail.yml", encrypted("ansible_password: zqxlogin"))
+    site.write("group_vars/all.yml", "slurm_config: {MailDomain: '{{ hostvars.mail.relay }}'}")
+    assert "MailDomain=mail.example" in Rendering(run_on(site.folder, secrets=SECRETS)).lines()
+
+
 def test_a_vault_counts_wherever_a_playbook_takes_variables_from(site, tmp_path):
     site.write("more.yml", encrypted("all: {vars: {slurm_config: {MailDomain: zqxinventory}}}"))
     site.write("group_vars/all.yml", f"vault_inline: {inline('zqxcopied')}")
