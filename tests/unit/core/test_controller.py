@@ -14,7 +14,14 @@ from tests import surveys
 
 NODES = ("n1", "n2", "n3")
 JOB = surveys.job(partitions="a")
-CHANGE = {"files": {"slurm.conf": ""}, "scope": {}, "pending": {"change": "c"}, "machines": {}, "partitions": []}
+CHANGE = {
+    "files": {"slurm.conf": ""},
+    "scope": {},
+    "pending": {"change": "c"},
+    "machines": {},
+    "partitions": [],
+    "vaulted": [],
+}
 
 
 class FakeSlurm:

@@ -26,7 +26,7 @@ def repository(tmp_path):
     shutil.copytree(ROOT / "examples/ci", tmp_path / "ci")
     site = Inventory(tmp_path)
     site.write("inventory/hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn1\n")
-    site.write("inventory/group_vars/all.yml", "slurm_node_config: {CPUs: 2, RealMemory: 100}\nslurm_confg: {}\n")
+    site.write("inventory/group_vars/all.yml", "slurm_node_config: {CPUs: 2, RealMemory: 100}\nslurm_confg: x\n")
     return site
 
 

@@ -51,7 +51,7 @@ def test_the_plan_names_restarts_risks_and_accounts_and_the_inventorys_text_stay
         "Removing the partition b can end jobs",
         "Removing n3 can end jobs",
         "n3: retire this host",
-        "AdminLevel=Operator of the user ada",
+        "name=ada cluster=cluster set AdminLevel=none",
     )
     markdown, page = (tmp_path / "plan.md").read_text(), (site.base / "report.html").read_text()
     assert "````text\nPlan for cluster" in markdown
