@@ -29,8 +29,7 @@ from ansible.vars.manager import VariableManager
 
 from .ansible_releases import facts_of, literal
 
-# In any language, sudo's message has the word.
-_NEEDS_TERMINAL = re.compile(r"\b(?:sudo|doas)\b.*\b(?:tty|terminal)\b", re.IGNORECASE)
+_NEEDS_TERMINAL = re.compile(r"\bsudo\b.*\b(?:tty|terminal)\b", re.IGNORECASE)
 
 
 def inventory_of(manager: Any) -> Any:
@@ -194,10 +193,13 @@ def _piped(action: Any, task_vars: Mapping[str, Any], run: Callable[[], Mapping[
 
     None where the site has chosen for itself, or where sudo has refused to start the module without a terminal.
     """
-    connection, delegate = action._connection, action._task.delegate_to
-    own = task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars
-    if not connection.has_option("pipelining"):
+    connection = action._connection
+    # Other ways to become root may read from the pipe themselves.
+    can_pipe = connection.has_option("pipelining") and (not connection.become or connection.become.name == "sudo")
+    if not can_pipe or connection.get_option("pipelining"):
         return None
+    # The task's own variables have Ansible's default as if the site had set it.
+    own = untemplated_host_variables(task_vars, action._task.delegate_to or task_vars["inventory_hostname"])
     plugin = {"plugin_type": "connection", "plugin_name": connection._load_name}
     if constants.config.get_config_value_and_origin("pipelining", variables=own, **plugin)[1] != "default":
         return None
