@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -94,31 +94,40 @@ def barring(cluster: str, key: str) -> Step:
     return _exactly("modify", cluster, key, BAR_SETTINGS)
 
 
-def removals(
+def user_removals(
     cluster: str, live: Accounts, going: Collection[str], defaults: Mapping[str, str], spares: Mapping[str, str]
 ) -> list[list[Step]]:
-    """The phases that remove associations of this cluster. `defaults` has the default of each user who keeps one.
+    """The phases that remove users' associations. `defaults` has the default of each user who keeps one.
 
     Slurm removes no association of a user's default account while the user has others. Where one of several in that
-    account goes, the user's barred association in `spares` is the default for that moment.
+    account goes, the user's barred association in `spares` is the default for that moment. A user who keeps none
+    goes whole, once only the default account is left and all of its associations are marked as the default.
     """
     keys = [key for key in reversed(live["association"]) if key in going]
-    deletions = [
-        _exactly("delete", cluster, key)
-        if user in defaults
-        else (Command("delete", "user", (f"cluster={cluster}",)), user)
-        for key in keys
-        if (user := key.split("|")[1])
-    ]
+    singly = []
+    # Slurm 22.05 refuses a call that removes a default association together with one that is not.
+    last: Counter[tuple[str, str]] = Counter()
+    for key in keys:
+        account, user, __ = key.split("|")
+        if user and user not in defaults and account == live["user"].get(user, {}).get("DefaultAccount", "").lower():
+            last[user, account] += 1
+        elif user:
+            singly.append(_exactly("delete", cluster, key))
     return [
         [_adding(cluster, key, BAR_SETTINGS) for key in spares.values()],
         [user_change(cluster, user, f"DefaultAccount={key.partition('|')[0]}") for user, key in spares.items()],
-        deletions,
+        singly,
+        [user_change(cluster, user, f"DefaultAccount={account}") for user, account in last if last[user, account] > 1],
+        [(Command("delete", "user", (f"cluster={cluster}",)), user) for user, __ in last],
         [user_change(cluster, user, f"DefaultAccount={defaults[user]}") for user in spares],
         [_exactly("delete", cluster, key) for key in spares.values()],
-        # Children come first, each in a call of its own.
-        *([_exactly("delete", cluster, key)] for key in keys if key.endswith("||")),
     ]
+
+
+def account_removals(cluster: str, live: Accounts, going: Collection[str], is_shared: bool) -> list[list[Step]]:
+    """Children come first, each in a call of its own. In a database of one cluster, the account itself goes too."""
+    deletion = Command("delete", "account", (f"cluster={cluster}",) if is_shared else ())
+    return [[(deletion, key[:-2])] for key in reversed(live["association"]) if key in going and key.endswith("||")]
 
 
 def _adding(cluster: str, key: str, settings: tuple[str, ...]) -> Step:

@@ -114,7 +114,9 @@ class Review:
             for user, account in self._later_defaults.items()
             if user not in self._declared["user"] and account != self._live_default(user)
         ]
-        phases = account_commands.removals(self._cluster, self.live, self._going, self._later_defaults, self._spares)
+        cluster, live, going = self._cluster, self.live, self._going
+        phases = account_commands.user_removals(cluster, live, going, self._later_defaults, self._spares)
+        phases += account_commands.account_removals(cluster, live, going, self.uses.elsewhere is not None)
         qos = [(Command("delete", "qos"), name) for name in sorted(self._dropped["qos"].keys() - self._needed_qos)]
         return self._joined(moved, *phases, qos)
 
