@@ -103,7 +103,7 @@ def test_partitions_and_nodes_stay_closed_through_a_downtime(site, waiting):
     site.fails("rotate_keys").says("[cluster-unconverged]")
     outcome = site.converge().says("partition a: keep State=INACTIVE", "partition b: keep State=DOWN")
     assert "add cluster" not in outcome.text
-    assert site.sh("ctl", "sinfo -h -p a -o %a") == "inact"
+    assert site.sh("ctl", "sinfo -h -p a -o %a") == "inactive"
 
     site.sh("ctl", "scontrol update PartitionName=a State=UP && scontrol update NodeName=n1 State=DRAIN Reason=fan")
     site.sh("ctl", "systemctl stop slurmctld")
