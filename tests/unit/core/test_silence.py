@@ -14,6 +14,7 @@ from tests import surveys
 TIMED_OUT = Result(False, "", "slurm_load_jobs error: Socket timed out on send/recv operation\n")
 REFUSED = Result(False, "", "slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n")
 KILLED = Result(False, "", "squeue did not answer within 30 seconds", has_timed_out=True)
+NO_DATABASE = Result(False, "", "sacctmgr: error: slurm_persist_conn_open: No response to persist_init\n")
 EMPTY = Result(True, "")
 OVERTIME = "slurm_config: {OverTimeLimit: %d}"
 LIMITED = "slurm_config: {AccountingStorageEnforce: %s}\nslurm_accounts: {physics: {GrpTRESMins: cpu=%d}}"
@@ -55,7 +56,7 @@ def answering(monkeypatch):
     return make
 
 
-@pytest.mark.parametrize("silence", [TIMED_OUT, REFUSED, KILLED])
+@pytest.mark.parametrize("silence", [TIMED_OUT, REFUSED, KILLED, NO_DATABASE])
 @pytest.mark.parametrize("question", ["jobs", "nodes", "partitions", "reservations", "associations"])
 def test_silence_is_asked_about_again_and_is_never_an_empty_list(answering, silence, question):
     assert not getattr(answering(silence, silence, EMPTY), question)()

@@ -56,6 +56,7 @@ _TIMED_OUT = "Socket timed out"
 _SILENCE = re.compile(
     rf"{_TIMED_OUT}|Connection (timed out|reset|forced closed)|Zero Bytes|Unexpected missing socket"
     r"|(send|receive|shutdown) failure|in standby mode|Rate limit exceeded"
+    r"|No response to persist_init|Getting response to message type"
 )
 # From a slurmctld that has stopped, but also from one that is starting or has too many callers.
 _NO_CONNECTION = "(connect failure)"

@@ -16,7 +16,6 @@ from .count import Count, count
 _ALLOW = "Set slurm_allow_job_loss to go ahead."
 # A node that has just been resumed takes a moment to count as available.
 _SUBMISSION_SECONDS = 3
-_USERS_TRIED = 3
 
 
 class Safeguards:
@@ -93,9 +92,7 @@ class Safeguards:
     def try_submissions(self, client: Client) -> None:
         request = self._request["submissions"]
         submissions.require_user(request["job"])
-        shut_out = set(request["shut_out"])
-        chosen = submissions.choose_users(client, request["job"], client.jobs(), _USERS_TRIED + len(shut_out))
-        users = [user for user in chosen if user["name"].lower() not in shut_out][:_USERS_TRIED]
+        users = submissions.choose_users(client, request["job"], client.jobs(), shut_out=set(request["shut_out"]))
         verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
         if verdict.user:
             self._result["baseline"].update(

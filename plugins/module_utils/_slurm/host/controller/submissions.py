@@ -43,19 +43,27 @@ def require_user(job: ProofJob) -> None:
         raise HostError(f"slurm_proof_user is {job['user']}, and the controller has no such user. Correct it.")
 
 
-def choose_users(client: Client, job: ProofJob, queue: Sequence[Job], count: int = _USERS_TRIED) -> list[Submitter]:
-    """slurm_proof_user, then the owners of queued jobs, each with the account of one, then ordinary accounts."""
+def choose_users(
+    client: Client, job: ProofJob, queue: Sequence[Job], count: int = _USERS_TRIED, shut_out: Collection[str] = ()
+) -> list[Submitter]:
+    """slurm_proof_user, then the owners of queued jobs, each with the account of one, then ordinary accounts.
+
+    `shut_out` has, in lower case, the users whom the change means to bar.
+    """
     settings = client.settings(("SlurmUser", "AccountingStorageType"))
     privileged = {"root", settings["SlurmUser"].partition("(")[0]}
     owners = ((queued["user"], queued["account"]) for queued in reversed(queue))
     others = ((name, "") for name in _ordinary_accounts(client, "slurmdbd" in settings["AccountingStorageType"]))
-    chosen = {job["user"]: Submitter(name=job["user"], options=[])} if job["user"] else {}
+    is_named = job["user"] and job["user"].lower() not in shut_out
+    chosen = {job["user"]: Submitter(name=job["user"], options=[])} if is_named else {}
     for name, account in chain(owners, others):
         if len(chosen) == count:
             break
-        if name not in chosen and name not in privileged and user_exists(name):
+        if name not in chosen and name not in privileged and name.lower() not in shut_out and user_exists(name):
             chosen[name] = Submitter(name=name, options=[f"--account={account}"] if account else [])
-    return list(chosen.values()) or [Submitter(name=name, options=[]) for name in filter(user_exists, ["nobody"])]
+    if not chosen and "nobody" not in shut_out and user_exists("nobody"):
+        return [Submitter(name="nobody", options=[])]
+    return list(chosen.values())
 
 
 def as_ordinary_user(client: Client, job: ProofJob, queue: Sequence[Job]) -> ProofJob:
