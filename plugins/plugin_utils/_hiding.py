@@ -7,7 +7,6 @@ any value goes, which covers another spelling and the earlier value.
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -41,6 +40,8 @@ _VALUE = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\S+?)(?=(?:`\)?)?[,;.:]?(?:\
 # After a setting's name: as a file or a command has it, and as a plan has it.
 _GIVEN = re.compile(rf"[+-]?=(?P<new>{_VALUE})")
 _CHANGED = re.compile(rf":? (?P<old>{_VALUE}) -> (?P<new>{_VALUE})")
+# A plan has the change of a partition's Nodes as the nodes that come and go.
+_MOVED = re.compile(r"(?<= gains | loses )\S*[^\s,]")
 _CLAUSE = re.compile(r".*?(?=;|\. |$)")
 _LEAD = re.compile(r"\s*\w+Name=(\S+)")
 _QUOTED = re.compile(r"(?<=\s').+?(?='[.,:;)]?(?:\s|$))")
@@ -170,11 +171,18 @@ class Secrets:
         if self._index is None:
             self._read_plain()
             parts = {part for text in self._texts for part in _parts(text)} - self._public - _own_words()
+            parts.difference_update(*map(self._public_hostlist, self._texts))
             self._index = defaultdict(dict)
             for part in sorted(parts, key=len, reverse=True):
                 if len(part) > 1 and not _SMALL_NUMBER.fullmatch(part) and (first := _WORD.search(part)):
                     self._index[first[0]].setdefault((len(part), first.start()), set()).add(part)
         return self._index
+
+    def _public_hostlist(self, text: str) -> set[str]:
+        """Its parts, if the inventory names all its hosts in plain text. Any message may fold those in the same way."""
+        hosts = _hosts_in(text)
+        is_public = hosts and self._public.issuperset(hosts)
+        return {part for item in (text, *_ITEM.findall(text)) for part in _parts(item)} if is_public else set()
 
     def _without_words(self, text: str) -> str:
         index, kept, done = self._indexed(), [], 0
@@ -194,6 +202,8 @@ class Secrets:
         )
 
     def _without_values(self, line: str) -> str:
+        if line.lstrip().startswith("partition ") and self._owners("nodes", line.partition(":")[0]):
+            line = _MOVED.sub(HIDDEN, line)
         # From the end, so that a replacement moves no name that is still to come.
         for key in reversed(list(_NAME.finditer(line))):
             if owners := self._owners(key[0].lower(), line):
@@ -260,11 +270,16 @@ def _as_slurm_reads(name: str, text: str) -> set[str]:
     return {text.lower(), *(canonical(section, name, text).lower() for section in options.SECTIONS)}
 
 
+def _hosts_in(text: str) -> list[str]:
+    try:
+        return list(expand(text)) if "[" in text and "\n" not in text else []
+    except HostlistError:
+        return []
+
+
 def _spellings(name: str, text: str) -> set[str]:
     """The value and its items, as they were written and as Slurm reads them."""
-    found = _as_slurm_reads(name, text)
-    with contextlib.suppress(HostlistError):
-        found.update(expand(text) if "[" in text else ())
+    found = {*_as_slurm_reads(name, text), *_hosts_in(text)}
     # A mapping has a user and a queue between colons.
     found.update(piece for piece in _PIECE.findall(text) if len(piece) > 1 and piece[0].isalpha())
     return {each.lower() for whole in found for each in (whole.strip(), *_ITEM.findall(whole)) if each}

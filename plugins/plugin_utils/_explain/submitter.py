@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ...module_utils._secrets import HIDDEN
 from ...module_utils._yarn.hadoop.names import short
-from ...module_utils._yarn.mappings.rule import APPLICATION
+from ...module_utils._yarn.mappings.rule import APPLICATION, Rule
 from ...module_utils._yarn.queues.model import PLAN, RESERVATION, Queue
 from ...module_utils._yarn.running.access import User
 from ...module_utils._yarn.running.failures import declared_parent
 from ...module_utils._yarn.running.sizes import Sizes
 from ...module_utils._yarn.running.submission import Loaded, Outcome
-from .._yarn.hidden import secret_names
+from .._yarn.hidden import has_hidden_figures, secret_names
 from .._yarn.model import Model, verdict_on
 from .answer import title_of
 from .table import columns, near
@@ -39,7 +40,7 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
         if queue.kind == PLAN or (queue.is_leaf and queue.kind != RESERVATION)
     ]
     hidden = secret_names(model.secrets, model.properties)
-    rows = [_HEADINGS, *(_row(loaded, sizes, user, queue) for queue in queues)]
+    rows = [_HEADINGS, *(_row(model, loaded, sizes, user, queue, hidden) for queue in queues)]
     notes = [_OFFLINE]
     if not user.groups:
         notes.append(f"{user.name} is taken to be in no group that the queues name. Give yarn_submitter_groups.")
@@ -50,15 +51,26 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
     if sizes is None:
         notes.append("With yarn_cluster_size, the table also shows what one user gets.")
         rows = [(*row[:3], row[-1]) for row in rows]
-    return [_landing(loaded, loaded.submit(user), home, hidden), "", *columns(rows), "", *notes]
+    return [_landing(loaded, _shown(model, loaded.submit(user), hidden), home, hidden), "", *columns(rows), "", *notes]
+
+
+def _shown(model: Model, outcome: Outcome, hidden: list[str]) -> Outcome:
+    """A reason may list an ACL's members, whose names may be common words."""
+    rejection, standstill = (
+        model.secrets.hide_values_of(hidden, why) for why in (outcome.rejection, outcome.standstill)
+    )
+    return outcome._replace(rejection=rejection, standstill=standstill)
+
+
+def _name_of(rule: Rule, hidden: list[str]) -> str:
+    return "a hidden mapping" if short(rule.key) in hidden else rule.name
 
 
 def _landing(loaded: Loaded, outcome: Outcome, home: Path, hidden: list[str]) -> str:
     rule, queue = outcome.rule, outcome.queue
     how = "with no mapping"
     if rule:
-        name = "a hidden mapping" if short(rule.key) in hidden else rule.name
-        how = f"by {name} ({near(loaded.config.properties[rule.key].place, home)})"
+        how = f"by {_name_of(rule, hidden)} ({near(loaded.config.properties[rule.key].place, home)})"
     where = ""
     if queue:
         where = f"lands in {queue.path}"
@@ -72,13 +84,15 @@ def _landing(loaded: Loaded, outcome: Outcome, home: Path, hidden: list[str]) ->
     return f"An application that names no queue {where} {how}. It {fate}."
 
 
-def _row(loaded: Loaded, sizes: Sizes | None, user: User, queue: Queue) -> tuple[str, ...]:
+def _row(
+    model: Model, loaded: Loaded, sizes: Sizes | None, user: User, queue: Queue, hidden: list[str]
+) -> tuple[str, ...]:
     """SUBMIT says whether an application that names the queue is accepted there."""
     needs_path = loaded.reservable_needs_path if queue.kind == PLAN else loaded.config.hadoop.full_paths
-    outcome = loaded.submit(user, queue.path if needs_path else queue.name)
+    outcome = _shown(model, loaded.submit(user, queue.path if needs_path else queue.name), hidden)
     is_there = outcome.queue is not None and queue in (outcome.queue, outcome.queue.parent)
     if outcome.queue and not is_there:
-        note = f"{outcome.rule.name if outcome.rule else 'its name'} leads to {outcome.queue.path}"
+        note = f"{_name_of(outcome.rule, hidden) if outcome.rule else 'its name'} leads to {outcome.queue.path}"
     else:
         note = outcome.rejection or (outcome.standstill and f"none starts, because {outcome.standstill}")
     may_submit, share, at_once = is_there and not outcome.rejection, "", ""
@@ -87,5 +101,7 @@ def _row(loaded: Loaded, sizes: Sizes | None, user: User, queue: Queue) -> tuple
         leaf = sizes.of_leaf(queue, label, user.name)
         share = f"{leaf.user.memory} MB" + (f", {leaf.user.vcores} cores" if sizes.calculator.counts_cores else "")
         at_once = str(leaf.running_per_user)
+        if has_hidden_figures(model, hidden, queue.path):
+            share = at_once = HIDDEN
     answers = ("yes" if may else "no" for may in (may_submit, loaded.access.killers(queue).include(user)))
     return queue.path, *answers, share, at_once, note

@@ -10,7 +10,7 @@ from ...module_utils._yarn.hadoop.names import short
 from ...module_utils._yarn.mappings.rule import PLACE, REJECT, SET_DEFAULT
 from ...module_utils._yarn.queues.model import PARENT, RESERVATION
 from ...module_utils._yarn.running.submission import Loaded
-from .._yarn.hidden import follows_from, secret_names
+from .._yarn.hidden import follows_from, has_hidden_figures, secret_names
 from .._yarn.model import Model, verdict_on
 
 Queues = Mapping[str, Mapping[str, Any]]
@@ -27,7 +27,7 @@ def picture(model: Model) -> dict[str, Any]:
     return {
         "name": model.name,
         "target": f"Hadoop {model.hadoop.version}",
-        "trees": [_tree(queues, label, hidden, model.secrets.has("memory")) for label in ("", *labels) if queues],
+        "trees": [_tree(model, queues, label, hidden) for label in ("", *labels) if queues],
         **_people(verdict.loaded if verdict else None, hidden),
     }
 
@@ -61,7 +61,7 @@ def _people(loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[st
     }
 
 
-def _tree(queues: Queues, label: str, hidden: list[str], is_size_hidden: bool) -> dict[str, Any]:
+def _tree(model: Model, queues: Queues, label: str, hidden: list[str]) -> dict[str, Any]:
     """Shares are percentages of the whole partition, or None where they depend on its size."""
     rows: list[dict[str, Any]] = []
     pending = [("root", "root", 0, 0.0)]
@@ -86,7 +86,7 @@ def _tree(queues: Queues, label: str, hidden: list[str], is_size_hidden: bool) -
         row = rows[-1]
         if follows_from(hidden, path, "capacity"):
             row.update(share=None, maximum=None, start=0, **dict.fromkeys(("capacity", "ceiling", "no_share"), HIDDEN))
-        if is_size_hidden or follows_from(hidden, path, "capacity|limit|maximum-a"):
+        if has_hidden_figures(model, hidden, path):
             row["figures"] = [HIDDEN] * len(row["figures"])
         if follows_from(hidden, path, "state"):
             row["state"] = HIDDEN

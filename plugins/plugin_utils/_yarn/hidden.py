@@ -28,6 +28,11 @@ def follows_from(names: list[str], queue: str, setting: str) -> bool:
     return any(map(own.fullmatch, names))
 
 
+def has_hidden_figures(model: Model, names: list[str], queue: str) -> bool:
+    """Whether what the queue or one of its users gets would give a secret away."""
+    return model.secrets.has("memory") or follows_from(names, queue, "capacity|limit|maximum-a")
+
+
 def add_earlier(secrets: Secrets, properties: Properties, text: str = "") -> None:
     """What an earlier file has for a secret property is a secret too. `text` is that file."""
     secrets.add_earlier([unquote(name).lower(), ""] for name in _MARK.findall(text))

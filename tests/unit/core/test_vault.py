@@ -300,3 +300,25 @@ def test_a_rendering_opens_only_with_every_password_that_it_was_made_with():
     assert decrypt_with_all([b"c", b"b", b"a"], content, count) == b"text"
     with pytest.raises(ValueError, match="missing"):
         decrypt_with_all([b"c", b"b"], content, count)
+
+
+def test_what_a_user_may_do_is_explained_without_vaulted_names_and_figures(site):
+    queues = {
+        "default": {"capacity": Secret("63"), "acl_submit_applications": "*"},
+        "prod": {"capacity": 37, "acl_submit_applications": Secret("admin test")},
+    }
+    root = {"acl_submit_applications": " ", "acl_administer_queue": " ", "queues": queues}
+    write_vaulted(site, {"yarn_queues": {"root": root}, "yarn_cluster_size": {"memory": 102400, "vcores": 9}}, "inline")
+    explained = site.succeeds("explain", "-e", "yarn_submitter=ann")
+    assert explained.line("root.default").split() == ["root.default", "yes", "no", "(hidden)", "(hidden)"]
+    assert explained.line("root.prod").endswith("the user (hidden) and the group (hidden) may submit there")
+
+
+def test_a_vaulted_list_of_known_nodes_is_hidden_only_for_its_partition():
+    hosts = dict.fromkeys(("gpu01", "gpu02", "gpu05"))
+    secrets = secrets_of(groups=hosts, slurm_partitions={"own": {"Nodes": ("gpu[01-02,05]",)}})
+    for text in ("NodeName=gpu[01-02,05]", "ctl,gpu[01-02]: write slurm.conf", "partition open: gains gpu[01-02]"):
+        assert secrets.hide(text) == text
+    assert secrets.hide("PartitionName=own Nodes=gpu[01-02,05]") == "PartitionName=own Nodes=(hidden)"
+    moved = "  partition own: gains {}, loses {} (reconfigure)"
+    assert secrets.hide(moved.format("gpu[02,05]", "n1")) == moved.format("(hidden)", "(hidden)")
