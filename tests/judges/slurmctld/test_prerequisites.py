@@ -23,7 +23,6 @@ def test_acct_gather_conf_takes_no_key_of_a_plugin_that_is_not_loaded(slurm, ver
     [
         ("Prolog=/bin/tru[e]", False),
         ("Prolog=/usr/bin/", True),
-        ("Prolog=true", True),
         ("TaskProlog=/bin/tru[e]", True),
     ],
 )

@@ -54,6 +54,8 @@ def test_no_default_is_reported_as_idle(inventory, config, more):
     ("config", "files", "severity"),
     [
         ("Prolog: /etc/slurm/prolog.d", f"prolog.d/10.sh: {SCRIPT}", "error"),
+        ("Prolog: prolog.d", f"prolog.d/10.sh: {SCRIPT}", "error"),
+        ("Epilog: e.sh", "e.sh: {content: text}", "error"),
         ("Epilog: /etc/slurm/a/b/", f"a/b/10.sh: {SCRIPT}", "error"),
         ("HealthCheckProgram: /etc/slurm/checks", f"checks/disk: {SCRIPT}", "error"),
         ("PrologSlurmctld: /etc/slurm/ctl.d/*", f"ctl.d/10.sh: {SCRIPT}", "error"),
@@ -80,6 +82,7 @@ def test_a_program_that_slurm_could_not_run(inventory, config, files, severity):
         ("", f"plugstack.conf: {{content: '# none'}}, plugstack.conf.d/pyxis.conf: {SPANK}"),
         ("", "conf.d/nodes.conf: {content: NodeName=x}"),
         ("", "helpers.conf: {content: Feature=a Helper=/b}"),
+        ("", "lua/job_submit.lua: {content: '-- x'}"),
         ("", "job_submit.lau: {content: '-- x'}"),
     ],
 )
@@ -91,6 +94,7 @@ def test_a_file_that_nothing_reads(inventory, config, files):
     ("config", "files"),
     [
         ("Prolog: /etc/slurm/prolog.d/*", f"prolog.d/10.sh: {SCRIPT}"),
+        ("Prolog: prolog.sh, Epilog: epilog.d/*", f"prolog.sh: {SCRIPT}, epilog.d/10.sh: {SCRIPT}"),
         ("Prolog: /usr/sbin/run-prologs", f"prolog.d/10.sh: {SCRIPT}"),
         ("", f'p: {{content: "#!/bin/sh\\nrun-parts /etc/slurm/prolog.d\\n", setting: Prolog}}, prolog.d/a: {SCRIPT}'),
         ("", f"plugstack.conf: {{content: 'include spank.d/*'}}, spank.d/pyxis.conf: {SPANK}"),
@@ -100,6 +104,11 @@ def test_a_file_that_nothing_reads(inventory, config, files):
 )
 def test_files_that_are_or_may_be_read(inventory, config, files):
     assert render(inventory, config, files).findings == []
+
+
+def test_a_spank_line_that_slurm_ignores(inventory):
+    files = 'plugstack.conf: {content: "# ours\\n\\n  optional a.so\\n/usr/lib/b.so\\n"}'
+    assert "line 4 of plugstack.conf" in render(inventory, files=files).only("value-ignored")
 
 
 def test_spank_fragments_get_a_plugstack_conf(inventory):

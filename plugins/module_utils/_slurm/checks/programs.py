@@ -11,13 +11,15 @@ from .. import options
 from ..codes import finding, shown
 from ..config import Setting
 from ..host.config_text import PROGRAM_SETTINGS
+from ..tables.behaviour import FOUND_BESIDE_SLURM_CONF
+from ..versions import NO_RELEASE, Version
 from .context import Context, pair
 
 PROGRAMS = [name for name in options.names("slurm") if re.fullmatch(PROGRAM_SETTINGS, name)]
 # slurmd expands wildcards in these. It drains the node where one fails, or matches nothing.
 TAKE_PATTERNS = ("Prolog", "Epilog")
 WILDCARD = re.compile(r"[*?\[]")
-_NEED_FULL_PATHS = (*TAKE_PATTERNS, "PrologSlurmctld", "EpilogSlurmctld", "HealthCheckProgram")
+_NOT_SEARCHED_IN_PATH = re.compile(r"(Task)?(Pro|Epi)log(Slurmctld)?|(HealthCheck|Suspend|Resume|ResumeFail)Program")
 _EMPTIED_AT_BOOT = re.compile(r"/(run|tmp|dev|var/run|var/lock)(/.*)?")
 
 
@@ -28,6 +30,10 @@ def check(site: Context) -> Iterator[Finding]:
     state = site.settings.get("StateSaveLocation")
     if state and is_emptied_at_boot(state.value):
         yield volatile_state(state)
+
+
+def is_beside_slurm_conf(key: str, path: str, version: Version) -> bool:
+    return not path.startswith("/") and FOUND_BESIDE_SLURM_CONF.get(key, NO_RELEASE).covers(version)
 
 
 def volatile_state(setting: Setting) -> Finding:
@@ -50,12 +56,14 @@ def unusable(key: str, setting: Setting, cause: str, fix: str) -> Finding:
 
 def _fault(site: Context, key: str, path: str) -> tuple[str, str] | None:
     """The cause and the fix."""
-    if path.endswith("/") or posixpath.normpath(path) in site.config.slurm.folders:
+    is_beside = is_beside_slurm_conf(key, path, site.version)
+    name, folders = posixpath.normpath(path), site.config.slurm.folders
+    if path.endswith("/") or name in folders or (is_beside and any(each.endswith(f"/{name}") for each in folders)):
         fix = f"Write {shown(path.rstrip('/'))}/*." if key in TAKE_PATTERNS else "Name one file."
         return "names a folder", fix
     # What follows a space may be the program's arguments.
     if key not in TAKE_PATTERNS and WILDCARD.search(path.partition(" ")[0]):
         return "has a wildcard, which only Prolog and Epilog expand", "Name one file."
-    if key in _NEED_FULL_PATHS and path and not path.startswith("/"):
+    if _NOT_SEARCHED_IN_PATH.fullmatch(key) and path and not path.startswith("/") and not is_beside:
         return "is not a full path", "Start it with a /."
     return None

@@ -140,5 +140,10 @@ EVERY_GRES_FLAGS_LINE_COMPARED = Span(V23_02, V26_05)
 JOB_CONTAINER_HAS_DIRS = Span(since=V23_02)
 # Whether a node may have no BasePath, or BasePath=none.
 JOB_CONTAINER_MAY_BE_OFF = Span(since=V23_11)
+# Where these programs have a relative path, slurmd looks for them beside slurm.conf.
+FOUND_BESIDE_SLURM_CONF = {
+    **dict.fromkeys(("Prolog", "Epilog"), Span(since=V23_11)),
+    **dict.fromkeys(("TaskProlog", "TaskEpilog"), Span(since=V25_11)),
+}
 # slurmdbd puts the name before those of its tables, and MySQL allows a table's name 64 characters.
 MAX_CLUSTER_NAME = 40

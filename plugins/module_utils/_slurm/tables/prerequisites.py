@@ -103,6 +103,7 @@ ROWS = (
         effect="gives no usage reports",
     ),
     Row(slurm("JobCompLoc JobCompParams"), _set("JobCompType")),
+    Row(slurm("JobCompType", "elasticsearch script"), _set("JobCompLoc"), refused_in=Span(since=V23_02)),
     Row(slurm("JobComp(Host|Port|User|PassScript)"), _set("JobCompType", "jobcomp/mysql")),
     # Measuring jobs.
     Row(slurm("JobAcctGatherParams", "UsePss NoShared"), _set("JobAcctGatherType", "jobacct_gather/linux")),

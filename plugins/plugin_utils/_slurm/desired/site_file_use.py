@@ -9,13 +9,14 @@ from fnmatch import fnmatchcase
 
 from ....module_utils._findings import ERROR, Finding, likely_name, warning
 from ....module_utils._slurm import options
-from ....module_utils._slurm.checks.programs import PROGRAMS, TAKE_PATTERNS, WILDCARD, unusable
+from ....module_utils._slurm.checks.programs import PROGRAMS, TAKE_PATTERNS, WILDCARD, is_beside_slurm_conf, unusable
 from ....module_utils._slurm.config import Setting
 from ....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK, spank_includes
 from ....module_utils._slurm.tables.behaviour import OTHER_FILES, READ_BY_PLUGIN
 from ..model.model import Model
 
 _SPANK_LINE = re.compile(r"^\s*(required|optional)\s+\S+\.so\b", re.MULTILINE)
+_NO_SPANK_LINE = re.compile(r"^[ \t]*(?!required|optional|include)[^\s#]", re.MULTILINE)
 _FIRST_KEY = re.compile(r"^\s*(\w+)\s*=", re.MULTILINE)
 _SCRIPT_NAME = re.compile("prolog|epilog", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ class _Use:
         self._model, self._contents = model, contents
         self._home = model.cluster.config_dir
         self._texts = {name: content.decode(errors="replace") for name, content in contents.items()}
-        self._programs = [setting for key in PROGRAMS for setting in model.settings(key)]
+        self._programs = [self._with_full_path(setting) for key in PROGRAMS for setting in model.settings(key)]
         self._stack = self._spank_stack()
 
     def of_settings(self) -> Iterator[Finding]:
@@ -65,6 +66,15 @@ class _Use:
                 yield warning(
                     "file-unused", f"Slurm never uses slurm_files.{name}. {fix}", self._model.site_files[name]
                 )
+        for name in self._stack or ():
+            if line := _NO_SPANK_LINE.search(self._texts[name]):
+                number = line.string.count("\n", 0, line.start()) + 1
+                message = f"Slurm ignores line {number} of {name}. Start it with required, optional or include."
+                yield warning("value-ignored", message, self._model.site_files[name])
+
+    def _with_full_path(self, setting: Setting) -> Setting:
+        is_beside = is_beside_slurm_conf(setting.key, setting.value, self._model.facts.version)
+        return setting._replace(value=f"{self._home}/{setting.value}") if is_beside else setting
 
     def _unrunnable(self, setting: Setting, names: list[str]) -> Iterator[Finding]:
         for name in names:
@@ -97,6 +107,8 @@ class _Use:
             return "" if is_read else f"Include it from {self._stack_name()}, in slurm_files too, or remove it."
         if name in OTHER_FILES or self._is_named(name):
             return ""
+        if posixpath.basename(name) in OTHER_FILES:
+            return "Slurm reads it only beside slurm.conf, so take the folder out of its name."
         if name in self._model.site_programs:
             # A program that is not ours may run it.
             may_be_run = any(not self._matches(each.value) for each in self._programs if _SCRIPT_NAME.search(each.key))
