@@ -15,7 +15,8 @@ test-work:
 test-sweep:
 	$(call on-both-suites,sweep)
 
-test-day-two:
+test-day-two: setup
+	$(BIN)/pytest -q tests/judges/test_dumps.py
 	$(call on-both-suites,recovery restore maintenance review)
 
 test-faults: scenario-faults

@@ -17,7 +17,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node
 from tests.live import eventually
 
 SERVER = shutil.which("mariadbd") or shutil.which("mysqld")
-PASSWORD = "a'b;c$d"
+PASSWORD = "a'b;c$d\"e"
 TABLES = """
 CREATE TABLE cluster_table (name TEXT, creation_time INT, deleted INT);
 INSERT INTO cluster_table VALUES ('uni', 1, 0);

@@ -164,8 +164,8 @@ class RestoredQueue(TypedDict):
     # When it was saved, and whether slurmctld has not run since.
     time: int
     is_final: bool
-    # The jobs that have processes on the nodes now.
-    on_nodes: list[int]
+    # By node, the jobs that have processes there now.
+    on_nodes: dict[str, list[int]]
 
 
 class _OptionalQueue(TypedDict, total=False):

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from .hostlist import expand
 from .job_risk import ENDED
 
 # These wait for one outcome of another job, and a cancellation is another outcome than the true one.
@@ -25,6 +26,7 @@ class SavedJob(NamedTuple):
     submitted: int
     # As squeue prints it.
     dependency: str = ""
+    nodes: str = ""
 
 
 class Run(NamedTuple):
@@ -46,19 +48,32 @@ class Verdict(NamedTuple):
     doubtful: list[str]
     # By id, what is left of a dependency once the jobs that have met it are gone.
     dependencies: dict[str, str]
+    # The jobs that run where the queue does not have them, and that slurmctld will therefore kill.
+    doomed: list[str]
 
 
-def judge(jobs: Sequence[SavedJob], runs: Iterable[Run], on_nodes: Collection[int], is_current: bool) -> Verdict:
+def judge(
+    jobs: Sequence[SavedJob], runs: Iterable[Run], on_nodes: Mapping[str, Collection[int]], is_current: bool
+) -> Verdict:
     """`is_current` says that the database has heard of all that happened after the queue was saved."""
     latest = _latest(runs)
-    verdict = Verdict({}, [], {})
+    verdict = Verdict({}, [], {}, [])
+    places: dict[int, set[str]] = defaultdict(set)
+    for node, numbers in on_nodes.items():
+        for number in numbers:
+            places[number].add(node)
     for job in jobs:
+        has_moved = bool(places[job.number]) and (job.is_pending or not places[job.number] <= set(expand(job.nodes)))
+        runs_on = bool(places[job.number]) and not has_moved
         run = latest.get(job.id)
         state = run.state if run and run.submitted >= job.submitted and not _was_given_up(run, job) else ""
         is_waiting = is_current and state in ("PENDING", "REQUEUED")
         if state in ENDED:
             verdict.ended[job.id] = state
-        elif not (job.is_held or is_waiting or (not job.is_pending and job.number in on_nodes)):
+            continue
+        if has_moved:
+            verdict.doomed.append(job.id)
+        if not (job.is_held or is_waiting or runs_on):
             verdict.doubtful.append(job.id)
     outcomes: dict[str, set[str]] = defaultdict(set)
     for job in jobs:

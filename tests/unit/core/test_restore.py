@@ -21,7 +21,7 @@ def pending(name, dependency="", is_held=False):
 
 
 def running(number):
-    return SavedJob(str(number), number, False, False, 100)
+    return SavedJob(str(number), number, False, False, 100, nodes="n[1-2]")
 
 
 @pytest.mark.parametrize(
@@ -49,13 +49,18 @@ def running(number):
     ],
 )
 def test_a_saved_job_goes_by_its_latest_run(job, runs, is_current, fate):
-    verdict = judge([job], [Run(job.id, *run) for run in runs], {8}, is_current)
+    verdict = judge([job], [Run(job.id, *run) for run in runs], {"n1": [8]}, is_current)
     assert ("ended" if verdict.ended else "held" if verdict.doubtful else "stays") == fate
+
+
+def test_a_job_that_runs_where_the_queue_does_not_have_it_is_doomed_and_then_held():
+    verdict = judge([running(7), running(8), pending("9")], [], {"n2": [7, 9], "n3": [8]}, False)
+    assert verdict.doomed == verdict.doubtful == ["8", "9"]
 
 
 def test_each_task_of_an_array_goes_by_its_own_row_and_else_by_the_arrays():
     runs = [Run("7_1", "FAILED", 100), Run("7_[1-5:2,6%2]", "PENDING", 100), Run("8_[1-2]", "CANCELLED", 100)]
-    verdict = judge(list(map(pending, ["7_1", "7_2", "7_3", "7_6", "8_2"])), runs, (), True)
+    verdict = judge(list(map(pending, ["7_1", "7_2", "7_3", "7_6", "8_2"])), runs, {}, True)
     assert (verdict.ended, verdict.doubtful) == ({"7_1": "FAILED", "8_2": "CANCELLED"}, ["7_2"])
 
 
@@ -77,7 +82,7 @@ def test_each_task_of_an_array_goes_by_its_own_row_and_else_by_the_arrays():
 def test_a_dependency_goes_by_the_true_outcome(dependency, rest):
     states = {"1": "COMPLETED", "2": "FAILED", "3": "PENDING", "5_1": "COMPLETED", "5_2": "PENDING", "9": "PENDING"}
     jobs = [pending(name, dependency if name == "9" else "") for name in states]
-    verdict = judge(jobs, [Run(name, state, 100) for name, state in states.items()], (), True)
+    verdict = judge(jobs, [Run(name, state, 100) for name, state in states.items()], {}, True)
     assert ("held" if verdict.doubtful else verdict.dependencies.get("9", "unchanged")) == rest
 
 
@@ -87,7 +92,7 @@ def test_folded_ids_name_the_same_jobs_to_the_reader_of_sacct():
         everything = [*(f"{array}_{task}" for array in (7, 70) for task in range(12)), "8", "9"]
         ids = draw.sample(everything, draw.randrange(len(everything)))
         runs = [Run(word, "FAILED", 100) for word in folded(ids)]
-        assert judge(list(map(pending, everything)), runs, (), True).ended.keys() == set(ids)
+        assert judge(list(map(pending, everything)), runs, {}, True).ended.keys() == set(ids)
 
 
 def test_only_the_next_number_of_a_queue_is_replaced():

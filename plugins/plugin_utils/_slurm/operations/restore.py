@@ -244,6 +244,8 @@ class _Restore:
                 for host in self._databases
             ),
         ]
+        if self._databases and not self._restores_state:
+            lines.append(f"{fold(observed.controllers)}: restart slurmctld, which keeps its queue")
         stages = install_stages(plan, self._state_stages(plan), is_needed=True)
         procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
         changes = [f"the cluster is restored from {backup.path}"]
@@ -279,14 +281,19 @@ class _Restore:
     def _queue(self, plan: ClusterPlan) -> RestoredQueue | None:
         if not self._restores_state:
             return None
-        record = self._backup.record
-        on_nodes = {job for survey in plan.observed.surveys.values() for job in survey["slurm"]["jobs"]}
+        record, nodes = self._backup.record, plan.model.node_of
+        on_nodes = {
+            nodes[host].name if host in nodes else survey["hostname"]: survey["slurm"]["jobs"]
+            for host, survey in plan.observed.surveys.items()
+            if survey["slurm"]["jobs"]
+        }
+        running = {job for jobs in on_nodes.values() for job in jobs}
         # A later job shows that slurmctld was started again after a backup that had stopped it.
-        is_final = record and record.get("is_final") and on_nodes.issubset(record.get("running_jobs", on_nodes))
+        is_final = record and record.get("is_final") and running.issubset(record.get("running_jobs", running))
         return {
             "time": self._backup.state.time,
             "is_final": bool(is_final),
-            "on_nodes": sorted(on_nodes),
+            "on_nodes": on_nodes,
         }
 
     def _state_stages(self, plan: ClusterPlan) -> list[Stage]:

@@ -45,7 +45,7 @@ _LEFT_OUT = re.compile(
 _PROGRAM = re.compile(r'(?i)\b(\w*Prog(?:ram)?)[ \t]*=[ \t]*("[^"\n]*"|\S+)')
 # No slurmd listens on port 1. Ended jobs are forgotten at once, and no other job is ended for its age.
 _SETTINGS = "SlurmdPort=1 SlurmdTimeout=0 MailProg=/bin/true MinJobAge=2 OverTimeLimit=UNLIMITED InactiveLimit=0"
-_COLUMNS = ("JobID", "ArrayJobID", "ArrayTaskID", "State", "PriorityLong", "SubmitTime", "Dependency")
+_COLUMNS = ("JobID", "ArrayJobID", "ArrayTaskID", "State", "PriorityLong", "SubmitTime", "Dependency", "NodeList")
 
 
 class Edited(NamedTuple):
@@ -189,7 +189,7 @@ def _listed(client: Client) -> Iterator[tuple[SavedJob, str]]:
     columns = ",".join(f"{name}:|" for name in _COLUMNS)
     options = ("--all", "--local", "--array", "--noheader", "--states=all", f"--Format={columns}")
     for line in require(client.run("squeue", *options, timeout=_ANSWER_SECONDS), "squeue failed").splitlines():
-        number, array, task, state, priority, submitted, dependency, *__ = line.replace("(null)", "").split("|")
+        number, array, task, state, priority, submitted, dependency, nodes, *__ = line.replace("(null)", "").split("|")
         name = f"{array}_{task}" if task.isdecimal() else number
         is_pending = state in ("PENDING", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD")
-        yield SavedJob(name, int(number), is_pending, priority == "0", int(submitted), dependency), state
+        yield SavedJob(name, int(number), is_pending, priority == "0", int(submitted), dependency, nodes), state

@@ -81,7 +81,8 @@ class Recovery(Controller):
 
     def _next_number(self, saved: int) -> int:
         restored = self._request["queue"].get("restored")
-        used = max([self._newest_in_database(), *(restored["on_nodes"] if restored else ())])
+        on_nodes = restored["on_nodes"].values() if restored else ()
+        used = max([self._newest_in_database(), *(job for jobs in on_nodes for job in jobs)])
         if restored and restored["is_final"] and used < saved:
             return saved
         if restored and not self._has_current_database():
@@ -123,12 +124,11 @@ class Recovery(Controller):
             return state
         copy = saved_state.read(Path(request["state_directory"]))
         copy.files["job_state"] = (0o600, state)
-        on_nodes = set(restored["on_nodes"])
         with queue_editor(copy, self._config_dir, self._request["bin_dir"]) as editor:
             jobs = editor.read()
-            self._guard_running_jobs(jobs, on_nodes)
             runs = self._runs(jobs)
-            verdict = judge(jobs, runs, on_nodes, self._has_current_database())
+            verdict = judge(jobs, runs, restored["on_nodes"], self._has_current_database())
+            self._guard_running_jobs(verdict.doomed)
             if not any(verdict) or (restored["is_final"] and not verdict.ended):
                 return state
             edited = editor.edit(jobs, verdict, parse_version(request["slurm_version"]))
@@ -137,9 +137,8 @@ class Recovery(Controller):
             self.result["warnings"].append(f"Slurm will overwrite the database's record of the ended {_named(rows)}.")
         return edited.job_state
 
-    def _guard_running_jobs(self, jobs: Sequence[SavedJob], on_nodes: set[int]) -> None:
-        """The plan cannot tell a pending job from a running one where the backup does not list the latter."""
-        killed = [job.id for job in jobs if job.is_pending and job.number in on_nodes]
+    def _guard_running_jobs(self, killed: Sequence[str]) -> None:
+        """The plan does not see that a job was requeued onto other nodes, nor which an upgrade has saved as pending."""
         if killed and not self._request["allows_job_loss"]:
             raise HostError(
                 f"slurmctld would kill {_named(killed)}, which has started since the backup. Wait for it to end, or "
