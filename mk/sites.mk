@@ -4,7 +4,8 @@
 test-examples: setup
 	$(BIN)/pytest -v tests/sites/test_examples.py
 
-test-sites:
+test-sites: setup
+	$(BIN)/pytest -v tests/sites/test_rollback.py
 	$(MAKE) sites LAB_SUITE=trixie SITES_COUNT=30
 	$(MAKE) sites LAB_SUITE=bookworm
 	$(MAKE) sites LAB_SUITE=forky

@@ -56,8 +56,8 @@ class Design(NamedTuple):
     def hosts(self):
         return ("ctl", *NODES, *([AUX] if AUX in (self.database, self.rest, self.login) else []))
 
-    def files(self, retired=()):
-        """The inventory, by file name."""
+    def declare(self, site, retired=()):
+        """Writes the inventory."""
         groups = {
             "slurm_controller": ["ctl"],
             "rack1": ["n1"],
@@ -75,10 +75,10 @@ class Design(NamedTuple):
             "all/topology": self._topology(),
             "rack2": self._gpus(),
         }
-        return {
-            "hosts": "".join(f"[{name}]\n" + "\n".join(hosts) + "\n" for name, hosts in groups.items() if any(hosts)),
-            **{f"group_vars/{name}.yml": json.dumps(layer, indent=1) for name, layer in layers.items()},
-        }
+        sections = (f"[{name}]\n" + "\n".join(hosts) for name, hosts in groups.items() if any(hosts))
+        site.write("hosts", "\n".join(sections))
+        for name, layer in layers.items():
+            site.write(f"group_vars/{name}.yml", json.dumps(layer, indent=1))
 
     def _cluster(self):
         config = {"ClusterName": "atlas"}

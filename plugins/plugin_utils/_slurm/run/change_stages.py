@@ -229,11 +229,21 @@ class _ChangeStages:
         return Stage(name, Call.HOST, requests, rollback, as_nodes=frozenset(as_nodes), is_unbounded=may_convert)
 
     def _order(self, host: str, daemon: str) -> StartOrder:
+        if self._makes_controllers_credentials(host, daemon):
+            return StartOrder.BEFORE_CONTROLLER
         if DAEMONS[daemon].order != StartOrder.NODE:
             return DAEMONS[daemon].order
         # A configless slurmd cannot start without the controller.
         is_early = self._is_together and self._plan.desired[host].has_shared_files and host not in self._late_hosts
         return StartOrder.BEFORE_CONTROLLER if is_early else StartOrder.AFTER_CONTROLLER
+
+    def _makes_controllers_credentials(self, host: str, daemon: str) -> bool:
+        """Under auth/slurm, sacctmgr needs a daemon on its own host, also while slurmctld is not running."""
+        model, observed = self._plan.model, self._observed
+        if model.uses_munge or not model.uses_slurmdbd or host != observed.state_host:
+            return False
+        is_needed = host not in observed.cluster.databases and (self._is_together or not observed.live)
+        return is_needed and daemon in ("sackd", "slurmd")
 
     def _accounts(self, rollback: Rollback) -> list[Stage]:
         request = _accounts_request(self._plan, "declare_accounts")

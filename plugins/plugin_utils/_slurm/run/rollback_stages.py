@@ -1,14 +1,16 @@
-"""The stages that undo a failed change: the controllers first, and then every other host that can be restored."""
+"""The stages that undo a failed change: the servers first, and then every other host that can be restored."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 
+from ....module_utils._host.files import ABSENT
 from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.host_messages import DatabaseRequest, HostRequest, RestoreRequest
 from ..desired.host import RECORD
+from ..desired.resources import SLURM_KEY, ManagedPath
 from ..observed.cluster import has_daemon
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_risks import rollback_scope
@@ -46,9 +48,14 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
         guard["partitions"] = declared_partitions(observed.proven)
     others = host_stage("Restore the other hosts", {h: builder.for_rest(h, h not in servers) for h in plan.work})
     others.as_nodes = frozenset(others.requests)
+    # slurmctld may die at its start if it meets a slurmdbd that still has the failed files.
+    databases = {h: builder.for_server(h) for h in plan.work if h in servers and h not in observed.controllers}
     stages = [
         controller_stage("Check that the rollback loses no job", observed, guard),
-        host_stage("Restore the controllers", {h: builder.for_server(h) for h in plan.work if h in servers}),
+        host_stage("Restore the database hosts", databases),
+        host_stage(
+            "Restore the controllers", {h: builder.for_server(h) for h in observed.controllers if h in plan.work}
+        ),
         others,
         controller_stage("Verify the rollback", observed, proof),
     ]
@@ -94,7 +101,13 @@ class _Requests:
 
     def for_rest(self, host: str, restores: bool) -> HostRequest:
         """Restores any other host, and restarts the remaining daemons on every host."""
-        return self._with_daemons(self._restoring(host) if restores else {"is_rollback": True}, host, on_server=False)
+        request: HostRequest = self._restoring(host) if restores else {"is_rollback": True}
+        # Under munge, a configless slurmd that finds a key for auth/slurm cannot fetch its files.
+        if restores and "munge" in self._plan.observed.proven_setting("AuthType", "munge"):
+            keys = [key for key in self._plan.work[host].keys if key.name == SLURM_KEY.name]
+            if keys:
+                request["reset"] = [ManagedPath(key.path, ABSENT).request for key in keys]
+        return self._with_daemons(request, host, on_server=False)
 
     def _restoring(self, host: str) -> HostRequest:
         request: HostRequest = {"is_rollback": True}

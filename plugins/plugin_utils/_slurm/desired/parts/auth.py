@@ -21,6 +21,8 @@ class SlurmAuth(Part):
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         key = SLURM_KEY if SLURM_JWKS.path in model.site_files else slurm_key(self.facts)
         desired.keys.append(key.inside(host.survey["config_dir"]))
-        if {"controller", "database", "compute"}.isdisjoint(host.roles):
+        # slurmctld makes credentials too, but the accounts are declared before it starts.
+        makers = {"database", "compute"} if model.uses_slurmdbd else {"controller", "database", "compute"}
+        if makers.isdisjoint(host.roles):
             desired.package_roles.append("sackd")
             desired.add_unit(Daemon("sackd"), [("User", model.slurm_user), ("Group", "")])

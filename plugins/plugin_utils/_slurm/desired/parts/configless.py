@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
 from .....module_utils._findings import Place
+from .....module_utils._host.files import ABSENT
 from .....module_utils._slurm.config import Config
 from .....module_utils._slurm.versions import V22_05, V23_11
 from ...model.model import Model
 from ...model.nodes import Node
-from ..resources import DesiredHost, port_number
+from ..resources import SLURM_JWKS, SLURM_KEY, DesiredHost, ManagedPath, port_number
 from .part import Host, Part
 
 # Changing MaxNodeCount restarts the daemons, so it moves in steps.
@@ -36,6 +38,11 @@ class Configless(Part):
                 f"{address}:{port_number(model.setting('SlurmctldPort'), 6817)}",
             ]
             desired.has_shared_files = False
+            # A slurmd that finds one of these keys asks for its files with auth/slurm, whatever the cluster uses.
+            methods = re.split("[,/]", f"{model.setting('AuthType')},{model.setting('AuthAltTypes')}")
+            if self.facts.version >= V23_11 and "slurm" not in methods:
+                keys = (key.inside(host.survey["config_dir"]) for key in (SLURM_KEY, SLURM_JWKS))
+                desired.paths += [ManagedPath(key.path, ABSENT) for key in keys]
 
 
 class DynamicNodes(Part):

@@ -1,0 +1,6 @@
+bugfixes:
+  - slurm - With auth/slurm, a cluster whose slurmdbd is on another host than slurmctld can be installed with its accounts in one
+    run. Its controller gets sackd, so that sacctmgr works there while slurmctld is stopped.
+  - slurm - A configless cluster can go from auth/slurm to munge, also in a rollback. Its nodes lose the slurm.key with which
+    slurmd would ask for its files.
+  - slurm - A rollback restores slurmdbd before slurmctld. When both started at once, slurmctld could die.
