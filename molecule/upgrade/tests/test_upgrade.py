@@ -100,7 +100,7 @@ def test_the_upgrade_backs_up_and_goes_in_order_and_leaves_a_busy_node(site, job
     assert site.sh("ctl", "sed -n s/^StoragePass=//p /etc/slurm/slurmdbd.conf") not in outcome.output
 
     backup = site.sh("ctl", "ls -d /var/lib/batchyard/backups/*")
-    assert "./job_state" in site.sh("ctl", f"tar -tf {backup}/state.tar.gz").split()
+    assert "job_state" in site.sh("ctl", f"tar -tf {backup}/state.tar.gz").split()
     site.sh("ctl", f"mariadb -e 'create database restored' && mariadb restored <{backup}/accounting.sql")
     assert job in site.sh("ctl", "mariadb -N restored -e 'select id_job from cluster_job_table'").split()
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
