@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ...module_utils._findings import Finding, error, likely_name, warning
@@ -32,6 +32,8 @@ class Names(NamedTuple):
     listed: Collection[str] = ()
     # Names with a meaning of their own, which are no slips.
     foreign: Collection[str] = ()
+    # Whether a map's entries would do for a layered variable.
+    has_entries_of: Callable[[str, Value], bool] = lambda variable, value: True
 
     def advice(self) -> str:
         return f"If the name is your own, list it in {self.own_names}."
@@ -42,8 +44,11 @@ def variable_findings(inventory: Inventory, names: Names) -> Iterator[Finding]:
     known = [*names.layered, *names.plain]
     others = {each.name for each in inventory.definitions} - {*known, *names.foreign}
     others = {name for name in others if name.partition(SUFFIX)[0] not in names.layered}
+    layers = {name: likely for name in others if (likely := _layer_of(name, names.layered))}
     near = {name: likely for name in others if (likely := _meant(name, known))}
-    meant = {**{name: likely for name in others if (likely := _layer_of(name, names.layered))}, **near}
+    # A long name with a short suffix is also near the bare variable, which is not what was meant.
+    near = {name: likely for name, likely in near.items() if layers.get(name, "").partition(SUFFIX)[0] != likely}
+    meant = {**layers, **near}
     # As `slurm_partition: debug` is, one of our plurals in the singular is a word in its own right.
     slips = {name for name, likely in near.items() if f"{name.lower()}s" != likely}
     # Looking for readers takes time, so a plain text is passed over where it could not be reported.
@@ -59,6 +64,9 @@ def variable_findings(inventory: Inventory, names: Names) -> Iterator[Finding]:
         likely, place = meant[name], definition.source().place
         message = f"{name} is not a variable of this collection, and nothing reads it. Did you mean {likely}?"
         value = inventory.tried(definition)
+        # In slurm_config_backup the last word is more likely part of the site's own name than a layer's suffix.
+        if name not in near and value and value.is_map and not names.has_entries_of(likely.partition(SUFFIX)[0], value):
+            continue
         if value and _would_do(name, value, likely, names):
             yield error("variable-misspelt", f"{message} {names.advice()}", place)
         elif name in slips:

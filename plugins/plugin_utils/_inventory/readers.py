@@ -29,7 +29,9 @@ _ANCHOR = re.compile(r"^[ \t]*(\w+):[ \t]*&", re.MULTILINE)
 def read_in_files(run: Run, names: Collection[str]) -> set[str]:
     """Those of the names that the site's files use. It opens many files, so ask only about suspects."""
     read: set[str] = set()
-    for path in dict.fromkeys(_site_files(run)) if names else ():
+    if not names:
+        return read
+    for path in dict.fromkeys(_site_files(run)):
         text = _text_of(path)
         if any(name in text for name in names):
             # In a template, Jinja runs in comments too.
@@ -50,8 +52,13 @@ def _site_files(run: Run) -> Iterator[Path]:
             folders += [top / name for name in _FOLDERS]
     for folder in filter(_is_the_sites, dict.fromkeys(folder.resolve() for folder in folders)):
         for parent, children, files in os.walk(folder):
-            children[:] = [name for name in children if not name.startswith(".")]
+            children[:] = [name for name in children if not name.startswith(".") and not _is_payload(parent, name)]
             yield from (Path(parent, name) for name in files)
+
+
+def _is_payload(parent: str, name: str) -> bool:
+    """Ansible copies a role's files as they are, and they may be many. A role or a group may have that name too."""
+    return name == "files" and Path(parent).name not in _FOLDERS
 
 
 def _is_the_sites(folder: Path) -> bool:

@@ -5,11 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._findings import Finding, error, likely_name, warning
+from ....module_utils._slurm import options
 from ..._inventory.inventory import Inventory
 from ..._inventory.misspelt import Names, group_findings, variable_findings
+from ..._layers.rules import split_key
+from ..._layers.value import Value
 from . import foreign, galaxyproject
 from .groups import GROUPS, IMAGES, RETIRED, THEIR_GROUPS
 from .variables import LAYERED, MUNGE_OPTIONS, OWN_NAMES, PLAIN
+
+
+def _has_entries_of(variable: str, value: Value) -> bool:
+    shape = LAYERED[variable]
+    if shape.section and not shape.depth:
+        return any(options.find(shape.section, split_key(key)[0]) or each.is_map for key, each in value.data.items())
+    if variable == "slurm_packages":
+        return any(each.is_list for each in value.data.values())
+    return any(each.is_map or each.data is None for each in value.data.values())
+
 
 # One letter from ours, and something else in many other roles.
 _OTHER_WORDS = ("slurm_sbin_dir", "slurm_user_gid")
@@ -19,6 +32,7 @@ _NAMES = Names(
     OWN_NAMES,
     listed=("slurm_gres_config", "slurm_nodes", "slurm_partitions"),
     foreign=(*galaxyproject.IGNORED, *_OTHER_WORDS),
+    has_entries_of=_has_entries_of,
 )
 _OUR_GROUPS = (*GROUPS, RETIRED, IMAGES)
 
