@@ -161,6 +161,25 @@ def test_a_barred_user_stays_while_there_are_jobs_and_gets_the_earlier_limit_bac
     ]
 
 
+@pytest.mark.parametrize(("others", "count"), [((), 5), (("root|ada|",), 3)])
+def test_another_account_is_the_default_while_one_of_the_default_accounts_associations_goes(others, count):
+    review = reviewed(site("a||", "a|ada|p", "a|ada|", *others), site("a||", "a|ada|", *others))
+    commands = texts(review.removals)
+    start = commands.index("modify user where name=ada set DefaultAccount=root")
+    assert commands[start + 1 : start + 3] == [
+        "delete user where name=ada account=a partition=p",
+        "modify user where name=ada set DefaultAccount=a",
+    ]
+    assert len(commands) == count
+
+
+def test_a_leaver_goes_whole_only_when_the_default_account_is_the_last():
+    assert texts(reviewed(site("a||", "b||", "a|ada|", "b|ada|"), site("a||", "b||")).removals) == [
+        'delete user where name=ada account=b partition=""',
+        "delete user where name=ada",
+    ]
+
+
 def test_a_bar_never_hides_an_association_that_stays():
     uses = {"jobs": [surveys.job(user="ada", account="a", partitions="p")]}
     assert not reviewed(site("a||", "a|ada|", "a|ada|p"), site("a||", "a|ada|"), uses=uses).commands

@@ -22,6 +22,13 @@ class Command(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
+class Spare(NamedTuple):
+    """The association that is a user's default for a moment, and whether it is made only for that."""
+
+    key: str
+    is_temporary: bool
+
+
 # A command, and one name that needs it.
 Step = tuple[Command, str]
 
@@ -95,15 +102,16 @@ def barring(cluster: str, key: str) -> Step:
 
 
 def user_removals(
-    cluster: str, live: Accounts, going: Collection[str], defaults: Mapping[str, str], spares: Mapping[str, str]
+    cluster: str, live: Accounts, going: Collection[str], defaults: Mapping[str, str], spares: Mapping[str, Spare]
 ) -> list[list[Step]]:
     """The phases that remove users' associations. `defaults` has the default of each user who keeps one.
 
     Slurm removes no association of a user's default account while the user has others. Where one of several in that
-    account goes, the user's barred association in `spares` is the default for that moment. A user who keeps none
+    account goes, the user's association in `spares` is the default for that moment. A user who keeps none
     goes whole, once only the default account is left and all of its associations are marked as the default.
     """
     keys = [key for key in reversed(live["association"]) if key in going]
+    temporary = [spare.key for spare in spares.values() if spare.is_temporary]
     singly = []
     # Slurm 22.05 refuses a call that removes a default association together with one that is not.
     last: Counter[tuple[str, str]] = Counter()
@@ -114,13 +122,13 @@ def user_removals(
         elif user:
             singly.append(_exactly("delete", cluster, key))
     return [
-        [_adding(cluster, key, BAR_SETTINGS) for key in spares.values()],
-        [user_change(cluster, user, f"DefaultAccount={key.partition('|')[0]}") for user, key in spares.items()],
+        [_adding(cluster, key, BAR_SETTINGS) for key in temporary],
+        [user_change(cluster, user, f"DefaultAccount={spares[user].key.partition('|')[0]}") for user in spares],
         singly,
         [user_change(cluster, user, f"DefaultAccount={account}") for user, account in last if last[user, account] > 1],
         [(Command("delete", "user", (f"cluster={cluster}",)), user) for user, __ in last],
         [user_change(cluster, user, f"DefaultAccount={defaults[user]}") for user in spares],
-        [_exactly("delete", cluster, key) for key in spares.values()],
+        [_exactly("delete", cluster, key) for key in temporary],
     ]
 
 

@@ -14,7 +14,7 @@ from ...accounting_settings import SETTINGS, comparable
 from ...messages import AccountCommand, Accounts, AccountsRequest
 from ...values import split
 from . import account_commands, former_accounts
-from .account_commands import Command, Step, user_change
+from .account_commands import Command, Spare, Step, user_change
 from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
 
 _BUILT_IN = {"qos": "normal", "account": "root", "user": "root"}
@@ -155,7 +155,8 @@ class Review:
 
     def record_ahead(self) -> Accounts:
         """What to remember before they run, so that the next run knows all that a killed one has made."""
-        passing: dict[str, Settings] = {key: {} for key in (*self._closing, *self._spares.values())}
+        temporary = (spare.key for spare in self._spares.values() if spare.is_temporary)
+        passing: dict[str, Settings] = {key: {} for key in (*self._closing, *temporary)}
         left = {**self._left, "association": {**passing, **self._left["association"]}}
         return former_accounts.to_remember(self._declared, left, self._all_bars)
 
@@ -307,16 +308,18 @@ class Review:
         return defaults
 
     @cached_property
-    def _spares(self) -> dict[str, str]:
+    def _spares(self) -> dict[str, Spare]:
         """By user, an association that can be the default while one in the real default account is removed."""
         taken = {key.rpartition("|")[0] for key in (*self.live["association"], *self._declared["association"])}
         accounts = [key.partition("|")[0] for key in self._open if key.endswith("||")]
         spares = {}
         for account, user, __ in sorted(key.split("|") for key in self._going):
             if self._later_defaults.get(user) == account:
-                free = (each for each in ("root", *accounts) if f"{each}|{user}" not in taken)
-                if spare := next(free, ""):
-                    spares[user] = f"{spare}|{user}|"
+                # A barred one is better than one of the user's own, in which a job could land at that moment.
+                free = (Spare(f"{each}|{user}|", True) for each in ("root", *accounts) if f"{each}|{user}" not in taken)
+                own = (Spare(k, False) for k in self._open if k.split("|")[1] == user and k.split("|")[0] != account)
+                if spare := next(free, None) or next(own, None):
+                    spares[user] = spare
         return spares
 
     @cached_property
