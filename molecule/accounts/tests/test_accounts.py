@@ -8,7 +8,7 @@ from tests.live import eventually
 USERS = ("ada", "bob", "cy", "JDoe")
 GPUS = "slurm_gres_config: [{Name: gpu, File: /dev/zero}, {Name: gpu, File: /dev/full}]"
 DECLARED = {
-    "slurm_config": {"AccountingStorageEnforce": ["limits", "qos"]},
+    "slurm_config": {"AccountingStorageEnforce": ["limits", "qos"], "PriorityType": "priority/multifactor"},
     "slurm_partitions": {"batch": {"Nodes": "ALL", "Default": True, "QOS": "part", "OverSubscribe": "FORCE:20"}},
     "slurm_qos": {"part": {"MaxTRESPerUser": {"gres/gpu": 1}}, "high": {}},
     "slurm_accounts": {"physics": {}, "bio": {}},
