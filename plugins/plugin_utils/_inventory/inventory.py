@@ -22,7 +22,7 @@ from .invisible import invisible_findings
 from .readers import read_in_files
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
-from .strays import strays, unused
+from .strays import Slip, strays, unused
 from .variable_sources import VariableSources
 from .witnesses import Witnesses
 
@@ -187,9 +187,9 @@ class Inventory:
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
         return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
-    def strays(self, layered: Collection[str]) -> list[Finding]:
+    def strays(self, layered: Collection[str], slip: Slip) -> list[Finding]:
         """Layers that would be lost in silence."""
-        return strays(self._run, self._definitions, frozenset(self.hosts), layered)
+        return strays(self._run, self._definitions, frozenset(self.hosts), layered, slip)
 
     @property
     def definitions(self) -> list[Definition]:

@@ -90,6 +90,17 @@ def group_findings(
     return findings
 
 
+def stray_findings(inventory: Inventory, groups: Collection[str], names: Names) -> list[Finding]:
+    """Layers that nothing reads. A file of group_vars is an error if its name is a slip for one of these groups."""
+
+    def slip(group: str) -> str:
+        likely = None if group in groups else meant_group(group, groups)
+        is_slip = likely and inventory.groups.get(likely) and group not in inventory.listed(names.own_names)
+        return f"Did you mean {likely}? {names.advice()}" if is_slip else ""
+
+    return inventory.strays(names.layered, slip)
+
+
 def _meant(name: str, known: Collection[str]) -> str | None:
     variable, separator, suffix = name.partition(SUFFIX)
     likely = likely_name(variable, known, cutoff=_NEAR)

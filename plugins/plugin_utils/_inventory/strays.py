@@ -5,20 +5,24 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from ansible import constants
 
-from ...module_utils._findings import Finding, Place, did_you_mean, warning
+from ...module_utils._findings import Finding, Place, did_you_mean, error, warning
 from .definitions import Definitions
 from .evaluate import repeated_keys, templates_in, words_in
 from .run import Run
 
 _TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
+# For the name of a group that does not exist, the advice if it is a slip for one of ours, and otherwise "".
+Slip = Callable[[str], str]
 
 
-def strays(run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str]) -> list[Finding]:
+def strays(
+    run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str], slip: Slip
+) -> list[Finding]:
     findings = []
     for definition in definitions.all:
         if definition.variable in layered and definition.hosts and hosts.isdisjoint(definition.hosts):
@@ -30,8 +34,8 @@ def strays(run: Run, definitions: Definitions, hosts: frozenset[str], layered: C
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
-        findings += _unread_files(Path(folder, "group_vars"), "group", run.inventory.groups, definitions, layered)
-        findings += _unread_files(Path(folder, "host_vars"), "host", run.inventory.hosts, definitions, layered)
+        for kind, owners in (("group", run.inventory.groups), ("host", run.inventory.hosts)):
+            findings += _unread_files(Path(folder, f"{kind}_vars"), kind, owners, definitions, layered, slip)
     return findings
 
 
@@ -48,7 +52,7 @@ def unused(names: list[str], definitions: Definitions, known: Collection[str]) -
 
 
 def _unread_files(
-    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, layered: Collection[str]
+    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, layered: Collection[str], slip: Slip
 ) -> Iterator[Finding]:
     """Files named after nothing in the inventory, and files hidden by a namesake: Ansible reads only the first."""
     extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
@@ -63,6 +67,9 @@ def _unread_files(
                 if line and owner in owners:
                     message = f"Ansible reads another file or folder for the {kind} {owner}, not this one. Join them."
                     yield warning("layer-unused", message, Place(str(path), line))
+                elif line and kind == "group" and (advice := slip(owner)):
+                    message = f"This file is ignored: the inventory has no group {owner}. {advice}"
+                    yield error("group-misspelt", message, Place(str(path), line))
                 elif line:
                     message = f"This file is ignored: the inventory has no {kind} {owner}.{did_you_mean(owner, owners)}"
                     yield warning("layer-unused", message, Place(str(path), line))

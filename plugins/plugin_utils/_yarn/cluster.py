@@ -9,7 +9,7 @@ from ...module_utils._findings import Finding, error, warning
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from .._inventory.inventory import Inventory
 from .._inventory.membership import by_cluster
-from .._inventory.misspelt import Names, group_findings, meant_group, variable_findings
+from .._inventory.misspelt import Names, group_findings, meant_group, stray_findings, variable_findings
 from .._inventory.options import Option, Options, typed
 from .._inventory.run import Run
 from .._layers.conflicts import conflicts
@@ -84,7 +84,7 @@ def read_inventory(run: Run, hosts: Sequence[str] = ()) -> Inventory:
 def read_clusters(inventory: Inventory) -> list[Cluster]:
     members = by_cluster(inventory, "yarn_cluster", inventory.hosts)
     clusters = [Cluster(inventory, name, hosts) for name, hosts in members.items()]
-    inventory.findings += [*inventory.strays(_NAMES.layered), *variable_findings(inventory, _NAMES)]
+    inventory.findings += [*stray_findings(inventory, [GROUP], _NAMES), *variable_findings(inventory, _NAMES)]
     inventory.findings += _misspelt_groups(inventory)
     return clusters
 

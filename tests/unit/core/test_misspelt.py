@@ -176,3 +176,13 @@ def test_yarns_names_are_checked_alike(inventory, group, text, found):
     yarn.read_clusters(read)
     assert misspelt(read.findings) == found
     assert misspelt(yarn.skipped_clusters(run)) == ([] if group == "yarn_resourcemanager" else found)
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "severity"),
+    [("slurm_comptue", "[]", "error"), ("slurm_comptue", "[slurm_comptue]", "warning"), ("gpus", "[]", "warning")],
+)
+def test_a_file_of_variables_for_nearly_our_group_is_refused(inventory, name, own, severity):
+    inventory.write(f"group_vars/{name}.yml", "slurm_node_config: {Weight: 5}")
+    findings = inventory.render(all=f"slurm_own_names: {own}").findings
+    assert [(each.severity, each.line) for each in findings if name in each.file] == [(severity, 1)]

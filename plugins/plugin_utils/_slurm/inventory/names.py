@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ....module_utils._findings import Finding, error, likely_name, warning
 from ....module_utils._slurm import options
 from ..._inventory.inventory import Inventory
-from ..._inventory.misspelt import Names, group_findings, variable_findings
+from ..._inventory.misspelt import Names, group_findings, stray_findings, variable_findings
 from ..._layers.rules import split_key
 from ..._layers.value import Value
 from . import foreign, galaxyproject
@@ -40,7 +40,7 @@ _OUR_GROUPS = (*GROUPS, RETIRED, IMAGES)
 def name_findings(inventory: Inventory, has_cluster: bool) -> Iterator[Finding]:
     yield from _variables(inventory, _NAMES)
     yield from foreign.openhpc_findings(inventory, (*LAYERED, *_NAMES.plain), bool(inventory.hosts))
-    yield from inventory.strays(LAYERED)
+    yield from stray_findings(inventory, _OUR_GROUPS, _NAMES)
     yield from _groups(inventory, has_cluster)
 
 
