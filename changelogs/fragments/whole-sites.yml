@@ -1,3 +1,6 @@
+breaking_changes:
+  - slurm - A vaulted TaskProlog, TaskEpilog, SrunProlog, SrunEpilog or cli_filter.lua needs a ``mode``. Without one it was
+    readable only by SlurmUser, so it failed for every user. Take the secret out of it, or set ``mode`` to ``"0755"``.
 bugfixes:
   - slurm - With auth/slurm, a cluster whose slurmdbd is on another host than slurmctld can be installed with its accounts in one
     run. Its controller gets sackd, so that sacctmgr works there while slurmctld is stopped.

@@ -63,3 +63,13 @@ def test_the_limit_of_a_vaulted_file_is_on_its_content(inventory, tmp_path, size
 def test_a_file_cannot_be_the_folder_of_another(inventory, name):
     text = f"slurm_files:\n  {name}: {{content: a}}\n  prolog: {{content: a}}\n  prolog.d/a: {{content: a}}"
     assert f"all.yml:2: error: slurm_files.{name} needs the folder" in inventory.render(all=text).only("file-invalid")
+
+
+@pytest.mark.parametrize(
+    ("fields", "codes"),
+    [("setting: TaskProlog", ["file-invalid"]), ('setting: TaskProlog, mode: "0755"', []), ("setting: Prolog", [])],
+)
+def test_a_vaulted_script_that_users_run_needs_a_mode(inventory, tmp_path, fields, codes):
+    (tmp_path / "file").write_bytes(VaultLib(SECRETS).encrypt(b"#!/bin/sh\n"))
+    rendering = with_vault(inventory, f"slurm_files: {{task.sh: {{src: ../file, {fields}}}}}", SECRETS)
+    assert [error.code for error in rendering.errors] == codes

@@ -37,6 +37,7 @@ _NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 _RESERVED = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "slurmdbd.conf", SLURM_KEY.path, JWT_KEY.path)
 _KEYS = ("src", "content", "mode", "setting")
 _PROGRAMS = re.compile(PROGRAM_SETTINGS)
+_RUN_BY_USERS = ("taskprolog", "taskepilog", "srunprolog", "srunepilog")
 LUA_PLUGINS = {"job_submit.lua": "JobSubmitPlugins", "cli_filter.lua": "CliFilterPlugins"}
 # slurmctld skips a broken job_submit.lua while it runs and dies on it at its next start. A restart tells.
 _READERS = {".conf": ("slurmctld", "slurmd"), ".lua": ("slurmctld",)}
@@ -187,6 +188,11 @@ class SiteFiles(Part):
             inventory.secrets.add_file(name, content)
         if is_vaulted:
             inventory.report_if_exposed(texts["src"], place)
+        if is_secret and "mode" not in texts and (setting.lower() in _RUN_BY_USERS or name == "cli_filter.lua"):
+            raise _Fault(
+                "comes from a vault, so only SlurmUser could read it, but Slurm runs it as each job's owner. "
+                'Take the secret out of it, or give it mode: "0755" to let every user read it.'
+            )
         is_program = bool(setting) or content.startswith(b"#!")
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
