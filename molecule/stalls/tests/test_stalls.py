@@ -119,6 +119,14 @@ def test_a_down_node_that_returns_with_slurmctld_starts_no_job_of_a_closed_parti
     site.converge()
 
 
+def test_a_run_that_repairs_munge_goes_ahead_and_opens_no_partition(site, waiting):
+    # slurmctld saves a partition's state within five seconds.
+    time.sleep(6)
+    site.sh("ctl", "systemctl stop munge")
+    declare(site, {"KillWait": 34}).converge().says("[controller-silent]", "partition b: keep State=DOWN")
+    site.assert_live("KillWait", "34")
+
+
 def test_a_node_that_has_become_future_is_brought_back(site):
     site.sh("ctl", "scontrol update NodeName=n1 State=FUTURE")
     site.converge().says("bring n1 back from the state FUTURE")
