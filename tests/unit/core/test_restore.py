@@ -147,3 +147,18 @@ def test_site_does_not_finish_a_restore(inventory, cluster):
     cluster["ctl"]["controller"]["state"]["restoring"] = True
     cluster["ctl"]["controller"]["live"] = None
     assert "restore-unfinished" in Simulation(inventory, cluster).errors
+
+
+@pytest.mark.parametrize(("minutes", "errors"), [(900, []), (1, ["job-loss"])])
+def test_a_limit_that_the_backup_has_is_not_new_to_a_lost_controller(inventory, tmp_path, minutes, errors):
+    inventory.write("database", "[slurm_database]\nctl")
+    limited = "slurm_config: {AccountingStorageEnforce: limits}\nslurm_accounts: {physics: {GrpTRESMins: cpu=%d}}"
+    plan = surveys.plan(inventory, surveys.bare_cluster(), all=limited % 900)
+    hosts = surveys.converged(plan, "24.11.5")
+    hosts["c1"]["slurm"] = {**hosts["c1"]["slurm"], "jobs": [7]}
+    saved = {"record": hosts["ctl"]["controller"]["state"], "accounts": plan.model.accounts, "running_jobs": [7]}
+    path = write_backup(tmp_path, {**RECORD, **saved})
+    inventory.write("group_vars/all.yml", f"slurm_backup_src: {path}\n{limited % minutes}")
+    hosts["ctl"] = surveys.bare("ctl", is_controller=True)
+    hosts["ctl"]["controller"] = {**hosts["ctl"]["controller"], "recorded_accounts": {}}
+    assert list(Simulation(inventory, hosts, "restore", check_mode=True).errors) == errors

@@ -131,6 +131,7 @@ class _Restore:
             if own := host in surveys and surveys[host]["controller"]:
                 record = saved["record"] if saved else own["state"]
                 files = {name: without_passwords(text) for name, text in record.get("files", {}).items()}
+                accounts = own["recorded_accounts"]
                 surveys[host] = {
                     **surveys[host],
                     "controller": {
@@ -138,6 +139,8 @@ class _Restore:
                         "state": {**record, "files": files, "serial": own["state"].get("serial", 0)},
                         "saved_name": state.name,
                         "saved_jobs": state.size > EMPTY_JOB_STATE,
+                        # A rebuilt controller has no record, and the running jobs were under the backup's limits.
+                        "recorded_accounts": saved["accounts"] if saved and accounts == {} else accounts,
                     },
                 }
         return self._play._replace(surveys=surveys)
