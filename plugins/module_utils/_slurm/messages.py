@@ -280,7 +280,7 @@ class ControllerSurvey(TypedDict):
     saved_partitions: MaybeStates
     # Says that slurmdbd took a question and gave no answer, or is empty.
     database_silence: str
-    # What accounts.json holds, where accounts were requested and slurmdbd did not list its own.
+    # What accounts.json holds, where accounts were requested and slurmdbd did not show them as declared.
     recorded_accounts: MaybeAccounts
     # What the requested accounts take. None where none were requested, or slurmdbd did not answer.
     account_commands: MaybeCommands

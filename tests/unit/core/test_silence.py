@@ -2,8 +2,13 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError, NoAnswer, Result
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import rehearsal, saved_state
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client, survey
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import (
+    former_accounts,
+    rehearsal,
+    sacctmgr,
+    saved_state,
+)
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.count import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.closed_start import with_states
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
@@ -183,6 +188,7 @@ def test_the_rules_hold_while_slurmctld_is_stopped(inventory, change, runs_job, 
     [
         (("limits", 900), ("limits", 900), False),
         (("limits", 900), ("limits", 1), True),
+        (("limits", 900), ("limits", 901), False),
         (("safe", 900), ("safe", 1), False),
         (("safe", 900), ("limits", 900), True),
     ],
@@ -196,6 +202,22 @@ def test_the_rule_on_limits_holds_while_slurmdbd_is_stopped(inventory, before, a
     assert ("job-loss" in surveys.plan(inventory, observed, all=LIMITED % after).errors) == is_refused
     observed["ctl"]["controller"]["database_silence"] = "no answer"
     assert "database-silent" in surveys.plan(inventory, observed).errors
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_refused"), [("cpu=1", True), ("cpu=900", False), ("cpu=901", False), ("'cpu=900,mem=1'", True)]
+)
+def test_the_rule_on_limits_holds_while_only_slurmctld_is_stopped(inventory, monkeypatch, limit, is_refused):
+    inventory.write("database", "[slurm_database]\nctl")
+    variables = "{slurm_config: {AccountingStorageEnforce: limits}, slurm_accounts: {physics: {GrpTRESMins: %s}}}"
+    observed = without_answer(cluster(inventory, variables % "cpu=900"), surveys.OFF)
+    observed["c1"]["slurm"]["jobs"] = [7]
+    earlier = surveys.plan(inventory, observed).model.accounts
+    monkeypatch.setattr(former_accounts, "read", lambda: earlier)
+    monkeypatch.setattr(sacctmgr, "read_accounts", lambda *_: earlier)
+    request = surveys.plan(inventory, observed, all=variables % limit).accounts
+    survey._review_accounts(client.Client(""), request, observed["ctl"]["controller"], is_running=False)
+    assert ("job-loss" in surveys.plan(inventory, observed, all=variables % limit).errors) == is_refused
 
 
 def test_a_partition_that_was_closed_before_a_downtime_is_kept_closed(inventory):

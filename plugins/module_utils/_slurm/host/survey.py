@@ -258,7 +258,8 @@ def _review_accounts(
             found["account_commands"], found["kept_accounts"] = review.commands, review.kept
             found["are_accounts_recorded"] = former == review.record()
     found["account_notes"] = sacctmgr.notes(request, former, review)
-    if review is None:
+    # The limits in the database are read with the queue, which a stopped slurmctld does not show.
+    if review is None or review.commands:
         found["recorded_accounts"] = former
 
 

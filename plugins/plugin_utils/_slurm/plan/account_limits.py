@@ -38,8 +38,10 @@ class Limit(NamedTuple):
         return f"{self.name}={self.value} on {owner}"
 
     def is_within(self, other: Limit | None) -> bool:
-        """Whether it is the same limit as the other, and no lower."""
-        return other is not None and self[:3] == other[:3] and not _exceeds(_allowed(other), self)
+        """Whether it is the same limit as the other, and no lower for any resource."""
+        if other is None or self[:3] != other[:3]:
+            return False
+        return _allowed(self).keys() <= _allowed(other).keys() and not _exceeds(_allowed(other), self)
 
 
 def enforcement(settings: Mapping[str, object]) -> set[str]:

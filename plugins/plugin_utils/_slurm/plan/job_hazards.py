@@ -157,9 +157,10 @@ def _new_limits(plan: ClusterPlan, old: Meaning) -> Iterator[tuple[str, Place]]:
     for entity, holders in model.accounts.items():
         for holder, settings in holders.items():
             for name in _ENDING_LIMITS:
-                value = settings.get(name, "")
-                if value not in ("", "-1", recorded.get(entity, {}).get(holder, {}).get(name)):
-                    yield str(Limit(entity, holder, name, value)), model.account_places.get((name, value), place)
+                limit = Limit(entity, holder, name, settings.get(name, ""))
+                earlier = limit._replace(value=recorded.get(entity, {}).get(holder, {}).get(name, ""))
+                if not limit.is_within(earlier):
+                    yield str(limit), model.account_places.get((name, limit.value), place)
 
 
 def _of_limits(plan: ClusterPlan, old: Meaning, live: LiveCluster) -> Iterator[_Hazard]:
