@@ -35,6 +35,7 @@ _NO_RECORDS = {
         "unknown": [],
         "privileges": [],
         "qos": [],
+        "intent": [],
     },
     "history": [],
 }

@@ -75,6 +75,8 @@ class AccountNotes(TypedDict):
     privileges: list[str]
     # The names of the database's QOS.
     qos: list[str]
+    # The changes of settings, and the rows that go once they are empty. Unlike the commands, no job alters these.
+    intent: list[str]
 
 
 # The survey

@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import accounts, sacctmgr
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._command_line import command_with
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.converge import converge
@@ -153,6 +154,29 @@ def test_so_many_users_are_much_too(inventory, total, leaving, is_needed):
     controller["account_notes"] = {**controller["account_notes"], "users": total, "leavers": leavers}
     declare(inventory, config(KillWait=9))
     assert_needs_id(inventory, observed, is_needed)
+
+
+def test_the_id_holds_while_leavers_jobs_come_and_go_but_not_for_other_leavers(inventory):
+    inventory.write("database", DATABASE)
+    observed = running(inventory)
+    declare(inventory, {"slurm_accounts": {"physics": {}}})
+    request = surveys.plan(inventory, observed).accounts
+
+    def review_with(count, busy):
+        users = {f"u{number}": {"DefaultAccount": "physics"} for number in range(count)}
+        rows = {**request["declared"]["association"], **{f"physics|{name}|": {} for name in users}}
+        live = {**request["declared"], "user": users, "association": rows}
+        review = accounts.Review(live, request, live)
+        review.uses = review.uses._replace(jobs=[surveys.job(user=busy, account="physics")])
+        notes = sacctmgr.notes(request, live, review)
+        observed["ctl"]["controller"].update(
+            account_commands=review.commands, kept_accounts=review.kept, account_notes=notes
+        )
+        return Simulation(inventory, observed)
+
+    give_id(inventory, review_with(8, "u1"))
+    assert not review_with(8, "u2").errors
+    assert "plan-changed" in review_with(9, "u1").errors
 
 
 def test_a_restore_compares_with_the_backup_only_where_the_controller_is_lost(inventory):

@@ -177,6 +177,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             "unknown": [],
             "privileges": [],
             "qos": [],
+            "intent": [],
         },
         "history": history.read() if request.get("history") else [],
     }

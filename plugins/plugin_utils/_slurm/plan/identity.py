@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ....module_utils._findings import Finding, error, warning
 from .cluster_plan import ClusterPlan
 from .removals import Removal
-from .summary import plan_lines
+from .summary import host_lines
 
 _DIGITS = 12
 
@@ -80,4 +80,6 @@ def _essence(plan: ClusterPlan) -> object:
     }
     # The keys also keep anybody from testing guesses at a password against the id.
     keys = [plan.munge.choice.fingerprint, *(key.fingerprint for key in plan.keys.values())]
-    return [sorted(plan_lines(plan)), plan.files, observed.proven_files, paths, plan.accounts, keys]
+    notes = observed.controller["account_notes"]
+    accounts = [plan.accounts, notes["intent"], notes["leavers"]]
+    return [sorted(host_lines(plan)), plan.files, observed.proven_files, paths, accounts, keys]

@@ -48,6 +48,12 @@ def model_title(model: Model) -> str:
 
 def plan_lines(plan: ClusterPlan) -> list[str]:
     """Returns no line where the run has nothing to do."""
+    kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
+    return [plan.model.secrets.hide(line) for line in (*host_lines(plan), *account_lines(plan), *kept)]
+
+
+def host_lines(plan: ClusterPlan) -> list[str]:
+    """All but the accounts, with no secret hidden yet."""
     lines = []
     if plan.has_work and plan.work:
         changes = plan.differences if plan.observed.has_run else []
@@ -62,8 +68,7 @@ def plan_lines(plan: ClusterPlan) -> list[str]:
             *by_step({host: list(_steps(plan, host)) for host in plan.work}),
             *by_step({host: list(_departure_steps(each)) for host, each in plan.departures.items()}),
         ] or ["check the cluster, and update its record on the controller"]
-    kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
-    return [plan.model.secrets.hide(line) for line in (*lines, *account_lines(plan), *kept)]
+    return lines
 
 
 def change_lines(changes: list[Difference], risks: list[JobRisk]) -> list[str]:

@@ -80,6 +80,12 @@ class Review:
     def commands(self) -> list[AccountCommand]:
         return [*self.before_verifying, *self.after_verifying, *self.removals]
 
+    @property
+    def intent(self) -> list[str]:
+        """What the run is to do, whichever jobs there are by then."""
+        rows = (f"{entity} {name}" for entity, names in self._dropped.items() for name in names)
+        return [*map(command_text, (*self.before_verifying, *self.after_verifying)), *sorted(rows)]
+
     @cached_property
     def before_verifying(self) -> list[AccountCommand]:
         renames = [(Command("modify", "user", (), (f"NewName={self.spellings[n]}",)), n) for n in self.misspelt]

@@ -59,6 +59,7 @@ def notes(request: AccountsRequest, former: Accounts, review: Review | None) -> 
         ],
         "privileges": review.undeclared_privileges() if review else [],
         "qos": list(review.live["qos"]) if review else [],
+        "intent": review.intent if review else [],
     }
 
 
