@@ -164,15 +164,12 @@ def _give_orders(client: Client, verdict: Verdict, to_forget: Sequence[int]) -> 
     for dependency, own in by_dependency.items():
         update(own, f"Dependency={dependency}")
     update(map(str, to_forget), f"TimeLimit={job_state.MARKING_LIMIT}")
-    _hold(client, verdict.doubtful)
     for words in _batches(verdict.ended):
         client.run("scancel", *words, timeout=_ANSWER_SECONDS)
-    _hold(client, [job.id for job in _active(client) if job.id in verdict.ended and not job.is_held])
-
-
-def _hold(client: Client, ids: Iterable[str]) -> None:
-    """Its owner may release such a hold. A running job keeps it for when it is requeued."""
-    for words in _batches(ids):
+    # Last, because holding only some tasks of an array would split them off, and leave its own number to an ended one.
+    unwanted = {*verdict.ended, *verdict.doubtful}
+    for words in _batches(job.id for job in _active(client) if job.id in unwanted and not job.is_held):
+        # Its owner may release such a hold. A running job keeps it for when it is requeued.
         client.run("scontrol", "uhold", ",".join(words), timeout=_ANSWER_SECONDS)
 
 
