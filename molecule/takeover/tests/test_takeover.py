@@ -5,8 +5,11 @@ import pytest
 from tests.live import RECORDS, Site
 from tests.playbooks import ROOT, Inventory, checkout_of
 
-# Each release, with the names that it gave two tasks: one before any file is written, and one after all are.
-RELEASES = {"5e42ab7": ("Install the files", "Restart slurmctld"), "c03cc12": ("Write the files", "Restart slurmctld")}
+# Each release, with its names for the first and the last task that begin with slurmctld stopped.
+RELEASES = {
+    "5e42ab7": ("Install the files", "Restart slurmctld"),
+    "c03cc12": ("Restart the daemons that go before slurmctld", "Restart slurmctld"),
+}
 HOSTS = ("ctl", "n1", "n2")
 
 
@@ -59,7 +62,7 @@ def test_a_converged_cluster_is_left_alone_and_can_then_be_changed_and_rolled_ba
     site.assert_unlocked()
 
 
-@pytest.mark.parametrize("moment", [0, 1], ids=["before-the-files", "after-the-files"])
+@pytest.mark.parametrize("moment", [0, 1], ids=["first", "last"])
 def test_a_change_that_was_killed_with_slurmctld_stopped_is_finished(site, earlier, job, release, moment):
     key, new = site.key("ctl"), site.declare_new("AuthInfo")
     site.write("host_vars/n2.yml", "slurm_node_config: {CPUs: 1}")
