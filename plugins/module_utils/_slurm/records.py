@@ -84,6 +84,8 @@ class ClusterRecord(TypedDict, total=False):
     rotating: bool
     # Whether a restored queue may still hold jobs that have ended since its backup.
     restoring: bool
+    # The digest of job_state as a run has left it for slurmctld's first start.
+    mended_queue: str
     # The partitions that a run has drained, each with its state from before.
     closed: dict[str, str]
     # The states that partitions must get back once slurmctld has reread its files.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from .hostlist import expand
 from .job_risk import ENDED
 
+_MOST_NAMED = 200
 # These wait for one outcome of another job, and a cancellation is another outcome than the true one.
 _BY_OUTCOME = ("afterok", "afternotok", "aftercorr")
 
@@ -107,6 +108,13 @@ def folded(ids: Iterable[str]) -> list[str]:
     for job, __, task in (each.partition("_") for each in ids):
         tasks[int(job)] += [int(task)] if task else []
     return [f"{job}_[{_ranges(own)}]" if own else str(job) for job, own in sorted(tasks.items())]
+
+
+def named(ids: Iterable[str]) -> str:
+    """For a message."""
+    words = folded(ids)
+    more = f" and {len(words) - _MOST_NAMED} more" if len(words) > _MOST_NAMED else ""
+    return f"job{'s' if len(words) > 1 else ''} {', '.join(words[:_MOST_NAMED])}{more}"
 
 
 def _was_given_up(run: Run, job: SavedJob) -> bool:

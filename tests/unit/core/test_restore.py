@@ -162,3 +162,25 @@ def test_a_limit_that_the_backup_has_is_not_new_to_a_lost_controller(inventory, 
     hosts["ctl"] = surveys.bare("ctl", is_controller=True)
     hosts["ctl"]["controller"] = {**hosts["ctl"]["controller"], "recorded_accounts": {}}
     assert list(Simulation(inventory, hosts, "restore", check_mode=True).errors) == errors
+
+
+@pytest.mark.parametrize(("digest", "is_refused"), [("mended", False), ("saved later", True)])
+def test_a_second_attempt_may_replace_the_queue_that_the_first_has_mended(
+    inventory, tmp_path, cluster, digest, is_refused
+):
+    controller = cluster["ctl"]["controller"]
+    path = write_backup(tmp_path, {**RECORD, "record": controller["state"]})
+    inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {path}")
+    controller.update(live=None, saved_jobs=True, state_digest=digest)
+    controller["state"]["mended_queue"] = "mended"
+    cluster["ctl"]["units"] = {**cluster["ctl"]["units"], "slurmctld": surveys.OFF}
+    assert ("job-loss" in Simulation(inventory, cluster, "restore", check_mode=True).errors) == is_refused
+
+
+def test_an_old_backup_that_stopped_the_daemons_is_not_taken_for_the_latest_queue(inventory, tmp_path, cluster):
+    path = write_backup(tmp_path, {**RECORD, "record": cluster["ctl"]["controller"]["state"], "is_final": True})
+    inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {path}")
+    cluster["ctl"]["controller"]["live"] = None
+    cluster["ctl"]["units"] = {**cluster["ctl"]["units"], "slurmctld": surveys.OFF}
+    (sent,) = [sent for sent in Simulation(inventory, cluster, "restore").sent if "queue" in sent.request]
+    assert not sent.request["queue"]["restored"]["is_final"]

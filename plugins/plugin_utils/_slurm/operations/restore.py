@@ -22,6 +22,7 @@ from ....module_utils._slurm.job_risk import EMPTY_JOB_STATE
 from ....module_utils._slurm.messages import HostSurvey, SurveyRequest
 from ....module_utils._slurm.records import BACKUP_FILE, STATE_FILE
 from ....module_utils._slurm.redaction import without_passwords
+from ....module_utils._slurm.restored_jobs import named
 from ....module_utils._slurm.versions import is_compatible, release_of_package, version_text
 from ..._inventory.inventory import Inventory
 from ..inventory.cluster import Cluster
@@ -44,21 +45,22 @@ _STOPPED = "The restore has not finished, and slurmctld may not be running."
 _ADVICE = "Fix the cause shown above, and run the restore again. If slurmctld is running by now, run site.yml instead."
 # So many nodes are asked whether some controller still answers them.
 _NODES_ASKED = 3
-_JOBS_NAMED = 20
+# After this time, the cluster may well have run again since a backup that had stopped it.
+_LONGEST_DOWNTIME = 3 * 24 * 3600
 
 
 def restore(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     clusters = Planner(inventory, play).clusters
-    named = next((cluster for cluster in clusters if cluster.options["slurm_backup_src"]), None)
-    if named is None:
+    naming = next((cluster for cluster in clusters if cluster.options["slurm_backup_src"]), None)
+    if naming is None:
         missing = error("variable-invalid", "Say which backup to restore: -e slurm_backup_src=FILE", inventory.place)
         return Planned(findings=[*inventory.findings, missing])
-    path = Path(os.path.expanduser(named.options["slurm_backup_src"])).absolute()
+    path = Path(os.path.expanduser(naming.options["slurm_backup_src"])).absolute()
     try:
         backup = archive.read(path)
         return _Restore(_cluster_of(backup, clusters), backup, play).planned(check_mode)
     except UnusableBackup as fault:
-        return Planned(findings=[error("backup-unusable", f"{path} {fault}", named.options.place("slurm_backup_src"))])
+        return Planned(findings=[error("backup-unusable", f"{path} {fault}", naming.options.place("slurm_backup_src"))])
 
 
 def _cluster_of(backup: Backup, clusters: list[Cluster]) -> Cluster:
@@ -212,7 +214,7 @@ class _Restore:
         known = set(record.get("running_jobs", state.jobs)) if record else state.jobs
         unknown = {host: set(survey["slurm"]["jobs"]) - known for host, survey in observed.surveys.items()}
         if hosts := fold(host for host, jobs in unknown.items() if jobs):
-            jobs = _jobs(set().union(*unknown.values()))
+            jobs = named(str(job) for own in unknown.values() for job in own)
             yield f"The restore would kill {jobs} on {hosts}, which the backup does not list as running."
         planned = nodes_out_of_service(plan.meaning, ("FUTURE",))
         unseen = fold(
@@ -224,7 +226,10 @@ class _Restore:
                 "and the restore would kill any job there that started after the backup."
             )
         own = self._play.surveys[observed.state_host]["controller"]
-        if own and own["saved_jobs"] and own["state_digest"] != state.digest:
+        if not own or not own["saved_jobs"]:
+            return
+        # An earlier attempt may have edited the backup's queue, and slurmctld has not saved another since.
+        if own["state_digest"] not in (state.digest, own["state"].get("mended_queue")):
             yield (
                 f"{observed.state_host} has a saved queue that differs from the backup's, and the restore would "
                 "replace it. To keep it, set slurm_restore_state to false."
@@ -295,7 +300,7 @@ class _Restore:
         is_final = record and record.get("is_final") and running.issubset(record.get("running_jobs", running))
         return {
             "time": self._backup.state.time,
-            "is_final": bool(is_final),
+            "is_final": bool(is_final) and time.time() - self._backup.state.time < _LONGEST_DOWNTIME,
             "on_nodes": on_nodes,
         }
 
@@ -340,9 +345,3 @@ class _Restore:
 def _is_set_up(survey: HostSurvey) -> bool:
     """A package may start a slurmctld that has no configuration."""
     return survey["slurm"]["configured"] or bool(survey["record"])
-
-
-def _jobs(numbers: set[int]) -> str:
-    named = ", ".join(map(str, sorted(numbers)[:_JOBS_NAMED]))
-    more = f" and {len(numbers) - _JOBS_NAMED} more" if len(numbers) > _JOBS_NAMED else ""
-    return f"job{'s' if len(numbers) > 1 else ''} {named}{more}"

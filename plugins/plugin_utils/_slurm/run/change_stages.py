@@ -89,7 +89,7 @@ def change_stages(
     plan: ClusterPlan, loading: Sequence[Stage] = (), restored: RestoredQueue | None = None
 ) -> list[Stage]:
     """`loading` fills the accounting database, once its host has its files and before slurmdbd starts."""
-    return [*_ChangeStages(plan).in_order(loading, restored), *runaway_stages(plan, bool(loading or restored))]
+    return _ChangeStages(plan).in_order(loading, restored)
 
 
 class _ChangeStages:
@@ -134,7 +134,9 @@ class _ChangeStages:
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
-            *self._prove(full, reconfigures=self._reconfigures and not after.requests),
+            *self._prove(
+                full, reconfigures=self._reconfigures and not after.requests, is_restore=bool(loading or restored)
+            ),
         ]
 
     def _request(self, *steps: ControllerStep) -> ControllerRequest:
@@ -261,7 +263,7 @@ class _ChangeStages:
         request["proof"] = proof_of_change(self._plan)
         return [controller_stage(name, self._observed, request, rollback)]
 
-    def _prove(self, rollback: Rollback, reconfigures: bool) -> list[Stage]:
+    def _prove(self, rollback: Rollback, reconfigures: bool, is_restore: bool) -> list[Stage]:
         """A host is retired only once the change stands, because a rollback would need it again."""
         plan, observed = self._plan, self._observed
         proving: list[ControllerStep] = ["reconfigure", "prove"] if reconfigures else ["prove"]
@@ -276,7 +278,10 @@ class _ChangeStages:
         # No rollback may follow a removal: the earlier slurm.conf may name a QOS that is gone.
         may_remove = recording and (recording["accounts"]["prunes"] or observed.controller["has_declared_accounts"])
         if not (plan.departures or may_remove):
-            return [controller_stage("Verify the change", observed, request, rollback)]
+            return [
+                controller_stage("Verify the change", observed, request, rollback),
+                *runaway_stages(plan, is_restore),
+            ]
         finishing: ControllerRequest = {**request, "steps": request["steps"][len(proving) :]}
         retired = set(map(short_name, plan.departures))
         if dynamic := fold(name for name, node in observed.live_nodes.items() if node["dynamic"] and name in retired):
@@ -289,6 +294,8 @@ class _ChangeStages:
         stands = unlocking(observed, "The change is in place, but could not be recorded on the controller.")
         return [
             controller_stage("Verify the change", observed, {**request, "steps": proving}, rollback),
+            # Slurm does not remove an association that has a runaway job.
+            *runaway_stages(plan, is_restore),
             host_stage("Retire the hosts in slurm_retired", departures, stands),
             controller_stage("Record the change", observed, finishing, stands),
         ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._slurm.controller_messages import ControllerStep, QueueRequest, RestoredQueue
 from ....module_utils._slurm.versions import version_text
 from ..plan.cluster_plan import ClusterPlan
-from .controller_requests import controller_request, controller_stage
+from .controller_requests import controller_request, controller_stage, unlocking
 from .stages import Rollback, Stage
 
 
@@ -20,7 +20,9 @@ def runaway_stages(plan: ClusterPlan, is_restore: bool) -> list[Stage]:
     if not plan.model.uses_slurmdbd or not (is_restore or plan.has_history_without_state):
         return []
     outcome = "The change is in place, but the database may list lost jobs as open."
-    rollback = Rollback([], outcome, advice="Run `sacctmgr show runawayjobs` on the controller.")
+    rollback = unlocking(
+        plan.observed, outcome, "Run `sacctmgr show runawayjobs` on the controller, and then site.yml."
+    )
     return [_stage("Close the records of lost jobs", "close_runaway_jobs", plan, None, rollback)]
 
 

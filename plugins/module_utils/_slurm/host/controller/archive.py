@@ -11,6 +11,7 @@ from ...._host import daemons, keys, munge, storage
 from ...._host.commands import HostError
 from ...job_risk import has_started, is_active
 from ...records import BACKUP_FILE, STATE_FILE, BackupRecord, HistoryRecord
+from ..client import Client
 from ..config_text import read_text
 from ..node import backup, paths, state_archive, transfer
 from ..store import history, journal
@@ -51,10 +52,7 @@ class Archiver(Controller):
     def load_state(self) -> None:
         """Puts the parts that are in the transfer folder in place."""
         request, folder = self._request["archive"], transfer.FOLDER
-        if daemons.is_alive("slurmctld") and self._client.is_there():
-            raise HostError("slurmctld has been started since the plan was made. Stop it, and run again.")
-        # Not even a reboot may start it before its queue is mended.
-        daemons.retire("slurmctld")
+        retire_slurmctld(self._client)
         with journal.editing(self._run) as record:
             record["restoring"] = True
         try:
@@ -107,3 +105,10 @@ class Archiver(Controller):
             done.append(f"saved the controller's previous state in {kept}")
         for key in state_archive.replace(directory, source, owner):
             done.append(f"made a new {key}, because the backup's may have been replaced since. Tokens must be renewed")
+
+
+def retire_slurmctld(client: Client) -> None:
+    """Not even a reboot may start it before its queue is mended. A package may have started one that cannot answer."""
+    if daemons.is_alive("slurmctld") and client.is_there():
+        raise HostError("slurmctld has been started since the plan was made. Stop it, and run again.")
+    daemons.retire("slurmctld")

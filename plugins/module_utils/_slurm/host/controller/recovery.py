@@ -7,16 +7,17 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from ...._host import daemons, storage
+from ...._host import storage
 from ...._host.commands import HostError, require
 from ... import job_state
 from ...job_risk import EMPTY_JOB_STATE
-from ...restored_jobs import Run, SavedJob, displaced, folded, judge
+from ...restored_jobs import Run, SavedJob, displaced, judge, named
 from ...versions import parse_version
 from ..config_text import setting, with_includes
 from ..node.paths import as_owner
 from ..store import journal
 from . import saved_state
+from .archive import retire_slurmctld
 from .change import Controller
 from .queue_editor import Edited, queue_editor
 
@@ -29,7 +30,6 @@ _SPANS = (_HOUR, 24 * _HOUR, 30 * 24 * _HOUR, 400 * 24 * _HOUR, 30 * 365 * 24 * 
 _UNREPORTED = 1000
 _UNRECORDED, _UNRECORDED_PER_SECOND = 100_000, 10
 _MAX_JOB_ID = 67_043_328
-_MOST_NAMED = 200
 
 
 class Recovery(Controller):
@@ -37,9 +37,7 @@ class Recovery(Controller):
         """Runs after slurmdbd has started, and before slurmctld does."""
         request = self._request["queue"]
         directory, version = Path(request["state_directory"]), parse_version(request["slurm_version"])
-        if daemons.is_alive("slurmctld") and self._client.is_there():
-            raise HostError("slurmctld has been started since the plan was made. Stop it, and run again.")
-        daemons.stop("slurmctld")
+        retire_slurmctld(self._client)
         path = directory / "job_state"
         with as_owner(directory):
             state = path.read_bytes() if path.exists() else job_state.empty(version, int(time.time()))
@@ -50,6 +48,11 @@ class Recovery(Controller):
         if (number := self._next_number(saved)) != saved:
             state = job_state.with_next_number(state, number)
             self._note(f"job numbers go on from {number}, past any that may have been used")
+        if request["has_database"] and not self._has_current_database() and not request["restored"]["is_final"]:
+            self.result["warnings"].append(
+                "The database is the backup's. It lacks later jobs and their usage, and a privilege that was removed "
+                "by hand since is back. The playbook doctor names the privileges that nothing declares."
+            )
         if "restored" in request and len(state) > EMPTY_JOB_STATE:
             state = self._with_jobs_mended(state)
         if job_state.next_number(state):
@@ -58,6 +61,7 @@ class Recovery(Controller):
             self.result["changed"] = True
         with journal.editing(self._run) as record:
             record.pop("restoring", None)
+            record["mended_queue"] = storage.digest(state)
 
     def close_runaway_jobs(self) -> None:
         """The database would count a job that slurmctld no longer has as running for ever."""
@@ -71,7 +75,7 @@ class Recovery(Controller):
             )
             self.result["warnings"].append(warning)
         elif lost := re.findall(r"(?m)^(\d+)\|", closed.out):
-            self._note(f"closed the database's records of the lost {_named(set(lost))}. sacct shows them as COMPLETED")
+            self._note(f"closed the database's records of the lost {named(set(lost))}. sacct shows them as COMPLETED")
 
     def _has_current_database(self) -> bool:
         """Whether the database has heard of all that happened after the queue was saved."""
@@ -83,8 +87,9 @@ class Recovery(Controller):
         restored = self._request["queue"].get("restored")
         on_nodes = restored["on_nodes"].values() if restored else ()
         used = max([self._newest_in_database(), *(job for jobs in on_nodes for job in jobs)])
-        if restored and restored["is_final"] and used < saved:
-            return saved
+        if restored and used >= saved:
+            # A later job shows that slurmctld was started again after a backup that had stopped it.
+            restored["is_final"] = False
         if restored and not self._has_current_database():
             gap = _UNRECORDED + _UNRECORDED_PER_SECOND * max(0, int(time.time()) - restored["time"])
         elif restored or used:
@@ -134,14 +139,14 @@ class Recovery(Controller):
             edited = editor.edit(jobs, verdict, parse_version(request["slurm_version"]))
         self._report(verdict.ended.keys(), verdict.doubtful, edited)
         if rows := {*displaced(runs, edited.jobs), *edited.remembered} - {job.id for job in edited.jobs}:
-            self.result["warnings"].append(f"Slurm will overwrite the database's record of the ended {_named(rows)}.")
+            self.result["warnings"].append(f"Slurm will overwrite the database's record of the ended {named(rows)}.")
         return edited.job_state
 
     def _guard_running_jobs(self, killed: Sequence[str]) -> None:
         """The plan does not see that a job was requeued onto other nodes, nor which an upgrade has saved as pending."""
         if killed and not self._request["allows_job_loss"]:
             raise HostError(
-                f"slurmctld would kill {_named(killed)}, which has started since the backup. Wait for it to end, or "
+                f"slurmctld would kill {named(killed)}, which has started since the backup. Wait for it to end, or "
                 "set slurm_allow_job_loss to go ahead."
             )
 
@@ -162,14 +167,14 @@ class Recovery(Controller):
         staying = {job.id: job for job in edited.jobs}
         warnings = self.result["warnings"]
         if gone := [job for job in ended if job not in staying]:
-            self._note(f"took {_named(gone)} out of the queue, which the database knows to have ended")
+            self._note(f"took {named(gone)} out of the queue, which the database knows to have ended")
         if held := [job for job in (*ended, *doubtful) if job in staying and staying[job].is_held]:
             warnings.append(
-                f"Held: {_named(held)}. Each may have run since the backup, or waits for a job that has. "
+                f"Held: {named(held)}. Each may have run since the backup, or waits for a job that has. "
                 "Its owner or an administrator decides: `scontrol release JOB` or `scancel JOB`."
             )
         if free := [job for job in (*ended, *doubtful) if job in staying and not staying[job].is_held]:
-            warnings.append(f"Slurm would neither hold nor cancel {_named(free)}, which may run again.")
+            warnings.append(f"Slurm would neither hold nor cancel {named(free)}, which may run again.")
 
     def _note(self, done: str) -> None:
         self.result.setdefault("done", []).append(done)
@@ -194,9 +199,3 @@ def _jobs(numbers: Iterable[int]) -> str:
 
 def _number(text: str, default: int) -> int:
     return int(text) if text.isdecimal() else default
-
-
-def _named(ids: Iterable[str]) -> str:
-    words = folded(ids)
-    more = f" and {len(words) - _MOST_NAMED} more" if len(words) > _MOST_NAMED else ""
-    return f"job{'s' if len(words) > 1 else ''} {', '.join(words[:_MOST_NAMED])}{more}"
