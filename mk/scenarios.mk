@@ -1,6 +1,6 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
 .PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups test-newest test-dnf
-.PHONY: test-day-two test-manual
+.PHONY: test-day-two test-dumps test-manual
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -15,9 +15,15 @@ test-work:
 test-sweep:
 	$(call on-both-suites,sweep)
 
-test-day-two: setup
-	$(BIN)/pytest -q tests/judges/test_dumps.py
+test-day-two: test-dumps
 	$(call on-both-suites,recovery restore maintenance review)
+
+# The lab's hosts have MariaDB, so this one takes MySQL. It needs micromamba.
+test-dumps: setup $(TOOLS)/mysql
+	PATH=$(CURDIR)/$(TOOLS)/mysql/bin:$$PATH $(BIN)/pytest -q tests/judges/test_dumps.py
+
+$(TOOLS)/mysql:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge mysql-server=8.4 mysql-client=8.4
 
 test-faults: scenario-faults
 

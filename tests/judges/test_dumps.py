@@ -1,6 +1,6 @@
 """Dumps against a real MariaDB or MySQL on a socket, with a login that has rights on one database alone.
 
-The server is the first `mariadbd` or `mysqld` on the PATH, and the clients are those beside it.
+The server is the first `mysqld` or `mariadbd` on the PATH, and the clients are those beside it.
 """
 
 import gzip
@@ -16,7 +16,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node
 
 from tests.live import eventually
 
-SERVER = shutil.which("mariadbd") or shutil.which("mysqld")
+SERVER = shutil.which("mysqld") or shutil.which("mariadbd")
 PASSWORD = "a'b;c$d\"e"
 TABLES = """
 CREATE TABLE cluster_table (name TEXT, creation_time INT, deleted INT);
@@ -27,14 +27,13 @@ INSERT INTO uni_job_table VALUES (5, '\\n-- Dumping routines');
 CREATE PROCEDURE get_coord_qos() SELECT 1;
 """
 
-pytestmark = pytest.mark.skipif(not SERVER, reason="No database server is on the PATH.")
-
 
 @pytest.fixture(scope="module")
 def socket():
+    assert SERVER, "No database server is on the PATH. `make test-dumps` installs one."
     with tempfile.TemporaryDirectory() as folder:
         server = [SERVER, "--no-defaults", f"--datadir={folder}/data", *(["--user=root"] if not os.geteuid() else [])]
-        if SERVER.endswith("mysqld"):
+        if os.path.realpath(SERVER).endswith("mysqld"):
             subprocess.run([*server, "--initialize-insecure"], check=True, capture_output=True)
             server += ["--gtid-mode=ON", "--enforce-gtid-consistency", "--mysqlx=OFF"]
         else:

@@ -6,6 +6,7 @@ import threading
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounting_settings import SETTINGS
 
 from tests.live import assert_hidden, eventually
+from tests.rest import submit_over_rest
 
 JWT_KEY = "/etc/slurm/jwt_hs256.key"
 ENFORCED = "slurm_config: {AccountingStorageEnforce: [limits, qos]}\n"
@@ -17,16 +18,6 @@ slurm_accounts:
   science: {{GrpTRES: cpu=100}}
 slurm_users:
   deploy: {{accounts: {{physics: {{QOS: [short], DefaultQOS: short}}, science: {{MaxJobs: 3}}}}}}
-"""
-REQUEST = """
-import json, sys, urllib.error, urllib.request
-path, headers, body = json.load(sys.stdin)
-data = json.dumps(body).encode() if body else None
-request = urllib.request.Request("http://127.0.0.1:6820" + path, data, {"Content-Type": "application/json", **headers})
-try:
-    print(urllib.request.urlopen(request).read().decode())
-except urllib.error.HTTPError as error:
-    print(json.dumps({"refused": error.code, "body": error.read().decode()}))
 """
 
 
@@ -40,18 +31,6 @@ def accounted(site, job):
 
 def listed(site, what):
     return site.sh("ctl", f"sacctmgr -nP show {what}").splitlines()
-
-
-def rest(site, path, headers, body=None):
-    site.sh("ctl", "cat >/tmp/request.py", stdin=REQUEST)
-    return json.loads(site.sh("ctl", "python3 /tmp/request.py", stdin=json.dumps([path, headers, body])))
-
-
-def submit_over_rest(site, token):
-    headers = {"X-SLURM-USER-NAME": "deploy", "X-SLURM-USER-TOKEN": token} if token else {}
-    api = {"22.05": 38, "24.11": 40, "26.05": 44}[site.sh("ctl", "sinfo -V").split()[-1][:5]]
-    job = {"current_working_directory": "/tmp", "environment": {"PATH": "/bin"} if api == 38 else ["PATH=/bin"]}
-    return rest(site, f"/slurm/v0.0.{api}/job/submit", headers, {"script": "#!/bin/sh\ntrue", "job": job})
 
 
 def test_group_membership_alone_gives_accounting_and_no_secret_is_shown(site, tmp_path):
