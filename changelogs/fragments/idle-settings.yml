@@ -8,8 +8,9 @@ breaking_changes:
   - slurm - Files in ``plugstack.conf.d`` of ``slurm_files`` get a ``plugstack.conf`` that includes them, on each host that has none.
     Remove those whose plugins should not be loaded.
   - slurm - A program setting that names a folder, a file of ``slurm_files`` that cannot be run, or a pattern that misses the
-    scripts in its folder is refused. So are a relative path where Slurm needs a full one, a key of ``acct_gather.conf`` whose plugin is not loaded, an invisible character in
-    a name or around a value in YAML, and a comment after a value in an INI inventory. Correct the line that the error names.
+    scripts in its folder is refused. So are a relative path where Slurm needs a full one, a key of ``acct_gather.conf`` whose
+    plugin is not loaded, an invisible character in a name or around a value in YAML, and a comment after a value in an INI
+    inventory. Correct the line that the error names.
 minor_changes:
   - slurm_validate - Settings that do nothing without another one get a warning, throughout ``slurm.conf``, ``cgroup.conf`` and
     ``slurmdbd.conf``. So do an ``oci.conf`` that Slurm would reject, ``MaxArraySize`` above ``MaxJobCount``, and ``GANG`` on a partition.

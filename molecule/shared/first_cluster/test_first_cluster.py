@@ -13,7 +13,8 @@ def test_a_job_spans_both_nodes_from_the_login_host(site):
 
 
 def test_the_run_proved_itself_with_a_job(site):
-    assert site.sh("ctl", "grep -c 'Allocate JobId=1 ' /var/log/slurm/slurmctld.log") == "1"
+    """Slurm logs srun's allocations in other words, so this is the only batch job so far."""
+    assert site.sh("ctl", "grep -c 'sched: Allocate JobId=' /var/log/slurm/slurmctld.log") == "1"
 
 
 def test_every_host_has_the_same_files_and_one_private_key(site):
