@@ -6,4 +6,6 @@ bugfixes:
     run. Its controller gets sackd, so that sacctmgr works there while slurmctld is stopped.
   - slurm - A configless cluster can go from auth/slurm to munge, also in a rollback. Its nodes lose the slurm.key with which
     slurmd would ask for its files.
-  - slurm - A rollback restores slurmdbd before slurmctld. When both started at once, slurmctld could die.
+  - slurm - A rollback restores slurmdbd before slurmctld, also where the change had turned accounting off. slurmctld could die
+    when it started first.
+  - slurm - Before Slurm 23.11, slurmrestd starts on a cluster without accounting.

@@ -34,7 +34,7 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
         return _without_files(plan, "The run failed. It had changed none of Slurm's files, so nothing was undone.")
     # The daemons may have read anything during a run that was killed.
     builder = _Requests(plan, None if observed.was_interrupted else only_sent)
-    servers = {*observed.controllers, *observed.cluster.databases}
+    servers = builder.servers
     guard = controller_request(observed, "guard_rollback")
     guard["scope"] = {} if builder.is_early else rollback_scope(plan.meaning, observed, plan.job_risks)
     proof = controller_request(observed, "prove_rollback", "unlock")
@@ -90,6 +90,9 @@ class _Requests:
         self._only_sent = only_sent
         self.is_early = only_sent is not None
         self._restores: dict[Hashable, RestoreRequest] = {}
+        # The earlier slurmctld needs its slurmdbd, also on a host that the change has taken out of slurm_database.
+        former = (host for host, work in plan.work.items() if "slurmdbd" in work.retire)
+        self.servers = {*plan.observed.controllers, *plan.observed.cluster.databases, *former}
 
     def for_server(self, host: str) -> HostRequest:
         """Restores a controller or a database host, and starts slurmdbd and slurmctld there."""
@@ -122,7 +125,7 @@ class _Requests:
     def _with_daemons(self, request: HostRequest, host: str, on_server: bool) -> HostRequest:
         """Restarts the daemons that the change has disturbed, and starts the others if they have died."""
         plan, disturbed = self._plan, self._disturbed(host)
-        is_server = host in plan.observed.controllers or host in plan.observed.cluster.databases
+        is_server = host in self.servers
         for name, row in DAEMONS.items():
             is_due = (is_server and row.order in _SERVER_ORDERS) == on_server and row.order != StartOrder.DATABASE
             if is_due and self._was_in_service(host, name):

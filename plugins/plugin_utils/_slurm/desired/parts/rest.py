@@ -6,12 +6,18 @@ import posixpath
 import re
 
 from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.versions import V23_11
+from .....module_utils._slurm.versions import V21_08, V22_05, V23_02
 from ...model.model import Model
 from ..resources import JWT_KEY, Daemon, DesiredHost
 from .part import Host, Part
 
 _USER = "slurmrestd"
+# Before 23.11, each version of slurmctld's API is a plugin of its own.
+_CONTROLLER_APIS = {
+    V21_08: "v0.0.35,v0.0.36,v0.0.37",
+    V22_05: "v0.0.36,v0.0.37,v0.0.38",
+    V23_02: "v0.0.37,v0.0.38,v0.0.39",
+}
 _LISTEN = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}", re.ASCII)
 
 
@@ -47,8 +53,8 @@ class Rest(Part):
         program = posixpath.normpath(f"{bin_dir}/../sbin/slurmrestd") if bin_dir else "slurmrestd"
         command = [program, "-a", "rest_auth/jwt", self.cluster.options["slurm_rest_listen"]]
         # The accounting API stops slurmrestd where there is no slurmdbd.
-        if not model.uses_slurmdbd and self.facts.version >= V23_11:
-            command[1:1] = ["-s", "slurmctld"]
+        if not model.uses_slurmdbd:
+            command[1:1] = ["-s", _CONTROLLER_APIS.get(self.facts.version, "slurmctld")]
         # The packaged unit listens on every address: by its arguments, or from 24.05 by its environment.
         return [
             ("User", _USER),
