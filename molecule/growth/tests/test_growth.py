@@ -46,7 +46,8 @@ def test_hosts_whose_hostnames_are_not_their_names_run_jobs(site):
     site.lab.discard("compute2")
     site.add_hosts("head", "gpu1=vm-9", "gpu2=vm-3")
     site.write("hosts", HOSTS.format("compute[0:1]\ngpu[1:2]"))
-    site.converge()
+    # The 254 declared nodes go.
+    site.consents()
     assert "SlurmctldHost=vm-7(head)\n" in site.slurm_conf("gpu1")
     assert "NodeName=gpu[1-2] NodeHostname=vm-[9,3] NodeAddr=gpu[1-2] " in site.slurm_conf("gpu1")
     assert site.srun("head", "-w gpu1") == ["vm-9"]
