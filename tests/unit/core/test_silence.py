@@ -245,3 +245,11 @@ def test_a_job_that_requires_a_hidden_cloud_node_keeps_it_from_being_removed(inv
     live["jobs"] = [surveys.job(nodes="", required_nodes="c3")]
     inventory.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nc[1:2]\ng[1:2]")
     assert "Removing c3" in surveys.plan(inventory, observed).errors["job-loss"]
+
+
+def test_scancel_is_told_to_end_a_scrontab_job_too(tmp_path):
+    """Slurm reads this variable in place of --cron, which explicit_scancel demands."""
+    program = tmp_path / "scancel"
+    program.write_text('#!/bin/sh\necho "$SCANCEL_CRON $*"\n')
+    program.chmod(0o755)
+    assert client.Client("slurm.conf", str(tmp_path)).ask("scancel", "7").split() == ["1", "7"]
