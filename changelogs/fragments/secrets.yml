@@ -21,3 +21,5 @@ security_fixes:
   - slurm, yarn - A run stops if ansible-core does not say where values were written, because vaulted ones could not be told apart.
   - yarn - Properties of yarn-site.xml such as ``x.storepass`` and ``x.token`` no longer leave the ResourceManager's host.
   - slurm - The warning ``key-exposed`` also names vaulted files in the inventory's folder, which Ansible decrypts and may print.
+  - slurm - The options in ``slurm_proof_job`` no longer show in the controller's process list.
+  - restore, adopt - The copies in Ansible's temporary folder are removed when the run is killed.

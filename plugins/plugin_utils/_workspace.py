@@ -5,10 +5,13 @@ A run that is killed leaves these files behind. They are therefore encrypted, wi
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import multiprocessing
+import os
 import pickle
+import subprocess
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,12 +20,36 @@ from ansible import constants
 from ._encryption import decrypt, encrypt
 from ._hiding import Secrets
 
+_WATCHER = '(while [ -d "$0" ] && kill -0 "$1"; do sleep 1; done; rm -rf "$0") &'
+
 
 def folder(name: str) -> Path:
     """Ansible makes its local temporary folder private to the run, and removes it afterwards."""
     path = Path(constants.DEFAULT_LOCAL_TMP, "batchyard", name)
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def plain_folder(name: str) -> Path:
+    """For files that Ansible or a parser must read as they are. A watcher removes them if the run is killed."""
+    home = folder("plain")
+    with contextlib.suppress(FileExistsError):
+        (home / "watched").touch(exist_ok=False)
+        subprocess.run(
+            ["sh", "-c", _WATCHER, str(home), str(playbook_pid())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            check=True,
+        )
+    return folder(f"plain/{name}")
+
+
+def playbook_pid() -> int:
+    """Of ansible-playbook, which is the parent of the process that runs an action plugin."""
+    parent = multiprocessing.parent_process()
+    return (parent and parent.pid) or os.getpid()
 
 
 def run_id() -> str:

@@ -109,8 +109,7 @@ def test_modules_get_their_arguments_in_no_file_unless_sudo_needs_a_terminal(sit
         site.sh("ctl", "rm /etc/sudoers.d/terminal")
 
 
-def test_no_password_or_file_is_in_a_process_list_or_in_ansibles_log_on_a_host(site):
-    """Slurm's own commands are given settings, which any user can ask Slurm for."""
+def test_no_vaulted_value_is_in_a_process_list_or_in_ansibles_log_on_a_host(site):
     site.sh("ctl", "systemd-run --unit=watcher sh -c 'while sleep 0.02; do ps -eww -o args >>/root/processes; done'")
     VARIABLES["slurmdbd_config"]["StoragePass"] = "zqxpassword2"
     write_vaulted(site, VARIABLES, "file")
@@ -121,6 +120,6 @@ def test_no_password_or_file_is_in_a_process_list_or_in_ansibles_log_on_a_host(s
         site.sh("ctl", "systemctl stop watcher")
     processes = site.sh("ctl", "sort -u /root/processes")
     assert "slurmdbd" in processes
-    assert [line for line in leaks(processes) if "zqxcomment" not in line] == []
+    assert leaks(processes) == []
     logged = site.sh("ctl", "journalctl -o short").splitlines()
     assert leaks("\n".join(line for line in logged if "ansible" in line)) == []

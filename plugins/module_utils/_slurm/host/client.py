@@ -11,7 +11,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
@@ -80,13 +80,13 @@ class Client:
             "SCANCEL_CRON": "1",
         }
 
-    def run(self, program: str, *args: str, timeout: float = 30, user: str = "") -> Result:
+    def run(self, program: str, *args: str, timeout: float = 30, user: str = "", stdin: str = "") -> Result:
         """Slurm's answer, which may be a refusal. Raises NoAnswer where there is none."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        result = self.run_once(program, *args, timeout=timeout, user=user)
+        result = self.run_once(program, *args, timeout=timeout, user=user, stdin=stdin)
         while self._is_silence(result):
             time.sleep(1)
-            result = self.run_once(program, *args, timeout=2 * timeout, user=user)
+            result = self.run_once(program, *args, timeout=2 * timeout, user=user, stdin=stdin)
             if _DONE_ALREADY.search(result.said):
                 return Result(True, result.out)
             if time.monotonic() >= deadline and self._is_silence(result):
@@ -95,12 +95,19 @@ class Client:
                 raise NoAnswer(f"{daemon} has not answered {program} for {_PATIENCE_SECONDS} seconds ({cause})")
         return result
 
-    def run_once(self, program: str, *args: str, timeout: float = 30, user: str = "") -> Result:
+    def run_once(self, program: str, *args: str, timeout: float = 30, user: str = "", stdin: str = "") -> Result:
         """For an order that must not be given twice, and for a caller that polls."""
         started = time.monotonic()
-        result = run(os.path.join(self._bin_dir, program), *args, env=self._environment, timeout=timeout, user=user)
+        path = os.path.join(self._bin_dir, program)
+        result = run(path, *args, stdin=stdin, env=self._environment, timeout=timeout, user=user)
         self._seconds_asking += time.monotonic() - started
         return result
+
+    def submit(self, options: Iterable[str], user: str, is_trial: bool = False) -> Result:
+        """Submits a job that does nothing. Its options may come from a vault, so they stay out of the process list."""
+        words = (re.sub(r"[^\w=:,./-]", r"\\\g<0>", option.replace("\n", " ")) for option in options)
+        script = "#!/bin/sh\n#SBATCH " + " ".join(f'"{word}"' for word in words) + "\ntrue\n"
+        return self.run("sbatch", "--test-only" if is_trial else "--parsable", user=user, stdin=script)
 
     def clock(self) -> float:
         """It stands still while a command runs, so that a slow answer does not use up a short wait."""

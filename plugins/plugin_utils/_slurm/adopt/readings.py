@@ -16,7 +16,7 @@ from ....module_utils._slurm.reader import read_config
 from ....module_utils._slurm.site import Site, TooManyNames
 from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.versions import NEWEST, release_of_package
-from ..._workspace import folder
+from ..._workspace import plain_folder
 from ..inventory.hostnames import short_name
 from .folder import MirroredFolder
 
@@ -63,7 +63,7 @@ def first_request() -> ReadingRequest:
 
 def request_for(names: list[str]) -> ReadingRequest | None:
     """None for a host that the controller's slurm.conf does not name. Such a host is not contacted."""
-    path = folder("adopt") / "wanted"
+    path = plain_folder("adopt") / "wanted"
     wanted = json.loads(path.read_text()) if path.exists() else None
     if not wanted or set(names).isdisjoint(wanted["names"]):
         return None
@@ -75,18 +75,18 @@ def keep(visit: Visit, request: ReadingRequest) -> None:
         # These names come from the host, and some become paths in the new inventory.
         visit.reading["files"] = {_normal(name): file for name, file in visit.reading["files"].items()}
         _write_files(copy_of(visit.host, visit.reading), request["is_controller"])
-    (folder("adopt/visits") / _digest(visit.host)).write_text(json.dumps(visit))
+    (plain_folder("adopt/visits") / _digest(visit.host)).write_text(json.dumps(visit))
     if visit.reading and request["is_controller"]:
         _keep_wanted(copy_of(visit.host, visit.reading))
 
 
 def visits() -> dict[str, Visit]:
-    kept = (Visit(*json.loads(path.read_text())) for path in folder("adopt/visits").iterdir())
+    kept = (Visit(*json.loads(path.read_text())) for path in plain_folder("adopt/visits").iterdir())
     return {visit.host: visit for visit in sorted(kept, key=lambda visit: visit.host)}
 
 
 def copy_of(host: str, reading: Reading) -> Copy:
-    root = folder("adopt/hosts").resolve() / _digest(host)
+    root = plain_folder("adopt/hosts").resolve() / _digest(host)
     return Copy(host, reading, MirroredFolder(root, reading["config_dir"]))
 
 
@@ -109,7 +109,7 @@ def _normal(path: str) -> str:
 def _write_files(copy: Copy, is_controller: bool) -> None:
     """The controller comes first, so each content that another host has left out is there already."""
     copy.folder.path.mkdir(parents=True, exist_ok=True)
-    contents = folder("adopt/contents")
+    contents = plain_folder("adopt/contents")
     for name, file in copy.reading["files"].items():
         content, stored = base64.b64decode(file["content"]), contents / _digest(file["digest"])
         if is_controller:
@@ -143,7 +143,7 @@ def _keep_wanted(controller: Copy) -> None:
     }
     # To the controller, localhost is itself. To an inventory it is the machine that runs Ansible.
     wanted = {"names": sorted(names - {"", "localhost", "127.0.0.1"}), "database": database, "request": request}
-    (folder("adopt") / "wanted").write_text(json.dumps(wanted))
+    (plain_folder("adopt") / "wanted").write_text(json.dumps(wanted))
 
 
 def _digest(text: str) -> str:

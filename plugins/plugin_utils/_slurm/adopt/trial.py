@@ -10,6 +10,7 @@ from pathlib import Path
 from ....module_utils._findings import ERROR, Finding
 from ..._inventory.ansible_internals import task_on_inventory
 from ..._inventory.run import Run
+from ..._workspace import plain_folder
 from ..model.model import Model
 from ..operations.offline import offline_models
 from .destination import write_files
@@ -18,7 +19,7 @@ from .destination import write_files
 @contextlib.contextmanager
 def trial_run(run: Run, files: Mapping[str, str], secrets: Mapping[str, str]) -> Iterator[Run]:
     """A run like this one, on those files. `secrets` are variables that stay in memory."""
-    with tempfile.TemporaryDirectory(prefix="batchyard-adopt-") as folder:
+    with tempfile.TemporaryDirectory(dir=plain_folder("trials")) as folder:
         write_files(Path(folder), files)
         task, variables = task_on_inventory(run.loader, folder, secrets)
         yield Run(task, variables, run.templar)

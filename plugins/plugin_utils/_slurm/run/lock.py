@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import getpass
-import multiprocessing
 import os
 import socket
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.records import Lock, LockHolder
-from ..._workspace import run_id
+from ..._workspace import playbook_pid, run_id
 from ..observed.cluster import ObservedCluster
 
 # A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
@@ -22,14 +21,12 @@ _REUSED_PID_SECONDS = 2 * 24 * 3600
 
 
 def this_run() -> LockHolder:
-    """Describes the ansible-playbook process, which is the parent of the one that runs an action plugin."""
-    parent = multiprocessing.parent_process()
     return {
         "run": run_id(),
         "user": getpass.getuser(),
         "machine": socket.gethostname(),
         "pid_space": _pid_space(),
-        "pid": (parent and parent.pid) or os.getpid(),
+        "pid": playbook_pid(),
     }
 
 

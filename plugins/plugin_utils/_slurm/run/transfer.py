@@ -14,7 +14,7 @@ from ....module_utils._host.commands import explained
 from ....module_utils._slurm.controller_messages import StepResult
 from ....module_utils._slurm.host.node.transfer import FOLDER
 from ....module_utils._slurm.host_messages import CopyRequest, PackRequest, TransferRequest
-from ..._workspace import folder
+from ..._workspace import plain_folder
 from . import archive, backup_folder
 from .host_action import HostAction, HostFailure
 
@@ -34,7 +34,7 @@ class TransferAction(HostAction):
         return {"changed": True}
 
     def send(self, request: CopyRequest) -> StepResult:
-        with self._failing_plainly(), tempfile.TemporaryDirectory(dir=folder("parts")) as scratch:
+        with self._failing_plainly(), tempfile.TemporaryDirectory(dir=plain_folder("parts")) as scratch:
             self._on_folder({"is_fresh": True, "owner": self._login_uid()})
             for name in request["names"]:
                 archive.extract(Path(request["place"]), name, Path(scratch, name))

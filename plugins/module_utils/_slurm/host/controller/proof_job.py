@@ -46,14 +46,14 @@ class ProofJobRunner:
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
         for place in [*places, []] if places else ():
             for user in dict.fromkeys([self._job["user"], *self._admitted(place)]):
-                options = [*JOB_OPTIONS, *place, *self._job["options"], "--wrap=true"]
-                trial = self._client.run("sbatch", "--test-only", *options, user=user)
+                options = [*JOB_OPTIONS, *place, *self._job["options"]]
+                trial = self._client.submit(options, user, is_trial=True)
                 if QUEUE_IS_FULL in trial.err:
                     return JobOutcome(skipped_because="the queue is full")
                 if "Preempts:" in trial.said:
                     why_not = "it would have preempted another job"
                     continue
-                submitted = self._client.run("sbatch", "--parsable", *options, user=user)
+                submitted = self._client.submit(options, user)
                 if submitted.ok:
                     outcome = self._follow(submitted.out.strip().partition(";")[0], candidates)
                     if outcome.reason not in NEVER_STARTS:

@@ -83,7 +83,7 @@ def first_accepted(
         # The account of a user's earlier job may be the very thing that the change retires.
         for own in ([], user["options"]) if user["options"] else ([],):
             options = [*JOB_OPTIONS, *([f"--partition={partition}"] if partition else []), *own, *job["options"]]
-            said = client.run("sbatch", "--test-only", *options, "--wrap=true", user=user["name"])
+            said = client.submit(options, user["name"], is_trial=True)
             if said.ok or _ONLY_BUSY in said.err:
                 found = re.search(r" in partition (\S+)", said.said)
                 is_default = verdict.is_default or not partition
@@ -104,11 +104,11 @@ def plain_job_obstacle(client: Client, job: ProofJob) -> str:
     up = [name for name, each in client.partitions().items() if each["State"] == "UP"]
     reason = ""
     for partition in up[:_PARTITIONS_TRIED]:
-        options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"], "--wrap=true"]
-        trial = client.run("sbatch", "--test-only", *options, user=job["user"])
+        options = [*JOB_OPTIONS, f"--partition={partition}", *job["options"]]
+        trial = client.submit(options, job["user"], is_trial=True)
         if QUEUE_IS_FULL in trial.err:
             return "the queue is full"
-        submitted = client.run("sbatch", "--parsable", *options, user=job["user"])
+        submitted = client.submit(options, job["user"])
         if submitted.ok and not (reason := _obstacle(client, submitted.out.strip().partition(";")[0])):
             return ""
         if not submitted.ok:
