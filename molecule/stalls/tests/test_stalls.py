@@ -97,6 +97,19 @@ def test_a_rollback_brings_back_a_slurmctld_that_hangs_after_the_change(site, wa
     site.assert_live("KillWait", None)
 
 
+def test_a_rollback_sees_the_job_that_a_slurmctld_had_started_before_it_hung(site):
+    declare(site, slurm_partitions={"c": {"Nodes": "ALL"}}, slurm_proof_timeout=15)
+    with site.held("Verify the change", "site.yml") as run:
+        site.sh("ctl", "scontrol reconfigure")
+        eventually(lambda: site.works("ctl", "scontrol show partition c"))
+        job = site.run_job("ctl", "-p c")
+        with hung(site):
+            run.finish().says("stays in place", f"job {job} ")
+    assert site.job_state("ctl", job) == "RUNNING"
+    site.cancel_jobs("ctl")
+    declare(site).converge()
+
+
 def test_partitions_and_nodes_stay_closed_through_a_downtime(site, waiting):
     site.sh("ctl", "scontrol update PartitionName=a State=INACTIVE && systemctl stop slurmctld slurmdbd mariadb")
     site.sh("n1", "systemctl stop slurmd")

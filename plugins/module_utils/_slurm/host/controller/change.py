@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from ...._host import daemons, packages
@@ -15,6 +16,7 @@ from ...job_risk import describe_jobs, jobs_in_scope
 from ...messages import Job
 from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ..client import Client, controller_client, trial_client, working_client
+from ..node.closed_start import restart_slurmctld
 from ..store import journal
 from . import guard
 from .count import census
@@ -215,7 +217,7 @@ class Controller:
         try:
             jobs = self._jobs_after_drain(scope)
         except HostError as failure:
-            # A slurmctld that stays silent serves nobody, and only the rollback can bring it back.
+            # A slurmctld that is silent even after a restart serves nobody, and only the rollback can bring it back.
             self.result["warnings"].append(f"The rollback could not look for jobs on what the change added: {failure}")
             return
         if jobs:
@@ -255,7 +257,9 @@ class Controller:
         try:
             guard.drain(self._client, self._run, scope)
         except NoAnswer:
-            raise
+            # It may have started jobs before it fell silent, and a new slurmctld finds them in the saved queue.
+            restart_slurmctld(partial(daemons.restart, "slurmctld"))
+            guard.drain(self._client, self._run, scope)
         except (HostError, OSError):
             # Where the drain cannot be recorded, the jobs are still looked for.
             pass
