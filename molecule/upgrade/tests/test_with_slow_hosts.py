@@ -1,6 +1,10 @@
 """A node whose munge is slow to restart stands for the last hosts of a large cluster."""
 
+import time
+
 import pytest
+
+from tests.live import MUNGE_KEY
 
 pytestmark = pytest.mark.usefixtures("job")
 
@@ -14,3 +18,13 @@ def test_a_switch_of_keys_that_outlasts_slurmd_timeout_loses_no_job(site):
     site.succeeds("rotate_keys")
     assert site.key("n1") == site.key("ctl") != old
     assert site.srun("ctl", "-w n2") == ["n2"]
+    site.sh("n1", f"rm {folder}/slow.conf && systemctl daemon-reload")
+
+
+def test_a_rotation_that_is_killed_in_the_switch_loses_no_job(site):
+    site.write("group_vars/all.yml", "slurm_config: {SlurmdTimeout: 10}")
+    with site.held("Switch to the new keys", "rotate_keys"):
+        site.sh("n1", f"head -c 64 /dev/urandom >{MUNGE_KEY} && systemctl restart munge")
+    time.sleep(35)
+    site.converge()
+    site.assert_in_service("n2")

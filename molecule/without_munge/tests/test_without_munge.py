@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import time
 
 import pytest
 
@@ -40,6 +41,21 @@ def test_jobs_outlive_a_rotation_and_run_after_it(site):
     site.sh("n1", "touch /tmp/go")
     eventually(lambda: site.job_state("login", job) == "COMPLETED")
     assert site.srun("login", "-N1") == ["n1"]
+
+
+def test_a_configless_node_that_restarts_later_than_slurmd_timeout_keeps_its_job(site):
+    site.write(
+        "group_vars/all.yml", "{slurm_config: {AuthType: auth/slurm, SlurmdTimeout: 12}, slurm_configless: true}"
+    )
+    site.converge()
+    job = site.run_job("login")
+    with site.held("Restart the configless nodes", "rotate_keys") as run:
+        time.sleep(40)
+        outcome = run.finish()
+    assert outcome.ok, outcome.output
+    assert site.job_state("login", job) == "RUNNING"
+    assert "batchyard" not in site.sh("ctl", "systemctl list-timers --all")
+    site.cancel_jobs("login")
 
 
 def test_a_jwks_on_the_controller_becomes_the_clusters_key_and_is_rotated(site):

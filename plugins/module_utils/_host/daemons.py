@@ -7,6 +7,7 @@ import os
 import signal
 import time
 from pathlib import Path
+from typing import Literal
 
 from . import network, software
 from .commands import HostError, require, run, wait_until
@@ -17,6 +18,7 @@ _KILL_SECONDS = 5
 
 def restart(name: str, port: int = 0, log_file: str = "") -> None:
     since = time.time()
+    clear_timer(name)
     # systemd refuses to start a unit that has failed often of late, which a rollback would run into.
     run("systemctl", "reset-failed", name)
     enable(name)
@@ -68,6 +70,19 @@ def retire(name: str) -> None:
     stop(name)
     if software.units([name])[name]["enabled"]:
         require(run("systemctl", "disable", name), f"{name} could not be disabled")
+
+
+def set_timer(name: str, verb: Literal["stop", "try-restart"], seconds: int) -> None:
+    """Has systemd stop the daemon after that time, or restart it at that interval, even if the run is killed."""
+    clear_timer(name)
+    repetition = [] if verb == "stop" else [f"--on-unit-active={seconds}"]
+    options = (f"--unit=batchyard-{name}", "--collect", f"--on-active={seconds}", "--timer-property=AccuracySec=1s")
+    require(run("systemd-run", *options, *repetition, "systemctl", verb, name), f"No timer could be set for {name}")
+
+
+def clear_timer(name: str) -> None:
+    if Path(f"/run/systemd/transient/batchyard-{name}.timer").exists():
+        run("systemctl", "stop", f"batchyard-{name}.timer", f"batchyard-{name}.service")
 
 
 def is_alive(name: str) -> bool:

@@ -98,6 +98,11 @@ class PackageRequest(_Offer):
     state: Literal["present", "latest"]
 
 
+class TimerRequest(TypedDict):
+    verb: Literal["stop", "try-restart"]
+    seconds: int
+
+
 class HostRequest(TypedDict, total=False):
     """The steps are taken in the order in which they stand here."""
 
@@ -130,10 +135,13 @@ class HostRequest(TypedDict, total=False):
     database: DatabaseRequest
     load: DatabaseLoad
     transfer: TransferRequest
+    clear_timer: bool
     enable: list[str]
     restart: list[DaemonRequest]
     # To start where they are not running.
     start: list[DaemonRequest]
+    # For slurmctld.
+    timer: TimerRequest
 
 
 def secrets_read_by(request: HostRequest) -> set[str]:

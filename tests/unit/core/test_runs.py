@@ -43,7 +43,9 @@ def is_slurmctld_left_running(run):
     state = True
     for request in (sent.request for sent in run.sent if sent.host == "ctl"):
         started = [daemon["name"] for daemon in (*request.get("restart", ()), *request.get("start", ()))]
-        state = "slurmctld" in started or (state and "slurmctld" not in request.get("stop", ()))
+        state = "slurmctld" in started or (
+            state and "slurmctld" not in request.get("stop", ()) and "timer" not in request
+        )
     return state
 
 
@@ -275,12 +277,12 @@ def test_a_rotation_that_fails_on_one_host_switches_all_back(inventory):
     assert "back on its old ones" in run.text
 
 
-@pytest.mark.parametrize(("timeout", "pauses"), [(300, False), (20, True), (0, False)])
-def test_slurmctld_is_stopped_during_a_switch_of_keys_that_may_outlast_its_time_out(inventory, timeout, pauses):
+@pytest.mark.parametrize(("timeout", "timers"), [(300, [100]), (20, [6]), (0, [])])
+def test_a_timer_stops_slurmctld_before_a_switch_of_keys_outlasts_its_time_out(inventory, timeout, timers):
     inventory.write("group_vars/all.yml", f"slurm_config: {{SlurmdTimeout: {timeout}}}")
     observed = running(inventory)
     run = Simulation(inventory, observed, "rotate")
-    assert any("stop" in sent.request for sent in run.sent) == pauses
+    assert [sent.request["timer"]["seconds"] for sent in run.sent if "timer" in sent.request] == timers
     assert is_slurmctld_left_running(run)
     for stage in run.stages("c1"):
         assert is_slurmctld_left_running(Simulation(inventory, observed, "rotate", {(stage, "c1"): BROKE})), stage

@@ -33,8 +33,6 @@ from ..run.safeguard_requests import declared_partitions
 from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
 
 _NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
-# A generous share of a task for each host: ten seconds for its call, at Ansible's default of five forks.
-_SECONDS_FOR_A_HOST = 2
 _KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
 
 
@@ -118,7 +116,12 @@ class _Rotation:
         self._paths = {
             host: {name: path for name in self._names if (path := self._path(host, name))} for host in observed.in_play
         }
-        self._paused = self._controllers_to_pause()
+        self._controllers = [host for host in observed.controllers if host in self._paths]
+        # slurmctld ends the jobs of a node that it cannot reach for this long. It is 0 where no node is cut off.
+        timeout = to_int(observed.proven_setting("SlurmdTimeout", "300"), 16) or 0
+        self._node_timeout = 0 if self._names == [JWT_KEY.name] else timeout
+        # A node's last answer may be up to half of the time-out old when the switch begins.
+        self._switch_seconds = max(1, self._node_timeout // 3)
 
     def obstacles(self) -> Iterator[Finding]:
         observed, host = self._observed, self._observed.state_host
@@ -140,8 +143,8 @@ class _Rotation:
             ]
             for host, paths in self._paths.items()
         }
-        why = "stop slurmctld while the hosts switch, so that it takes no node for dead"
-        pause = [f"{fold(self._paused)}: {why}"] if self._paused else []
+        why = f"stop slurmctld while the hosts switch, if that takes over {self._switch_seconds} seconds"
+        pause = [f"{fold(self._controllers)}: {why}, so that it takes no node for dead"] if self._node_timeout else []
         return Procedure(
             observed.cluster.name,
             observed.name,
@@ -155,7 +158,7 @@ class _Rotation:
 
     def _stages(self) -> list[Stage]:
         observed = self._observed
-        is_restarted = self._restarts_controller()
+        is_restarted = self._node_timeout or self._restarts_controller()
         keeping: list[ControllerStep] = ["keep_partitions"] if is_restarted and closed_by_hand(observed) else []
         discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
         unstage = Rollback(
@@ -192,37 +195,42 @@ class _Rotation:
         """All hosts switch in one task, because hosts with different keys cannot talk."""
         requests = self._requests(step)
         late: dict[str, HostRequest] = {}
-        stops: dict[str, HostRequest] = {host: {"stop": ["slurmctld"]} for host in self._paused}
-        controller: DaemonRequest = {"name": "slurmctld", "port": 0, "log_file": ""}
-        starts: dict[str, HostRequest] = {host: {"restart": [controller]} for host in self._paused}
         for host, request in requests.items():
             request["is_rollback"] = rollback is None
             for reader in self._readers(host):
-                if reader == "slurmctld" and self._paused:
+                if reader == "slurmctld":
                     continue
                 daemon: DaemonRequest = {"name": reader, "port": 0, "log_file": ""}
                 # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
                 is_node = reader in DAEMONS and DAEMONS[reader].order == StartOrder.NODE
                 waits = is_node and not self._observed.surveys[host]["slurm"]["configured"]
                 (late.setdefault(host, {}) if waits else request).setdefault("restart", []).append(daemon)
+        timed = self._controllers if self._node_timeout else []
+        stops: dict[str, HostRequest] = {h: {"timer": {"verb": "stop", "seconds": self._switch_seconds}} for h in timed}
+        starts = {host: self._start(host, has_late_nodes=bool(late)) for host in self._controllers}
+        clearings: dict[str, HostRequest] = {host: {"clear_timer": True} for host in timed if late}
         return [
-            host_stage("Stop slurmctld for the switch", stops, rollback),
+            host_stage("Set a timer that stops slurmctld if the switch takes long", stops, rollback),
             host_stage(name, requests, rollback),
             host_stage("Start slurmctld again", starts, rollback),
             host_stage("Restart the configless nodes", late, rollback),
+            host_stage("Clear slurmctld's timer", clearings, rollback),
         ]
 
-    def _restarts_controller(self) -> bool:
-        return bool(self._paused) or any("slurmctld" in self._readers(host) for host in self._paths)
+    def _start(self, host: str, has_late_nodes: bool) -> HostRequest:
+        """Configless nodes need a running slurmctld. Each restart gives them another SlurmdTimeout."""
+        slurmctld: DaemonRequest = {"name": "slurmctld", "port": 0, "log_file": ""}
+        request: HostRequest = {"clear_timer": True} if self._node_timeout else {}
+        if "slurmctld" in self._readers(host):
+            request["restart"] = [slurmctld]
+        elif self._node_timeout and self._observed.surveys[host]["units"]["slurmctld"]["running"]:
+            request["start"] = [slurmctld]
+        if self._node_timeout and has_late_nodes:
+            request["timer"] = {"verb": "try-restart", "seconds": 2 * self._switch_seconds}
+        return request
 
-    def _controllers_to_pause(self) -> list[str]:
-        """slurmctld ends the jobs of a node that it cannot reach for SlurmdTimeout, and a long switch takes longer."""
-        observed = self._observed
-        timeout = to_int(observed.proven_setting("SlurmdTimeout", "300"), 16)
-        # A node's last answer may be up to half of the time-out old when the switch begins.
-        is_long = timeout and len(self._paths) * _SECONDS_FOR_A_HOST > timeout / 2
-        cuts_nodes_off = self._names != [JWT_KEY.name]
-        return [host for host in observed.controllers if host in self._paths] if is_long and cuts_nodes_off else []
+    def _restarts_controller(self) -> bool:
+        return any("slurmctld" in self._readers(host) for host in self._controllers)
 
     def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
         owners = dict.fromkeys(self._slurms_keys, self._proof["slurm_user"]) | {"munge": "munge"}

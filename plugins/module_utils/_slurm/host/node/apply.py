@@ -99,11 +99,15 @@ class _Host:
             yield lambda: self.result.update(_backups().load(request["load"]))
         if "transfer" in request:
             yield partial(_transfer, request["transfer"])
+        if "clear_timer" in request:
+            yield partial(daemons.clear_timer, "slurmctld")
         yield from (partial(daemons.enable, name) for name in request.get("enable", ()))
         for daemon in request.get("restart", ()):
             yield from self._starting(self._restart, daemon)
         for daemon in request.get("start", ()):
             yield from self._starting(self._start, daemon)
+        if "timer" in request:
+            yield partial(daemons.set_timer, "slurmctld", request["timer"]["verb"], request["timer"]["seconds"])
 
     def _starting(self, start: Callable[[DaemonRequest], None], daemon: DaemonRequest) -> list[Callable[[], object]]:
         if daemon["name"] != "slurmdbd":
