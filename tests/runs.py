@@ -9,6 +9,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import (
     messages,
 )
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge import standalone
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rounds import next_round
@@ -17,6 +18,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.stage
 
 from tests import surveys
 from tests.in_process import run_on
+from tests.ordered_steps import ordered
 
 SHAPES = {
     Call.SURVEY: messages.SurveyRequest,
@@ -37,6 +39,8 @@ class Sent(NamedTuple):
     host: str
     request: dict
     earlier: dict
+    # Of its stage in the run.
+    number: int
 
 
 class Simulation:
@@ -44,14 +48,17 @@ class Simulation:
 
     def __init__(self, inventory, observed, operation="converge", answers=None, hosts=None, check_mode=False):
         self.sent, self.lines, self.findings, self.steps = [], [], [], []
+        self.ordered = []
         self._observed, self._answers = dict(observed), answers or {}
         run = run_on(inventory.folder)
+        images = run.task_vars["groups"].get("slurm_image", ()) if operation == "image" else ()
         schedule = Schedule(frozenset(hosts or observed))
 
         def plan():
             written = surveys.play_of(self._observed)
             play = schedule.play(written.surveys, written.absent, has_limit=False)
-            return OPERATIONS[operation](read_inventory(run), play, check_mode)
+            read = standalone.read_inventory(run) if operation == "munge" else read_inventory(run, also=images)
+            return OPERATIONS[operation](read, play, check_mode)
 
         while True:
             outcome = next_round(schedule, plan, check_mode)
@@ -78,10 +85,12 @@ class Simulation:
         results = {}
         for cluster, hosts in schedule.open_hosts.items():
             stage, progress = schedule.steps[number][cluster], schedule.progress.get(cluster)
-            for host in hosts:
+            for host in sorted(hosts):
                 request = stage.requests[host]
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
-                self.sent.append(Sent(stage.name, host, request, progress and progress.earlier_stages(Secrets())))
+                earlier = progress and progress.earlier_stages(Secrets())
+                self.sent.append(Sent(stage.name, host, request, earlier, number))
+                self.ordered.append(self.sent[-1]._replace(request=ordered(stage.call, request)))
                 results[host] = self._answers.get((stage.name, host), {})
                 if stage.call == Call.SURVEY:
                     self._observed[host] = {**self._observed[host], "was_asked": bool(request)}
