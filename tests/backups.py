@@ -5,7 +5,7 @@ import io
 import json
 import tarfile
 
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import archive
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.backup import archive
 
 STATE = {"clustername": b"cluster|12", "job_state": bytes(300), "hash.7/job.7": None}
 RECORD = {

@@ -3,34 +3,34 @@
 from typing import NamedTuple
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import (
-    controller_messages,
-    host_messages,
-    messages,
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol import (
+    controller_steps,
+    host_steps,
 )
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.surveys import SurveyRequest
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge import standalone
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.rounds import next_round
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.schedule import Schedule
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.stages import Call
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rounds import next_round
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.schedule import Schedule
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.stages import Call
 
 from tests import surveys
 from tests.in_process import run_on
 from tests.ordered_steps import ordered
 
 SHAPES = {
-    Call.SURVEY: messages.SurveyRequest,
-    Call.HOST: host_messages.HostRequest,
-    Call.PACKAGES: host_messages.PackageRequest,
-    Call.SECRETS: host_messages.SecretsRequest,
-    Call.CONTROLLER: controller_messages.ControllerRequest,
-    Call.FETCH: host_messages.CopyRequest,
-    Call.SEND: host_messages.CopyRequest,
-    Call.PACK: host_messages.PackRequest,
-    Call.SITE_TASKS: host_messages.SiteTasksRequest,
-    Call.REBOOT: host_messages.RebootRequest,
+    Call.SURVEY: SurveyRequest,
+    Call.HOST: host_steps.HostRequest,
+    Call.PACKAGES: host_steps.PackageRequest,
+    Call.SECRETS: host_steps.SecretsRequest,
+    Call.CONTROLLER: controller_steps.ControllerRequest,
+    Call.FETCH: host_steps.CopyRequest,
+    Call.SEND: host_steps.CopyRequest,
+    Call.PACK: host_steps.PackRequest,
+    Call.SITE_TASKS: host_steps.SiteTasksRequest,
+    Call.REBOOT: host_steps.RebootRequest,
 }
 
 

@@ -4,10 +4,10 @@ import random
 import re
 from typing import NamedTuple
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.parameters import PARAMETERS
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.plugins import FAMILIES
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.words import VOCABULARIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import options
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.parameters import PARAMETERS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.plugins import FAMILIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.words import VOCABULARIES
 
 _NUMBERS = (0, 1, 1, 2, 5, 30, 300, 2000, 60000)
 # The first pattern that matches the end of an option's name gives its values.

@@ -7,7 +7,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.surv
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.host import RECORD
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Play
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.planner import Planner
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.planner import Planner
 
 from tests.in_process import run_on
 

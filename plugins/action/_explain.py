@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 from ansible.utils.display import Display
 
 from ..module_utils._yarn.running.access import User
-from ..plugin_utils._action import ControlAction, no_cluster_message
-from ..plugin_utils._explain import submitter as of_submitter
-from ..plugin_utils._explain.answer import UnknownName, answer
-from ..plugin_utils._explain.table import table
+from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._report import report
+from ..plugin_utils._offline.explain import submitter as of_submitter
+from ..plugin_utils._offline.explain.answer import UnknownName, answer
+from ..plugin_utils._offline.explain.table import table
 from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
 

@@ -7,12 +7,12 @@ import json
 from typing import Any
 
 from ..module_utils._host.keys import generate
-from ..module_utils._slurm.controller_messages import StepResult
-from ..module_utils._slurm.host_messages import SecretSource, SecretsRequest
+from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..module_utils._slurm.protocol.host_steps import SecretSource, SecretsRequest
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._munge.standalone import supplied_for
-from ..plugin_utils._slurm.run.exchange import Assignment
-from ..plugin_utils._slurm.run.host_action import HostAction
+from ..plugin_utils._slurm.engine.exchange import Assignment
+from ..plugin_utils._slurm.engine.host_action import HostAction
 
 
 class ActionModule(HostAction):

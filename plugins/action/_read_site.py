@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ..plugin_utils._slurm.adopt import readings
-from ..plugin_utils._slurm.run.host_action import HostAction, HostFailure
+from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
 
 
 class ActionModule(HostAction):

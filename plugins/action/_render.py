@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 from ansible import constants
 
 from ..module_utils._findings import ERROR, Finding
-from ..plugin_utils import _review as review
-from ..plugin_utils._action import ControlAction, no_cluster_message
+from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._page.page import FILE, page
-from ..plugin_utils._rendered import Rendered, in_public_folders, write_rendered
-from ..plugin_utils._report import report
+from ..plugin_utils._offline import diff as review
+from ..plugin_utils._offline.page.page import FILE, page
+from ..plugin_utils._offline.rendered import Rendered, in_public_folders, write_rendered
 from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._slurm.controller_messages import StepResult
-from ..plugin_utils._slurm.run.exchange import assignment_of, keep_result
-from ..plugin_utils._workspace import read_json
+from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..plugin_utils._ansible.workspace import read_json
+from ..plugin_utils._slurm.engine.exchange import assignment_of, keep_result
 
 
 class ActionModule(ActionBase):

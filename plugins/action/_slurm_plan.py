@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._action import ControlAction
+from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._report import REFUSED, report
+from ..plugin_utils._slurm.engine.rounds import Round
 from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, advance
-from ..plugin_utils._slurm.run.rounds import Round
 from ..plugin_utils._yarn.cluster import skipped_clusters
 
 

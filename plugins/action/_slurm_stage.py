@@ -9,14 +9,14 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._slurm.controller_messages import StepResult
-from ..module_utils._slurm.host_messages import HostRequest, PackageRequest, RebootRequest, secrets_read_by
-from ..module_utils._slurm.operating_systems import System
-from ..plugin_utils._inventory.ansible_internals import run_other_action
-from ..plugin_utils._slurm.run.exchange import Assignment
-from ..plugin_utils._slurm.run.host_action import ConnectionLost
-from ..plugin_utils._slurm.run.stages import Call
-from ..plugin_utils._slurm.run.transfer import TransferAction
+from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest, RebootRequest, secrets_read_by
+from ..module_utils._slurm.software.operating_systems import System
+from ..plugin_utils._ansible.ansible_internals import run_other_action
+from ..plugin_utils._slurm.engine.exchange import Assignment
+from ..plugin_utils._slurm.engine.host_action import ConnectionLost
+from ..plugin_utils._slurm.engine.stages import Call
+from ..plugin_utils._slurm.operations.backup.transfer import TransferAction
 
 # Before each further attempt to reach a host that is worth waiting for.
 _PAUSES = (2, 5, 10)

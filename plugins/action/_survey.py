@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._slurm.run.host_action import HostAction, HostFailure
+from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
 
 
 class ActionModule(HostAction):

@@ -6,9 +6,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import _workspace as workspace
-from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
-from ..plugin_utils._inventory.ansible_releases import hidden_answer
+from ..plugin_utils._ansible import workspace
+from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
+from ..plugin_utils._ansible.ansible_releases import hidden_answer
 
 
 class ActionModule(ActionBase):

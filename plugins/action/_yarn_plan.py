@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._action import ControlAction
+from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
+from ..plugin_utils._ansible.workspace import keep_secrets
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._report import REFUSED, report
-from ..plugin_utils._workspace import keep_secrets
 from ..plugin_utils._yarn.live.play import Play
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._inventory.ansible_internals import run_module_unlogged
-from ..plugin_utils._inventory.ansible_releases import hidden_answer
+from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
+from ..plugin_utils._ansible.ansible_releases import hidden_answer
+from ..plugin_utils._ansible.workspace import write_payload
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._workspace import write_payload
 from ..plugin_utils._yarn.live.play import Play
 
 

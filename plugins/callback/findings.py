@@ -48,8 +48,8 @@ from ansible.plugins.callback import CallbackBase
 
 from ..module_utils._findings import ERROR, WARNING, Finding, Place, error, warning_lines
 from ..module_utils._invisible import cause_of_broken_yaml
-from ..plugin_utils._inventory.ansible_internals import inventory_of, is_shown_by_callback, rejected_sources
-from ..plugin_utils._inventory.ansible_releases import field_of, text_of_file, variables_in_file
+from ..plugin_utils._ansible.ansible_internals import inventory_of, is_shown_by_callback, rejected_sources
+from ..plugin_utils._ansible.ansible_releases import field_of, text_of_file, variables_in_file
 
 # Ansible's default inventory, which need not exist.
 _DEFAULT_SOURCE = "/etc/ansible/hosts"

@@ -45,7 +45,7 @@ from collections.abc import Callable
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._slurm.hostlist import HostlistError, expand
-from ..plugin_utils._inventory.ansible_releases import filter_input
+from ..plugin_utils._ansible.ansible_releases import filter_input
 
 
 def hostlist_expand(text: object) -> list[str]:

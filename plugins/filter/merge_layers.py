@@ -57,7 +57,7 @@ from ansible.errors import AnsibleFilterError
 from jinja2.runtime import Context
 
 from ..module_utils._findings import Finding, Place
-from ..plugin_utils._inventory.ansible_releases import filter_input
+from ..plugin_utils._ansible.ansible_releases import filter_input
 from ..plugin_utils._inventory.filter_layers import LayerReader, is_list, result_of
 from ..plugin_utils._inventory.options import truth
 from ..plugin_utils._layers.merge import merge

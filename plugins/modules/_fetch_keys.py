@@ -37,8 +37,8 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import munge
-from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.messages import CREDENTIAL
+from ..module_utils._host.commands import conclude
+from ..module_utils._slurm.protocol.surveys import CREDENTIAL
 
 
 def fetch(paths: dict[str, str], credential: bool) -> dict[str, str]:

@@ -30,7 +30,7 @@ import json
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
+from ..module_utils._host.commands import conclude
 from ..module_utils._slurm.host.reading import read
 
 

@@ -33,8 +33,8 @@ import json
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.node.apply import apply
+from ..module_utils._host.commands import conclude
+from ..module_utils._slurm.host.host_steps import apply
 
 
 def main() -> None:

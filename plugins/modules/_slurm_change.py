@@ -34,8 +34,8 @@ import json
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
-from ..module_utils._slurm.host.controller.steps import take_steps
+from ..module_utils._host.commands import conclude
+from ..module_utils._slurm.host.controller_steps import take_steps
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
+from ..module_utils._host.commands import conclude
 from ..module_utils._yarn.host.change import Change
 from ..module_utils._yarn.host.detached import detached
 from ..module_utils._yarn.host.manager import Manager

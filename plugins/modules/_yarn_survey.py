@@ -28,7 +28,7 @@ EXAMPLES = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
+from ..module_utils._host.commands import conclude
 from ..module_utils._yarn.host.survey import survey
 
 

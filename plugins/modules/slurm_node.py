@@ -92,9 +92,9 @@ untested:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.entry import conclude
+from ..module_utils._host.commands import conclude
 from ..module_utils._slurm.host.client import Client
-from ..module_utils._slurm.host.controller import node_task
+from ..module_utils._slurm.host.controller import node_service
 
 
 def main() -> None:
@@ -114,8 +114,8 @@ def main() -> None:
     given = module.params
     client = Client(f"{given['config_dir']}/slurm.conf", given["bin_dir"])
 
-    def work() -> node_task.Result:
-        task = node_task.NodeTask(client, given["nodes"], given["timeout"], module.check_mode)
+    def work() -> node_service.Result:
+        task = node_service.NodeTask(client, given["nodes"], given["timeout"], module.check_mode)
         if given["state"] == "drained":
             return task.drain(given["reason"])
         result = task.resume({"user": given["proof_user"], "options": given["proof_job"]})

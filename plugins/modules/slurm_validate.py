@@ -96,9 +96,9 @@ from types import ModuleType
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._findings import ERROR, warning_lines
-from ..module_utils._slurm.checks import check
-from ..module_utils._slurm.reader import read_config
-from ..module_utils._slurm.versions import parse_version, version_text
+from ..module_utils._slurm.conf.checks import check
+from ..module_utils._slurm.conf.reader import read_config
+from ..module_utils._slurm.software.versions import parse_version, version_text
 
 _ERRORS_IN_SUMMARY = 20
 

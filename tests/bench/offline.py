@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 import hostlist
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand, fold
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
 from ClusterShell.NodeSet import NodeSet
 
 from lab import images

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import daemons
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import backup, database, transfer
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.backup import archives, dumps
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import database
 
 from tests.live import eventually
 
@@ -57,7 +58,7 @@ def as_root(socket, text, name="mariadb", *options):
 def test_a_dump_is_made_and_loaded_under_another_login_whatever_roots_own_password(
     socket, tmp_path, monkeypatch, is_earlier
 ):
-    monkeypatch.setattr(transfer, "FOLDER", tmp_path / "transfer")
+    monkeypatch.setattr(archives, "FOLDER", tmp_path / "transfer")
     monkeypatch.setattr(daemons, "stop", lambda _: None)
     monkeypatch.setenv("MYSQL_UNIX_PORT", str(socket))
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -76,19 +77,19 @@ def test_a_dump_is_made_and_loaded_under_another_login_whatever_roots_own_passwo
     as_root(socket, f"USE old; {TABLES}")
     old, new = ({"config": str(tmp_path / name / "slurmdbd.conf"), "cluster": "uni"} for name in ("old", "new"))
 
-    backup.dump(old)
+    dumps.dump(old)
     if is_earlier:
         earlier = as_root(socket, "", "mariadb-dump", "--single-transaction", "--routines", "old")
         assert "DEFINER" in earlier
-        (transfer.FOLDER / "accounting.sql.gz").write_bytes(gzip.compress(earlier.encode()))
-    with pytest.raises(backup.HostError, match="does not hold the cluster"):
-        backup.require_cluster(new)
+        (archives.FOLDER / "accounting.sql.gz").write_bytes(gzip.compress(earlier.encode()))
+    with pytest.raises(dumps.HostError, match="does not hold the cluster"):
+        dumps.require_cluster(new)
     request = {"dump": "accounting.sql.gz", "mark": {"created": 1, "last_job": 5}}
-    backup.load({**new, **request, "time": 1})
+    dumps.load({**new, **request, "time": 1})
 
-    assert backup.require_cluster(new) == {"changed": False}
+    assert dumps.require_cluster(new) == {"changed": False}
     added = "USE new; INSERT INTO uni_job_table (job_name) VALUES ('later'); SELECT job_db_inx FROM uni_job_table"
     first, later = map(int, as_root(socket, added, "mariadb", "-BN").split())
     assert first == 5 < 1_000_000 < later
     for time, has_survived in ((1, False), (2**31, True)):
-        assert backup.load({**new, **request, "time": time})["baseline"] == {"has_database_survived": has_survived}
+        assert dumps.load({**new, **request, "time": time})["baseline"] == {"has_database_survived": has_survived}

@@ -3,7 +3,7 @@
 import json
 import threading
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounting_settings import SETTINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.settings import SETTINGS
 
 from tests.live import assert_hidden, eventually
 from tests.rest import submit_over_rest

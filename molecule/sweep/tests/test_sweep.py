@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
 from lab.hosts import USER
 from tests.playbooks import ROOT

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -147,3 +147,14 @@ def wait_until(condition: Callable[[], object], seconds: float, clock: Callable[
         time.sleep(pause)
         pause = min(pause * 1.3, 2)
     return True
+
+
+def conclude(module: Any, work: Callable[[], Mapping[str, object]]) -> None:
+    try:
+        result = work()
+    except (HostError, OSError) as failure:
+        message = explained(failure)
+    else:
+        module.exit_json(**result)
+    # Outside the handler, or Ansible would attach the exception.
+    module.fail_json(msg=message)

@@ -6,13 +6,13 @@ import base64
 import errno
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
-from . import edits, software, storage
+from . import software, storage
 from .commands import HostError, explained, require, run
-from .messages import PathKind, PathRequest, PreviousFiles, SavedPath
+from .messages import PathKind, PathRequest, PreviousFiles, SavedPath, WrittenFiles
 
 FILE: Final = "file"
 DIRECTORY: Final = "directory"
@@ -28,7 +28,7 @@ def install(change: str, requests: Sequence[PathRequest]) -> None:
         if request["path"] not in saved:
             saved[request["path"]] = _snapshot(request)
     storage.save("previous", PreviousFiles(change=change, paths=saved))
-    edits.note([request for request in requests if request["kind"] == FILE])
+    note([request for request in requests if request["kind"] == FILE])
     put(requests)
     notify_system([request["path"] for request in requests])
 
@@ -173,3 +173,26 @@ def notify_system(paths: list[str]) -> None:
         run("restorecon", "-i", *paths)
     if any(path.startswith("/etc/systemd/") for path in paths) and software.runs_systemd():
         require(run("systemctl", "daemon-reload"), "systemd did not reload its units")
+
+
+def note(files: Sequence[PathRequest]) -> None:
+    """Call it before the files are written. The content that they replace is noted too, for a rollback."""
+    digests = _digests()
+    for request in files:
+        path, ours = Path(request["path"]), digests.get(request["path"])
+        old = [storage.digest(path.read_bytes())] if path.is_file() else []
+        digests[request["path"]] = [
+            storage.digest(base64.b64decode(request["content"])),
+            *(old if ours is None or set(old) <= set(ours) else ours[:2]),
+        ]
+    storage.save("written", WrittenFiles(digests=digests))
+
+
+def edited_files(found: Mapping[str, str]) -> list[str]:
+    """Of these paths, each with its digest, those that somebody else has changed since we wrote them."""
+    return [path for path, ours in _digests().items() if found.get(path) and found[path] not in ours]
+
+
+def _digests() -> dict[str, list[str]]:
+    record = storage.load_if_intact("written", WrittenFiles)
+    return record["digests"] if record else {}

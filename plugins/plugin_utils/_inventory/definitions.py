@@ -14,7 +14,7 @@ from ansible import constants
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import nearest_name
-from . import ansible_internals, ansible_releases
+from .._ansible import ansible_internals, ansible_releases
 from .documents import Source, from_text
 from .run import Run
 from .sizes import Size, size_of

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...module_utils._findings import Place
-from . import ansible_internals, ansible_releases
+from .._ansible import ansible_internals, ansible_releases
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MERGE_TAG = "tag:yaml.org,2002:merge"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,15 +15,14 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._secrets import is_named_like_password
+from .._ansible.ansible_internals import lent_facts
+from .._ansible.ansible_releases import OMITTED, Evaluator, has_lost_origin, is_encrypted, may_be_template
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
-from .ansible_internals import lent_facts
-from .ansible_releases import OMITTED, Evaluator, is_encrypted, may_be_template
-from .definitions import Definition
+from .definitions import Definition, Definitions
 from .documents import Source
 from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
 from .run import Run
 from .sizes import Size, size_of
-from .variable_sources import VariableSources
 from .vault_watch import has_any
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -251,3 +251,31 @@ def _traced(value: Value, altered: dict[str, Value]) -> Value:
     if value.is_list:
         return replace(value, data=[_traced(item, altered) for item in value.data])
     return altered.get(str(value.data), value)
+
+
+class VariableSources:
+    def __init__(self, run: Run, hosts: list[str]) -> None:
+        self._run = run
+        self._hosts = hosts
+        # By name and host, with their ranks. None stands for every host.
+        self._written: dict[str, dict[str | None, list[tuple[int, Definition]]]] = {}
+
+    def of(self, name: str, host: str, variables: Mapping[str, Any]) -> Source:
+        """`variables` are the host's."""
+        raw = variables[name]
+        if not has_lost_origin(raw):
+            return self._run.documents.locate(raw, name)
+        by_host = self._definitions_of(name)
+        winner = max([*by_host[None], *by_host[host]], key=lambda ranked: ranked[0], default=None)
+        if winner and type(winner[1].raw) is type(raw) and winner[1].raw == raw:
+            return winner[1].source()
+        return self._run.documents.locate(raw, name, next(key for key in variables if key == name))
+
+    def _definitions_of(self, name: str) -> dict[str | None, list[tuple[int, Definition]]]:
+        if name not in self._written:
+            by_host = self._written[name] = defaultdict(list)
+            for rank, definition in enumerate(Definitions(self._run, (name,), self._hosts).written):
+                if definition.name == name:
+                    for host in [None] if definition.hosts is None else definition.hosts:
+                        by_host[host].append((rank, definition))
+        return self._written[name]

@@ -11,9 +11,9 @@ import yaml
 from jinja2.runtime import Context
 
 from ...module_utils._findings import Place
+from .._ansible.ansible_releases import OMITTED, filter_input, has_lost_origin, loader_of_filter, originals_for_filter
 from .._layers.rules import KeyPath
 from .._layers.value import Budget, Value
-from .ansible_releases import OMITTED, filter_input, has_lost_origin, loader_of_filter, originals_for_filter
 from .documents import Documents
 
 # As a null's typed text, this marks one of the lowest layer, which is a value and deletes nothing.

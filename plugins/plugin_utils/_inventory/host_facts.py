@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from .._ansible.ansible_releases import literal
 from .._layers.value import Value
-from .ansible_releases import literal
 
 Hardware = dict[str, int]
 

@@ -12,18 +12,16 @@ from pathlib import Path
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, has_errors, warning
+from .._ansible import ansible_internals
 from .._layers.differences import evaluated_apart
 from .._layers.value import Layer, Value
-from . import ansible_internals
 from .definitions import Definition, Definitions
-from .evaluate import Evaluation
+from .evaluate import Evaluation, VariableSources
 from .host_facts import HostFacts
-from .invisible import invisible_findings
 from .readers import read_in_files
 from .run import Run
 from .sizes import HostlistBudget, repeats_too_much
-from .strays import Slip, strays, unused
-from .variable_sources import VariableSources
+from .strays import Slip, invisible_findings, strays, unused
 from .witnesses import Witnesses
 
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")

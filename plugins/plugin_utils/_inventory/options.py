@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -21,6 +21,8 @@ _COMMENT = re.compile(r"\s[#;](\s|[A-Za-z]|$)")
 _YAML_FILE = re.compile(r"\.(ya?ml|json)$|(^|/)(group|host)_vars/")
 _LONGEST_SHOWN = 80
 _WANTED = {bool: "true or false", int: "a whole number", str: "a single value", list: "a list"}
+DEFAULT_NAME = "cluster"
+_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 
 class Option(NamedTuple):
@@ -123,3 +125,16 @@ def _converted(value: Value, kind: type) -> Any:
     if kind is int:
         return int(text) if text.isdecimal() else None
     return [text] if kind is list else text
+
+
+def by_cluster(inventory: Inventory, variable: str, hosts: Iterable[str]) -> dict[str, list[str]]:
+    clusters: dict[str, list[str]] = {}
+    for host in hosts:
+        value = inventory.plain(variable, host)
+        name = typed(inventory, variable, Option(DEFAULT_NAME), value)
+        if value and not _NAME.fullmatch(name):
+            message = f"{variable} is also a folder's name, so it may hold only letters, digits, '.', '_' and '-'."
+            inventory.findings.append(error("variable-invalid", message + as_written(value), value.place))
+            name = DEFAULT_NAME
+        clusters.setdefault(name, []).append(host)
+    return clusters

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from .._hiding import Secrets
-from . import ansible_internals
-from .ansible_releases import check_origins
+from ...module_utils._host.commands import run
+from .._ansible import ansible_internals
+from .._ansible.ansible_releases import check_origins
 from .documents import Documents
+from .hiding import Secrets
 from .vault_watch import VaultWatch
 
 _PLAY_HOSTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
@@ -56,3 +58,14 @@ class Run:
     @cached_property
     def _has_other_vars_plugins(self) -> bool:
         return ansible_internals.has_other_vars_plugins()
+
+
+def commit_of(folders: Sequence[str]) -> str:
+    """In words, for the first folder that is in a repository. Empty where none is, or git is missing."""
+    for folder in folders:
+        status = ("status", "--porcelain=v2", "--branch", "--", ".")
+        shown = run("git", "--no-optional-locks", "-C", folder or ".", *status, timeout=10)
+        if commit := re.search(r"(?m)^# branch\.oid ([0-9a-f]+)$", shown.out):
+            is_edited = any(not line.startswith("#") for line in shown.out.splitlines())
+            return f"commit {commit[1]}{' with uncommitted edits' if is_edited else ''}"
+    return ""

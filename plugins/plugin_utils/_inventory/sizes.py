@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
+from ...module_utils._slurm.conf.site import MAX_EXPANDED_NAMES
+from ...module_utils._slurm.conf.tables.behaviour import MAX_NODES
 from ...module_utils._slurm.hostlist import HostlistError, count
-from ...module_utils._slurm.site import MAX_EXPANDED_NAMES
-from ...module_utils._slurm.tables.behaviour import MAX_NODES
 from .._layers.rules import split_key
 from .._layers.value import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY, Value
 

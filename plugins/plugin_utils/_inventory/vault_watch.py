@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 from ansible.errors import AnsibleError
 
-from . import ansible_internals
-from .ansible_releases import is_encrypted
+from .._ansible import ansible_internals
+from .._ansible.ansible_releases import is_encrypted
 from .documents import from_text
 
 _LOOKUPS = frozenset({"lookup", "query", "q"})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
 from ...module_utils._host.keys import fingerprint
-from ...module_utils._slurm.messages import HostSurvey
+from ...module_utils._slurm.protocol.surveys import HostSurvey
 from .._inventory.inventory import FileTooLarge, Inventory, UnusableFile
 from .._inventory.options import Option, Options
 

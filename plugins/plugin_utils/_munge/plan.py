@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
-from ...module_utils._slurm.messages import HostSurvey
+from ...module_utils._slurm.protocol.surveys import HostSurvey
 from .._inventory.inventory import Inventory
 from .key import Choice, choose_key, supplied_key
 

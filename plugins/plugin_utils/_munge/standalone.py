@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._inventory.inventory import Inventory
-from .._inventory.membership import by_cluster
+from .._inventory.options import by_cluster
 from .._inventory.run import Run
 from .._slurm.inventory.cluster import read_inventory as read_slurm_inventory
 from .._slurm.inventory.names import munge_name_findings

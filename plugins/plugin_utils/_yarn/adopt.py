@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import os
 import re
+from typing import Any
 
 import yaml
 
 from ...module_utils._findings import Finding, Place, error, has_errors, warning
 from ...module_utils._secrets import has_password, is_named_like_password
-from ...module_utils._yarn.hadoop.names import short
+from ...module_utils._yarn.hadoop.names import LABEL_SETTINGS, LABELS, PREFIX, short
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties, read_file, read_xml
-from .._hiding import Secrets
+from .._inventory.hiding import Secrets
 from .._layers.merge import merge
+from .._layers.rules import REPLACE, split_key
 from .._layers.value import Value, from_plain
 from .model import Model, build_model, verdict_on, xml
-from .nesting import nest
+from .properties import is_queue_name
 from .sources import read_source
-from .variables import CHILDREN, GROUP, LAYERED, QUEUES, RULES, SCHEDULER
+from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, QUEUES, RULES, SCHEDULER
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
 _VARIABLES_FILE = f"group_vars/{GROUP}.yml"
 _JINJA = re.compile(r"\{[{%#]")
+_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<fraction>-?[0-9]+\.[0-9]+)")
+
+Settings = dict[str, Any]
 
 
 def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Finding]]:
@@ -129,3 +134,60 @@ class _Loader(yaml.SafeLoader):
 _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(_Reference, _Dumper.represent_str)
 _Loader.add_constructor("!unsafe", lambda __, node: node.value)
+
+
+def nest(properties: Properties) -> Settings:
+    """The two layered variables, by name."""
+    left = {key: found.value for key, found in properties.items()}
+    queues: dict[str, Settings] = {}
+    root = _declare(f"{PREFIX}root", left, queues)
+    scheduler: Settings = {}
+    by_full_name: Settings = {}
+    for key, text in left.items():
+        owner = key.rpartition(".")[0]
+        while owner and owner not in queues:
+            owner = owner.rpartition(".")[0]
+        name = key[len(owner) + 1 :] if owner else short(key)
+        is_reserved = name in ((CHILDREN, BY_LABEL) if owner else (BY_FULL_NAME,))
+        if is_reserved or not name or name.startswith(PREFIX) or not key.startswith(PREFIX):
+            by_full_name[_key(key)] = _value(key, text)
+        else:
+            _put(queues[owner] if owner else scheduler, name, text, takes_labels=bool(owner))
+    for settings in queues.values():
+        if CHILDREN in settings:
+            settings[CHILDREN] = settings.pop(CHILDREN)
+    if by_full_name:
+        scheduler[BY_FULL_NAME] = by_full_name
+    return {SCHEDULER: scheduler, QUEUES: {"root": root}}
+
+
+def _declare(path: str, left: dict[str, str], queues: dict[str, Settings]) -> Settings:
+    """A queue with its descendants. A list that no map can stand for, such as `a,a`, stays a plain property."""
+    settings = queues[path] = {}
+    names = queue_names(left.get(f"{path}.{CHILDREN}", ""))
+    if names and len(set(names)) == len(names) and all(map(is_queue_name, names)):
+        del left[f"{path}.{CHILDREN}"]
+        settings[CHILDREN] = {_key(name): _declare(f"{path}.{name}", left, queues) for name in names}
+    return settings
+
+
+def _put(settings: Settings, name: str, text: str, takes_labels: bool) -> None:
+    first, label, rest = [*name.split(".", 2), "", ""][:3]
+    if takes_labels and first == LABELS and rest in LABEL_SETTINGS:
+        settings, name = settings.setdefault(BY_LABEL, {}).setdefault(_key(label), {}), rest
+    settings[_key(name)] = _value(name, text)
+
+
+def _key(name: str) -> str:
+    """A name that ends like an operator needs a real one after it."""
+    return name + REPLACE if split_key(name)[1] else name
+
+
+def _value(name: str, text: str) -> Any:
+    """The plainest YAML that is written back as exactly this text."""
+    if name in LISTS and "," in text and ",".join(RULES.split(text)) == text:
+        return RULES.split(text)
+    if number := _NUMBER.fullmatch(text):
+        value = float(text) if number["fraction"] else int(text)
+        return value if str(value) == text else text
+    return {"true": True, "false": False}.get(text, text)

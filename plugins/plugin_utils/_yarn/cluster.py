@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._findings import Finding, error, warning
+from ...module_utils._yarn.hadoop.calculator import Amount
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
+from ...module_utils._yarn.running.cluster_size import ClusterSize, SizeError, read_size
 from .._inventory.inventory import Inventory
-from .._inventory.membership import by_cluster
 from .._inventory.misspelt import Names, group_findings, meant_group, stray_findings, variable_findings
-from .._inventory.options import Option, Options, typed
+from .._inventory.options import Option, Options, by_cluster, typed
 from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import merge
 from .._layers.value import Value
-from .size import declared_size
 from .variables import (
     CLUSTER_OPTIONS,
     GROUP,
@@ -102,3 +102,32 @@ def _misspelt_groups(inventory: Inventory) -> list[Finding]:
         return []
     # A user's own play may have a group of any name.
     return list(group_findings(inventory, {GROUP: GROUP}, _NAMES, settled=inventory.hosts).values())
+
+
+def declared_size(merged: Value, findings: list[Finding]) -> ClusterSize | None:
+    """None where the variable is unset or has been reported."""
+    try:
+        return read_size(SIZE, _as_written(merged)) if merged.entries() else None
+    except SizeError as problem:
+        value = merged
+        for key in problem.keys:
+            value = value.entries().get(key, value)
+        findings.append(error("variable-invalid", str(problem), value.place))
+        return None
+
+
+def live_size(total: Sequence[int] | None, declared: ClusterSize | None) -> ClusterSize | None:
+    """A ResourceManager reports all its nodes together, so those that are declared to have a label are taken off."""
+    if total is None:
+        return declared
+    labelled = {label: size for label, size in (declared or {}).items() if label}
+    rest = Amount(*(whole - sum(parts) for whole, *parts in zip(total, *labelled.values())))
+    return {"": rest, **labelled} if min(rest) > 0 else {"": Amount(*total)}
+
+
+def _as_written(merged: Value) -> dict[str, object]:
+    """A number that YAML has altered, such as 010, becomes None, and so is refused."""
+    return {
+        key: _as_written(value) if value.is_map else None if value.is_altered else value.data
+        for key, value in merged.entries().items()
+    }

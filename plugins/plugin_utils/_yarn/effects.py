@@ -11,7 +11,7 @@ from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
 from ...module_utils._yarn.running.access import NOBODY, People, User
 from ...module_utils._yarn.running.failures import declared_parent, future_queues
 from ...module_utils._yarn.running.submission import Loaded, NoQueueError
-from .._hiding import Secrets
+from .._inventory.hiding import Secrets
 from .hidden import secret_names
 
 _MOST_NAMES = 8

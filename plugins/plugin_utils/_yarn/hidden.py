@@ -10,7 +10,7 @@ from ...module_utils._secrets import HIDDEN, is_named_like_password
 from ...module_utils._yarn.hadoop.names import LABELS, short
 from ...module_utils._yarn.host.queues import Statuses
 from ...module_utils._yarn.reading.xmlfile import Properties
-from .._hiding import Secrets
+from .._inventory.hiding import Secrets
 from .model import Model, xml
 
 _MARK = re.compile(r"<!-- From a vault: (\S+) -->\n")

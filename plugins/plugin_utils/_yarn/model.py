@@ -14,9 +14,9 @@ from ...module_utils._yarn.judge import Verdict, judge
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties
 from ...module_utils._yarn.running.cluster_size import ClusterSize
-from .._hiding import Secrets
+from .._ansible.templates import render
+from .._inventory.hiding import Secrets
 from .._layers.value import Value
-from .._templates import render
 from .properties import flatten
 from .variables import QUEUES
 

@@ -1,15 +1,19 @@
-"""Models every YARN cluster of an inventory without contacting a host."""
+"""Models every YARN cluster of an inventory without contacting a host, for render and diff."""
 
 from __future__ import annotations
 
 from ...module_utils._findings import Finding
 from ...module_utils._secrets import HIDDEN, is_named_like_password
 from ...module_utils._yarn.hadoop.names import FILE
+from ...module_utils._yarn.reading.xmlfile import read_xml
 from .._inventory.run import Run
-from .._rendered import Rendered
+from .._offline.rendered import Rendered
 from .cluster import read_clusters, read_inventory
-from .hidden import shown_xml
-from .model import Model, build_model, check_offline, xml
+from .effects import effects
+from .hidden import add_earlier, shown_xml
+from .live.orders import becomes_parent
+from .live.plan import changed_properties
+from .model import Model, build_model, check_offline, verdict_on, xml
 from .variables import GROUP
 
 
@@ -46,3 +50,18 @@ def rendered(model: Model) -> Rendered:
     if not model.properties:
         return Rendered(model.name, f"{title} (no yarn_queues, so no file)", {})
     return Rendered(model.name, title, {FILE: shown_xml(model.secrets, model.properties)})
+
+
+def review_lines(model: Model, old_text: str, new_text: str) -> list[str]:
+    """Both texts are without passwords."""
+    before, after = (read_xml(text, FILE, model.hadoop).properties for text in (old_text, new_text))
+    add_earlier(model.secrets, before)
+    verdicts = [verdict_on(model._replace(properties=properties)) for properties in (before, after)]
+    old, new = (verdict.queues for verdict in verdicts)
+    return [
+        *(f"add {path}" for path in new if path not in old),
+        *(f"stop, drain and remove {path}" for path in old if path not in new),
+        *(f"stop and drain {path}, to make it a parent" for path in old if becomes_parent(path, old, new)),
+        *effects(verdicts[0].loaded, verdicts[1].loaded, model.secrets),
+        *changed_properties(before, after, model.secrets),
+    ]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
 HERE = Path(__file__).parent
 VERSIONS = ("22.05", "24.11", "26.05")

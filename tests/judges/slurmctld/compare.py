@@ -10,10 +10,10 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
 from . import mutations, yaml_mutations
 from .cases import VERSIONS, files_of, findings_for, verdicts_path

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
 from .cases import VERSIONS
 from .real import RealSlurm

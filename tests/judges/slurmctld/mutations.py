@@ -4,8 +4,8 @@ import json
 import random
 import re
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.words import VOCABULARIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import options
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.words import VOCABULARIES
 
 from .cases import SITES, site_files
 

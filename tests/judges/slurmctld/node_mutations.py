@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.parameters import PARAMETERS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.parameters import PARAMETERS
 
 from .cases import NODE_SITE, site_files
 from .mutations import misspell, random_setting

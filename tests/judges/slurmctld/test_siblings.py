@@ -1,7 +1,7 @@
 """The files that slurmctld does not judge, against the programs that do: slurmd and slurmdbd."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.yaml_files import YAML_FILES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.yaml_files import YAML_FILES
 
 from .cases import site_files, we_accept
 

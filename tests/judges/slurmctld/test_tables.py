@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.plugins import FAMILIES
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.words import VOCABULARIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import options
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.plugins import FAMILIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.words import VOCABULARIES
 
 from .cases import site_files
 

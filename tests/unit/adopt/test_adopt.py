@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
 
 from tests.playbooks import Inventory
 

@@ -1,13 +1,14 @@
 """What accounts, users and QOS need from slurm.conf, and what a run does to them, without a lab."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.enforcement import enforced
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import former_accounts, sacctmgr
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.accounts import (
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import former_accounts
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import (
     Review,
     command_text,
     plain_request,
 )
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import enforced
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr
 
 from tests import surveys
 from tests.runs import Simulation

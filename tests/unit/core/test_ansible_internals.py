@@ -11,7 +11,7 @@ from ansible.parsing.dataloader import DataLoader
 from tests.in_process import run_on
 
 PLUGINS = Path(__file__).resolve().parents[3] / "plugins"
-RELEASES = PLUGINS / "plugin_utils/_inventory/ansible_releases.py"
+RELEASES = PLUGINS / "plugin_utils/_ansible/ansible_releases.py"
 HOMES = (RELEASES, RELEASES.with_name("ansible_internals.py"))
 UNPROMISED_MODULE = re.compile(r"ansible\.((\w+\.)*_|(context|executor|inventory|playbook|vars|plugins\.loader)\b)")
 PRIVATE = re.compile(r"_(?!_)\w+|raw_get")

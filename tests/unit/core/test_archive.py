@@ -8,8 +8,8 @@ import stat
 import tracemalloc
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import state_archive
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import archive
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.backup import archives
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.backup import archive
 
 from tests.backups import RECORD, STATE, state_file, write_backup
 
@@ -92,7 +92,7 @@ def test_the_state_comes_back_without_scratch_files_or_other_programs_folders(tm
         (tmp_path / "old" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "old" / name).write_bytes(content)
     (tmp_path / "new").mkdir()
-    state_archive.save(tmp_path / "old", tmp_path / "state.tar.gz")
-    state_archive.replace(tmp_path / "new", tmp_path / "state.tar.gz", (os.getuid(), os.getgid()))
+    archives.save(tmp_path / "old", tmp_path / "state.tar.gz")
+    archives.replace(tmp_path / "new", tmp_path / "state.tar.gz", (os.getuid(), os.getgid()))
     files = (path for path in (tmp_path / "new").rglob("*") if path.is_file())
     assert {str(path.relative_to(tmp_path / "new")): path.read_bytes() for path in files} == kept

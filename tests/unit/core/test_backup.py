@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import storage
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import paths, state_archive
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import backup_folder
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.backup import archives
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import paths
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.backup import archive
 
 from tests import surveys
 from tests.backups import RECORD, state_file, write_backup
@@ -73,11 +74,11 @@ def test_git_ignores_the_archives_and_nothing_else(tmp_path, folder, added):
     if added:
         (tmp_path / ".gitignore").write_text("*.retry")
     (tmp_path / "site.retry" if added else tmp_path / "hosts.tar").touch()
-    backup_folder.prepare(tmp_path / folder)
+    archive.prepare(tmp_path / folder)
     before = (tmp_path / folder / ".gitignore").read_text()
-    backup_folder.prepare(tmp_path / folder)
+    archive.prepare(tmp_path / folder)
     assert (tmp_path / folder / ".gitignore").read_text() == before
-    backup_folder.new_archive(tmp_path / folder, "uni").touch()
+    archive.new_archive(tmp_path / folder, "uni").touch()
     (tmp_path / folder / ".uni-1.partial").mkdir()
     (tmp_path / folder / ".uni-1.partial/backup.json").touch()
     git("add", "-A")
@@ -90,7 +91,7 @@ def test_a_key_among_the_state_is_kept_or_made_anew(tmp_path, is_there):
     key = tmp_path / "jwt_hs256.key"
     if is_there:
         key.write_bytes(b"new")
-    renewed = state_archive.replace(tmp_path, tmp_path / "state.tar.gz", (os.getuid(), os.getgid()))
+    renewed = archives.replace(tmp_path, tmp_path / "state.tar.gz", (os.getuid(), os.getgid()))
     key.chmod(0o600)
     assert (renewed, len(key.read_bytes())) == (([], 3) if is_there else ([key], 32))
     assert key.read_bytes() != b"old"

@@ -3,16 +3,16 @@
 import random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.config_text import (
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import Meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import parse_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.site import RECORD_SECTIONS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.syntax import (
     controllers_in,
+    rewritten,
     settings,
     with_includes,
 )
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import Meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.site import RECORD_SECTIONS
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.syntax import rewritten
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import NEWEST
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import NEWEST
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.files import meaning_of_files
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import differences
 

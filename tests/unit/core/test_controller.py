@@ -4,11 +4,11 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import daemons, network, software, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import Result
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import change, proof
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.steps import take_steps
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import change, probes
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller_steps import take_steps
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import journal
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import MISSED_A_CHANGE
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.reasons import MISSED_A_CHANGE
 
 from tests import surveys
 
@@ -75,7 +75,7 @@ def slurm(tmp_path, monkeypatch):
     monkeypatch.setattr(daemons, "is_alive", lambda _: True)
     monkeypatch.setattr(software, "own_words", lambda *_: "")
     monkeypatch.setattr(network, "port_faults", lambda asked: {e: network.REFUSED for e in asked if e[:2] in fake.dead})
-    monkeypatch.setattr(proof.time, "sleep", lambda _: None)
+    monkeypatch.setattr(probes.time, "sleep", lambda _: None)
     monkeypatch.setattr(change, "_TEST_JOB_SECONDS", 0)
     return fake
 

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.node_service import to_drain
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import history
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import BY_PLAYBOOK
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.reasons import BY_PLAYBOOK
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.groups import host_pattern
 
 from tests import surveys

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import ERRORS, WARNINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
 
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE = ROOT / "plugins/plugin_utils"
 # Codes reach a finding through many helpers, so every string with a code's form counts, except in these.
-FILES_OF_OTHER_NAMES = {"_explain/yarn.py", "_page/yarn.py"}
+FILES_OF_OTHER_NAMES = {"_offline/explain/yarn.py", "_offline/page/yarn.py"}
 
 
 def codes_in_the_source():

@@ -1,7 +1,7 @@
 """The first run on a cluster that was set up by hand, while a job runs."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.config_text import with_includes
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.syntax import with_includes
 
 from tests import surveys
 from tests.surveys import bare_cluster, job, plan

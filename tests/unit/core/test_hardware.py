@@ -1,7 +1,7 @@
 """GPUs and efficiency cores, from trees that are written here in the kernel drivers' formats. No real GPU is used."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._host import gpus, machine
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
 
 from tests import surveys
 from tests.surveys import DEBIAN_12, DEBIAN_13, bare_cluster, plan
@@ -38,7 +38,7 @@ def test_nvidias_gpus_come_in_the_order_of_their_device_files(tmp_path):
     nvidia(tmp_path, "8a", 1, model="NVIDIA A100-SXM4-80GB")
     nvidia(tmp_path, "8b", 3, excluded="Yes")
     nvidia(tmp_path, "8c", 4, has_device=False)
-    assert [(gpu["type"], gpu["file"]) for gpu in gpus.gpus(tmp_path)] == [
+    assert [(gpu["type"], gpu["file"]) for gpu in machine.gpus(tmp_path)] == [
         ("nvidia_h100_80gb_hbm3", "/dev/nvidia0"),
         ("nvidia_a100-sxm4-80gb", "/dev/nvidia1"),
         ("nvidia_h100_80gb_hbm3", "/dev/nvidia2"),
@@ -47,13 +47,13 @@ def test_nvidias_gpus_come_in_the_order_of_their_device_files(tmp_path):
 
 
 def test_amds_gpus_are_told_from_processors_and_from_other_makers_displays(tmp_path):
-    assert gpus.gpus(tmp_path) == []
+    assert machine.gpus(tmp_path) == []
     put(tmp_path, "dev/dri/renderD128")
     kfd(tmp_path, 0, 0, 0, 0)
     kfd(tmp_path, 1, 440, 130, 90010, product="")
     kfd(tmp_path, 2, 440, 129, 90010, product="AMD INSTINCT MI200 (MCM) OAM, LC")
     kfd(tmp_path, 3, 192, 131, 110000)
-    assert [(gpu["type"], gpu["file"]) for gpu in gpus.gpus(tmp_path)] == [
+    assert [(gpu["type"], gpu["file"]) for gpu in machine.gpus(tmp_path)] == [
         ("amd_instinct_mi200_mcm_oam_lc", "/dev/dri/renderD129"),
         ("gfx90a", "/dev/dri/renderD130"),
         ("gfx1100", "/dev/dri/renderD131"),

@@ -9,8 +9,8 @@ import random
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.host_steps import apply
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node import paths
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.apply import apply
 
 from tests import surveys
 from tests.in_process import run_on

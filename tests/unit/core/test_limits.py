@@ -1,7 +1,7 @@
 """Oversized input is refused before it is expanded."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import hostlist_expand
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expansion
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory import evaluate
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.sizes import Size, size_of
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import declared
@@ -73,7 +73,7 @@ def test_an_alias_bomb_is_refused_unexpanded(inventory, at_most, text, phrase):
     ids=range(10),
 )
 def test_oversized_hostlists_are_refused_unexpanded(inventory, at_most, text):
-    at_most(hostlist_expand, "_names", 100, cost=len)
+    at_most(expansion, "_names", 100, cost=len)
     rendering = inventory.render(all=f"# The first line.\n{text}")
     assert rendering.only("limit-exceeded").startswith("all.yml:3: error")
     assert len(rendering.errors) == 1

@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import parse_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.spelling import quoted
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.hardware import promised
 

@@ -6,11 +6,11 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import has_errors
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._page.page import page
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._offline.page.page import page
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.variables import LAYERED
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.converge import converge
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.converge import converge
 
 from tests import surveys
 from tests.in_process import run_on

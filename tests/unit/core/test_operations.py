@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import fold
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import run_id
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.workspace import run_id
 
 from tests.generated import assert_current
 from tests.operations import CASES, runner

@@ -2,12 +2,10 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._secrets import is_named_like_password
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import shown
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import RequiredAction
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.redaction import without_passwords
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.site_file_redaction import (
-    site_file_without_passwords,
-)
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import shown
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.redaction import without_passwords
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.daemons import RequiredAction
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.files import site_file_without_passwords
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, plan_lines
 

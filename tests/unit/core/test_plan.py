@@ -2,12 +2,12 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import machine
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import RequiredAction
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.operating_systems import System
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import is_compatible
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.daemons import RequiredAction
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.operating_systems import System
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import is_compatible
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan import job_risks
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run import survey_requests
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.safeguard_requests import rehearsal_request
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages import survey_requests
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.safeguards import rehearsal_request
 
 from tests import surveys
 from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9, bare_cluster, plan

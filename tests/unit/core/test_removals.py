@@ -5,11 +5,12 @@ import re
 import shlex
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import accounts, sacctmgr
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._command_line import command_with
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import review as accounts
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.command_line import command_with
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.converge import converge
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.removals import removals_of_restore
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.converge import converge
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.consent import removals_of_restore
 
 from tests import surveys
 from tests.in_process import run_on

@@ -5,8 +5,13 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.keys import fingerprint
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import job_state
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.restored_jobs import Run, SavedJob, folded, judge
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live import job_state
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.restored_jobs import (
+    Run,
+    SavedJob,
+    folded,
+    judge,
+)
 
 from tests import surveys
 from tests.backups import RECORD, write_backup

@@ -6,8 +6,8 @@ import json
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.keys import fingerprint
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.messages import HostSurvey
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reasons import MISSED_A_CHANGE
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.reasons import MISSED_A_CHANGE
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.surveys import HostSurvey
 
 from tests import surveys
 from tests.bench.inventories import large

@@ -2,17 +2,17 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError, NoAnswer, Result
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import former_accounts
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client, survey
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import (
-    former_accounts,
     rehearsal,
     sacctmgr,
     saved_state,
 )
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.count import census, count
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.safeguards import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.closed_start import with_states
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.change import change_stages
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.change_stages import change_stages
 
 from tests import surveys
 

@@ -7,7 +7,7 @@ import os
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.records import ClusterRecord, Lock
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.records import ClusterRecord, Lock
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.facts import Machine
 
 CLUSTER = """{"format": 1, "serial": 3, "behind": [], "files": {"slurm.conf": "ClusterName=a\\n"}, "machines": {"n1": {

@@ -1,8 +1,11 @@
 """One row adds an operating system or a daemon."""
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import daemons, operating_systems
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.daemons import DaemonSpec, RequiredAction
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.operating_systems import (
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software import daemons, operating_systems
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.daemons import (
+    DaemonSpec,
+    RequiredAction,
+)
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.operating_systems import (
     Distribution,
     Family,
     PackageSet,

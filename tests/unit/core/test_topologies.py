@@ -6,8 +6,8 @@ import random
 import pytest
 import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.rollback import rollback_of
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.findings import plan_findings
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.run.rollback_stages import rollback_of
 
 from tests.judges.slurmctld.cases import we_accept
 from tests.surveys import DEBIAN_13, bare_cluster, converged, plan

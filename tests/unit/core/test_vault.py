@@ -6,8 +6,11 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place, warning
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._encryption import decrypt_with_all, encrypt_for_all
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.encryption import (
+    decrypt_with_all,
+    encrypt_for_all,
+)
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import Value, from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables as slurm
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline

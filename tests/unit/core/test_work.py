@@ -4,13 +4,13 @@ import random
 import time
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._host import edits, files, storage
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import saved_state
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.count import census, count
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.safeguards import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.sandboxed_slurmctld import (
     without_servers,
 )
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.job_risk import task_count
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.jobs import task_count
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.resources import ManagedPath
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 
@@ -264,7 +264,7 @@ def test_only_a_file_that_somebody_else_wrote_counts_as_edited(tmp_path, monkeyp
     path = tmp_path / "prolog"
 
     def is_edited():
-        return bool(edits.edited({str(path): storage.digest(path.read_bytes())}))
+        return bool(files.edited_files({str(path): storage.digest(path.read_bytes())}))
 
     files.install("first", [ManagedPath(str(path), content=b"one").request])
     for change in ("second", "third"):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import ERRORS, WARNINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
 
 PATH = Path(__file__).parents[3] / "docs" / "slurm-findings.md"
 

@@ -2,9 +2,9 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.codes import ERRORS, WARNINGS
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config, File, Setting
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.config import Config, File, Setting
 
 from tests.unit.slurm_validate import findings_page
 from tests.unit.slurm_validate.test_yaml_files import IN_YAML

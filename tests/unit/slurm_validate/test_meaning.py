@@ -3,11 +3,12 @@
 import random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options, values, versions
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import canonical, meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables import formats, plugins, words
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import options, values
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.config import Config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import canonical, meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import parse_file
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables import formats, plugins, words
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software import versions
 
 VERSION = (24, 11)
 

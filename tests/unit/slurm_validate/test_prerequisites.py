@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import options
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.tables.prerequisites import DEFAULTS, ROWS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import options
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.tables.prerequisites import DEFAULTS, ROWS
 
 DATABASE = "AccountingStorageType=accounting_storage/slurmdbd\n"
 PREEMPTION = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\nPartitionName=urgent PriorityTier=2\n"

@@ -4,11 +4,11 @@ import os
 import random
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm import checks, reader, site
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.config import Config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import parse_file, read_config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import RELEASES
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf import checks, reader, site
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.config import Config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import parse_file, read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import RELEASES
 
 from tests.judges.slurmctld.cases import files_of, recorded, site_files, write
 

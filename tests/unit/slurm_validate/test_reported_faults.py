@@ -1,7 +1,7 @@
 """Faults that people have reported when deploying Slurm, as far as a file can show them."""
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.meaning import meaning
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import meaning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
 
 HEAD = "ClusterName=test\nSlurmctldHost=ctl\nNodeName=n1\nPartitionName=batch Nodes=n1 Default=YES\n"
 

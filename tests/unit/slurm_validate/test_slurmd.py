@@ -1,9 +1,9 @@
 """Files that slurmctld accepts, and that stop slurmd or keep its node from taking jobs."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.versions import parse_version
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
 TYPES = "GresTypes=gpu,mps,shard,nic\n"
 ONE = "Name=gpu File=/dev/a\n"

@@ -4,9 +4,9 @@ import random
 
 import pytest
 import yaml
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.checks import check
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reader import read_config
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.yaml_reader import parse_yaml
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.checks import check
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import read_config
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.yaml_reader import parse_yaml
 
 from tests.judges.slurmctld.cases import YAML_SITE, findings_for, site_files, write
 

@@ -1,6 +1,6 @@
 """What explain, the plan, diff and the report say about users."""
 
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._hiding import Secrets
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.effects import effects
 
 from tests.playbooks import Inventory

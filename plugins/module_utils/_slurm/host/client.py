@@ -17,8 +17,8 @@ from typing import cast
 
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
-from ..messages import Job, LiveNode, Reservation, Workload
-from ..records import ClusterRecord
+from ..protocol.records import ClusterRecord
+from ..protocol.surveys import Job, LiveNode, Reservation, Workload
 
 # squeue's name for each. The reason is free text, so it comes last.
 _JOB_FIELDS = {

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._host.commands import HostError, find_program, run
-from ..messages import Accounts, Reading, ReadingRequest
+from ..conf.syntax import PROGRAM_SETTINGS, setting, settings
+from ..protocol.surveys import Accounts, Reading, ReadingRequest
 from .client import Client
-from .config_text import PROGRAM_SETTINGS, setting, settings
 from .controller.sacctmgr import read_accounts
 from .node.config_files import ConfigFiles
 

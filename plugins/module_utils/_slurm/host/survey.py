@@ -10,11 +10,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..._host import access, edits, gpus, keys, machine, munge, network, packages, software, storage
+from ..._host import access, keys, machine, munge, network, packages, software, storage
 from ..._host.commands import HostError, NoAnswer
-from ..daemons import DAEMONS
-from ..job_risk import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
-from ..messages import (
+from ..._host.files import edited_files
+from ..conf.redaction import without_passwords
+from ..conf.syntax import SPANK_STACK, controllers_in, read_text, setting, spank_includes, with_includes
+from ..live.jobs import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
+from ..protocol.records import HostRecord
+from ..protocol.surveys import (
     AccountsRequest,
     ControllerSurvey,
     HostSurvey,
@@ -24,12 +27,9 @@ from ..messages import (
     SurveyRequest,
     SurveyTarget,
 )
-from ..operating_systems import System
-from ..records import HostRecord
-from ..redaction import without_passwords
-from ..syntax import SPANK_STACK, spank_includes
+from ..software.daemons import DAEMONS
+from ..software.operating_systems import System
 from .client import Client, trial_client, working_client
-from .config_text import controllers_in, read_text, setting, with_includes
 from .node import password, paths
 from .store import history, journal
 
@@ -63,7 +63,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     path_names = {*record.get("paths", ()), *record.get("foreign", ()), *request.get("paths", ()), *pam}
     described = {name: paths.describe(name) for name in sorted({*path_names, f"{config_dir}/slurm.conf"})}
     key_names = (*record.get("keys", ()), *request.get("keys", ()), *(f"{config_dir}/{name}" for name in _AUTH_FILES))
-    edited = edits.edited({name: state["digest"] for name, state in described.items() if state})
+    edited = edited_files({name: state["digest"] for name, state in described.items() if state})
     if (dbd_config := described.get(str(config_dir / password.FILE_NAME))) and dbd_config["digest"]:
         dbd_config["digest"] = password.digest_without_password(config_dir / password.FILE_NAME)
     found: HostSurvey = {
@@ -77,7 +77,7 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "is_image": is_image,
         "os": {"family": system.family, "distribution": system.distribution, "release": system.release},
         "hardware": {} if is_image else machine.hardware(),
-        "gpus": [] if is_image else gpus.gpus(),
+        "gpus": [] if is_image else machine.gpus(),
         "cgroups": machine.cgroups(),
         "record": record,
         "packages": installed,
@@ -250,7 +250,8 @@ def _review_accounts(
     client: Client | None, request: AccountsRequest, found: ControllerSurvey, is_running: bool
 ) -> None:
     # Imported late, so that a survey without accounts does not compile it.
-    from .controller import former_accounts, sacctmgr
+    from ..accounts import former_accounts
+    from .controller import sacctmgr
 
     former, review = former_accounts.read(), None
     if client:

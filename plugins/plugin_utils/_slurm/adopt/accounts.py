@@ -1,24 +1,24 @@
-"""Turns the lines of a sacctmgr dump into slurm_qos, slurm_accounts and slurm_users."""
+"""Turns the accounts of a sacctmgr dump, or of a running site, into variables."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
-from ....module_utils._slurm.accounting_settings import SETTINGS
-from ....module_utils._slurm.codes import shown
-from ....module_utils._slurm.messages import Accounts
+from ....module_utils._slurm.accounts.account_commands import BAR_SETTINGS
+from ....module_utils._slurm.accounts.review import Review, command_text, plain_request
+from ....module_utils._slurm.accounts.settings import SETTINGS
+from ....module_utils._slurm.conf.codes import shown
+from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest
 from ..._inventory.run import Run
 from ..desired.parts.accounts import NAME, QOS_SETTINGS
 from .adoption import ALL_YML, Adoption
-from .dump import Entry, read_dump
-from .dump_settings import left, settings_in
-from .text import document
+from .dump import Entry, left, read_dump, settings_in
+from .text import document, key_for
 from .trial import modelled
-from .values import key_for
 
 Settings = dict[str, Any]
 
@@ -29,6 +29,8 @@ _TRIAL_HOSTS = "[slurm_controller]\nhead\n[slurm_database]\nhead\n[slurm_compute
 _ROOT_USER = {"AdminLevel": "Administrator", "accounts": {_ROOT: {}}}
 _NORMAL_QOS = {"Description": "Normal QOS default"}
 _PRUNING = "slurm_prune_accounts: true would remove it"
+_COMMANDS_SHOWN = 10
+_NAMES_SHOWN = 5
 
 
 class _Association(NamedTuple):
@@ -194,3 +196,45 @@ def _without(entries: dict[str, Settings], name: str, built_in: Settings) -> dic
 
 def _keyed(entries: dict[str, Settings]) -> dict[str, Settings]:
     return {key_for(name): settings for name, settings in entries.items()}
+
+
+def declared_accounts(run: Run, live: Accounts, cluster: str, host: str, findings: list[Finding]) -> Declared | None:
+    place = Place(f"(sacctmgr on {host})")
+    declared = declare(run, _entries(live, cluster, place), place, findings)
+    if declared and declared.accounts:
+        request: AccountsRequest = {**plain_request(cluster, declared.accounts), "prunes": True}
+        commands = Review(live, request, {}).commands
+        # A bar only leads up to a removal.
+        for command in [each for each in commands if tuple(each["settings"]) != BAR_SETTINGS][:_COMMANDS_SHOWN]:
+            text = command_text({**command, "names": command["names"][:_NAMES_SHOWN]})
+            message = f"With slurm_prune_accounts: true, site.yml would run `{text}`. The default leaves it."
+            findings.append(warning("adopt-setting-left", message, place))
+    return declared
+
+
+def _entries(live: Accounts, cluster: str, place: Place) -> Iterator[Entry]:
+    """In the order of a dump: each parent, and then what is directly under it."""
+
+    def entry(kind: str, name: str, *rows: dict[str, str]) -> Entry:
+        settings = {key: text for row in rows for key, text in row.items() if text and key != "Parent"}
+        # Slurm describes a new account or QOS by its name.
+        return Entry(
+            kind, name, {key: text for key, text in settings.items() if (key, text) != ("Description", name)}, place
+        )
+
+    yield from (entry("qos", name, row) for name, row in live["qos"].items())
+    yield entry("cluster", cluster, live["association"].get("root||", {}))
+    under = defaultdict(list)
+    for key, row in live["association"].items():
+        account, user, partition = key.split("|")
+        if user:
+            under[account].append(entry("user", user, live["user"].get(user, {}), row, {"Partition": partition}))
+        elif account != "root":
+            under[row["Parent"].lower() or "root"].append(
+                entry("account", account, live["account"].get(account, {}), row)
+            )
+    parents = ["root"]
+    for parent in parents:
+        yield entry("parent", parent)
+        yield from under[parent]
+        parents += [each.name for each in under[parent] if each.kind == "account"]

@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
-from ....module_utils._slurm.codes import shown
+from ....module_utils._secrets import PASSWORD_WORD, has_password
+from ....module_utils._slurm.conf.codes import shown
+from ....module_utils._slurm.conf.config import Config, Setting
+from ....module_utils._slurm.conf.meaning import Meaning, meaning
+from ....module_utils._slurm.conf.reader import parse_file
+from ....module_utils._slurm.conf.site import Site
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.meaning import Meaning, meaning
-from ....module_utils._slurm.site import Site
-from ....module_utils._slurm.versions import Version, version_text
+from ....module_utils._slurm.software.versions import Version, version_text
 from ..._inventory.run import Run
+from ..model.files import shared_files, sibling_file
+from ..model.model import Model
 from . import defaults
-from .comments import Comments
 from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts
-from .proof import differences, rendered_meaning
 from .siblings import JOIN_GRES, in_use, other_files
 from .source import read_site
-from .text import Noted, bare, document
+from .text import Noted, Reference, bare, document, key_for
 from .trial import modelled
 from .variables import cluster_variables
 
 ALL_YML = "group_vars/all.yml"
 _DIFFERENCES_SHOWN = 10
+_COMMENT = re.compile(r"(?:\\.|[^\\#])*#+(.*)")
+_SWITCHED_OFF = re.compile(r"\w+\s*=|include\s+\S+$", re.IGNORECASE)
+_HEADING = re.compile(r"[-=*~]{2}|\S+$|SPDX-")
+_PRIVATE = re.compile(rf"{PASSWORD_WORD}|\bpwd?\b|credential|key\s*[=:]", re.IGNORECASE)
 
 
 class Adoption(NamedTuple):
@@ -167,3 +176,85 @@ def _summary(site: Site, meant: Meaning) -> str:
         f"Verified for Slurm {version_text(site.version)}: the inventory renders the same "
         f"settings ({len(meant.settings)}), nodes ({len(meant.nodes)}) and partitions ({len(meant.partitions)})."
     )
+
+
+def rendered_meaning(model: Model) -> Meaning:
+    """Read back from the text, so that quoting and escapes are verified too."""
+    texts = shared_files(model.config)
+    if model.config.slurmdbd:
+        texts["slurmdbd.conf"] = sibling_file(model.config.slurmdbd.lines)
+    version = model.facts.version
+    names = {field: f"{field}.conf" for field in Config._fields}
+    files = {field: parse_file(texts[name], name, version) for field, name in names.items() if name in texts}
+    return meaning(Config(**files), version)
+
+
+def differences(before: Meaning, after: Meaning) -> list[str]:
+    """The names of what differs. Never the values, among which are passwords."""
+    return [name for field, old, new in zip(Meaning._fields, before, after) for name in _differing(field, old, new)]
+
+
+def _differing(name: str, old: Any, new: Any) -> Iterator[str]:
+    if old == new:
+        return
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for key in {**old, **new}:
+            yield from _differing(f"{name}.{key}", old.get(key), new.get(key))
+    else:
+        yield name
+
+
+class Comments:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._lines: dict[str, list[str]] = {}
+
+    def added_to(self, variables: dict[str, Any]) -> dict[str, Any]:
+        site = self._site
+        sources = {
+            "slurm_config": site.settings,
+            "slurm_cgroup_config": site.cgroup,
+            "slurm_partitions": {key_for(lead.value): lead for lead, __ in site.records["partition"]},
+        }
+        # slurmdbd.conf is private, and so is what its comments say.
+        return {**variables, **{name: self._noted(variables[name], settings) for name, settings in sources.items()}}
+
+    def about(self, place: Place) -> list[str]:
+        """The comment's lines. One that speaks of a password may hold it, and is left out whole."""
+        lines, index = self._lines_of(place.file), (place.line or 0) - 1
+        if not 0 <= index < len(lines):
+            return []
+        start = index
+        while start and lines[start - 1].startswith("#") and _is_prose(_comment(lines[start - 1])):
+            start -= 1
+        # What opens a file is about the file.
+        texts = [text for line in lines[start or index : index + 1] if (text := _comment(line))]
+        return (
+            []
+            if any(_PRIVATE.search(text) or has_password(text) or not text.isprintable() for text in texts)
+            else texts
+        )
+
+    def _noted(self, values: dict[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
+        noted = dict(values)
+        for name, value in values.items():
+            is_open = name in settings and not isinstance(bare(value), Reference)
+            if is_open and (lines := self.about(settings[name].place)):
+                noted[name] = Noted(bare(value), value.note if isinstance(value, Noted) else "", tuple(lines))
+        return noted
+
+    def _lines_of(self, file: str) -> list[str]:
+        if file not in self._lines:
+            text = Path(file).read_bytes().decode(errors="replace")
+            self._lines[file] = [line.strip() for line in text.split("\n")]
+        return self._lines[file]
+
+
+def _comment(line: str) -> str:
+    found = _COMMENT.match(line)
+    return " ".join(found[1].split()) if found else ""
+
+
+def _is_prose(text: str) -> bool:
+    """Neither a rule, nor a heading, nor a setting that was switched off."""
+    return any(map(str.islower, text)) and not _HEADING.match(text) and not _SWITCHED_OFF.match(text)

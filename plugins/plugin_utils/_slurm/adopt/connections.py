@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ....module_utils._secrets import has_password
 from ....module_utils._slurm.hostlist import fold
-from ..._inventory.ansible_internals import is_vaulted
-from ..._inventory.ansible_releases import is_encrypted, origin_of
+from ..._ansible.ansible_internals import is_vaulted
+from ..._ansible.ansible_releases import is_encrypted, origin_of
 from ..._inventory.run import Run
 from ..inventory.groups import CONFIG_DIR
 from .readings import Visit

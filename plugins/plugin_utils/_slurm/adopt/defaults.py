@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._slurm.meaning import canonical
-from ....module_utils._slurm.operating_systems import FAMILIES
-from ....module_utils._slurm.values import split
+from ....module_utils._slurm.conf.meaning import canonical
+from ....module_utils._slurm.conf.values import split
+from ....module_utils._slurm.software.operating_systems import FAMILIES
 from ..._inventory.options import DEFAULTS
 from ..._layers.value import Value, from_plain
 from ..desired.parts.tres import TRACKED

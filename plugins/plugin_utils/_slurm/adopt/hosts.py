@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import natural_key
-from ....module_utils._slurm.meaning import Meaning
 from .groups import COMPUTE, HOST_NAME, Alike
 
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)([^0-9]*)")

@@ -10,20 +10,20 @@ from collections.abc import Iterator, Mapping
 import yaml
 
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
-from ....module_utils._slurm.config import Config, File
+from ....module_utils._slurm.conf.config import Config, File
+from ....module_utils._slurm.conf.meaning import meaning
+from ....module_utils._slurm.conf.reader import read_config
+from ....module_utils._slurm.conf.site import Site, TooManyNames
+from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.meaning import meaning
-from ....module_utils._slurm.reader import read_config
-from ....module_utils._slurm.site import Site, TooManyNames
-from ....module_utils._slurm.tables.behaviour import OTHER_FILES
-from ....module_utils._slurm.versions import Version, release_of_package
+from ....module_utils._slurm.software.versions import Version, release_of_package
 from ..._inventory.run import Run
 from . import readings
+from .accounts import declared_accounts
 from .adoption import Additions, Adoption, files_variable, verified
 from .connections import connections
 from .groups import alike_nodes
 from .hosts import service_hosts
-from .live_accounts import declared_accounts
 from .node_files import differing, file_of, joined_gres
 from .readings import Copy, Visit, aliases
 from .scripts import Scripts

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from ....module_utils._findings import Finding, Place, warning
-from ....module_utils._slurm.config import File, Line
+from ....module_utils._slurm.conf.config import File, Line
+from ....module_utils._slurm.conf.reader import read_file
+from ....module_utils._slurm.conf.site import Site
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.reader import read_file
-from ....module_utils._slurm.site import Site
-from ....module_utils._slurm.versions import Version
+from ....module_utils._slurm.software.versions import Version
 from .readings import Copy
 from .siblings import gres_lines_of
 

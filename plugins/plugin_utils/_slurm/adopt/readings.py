@@ -9,16 +9,16 @@ import json
 import posixpath
 from typing import NamedTuple, cast
 
-from ....module_utils._slurm.host.config_text import controllers_in
-from ....module_utils._slurm.meaning import meaning
-from ....module_utils._slurm.messages import ReadFile, Reading, ReadingRequest
-from ....module_utils._slurm.reader import read_config
-from ....module_utils._slurm.site import Site, TooManyNames
-from ....module_utils._slurm.tables.behaviour import OTHER_FILES
-from ....module_utils._slurm.versions import NEWEST, release_of_package
-from ..._workspace import plain_folder
-from ..inventory.hostnames import short_name
-from .folder import MirroredFolder
+from ....module_utils._slurm.conf.meaning import meaning
+from ....module_utils._slurm.conf.reader import read_config
+from ....module_utils._slurm.conf.site import Site, TooManyNames
+from ....module_utils._slurm.conf.syntax import controllers_in
+from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
+from ....module_utils._slurm.protocol.surveys import ReadFile, Reading, ReadingRequest
+from ....module_utils._slurm.software.versions import NEWEST, release_of_package
+from ..._ansible.workspace import plain_folder
+from ..inventory.groups import short_name
+from .source import MirroredFolder
 
 
 class Visit(NamedTuple):

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils._findings import Finding, Place, warning
-from ....module_utils._slurm.codes import shown
-from ....module_utils._slurm.config import Setting
-from ....module_utils._slurm.host.config_text import PROGRAM_SETTINGS
+from ....module_utils._slurm.conf.codes import shown
+from ....module_utils._slurm.conf.config import Setting
+from ....module_utils._slurm.conf.site import Site
+from ....module_utils._slurm.conf.syntax import PROGRAM_SETTINGS
+from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.site import Site
-from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ..desired.parts.site_files import is_free_name
 from .readings import Copy
 from .siblings import COPY_BY_HAND, file_left, other_texts, text_to_carry
-from .values import key_for
+from .text import key_for
 
 # Ansible takes every other file in an inventory's folder for a list of hosts, and runs it if it can.
 FOLDER = ".files"

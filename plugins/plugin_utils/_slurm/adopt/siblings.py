@@ -9,16 +9,16 @@ from typing import Any
 
 from ....module_utils._findings import Finding, Place, warning
 from ....module_utils._secrets import line_with_secret
-from ....module_utils._slurm.codes import shown
-from ....module_utils._slurm.config import File, Line, Setting
+from ....module_utils._slurm.conf.codes import shown
+from ....module_utils._slurm.conf.config import File, Line, Setting
+from ....module_utils._slurm.conf.site import Site
+from ....module_utils._slurm.conf.syntax import includes
+from ....module_utils._slurm.conf.tables import behaviour
+from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.site import Site
-from ....module_utils._slurm.syntax import includes
-from ....module_utils._slurm.tables import behaviour
-from ....module_utils._slurm.tables.behaviour import OTHER_FILES
 from ..desired.parts.site_files import LUA_PLUGINS, is_free_name
-from .folder import CopiedFolder
-from .values import key_for
+from .source import CopiedFolder
+from .text import key_for
 
 COPY_BY_HAND = "Existing hosts keep their copy. Copy it to new hosts yourself."
 JOIN_GRES = "If the nodes have their own gres.conf, join them here, with NodeName on each line, and adopt again."

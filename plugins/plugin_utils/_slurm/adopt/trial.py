@@ -1,4 +1,4 @@
-"""Lets Ansible itself read an inventory before it is written to its destination."""
+"""Lets Ansible itself read a new inventory, and then makes its folder appear whole or not at all."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ....module_utils._findings import ERROR, Finding
-from ..._inventory.ansible_internals import task_on_inventory
+from ..._ansible.ansible_internals import task_on_inventory
+from ..._ansible.workspace import plain_folder
 from ..._inventory.run import Run
-from ..._workspace import plain_folder
 from ..model.model import Model
 from ..operations.offline import offline_models
-from .destination import write_files
 
 
 @contextlib.contextmanager
@@ -32,3 +31,18 @@ def modelled(run: Run, files: Mapping[str, str], secrets: Mapping[str, str]) -> 
     # The check of the files has warned of this one, and it takes an inventory to move the state.
     errors = [finding for finding in findings if finding.severity == ERROR and finding.code != "state-volatile"]
     return next(iter(models), None), errors
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+
+
+def create(destination: Path, files: Mapping[str, str]) -> None:
+    """Raises OSError. A rename replaces no folder that has anything in it, whenever that came."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".adopt-", dir=destination.parent) as scratch:
+        write_files(Path(scratch, "inventory"), files)
+        Path(scratch, "inventory").rename(destination)

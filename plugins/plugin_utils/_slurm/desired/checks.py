@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from ....module_utils._findings import Finding, error
-from ....module_utils._slurm.checks.context import pair
-from ....module_utils._slurm.config import Setting
-from ....module_utils._slurm.messages import ProofJob
-from ....module_utils._slurm.operating_systems import PackageSet
+from ....module_utils._findings import ERROR, Finding, error, warning
+from ....module_utils._slurm.conf.checks.context import pair
+from ....module_utils._slurm.conf.checks.programs import is_emptied_at_boot, volatile_state
+from ....module_utils._slurm.conf.config import CONF_FILES, Config, File, Setting
+from ....module_utils._slurm.protocol.surveys import ProofJob
+from ....module_utils._slurm.software.operating_systems import PackageSet
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster, built_in
 from ..model.model import Model
@@ -21,6 +22,11 @@ _SAFE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _CONTROLLER_PATHS = ("StateSaveLocation", "SlurmctldLogFile", "SlurmctldPidFile")
 NODE_PATHS = ("SlurmdSpoolDir", "SlurmdLogFile", "SlurmdPidFile")
 _TOLERANCE = re.compile(r"([0-9]{1,9})|([0-9]{1,3}(?:\.[0-9]+)?) ?%")
+_NO_INCLUDE = (
+    "An inventory has no Include, because every setting is checked and planned. Write the included file's lines as "
+    "settings, with nodes in slurm_nodes and partitions in slurm_partitions. The playbook batchyard.cluster.adopt "
+    "does that for a slurm.conf and the files that it includes."
+)
 
 
 def inventory_findings(model: Model) -> Iterator[Finding]:
@@ -104,3 +110,37 @@ def _unsafe(settings: Iterable[Setting | None], form: re.Pattern[str], what: str
         for setting in settings
         if setting and not form.fullmatch(setting.value)
     ]
+
+
+def without_includes(config: Config, findings: list[Finding]) -> Config:
+    """They are reported here, and not as unknown options too."""
+    for name, file in _files(config):
+        if includes := [line for line in file.lines if line[0].key.lower() == "include"]:
+            findings += [error("setting-misplaced", _NO_INCLUDE, line[0].place) for line in includes]
+            kept = file._replace(lines=[line for line in file.lines if line not in includes])
+            config = config._replace(**{name: kept})
+    return config
+
+
+def padding_findings(config: Config) -> Iterator[Finding]:
+    """Slurm drops the spaces around an unquoted value, and we write such a value in quotes."""
+    for setting in (setting for __, file in _files(config) for line in file.lines for setting in line):
+        if setting.value != setting.value.strip(" "):
+            message = f"{setting.key} starts or ends with a space, which Slurm will take as part of it. Remove it."
+            yield warning("value-padded", message, setting.place)
+
+
+def _files(config: Config) -> list[tuple[str, File]]:
+    return [(name, file) for name in CONF_FILES if (file := getattr(config, name))]
+
+
+def is_volatile(path: str, in_memory: Collection[str] = ()) -> bool:
+    """`in_memory` has the paths that a controller has found on a tmpfs."""
+    return is_emptied_at_boot(path) or path.rstrip("/") in in_memory
+
+
+def state_findings(model: Model, in_memory: Collection[str] = ()) -> Iterator[Finding]:
+    """These are not among the model's findings, because such a cluster must still be adopted and backed up."""
+    setting = model.first("StateSaveLocation")
+    if setting and is_volatile(setting.value, in_memory):
+        yield volatile_state(setting)._replace(severity=ERROR)

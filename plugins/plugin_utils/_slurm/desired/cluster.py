@@ -5,22 +5,20 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ....module_utils._findings import ERROR, WARNING, Finding, has_errors
-from ....module_utils._slurm.checks import check
-from ....module_utils._slurm.config import Config, File
+from ....module_utils._slurm.conf.checks import check
+from ....module_utils._slurm.conf.config import Config, File
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster, built_in
 from ..inventory.spelling import lines_of
 from ..model import settings as derive
-from ..model.facts import Facts
-from ..model.lent_facts import host_facts
+from ..model.facts import Facts, host_facts
 from ..model.members import with_node_names
 from ..model.memory import default_memory
 from ..model.model import Model
 from ..model.nodes import Node, build_nodes, node_lines
 from ..model.partitions import Partition, build_partitions, with_default_partition
 from ..model.sanity import sanity_findings
-from .carried_text import padding_findings, without_includes
-from .checks import inventory_findings
+from .checks import inventory_findings, padding_findings, without_includes
 from .migration import migration_findings
 from .parts.accounting import Accounting
 from .parts.accounts import Accounts

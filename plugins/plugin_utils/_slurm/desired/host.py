@@ -12,17 +12,16 @@ from dataclasses import replace
 from ....module_utils._findings import error
 from ....module_utils._host import storage
 from ....module_utils._host.files import ABSENT, DIRECTORY, FILE, LOG
-from ....module_utils._slurm.daemons import DAEMONS
-from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.operating_systems import PackageSet, System
-from ....module_utils._slurm.records import HostRecord
-from ....module_utils._slurm.tables.yaml_files import readers_of
-from ....module_utils._slurm.versions import V23_11, parse_version
+from ....module_utils._slurm.conf.tables.yaml_files import readers_of
+from ....module_utils._slurm.protocol.records import HostRecord
+from ....module_utils._slurm.protocol.surveys import HostSurvey, PathState
+from ....module_utils._slurm.software.daemons import DAEMONS
+from ....module_utils._slurm.software.operating_systems import PackageSet, System
+from ....module_utils._slurm.software.versions import V23_11, parse_version
+from ..._ansible.templates import render
 from ..._layers.value import Value
-from ..._templates import render
 from .checks import NODE_PATHS, merged_packages
 from .cluster import DesiredCluster
-from .ownership import is_foreign
 from .parts.part import Host
 from .resources import SLURM_JWKS, SLURM_KEY_READERS, Daemon, DesiredHost, ManagedPath, port_number
 
@@ -217,3 +216,21 @@ def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
     if foreign := [path.path for path in desired.paths if path.is_foreign]:
         record["foreign"] = foreign
     return ManagedPath(RECORD, content=json.dumps({"format": storage.FORMAT, **record}, indent=1).encode(), mode=0o600)
+
+
+def is_foreign(path: ManagedPath, survey: HostSurvey, is_state_directory: bool) -> bool:
+    """True unless the collection will create the path, has created it, or it plainly belongs to Slurm."""
+    state, record = survey["paths"].get(path.path), survey["record"]
+    if state is None:
+        return False
+    if path.is_fallback:
+        return path.path not in record.get("files", ()) and state["digest"] != path.digest
+    if not has_right_type(path, state) or path.path in record.get("foreign", ()):
+        return True
+    # A site that names a fresh mount point as StateSaveLocation has made it for slurmctld, which must write there.
+    is_mount_point = is_state_directory and state["is_empty"] and (state["uid"], state["mode"]) == (0, 0o755)
+    return not (path.path in record.get("paths", ()) or state["is_slurms"] or is_mount_point)
+
+
+def has_right_type(path: ManagedPath, state: PathState) -> bool:
+    return state["type"] == ("directory" if path.kind == DIRECTORY else "file")

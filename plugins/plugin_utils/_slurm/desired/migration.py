@@ -8,7 +8,7 @@ from ....module_utils._findings import Finding, warning
 from ....module_utils._slurm.hostlist import fold
 from ..._layers.rules import split_key
 from ..inventory.defaults import DEFAULT_PARTITION
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..inventory.variables import canonical_name
 from ..model.model import Model
 

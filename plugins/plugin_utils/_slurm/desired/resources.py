@@ -12,8 +12,8 @@ from ....module_utils._findings import Finding
 from ....module_utils._host import storage
 from ....module_utils._host.files import FILE, LOG
 from ....module_utils._host.messages import DaemonRequest, PathKind, PathRequest
-from ....module_utils._slurm.daemons import drop_in
-from ..._templates import render
+from ....module_utils._slurm.software.daemons import drop_in
+from ..._ansible.templates import render
 from ..model.facts import Facts
 
 

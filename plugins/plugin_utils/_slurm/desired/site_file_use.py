@@ -8,11 +8,17 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from ....module_utils._findings import ERROR, Finding, likely_name, warning
-from ....module_utils._slurm import options
-from ....module_utils._slurm.checks.programs import PROGRAMS, TAKE_PATTERNS, WILDCARD, is_beside_slurm_conf, unusable
-from ....module_utils._slurm.config import Setting
-from ....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK, spank_includes
-from ....module_utils._slurm.tables.behaviour import OTHER_FILES, READ_BY_PLUGIN
+from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.conf.checks.programs import (
+    PROGRAMS,
+    TAKE_PATTERNS,
+    WILDCARD,
+    is_beside_slurm_conf,
+    unusable,
+)
+from ....module_utils._slurm.conf.config import Setting
+from ....module_utils._slurm.conf.syntax import SPANK_FOLDER, SPANK_STACK, spank_includes
+from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES, READ_BY_PLUGIN
 from ..model.model import Model
 
 _SPANK_LINE = re.compile(r"^\s*(required|optional)\s+\S+\.so\b", re.MULTILINE)

@@ -8,10 +8,9 @@ from typing import Any
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, FAMILIES, System
+from ....module_utils._slurm.software.operating_systems import DISTRIBUTIONS, FAMILIES, System
 from ..._inventory.inventory import Inventory
-from ..._inventory.membership import by_cluster
-from ..._inventory.options import DEFAULTS, Option, Options, typed
+from ..._inventory.options import DEFAULTS, Option, Options, by_cluster, typed
 from ..._inventory.run import Run
 from ..._layers.conflicts import conflicts
 from ..._layers.differences import overridden_for_some, set_for_one

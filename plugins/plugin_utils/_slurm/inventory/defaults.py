@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._slurm.versions import V24_11
+from ....module_utils._slurm.software.versions import V24_11
 
 OFFLINE_VERSION = V24_11
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Collection, Iterable
 
 GROUPS = ("slurm_controller", "slurm_database", "slurm_rest", "slurm_compute", "slurm_login")
@@ -44,3 +45,13 @@ def host_pattern(group_names: Collection[str], kind: str = "all") -> str:
     wanted = {"controllers": ("slurm_controller",), "images": ("slurm_compute", "slurm_login")}.get(kind)
     names = (name for name in (*GROUPS, *THEIR_GROUPS, RETIRED) if not wanted or THEIR_GROUPS.get(name, name) in wanted)
     return ":".join(name for name in names if name in group_names) or "all:!all"
+
+
+def short_name(host: str) -> str:
+    """The first label of a name. An address stays whole."""
+    if host[:1].isdigit() or ":" in host:
+        try:
+            return str(ipaddress.ip_address(host))
+        except ValueError:
+            pass
+    return host.partition(".")[0]

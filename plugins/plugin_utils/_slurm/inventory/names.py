@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from ....module_utils._findings import Finding, error, likely_name, warning
-from ....module_utils._slurm import options
+from ....module_utils._host.munge import KEY
+from ....module_utils._slurm.conf import options
 from ..._inventory.inventory import Inventory
 from ..._inventory.misspelt import Names, group_findings, stray_findings, variable_findings
 from ..._layers.rules import split_key
 from ..._layers.value import Value
-from . import foreign, galaxyproject
+from . import galaxyproject
 from .groups import GROUPS, IMAGES, RETIRED, THEIR_GROUPS
 from .variables import LAYERED, MUNGE_OPTIONS, OWN_NAMES, PLAIN
+
+_OPENHPC = re.compile("openhpc_")
+# A key or its file, and not such a name as munge_key_owner.
+_MUNGE_KEY = re.compile(r"\w*munge_?key_?(file|path|src|content|b64|base64)?$", re.IGNORECASE)
+_WAY_IN = (
+    "To move that cluster here, run the playbook batchyard.cluster.adopt on this inventory. It reads the running "
+    "cluster, changes nothing there, and writes a new inventory: -e adopt_host=CONTROLLER -e adopt_dest=DIR."
+)
 
 
 def _has_entries_of(variable: str, value: Value) -> bool:
@@ -39,7 +49,7 @@ _OUR_GROUPS = (*GROUPS, RETIRED, IMAGES)
 
 def name_findings(inventory: Inventory, has_cluster: bool) -> Iterator[Finding]:
     yield from _variables(inventory, _NAMES)
-    yield from foreign.openhpc_findings(inventory, (*LAYERED, *_NAMES.plain), bool(inventory.hosts))
+    yield from openhpc_findings(inventory, (*LAYERED, *_NAMES.plain), bool(inventory.hosts))
     yield from stray_findings(inventory, _OUR_GROUPS, _NAMES)
     yield from _groups(inventory, has_cluster)
 
@@ -51,7 +61,7 @@ def munge_name_findings(inventory: Inventory) -> list[Finding]:
 
 
 def _variables(inventory: Inventory, names: Names) -> list[Finding]:
-    keys = foreign.unread_keys(inventory, names)
+    keys = unread_keys(inventory, names)
     return [*keys.values(), *variable_findings(inventory, names._replace(foreign=(*names.foreign, *keys)))]
 
 
@@ -70,3 +80,37 @@ def _groups(inventory: Inventory, has_cluster: bool) -> Iterator[Finding]:
                 f"Did you mean {likely}? {_NAMES.advice()}"
             )
             yield (warning if has_cluster else error)("group-misspelt", message, inventory.place)
+
+
+def openhpc_findings(inventory: Inventory, known: Collection[str], has_cluster: bool) -> Iterator[Finding]:
+    places = inventory.unused(_OPENHPC, known)
+    if places and not has_cluster:
+        (name, place), *__ = places.items()
+        message = (
+            f"This inventory is written for the role stackhpc.openhpc, whose variables, such as {name}, are not read. "
+            f"It has no host in slurm_controller. {_WAY_IN}"
+        )
+        yield (warning if inventory.groups.get("yarn_resourcemanager") else error)("inventory-foreign", message, place)
+    for position, (name, place) in enumerate(places.items() if has_cluster else ()):
+        message = f"{name} belongs to the role stackhpc.openhpc, and is ignored."
+        yield warning("variable-ignored", f"{message} {'Remove it.' if position else _WAY_IN}", place)
+
+
+def unread_keys(inventory: Inventory, names: Names) -> dict[str, Finding]:
+    """By variable. Other roles have many names for a munge key."""
+    advice = (
+        "is not a variable of this collection, so this key would go unused. Rename it to munge_key_file for a path, "
+        f"or to munge_key for the key in base64. {names.advice()}"
+    )
+    suspects = [each for each in inventory.definitions if _MUNGE_KEY.match(each.name) and each.name not in names.plain]
+    unread = inventory.unread({each.name for each in suspects}, names.own_names)
+    findings = {}
+    for definition in (each for each in suspects if each.name in unread):
+        value = inventory.tried(definition)
+        # Some roles say where on the hosts the key goes.
+        is_key = value and isinstance(value.data, str) and value.data not in ("", str(KEY))
+        finding = error if is_key else warning
+        findings[definition.name] = finding(
+            "variable-misspelt", f"{definition.name} {advice}", definition.source().place
+        )
+    return findings

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 from ....module_utils._findings import Finding, Place, error
 from ....module_utils._secrets import is_named_like_password
-from ....module_utils._slurm import options
-from ....module_utils._slurm.config import Line, Setting
+from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.conf.config import Line, Setting
+from ....module_utils._slurm.conf.site import RECORD_SECTIONS
 from ....module_utils._slurm.hostlist import HostlistError, expand
-from ....module_utils._slurm.site import RECORD_SECTIONS
 from ..._inventory.options import as_written
 from ..._layers.merge import is_map_or_null
 from ..._layers.value import Value

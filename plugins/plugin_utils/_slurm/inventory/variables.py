@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from ....module_utils._slurm import options
-from ....module_utils._slurm.accounting_settings import ALIASES
-from ....module_utils._slurm.operating_systems import FAMILIES
+from ....module_utils._slurm.accounts.settings import ALIASES
+from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.software.operating_systems import FAMILIES
 from ..._inventory.options import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value

@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error
 from ....module_utils._host.messages import Gpu
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.operating_systems import DISTRIBUTIONS, System
-from ....module_utils._slurm.records import MachineRecord
-from ....module_utils._slurm.versions import V22_05, Version, parse_version
+from ....module_utils._slurm.conf.meaning import Meaning
+from ....module_utils._slurm.protocol.records import MachineRecord
+from ....module_utils._slurm.software.operating_systems import DISTRIBUTIONS, System
+from ....module_utils._slurm.software.versions import V22_05, Version, parse_version
+from ..._inventory.host_facts import HostFacts, KnownHost
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
+from ..inventory.groups import short_name
+from ..inventory.variables import LAYERED
+
+# These two are read before the machines are known.
+_VARIABLES = LAYERED.keys() - {"slurm_os_map", "slurm_packages"}
 
 
 class Machine(NamedTuple):
@@ -91,3 +97,15 @@ def declared_version(cluster: Cluster) -> tuple[Version | None, list[Finding]]:
         return parse_version(cluster.options["slurm_version"]) if cluster.options["slurm_version"] else None, []
     except ValueError as failure:
         return None, [error("variable-invalid", f"slurm_version: {failure}", cluster.options.place("slurm_version"))]
+
+
+def host_facts(facts: Facts) -> HostFacts:
+    def known(host: str) -> KnownHost:
+        machine = facts.machines.get(host)
+        hostname = machine.hostname if machine else short_name(host)
+        names = (host, machine.address if machine else "")
+        full_name = next((name for name in names if name.startswith(f"{hostname}.")), "")
+        return KnownHost(hostname, full_name, facts.system_of(host).family, machine.hardware if machine else {})
+
+    # A live run leaves out a node without figures, but would write any other setting without its value.
+    return HostFacts(known, _VARIABLES, _VARIABLES if facts.is_offline else ["slurm_node_config"])

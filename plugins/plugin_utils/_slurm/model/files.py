@@ -9,15 +9,21 @@ from collections.abc import Iterable, Mapping
 import yaml
 
 from ....module_utils._findings import Place
-from ....module_utils._slurm.config import CONF_FILES, Config, File, Line, Node
-from ....module_utils._slurm.meaning import Meaning, meaning
-from ....module_utils._slurm.reader import parse_file
-from ....module_utils._slurm.syntax import includes
-from ....module_utils._slurm.versions import Version
-from ..._templates import render
+from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.conf.config import CONF_FILES, Config, File, Line, Node
+from ....module_utils._slurm.conf.meaning import Meaning, meaning
+from ....module_utils._slurm.conf.reader import parse_file
+from ....module_utils._slurm.conf.redaction import without_password_settings, without_passwords
+from ....module_utils._slurm.conf.syntax import includes
+from ....module_utils._slurm.software.versions import Version
+from ..._ansible.templates import render
 from ..inventory.spelling import quoted
 
 _FLAGS = ("cluster_default", "flat")
+# Each line that is no comment, blank or continuation. The group is its key, where it starts with one.
+_LINE = re.compile(r"^(?<!\\\n)[ \t]*(?:(\w+)[ \t]*=|[^#\s])", re.MULTILINE)
+# The keys of acct_gather.conf, which the tables do not have.
+_GATHER_KEY = re.compile(r"(?:Profile(?:InfluxDB|HDF5)|Energy(?:IPMI|XCC)|Infiniband|Sysfs)\w+", re.IGNORECASE)
 
 
 def shared_files(config: Config) -> dict[str, str]:
@@ -81,3 +87,25 @@ def _typed(key: str, node: Node) -> object:
 
 def _texts(lines: Iterable[Line]) -> list[str]:
     return [" ".join(f"{setting.key}={quoted(setting.value)}" for setting in line) for line in lines]
+
+
+def site_file_without_passwords(content: bytes) -> bytes:
+    """Text in any encoding keeps its other bytes. A binary file stays whole, because any edit would break it."""
+    if b"\0" in content:
+        return content
+    text = content.decode(errors="surrogateescape")
+    # `token=$1` in a script is code.
+    hidden = without_passwords(text) if _is_slurm_file(text) else without_password_settings(text)
+    return hidden.encode(errors="surrogateescape")
+
+
+def _is_slurm_file(text: str) -> bool:
+    """Most lines are enough, so that a file with a mistake or a newer key in it still counts."""
+    if text.startswith("#!"):
+        return False
+    keys = _LINE.findall(text)
+    return 2 * sum(map(_is_slurm_key, keys)) > len(keys)
+
+
+def _is_slurm_key(key: str) -> bool:
+    return any(options.find(section, key) for section in options.SECTIONS) or bool(_GATHER_KEY.fullmatch(key))

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._host.messages import Gpu
+from ....module_utils._slurm.conf.layout import KEYS
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.layout import KEYS
-from ....module_utils._slurm.versions import V23_02, Version
+from ....module_utils._slurm.software.versions import V23_02, Version
 
 LAYOUT = KEYS
 # Identical machines, and one machine under two kernels, report memory that differs by less than this.

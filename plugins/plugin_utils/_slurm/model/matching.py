@@ -13,8 +13,7 @@ from ..._layers.value import Layer, Value
 from ..inventory.cluster import Cluster
 from ..inventory.declared import Declared
 from ..inventory.galaxyproject import Listed
-from ..inventory.groups import IMAGES
-from ..inventory.hostnames import short_name
+from ..inventory.groups import IMAGES, short_name
 from ..inventory.spelling import names_in
 from .facts import Facts
 

@@ -7,11 +7,11 @@ import re
 from typing import NamedTuple
 
 from ....module_utils._findings import Place, did_you_mean, error, warning
-from ....module_utils._slurm.config import Line, Setting
+from ....module_utils._slurm.conf.config import Line, Setting
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..inventory.spelling import names_in, text_of
 from ..inventory.variables import RULES
 from .nodes import Node

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ....module_utils._slurm.config import Setting
-from ....module_utils._slurm.meaning import Meaning, Values, canonical
-from ....module_utils._slurm.values import to_int
+from ....module_utils._slurm.conf.config import Setting
+from ....module_utils._slurm.conf.meaning import Meaning, Values, canonical
+from ....module_utils._slurm.conf.values import to_int
 from .nodes import Node, job_memory
 from .partitions import Partition
 from .settings import CONSUMABLE, ExplicitSettings

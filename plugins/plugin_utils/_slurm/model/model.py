@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ....module_utils._findings import Place
-from ....module_utils._slurm.config import Config, Setting
-from ....module_utils._slurm.meaning import OLD_CONTROLLER_KEYS
-from ....module_utils._slurm.messages import Accounts
-from ..._hiding import Secrets
+from ....module_utils._slurm.conf.config import Config, Setting
+from ....module_utils._slurm.conf.meaning import OLD_CONTROLLER_KEYS
+from ....module_utils._slurm.protocol.surveys import Accounts
+from ..._inventory.hiding import Secrets
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
 from .facts import Facts

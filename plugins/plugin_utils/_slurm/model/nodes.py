@@ -9,17 +9,17 @@ from functools import cached_property
 from itertools import islice
 
 from ....module_utils._findings import Finding, Place, error, warning
-from ....module_utils._slurm.config import Line, Setting
+from ....module_utils._slurm.conf.config import Line, Setting
+from ....module_utils._slurm.conf.layout import layout_of
+from ....module_utils._slurm.conf.tables.behaviour import MAX_NODES, NODE_LIMIT
+from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order, natural_key
-from ....module_utils._slurm.layout import layout_of
-from ....module_utils._slurm.tables.behaviour import MAX_NODES, NODE_LIMIT
-from ....module_utils._slurm.values import to_int
-from ....module_utils._slurm.versions import version_text
+from ....module_utils._slurm.software.versions import version_text
 from ..._inventory.sizes import MAX_LISTED_NAMES
 from ..._layers.value import Value, from_plain
 from ..inventory.cluster import Cluster
 from ..inventory.declared import OWN_KEYS, PAIRED, Declared, declared_names, declared_nodes
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..inventory.spelling import spell, text_of
 from ..inventory.variables import DEFAULT_ENTRY, canonical_name, settings_of
 from . import hardware

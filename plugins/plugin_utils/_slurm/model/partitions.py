@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ....module_utils._findings import error, warning
-from ....module_utils._slurm.checks.names import name_fault
-from ....module_utils._slurm.config import Line, Setting
+from ....module_utils._slurm.conf.checks.names import name_fault
+from ....module_utils._slurm.conf.config import Line, Setting
 from ..._inventory.options import DEFAULTS
 from ..._layers.merge import is_map_or_null
 from ..._layers.value import Value, from_plain

@@ -10,7 +10,7 @@ from ..._inventory.options import DEFAULTS
 from ..._layers.value import Layer, Value, from_plain
 from ..inventory import defaults
 from ..inventory.cluster import Cluster, built_in
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..inventory.spelling import text_of
 from ..inventory.variables import settings_of
 from .facts import Facts

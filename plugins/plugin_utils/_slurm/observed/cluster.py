@@ -8,17 +8,24 @@ from functools import cached_property
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.daemons import drop_in
-from ....module_utils._slurm.host.config_text import controllers_in
+from ....module_utils._slurm.conf.meaning import Meaning
+from ....module_utils._slurm.conf.syntax import controllers_in
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import ControllerSurvey, HostSurvey
-from ....module_utils._slurm.operating_systems import System
-from ....module_utils._slurm.versions import OLDEST, V24_05, Version, parse_version, release_of_package, version_text
+from ....module_utils._slurm.protocol.surveys import ControllerSurvey, HostSurvey
+from ....module_utils._slurm.software.daemons import drop_in
+from ....module_utils._slurm.software.operating_systems import System
+from ....module_utils._slurm.software.versions import (
+    OLDEST,
+    V24_05,
+    Version,
+    parse_version,
+    release_of_package,
+    version_text,
+)
 from ..._inventory.options import truth
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..model import hardware
 from ..model.facts import Facts, Machine, declared_version
 from ..model.files import meaning_of_files

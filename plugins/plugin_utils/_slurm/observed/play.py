@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.protocol.surveys import HostSurvey
 
 UNREACHABLE = "could not be reached"
 UNSURVEYED = "could not be read"

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from ....module_utils._findings import error
-from ..._inventory.commit import commit_of
-from ..._inventory.run import Run
+from ..._ansible.workspace import keep_secrets, kept_secrets
+from ..._inventory.run import Run, commit_of
 from ..._munge import standalone
-from ..._workspace import keep_secrets, kept_secrets
+from ..engine import exchange
+from ..engine.rounds import Round, next_round
+from ..engine.schedule import Schedule
+from ..engine.stages import Planned
 from ..inventory.cluster import read_inventory
 from ..inventory.groups import IMAGES
 from ..observed.play import FAILED_EARLIER
-from ..run import exchange
-from ..run.rounds import Round, next_round
-from ..run.schedule import Schedule
-from ..run.stages import Planned
-from .backup import backup
-from .converge import converge
+from .backup.restore import restore
+from .backup.save import backup
 from .doctor import doctor
 from .history import history
 from .image import image
 from .maintain import maintain
 from .munge import munge
-from .restore import restore
 from .rotate import rotate
+from .site.converge import converge
 from .upgrade import upgrade
 
 OPERATIONS = {

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import json
+import os
 import posixpath
-from collections import defaultdict
-from collections.abc import Iterator
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ....module_utils._findings import ERROR, WARNING, Finding
+from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors
+from ....module_utils._host import storage
+from ....module_utils._host.commands import explained
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.host.controller.accounts import command_text
+from ....module_utils._slurm.accounts.review import command_text
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.reasons import is_asleep, is_slurms_own, missed_a_change
+from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
 from ..._inventory.inventory import Inventory
+from ..desired.checks import is_volatile
 from ..desired.host import RECORD
-from ..desired.state_location import is_volatile
+from ..engine.stages import Planned
 from ..observed.play import Play
+from ..plan.by_hand import hand_edit, live_differences, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.hand_edits import hand_edit
-from ..plan.live_edits import live_differences, nodes_out_of_service
+from ..plan.planner import Planner
 from ..plan.work import has_content
-from ..run.planner import Planner
-from ..run.stages import Planned
-from ..run.survey_requests import endpoints, for_all
-from .doctor_file import write_findings
+from ..stages.survey_requests import endpoints, for_all
 
 # These are about a planned change or a deliberate choice, and not about the cluster's health.
 _NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated", "retired-declared"}
@@ -276,3 +280,48 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
             "Declare each AdminLevel in slurm_users, or take the privilege away with sacctmgr."
         )
         yield Symptom(WARNING, "privilege-undeclared", text)
+
+
+def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
+    """A reader never sees half a file. Returns a finding if it cannot be written."""
+    path = Path(os.path.expanduser(dest))
+    text = _metrics(findings) if path.suffix == ".prom" else _json(findings)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        storage.write(path.absolute(), text.encode(), 0o644)
+    except OSError as failure:
+        return [error("variable-invalid", f"doctor_dest cannot be written: {explained(failure)}", place)]
+    return []
+
+
+def _json(findings: Sequence[Finding]) -> str:
+    report = {
+        "format": storage.FORMAT,
+        "time": int(time.time()),
+        "healthy": not has_errors(findings),
+        "findings": [finding._asdict() for finding in findings],
+    }
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _metrics(findings: Sequence[Finding]) -> str:
+    """The labels hold only our own words, so they need no escaping."""
+    severities = Counter(finding.severity for finding in findings)
+    codes = Counter((finding.severity, finding.code) for finding in findings)
+    metrics = {
+        "healthy": ("1 if doctor found no error.", {"": int(not severities[ERROR])}),
+        "timestamp_seconds": ("When doctor ran.", {"": int(time.time())}),
+        "findings": (
+            "Findings by severity.",
+            {f'{{severity="{each}"}}': severities[each] for each in (ERROR, WARNING)},
+        ),
+        "finding": (
+            "Findings by code.",
+            {f'{{severity="{severity}",code="{code}"}}': count for (severity, code), count in sorted(codes.items())},
+        ),
+    }
+    lines = []
+    for name, (meaning, samples) in metrics.items():
+        lines += [f"# HELP batchyard_doctor_{name} {meaning}", f"# TYPE batchyard_doctor_{name} gauge"]
+        lines += [f"batchyard_doctor_{name}{labels} {value}" for labels, value in samples.items()]
+    return "\n".join([*lines, ""])

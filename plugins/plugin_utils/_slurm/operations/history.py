@@ -5,14 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from ....module_utils._slurm.messages import SurveyRequest
+from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ..._inventory.inventory import Inventory
 from ..desired.cluster import build_cluster
+from ..engine.closing import indented
+from ..engine.stages import Planned
 from ..observed.cluster import ObservedCluster
 from ..observed.play import Play
-from ..run.closing import indented
-from ..run.planner import Planner
-from ..run.stages import Planned
+from ..plan.planner import Planner
 
 
 def history(inventory: Inventory, play: Play, check_mode: bool) -> Planned:

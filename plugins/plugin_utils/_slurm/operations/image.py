@@ -9,25 +9,24 @@ from functools import cached_property
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.host_messages import HostRequest, PackageRequest, SecretSource
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import SurveyRequest
-from ....module_utils._slurm.operating_systems import System
+from ....module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest, SecretSource
+from ....module_utils._slurm.protocol.surveys import SurveyRequest
+from ....module_utils._slurm.software.operating_systems import System
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
 from ..desired.cluster import build_cluster
 from ..desired.host import RECORD, DesiredHostBuilder
 from ..desired.resources import DesiredHost, ManagedPath
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 from ..inventory.cluster import Cluster, read_clusters
 from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
 from ..observed.cluster import key_paths, slurm_release
 from ..observed.play import Play
 from ..plan.summary import by_step
-from ..plan.users import uid_findings, users_to_create
-from ..plan.work import Work, host_work
-from ..run.key_stages import fetch_stage, munge_source
-from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from ..plan.work import Work, host_work, uid_findings, users_to_create
+from ..stages.keys import fetch_stage, munge_source
 
 _FAILED = Rollback([], "The image is not ready.")
 

@@ -11,20 +11,21 @@ import yaml
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.storage import digest
-from ....module_utils._slurm.controller_messages import ControllerRequest, ControllerStep, ProofRequest
 from ....module_utils._slurm.host.controller.node_service import closed_by_others
-from ....module_utils._slurm.host_messages import RebootRequest, SiteTasksRequest
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, natural_key
-from ....module_utils._slurm.messages import SurveyRequest
-from ....module_utils._slurm.reasons import BY_PLAYBOOK, is_in_maintenance
+from ....module_utils._slurm.live.reasons import BY_PLAYBOOK, is_in_maintenance
+from ....module_utils._slurm.protocol.controller_steps import ControllerRequest, ControllerStep, ProofRequest
+from ....module_utils._slurm.protocol.host_steps import RebootRequest, SiteTasksRequest
+from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ..._inventory.inventory import Inventory, UnusableFile
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.planner import Planner
 from ..plan.summary import title
-from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
-from ..run.planner import Planner
-from ..run.safeguard_requests import declared_partitions
-from ..run.stages import Call, Planned, Procedure, Rollback, Stage
+from ..stages.controller import controller_request, controller_stage, unlocking
+from ..stages.safeguards import declared_partitions
+from ..stages.verification import proof_that_nodes_stay_up
 
 _MAX_TASK_BYTES = 1 << 20
 # After this long, the same command is new maintenance, and not the rest of an unfinished one.

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ....module_utils._findings import Finding, error, warning
-from ....module_utils._slurm.host_messages import PackageRequest
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.protocol.host_steps import PackageRequest
+from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ..._inventory.inventory import Inventory
-from ..._inventory.membership import by_cluster
+from ..._inventory.options import by_cluster
 from ..._munge.plan import MungePlan, plan_munge
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..inventory.groups import RETIRED
 from ..observed.play import Play
 from ..plan.summary import by_step, munge_steps, new_munge_key
-from ..run.key_stages import credential_stages, munge_stages
-from ..run.stages import Call, Planned, Procedure, Rollback, Stage
+from ..stages.keys import credential_stages, munge_stages
 
 
 def munge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:

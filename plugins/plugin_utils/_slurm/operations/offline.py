@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from ....module_utils._findings import Finding
-from ....module_utils._slurm.redaction import without_passwords
-from ....module_utils._slurm.versions import version_text
+from ....module_utils._slurm.conf.redaction import without_passwords
+from ....module_utils._slurm.software.versions import version_text
 from ..._inventory.run import Run
 from ..._munge.key import supplied_key
-from ..._rendered import Rendered
+from ..._offline.rendered import Rendered
+from ..desired.checks import state_findings
 from ..desired.cluster import DesiredCluster, build_cluster
-from ..desired.state_location import state_findings
 from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
-from ..model.files import shared_files, sibling_file
+from ..model.files import shared_files, sibling_file, site_file_without_passwords
 from ..model.model import Model
-from ..model.site_file_redaction import site_file_without_passwords
 
 
 def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:

@@ -9,28 +9,29 @@ from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._host.keys import fingerprint
 from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.controller_messages import ControllerStep
-from ....module_utils._slurm.daemons import DAEMONS, StartOrder
-from ....module_utils._slurm.host_messages import HostRequest, SecretSource
+from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.values import to_int
-from ....module_utils._slurm.versions import V24_05
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep
+from ....module_utils._slurm.protocol.host_steps import HostRequest, SecretSource
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.daemons import DAEMONS, StartOrder
+from ....module_utils._slurm.software.versions import V24_05
 from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
 from ..._munge.plan import host_findings
 from ..desired.resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, slurm_key
-from ..inventory.hostnames import short_name
+from ..engine.stages import Planned, Procedure, Rollback, Stage, host_stage
+from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
-from ..plan.live_edits import closed_by_hand
-from ..plan.silence import silence_findings
+from ..plan.by_hand import closed_by_hand
+from ..plan.findings import silence_findings
+from ..plan.planner import Planner
 from ..plan.summary import by_step
-from ..run.controller_requests import controller_request, controller_stage, proof_that_nodes_stay_up, unlocking
-from ..run.key_stages import credential_stages, fetch_stage, munge_source
-from ..run.planner import Planner
-from ..run.safeguard_requests import declared_partitions
-from ..run.stages import Planned, Procedure, Rollback, Stage, host_stage
+from ..stages.controller import controller_request, controller_stage, unlocking
+from ..stages.keys import credential_stages, fetch_stage, munge_source
+from ..stages.safeguards import declared_partitions
+from ..stages.verification import proof_that_nodes_stay_up
 
 _NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
 _KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]

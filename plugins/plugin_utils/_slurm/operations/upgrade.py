@@ -9,13 +9,13 @@ from dataclasses import replace
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, DIRECTORY
 from ....module_utils._host.messages import PathRequest
-from ....module_utils._slurm.controller_messages import ControllerStep, ExpectedNodes
-from ....module_utils._slurm.daemons import DAEMONS, StartOrder
-from ....module_utils._slurm.host_messages import BackupRequest, HostRequest, PackageRequest
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
-from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.operating_systems import System
-from ....module_utils._slurm.versions import (
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep, ExpectedNodes
+from ....module_utils._slurm.protocol.host_steps import BackupRequest, HostRequest, PackageRequest
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.daemons import DAEMONS, StartOrder
+from ....module_utils._slurm.software.operating_systems import System
+from ....module_utils._slurm.software.versions import (
     RELEASES,
     Version,
     is_compatible,
@@ -27,20 +27,15 @@ from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
 from ..desired.resources import ManagedPath
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.planner import Planner
 from ..plan.summary import title
-from ..run import survey_requests
-from ..run.controller_requests import (
-    change_request,
-    controller_request,
-    controller_stage,
-    proof_that_nodes_stay_up,
-    unlocking,
-)
-from ..run.planner import Planner
-from ..run.safeguard_requests import declared_partitions, submission_request, upgrade_rehearsal_request
-from ..run.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from ..stages import survey_requests
+from ..stages.controller import change_request, controller_request, controller_stage, unlocking
+from ..stages.safeguards import declared_partitions, submission_request, upgrade_rehearsal_request
+from ..stages.verification import proof_that_nodes_stay_up
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
 _OTHERS = (StartOrder.CONTROLLER, StartOrder.NODE, StartOrder.AFTER_CONTROLLER)

@@ -6,12 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ....module_utils._slurm.accounting_settings import comparable, resources
-from ....module_utils._slurm.enforcement import enforced
-from ....module_utils._slurm.job_risk import has_started
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import Accounts, Job, LiveCluster
-from ....module_utils._slurm.values import to_seconds
+from ....module_utils._slurm.accounts.settings import comparable, resources
+from ....module_utils._slurm.conf.meaning import Meaning, enforced
+from ....module_utils._slurm.conf.values import to_seconds
+from ....module_utils._slurm.live.jobs import has_started
+from ....module_utils._slurm.protocol.surveys import Accounts, Job, LiveCluster
 
 # A job without a time limit would reach any limit. It is taken to run for a day more.
 _ENDLESS_MINUTES = 24 * 60

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ....module_utils._secrets import hidden_in_value
-from ....module_utils._slurm import options
-from ....module_utils._slurm.daemons import DAEMONS, RequiredAction
+from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.conf.layout import KEYS as LAYOUT_KEYS
+from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.layout import KEYS as LAYOUT_KEYS
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.versions import NEVER, V23_11, V24_11, Version
+from ....module_utils._slurm.software.daemons import DAEMONS, RequiredAction
+from ....module_utils._slurm.software.versions import NEVER, V23_11, V24_11, Version
 
 ACTION_TEXTS = {
     RequiredAction.NOTHING: "nothing",

@@ -7,16 +7,16 @@ from functools import cached_property, lru_cache
 
 from ....module_utils._findings import Place
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.accounting_settings import SETTINGS
-from ....module_utils._slurm.daemons import RequiredAction
-from ....module_utils._slurm.host.controller.former_accounts import named_by
+from ....module_utils._slurm.accounts.former_accounts import named_by
+from ....module_utils._slurm.accounts.settings import SETTINGS
+from ....module_utils._slurm.conf.meaning import Meaning, meaning
+from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.job_risk import JOB_LOSS_SETTINGS
-from ....module_utils._slurm.meaning import Meaning, meaning
-from ....module_utils._slurm.messages import AccountsRequest
-from ....module_utils._slurm.reasons import is_future, missed_a_change
-from ....module_utils._slurm.records import MachineRecord
-from ....module_utils._slurm.redaction import without_passwords
+from ....module_utils._slurm.live.jobs import JOB_LOSS_SETTINGS
+from ....module_utils._slurm.live.reasons import is_future, missed_a_change
+from ....module_utils._slurm.protocol.records import MachineRecord
+from ....module_utils._slurm.protocol.surveys import AccountsRequest
+from ....module_utils._slurm.software.daemons import RequiredAction
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, plan_munge
 from ..desired.cluster import DesiredCluster
@@ -29,12 +29,10 @@ from ..model.partitions import declared_partitions
 from ..observed.cluster import ObservedCluster
 from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
-from .keys import cluster_keys, lacking_keys
 from .node_health import node_health
 from .recovery import expects_database, may_outlive_state
 from .retirement import departures
-from .users import users_to_create
-from .work import Work, has_content, host_work
+from .work import Work, cluster_keys, has_content, host_work, lacking_keys, users_to_create
 
 _DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
 

@@ -8,10 +8,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, warning
-from ....module_utils._slurm.job_risk import describe_jobs, has_started, task_count
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import Job, LiveCluster
-from ....module_utils._slurm.values import to_int
+from ....module_utils._slurm.conf.meaning import Meaning
+from ....module_utils._slurm.conf.values import to_int
+from ....module_utils._slurm.live.jobs import describe_jobs, has_started, task_count
+from ....module_utils._slurm.protocol.surveys import Job, LiveCluster
 from .account_limits import AccountLimits, Limit, enforcement
 from .cluster_plan import ClusterPlan
 from .job_risks import job_loss_finding

@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
-from ....module_utils._slurm.controller_messages import JobScope
-from ....module_utils._slurm.enforcement import enforced
+from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.job_risk import (
+from ....module_utils._slurm.live.jobs import (
     JOB_LOSS_SETTINGS,
     WAIT_OR_ALLOW,
     Loss,
@@ -18,17 +17,17 @@ from ....module_utils._slurm.job_risk import (
     jobs_in_scope,
     reservations_in_scope,
 )
-from ....module_utils._slurm.meaning import Meaning
-from ....module_utils._slurm.messages import LiveNode
-from ....module_utils._slurm.reasons import is_down
-from ....module_utils._slurm.records import PendingChange
-from ....module_utils._slurm.versions import V23_11, Version
-from ..desired.state_location import is_volatile
-from ..inventory.hostnames import short_name
+from ....module_utils._slurm.live.reasons import is_down
+from ....module_utils._slurm.protocol.controller_steps import JobScope
+from ....module_utils._slurm.protocol.records import PendingChange
+from ....module_utils._slurm.protocol.surveys import LiveNode
+from ....module_utils._slurm.software.versions import V23_11, Version
+from ..desired.checks import is_volatile
+from ..inventory.groups import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
+from .by_hand import nodes_out_of_service
 from .changes import reshaped_nodes
-from .live_edits import nodes_out_of_service
 
 # Earlier releases recorded a cleared risk only in these words. Each gives the risk's id. Never edit them.
 _RECORDED_WORDS = {

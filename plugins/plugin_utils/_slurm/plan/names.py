@@ -8,7 +8,7 @@ from itertools import islice
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 

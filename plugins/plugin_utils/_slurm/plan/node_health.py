@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....module_utils._slurm.reasons import is_slurms_own, missed_a_change
+from ....module_utils._slurm.live.reasons import is_slurms_own, missed_a_change
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 

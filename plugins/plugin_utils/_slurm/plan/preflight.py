@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterator
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.files import DIRECTORY
-from ....module_utils._slurm.daemons import DAEMONS
+from ....module_utils._slurm.conf.syntax import SPANK_FOLDER, SPANK_STACK
+from ....module_utils._slurm.conf.tables import behaviour
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.reasons import is_slurms_own
-from ....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK
-from ....module_utils._slurm.tables import behaviour
-from ....module_utils._slurm.versions import Version, is_compatible, version_text
+from ....module_utils._slurm.live.reasons import is_slurms_own
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.daemons import DAEMONS
+from ....module_utils._slurm.software.versions import Version, is_compatible, version_text
 from ..._inventory.options import DEFAULTS
-from ..desired.ownership import has_right_type
+from ..desired.checks import state_findings
+from ..desired.host import has_right_type
 from ..desired.resources import DesiredHost
 from ..desired.site_file_use import is_matched
-from ..desired.state_location import state_findings
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..model.model import Model
 from ..model.nodes import MEASURED
 from ..model.settings import hosts_without_cgroups

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.versions import V23_11
+from ....module_utils._slurm.software.versions import V23_11
 from ..desired.resources import DesiredHost
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.daemons import DAEMONS
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.daemons import DAEMONS
 from ..desired.parts.pam import without_our_edits
 from ..desired.resources import ManagedPath
-from ..inventory.hostnames import short_name
+from ..inventory.groups import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster, has_daemon, key_paths
 

@@ -10,15 +10,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from ....module_utils._findings import Finding, warning
+from ....module_utils._slurm.conf.meaning import Meaning, Values
+from ....module_utils._slurm.conf.values import INFINITE, leading_int, split, to_count, to_int, to_seconds
 from ....module_utils._slurm.hostlist import expand, fold
-from ....module_utils._slurm.job_risk import describe_jobs, jobs_in_scope
-from ....module_utils._slurm.meaning import Meaning, Values
-from ....module_utils._slurm.messages import Accounts, Job, LiveCluster
-from ....module_utils._slurm.values import INFINITE, leading_int, split, to_count, to_int, to_seconds
+from ....module_utils._slurm.live.jobs import describe_jobs, jobs_in_scope
+from ....module_utils._slurm.protocol.surveys import Accounts, Job, LiveCluster
 from .account_limits import AccountLimits
+from .by_hand import declared_state, nodes_out_of_service
 from .cluster_plan import ClusterPlan
 from .job_risks import combined_scope
-from .live_edits import declared_state, nodes_out_of_service
 
 # Jobs that agree in these have the same fate.
 _NEEDS = ("user", "account", "qos", "partitions", "required_nodes", "time_limit", "node_count", "resources")

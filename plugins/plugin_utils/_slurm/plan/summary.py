@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import TypedDict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, TypedDict
 
+from ....module_utils._findings import Place
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.host.controller.accounts import NEW_DATABASE, Review, command_text
-from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.messages import HostSurvey
-from ....module_utils._slurm.versions import version_text
+from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review, command_text
+from ....module_utils._slurm.conf.config import Line
+from ....module_utils._slurm.conf.meaning import Meaning
+from ....module_utils._slurm.hostlist import expand, fold
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.versions import version_text
 from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
 from ..model.memory import memory_lines
 from ..model.model import Model
+from .by_hand import hand_edit, live_edit_lines
 from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
-from .hand_edits import hand_edit
 from .job_risks import JobRisk
-from .live_edits import live_edit_lines
 from .recovery import expects_database
 from .retirement import Departure
 from .work import has_content
 
 _KEPT_NAMED = 40
 _LISTING_VERBS = ("write", "remove", "start", "enable", "replace")
+_MOST_SHOWN = 3
+_WORD = re.compile(r"[a-z0-9_]{4,}")
 
 
 class FileDiff(TypedDict):
@@ -202,3 +207,44 @@ def _departure_steps(departure: Departure) -> Iterator[str]:
 
 def _restart_step(name: str, reason: str, survey: HostSurvey) -> str:
     return f"restart {name}, because {reason}" if survey["units"][name]["running"] else f"start {name}"
+
+
+class Origin(NamedTuple):
+    place: Place
+    # Such as JobSubmitPlugins=lua.
+    text: str
+
+
+def origins(plan: ClusterPlan) -> list[Origin]:
+    old, model = plan.observed.proven, plan.model
+    found = [o for line in model.config.slurm.lines for o in _of_line(line, old, plan.meaning)] if old else []
+    found += [Origin(model.site_files[name], f"slurm_files.{name}") for name in plan.changed_site_files]
+    # Our own defaults and derived values have names in parentheses.
+    return [origin for origin in found if not origin.place.file.startswith("(")]
+
+
+def likely_origins(candidates: Sequence[Origin], cause: str) -> list[Origin]:
+    """Those that share most words with the cause. If none shares any, all of them, provided that they are few."""
+    words = set(_WORD.findall(cause.lower()))
+    scores = {origin: len(words.intersection(_WORD.findall(origin.text.lower()))) for origin in candidates}
+    best = [origin for origin, score in scores.items() if score == max(scores.values())]
+    return best if len(best) <= _MOST_SHOWN else []
+
+
+def _of_line(line: Line, old: Meaning, new: Meaning) -> Iterator[Origin]:
+    lead = line[0]
+    pairs: list[tuple[Mapping[str, object], Mapping[str, object]]]
+    if lead.key == "NodeName":
+        pairs = [(old.nodes.get(name, {}), new.nodes.get(name, {})) for name in expand(lead.value)]
+    elif lead.key == "PartitionName":
+        partitions = (each.partitions.get(lead.value) for each in (old, new))
+        was, now = ({**each.settings, "Nodes": each.nodes} if each else {} for each in partitions)
+        pairs = [(was, now)]
+    else:
+        if old.settings.get(lead.key) != new.settings.get(lead.key):
+            yield Origin(lead.place, f"{lead.key}={lead.value}")
+        return
+    differing = [(was, now) for was, now in pairs if was != now]
+    for setting in line[1:]:
+        if any(was.get(setting.key) != now.get(setting.key) for was, now in differing):
+            yield Origin(setting.place, f"{lead.key}={lead.value} {setting.key}={setting.value}")

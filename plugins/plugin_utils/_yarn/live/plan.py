@@ -13,7 +13,7 @@ from ....module_utils._yarn.host.orders import Orders
 from ....module_utils._yarn.judge import judge
 from ....module_utils._yarn.reading.config import Config
 from ....module_utils._yarn.reading.xmlfile import Properties, read_xml
-from ..._hiding import Secrets
+from ..._inventory.hiding import Secrets
 from ..effects import effects
 from ..hidden import add_earlier, hidden_drift, marked, secret_names, shown_xml, unmarked
 from ..model import Model, verdict_on, xml

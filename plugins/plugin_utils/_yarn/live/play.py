@@ -7,11 +7,10 @@ from typing import Any, cast
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
 from ....module_utils._yarn.host.survey import Survey
+from ..._ansible.workspace import read_json, write_payload
 from ..._inventory.run import Run
-from ..._workspace import read_json, write_payload
-from ..cluster import Cluster, read_clusters, read_inventory
+from ..cluster import Cluster, live_size, read_clusters, read_inventory
 from ..model import build_model
-from ..size import live_size
 from ..variables import GROUP
 from .observed import Observed
 from .plan import Plan

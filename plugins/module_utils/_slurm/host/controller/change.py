@@ -10,19 +10,17 @@ from pathlib import Path
 from ...._host import daemons, packages
 from ...._host.commands import ChangeRefused, HostError, NoAnswer, wait_until
 from ...._host.storage import DamagedRecord
-from ...controller_messages import ControllerRequest, EarlierStages, JobScope, StepResult
 from ...hostlist import expand, fold
-from ...job_risk import describe_jobs, jobs_in_scope
-from ...messages import Job
-from ...reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
+from ...live.jobs import describe_jobs, jobs_in_scope
+from ...live.reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
+from ...protocol.controller_steps import ControllerRequest, EarlierStages, JobScope, StepResult
+from ...protocol.surveys import Job
 from ..client import Client, controller_client, trial_client, working_client
 from ..node.closed_start import restart_slurmctld
 from ..store import journal
 from . import guard
-from .count import census
-from .proof import NodeFaults, Proof
-from .proof_job import ProofJobRunner
-from .safeguards import Safeguards
+from .probes import NodeFaults, Proof, ProofJobRunner
+from .safeguards import Safeguards, census
 
 # A cancelled test job takes a moment to go.
 _TEST_JOB_SECONDS = 5

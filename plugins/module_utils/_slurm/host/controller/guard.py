@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Mapping
 
 from ...._host.commands import wait_until
-from ...controller_messages import ControllerRequest, JobScope
 from ...hostlist import expand, fold
-from ...job_risk import is_active, jobs_in_scope
-from ...messages import Job
-from ...reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
+from ...live.jobs import is_active, jobs_in_scope
+from ...live.reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
+from ...protocol.controller_steps import ControllerRequest, JobScope
+from ...protocol.surveys import Job
 from ..client import Client
 from ..node.closed_start import drain_nodes
 from ..store import journal

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 
 from ...._host.commands import HostError, StillWorking, wait_until
 from ...hostlist import expand, fold
-from ...job_risk import describe_jobs
-from ...reasons import BY_PLAYBOOK, is_in_maintenance
+from ...live.jobs import describe_jobs
+from ...live.reasons import BY_PLAYBOOK, is_in_maintenance
 from ..store import journal
 from . import guard, node_service
 from .change import Controller

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...._host.commands import ChangeRefused, HostError, NoAnswer, explained
-from ...controller_messages import RehearsalFiles, RehearsalRequest
 from ...hostlist import expand, fold
-from ...job_risk import EMPTY_JOB_STATE, Loss, has_started, is_active, task_count
-from ...messages import Job, Workload
+from ...live.jobs import EMPTY_JOB_STATE, Loss, has_started, is_active, task_count
+from ...protocol.controller_steps import RehearsalFiles, RehearsalRequest
+from ...protocol.surveys import Job, Workload
 from ..node.paths import as_owner
 from ..store import journal
 from . import saved_state

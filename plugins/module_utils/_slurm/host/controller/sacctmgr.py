@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable
 
 from ...._host import software
 from ...._host.commands import HostError, wait_until
-from ...accounting_settings import SETTINGS, TRES, comparable, resources
-from ...controller_messages import AccountsBaseline
-from ...messages import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
+from ...accounts import account_commands, former_accounts
+from ...accounts.former_accounts import BAR, BARRED, Settings, Uses, is_dropped, users_of
+from ...accounts.review import Review, command_text, plain_request, privilege
+from ...accounts.settings import SETTINGS, TRES, comparable, resources
+from ...protocol.controller_steps import AccountsBaseline
+from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
-from . import account_commands, former_accounts
-from .accounts import Review, command_text, plain_request, privilege
-from .former_accounts import BAR, BARRED, Settings, Uses, is_dropped, users_of
 
 _NAMES_PER_CALL = 500
 _TRES_SECONDS = 30

@@ -12,11 +12,11 @@ from typing import NamedTuple, Optional, TypedDict
 
 from ...._host import files, keys, packages, sandbox, storage
 from ...._host.commands import HostError, NoAnswer, find_program, wait_until
-from ...controller_messages import RehearsalFiles
-from ...messages import ProofJob, Workload
-from ...redaction import without_passwords
+from ...conf.redaction import without_passwords
+from ...conf.syntax import setting, settings, with_includes
+from ...protocol.controller_steps import RehearsalFiles
+from ...protocol.surveys import ProofJob, Workload
 from ..client import Client
-from ..config_text import setting, settings, with_includes
 from .saved_state import SavedState
 from .submissions import plain_job_obstacle
 

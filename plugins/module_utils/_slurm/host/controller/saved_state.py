@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...._host.commands import NoAnswer, wait_until
-from ...messages import Job
-from ..node.paths import as_owner
-from ..node.state_archive import SCRATCH
+from ...protocol.surveys import Job
+from ..node.paths import SCRATCH, as_owner
 
 # slurmctld saves a change within five seconds.
 _SAVE_SECONDS = 7

@@ -10,8 +10,8 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
-from ...controller_messages import Submitter
-from ...messages import Job, ProofJob
+from ...protocol.controller_steps import Submitter
+from ...protocol.surveys import Job, ProofJob
 from ..client import Client
 
 JOB_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")

@@ -13,12 +13,11 @@ from pathlib import Path
 
 from ...._host import storage
 from ...._host.commands import wait_until
+from ...conf.syntax import PAIR, rewritten, with_includes
 from ...hostlist import expand, fold
-from ...reasons import DRAINED_FOR_CHANGE, is_down
-from ...records import ClusterRecord
-from ...syntax import PAIR, rewritten
+from ...live.reasons import DRAINED_FOR_CHANGE, is_down
+from ...protocol.records import ClusterRecord
 from ..client import Client, controller_client
-from ..config_text import with_includes
 
 _REGISTRATION_SECONDS = 10
 

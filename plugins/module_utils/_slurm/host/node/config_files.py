@@ -15,10 +15,9 @@ from pathlib import Path
 from ...._host import storage
 from ...._host.commands import HostError
 from ...._secrets import HIDDEN, line_with_secret
-from ...messages import ReadFile
-from ...redaction import without_passwords
-from ...syntax import includes
-from ..config_text import setting
+from ...conf.redaction import without_passwords
+from ...conf.syntax import includes, setting
+from ...protocol.surveys import ReadFile
 from . import password
 
 MAX_SCRIPT_BYTES = 1 << 20

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...._host import network, software, storage
 from ...._host.commands import wait_until
-from ...daemons import SLURMDBD_PORT
-from ...records import HostRecord
-from ...values import to_int
-from ..config_text import setting, with_includes
+from ...conf.syntax import setting, with_includes
+from ...conf.values import to_int
+from ...protocol.records import HostRecord
+from ...software.daemons import SLURMDBD_PORT
 from .password import FILE_NAME
 
 # How often the operator is told that it still works.

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from ...._host import daemons
 from ...._host.commands import HostError, Result, find_program, require, run
-from ...host_messages import DatabaseCheck
-from ...reader import read_file
-from ...versions import NEWEST
+from ...conf.reader import read_file
+from ...protocol.host_steps import DatabaseCheck
+from ...software.versions import NEWEST
 
 # This table is there while a restore loads the database, so that one that was cut off is not taken for whole.
 LOADING = "batchyard_loading"

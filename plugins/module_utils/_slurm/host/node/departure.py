@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...._host import files, keys, storage
 from ...._host.commands import run
-from ...host_messages import DepartureRequest
+from ...protocol.host_steps import DepartureRequest
 
 # host.json goes last: while it is there, the next run knows what is left to do.
 _RECORDS = ("previous", "written", "munge", "database", "host")

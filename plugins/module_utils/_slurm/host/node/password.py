@@ -10,8 +10,8 @@ from pathlib import Path
 from ...._host import storage
 from ...._host.commands import HostError
 from ...._host.messages import PathRequest
-from ...records import DatabaseRecord
-from ..config_text import with_includes
+from ...conf.syntax import with_includes
+from ...protocol.records import DatabaseRecord
 
 # Stands for the password in every copy of slurmdbd.conf but the live one.
 GENERATED = "(generated)"

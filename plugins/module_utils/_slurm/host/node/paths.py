@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...._host import daemons, storage
-from ...._host.commands import require, run
-from ...messages import PathState
+from ...._host.commands import HostError, require, run, wait_until
+from ...protocol.host_steps import SharedStateRequest
+from ...protocol.surveys import PathState
 
 _MAX_DIGESTED_BYTES = 64 << 20
 # The names of Slurm's own directories, such as slurm, slurm-llnl and slurmctld.
@@ -21,6 +22,10 @@ _SLURM_FILE = re.compile(
     r"(\w+_(state|usage)|clustername|hash\.\d|heartbeat|dbd\.messages|last_\w+|priority_last_decay_ran"
     r"|job\d+|conf-cache|hwloc_topo\w*\.xml|\S+_\d+\.\d+|\.batchyard\S*)(\.old|\.new)?"
 )
+# NFS clients may remember a directory's contents this long.
+_CACHE_SECONDS = 10
+# slurmctld starts just as well without these files of its directory.
+SCRATCH = re.compile(r"heartbeat|core(\.\d+)?|.*\.(old|new|log)")
 
 
 def describe(name: str) -> PathState | None:
@@ -92,3 +97,16 @@ def hand_over_state(directory: Path, user: str) -> None:
         run("chown", "-hR", "--from=0", f"{uid}:{gid}", *own, timeout=600),
         f"{user} could not be made the owner of the files in {directory}",
     )
+
+
+def check_shared_state(request: SharedStateRequest) -> None:
+    """The primary leaves a token in the directory, and each backup must then find it."""
+    path, token = Path(request["directory"], ".batchyard-shared"), request["token"]
+    if request["is_primary"]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(token)
+    elif not wait_until(lambda: path.is_file() and path.read_text() == token, _CACHE_SECONDS):
+        raise HostError(
+            f"StateSaveLocation ({path.parent}) on this backup controller is not the directory that "
+            "the primary writes to. Mount one shared directory there on every controller."
+        )

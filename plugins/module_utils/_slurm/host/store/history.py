@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ...._host import storage
-from ...records import HistoryEntry, HistoryRecord
+from ...protocol.records import HistoryEntry, HistoryRecord
 
 _MOST_ENTRIES = 500
 _MOST_BYTES = 1 << 20

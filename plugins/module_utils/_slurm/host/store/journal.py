@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ...._host import storage
 from ...._host.commands import HostError, is_caller_gone
-from ...records import ClusterRecord, Lock, LockHolder
+from ...protocol.records import ClusterRecord, Lock, LockHolder
 
 
 def read_record() -> ClusterRecord:

@@ -7,11 +7,11 @@ from collections.abc import Hashable
 from typing import Any
 
 from .....module_utils._findings import Place
-from .....module_utils._slurm.config import Config, File
-from .....module_utils._slurm.daemons import SLURMDBD_PORT
+from .....module_utils._slurm.conf.config import Config, File
 from .....module_utils._slurm.host.node.password import GENERATED
+from .....module_utils._slurm.software.daemons import SLURMDBD_PORT
+from ...._ansible.templates import render
 from ...._layers.value import Layer, from_plain
-from ...._templates import render
 from ...inventory.spelling import lines_of
 from ...inventory.variables import settings_of
 from ...model.files import sibling_file

@@ -6,9 +6,9 @@ import re
 from functools import cached_property
 
 from .....module_utils._findings import Place, did_you_mean
-from .....module_utils._slurm.accounting_settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
-from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.enforcement import enforced
+from .....module_utils._slurm.accounts.settings import ALIASES, FRACTION, SETTINGS, TRES, comparable
+from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.conf.meaning import enforced
 from ...._inventory.options import as_written
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value

@@ -9,8 +9,8 @@ from typing import Any
 
 from .....module_utils._findings import Place
 from .....module_utils._host.files import ABSENT
-from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.versions import V22_05, V23_11
+from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.software.versions import V22_05, V23_11
 from ...model.model import Model
 from ...model.nodes import Node
 from ..resources import SLURM_JWKS, SLURM_KEY, DesiredHost, ManagedPath, port_number

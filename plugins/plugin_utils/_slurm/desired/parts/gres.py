@@ -8,10 +8,10 @@ from itertools import groupby
 from string import digits
 
 from .....module_utils._findings import Place
-from .....module_utils._slurm import layout
-from .....module_utils._slurm.config import Config, File, Line, Setting
+from .....module_utils._slurm.conf import layout
+from .....module_utils._slurm.conf.config import Config, File, Line, Setting
+from .....module_utils._slurm.conf.values import to_count, to_ranges
 from .....module_utils._slurm.hostlist import fold, natural_key
-from .....module_utils._slurm.values import to_count, to_ranges
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from functools import cached_property
 
 from .....module_utils._findings import Place, error
-from .....module_utils._slurm.config import Config
+from .....module_utils._slurm.conf.config import Config
 from ...model.model import Model
 from ..resources import DesiredHost, ManagedPath
 from .part import Host, Part

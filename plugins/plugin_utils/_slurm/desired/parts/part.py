@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from .....module_utils._findings import Place, error, warning
-from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.messages import HostSurvey
-from .....module_utils._slurm.operating_systems import System
+from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.protocol.surveys import HostSurvey
+from .....module_utils._slurm.software.operating_systems import System
 from ...._layers.value import Value
 from ...inventory.cluster import Cluster
 from ...model.facts import Facts

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 
-from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.versions import V21_08, V22_05, V23_02
+from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.software.versions import V21_08, V22_05, V23_02
 from ...model.model import Model
 from ..resources import JWT_KEY, Daemon, DesiredHost
 from .part import Host, Part

@@ -12,18 +12,17 @@ import yaml
 
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._host.files import FILE
-from .....module_utils._slurm import options
-from .....module_utils._slurm.config import PLUGIN_CONF_FILES, Config
-from .....module_utils._slurm.host.config_text import PROGRAM_SETTINGS
-from .....module_utils._slurm.reader import parse_file
-from .....module_utils._slurm.syntax import SPANK_FOLDER, SPANK_STACK
-from .....module_utils._slurm.tables.yaml_files import YAML_FILES, readers_of
-from .....module_utils._slurm.yaml_reader import parse_yaml
+from .....module_utils._slurm.conf import options
+from .....module_utils._slurm.conf.config import PLUGIN_CONF_FILES, Config
+from .....module_utils._slurm.conf.reader import parse_file
+from .....module_utils._slurm.conf.syntax import PROGRAM_SETTINGS, SPANK_FOLDER, SPANK_STACK
+from .....module_utils._slurm.conf.tables.yaml_files import YAML_FILES, readers_of
+from .....module_utils._slurm.conf.yaml_reader import parse_yaml
+from ...._ansible.templates import render
 from ...._inventory.inventory import FileTooLarge, UnusableFile
 from ...._inventory.options import as_written
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
-from ...._templates import render
 from ...model.files import has_include
 from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath

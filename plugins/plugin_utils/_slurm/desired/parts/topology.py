@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 
 from .....module_utils._findings import did_you_mean
-from .....module_utils._slurm.config import Config, File, Line, Node, Setting
-from .....module_utils._slurm.tables import behaviour
-from .....module_utils._slurm.tables.yaml_files import TOPOLOGY_UNITS
-from .....module_utils._slurm.versions import version_text
+from .....module_utils._slurm.conf.config import Config, File, Line, Node, Setting
+from .....module_utils._slurm.conf.tables import behaviour
+from .....module_utils._slurm.conf.tables.yaml_files import TOPOLOGY_UNITS
+from .....module_utils._slurm.software.versions import version_text
 from ...._layers.value import Value
 from ...inventory.spelling import spell
 from ...inventory.topologies import DeclaredTopology, declared_topologies

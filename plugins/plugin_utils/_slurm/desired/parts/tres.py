@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from .....module_utils._findings import Place, did_you_mean
-from .....module_utils._slurm.accounting_settings import ALIASES, SETTINGS, TRES
-from .....module_utils._slurm.config import Config
-from .....module_utils._slurm.values import split
+from .....module_utils._slurm.accounts.settings import ALIASES, SETTINGS, TRES
+from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.conf.values import split
 from ...._layers.rules import REMOVE
 from ...._layers.value import Value
 from ...model.model import Model

@@ -1,0 +1,176 @@
+"""The records that a cluster's hosts store. Their field names never change: see docs/stored-formats.md."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..._host.messages import Gpu
+
+# The parts of a backup.
+BACKUP_FILE = "backup.json"
+STATE_FILE = "state.tar.gz"
+DATABASE_FILE = "accounting.sql.gz"
+MARK_FILE = "accounting.json"
+
+
+class HostRecord(TypedDict, total=False):
+    """host.json: what the last run gave this host, so that one survey can tell that it is converged."""
+
+    cluster: str
+    packages: list[str]
+    parts: list[str]
+    users: list[str]
+    keys: list[str]
+    paths: list[str]
+    # The paths that are removed once the inventory no longer has them.
+    files: list[str]
+    # The site's own paths that Slurm's settings name, and that keep their owner and mode.
+    foreign: list[str]
+
+
+class _MachineFields(TypedDict):
+    hostname: str
+    address: str
+    system: list[str]
+    hardware: dict[str, int]
+    cgroups: str
+
+
+class MachineRecord(_MachineFields, total=False):
+    has_firewalld: bool
+    # Only where slurm_detect_gpus is true.
+    gpus: list[Gpu]
+
+
+class PendingChange(TypedDict, total=False):
+    change: str
+    # The job risks that had no jobs left when the change began, in words and by id. Earlier releases wrote only words.
+    cleared: list[str]
+    cleared_ids: list[str]
+    # False in a first install, which has no working files to go back to.
+    reversible: bool
+
+
+class MaintenanceRecord(TypedDict):
+    # A digest of the nodes, the site's tasks and whether to reboot.
+    task: str
+    # The nodes that have been maintained, as a hostlist, and when the run last made progress.
+    done: str
+    time: int
+
+
+class UndrainedNodes(TypedDict):
+    """The nodes of closed partitions, which could not be drained because slurmctld was down."""
+
+    nodes: str
+    # By partition.
+    states: dict[str, str]
+    config_dir: str
+    bin_dir: str
+
+
+class ClusterRecord(TypedDict, total=False):
+    """cluster.json, on the controller."""
+
+    serial: int
+    # The files with which a run last verified the cluster. The code calls them the proven files.
+    files: dict[str, str]
+    # The settings that came from a vault then, each a name and its partition or the like. Their values stay hidden.
+    vaulted: list[list[str]]
+    machines: dict[str, MachineRecord]
+    # The partitions in those files that the inventory declared. Earlier releases did not record them.
+    partitions: list[str]
+    pending: PendingChange
+    rotating: bool
+    # Whether a restored queue may still hold jobs that have ended since its backup.
+    restoring: bool
+    # The digest of job_state as a run has left it for slurmctld's first start.
+    mended_queue: str
+    # The partitions that a run has drained, each with its state from before.
+    closed: dict[str, str]
+    # The states that partitions must get back once slurmctld has reread its files.
+    partition_states: dict[str, str]
+    undrained: UndrainedNodes
+    # The hosts that missed part of a change.
+    behind: list[str]
+    # A run of maintain that has not finished.
+    maintenance: MaintenanceRecord
+
+
+class _LongLock(TypedDict, total=False):
+    # Whether the run has stages in which it may not renew the lock for hours.
+    is_long: bool
+
+
+class LockHolder(_LongLock):
+    run: str
+    user: str
+    machine: str
+    pid_space: str
+    pid: int
+
+
+class Lock(LockHolder):
+    """lock.json, on the controller. The times say when it was taken and last renewed."""
+
+    since: int
+    time: int
+
+
+class DatabaseRecord(TypedDict):
+    """database.json."""
+
+    password: str
+
+
+class AccountsRecord(TypedDict):
+    """accounts.json, on the controller: what the inventory declares, and what it once did and Slurm still has."""
+
+    declared: dict[str, dict[str, dict[str, str]]]
+
+
+class HistoryEntry(TypedDict):
+    id: str
+    time: int
+    user: str
+    machine: str
+    playbook: str
+    # The inventory's git commit, in words. Empty where it is in no repository.
+    commit: str
+    plan: list[str]
+    outcome: list[str]
+
+
+class HistoryRecord(TypedDict):
+    """history.json, on the controller. The oldest change comes first."""
+
+    changes: list[HistoryEntry]
+
+
+class _BackupFields(TypedDict):
+    # Its name in the inventory.
+    cluster: str
+    slurm_version: str
+    time: int
+    record: ClusterRecord
+    history: list[HistoryEntry]
+    accounts: dict[str, dict[str, dict[str, str]]]
+    # By file name, in base64.
+    keys: dict[str, str]
+
+
+class BackupRecord(_BackupFields, total=False):
+    """backup.json, in a backup's archive."""
+
+    # Left out where slurmctld was not running.
+    running_jobs: list[int]
+    # Whether slurmctld was stopped for it, so that no job can have started since.
+    is_final: bool
+
+
+class DatabaseMark(TypedDict):
+    """accounting.json, in a backup's archive. It tells a database that has gone on since from any other."""
+
+    # When the cluster was added, and the index of its newest job.
+    created: int
+    last_job: int

@@ -1,0 +1,73 @@
+"""The base of the action plugins that work on the control machine alone, and how their findings are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils._findings import ERROR, Finding
+from .._inventory.run import Run
+from .ansible_internals import has_default_output, shown_by_callback
+from .ansible_releases import PlainFailure, warn
+
+_TEXTS = ("summary", "msg", "changes")
+_OTHER_GROUPS = (
+    "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
+    "playbook batchyard.cluster.adopt on this inventory with -e adopt_host=CONTROLLER -e adopt_dest=DIR."
+)
+# Follows the errors that refuse a change.
+REFUSED = "Nothing was changed. Fix the errors above, and run the playbook again."
+
+
+class ControlAction(ActionBase):
+    """act() returns the task's result. Its `summary`, and the `msg` of a failure, are printed as plain lines.
+
+    Whatever secret the run has read is taken out of them here.
+    """
+
+    _requires_connection = False
+    ARGUMENTS: ClassVar[dict[str, Any]] = {}
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
+        __, arguments = self.validate_argument_spec(self.ARGUMENTS)
+        run = Run(self._task, task_vars or {}, self._templar)
+        result.update(self.act(run, **arguments))
+        result.update({name: run.secrets.hide(result[name]) for name in _TEXTS if name in result})
+        text = result.get("summary", "")
+        # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.
+        if not has_default_output() or (result.get("failed") and self._task.ignore_errors):
+            return {**result, **shown_by_callback(text.splitlines())} if text and not result.get("failed") else result
+        if text:
+            Display().display(f"\n{text}\n")
+        if result.get("failed"):
+            Display().display(f"\n{result['msg']}\n", color=constants.COLOR_ERROR)
+            raise PlainFailure("The run has failed, for the cause that is given above.")
+        return result
+
+    def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def no_cluster_message(run: Run) -> str:
+    """For an inventory that has neither a Slurm nor a YARN cluster."""
+    advice = _OTHER_GROUPS if run.task_vars["groups"]["all"] else "Name yours with -i."
+    return f"The inventory has no host in slurm_controller or yarn_resourcemanager. {advice}"
+
+
+def report(findings: Iterable[Finding]) -> dict[str, Any]:
+    """The part of a task's result that carries the findings."""
+    unique = list(dict.fromkeys(findings))
+    errors = [str(finding) for finding in unique if finding.severity == ERROR]
+    for finding in unique:
+        if finding.severity != ERROR:
+            warn(finding.without_severity)
+    result: dict[str, Any] = {"findings": [finding._asdict() for finding in unique]}
+    if errors:
+        count = f"{len(errors)} error{'s' if len(errors) > 1 else ''}"
+        result.update(failed=True, msg="\n".join([f"{count}:", *errors]))
+    return result

@@ -1,0 +1,102 @@
+"""Flattens a merged variable into settings, each with every value that it has had. Secrets end here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ....module_utils._findings import Place
+from ....module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
+from ..._layers.value import Value
+
+DELETED = "(deleted)"
+
+Keys = tuple[str, ...]
+# Newest first.
+Chain = Sequence[Value]
+
+# An origin in parentheses is the collection's own, unless it is one of the site's that have no file.
+_BUILT_IN = re.compile(r"\((?!inventory|variables of|role defaults|play variables|task variables|command line)")
+
+
+class Step(NamedTuple):
+    value: str
+    place: Place
+
+    @property
+    def is_built_in(self) -> bool:
+        return bool(_BUILT_IN.match(self.place.file))
+
+
+class Entry(NamedTuple):
+    """One setting. Its first step is in force, and overrode the others."""
+
+    name: str
+    steps: tuple[Step, ...]
+    # The nodes that have it, where it is not the whole cluster's.
+    nodes: tuple[str, ...] = ()
+
+    @property
+    def is_built_in(self) -> bool:
+        """The site has neither set, deleted nor overridden it."""
+        return all(step.is_built_in for step in self.steps)
+
+    def matches(self, query: str) -> bool:
+        """Whole parts of the dotted name, in any letter case: MaxTime, gpu, gpu.MaxTime."""
+        return f".{query.lower()}." in f".{self.name.lower()}."
+
+
+def chain(value: Value | None) -> list[Value]:
+    values = []
+    while value is not None:
+        values.append(value)
+        value = value.overrode
+    return values
+
+
+def settings(values: Chain, path: Keys = ()) -> Iterator[tuple[Keys, Chain]]:
+    """The keys of a map that was replaced or deleted are still found, as deleted by what took its place."""
+    keys = dict.fromkeys(key for value in values if value.is_map for key in value.data)
+    if path and (not keys or not (values[0].is_map or values[0].data is None)):
+        yield path, values
+        return
+    for key in keys:
+        below: list[Value] = []
+        deletion: list[Value] = []
+        for value in values:
+            if value.is_map and key in value.data:
+                below += [*deletion, *chain(value.data[key])]
+                deletion = []
+            elif not below:
+                deletion = [Value(None, value.place)]
+        yield from settings(below, (*path, str(key)))
+
+
+def steps(
+    name: str, values: Chain, is_secret: bool = False, spell: Callable[[bool], str] | None = None
+) -> tuple[Step, ...]:
+    """`spell` gives the scheduler's words for true and false."""
+    hidden = is_secret or is_named_like_password(name)
+    return tuple(
+        Step(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
+        for value in values
+    )
+
+
+def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
+    if value.is_map:
+        pairs = (f"{key}={steps(str(key), [child])[0].value}" for key, child in value.entries().items())
+        return "{" + " ".join(pairs) + "}"
+    if value.is_list:
+        return ",".join(map(_text, value.data)) or "[]"
+    if value.secret:
+        return HIDDEN
+    if isinstance(value.data, bool):
+        return (spell and spell(value.data)) or str(value.data).lower()
+    text = str(value.typed if value.is_altered else value.data)
+    if "\n" in text:
+        return f"(text, {len(text.encode(errors='replace'))} bytes)"
+    text = hidden_in_value(text)
+    # In a YARN ACL, a space at either end decides who is let in.
+    return text if text and text == text.strip() else f'"{text}"'

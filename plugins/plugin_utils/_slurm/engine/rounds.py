@@ -1,0 +1,138 @@
+"""Decides, between two lists of tasks, how a run goes on: survey, plan, apply, roll back, or end."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ....module_utils._findings import ERROR, Finding, Place, has_errors
+from ..._ansible.command_line import command_with
+from ..plan.consent import Consent
+from ..plan.summary import FileDiff
+from .closing import failure_lines, indented, rehearsal_lines, summary_lines
+from .progress import Progress
+from .schedule import Schedule, Step
+from .stages import Call, Planned, Procedure, Stage
+
+_NO_CLUSTER = ""
+
+
+@dataclass
+class Round:
+    """What to print, and which tasks come next. Without steps, the run has ended."""
+
+    steps: list[Step] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    diffs: list[FileDiff] = field(default_factory=list)
+    # Whether a new plan has work.
+    has_work: bool = False
+    # Whether the run has ended in failure, for causes that `lines` give.
+    has_failed: bool = False
+
+
+def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
+    """`plan` is called only where the surveys have changed."""
+    if schedule.needs_plan and not any(progress.rollback for progress in schedule.progress.values()):
+        return _planned(schedule, plan(), check_mode)
+    if check_mode:
+        return _end_of_check(schedule)
+    return _rollback(schedule) or _end(schedule, check_mode, repeats_warnings=True)
+
+
+def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
+    if planned.survey_requests:
+        stage = Stage("Read further details for the plan", Call.SURVEY, planned.survey_requests)
+        return Round(schedule.add({_NO_CLUSTER: [stage]}))
+    schedule.warnings = list(dict.fromkeys(f for f in (*schedule.warnings, *planned.findings) if f.severity != ERROR))
+    if has_errors(planned.findings):
+        return _refused(schedule, planned)
+    if planned.report:
+        return Round(lines=planned.report, findings=planned.findings)
+    is_first = not schedule.progress
+    schedule.consent = planned.consent
+    lines = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first)]
+    for procedure in planned.procedures:
+        if is_first:
+            schedule.progress[procedure.cluster] = Progress(procedure)
+        else:
+            schedule.progress[procedure.cluster].go_on_with(procedure)
+    schedule.needs_plan = planned.plans_again and not check_mode
+    has_work = is_first and any(procedure.stages for procedure in planned.procedures)
+    steps = schedule.add(
+        {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
+    )
+    outcome = Round(
+        steps, [] if check_mode and steps else lines, planned.findings, planned.diffs if is_first else [], has_work
+    )
+    if not steps:
+        end = _end(schedule, check_mode, repeats_warnings=False)
+        outcome.lines += ["", *end.lines] if lines else end.lines
+        outcome.has_failed = end.has_failed
+    return outcome
+
+
+def _end_of_check(schedule: Schedule) -> Round:
+    """The plans have waited for the rehearsals."""
+    end = _end(schedule, check_mode=True, repeats_warnings=False)
+    for progress in reversed(schedule.progress.values()):
+        failure = failure_lines(progress) if progress.failures else []
+        end.lines[:0] = [*_plan_lines(progress.procedure, True), *indented(rehearsal_lines(progress)), *failure, ""]
+    return end
+
+
+def _plan_lines(procedure: Procedure, is_first: bool) -> list[str]:
+    """Packages bring files and a version of their own, so the plan that follows them is printed too."""
+    heading = f"Plan for {procedure.title}{'' if is_first else ', now that its packages are installed'}:"
+    return [heading, *indented(procedure.plan)] if procedure.plan else []
+
+
+def _refused(schedule: Schedule, planned: Planned) -> Round:
+    """A run that has installed packages holds locks, and must release them before it fails."""
+    shown = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first=True)]
+    shown += _id_lines(planned.consent) if planned.consent.is_missing else []
+    if not schedule.progress:
+        return Round(lines=shown, findings=planned.findings)
+    errors = [str(finding) for finding in planned.findings if finding.severity == ERROR]
+    unlocking = _rollback(schedule) or _end(schedule, check_mode=False, repeats_warnings=True)
+    unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors), *shown]
+    return unlocking
+
+
+def _rollback(schedule: Schedule) -> Round | None:
+    """Starts the rollback of each cluster that has failed. If a second plan was to follow, every cluster stops."""
+    for progress in schedule.progress.values():
+        if schedule.needs_plan and not progress.rollback and progress.procedure.stages:
+            progress.rollback = progress.procedure.stages[-1].rollback
+    schedule.needs_plan = False
+    failed = {name: each for name, each in schedule.progress.items() if each.rollback and not each.is_rolling_back}
+    lines = [line for progress in failed.values() if progress.failures for line in failure_lines(progress)]
+    for progress in failed.values():
+        progress.is_rolling_back = True
+        progress.verified.clear()
+    steps = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
+    if lines and not steps:
+        return Round(lines=[*lines, "", *_end(schedule, False, repeats_warnings=True).lines], has_failed=True)
+    return Round(steps, lines) if steps else None
+
+
+def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
+    """Warnings are repeated where tasks have run since they were shown."""
+    lines = [line for progress in schedule.progress.values() for line in summary_lines(progress, check_mode)]
+    if repeats_warnings:
+        lines += [f"  Warning: {Place(f.file, f.line)}: {f.message} [{f.code}]" for f in schedule.warnings]
+    elif schedule.warnings and lines:
+        lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
+    has_failed = any(progress.has_failed for progress in schedule.progress.values())
+    if schedule.consent.plan_id and not has_failed:
+        lines += _id_lines(schedule.consent)
+    return Round(lines=lines, has_failed=has_failed)
+
+
+def _id_lines(consent: Consent) -> list[str]:
+    advice = [f"To apply only this exact plan, add -e slurm_plan_id={consent.plan_id}"]
+    if consent.is_missing:
+        command = command_with(sys.argv[1:], "slurm_plan_id", consent.plan_id)
+        advice = ["This plan takes much away, so its id is needed. To apply it, run:", *command]
+    return [f"Plan id: {consent.plan_id}", *indented(advice)]

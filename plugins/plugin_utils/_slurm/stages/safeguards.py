@@ -1,0 +1,109 @@
+"""Builds what the controller needs to rehearse a change, to try submissions, and to keep partition states."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+
+from ....module_utils._host.files import ABSENT, FILE
+from ....module_utils._slurm.conf.meaning import Meaning, Partition
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.protocol.controller_steps import DeclaredPartition, RehearsalRequest, SubmissionRequest
+from ..desired.checks import proof_job
+from ..desired.resources import ManagedPath
+from ..plan.by_hand import declared_state, nodes_out_of_service
+from ..plan.cluster_plan import ClusterPlan
+
+_RESTRICTIONS = ("State", "Allow", "Deny")
+
+
+def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest | None:
+    """Returns None where slurmctld will read nothing new, or has no state to start from."""
+    observed, options = plan.observed, plan.model.cluster.options
+    work, home = plan.work.get(observed.state_host), plan.state_directory
+    if not work or not plan.is_rehearsed:
+        return None
+    why_not = "" if options["slurm_rehearse"] else "slurm_rehearse is false"
+    if check_mode and (work.packages or work.users or plan.munge.work.get(observed.state_host)):
+        why_not = why_not or "the controller first needs packages, users or keys, which --check does not install"
+    survey = observed.surveys[observed.state_host]
+    if observed.state_host in plan.munge.work and not survey["units"]["munge"]["running"]:
+        why_not = why_not or "slurmctld needs munged, which this run starts only later"
+    config_dir = survey["config_dir"]
+    return {
+        "files": {
+            "shared": plan.files,
+            "paths": [path.request for path in work.paths if _is_read(path, config_dir, plan.files, home)],
+            "keys": {key.path: key.size for key in work.keys},
+            "removed_state": [
+                posixpath.basename(path.path)
+                for path in work.paths
+                if posixpath.dirname(path.path) == home and path.kind == ABSENT
+            ],
+            "packages": [],
+        },
+        "job": proof_job(plan.model.cluster),
+        "state_directory": observed.proven_setting("StateSaveLocation") or home,
+        "is_wanted": options["slurm_rehearse"],
+        "skipped_because": why_not,
+    }
+
+
+def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str]) -> RehearsalRequest:
+    is_wanted = plan.model.cluster.options["slurm_rehearse"]
+    return {
+        "files": {"shared": plan.files, "paths": [], "keys": {}, "removed_state": [], "packages": packages},
+        "job": proof_job(plan.model.cluster),
+        "state_directory": plan.state_directory,
+        "is_wanted": is_wanted,
+        "skipped_because": "" if is_wanted else "slurm_rehearse is false",
+    }
+
+
+def submission_request(plan: ClusterPlan) -> SubmissionRequest:
+    old, new = plan.observed.proven, plan.meaning
+    return {
+        "job": proof_job(plan.model.cluster),
+        "restricted": _restricted(old, new) if old else [],
+        "allows_lockout": plan.model.cluster.options["slurm_allow_lockout"],
+        "shut_out": plan.observed.controller["account_notes"]["shut_out"],
+    }
+
+
+def declared_partitions(files: Meaning | None) -> dict[str, DeclaredPartition]:
+    """`files` are those that slurmctld is about to read."""
+    closed = nodes_out_of_service(files)
+    return {
+        name: {
+            "state": declared_state(partition),
+            "nodes": fold(node for node in partition.nodes if node not in closed),
+        }
+        for name, partition in (files.partitions.items() if files else ())
+    }
+
+
+def _is_read(path: ManagedPath, config_dir: str, shared: Mapping[str, str], state_directory: str) -> bool:
+    """Whether slurmctld may need the path, beyond its shared files and its state, which a rehearsal lays out itself."""
+    name = path.path.removeprefix(f"{config_dir}/")
+    if path.kind in (FILE, ABSENT):
+        return name != path.path and name not in (*shared, "slurmdbd.conf")
+    return path.path != state_directory
+
+
+def _restricted(old: Meaning, new: Meaning) -> list[str]:
+    """The old partitions whose State, Allow or Deny lists the change sets, or that it leaves no node in service."""
+
+    def restrictions(partition: Partition) -> set[tuple[str, str]]:
+        return {(key, value) for key, value in partition.settings.items() if key.startswith(_RESTRICTIONS)}
+
+    closed = nodes_out_of_service(new).keys()
+    is_replaced = any(restrictions(each) for name, each in new.partitions.items() if name not in old.partitions)
+    return [
+        name
+        for name, was in old.partitions.items()
+        if (
+            restrictions(now) - restrictions(was) or (now.nodes and closed >= set(now.nodes))
+            if (now := new.partitions.get(name))
+            else is_replaced
+        )
+    ]
