@@ -58,7 +58,7 @@ def _of_host(request):
 
 def _of_controller(do, request):
     def step(name, *keys, source=request, **fields):
-        return {"do": name, **{{"proof": "verification"}.get(key, key): source[key] for key in keys}, **fields}
+        return {"do": name, **{key: source[key] for key in keys}, **fields}
 
     change, archive = request.get("change"), request.get("archive")
     if do in ("rehearse", "rehearse_upgrade"):
@@ -75,13 +75,13 @@ def _of_controller(do, request):
         yield step(do, scope=change["scope"], pending=pending)
     elif do == "finish":
         yield step(do, "files", "machines", "partitions", "vaulted", source=change)
-    elif do == "prove_rollback":
-        yield step("verify_rollback", "proof")
+    elif do == "verify_rollback":
+        yield step("verify_rollback", "verification")
         if "accounts" in request:
             yield step("restore_accounts", "accounts")
         yield step("finish_rollback")
     elif do == "declare_awaited_limits":
-        yield from (step("await_controller", "proof"), step(do, "accounts"))
+        yield from (step("await_controller", "verification"), step(do, "accounts"))
     elif do == "delete_nodes":
         yield step(do, nodes=request["deleted_nodes"])
     elif do == "save_state":
@@ -98,10 +98,10 @@ def _of_controller(do, request):
             "try_submissions": ("submissions",),
             "keep_partitions": ("partitions",),
             "guard_rollback": ("scope",),
-            "drain": ("scope", "proof"),
-            **dict.fromkeys(("reconfigure", "restore_partitions", "prove"), ("proof",)),
-            **dict.fromkeys(("await_batch", "resume_batch"), ("maintenance", "proof")),
+            "drain": ("scope", "verification"),
+            **dict.fromkeys(("reconfigure", "restore_partitions", "verify"), ("verification",)),
+            **dict.fromkeys(("await_batch", "resume_batch"), ("maintenance", "verification")),
             **dict.fromkeys(("drain_batch", "finish_maintenance"), ("maintenance",)),
         }
         keys = ("accounts",) if do.endswith("_accounts") else fields.get(do, ())
-        yield step("verify" if do == "prove" else do, *keys)
+        yield step(do, *keys)

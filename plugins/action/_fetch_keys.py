@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from ..module_utils._host.keys import generate
-from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..module_utils._slurm.protocol.controller_steps import StageResult
 from ..module_utils._slurm.protocol.host_steps import SecretSource, SecretsRequest
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._munge.standalone import supplied_for
@@ -21,7 +21,7 @@ class ActionModule(HostAction):
         self._fetched: dict[str, object] = {}
         return {**super().act(), **self._fetched}
 
-    def carry_out(self, assignment: Assignment, request: str) -> StepResult:
+    def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         asked: SecretsRequest = json.loads(request)
         found = {key["name"]: self._supplied_or_new(key) for key in asked["keys"] if "path" not in key}
         paths = {key["name"]: key["path"] for key in asked["keys"] if "path" in key}

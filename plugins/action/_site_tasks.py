@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..module_utils._slurm.protocol.controller_steps import StageResult
 from ..plugin_utils._ansible.workspace import read_json
 from ..plugin_utils._slurm.engine.exchange import assignment_of, keep_result
 
@@ -22,7 +22,7 @@ class ActionModule(ActionBase):
         if assignment is None:
             return {"skipped": True}
         # A host that becomes unreachable leaves the play, and never gets to the end.
-        result: StepResult = {"error": "The connection was lost during the site's tasks."}
+        result: StageResult = {"error": "The connection was lost during the site's tasks."}
         if "failed_task" in arguments:
             result = {"error": f'The site\'s task "{arguments["failed_task"]}" has failed, as Ansible shows above.'}
         elif arguments.get("has_ended"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._slurm.protocol.controller_steps import StepResult
+from ..module_utils._slurm.protocol.controller_steps import StageResult
 from ..module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest, RebootRequest, secrets_read_by
 from ..module_utils._slurm.software.operating_systems import System
 from ..plugin_utils._ansible.ansible_internals import run_other_action
@@ -25,7 +25,7 @@ _BOOT_IDENTITY = "cat /proc/sys/kernel/random/boot_id; cut -d' ' -f22 /proc/1/st
 
 
 class ActionModule(TransferAction):
-    def carry_out(self, assignment: Assignment, request: str) -> StepResult:
+    def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         if assignment["announcement"]:
             self.show(assignment["announcement"])
         for pause in _PAUSES if assignment["retries"] else ():
@@ -35,7 +35,7 @@ class ActionModule(TransferAction):
                 time.sleep(pause)
         return self._once(assignment, request)
 
-    def _once(self, assignment: Assignment, request: str) -> StepResult:
+    def _once(self, assignment: Assignment, request: str) -> StageResult:
         call, asked = assignment["call"], json.loads(request)
         if call == Call.SURVEY:
             self.survey(asked)
@@ -44,7 +44,7 @@ class ActionModule(TransferAction):
             return self.call_until_finished("_slurm_change", asked, {"earlier": json.dumps(assignment["earlier"])})
         if call == Call.HOST:
             return self.apply(asked, self._secrets(assignment["cluster"], secrets_read_by(asked)))
-        others: dict[Call, Callable[[Any], StepResult]] = {
+        others: dict[Call, Callable[[Any], StageResult]] = {
             Call.PACKAGES: self._install,
             Call.REBOOT: self._reboot,
             Call.FETCH: self.fetch,
@@ -59,7 +59,7 @@ class ActionModule(TransferAction):
         fetched = (item["secrets"] for item in items if item.get("cluster") == cluster)
         return {str(name): str(value) for secrets in fetched for name, value in secrets.items() if name in names}
 
-    def _install(self, request: PackageRequest) -> StepResult:
+    def _install(self, request: PackageRequest) -> StageResult:
         family = System(request["family"], request["family"]).conventions
         check: HostRequest = {"check_versions": request["versions"]} if "versions" in request else {}
         if family.uses_dnf:
@@ -68,11 +68,11 @@ class ActionModule(TransferAction):
         installed = self._run_action("ansible.legacy.package", arguments)
         return {**self.apply(check, {}), **installed} if check else installed
 
-    def _reboot(self, request: RebootRequest) -> StepResult:
+    def _reboot(self, request: RebootRequest) -> StageResult:
         arguments = {"reboot_timeout": request["seconds"], "boot_time_command": _BOOT_IDENTITY}
         return self._run_action("ansible.legacy.reboot", arguments)
 
-    def _run_action(self, name: str, arguments: Mapping[str, object]) -> StepResult:
+    def _run_action(self, name: str, arguments: Mapping[str, object]) -> StageResult:
         try:
             answer = run_other_action(self, name, arguments, self.task_vars)
         except AnsibleError as failure:

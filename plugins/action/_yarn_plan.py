@@ -7,12 +7,12 @@ from typing import Any
 from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
 from ..plugin_utils._ansible.workspace import keep_secrets
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._yarn.live.play import Play
+from ..plugin_utils._yarn.live.play import YarnPlay
 
 
 class ActionModule(ControlAction):
     def act(self, run: Run, **__: Any) -> dict[str, Any]:
-        play = Play(run)
+        play = YarnPlay(run)
         plan = play.plan()
         keep_secrets(run.secrets)
         result = report(run.secrets.hidden_findings(play.findings))

@@ -10,7 +10,7 @@ from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
 from ..plugin_utils._ansible.ansible_releases import hidden_answer
 from ..plugin_utils._ansible.workspace import write_payload
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._yarn.live.play import Play
+from ..plugin_utils._yarn.live.play import YarnPlay
 
 
 class ActionModule(ActionBase):
@@ -18,7 +18,7 @@ class ActionModule(ActionBase):
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False, "recovery": ""}
         task_vars = task_vars or {}
         run = Run(self._task, task_vars, self._templar)
-        questions = Play(run).questions(task_vars["inventory_hostname"])
+        questions = YarnPlay(run).questions(task_vars["inventory_hostname"])
         if not questions:
             return result
         answer = run_module_unlogged(self, "_yarn_survey", questions, task_vars)

@@ -89,8 +89,8 @@ def test_a_rehearsal_runs_nothing_outside_the_seal_and_changes_no_live_file(site
         site.sh("ctl", f"strigger --set {event} --flags=PERM --program=/etc/slurm/mail.sh", user="slurm")
     # This job's end sends mail, runs EpilogSlurmctld and writes the job log. The idle n2 is suspended at once.
     # The script keeps slurmctld waiting, and fails unless it has seen its own mark.
-    proof = 'os.execute("sleep 3")\nassert(io.open("/var/tmp/ran"):read("*a"):find("mail.sh"))'
-    lingering = {"job_submit.lua": {"content": SUBMIT.format(proof)}}
+    verification = 'os.execute("sleep 3")\nassert(io.open("/var/tmp/ran"):read("*a"):find("mail.sh"))'
+    lingering = {"job_submit.lua": {"content": SUBMIT.format(verification)}}
     partitions = {"a": None, "b": None, "r": {"Default": True}}
     site.change(slurm_partitions=partitions, slurm_config={"SuspendTime": 1}, slurm_files=lingering)
     # slurmctld saves all its state at a reconfigure, and then not for five minutes.

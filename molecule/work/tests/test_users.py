@@ -86,7 +86,7 @@ def test_the_test_job_preempts_nobody(site):
 
 
 @pytest.mark.skipif(os.environ.get("LAB_SUITE") == "bookworm", reason="Slurm 22.05 binds jobs without the capability")
-def test_the_proof_user_meets_a_fault_that_root_does_not(site):
+def test_the_test_user_meets_a_fault_that_root_does_not(site):
     """The nodes of this lab lack CAP_SYS_NICE, so slurmstepd can bind only root's jobs."""
     site.change(slurm_config={"TaskPlugin": "task/affinity"}, slurm_proof_user="deploy")
     site.refuses().says("ran a test job, and then drained", "batch job complete failure")
@@ -94,7 +94,7 @@ def test_the_proof_user_meets_a_fault_that_root_does_not(site):
     site.assert_user_can_work()
 
 
-def test_an_unknown_proof_user_is_refused(site):
+def test_an_unknown_test_user_is_refused(site):
     site.change(slurm_proof_user="nobody_here", slurm_config={"KillWait": 31})
     site.refuses().says("slurm_proof_user is nobody_here", "Nothing was changed")
 

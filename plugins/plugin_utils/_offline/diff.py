@@ -58,7 +58,7 @@ class _Envelope(TypedDict):
     passwords: int
 
 
-class Review(NamedTuple):
+class ClusterDiff(NamedTuple):
     title: str
     # Empty where nothing changes.
     lines: list[str]
@@ -100,7 +100,7 @@ def _by_path(clusters: dict[str, dict[str, str]]) -> dict[str, str]:
 
 def reviews(
     run: Run, base: Path, slurms: Sequence[DesiredCluster], yarns: Sequence[YarnModel], new: Outline
-) -> list[Review]:
+) -> list[ClusterDiff]:
     """Raises UnusableBase."""
     old, vaulted = _read_outline(run, base)
     run.secrets.add_earlier(vaulted["names"] if vaulted else ())
@@ -121,10 +121,10 @@ def reviews(
     except (HostlistError, KeyError, ValueError):
         raise UnusableBase(f"diff_base: {base / OUTLINE_FILE} is damaged. Render the earlier commit again.") from None
     hide = run.secrets.hide
-    return [Review(hide(each.title), list(map(hide, each.lines)), each.note) for each in found]
+    return [ClusterDiff(hide(each.title), list(map(hide, each.lines)), each.note) for each in found]
 
 
-def review_text(found: Sequence[Review]) -> str:
+def review_text(found: Sequence[ClusterDiff]) -> str:
     lines = []
     for review in found:
         lines += [f"Plan for {review.title}:" if review.lines else f"No change for {review.title}."]
@@ -132,7 +132,7 @@ def review_text(found: Sequence[Review]) -> str:
     return "\n".join(lines)
 
 
-def markdown(found: Sequence[Review]) -> str:
+def markdown(found: Sequence[ClusterDiff]) -> str:
     """The inventory's own text stays inside a fence that it cannot end."""
     text = review_text(found)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
@@ -141,10 +141,10 @@ def markdown(found: Sequence[Review]) -> str:
 
 def _of_slurm(
     homes: dict[str, Path], clusters: Sequence[DesiredCluster], old: Outline | None, new: Outline, text_of: _Reader
-) -> Iterator[Review]:
+) -> Iterator[ClusterDiff]:
     for model in (each.model for each in clusters):
         if (home := homes.pop(model.cluster.name, None)) is None:
-            yield Review(model_title(model), ["a new cluster"])
+            yield ClusterDiff(model_title(model), ["a new cluster"])
             continue
         before, after = old and _outline_in(old, model.cluster.name), new["slurm"][model.cluster.name]
         names = [name for name in _SLURM_FILES if (name in before["files"] if before else (home / name).exists())]
@@ -154,18 +154,20 @@ def _of_slurm(
         # _text says what is wrong with a file that is missing.
         files = {name: text_of(home / name) or _text(home / name) for name in names}
         lines = slurm_review.review_lines(model, after, now, before, files)
-        yield Review(model_title(model), lines, "" if before else _NO_OUTLINE)
-    yield from (Review(name, ["the inventory no longer has this cluster, and no run touches it"]) for name in homes)
+        yield ClusterDiff(model_title(model), lines, "" if before else _NO_OUTLINE)
+    yield from (
+        ClusterDiff(name, ["the inventory no longer has this cluster, and no run touches it"]) for name in homes
+    )
 
 
-def _of_yarn(homes: dict[str, Path], models: Sequence[YarnModel], text_of: _Reader) -> Iterator[Review]:
+def _of_yarn(homes: dict[str, Path], models: Sequence[YarnModel], text_of: _Reader) -> Iterator[ClusterDiff]:
     for model in models:
         home, text = homes.get(model.name), yarn.compared_files(model).get(YARN_FILE)
         title = f"{model.name} (Hadoop {model.hadoop.version})"
         if text and home and (earlier := text_of(home / YARN_FILE)) is not None:
-            yield Review(title, yarn_review.review_lines(model, earlier, text))
+            yield ClusterDiff(title, yarn_review.review_lines(model, earlier, text))
         elif text:
-            yield Review(title, ["replace the queues, which the earlier inventory did not declare"])
+            yield ClusterDiff(title, ["replace the queues, which the earlier inventory did not declare"])
 
 
 def _outline_in(old: Outline, name: str) -> slurm_review.ClusterOutline:

@@ -186,7 +186,7 @@ def slurmctld(node):
 
 
 def run(command, until):
-    """Until the program ends, or logs that text. A log that was cut off at some time would prove nothing."""
+    """Until the program ends, or logs that text. A log that was cut off at some time would verify nothing."""
     daemon = start(command)
     try:
         wait_until(lambda: daemon.poll() is not None or (until and until in log()))

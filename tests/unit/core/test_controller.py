@@ -95,7 +95,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "declared_drained": "",
         "required_states": {},
         "change": CHANGE,
-        "proof": {
+        "verification": {
             "expected": {"registered": "n[1-3]", "up": "n[1-3]", "resumed": resumed},
             "nodes": {name: {"host": f"{name}.site", "endpoint": f"{name}:6818"} for name in NODES},
             "known_broken": known_broken,
@@ -146,26 +146,26 @@ def test_with_consent_that_job_is_cancelled_and_named(slurm):
 @pytest.mark.parametrize("excuse", [{"allowance": 1}, {"known_broken": ["n2.site"]}, {"failed": ["n2.site"]}])
 def test_a_node_that_may_fail_is_drained_recorded_and_later_resumed(slurm, excuse):
     slurm.dead = {"n2"}
-    assert "error" not in take("lock", "begin", "prove", "finish", **excuse)
+    assert "error" not in take("lock", "begin", "verify", "finish", **excuse)
     assert (slurm.reasons["n2"], journal.read_record()["behind"]) == (MISSED_A_CHANGE, ["n2.site"])
     slurm.dead = set()
-    assert "error" not in take("lock", "begin", "prove", "finish", serial=1, resumed="n2")
+    assert "error" not in take("lock", "begin", "verify", "finish", serial=1, resumed="n2")
     assert (slurm.reasons["n2"], journal.read_record()["behind"]) == ("", [])
 
 
 @pytest.mark.parametrize(
     ("dead", "allowance", "words"), [({"n2"}, 0, "slurmd on n2"), (set(NODES), 3, "no working node")]
 )
-def test_too_many_dead_nodes_fail_the_proof(slurm, dead, allowance, words):
+def test_too_many_dead_nodes_fail_the_verification(slurm, dead, allowance, words):
     slurm.dead = dead
-    assert words in take("lock", "begin", "prove", "finish", allowance=allowance)["error"]
+    assert words in take("lock", "begin", "verify", "finish", allowance=allowance)["error"]
     assert journal.read_record()["pending"] == {"change": "c"}
 
 
 @pytest.mark.parametrize("is_behind", [False, True])
 def test_a_rollback_ends_unlocked_whatever_the_nodes_do(slurm, is_behind):
     slurm.dead = {"n2", "n3"}
-    result = take("lock", "begin", "prove_rollback", "unlock", is_behind=is_behind)
+    result = take("lock", "begin", "verify_rollback", "unlock", is_behind=is_behind)
     assert sorted(result["failed_hosts"]) == journal.read_record()["behind"] == ["n2.site", "n3.site"]
     assert ("pending" in journal.read_record(), journal.read_lock()) == (is_behind, None)
 

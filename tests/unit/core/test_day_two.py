@@ -19,7 +19,7 @@ def running(inventory):
     return surveys.converged(surveys.plan(inventory, surveys.bare_cluster()), "24.11.5")
 
 
-def test_a_retired_host_is_retired_after_the_proof_and_its_failure_undoes_nothing(inventory, running):
+def test_a_retired_host_is_retired_after_the_verification_and_its_failure_undoes_nothing(inventory, running):
     inventory.write("retired", "[slurm_retired]\nc3")
     run = Simulation(inventory, running, answers={("Retire the hosts in slurm_retired", "c3"): {"error": "It hangs."}})
     assert run.stages()[-3:] == ["Verify the change", "Retire the hosts in slurm_retired", "Record the change"]

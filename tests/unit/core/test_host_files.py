@@ -86,11 +86,11 @@ def test_files_come_back_on_a_full_disk(etc, monkeypatch):
 
 
 @pytest.mark.parametrize("suffices", [True, False])
-def test_a_damaged_record_falls_back_on_the_proven_files(etc, monkeypatch, suffices):
+def test_a_damaged_record_falls_back_on_the_verified_files(etc, monkeypatch, suffices):
     monkeypatch.setattr(os, "fchown", lambda *_: None)
     files.install("c", change(etc, {}, {"slurm.conf": "new"}))
     (storage.HOME / "previous.json").write_text('{"format": 1, "change": "c", "paths": {"/x": 3}}')
-    restore = {"change": "c", "proven": {f"{etc}/slurm.conf": "old"}, "proven_suffices": suffices}
+    restore = {"change": "c", "verified": {f"{etc}/slurm.conf": "old"}, "verified_suffices": suffices}
     result = apply({"is_rollback": True, "restore": restore}, {})
     assert contents(etc) == {"slurm.conf": "old"}
     assert ("previous.json is damaged" in result.get("error", "")) != suffices

@@ -331,7 +331,7 @@ def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
 
 
 @pytest.mark.parametrize(("reason_by", "is_expected"), [("root", False), ("slurm", True)])
-def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_proof(inventory, reason_by, is_expected):
+def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_verification(inventory, reason_by, is_expected):
     observed = running(inventory)
     nodes = observed["ctl"]["controller"]["live"]["nodes"]
     nodes["g1"] = {

@@ -186,7 +186,7 @@ def test_a_node_that_was_left_behind_is_restarted_and_resumed(inventory):
     nodes["c2"] = {**nodes["c2"], "state": "IDLE+DRAIN", "up": False, "closed": True, "reason": MISSED_A_CHANGE}
     run = Simulation(inventory, observed)
     assert "c2: restart slurmd, because this host missed an earlier change" in run.text
-    assert run.one("Verify the change", "ctl").request["proof"]["expected"]["resumed"] == "c2"
+    assert run.one("Verify the change", "ctl").request["verification"]["expected"]["resumed"] == "c2"
 
 
 def test_a_first_install_is_never_rolled_back_to_nothing(inventory):
@@ -302,8 +302,14 @@ def test_a_later_batch_of_an_upgrade_checks_only_the_one_before(inventory):
     observed = {host: {**survey, "candidates": {"slurmd": "24.11.6"}} for host, survey in running(inventory).items()}
     inventory.write("group_vars/all.yml", "slurm_upgrade_batch: 2")
     run = Simulation(inventory, observed, "upgrade")
-    proofs = [run.one(f"Drain batch {n} and wait for its jobs", "ctl").request["proof"] for n in (1, 2, 3)]
-    assert [proof["expected"]["registered"] for proof in proofs] == ["c[1-3],g[1-2]", "c[1-2]", "c3,g1"]
+    verifications = [
+        run.one(f"Drain batch {n} and wait for its jobs", "ctl").request["verification"] for n in (1, 2, 3)
+    ]
+    assert [verification["expected"]["registered"] for verification in verifications] == [
+        "c[1-3],g[1-2]",
+        "c[1-2]",
+        "c3,g1",
+    ]
 
 
 def test_an_upgrade_skips_a_busy_node_and_restarts_the_controller_after_any_failure(inventory):

@@ -2,7 +2,6 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError, NoAnswer, Result
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import former_accounts
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client, survey
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import (
     rehearsal,
@@ -11,6 +10,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.cont
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.safeguards import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.closed_start import with_states
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import journal
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.change import change_stages
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 
@@ -213,7 +213,7 @@ def test_the_rule_on_limits_holds_while_only_slurmctld_is_stopped(inventory, mon
     observed = without_answer(cluster(inventory, variables % "cpu=900"), surveys.OFF)
     observed["c1"]["slurm"]["jobs"] = [7]
     earlier = surveys.plan(inventory, observed).model.accounts
-    monkeypatch.setattr(former_accounts, "read", lambda: earlier)
+    monkeypatch.setattr(journal, "read_declared", lambda: earlier)
     monkeypatch.setattr(sacctmgr, "read_accounts", lambda *_: earlier)
     request = surveys.plan(inventory, observed, all=variables % limit).accounts
     survey._review_accounts(client.Client(""), request, observed["ctl"]["controller"], is_running=False)

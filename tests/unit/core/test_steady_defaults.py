@@ -33,8 +33,8 @@ def test_a_new_node_without_cgroups_is_refused_and_the_rest_stay_confined(invent
     made = plan(inventory, with_new_host(inventory, running(inventory), cgroups=""))
     assert list(made.errors) == ["cgroups-unavailable"]
     assert "n1" in made.errors["cgroups-unavailable"]
-    assert made.meaning.cgroup == made.observed.proven.cgroup
-    assert made.meaning.settings == made.observed.proven.settings
+    assert made.meaning.cgroup == made.observed.verified.cgroup
+    assert made.meaning.settings == made.observed.verified.settings
 
 
 def test_a_node_that_loses_its_cgroups_changes_no_file(inventory):
@@ -81,7 +81,7 @@ def test_a_cluster_with_one_figure_for_all_keeps_it_until_its_smallest_node_leav
     one_figure = f"{PARTITIONS}\nslurm_config: {{DefMemPerCPU: 4000}}"
     observed = running(inventory, all=one_figure, cpu=memory(8000), gpu=memory(4000))
     made = plan(inventory, observed, all=PARTITIONS)
-    assert made.meaning == made.observed.proven
+    assert made.meaning == made.observed.verified
 
     observed = with_new_host(inventory, observed)
     made = plan(inventory, observed, new=memory(250) + "slurm_partitions: {small: {groups: new}}")
@@ -96,7 +96,7 @@ def test_the_clusters_figure_stays_where_every_partition_has_its_own(inventory):
     written = limited.replace("300", "300, DefMemPerCPU: 300") + "\nslurm_config: {DefMemPerCPU: 4000}"
     observed = running(inventory, all=written, cpu=memory(8000), gpu=memory(4000))
     made = plan(inventory, observed, all=limited)
-    assert made.meaning == made.observed.proven
+    assert made.meaning == made.observed.verified
 
 
 def test_a_figure_that_the_site_takes_back_does_not_stay(inventory):

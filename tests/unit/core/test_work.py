@@ -188,7 +188,7 @@ def test_a_failure_after_cancelled_jobs_still_says_what_state_the_cluster_is_in(
 
 
 @pytest.mark.parametrize("options", ["'--comment=\"open'", "script.sh", "[--time=2, stray]"])
-def test_proof_job_options_that_sbatch_would_misread_are_refused(inventory, options):
+def test_test_job_options_that_sbatch_would_misread_are_refused(inventory, options):
     assert "slurm_proof_job" in inventory.render(all=f"slurm_proof_job: {options}").only("variable-invalid")
 
 

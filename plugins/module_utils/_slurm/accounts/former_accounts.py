@@ -9,9 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._host import storage
 from ..conf.values import split
-from ..protocol.records import AccountsRecord
 from ..protocol.surveys import Accounts, Job
 from .settings import SETTINGS, comparable
 
@@ -39,18 +37,6 @@ class Uses(NamedTuple):
     named: Sequence[Sequence[str]] = ()
     # The users of the database's other clusters. None where it has no other cluster.
     elsewhere: Collection[str] | None = None
-
-
-def read() -> Accounts:
-    record = storage.load_if_intact("accounts", AccountsRecord)
-    return record["declared"] if record else {}
-
-
-def save(accounts: Accounts) -> None:
-    if accounts:
-        storage.save("accounts", AccountsRecord(declared=accounts))
-    else:
-        storage.forget("accounts")
 
 
 def to_remember(declared: Accounts, left: Accounts, barred: Mapping[str, Settings]) -> Accounts:

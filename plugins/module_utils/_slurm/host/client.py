@@ -213,13 +213,13 @@ def controller_client(config_dir: Path, bin_dir: str) -> Client:
 
 @contextlib.contextmanager
 def working_client(config_dir: Path, bin_dir: str) -> Iterator[Client]:
-    """Slurm's commands on the live files, or on the proven ones where an edit has broken slurm.conf."""
+    """Slurm's commands on the live files, or on the verified ones where an edit has broken slurm.conf."""
     client = controller_client(config_dir, bin_dir)
-    proven = (storage.load("cluster", ClusterRecord) or {}).get("files")
-    if not proven or ((config_dir / "slurm.conf").exists() and client.parses().ok):
+    verified = (storage.load("cluster", ClusterRecord) or {}).get("files")
+    if not verified or ((config_dir / "slurm.conf").exists() and client.parses().ok):
         yield client
     else:
-        with trial_client(proven, bin_dir) as trial:
+        with trial_client(verified, bin_dir) as trial:
             yield trial
 
 

@@ -6,14 +6,14 @@ import contextlib
 import time
 
 from ..._host.commands import ChangeRefused, HostError, StillWorking, explained
-from ..protocol.controller_steps import ControllerRequest, EarlierStages, HistoryNote, StepResult
+from ..protocol.controller_steps import ControllerRequest, EarlierStages, HistoryNote, StageResult
 from .controller.change import Controller
 from .store import history, journal
 
 _UNFINISHED = "It has not finished: it is still running, or was interrupted."
 
 
-def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StepResult:
+def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StageResult:
     """After a step that fails only `unlock` is still taken. The result carries the first error."""
     controller, had_lock = _controller(request, earlier), _holds_lock(request)
     result = controller.result
@@ -58,7 +58,7 @@ def _holds_lock(request: ControllerRequest) -> bool:
     return False
 
 
-def _enter(request: ControllerRequest, note: HistoryNote, result: StepResult) -> None:
+def _enter(request: ControllerRequest, note: HistoryNote, result: StageResult) -> None:
     holder, is_over = request["holder"], not _holds_lock(request)
     if is_over or "lock" in request["steps"]:
         history.write(
@@ -75,7 +75,7 @@ def _enter(request: ControllerRequest, note: HistoryNote, result: StepResult) ->
         )
 
 
-def _outcome(note: HistoryNote, result: StepResult) -> list[str]:
+def _outcome(note: HistoryNote, result: StageResult) -> list[str]:
     """This call's own error is left out, because only the control machine can hide the secrets in it."""
     if "kept_because" in result:
         outcome = "The change failed, and stayed in place."

@@ -14,7 +14,7 @@ from ..._host import access, daemons, files, keys, munge, packages, software
 from ..._host.commands import HostError, StillWorking, explained
 from ..._host.messages import DaemonRequest
 from ..._host.storage import DamagedRecord
-from ..protocol.controller_steps import StepResult
+from ..protocol.controller_steps import StageResult
 from ..protocol.host_steps import (
     DepartureRequest,
     FilesRequest,
@@ -31,7 +31,7 @@ from .node import conversion, departure, password, paths
 _LOOK_BACK_SECONDS = 60
 
 
-def apply(request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
+def apply(request: HostRequest, secrets: Mapping[str, str]) -> StageResult:
     """Stops at the first step that fails, except in a rollback. The result carries the error."""
     host = _Host(request, secrets)
     errors = []
@@ -55,7 +55,7 @@ class _Host:
         self._request = request
         self._secrets = secrets
         self._since = time.time() - (_LOOK_BACK_SECONDS if "first_step" in request else 0)
-        self.result: StepResult = {
+        self.result: StageResult = {
             "changed": bool(request.keys() - {"shared_state", "decode_credential", "check_backup", "check_database"})
         }
 
@@ -128,7 +128,7 @@ class _Host:
         )
 
     def _read_last_words(self) -> None:
-        """The proof sees only from outside that a slurmd has died. Its own reason is here."""
+        """The verification sees only from outside that a slurmd has died. Its own reason is here."""
         for daemon in self._request.get("restart", ()):
             if daemon["name"] == "slurmd" and not daemons.is_alive("slurmd"):
                 self.result["last_words"] = daemons.last_words("slurmd", daemon["log_file"])
@@ -171,7 +171,7 @@ class _Host:
         except HostError:
             # The files from before the change may hold a broken edit that the running slurmctld had never read.
             restore = self._request.get("restore")
-            if daemon["name"] != "slurmctld" or not restore or not _write_proven_files(restore):
+            if daemon["name"] != "slurmctld" or not restore or not _write_verified_files(restore):
                 raise
             restart()
             warning = (
@@ -212,17 +212,17 @@ def _restore(request: RestoreRequest) -> None:
     try:
         files.restore(request["change"])
     except DamagedRecord:
-        _write_proven_files(request)
-        if not request["proven_suffices"]:
+        _write_verified_files(request)
+        if not request["verified_suffices"]:
             raise
 
 
-def _write_proven_files(request: RestoreRequest) -> bool:
+def _write_verified_files(request: RestoreRequest) -> bool:
     """Returns whether any of them differed from what was on disk."""
-    proven = {Path(name): text.encode() for name, text in request["proven"].items()}
-    differing = [path for path in proven if not path.is_file() or path.read_bytes() != proven[path]]
+    verified = {Path(name): text.encode() for name, text in request["verified"].items()}
+    differing = [path for path in verified if not path.is_file() or path.read_bytes() != verified[path]]
     for path in differing:
-        content = base64.b64encode(proven[path]).decode()
+        content = base64.b64encode(verified[path]).decode()
         files.put_back(path, {"kind": files.FILE, "content": content, "mode": 0o644, "uid": 0, "gid": 0})
     return bool(differing)
 

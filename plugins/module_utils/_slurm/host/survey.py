@@ -134,14 +134,14 @@ def _controller_answers(config: Path, bin_dir: str) -> bool:
 def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) -> ControllerSurvey:
     config_dir = Path(target["config_dir"])
     record = journal.read_record()
-    proven = record.get("files", {})
+    verified = record.get("files", {})
     files = {
         path.name: with_includes(path)
         for path in sorted([*config_dir.glob("*.conf"), config_dir / "topology.yaml"])
         if path.is_file() and path.name != password.FILE_NAME
         if path.name == "slurm.conf" or path.stat().st_mode & 0o004
     }
-    config = proven.get("slurm.conf") or files.get("slurm.conf")
+    config = verified.get("slurm.conf") or files.get("slurm.conf")
     # A rebuilt controller has no file yet, but may have had its state restored.
     named = setting(config, "StateSaveLocation") if config else request.get("state_directory")
     saved = Path(named or JOB_LOSS_SETTINGS["StateSaveLocation"])
@@ -152,7 +152,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         state_digest = _digest(job_state) if request.get("state_digest") else ""
     found: ControllerSurvey = {
         "time": int(time.time()),
-        "state": {**record, "files": {name: without_passwords(text) for name, text in proven.items()}},
+        "state": {**record, "files": {name: without_passwords(text) for name, text in verified.items()}},
         "lock": None,
         "lock_fault": "",
         "files": {name: without_passwords(text) for name, text in files.items()},
@@ -250,10 +250,9 @@ def _review_accounts(
     client: Client | None, request: AccountsRequest, found: ControllerSurvey, is_running: bool
 ) -> None:
     # Imported late, so that a survey without accounts does not compile it.
-    from ..accounts import former_accounts
     from .controller import sacctmgr
 
-    former, review = former_accounts.read(), None
+    former, review = journal.read_declared(), None
     if client:
         with _asking_database(found):
             review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from ..._host.messages import PathRequest
 from .records import LockHolder, MachineRecord, PendingChange
-from .surveys import Accounts, AccountsRequest, CountedJob, ProofJob, Reservation
+from .surveys import Accounts, AccountsRequest, CountedJob, Reservation, TestJob
 
 
 class JobScope(TypedDict, total=False):
@@ -19,14 +19,14 @@ class JobScope(TypedDict, total=False):
 
 
 class ExpectedNodes(TypedDict, total=False):
-    """Hostlists of what the proof waits for."""
+    """Hostlists of what the verification waits for."""
 
     registered: str
     # Slurm must not take these out of service.
     up: str
     # The controller has yet to show that it can reach these.
     newly_up: str
-    # Slurm keeps a node drained when its line is corrected, or a bad change undone, so the proof resumes these.
+    # Slurm keeps a node drained when its line is corrected, or a bad change undone, so the verification resumes these.
     corrected: str
     resumed: str
     # The files no longer declare these DRAIN or DOWN. Slurm does not resume them by itself.
@@ -39,13 +39,13 @@ class NodeContact(TypedDict):
     endpoint: str
 
 
-class ProofRequest(TypedDict):
+class VerificationRequest(TypedDict):
     expected: ExpectedNodes
     nodes: dict[str, NodeContact]
     # The hosts that were broken before the run, and whose failure does not count.
     known_broken: list[str]
     runs_job: bool
-    job: ProofJob
+    job: TestJob
     # The changed scripts that only a job would run.
     scripts: list[str]
     # The cluster that must register with slurmdbd, or an empty string.
@@ -83,7 +83,7 @@ class RehearsalFiles(TypedDict):
 
 class RehearsalRequest(TypedDict):
     files: RehearsalFiles
-    job: ProofJob
+    job: TestJob
     # Where the state is saved now.
     state_directory: str
     # slurm_rehearse, and why there is to be no rehearsal. The step then looks in the saved state for what it can.
@@ -100,7 +100,7 @@ class DeclaredPartition(TypedDict):
 
 
 class SubmissionRequest(TypedDict):
-    job: ProofJob
+    job: TestJob
     # The partitions for which the change itself says who may no longer submit.
     restricted: list[str]
     allows_lockout: bool
@@ -205,7 +205,7 @@ ControllerStep = Literal[
     "declare_awaited_limits",
     "reconfigure",
     "drain",
-    "prove",
+    "verify",
     "record_accounts",
     "delete_nodes",
     "finish_accounts",
@@ -214,7 +214,7 @@ ControllerStep = Literal[
     "finish",
     "finish_rotation",
     "guard_rollback",
-    "prove_rollback",
+    "verify_rollback",
     "drain_batch",
     "await_batch",
     "resume_batch",
@@ -258,7 +258,7 @@ class ControllerRequest(_ControllerAccess, total=False):
     rehearsal: RehearsalRequest
     submissions: SubmissionRequest
     partitions: dict[str, DeclaredPartition]
-    proof: ProofRequest
+    verification: VerificationRequest
     # For `drain` and `guard_rollback`.
     scope: JobScope
     accounts: AccountsRequest
@@ -307,7 +307,7 @@ class Unfinished(TypedDict):
     progress: str
 
 
-class StepResult(TypedDict, total=False):
+class StageResult(TypedDict, total=False):
     """What a host or the controller answers. The lists hold lines for the closing summary."""
 
     error: str
@@ -326,7 +326,7 @@ class StepResult(TypedDict, total=False):
     is_refusal: bool
     # What a daemon that a rollback found dead had said.
     last_words: str
-    # By host, why the proof found its node broken.
+    # By host, why the verification found its node broken.
     failed_hosts: dict[str, str]
     # The hosts that still ran jobs after a drain. They skip the later stages.
     busy_hosts: list[str]

@@ -24,10 +24,10 @@ class FilesRequest(TypedDict):
 
 class RestoreRequest(TypedDict):
     change: str
-    # By path, the last proven text of Slurm's shared files, for a host whose own saved copies do not work.
-    proven: dict[str, str]
-    # Whether the change writes nothing else here, so that the proven files alone restore the host.
-    proven_suffices: bool
+    # By path, the last verified text of Slurm's shared files, for a host whose own saved copies do not work.
+    verified: dict[str, str]
+    # Whether the change writes nothing else here, so that the verified files alone restore the host.
+    verified_suffices: bool
 
 
 class DatabaseRequest(TypedDict):

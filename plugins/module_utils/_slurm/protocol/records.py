@@ -73,7 +73,7 @@ class ClusterRecord(TypedDict, total=False):
     """cluster.json, on the controller."""
 
     serial: int
-    # The files with which a run last verified the cluster. The code calls them the proven files.
+    # The files with which a run last verified the cluster.
     files: dict[str, str]
     # The settings that came from a vault then, each a name and its partition or the like. Their values stay hidden.
     vaulted: list[list[str]]

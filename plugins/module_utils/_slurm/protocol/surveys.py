@@ -15,7 +15,7 @@ from .records import ClusterRecord, HistoryEntry, HostRecord, Lock
 CREDENTIAL = "credential"
 
 
-class ProofJob(TypedDict):
+class TestJob(TypedDict):
     """slurm_proof_user and slurm_proof_job."""
 
     user: str

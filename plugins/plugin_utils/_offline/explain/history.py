@@ -20,7 +20,7 @@ Chain = Sequence[Value]
 _BUILT_IN = re.compile(r"\((?!inventory|variables of|role defaults|play variables|task variables|command line)")
 
 
-class Step(NamedTuple):
+class Revision(NamedTuple):
     value: str
     place: Place
 
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     """One setting. Its first step is in force, and overrode the others."""
 
     name: str
-    steps: tuple[Step, ...]
+    steps: tuple[Revision, ...]
     # The nodes that have it, where it is not the whole cluster's.
     nodes: tuple[str, ...] = ()
 
@@ -75,11 +75,11 @@ def settings(values: Chain, path: Keys = ()) -> Iterator[tuple[Keys, Chain]]:
 
 def steps(
     name: str, values: Chain, is_secret: bool = False, spell: Callable[[bool], str] | None = None
-) -> tuple[Step, ...]:
+) -> tuple[Revision, ...]:
     """`spell` gives the scheduler's words for true and false."""
     hidden = is_secret or is_named_like_password(name)
     return tuple(
-        Step(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
+        Revision(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
         for value in values
     )
 

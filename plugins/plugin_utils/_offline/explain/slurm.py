@@ -22,13 +22,13 @@ from ..._slurm.model.hardware import LAYOUT
 from ..._slurm.model.members import EVERY_NODE
 from ..._slurm.model.model import Model
 from ..._slurm.model.nodes import NodeType
-from .history import Chain, Entry, Keys, Step, chain, settings, steps
+from .history import Chain, Entry, Keys, Revision, chain, settings, steps
 
 PARTITIONS = "slurm_partitions"
 _GRES = "slurm_gres_config"
 PER_HOST = (_GRES, "slurm_packages")
 
-_MEASURED = Step("(measured)", Place("(on the host, by site.yml)"))
+_MEASURED = Revision("(measured)", Place("(on the host, by site.yml)"))
 _FROM_LAYOUT = Place("(from the declared sockets, cores and threads)")
 _SHOWN_WHERE_USED = ("slurm_nodes", "slurm_node_config", "slurm_os_map")
 
@@ -101,7 +101,7 @@ def membership(model: Model, nodes: set[str]) -> Iterator[Entry]:
     places = {line[0].value: line[1].place for line in partition_lines(model)}
     for partition, names in members(model).items():
         if inside := nodes.intersection(names):
-            yield Entry(f"{PARTITIONS}.{partition}", (Step(f"has {fold(inside)}", places[partition]),))
+            yield Entry(f"{PARTITIONS}.{partition}", (Revision(f"has {fold(inside)}", places[partition]),))
 
 
 def nodes_named(model: Model, query: str) -> set[str]:
@@ -132,17 +132,17 @@ def of_undeclared_hardware(model: Model, only: set[str] | None = None) -> list[E
     by_kind = defaultdict(list)
     for name in sorted(model.nodes if only is None else only, key=natural_key):
         by_kind[model.nodes[name].node_type, name not in never_measured].append(name)
-    sharing: dict[tuple[str, Step], list[str]] = defaultdict(list)
+    sharing: dict[tuple[str, Revision], list[str]] = defaultdict(list)
     for (kind, is_measured), names in by_kind.items():
         for key, step in _undeclared_hardware(kind, is_measured).items():
             sharing[key, step] += names
     return [Entry(f"slurm_node_config.{key}", (step,), tuple(names)) for (key, step), names in sharing.items()]
 
 
-def _undeclared_hardware(kind: NodeType, is_measured: bool) -> dict[str, Step]:
+def _undeclared_hardware(kind: NodeType, is_measured: bool) -> dict[str, Revision]:
     found = {}
     if not kind.values.keys().isdisjoint(LAYOUT):
-        found["CPUs"] = Step(str(kind.cpus), _FROM_LAYOUT)
+        found["CPUs"] = Revision(str(kind.cpus), _FROM_LAYOUT)
     elif is_measured:
         found = dict.fromkeys(("CPUs", "Sockets", "CoresPerSocket", "ThreadsPerCore"), _MEASURED)
     if is_measured:
@@ -192,7 +192,7 @@ def _of_addresses(model: Model, names: list[str]) -> Iterator[Entry]:
                 paired[key, setting.place].append(node)
     for (key, place), nodes in paired.items():
         text = HIDDEN if place in secret else fold_in_order([node.paired[key].value for node in nodes])
-        yield Entry(f"slurm_node_config.{key}", (Step(text, place),), tuple(node.name for node in nodes))
+        yield Entry(f"slurm_node_config.{key}", (Revision(text, place),), tuple(node.name for node in nodes))
 
 
 def entries(model: Model) -> list[Entry]:

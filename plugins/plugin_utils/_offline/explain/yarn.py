@@ -12,7 +12,7 @@ from ..._layers.value import Value, from_plain
 from ..._yarn.hidden import follows_from, secret_names
 from ..._yarn.model import Model, verdict_on
 from ..._yarn.variables import BY_LABEL, CHILDREN, QUEUES
-from .history import DELETED, Entry, Keys, Step, chain, settings, steps
+from .history import DELETED, Entry, Keys, Revision, chain, settings, steps
 
 _BY_HADOOP = Place("(inherited, or Hadoop's default)")
 # Offline there is no yarn-site.xml, so the values that the validator assumes for these may not be the site's.
@@ -70,7 +70,7 @@ def _effective(model: Model, names: set[str]) -> Iterator[Entry]:
             if queue.get(setting) is not None:
                 text = "(depends on yarn-site.xml)" if setting in _FROM_YARN_SITE else _text(queue[setting])
                 is_secret = setting in hidden or follows_from(hidden, path, re.escape(setting))
-                yield Entry(f"{QUEUES}.{path}.{setting}", (Step(HIDDEN if is_secret else text, _BY_HADOOP),))
+                yield Entry(f"{QUEUES}.{path}.{setting}", (Revision(HIDDEN if is_secret else text, _BY_HADOOP),))
 
 
 def _text(value: object) -> str:

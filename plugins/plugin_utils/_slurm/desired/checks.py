@@ -10,7 +10,7 @@ from ....module_utils._findings import ERROR, Finding, error, warning
 from ....module_utils._slurm.conf.checks.context import pair
 from ....module_utils._slurm.conf.checks.programs import is_emptied_at_boot, volatile_state
 from ....module_utils._slurm.conf.config import CONF_FILES, Config, File, Setting
-from ....module_utils._slurm.protocol.surveys import ProofJob
+from ....module_utils._slurm.protocol.surveys import TestJob
 from ....module_utils._slurm.software.operating_systems import PackageSet
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster, built_in
@@ -35,7 +35,7 @@ def inventory_findings(model: Model) -> Iterator[Finding]:
     for setting in filter(None, map(model.first, NODE_PATHS if model.node_of else ())):
         yield from path_findings([setting._replace(value=re.sub("%[nh]", "node", setting.value))])
     yield from _package_findings(model)
-    yield from _proof_job_findings(model.cluster)
+    yield from _test_job_findings(model.cluster)
     if tolerated_failures(model.cluster) is None:
         message = 'slurm_tolerated_failures must be a number of nodes, or a percentage of at most 100 such as "5%".'
         yield model.cluster.options.invalid("slurm_tolerated_failures", message)
@@ -57,7 +57,7 @@ def tolerated_failures(cluster: Cluster) -> int | None:
     return int(found[1]) if found[1] else int(len(cluster.compute) * float(found[2]) / 100)
 
 
-def proof_job(cluster: Cluster) -> ProofJob:
+def declared_test_job(cluster: Cluster) -> TestJob:
     """A slurm_proof_job that cannot be read counts as empty."""
     try:
         options = [word for text in cluster.options["slurm_proof_job"] for word in shlex.split(text)]
@@ -71,9 +71,9 @@ def merged_packages(cluster: Cluster, known: PackageSet, layers: list[Value]) ->
     return cluster.merged_values("slurm_packages", [ours, *layers])
 
 
-def _proof_job_findings(cluster: Cluster) -> Iterator[Finding]:
+def _test_job_findings(cluster: Cluster) -> Iterator[Finding]:
     """sbatch takes the first word that is no option for a script."""
-    words = proof_job(cluster)["options"]
+    words = declared_test_job(cluster)["options"]
     is_stray = any(
         not word.startswith("-") and (not before.startswith("-") or "=" in before)
         for before, word in zip(["", *words], words)

@@ -16,7 +16,7 @@ from ..model.members import with_node_names
 from ..model.memory import default_memory
 from ..model.model import Model
 from ..model.nodes import Node, build_nodes, node_lines
-from ..model.partitions import Partition, build_partitions, with_default_partition
+from ..model.partitions import PartitionEntry, build_partitions, with_default_partition
 from ..model.sanity import sanity_findings
 from .checks import inventory_findings, padding_findings, without_includes
 from .migration import migration_findings
@@ -82,7 +82,7 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
         cluster.merged("slurm_partitions", cluster.layers("slurm_partitions", facts.system))
     )
     partitions = build_partitions(cluster, declared, nodes)
-    memory = default_memory(explicit, list(nodes.values()), partitions, facts.proven)
+    memory = default_memory(explicit, list(nodes.values()), partitions, facts.verified)
     tracking = derive.tracking(cluster, facts, explicit)
     below = [
         derive.identity(cluster, facts, explicit),
@@ -108,7 +108,9 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
     return DesiredCluster(model, parts, [*cluster.findings, *judged])
 
 
-def _config(cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[Partition]) -> Config:
+def _config(
+    cluster: Cluster, merged: dict[str, Value], nodes: dict[str, Node], partitions: list[PartitionEntry]
+) -> Config:
     lines = [
         *with_node_names(lines_of("slurm", merged["slurm_config"], cluster.findings), nodes),
         *node_lines({name: node for name, node in nodes.items() if not node.is_dynamic}),

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ....module_utils._slurm.protocol.controller_steps import EarlierStages, StepResult
+from ....module_utils._slurm.protocol.controller_steps import EarlierStages, StageResult
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ..._ansible.workspace import folder, kept_secrets, read, read_json, write, write_json, write_payload
 from .schedule import Schedule
@@ -80,7 +80,7 @@ def assignment_of(step: int, host: str) -> Assignment | None:
     return cast(Assignment, read_json(path)) if path.exists() else None
 
 
-def keep_result(step: int, host: str, result: StepResult) -> None:
+def keep_result(step: int, host: str, result: StageResult) -> None:
     write_json(_file_of(folder(f"steps/{step}.results"), host), [host, result])
 
 

@@ -11,7 +11,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ....module_utils._slurm.protocol.controller_steps import StepResult
+from ....module_utils._slurm.protocol.controller_steps import StageResult
 from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
 from ..._ansible.ansible_internals import has_default_output, run_module_unlogged
@@ -61,7 +61,7 @@ class HostAction(ActionBase):
             raise PlainFailure("This task has failed. A later task prints the cause.")
         return {"changed": result.get("changed", False)}
 
-    def carry_out(self, assignment: Assignment, request: str) -> StepResult:
+    def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         """`request` is JSON."""
         raise NotImplementedError
 
@@ -77,14 +77,14 @@ class HostAction(ActionBase):
                 )
         return self.checked(answer)
 
-    def apply(self, request: HostRequest, secrets: Mapping[str, str]) -> StepResult:
+    def apply(self, request: HostRequest, secrets: Mapping[str, str]) -> StageResult:
         return self.call_until_finished("_slurm_apply", request, {"secrets": secrets})
 
     def call_until_finished(
         self, module: str, request: Mapping[str, object], others: Mapping[str, object]
-    ) -> StepResult:
+    ) -> StageResult:
         """A step that takes long is spread over several calls, because Ansible is silent during one."""
-        result: StepResult = {}
+        result: StageResult = {}
         started = time.monotonic()
         while True:
             answer = self.call(module, {"request": json.dumps(request), **others})["result"]

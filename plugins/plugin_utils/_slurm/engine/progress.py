@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._slurm.host.store.history import shortened
-from ....module_utils._slurm.protocol.controller_steps import Baseline, EarlierStages, HistoryNote, StepResult
+from ....module_utils._slurm.protocol.controller_steps import Baseline, EarlierStages, HistoryNote, StageResult
 from ..._inventory.hiding import Secrets
 from .stages import Call, Procedure, Rollback, Stage
 
@@ -23,7 +23,7 @@ class Progress:
     # Set once the procedure has failed.
     rollback: Rollback | None = None
     is_rolling_back: bool = False
-    # Why the controller could not check or prove the rollback, and why there was none.
+    # Why the controller could not check or verify the rollback, and why there was none.
     rollback_error: str = ""
     kept_because: str = ""
     is_server_unrestored: bool = False
@@ -99,7 +99,7 @@ class Progress:
             "lost": list(map(secrets.hide, self.lost)),
         }
 
-    def record(self, stage: Stage, results: Mapping[str, StepResult]) -> None:
+    def record(self, stage: Stage, results: Mapping[str, StageResult]) -> None:
         """Takes the results of a stage's hosts."""
         is_fatal = False
         for host, result in results.items():
@@ -127,7 +127,7 @@ class Progress:
             self.failures.keys() - self.procedure.known_broken - self.procedure.departing
         )
 
-    def _note(self, host: str, result: StepResult) -> None:
+    def _note(self, host: str, result: StageResult) -> None:
         self.done += [f"{host}: {line}" for line in result.get("done", ())]
         self.verified += [] if "error" in result else result.get("verified", ())
         self.skipped += result.get("skipped", ())

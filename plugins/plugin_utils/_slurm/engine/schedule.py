@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from typing import Literal, TypedDict
 
 from ....module_utils._findings import Finding
-from ....module_utils._slurm.protocol.controller_steps import StepResult
+from ....module_utils._slurm.protocol.controller_steps import StageResult
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ..observed.play import Play
 from ..plan.consent import Consent
@@ -82,7 +82,7 @@ class Schedule:
             for cluster, stage in self.steps[number].items()
         }
 
-    def close(self, results: Mapping[str, StepResult]) -> None:
+    def close(self, results: Mapping[str, StageResult]) -> None:
         """Records the open step's results. A host that has given none has failed."""
         for cluster, hosts in self.open_hosts.items():
             if cluster in self.progress:

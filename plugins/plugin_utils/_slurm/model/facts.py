@@ -71,7 +71,7 @@ class Facts:
     # Whether auth/slurm reads slurm.jwks on this cluster, and so ignores slurm.key.
     has_jwks: bool = False
     # What a live cluster has, so that a derived default can stay put; and whether its nodes confine their jobs.
-    proven: Meaning | None = None
+    verified: Meaning | None = None
     is_confined: bool = False
 
     def system_of(self, host: str) -> System:

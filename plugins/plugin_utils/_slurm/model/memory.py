@@ -9,7 +9,7 @@ from ....module_utils._slurm.conf.config import Setting
 from ....module_utils._slurm.conf.meaning import Meaning, Values, canonical
 from ....module_utils._slurm.conf.values import to_int
 from .nodes import Node, job_memory
-from .partitions import Partition
+from .partitions import PartitionEntry
 from .settings import CONSUMABLE, ExplicitSettings
 
 KEY = "DefMemPerCPU"
@@ -18,13 +18,13 @@ KEY = "DefMemPerCPU"
 class DefaultMemory(NamedTuple):
     # 0 where the cluster has no figure.
     common: int
-    partitions: list[Partition]
+    partitions: list[PartitionEntry]
     # By partition, where its figure comes from.
     reasons: dict[str, str]
 
 
 def default_memory(
-    explicit: ExplicitSettings, nodes: list[Node], partitions: list[Partition], proven: Meaning | None
+    explicit: ExplicitSettings, nodes: list[Node], partitions: list[PartitionEntry], verified: Meaning | None
 ) -> DefaultMemory:
     """The cluster's figure is the default partition's, and a partition that it does not fit gets its own."""
     # Where memory is scheduled, a job without --mem would take all of a node's, and the node would not be shared.
@@ -33,7 +33,7 @@ def default_memory(
         return DefaultMemory(0, partitions, {})
     least = _within_limit(_least(nodes), nodes, explicit.text)
     derivable = {least, *map(_share, nodes)} - {0}
-    inherited = _inherited(proven, derivable) if proven else {}
+    inherited = _inherited(verified, derivable) if verified else {}
     fitting, shares, reasons = {}, {}, {}
     for partition in partitions:
         if partition.get(KEY) or partition.get("DefMemPerNode"):
@@ -52,7 +52,7 @@ def default_memory(
     # A node whose memory is not known may have less than any figure.
     common = least and fitting.get(next(defaults, ""), max(fitting.values(), default=least))
     # A partition that was made by hand has only the cluster's figure, so that does not rise either.
-    if proven and (kept := _in_effect(proven, "")) in derivable:
+    if verified and (kept := _in_effect(verified, "")) in derivable:
         common = min(common, kept)
     return DefaultMemory(common, [_with_share(each, shares, common) for each in partitions], reasons)
 
@@ -64,20 +64,20 @@ def memory_lines(reasons: dict[str, str], old: Meaning, new: Meaning) -> Iterato
             yield f"partition {name}: a job that names no memory gets {share} MB for each CPU, because {reason}"
 
 
-def _with_share(partition: Partition, shares: dict[str, int], common: int) -> Partition:
+def _with_share(partition: PartitionEntry, shares: dict[str, int], common: int) -> PartitionEntry:
     lead = partition.line[0]
     if shares.get(lead.value, common) == common:
         return partition
     return partition._replace(line=[*partition.line, Setting(KEY, str(shares[lead.value]), lead.place)])
 
 
-def _inherited(proven: Meaning, derivable: set[int]) -> dict[str, int]:
+def _inherited(verified: Meaning, derivable: set[int]) -> dict[str, int]:
     """Earlier releases gave every partition the share of the cluster's smallest node. It stays while that node does."""
-    of_node = {name: _proven_share(node) for name, node in proven.nodes.items()}
+    of_node = {name: _verified_share(node) for name, node in verified.nodes.items()}
     return {
         name: share
-        for name, partition in proven.partitions.items()
-        if (share := _in_effect(proven, name)) in derivable
+        for name, partition in verified.partitions.items()
+        if (share := _in_effect(verified, name)) in derivable
         if all(share < of_node[node] for node in partition.nodes)
     }
 
@@ -87,7 +87,7 @@ def _in_effect(meant: Meaning, partition: str) -> int:
     return to_int(str(own.get(KEY, meant.settings.get(KEY, ""))), 64) or 0
 
 
-def _is_default(partition: Partition) -> bool:
+def _is_default(partition: PartitionEntry) -> bool:
     return canonical("partition", "Default", partition.get("Default")) == "YES"
 
 
@@ -95,7 +95,7 @@ def _share(node: Node) -> int:
     return node.node_type.job_memory // (node.node_type.cpus or 1)
 
 
-def _proven_share(node: Values) -> int:
+def _verified_share(node: Values) -> int:
     return job_memory(node.get("RealMemory", ""), node.get("MemSpecLimit", "")) // (int(node["CPUs"]) or 1)
 
 

@@ -18,7 +18,7 @@ from .members import EVERY_NODE, Members, Membership
 from .nodes import Node
 
 
-class Partition(NamedTuple):
+class PartitionEntry(NamedTuple):
     line: Line
     nodes: list[Node]
     # The NodeSet through which its dynamic nodes join, where it has any.
@@ -42,7 +42,7 @@ def declared_partitions(merged: Value) -> list[str]:
     return [name for name, own in merged.entries().items() if name.upper() != DEFAULT_ENTRY and own.place != DEFAULTS]
 
 
-def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) -> list[Partition]:
+def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) -> list[PartitionEntry]:
     membership = Membership(cluster, nodes)
     entries = {
         name: settings_of("partition", entry)
@@ -71,7 +71,7 @@ def build_partitions(cluster: Cluster, merged: Value, nodes: dict[str, Node]) ->
             node_sets = _node_sets(name, members)
             hostlist = ",".join(filter(None, [members.hostlist, *(line[0].value for line in node_sets)]))
             line = [Setting("PartitionName", name, place), Setting("Nodes", hostlist, members.place), *rest]
-            partitions.append(Partition(line, members.nodes, node_sets))
+            partitions.append(PartitionEntry(line, members.nodes, node_sets))
     return partitions
 
 

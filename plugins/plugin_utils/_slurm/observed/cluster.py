@@ -62,11 +62,11 @@ class ObservedCluster:
         version, version_findings = self._version()
         self.facts = Facts(system, version, self.controllers, machines, has_jwks=version >= V24_05 and self._has_jwks())
         if self.has_files_to_go_back_to:
-            self.facts.proven, self.facts.is_confined = self.proven, self._is_confined()
+            self.facts.verified, self.facts.is_confined = self.verified, self._is_confined()
         self.findings = [*unknown_hosts, *version_findings]
 
     @property
-    def proven_files(self) -> dict[str, str]:
+    def verified_files(self) -> dict[str, str]:
         """The files that the daemons were last seen to work with. On a cluster that is new to us, those on disk."""
         return self.record.get("files") or self.controller["files"]
 
@@ -88,18 +88,18 @@ class ObservedCluster:
         return self.has_run and "slurm.conf" in self.controller["files"]
 
     @cached_property
-    def proven(self) -> Meaning | None:
-        return self._meaning_of(self.proven_files) if self.has_run else None
+    def verified(self) -> Meaning | None:
+        return self._meaning_of(self.verified_files) if self.has_run else None
 
     @cached_property
     def on_disk(self) -> Meaning | None:
-        is_same = all(self.controller["files"].get(name) == text for name, text in self.proven_files.items())
-        return self.proven if is_same else self._meaning_of(self.controller["files"])
+        is_same = all(self.controller["files"].get(name) == text for name, text in self.verified_files.items())
+        return self.verified if is_same else self._meaning_of(self.controller["files"])
 
     @cached_property
     def name(self) -> str:
         """The ClusterName that the cluster has now, or else its name in the inventory."""
-        return self.proven_setting("ClusterName", self.cluster.name)
+        return self.verified_setting("ClusterName", self.cluster.name)
 
     @property
     def title(self) -> str:
@@ -107,13 +107,13 @@ class ObservedCluster:
 
     @cached_property
     def former_controllers(self) -> list[str]:
-        """The hostnames of the controllers in the proven files, or else in those of the first host that has any."""
-        if self.proven_files.get("slurm.conf"):
-            return controllers_in(self.proven_files["slurm.conf"])
+        """The hostnames of the controllers in the verified files, or else in those of the first host that has any."""
+        if self.verified_files.get("slurm.conf"):
+            return controllers_in(self.verified_files["slurm.conf"])
         return next(filter(None, (survey["slurm"]["controllers"] for survey in self.surveys.values())), [])
 
-    def proven_setting(self, name: str, default: str = "") -> str:
-        return str(self.proven.settings.get(name, default)) if self.proven else default
+    def verified_setting(self, name: str, default: str = "") -> str:
+        return str(self.verified.settings.get(name, default)) if self.verified else default
 
     def absences(self) -> list[str]:
         """A sentence for each cause that kept hosts of the play from being surveyed."""
@@ -151,11 +151,11 @@ class ObservedCluster:
 
     def _is_confined(self) -> bool:
         """Whether some node confines its jobs. A cluster that has proctrack/cgroup only for want of nodes does not."""
-        if not self.proven or "cgroup" not in self.proven_setting("ProctrackType"):
+        if not self.verified or "cgroup" not in self.verified_setting("ProctrackType"):
             return False
         first_seen = {**self.facts.machines, **self.remembered}
         unable = [host for host, machine in first_seen.items() if not machine.has_cgroups(self.facts.version)]
-        return bool({*self.proven.nodes, *self.live_nodes}.difference(unable, map(short_name, unable)))
+        return bool({*self.verified.nodes, *self.live_nodes}.difference(unable, map(short_name, unable)))
 
     def _has_jwks(self) -> bool:
         """One on a few nodes may be left from another cluster, and must not become this one's key."""

@@ -25,7 +25,7 @@ from ..plan.changes import Difference, changed_values, differences, restarts_for
 from ..plan.cluster_plan import accounts_request
 from ..plan.job_hazards import hazardous_settings
 from ..plan.job_risks import declared_risks
-from ..plan.summary import by_step, change_lines, kept_account_lines
+from ..plan.summary import by_action, change_lines, kept_account_lines
 from ..plan.work import file_name
 
 _DBD_FILE = "slurmdbd.conf"
@@ -181,7 +181,7 @@ def _host_lines(
             if is_retired
             else "remove this host from the cluster, but leave its daemons and keys in place"
         ]
-    return by_step(steps)
+    return by_action(steps)
 
 
 def _steps(old: HostOutline, new: HostOutline, restarts: Mapping[str, str], rewritten: set[str]) -> Iterator[str]:

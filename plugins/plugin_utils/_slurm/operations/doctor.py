@@ -91,7 +91,7 @@ def _sleeping_hosts(planner: Planner) -> set[str]:
 def _sleeping_nodes(plan: ClusterPlan) -> set[str]:
     """Before Slurm 23.02, scontrol does not list a cloud node that is switched off."""
     observed = plan.observed
-    cloud = nodes_out_of_service(observed.proven, ("CLOUD",)) if observed.live else {}
+    cloud = nodes_out_of_service(observed.verified, ("CLOUD",)) if observed.live else {}
     return {
         name for name, node in observed.live_nodes.items() if is_asleep(node)
     } | cloud.keys() - observed.live_nodes.keys()
@@ -230,7 +230,7 @@ def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
     if not observed.live and observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
         yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {observed.controller['why_not_live']}")
     # Where the inventory still has it, the plan's findings say so.
-    running = observed.proven_setting("StateSaveLocation").rstrip("/")
+    running = observed.verified_setting("StateSaveLocation").rstrip("/")
     if running != plan.state_directory and is_volatile(running, observed.controller["in_memory"]):
         yield _repairable(ERROR, "state-volatile", f"a reboot would empty {running}, and lose every job.")
     if observed.was_interrupted:

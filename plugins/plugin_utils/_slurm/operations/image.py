@@ -24,7 +24,7 @@ from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
 from ..observed.cluster import key_paths, slurm_release
 from ..observed.play import Play
-from ..plan.summary import by_step
+from ..plan.summary import by_action
 from ..plan.work import Work, host_work, uid_findings, users_to_create
 from ..stages.keys import fetch_stage, munge_source
 
@@ -147,7 +147,7 @@ class _Build:
         return Procedure(
             name,
             f"the images of {self._model.name}",
-            by_step({host: list(self._steps(host)) for host in self._images}),
+            by_action({host: list(self._steps(host)) for host in self._images}),
             stages,
             changes=[f"{fold(self._images)} is prepared, {'with' if self._has_keys else 'without'} the cluster's keys"],
             verified=[] if is_due else [f"{fold(self._images)} is as the inventory says"],

@@ -14,7 +14,7 @@ from ....module_utils._host.storage import digest
 from ....module_utils._slurm.host.controller.node_service import closed_by_others
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, natural_key
 from ....module_utils._slurm.live.reasons import BY_PLAYBOOK, is_in_maintenance
-from ....module_utils._slurm.protocol.controller_steps import ControllerRequest, ControllerStep, ProofRequest
+from ....module_utils._slurm.protocol.controller_steps import ControllerRequest, ControllerStep, VerificationRequest
 from ....module_utils._slurm.protocol.host_steps import RebootRequest, SiteTasksRequest
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ..._inventory.inventory import Inventory, UnusableFile
@@ -25,7 +25,7 @@ from ..plan.planner import Planner
 from ..plan.summary import title
 from ..stages.controller import controller_request, controller_stage, unlocking
 from ..stages.safeguards import declared_partitions
-from ..stages.verification import proof_that_nodes_stay_up
+from ..stages.verification import verification_of_nodes
 
 _MAX_TASK_BYTES = 1 << 20
 # After this long, the same command is new maintenance, and not the rest of an unfinished one.
@@ -167,12 +167,12 @@ class _Maintenance:
     def _controller(self, name: str, batch: list[str], *steps: ControllerStep) -> Stage:
         request: ControllerRequest = {**self._request, "steps": list(steps)}
         nodes = self._nodes(batch)
-        contacts = {node: self._proof["nodes"][node] for node in nodes}
-        request["proof"] = {**self._proof, "expected": {"registered": fold(nodes)}, "nodes": contacts}
+        contacts = {node: self._verification["nodes"][node] for node in nodes}
+        request["verification"] = {**self._verification, "expected": {"registered": fold(nodes)}, "nodes": contacts}
         # A node may take a while from accepting SSH to starting slurmd.
-        request["proof"]["is_patient"] = self._reboots
+        request["verification"]["is_patient"] = self._reboots
         if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.proven)
+            request["partitions"] = declared_partitions(self._observed.verified)
         is_first = not self._batches or ("drain_batch" in steps and batch == self._batches[0])
         request["maintenance"] = {
             "task": self._task,
@@ -196,8 +196,8 @@ class _Maintenance:
         return unlocking(self._observed, _STOPPED, _ADVICE)
 
     @cached_property
-    def _proof(self) -> ProofRequest:
-        return proof_that_nodes_stay_up(self._observed, self._plan)
+    def _verification(self) -> VerificationRequest:
+        return verification_of_nodes(self._observed, self._plan)
 
     @cached_property
     def _all_nodes(self) -> str:

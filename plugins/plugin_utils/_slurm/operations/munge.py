@@ -15,7 +15,7 @@ from ..._munge.plan import MungePlan, plan_munge
 from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..inventory.groups import RETIRED
 from ..observed.play import Play
-from ..plan.summary import by_step, munge_steps, new_munge_key
+from ..plan.summary import by_action, munge_actions, new_munge_key
 from ..stages.keys import credential_stages, munge_stages
 
 
@@ -50,7 +50,7 @@ def _title(cluster: str) -> str:
 
 
 def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
-    """Every host of a cluster with any work takes part in its proof. One that fails does not hold up the others."""
+    """If any host has work, all take part in the verification. One that fails does not hold up the others."""
     title = _title(plan.cluster)
     if not plan.work:
         return Procedure(plan.cluster, title, verified=[f"munged has the cluster's key on {fold(surveys)}"])
@@ -60,11 +60,11 @@ def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
         if work.install
     }
     rollback = Rollback([], "Not every host has the cluster's key.")
-    steps = {host: list(munge_steps(work, surveys[host])) for host, work in plan.work.items()}
+    steps = {host: list(munge_actions(work, surveys[host])) for host, work in plan.work.items()}
     return Procedure(
         plan.cluster,
         title,
-        [*new_munge_key(plan), *by_step(steps)],
+        [*new_munge_key(plan), *by_action(steps)],
         [
             Stage("Install munge", Call.PACKAGES, packages, rollback, is_unbounded=True),
             *munge_stages(plan, rollback),

@@ -27,11 +27,11 @@ from ..observed.play import Play
 from ..plan.by_hand import closed_by_hand
 from ..plan.findings import silence_findings
 from ..plan.planner import Planner
-from ..plan.summary import by_step
+from ..plan.summary import by_action
 from ..stages.controller import controller_request, controller_stage, unlocking
 from ..stages.keys import credential_stages, fetch_stage, munge_source
 from ..stages.safeguards import declared_partitions
-from ..stages.verification import proof_that_nodes_stay_up
+from ..stages.verification import verification_of_nodes
 
 _NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
 _KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
@@ -112,14 +112,14 @@ class _Rotation:
         if _has_site_jwks(observed):
             del self._slurms_keys[SLURM_KEY.name]
         self._names = self._keys_to_rotate()
-        self._proof = proof_that_nodes_stay_up(observed)
+        self._verification = verification_of_nodes(observed)
         # By host and then by key.
         self._paths = {
             host: {name: path for name in self._names if (path := self._path(host, name))} for host in observed.in_play
         }
         self._controllers = [host for host in observed.controllers if host in self._paths]
         # slurmctld ends the jobs of a node that it cannot reach for this long. It is 0 where no node is cut off.
-        timeout = to_int(observed.proven_setting("SlurmdTimeout", "300"), 16) or 0
+        timeout = to_int(observed.verified_setting("SlurmdTimeout", "300"), 16) or 0
         self._node_timeout = 0 if self._names == [JWT_KEY.name] else timeout
         # A node's last answer may be up to half of the time-out old when the switch begins.
         self._switch_seconds = max(1, self._node_timeout // 3)
@@ -149,11 +149,13 @@ class _Rotation:
         return Procedure(
             observed.cluster.name,
             observed.name,
-            [news, *by_step(steps), *pause],
+            [news, *by_action(steps), *pause],
             self._stages(),
             changes=[news],
             servers=observed.cluster.servers,
-            known_broken={host for host in self._proof["known_broken"] if not observed.surveys[host]["slurm"]["jobs"]},
+            known_broken={
+                host for host in self._verification["known_broken"] if not observed.surveys[host]["slurm"]["jobs"]
+            },
             hosts=set(observed.in_play),
         )
 
@@ -171,7 +173,7 @@ class _Rotation:
             [
                 *([self._controller("Keep jobs off partitions that are not UP", *keeping)] if keeping else []),
                 *self._switch("Switch back to the old keys", "switch_back", None),
-                self._controller("Verify the old keys", "prove_rollback", "finish_rotation", "unlock"),
+                self._controller("Verify the old keys", "verify_rollback", "finish_rotation", "unlock"),
             ],
             "The new keys did not work, and the cluster is back on its old ones.",
         )
@@ -187,7 +189,7 @@ class _Rotation:
             host_stage("Stage the new keys", self._requests("stage"), unstage),
             *self._switch("Switch to the new keys", "switch", switch_back),
             *credential_stages(observed.state_host, munge_hosts, switch_back),
-            self._controller("Verify the new keys", "prove", rollback=switch_back),
+            self._controller("Verify the new keys", "verify", rollback=switch_back),
             host_stage("Discard the old keys", self._requests("discard_copies"), unfinished),
             self._controller("Unlock the cluster", "finish_rotation", rollback=unfinished),
         ]
@@ -234,7 +236,7 @@ class _Rotation:
         return any("slurmctld" in self._readers(host) for host in self._controllers)
 
     def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
-        owners = dict.fromkeys(self._slurms_keys, self._proof["slurm_user"]) | {"munge": "munge"}
+        owners = dict.fromkeys(self._slurms_keys, self._verification["slurm_user"]) | {"munge": "munge"}
         return {
             host: {
                 "keys": [{"step": step, "name": name, "path": p, "owner": owners[name]} for name, p in paths.items()]
@@ -245,9 +247,9 @@ class _Rotation:
 
     def _controller(self, name: str, *steps: ControllerStep, rollback: Rollback | None = None) -> Stage:
         request = controller_request(self._observed, *steps)
-        request["proof"] = self._proof
+        request["verification"] = self._verification
         if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.proven)
+            request["partitions"] = declared_partitions(self._observed.verified)
         return controller_stage(name, self._observed, request, rollback)
 
     def _source(self, name: str) -> SecretSource:
@@ -270,6 +272,6 @@ class _Rotation:
     def _path(self, host: str, name: str) -> str:
         """Returns an empty string where the host does not use the key."""
         if name == "munge":
-            return str(MUNGE_KEY) if "munge" in self._observed.proven_setting("AuthType", "munge") else ""
+            return str(MUNGE_KEY) if "munge" in self._observed.verified_setting("AuthType", "munge") else ""
         recorded = self._observed.surveys[host]["record"].get("keys", ()) if name in self._slurms_keys else ()
         return next((path for path in recorded if path.endswith(self._slurms_keys[name].path)), "")

@@ -35,7 +35,7 @@ from ..plan.summary import title
 from ..stages import survey_requests
 from ..stages.controller import change_request, controller_request, controller_stage, unlocking
 from ..stages.safeguards import declared_partitions, submission_request, upgrade_rehearsal_request
-from ..stages.verification import proof_that_nodes_stay_up
+from ..stages.verification import verification_of_nodes
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
 _OTHERS = (StartOrder.CONTROLLER, StartOrder.NODE, StartOrder.AFTER_CONTROLLER)
@@ -148,8 +148,8 @@ class _Upgrade:
     def __init__(self, plan: ClusterPlan) -> None:
         self._plan = plan
         self._observed = observed = plan.observed
-        self._proof = proof_that_nodes_stay_up(observed, plan)
-        expected = self._proof["expected"]
+        self._verification = verification_of_nodes(observed, plan)
+        expected = self._verification["expected"]
         self._working, self._returning = set(expand(expected["registered"])), set(expand(expected["resumed"]))
         # Daemons that a killed upgrade left stopped, or on the old program, count too.
         self._outdated = [
@@ -220,7 +220,7 @@ class _Upgrade:
                 self._packages(f"Upgrade the idle hosts of batch {number}", batch, stopped),
                 self._restarts(f"Restart the daemons of batch {number}", batch, _OTHERS, stopped),
             ]
-        return [*stages, self._controller("Verify the upgrade", stopped, "prove", "unlock")]
+        return [*stages, self._controller("Verify the upgrade", stopped, "verify", "unlock")]
 
     def _checks(self, rollback: Rollback | None) -> list[Stage]:
         """They come before anything is stopped, and --check takes them too."""
@@ -247,9 +247,9 @@ class _Upgrade:
 
     def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep) -> Stage:
         request = controller_request(self._observed, *steps)
-        request["proof"], request["submissions"] = self._proof, submission_request(self._plan)
+        request["verification"], request["submissions"] = self._verification, submission_request(self._plan)
         if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.proven)
+            request["partitions"] = declared_partitions(self._observed.verified)
         return controller_stage(name, self._observed, request, rollback)
 
     def _drain(self, number: int, rollback: Rollback) -> Stage:
@@ -260,15 +260,15 @@ class _Upgrade:
         )
         request = controller_request(self._observed, "drain")
         request["scope"] = {"reshaped": fold(own)}
-        request["proof"] = self._proof
+        request["verification"] = self._verification
         if number > 1:
             expected: ExpectedNodes = {
                 "registered": fold(before & self._working),
                 "resumed": fold(before & self._returning),
             }
             expected["up"] = expected["registered"]
-            contacts = {name: self._proof["nodes"][name] for name in before | own}
-            request["proof"] = {**self._proof, "expected": expected, "nodes": contacts}
+            contacts = {name: self._verification["nodes"][name] for name in before | own}
+            request["verification"] = {**self._verification, "expected": expected, "nodes": contacts}
         return controller_stage(f"Drain batch {number} and wait for its jobs", self._observed, request, rollback)
 
     def _packages(self, name: str, hosts: Collection[str], rollback: Rollback) -> Stage:

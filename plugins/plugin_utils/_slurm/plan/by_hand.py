@@ -57,7 +57,7 @@ def nodes_out_of_service(files: Meaning | None, states: tuple[str, ...] = ("DOWN
 
 def closed_by_hand(observed: ObservedCluster) -> dict[str, str]:
     """The partitions that somebody has taken out of service, each with its state."""
-    old = observed.proven.partitions if observed.proven else {}
+    old = observed.verified.partitions if observed.verified else {}
     states = _partition_states(observed)
     return {
         name: state for name, state in states.items() if name in old and state not in ("UP", declared_state(old[name]))
@@ -75,9 +75,9 @@ def changed_states(old: Meaning | None, new: Meaning) -> dict[str, str]:
 
 def released_nodes(observed: ObservedCluster, new: Meaning) -> tuple[set[str], set[str]]:
     """The nodes that are no longer declared out of service: those to resume, and those that have another reason."""
-    old = nodes_out_of_service(observed.proven)
+    old = nodes_out_of_service(observed.verified)
     released = (old.keys() - nodes_out_of_service(new, ("DOWN", "DRAIN", "FAIL", "FUTURE")).keys()) & new.nodes.keys()
-    slurm_user = observed.proven_setting("SlurmUser", "root")
+    slurm_user = observed.verified_setting("SlurmUser", "root")
     staying = {
         name
         for name, node in observed.live_nodes.items()
@@ -89,7 +89,7 @@ def released_nodes(observed: ObservedCluster, new: Meaning) -> tuple[set[str], s
 
 def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
     """For the plan of a run in which slurmctld rereads its files."""
-    old, live = observed.proven, observed.live
+    old, live = observed.verified, observed.live
     resumed, staying = released_nodes(observed, new)
     if resumed:
         yield f"resume {fold(resumed)}, which the inventory no longer takes out of service"
@@ -103,7 +103,7 @@ def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
     for name, state in _partition_states(observed).items():
         if name in new.partitions and name in kept and name not in changed:
             yield f"partition {name}: keep State={state}, which was set with scontrol. Its nodes are drained meanwhile"
-    # A run that was cut off may have loaded other files than the proven ones.
+    # A run that was cut off may have loaded other files than the verified ones.
     if live and not observed.was_interrupted:
         for where, text in _resets(observed, live, old, new):
             yield f"{where}reset {text}, which was set with scontrol"
@@ -111,7 +111,7 @@ def live_edit_lines(observed: ObservedCluster, new: Meaning) -> Iterator[str]:
 
 def live_differences(observed: ObservedCluster) -> Iterator[str]:
     """How the running slurmctld differs from the files with which it was last verified."""
-    old, live = observed.proven, observed.live
+    old, live = observed.verified, observed.live
     if not old or not live or observed.was_interrupted:
         return
     static = {name for name, node in live["nodes"].items() if not node["dynamic"]}
@@ -181,16 +181,16 @@ def _differing(
 def hand_edit(observed: ObservedCluster, host: str, path: str) -> str:
     """Says that the file was edited by hand, and in which lines where that is known. Empty if it was not."""
     survey, name = observed.surveys[host], posixpath.basename(path)
-    proven = observed.record.get("files", {}).get(name) if path == f"{survey['config_dir']}/{name}" else None
+    verified = observed.record.get("files", {}).get(name) if path == f"{survey['config_dir']}/{name}" else None
     text = survey["edited"].get(path)
     # The controller's shared files are known whatever release has written them.
-    if text is None and proven and host == observed.state_host and not _may_be_stale(observed, host):
+    if text is None and verified and host == observed.state_host and not _may_be_stale(observed, host):
         text = observed.controller["files"].get(name)
-    if text is None or text == proven:
+    if text is None or text == verified:
         return ""
-    if not text or not proven:
+    if not text or not verified:
         return "edited by hand"
-    ours, theirs = proven.splitlines(), text.splitlines()
+    ours, theirs = verified.splitlines(), text.splitlines()
     added, removed = set(theirs) - set(ours), set(ours) - set(theirs)
     keys = {line.partition(" ")[0] if " " in line else line.partition("=")[0] for line in added}
     changes = [

@@ -46,7 +46,7 @@ class ClusterPlan:
         cluster = model.cluster
         # Slurm's shared files, by name.
         self.files = shared_files(model.config)
-        earlier = [*observed.proven_files.values(), *observed.controller["files"].values()]
+        earlier = [*observed.verified_files.values(), *observed.controller["files"].values()]
         model.secrets.add_earlier(observed.record.get("vaulted", ()), earlier)
         self.meaning = meaning(model.config, model.facts.version)
         self.declared_partitions = declared_partitions(model.merged["slurm_partitions"])
@@ -57,7 +57,7 @@ class ClusterPlan:
             self.munge = plan_munge(cluster.inventory, cluster.name, cluster.hosts, observed.surveys, observed.in_play)
         self.keys = cluster_keys(observed, self.desired)
         self.state_directory = model.setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY).rstrip("/")
-        before = observed.proven.settings if observed.proven else {}
+        before = observed.verified.settings if observed.verified else {}
         self._expects_database = expects_database(model, observed)
         # State that was put back by hand was saved with its database's associations.
         is_restored = self._expects_database and not before and not cluster.options["slurm_allow_empty_database"]
@@ -69,7 +69,7 @@ class ClusterPlan:
         recorded = observed.record.get("files")
         # Whether the cluster's files change, as opposed to a host's copy being repaired.
         self.changes_files = any(
-            text != observed.proven_files.get(name) for name, text in self._shown_files.items()
+            text != observed.verified_files.get(name) for name, text in self._shown_files.items()
         ) or bool(recorded and recorded.keys() != self.files.keys())
         self.differences = self._differences()
         self.action = max((difference.action for difference in self.differences), default=RequiredAction.NOTHING)
@@ -172,7 +172,7 @@ class ClusterPlan:
 
     @cached_property
     def expected_nodes(self) -> dict[str, str]:
-        """By host, the nodes that the proof waits for."""
+        """By host, the nodes that the verification waits for."""
         awaited = set(self.observed.in_play) - self._out_of_service
         return {host: node.name for host, node in self.model.node_of.items() if host in awaited and node.is_expected}
 
@@ -181,7 +181,7 @@ class ClusterPlan:
 
     def new_devices(self, host: str) -> tuple[str, ...]:
         """The device files in the host's lines of gres.conf, if the change gives it other lines than it had."""
-        node, old = self.model.node_of.get(host), self.observed.proven
+        node, old = self.model.node_of.get(host), self.observed.verified
         lines = self.meaning.gres.get(node.name, []) if node else []
         if not node or (old and old.gres.get(node.name) == lines):
             return ()
@@ -225,9 +225,9 @@ class ClusterPlan:
             unknown = [Difference(text, RequiredAction.RESTART_TOGETHER)]
             declared, from_disk = (
                 differences(old, self.meaning, self.model.facts.version) if old else unknown
-                for old in (observed.proven, observed.on_disk)
+                for old in (observed.verified, observed.on_disk)
             )
-            # A killed run, and not an administrator, may have left other files than the proven ones.
+            # A killed run, and not an administrator, may have left other files than the verified ones.
             mark = (
                 ""
                 if observed.was_interrupted or "slurm.conf" not in observed.controller["files"]
@@ -274,7 +274,7 @@ class ClusterPlan:
     def _move_state(self, work: Work) -> None:
         """Copies saved state to a new StateSaveLocation, and removes a saved name that slurmctld would refuse."""
         observed, home = self.observed, self.state_directory
-        former = observed.proven_setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY) if observed.proven else home
+        former = observed.verified_setting("StateSaveLocation", _DEFAULT_STATE_DIRECTORY) if observed.verified else home
         # Once the file names the new directory, slurmctld may have written newer state there.
         has_moved = observed.on_disk and str(observed.on_disk.settings.get("StateSaveLocation")).rstrip("/") == home
         if former.rstrip("/") != home and not (has_moved and observed.was_interrupted):
@@ -282,7 +282,7 @@ class ClusterPlan:
             work.paths = [*homes, *(path for path in work.paths if path.path != home)]
         is_renamed = observed.controller["saved_name"] not in ("", self.model.name.lower())
         # The file also holds an id for the cluster, and a new slurmdbd gives it another.
-        lacked_slurmdbd = observed.proven and "slurmdbd" not in observed.proven_setting("AccountingStorageType")
+        lacked_slurmdbd = observed.verified and "slurmdbd" not in observed.verified_setting("AccountingStorageType")
         may_be_empty = self.database_to_check and observed.cluster.options["slurm_allow_empty_database"]
         if is_renamed or may_be_empty or (self.model.uses_slurmdbd and lacked_slurmdbd):
             work.paths.append(ManagedPath(f"{home}/clustername", ABSENT))

@@ -100,7 +100,7 @@ def _essence(plan: ClusterPlan) -> object:
     keys = [plan.munge.choice.fingerprint, *(key.fingerprint for key in plan.keys.values())]
     notes = observed.controller["account_notes"]
     accounts = [plan.accounts, notes["intent"], notes["leavers"]]
-    return [sorted(host_lines(plan)), plan.files, observed.proven_files, paths, accounts, keys]
+    return [sorted(host_lines(plan)), plan.files, observed.verified_files, paths, accounts, keys]
 
 
 class Removal(NamedTuple):
@@ -116,12 +116,12 @@ def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
     # A first install that has failed leaves nothing to lose.
     if before.has_run and (before.has_files_to_go_back_to or "pending" not in before.record):
         texts["name"] = _rename(plan.model, before)
-        if before.proven:
-            texts["accounting"] = _accounting(before.proven, plan.meaning)
-            unenforced = _enforced(before.proven) - _enforced(plan.meaning)
+        if before.verified:
+            texts["accounting"] = _accounting(before.verified, plan.meaning)
+            unenforced = _enforced(before.verified) - _enforced(plan.meaning)
             texts["enforcement"] = _turned_off("enforcing", unenforced & _LIMITING)
-        if before.proven and (before.proven.nodes or before.live_nodes):
-            texts["confinement"] = _turned_off("confining jobs with", _unconfined(before.proven, plan.meaning))
+        if before.verified and (before.verified.nodes or before.live_nodes):
+            texts["confinement"] = _turned_off("confining jobs with", _unconfined(before.verified, plan.meaning))
         texts["partitions"] = _partitions(plan, before)
         texts["nodes"] = _nodes(plan.model, before)
     return [Removal(kind, text) for kind, text in texts.items() if text]
@@ -141,7 +141,7 @@ def removals_of_restore(plan: ClusterPlan, play: Play, saved: Accounts | None = 
 
 
 def _rename(model: Model, before: ObservedCluster) -> str:
-    was = before.proven_setting("ClusterName") or before.controller["saved_name"]
+    was = before.verified_setting("ClusterName") or before.controller["saved_name"]
     if was and was.lower() != model.name.lower():
         return f"renames the cluster from {was} to {model.name}"
     # Two inventories may share the file that sets ClusterName.
@@ -221,20 +221,20 @@ def _partitions(plan: ClusterPlan, before: ObservedCluster) -> str:
 def _formerly_declared(model: Model, before: ObservedCluster) -> set[str]:
     if "partitions" in before.record:
         return set(before.record["partitions"])
-    if not before.proven:
+    if not before.verified:
         return set(before.live["partitions"]) if before.live else set()
     # Earlier releases did not record them. The default partition stands alone, with only what DEFAULT gives it.
-    partitions = before.proven.partitions
+    partitions = before.verified.partitions
     if partitions.keys() != {DEFAULT_PARTITION}:
         return set(partitions)
     has_template = any(name.upper() == DEFAULT_ENTRY for name in model.merged["slurm_partitions"].entries())
     nodes, settings = partitions[DEFAULT_PARTITION]
-    is_plain = settings.keys() <= {"Default", "DefMemPerCPU"} and before.proven.nodes.keys() == set(nodes)
+    is_plain = settings.keys() <= {"Default", "DefMemPerCPU"} and before.verified.nodes.keys() == set(nodes)
     return set() if is_plain or has_template else set(partitions)
 
 
 def _nodes(model: Model, before: ObservedCluster) -> str:
-    nodes = {*(before.proven.nodes if before.proven else ()), *before.live_nodes}
+    nodes = {*(before.verified.nodes if before.verified else ()), *before.live_nodes}
     staying = set(model.nodes)
     for host in model.cluster.retired:
         staying.update((host, short_name(host)))

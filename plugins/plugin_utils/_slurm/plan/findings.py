@@ -68,9 +68,9 @@ def limit_findings(plan: ClusterPlan) -> Iterator[Finding]:
     elif state_host not in observed.in_play and (not observed.live or not plan.has_shared_files(state_host)):
         cause = observed.controller["why_not_live"] or "its files were edited"
         yield error("limit-too-narrow", f"Include the controller {state_host} in the run: {cause}.", place)
-    proven = observed.proven.nodes if observed.proven else {}
+    verified = observed.verified.nodes if observed.verified else {}
     unknown = (host for host in cluster.compute if host not in plan.model.facts.machines)
-    if lost := fold(host for host in unknown if host in proven and host not in plan.model.nodes):
+    if lost := fold(host for host in unknown if host in verified and host not in plan.model.nodes):
         message = (
             f"{lost} is in the live cluster, but it was not reached and no earlier run has measured its hardware. "
             "Include it in the run, or declare its CPUs and RealMemory."
@@ -106,7 +106,7 @@ def repairs_servers(plan: ClusterPlan) -> bool:
         return bool(host in plan.munge.work or work.keys or is_stopped or is_outdated)
 
     servers = plan.work.keys() & {observed.state_host, *observed.cluster.databases}
-    return observed.was_interrupted or observed.on_disk != observed.proven or any(map(is_faulty, servers))
+    return observed.was_interrupted or observed.on_disk != observed.verified or any(map(is_faulty, servers))
 
 
 def _fix(daemon: str) -> str:

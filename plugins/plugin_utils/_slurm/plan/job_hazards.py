@@ -35,7 +35,7 @@ class _Hazard(NamedTuple):
 
 def needs_jobs(plan: ClusterPlan) -> bool:
     """Whether any rule, here or on pending jobs, has to see the queue."""
-    old, new = plan.observed.proven, plan.meaning
+    old, new = plan.observed.verified, plan.meaning
     if old is None:
         return False
     is_set = any(old.settings.get(name) != new.settings.get(name) for name in (*_SETTINGS, "Licenses"))
@@ -53,7 +53,7 @@ def hazardous_settings(old: Meaning, new: Meaning) -> list[str]:
 
 def needs_limits(plan: ClusterPlan) -> bool:
     """Whether limits that the database already has may come to hold. The survey sees declared ones change itself."""
-    old, new = plan.observed.proven, plan.meaning
+    old, new = plan.observed.verified, plan.meaning
     if old is None or not enforcement(new.settings):
         return False
     before, after = ({name: p.settings.get("QOS") for name, p in each.partitions.items()} for each in (old, new))
@@ -61,7 +61,7 @@ def needs_limits(plan: ClusterPlan) -> bool:
 
 
 def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
-    old, live = plan.observed.proven, plan.observed.live
+    old, live = plan.observed.verified, plan.observed.live
     if old is None:
         return
     changed = hazardous_settings(old, plan.meaning)

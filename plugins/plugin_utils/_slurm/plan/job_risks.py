@@ -50,7 +50,7 @@ class JobRisk(NamedTuple):
 class _Present(NamedTuple):
     """What slurmctld has before the change."""
 
-    # Those that it may have read, the proven ones first.
+    # Those that it may have read, the verified ones first.
     files: list[Meaning]
     nodes: set[str]
     partitions: set[str]
@@ -68,12 +68,12 @@ class _Present(NamedTuple):
 
 def job_risks(model: Model, desired: Meaning, observed: ObservedCluster) -> list[JobRisk]:
     """A running slurmctld is asked what it has, because its file may have been edited since it read it."""
-    files = [old for old in (observed.proven, observed.on_disk if observed.record.get("pending") else None) if old]
+    files = [old for old in (observed.verified, observed.on_disk if observed.record.get("pending") else None) if old]
     present, live = _Present.in_files(files), observed.live
     if live:
         nodes = {name for name, node in live["nodes"].items() if not node["dynamic"]}
         # Up to 22.05, scontrol does not list a cloud node that is powered down. Jobs may still require it.
-        nodes.update(nodes_out_of_service(observed.proven, ("CLOUD",)))
+        nodes.update(nodes_out_of_service(observed.verified, ("CLOUD",)))
         present = _Present(files, nodes, set(live["partitions"]), [live["settings"]], live["nodes"])
     present = present._replace(in_memory=observed.controller["in_memory"])
     leaving = {
@@ -121,8 +121,8 @@ def combined_scope(risks: list[JobRisk]) -> JobScope:
 
 
 def rollback_scope(desired: Meaning, observed: ObservedCluster, risks: list[JobRisk]) -> JobScope:
-    """The jobs that going back from the desired configuration to the proven one puts at risk."""
-    old = observed.proven
+    """The jobs that going back from the desired configuration to the verified one puts at risk."""
+    old = observed.verified
     if old is None:
         return {}
     # The state is not copied back.

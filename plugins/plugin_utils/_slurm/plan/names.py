@@ -55,7 +55,7 @@ def name_findings(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
 
 def _absent_nodes(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
     faults = observed.surveys[observed.state_host]["name_faults"]
-    known = observed.proven.nodes if observed.proven else {}
+    known = observed.verified.nodes if observed.verified else {}
     groups: dict[tuple[Place, bool], list[str]] = defaultdict(list)
     for node in model.nodes.values():
         if node.host not in observed.surveys and faults.get(node.address) == "unresolved":

@@ -14,7 +14,7 @@ class NodeHealth(NamedTuple):
 
     # Broken before the run, which still tries to repair them.
     known_broken: set[str]
-    # Those among them that no run can repair, so the proof does not wait for them.
+    # Those among them that no run can repair, so the verification does not wait for them.
     out_of_service: set[str]
 
 

@@ -69,7 +69,7 @@ def device_findings(observed: ObservedCluster, devices_of: Callable[[str], tuple
 def looks_foreign(model: Model, observed: ObservedCluster, survey: HostSurvey) -> bool:
     """Whether the host's slurm.conf names only controllers that are not, and never were, this cluster's."""
     ours = [*model.controller_addresses(), *observed.surveys[observed.state_host]["slurm"]["controllers"]]
-    ours += observed.former_controllers if observed.proven_files.get("slurm.conf") else []
+    ours += observed.former_controllers if observed.verified_files.get("slurm.conf") else []
     theirs = survey["slurm"]["controllers"]
     if has_sample_config(survey):
         return False
@@ -109,9 +109,9 @@ def _second_topology(model: Model, observed: ObservedCluster) -> Iterator[Findin
 def _emptied(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
     """A dynamic inventory that has failed gives empty groups, and must not take a cluster's nodes away."""
     is_meant = model.nodes or model.setting("MaxNodeCount") or observed.cluster.retired
-    if not is_meant and observed.proven and observed.proven.nodes:
+    if not is_meant and observed.verified and observed.verified.nodes:
         message = (
-            f"The inventory has no nodes, and the cluster has {fold(observed.proven.nodes)}. "
+            f"The inventory has no nodes, and the cluster has {fold(observed.verified.nodes)}. "
             "Put their hosts back in slurm_compute, or in slurm_retired to remove them."
         )
         yield error("nodes-missing", message, observed.cluster.inventory.place)

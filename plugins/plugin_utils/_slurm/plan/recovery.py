@@ -18,7 +18,7 @@ def expects_database(model: Model, observed: ObservedCluster) -> bool:
         return False
     if "pending" in observed.record and not observed.has_files_to_go_back_to:
         return False
-    return "slurmdbd" in observed.proven_setting("AccountingStorageType") if observed.proven else not observed.live
+    return "slurmdbd" in observed.verified_setting("AccountingStorageType") if observed.verified else not observed.live
 
 
 def may_outlive_state(model: Model, observed: ObservedCluster, desired: Mapping[str, DesiredHost]) -> bool:

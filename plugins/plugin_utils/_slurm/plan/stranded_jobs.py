@@ -26,7 +26,7 @@ _NODE_NEEDS = ("cpus", "memory", "gres", "features", "licenses")
 
 
 def stranded_findings(plan: ClusterPlan) -> Iterator[Finding]:
-    old, live = plan.observed.proven, plan.observed.live
+    old, live = plan.observed.verified, plan.observed.live
     if old is None or live is None or not live["jobs"]:
         return
     lost = {job["number"] for job in jobs_in_scope(live["jobs"], combined_scope(plan.job_risks))}

@@ -62,16 +62,16 @@ def host_lines(plan: ClusterPlan) -> list[str]:
     lines = []
     if plan.has_work and plan.work:
         changes = plan.differences if plan.observed.has_run else []
-        proven = plan.observed.proven
+        verified = plan.observed.verified
         lacking = dict.fromkeys(key.name for work in plan.work.values() for key in work.keys)
         lines = [
             *change_lines(changes, plan.job_risks),
-            *(memory_lines(plan.model.memory_reasons, proven, plan.meaning) if proven else ()),
+            *(memory_lines(plan.model.memory_reasons, verified, plan.meaning) if verified else ()),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
             *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),
-            *by_step({host: list(_steps(plan, host)) for host in plan.work}),
-            *by_step({host: list(_departure_steps(each)) for host, each in plan.departures.items()}),
+            *by_action({host: list(_steps(plan, host)) for host in plan.work}),
+            *by_action({host: list(_departure_actions(each)) for host, each in plan.departures.items()}),
         ] or ["check the cluster, and update its record on the controller"]
     return lines
 
@@ -112,7 +112,7 @@ def new_munge_key(munge: MungePlan) -> list[str]:
     return [f"{'install the supplied' if munge.choice.fingerprint else 'generate a'} munge key"]
 
 
-def munge_steps(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
+def munge_actions(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
     if work.install:
         yield "install munge"
     if work.write_key:
@@ -125,7 +125,7 @@ def munge_steps(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
         yield "enable munge"
 
 
-def by_step(steps: Mapping[str, list[str]]) -> list[str]:
+def by_action(steps: Mapping[str, list[str]]) -> list[str]:
     """One line for each step, with the hosts that take it. The lines of the same hosts stand together."""
     hosts_by_step = defaultdict(list)
     for host, own in steps.items():
@@ -173,7 +173,7 @@ def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
     if work.packages:
         yield f"install {', '.join(work.packages)}"
     if host in plan.munge.work:
-        yield from munge_steps(plan.munge.work[host], survey)
+        yield from munge_actions(plan.munge.work[host], survey)
     yield from (f"stop and disable {name}" for name in work.retire)
     for path in sorted(work.paths, key=lambda path: path.kind in (FILE, ABSENT)):
         if path.inherits:
@@ -198,7 +198,7 @@ def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
         yield "resume the node, if a failed change has left it drained"
 
 
-def _departure_steps(departure: Departure) -> Iterator[str]:
+def _departure_actions(departure: Departure) -> Iterator[str]:
     if departure.daemons:
         yield f"stop and disable {', '.join(departure.daemons)}"
     yield from (f"remove {path}" for path in departure.keys)
@@ -216,7 +216,7 @@ class Origin(NamedTuple):
 
 
 def origins(plan: ClusterPlan) -> list[Origin]:
-    old, model = plan.observed.proven, plan.model
+    old, model = plan.observed.verified, plan.model
     found = [o for line in model.config.slurm.lines for o in _of_line(line, old, plan.meaning)] if old else []
     found += [Origin(model.site_files[name], f"slurm_files.{name}") for name in plan.changed_site_files]
     # Our own defaults and derived values have names in parentheses.

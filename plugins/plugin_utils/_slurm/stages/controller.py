@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.protocol.controller_steps import (
-    ChangeRequest,
-    ControllerRequest,
-    ControllerStep,
-)
+from ....module_utils._slurm.protocol.controller_steps import ChangeRequest, ControllerRequest, ControllerStep
 from ....module_utils._slurm.protocol.records import PendingChange
 from ..._ansible.workspace import run_id
 from ..engine.stages import NOTHING_CHANGED, RUN_AGAIN, Call, Rollback, Stage
@@ -33,7 +29,7 @@ def controller_request(observed: ObservedCluster, *steps: ControllerStep) -> Con
         "bin_dir": survey["bin_dir"],
         "drain_seconds": options["slurm_drain_timeout"],
         "allows_job_loss": options["slurm_allow_job_loss"],
-        "declared_drained": fold(nodes_out_of_service(observed.proven, ("DRAIN",))),
+        "declared_drained": fold(nodes_out_of_service(observed.verified, ("DRAIN",))),
         "required_states": {},
         "behind": _staying_behind(observed, is_caught_up="finish" in steps),
         "was_down": not observed.live,
@@ -62,7 +58,7 @@ def unlocking(observed: ObservedCluster, outcome: str = "", advice: str = RUN_AG
 
 
 def change_id(plan: ClusterPlan) -> str:
-    """A resumed change keeps its id, so that a rollback returns to the last proven files and not to half of them."""
+    """A resumed change keeps its id, so that a rollback returns to the last verified files and not to half of them."""
     record = plan.observed.record
     # One playbook may use the role twice.
     return record.get("pending", {}).get("change", f"{run_id()}-{record.get('serial', 0)}")
@@ -100,6 +96,6 @@ def _announcement(request: ControllerRequest) -> str:
         return f"waiting up to {seconds} seconds for the jobs on {request['scope']['reshaped'] or 'these hosts'}"
     if "await_batch" in steps and seconds:
         return f"waiting up to {seconds} seconds for the jobs on {request['maintenance']['batch']}"
-    if "prove" in steps or "prove_rollback" in steps:
-        return f"waiting up to {request['proof']['seconds']} seconds for the nodes to register"
+    if "verify" in steps or "verify_rollback" in steps:
+        return f"waiting up to {request['verification']['seconds']} seconds for the nodes to register"
     return ""

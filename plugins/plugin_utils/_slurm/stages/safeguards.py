@@ -9,7 +9,7 @@ from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._slurm.conf.meaning import Meaning, Partition
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.controller_steps import DeclaredPartition, RehearsalRequest, SubmissionRequest
-from ..desired.checks import proof_job
+from ..desired.checks import declared_test_job
 from ..desired.resources import ManagedPath
 from ..plan.by_hand import declared_state, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
@@ -42,8 +42,8 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
             ],
             "packages": [],
         },
-        "job": proof_job(plan.model.cluster),
-        "state_directory": observed.proven_setting("StateSaveLocation") or home,
+        "job": declared_test_job(plan.model.cluster),
+        "state_directory": observed.verified_setting("StateSaveLocation") or home,
         "is_wanted": options["slurm_rehearse"],
         "skipped_because": why_not,
     }
@@ -53,7 +53,7 @@ def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str]) -> Rehears
     is_wanted = plan.model.cluster.options["slurm_rehearse"]
     return {
         "files": {"shared": plan.files, "paths": [], "keys": {}, "removed_state": [], "packages": packages},
-        "job": proof_job(plan.model.cluster),
+        "job": declared_test_job(plan.model.cluster),
         "state_directory": plan.state_directory,
         "is_wanted": is_wanted,
         "skipped_because": "" if is_wanted else "slurm_rehearse is false",
@@ -61,9 +61,9 @@ def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str]) -> Rehears
 
 
 def submission_request(plan: ClusterPlan) -> SubmissionRequest:
-    old, new = plan.observed.proven, plan.meaning
+    old, new = plan.observed.verified, plan.meaning
     return {
-        "job": proof_job(plan.model.cluster),
+        "job": declared_test_job(plan.model.cluster),
         "restricted": _restricted(old, new) if old else [],
         "allows_lockout": plan.model.cluster.options["slurm_allow_lockout"],
         "shut_out": plan.observed.controller["account_notes"]["shut_out"],

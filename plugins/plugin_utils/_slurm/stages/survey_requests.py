@@ -94,7 +94,7 @@ def _asks_for_jobs(plan: ClusterPlan) -> bool:
 
 def _changes_addresses(plan: ClusterPlan) -> bool:
     """Whether the hosts may have to resolve names that they have not used so far."""
-    old = plan.observed.proven
+    old = plan.observed.verified
     if old is None or plan.action == RequiredAction.RESTART_TOGETHER or not plan.observed.record.get("files"):
         return True
     return any(

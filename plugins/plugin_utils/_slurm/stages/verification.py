@@ -6,12 +6,8 @@ from collections.abc import Collection, Mapping
 
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import missed_a_change
-from ....module_utils._slurm.protocol.controller_steps import (
-    ExpectedNodes,
-    NodeContact,
-    ProofRequest,
-)
-from ..desired.checks import proof_job
+from ....module_utils._slurm.protocol.controller_steps import ExpectedNodes, NodeContact, VerificationRequest
+from ..desired.checks import declared_test_job
 from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster
 from ..plan.by_hand import nodes_out_of_service, released_nodes
@@ -21,18 +17,18 @@ from ..plan.node_health import is_broken
 _JOB_SCRIPTS = ("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld", "TaskProlog", "TaskEpilog")
 
 
-def proof_of_change(plan: ClusterPlan) -> ProofRequest:
+def verification_of_change(plan: ClusterPlan) -> VerificationRequest:
     """Every node of the play must register, and those that were in service, or are new, must be in service."""
     observed, nodes = plan.observed, plan.model.nodes
-    proven = observed.proven.nodes if observed.proven else {}
+    verified = observed.verified.nodes if observed.verified else {}
     expected = set(plan.expected_nodes.values())
     was_up = expected & _up(observed)
     closed = nodes_out_of_service(plan.meaning)
-    is_new = expected - proven.keys() - observed.live_nodes.keys()
-    edited = {name for name in expected if name in proven and proven[name] != plan.meaning.nodes.get(name)}
+    is_new = expected - verified.keys() - observed.live_nodes.keys()
+    edited = {name for name in expected if name in verified and verified[name] != plan.meaning.nodes.get(name)}
     # Until its slurmd is restarted, a node may report its old GRES to the new slurmctld, which then drains it.
     with_new_gres = {
-        name for name in edited if proven[name].get("Gres") != plan.meaning.nodes.get(name, {}).get("Gres")
+        name for name in edited if verified[name].get("Gres") != plan.meaning.nodes.get(name, {}).get("Gres")
     }
     expectations: ExpectedNodes = {
         "registered": fold(expected),
@@ -43,7 +39,7 @@ def proof_of_change(plan: ClusterPlan) -> ProofRequest:
         "released": fold(released_nodes(observed, plan.meaning)[0]),
     }
     return {
-        **_proof(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),
+        **_verification(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),
         "runs_job": bool(plan.action or plan.munge.work or any(plan.work.values())),
         "scripts": _changed_scripts(plan),
         "accounted_as": plan.model.name.lower() if plan.model.uses_slurmdbd else "",
@@ -52,7 +48,7 @@ def proof_of_change(plan: ClusterPlan) -> ProofRequest:
     }
 
 
-def proof_of_rollback(plan: ClusterPlan) -> ProofRequest:
+def verification_of_rollback(plan: ClusterPlan) -> VerificationRequest:
     """The nodes that were working must be back, also where Slurm has drained them for the failed change."""
     observed = plan.observed
     working = {name for host, name in plan.expected_nodes.items() if host not in plan.known_broken} & _up(observed)
@@ -60,10 +56,10 @@ def proof_of_rollback(plan: ClusterPlan) -> ProofRequest:
     contacts = _contacts(plan, with_ports=not plan.job_risks)
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(working)}
     expected["released"] = fold(_up(observed).intersection(nodes_out_of_service(plan.meaning)))
-    return _proof(observed, expected, contacts, plan.known_broken)
+    return _verification(observed, expected, contacts, plan.known_broken)
 
 
-def proof_that_nodes_stay_up(observed: ObservedCluster, plan: ClusterPlan | None = None) -> ProofRequest:
+def verification_of_nodes(observed: ObservedCluster, plan: ClusterPlan | None = None) -> VerificationRequest:
     """For an operation that changes no setting. Without a plan, a node is taken to have its host's short name."""
     hosts = {short_name(host): host for host in observed.cluster.compute}
     contacts: dict[str, NodeContact] = {
@@ -78,21 +74,21 @@ def proof_that_nodes_stay_up(observed: ObservedCluster, plan: ClusterPlan | None
     returning = {name for name in drained if contacts[name]["host"] in up_to_date}
     working = _up(observed) - {by_host[host] for host in broken} | returning
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(returning)}
-    return _proof(observed, expected, contacts, broken)
+    return _verification(observed, expected, contacts, broken)
 
 
-def _proof(
+def _verification(
     observed: ObservedCluster, expected: ExpectedNodes, nodes: Mapping[str, NodeContact], known_broken: Collection[str]
-) -> ProofRequest:
+) -> VerificationRequest:
     return {
         "expected": expected,
         "nodes": dict(nodes),
         "known_broken": sorted(known_broken),
         "runs_job": True,
-        "job": proof_job(observed.cluster),
+        "job": declared_test_job(observed.cluster),
         "scripts": [],
         "accounted_as": "",
-        "slurm_user": observed.proven_setting("SlurmUser", "root"),
+        "slurm_user": observed.verified_setting("SlurmUser", "root"),
         "log_file": "",
         "seconds": observed.cluster.options["slurm_proof_timeout"],
         "is_patient": False,
@@ -100,7 +96,7 @@ def _proof(
 
 
 def _changed_scripts(plan: ClusterPlan) -> list[str]:
-    old, new = plan.observed.proven.settings if plan.observed.proven else {}, plan.meaning.settings
+    old, new = plan.observed.verified.settings if plan.observed.verified else {}, plan.meaning.settings
     files = [name for name in plan.changed_site_files if name in plan.model.site_programs]
     return [*files, *(name for name in _JOB_SCRIPTS if name in new and old.get(name) != new[name])]
 

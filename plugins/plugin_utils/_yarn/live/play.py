@@ -16,7 +16,7 @@ from .observed import Observed
 from .plan import Plan
 
 
-class Play:
+class YarnPlay:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._hosts = [str(host) for host in run.task_vars["ansible_play_hosts_all"]]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, Result, explained, require, run
-from ...protocol.controller_steps import StepResult
+from ...protocol.controller_steps import StageResult
 from ...protocol.host_steps import BackupRequest, DatabaseDump, DatabaseLoad
 from ...protocol.records import DATABASE_FILE, MARK_FILE, STATE_FILE, DatabaseMark
 from ..node.database import LOADING, clusters_in, program, read_settings, require_among
@@ -84,7 +84,7 @@ def dump(request: DatabaseDump) -> None:
     require(dumped, "The accounting database could not be saved")
 
 
-def require_cluster(request: DatabaseDump) -> StepResult:
+def require_cluster(request: DatabaseDump) -> StageResult:
     """Fails where slurmdbd would start on an empty database of another host."""
     try:
         program("mariadb")
@@ -95,7 +95,7 @@ def require_cluster(request: DatabaseDump) -> StepResult:
     return {"changed": False}
 
 
-def load(request: DatabaseLoad) -> StepResult:
+def load(request: DatabaseLoad) -> StageResult:
     """It never overwrites a cluster's history."""
     query = partial(_query, request["config"])
     try:

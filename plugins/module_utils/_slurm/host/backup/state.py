@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ...._host import daemons, keys, munge, storage
 from ...._host.commands import HostError
-from ...accounts import former_accounts
 from ...conf.syntax import read_text
 from ...live.jobs import has_started, is_active
 from ...protocol.records import BACKUP_FILE, STATE_FILE, BackupRecord, HistoryRecord
@@ -39,7 +38,7 @@ class Archiver(Controller):
             "time": int(time.time()),
             "record": journal.read_record(),
             "history": history.read(),
-            "accounts": former_accounts.read(),
+            "accounts": journal.read_declared(),
             "keys": {Path(path).name: base64.b64encode(Path(path).read_bytes()).decode() for path in request["keys"]},
         }
         if request["stops"]:
@@ -70,10 +69,10 @@ class Archiver(Controller):
     def recall_accounts(self) -> None:
         """The database gets back what the inventory declared at the backup, which must not count as made by hand."""
         accounts = {entity: dict(rows) for entity, rows in self._request["archive"]["accounts"].items()}
-        for entity, rows in former_accounts.read().items():
+        for entity, rows in journal.read_declared().items():
             joined = accounts.setdefault(entity, {})
             joined.update({name: {**joined.get(name, {}), **settings} for name, settings in rows.items()})
-        former_accounts.save(accounts)
+        journal.save_declared(accounts)
 
     def _make_keys(self) -> None:
         for path in self._request["archive"]["discarded_keys"]:

@@ -13,13 +13,13 @@ from ...._host.storage import DamagedRecord
 from ...hostlist import expand, fold
 from ...live.jobs import describe_jobs, jobs_in_scope
 from ...live.reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
-from ...protocol.controller_steps import ControllerRequest, EarlierStages, JobScope, StepResult
+from ...protocol.controller_steps import ControllerRequest, EarlierStages, JobScope, StageResult
 from ...protocol.surveys import Job
 from ..client import Client, controller_client, trial_client, working_client
 from ..node.closed_start import restart_slurmctld
 from ..store import journal
 from . import guard
-from .probes import NodeFaults, Proof, ProofJobRunner
+from .probes import NodeFaults, Probes, TestJobRunner
 from .safeguards import Safeguards, census
 
 # A cancelled test job takes a moment to go.
@@ -35,7 +35,7 @@ class Controller:
         self._client = controller_client(self._config_dir, request["bin_dir"])
         self._required_states = request["required_states"]
         self._allowance = earlier["allowance"]
-        self.result: StepResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
+        self.result: StageResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
         self.result.update({"lost": [], "baseline": {}})
         self._safeguards = Safeguards(request, earlier["baseline"], self.result)
 
@@ -85,7 +85,7 @@ class Controller:
             guard.keep_partitions(None, self._request)
 
     def restore_partitions(self) -> None:
-        self._proof().controller_answers()
+        self._verification().controller_answers()
         guard.restore_partitions(self._client, self._required_states)
 
     def count_work(self) -> None:
@@ -107,8 +107,8 @@ class Controller:
         if baseline.get("awaits_resources"):
             from .sacctmgr import declare_awaited
 
-            if "proof" in self._request:
-                self._proof().controller_answers()
+            if "verification" in self._request:
+                self._verification().controller_answers()
             declare_awaited(self._client, self._request["accounts"])
 
     def record_accounts(self) -> None:
@@ -126,8 +126,8 @@ class Controller:
     def finish_accounts(self) -> None:
         """For a change in which only accounts change."""
         self.declare_awaited_limits()
-        self._safeguards.prove_submissions(self._client)
-        self._safeguards.prove_work(self._client, set())
+        self._safeguards.verify_submissions(self._client)
+        self._safeguards.verify_work(self._client, set())
         self.record_accounts()
         # The old associations are gone, so the new ones must stay whatever fails from here on.
         self.result["baseline"]["accounts"] = {}
@@ -147,14 +147,14 @@ class Controller:
         self.result["verified"].append("slurmdbd shows the declared accounts, users and QOS")
 
     def reconfigure(self) -> None:
-        self._proof().reconfigure()
+        self._verification().reconfigure()
         guard.restore_partitions(self._client, self._required_states)
         self.result["changed"] = True
 
     def drain(self) -> None:
         """Drains one batch of nodes and waits for their jobs. What has been upgraded so far must work first."""
-        self._check_nodes(self._proof())
-        scope, contacts = self._request["scope"], self._request["proof"]["nodes"]
+        self._check_nodes(self._verification())
+        scope, contacts = self._request["scope"], self._request["verification"]["nodes"]
         guard.drain(self._client, self._run, scope)
         jobs = guard.wait_for_jobs(self._client, self._run, scope, self._request["drain_seconds"])
         if busy := {name for job in jobs for name in expand(job["nodes"])}.intersection(expand(scope["reshaped"])):
@@ -165,19 +165,19 @@ class Controller:
             )
             self.result["warnings"].append(warning)
 
-    def prove(self) -> None:
-        request, proof = self._request["proof"], self._proof()
-        self._check_nodes(proof)
+    def verify(self) -> None:
+        request, verification = self._request["verification"], self._verification()
+        self._check_nodes(verification)
         if request["accounted_as"]:
-            proof.is_accounted(request["accounted_as"])
-        self._safeguards.prove_submissions(self._client)
-        job_node = self._run_test_job(proof) if request["runs_job"] else ""
+            verification.is_accounted(request["accounted_as"])
+        self._safeguards.verify_submissions(self._client)
+        job_node = self._run_test_job(verification) if request["runs_job"] else ""
         if job_node:
             # A slurmd that dies of a reconfigure has had the time to do so.
-            self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
-        self._check_capacity(proof)
-        self._safeguards.prove_work(self._client, self._nodes_of(request["known_broken"]))
-        sound = fold(self._sound_nodes(proof))
+            self._tolerate(verification, verification.unreachable_nodes(self._sound_nodes(verification)))
+        self._check_capacity(verification)
+        self._safeguards.verify_work(self._client, self._nodes_of(request["known_broken"]))
+        sound = fold(self._sound_nodes(verification))
         self.result["verified"][:0] = [
             "slurmctld answers",
             *([f"slurmd is registered and reachable on {sound}"] if sound else []),
@@ -186,7 +186,7 @@ class Controller:
         ]
 
     def finish(self) -> None:
-        """Records the proven files, and unlocks the cluster."""
+        """Records the verified files, and unlocks the cluster."""
         change = self._request["change"]
         with journal.releasing(self._run) as record:
             record.update({"files": change["files"], "machines": change["machines"], "behind": self._behind()})
@@ -223,11 +223,11 @@ class Controller:
             self.result["kept_because"] = f"undoing it would now lose {describe_jobs(jobs)}"
             self.unlock()
 
-    def prove_rollback(self) -> None:
+    def verify_rollback(self) -> None:
         """However many nodes are broken, the rollback stands: there is nothing further to go back to."""
-        proof = self._proof()
-        self._allowance = len(self._request["proof"]["nodes"])
-        self._check_nodes(proof)
+        verification = self._verification()
+        self._allowance = len(self._request["verification"]["nodes"])
+        self._check_nodes(verification)
         self.result["verified"].append("slurmctld answers")
         self.restore_accounts()
         self._safeguards.review_rollback(self._client)
@@ -275,50 +275,50 @@ class Controller:
             return False
         return True
 
-    def _check_nodes(self, proof: Proof) -> None:
+    def _check_nodes(self, verification: Probes) -> None:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
         self.restore_partitions()
-        proof.release_nodes()
-        self._tolerate(proof, proof.unregistered_nodes(self._sound_nodes(proof)))
-        self._tolerate(proof, proof.unreachable_nodes(self._sound_nodes(proof)))
-        # The proof waits for no cloud node, but one that was drained is resumed all the same.
-        returning = proof.expected("resumed") - self._failed_nodes()
-        self._tolerate(proof, proof.nodes_out_of_service(self._sound_nodes(proof) | returning))
+        verification.release_nodes()
+        self._tolerate(verification, verification.unregistered_nodes(self._sound_nodes(verification)))
+        self._tolerate(verification, verification.unreachable_nodes(self._sound_nodes(verification)))
+        # The verification waits for no cloud node, but one that was drained is resumed all the same.
+        returning = verification.expected("resumed") - self._failed_nodes()
+        self._tolerate(verification, verification.nodes_out_of_service(self._sound_nodes(verification) | returning))
         self._drain_failed_nodes()
         guard.resume(self._client, self._run, self._request["declared_drained"], self._required_states)
 
-    def _run_test_job(self, proof: Proof) -> str:
+    def _run_test_job(self, verification: Probes) -> str:
         """Returns the node on which it ran. A failure is one node's only if the job then runs on another."""
-        job = ProofJobRunner(self._client, proof, self._request["proof"]["job"])
-        outcome = job.run(self._sound_nodes(proof))
+        job = TestJobRunner(self._client, verification, self._request["verification"]["job"])
+        outcome = job.run(self._sound_nodes(verification))
         if faults := outcome.faults:
-            self._tolerate(proof, faults)
-            outcome = job.run(self._sound_nodes(proof))
+            self._tolerate(verification, faults)
+            outcome = job.run(self._sound_nodes(verification))
             if outcome.faults or (not outcome.node and self._newly_broken(faults)):
-                raise proof.failure(str(outcome.faults or faults))
+                raise verification.failure(str(outcome.faults or faults))
         if outcome.skipped_because:
             self.result["skipped"].append(f"No test job was run, because {outcome.skipped_because}.")
-            if scripts := ", ".join(self._request["proof"]["scripts"]):
+            if scripts := ", ".join(self._request["verification"]["scripts"]):
                 self.result["warnings"].append(f"No job has run the changed {scripts} yet. Watch the next job.")
         return outcome.node
 
-    def _tolerate(self, proof: Proof, faults: NodeFaults) -> None:
-        """Counts the nodes as failed, and fails the proof if they are more than may fail."""
+    def _tolerate(self, verification: Probes, faults: NodeFaults) -> None:
+        """Counts the nodes as failed, and fails the verification if they are more than may fail."""
         self._allowance -= len(self._newly_broken(faults))
         if self._allowance < 0:
-            raise proof.failure(str(faults))
+            raise verification.failure(str(faults))
         for name, cause in faults.causes.items():
-            host = self._request["proof"]["nodes"][name]["host"]
+            host = self._request["verification"]["nodes"][name]["host"]
             self.result["failed_hosts"][host] = f"slurmctld {faults.what} this node ({cause})."
 
-    def _check_capacity(self, proof: Proof) -> None:
+    def _check_capacity(self, verification: Probes) -> None:
         """No allowance covers a change that breaks the last working node."""
         if failed := self._failed_nodes():
             self._drain_failed_nodes()
             if all(node["closed"] for node in self._client.nodes().values()):
                 faults = NodeFaults("has no working node left without", dict.fromkeys(failed, "failed"))
                 if self._newly_broken(faults):
-                    raise proof.failure(str(faults))
+                    raise verification.failure(str(faults))
                 self.result["has_no_working_node"] = True
 
     def _drain_failed_nodes(self) -> None:
@@ -332,7 +332,7 @@ class Controller:
             self._client.run("scontrol", "update", f"NodeName={names}", "State=DRAIN", f"Reason={MISSED_A_CHANGE}")
 
     def _newly_broken(self, faults: NodeFaults) -> list[str]:
-        request = self._request["proof"]
+        request = self._request["verification"]
         known_broken = set(request["known_broken"])
         return [name for name in faults.causes if request["nodes"][name]["host"] not in known_broken]
 
@@ -344,16 +344,16 @@ class Controller:
 
     def _nodes_of(self, hosts: Iterable[str]) -> set[str]:
         hosts = set(hosts)
-        return {name for name, contact in self._request["proof"]["nodes"].items() if contact["host"] in hosts}
+        return {name for name, contact in self._request["verification"]["nodes"].items() if contact["host"] in hosts}
 
-    def _sound_nodes(self, proof: Proof) -> set[str]:
-        return proof.expected() - self._failed_nodes()
+    def _sound_nodes(self, verification: Probes) -> set[str]:
+        return verification.expected() - self._failed_nodes()
 
     def _behind(self) -> list[str]:
         return sorted({*self._request["behind"], *self._failed_hosts()})
 
-    def _proof(self) -> Proof:
-        return Proof(self._client, self._request["proof"], journal.renew(self._run)["since"])
+    def _verification(self) -> Probes:
+        return Probes(self._client, self._request["verification"], journal.renew(self._run)["since"])
 
     @contextlib.contextmanager
     def _running_client(self) -> Iterator[Client | None]:

@@ -36,7 +36,7 @@ class Maintenance(Controller):
         busy = {name for job in jobs for name in expand(job["nodes"])}.intersection(batch)
         if busy and remaining > _REPORT_SECONDS:
             raise StillWorking(f"{fold(busy)} still runs {describe_jobs(jobs)}")
-        self.result["busy_hosts"] = [self._request["proof"]["nodes"][name]["host"] for name in busy]
+        self.result["busy_hosts"] = [self._request["verification"]["nodes"][name]["host"] for name in busy]
         if ours := fold(name for name, node in client.nodes().items() if name in busy and is_in_maintenance(node)):
             client.ask("scontrol", "update", f"NodeName={ours}", "State=UNDRAIN")
         if busy:
@@ -46,13 +46,15 @@ class Maintenance(Controller):
         """Fails if any node of the batch has, once the others are back."""
         request, client = self._request["maintenance"], self._client
         # The controller may be one of the hosts that have just rebooted.
-        wait_until(client.answers, self._request["proof"]["seconds"])
+        wait_until(client.answers, self._request["verification"]["seconds"])
         guard.resume(client, self._run, self._request["declared_drained"], {})
         failed = self._failed_nodes()
         node_service.drain(client, failed, f"{request['reason']} has failed", BY_PLAYBOOK)
         left_out = failed | self._nodes_of(self._earlier.get("busy_hosts", ()))
         due = [name for name in self._batch() if name not in left_out]
-        checked = node_service.check_and_resume(client, self._proof(), self._request["proof"]["job"], due, BY_PLAYBOOK)
+        checked = node_service.check_and_resume(
+            client, self._verification(), self._request["verification"]["job"], due, BY_PLAYBOOK
+        )
         with journal.editing(self._run) as record:
             done = fold(self._done().union(due).difference(checked.failed))
             record["maintenance"] = {"task": request["task"], "done": done, "time": int(time.time())}
@@ -77,7 +79,7 @@ class Maintenance(Controller):
         for names, reason in _by_cause(checked.left):
             self.result["skipped"].append(f"{names} was maintained, and stays out of service as before ({reason}).")
         for name, cause in checked.failed.items():
-            host = self._request["proof"]["nodes"][name]["host"]
+            host = self._request["verification"]["nodes"][name]["host"]
             self.result["failed_hosts"][host] = f"The node does not work after its maintenance ({cause})."
         self.result["changed"] = True
 

@@ -13,11 +13,11 @@ from ...._host.commands import HostError, wait_until
 from ...hostlist import HostlistError, expand, fold
 from ...live.jobs import describe_jobs
 from ...live.reasons import BY_MODULE, Marks, is_down, is_in_maintenance, maintenance_reason
-from ...protocol.controller_steps import ProofRequest
-from ...protocol.surveys import Job, LiveNode, ProofJob
+from ...protocol.controller_steps import VerificationRequest
+from ...protocol.surveys import Job, LiveNode, TestJob
 from ..client import Client
 from . import guard, submissions
-from .probes import Proof, ProofJobRunner
+from .probes import Probes, TestJobRunner
 
 _REBOOTED = "Node unexpectedly rebooted"
 _RESERVATION = "batchyard_check"
@@ -78,7 +78,7 @@ def jobs_on(client: Client, names: Collection[str]) -> list[Job]:
     return [job for job in client.jobs() if not set(names).isdisjoint(expand(job["nodes"]))]
 
 
-def check_and_resume(client: Client, proof: Proof, job: ProofJob, names: Collection[str], marks: Marks) -> Checked:
+def check_and_resume(client: Client, probes: Probes, job: TestJob, names: Collection[str], marks: Marks) -> Checked:
     """A drained node runs no job, so a reservation keeps users' jobs off it until the test job has passed."""
     nodes = known_nodes(client, names)
     ours = [name for name, node in nodes.items() if is_in_maintenance(node, marks)]
@@ -87,7 +87,7 @@ def check_and_resume(client: Client, proof: Proof, job: ProofJob, names: Collect
         return checked
     with _reserved(client, ours, job["user"]):
         try:
-            _check(client, proof, job, ours, checked)
+            _check(client, probes, job, ours, checked)
         finally:
             if failed := [name for name in ours if name not in checked.resumed]:
                 reason = maintenance_reason("failed its check", marks)
@@ -95,15 +95,15 @@ def check_and_resume(client: Client, proof: Proof, job: ProofJob, names: Collect
     return checked
 
 
-def _check(client: Client, proof: Proof, job: ProofJob, names: list[str], checked: Checked) -> None:
-    checked.failed.update(proof.unregistered_nodes(names).causes)
+def _check(client: Client, probes: Probes, job: TestJob, names: list[str], checked: Checked) -> None:
+    checked.failed.update(probes.unregistered_nodes(names).causes)
     if not (registered := [name for name in names if name not in checked.failed]):
         return
     due = registered
     # A node may still count as registered from before its reboot. Slurm 22.05 then takes it down when it registers.
     for __ in range(2):
         client.ask("scontrol", "update", f"NodeName={fold(due)}", "State=RESUME")
-        guard.wait_for_ping(client, set(due), proof.seconds)
+        guard.wait_for_ping(client, set(due), probes.seconds)
         nodes = client.nodes()
         if not (due := [name for name in due if nodes[name]["reason"] == _REBOOTED]):
             break
@@ -111,7 +111,7 @@ def _check(client: Client, proof: Proof, job: ProofJob, names: list[str], checke
         if not nodes[name]["up"]:
             checked.failed[name] = nodes[name]["reason"] or nodes[name]["state"]
             continue
-        outcome = ProofJobRunner(client, proof, job).run([name])
+        outcome = TestJobRunner(client, probes, job).run([name])
         if outcome.faults:
             checked.failed[name] = f"the test job failed: {outcome.faults.causes[name]}"
             continue
@@ -180,12 +180,12 @@ class NodeTask:
             "untested": {},
         }
 
-    def resume(self, job: ProofJob) -> Result:
+    def resume(self, job: TestJob) -> Result:
         submissions.require_user(job)
         due = [name for name, node in self._nodes.items() if is_in_maintenance(node, BY_MODULE)]
         checked = Checked(due, {}, {}, closed_by_others(self._nodes, BY_MODULE))
         if not self._check_mode:
-            checked = check_and_resume(self._client, self._proof(job), job, self._names, BY_MODULE)
+            checked = check_and_resume(self._client, self._probes(job), job, self._names, BY_MODULE)
         if checked.failed:
             causes = "; ".join(f"{name} ({cause})" for name, cause in checked.failed.items())
             raise HostError(f"These nodes do not work, and stay drained: {causes}.")
@@ -196,8 +196,8 @@ class NodeTask:
             "untested": checked.untested,
         }
 
-    def _proof(self, job: ProofJob) -> Proof:
-        request: ProofRequest = {
+    def _probes(self, job: TestJob) -> Probes:
+        request: VerificationRequest = {
             "expected": {"registered": fold(self._names)},
             "nodes": {},
             "known_broken": [],
@@ -210,4 +210,4 @@ class NodeTask:
             "seconds": _REGISTRATION_SECONDS if self._seconds is None else self._seconds,
             "is_patient": True,
         }
-        return Proof(self._client, request, time.time(), is_local=False)
+        return Probes(self._client, request, time.time(), is_local=False)

@@ -14,8 +14,8 @@ from ...._host.commands import HostError, wait_until
 from ...hostlist import expand, fold
 from ...live.jobs import has_ended
 from ...live.reasons import is_mismatch, is_slurms_own, missed_a_change
-from ...protocol.controller_steps import ProofRequest
-from ...protocol.surveys import Job, LiveNode, ProofJob
+from ...protocol.controller_steps import VerificationRequest
+from ...protocol.surveys import Job, LiveNode, TestJob
 from ..client import Client
 from . import guard
 from .submissions import JOB_OPTIONS, NEVER_STARTS, QUEUE_IS_FULL, user_exists
@@ -44,8 +44,8 @@ class NodeFaults(NamedTuple):
         return f"{self.what} {'; '.join(f'{fold(names)} ({cause})' for cause, names in by_cause.items())}"
 
 
-class Proof:
-    def __init__(self, client: Client, request: ProofRequest, since: float, is_local: bool = True) -> None:
+class Probes:
+    def __init__(self, client: Client, request: VerificationRequest, since: float, is_local: bool = True) -> None:
         """`is_local` says that slurmctld runs on this host."""
         self._is_local = is_local
         self._client = client
@@ -173,10 +173,10 @@ class JobOutcome(NamedTuple):
     reason: str = ""
 
 
-class ProofJobRunner:
-    def __init__(self, client: Client, proof: Proof, job: ProofJob) -> None:
+class TestJobRunner:
+    def __init__(self, client: Client, probes: Probes, job: TestJob) -> None:
         self._client = client
-        self._proof = proof
+        self._probes = probes
         self._job = job
 
     def run(self, candidates: Collection[str]) -> JobOutcome:
@@ -256,7 +256,7 @@ class ProofJobRunner:
                 skipped_because=f"Slurm did not place it on a node of this run ({last['state']}, {last['reason']})"
             )
         # Slurm drains a node whose prolog or epilog has failed.
-        if self._proof.is_down_by_slurm(nodes[node]):
+        if self._probes.is_down_by_slurm(nodes[node]):
             return JobOutcome(faults=NodeFaults("ran a test job, and then drained", {node: nodes[node]["reason"]}))
         if not has_started:
             return JobOutcome(skipped_because=f"it stayed pending ({last['reason']})", reason=last["reason"])

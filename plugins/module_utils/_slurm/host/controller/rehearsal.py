@@ -98,8 +98,8 @@ class _Rehearsal:
             raise NoAnswer(_SILENT)
         if not after and not new["has_died"]:
             return Outcome(skipped_because=_SILENT)
-        proven = journal.read_record().get("files", {})
-        old = self._attempt({"shared": proven, "paths": [], "keys": {}, "removed_state": [], "packages": []})
+        verified = journal.read_record().get("files", {})
+        old = self._attempt({"shared": verified, "paths": [], "keys": {}, "removed_state": [], "packages": []})
         if old["is_unfinished"]:
             raise NoAnswer(_SILENT)
         before = old["workload"]

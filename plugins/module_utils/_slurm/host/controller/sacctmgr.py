@@ -14,6 +14,7 @@ from ...accounts.settings import SETTINGS, TRES, comparable, resources
 from ...protocol.controller_steps import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
+from ..store import journal
 
 _NAMES_PER_CALL = 500
 _TRES_SECONDS = 30
@@ -67,7 +68,7 @@ def declare(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     """Runs what comes before the verification, and returns whether there was any. It fills `baseline` first."""
     if awaited := _untracked(client, request["declared"]):
         baseline["awaits_resources"] = True
-    former = former_accounts.read()
+    former = journal.read_declared()
     possible: AccountsRequest = {**request, "declared": _without_resources(request["declared"], awaited)}
     review = reviewed(client, possible, former)
     baseline.update({"live": review.live, "former": former})
@@ -79,25 +80,25 @@ def declare_awaited(client: Client, request: AccountsRequest) -> None:
     if not wait_until(lambda: not _untracked(client, request["declared"]), _TRES_SECONDS):
         names = ", ".join(sorted(_untracked(client, request["declared"])))
         raise HostError(f"A limit names {names}, which slurmctld does not track. Add it to AccountingStorageTRES.")
-    _apply(client, request, reviewed(client, request, former_accounts.read()))
+    _apply(client, request, reviewed(client, request, journal.read_declared()))
 
 
 def finish(client: Client, request: AccountsRequest) -> list[str]:
     """Runs what comes after the verification, and records the declared accounts. Returns warnings."""
-    review = reviewed(client, request, former_accounts.read())
+    review = reviewed(client, request, journal.read_declared())
     _run(client, review.after_verifying)
     if not review.has_dropped:
-        former_accounts.save(review.record())
+        journal.save_declared(review.record())
         return []
     try:
-        return _remove(client, request, former_accounts.read())
+        return _remove(client, request, journal.read_declared())
     except HostError as failure:
         return [f"A later run removes what the inventory no longer declares: {failure}"]
 
 
 def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline) -> list[str]:
     """Undoes declare(), except that no right comes back. What it had added is barred or removed. Returns warnings."""
-    cluster, before, ahead = request["cluster"], baseline["live"], former_accounts.read()
+    cluster, before, ahead = request["cluster"], baseline["live"], journal.read_declared()
     live = read_accounts(client, cluster)
     bars = former_accounts.still_barred(ahead, live)
     earlier = {entity: {n: dict(row) for n, row in before[entity].items() if n in live[entity]} for entity in SETTINGS}
@@ -115,7 +116,7 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     undoing: AccountsRequest = {**plain_request(cluster, earlier), "named": request["named"]}
     review = reviewed(client, undoing, added)
     ahead[BARRED] = {**review.record_ahead().get(BARRED, {}), **ahead.get(BARRED, {})}
-    former_accounts.save(ahead)
+    journal.save_declared(ahead)
     _run(client, [*review.before_verifying, *review.after_verifying])
     warnings = _try_removals(client, _with_live_partitions(client, undoing), added) if review.has_dropped else []
     # The record goes back too, and keeps what the failed change leaves behind for a later run.
@@ -123,15 +124,15 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     bars = former_accounts.still_barred(ahead, live)
     left: Accounts = {entity: {name: {} for name in added[entity] if name in live[entity]} for entity in SETTINGS}
     left["association"].update({key: {} for key in bars})
-    former_accounts.save(former_accounts.to_remember(baseline["former"], left, bars))
+    journal.save_declared(former_accounts.to_remember(baseline["former"], left, bars))
     return warnings
 
 
 def _apply(client: Client, request: AccountsRequest, review: Review) -> bool:
-    former_accounts.save(review.record_ahead())
+    journal.save_declared(review.record_ahead())
     _run(client, review.before_verifying)
     if review.before_verifying:
-        for command in reviewed(client, request, former_accounts.read()).before_verifying:
+        for command in reviewed(client, request, journal.read_declared()).before_verifying:
             raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
     return bool(review.before_verifying)
 
@@ -140,7 +141,7 @@ def _remove(client: Client, request: AccountsRequest, former: Accounts) -> list[
     request = _with_live_partitions(client, request)
     warnings = _try_removals(client, request, former)
     review = reviewed(client, request, former, asks_slurmctld=True)
-    former_accounts.save(review.record_ahead() if review.removals else review.record())
+    journal.save_declared(review.record_ahead() if review.removals else review.record())
     return warnings
 
 

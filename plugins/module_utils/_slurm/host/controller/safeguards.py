@@ -20,7 +20,7 @@ from ...live.jobs import (
     reservations_in_scope,
 )
 from ...live.reasons import is_down
-from ...protocol.controller_steps import Baseline, Census, ControllerRequest, RehearsalRequest, StepResult
+from ...protocol.controller_steps import Baseline, Census, ControllerRequest, RehearsalRequest, StageResult
 from ...protocol.surveys import CountedJob, Job, Workload
 from ..client import Client
 from . import guard, submissions
@@ -36,7 +36,7 @@ _SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "NodeDown")
 class Safeguards:
     """It adds to `result`. `baseline` is what an earlier stage has noted."""
 
-    def __init__(self, request: ControllerRequest, baseline: Baseline, result: StepResult) -> None:
+    def __init__(self, request: ControllerRequest, baseline: Baseline, result: StageResult) -> None:
         self._request = request
         self._earlier = baseline
         self._result = result
@@ -119,11 +119,11 @@ class Safeguards:
                 "Set slurm_proof_user and slurm_proof_job to a user and sbatch options that your cluster accepts."
             )
 
-    def prove_submissions(self, client: Client) -> None:
+    def verify_submissions(self, client: Client) -> None:
         if lockout := self._lockout(client):
             self._judge_lockout(lockout, self._baseline["partition"] in self._request["submissions"]["restricted"])
 
-    def prove_work(self, client: Client, broken_nodes: Collection[str]) -> None:
+    def verify_work(self, client: Client, broken_nodes: Collection[str]) -> None:
         if not (counted := self._count(client, broken_nodes)):
             return
         if counted.on_broken_nodes:

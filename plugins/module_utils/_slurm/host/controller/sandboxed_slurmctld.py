@@ -15,7 +15,7 @@ from ...._host.commands import HostError, NoAnswer, find_program, wait_until
 from ...conf.redaction import without_passwords
 from ...conf.syntax import setting, settings, with_includes
 from ...protocol.controller_steps import RehearsalFiles
-from ...protocol.surveys import ProofJob, Workload
+from ...protocol.surveys import TestJob, Workload
 from ..client import Client
 from .saved_state import SavedState
 from .submissions import plain_job_obstacle
@@ -50,7 +50,7 @@ class Setup(NamedTuple):
     state: SavedState
     config_dir: Path
     bin_dir: str
-    job: ProofJob
+    job: TestJob
 
 
 class Attempt(TypedDict):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...._host.commands import HostError
 from ...protocol.controller_steps import Submitter
-from ...protocol.surveys import Job, ProofJob
+from ...protocol.surveys import Job, TestJob
 from ..client import Client
 
 JOB_OPTIONS = ("--job-name=batchyard-proof", "--time=1", "--chdir=/", "--output=/dev/null", "--no-requeue")
@@ -38,13 +38,13 @@ class Verdict(NamedTuple):
     refusal: str = ""
 
 
-def require_user(job: ProofJob) -> None:
+def require_user(job: TestJob) -> None:
     if job["user"] and not user_exists(job["user"]):
         raise HostError(f"slurm_proof_user is {job['user']}, and the controller has no such user. Correct it.")
 
 
 def choose_users(
-    client: Client, job: ProofJob, queue: Sequence[Job], count: int = _USERS_TRIED, shut_out: Collection[str] = ()
+    client: Client, job: TestJob, queue: Sequence[Job], count: int = _USERS_TRIED, shut_out: Collection[str] = ()
 ) -> list[Submitter]:
     """slurm_proof_user, then the owners of queued jobs, each with the account of one, then ordinary accounts.
 
@@ -66,14 +66,14 @@ def choose_users(
     return list(chosen.values())
 
 
-def as_ordinary_user(client: Client, job: ProofJob, queue: Sequence[Job]) -> ProofJob:
+def as_ordinary_user(client: Client, job: TestJob, queue: Sequence[Job]) -> TestJob:
     """The job as the first of the chosen users would submit it."""
     user = next(iter(choose_users(client, job, queue, 1)), None)
     return {"user": user["name"], "options": [*user["options"], *job["options"]]} if user else job
 
 
 def first_accepted(
-    client: Client, job: ProofJob, users: Sequence[Submitter], avoided: Collection[str] = (), first: str = ""
+    client: Client, job: TestJob, users: Sequence[Submitter], avoided: Collection[str] = (), first: str = ""
 ) -> Verdict:
     """Tries the default partition, then `first`, then the others. One that is `avoided` is a last resort."""
     up = (name for name, each in client.partitions().items() if each["State"] == "UP")
@@ -95,7 +95,7 @@ def first_accepted(
     return verdict
 
 
-def plain_job_obstacle(client: Client, job: ProofJob) -> str:
+def plain_job_obstacle(client: Client, job: TestJob) -> str:
     """The reason for which a plain job would start in no partition, or an empty string.
 
     It submits real jobs, so it is only for a sandboxed slurmctld. That lacks the accounts which a change adds, so a

@@ -1,4 +1,4 @@
-"""The controller's lock and its record of the change under way, from which a killed run is finished."""
+"""The controller's lock, and its records of the change under way and of the declared accounts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 from ...._host import storage
 from ...._host.commands import HostError, is_caller_gone
-from ...protocol.records import ClusterRecord, Lock, LockHolder
+from ...protocol.records import AccountsRecord, ClusterRecord, Lock, LockHolder
+from ...protocol.surveys import Accounts
 
 
 def read_record() -> ClusterRecord:
@@ -95,3 +96,15 @@ def _exclusive() -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def read_declared() -> Accounts:
+    record = storage.load_if_intact("accounts", AccountsRecord)
+    return record["declared"] if record else {}
+
+
+def save_declared(accounts: Accounts) -> None:
+    if accounts:
+        storage.save("accounts", AccountsRecord(declared=accounts))
+    else:
+        storage.forget("accounts")

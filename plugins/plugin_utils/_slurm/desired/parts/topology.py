@@ -71,8 +71,8 @@ class Topology(Part):
 
     def _in_live_order(self) -> list[DeclaredTopology]:
         """Without a cluster_default Slurm takes the first, which a new or renamed file must not change."""
-        proven = yaml.safe_load(self.facts.proven.topology_yaml) if self.facts.proven else None
-        first = proven[0]["topology"] if proven else None
+        verified = yaml.safe_load(self.facts.verified.topology_yaml) if self.facts.verified else None
+        first = verified[0]["topology"] if verified else None
         return sorted(self._declared, key=lambda topology: topology.name != first)
 
     def _units(self, topology: DeclaredTopology, kind: str, membership: Membership) -> list[Line]:

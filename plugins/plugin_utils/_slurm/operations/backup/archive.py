@@ -45,7 +45,7 @@ class UnusableBackup(Exception):
     """Its text ends a sentence that starts with the backup's path."""
 
 
-class SavedState(NamedTuple):
+class StateSummary(NamedTuple):
     # The cluster's name in lower case.
     name: str
     # Of job_state.
@@ -61,7 +61,7 @@ class Backup(NamedTuple):
     path: Path
     # None for what an upgrade has saved.
     record: BackupRecord | None
-    state: SavedState
+    state: StateSummary
     # The name of the part that holds the database, or an empty string.
     dump: str
     mark: DatabaseMark
@@ -194,7 +194,7 @@ def _record(path: Path, name: str, shape: type[_Record]) -> _Record:
     return cast(_Record, record)
 
 
-def _state(path: Path) -> SavedState:
+def _state(path: Path) -> StateSummary:
     name, digest, size, saved, jobs = "", "", 0, 0, set()
     with _opened(path, STATE_FILE) as packed, gzip.open(packed) as stream:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
@@ -215,7 +215,7 @@ def _state(path: Path) -> SavedState:
             pass
     if not name:
         raise UnusableBackup(f"is damaged: {STATE_FILE} does not hold slurmctld's state.")
-    return SavedState(name, digest, size, saved, jobs)
+    return StateSummary(name, digest, size, saved, jobs)
 
 
 def new_archive(folder: Path, cluster_name: str) -> Path:

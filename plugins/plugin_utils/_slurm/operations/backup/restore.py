@@ -313,7 +313,7 @@ class _Restore:
             "cluster": self._cluster.name,
             "slurm_version": "",
             "slurm_user": plan.model.slurm_user,
-            "state_directory": observed.proven_setting("StateSaveLocation") or plan.state_directory,
+            "state_directory": observed.verified_setting("StateSaveLocation") or plan.state_directory,
             "keys": self._keys.confirmed,
             "stops": False,
             "new_keys": self._keys.renewed,

@@ -42,7 +42,7 @@ def _folder(observed: ObservedCluster) -> Path:
 
 
 def _has_accounting(observed: ObservedCluster) -> bool:
-    return "slurmdbd" in observed.proven_setting("AccountingStorageType", "" if observed.proven else "slurmdbd")
+    return "slurmdbd" in observed.verified_setting("AccountingStorageType", "" if observed.verified else "slurmdbd")
 
 
 def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
@@ -70,7 +70,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
         if host not in observed.surveys:
             message = f"{host} {observed.play.absent[host]}, and the backup needs it. Run again once it is back."
             yield error("backup-incomplete", message, place)
-    if observed.proven and _has_accounting(observed) and not cluster.databases:
+    if observed.verified and _has_accounting(observed) and not cluster.databases:
         message = "The backup will lack the accounting database, because no host is in slurm_database."
         yield warning("backup-incomplete", message, place)
 
@@ -147,9 +147,9 @@ class _Backup:
         request["archive"] = {
             "cluster": observed.cluster.name,
             "slurm_version": survey["slurm"]["version"],
-            "slurm_user": observed.proven_setting("SlurmUser", "root"),
+            "slurm_user": observed.verified_setting("SlurmUser", "root"),
             "state_directory": running
-            or observed.proven_setting("StateSaveLocation", JOB_LOSS_SETTINGS["StateSaveLocation"]),
+            or observed.verified_setting("StateSaveLocation", JOB_LOSS_SETTINGS["StateSaveLocation"]),
             "keys": key_paths(survey),
             "stops": self._stops,
             "new_keys": {},

@@ -12,7 +12,7 @@ from ansible.errors import AnsibleError
 
 from .....module_utils._host.commands import explained
 from .....module_utils._slurm.host.backup.archives import FOLDER
-from .....module_utils._slurm.protocol.controller_steps import StepResult
+from .....module_utils._slurm.protocol.controller_steps import StageResult
 from .....module_utils._slurm.protocol.host_steps import CopyRequest, PackRequest, TransferRequest
 from ...._ansible.workspace import plain_folder
 from ...engine.host_action import HostAction, HostFailure
@@ -22,7 +22,7 @@ from . import archive
 class TransferAction(HostAction):
     """Ansible copies files as the account that it logs in as, so that account is given the transfer folder."""
 
-    def fetch(self, request: CopyRequest) -> StepResult:
+    def fetch(self, request: CopyRequest) -> StageResult:
         with self._failing_plainly():
             target = Path(request["place"])
             archive.prepare(target.parent)
@@ -33,7 +33,7 @@ class TransferAction(HostAction):
             self._on_folder({"is_over": True})
         return {"changed": True}
 
-    def send(self, request: CopyRequest) -> StepResult:
+    def send(self, request: CopyRequest) -> StageResult:
         with self._failing_plainly(), tempfile.TemporaryDirectory(dir=plain_folder("parts")) as scratch:
             self._on_folder({"is_fresh": True, "owner": self._login_uid()})
             for name in request["names"]:
@@ -41,12 +41,12 @@ class TransferAction(HostAction):
                 self._connection.put_file(str(Path(scratch, name)), str(FOLDER / name))
         return {"changed": True}
 
-    def pack(self, request: PackRequest) -> StepResult:
+    def pack(self, request: PackRequest) -> StageResult:
         with self._failing_plainly():
             if request["archive"]:
                 archive.pack(Path(request["folder"]), request["names"], Path(request["archive"]))
             shutil.rmtree(request["folder"], ignore_errors=True)
-        result: StepResult = {"changed": bool(request["archive"]), "warnings": []}
+        result: StageResult = {"changed": bool(request["archive"]), "warnings": []}
         for path in request["obsolete"]:
             try:
                 Path(path).unlink(missing_ok=True)

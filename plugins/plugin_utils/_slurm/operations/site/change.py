@@ -21,16 +21,10 @@ from ...engine.stages import Call, Rollback, Stage, host_stage
 from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand, nodes_out_of_service
 from ...plan.cluster_plan import ClusterPlan
-from ...stages.controller import (
-    change_id,
-    change_request,
-    controller_request,
-    controller_stage,
-    unlocking,
-)
+from ...stages.controller import change_id, change_request, controller_request, controller_stage, unlocking
 from ...stages.keys import fetch_stage, munge_stages
 from ...stages.safeguards import declared_partitions, rehearsal_request, submission_request
-from ...stages.verification import proof_of_change
+from ...stages.verification import verification_of_change
 from .rollback import database_request, rollback_of
 
 
@@ -107,7 +101,7 @@ class _ChangeStages:
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
-            *self._prove(
+            *self._verify(
                 full, reconfigures=self._reconfigures and not after.requests, is_restore=bool(loading or restored)
             ),
         ]
@@ -116,7 +110,7 @@ class _ChangeStages:
         """For steps that go by the new files."""
         request = controller_request(self._observed, *steps)
         request["declared_drained"] = fold(nodes_out_of_service(self._plan.meaning, ("DRAIN",)))
-        request["required_states"] = changed_states(self._observed.proven, self._plan.meaning)
+        request["required_states"] = changed_states(self._observed.verified, self._plan.meaning)
         return request
 
     def _shared_state_stages(self) -> list[Stage]:
@@ -233,17 +227,17 @@ class _ChangeStages:
             name, request = "Restore the partitions' states", self._request("restore_partitions")
         else:
             return []
-        request["proof"] = proof_of_change(self._plan)
+        request["verification"] = verification_of_change(self._plan)
         return [controller_stage(name, self._observed, request, rollback)]
 
-    def _prove(self, rollback: Rollback, reconfigures: bool, is_restore: bool) -> list[Stage]:
+    def _verify(self, rollback: Rollback, reconfigures: bool, is_restore: bool) -> list[Stage]:
         """A host is retired only once the change stands, because a rollback would need it again."""
         plan, observed = self._plan, self._observed
-        proving: list[ControllerStep] = ["reconfigure", "prove"] if reconfigures else ["prove"]
+        verifying: list[ControllerStep] = ["reconfigure", "verify"] if reconfigures else ["verify"]
         if recording := _accounts_request(plan):
-            proving.insert(-1, "declare_awaited_limits")
-        request = self._request(*proving, "finish")
-        request["proof"], request["change"] = proof_of_change(plan), self._change
+            verifying.insert(-1, "declare_awaited_limits")
+        request = self._request(*verifying, "finish")
+        request["verification"], request["change"] = verification_of_change(plan), self._change
         request["submissions"] = submission_request(plan)
         if recording:
             request["accounts"] = recording["accounts"]
@@ -255,7 +249,7 @@ class _ChangeStages:
                 controller_stage("Verify the change", observed, request, rollback),
                 *runaway_stages(plan, is_restore),
             ]
-        finishing: ControllerRequest = {**request, "steps": request["steps"][len(proving) :]}
+        finishing: ControllerRequest = {**request, "steps": request["steps"][len(verifying) :]}
         retired = set(map(short_name, plan.departures))
         if dynamic := fold(name for name, node in observed.live_nodes.items() if node["dynamic"] and name in retired):
             finishing["steps"].insert(0, "delete_nodes")
@@ -266,7 +260,7 @@ class _ChangeStages:
         }
         stands = unlocking(observed, "The change is in place, but could not be recorded on the controller.")
         return [
-            controller_stage("Verify the change", observed, {**request, "steps": proving}, rollback),
+            controller_stage("Verify the change", observed, {**request, "steps": verifying}, rollback),
             # Slurm does not remove an association that has a runaway job.
             *runaway_stages(plan, is_restore),
             host_stage("Retire the hosts in slurm_retired", departures, stands),

@@ -18,7 +18,7 @@ from ...plan.cluster_plan import ClusterPlan
 from ...plan.job_risks import rollback_scope
 from ...stages.controller import change_id, controller_request, controller_stage, unlocking
 from ...stages.safeguards import declared_partitions, submission_request
-from ...stages.verification import proof_of_rollback
+from ...stages.verification import verification_of_rollback
 
 _SERVER_ORDERS = (StartOrder.BEFORE_CONTROLLER, StartOrder.CONTROLLER)
 
@@ -38,15 +38,15 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
     servers = builder.servers
     guard = controller_request(observed, "guard_rollback")
     guard["scope"] = {} if builder.is_early else rollback_scope(plan.meaning, observed, plan.job_risks)
-    proof = controller_request(observed, "prove_rollback", "unlock")
-    proof["proof"], proof["submissions"] = proof_of_rollback(plan), submission_request(plan)
+    verification = controller_request(observed, "verify_rollback", "unlock")
+    verification["verification"], verification["submissions"] = verification_of_rollback(plan), submission_request(plan)
     if plan.accounts:
-        proof["accounts"] = plan.accounts
-    if observed.proven and not builder.is_early:
-        states = {**changed_states(plan.meaning, observed.proven), **closed_by_hand(observed)}
-        guard["required_states"] = proof["required_states"] = states
+        verification["accounts"] = plan.accounts
+    if observed.verified and not builder.is_early:
+        states = {**changed_states(plan.meaning, observed.verified), **closed_by_hand(observed)}
+        guard["required_states"] = verification["required_states"] = states
         guard["steps"].append("keep_partitions")
-        guard["partitions"] = declared_partitions(observed.proven)
+        guard["partitions"] = declared_partitions(observed.verified)
     others = host_stage("Restore the other hosts", {h: builder.for_rest(h, h not in servers) for h in plan.work})
     others.as_nodes = frozenset(others.requests)
     # slurmctld may die at its start if it meets a slurmdbd that still has the failed files.
@@ -58,7 +58,7 @@ def rollback_of(plan: ClusterPlan, only_sent: Mapping[str, HostRequest] | None) 
             "Restore the controllers", {h: builder.for_server(h) for h in observed.controllers if h in plan.work}
         ),
         others,
-        controller_stage("Verify the rollback", observed, proof),
+        controller_stage("Verify the rollback", observed, verification),
     ]
     undone = "The change failed and was undone: the cluster runs on its previous files."
     return Rollback(stages, undone, "The change failed. The cluster runs on its previous files again.")
@@ -107,7 +107,7 @@ class _Requests:
         """Restores any other host, and restarts the remaining daemons on every host."""
         request: HostRequest = self._restoring(host) if restores else {"is_rollback": True}
         # Under munge, a configless slurmd that finds a key for auth/slurm cannot fetch its files.
-        if restores and "munge" in self._plan.observed.proven_setting("AuthType", "munge"):
+        if restores and "munge" in self._plan.observed.verified_setting("AuthType", "munge"):
             keys = [key for key in self._plan.work[host].keys if key.name == SLURM_KEY.name]
             if keys:
                 request["reset"] = [ManagedPath(key.path, ABSENT).request for key in keys]
@@ -162,12 +162,12 @@ class _Requests:
         written = frozenset(path.path for path in plan.work[host].paths) - {RECORD}
         if (config_dir, written) not in self._restores:
             # A survey hides passwords, so a file that has one cannot be written from here.
-            usable = {name: text for name, text in observed.proven_files.items() if config_dir and HIDDEN not in text}
-            proven = {f"{config_dir}/{name}": text for name, text in usable.items()}
-            suffices = written <= proven.keys() and not observed.was_interrupted
+            usable = {name: text for name, text in observed.verified_files.items() if config_dir and HIDDEN not in text}
+            verified = {f"{config_dir}/{name}": text for name, text in usable.items()}
+            suffices = written <= verified.keys() and not observed.was_interrupted
             self._restores[config_dir, written] = {
                 "change": change_id(plan),
-                "proven": proven,
-                "proven_suffices": suffices,
+                "verified": verified,
+                "verified_suffices": suffices,
             }
         return self._restores[config_dir, written]
