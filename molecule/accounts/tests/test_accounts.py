@@ -105,7 +105,7 @@ def test_a_rollback_keeps_no_new_right_gives_none_back_and_loses_nothing(site):
     assert [level(site, name) for name in ("deploy", "ada", "nobody")] == ["None", "None", ""]
     assert (accounts_of(site, "bob"), can_submit(site, "bob"), can_submit(site, "cy")) == (["physics"], True, False)
     assert usage(site, "bob") >= used * 0.9
-    assert shown(site, "account bio withcoord format=Coordinators") == ["bob,cy"]
+    assert shown(site, "account bio withcoord format=Coordinators") == ["bob"]
     assert "blue" in shown(site, "wckey user=cy format=WCKey")
 
     declare(site).converge()
@@ -123,7 +123,7 @@ def test_a_list_of_qos_that_was_changed_by_hand_is_compared_and_restored_as_it_i
 
 
 def test_a_leaver_and_a_mover_keep_their_jobs_and_hold_nothing_up(site):
-    site.sh("ctl", "sacctmgr -i add coordinator account=physics names=ada")
+    site.sh("ctl", "sacctmgr -i add coordinator account=physics,bio names=ada")
     jobs = [running(site, "ada"), running(site, "cy")]
     pending = submit(site, "ada", "--hold", seconds=1)
     ada = MEMBERS.pop("ada")
@@ -136,7 +136,7 @@ def test_a_leaver_and_a_mover_keep_their_jobs_and_hold_nothing_up(site):
     assert shown(site, "account physics withcoord format=Coordinators") == []
     assert (can_submit(site, "cy"), can_submit(site, "cy", "-A physics")) == (True, False)
     assert (accounts_of(site, "bob"), accounts_of(site, "cy")) == (["bio"], ["bio", "physics"])
-    assert shown(site, "account bio withcoord format=Coordinators") == ["bob,cy"]
+    assert shown(site, "account bio withcoord format=Coordinators") == ["bob"]
     site.sh("ctl", f"scontrol release {pending}")
     eventually(lambda: site.job_state("ctl", pending) == "COMPLETED", 90)
     assert site.converge().changed == 0

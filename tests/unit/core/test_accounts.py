@@ -115,8 +115,10 @@ def texts(commands):
 
 
 def test_a_leaver_loses_rights_before_the_verification_and_rows_after_it():
-    review = reviewed(site("a||", "a|ada|", ada={"AdminLevel": "Operator"}), site("a||"))
+    former = site("a||", "a|ada|", ada={"AdminLevel": "Operator"})
+    review = reviewed(former, site("a||"), {**former, "account": {"a": {"Coordinators": "ada"}}})
     assert texts(review.before_verifying) == [
+        "delete coordinator where name=ada",
         f'modify user where name=ada account=a partition="" {BAR}',
         "modify user where name=ada set AdminLevel=none",
     ]

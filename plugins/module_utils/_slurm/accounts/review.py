@@ -99,7 +99,9 @@ class Review:
         changes = account_commands.changes(
             self._cluster, live, {**self._wanted, "user": users}, self._request["prunes"]
         )
-        return self._joined(renames, list(self._bars(of_leavers=True)), list(changes))
+        coordinators = {name for row in self.live["account"].values() for name in split(row.get("Coordinators", ""))}
+        dismissals = [(Command("delete", "coordinator"), name) for name in sorted(self._gone & coordinators)]
+        return self._joined(renames, dismissals, list(self._bars(of_leavers=True)), list(changes))
 
     @cached_property
     def after_verifying(self) -> list[AccountCommand]:
@@ -108,9 +110,7 @@ class Review:
             user_change(self._cluster, name, f"AdminLevel={self._wanted['user'][name]['AdminLevel']}")
             for name in self._promoted
         ]
-        coordinators = {name for row in self.live["account"].values() for name in split(row.get("Coordinators", ""))}
-        dismissals = [(Command("delete", "coordinator"), name) for name in sorted(self._gone & coordinators)]
-        return self._joined(promotions, dismissals, list(self._bars(of_leavers=False)))
+        return self._joined(promotions, list(self._bars(of_leavers=False)))
 
     @cached_property
     def removals(self) -> list[AccountCommand]:
