@@ -6,7 +6,7 @@ export MOLECULE_GLOB := molecule/*/molecule.yml
 
 SCENARIOS := default debian12 growth two_clusters safety
 
-.PHONY: test setup lint unit judges scenarios gpu-site demo clean
+.PHONY: test setup lint unit generate judges scenarios gpu-site demo clean
 # Two runs of one scenario would share a lab.
 .NOTPARALLEL:
 
@@ -30,6 +30,11 @@ lint: setup
 
 unit: setup
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile tests/unit
+
+# The code's table of variables comes first, because the rest is made with it.
+generate: setup
+	GENERATE=1 $(BIN)/pytest -q tests/unit/core/test_variables.py
+	GENERATE=1 $(BIN)/pytest -q $$(grep -rl --include='test_*.py' tests.generated tests/unit) -k 'current or golden'
 
 # Real Slurm programs give their verdicts, each in a container without a network.
 judges: setup

@@ -1,5 +1,5 @@
 # slurm_validate against real Slurm 22.05, 24.11 and 26.05, in containers with no network.
-.PHONY: slurm-judge slurm-verdicts slurm-corpus slurm-findings
+.PHONY: slurm-judge slurm-verdicts slurm-corpus
 
 SLURM_JUDGE := PYTHONPATH=.:collections $(BIN)/python -m
 SEED ?= 2
@@ -21,6 +21,3 @@ slurm-verdicts: setup
 slurm-corpus: setup
 	$(if $(CORPUS),,$(error Name a folder of slurm.conf files: make slurm-corpus CORPUS=folder))
 	$(SLURM_JUDGE) tests.judges.slurmctld.corpus $(CORPUS)
-
-slurm-findings: setup
-	$(SLURM_JUDGE) tests.unit.slurm_validate.findings_page

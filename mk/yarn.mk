@@ -4,7 +4,7 @@
 YARN_JUDGE ?=
 YARN_PYTHON := PYTHONPATH=collections $(BIN)/python -m
 
-.PHONY: yarn-judge yarn-judge-whole yarn-judge-running yarn-record yarn-record-running yarn-speed yarn-docs
+.PHONY: yarn-judge yarn-judge-whole yarn-judge-running yarn-record yarn-record-running yarn-speed
 
 yarn-judge: setup
 	$(YARN_PYTHON) tests.judges.hadoop.compare $(YARN_JUDGE)
@@ -23,6 +23,3 @@ yarn-record-running: setup
 
 yarn-speed: setup
 	$(YARN_PYTHON) tests.judges.hadoop.speed
-
-yarn-docs: setup
-	$(YARN_PYTHON) tests.unit.yarn.findings_page > docs/yarn-findings.md

@@ -28,6 +28,8 @@ class Case(NamedTuple):
     # Changes the surveys and the inventory before the run.
     then: Callable = lambda observed, inventory: None
     check_mode: bool = False
+    # False for a short cut that joins several stages in one.
+    is_in_header: bool = True
 
 
 def _closed_partition(observed, inventory):
@@ -100,7 +102,7 @@ CASES = [
     Case("converge", "a new node beside a closed partition", SMALL, then=_new_node),
     Case("converge", "the same with a restart", SMALL, change="slurm_config: {MpiDefault: pmi2}", then=_new_node),
     Case("converge", "a retired node", SMALL, then=_retired_node),
-    Case("converge", "only accounts", before=ACCOUNTS, then=_account_missing),
+    Case("converge", "only accounts", before=ACCOUNTS, then=_account_missing, is_in_header=False),
     Case("converge", "a stopped slurmdbd on an external database", before=EXTERNAL, then=_stopped_slurmdbd),
     Case("converge", "a controller without its state", then=_lost_state),
     Case("backup", "a running cluster", change="slurm_backup_dest: FOLDER/backups"),

@@ -9,16 +9,13 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol 
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.surveys import SurveyRequest
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge import standalone
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.rounds import next_round
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.schedule import Schedule
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.stages import Call
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
 
 from tests import surveys
 from tests.in_process import run_on
-from tests.ordered_steps import ordered
 
 SHAPES = {
     Call.SURVEY: SurveyRequest,
@@ -42,33 +39,42 @@ class Sent(NamedTuple):
     # Of its stage in the run.
     number: int
 
+    @property
+    def steps(self):
+        return [step["do"] for step in self.request.get("steps", ())]
+
+    def every(self, *names):
+        return [step for step in self.request.get("steps", ()) if step["do"] in names]
+
+    def step(self, name):
+        (step,) = self.every(name)
+        return step
+
 
 class Simulation:
     """`answers` has a result for each (stage, host) that does not simply succeed. Every request's type is checked."""
 
     def __init__(self, inventory, observed, operation="converge", answers=None, hosts=None, check_mode=False):
-        self.sent, self.lines, self.findings, self.steps = [], [], [], []
-        self.ordered = []
+        self.sent, self.lines, self.findings, self.tasks, self.planned = [], [], [], [], []
         self._observed, self._answers = dict(observed), answers or {}
-        run = run_on(inventory.folder)
-        images = run.task_vars["groups"].get("slurm_image", ()) if operation == "image" else ()
+        run, chosen = run_on(inventory.folder), OPERATIONS[operation]
         schedule = Schedule(frozenset(hosts or observed))
 
         def plan():
             written = surveys.play_of(self._observed)
             play = schedule.play(written.surveys, written.absent, has_limit=False)
-            read = standalone.read_inventory(run) if operation == "munge" else read_inventory(run, also=images)
-            return OPERATIONS[operation](read, play, check_mode)
+            self.planned.append(chosen.plan(chosen.read_inventory(run), play, check_mode))
+            return self.planned[-1]
 
         while True:
             outcome = next_round(schedule, plan, check_mode)
             self.lines += outcome.lines
             self.findings += outcome.findings
-            self.steps += outcome.steps
-            if not outcome.steps:
+            self.tasks += outcome.tasks
+            if not outcome.tasks:
                 break
-            for step in (step for step in outcome.steps if step["number"] >= 0):
-                self._take(schedule, step["number"])
+            for task in (task for task in outcome.tasks if task["number"] >= 0):
+                self._take(schedule, task["number"])
         self.errors = {finding.code: finding.message for finding in self.findings if finding.severity == "error"}
         self.has_failed = outcome.has_failed or bool(self.errors)
         self.text = "\n".join(self.lines)
@@ -84,13 +90,12 @@ class Simulation:
         schedule.open(number)
         results = {}
         for cluster, hosts in schedule.open_hosts.items():
-            stage, progress = schedule.steps[number][cluster], schedule.progress.get(cluster)
+            stage, progress = schedule.tasks[number][cluster], schedule.progress.get(cluster)
             for host in sorted(hosts):
                 request = stage.requests[host]
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
                 earlier = progress and progress.earlier_stages(Secrets())
                 self.sent.append(Sent(stage.name, host, request, earlier, number))
-                self.ordered.append(self.sent[-1]._replace(request=ordered(stage.call, request)))
                 results[host] = self._answers.get((stage.name, host), {})
                 if stage.call == Call.SURVEY:
                     self._observed[host] = {**self._observed[host], "was_asked": bool(request)}

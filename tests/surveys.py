@@ -6,7 +6,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._host.files impo
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.survey import UNITS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.host import RECORD
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Play
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Absence, Play
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.planner import Planner
 
 from tests.in_process import run_on
@@ -116,9 +116,13 @@ def job(number="7", **changes):
 
 
 def play_of(surveys, hosts=None):
-    """In place of a survey, None stands for a host that was not reached, and a text for another cause."""
+    """In place of a survey, None stands for a host that was not reached, and a text for one that could not be read."""
     reached = {host: survey for host, survey in surveys.items() if isinstance(survey, dict)}
-    absent = {host: cause or UNREACHABLE for host, cause in surveys.items() if host not in reached}
+    absent = {
+        host: Absence(cause, was_reached=True) if cause else UNREACHABLE
+        for host, cause in surveys.items()
+        if host not in reached
+    }
     return Play(frozenset(hosts or surveys), reached, absent)
 
 
@@ -213,3 +217,13 @@ def converged(plan, version):
         **_NO_RECORDS,
     }
     return surveys
+
+
+def running(inventory, hosts=HOSTS, system=DEBIAN_13, was_asked=True):
+    """The surveys of the inventory's clusters, once they are converged. A run's first ones were asked nothing."""
+    found, version = {}, "24.11.5" if system == DEBIAN_13 else "22.05.8"
+    unset = {host: bare(host, system, host.startswith("ctl")) for host in hosts}
+    for each in planner(run_on(inventory.folder), unset).plans:
+        found.update(converged(each, version))
+        found[each.observed.state_host]["controller"]["state"]["partitions"] = each.declared_partitions
+    return {host: {**survey, "was_asked": was_asked} for host, survey in found.items()}

@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from ..module_utils._host.keys import generate
-from ..module_utils._slurm.protocol.controller_steps import StageResult
+from ..module_utils._slurm.protocol.changes import StageResult
 from ..module_utils._slurm.protocol.host_steps import SecretSource, SecretsRequest
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._munge.standalone import supplied_for

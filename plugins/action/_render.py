@@ -10,7 +10,7 @@ from ansible import constants
 from ..module_utils._findings import ERROR, Finding
 from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._offline import diff as review
+from ..plugin_utils._offline import diff
 from ..plugin_utils._offline.page.page import FILE, page
 from ..plugin_utils._offline.rendered import Rendered, in_public_folders, write_rendered
 from ..plugin_utils._slurm.operations import offline as slurm
@@ -53,25 +53,25 @@ class ActionModule(ControlAction):
         if not slurms and not yarns:
             return {"failed": True, "msg": no_cluster_message(run)}
         dest, base, markdown = (Path(arguments[name]).expanduser().absolute() for name in ("dest", "base", "markdown"))
-        outline = review.outline_of(clusters, yarns)
+        outline = diff.outline_of(clusters, yarns)
         try:
             # Before anything is written, because the two folders may be the same.
-            reviews = review.reviews(run, base, clusters, yarns, outline) if arguments["base"] else []
-        except review.UnusableBase as fault:
+            diffs = diff.diffs(run, base, clusters, yarns, outline) if arguments["base"] else []
+        except diff.UnusableBase as fault:
             return {**result, "failed": True, "msg": str(fault)}
-        changes, outputs = review.review_text(reviews), []
+        changes, outputs = diff.diff_text(diffs), []
         if arguments["dest"]:
             picture = page(slurms, yarns, findings, run.inventory_folders(), run.secrets, changes)
-            stored = review.outline_text(run, outline, clusters, yarns)
+            stored = diff.outline_text(run, outline, clusters, yarns)
             outputs += [
                 (dest, in_public_folders(list(map(slurm.rendered, slurms)), run.secrets.hide)),
                 (dest, in_public_folders(list(map(yarn.rendered, yarns)), run.secrets.hide)),
                 (dest, [Rendered("", "The report, for a browser", {FILE: picture})]),
-                (dest, [Rendered("", "The outline, for diff", {review.OUTLINE_FILE: stored})]),
+                (dest, [Rendered("", "The outline, for diff", {diff.OUTLINE_FILE: stored})]),
             ]
         if arguments["markdown"] and arguments["base"]:
             outputs += [
-                (markdown.parent, [Rendered("", "The plan, for a review", {markdown.name: review.markdown(reviews)})])
+                (markdown.parent, [Rendered("", "The plan, for a review", {markdown.name: diff.markdown(diffs)})])
             ]
         try:
             written = [write_rendered(folder, rendered, self._task.check_mode) for folder, rendered in outputs]

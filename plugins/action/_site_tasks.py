@@ -1,4 +1,4 @@
-"""Tells a host whether it takes the site's own tasks in this step, and afterwards records how they went."""
+"""Tells a host whether it takes the site's own tasks in this stage, and afterwards records how they went."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._slurm.protocol.controller_steps import StageResult
+from ..module_utils._slurm.protocol.changes import StageResult
 from ..plugin_utils._ansible.workspace import read_json
 from ..plugin_utils._slurm.engine.exchange import assignment_of, keep_result
 
@@ -17,8 +17,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments, host = self._task.args, (task_vars or {})["inventory_hostname"]
-        step = int(arguments["step"])
-        assignment = assignment_of(step, host)
+        number = int(arguments["number"])
+        assignment = assignment_of(number, host)
         if assignment is None:
             return {"skipped": True}
         # A host that becomes unreachable leaves the play, and never gets to the end.
@@ -27,5 +27,5 @@ class ActionModule(ActionBase):
             result = {"error": f'The site\'s task "{arguments["failed_task"]}" has failed, as Ansible shows above.'}
         elif arguments.get("has_ended"):
             result = {}
-        keep_result(step, host, result)
+        keep_result(number, host, result)
         return {"changed": False, **read_json(assignment["request"])}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
 from ..plugin_utils._inventory.run import Run
 from ..plugin_utils._slurm.engine.rounds import Round
-from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, READ_ONLY, advance
+from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
 from ..plugin_utils._yarn.cluster import skipped_clusters
 
 
@@ -20,17 +20,17 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         if run.play.serial or run.play.strategy.endswith(("free", "host_pinned")):
             message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
-            return {"failed": True, "msg": message, "steps": []}
+            return {"failed": True, "msg": message, "tasks": []}
         check_mode = self._task.check_mode
         if arguments["begins"] and arguments["operation"] == "converge" and (skipped := skipped_clusters(run)):
             outcome = Round(findings=skipped)
         else:
-            outcome = advance(run, arguments["operation"], arguments["begins"], check_mode)
+            outcome = advance(run, OPERATIONS[arguments["operation"]], arguments["begins"], check_mode)
         findings = run.secrets.hidden_findings(outcome.findings)
-        steps = [{**step, "name": run.secrets.hide(step["name"])} for step in outcome.steps]
-        result = {**report(findings), "operation": arguments["operation"], "steps": steps}
+        tasks = [{**task, "name": run.secrets.hide(task["name"])} for task in outcome.tasks]
+        result = {**report(findings), "operation": arguments["operation"], "tasks": tasks}
         text = "\n".join(outcome.lines)
-        if result.get("failed") and arguments["operation"] not in READ_ONLY:
+        if result.get("failed") and not OPERATIONS[arguments["operation"]].is_read_only:
             result["msg"] += f"\n{REFUSED}"
         if outcome.has_failed:
             return {**result, "failed": True, "msg": text}

@@ -9,8 +9,8 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._slurm.protocol.controller_steps import StageResult
-from ..module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest, RebootRequest, secrets_read_by
+from ..module_utils._slurm.protocol.changes import StageResult
+from ..module_utils._slurm.protocol.host_steps import HostStep, PackageRequest, RebootRequest, secrets_read_by
 from ..module_utils._slurm.software.operating_systems import System
 from ..plugin_utils._ansible.ansible_internals import run_other_action
 from ..plugin_utils._slurm.engine.exchange import Assignment
@@ -28,17 +28,18 @@ class ActionModule(TransferAction):
     def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         if assignment["announcement"]:
             self.show(assignment["announcement"])
-        for pause in _PAUSES if assignment["retries"] else ():
-            try:
-                return self._once(assignment, request)
-            except ConnectionLost:
-                time.sleep(pause)
+        if assignment["retries"]:
+            for pause in _PAUSES:
+                try:
+                    return self._once(assignment, request)
+                except ConnectionLost:
+                    time.sleep(pause)
         return self._once(assignment, request)
 
     def _once(self, assignment: Assignment, request: str) -> StageResult:
         call, asked = assignment["call"], json.loads(request)
         if call == Call.SURVEY:
-            self.survey(asked)
+            self.survey(asked, assignment["may_be_image"])
             return {}
         if call == Call.CONTROLLER:
             return self.call_until_finished("_slurm_change", asked, {"earlier": json.dumps(assignment["earlier"])})
@@ -61,12 +62,19 @@ class ActionModule(TransferAction):
 
     def _install(self, request: PackageRequest) -> StageResult:
         family = System(request["family"], request["family"]).conventions
-        check: HostRequest = {"check_versions": request["versions"]} if "versions" in request else {}
+        checks: list[HostStep] = (
+            [{"do": "check_versions", "versions": request["versions"]}] if "versions" in request else []
+        )
         if family.uses_dnf:
-            return self.apply({"packages": request, **check}, {})
+            step: HostStep = {
+                "do": "install_with_dnf",
+                "names": request["names"],
+                "is_upgrade": request["state"] == "latest",
+            }
+            return self.apply({"steps": [step, *checks], "is_rollback": False}, {})
         arguments = {"name": request["names"], "state": request["state"], **family.install_options}
         installed = self._run_action("ansible.legacy.package", arguments)
-        return {**self.apply(check, {}), **installed} if check else installed
+        return {**self.apply({"steps": checks, "is_rollback": False}, {}), **installed} if checks else installed
 
     def _reboot(self, request: RebootRequest) -> StageResult:
         arguments = {"reboot_timeout": request["seconds"], "boot_time_command": _BOOT_IDENTITY}

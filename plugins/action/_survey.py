@@ -9,10 +9,11 @@ from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
 
 class ActionModule(HostAction):
     def act(self) -> dict[str, Any]:
-        if self._task.args.get("slurm_only") and not self.slurm_groups() and not self.is_for_images():
+        may_be_image = bool(self._task.args.get("images"))
+        if self._task.args.get("slurm_only") and not self.slurm_groups() and not may_be_image:
             return {"skipped": True, "msg": "This host is in no Slurm group of the inventory."}
         try:
-            self.survey({}, is_first=True)
+            self.survey({}, may_be_image, is_first=True)
         except HostFailure:
             return {"skipped": True, "msg": "This host could not be read. The next task gives the cause."}
         return {"changed": False}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 ERROR = "error"
@@ -22,11 +23,21 @@ _OPPOSITES = (
 )
 
 
+class Author(Enum):
+    """Who has given a value: the site, or else this collection, in one of three ways."""
+
+    SITE = auto()
+    DEFAULT = auto()
+    PROFILE = auto()
+    OS_MAP = auto()
+
+
 class Place(NamedTuple):
     """Where a value was written. The line is None where the source has no lines, or the whole file is meant."""
 
     file: str
     line: int | None = None
+    author: Author = Author.SITE
 
     def __str__(self) -> str:
         return self.file if self.line is None else f"{self.file}:{self.line}"

@@ -12,8 +12,8 @@ description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - The task must set C(no_log), because the result holds the keys.
 options:
-  step:
-    description: The step of the run. Read by the action plugin, which fills in the rest.
+  number:
+    description: The stage's number. Read by the action plugin, which fills in the rest.
     type: int
   paths:
     description: The key files to read, as a map from each key's name to its path.
@@ -28,7 +28,7 @@ options:
 EXAMPLES = r"""
 - name: Read the keys that a stage distributes
   batchyard.cluster._fetch_keys:
-    step: 3
+    number: 3
 """
 
 import base64
@@ -49,7 +49,7 @@ def fetch(paths: dict[str, str], credential: bool) -> dict[str, str]:
 def main() -> None:
     module = AnsibleModule(
         {
-            "step": {"type": "int"},
+            "number": {"type": "int"},
             "paths": {"type": "dict", "default": {}},
             "credential": {"type": "bool", "default": False},
         }

@@ -10,10 +10,10 @@ short_description: (Private) Record the start or end of a site's own tasks
 author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
-  - It is skipped on a host that the step does not concern.
+  - It is skipped on a host that the stage does not concern.
 options:
-  step:
-    description: The step of the run.
+  number:
+    description: The stage's number.
     type: int
     required: true
   has_ended:
@@ -27,5 +27,5 @@ options:
 EXAMPLES = r"""
 - name: Begin the site's own tasks
   batchyard.cluster._site_tasks:
-    step: 3
+    number: 3
 """

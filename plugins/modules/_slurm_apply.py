@@ -21,12 +21,20 @@ options:
     description: The keys and the munge credential that the request needs, by name.
     type: dict
     default: {}
+  first_step:
+    description: The number of the step at which an earlier call has left off.
+    type: int
+    default: -1
+  waited:
+    description: The seconds since the stage's first call.
+    type: int
+    default: 0
 """
 
 EXAMPLES = r"""
 - name: Apply one stage on a host
   batchyard.cluster._slurm_apply:
-    request: '{"stop": ["slurmd"]}'
+    request: '{"steps": [{"do": "stop", "unit": "slurmd"}], "is_rollback": false}'
 """
 
 import json
@@ -35,6 +43,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.commands import conclude
 from ..module_utils._slurm.host.host_steps import apply
+from ..module_utils._slurm.host.runner import CONTINUATION
 
 
 def main() -> None:
@@ -42,10 +51,12 @@ def main() -> None:
         {
             "request": {"type": "str", "required": True, "no_log": True},
             "secrets": {"type": "dict", "default": {}, "no_log": True},
+            **CONTINUATION,
         },
         supports_check_mode=True,
     )
-    conclude(module, lambda: {"result": apply(json.loads(module.params["request"]), module.params["secrets"])})
+    request, secrets = json.loads(module.params["request"]), module.params["secrets"]
+    conclude(module, lambda: {"result": apply(request, secrets, module.params["first_step"])})
 
 
 if __name__ == "__main__":

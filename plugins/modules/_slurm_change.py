@@ -21,6 +21,14 @@ options:
     description: The EarlierStages, as JSON.
     type: str
     required: true
+  first_step:
+    description: The number of the step at which an earlier call has left off.
+    type: int
+    default: -1
+  waited:
+    description: The seconds since the stage's first call.
+    type: int
+    default: 0
 """
 
 EXAMPLES = r"""
@@ -35,14 +43,19 @@ import json
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.commands import conclude
-from ..module_utils._slurm.host.controller_steps import take_steps
+from ..module_utils._slurm.host.controller_steps import carry_out
+from ..module_utils._slurm.host.runner import CONTINUATION
 
 
 def main() -> None:
     text = {"type": "str", "required": True}
-    module = AnsibleModule({"request": {**text, "no_log": True}, "earlier": text}, supports_check_mode=True)
+    module = AnsibleModule(
+        {"request": {**text, "no_log": True}, "earlier": text, **CONTINUATION}, supports_check_mode=True
+    )
     request, earlier = (json.loads(module.params[name]) for name in ("request", "earlier"))
-    conclude(module, lambda: {"result": take_steps(request, earlier)})
+    conclude(
+        module, lambda: {"result": carry_out(request, earlier, module.params["first_step"], module.params["waited"])}
+    )
 
 
 if __name__ == "__main__":

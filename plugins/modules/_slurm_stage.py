@@ -12,8 +12,8 @@ description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - A failure is recorded for the plan, which decides whether the run goes on or rolls back.
 options:
-  step:
-    description: The step of the run, as the plan numbered it.
+  number:
+    description: The stage's number in the run.
     type: int
     required: true
 """
@@ -21,5 +21,5 @@ options:
 EXAMPLES = r"""
 - name: Run one stage on the hosts that it concerns
   batchyard.cluster._slurm_stage:
-    step: 3
+    number: 3
 """

@@ -15,9 +15,9 @@ options:
   slurm_only:
     description: Whether to skip a host that is in none of Slurm's groups. Read by the action plugin.
     type: bool
-  operation:
-    description: The operation for which the host is read. Read by the action plugin.
-    type: str
+  images:
+    description: Whether the host may be a root that is not running. Read by the action plugin.
+    type: bool
   target:
     description: A SurveyTarget, as JSON.
     type: str
@@ -42,8 +42,8 @@ from ..module_utils._slurm.host.survey import survey
 
 def main() -> None:
     arguments = {
-        "slurm_only": {"type": "bool"},
-        **{name: {"type": "str"} for name in ("operation", "target", "request")},
+        **{name: {"type": "bool"} for name in ("slurm_only", "images")},
+        **{name: {"type": "str"} for name in ("target", "request")},
     }
     module = AnsibleModule(arguments, supports_check_mode=True)
     conclude(

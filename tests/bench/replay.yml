@@ -17,4 +17,4 @@
         begins: true
       run_once: true
       register: _slurm_run
-      failed_when: (_slurm_run.steps | length > 0) != has_work | bool or ('Summary' in _slurm_run.summary) == has_work | bool
+      failed_when: (_slurm_run.tasks | length > 0) != has_work | bool or ('Summary' in _slurm_run.summary) == has_work | bool

@@ -12,6 +12,8 @@ from typing import Literal
 from . import network, software
 from .commands import HostError, require, run, wait_until
 
+# Ends the first line of a failure whose further lines are a daemon's own.
+LEADS_TO_LOG = " It said:"
 _START_SECONDS = 150
 _KILL_SECONDS = 5
 
@@ -91,4 +93,4 @@ def is_alive(name: str) -> bool:
 
 
 def failure(name: str, what: str, since: float, log_file: str) -> HostError:
-    return HostError(f"{name} {what}. It said:\n{software.own_words(name, since, log_file)}")
+    return HostError(f"{name} {what}.{LEADS_TO_LOG}\n{software.own_words(name, since, log_file)}")

@@ -76,3 +76,11 @@ def _is_unsafe(directory: Path, munge_uid: int) -> bool:
     others = 0o002 if directory == Path("/var/log") else 0o022
     is_open = status.st_mode & others and not status.st_mode & stat.S_ISVTX
     return bool(is_open) or status.st_uid not in (0, munge_uid)
+
+
+def install_any(path: Path, key: bytes, owner: str) -> None:
+    """Installs munge's key with its directories, or any other key."""
+    if path == KEY:
+        install(key)
+    else:
+        keys.install(path, key, owner)

@@ -9,8 +9,11 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 def mismatch(value: object, shape: Any, label: str = "it") -> str:
     """Says where the value first differs from the type, or returns an empty string. Unknown fields are allowed."""
     origin, arguments = get_origin(shape), get_args(shape)
+    if shape is object:
+        return ""
     if origin is Union:
-        return "" if value is None else mismatch(value, arguments[0], label)
+        faults = [mismatch(value, each, label) for each in _alternatives(value, arguments)]
+        return faults[0] if all(faults) else ""
     if origin is Literal:
         return "" if value in arguments else f"{label} has an unknown value"
     is_record = hasattr(shape, "__required_keys__")
@@ -26,6 +29,13 @@ def mismatch(value: object, shape: Any, label: str = "it") -> str:
             return f"{label} has no `{min(missing)}`"
         parts = [(value[name], field, f"`{name}`") for name, field in _fields(shape).items() if name in value]
     return next(filter(None, (mismatch(*part) for part in parts)), "")
+
+
+def _alternatives(value: object, shapes: tuple[Any, ...]) -> list[Any]:
+    """Of a union of steps, only the one that the value's `do` names."""
+    do = value.get("do") if isinstance(value, dict) else None
+    named = [each for each in shapes if hasattr(each, "__required_keys__") and do in get_args(_fields(each).get("do"))]
+    return named or list(shapes)
 
 
 @cache

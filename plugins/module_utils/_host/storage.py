@@ -59,23 +59,34 @@ def ids(user: str) -> tuple[int, int]:
     return entry.pw_uid, entry.pw_gid
 
 
+def encoded(record: Mapping[str, object], number: int = FORMAT) -> bytes:
+    """Every stored record starts with the number of its format."""
+    return json.dumps({"format": number, **record}, indent=1).encode()
+
+
+def decoded(content: bytes | str, shapes: Mapping[int, type[Record]], name: object, fix: str) -> Record:
+    """`shapes` has the type of each format that this kind of file has had. `name` and `fix` are for the message."""
+    try:
+        record = dict(json.loads(content))
+    except (TypeError, ValueError, RecursionError):
+        fault = "it is not a JSON object"
+    else:
+        number = record.pop("format", None)
+        if isinstance(number, int) and number > max(shapes):
+            raise HostError(f"{name} was written by a newer batchyard.cluster. Upgrade the collection.")
+        fault = mismatch(record, shapes[number]) if number in list(shapes) else "it has no `format`"
+    if fault:
+        raise DamagedRecord(f"{name} is damaged: {fault}. {fix}")
+    return cast(Record, record)
+
+
 def load(name: str, shape: type[Record]) -> Record | None:
     """Reads a stored record. Returns None where none was stored."""
     path = HOME / f"{name}.json"
     try:
-        record = dict(json.loads(path.read_bytes()))
+        return decoded(path.read_bytes(), {FORMAT: shape}, path, "Restore it from a backup, or remove it.")
     except FileNotFoundError:
         return None
-    except (TypeError, ValueError):
-        fault = "it is not a JSON object"
-    else:
-        version = record.pop("format", None)
-        if isinstance(version, int) and version > FORMAT:
-            raise HostError(f"{path} was written by a newer batchyard.cluster. Upgrade the collection.")
-        fault = mismatch(record, shape) if version == FORMAT else "it has no `format`"
-    if fault:
-        raise DamagedRecord(f"{path} is damaged: {fault}. Restore it from a backup, or remove it.")
-    return cast(Record, record)
 
 
 def load_if_intact(name: str, shape: type[Record]) -> Record | None:
@@ -88,7 +99,7 @@ def load_if_intact(name: str, shape: type[Record]) -> Record | None:
 
 def save(name: str, record: Mapping[str, object]) -> None:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write(HOME / f"{name}.json", json.dumps({"format": FORMAT, **record}, indent=1).encode())
+    write(HOME / f"{name}.json", encoded(record))
 
 
 def forget(name: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._findings import ERROR, WARNING, Finding, Place
@@ -318,12 +318,6 @@ def finding(code: str, cause: str, place: Place, fix: str = "") -> Finding:
 def quote(value: str) -> str:
     """A value for a message, with its blanks visible and its length bounded."""
     return repr(value if len(value) <= 120 else value[:117] + "...")
-
-
-def some(items: Sequence[str], most: int, separator: str = ", ") -> str:
-    """A list for a message, with its length bounded."""
-    more = len(items) - most
-    return separator.join(items[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 class RefusedError(Exception):

@@ -175,10 +175,11 @@ class Evaluation:
             if raw is None or name in ("groups", "hostvars", "vars") or name.startswith("ansible_"):
                 continue
             value = Evaluation(self._run, self._sources, self._host, []).as_written(name, self._variables)
-            for leaf in value.leaves() if value else ():
-                leaves.append(leaf)
-                if isinstance(leaf.data, str) and _JINJA.search(leaf.data):
-                    names += [found for found in dict.fromkeys(_NAME.findall(leaf.data)) if found not in names]
+            if value:
+                for leaf in value.leaves():
+                    leaves.append(leaf)
+                    if isinstance(leaf.data, str) and _JINJA.search(leaf.data):
+                        names += [found for found in dict.fromkeys(_NAME.findall(leaf.data)) if found not in names]
         return leaves
 
     @cached_property

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from ...module_utils._findings import Finding, error, likely_name, warning
 from .._layers.value import Value
+from .declared import Option
 from .definitions import SUFFIX, Definition
 from .evaluate import templates_in
 from .inventory import Inventory
-from .options import Option, fits
+from .options import fits
 
 # Sites have many variables of their own that start with slurm_, so only a near miss is worth a word.
 _NEAR = 0.88

@@ -4,34 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, overload
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ...module_utils._findings import Finding, Place, did_you_mean, error
+from ...module_utils._findings import Author, Finding, Place, did_you_mean, error
 from ...module_utils._secrets import hidden_in_value
 from .._layers.conflicts import conflicts
 from .._layers.differences import plain_for_some
 from .._layers.rules import Rules
 from .._layers.value import Value
+from .declared import FlagName, ListName, NumberName, Option, TextName
 from .inventory import Inventory
 
-DEFAULTS = Place("(defaults)")
+DEFAULTS = Place("(defaults)", author=Author.DEFAULT)
 _COMMENT = re.compile(r"\s[#;](\s|[A-Za-z]|$)")
 _YAML_FILE = re.compile(r"\.(ya?ml|json)$|(^|/)(group|host)_vars/")
 _LONGEST_SHOWN = 80
 _WANTED = {bool: "true or false", int: "a whole number", str: "a single value", list: "a list"}
 DEFAULT_NAME = "cluster"
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-
-
-class Option(NamedTuple):
-    """A plain variable, whose type is its default's. Where that is true or false, the choices are further values."""
-
-    default: Any
-    choices: tuple[str, ...] = ()
-    # Whether it takes true and false although its default is one of the choices.
-    is_flag: bool = False
 
 
 class Options:
@@ -48,6 +40,14 @@ class Options:
             if layers:
                 self._written[name] = layers[-1].value
 
+    @overload
+    def __getitem__(self, name: FlagName) -> bool: ...
+    @overload
+    def __getitem__(self, name: NumberName) -> int: ...
+    @overload
+    def __getitem__(self, name: TextName) -> str: ...
+    @overload
+    def __getitem__(self, name: ListName) -> list[str]: ...
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
 

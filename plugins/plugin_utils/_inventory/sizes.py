@@ -100,17 +100,19 @@ class HostlistBudget:
 
 def _hostlists(value: Value) -> Iterator[tuple[str, Place]]:
     """Those with a range, among a layer's keys and under the keys that take one."""
-    for item in value.data if value.is_list else ():
-        yield from _hostlists(item)
-    for key, child in value.data.items() if value.is_map else ():
-        name = split_key(key)[0]
-        if _RANGE.search(name):
-            yield name, child.place
-        if name.lower() in _HOSTLIST_KEYS and not child.is_map:
-            text = ",".join(str(leaf.data) for leaf in child.leaves())
-            yield from [(text, child.place)] if _RANGE.search(text) else []
-        elif child.is_map or child.is_list:
-            yield from _hostlists(child)
+    if value.is_list:
+        for item in value.data:
+            yield from _hostlists(item)
+    if value.is_map:
+        for key, child in value.data.items():
+            name = split_key(key)[0]
+            if _RANGE.search(name):
+                yield name, child.place
+            if name.lower() in _HOSTLIST_KEYS and not child.is_map:
+                text = ",".join(str(leaf.data) for leaf in child.leaves())
+                yield from [(text, child.place)] if _RANGE.search(text) else []
+            elif child.is_map or child.is_list:
+                yield from _hostlists(child)
 
 
 def _count(hostlist: str) -> int:

@@ -46,9 +46,10 @@ def strays(
 def unused(names: list[str], definitions: Definitions, known: Collection[str]) -> list[str]:
     """Those of the names that the Jinja in no known variable reads, directly or through another definition."""
     reads: dict[str, set[str]] = defaultdict(set)
-    for definition in definitions.all if names else ():
-        if not definition.size.fault:
-            reads[definition.variable].update(*map(words_in, templates_in(definition.raw)))
+    if names:
+        for definition in definitions.all:
+            if not definition.size.fault:
+                reads[definition.variable].update(*map(words_in, templates_in(definition.raw)))
     used = list(known)
     for name in used:
         used += reads.pop(name, ())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...module_utils._findings import Finding, Place, warning
 from ...module_utils._secrets import hidden_in_value, is_named_like_password
+from ...module_utils._wording import some
 from .conflicts import ASSIGN, Statement, statements_of
 from .rules import KeyPath, Rules, dotted
 from .value import Layer, Value
@@ -115,4 +116,4 @@ def _shown(path: KeyPath, value: Value | None) -> str:
 
 
 def _some(hosts: Collection[str]) -> str:
-    return f"{min(hosts)} and {len(hosts) - 1} more" if len(hosts) > 1 else f"{min(hosts)} alone"
+    return some(sorted(hosts), 1) if len(hosts) > 1 else f"{min(hosts)} alone"

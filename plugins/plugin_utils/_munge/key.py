@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import base64
 import binascii
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...module_utils._findings import Finding, Place, error
 from ...module_utils._host.keys import fingerprint
 from ...module_utils._slurm.protocol.surveys import HostSurvey
+from ...module_utils._wording import grouped, some
+from .._inventory.declared import MUNGE
 from .._inventory.inventory import FileTooLarge, Inventory, UnusableFile
-from .._inventory.options import Option, Options
+from .._inventory.options import Options
 
-OPTIONS = {"munge_key": Option(""), "munge_key_file": Option("")}
+_OPTIONS = {name: MUNGE[name] for name in ("munge_key", "munge_key_file")}
 KEY_SIZE = 128
 _SIZES = range(32, 1025)
 _SAFE_PLACE = "keep it outside the folder that -i names, as in ../keys/munge.key"
@@ -38,8 +39,8 @@ class Choice(NamedTuple):
 
 
 def supplied_key(inventory: Inventory, hosts: Sequence[str]) -> Supplied | None:
-    options = Options(inventory, OPTIONS, hosts)
-    name = "munge_key_file" if options["munge_key_file"] else "munge_key"
+    options = Options(inventory, _OPTIONS, hosts)
+    name: Literal["munge_key", "munge_key_file"] = "munge_key_file" if options["munge_key_file"] else "munge_key"
     if not options[name]:
         return None
     key: bytes | None
@@ -110,7 +111,7 @@ def _key_in_use(
         return Choice(fingerprint(supplied.key), by_key[fingerprint(supplied.key)][0]), []
     findings = []
     if len(by_key) > 1:
-        groups = "; ".join(", ".join(hosts[:5]) + (", ..." if hosts[5:] else "") for hosts in by_key.values())
+        groups = "; ".join(some(hosts) for hosts in by_key.values())
         message = (
             f"No slurmctld is running, and the other hosts hold {len(by_key)} different munge keys ({groups}). "
             "Give the cluster's key as munge_key or munge_key_file."
@@ -120,10 +121,7 @@ def _key_in_use(
 
 
 def _by_key(surveys: Mapping[str, HostSurvey], hosts: list[str]) -> dict[str, list[str]]:
-    by_key = defaultdict(list)
-    for host in hosts:
-        by_key[surveys[host]["munge"]["fingerprint"]].append(host)
-    return by_key
+    return grouped((surveys[host]["munge"]["fingerprint"], host) for host in hosts)
 
 
 def _runs(survey: HostSurvey, daemon: str) -> bool:

@@ -7,21 +7,20 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Optional, TypedDict, cast
+from typing import Any, NamedTuple, Optional, TypedDict, cast
 
 from ...module_utils._host import storage
-from ...module_utils._host.shapes import mismatch
+from ...module_utils._host.commands import HostError
 from ...module_utils._slurm.hostlist import HostlistError
 from ...module_utils._yarn.hadoop.names import FILE as YARN_FILE
 from .._ansible.ansible_internals import vault_passwords
 from .._ansible.encryption import decrypt_with_all, encrypt_for_all
 from .._inventory.run import Run
 from .._slurm.desired.cluster import DesiredCluster
-from .._slurm.operations import diff as slurm_review
+from .._slurm.operations import diff as slurm_diff
 from .._slurm.operations import offline as slurm
 from .._slurm.plan.summary import model_title
 from .._yarn import offline as yarn
-from .._yarn import offline as yarn_review
 from .._yarn.model import Model as YarnModel
 
 OUTLINE_FILE = "batchyard.json"
@@ -38,7 +37,7 @@ _Reader = Callable[[Path], Optional[str]]
 class Outline(TypedDict):
     """batchyard.json. By each cluster's name in the inventory, what its files do not say."""
 
-    slurm: dict[str, slurm_review.ClusterOutline]
+    slurm: dict[str, slurm_diff.ClusterOutline]
     yarn: list[str]
 
 
@@ -71,7 +70,7 @@ class UnusableBase(Exception):
 
 def outline_of(slurms: Sequence[DesiredCluster], yarns: Sequence[YarnModel]) -> Outline:
     return {
-        "slurm": {each.model.cluster.name: slurm_review.outline(each) for each in slurms},
+        "slurm": {each.model.cluster.name: slurm_diff.outline(each) for each in slurms},
         "yarn": [model.name for model in yarns],
     }
 
@@ -87,7 +86,7 @@ def outline_text(run: Run, outline: Outline, slurms: Sequence[DesiredCluster], y
         vaulted: _Vaulted = {"outline": outline, "files": files, "names": names}
         content, count = encrypt_for_all(vault_passwords(run.loader), json.dumps(vaulted).encode())
         stored = {"encrypted": base64.b64encode(content).decode(), "passwords": count}
-    return json.dumps({"format": _ENCRYPTED_FORMAT if names else storage.FORMAT, **stored}, indent=1) + "\n"
+    return f"{storage.encoded(stored, _ENCRYPTED_FORMAT if names else storage.FORMAT).decode()}\n"
 
 
 def _by_path(clusters: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -98,7 +97,7 @@ def _by_path(clusters: dict[str, dict[str, str]]) -> dict[str, str]:
     }
 
 
-def reviews(
+def diffs(
     run: Run, base: Path, slurms: Sequence[DesiredCluster], yarns: Sequence[YarnModel], new: Outline
 ) -> list[ClusterDiff]:
     """Raises UnusableBase."""
@@ -124,7 +123,7 @@ def reviews(
     return [ClusterDiff(hide(each.title), list(map(hide, each.lines)), each.note) for each in found]
 
 
-def review_text(found: Sequence[ClusterDiff]) -> str:
+def diff_text(found: Sequence[ClusterDiff]) -> str:
     lines = []
     for review in found:
         lines += [f"Plan for {review.title}:" if review.lines else f"No change for {review.title}."]
@@ -134,7 +133,7 @@ def review_text(found: Sequence[ClusterDiff]) -> str:
 
 def markdown(found: Sequence[ClusterDiff]) -> str:
     """The inventory's own text stays inside a fence that it cannot end."""
-    text = review_text(found)
+    text = diff_text(found)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"### What this change does to the clusters\n\n{fence}text\n{text}\n{fence}\n"
 
@@ -142,7 +141,8 @@ def markdown(found: Sequence[ClusterDiff]) -> str:
 def _of_slurm(
     homes: dict[str, Path], clusters: Sequence[DesiredCluster], old: Outline | None, new: Outline, text_of: _Reader
 ) -> Iterator[ClusterDiff]:
-    for model in (each.model for each in clusters):
+    for desired in clusters:
+        model = desired.model
         if (home := homes.pop(model.cluster.name, None)) is None:
             yield ClusterDiff(model_title(model), ["a new cluster"])
             continue
@@ -153,7 +153,7 @@ def _of_slurm(
         names = [name for name in names if before or name != "topology.yaml" or name in now]
         # _text says what is wrong with a file that is missing.
         files = {name: text_of(home / name) or _text(home / name) for name in names}
-        lines = slurm_review.review_lines(model, after, now, before, files)
+        lines = slurm_diff.diff_lines(desired, after, now, before, files)
         yield ClusterDiff(model_title(model), lines, "" if before else _NO_OUTLINE)
     yield from (
         ClusterDiff(name, ["the inventory no longer has this cluster, and no run touches it"]) for name in homes
@@ -165,12 +165,12 @@ def _of_yarn(homes: dict[str, Path], models: Sequence[YarnModel], text_of: _Read
         home, text = homes.get(model.name), yarn.compared_files(model).get(YARN_FILE)
         title = f"{model.name} (Hadoop {model.hadoop.version})"
         if text and home and (earlier := text_of(home / YARN_FILE)) is not None:
-            yield ClusterDiff(title, yarn_review.review_lines(model, earlier, text))
+            yield ClusterDiff(title, yarn.diff_lines(model, earlier, text))
         elif text:
             yield ClusterDiff(title, ["replace the queues, which the earlier inventory did not declare"])
 
 
-def _outline_in(old: Outline, name: str) -> slurm_review.ClusterOutline:
+def _outline_in(old: Outline, name: str) -> slurm_diff.ClusterOutline:
     return old["slurm"][name] if name in old["slurm"] else next(iter(old["slurm"].values()))
 
 
@@ -188,18 +188,12 @@ def _read_outline(run: Run, base: Path) -> tuple[Outline | None, _Vaulted | None
     path = base / OUTLINE_FILE
     if not path.exists():
         return None, None
+    shapes: dict[int, type[Any]] = {storage.FORMAT: Outline, _ENCRYPTED_FORMAT: _Envelope}
     try:
-        outline = json.loads(_text(path))
-    except (ValueError, RecursionError):
-        outline = None
-    version = outline.get("format") if isinstance(outline, dict) else None
-    if isinstance(version, int) and version > _ENCRYPTED_FORMAT:
-        raise UnusableBase(
-            f"diff_base: {path} was written by a newer batchyard.cluster. Render it again with this one."
-        )
-    if fault := mismatch(outline, _Envelope if version == _ENCRYPTED_FORMAT else Outline):
-        raise UnusableBase(f"diff_base: {path} is damaged: {fault}. Render the earlier commit again.")
-    if version != _ENCRYPTED_FORMAT:
+        outline = storage.decoded(_text(path), shapes, path, "Render the earlier commit again.")
+    except HostError as fault:
+        raise UnusableBase(f"diff_base: {fault}") from None
+    if "encrypted" not in outline:
         return cast(Outline, outline), None
     try:
         content = base64.b64decode(outline["encrypted"])

@@ -16,6 +16,7 @@ from ...module_utils._yarn.queues.tree import queue_names
 from ...module_utils._yarn.reading.config import VARIABLE
 from ...module_utils._yarn.reading.xmlfile import Properties, read_file, read_xml
 from .._inventory.hiding import Secrets
+from .._inventory.yaml_writer import Reference, document
 from .._layers.merge import merge
 from .._layers.rules import REPLACE, split_key
 from .._layers.value import Value, from_plain
@@ -26,7 +27,6 @@ from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, GROUP, LAYERED, LISTS, 
 
 _HOSTS = f"[{GROUP}]\n# Put your ResourceManagers here, standbys included.\nresourcemanager.invalid\n"
 _VARIABLES_FILE = f"group_vars/{GROUP}.yml"
-_JINJA = re.compile(r"\{[{%#]")
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<fraction>-?[0-9]+\.[0-9]+)")
 
 Settings = dict[str, Any]
@@ -38,9 +38,9 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
         hadoop = Hadoop(hadoop_version or NEWEST)
     except UnknownVersionError as problem:
         return {}, [error("variable-invalid", str(problem), Place("yarn_hadoop_version"))]
-    document = read_source(path, hadoop)
-    findings = list(document.findings)
-    properties = _with_site_variables(document.properties, path, hadoop, findings)
+    source = read_source(path, hadoop)
+    findings = list(source.findings)
+    properties = _with_site_variables(source.properties, path, hadoop, findings)
     if not has_errors(findings):
         findings += verdict_on(Model("", {QUEUES: Value({}, Place(path))}, hadoop, properties, Secrets())).findings
     if has_errors(findings):
@@ -52,14 +52,7 @@ def adopt(path: str, hadoop_version: str = "") -> tuple[dict[str, str], list[Fin
 
 
 def _text(variables: dict[str, str], properties: Properties) -> str:
-    return yaml.dump(
-        {**variables, **nest(properties)},
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        explicit_start=True,
-        width=1 << 30,
-    )
+    return document({**variables, **nest(properties)})
 
 
 def _with_site_variables(own: Properties, path: str, hadoop: Hadoop, findings: list[Finding]) -> Properties:
@@ -87,7 +80,7 @@ def _without_passwords(properties: Properties, findings: list[Finding]) -> Prope
             while variable in variables:
                 variable += "_2"
             variables.add(variable)
-            result[key] = found._replace(value=_Reference(f"{{{{ {variable} }}}}"))
+            result[key] = found._replace(value=Reference(variable))
             message = (
                 f"{key} seems to hold a password, so it was left out, and the inventory is refused without it. "
                 f"In its folder, run: ansible-vault encrypt_string --stdin-name {variable} >> {_VARIABLES_FILE}"
@@ -113,26 +106,10 @@ def _losses(original: Properties, text: str, hadoop: Hadoop, path: str) -> list[
     return findings
 
 
-class _Reference(str):
-    """Jinja of our own, which Ansible must evaluate."""
-
-
-class _Dumper(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        if _JINJA.search(text):
-            return self.represent_scalar("!unsafe", text, style='"')
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if text.isprintable() else '"')
-
-
 class _Loader(yaml.SafeLoader):
     """Knows Ansible's tag for text that is not Jinja."""
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(_Reference, _Dumper.represent_str)
 _Loader.add_constructor("!unsafe", lambda __, node: node.value)
 
 

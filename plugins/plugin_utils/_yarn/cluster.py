@@ -9,9 +9,10 @@ from ...module_utils._findings import Finding, error, warning
 from ...module_utils._yarn.hadoop.calculator import Amount
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.running.cluster_size import ClusterSize, SizeError, read_size
+from .._inventory.declared import Option
 from .._inventory.inventory import Inventory
 from .._inventory.misspelt import Names, group_findings, meant_group, stray_findings, variable_findings
-from .._inventory.options import Option, Options, by_cluster, typed
+from .._inventory.options import Options, by_cluster, typed
 from .._inventory.run import Run
 from .._layers.conflicts import conflicts
 from .._layers.merge import merge

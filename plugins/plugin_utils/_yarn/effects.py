@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ...module_utils._yarn.codes import some
+from ...module_utils._wording import some
 from ...module_utils._yarn.mappings.placement import DEFAULT, SOME_USER
 from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
 from ...module_utils._yarn.running.access import NOBODY, People, User
@@ -94,3 +94,15 @@ def _destination(loaded: Loaded, user: User) -> str:
         return loaded.leaf_for(loaded.choice(user), DEFAULT).path
     except NoQueueError:
         return ""
+
+
+def queue_changes(
+    added: Iterable[str], removed: Iterable[str], converted: Iterable[str], created_on_demand: Iterable[str] = ()
+) -> list[str]:
+    """For a live plan and for diff. The last are removed too."""
+    return [
+        *(f"add {path}" for path in added),
+        *(f"stop, drain and remove {path}" for path in removed),
+        *(f"stop, drain and remove {path}, which Hadoop created on demand" for path in created_on_demand),
+        *(f"stop and drain {path}, to make it a parent" for path in converted),
+    ]

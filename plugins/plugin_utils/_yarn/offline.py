@@ -9,7 +9,7 @@ from ...module_utils._yarn.reading.xmlfile import read_xml
 from .._inventory.run import Run
 from .._offline.rendered import Rendered
 from .cluster import read_clusters, read_inventory
-from .effects import effects
+from .effects import effects, queue_changes
 from .hidden import add_earlier, shown_xml
 from .live.orders import becomes_parent
 from .live.plan import changed_properties
@@ -52,16 +52,18 @@ def rendered(model: Model) -> Rendered:
     return Rendered(model.name, title, {FILE: shown_xml(model.secrets, model.properties)})
 
 
-def review_lines(model: Model, old_text: str, new_text: str) -> list[str]:
+def diff_lines(model: Model, old_text: str, new_text: str) -> list[str]:
     """Both texts are without passwords."""
     before, after = (read_xml(text, FILE, model.hadoop).properties for text in (old_text, new_text))
     add_earlier(model.secrets, before)
     verdicts = [verdict_on(model._replace(properties=properties)) for properties in (before, after)]
     old, new = (verdict.queues for verdict in verdicts)
     return [
-        *(f"add {path}" for path in new if path not in old),
-        *(f"stop, drain and remove {path}" for path in old if path not in new),
-        *(f"stop and drain {path}, to make it a parent" for path in old if becomes_parent(path, old, new)),
+        *queue_changes(
+            added=(path for path in new if path not in old),
+            removed=(path for path in old if path not in new),
+            converted=(path for path in old if becomes_parent(path, old, new)),
+        ),
         *effects(verdicts[0].loaded, verdicts[1].loaded, model.secrets),
         *changed_properties(before, after, model.secrets),
     ]

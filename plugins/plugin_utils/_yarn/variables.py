@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils._yarn.hadoop.names import LABELS
-from .._inventory.options import Option
+from .._inventory import declared
 from .._layers.rules import KeyPath, Rules
 
 PREFIXES = ("yarn_",)
@@ -14,23 +14,11 @@ GROUP = "yarn_resourcemanager"
 SCHEDULER, QUEUES = LAYERED = ("yarn_scheduler_config", "yarn_queues")
 # Layered too, but no part of the file.
 SIZE = "yarn_cluster_size"
-CLUSTER_OPTIONS = {
-    "yarn_hadoop_version": Option(""),
-    "yarn_allow_queue_removal": Option(False),
-    "yarn_drain_timeout": Option(300),
-    "yarn_uncompared_settings": Option([]),
-}
-HOST_OPTIONS = {
-    "yarn_conf_dir": Option(""),
-    "yarn_command": Option(["yarn"]),
-    "yarn_user": Option(""),
-    "yarn_kerberos_principal": Option(""),
-    "yarn_kerberos_keytab": Option(""),
-    "yarn_web_url": Option(""),
-    "yarn_ca_file": Option(""),
-}
 OWN_NAMES = "yarn_own_names"
-PLAIN = {**CLUSTER_OPTIONS, **HOST_OPTIONS, "yarn_cluster": Option(""), OWN_NAMES: Option([])}
+PLAIN = declared.YARN
+_CLUSTER_WIDE = ("yarn_hadoop_version", "yarn_allow_queue_removal", "yarn_drain_timeout", "yarn_uncompared_settings")
+CLUSTER_OPTIONS = {name: PLAIN[name] for name in _CLUSTER_WIDE}
+HOST_OPTIONS = {name: each for name, each in PLAIN.items() if name not in (*_CLUSTER_WIDE, "yarn_cluster", OWN_NAMES)}
 # These are for the playbook explain.
 QUESTIONS = ("yarn_submitter", "yarn_submitter_groups")
 

@@ -83,7 +83,7 @@
 
 # The hosts whose hardware is measured again, as a hostlist or a list, or `true` for all. Other hosts keep their first
 # measurement.
-# slurm_remeasure: (not set)
+# slurm_remeasure: []
 
 # Allow a change that would lose jobs. Those jobs are cancelled.
 # slurm_allow_job_loss: false
@@ -158,7 +158,7 @@
 # slurm_allow_empty_database: false
 
 # The nodes or hosts that `batchyard.cluster.maintain` works on, as a hostlist or a list.
-# slurm_maintain_nodes: (not set)
+# slurm_maintain_nodes: []
 
 # A file of Ansible tasks that `maintain` runs on each drained node, as root.
 # slurm_maintain_tasks: (not set)

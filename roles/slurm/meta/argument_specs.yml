@@ -6,6 +6,8 @@ argument_specs:
       - The groups C(slurm_controller), C(slurm_compute), C(slurm_login), C(slurm_database) and C(slurm_rest) say what
         each host runs. A host in C(slurm_retired) is removed from its cluster. The role sets up munge itself.
       - All definitions of a layered variable are merged, so each needs to hold only what differs.
+      - The role plans its tasks from what it finds on the hosts, so C(--list-tasks) and C(--start-at-task) cannot show or
+        choose them. C(--check) prints the plan, and each entry file in C(tasks) starts with a list of its stages.
     examples: |
       - name: Converge Slurm
         hosts: slurm_controller:slurm_compute:slurm_login
@@ -115,6 +117,7 @@ argument_specs:
           64030.
       slurm_remeasure:
         type: raw
+        default: []
         description:
           The hosts whose hardware is measured again, as a hostlist or a list, or V(true) for all. Other hosts keep
           their first measurement.
@@ -225,6 +228,7 @@ argument_specs:
           Allow a controller to get an empty accounting database, although its saved state belongs to another database.
       slurm_maintain_nodes:
         type: raw
+        default: []
         description: The nodes or hosts that C(batchyard.cluster.maintain) works on, as a hostlist or a list.
       slurm_maintain_tasks:
         type: str

@@ -1,4 +1,10 @@
 ---
+# `make generate` writes this list of the stages. They are built in
+# plugins/plugin_utils/_slurm/operations/history.py.
+#
+# The run reads every host, and reads some again where the plan needs more. It then prints its report.
+# It changes nothing.
+
 - name: List the Slurm clusters' changes
   ansible.builtin.import_tasks: run.yml
   vars:

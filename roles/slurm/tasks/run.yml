@@ -2,7 +2,7 @@
 - name: Read the hosts
   batchyard.cluster._survey:
     slurm_only: "{{ _slurm_operation != 'munge' }}"
-    operation: "{{ _slurm_operation }}"
+    images: "{{ _slurm_operation == 'image' }}"
   become: true
   ignore_unreachable: true
 
@@ -13,6 +13,6 @@
   run_once: true
   register: _slurm_run
 
-- name: Run the next stages
-  ansible.builtin.include_tasks: steps.yml
-  when: _slurm_run.steps | length > 0
+- name: Carry out the plan
+  ansible.builtin.include_tasks: stages.yml
+  when: _slurm_run.tasks | length > 0

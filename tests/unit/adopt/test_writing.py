@@ -4,8 +4,8 @@ import random
 
 import yaml
 from ansible.plugins.inventory import expand_hostname_range
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.yaml_writer import Noted, document
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.adopt.hosts import ranges
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.adopt.text import Noted, document
 
 PIECES = ["no", "On", "null", "~", "1", "0", "e3", ".", ":", " ", "#", "'", '"', "\\", "{{", "{%", "-", ",", "[", "é"]
 PIECES += ["\n", "\n", "\t", "\r", "a", "=", "<<", "...", "\x85", "\u2028", "@", "/"]

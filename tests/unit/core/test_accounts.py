@@ -266,6 +266,6 @@ def test_no_rollback_follows_a_removal(accounting):
     observed["ctl"]["controller"].update(has_declared_accounts=True, account_commands=[command])
     accounting.write("group_vars/all.yml", "slurm_config: {KillWait: 41}")
     run = Simulation(accounting, observed, answers={("Record the change", "ctl"): {"error": "No."}})
-    assert "record_accounts" not in run.one("Verify the change", "ctl").request["steps"]
-    assert "record_accounts" in run.one("Record the change", "ctl").request["steps"]
+    assert "record_accounts" not in run.one("Verify the change", "ctl").steps
+    assert "record_accounts" in run.one("Record the change", "ctl").steps
     assert "Restore the controllers" not in run.stages()

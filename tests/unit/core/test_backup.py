@@ -111,12 +111,13 @@ def test_state_that_only_its_owner_can_read_is_described_saved_and_replaced(mode
             storage.write(state / name, b"12345", 0o600, owner)
         program = f"""
 from pathlib import Path
-from {paths.__package__} import paths, state_archive
+from {paths.__package__} import paths
+from {archives.__package__} import archives
 state, saved = Path({str(state)!r}), Path({str(saved)!r})
 assert paths.describe(str(state))["is_slurms"]
-assert state_archive.size(state) == 15
-state_archive.save(state, saved, with_spares=True)
-state_archive.replace(state, saved, {owner})
+assert archives.size(state) == 15
+archives.save(state, saved, with_spares=True)
+archives.replace(state, saved, {owner})
 """
         dropped = "--bounding-set=-dac_override,-dac_read_search,-fowner,-chown"
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}

@@ -5,7 +5,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._host import dae
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import Result
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import change, probes
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller_steps import take_steps
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller_steps import carry_out
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import journal
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.reasons import MISSED_A_CHANGE
@@ -14,17 +14,9 @@ from tests import surveys
 
 NODES = ("n1", "n2", "n3")
 JOB = surveys.job(partitions="a")
-CHANGE = {
-    "files": {"slurm.conf": ""},
-    "scope": {},
-    "pending": {"change": "c"},
-    "machines": {},
-    "partitions": [],
-    "vaulted": [],
-}
 
 
-class FakeSlurm:
+class FakeSlurm(client.Client):
     def __init__(self):
         self.queue, self.dead = [], set()
         self.reasons = dict.fromkeys(NODES, "")
@@ -80,21 +72,17 @@ def slurm(tmp_path, monkeypatch):
     return fake
 
 
-def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed="", is_behind=False, **fields):
-    request = {
-        "steps": steps,
-        "holder": {"run": run, "user": run, "machine": "desk", "pid_space": "", "pid": 1},
-        "serial": 0,
+def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed="", is_behind=False, scope=None, **more):
+    """Each step is given every field that any of them reads."""
+    fields = {
         "abandoned_run": "",
         "breaks_lock": False,
-        "behind": [],
-        "config_dir": "/nonexistent",
-        "bin_dir": "",
-        "drain_seconds": 0,
-        "allows_job_loss": False,
-        "declared_drained": "",
-        "required_states": {},
-        "change": CHANGE,
+        "scope": scope or {},
+        "pending": {"change": "c"},
+        "files": {"slurm.conf": ""},
+        "machines": {},
+        "partitions": [],
+        "vaulted": [],
         "verification": {
             "expected": {"registered": "n[1-3]", "up": "n[1-3]", "resumed": resumed},
             "nodes": {name: {"host": f"{name}.site", "endpoint": f"{name}:6818"} for name in NODES},
@@ -106,11 +94,23 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
             "seconds": 0,
             "is_patient": False,
         },
-        **fields,
     }
-    return take_steps(
-        request, {"failed_hosts": failed, "allowance": allowance, "is_controller_behind": is_behind, "baseline": {}}
-    )
+    request = {
+        "steps": [{"do": do, **fields} for do in steps],
+        "holder": {"run": run, "user": run, "machine": "desk", "pid_space": "", "pid": 1},
+        "serial": 0,
+        "behind": [],
+        "config_dir": "/nonexistent",
+        "bin_dir": "",
+        "drain_seconds": 0,
+        "allows_job_loss": False,
+        "was_down": False,
+        "declared_drained": "",
+        "required_states": {},
+        **more,
+    }
+    earlier = {"failed_hosts": failed, "allowance": allowance, "is_controller_behind": is_behind, "baseline": {}}
+    return carry_out(request, earlier)
 
 
 def test_a_second_run_neither_takes_nor_releases_the_lock(slurm):
@@ -128,7 +128,7 @@ def test_a_plan_from_before_another_runs_change_is_refused(slurm):
 def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resumed(slurm):
     slurm.queue = [JOB]
     slurm.reasons["n2"] = "fan"
-    result = take("lock", "begin", change={**CHANGE, "scope": {"removed": "n[1-2]"}})
+    result = take("lock", "begin", scope={"removed": "n[1-2]"})
     assert "would lose job 7 (ada, running), submitted since the plan was made" in result["error"]
     assert slurm.reasons["n1"]
     take("unlock")
@@ -138,7 +138,7 @@ def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resu
 
 def test_with_consent_that_job_is_cancelled_and_named(slurm):
     slurm.queue = [JOB]
-    result = take("lock", "begin", change={**CHANGE, "scope": {"removed": "n1"}}, allows_job_loss=True)
+    result = take("lock", "begin", scope={"removed": "n1"}, allows_job_loss=True)
     assert result["warnings"] == ["Cancelled job 7 (ada, running), as slurm_allow_job_loss permits."]
     assert not slurm.queue
 
@@ -165,14 +165,15 @@ def test_too_many_dead_nodes_fail_the_verification(slurm, dead, allowance, words
 @pytest.mark.parametrize("is_behind", [False, True])
 def test_a_rollback_ends_unlocked_whatever_the_nodes_do(slurm, is_behind):
     slurm.dead = {"n2", "n3"}
-    result = take("lock", "begin", "verify_rollback", "unlock", is_behind=is_behind)
+    result = take("lock", "begin", "verify_rollback", "finish_rollback", "unlock", is_behind=is_behind)
     assert sorted(result["failed_hosts"]) == journal.read_record()["behind"] == ["n2.site", "n3.site"]
     assert ("pending" in journal.read_record(), journal.read_lock()) == (is_behind, None)
 
 
 def test_a_rollback_is_held_back_by_a_job_on_a_new_node_or_by_a_finished_change(slurm):
     slurm.queue = [JOB]
-    assert "lose job 7" in take("lock", "begin", "guard_rollback", scope={"removed": "n1"})["kept_because"]
+    take("lock", "begin")
+    assert "lose job 7" in take("guard_rollback", scope={"removed": "n1"})["kept_because"]
     assert (journal.read_lock(), slurm.reasons["n1"]) == (None, "")
     assert "no longer holds" in take("guard_rollback", scope={})["kept_because"]
 

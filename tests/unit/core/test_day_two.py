@@ -16,14 +16,14 @@ CLOUD = "slurm_config: {SuspendProgram: /bin/true, ResumeProgram: /bin/true, Sus
 
 @pytest.fixture
 def running(inventory):
-    return surveys.converged(surveys.plan(inventory, surveys.bare_cluster()), "24.11.5")
+    return surveys.running(inventory)
 
 
 def test_a_retired_host_is_retired_after_the_verification_and_its_failure_undoes_nothing(inventory, running):
     inventory.write("retired", "[slurm_retired]\nc3")
     run = Simulation(inventory, running, answers={("Retire the hosts in slurm_retired", "c3"): {"error": "It hangs."}})
     assert run.stages()[-3:] == ["Verify the change", "Retire the hosts in slurm_retired", "Record the change"]
-    assert run.one("Retire the hosts in slurm_retired", "c3").request["depart"]["keys"] == ["/etc/munge/munge.key"]
+    assert run.one("Retire the hosts in slurm_retired", "c3").step("depart")["keys"] == ["/etc/munge/munge.key"]
     assert (run.has_failed, "Not updated: c3 failed" in run.text) == (True, True)
     failed = Simulation(inventory, running, answers={("Verify the change", "ctl"): {"error": "No."}})
     assert not failed.stages("c3")
@@ -78,8 +78,8 @@ def test_maintain_takes_free_nodes_first_and_then_those_whose_jobs_end_soonest(i
     jobs = [surveys.job(nodes="c1", end=0), surveys.job(nodes="c2", end=90), surveys.job(nodes="g1", end=50)]
     running["ctl"]["controller"]["live"]["jobs"] = jobs
     run = Simulation(inventory, running, "maintain")
-    drains = (sent.request for sent in run.sent if "drain_batch" in sent.request["steps"])
-    assert [request["maintenance"]["batch"] for request in drains] == ["c3", "g1", "c2", "c1"]
+    drains = (step for sent in run.sent for step in sent.every("drain_batch"))
+    assert [step["maintenance"]["batch"] for step in drains] == ["c3", "g1", "c2", "c1"]
 
 
 @pytest.mark.parametrize(
@@ -149,5 +149,5 @@ def test_the_history_is_bounded_and_an_entry_keeps_its_time(tmp_path, monkeypatc
         history.write({**entry, "id": str(number), "time": number})
     history.write({**entry, "id": "69", "time": 100, "outcome": ["It succeeded."]})
     *_, before, last = history.read()
-    assert (before["id"], last["time"], last["plan"][-1]) == ("68", 69, "and 40 more lines")
+    assert (before["id"], last["time"], last["plan"][-1]) == ("68", 69, "and 40 more")
     assert (tmp_path / "history.json").stat().st_size < 1.05 * 2**20

@@ -1,34 +1,39 @@
-"""docs/findings.md lists exactly the codes that the inventory, the plan and the operations raise."""
+"""The table of codes has exactly those that the source raises, and docs/findings.md is generated from it."""
 
 import re
-from pathlib import Path
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import codes
 
-ROOT = Path(__file__).resolve().parents[3]
+from tests.generated import assert_current
+from tests.playbooks import ROOT
+
 SOURCE = ROOT / "plugins/plugin_utils"
-# Codes reach a finding through many helpers, so every string with a code's form counts, except in these.
-FILES_OF_OTHER_NAMES = {"_offline/explain/yarn.py", "_offline/page/yarn.py"}
+# Codes reach a finding through many helpers, so every string with a code's form counts, except for these.
+OTHER_FILES = (
+    "_yarn/",
+    "_offline/explain/yarn.py",
+    "_offline/page/yarn.py",
+    "_slurm/inventory/codes.py",
+    "_slurm/access/",
+)
+OTHER_WORDS = {"try-restart"}
 
 
-def codes_in_the_source():
-    names = (path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.py"))
-    ours = (name for name in names if not name.startswith("_yarn/") and name not in FILES_OF_OTHER_NAMES)
-    texts = ((SOURCE / name).read_text() for name in ours)
-    return {code for text in texts for code in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text)}
+def table(rows):
+    lines = (f"| `{name}` | {code.severity} | {code.cause} | {code.fix} |\n" for name, code in rows.items())
+    return "| Code | Severity | Cause | Fix |\n|---|---|---|---|\n" + "".join(lines)
 
 
-def codes_on_the_page():
-    """Only a row with a severity, a cause and a fix counts."""
-    row = r"^\| `([a-z-]+)` \| (?:error|warning)[^|]* \| [^|]+ \| [^|]+ \|$"
-    return re.findall(row, (ROOT / "docs/findings.md").read_text(), re.MULTILINE)
+def test_the_table_has_the_codes_of_the_source():
+    paths = (path for path in SOURCE.rglob("*.py") if not path.relative_to(SOURCE).as_posix().startswith(OTHER_FILES))
+    raised = {code for path in paths for code in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', path.read_text())} - OTHER_WORDS
+    # The source also names codes of slurm_validate, which has a table of its own.
+    assert raised - {*codes.CODES, *ERRORS, *WARNINGS} == set()
+    assert codes.CODES.keys() - raised == set()
 
 
-def test_every_code_in_the_source_is_on_the_page():
-    # The source also names codes of slurm_validate, which has a page of its own.
-    assert codes_in_the_source() - {*codes_on_the_page(), *ERRORS, *WARNINGS} == set()
-
-
-def test_every_code_on_the_page_is_in_the_source_and_stands_once():
-    listed = codes_on_the_page()
-    assert sorted(listed) == sorted(codes_in_the_source().intersection(listed))
+def test_the_page_is_current():
+    page = (ROOT / "docs/findings.md").read_text()
+    tables = iter((codes.LAYERS, codes.INVENTORY, codes.PLAN, codes.DOCTOR, codes.OPERATIONS, codes.ADOPT))
+    assert_current("docs/findings.md", re.sub(r"(?m)(^\|.*\n)+", lambda _: table(next(tables)), page))

@@ -1,6 +1,5 @@
-"""The files and plans for examples/, compared with tests/golden. UPDATE_GOLDEN=1 writes them, for review as a diff."""
+"""The files and plans for examples/, compared with tests/golden. `make generate` writes them, for review as a diff."""
 
-import os
 import shutil
 from collections import defaultdict
 
@@ -11,6 +10,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summ
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import offline as yarn
 
 from tests import surveys
+from tests.generated import IS_GENERATING
 from tests.in_process import run_on
 from tests.playbooks import ROOT
 
@@ -84,7 +84,7 @@ def test_an_example_gives_its_golden_files(example, tmp_path):
         for name, (system, version) in SYSTEMS.items():
             actual.update({f"{name}/{file}": text for file, text in plans(folder, system, version).items()})
     golden = ROOT / "tests/golden" / example
-    if os.environ.get("UPDATE_GOLDEN"):
+    if IS_GENERATING:
         shutil.rmtree(golden, ignore_errors=True)
         for name, text in actual.items():
             (golden / name).parent.mkdir(parents=True, exist_ok=True)

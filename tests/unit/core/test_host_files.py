@@ -91,7 +91,7 @@ def test_a_damaged_record_falls_back_on_the_verified_files(etc, monkeypatch, suf
     files.install("c", change(etc, {}, {"slurm.conf": "new"}))
     (storage.HOME / "previous.json").write_text('{"format": 1, "change": "c", "paths": {"/x": 3}}')
     restore = {"change": "c", "verified": {f"{etc}/slurm.conf": "old"}, "verified_suffices": suffices}
-    result = apply({"is_rollback": True, "restore": restore}, {})
+    result = apply({"is_rollback": True, "steps": [{"do": "restore_files", **restore}]}, {})
     assert contents(etc) == {"slurm.conf": "old"}
     assert ("previous.json is damaged" in result.get("error", "")) != suffices
 

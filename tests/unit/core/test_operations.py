@@ -64,13 +64,13 @@ def record(case, folder):
     """A failure is tried on the first and on the last host of each stage."""
     run_with, seen = runner(case, folder), set()
     run = run_with()
-    lines = [f"=== {case.title}", *printed(run, folder), *stage_lines(run.ordered, folder, seen)]
+    lines = [f"=== {case.title}", *printed(run, folder), *stage_lines(run.sent, folder, seen)]
     for stage in run.stages():
-        hosts = [each.host for each in run.ordered if each.stage == stage]
+        hosts = [each.host for each in run.sent if each.stage == stage]
         for host in dict.fromkeys(hosts[:1] + hosts[-1:]):
             failed = run_with({(stage, host): {"error": "It broke."}})
-            number = next(each.number for each in failed.ordered if (each.stage, each.host) == (stage, host))
-            later = stage_lines([each for each in failed.ordered if each.number > number], folder, seen)
+            number = next(each.number for each in failed.sent if (each.stage, each.host) == (stage, host))
+            later = stage_lines([each for each in failed.sent if each.number > number], folder, seen)
             ending = printed(failed, folder)
             start = max((i for i, line in enumerate(ending) if line.startswith("| Summary")), default=len(ending))
             lines += [f"--- {stage} fails on {host}", *later, *ending[start + 1 : start + 3]]

@@ -10,13 +10,9 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages im
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.safeguards import rehearsal_request
 
 from tests import surveys
-from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9, bare_cluster, plan
+from tests.surveys import DEBIAN_12, DEBIAN_13, ON, ROCKY_9, bare_cluster, plan, running
 
 JOB = surveys.job(nodes="")
-
-
-def running(inventory, system=DEBIAN_13):
-    return surveys.converged(plan(inventory, bare_cluster(system)), "24.11.5" if system == DEBIAN_13 else "22.05.8")
 
 
 def content(made, host, path):
@@ -49,7 +45,7 @@ def test_a_converged_cluster_has_no_work_and_a_bare_one_has_its_measured_layout(
     ],
 )
 def test_each_change_takes_what_its_slurm_needs(inventory, change, on_22_05, on_24_11):
-    before = [running(inventory, system) for system in (DEBIAN_12, DEBIAN_13)]
+    before = [running(inventory, system=system) for system in (DEBIAN_12, DEBIAN_13)]
     assert [plan(inventory, observed, all=change).action for observed in before] == [on_22_05, on_24_11]
 
 

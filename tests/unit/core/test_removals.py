@@ -9,12 +9,14 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts 
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.command_line import command_with
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import Phase
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.converge import converge
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.consent import removals_of_restore
 
 from tests import surveys
 from tests.in_process import run_on
 from tests.runs import Simulation
+from tests.surveys import running
 
 NEEDED = "plan-id-needed"
 DATABASE = "[slurm_database]\nctl"
@@ -24,15 +26,6 @@ TWO = {"slurm_partitions": {"batch": {**ALL, "Default": True}, "long": ALL}}
 
 def declare(inventory, variables):
     inventory.write("group_vars/all/site.yml", json.dumps(variables))
-
-
-def running(inventory, hosts=surveys.HOSTS):
-    observed = {}
-    bare = {host: surveys.bare(host, is_controller=host.startswith("ctl")) for host in hosts}
-    for plan in surveys.planner(run_on(inventory.folder), bare).plans:
-        observed.update(surveys.converged(plan, "24.11.5"))
-        observed[plan.observed.state_host]["controller"]["state"]["partitions"] = plan.declared_partitions
-    return observed
 
 
 def stop(observed):
@@ -206,7 +199,7 @@ def test_beside_another_error_the_plan_and_its_id_are_shown(inventory):
 def test_the_plan_after_the_packages_may_take_nothing_more_away(inventory):
     observed = running(inventory)
     declare(inventory, {"slurm_cluster": "staging", **config(ProctrackType="proctrack/pgid")})
-    play = surveys.play_of(observed)._replace(has_installed=True, consented=frozenset([("staging", "name")]))
+    play = surveys.play_of(observed)._replace(phase=Phase.AFTER_PACKAGES, consented=frozenset([("staging", "name")]))
     planned = converge(read_inventory(run_on(inventory.folder)), play, check_mode=False)
     (refusal,) = [finding for finding in planned.findings if finding.severity == "error"]
     assert refusal.code == NEEDED

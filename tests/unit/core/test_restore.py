@@ -121,7 +121,7 @@ def restored(inventory, tmp_path, cluster, hosts, variables=""):
     lost = surveys.bare("ctl", is_controller=True)
     lost["munge"] = {**lost["munge"], "fingerprint": "the package's"}
     run = Simulation(inventory, {**hosts, "ctl": lost}, "restore", answers={(LOADING, "ctl"): {"error": "Stop here."}})
-    request = run.one(LOADING, "ctl").request["archive"]
+    request = run.one(LOADING, "ctl").step("load_state")
     assert bool(request["new_keys"]) == ("key-renewed" in [finding.code for finding in run.findings])
     return request["keys"], sorted(request["new_keys"]), request["discarded_keys"]
 
@@ -187,5 +187,5 @@ def test_an_old_backup_that_stopped_the_daemons_is_not_taken_for_the_latest_queu
     inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {path}")
     cluster["ctl"]["controller"]["live"] = None
     cluster["ctl"]["units"] = {**cluster["ctl"]["units"], "slurmctld": surveys.OFF}
-    (sent,) = [sent for sent in Simulation(inventory, cluster, "restore").sent if "queue" in sent.request]
-    assert not sent.request["queue"]["restored"]["is_final"]
+    (sent,) = [sent for sent in Simulation(inventory, cluster, "restore").sent if "mend_queue" in sent.steps]
+    assert not sent.step("mend_queue")["restored"]["is_final"]

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.keys import fingerprint
@@ -22,16 +23,11 @@ TOGETHER = "slurm_config: {AuthInfo: ttl=400}"
 CHANGES = [RECONFIGURE, "slurm_config: {MaxJobCount: 9000}", "slurm_config: {MpiDefault: pmi2}", TOGETHER]
 
 
+running = partial(surveys.running, was_asked=False)
+
+
 def bare(hosts=HOSTS, system=surveys.DEBIAN_13):
     return {host: surveys.bare(host, system, host.startswith("ctl")) for host in hosts}
-
-
-def running(inventory, hosts=HOSTS, system=surveys.DEBIAN_13):
-    """The first surveys of a converged cluster."""
-    converged = {}
-    for plan in surveys.planner(run_on(inventory.folder), bare(hosts, system)).plans:
-        converged.update(surveys.converged(plan, "24.11.5" if system == surveys.DEBIAN_13 else "22.05.8"))
-    return {host: {**survey, "was_asked": False} for host, survey in converged.items()}
 
 
 def with_unit(survey, name, state):
@@ -41,11 +37,10 @@ def with_unit(survey, name, state):
 def is_slurmctld_left_running(run):
     """By the requests alone: the last that names slurmctld must start it."""
     state = True
-    for request in (sent.request for sent in run.sent if sent.host == "ctl"):
-        started = [daemon["name"] for daemon in (*request.get("restart", ()), *request.get("start", ()))]
-        state = "slurmctld" in started or (
-            state and "slurmctld" not in request.get("stop", ()) and "timer" not in request
-        )
+    for sent in run.sent:
+        for step in sent.every("stop", "set_timer", "restart", "start") if sent.host == "ctl" else ():
+            if step["do"] == "set_timer" or "slurmctld" in (step.get("unit"), step.get("daemon", {}).get("name")):
+                state = "daemon" in step
     return state
 
 
@@ -99,7 +94,7 @@ def test_whatever_fails_slurmctld_runs_again_and_the_cluster_is_unlocked(invento
         for run in (once, Simulation(inventory, observed, answers=always)):
             assert run.has_failed, first
             assert is_slurmctld_left_running(run), first
-            assert run.sent[-1].request["steps"][-1] == "unlock", first
+            assert run.sent[-1].steps[-1] == "unlock", first
             assert f"{first.host}: No space left" in run.text
         assert once.text.count("No space left") == 1
 
@@ -121,7 +116,7 @@ def test_a_node_that_cannot_write_its_files_stops_no_daemon(inventory):
     inventory.write("group_vars/all.yml", TOGETHER)
     run = Simulation(inventory, observed, answers={("Write the files", "c2"): BROKE})
     assert "was undone" in run.text
-    assert not [sent for sent in run.sent if {"stop", "restart"} & sent.request.keys()]
+    assert not [sent for sent in run.sent if sent.every("stop", "restart")]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +181,7 @@ def test_a_node_that_was_left_behind_is_restarted_and_resumed(inventory):
     nodes["c2"] = {**nodes["c2"], "state": "IDLE+DRAIN", "up": False, "closed": True, "reason": MISSED_A_CHANGE}
     run = Simulation(inventory, observed)
     assert "c2: restart slurmd, because this host missed an earlier change" in run.text
-    assert run.one("Verify the change", "ctl").request["verification"]["expected"]["resumed"] == "c2"
+    assert run.one("Verify the change", "ctl").step("verify")["verification"]["expected"]["resumed"] == "c2"
 
 
 def test_a_first_install_is_never_rolled_back_to_nothing(inventory):
@@ -195,7 +190,7 @@ def test_a_first_install_is_never_rolled_back_to_nothing(inventory):
     observed["ctl"]["controller"].update(live=None, state={"files": {}, "pending": {"change": "first"}})
     run = Simulation(inventory, observed, answers={("Restart slurmctld", "ctl"): BROKE})
     assert "no previous files" in run.text
-    assert not [sent for sent in run.sent if "restore" in sent.request]
+    assert not [sent for sent in run.sent if "restore_files" in sent.steps]
 
 
 def test_a_failed_installation_releases_the_lock(inventory):
@@ -210,7 +205,7 @@ def test_a_reimaged_node_whose_packages_fail_is_named_and_fails_only_its_own_run
     inventory.write("group_vars/all.yml", change)
     run = Simulation(inventory, observed, answers={("Install the packages", "c2"): BROKE}, hosts=hosts)
     assert run.has_failed == has_failed
-    assert run.sent[-1].request["steps"][-1] == ("unlock" if has_failed else "finish")
+    assert run.sent[-1].steps[-1] == ("unlock" if has_failed else "finish")
     assert "c2: No space left" in run.text
 
 
@@ -226,9 +221,9 @@ def test_a_broken_node_holds_a_rotation_back_only_while_it_runs_jobs(inventory, 
 def test_two_changes_in_one_playbook_are_rolled_back_apart(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", RECONFIGURE)
-    first = Simulation(inventory, observed).one("Write the files", "c1").request["files"]["change"]
+    first = Simulation(inventory, observed).one("Write the files", "c1").step("write_files")["change"]
     observed["ctl"]["controller"]["state"]["serial"] += 1
-    assert Simulation(inventory, observed).one("Write the files", "c1").request["files"]["change"] != first
+    assert Simulation(inventory, observed).one("Write the files", "c1").step("write_files")["change"] != first
 
 
 @pytest.mark.parametrize(("host", "has_failed"), [("c2", False), ("new", True)])
@@ -257,7 +252,7 @@ def test_a_failure_in_one_cluster_leaves_the_other_its_change(inventory):
     inventory.write("group_vars/all.yml", RECONFIGURE)
     run = Simulation(inventory, observed, answers={("Write the files", "c1"): BROKE})
     assert (run.stages("ctl")[-1], run.stages("ctl2")[-1]) == ("Verify the rollback", "Verify the change")
-    assert [step["name"] for step in run.steps].count("Write the files") == 1
+    assert [task["name"] for task in run.tasks].count("Write the files") == 1
     assert run.has_failed
 
 
@@ -267,7 +262,7 @@ def test_keys_are_forgotten_and_no_request_holds_one(inventory, operation):
     observed = running(inventory) if operation == "rotate" else bare()
     inventory.write("group_vars/all.yml", f"munge_key: {key}")
     run = Simulation(inventory, observed, operation)
-    assert run.steps[-1]["name"] == "Forget the keys"
+    assert run.tasks[-1]["name"] == "Forget the keys"
     assert key not in json.dumps([run.sent, run.text])
 
 
@@ -282,7 +277,7 @@ def test_a_timer_stops_slurmctld_before_a_switch_of_keys_outlasts_its_time_out(i
     inventory.write("group_vars/all.yml", f"slurm_config: {{SlurmdTimeout: {timeout}}}")
     observed = running(inventory)
     run = Simulation(inventory, observed, "rotate")
-    assert [sent.request["timer"]["seconds"] for sent in run.sent if "timer" in sent.request] == timers
+    assert [step["seconds"] for sent in run.sent for step in sent.every("set_timer")] == timers
     assert is_slurmctld_left_running(run)
     for stage in run.stages("c1"):
         assert is_slurmctld_left_running(Simulation(inventory, observed, "rotate", {(stage, "c1"): BROKE})), stage
@@ -303,7 +298,7 @@ def test_a_later_batch_of_an_upgrade_checks_only_the_one_before(inventory):
     inventory.write("group_vars/all.yml", "slurm_upgrade_batch: 2")
     run = Simulation(inventory, observed, "upgrade")
     verifications = [
-        run.one(f"Drain batch {n} and wait for its jobs", "ctl").request["verification"] for n in (1, 2, 3)
+        run.one(f"Drain batch {n} and wait for its jobs", "ctl").step("drain")["verification"] for n in (1, 2, 3)
     ]
     assert [verification["expected"]["registered"] for verification in verifications] == [
         "c[1-3],g[1-2]",
@@ -366,6 +361,6 @@ def test_what_every_host_is_told_of_a_run_does_not_grow_with_the_cluster(tmp_pat
         inventory = large(tmp_path / str(size), size, is_measured=True)
         hosts = run_on(inventory.folder).task_vars["groups"]["all"]
         run = Simulation(inventory, {host: surveys.bare(host, is_controller=host == "localhost") for host in hosts})
-        return len(json.dumps([run.steps, run.one("Install the packages", "r0n01").request]))
+        return len(json.dumps([run.tasks, run.one("Install the packages", "r0n01").request]))
 
     assert told(500) == told(50)

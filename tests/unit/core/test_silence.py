@@ -225,8 +225,8 @@ def test_a_partition_that_was_closed_before_a_downtime_is_kept_closed(inventory)
     observed["ctl"]["controller"]["saved_partitions"] = {"batch": "DOWN"}
     plan = surveys.plan(inventory, observed)
     assert any(line.startswith("partition batch: keep State=DOWN") for line in plan_lines(plan))
-    begin = next(stage.requests["ctl"] for stage in change_stages(plan) if "steps" in stage.requests.get("ctl", {}))
-    assert ("keep_partitions" in begin["steps"], begin["closed_by_hand"]) == (True, {"batch": "DOWN"})
+    begin = next(stage.requests["ctl"] for stage in change_stages(plan) if "holder" in stage.requests.get("ctl", {}))
+    assert (begin["steps"][-1]["do"] == "keep_partitions", begin["closed_by_hand"]) == (True, {"batch": "DOWN"})
 
 
 def test_a_node_that_slurmctld_has_made_future_is_brought_back(inventory):

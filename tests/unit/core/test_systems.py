@@ -101,7 +101,7 @@ def test_a_jwks_that_the_controller_or_most_hosts_have_goes_to_the_others(invent
     assert "cluster-unconverged" in Simulation(inventory, observed, "rotate").errors
 
     run = Simulation(inventory, holding(surveys.converged(made, "24.11.5"), JWKS, *HOSTS), "rotate")
-    assert {key["path"] for host in HOSTS for key in run.one("Stage the new keys", host).request["keys"]} == {JWKS}
+    assert {key["path"] for host in HOSTS for key in run.one("Stage the new keys", host).every("stage_key")} == {JWKS}
     (source,) = run.one("Make the new keys", "ctl").request["keys"]
     assert json.loads(keys.generate(source["file_name"], source["size"]))["keys"][0]["alg"] == "HS256"
 
@@ -120,7 +120,7 @@ def test_an_upgrade_checks_the_backup_and_rehearses_before_it_stops_anything(inv
     for stage in checks:
         run = Simulation(inventory, observed, "upgrade", {(stage, "ctl"): {"error": "It cannot."}})
         assert "Nothing was changed." in run.text
-        assert not [sent for sent in run.sent if sent.request.keys() & {"stop", "names", "restart"}]
+        assert not [sent for sent in run.sent if "names" in sent.request or sent.every("stop", "restart")]
 
 
 def test_a_sites_own_jwks_is_secret_and_restarts_the_daemons(inventory):

@@ -49,7 +49,7 @@ def test_a_new_daemon_is_installed_restarted_examined_and_retired(inventory, mon
     observed = surveys.converged(plan, "24.11.5")
     inventory.write("group_vars/all.yml", "slurm_config: {KillWait: 9}")
     restarted = Simulation(inventory, observed).one("Restart the daemons that go after slurmctld", "c1")
-    assert restarted.request == {"restart": [{"name": "watcher", "port": 9100, "log_file": ""}]}
+    assert restarted.step("restart")["daemon"] == {"name": "watcher", "port": 9100, "log_file": ""}
 
     dead = {**observed["c1"], "units": {**observed["c1"]["units"], "watcher": surveys.OFF}}
     assert (

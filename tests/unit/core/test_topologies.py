@@ -134,8 +134,9 @@ def test_adding_editing_or_removing_a_file_restarts_its_readers_and_so_does_the_
         assert restarted(made) == daemons
         assert made.is_rehearsed
         requests = [request for stage in rollback_of(made, None).stages for request in stage.requests.values()]
-        assert {daemon["name"] for request in requests for daemon in request.get("restart", ())} == daemons
-        assert sum("restore" in request for request in requests) == len(before)
+        steps = [step for request in requests for step in request["steps"]]
+        assert {step["daemon"]["name"] for step in steps if step["do"] == "restart"} == daemons
+        assert sum(step["do"] == "restore_files" for step in steps) == len(before)
 
 
 def test_a_release_that_does_not_read_a_file_is_not_restarted_for_it(inventory):

@@ -1,14 +1,19 @@
-"""The argument specs are the one description of the variables. UPDATE_DOCS=1 writes the lists that follow from them."""
+"""The argument specs are the one description of the variables. The code's table and the manual follow from them."""
 
-import os
 import re
+import subprocess
+import sys
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._munge.key import OPTIONS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.operating_systems import FAMILIES
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import variables as yarn
+
+from tests.generated import assert_current
 
 ROOT = Path(__file__).resolve().parents[3]
 ROLES = ("slurm", "munge", "yarn")
@@ -35,24 +40,42 @@ def row(name, option):
     return f"| `{name}` | {default(option) and f'`{default(option)}`'} | {meaning(option)} |\n"
 
 
-def test_the_specs_describe_exactly_the_variables_that_the_code_reads():
-    described = {**spec("munge")["options"], **spec("slurm")["options"]}
-    assert {*described, "render_dir"} == {*variables.LAYERED, *variables.PLAIN}
-    for name, option in {**variables.CLUSTER_OPTIONS, **OPTIONS}.items():
-        assert (described[name].get("default") or None) == (option.default or None), name
-        is_flag = option.is_flag or isinstance(option.default, bool)
-        assert is_flag or set(described[name].get("choices", ())) >= set(filter(None, option.choices)), name
+def option_of(described):
+    """A raw variable has the type of its default, or else is text."""
+    kind = described["type"] if described["type"] != "raw" else type(described.get("default", "")).__name__
+    default = described.get("default", {"str": "", "int": 0, "bool": False, "list": []}[kind])
+    choices = described.get("choices", []) if kind == "str" else []
+    return kind, default, (default, *(choice for choice in choices if choice != default)) if choices else ()
+
+
+def test_the_codes_table_of_variables_is_current():
+    name = "plugins/plugin_utils/_inventory/declared.py"
+    head, mark, _ = (ROOT / name).read_text().partition("# Generated from here on.\n")
+    layered, lines, kinds = {*variables.LAYERED, *yarn.LAYERED, yarn.SIZE}, [], defaultdict(dict)
+    for role in ROLES:
+        lines.append(f"{role.upper()} = {{")
+        for variable, described in spec(role)["options"].items():
+            if variable not in layered:
+                kind, default, choices = option_of(described)
+                kinds[kind][variable] = None
+                lines.append(f"{variable!r}: Option({default!r}{f', {choices!r}' if choices else ''}),")
+        lines.append("}")
+    aliases = {"bool": "FlagName", "int": "NumberName", "str": "TextName", "list": "ListName"}
+    lines += [f"{alias} = Literal{list(kinds[kind])}" for kind, alias in aliases.items()]
+    ruff = [Path(sys.executable).with_name("ruff"), "format", f"--stdin-filename={name}"]
+    formatted = subprocess.run(ruff, input=head + mark + "\n".join(lines), cwd=ROOT, capture_output=True, text=True)
+    assert_current(name, formatted.stdout)
+
+
+def test_the_specs_have_every_layered_variable_and_package_source():
+    assert variables.LAYERED.keys() <= spec("slurm")["options"].keys()
+    sources = {name for family in FAMILIES.values() for name in family.sources}
+    assert set(spec("slurm")["options"]["slurm_package_source"]["choices"]) == sources
 
 
 def table(role):
     rows = (row(name, option) for name, option in spec(role)["options"].items())
     return "| Variable | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
-
-
-def assert_current(name, text):
-    if os.environ.get("UPDATE_DOCS"):
-        (ROOT / name).write_text(text)
-    assert (ROOT / name).read_text() == text, f"{name} is generated. Run this test with UPDATE_DOCS=1."
 
 
 def test_the_manuals_page_is_current():
@@ -64,7 +87,7 @@ def test_the_manuals_page_is_current():
 def test_the_roles_readme_is_current(role):
     main = spec(role)
     text = f"""\
-<!-- Generated from meta/argument_specs.yml by tests/unit/core/test_variables.py. -->
+<!-- `make generate` writes this file from meta/argument_specs.yml. -->
 # Role batchyard.cluster.{role}
 
 {main["short_description"]}.

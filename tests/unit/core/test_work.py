@@ -159,7 +159,7 @@ def test_the_plan_says_what_scontrol_has_set_and_nothing_that_the_files_set(inve
 def test_check_mode_only_rehearses_and_the_plan_says_what_was_kept(inventory):
     answers = {("Rehearse the change", "ctl"): {"rehearsed": "It kept all."}}
     run = Cluster(inventory).run("slurm_config: {KillWait: 9}", check_mode=True, answers=answers)
-    assert [sent.request["steps"] for sent in run.sent] == [["rehearse"]]
+    assert [sent.steps for sent in run.sent] == [["parse_files", "check_test_user", "rehearse"]]
     assert run.text.index("KillWait unset -> 9") < run.text.index("Rehearsed: It kept all.") < run.text.index("Summary")
 
 

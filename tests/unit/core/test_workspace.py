@@ -8,7 +8,7 @@ from tests.playbooks import ROOT
 
 RUN = """
 import os, signal
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._workspace import plain_folder
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.workspace import plain_folder
 (plain_folder("parts") / "backup.json").write_text("a key")
 print(plain_folder("parts"), flush=True)
 os.killpg(0, signal.SIGKILL)

@@ -1,10 +1,6 @@
-"""Writes docs/slurm-findings.md from the codes."""
-
-from pathlib import Path
+"""The text of docs/slurm-findings.md."""
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
-
-PATH = Path(__file__).parents[3] / "docs" / "slurm-findings.md"
 
 
 def _table(codes):
@@ -12,7 +8,7 @@ def _table(codes):
 
 
 def page():
-    return f"""<!-- Made by `make slurm-findings` from plugins/module_utils/_slurm/codes.py. -->
+    return f"""<!-- Made by `make generate` from plugins/module_utils/_slurm/conf/codes.py. -->
 # Findings about Slurm's files
 
 [`slurm_validate`](slurm-validate.md) gives each finding one of these codes. A code never changes, so a playbook may
@@ -28,7 +24,3 @@ The release's own daemon would refuse the file.
 It would accept the file, but probably not as you meant it.
 
 {_table(WARNINGS)}"""
-
-
-if __name__ == "__main__":
-    PATH.write_text(page())

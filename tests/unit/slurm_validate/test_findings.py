@@ -6,6 +6,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.chec
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.codes import ERRORS, WARNINGS
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.config import Config, File, Setting
 
+from tests.generated import assert_current
 from tests.unit.slurm_validate import findings_page
 from tests.unit.slurm_validate.test_yaml_files import IN_YAML
 
@@ -251,7 +252,7 @@ def test_every_code_has_a_test():
 
 
 def test_the_page_of_findings_is_current():
-    assert findings_page.PATH.read_text() == findings_page.page(), "Run make slurm-findings"
+    assert_current("docs/slurm-findings.md", findings_page.page())
 
 
 @pytest.mark.parametrize(

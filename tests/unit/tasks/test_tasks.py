@@ -70,8 +70,11 @@ def site(tmp_path, collections):
 def key_stages(folder, name="key"):
     (folder / "held").write_bytes(KEY)
     fetch = {"keys": [{"name": "k", "path": str(folder / "held")}], "makes_credential": False}
-    key = {"step": "install", "name": "k", "owner": getpass.getuser()}
-    install = {host: {"keys": [{**key, "path": str(folder / f"{host}-{name}")}]} for host in ("n1", "n2")}
+    key = {"do": "install_key", "name": "k", "owner": getpass.getuser()}
+    install = {
+        host: {"steps": [{**key, "path": str(folder / f"{host}-{name}")}], "is_rollback": False}
+        for host in ("n1", "n2")
+    }
     return [["Get the key", "secrets", {"ctl": fetch}], [f"Install {name}", "host", install]]
 
 

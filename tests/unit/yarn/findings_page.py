@@ -1,4 +1,4 @@
-"""Prints docs/yarn-findings.md."""
+"""The text of docs/yarn-findings.md."""
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import (
     ERRORS,
@@ -28,13 +28,9 @@ def page():
         "# YARN findings",
         "",
         "Every code that [`yarn_validate`](yarn-validate.md) reports. Codes never change.",
-        "`make yarn-docs` generates this page from `plugins/module_utils/_yarn/codes.py`.",
+        "`make generate` generates this page from `plugins/module_utils/_yarn/codes.py`.",
     ]
     for title, meaning, codes in SECTIONS:
         lines += ["", f"## {title}", "", meaning, "", "| Code | Cause | Fix |", "|---|---|---|"]
         lines += [f"| `{name}` | {cell(code.cause)} | {cell(code.fix)} |" for name, code in codes.items()]
     return "\n".join(lines) + "\n"
-
-
-if __name__ == "__main__":
-    print(page(), end="")

@@ -1,7 +1,5 @@
 """What a finding says and where it points. The expectations here are model-labelled."""
 
-from pathlib import Path
-
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import WARNINGS
@@ -10,6 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.ver
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import Property
 
+from tests.generated import assert_current
 from tests.judges.hadoop.case import document, element
 from tests.judges.hadoop.trees import DOMINANT
 from tests.unit.yarn.findings_page import page
@@ -150,5 +149,4 @@ def test_a_property_from_yaml_is_blamed_at_its_yaml_line():
 
 
 def test_the_findings_page_is_current():
-    written = Path(__file__).parents[3] / "docs" / "yarn-findings.md"
-    assert written.read_text() == page(), "Run: make yarn-docs"
+    assert_current("docs/yarn-findings.md", page())

@@ -86,7 +86,7 @@ def test_an_included_property_keeps_its_own_file_and_line(tmp_path):
     (tmp_path / "a.xml").write_text(document(['<xi:include href="b.xml"/>']))
     (tmp_path / "b.xml").write_text(document([element("x", "1"), element("y", "2")]))
     properties = read_file(str(tmp_path / "a.xml"), Hadoop()).properties
-    assert properties[PREFIX + "y"].place == (str(tmp_path / "b.xml"), 4)
+    assert properties[PREFIX + "y"].place[:2] == (str(tmp_path / "b.xml"), 4)
 
 
 def test_resource_types_are_found_beside_yarn_site(tmp_path):

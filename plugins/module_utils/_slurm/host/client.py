@@ -17,6 +17,7 @@ from typing import cast
 
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
+from ..hostlist import fold
 from ..protocol.records import ClusterRecord
 from ..protocol.surveys import Job, LiveNode, Reservation, Workload
 
@@ -115,6 +116,21 @@ class Client:
 
     def ask(self, program: str, *args: str) -> str:
         return require(self.run(program, *args), f"`{program} {' '.join(args)}` failed")
+
+    def set_nodes(self, names: Iterable[str], state: str, reason: str = "", may_be_refused: bool = False) -> None:
+        """Drains, undrains or resumes the nodes, if there are any."""
+        if nodes := fold(names):
+            order = (
+                "scontrol",
+                "update",
+                f"NodeName={nodes}",
+                f"State={state}",
+                *([f"Reason={reason}"] if reason else []),
+            )
+            (self.run if may_be_refused else self.ask)(*order)
+
+    def set_partition(self, name: str, state: str) -> None:
+        self.ask("scontrol", "update", f"PartitionName={name}", f"State={state}")
 
     def parses(self) -> Result:
         """Expanding a hostlist loads the whole file, and contacts nobody."""

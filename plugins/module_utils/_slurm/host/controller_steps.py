@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Iterator
 
-from ..._host.commands import ChangeRefused, HostError, StillWorking, explained
-from ..protocol.controller_steps import ControllerRequest, EarlierStages, HistoryNote, StageResult
-from .controller.change import Controller
+from ..._host.commands import ChangeRefused, HostError, explained
+from ..protocol.changes import EarlierStages, HistoryNote, StageResult
+from ..protocol.controller_steps import ControllerRequest, ControllerStep
+from .controller import change, safeguards
+from .controller.context import Controller, StepTable
+from .runner import function_for, take_steps
 from .store import history, journal
 
 _UNFINISHED = "It has not finished: it is still running, or was interrupted."
 
 
-def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StageResult:
-    """After a step that fails only `unlock` is still taken. The result carries the first error."""
-    controller, had_lock = _controller(request, earlier), _holds_lock(request)
+def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: int = -1, waited: int = 0) -> StageResult:
+    """After a step that fails only `unlock` is still taken. `first_step` is where an earlier call has left off."""
+    controller, had_lock = Controller(request, earlier, waited), _holds_lock(request)
+
+    def take(step: ControllerStep) -> None:
+        nonlocal had_lock
+        function_for(step["do"], tables())(controller, step)
+        had_lock = had_lock or step["do"] == "lock"
+
     result = controller.result
-    for number, step in list(enumerate(request["steps"]))[request.get("first_step", 0) :]:
-        try:
-            if step == "unlock" or "error" not in result:
-                getattr(controller, step)()
-                had_lock = had_lock or step == "lock"
-        except StillWorking as progress:
-            result["unfinished"] = {"step": number, "progress": str(progress)}
-            break
-        except (HostError, OSError) as failure:
-            result.setdefault("error", explained(failure))
-            result.setdefault("is_refusal", isinstance(failure, ChangeRefused))
+    if failures := take_steps(request["steps"], max(0, first_step), take, lambda step: step["do"] == "unlock", result):
+        result.update({"error": explained(failures[0]), "is_refusal": isinstance(failures[0], ChangeRefused)})
     if had_lock and (note := earlier.get("history")):
         # A full disk must not fail a change, nor its rollback.
         with contextlib.suppress(HostError, OSError):
@@ -35,21 +36,20 @@ def take_steps(request: ControllerRequest, earlier: EarlierStages) -> StageResul
     return result
 
 
-def _controller(request: ControllerRequest, earlier: EarlierStages) -> Controller:
-    # Imported late, so that a change does not compile them.
-    if "maintenance" in request:
-        from .controller.maintenance import Maintenance
+def tables() -> Iterator[StepTable]:
+    yield from (change.STEPS, safeguards.STEPS)
+    from .controller import verification
 
-        return Maintenance(request, earlier)
-    if "archive" in request:
-        from .backup.state import Archiver
+    yield verification.STEPS
+    from .controller import accounts
 
-        return Archiver(request, earlier)
-    if "queue" in request:
-        from .backup.queue import Recovery
+    yield accounts.STEPS
+    from .controller import maintenance
 
-        return Recovery(request, earlier)
-    return Controller(request, earlier)
+    yield maintenance.STEPS
+    from .backup import queue, state
+
+    yield from (state.STEPS, queue.STEPS)
 
 
 def _holds_lock(request: ControllerRequest) -> bool:
@@ -60,7 +60,7 @@ def _holds_lock(request: ControllerRequest) -> bool:
 
 def _enter(request: ControllerRequest, note: HistoryNote, result: StageResult) -> None:
     holder, is_over = request["holder"], not _holds_lock(request)
-    if is_over or "lock" in request["steps"]:
+    if is_over or any(step["do"] == "lock" for step in request["steps"]):
         history.write(
             {
                 "id": f"{holder['run']}-{request['serial']}",

@@ -1,4 +1,4 @@
-"""Does what a stage asks of this host, in one call."""
+"""Does what a stage asks of any host, in one call. The tables name the function for each step."""
 
 from __future__ import annotations
 
@@ -6,220 +6,179 @@ import base64
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from types import ModuleType
+from typing import Any, Optional
 
 from ..._host import access, daemons, files, keys, munge, packages, software
 from ..._host.commands import HostError, StillWorking, explained
-from ..._host.messages import DaemonRequest
 from ..._host.storage import DamagedRecord
-from ..protocol.controller_steps import StageResult
+from ..protocol.changes import StageResult
 from ..protocol.host_steps import (
-    DepartureRequest,
-    FilesRequest,
+    CheckVersions,
     HostRequest,
-    KeyRequest,
-    RestoreRequest,
-    TransferRequest,
+    HostStep,
+    InstallWithDnf,
+    MoveKey,
+    OpenPorts,
+    PlainStep,
+    PutFiles,
+    RestoreFiles,
+    SetTimer,
+    StartDaemon,
+    UnitStep,
+    WriteFiles,
+    WriteKey,
 )
 from ..protocol.surveys import CREDENTIAL
-from .backup import archives
 from .node import conversion, departure, password, paths
+from .runner import function_for, take_steps
 
 # A call that takes over from another also looks at what the daemon said between the two.
 _LOOK_BACK_SECONDS = 60
+_CHECKS = {"check_shared_state", "decode_credential", "check_backup", "check_database", "check_external_database"}
+# Each function takes its step, and may return lines for the summary.
+_Table = Mapping[str, Callable[[Any], Optional[StageResult]]]
 
 
-def apply(request: HostRequest, secrets: Mapping[str, str]) -> StageResult:
-    """Stops at the first step that fails, except in a rollback. The result carries the error."""
-    host = _Host(request, secrets)
-    errors = []
-    for number, step in islice(enumerate(host.steps()), request.get("first_step", 0), None):
-        try:
-            step()
-        except StillWorking as progress:
-            host.result["unfinished"] = {"step": number, "progress": str(progress)}
-            break
-        except (HostError, OSError) as failure:
-            errors.append(explained(failure))
-            if not request.get("is_rollback"):
-                break
-    if errors:
-        host.result["error"] = "\n".join(errors)
-    return host.result
+def apply(request: HostRequest, secrets: Mapping[str, str], first_step: int = -1) -> StageResult:
+    """Stops at the first step that fails, except in a rollback. `first_step` is where an earlier call has left off."""
+    host = Host(request, secrets, time.time() - (_LOOK_BACK_SECONDS if first_step >= 0 else 0))
+    steps, result = request["steps"], host.result
+    if failures := take_steps(steps, max(0, first_step), host.take, lambda __: request["is_rollback"], result):
+        result["error"] = "\n".join(map(explained, failures))
+    return result
 
 
-class _Host:
-    def __init__(self, request: HostRequest, secrets: Mapping[str, str]) -> None:
+class Host:
+    """Its methods are the steps that need more than their own fields."""
+
+    def __init__(self, request: HostRequest, secrets: Mapping[str, str], since: float) -> None:
         self._request = request
         self._secrets = secrets
-        self._since = time.time() - (_LOOK_BACK_SECONDS if "first_step" in request else 0)
-        self.result: StageResult = {
-            "changed": bool(request.keys() - {"shared_state", "decode_credential", "check_backup", "check_database"})
+        self._since = since
+        self.result: StageResult = {"changed": any(step["do"] not in _CHECKS for step in request["steps"])}
+
+    def take(self, step: HostStep) -> None:
+        self.result.update(function_for(step["do"], self.tables())(step) or {})
+
+    def tables(self) -> Iterator[_Table]:
+        yield {
+            "create_user": software.create_user,
+            "install_with_dnf": _install_with_dnf,
+            "check_versions": _check_versions,
+            "check_shared_state": paths.check_shared_state,
+            "write_files": _write_files,
+            "put_files": _put_files,
+            "restore_files": _restore_files,
+            "depart": departure.depart,
+            "decode_credential": self._decode_credential,
+            **dict.fromkeys(("install_key", "stage_key"), self._write_key),
+            **dict.fromkeys(("switch_key", "switch_key_back", "discard_key_copies"), _move_key),
+            "open_ports": _open_ports,
+            **dict.fromkeys(("stop", "retire", "enable"), _change_unit),
+            "restart": self._restart,
+            "start": self._start,
+            "await_conversion": _await_conversion,
+            "confirm_slurmdbd": self._confirm_slurmdbd,
+            "set_timer": _set_timer,
+            "clear_timer": _clear_timer,
+        }
+        from .node import database
+
+        yield {"prepare_database": database.prepare, "check_database": database.require_cluster}
+        from .backup import archives, dumps
+
+        yield {
+            "check_external_database": dumps.require_cluster,
+            "dump_database": dumps.dump,
+            "load_database": dumps.load,
+            "check_backup": dumps.check,
+            "back_up": dumps.back_up,
+            "empty_transfer_folder": lambda __: archives.empty_folder(),
+            "hand_over_transfer_folder": archives.hand_over,
+            "clear_transfer_folder": lambda __: archives.clear_folder(),
         }
 
-    def steps(self) -> Iterator[Callable[[], object]]:
-        request = self._request
-        if request.get("is_rollback"):
-            yield self._read_last_words
-        yield from (partial(software.create_user, user) for user in request.get("users", ()))
-        if wanted := request.get("packages"):
-            yield partial(packages.install_with_dnf, wanted["names"], wanted["state"] == "latest")
-        if "check_versions" in request:
-            yield partial(packages.require_versions, request["check_versions"])
-        if "check_backup" in request:
-            yield lambda: _backups().check(request["check_backup"])
-        if "check_database" in request:
-            yield lambda: _database().require_cluster(request["check_database"])
-        if "check_external_database" in request:
-            yield lambda: self.result.update(_backups().require_cluster(request["check_external_database"]))
-        if _touches_slurmdbd(request):
-            yield _await_conversion
-        if "shared_state" in request:
-            yield partial(paths.check_shared_state, request["shared_state"])
-        if request.get("decode_credential"):
-            yield partial(munge.decode, self._secrets[CREDENTIAL])
-        yield from (partial(daemons.stop, name) for name in request.get("stop", ()))
-        yield from (partial(daemons.retire, name) for name in request.get("retire", ()))
-        if "depart" in request:
-            yield partial(self._depart, request["depart"])
-        if "backup" in request:
-            yield lambda: self._note(f"saved a backup in {_backups().back_up(request['backup'])}")
-        if "dump" in request:
-            yield lambda: _backups().dump(request["dump"])
-        yield from self._writing_steps()
+    def _decode_credential(self, __: PlainStep) -> None:
+        munge.decode(self._secrets[CREDENTIAL])
 
-    def _writing_steps(self) -> Iterator[Callable[[], object]]:
-        request = self._request
-        if "files" in request:
-            yield partial(_write_files, request["files"])
-        if "reset" in request:
-            yield partial(files.put, request["reset"])
-        if "restore" in request:
-            yield partial(_restore, request["restore"])
-        yield from (partial(self._change_key, key) for key in request.get("keys", ()))
-        if "ports" in request:
-            yield partial(access.open_up, request["ports"])
-        if "database" in request:
-            yield lambda: _database().prepare(request["database"]["config"], request["database"]["restart"])
-        if "load" in request:
-            yield lambda: self.result.update(_backups().load(request["load"]))
-        if "transfer" in request:
-            yield partial(_transfer, request["transfer"])
-        if "clear_timer" in request:
-            yield partial(daemons.clear_timer, "slurmctld")
-        yield from (partial(daemons.enable, name) for name in request.get("enable", ()))
-        for daemon in request.get("restart", ()):
-            yield from self._starting(self._restart, daemon)
-        for daemon in request.get("start", ()):
-            yield from self._starting(self._start, daemon)
-        if "timer" in request:
-            yield partial(daemons.set_timer, "slurmctld", request["timer"]["verb"], request["timer"]["seconds"])
-
-    def _starting(self, start: Callable[[DaemonRequest], None], daemon: DaemonRequest) -> list[Callable[[], object]]:
-        if daemon["name"] != "slurmdbd":
-            return [partial(start, daemon)]
-        return [partial(start, {**daemon, "port": 0}), _await_conversion, partial(self._confirm_slurmdbd, daemon)]
-
-    def _confirm_slurmdbd(self, daemon: DaemonRequest) -> None:
-        daemons.confirm_start(
-            "slurmdbd", 0 if conversion.is_standby() else daemon["port"], daemon["log_file"], self._since
-        )
-
-    def _read_last_words(self) -> None:
-        """The verification sees only from outside that a slurmd has died. Its own reason is here."""
-        for daemon in self._request.get("restart", ()):
-            if daemon["name"] == "slurmd" and not daemons.is_alive("slurmd"):
-                self.result["last_words"] = daemons.last_words("slurmd", daemon["log_file"])
-
-    def _depart(self, request: DepartureRequest) -> None:
-        if shared := ", ".join(departure.depart(request)):
-            self.result["warnings"] = [f"A retired host still reaches {shared} on shared storage. Unmount that there."]
-
-    def _note(self, done: str) -> None:
-        self.result["done"] = [done]
-
-    def _change_key(self, key: KeyRequest) -> None:
-        path, step = Path(key["path"]), key["step"]
-        if step not in ("install", "stage"):
-            {"switch": keys.switch, "switch_back": keys.switch_back, "discard_copies": keys.discard_copies}[step](path)
-            return
-        content = base64.b64decode(self._secrets[key["name"]])
-        if step == "stage":
-            keys.stage(path, content, key["owner"])
-        elif path == munge.KEY:
-            munge.install(content)
+    def _write_key(self, step: WriteKey) -> None:
+        path, content = Path(step["path"]), base64.b64decode(self._secrets[step["name"]])
+        if step["do"] == "stage_key":
+            keys.stage(path, content, step["owner"])
         else:
-            keys.install(path, content, key["owner"])
+            munge.install_any(path, content, step["owner"])
 
-    def _start(self, daemon: DaemonRequest) -> None:
-        if not daemons.is_alive(daemon["name"]):
-            self._restart(daemon)
+    def _start(self, step: StartDaemon) -> None:
+        if not daemons.is_alive(step["daemon"]["name"]):
+            self._restart(step)
 
-    def _restart(self, daemon: DaemonRequest) -> None:
+    def _restart(self, step: StartDaemon) -> None:
+        daemon = step["daemon"]
+        if self._request["is_rollback"] and step["do"] == "restart":
+            self._read_last_words(step)
         if "state_directory" in daemon:
             paths.hand_over_state(Path(daemon["state_directory"]), daemon["user"])
         restart = partial(daemons.restart, daemon["name"], daemon["port"], daemon["log_file"])
         if daemon["name"] == "slurmctld":
-            # Imported late, so that no node compiles it.
-            from .node.closed_start import restart_slurmctld
-
-            restart = partial(restart_slurmctld, restart)
-        try:
+            self._restart_slurmctld(restart)
+        else:
             restart()
+
+    def _restart_slurmctld(self, restart: Callable[[], None]) -> None:
+        # Imported late, so that no node compiles it.
+        from .node.closed_start import restart_slurmctld
+
+        try:
+            restart_slurmctld(restart)
         except HostError:
             # The files from before the change may hold a broken edit that the running slurmctld had never read.
-            restore = self._request.get("restore")
-            if daemon["name"] != "slurmctld" or not restore or not _write_verified_files(restore):
+            if not any(_write_verified_files(step) for step in self._request["steps"] if step["do"] == "restore_files"):
                 raise
-            restart()
+            restart_slurmctld(restart)
             warning = (
                 "slurmctld did not start on the files from before the change, so it runs on the last verified ones."
             )
             self.result["warnings"] = [warning]
 
+    def _read_last_words(self, step: StartDaemon) -> None:
+        """The verification sees only from outside that a slurmd has died. Its own reason is here."""
+        if step["daemon"]["name"] == "slurmd" and not daemons.is_alive("slurmd"):
+            self.result["last_words"] = daemons.last_words("slurmd", step["daemon"]["log_file"])
 
-def _touches_slurmdbd(request: HostRequest) -> bool:
-    restarted = (daemon["name"] for daemon in request.get("restart", ()))
-    paths = request["files"]["paths"] if "files" in request else []
-    return (
-        "database" in request
-        or "slurmdbd" in (*request.get("stop", ()), *request.get("retire", ()), *restarted)
-        or any(path["path"].endswith(f"/{password.FILE_NAME}") for path in paths)
-    )
-
-
-def _await_conversion() -> None:
-    if progress := conversion.progress():
-        raise StillWorking(progress)
+    def _confirm_slurmdbd(self, step: StartDaemon) -> None:
+        port = 0 if conversion.is_standby() else step["daemon"]["port"]
+        daemons.confirm_start("slurmdbd", port, step["daemon"]["log_file"], self._since)
 
 
-def _transfer(request: TransferRequest) -> None:
-    if request.get("is_fresh"):
-        archives.fresh_folder()
-    if "owner" in request:
-        archives.hand_over(request["owner"])
-    if request.get("is_over"):
-        archives.clear()
+def _install_with_dnf(step: InstallWithDnf) -> None:
+    packages.install_with_dnf(step["names"], step["is_upgrade"])
 
 
-def _write_files(request: FilesRequest) -> None:
-    files.install(request["change"], [password.filled(path) for path in request["paths"]])
+def _check_versions(step: CheckVersions) -> None:
+    packages.require_versions(step["versions"])
 
 
-def _restore(request: RestoreRequest) -> None:
+def _write_files(step: WriteFiles) -> None:
+    files.install(step["change"], [password.filled(path) for path in step["paths"]])
+
+
+def _put_files(step: PutFiles) -> None:
+    files.put(step["paths"])
+
+
+def _restore_files(step: RestoreFiles) -> None:
     try:
-        files.restore(request["change"])
+        files.restore(step["change"])
     except DamagedRecord:
-        _write_verified_files(request)
-        if not request["verified_suffices"]:
+        _write_verified_files(step)
+        if not step["verified_suffices"]:
             raise
 
 
-def _write_verified_files(request: RestoreRequest) -> bool:
+def _write_verified_files(step: RestoreFiles) -> bool:
     """Returns whether any of them differed from what was on disk."""
-    verified = {Path(name): text.encode() for name, text in request["verified"].items()}
+    verified = {Path(name): text.encode() for name, text in step["verified"].items()}
     differing = [path for path in verified if not path.is_file() or path.read_bytes() != verified[path]]
     for path in differing:
         content = base64.b64encode(verified[path]).decode()
@@ -227,15 +186,27 @@ def _write_verified_files(request: RestoreRequest) -> bool:
     return bool(differing)
 
 
-def _database() -> ModuleType:
-    # Imported late: it brings Slurm's option tables, which every node would otherwise compile in every call.
-    from .node import database
-
-    return database
+def _move_key(step: MoveKey) -> None:
+    moves = {"switch_key": keys.switch, "switch_key_back": keys.switch_back, "discard_key_copies": keys.discard_copies}
+    moves[step["do"]](Path(step["path"]))
 
 
-def _backups() -> ModuleType:
-    # Imported late, for the same reason.
-    from .backup import dumps
+def _open_ports(step: OpenPorts) -> None:
+    access.open_up(step["ports"])
 
-    return dumps
+
+def _change_unit(step: UnitStep) -> None:
+    {"stop": daemons.stop, "retire": daemons.retire, "enable": daemons.enable}[step["do"]](step["unit"])
+
+
+def _await_conversion(__: PlainStep) -> None:
+    if progress := conversion.progress():
+        raise StillWorking(progress)
+
+
+def _set_timer(step: SetTimer) -> None:
+    daemons.set_timer("slurmctld", step["verb"], step["seconds"])
+
+
+def _clear_timer(__: PlainStep) -> None:
+    daemons.clear_timer("slurmctld")

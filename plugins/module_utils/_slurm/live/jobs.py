@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..._wording import more
 from ..hostlist import expand
-from ..protocol.controller_steps import JobScope
+from ..protocol.changes import JobScope
 from ..protocol.surveys import CountedJob, Job, Reservation
 
 # Changing one of these loses every job, or cuts it off from the controller. The values are Slurm's own defaults.
@@ -108,5 +109,6 @@ def pending_tasks(job: CountedJob) -> list[range]:
 
 def describe_jobs(jobs: Sequence[CountedJob]) -> str:
     names = ", ".join(f"{job['id']} ({job['user']}, {job['state'].lower()})" for job in jobs[:_MOST_NAMED])
-    more = f" and {sum(map(task_count, jobs[_MOST_NAMED:]))} more" if len(jobs) > _MOST_NAMED else ""
-    return f"job{'s' if len(jobs) > 1 else ''} {names}{more}"
+    # The pending tasks of an array each count.
+    rest = f" {more(sum(map(task_count, jobs[_MOST_NAMED:])))}" if len(jobs) > _MOST_NAMED else ""
+    return f"job{'s' if len(jobs) > 1 else ''} {names}{rest}"

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from ..._wording import some
 from ..hostlist import expand
 from .jobs import ENDED
 
@@ -113,8 +114,7 @@ def folded(ids: Iterable[str]) -> list[str]:
 def named(ids: Iterable[str]) -> str:
     """For a message."""
     words = folded(ids)
-    more = f" and {len(words) - _MOST_NAMED} more" if len(words) > _MOST_NAMED else ""
-    return f"job{'s' if len(words) > 1 else ''} {', '.join(words[:_MOST_NAMED])}{more}"
+    return f"job{'s' if len(words) > 1 else ''} {some(words, _MOST_NAMED)}"
 
 
 def _was_given_up(run: Run, job: SavedJob) -> bool:

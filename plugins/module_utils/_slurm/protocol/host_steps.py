@@ -1,28 +1,62 @@
-"""What a stage asks of any host of a cluster."""
+"""What a stage asks of any host of a cluster: an ordered list of steps, each named by its `do`.
+
+host/host_steps.py has the function for each. The requests at the end are carried out by the action plugins instead.
+"""
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, Union
 
 from ..._host.messages import DaemonRequest, PathRequest, UserRequest
 from .records import DatabaseMark
 from .surveys import CREDENTIAL
 
 
-class KeyRequest(TypedDict):
-    step: Literal["install", "stage", "switch", "switch_back", "discard_copies"]
-    # Also the name of the secret that `install` and `stage` write.
-    name: str
-    path: str
-    owner: str
+class PlainStep(TypedDict):
+    do: Literal[
+        "await_conversion", "decode_credential", "clear_timer", "empty_transfer_folder", "clear_transfer_folder"
+    ]
 
 
-class FilesRequest(TypedDict):
+class CreateUser(UserRequest):
+    do: Literal["create_user"]
+
+
+class InstallWithDnf(TypedDict):
+    do: Literal["install_with_dnf"]
+    names: list[str]
+    is_upgrade: bool
+
+
+class CheckVersions(TypedDict):
+    do: Literal["check_versions"]
+    versions: dict[str, str]
+
+
+class CheckSharedState(TypedDict):
+    do: Literal["check_shared_state"]
+    directory: str
+    token: str
+    is_primary: bool
+
+
+class WriteFiles(TypedDict):
+    """It keeps what it replaces, for a rollback of this change."""
+
+    do: Literal["write_files"]
     change: str
     paths: list[PathRequest]
 
 
-class RestoreRequest(TypedDict):
+class PutFiles(TypedDict):
+    """It keeps no record. It is for what new packages may have reset, and for an image's files."""
+
+    do: Literal["put_files"]
+    paths: list[PathRequest]
+
+
+class RestoreFiles(TypedDict):
+    do: Literal["restore_files"]
     change: str
     # By path, the last verified text of Slurm's shared files, for a host whose own saved copies do not work.
     verified: dict[str, str]
@@ -30,26 +64,79 @@ class RestoreRequest(TypedDict):
     verified_suffices: bool
 
 
-class DatabaseRequest(TypedDict):
+class Depart(TypedDict):
+    do: Literal["depart"]
+    keys: list[str]
+    paths: list[PathRequest]
+
+
+class WriteKey(TypedDict):
+    do: Literal["install_key", "stage_key"]
+    # That of the secret.
+    name: str
+    path: str
+    owner: str
+
+
+class MoveKey(TypedDict):
+    do: Literal["switch_key", "switch_key_back", "discard_key_copies"]
+    path: str
+
+
+class OpenPorts(TypedDict):
+    do: Literal["open_ports"]
+    ports: list[str]
+
+
+class UnitStep(TypedDict):
+    """To retire a unit is to stop and disable it."""
+
+    do: Literal["stop", "retire", "enable"]
+    unit: str
+
+
+class StartDaemon(TypedDict):
+    """`start` leaves a daemon that is running alone."""
+
+    do: Literal["restart", "start", "confirm_slurmdbd"]
+    daemon: DaemonRequest
+
+
+class SetTimer(TypedDict):
+    """For slurmctld."""
+
+    do: Literal["set_timer"]
+    verb: Literal["stop", "try-restart"]
+    seconds: int
+
+
+class PrepareDatabase(TypedDict):
+    do: Literal["prepare_database"]
     # The path of slurmdbd.conf.
     config: str
     restart: bool
 
 
-class DatabaseCheck(TypedDict):
+class CheckDatabase(TypedDict):
     """The local MariaDB's database of that name must hold the cluster."""
 
+    do: Literal["check_database"]
     database: str
     cluster: str
 
 
-class DatabaseDump(TypedDict):
+class ClusterDatabase(TypedDict):
     # The path of slurmdbd.conf.
     config: str
     cluster: str
 
 
-class DatabaseLoad(DatabaseDump):
+class ReadDatabase(ClusterDatabase):
+    do: Literal["check_external_database", "dump_database"]
+
+
+class LoadDatabase(ClusterDatabase):
+    do: Literal["load_database"]
     # Its name in the transfer folder.
     dump: str
     mark: DatabaseMark
@@ -57,30 +144,59 @@ class DatabaseLoad(DatabaseDump):
     time: int
 
 
-class DepartureRequest(TypedDict):
-    keys: list[str]
-    paths: list[PathRequest]
-
-
-class TransferRequest(TypedDict, total=False):
-    """Steps on the transfer folder: empty it, give it to the account that copies, or remove it."""
-
-    is_fresh: bool
-    owner: int
-    is_over: bool
-
-
-class SharedStateRequest(TypedDict):
-    directory: str
-    token: str
-    is_primary: bool
-
-
-class BackupRequest(TypedDict):
-    """StateSaveLocation and the path of slurmdbd.conf. Either may be empty."""
-
+class LocalBackup(TypedDict):
+    do: Literal["check_backup", "back_up"]
+    # StateSaveLocation and the path of slurmdbd.conf. Either may be empty.
     state: str
     database: str
+
+
+class HandOverTransferFolder(TypedDict):
+    do: Literal["hand_over_transfer_folder"]
+    # Of the account that copies the files.
+    uid: int
+
+
+HostStep = Union[
+    PlainStep,
+    CreateUser,
+    InstallWithDnf,
+    CheckVersions,
+    CheckSharedState,
+    WriteFiles,
+    PutFiles,
+    RestoreFiles,
+    Depart,
+    WriteKey,
+    MoveKey,
+    OpenPorts,
+    UnitStep,
+    StartDaemon,
+    SetTimer,
+    PrepareDatabase,
+    CheckDatabase,
+    ReadDatabase,
+    LoadDatabase,
+    LocalBackup,
+    HandOverTransferFolder,
+]
+
+
+class HostRequest(TypedDict):
+    steps: list[HostStep]
+    # In a rollback every step is tried, whatever became of those before it.
+    is_rollback: bool
+
+
+def secrets_read_by(request: HostRequest) -> set[str]:
+    """A host is sent no other secret than these."""
+    names = set()
+    for step in request["steps"]:
+        if step["do"] == "install_key" or step["do"] == "stage_key":
+            names.add(step["name"])
+        elif step["do"] == "decode_credential":
+            names.add(CREDENTIAL)
+    return names
 
 
 class _Offer(TypedDict, total=False):
@@ -92,58 +208,6 @@ class PackageRequest(_Offer):
     family: str
     names: list[str]
     state: Literal["present", "latest"]
-
-
-class TimerRequest(TypedDict):
-    verb: Literal["stop", "try-restart"]
-    seconds: int
-
-
-class HostRequest(TypedDict, total=False):
-    """The steps are taken in the order in which they stand here."""
-
-    # In a rollback every step is tried, whatever became of those before it.
-    is_rollback: bool
-    # The number of the step at which an earlier call has left off.
-    first_step: int
-    users: list[UserRequest]
-    # Only for dnf.
-    packages: PackageRequest
-    check_versions: dict[str, str]
-    check_backup: BackupRequest
-    check_database: DatabaseCheck
-    check_external_database: DatabaseDump
-    shared_state: SharedStateRequest
-    decode_credential: bool
-    stop: list[str]
-    # To stop and disable.
-    retire: list[str]
-    depart: DepartureRequest
-    backup: BackupRequest
-    # Into the transfer folder, which the controller's parts may be in.
-    dump: DatabaseDump
-    files: FilesRequest
-    # Written with no record: what new packages may have reset, or an image's files.
-    reset: list[PathRequest]
-    restore: RestoreRequest
-    keys: list[KeyRequest]
-    ports: list[str]
-    database: DatabaseRequest
-    load: DatabaseLoad
-    transfer: TransferRequest
-    clear_timer: bool
-    enable: list[str]
-    restart: list[DaemonRequest]
-    # To start where they are not running.
-    start: list[DaemonRequest]
-    # For slurmctld.
-    timer: TimerRequest
-
-
-def secrets_read_by(request: HostRequest) -> set[str]:
-    """A host is sent no other secret than these."""
-    written = {key["name"] for key in request.get("keys", ()) if key["step"] in ("install", "stage")}
-    return written | {CREDENTIAL} if request.get("decode_credential") else written
 
 
 class SecretSource(TypedDict, total=False):

@@ -44,9 +44,9 @@ class MachineRecord(_MachineFields, total=False):
 
 class PendingChange(TypedDict, total=False):
     change: str
-    # The job risks that had no jobs left when the change began, in words and by id. Earlier releases wrote only words.
-    cleared: list[str]
+    # The job risks that had no jobs left when the change began. The first release wrote them in words instead.
     cleared_ids: list[str]
+    cleared: list[str]
     # False in a first install, which has no working files to go back to.
     reversible: bool
 

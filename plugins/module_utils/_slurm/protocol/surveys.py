@@ -1,6 +1,6 @@
 """What a cluster's hosts report to the control machine, and the types that several requests share.
 
-What a stage asks of them is in host_messages.py and controller_messages.py. No message holds a key: a request names
+What a stage asks of them is in host_steps.py and controller_steps.py. No message holds a key: a request names
 the secrets that it needs, and they travel beside it.
 """
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._host import storage
 from ..._host.commands import HostError, wait_until
-from ..codes import some
+from ..._wording import some
 from ..queues.model import LEAF, PARENT
 from .livefile import LiveFile
 from .manager import ACTIVE, DOWN, Manager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -46,17 +45,14 @@ class LiveFile:
     def journal(self) -> dict[str, Any]:
         """The record of an unfinished change, or an empty one."""
         try:
-            record = dict(json.loads(self._journal.read_bytes()))
+            content = self._journal.read_bytes()
         except FileNotFoundError:
             return {}
-        except (TypeError, ValueError) as failure:
-            raise HostError(f"{self._journal} is damaged ({failure}). Remove it, and run again.") from None
-        if record.pop("format", None) not in _KNOWN_FORMATS:
-            raise HostError(f"{self._journal} was written by a newer batchyard.cluster. Upgrade the collection.")
-        return record
+        shapes = dict.fromkeys(_KNOWN_FORMATS, dict[str, object])
+        return storage.decoded(content, shapes, self._journal, "Remove it, and run again.")
 
     def begin(self, record: dict[str, Any]) -> None:
-        storage.write(self._journal, json.dumps({"format": FORMAT, **record}, indent=1).encode())
+        storage.write(self._journal, storage.encoded(record, FORMAT))
 
     def end(self) -> None:
         self._journal.unlink(missing_ok=True)

@@ -65,8 +65,9 @@ def members(model: Model) -> dict[str, list[str]]:
     site = Site(model.config, model.facts.version)
     joining = defaultdict(list)
     for node in model.nodes.values():
-        for way in (EVERY_NODE, *node.partition_features) if node.is_dynamic else ():
-            joining[way].append(node.name)
+        if node.is_dynamic:
+            for way in (EVERY_NODE, *node.partition_features):
+                joining[way].append(node.name)
     found = {}
     for lead, own in site.records["partition"]:
         listed = [name for __, names in site.members(own["Nodes"]) for name in names if name in model.nodes]

@@ -65,12 +65,13 @@ def _effective(model: Model, names: set[str]) -> Iterator[Entry]:
     verdict = verdict_on(model) if model.properties else None
     hidden = secret_names(model.secrets, model.properties)
     asked = sorted(filter(None, set(map(_queue_setting, names))))
-    for path, queue in verdict.queues.items() if verdict and verdict.valid else ():
-        for setting in asked:
-            if queue.get(setting) is not None:
-                text = "(depends on yarn-site.xml)" if setting in _FROM_YARN_SITE else _text(queue[setting])
-                is_secret = setting in hidden or follows_from(hidden, path, re.escape(setting))
-                yield Entry(f"{QUEUES}.{path}.{setting}", (Revision(HIDDEN if is_secret else text, _BY_HADOOP),))
+    if verdict and verdict.valid:
+        for path, queue in verdict.queues.items():
+            for setting in asked:
+                if queue.get(setting) is not None:
+                    text = "(depends on yarn-site.xml)" if setting in _FROM_YARN_SITE else _text(queue[setting])
+                    is_secret = setting in hidden or follows_from(hidden, path, re.escape(setting))
+                    yield Entry(f"{QUEUES}.{path}.{setting}", (Revision(HIDDEN if is_secret else text, _BY_HADOOP),))
 
 
 def _text(value: object) -> str:

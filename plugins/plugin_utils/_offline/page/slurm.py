@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.conf.checks.gres import entries_of
 from ....module_utils._slurm.conf.values import to_bool
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import grouped
 from ..._slurm.model.hardware import LAYOUT
 from ..._slurm.model.model import Model
 from ..._slurm.model.nodes import Node, NodeType
@@ -35,9 +36,7 @@ class _Hardware(NamedTuple):
 
 def picture(model: Model) -> dict[str, Any]:
     hardware = {name: _hardware(node) for name, node in model.nodes.items()}
-    alike = defaultdict(list)
-    for name, kind in hardware.items():
-        alike[kind].append(name)
+    alike = grouped((kind, name) for name, kind in hardware.items())
     largest_first = dict(sorted(alike.items(), key=lambda item: -len(item[1])))
     titles = _inventory_groups(model)
     groups = [

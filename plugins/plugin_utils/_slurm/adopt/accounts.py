@@ -14,11 +14,12 @@ from ....module_utils._slurm.accounts.settings import SETTINGS
 from ....module_utils._slurm.conf.codes import shown
 from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest
 from ..._inventory.run import Run
+from ..._inventory.yaml_writer import document
 from ..desired.parts.accounts import NAME, QOS_SETTINGS
 from .adoption import ALL_YML, Adoption
 from .dump import Entry, left, read_dump, settings_in
-from .text import document, key_for
 from .trial import modelled
+from .values import key_for
 
 Settings = dict[str, Any]
 

@@ -17,7 +17,9 @@ from ....module_utils._slurm.conf.reader import parse_file
 from ....module_utils._slurm.conf.site import Site
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.software.versions import Version, version_text
+from ....module_utils._wording import some
 from ..._inventory.run import Run
+from ..._inventory.yaml_writer import Noted, Reference, bare, document
 from ..model.files import shared_files, sibling_file
 from ..model.model import Model
 from . import defaults
@@ -25,8 +27,8 @@ from .groups import HOST_NAME, Alike, alike_nodes
 from .hosts import hosts_file, service_hosts
 from .siblings import JOIN_GRES, in_use, other_files
 from .source import read_site
-from .text import Noted, Reference, bare, document, key_for
 from .trial import modelled
+from .values import key_for
 from .variables import cluster_variables
 
 ALL_YML = "group_vars/all.yml"
@@ -93,7 +95,7 @@ def verified(run: Run, site: Site, findings: list[Finding], additions: Additions
         return Adoption({}, _with_faults(findings, faults, path))
     if changed := differences(meant, rendered_meaning(model)):
         message = (
-            f"The inventory would render these differently from the files: {', '.join(changed[:_DIFFERENCES_SHOWN])}. "
+            f"The inventory would render these differently from the files: {some(changed, _DIFFERENCES_SHOWN)}. "
             "Nothing was written. Remove them from a copy of the files, and adopt the copy."
         )
         return Adoption({}, [*findings, error("adopt-unproved", message, Place(path))])

@@ -12,9 +12,9 @@ from ....module_utils._slurm.hostlist import fold
 from ..._ansible.ansible_internals import is_vaulted
 from ..._ansible.ansible_releases import is_encrypted, origin_of
 from ..._inventory.run import Run
+from ..._inventory.yaml_writer import document
 from ..inventory.groups import CONFIG_DIR
 from .readings import Visit
-from .text import document
 
 _PUBLIC = re.compile(
     r"ansible_((ssh_)?(host|port|user|private_key_file|host_key_checking|pipelining|timeout)"

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from ....module_utils._findings import Author
 from ....module_utils._slurm.conf.meaning import canonical
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.software.operating_systems import FAMILIES
 from ..._inventory.options import DEFAULTS
+from ..._inventory.yaml_writer import Noted
 from ..._layers.value import Value, from_plain
 from ..desired.parts.tres import TRACKED
 from ..inventory.spelling import spell
 from ..inventory.variables import settings_of
 from ..model.model import Model
-from .text import Noted
 from .variables import SECTIONS
 
 _OFF = Noted(None, "Slurm's own default")
@@ -74,7 +75,7 @@ def _must_stay(key: str, stated: dict[str, Any]) -> bool:
 
 def _restates(section: str, key: str, value: Value) -> bool:
     """Whether the site's value equals the default that it overrode. A built-in value on top only adds to a list."""
-    if value.place.file.startswith("(") or value.overrode is None or value.overrode.data is None:
+    if value.place.author != Author.SITE or value.overrode is None or value.overrode.data is None:
         return False
     ours, theirs = (
         [canonical(section, key, setting.value) for setting in spell(section, {key: each}, [])]

@@ -13,7 +13,7 @@ from ....module_utils._slurm.conf.codes import shown
 from ....module_utils._slurm.conf.reader import MAX_BAD_LINES, MAX_BYTES
 from ....module_utils._slurm.conf.values import split, time_text
 from ..desired.parts.accounts import NAME, QOS_SETTINGS, UNSAFE
-from .text import number_or_text
+from .values import number_or_text
 
 _LEAD = re.compile(r"(Cluster|QOS|Parent|Account|User)\s+-\s*", re.IGNORECASE)
 # sacctmgr escapes nothing, so a quote ends a value only before the next setting. An unquoted gres/gpu:a100 is one word.

@@ -12,10 +12,11 @@ from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.conf.site import PAIRED_KEYS, Site
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold, fold_in_order, natural_key
+from ..._inventory.yaml_writer import Noted, bare
 from ..inventory.declared import PAIRED
 from ..inventory.groups import GROUPS, THEIR_GROUPS
 from ..model.hardware import LAYOUT
-from .text import Noted, bare, key_for, value_of, values_of
+from .values import key_for, value_of, values_of
 
 COMPUTE = "slurm_compute"
 # What an INI inventory reads as one host and nothing more.

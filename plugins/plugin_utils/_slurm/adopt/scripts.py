@@ -18,10 +18,11 @@ from ....module_utils._slurm.conf.site import Site
 from ....module_utils._slurm.conf.syntax import PROGRAM_SETTINGS
 from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import some
 from ..desired.parts.site_files import is_free_name
 from .readings import Copy
 from .siblings import COPY_BY_HAND, file_left, other_texts, text_to_carry
-from .text import key_for
+from .values import key_for
 
 # Ansible takes every other file in an inventory's folder for a list of hosts, and runs it if it can.
 FOLDER = ".files"
@@ -145,9 +146,8 @@ class Scripts:
     def _name_the_rest(self) -> None:
         names = [path.removeprefix(f"{self._home}/") for path in self._controller.reading["unread"]]
         if names:
-            more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             message = (
-                f"No setting or Include names {', '.join(names[:_NAMES_SHOWN])}{more}, so the inventory lacks them. "
+                f"No setting or Include names {some(names, _NAMES_SHOWN)}, so the inventory lacks them. "
                 "Existing hosts keep their copies. Add any that a script or a plugin needs to slurm_files."
             )
             self.findings.append(warning("adopt-file-left", message, Place(str(self._controller.folder.path))))

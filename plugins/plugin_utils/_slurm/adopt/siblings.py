@@ -18,7 +18,7 @@ from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
 from ..desired.parts.site_files import LUA_PLUGINS, is_free_name
 from .source import CopiedFolder
-from .text import key_for
+from .values import key_for
 
 COPY_BY_HAND = "Existing hosts keep their copy. Copy it to new hosts yourself."
 JOIN_GRES = "If the nodes have their own gres.conf, join them here, with NodeName on each line, and adopt again."

@@ -107,7 +107,8 @@ def _unreadable(config: Config) -> Iterator[Finding]:
 def _obsolete(site: Site, known: list[Finding]) -> Iterator[Finding]:
     """What works in the site's release and will not, or has a successor, in the newest."""
     reported = {(finding.file, finding.line) for finding in known if finding.code in _OBSOLETE}
-    for finding in check(site.config, NEWEST) if site.version < NEWEST else ():
-        if finding.code in _OBSOLETE and (finding.file, finding.line) not in reported:
-            message = f"Before an upgrade to {version_text(NEWEST)}: {finding.message}"
-            yield finding._replace(severity=WARNING, message=message)
+    if site.version < NEWEST:
+        for finding in check(site.config, NEWEST):
+            if finding.code in _OBSOLETE and (finding.file, finding.line) not in reported:
+                message = f"Before an upgrade to {version_text(NEWEST)}: {finding.message}"
+                yield finding._replace(severity=WARNING, message=message)

@@ -10,11 +10,12 @@ from ....module_utils._slurm.conf.config import Setting
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.conf.site import RECORD_SECTIONS, Site
 from ....module_utils._slurm.host.node.password import KEPT
+from ..._inventory.yaml_writer import Noted, Reference
 from ..inventory.defaults import DEFAULT_PARTITION
 from ..inventory.variables import BLOCK_SIZES
 from ..model.members import EVERY_NODE
 from .groups import Alike, declared, membership
-from .text import Noted, Reference, key_for, value_of, values_of
+from .values import key_for, value_of, values_of
 
 # The variables that hold one file's global settings, and the tables that name those.
 SECTIONS = {"slurm_config": "slurm", "slurm_cgroup_config": "cgroup", "slurmdbd_config": "slurmdbd"}

@@ -89,14 +89,15 @@ def _package_findings(model: Model) -> list[Finding]:
     """Merges each distinct stack of slurm_packages, which is what finds a layer of the wrong shape."""
     cluster = model.cluster.with_own_findings()
     merged = set()
-    for host in cluster.hosts if cluster.options["slurm_install_packages"] else ():
-        system = model.facts.system_of(host)
-        layers = cluster.host_layers("slurm_packages", host, system)
-        if layers and (key := (system, *map(id, layers))) not in merged:
-            merged.add(key)
-            merged_packages(
-                cluster, system.package_set(cluster.options["slurm_package_source"]) or PackageSet({}), layers
-            )
+    if cluster.options["slurm_install_packages"]:
+        for host in cluster.hosts:
+            system = model.facts.system_of(host)
+            layers = cluster.host_layers("slurm_packages", host, system)
+            if layers and (key := (system, *map(id, layers))) not in merged:
+                merged.add(key)
+                merged_packages(
+                    cluster, system.package_set(cluster.options["slurm_package_source"]) or PackageSet({}), layers
+                )
     return cluster.findings
 
 

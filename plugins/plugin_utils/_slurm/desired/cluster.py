@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....module_utils._findings import ERROR, WARNING, Finding, has_errors
+from ....module_utils._findings import ERROR, WARNING, Author, Finding, has_errors
 from ....module_utils._slurm.conf.checks import check
 from ....module_utils._slurm.conf.config import Config, File
 from ..._layers.value import Value
@@ -131,7 +131,11 @@ def _judged(model: Model) -> list[Finding]:
     skipped = ("gres-uncounted", "" if is_measured else "plain-job-fails", "state-volatile")
     checked = [found for found in check(config, model.facts.version) if found.code not in skipped]
     # Nobody has asked for a default, so it is no mistake that the site's own settings leave one idle.
-    checked = [found for found in checked if not (found.code == "setting-ineffective" and found.file.startswith("("))]
+    files = (file for file in config if isinstance(file, File))
+    ours = {
+        each.place.file for file in files for line in file.lines for each in line if each.place.author != Author.SITE
+    }
+    checked = [found for found in checked if not (found.code == "setting-ineffective" and found.file in ours)]
     may_join = bool(model.setting("MaxNodeCount"))
     findings = [
         *(_in_the_inventory(found, model) for found in checked),

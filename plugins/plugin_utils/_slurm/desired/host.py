@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 import shlex
@@ -215,7 +214,7 @@ def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
     }
     if foreign := [path.path for path in desired.paths if path.is_foreign]:
         record["foreign"] = foreign
-    return ManagedPath(RECORD, content=json.dumps({"format": storage.FORMAT, **record}, indent=1).encode(), mode=0o600)
+    return ManagedPath(RECORD, content=storage.encoded(record), mode=0o600)
 
 
 def is_foreign(path: ManagedPath, survey: HostSurvey, is_state_directory: bool) -> bool:

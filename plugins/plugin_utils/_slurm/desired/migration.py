@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._findings import Finding, warning
+from ....module_utils._findings import Author, Finding, warning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import some
 from ..._layers.rules import split_key
 from ..inventory.defaults import DEFAULT_PARTITION
 from ..inventory.groups import short_name
@@ -49,7 +50,7 @@ def _written_settings(model: Model) -> set[str]:
         *cluster.os_layers("slurm_config", model.facts.system),
         *cluster.inventory.cluster_layers("slurm_config", cluster.hosts),
     ]
-    maps = (layer.value for layer in layers if layer.value.is_map and not layer.value.place.file.startswith("(OS map"))
+    maps = (layer.value for layer in layers if layer.value.is_map and layer.value.place.author != Author.OS_MAP)
     return {canonical_name("slurm", split_key(key)[0]) for each in maps for key in each.data}
 
 
@@ -94,7 +95,7 @@ def _merged_layers(model: Model) -> Iterator[Finding]:
             if back := [key for key in layer.value.data if key.lower() not in kept]:
                 message = (
                     f"{variable} is merged with the one at {layer.value.place}, which galaxyproject.slurm would have "
-                    f"ignored, so the cluster also gets {', '.join(back[:5])}{' and more' if back[5:] else ''}. "
+                    f"ignored, so the cluster also gets {some(back)}. "
                     "Remove any that you do not want. If you want them all, move the hosts to this collection's "
                     "groups, such as slurm_controller."
                 )

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from ....module_utils._host.daemons import LEADS_TO_LOG
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import grouped
 from ..plan.summary import likely_origins
 from .progress import Progress
 from .stages import Rollback
@@ -99,10 +101,7 @@ def _not_updated(progress: Progress, hosts: Iterable[str], what: str, is_drained
 
 def _causes(failures: Mapping[str, str]) -> list[str]:
     """Each cause once, with its hosts."""
-    hosts_by_cause = defaultdict(list)
-    for host, cause in failures.items():
-        hosts_by_cause[cause].append(host)
     shown: dict[str, list[str]] = defaultdict(list)
-    for position, (cause, hosts) in enumerate(hosts_by_cause.items()):
-        shown[cause if position < _CAUSES_IN_FULL else cause.partition("\n")[0].removesuffix(" It said:")] += hosts
+    for position, (cause, hosts) in enumerate(grouped((cause, host) for host, cause in failures.items()).items()):
+        shown[cause if position < _CAUSES_IN_FULL else cause.partition("\n")[0].removesuffix(LEADS_TO_LOG)] += hosts
     return [f"{fold(hosts)}: {cause}" for cause, hosts in shown.items()]

@@ -12,15 +12,19 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ....module_utils._slurm.protocol.controller_steps import EarlierStages, StageResult
+from ....module_utils._slurm.protocol.changes import EarlierStages, StageResult
+from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ..._ansible.workspace import folder, kept_secrets, read, read_json, write, write_json, write_payload
+from ..observed.play import Absence
 from .schedule import Schedule
 from .stages import Call, Request
 
+_BULKY = ("paths", "verified", "names")
+
 
 class Assignment(TypedDict):
-    """What one host does in a step."""
+    """What one host does in a task."""
 
     cluster: str
     call: Call
@@ -31,23 +35,24 @@ class Assignment(TypedDict):
     announcement: str
     # Whether a lost connection is worth waiting for, as it is for a controller in a rollback.
     retries: bool
+    may_be_image: bool
 
 
-def keep_survey(host: str, survey: HostSurvey | str, is_first: bool) -> None:
-    """Keeps a host's survey, or else the rest of a sentence that says why there is none."""
+def keep_survey(host: str, survey: HostSurvey | Absence, is_first: bool) -> None:
+    """Keeps a host's survey, or else why there is none."""
     write_json(_file_of(folder("first_surveys" if is_first else "surveys"), host), [host, survey])
 
 
-def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, str]]:
+def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, Absence]]:
     """The surveys, and the causes for the hosts that gave none."""
     kept = dict(map(read_json, folder("surveys").iterdir()))
-    absent = {host: cause for host, cause in kept.items() if isinstance(cause, str)}
+    absent = {host: Absence(*cause) for host, cause in kept.items() if isinstance(cause, list)}
     return {host: survey for host, survey in kept.items() if host not in absent}, absent
 
 
 def start_afresh(hosts: Collection[str]) -> set[str]:
     """Forgets what an earlier use of the role in this playbook has left. Returns the hosts that were just surveyed."""
-    shutil.rmtree(folder("steps"))
+    shutil.rmtree(folder("tasks"))
     shutil.rmtree(surveys := folder("surveys"))
     folder("first_surveys").rename(surveys)
     return {host for host in hosts if _file_of(surveys, host).exists()}
@@ -55,24 +60,24 @@ def start_afresh(hosts: Collection[str]) -> set[str]:
 
 def save_schedule(schedule: Schedule) -> None:
     """Pickled, because it never leaves the run's private folder, and identical hosts share their requests."""
-    write(folder("steps") / "schedule", pickle.dumps(schedule))
+    write(folder("tasks") / "schedule", pickle.dumps(schedule))
 
 
 def load_schedule() -> Schedule:
-    """Loads the schedule, with the results of its last step recorded."""
-    schedule = cast(Schedule, pickle.loads(read(folder("steps") / "schedule")))
-    answers = folder(f"steps/{schedule.open_step}.results").iterdir()
+    """Loads the schedule, with the results of its last task recorded."""
+    schedule = cast(Schedule, pickle.loads(read(folder("tasks") / "schedule")))
+    answers = folder(f"tasks/{schedule.open_task}.results").iterdir()
     schedule.close(dict(map(read_json, answers)))
     return schedule
 
 
-def assignment_of(step: int, host: str) -> Assignment | None:
-    """The first host to ask decides the step for all, so that no other has to load the schedule."""
-    assignments = folder("steps") / str(step)
+def assignment_of(task: int, host: str) -> Assignment | None:
+    """The first host to ask decides the task for all, so that no other has to load the schedule."""
+    assignments = folder("tasks") / str(task)
     with _exclusive():
         if not assignments.exists():
             schedule = load_schedule()
-            schedule.open(step)
+            schedule.open(task)
             save_schedule(schedule)
             assignments.mkdir()
             _write_assignments(schedule, assignments)
@@ -80,14 +85,14 @@ def assignment_of(step: int, host: str) -> Assignment | None:
     return cast(Assignment, read_json(path)) if path.exists() else None
 
 
-def keep_result(step: int, host: str, result: StageResult) -> None:
-    write_json(_file_of(folder(f"steps/{step}.results"), host), [host, result])
+def keep_result(task: int, host: str, result: StageResult) -> None:
+    write_json(_file_of(folder(f"tasks/{task}.results"), host), [host, result])
 
 
 def _write_assignments(schedule: Schedule, assignments: Path) -> None:
     payloads: dict[str, str] = {}
     for cluster, hosts in schedule.open_hosts.items():
-        stage, progress = schedule.steps[schedule.open_step][cluster], schedule.progress.get(cluster)
+        stage, progress = schedule.tasks[schedule.open_task][cluster], schedule.progress.get(cluster)
         earlier = progress.earlier_stages(kept_secrets()) if progress and stage.call == Call.CONTROLLER else None
         for host in hosts:
             request = stage.requests[host]
@@ -100,14 +105,16 @@ def _write_assignments(schedule: Schedule, assignments: Path) -> None:
                 "earlier": earlier,
                 "announcement": stage.announcement,
                 "retries": progress is not None and progress.is_rolling_back and host in progress.procedure.servers,
+                "may_be_image": schedule.has_images,
             }
             write_json(_file_of(assignments, host), assignment)
 
 
 def _identity(request: Request) -> str:
     """Equal for equal requests, without serialising the bulky parts, which identical hosts share."""
+    parts = (request, *cast(HostRequest, request).get("steps", ()))
     return json.dumps(
-        {name: id(part) if name in ("files", "restore", "names") else part for name, part in request.items()}
+        [{key: id(each) if key in _BULKY else each for key, each in part.items() if key != "steps"} for part in parts]
     )
 
 
@@ -117,6 +124,6 @@ def _file_of(parent: Path, host: str) -> Path:
 
 @contextlib.contextmanager
 def _exclusive() -> Iterator[None]:
-    with (folder("steps") / "lock").open("w") as lock:
+    with (folder("tasks") / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -11,7 +11,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ....module_utils._slurm.protocol.controller_steps import StageResult
+from ....module_utils._slurm.protocol.changes import StageResult
 from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
 from ..._ansible.ansible_internals import has_default_output, run_module_unlogged
@@ -19,7 +19,7 @@ from ..._ansible.ansible_releases import OMITTED, Evaluator, PlainFailure, messa
 from ..._ansible.workspace import kept_secrets, read
 from ..._inventory.options import truth
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups, short_name
-from ..observed.play import UNREACHABLE, UNSURVEYED
+from ..observed.play import UNREACHABLE, Absence
 from .exchange import Assignment, assignment_of, keep_result, keep_survey
 
 # On RHEL 8 Ansible may choose the system's Python 3.6. It stops at a module's first line, before anything is done.
@@ -45,9 +45,9 @@ class HostAction(ActionBase):
         return {**self.act(), **self._passed_on}
 
     def act(self) -> dict[str, Any]:
-        """Does what the task's step asks of the host, and keeps the result for the schedule."""
-        step = int(self._task.args["step"])
-        assignment = assignment_of(step, self.host)
+        """Does what the task's stage asks of the host, and keeps the result for the schedule."""
+        number = int(self._task.args["number"])
+        assignment = assignment_of(number, self.host)
         if assignment is None:
             return {"skipped": True}
         try:
@@ -56,7 +56,7 @@ class HostAction(ActionBase):
             result = {"error": f"The connection was lost: {failure}"}
         except HostFailure as failure:
             result = {"error": str(failure)}
-        keep_result(step, self.host, result)
+        keep_result(number, self.host, result)
         if "error" in result:
             raise PlainFailure("This task has failed. A later task prints the cause.")
         return {"changed": result.get("changed", False)}
@@ -85,9 +85,9 @@ class HostAction(ActionBase):
     ) -> StageResult:
         """A step that takes long is spread over several calls, because Ansible is silent during one."""
         result: StageResult = {}
-        started = time.monotonic()
+        arguments, started = {"request": json.dumps(request), **others}, time.monotonic()
         while True:
-            answer = self.call(module, {"request": json.dumps(request), **others})["result"]
+            answer = self.call(module, arguments)["result"]
             # A rollback goes on after an error.
             if "error" in result and "error" in answer:
                 answer["error"] = f"{result['error']}\n{answer['error']}"
@@ -96,7 +96,7 @@ class HostAction(ActionBase):
                 return result
             # Ansible does not flush its standard output into a pipe or a file.
             self.show(unfinished["progress"], stderr=True)
-            request = {**request, "first_step": unfinished["step"], "waited": int(time.monotonic() - started)}
+            arguments.update(first_step=unfinished["step"], waited=int(time.monotonic() - started))
 
     def show(self, line: str, stderr: bool = False) -> None:
         if has_default_output():
@@ -124,29 +124,27 @@ class HostAction(ActionBase):
             raise HostFailure(" ".join([message_of(answer), *said]))
         return answer
 
-    def survey(self, request: SurveyRequest, is_first: bool = False) -> None:
+    def survey(self, request: SurveyRequest, may_be_image: bool, is_first: bool = False) -> None:
         """Surveys the host, and keeps the answer or the cause of its failure in the run's workspace."""
         keep_survey(self.host, UNREACHABLE, is_first)
         started = time.time()
         try:
-            answer = self.call("_survey", {"target": json.dumps(self._target()), "request": json.dumps(request)})
+            answer = self.call(
+                "_survey", {"target": json.dumps(self._target(may_be_image)), "request": json.dumps(request)}
+            )
         except HostFailure as failure:
-            what = UNREACHABLE if isinstance(failure, ConnectionLost) else UNSURVEYED
-            keep_survey(self.host, f"{what} ({str(failure).rstrip('.')})", is_first)
+            was_reached = not isinstance(failure, ConnectionLost)
+            text = f"{'could not be read' if was_reached else UNREACHABLE} ({str(failure).rstrip('.')})"
+            keep_survey(self.host, Absence(text, was_reached), is_first)
             raise
         survey = cast(HostSurvey, answer["survey"])
         survey["clock"] = [survey["clock"][0] - time.time(), survey["clock"][0] - started]
         keep_survey(self.host, survey, is_first)
 
-    def is_for_images(self) -> bool:
-        """The first survey is told the operation, and later tasks have it in the plan's result."""
-        operation = self._task.args.get("operation") or self.task_vars.get("_slurm_run", {}).get("operation")
-        return bool(operation == "image")
-
     def slurm_groups(self) -> set[str]:
         return our_groups(self._variable("group_names", ()), self._variable("slurm_roles", None))
 
-    def _target(self) -> SurveyTarget:
+    def _target(self, may_be_image: bool) -> SurveyTarget:
         groups = self.slurm_groups()
         installs = truth(self._variable("slurm_install_packages", True)) is not False
         return {
@@ -156,7 +154,7 @@ class HostAction(ActionBase):
             "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
             "is_controller": "slurm_controller" in groups,
             "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs and RETIRED not in groups,
-            "may_be_image": self.is_for_images(),
+            "may_be_image": may_be_image,
         }
 
     def _own_variables(self) -> Mapping[str, Any]:

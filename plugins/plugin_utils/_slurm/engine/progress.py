@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._slurm.host.store.history import shortened
-from ....module_utils._slurm.protocol.controller_steps import Baseline, EarlierStages, HistoryNote, StageResult
+from ....module_utils._slurm.protocol.changes import Baseline, EarlierStages, HistoryNote, StageResult
 from ..._inventory.hiding import Secrets
 from .stages import Call, Procedure, Rollback, Stage
 
@@ -115,7 +115,7 @@ class Progress:
             elif stage.call != Call.CONTROLLER:
                 self.unrestored.setdefault(host, result["error"])
                 self.is_server_unrestored = self.is_server_unrestored or is_server
-            elif self.rollback and stage.name == self.rollback.stages[-1].name:
+            elif self.rollback and stage is self.rollback.stages[-1]:
                 self.rollback_error = result["error"]
             else:
                 self.warnings.append(f'The rollback continued although "{stage.name}" failed: {result["error"]}')

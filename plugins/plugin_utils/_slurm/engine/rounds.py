@@ -12,7 +12,7 @@ from ..plan.consent import Consent
 from ..plan.summary import FileDiff
 from .closing import failure_lines, indented, rehearsal_lines, summary_lines
 from .progress import Progress
-from .schedule import Schedule, Step
+from .schedule import Schedule, Task
 from .stages import Call, Planned, Procedure, Stage
 
 _NO_CLUSTER = ""
@@ -20,9 +20,9 @@ _NO_CLUSTER = ""
 
 @dataclass
 class Round:
-    """What to print, and which tasks come next. Without steps, the run has ended."""
+    """What to print, and which tasks come next. Without tasks, the run has ended."""
 
-    steps: list[Step] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     diffs: list[FileDiff] = field(default_factory=list)
@@ -60,13 +60,13 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
             schedule.progress[procedure.cluster].go_on_with(procedure)
     schedule.needs_plan = planned.plans_again and not check_mode
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
-    steps = schedule.add(
+    tasks = schedule.add(
         {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
     )
     outcome = Round(
-        steps, [] if check_mode and steps else lines, planned.findings, planned.diffs if is_first else [], has_work
+        tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], has_work
     )
-    if not steps:
+    if not tasks:
         end = _end(schedule, check_mode, repeats_warnings=False)
         outcome.lines += ["", *end.lines] if lines else end.lines
         outcome.has_failed = end.has_failed
@@ -111,10 +111,10 @@ def _rollback(schedule: Schedule) -> Round | None:
     for progress in failed.values():
         progress.is_rolling_back = True
         progress.verified.clear()
-    steps = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
-    if lines and not steps:
+    tasks = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
+    if lines and not tasks:
         return Round(lines=[*lines, "", *_end(schedule, False, repeats_warnings=True).lines], has_failed=True)
-    return Round(steps, lines) if steps else None
+    return Round(tasks, lines) if tasks else None
 
 
 def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:

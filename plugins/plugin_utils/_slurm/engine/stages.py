@@ -1,4 +1,7 @@
-"""What an operation does to a cluster: a list of stages, each of which is one task and at most one call a host."""
+"""What an operation does to a cluster: a list of stages, each of which is one task and at most one call a host.
+
+A stage has a request for each of its hosts. Most requests are a list of steps, which the host takes in order.
+"""
 
 from __future__ import annotations
 
@@ -128,8 +131,9 @@ class Procedure:
 
     def __post_init__(self) -> None:
         self.stages = [stage for stage in self.stages if stage.requests]
-        for stage in self.stages if self.holds_lock_long else ():
-            for request in stage.requests.values() if stage.call == Call.CONTROLLER else ():
+        for stage in self.stages:
+            if self.holds_lock_long and stage.call == Call.CONTROLLER:
+                (request,) = stage.requests.values()
                 cast(ControllerRequest, request)["holder"]["is_long"] = True
 
 
@@ -147,10 +151,3 @@ class Planned:
     report: list[str] = field(default_factory=list)
     # Where it is missing, the procedures are shown beside the errors, and not carried out.
     consent: Consent = field(default_factory=Consent)
-
-
-def host_stage(name: str, requests: Mapping[str, HostRequest], rollback: Rollback | None = None) -> Stage:
-    """Leaves out the hosts that have nothing to do."""
-    stage = Stage(name, Call.HOST, {host: each for host, each in requests.items() if each.keys() - {"is_rollback"}})
-    stage.rollback = rollback or stage.rollback
-    return stage

@@ -6,11 +6,11 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
+from ....module_utils._findings import Author, Finding, Place, did_you_mean, error, warning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.software.operating_systems import DISTRIBUTIONS, FAMILIES, System
 from ..._inventory.inventory import Inventory
-from ..._inventory.options import DEFAULTS, Option, Options, by_cluster, typed
+from ..._inventory.options import DEFAULTS, Options, by_cluster, typed
 from ..._inventory.run import Run
 from ..._layers.conflicts import conflicts
 from ..._layers.differences import overridden_for_some, set_for_one
@@ -18,9 +18,9 @@ from ..._layers.merge import descend, merge
 from ..._layers.rules import split_key
 from ..._layers.value import Layer, Value, from_plain
 from . import defaults, galaxyproject
-from .groups import CONFIG_DIR, GROUPS, RETIRED, THEIR_GROUPS, may_use_roles
+from .groups import GROUPS, RETIRED, THEIR_GROUPS, may_use_roles
 from .names import name_findings
-from .variables import CLUSTER_OPTIONS, LAYERED, PREFIXES, RULES
+from .variables import CLUSTER_OPTIONS, LAYERED, PLAIN, PREFIXES, RULES
 
 
 class Cluster:
@@ -41,7 +41,7 @@ class Cluster:
         self.user_gid = galaxyproject.user_gid(inventory, hosts)
         config_dir = inventory.plain("slurm_config_dir", hosts[0])
         # The controller's, for the paths that slurm.conf names.
-        self.config_dir: str = typed(inventory, "slurm_config_dir", Option(CONFIG_DIR), config_dir).rstrip("/")
+        self.config_dir: str = typed(inventory, "slurm_config_dir", PLAIN["slurm_config_dir"], config_dir).rstrip("/")
         self._os_map = inventory.cluster_layers("slurm_os_map", hosts)
         self._os_layers: dict[tuple[str, System], list[Layer]] = {}
         self.findings.extend(self._os_map_findings())
@@ -64,7 +64,7 @@ class Cluster:
     def nodes_with(self, switch: str) -> dict[str, Place]:
         """The compute hosts for which a true-or-false variable is true, each with the place that says so."""
         values = {host: self.inventory.plain(switch, host) for host in self.compute}
-        return {host: v.place for host, v in values.items() if v and typed(self.inventory, switch, Option(False), v)}
+        return {host: v.place for host, v in values.items() if v and typed(self.inventory, switch, PLAIN[switch], v)}
 
     def layers(self, variable: str, system: System) -> list[Layer]:
         """A cluster-wide variable's layers above our defaults: the OS map, the profile, then the inventory."""
@@ -72,7 +72,7 @@ class Cluster:
         written = self.inventory.cluster_layers(variable, self.hosts)
         layers = [
             *self.os_layers(variable, system),
-            *built_in(defaults.PROFILES[profile], variable, Place(f"(profile {profile})")),
+            *built_in(defaults.PROFILES[profile], variable, Place(f"(profile {profile})", author=Author.PROFILE)),
             *written,
         ]
         self.findings.extend(conflicts(variable, layers, RULES[variable]))
@@ -106,7 +106,7 @@ class Cluster:
             layers = self._os_layers[variable, system] = []
             for name in system.names():
                 entry = {"slurm_config": dict(FAMILIES[name].slurm_config)} if name in FAMILIES else {}
-                ours = Layer(from_plain({name: entry}, Place(f"(OS map {name})")))
+                ours = Layer(from_plain({name: entry}, Place(f"(OS map {name})", author=Author.OS_MAP)))
                 entries = descend("slurm_os_map", [ours, *self._os_map], name, self.findings)
                 layers += descend(f"slurm_os_map.{name}", entries, variable, self.findings)
         return self._os_layers[variable, system]
@@ -115,20 +115,22 @@ class Cluster:
         """Entries for other systems are checked too, or a typo would wait for the first such host."""
         findings = []
         for layer in self._os_map:
-            for key, entry in layer.value.data.items() if layer.value.is_map else ():
-                name = split_key(key)[0]
-                if not System.named(name):
-                    hint = did_you_mean(name.partition("-")[0], DISTRIBUTIONS)
-                    findings.append(
-                        warning("os-unknown", f"slurm_os_map has an unknown OS, {name}.{hint}", entry.place)
-                    )
-                for variable, value in entry.data.items() if entry.is_map else ():
-                    if split_key(variable)[0] not in LAYERED.keys() - {"slurm_os_map"}:
-                        message = (
-                            f"slurm_os_map.{name} takes only layered variables, and {variable} is not one."
-                            f"{did_you_mean(variable, LAYERED) or ' Put settings under slurm_config.'}"
+            if layer.value.is_map:
+                for key, entry in layer.value.data.items():
+                    name = split_key(key)[0]
+                    if not System.named(name):
+                        hint = did_you_mean(name.partition("-")[0], DISTRIBUTIONS)
+                        findings.append(
+                            warning("os-unknown", f"slurm_os_map has an unknown OS, {name}.{hint}", entry.place)
                         )
-                        findings.append(error("os-map-invalid", message, value.place))
+                    if entry.is_map:
+                        for variable, value in entry.data.items():
+                            if split_key(variable)[0] not in LAYERED.keys() - {"slurm_os_map"}:
+                                message = (
+                                    f"slurm_os_map.{name} takes only layered variables, and {variable} is not one."
+                                    f"{did_you_mean(variable, LAYERED) or ' Put settings under slurm_config.'}"
+                                )
+                                findings.append(error("os-map-invalid", message, value.place))
         return findings
 
 

@@ -40,8 +40,9 @@ def declared_nodes(layers: list[Layer], findings: list[Finding]) -> dict[str, De
             if is_key_of_map("slurm_nodes", key, entry, findings) and is_map_or_null(label, entry, findings):
                 listed = names_in(hostlist, entry.place, findings)
                 names = [DEFAULT_ENTRY if name.upper() == DEFAULT_ENTRY else name for name in listed]
-                for name in names if entry.data is None or operator == REPLACE else ():
-                    nodes.pop(name, None)
+                if entry.data is None or operator == REPLACE:
+                    for name in names:
+                        nodes.pop(name, None)
                 if entry.data is not None and names:
                     _declare(nodes, label, names, entry, findings)
     return nodes
@@ -53,12 +54,14 @@ def declared_names(layers: list[Layer]) -> dict[str, Place]:
     for layer in layers:
         if layer.value.data is None and not layer.value.is_blank:
             places.clear()
-        for key, entry in layer.value.data.items() if layer.value.is_map else ():
-            names = names_in(split_key(key)[0], entry.place, [])
-            if entry.is_map:
-                places.update(dict.fromkeys(names, entry.place))
-            for name in names if entry.data is None else ():
-                places.pop(name, None)
+        if layer.value.is_map:
+            for key, entry in layer.value.data.items():
+                names = names_in(split_key(key)[0], entry.place, [])
+                if entry.is_map:
+                    places.update(dict.fromkeys(names, entry.place))
+                if entry.data is None:
+                    for name in names:
+                        places.pop(name, None)
     return {name: place for name, place in places.items() if name.upper() != DEFAULT_ENTRY}
 
 

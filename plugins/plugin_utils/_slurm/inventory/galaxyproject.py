@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ....module_utils._slurm.hostlist import fold
+from ..._inventory.declared import Option
 from ..._inventory.inventory import Inventory
-from ..._inventory.options import Option, typed
+from ..._inventory.options import typed
 from ..._layers.value import Value
 from .groups import THEIR_GROUPS, THEIR_ROLES, our_groups
 
@@ -65,10 +66,11 @@ def normalise(inventory: Inventory, outside: Collection[str]) -> None:
     for variable in ("slurm_nodes", "slurm_partitions"):
         inventory.translate(variable, variable, lambda value: _by_name(value, inventory.findings))
     for variable, instead in _INSTEAD.items():
-        for layer in inventory.cluster_layers(variable, inventory.hosts) if inventory.hosts else ():
-            inventory.findings.append(
-                warning("variable-ignored", f"{variable} is ignored. {instead}", layer.value.place)
-            )
+        if inventory.hosts:
+            for layer in inventory.cluster_layers(variable, inventory.hosts):
+                inventory.findings.append(
+                    warning("variable-ignored", f"{variable} is ignored. {instead}", layer.value.place)
+                )
 
 
 def user_gid(inventory: Inventory, hosts: Sequence[str]) -> Value | None:

@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterator
 from ....module_utils._findings import Finding, error, likely_name, warning
 from ....module_utils._host.munge import KEY
 from ....module_utils._slurm.conf import options
+from ..._inventory.declared import MUNGE
 from ..._inventory.inventory import Inventory
 from ..._inventory.misspelt import Names, group_findings, stray_findings, variable_findings
 from ..._layers.rules import split_key
 from ..._layers.value import Value
 from . import galaxyproject
 from .groups import GROUPS, IMAGES, RETIRED, THEIR_GROUPS
-from .variables import LAYERED, MUNGE_OPTIONS, OWN_NAMES, PLAIN
+from .variables import LAYERED, OWN_NAMES, PLAIN
 
 _OPENHPC = re.compile("openhpc_")
 # A key or its file, and not such a name as munge_key_owner.
@@ -56,7 +57,7 @@ def name_findings(inventory: Inventory, has_cluster: bool) -> Iterator[Finding]:
 
 def munge_name_findings(inventory: Inventory) -> list[Finding]:
     """For the role munge alone."""
-    plain = {**MUNGE_OPTIONS, **{name: _NAMES.plain[name] for name in ("slurm_cluster", "slurm_munge_key")}}
+    plain = {name: _NAMES.plain[name] for name in (*MUNGE, "slurm_munge_key")}
     return _variables(inventory, Names((), plain, OWN_NAMES))
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ....module_utils._slurm.accounts.settings import ALIASES
 from ....module_utils._slurm.conf import options
-from ....module_utils._slurm.software.operating_systems import FAMILIES
-from ..._inventory.options import Option
+from ..._inventory import declared
+from ..._inventory.declared import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value
 
@@ -42,53 +42,24 @@ LAYERED = {
     "slurm_packages": Shape(),
     "slurm_os_map": Shape(),
 }
-CLUSTER_OPTIONS = {
-    "slurm_profile": Option("shared", ("shared", "cloud")),
-    "slurm_version": Option(""),
-    "render_os": Option("Debian-13"),
-    "slurm_install_packages": Option(True),
-    "slurm_package_source": Option("", ("", *sorted({name for row in FAMILIES.values() for name in row.sources}))),
-    "slurm_user_id": Option(0),
-    "slurm_remeasure": Option([]),
-    "slurm_allow_job_loss": Option(False),
-    "slurm_drain_timeout": Option(0),
-    "slurm_rehearse": Option(True),
-    "slurm_allow_lockout": Option(False),
-    "slurm_proof_user": Option(""),
-    "slurm_proof_job": Option([]),
-    "slurm_proof_timeout": Option(90),
-    "slurm_tolerated_failures": Option("1%"),
-    "slurm_break_lock": Option(False),
-    "slurm_manage_database": Option(True),
-    "slurm_prune_accounts": Option("declared", ("declared",), is_flag=True),
-    "slurm_rest_listen": Option("127.0.0.1:6820"),
-    "slurm_configless": Option(False),
-    "slurm_pam_exempt_groups": Option([]),
-    "slurm_rotate": Option([]),
-    "slurm_upgrade_batch": Option(20),
-    "slurm_plan_id": Option(""),
-    "slurm_allow_empty_database": Option(False),
-    "slurm_maintain_nodes": Option([]),
-    "slurm_maintain_tasks": Option(""),
-    "slurm_maintain_reboot": Option(False),
-    "slurm_maintain_batch": Option(1),
-    "slurm_maintain_reason": Option("maintenance"),
-    "slurm_reboot_timeout": Option(1800),
-    "slurm_backup_dest": Option(""),
-    "slurm_backup_keep": Option(0),
-    "slurm_backup_stop": Option(False),
-    "slurm_backup_src": Option(""),
-    "slurm_restore_state": Option(True),
-    "slurm_image_keys": Option(False),
-    "doctor_dest": Option(""),
-}
-HOST_OPTIONS = {
-    **dict.fromkeys(("slurm_cluster", "slurm_config_dir", "slurm_bin_dir"), Option("")),
-    **dict.fromkeys(("slurm_detect_gpus", "slurm_dynamic_node", "slurm_pam_adopt"), Option(False)),
-}
-MUNGE_OPTIONS = dict.fromkeys(("munge_key", "munge_key_file"), Option(""))
 OWN_NAMES = "slurm_own_names"
-PLAIN = {**CLUSTER_OPTIONS, **HOST_OPTIONS, **MUNGE_OPTIONS, OWN_NAMES: Option([]), "render_dir": Option("")}
+PLAIN = {
+    **declared.SLURM,
+    **declared.MUNGE,
+    # It takes true and false beside its default, which an argument spec cannot say.
+    "slurm_prune_accounts": declared.SLURM["slurm_prune_accounts"]._replace(choices=("declared",), is_flag=True),
+    "render_dir": Option(""),
+}
+# Each host may have its own. Any other of the role's plain variables holds for a whole cluster.
+_PER_HOST = (
+    "slurm_cluster",
+    "slurm_config_dir",
+    "slurm_bin_dir",
+    "slurm_detect_gpus",
+    "slurm_dynamic_node",
+    "slurm_pam_adopt",
+)
+CLUSTER_OPTIONS = {name: PLAIN[name] for name in declared.SLURM if name not in (*_PER_HOST, OWN_NAMES)}
 
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.
 _ITEM = re.compile(r"(?:\[[^\]]*\]|\([^)]*\)|[^,])+")

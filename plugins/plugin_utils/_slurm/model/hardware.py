@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._host.messages import Gpu
 from ....module_utils._slurm.conf.layout import KEYS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.software.versions import V23_02, Version
+from ....module_utils._wording import grouped
 
 LAYOUT = KEYS
 # Identical machines, and one machine under two kernels, report memory that differs by less than this.
@@ -34,9 +34,7 @@ def usable(measured: dict[str, int], drops_efficiency: bool) -> dict[str, int]:
 
 def promised(measured: Mapping[str, dict[str, int]]) -> dict[str, dict[str, int]]:
     """Identical machines share the memory of the smallest, rounded down: Slurm drains a node that has less."""
-    by_layout = defaultdict(list)
-    for host, hardware in measured.items():
-        by_layout[tuple(hardware.get(key) for key in LAYOUT)].append(host)
+    by_layout = grouped((tuple(hardware.get(key) for key in LAYOUT), host) for host, hardware in measured.items())
     figures = {}
     for hosts in by_layout.values():
         smallest, shared = 0, {}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from ....module_utils._findings import Finding, Place, error, warning
+from ....module_utils._findings import Author, Finding, Place, error, warning
 from ....module_utils._slurm.conf.config import Line, Setting
 from ....module_utils._slurm.conf.layout import layout_of
 from ....module_utils._slurm.conf.tables.behaviour import MAX_NODES, NODE_LIMIT
@@ -26,7 +26,7 @@ from . import hardware
 from .facts import Facts
 from .matching import match
 
-MEASURED = Place("(measured)")
+MEASURED = Place("(measured)", author=Author.DEFAULT)
 
 
 class NodeType:

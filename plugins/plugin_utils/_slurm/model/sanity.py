@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import grouped
 from ..inventory.cluster import Cluster
 from .facts import Facts
 from .nodes import Node
@@ -46,10 +47,7 @@ def _unknown_hardware(facts: Facts, nodes: dict[str, Node]) -> Iterator[Finding]
 
 
 def _shared_hostnames(nodes: dict[str, Node]) -> Iterator[Finding]:
-    by_hostname = defaultdict(list)
-    for node in nodes.values():
-        if node.host:
-            by_hostname[node.hostname].append(node)
+    by_hostname = grouped((node.hostname, node) for node in nodes.values() if node.host)
     for hostname, sharing in by_hostname.items():
         if len(sharing) > 1:
             message = (

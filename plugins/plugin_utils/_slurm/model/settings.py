@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....module_utils._findings import Place, warning
+from ....module_utils._findings import Author, Place, warning
 from ....module_utils._slurm.hostlist import fold
 from ..._inventory.options import DEFAULTS
 from ..._layers.value import Layer, Value, from_plain
@@ -92,8 +92,8 @@ def hosts_without_cgroups(cluster: Cluster, facts: Facts) -> list[str]:
 
 
 def derived(settings: dict[str, Any], reason: str) -> Layer:
-    return Layer(from_plain(settings, Place(f"({reason})")))
+    return Layer(from_plain(settings, Place(f"({reason})", author=Author.DEFAULT)))
 
 
 def _is_the_profiles(explicit: ExplicitSettings, name: str) -> bool:
-    return name in explicit.values and explicit.values[name].place.file.startswith("(profile")
+    return name in explicit.values and explicit.values[name].place.author == Author.PROFILE

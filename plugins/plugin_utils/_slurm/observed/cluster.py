@@ -22,6 +22,7 @@ from ....module_utils._slurm.software.versions import (
     release_of_package,
     version_text,
 )
+from ....module_utils._wording import grouped, some
 from ..._inventory.options import truth
 from ..inventory import defaults
 from ..inventory.cluster import Cluster
@@ -115,11 +116,12 @@ class ObservedCluster:
     def verified_setting(self, name: str, default: str = "") -> str:
         return str(self.verified.settings.get(name, default)) if self.verified else default
 
+    def slurmdbd_conf(self, host: str) -> str:
+        return f"{self.surveys[host]['config_dir']}/slurmdbd.conf"
+
     def absences(self) -> list[str]:
         """A sentence for each cause that kept hosts of the play from being surveyed."""
-        by_cause = defaultdict(list)
-        for host, cause in self.absent.items():
-            by_cause[cause].append(host)
+        by_cause = grouped((cause, host) for host, cause in self.absent.items())
         return [f"{fold(hosts)} {cause}" for cause, hosts in by_cause.items()]
 
     def was_deployed(self, host: str) -> bool:
@@ -185,7 +187,7 @@ class ObservedCluster:
             except HostlistError:
                 names.add(item)
         if unknown := names - {*self.cluster.inventory.hosts}:
-            message = f"slurm_remeasure names {', '.join(sorted(unknown)[:5])}, which the inventory does not have."
+            message = f"slurm_remeasure names {some(sorted(unknown))}, which the inventory does not have."
             findings.append(error("variable-invalid", message, self.cluster.options.place("slurm_remeasure")))
         return names & self.surveys.keys(), findings
 

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TypedDict, cast
 
 from ....module_utils._host import storage
-from ....module_utils._host.files import FILE
+from ....module_utils._host.files import DIRECTORY, FILE, LOG
+from ....module_utils._host.messages import UnitState, UserRequest
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review, command_text
 from ....module_utils._slurm.accounts.settings import SETTINGS
 from ....module_utils._slurm.conf.meaning import Meaning, meaning
 from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.hostlist import expand, fold
-from ....module_utils._slurm.protocol.surveys import Accounts, HostSurvey
+from ....module_utils._slurm.protocol.surveys import Accounts, HostSurvey, PathState
+from ....module_utils._slurm.software.daemons import DAEMONS
+from ....module_utils._slurm.software.versions import version_text
+from ....module_utils._wording import grouped
 from ..desired.cluster import DesiredCluster
 from ..desired.host import RECORD, DesiredHostBuilder
 from ..desired.resources import DesiredHost, ManagedPath
+from ..inventory.cluster import Cluster
 from ..model.files import meaning_of_files, shared_files, site_file_without_passwords
 from ..model.memory import memory_lines
 from ..model.model import Model
@@ -25,13 +31,21 @@ from ..plan.changes import Difference, changed_values, differences, restarts_for
 from ..plan.cluster_plan import accounts_request
 from ..plan.job_hazards import hazardous_settings
 from ..plan.job_risks import declared_risks
-from ..plan.summary import by_action, change_lines, kept_account_lines
-from ..plan.work import file_name
+from ..plan.summary import Action, by_action, change_lines, kept_account_lines, new_key_lines, work_actions
+from ..plan.work import WRONG_KEY, host_work, users_to_create
 
 _DBD_FILE = "slurmdbd.conf"
 
 
-class HostOutline(TypedDict):
+class _LaterFields(TypedDict, total=False):
+    """Where an earlier release has left these out, the host counts as having all that it needs."""
+
+    users: list[str]
+    # The paths of its keys, directories and logs.
+    others: list[str]
+
+
+class HostOutline(_LaterFields):
     # A hostlist.
     hosts: str
     packages: list[str]
@@ -50,35 +64,37 @@ class ClusterOutline(TypedDict):
     hosts: list[HostOutline]
 
 
+@dataclass
+class _Hosts:
+    """What the choice of uids goes by."""
+
+    cluster: Cluster
+    surveys: dict[str, HostSurvey]
+    in_play: list[str]
+
+
 def outline(desired: DesiredCluster) -> ClusterOutline:
     model = desired.model
     files = shared_files(model.config)
-    builder, survey = DesiredHostBuilder(desired, dict.fromkeys(files, "")), _assumed_survey(model)
-    built: dict[int, DesiredHost] = {}
-    hosts = defaultdict(list)
-    for host in model.cluster.hosts:
-        own = builder.build(host, survey)
-        built[id(own)] = own
-        hosts[id(own)].append(host)
     return {
         "files": [*files, *([_DBD_FILE] if model.config.slurmdbd else [])],
         "accounts": {
             entity: {name: {key: without_passwords(text) for key, text in row.items()} for name, row in rows.items()}
             for entity, rows in model.accounts.items()
         },
-        "hosts": [_host_outline(fold(hosts[key]), own, model, files) for key, own in built.items()],
+        "hosts": [_host_outline(fold(hosts), own, model, files) for hosts, own in _alike_hosts(desired)],
     }
 
 
-def review_lines(
-    model: Model,
+def diff_lines(
+    desired: DesiredCluster,
     new: ClusterOutline,
     new_files: Mapping[str, str],
     old: ClusterOutline | None,
     files: Mapping[str, str],
 ) -> list[str]:
     """`old` and `files` are the earlier rendering. A release that wrote no outline left only the files."""
-    version = model.facts.version
+    model, version = desired.model, desired.model.facts.version
     model.secrets.add_earlier((), files.values())
     before, after = (meaning_of_files(each, version, has_own_topology=True) for each in (files, new_files))
     if before is None or after is None:
@@ -95,7 +111,7 @@ def review_lines(
     ]
     if old:
         old = {**old, "accounts": _without_hidden(old["accounts"], new["accounts"])}
-        lines += [*_host_lines(model, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
+        lines += [*_host_lines(desired, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
     return lines
 
 
@@ -113,8 +129,15 @@ def _without_hidden(old: Accounts, new: Accounts) -> Accounts:
     }
 
 
-def _assumed_survey(model: Model) -> HostSurvey:
-    """Only what the parts read."""
+def _alike_hosts(desired: DesiredCluster) -> list[tuple[list[str], DesiredHost]]:
+    model = desired.model
+    builder, survey = DesiredHostBuilder(desired, dict.fromkeys(shared_files(model.config), "")), _bare_survey(model)
+    built = {host: builder.build(host, survey) for host in model.cluster.hosts}
+    return [(hosts, built[hosts[0]]) for hosts in grouped((id(own), host) for host, own in built.items()).values()]
+
+
+def _bare_survey(model: Model) -> HostSurvey:
+    """Only what the parts and a host's work read."""
     system = model.facts.system
     survey: dict[str, object] = {
         "os": {"family": system.family, "distribution": system.distribution, "release": system.release},
@@ -122,8 +145,9 @@ def _assumed_survey(model: Model) -> HostSurvey:
         "bin_dir": "",
         "hardware": {"RealMemory": 1 << 20},
         "open_ports": None,
+        "slurm": {"controllers": [], "version": version_text(model.facts.version)},
         **{name: {} for name in ("paths", "pam", "record", "users")},
-        "login_users": [],
+        **{name: [] for name in ("login_users", "taken_ids")},
     }
     return cast(HostSurvey, survey)
 
@@ -146,6 +170,8 @@ def _host_outline(hosts: str, desired: DesiredHost, model: Model, shared: Mappin
         "daemons": list(desired.daemons),
         "files": {short(path): digest(path) for path in files},
         "readers": {short(path): list(path.daemons) for path in files if path.daemons},
+        "users": desired.users,
+        "others": [*(key.path for key in desired.keys), *(p.path for p in desired.paths if p.kind in (DIRECTORY, LOG))],
     }
 
 
@@ -163,41 +189,77 @@ def _rewritten(old: Meaning, new: Meaning) -> set[str]:
 
 
 def _host_lines(
-    model: Model, old: ClusterOutline, new: ClusterOutline, found: list[Difference], rewritten: set[str]
+    desired: DesiredCluster, old: ClusterOutline, new: ClusterOutline, found: list[Difference], rewritten: set[str]
 ) -> list[str]:
-    before, after = ({h: each for each in side["hosts"] for h in expand(each["hosts"])} for side in (old, new))
-    restarts, known = restarts_for(found), dict[tuple[int, int], list[str]]()
-    steps = {}
-    for host, own in after.items():
-        if (pair := (id(before.get(host)), id(own))) not in known:
-            known[pair] = (
-                list(_steps(before[host], own, restarts, rewritten)) if host in before else ["set up this host"]
-            )
-        steps[host] = known[pair]
-    for host in before.keys() - after.keys():
-        is_retired = host in model.cluster.retired
-        steps[host] = [
-            "retire this host"
-            if is_retired
-            else "remove this host from the cluster, but leave its daemons and keys in place"
-        ]
-    return by_action(steps)
+    """Each host is taken to be as the earlier rendering says, and its work is then planned as site.yml does."""
+    model, kinds = desired.model, _alike_hosts(desired)
+    before = {host: each for each in old["hosts"] for host in expand(each["hosts"])}
+    samples = {hosts[0]: own for hosts, own in kinds}
+    bare = _Hosts(model.cluster, dict.fromkeys(samples, _bare_survey(model)), list(samples))
+    users = {user["name"]: user for own in users_to_create(bare, samples, model.slurm_user).values() for user in own}
+    actions: dict[str, list[Action]] = {}
+    for (hosts, own), now in zip(kinds, new["hosts"]):
+        for alike in grouped((id(before.get(host)), host) for host in hosts).values():
+            if (was := before.pop(alike[0], None)) is None:
+                actions.update({host: [Action("set up this host")] for host in alike})
+                continue
+            survey = _earlier_survey(model, own, was, now, rewritten, users)
+            keys = [key for key in own.keys if not _had(was, key.path)]
+            work = host_work(own, survey, restarts_for(found), WRONG_KEY if keys else "")
+            work.keys, work.users = keys, [users[name] for name in own.users if name not in survey["users"]]
+            actions.update(dict.fromkeys(alike, work_actions(work, own, survey)))
+    for host in before.keys() - actions.keys():
+        leaving = "remove this host from the cluster, but leave its daemons and keys in place"
+        actions[host] = [Action("retire this host" if host in model.cluster.retired else leaving)]
+    keys = [key for own in samples.values() for key in own.keys]
+    made = (key.name for key in keys if not any(_had(was, key.path) for was in old["hosts"]))
+    in_order = {host: actions[host] for host in (*model.cluster.hosts, *actions)}
+    return [*new_key_lines(made), *by_action(in_order)]
 
 
-def _steps(old: HostOutline, new: HostOutline, restarts: Mapping[str, str], rewritten: set[str]) -> Iterator[str]:
-    written = [name for name, digest in new["files"].items() if old["files"].get(name) != digest or name in rewritten]
-    removed = [name for name in old["files"] if name not in new["files"]]
-    if packages := [name for name in new["packages"] if name not in old["packages"]]:
-        yield f"install {', '.join(packages)}"
-    yield from (f"stop and disable {name}" for name in old["daemons"] if name not in new["daemons"])
-    yield from (f"write {name}" for name in written)
-    yield from (f"remove {name}" for name in removed)
-    for daemon in new["daemons"]:
-        changed = (f"{file_name(name)} changes" for name in written if daemon in new["readers"].get(name, ()))
-        if daemon not in old["daemons"]:
-            yield f"start {daemon}"
-        elif reason := next(changed, restarts.get(daemon)):
-            yield f"restart {daemon}, because {reason}"
+def _had(was: HostOutline, path: str) -> bool:
+    return path in was.get("others", [path])
+
+
+def _earlier_survey(
+    model: Model,
+    desired: DesiredHost,
+    was: HostOutline,
+    now: HostOutline,
+    rewritten: set[str],
+    users: Mapping[str, UserRequest],
+) -> HostSurvey:
+    def state(path: ManagedPath, is_current: bool) -> PathState:
+        return {
+            "type": "directory" if path.kind == DIRECTORY else "file",
+            "uid": users[path.owner]["uid"] if path.owner in users else 0,
+            "mode": path.mode,
+            "digest": path.digest if is_current else "",
+            "is_slurms": True,
+            "is_empty": False,
+        }
+
+    def unit(is_on: bool) -> UnitState:
+        return {"exists": is_on, "enabled": is_on, "running": is_on, "starting": False, "outdated": False}
+
+    files = {posixpath.join(model.cluster.config_dir, name): name for name in was["files"]}
+    paths: dict[str, PathState | None] = {
+        path: state(ManagedPath(path), is_current=False) for path in (*files, *was.get("others", ()))
+    }
+    for path in desired.paths:
+        if name := files.get(path.path):
+            paths[path.path] = state(path, was["files"][name] == now["files"].get(name) and name not in rewritten)
+        elif path.path == RECORD or (path.kind in (DIRECTORY, LOG) and _had(was, path.path)):
+            paths[path.path] = state(path, is_current=True)
+    names = users.keys() & was.get("users", users)
+    return {
+        **_bare_survey(model),
+        "record": {"files": list(files)},
+        "paths": paths,
+        "packages": dict.fromkeys(was["packages"], ""),
+        "users": {name: {"uid": users[name]["uid"], "gid": users[name]["gid"]} for name in names},
+        "units": {name: unit(name in was["daemons"]) for name in DAEMONS},
+    }
 
 
 def _account_lines(model: Model, old: ClusterOutline, new: ClusterOutline) -> list[str]:

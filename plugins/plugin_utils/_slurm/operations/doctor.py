@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import time
@@ -18,10 +17,12 @@ from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.accounts.review import command_text
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
+from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory
 from ..desired.checks import is_volatile
 from ..desired.host import RECORD
 from ..engine.stages import Planned
+from ..inventory.codes import CODES, InDoctor
 from ..observed.play import Play
 from ..plan.by_hand import hand_edit, live_differences, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
@@ -29,19 +30,7 @@ from ..plan.planner import Planner
 from ..plan.work import has_content
 from ..stages.survey_requests import endpoints, for_all
 
-# These are about a planned change or a deliberate choice, and not about the cluster's health.
-_NOT_SYMPTOMS = {"job-loss", "limit-too-narrow", "node-out-of-service", "users-unassociated", "retired-declared"}
-# doctor has its own words for this one, which is an error even where site.yml would repair it.
-_NOT_SYMPTOMS |= {"controller-silent"}
 _COMMANDS_SHOWN = 10
-_WARNING_SYMPTOMS = {
-    "cluster-locked",
-    "hardware-changed",
-    "host-abandoned",
-    "host-unreachable",
-    "name-unresolved",
-    "user-unknown",
-}
 
 
 class Symptom(NamedTuple):
@@ -61,14 +50,12 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     if not planner.unread_controllers() and (asleep := _sleeping_hosts(planner)):
         # They count as left out, whether they answer or not.
         planner = Planner(inventory, play.only(play.hosts - asleep))
-    if requests := planner.unread_controllers() or {
-        host: request for plan in planner.plans for host, request in for_all(plan, probes_ports=True).items()
-    }:
+    if requests := planner.further_surveys(lambda plan: for_all(plan, probes_ports=True)):
         return Planned(requests)
     known = [
         finding._replace(severity=ERROR) if finding.code == "host-unreachable" else finding
         for finding in planner.findings(check_mode=True)
-        if finding.code not in _NOT_SYMPTOMS and (finding.severity == ERROR or finding.code in _WARNING_SYMPTOMS)
+        if _is_symptom(finding)
     ]
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
     report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
@@ -77,6 +64,11 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         if options["doctor_dest"] and not check_mode:
             findings += write_findings(options["doctor_dest"], findings, options.place("doctor_dest"))
     return Planned(findings=findings, report=report)
+
+
+def _is_symptom(finding: Finding) -> bool:
+    when = CODES[finding.code].in_doctor if finding.code in CODES else InDoctor.AS_ERROR
+    return when == InDoctor.ALWAYS or (when == InDoctor.AS_ERROR and finding.severity == ERROR)
 
 
 def _sleeping_hosts(planner: Planner) -> set[str]:
@@ -257,7 +249,7 @@ def _of_partitions(plan: ClusterPlan) -> Iterator[Symptom]:
         for name, each in observed.live["partitions"].items()
     }
     if "UP" not in states.values():
-        causes = "; ".join(f"{name} is {state}" for name, state in list(states.items())[:5]) or "there is none"
+        causes = some((f"{name} is {state}" for name, state in states.items()), separator="; ") or "there is none"
         fix = (
             "`sinfo -R` shows why nodes are out of service, "
             "and `scontrol update PartitionName=... State=UP` lets a partition take jobs."
@@ -270,9 +262,8 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
     if plan.accounts and plan.observed.live and controller["account_commands"] is None:
         yield Symptom(ERROR, "accounts-drift", "slurmdbd does not answer, so the accounts cannot be compared.")
     elif commands := controller["account_commands"]:
-        shown = "; ".join(f"`{command_text(command)}`" for command in commands[:_COMMANDS_SHOWN])
-        more = f" and {len(commands) - _COMMANDS_SHOWN} more" if len(commands) > _COMMANDS_SHOWN else ""
-        text = f"the accounts are not as the inventory declares them. site.yml will run {shown}{more}."
+        shown = some((f"`{command_text(command)}`" for command in commands), _COMMANDS_SHOWN, "; ")
+        text = f"the accounts are not as the inventory declares them. site.yml will run {shown}."
         yield Symptom(WARNING, "accounts-drift", text)
     if privileges := controller["account_notes"]["privileges"]:
         text = (
@@ -296,12 +287,11 @@ def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list
 
 def _json(findings: Sequence[Finding]) -> str:
     report = {
-        "format": storage.FORMAT,
         "time": int(time.time()),
         "healthy": not has_errors(findings),
         "findings": [finding._asdict() for finding in findings],
     }
-    return json.dumps(report, indent=1) + "\n"
+    return f"{storage.encoded(report).decode()}\n"
 
 
 def _metrics(findings: Sequence[Finding]) -> str:

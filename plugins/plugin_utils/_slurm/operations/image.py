@@ -10,25 +10,32 @@ from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest, SecretSource
+from ....module_utils._slurm.protocol.host_steps import SecretSource
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ....module_utils._slurm.software.operating_systems import System
 from ..._inventory.inventory import Inventory
-from ..._munge.key import supplied_key
+from ..._inventory.run import Run
+from ..._munge.key import KEY_SIZE, supplied_key
 from ..desired.cluster import build_cluster
 from ..desired.host import RECORD, DesiredHostBuilder
-from ..desired.resources import DesiredHost, ManagedPath
-from ..engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
-from ..inventory.cluster import Cluster, read_clusters
+from ..desired.resources import DesiredHost, Key, ManagedPath
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
+from ..inventory.cluster import Cluster, read_clusters, read_inventory
 from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
 from ..observed.cluster import key_paths, slurm_release
-from ..observed.play import Play
-from ..plan.summary import by_action
+from ..observed.play import Phase, Play
+from ..plan.summary import by_action, work_actions
 from ..plan.work import Work, host_work, uid_findings, users_to_create
+from ..stages.hosts import HostSteps, host_stage, unit_steps
 from ..stages.keys import fetch_stage, munge_source
+from ..stages.packages import user_and_package_stages
 
 _FAILED = Rollback([], "The image is not ready.")
+
+
+def read_with_images(run: Run) -> Inventory:
+    return read_inventory(run, also=run.task_vars["groups"].get(IMAGES, ()))
 
 
 def image(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
@@ -44,7 +51,7 @@ def image(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     if requests := {host: request for build in builds for host, request in build.survey_requests(False).items()}:
         return Planned(requests)
     findings += [finding for build in builds for finding in build.obstacles()]
-    installs = not play.has_installed and any(build.has_to_install for build in builds)
+    installs = play.phase == Phase.FIRST_PLAN and any(build.has_to_install for build in builds)
     procedures = [] if has_errors(findings) else [build.procedure(installs) for build in builds]
     return Planned(findings=findings, procedures=procedures, plans_again=installs)
 
@@ -101,7 +108,12 @@ class _Build:
         for host, survey in self._images.items():
             desired = self._desired[host]
             own = work[host] = host_work(desired, {**survey, "record": {}}, {}, "")
-            own.users = users[host]
+            own.users, own.restart, own.retire = users[host], {}, []
+            if self._has_keys:
+                own.keys = self._keys(desired)
+            else:
+                # munge's package makes a key of its own.
+                own.paths += [ManagedPath(path, ABSENT) for path in key_paths(survey)]
             own.enable += ["munge"] if self._model.uses_munge and not survey["units"]["munge"]["enabled"] else []
         return work
 
@@ -147,7 +159,9 @@ class _Build:
         return Procedure(
             name,
             f"the images of {self._model.name}",
-            by_action({host: list(self._steps(host)) for host in self._images}),
+            by_action(
+                {host: work_actions(work, self._desired[host], self._images[host]) for host, work in self._work.items()}
+            ),
             stages,
             changes=[f"{fold(self._images)} is prepared, {'with' if self._has_keys else 'without'} the cluster's keys"],
             verified=[] if is_due else [f"{fold(self._images)} is as the inventory says"],
@@ -160,58 +174,38 @@ class _Build:
 
     def _conditions(self, desired: DesiredHost) -> Iterator[ManagedPath]:
         """A slurmd that starts without its key holds up the boot, and then its own restart, for minutes."""
-        text = "".join(f"ConditionPathExists={path}\n" for path in self._keys(desired).values())
+        text = "".join(f"ConditionPathExists={key.path}\n" for key in self._keys(desired))
         for daemon in (*desired.daemons, *(["munge"] if self._model.uses_munge else [])):
             path = f"/etc/systemd/system/{daemon}.service.d/batchyard-image.conf"
             yield ManagedPath(path, content=f"[Unit]\n{text}".encode())
 
-    def _keys(self, desired: DesiredHost) -> dict[str, str]:
-        """By name, the path of each key that a host needs once it runs."""
-        munge = {"munge": str(MUNGE_KEY)} if self._model.uses_munge else {}
-        return {**munge, **{key.name: key.path for key in desired.keys}}
-
-    def _unwanted_keys(self, host: str) -> list[str]:
-        """munge's package makes a key of its own."""
-        return [] if self._has_keys else key_paths(self._images[host])
-
-    def _steps(self, host: str) -> Iterator[str]:
-        work = self._work[host]
-        yield from (f"create the user {user['name']} with uid {user['uid']}" for user in work.users)
-        yield from ([f"install {', '.join(work.packages)}"] if work.packages else [])
-        yield from (f"{'remove' if path.kind == ABSENT else 'write'} {path.path}" for path in work.paths)
-        yield from (f"write {path}" for path in self._keys(self._desired[host]).values() if self._has_keys)
-        yield from (f"remove {path}" for path in self._unwanted_keys(host))
-        yield from (f"enable {name}" for name in work.enable)
+    def _keys(self, desired: DesiredHost) -> list[Key]:
+        """Those that a host needs once it runs."""
+        munge = [Key("munge", str(MUNGE_KEY), KEY_SIZE)] if self._model.uses_munge else []
+        return [*munge, *desired.keys]
 
     def _install_stages(self) -> list[Stage]:
-        users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in self._work.items() if work.users}
-        packages: dict[str, PackageRequest] = {
-            host: {"family": self._images[host]["os"]["family"], "names": work.packages, "state": "present"}
-            for host, work in self._work.items()
-            if work.packages
-        }
         return [
-            host_stage("Create the service users", users, _FAILED),
-            Stage("Install the packages", Call.PACKAGES, packages, _FAILED, is_unbounded=True),
+            *user_and_package_stages(self._work, self._images, _FAILED),
             Stage("Read the images again", Call.SURVEY, self.survey_requests(True), _FAILED),
         ]
 
     def _finishing_stages(self) -> list[Stage]:
-        requests: dict[str, HostRequest] = {}
+        steps: HostSteps = {}
         sources: dict[str, tuple[str, SecretSource]] = {}
         for host, work in self._work.items():
-            request = requests[host] = {}
-            if paths := [*work.paths, *(ManagedPath(path, ABSENT) for path in self._unwanted_keys(host))]:
-                request["reset"] = [path.request for path in paths]
-            if work.enable:
-                request["enable"] = work.enable
-            for name, path in self._keys(self._desired[host]).items() if self._has_keys else ():
+            own = steps[host] = []
+            if work.paths:
+                own.append({"do": "put_files", "paths": [path.request for path in work.paths]})
+            for key in work.keys:
+                name, path = key.name, key.path
                 owner = "munge" if name == "munge" else self._model.slurm_user
-                request.setdefault("keys", []).append({"step": "install", "name": name, "path": path, "owner": owner})
+                own.append({"do": "install_key", "name": name, "path": path, "owner": owner})
                 sources[name] = self.cluster.controllers[0], {"name": name, "path": path}
                 if name == "munge" and self._is_key_supplied:
                     sources[name] = host, munge_source(self.cluster.name, is_held=False)
+            own += unit_steps("enable", work.enable)
         return [
             fetch_stage("Get the cluster's keys", sources.values(), "", _FAILED),
-            host_stage("Write the files and enable the units", requests, _FAILED),
+            host_stage("Write the files and enable the units", steps, _FAILED),
         ]

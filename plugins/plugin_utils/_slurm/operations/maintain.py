@@ -14,17 +14,19 @@ from ....module_utils._host.storage import digest
 from ....module_utils._slurm.host.controller.node_service import closed_by_others
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, natural_key
 from ....module_utils._slurm.live.reasons import BY_PLAYBOOK, is_in_maintenance
-from ....module_utils._slurm.protocol.controller_steps import ControllerRequest, ControllerStep, VerificationRequest
+from ....module_utils._slurm.protocol.changes import MaintenanceRequest, VerificationRequest
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep
 from ....module_utils._slurm.protocol.host_steps import RebootRequest, SiteTasksRequest
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
+from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory, UnusableFile
 from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.planner import Planner
 from ..plan.summary import title
-from ..stages.controller import controller_request, controller_stage, unlocking
-from ..stages.safeguards import declared_partitions
+from ..stages.controller import ControllerStages
+from ..stages.safeguards import keep_partitions
 from ..stages.verification import verification_of_nodes
 
 _MAX_TASK_BYTES = 1 << 20
@@ -36,9 +38,7 @@ _ADVICE = "Fix the cause shown above, and run the same command again. It continu
 
 def maintain(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play)
-    controllers = (plan.observed.state_host for plan in planner.plans) if not planner.unread_controllers() else ()
-    jobs: dict[str, SurveyRequest] = {h: {"jobs": True} for h in controllers if not play.surveys[h]["was_asked"]}
-    if requests := planner.unread_controllers() or jobs:
+    if requests := planner.further_surveys(_queue_survey):
         return Planned(requests)
     findings = planner.findings(check_mode, of_change=False)
     if has_errors(findings):
@@ -50,6 +50,11 @@ def maintain(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     return Planned(findings=findings, procedures=[] if has_errors(findings) else [each.procedure() for each in chosen])
 
 
+def _queue_survey(plan: ClusterPlan) -> dict[str, SurveyRequest]:
+    host = plan.observed.state_host
+    return {} if plan.observed.surveys[host]["was_asked"] else {host: {"jobs": True}}
+
+
 def _name_findings(everyone: list[_Maintenance], inventory: Inventory) -> Iterator[Finding]:
     options = [each.options for each in everyone if each.names]
     known = {name for each in everyone for name in each.known_names}
@@ -59,7 +64,7 @@ def _name_findings(everyone: list[_Maintenance], inventory: Inventory) -> Iterat
         )
     elif unknown := sorted({name for each in everyone for name in each.names} - known, key=natural_key):
         message = (
-            f"slurm_maintain_nodes names {', '.join(unknown[:5])}, which is not a host in slurm_compute. "
+            f"slurm_maintain_nodes names {some(unknown)}, which is not a host in slurm_compute. "
             "Give nodes or hosts as a hostlist, such as c[001-120]."
         )
         yield error("variable-invalid", message, options[0].place("slurm_maintain_nodes"))
@@ -77,6 +82,7 @@ class _Maintenance:
     def __init__(self, plan: ClusterPlan) -> None:
         self._plan = plan
         self._observed = plan.observed
+        self._controller = ControllerStages(plan.observed)
         self.options = options = plan.observed.cluster.options
         self._node = {host: node.name for host, node in plan.model.node_of.items()}
         self.names = {name for item in options["slurm_maintain_nodes"] for name in _expanded(item)}
@@ -126,15 +132,15 @@ class _Maintenance:
         ]
         reading = self._site_tasks("Read the site's tasks", [h for batch in self._batches for h in batch][:1], False)
         reading.is_vital = True
-        stages = [reading, self._controller("Lock the cluster", [], "lock")]
-        stages[-1].rollback = unlocking(self._observed)
+        stages = [reading, self._controller.locking()]
         for number, batch in enumerate(self._batches, 1):
             stages += self._batch_stages(f"Batch {number} of {len(self._batches)}, {fold(batch)}", batch)
+        finish: ControllerStep = {"do": "finish_maintenance", "maintenance": self._request([], not self._batches)}
         return Procedure(
             cluster.name,
             title(plan),
             lines,
-            [*stages, self._controller("Finish the maintenance", [], "finish_maintenance")],
+            [*stages, self._controller.stage("Finish the maintenance", [finish], self._stopping)],
             changes=[f"{fold(self.hosts)} is maintained"],
             servers=cluster.servers,
             # The controller stops the run, once the rest of a failed node's batch is back in service.
@@ -151,12 +157,31 @@ class _Maintenance:
         ]
         for stage in on_hosts:
             stage.rollback, stage.as_nodes, stage.is_unbounded = self._stopping, frozenset(batch), True
-        # A slurmctld that goes down with its host forgets which partitions were closed.
-        keeping: list[ControllerStep] = ["keep_partitions"] if self._observed.state_host in batch else []
+        nodes = self._nodes(batch)
+        verification: VerificationRequest = {
+            **self._verification,
+            "expected": {"registered": fold(nodes)},
+            "nodes": {node: self._verification["nodes"][node] for node in nodes},
+            # A node may take a while from accepting SSH to starting slurmd.
+            "is_patient": self._reboots,
+        }
+        request = self._request(batch, is_first=batch == self._batches[0])
+        draining: list[ControllerStep] = [
+            {"do": "drain_batch", "maintenance": request},
+            {"do": "await_batch", "maintenance": request, "verification": verification},
+        ]
+        if self._observed.state_host in batch:
+            # A slurmctld that goes down with its host forgets which partitions were closed.
+            draining.append(keep_partitions(self._observed.verified))
+        resuming: ControllerStep = {
+            "do": "resume_batch",
+            "maintenance": self._request(batch, is_first=False),
+            "verification": verification,
+        }
         return [
-            self._controller(f"{label}: drain and wait for the jobs", batch, "drain_batch", "await_batch", *keeping),
+            self._controller.stage(f"{label}: drain and wait for the jobs", draining, self._stopping),
             *on_hosts,
-            self._controller(f"{label}: run a test job and resume", batch, "resume_batch"),
+            self._controller.stage(f"{label}: run a test job and resume", [resuming], self._stopping),
         ]
 
     def _site_tasks(self, name: str, hosts: list[str], is_run: bool) -> Stage:
@@ -164,36 +189,22 @@ class _Maintenance:
         request: SiteTasksRequest = {"file": self._tasks, "is_run": is_run}
         return Stage(name, Call.SITE_TASKS, dict.fromkeys(hosts if self._tasks else (), request), is_unbounded=True)
 
-    def _controller(self, name: str, batch: list[str], *steps: ControllerStep) -> Stage:
-        request: ControllerRequest = {**self._request, "steps": list(steps)}
-        nodes = self._nodes(batch)
-        contacts = {node: self._verification["nodes"][node] for node in nodes}
-        request["verification"] = {**self._verification, "expected": {"registered": fold(nodes)}, "nodes": contacts}
-        # A node may take a while from accepting SSH to starting slurmd.
-        request["verification"]["is_patient"] = self._reboots
-        if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.verified)
-        is_first = not self._batches or ("drain_batch" in steps and batch == self._batches[0])
-        request["maintenance"] = {
+    def _request(self, batch: list[str], is_first: bool) -> MaintenanceRequest:
+        return {
             "task": self._task,
             "reason": self.options["slurm_maintain_reason"],
             "nodes": self._all_nodes,
             "done": fold(self._done) if is_first else "",
-            "batch": fold(nodes),
+            "batch": fold(self._nodes(batch)),
             "is_first": is_first,
         }
-        return controller_stage(name, self._observed, request, self._stopping)
 
     def _nodes(self, hosts: list[str]) -> list[str]:
         return [self._node[host] for host in hosts]
 
     @cached_property
-    def _request(self) -> ControllerRequest:
-        return controller_request(self._observed)
-
-    @cached_property
     def _stopping(self) -> Rollback:
-        return unlocking(self._observed, _STOPPED, _ADVICE)
+        return self._controller.unlocking(_STOPPED, _ADVICE)
 
     @cached_property
     def _verification(self) -> VerificationRequest:
@@ -218,9 +229,10 @@ class _Maintenance:
     def _batches(self) -> list[list[str]]:
         """First come the nodes that an unfinished run has drained, and then the others as their jobs end."""
         observed, busy_until = self._observed, dict[str, float]()
-        for job in observed.live["jobs"] if observed.live else ():
-            for name in expand(job["nodes"]):
-                busy_until[name] = max(busy_until.get(name, 0), job["end"] or float("inf"))
+        if observed.live:
+            for job in observed.live["jobs"]:
+                for name in expand(job["nodes"]):
+                    busy_until[name] = max(busy_until.get(name, 0), job["end"] or float("inf"))
 
         def rank(host: str) -> tuple[bool, float]:
             return not is_in_maintenance(observed.live_nodes[self._node[host]]), busy_until.get(self._node[host], 0)

@@ -60,11 +60,11 @@ def _procedure(plan: MungePlan, surveys: Mapping[str, HostSurvey]) -> Procedure:
         if work.install
     }
     rollback = Rollback([], "Not every host has the cluster's key.")
-    steps = {host: list(munge_actions(work, surveys[host])) for host, work in plan.work.items()}
+    actions = {host: munge_actions(work, surveys[host]) for host, work in plan.work.items()}
     return Procedure(
         plan.cluster,
         title,
-        [*new_munge_key(plan), *by_action(steps)],
+        [*new_munge_key(plan), *by_action(actions)],
         [
             Stage("Install munge", Call.PACKAGES, packages, rollback, is_unbounded=True),
             *munge_stages(plan, rollback),

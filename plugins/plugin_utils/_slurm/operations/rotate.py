@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Literal
 
 from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._host.keys import fingerprint
-from ....module_utils._host.messages import DaemonRequest
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.controller_steps import ControllerStep
-from ....module_utils._slurm.protocol.host_steps import HostRequest, SecretSource
+from ....module_utils._slurm.protocol.host_steps import HostStep, SecretSource
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.software.versions import V24_05
@@ -20,21 +19,21 @@ from ..._inventory.inventory import Inventory
 from ..._munge.key import supplied_key
 from ..._munge.plan import host_findings
 from ..desired.resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, slurm_key
-from ..engine.stages import Planned, Procedure, Rollback, Stage, host_stage
+from ..engine.stages import Planned, Procedure, Rollback, Stage
 from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
 from ..plan.by_hand import closed_by_hand
 from ..plan.findings import silence_findings
 from ..plan.planner import Planner
-from ..plan.summary import by_action
-from ..stages.controller import controller_request, controller_stage, unlocking
+from ..plan.summary import Action, by_action
+from ..stages.controller import ControllerStages
+from ..stages.hosts import HostSteps, host_stage, on_any_port, start_steps
 from ..stages.keys import credential_stages, fetch_stage, munge_source
-from ..stages.safeguards import declared_partitions
+from ..stages.safeguards import keep_partitions
 from ..stages.verification import verification_of_nodes
 
 _NAMES = ("munge", SLURM_KEY.name, JWT_KEY.name)
-_KeyStep = Literal["stage", "switch", "switch_back", "discard_copies"]
 
 
 def rotate(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
@@ -137,10 +136,13 @@ class _Rotation:
         if not self._names:
             return Procedure(observed.cluster.name, observed.name, verified=["no key needs to change"])
         news = f"new keys for {', '.join(self._names)}"
-        steps = {
+        actions = {
             host: [
-                *(f"replace {path}" for path in paths.values()),
-                *(f"restart {name}, because it reads its key only when it starts" for name in self._readers(host)),
+                *(Action("replace", path) for path in paths.values()),
+                *(
+                    Action(f"restart {name}, because it reads its key only when it starts")
+                    for name in self._readers(host)
+                ),
             ]
             for host, paths in self._paths.items()
         }
@@ -149,7 +151,7 @@ class _Rotation:
         return Procedure(
             observed.cluster.name,
             observed.name,
-            [news, *by_action(steps), *pause],
+            [news, *by_action(actions), *pause],
             self._stages(),
             changes=[news],
             servers=observed.cluster.servers,
@@ -160,97 +162,91 @@ class _Rotation:
         )
 
     def _stages(self) -> list[Stage]:
-        observed = self._observed
-        is_restarted = self._node_timeout or self._restarts_controller()
-        keeping: list[ControllerStep] = ["keep_partitions"] if is_restarted and closed_by_hand(observed) else []
-        discarding = host_stage("Discard the new keys", self._requests("discard_copies"))
-        unstage = Rollback(
-            [discarding, self._controller("Release the lock", "finish_rotation", "unlock")], "No key was changed."
-        )
+        observed, controller = self._observed, ControllerStages(self._observed)
+        may_restart = self._node_timeout or self._restarts_controller()
+        keeping = [keep_partitions(observed.verified)] if may_restart and closed_by_hand(observed) else []
+        ending: list[ControllerStep] = [{"do": "finish_rotation"}, {"do": "unlock"}]
+        discarding = host_stage("Discard the new keys", self._moves("discard_key_copies"))
+        unstage = Rollback([discarding, controller.stage("Release the lock", ending)], "No key was changed.")
         # After a killed rotation the hosts may hold different keys, so it must stay on record.
-        unstage = unlocking(observed, "No key was changed.") if observed.was_interrupted else unstage
+        unstage = controller.unlocking("No key was changed.") if observed.was_interrupted else unstage
+        verifying_old: list[ControllerStep] = [
+            {"do": "verify_rollback", "verification": self._verification},
+            {"do": "finish_rollback"},
+        ]
         switch_back = Rollback(
             [
-                *([self._controller("Keep jobs off partitions that are not UP", *keeping)] if keeping else []),
-                *self._switch("Switch back to the old keys", "switch_back", None),
-                self._controller("Verify the old keys", "verify_rollback", "finish_rotation", "unlock"),
+                controller.stage("Keep jobs off partitions that are not UP", keeping),
+                *self._switch("Switch back to the old keys", self._moves("switch_key_back"), None),
+                controller.stage("Verify the old keys", [*verifying_old, *ending]),
             ],
             "The new keys did not work, and the cluster is back on its old ones.",
         )
-        unfinished = unlocking(
-            observed, "The new keys work, but the rotation is not finished.", "Run site.yml to finish it."
+        unfinished = controller.unlocking(
+            "The new keys work, but the rotation is not finished.", "Run site.yml to finish it."
         )
+        sources = [(observed.state_host, self._source(name)) for name in self._names]
         munge_hosts = [host for host, paths in self._paths.items() if "munge" in paths]
         return [
-            self._controller("Lock the cluster", "lock", "begin_rotation", *keeping, rollback=unlocking(observed)),
-            fetch_stage(
-                "Make the new keys", [(observed.state_host, self._source(n)) for n in self._names], "", unstage
-            ),
-            host_stage("Stage the new keys", self._requests("stage"), unstage),
-            *self._switch("Switch to the new keys", "switch", switch_back),
+            controller.locking({"do": "begin_rotation"}, *keeping),
+            fetch_stage("Make the new keys", sources, "", unstage),
+            host_stage("Stage the new keys", self._staging(), unstage),
+            *self._switch("Switch to the new keys", self._moves("switch_key"), switch_back),
             *credential_stages(observed.state_host, munge_hosts, switch_back),
-            self._controller("Verify the new keys", "verify", rollback=switch_back),
-            host_stage("Discard the old keys", self._requests("discard_copies"), unfinished),
-            self._controller("Unlock the cluster", "finish_rotation", rollback=unfinished),
+            controller.stage(
+                "Verify the new keys", [{"do": "verify", "verification": self._verification}], switch_back
+            ),
+            host_stage("Discard the old keys", self._moves("discard_key_copies"), unfinished),
+            controller.stage("Unlock the cluster", [{"do": "finish_rotation"}], unfinished),
         ]
 
-    def _switch(self, name: str, step: _KeyStep, rollback: Rollback | None) -> list[Stage]:
+    def _switch(self, name: str, steps: HostSteps, rollback: Rollback | None) -> list[Stage]:
         """All hosts switch in one task, because hosts with different keys cannot talk."""
-        requests = self._requests(step)
-        late: dict[str, HostRequest] = {}
-        for host, request in requests.items():
-            request["is_rollback"] = rollback is None
+        late: HostSteps = {}
+        for host, own in steps.items():
             for reader in self._readers(host):
-                if reader == "slurmctld":
-                    continue
-                daemon: DaemonRequest = {"name": reader, "port": 0, "log_file": ""}
                 # A configless slurmd fetches its files as it starts, so it waits for the controller's new key.
                 is_node = reader in DAEMONS and DAEMONS[reader].order == StartOrder.NODE
                 waits = is_node and not self._observed.surveys[host]["slurm"]["configured"]
-                (late.setdefault(host, {}) if waits else request).setdefault("restart", []).append(daemon)
+                if reader != "slurmctld":
+                    (late.setdefault(host, []) if waits else own).extend(start_steps("restart", [on_any_port(reader)]))
         timed = self._controllers if self._node_timeout else []
-        stops: dict[str, HostRequest] = {h: {"timer": {"verb": "stop", "seconds": self._switch_seconds}} for h in timed}
+        stop: HostStep = {"do": "set_timer", "verb": "stop", "seconds": self._switch_seconds}
         starts = {host: self._start(host, has_late_nodes=bool(late)) for host in self._controllers}
-        clearings: dict[str, HostRequest] = {host: {"clear_timer": True} for host in timed if late}
+        clearings: HostSteps = {host: [{"do": "clear_timer"}] for host in timed if late}
         return [
-            host_stage("Set a timer that stops slurmctld if the switch takes long", stops, rollback),
-            host_stage(name, requests, rollback),
+            host_stage(
+                "Set a timer that stops slurmctld if the switch takes long", {h: [stop] for h in timed}, rollback
+            ),
+            host_stage(name, steps, rollback, is_rollback=rollback is None),
             host_stage("Start slurmctld again", starts, rollback),
             host_stage("Restart the configless nodes", late, rollback),
             host_stage("Clear slurmctld's timer", clearings, rollback),
         ]
 
-    def _start(self, host: str, has_late_nodes: bool) -> HostRequest:
+    def _start(self, host: str, has_late_nodes: bool) -> list[HostStep]:
         """Configless nodes need a running slurmctld. Each restart gives them another SlurmdTimeout."""
-        slurmctld: DaemonRequest = {"name": "slurmctld", "port": 0, "log_file": ""}
-        request: HostRequest = {"clear_timer": True} if self._node_timeout else {}
+        steps: list[HostStep] = [{"do": "clear_timer"}] if self._node_timeout else []
         if "slurmctld" in self._readers(host):
-            request["restart"] = [slurmctld]
+            steps.append({"do": "restart", "daemon": on_any_port("slurmctld")})
         elif self._node_timeout and self._observed.surveys[host]["units"]["slurmctld"]["running"]:
-            request["start"] = [slurmctld]
+            steps.append({"do": "start", "daemon": on_any_port("slurmctld")})
         if self._node_timeout and has_late_nodes:
-            request["timer"] = {"verb": "try-restart", "seconds": 2 * self._switch_seconds}
-        return request
+            steps.append({"do": "set_timer", "verb": "try-restart", "seconds": 2 * self._switch_seconds})
+        return steps
 
     def _restarts_controller(self) -> bool:
         return any("slurmctld" in self._readers(host) for host in self._controllers)
 
-    def _requests(self, step: _KeyStep) -> Mapping[str, HostRequest]:
+    def _staging(self) -> HostSteps:
         owners = dict.fromkeys(self._slurms_keys, self._verification["slurm_user"]) | {"munge": "munge"}
         return {
-            host: {
-                "keys": [{"step": step, "name": name, "path": p, "owner": owners[name]} for name, p in paths.items()]
-            }
-            for host, paths in self._paths.items()
-            if paths
+            host: [{"do": "stage_key", "name": name, "path": path, "owner": owners[name]} for name, path in own.items()]
+            for host, own in self._paths.items()
         }
 
-    def _controller(self, name: str, *steps: ControllerStep, rollback: Rollback | None = None) -> Stage:
-        request = controller_request(self._observed, *steps)
-        request["verification"] = self._verification
-        if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.verified)
-        return controller_stage(name, self._observed, request, rollback)
+    def _moves(self, do: Literal["switch_key", "switch_key_back", "discard_key_copies"]) -> HostSteps:
+        return {host: [{"do": do, "path": path} for path in own.values()] for host, own in self._paths.items()}
 
     def _source(self, name: str) -> SecretSource:
         if name == "munge":

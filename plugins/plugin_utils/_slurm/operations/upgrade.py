@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Literal
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, DIRECTORY
-from ....module_utils._host.messages import PathRequest
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
-from ....module_utils._slurm.protocol.controller_steps import ControllerStep, ExpectedNodes
-from ....module_utils._slurm.protocol.host_steps import BackupRequest, HostRequest, PackageRequest
+from ....module_utils._slurm.protocol.changes import ExpectedNodes
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep
+from ....module_utils._slurm.protocol.host_steps import HostStep, PackageRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.daemons import DAEMONS, StartOrder
 from ....module_utils._slurm.software.operating_systems import System
@@ -27,14 +28,15 @@ from ..._inventory.inventory import Inventory
 from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
 from ..desired.resources import ManagedPath
-from ..engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.planner import Planner
 from ..plan.summary import title
 from ..stages import survey_requests
-from ..stages.controller import change_request, controller_request, controller_stage, unlocking
-from ..stages.safeguards import declared_partitions, submission_request, upgrade_rehearsal_request
+from ..stages.controller import ControllerStages
+from ..stages.hosts import HostSteps, host_stage, start_steps, unit_steps
+from ..stages.safeguards import keep_partitions, rehearsal_steps, try_submissions, upgrade_rehearsal_request
 from ..stages.verification import verification_of_nodes
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
@@ -44,11 +46,7 @@ _STOPPED = "The upgrade stopped partway. Hosts that were upgraded stay so, becau
 
 def upgrade(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play)
-    if requests := planner.unread_controllers() or {
-        host: request
-        for plan in planner.plans
-        for host, request in survey_requests.for_all(plan, candidates=True).items()
-    }:
+    if requests := planner.further_surveys(lambda plan: survey_requests.for_all(plan, candidates=True)):
         return Planned(requests)
     findings = [*planner.findings(check_mode), *(finding for plan in planner.plans for finding in _obstacles(plan))]
     procedures = [] if has_errors(findings) else [_Upgrade(plan).procedure() for plan in planner.plans]
@@ -148,6 +146,7 @@ class _Upgrade:
     def __init__(self, plan: ClusterPlan) -> None:
         self._plan = plan
         self._observed = observed = plan.observed
+        self._controller = ControllerStages(observed)
         self._verification = verification_of_nodes(observed, plan)
         expected = self._verification["expected"]
         self._working, self._returning = set(expand(expected["registered"])), set(expand(expected["resumed"]))
@@ -195,20 +194,26 @@ class _Upgrade:
             self._restarting("Nothing was upgraded, because the daemons could not be stopped or the backup failed."),
             self._restarting(_STOPPED),
         )
-        guarding: list[ControllerStep] = ["try_submissions", "count_work"] if observed.live else []
+        counting: list[ControllerStep] = [try_submissions(self._plan), {"do": "count_work"}] if observed.live else []
+        counting.append(keep_partitions(observed.verified))
         databases = [host for host in self._servers if host in observed.cluster.databases]
-        stops: dict[str, HostRequest] = {
-            host: {"stop": [name for name in ("slurmctld", "slurmdbd") if name in own]} for host, own in daemons.items()
+        stops = {
+            host: unit_steps("stop", (name for name in ("slurmctld", "slurmdbd") if name in own))
+            for host, own in daemons.items()
         }
-        backups: dict[str, HostRequest] = {host: {"backup": backup} for host, backup in self._backups().items()}
-        untouched = unlocking(observed)
+        untouched = self._controller.unlocking()
         stages = [
-            self._controller("Lock the cluster", untouched, "lock"),
+            self._controller.locking(),
             *self._checks(untouched),
-            *([self._controller("Count the jobs", untouched, *guarding, "keep_partitions")] if self._servers else []),
+            self._controller.stage("Count the jobs", counting if self._servers else [], untouched),
             # A slurmdbd that an earlier run has started may still be converting.
-            Stage("Stop slurmctld and slurmdbd", Call.HOST, stops, no_backup, is_unbounded=True),
-            Stage("Back up the controller's state and the database", Call.HOST, backups, no_backup, is_unbounded=True),
+            host_stage("Stop slurmctld and slurmdbd", stops, no_backup, is_unbounded=True),
+            host_stage(
+                "Back up the controller's state and the database",
+                self._backups("back_up"),
+                no_backup,
+                is_unbounded=True,
+            ),
             self._packages("Upgrade the database hosts", databases, stopped),
             self._restarts("Start slurmdbd, which converts the database", databases, _DATABASE, stopped),
             self._packages("Upgrade the controllers", set(self._servers).difference(databases), stopped),
@@ -220,37 +225,27 @@ class _Upgrade:
                 self._packages(f"Upgrade the idle hosts of batch {number}", batch, stopped),
                 self._restarts(f"Restart the daemons of batch {number}", batch, _OTHERS, stopped),
             ]
-        return [*stages, self._controller("Verify the upgrade", stopped, "verify", "unlock")]
+        verifying: list[ControllerStep] = [{"do": "verify", "verification": self._verification}, {"do": "unlock"}]
+        return [*stages, self._controller.stage("Verify the upgrade", verifying, stopped)]
 
     def _checks(self, rollback: Rollback | None) -> list[Stage]:
         """They come before anything is stopped, and --check takes them too."""
         plan, observed = self._plan, self._observed
-        backups: dict[str, HostRequest] = {host: {"check_backup": backup} for host, backup in self._backups().items()}
-        stages = [host_stage("Check that the backup can be made", backups, rollback)]
+        stages = [host_stage("Check that the backup can be made", self._backups("check_backup"), rollback)]
         if packages := list(observed.surveys[observed.state_host]["candidates"]):
-            request = controller_request(observed, "rehearse_upgrade")
-            request["change"], request["submissions"] = change_request(plan), submission_request(plan)
-            request["rehearsal"] = upgrade_rehearsal_request(plan, packages)
-            stages.append(controller_stage("Rehearse with the new slurmctld", observed, request, rollback))
+            steps: list[ControllerStep] = [{"do": "download_upgrades", "packages": packages}]
+            steps += rehearsal_steps(plan, upgrade_rehearsal_request(plan, packages), may_wait=False)
+            stages.append(self._controller.stage("Rehearse with the new slurmctld", steps, rollback))
         return stages
 
-    def _backups(self) -> dict[str, BackupRequest]:
-        observed, databases = self._observed, self._observed.cluster.databases
-        return {
-            host: {
-                "state": self._plan.state_directory if host == observed.state_host else "",
-                "database": f"{observed.surveys[host]['config_dir']}/slurmdbd.conf" if host in databases[:1] else "",
-            }
-            for host in self._servers
-            if host in (observed.state_host, *databases[:1])
-        }
-
-    def _controller(self, name: str, rollback: Rollback, *steps: ControllerStep) -> Stage:
-        request = controller_request(self._observed, *steps)
-        request["verification"], request["submissions"] = self._verification, submission_request(self._plan)
-        if "keep_partitions" in steps:
-            request["partitions"] = declared_partitions(self._observed.verified)
-        return controller_stage(name, self._observed, request, rollback)
+    def _backups(self, do: Literal["check_backup", "back_up"]) -> HostSteps:
+        observed, steps = self._observed, HostSteps()
+        for host in self._servers:
+            state = self._plan.state_directory if host == observed.state_host else ""
+            database = observed.slurmdbd_conf(host) if host in observed.cluster.databases[:1] else ""
+            if state or database:
+                steps[host] = [{"do": do, "state": state, "database": database}]
+        return steps
 
     def _drain(self, number: int, rollback: Rollback) -> Stage:
         """The first batch waits for every node to be back, and a later one only for the batch before."""
@@ -258,9 +253,7 @@ class _Upgrade:
         before, own = (
             {nodes[host].name for host in self._batches[i] if host in nodes} for i in (number - 2, number - 1)
         )
-        request = controller_request(self._observed, "drain")
-        request["scope"] = {"reshaped": fold(own)}
-        request["verification"] = self._verification
+        verification = self._verification
         if number > 1:
             expected: ExpectedNodes = {
                 "registered": fold(before & self._working),
@@ -268,8 +261,9 @@ class _Upgrade:
             }
             expected["up"] = expected["registered"]
             contacts = {name: self._verification["nodes"][name] for name in before | own}
-            request["verification"] = {**self._verification, "expected": expected, "nodes": contacts}
-        return controller_stage(f"Drain batch {number} and wait for its jobs", self._observed, request, rollback)
+            verification = {**self._verification, "expected": expected, "nodes": contacts}
+        step: ControllerStep = {"do": "drain", "scope": {"reshaped": fold(own)}, "verification": verification}
+        return self._controller.stage(f"Drain batch {number} and wait for its jobs", [step], rollback)
 
     def _packages(self, name: str, hosts: Collection[str], rollback: Rollback) -> Stage:
         surveys = self._observed.surveys
@@ -286,15 +280,14 @@ class _Upgrade:
         return Stage(name, Call.PACKAGES, requests, rollback, is_unbounded=True)
 
     def _restarts(self, name: str, hosts: Collection[str], orders: Collection[StartOrder], rollback: Rollback) -> Stage:
-        requests: dict[str, HostRequest] = {}
+        steps: HostSteps = {}
         for host in hosts:
-            if due := [
-                each.request for n, each in self._plan.desired[host].daemons.items() if DAEMONS[n].order in orders
-            ]:
-                requests[host] = {"reset": self._reset_by_packages(host), "restart": due}
-        return Stage(name, Call.HOST, requests, rollback, is_unbounded=orders == _DATABASE)
+            daemons = self._plan.desired[host].daemons
+            if due := [daemon.request for daemon in daemons.values() if DAEMONS[daemon.name].order in orders]:
+                steps[host] = [*self._reset_by_packages(host), *start_steps("restart", due)]
+        return host_stage(name, steps, rollback, is_unbounded=orders == _DATABASE)
 
-    def _reset_by_packages(self, host: str) -> list[PathRequest]:
+    def _reset_by_packages(self, host: str) -> list[HostStep]:
         """rpm gives a package's directories back to root, and brings its sample slurm.conf back."""
         desired, survey = self._plan.desired[host], self._observed.surveys[host]
         own = (path for path in desired.paths if path.kind == DIRECTORY and not path.is_foreign)
@@ -302,14 +295,14 @@ class _Upgrade:
         config = f"{survey['config_dir']}/slurm.conf"
         if not desired.has_shared_files and not survey["paths"].get(config):
             paths.append(ManagedPath(config, ABSENT))
-        return [path.request for path in paths]
+        return [{"do": "put_files", "paths": [path.request for path in paths]}] if paths else []
 
     def _restarting(self, outcome: str) -> Rollback:
         """Packages are not taken back, but the daemons that were stopped run again on what is installed."""
-        requests: dict[str, HostRequest] = {}
+        steps: HostSteps = {}
         for host in self._servers:
             daemons = self._plan.desired[host].daemons
-            start = [daemons[name].request for name in ("slurmdbd", "slurmctld") if name in daemons]
-            requests[host] = {"is_rollback": True, "reset": self._reset_by_packages(host), "start": start}
-        starting = Stage("Start slurmdbd and slurmctld again", Call.HOST, requests, is_unbounded=True)
-        return Rollback([starting, *unlocking(self._observed).stages], outcome)
+            stopped = [daemons[name].request for name in ("slurmdbd", "slurmctld") if name in daemons]
+            steps[host] = [*self._reset_by_packages(host), *start_steps("start", stopped)]
+        starting = host_stage("Start slurmdbd and slurmctld again", steps, is_unbounded=True, is_rollback=True)
+        return Rollback([starting, *self._controller.unlocking().stages], outcome)

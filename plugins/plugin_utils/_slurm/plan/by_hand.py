@@ -11,6 +11,7 @@ from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import expand, fold
 from ....module_utils._slurm.live.reasons import DRAINED_FOR_CHANGE, is_slurms_own, states_without_run
 from ....module_utils._slurm.protocol.surveys import LiveCluster
+from ....module_utils._wording import some
 from ..observed.cluster import ObservedCluster
 
 _FLAGS = ("Default", "ExclusiveUser", "Hidden", "LLN", "ReqResv", "RootOnly")
@@ -201,8 +202,7 @@ def hand_edit(observed: ObservedCluster, host: str, path: str) -> str:
             if line in removed and keys.isdisjoint((line.partition(" ")[0], line.partition("=")[0]))
         ),
     ]
-    more = f", and {len(changes) - _LINES_SHOWN} more" if len(changes) > _LINES_SHOWN else ""
-    return f"edited by hand ({'; '.join(changes[:_LINES_SHOWN])}{more})" if changes else "edited by hand"
+    return f"edited by hand ({some(changes, _LINES_SHOWN, '; ')})" if changes else "edited by hand"
 
 
 def _may_be_stale(observed: ObservedCluster, host: str) -> bool:

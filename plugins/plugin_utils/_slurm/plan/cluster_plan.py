@@ -32,15 +32,17 @@ from .job_risks import enforces_associations, job_risks
 from .node_health import node_health
 from .recovery import expects_database, may_outlive_state
 from .retirement import departures
-from .work import Work, cluster_keys, has_content, host_work, lacking_keys, users_to_create
+from .work import WRONG_KEY, Work, cluster_keys, has_content, host_work, lacking_keys, users_to_create
 
 _DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
+# By host and daemon, why the operation itself takes a restart.
+Restarts = dict[str, dict[str, str]]
 
 
 class ClusterPlan:
     """Takes a model without errors. plan_findings() says whether the plan may be carried out."""
 
-    def __init__(self, desired: DesiredCluster, observed: ObservedCluster) -> None:
+    def __init__(self, desired: DesiredCluster, observed: ObservedCluster, restarts: Restarts | None = None) -> None:
         self.model = model = desired.model
         self.observed = observed
         cluster = model.cluster
@@ -78,6 +80,10 @@ class ClusterPlan:
         self.work = self._work()
         if observed.state_host in self.work:
             self._move_state(self.work[observed.state_host])
+        for host, reasons in (restarts or {}).items():
+            for daemon, reason in reasons.items():
+                if host in self.work:
+                    self.work[host].restart.setdefault(daemon, reason)
         fingerprints = [self.munge.choice.fingerprint, *(key.fingerprint for key in self.keys.values())]
         self.departures = departures(observed, fingerprints)
 
@@ -145,10 +151,11 @@ class ClusterPlan:
     @property
     def database_to_check(self) -> str:
         """The host whose MariaDB must be seen to hold the cluster, because a daemon is about to start on it."""
-        for host in self.observed.cluster.databases[:1] if self._expects_database else ():
-            is_due = host in self.work and ("slurmdbd" in self.work[host].restart or not self.observed.live)
-            if is_due:
-                return host
+        if self._expects_database:
+            for host in self.observed.cluster.databases[:1]:
+                is_due = host in self.work and ("slurmdbd" in self.work[host].restart or not self.observed.live)
+                if is_due:
+                    return host
         return ""
 
     @property
@@ -266,9 +273,8 @@ class ClusterPlan:
             return "this host missed an earlier change"
         if self.has_config_drift(host):
             return "this host's files differ from the controller's"
-        # Nothing shows which copy of such a key a running daemon has loaded.
         if lacks_keys or any(self.keys[key.name].is_disputed for key in self.desired[host].keys):
-            return "it may have loaded a key that is not the cluster's"
+            return WRONG_KEY
         return ""
 
     def _move_state(self, work: Work) -> None:
@@ -298,7 +304,7 @@ def _device_files(hostlist: str) -> list[str]:
 
 def accounts_request(model: Model, files: Meaning) -> AccountsRequest:
     """An inventory without accounts removes only those that it once declared."""
-    prunes = model.cluster.options["slurm_prune_accounts"]
+    prunes: str | bool = model.cluster.options["slurm_prune_accounts"]
     return {
         "cluster": model.name.lower(),
         "declared": model.accounts or {entity: {} for entity in SETTINGS},

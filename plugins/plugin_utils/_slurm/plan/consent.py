@@ -14,12 +14,13 @@ from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.surveys import Accounts
+from ....module_utils._wording import some
 from ..inventory.defaults import DEFAULT_PARTITION
 from ..inventory.groups import short_name
 from ..inventory.variables import DEFAULT_ENTRY
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
-from ..observed.play import Play
+from ..observed.play import Phase, Play
 from .cluster_plan import ClusterPlan
 from .preflight import looks_foreign
 from .summary import host_lines
@@ -58,7 +59,7 @@ def consent(
     for plan, own in taken:
         cluster, play, given = plan.model.cluster, plan.observed.play, _given(plan)
         # The plan that follows the packages is the rest of the same one, as long as it takes nothing more away.
-        if given and given != current and not play.has_installed:
+        if given and given != current and play.phase == Phase.FIRST_PLAN:
             message = (
                 f"The plan is no longer {given}: the inventory, the cluster or the play's hosts have changed since. "
                 "Run with --check and without slurm_plan_id, and review the new plan."
@@ -214,7 +215,7 @@ def _partitions(plan: ClusterPlan, before: ObservedCluster) -> str:
     if declared <= plan.meaning.partitions.keys():
         return ""
     if declared.isdisjoint(plan.declared_partitions):
-        return f"removes every declared partition ({_listed(declared)})"
+        return f"removes every declared partition ({some(sorted(declared), _NAMED)})"
     return ""
 
 
@@ -246,15 +247,11 @@ def _nodes(model: Model, before: ObservedCluster) -> str:
 
 
 def _users(going: Collection[str], count: int) -> str:
-    return f"removes {len(going)} of {count} users ({_listed(going)})" if _is_much(going, count) else ""
+    return f"removes {len(going)} of {count} users ({some(sorted(going), _NAMED)})" if _is_much(going, count) else ""
 
 
 def _is_much(going: Collection[str], count: int) -> bool:
     return len(going) > _FEW and len(going) * 10 > count
-
-
-def _listed(names: Collection[str]) -> str:
-    return ", ".join(sorted(names)[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
 
 
 def _text(meant: Meaning, name: str) -> str:

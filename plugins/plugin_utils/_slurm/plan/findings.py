@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._slurm.conf.meaning import enforced
@@ -10,6 +10,7 @@ from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.software.daemons import RequiredAction
 from ....module_utils._slurm.software.versions import V25_11
+from ....module_utils._wording import some
 from ..._munge.plan import clock_findings
 from ..observed.cluster import ObservedCluster
 from .cluster_plan import ClusterPlan
@@ -21,8 +22,6 @@ from .recovery import database_findings, move_findings, unfinished_findings
 from .retirement import retirement_findings
 from .stranded_jobs import stranded_findings
 from .work import key_findings, uid_findings
-
-_NAMES_SHOWN = 10
 
 
 def plan_findings(plan: ClusterPlan) -> list[Finding]:
@@ -61,7 +60,7 @@ def limit_findings(plan: ClusterPlan) -> Iterator[Finding]:
         left_out = [host for host in left_out if host not in only_nodes]
     state_host = observed.state_host
     if left_out and (plan.changes_files or observed.was_interrupted):
-        reasons = "; ".join(difference.text for difference in plan.differences[:3])
+        reasons = some((difference.text for difference in plan.differences), 3, "; ")
         fix = "Run without --limit." if observed.play.has_limit else "Run the role on every host of the cluster."
         message = f"This change ({reasons}) must reach {fold(left_out)} too, which is {observed.play.outside}. {fix}"
         yield error("limit-too-narrow", message, place)
@@ -119,7 +118,7 @@ def account_findings(plan: ClusterPlan) -> Iterator[Finding]:
     model, notes = plan.model, plan.observed.controller["account_notes"]
     if unknown := notes["unknown"]:
         message = (
-            f"{plan.observed.state_host} has no Unix account for {some_names(unknown)}, and Slurm accepts no job "
+            f"{plan.observed.state_host} has no Unix account for {some(unknown, 10)}, and Slurm accepts no job "
             "under such a name. Correct slurm_users, or create the account on every host. A name with capitals "
             "also needs PreserveCaseUser in slurmdbd's Parameters."
         )
@@ -127,17 +126,13 @@ def account_findings(plan: ClusterPlan) -> Iterator[Finding]:
     words = enforced(model.setting("AccountingStorageEnforce"))
     if notes["busy"] and "associations" in words and "limits" not in words:
         message = (
-            f"{some_names(notes['busy'])} can still submit jobs in an account that is no longer declared. Slurm keeps "
-            "an association while it has jobs, and bars it only with `limits` in AccountingStorageEnforce."
+            f"{some(notes['busy'], 10)} can still submit jobs in an account that is no longer declared. "
+            "Slurm keeps an association while it has jobs, and bars it only with "
+            "`limits` in AccountingStorageEnforce."
         )
         yield warning("limits-unenforced", message, model.place_of("AccountingStorageEnforce"))
     if notes["qos"]:
         yield from _unknown_qos(plan, [*notes["qos"], *plan.accounts["declared"]["qos"]])
-
-
-def some_names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
 def _unknown_qos(plan: ClusterPlan, known: list[str]) -> Iterator[Finding]:

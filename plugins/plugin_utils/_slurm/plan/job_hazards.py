@@ -76,12 +76,12 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
     is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
     for cause, fix, place in hazards:
         yield job_loss_finding(cause, f"{fix}, or set slurm_allow_job_loss to go ahead.", place, is_allowed)
-    for name in _POLICIES if running else ():
-        if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
-            message = (
-                f"The new {name} also applies to the jobs that are running, and may end some: {describe_jobs(running)}."
-            )
-            yield warning("jobs-exposed", message, plan.model.place_of(name))
+    if running:
+        for name in _POLICIES:
+            if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
+                jobs = describe_jobs(running)
+                message = f"The new {name} also applies to the jobs that are running, and may end some: {jobs}."
+                yield warning("jobs-exposed", message, plan.model.place_of(name))
 
 
 def _of_job_count(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
@@ -168,10 +168,11 @@ def _of_limits(plan: ClusterPlan, old: Meaning, live: LiveCluster) -> Iterator[_
     before = AccountLimits(live, old, {}).ended_jobs(now)
     after = AccountLimits(live, plan.meaning, plan.model.accounts).ended_jobs(now)
     by_limit: dict[Limit, list[Job]] = defaultdict(list)
-    for job in live["jobs"] if live["limits"]["accounts"] else ():
-        # A job that one limit would end anyway may be ended sooner by a lower one.
-        if (limit := after.get(job["number"])) and not limit.is_within(before.get(job["number"])):
-            by_limit[limit].append(job)
+    if live["limits"]["accounts"]:
+        for job in live["jobs"]:
+            # A job that one limit would end anyway may be ended sooner by a lower one.
+            if (limit := after.get(job["number"])) and not limit.is_within(before.get(job["number"])):
+                by_limit[limit].append(job)
     for limit, jobs in by_limit.items():
         cause = f"{limit} would lose {describe_jobs(jobs)}, because Slurm ends running jobs at that limit."
         place = plan.model.account_places.get(

@@ -18,10 +18,11 @@ from ....module_utils._slurm.live.jobs import (
     reservations_in_scope,
 )
 from ....module_utils._slurm.live.reasons import is_down
-from ....module_utils._slurm.protocol.controller_steps import JobScope
+from ....module_utils._slurm.protocol.changes import JobScope
 from ....module_utils._slurm.protocol.records import PendingChange
 from ....module_utils._slurm.protocol.surveys import LiveNode
 from ....module_utils._slurm.software.versions import V23_11, Version
+from ....module_utils._wording import some
 from ..desired.checks import is_volatile
 from ..inventory.groups import short_name
 from ..model.model import Model
@@ -229,7 +230,7 @@ def _losses_without_state(observed: ObservedCluster) -> Iterator[tuple[str, str]
     jobs = {host: survey["slurm"]["jobs"] for host, survey in observed.surveys.items() if survey["slurm"]["jobs"]}
     unseen = fold(host for host in observed.cluster.compute if host not in observed.surveys)
     if jobs and not observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
-        numbers = ", ".join(map(str, sorted({job for there in jobs.values() for job in there})[:10]))
+        numbers = some(map(str, sorted({job for there in jobs.values() for job in there})), 10)
         fix = "Restore StateSaveLocation with the playbook restore, wait for them to end, or set slurm_allow_job_loss."
         yield f"{starting} the jobs that run on {fold(jobs)} ({numbers}).", fix
     elif unseen and _has_lost_state(observed):

@@ -8,6 +8,7 @@ from itertools import islice
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import grouped
 from ..inventory.groups import short_name
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
@@ -40,9 +41,7 @@ def name_findings(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
             # Debian points a host's own name at 127.0.1.1, which harms nobody else.
             if owners.get(name) and (fault == "unresolved" or owners[name] != host):
                 askers[name, fault].append(host)
-    names = defaultdict(list)
-    for (name, fault), hosts in askers.items():
-        names[fault, fold(hosts)].append(name)
+    names = grouped(((fault, fold(hosts)), name) for (name, fault), hosts in askers.items())
     for (fault, where), faulty in names.items():
         cause = "does not resolve" if fault == "unresolved" else "resolves to a loopback address"
         message = (

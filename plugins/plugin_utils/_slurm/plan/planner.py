@@ -6,6 +6,7 @@ import getpass
 import os
 import socket
 import time
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -16,21 +17,13 @@ from ..._ansible.workspace import playbook_pid, run_id
 from ..._inventory.inventory import Inventory
 from ..desired.cluster import DesiredCluster, build_cluster
 from ..inventory.cluster import read_clusters
+from ..inventory.codes import CODES
 from ..observed.cluster import ObservedCluster
-from ..observed.play import UNREACHABLE, Play
-from .cluster_plan import ClusterPlan
+from ..observed.play import UNREACHABLE, Absence, Play
+from .cluster_plan import ClusterPlan, Restarts
 from .findings import plan_findings
 
-# The errors that one faulty host can cause alone.
-_HOST_FAULTS = {
-    "clock-skew",
-    "directory-unsafe",
-    "name-unresolved",
-    "packages-mixed",
-    "slurm-missing",
-    "uid-mismatch",
-    "version-skew",
-}
+_HOST_FAULTS = {name for name, code in CODES.items() if code.is_host_fault}
 # A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
 _EXPIRY_SECONDS = 3600
 _LONG_EXPIRY_SECONDS = 12 * 3600
@@ -39,10 +32,13 @@ _REUSED_PID_SECONDS = 2 * 24 * 3600
 
 
 class Planner:
-    def __init__(self, inventory: Inventory, play: Play, skips_broken_nodes: bool = False) -> None:
+    def __init__(
+        self, inventory: Inventory, play: Play, skips_broken_nodes: bool = False, restarts: Restarts | None = None
+    ) -> None:
         """With `skips_broken_nodes`, a node that was already broken is left out of a change that it would block."""
         self.inventory = inventory
         self._play = play
+        self._restarts = restarts
         self._skips_broken_nodes = skips_broken_nodes
         self.clusters = [
             each for each in read_clusters(inventory) if not play.hosts.isdisjoint([*each.hosts, *each.retired])
@@ -54,6 +50,14 @@ class Planner:
         """A controller is read even where the play leaves it out, because it keeps the cluster's record."""
         controllers = (host for cluster in self.clusters for host in cluster.controllers)
         return {host: {} for host in controllers if not self._play.was_visited(host)}
+
+    def further_surveys(
+        self, needed_for: Callable[[ClusterPlan], dict[str, SurveyRequest]]
+    ) -> dict[str, SurveyRequest]:
+        """How most operations open. Until this is empty, the plans rest on too little."""
+        return self.unread_controllers() or {
+            host: each for plan in self.plans for host, each in needed_for(plan).items()
+        }
 
     @cached_property
     def observed(self) -> list[ObservedCluster]:
@@ -100,14 +104,14 @@ class Planner:
         return findings
 
     def _plan(self, desired: DesiredCluster, observed: ObservedCluster) -> tuple[ClusterPlan, list[Finding]]:
-        plan = ClusterPlan(desired, observed)
+        plan = ClusterPlan(desired, observed, self._restarts)
         findings = plan_findings(plan)
         errors = [finding for finding in findings if finding.severity == ERROR]
         broken = plan.known_broken - observed.cluster.servers
         is_blocked = plan.differences and errors and all(finding.code in _HOST_FAULTS for finding in errors)
         if self._skips_broken_nodes and broken and is_blocked:
-            play = self._play.without(dict.fromkeys(broken, "was broken before this run"))
-            reduced = ClusterPlan(desired, ObservedCluster(observed.cluster, play))
+            play = self._play.without(dict.fromkeys(broken, Absence("was broken before this run")))
+            reduced = ClusterPlan(desired, ObservedCluster(observed.cluster, play), self._restarts)
             if not has_errors(remaining := plan_findings(reduced)):
                 return reduced, [*(finding._replace(severity=WARNING) for finding in errors), *remaining]
         return plan, findings

@@ -14,6 +14,7 @@ from ....module_utils._slurm.live.reasons import is_slurms_own
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.daemons import DAEMONS
 from ....module_utils._slurm.software.versions import Version, is_compatible, version_text
+from ....module_utils._wording import some
 from ..._inventory.options import DEFAULTS
 from ..desired.checks import state_findings
 from ..desired.host import has_right_type
@@ -167,7 +168,7 @@ def _other_build(desired: DesiredHost, survey: HostSurvey) -> str:
     ours = [name for name in desired.packages if "slurm" in name]
     if not ours or not survey["slurm"]["version"] or any(name in survey["packages"] for name in ours):
         return ""
-    origin = ", ".join(sorted(name for name in survey["packages"] if "slurm" in name)[:3]) or "no package"
+    origin = some(sorted(name for name in survey["packages"] if "slurm" in name), 3) or "no package"
     return (
         f"Slurm {survey['slurm']['version']} is installed from {origin}, and {ours[0]} must not be mixed with it. "
         "Set slurm_package_source to match, or slurm_install_packages to false."

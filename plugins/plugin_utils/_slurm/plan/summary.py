@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple, TypedDict
 
-from ....module_utils._findings import Place
+from ....module_utils._findings import Author, Place
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review, command_text
@@ -16,8 +17,10 @@ from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import expand, fold
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.versions import version_text
+from ....module_utils._wording import grouped, some_lines
 from ..._munge.plan import MungePlan, MungeWork
 from ..desired.host import RECORD
+from ..desired.resources import DesiredHost, ManagedPath
 from ..model.memory import memory_lines
 from ..model.model import Model
 from .by_hand import hand_edit, live_edit_lines
@@ -26,12 +29,18 @@ from .cluster_plan import ClusterPlan
 from .job_risks import JobRisk
 from .recovery import expects_database
 from .retirement import Departure
-from .work import has_content
+from .work import Work, has_content
 
 _KEPT_NAMED = 40
-_LISTING_VERBS = ("write", "remove", "start", "enable", "replace")
 _MOST_SHOWN = 3
 _WORD = re.compile(r"[a-z0-9_]{4,}")
+
+
+class Action(NamedTuple):
+    """One thing that a host will do, in words. Neighbours that differ only in their item share a line."""
+
+    text: str
+    item: str = ""
 
 
 class FileDiff(TypedDict):
@@ -63,14 +72,14 @@ def host_lines(plan: ClusterPlan) -> list[str]:
     if plan.has_work and plan.work:
         changes = plan.differences if plan.observed.has_run else []
         verified = plan.observed.verified
-        lacking = dict.fromkeys(key.name for work in plan.work.values() for key in work.keys)
+        lacking = (key.name for work in plan.work.values() for key in work.keys)
         lines = [
             *change_lines(changes, plan.job_risks),
             *(memory_lines(plan.model.memory_reasons, verified, plan.meaning) if verified else ()),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
-            *(f"generate the {name} key" for name in lacking if not plan.keys[name].holder),
-            *by_action({host: list(_steps(plan, host)) for host in plan.work}),
+            *new_key_lines(name for name in lacking if not plan.keys[name].holder),
+            *by_action({host: _host_actions(plan, host) for host in plan.work}),
             *by_action({host: list(_departure_actions(each)) for host, each in plan.departures.items()}),
         ] or ["check the cluster, and update its record on the controller"]
     return lines
@@ -88,8 +97,7 @@ def kept_account_lines(kept: list[str], model: Model) -> list[str]:
     if not kept:
         return []
     why = "" if model.cluster.options["slurm_prune_accounts"] else ", because slurm_prune_accounts is false"
-    more = [f"and {len(kept) - _KEPT_NAMED} more"] if len(kept) > _KEPT_NAMED else []
-    return [f"keep what the inventory no longer declares{why}:", *(f"  {t}" for t in (*kept[:_KEPT_NAMED], *more))]
+    return [f"keep what the inventory no longer declares{why}:", *(f"  {t}" for t in some_lines(kept, _KEPT_NAMED))]
 
 
 def account_lines(plan: ClusterPlan) -> list[str]:
@@ -106,48 +114,62 @@ def account_lines(plan: ClusterPlan) -> list[str]:
     return [heading, *(f"  {command_text(command)}" for command in Review(NEW_DATABASE, request, {}).commands)]
 
 
+def new_key_lines(names: Iterable[str]) -> list[str]:
+    return [f"generate the {name} key" for name in dict.fromkeys(names)]
+
+
 def new_munge_key(munge: MungePlan) -> list[str]:
     if not munge.work or munge.choice.holder:
         return []
     return [f"{'install the supplied' if munge.choice.fingerprint else 'generate a'} munge key"]
 
 
-def munge_actions(work: MungeWork, survey: HostSurvey) -> Iterator[str]:
+def munge_actions(work: MungeWork, survey: HostSurvey) -> Iterator[Action]:
     if work.install:
-        yield "install munge"
+        yield Action("install munge")
     if work.write_key:
-        yield f"write {MUNGE_KEY}"
+        yield Action("write", str(MUNGE_KEY))
     if work.restart:
         is_outdated = survey["units"]["munge"]["outdated"]
         reason = "its package was upgraded" if is_outdated else "it has not loaded the cluster's key"
-        yield _restart_step("munge", reason, survey)
+        yield _restart_action("munge", reason, survey)
     elif work.enable:
-        yield "enable munge"
+        yield Action("enable", "munge")
 
 
-def by_action(steps: Mapping[str, list[str]]) -> list[str]:
-    """One line for each step, with the hosts that take it. The lines of the same hosts stand together."""
-    hosts_by_step = defaultdict(list)
-    for host, own in steps.items():
-        for step in own:
-            hosts_by_step[step].append(host)
-    steps_by_hosts = defaultdict(list)
-    for step, hosts in hosts_by_step.items():
-        steps_by_hosts[tuple(hosts)].append(step)
-    folded = {fold(hosts): _joined(own) for hosts, own in steps_by_hosts.items()}
-    return [f"{hosts}: {step}" for hosts, own in folded.items() for step in own]
+def work_actions(
+    work: Work,
+    desired: DesiredHost,
+    survey: HostSurvey,
+    munge: MungeWork | None = None,
+    edit_of: Callable[[str], str] = lambda __: "",
+) -> list[Action]:
+    """For site.yml, diff and image alike. `edit_of` says how a file was edited by hand, if it was."""
+    actions = [Action(f"create the user {user['name']} with uid {user['uid']}") for user in work.users]
+    if work.packages:
+        actions.append(Action(f"install {', '.join(work.packages)}"))
+    if munge:
+        actions += munge_actions(munge, survey)
+    actions += [Action(f"stop and disable {name}") for name in work.retire]
+    paths = sorted(work.paths, key=lambda path: path.kind in (FILE, ABSENT))
+    actions += [_path_action(path, survey, edit_of) for path in paths if path.path != RECORD or path.kind == ABSENT]
+    actions += [Action("write", _short(key.path, survey)) for key in work.keys]
+    actions += [Action(f"open port {port} in firewalld") for port in work.ports]
+    if work.prepares_database(desired):
+        actions.append(Action("prepare slurmdbd's database and user in MariaDB"))
+    actions += [_restart_action(name, reason, survey) for name, reason in work.restart.items()]
+    return [*actions, *(Action("enable", name) for name in work.enable if name not in work.restart)]
 
 
-def _joined(steps: list[str]) -> list[str]:
-    """Makes one step of neighbours such as `write a` and `write b`."""
-    joined: list[str] = []
-    for step in steps:
-        verb, __, rest = step.partition(" ")
-        if joined and verb in _LISTING_VERBS and joined[-1].startswith(f"{verb} "):
-            joined[-1] += f", {rest}"
-        else:
-            joined.append(step)
-    return joined
+def by_action(actions: Mapping[str, Iterable[Action]]) -> list[str]:
+    """One line for each action, with the hosts that take it. The lines of the same hosts stand together."""
+    hosts_of = grouped((action, host) for host, own in actions.items() for action in own)
+    lines: list[str] = []
+    for hosts, own in grouped((tuple(hosts), action) for action, hosts in hosts_of.items()).items():
+        folded = fold(hosts)
+        for text, alike in groupby(own, key=lambda action: action.text):
+            lines.append(f"{folded}: {text} {', '.join(action.item for action in alike)}".rstrip())
+    return lines
 
 
 def diffs(plan: ClusterPlan) -> list[FileDiff]:
@@ -163,50 +185,39 @@ def diffs(plan: ClusterPlan) -> list[FileDiff]:
     ]
 
 
-def _steps(plan: ClusterPlan, host: str) -> Iterator[str]:
-    work, survey = plan.work[host], plan.observed.surveys[host]
-
-    def short(path: str) -> str:
-        return path.removeprefix(f"{survey['config_dir']}/")
-
-    yield from (f"create the user {user['name']} with uid {user['uid']}" for user in work.users)
-    if work.packages:
-        yield f"install {', '.join(work.packages)}"
-    if host in plan.munge.work:
-        yield from munge_actions(plan.munge.work[host], survey)
-    yield from (f"stop and disable {name}" for name in work.retire)
-    for path in sorted(work.paths, key=lambda path: path.kind in (FILE, ABSENT)):
-        if path.inherits:
-            yield f"copy the saved state from {path.inherits} to {path.path}"
-        elif path.kind == ABSENT:
-            yield f"remove {short(path.path)}"
-        elif path.path == RECORD:
-            continue
-        elif has_content(path, survey):
-            yield f"give {short(path.path)} the owner {path.owner} and the mode {path.mode:04o}"
-        elif not path.is_borrowed and (edit := hand_edit(plan.observed, host, path.path)):
-            yield f"overwrite {short(path.path)}, which was {edit}"
-        else:
-            yield f"write {short(path.path)}" if path.digest else f"create the {path.kind} {path.path}"
-    yield from (f"write {short(key.path)}" for key in work.keys)
-    yield from (f"open port {port} in firewalld" for port in work.ports)
-    if plan.desired[host].manages_database and {"mariadb", "slurmdbd"}.intersection(work.restart):
-        yield "prepare slurmdbd's database and user in MariaDB"
-    yield from (_restart_step(name, reason, survey) for name, reason in work.restart.items())
-    yield from (f"enable {name}" for name in work.enable if name not in work.restart)
+def _host_actions(plan: ClusterPlan, host: str) -> list[Action]:
+    survey, munge = plan.observed.surveys[host], plan.munge.work.get(host)
+    actions = work_actions(plan.work[host], plan.desired[host], survey, munge, partial(hand_edit, plan.observed, host))
     if host in plan.catching_up:
-        yield "resume the node, if a failed change has left it drained"
+        actions.append(Action("resume the node, if a failed change has left it drained"))
+    return actions
 
 
-def _departure_actions(departure: Departure) -> Iterator[str]:
-    if departure.daemons:
-        yield f"stop and disable {', '.join(departure.daemons)}"
-    yield from (f"remove {path}" for path in departure.keys)
-    yield from (f"{'remove' if path.kind == ABSENT else 'write'} {path.path}" for path in departure.paths)
+def _path_action(path: ManagedPath, survey: HostSurvey, edit_of: Callable[[str], str]) -> Action:
+    name = _short(path.path, survey)
+    if path.inherits:
+        return Action(f"copy the saved state from {path.inherits} to {path.path}")
+    if path.kind == ABSENT:
+        return Action("remove", name)
+    if has_content(path, survey):
+        return Action(f"give {name} the owner {path.owner} and the mode {path.mode:04o}")
+    if not path.is_borrowed and (edit := edit_of(path.path)):
+        return Action(f"overwrite {name}, which was {edit}")
+    return Action("write", name) if path.digest else Action(f"create the {path.kind} {path.path}")
 
 
-def _restart_step(name: str, reason: str, survey: HostSurvey) -> str:
-    return f"restart {name}, because {reason}" if survey["units"][name]["running"] else f"start {name}"
+def _short(path: str, survey: HostSurvey) -> str:
+    return path.removeprefix(f"{survey['config_dir']}/")
+
+
+def _departure_actions(departure: Departure) -> Iterator[Action]:
+    yield from (Action("stop and disable", name) for name in departure.daemons)
+    yield from (Action("remove", path) for path in departure.keys)
+    yield from (Action("remove" if path.kind == ABSENT else "write", path.path) for path in departure.paths)
+
+
+def _restart_action(name: str, reason: str, survey: HostSurvey) -> Action:
+    return Action(f"restart {name}, because {reason}") if survey["units"][name]["running"] else Action("start", name)
 
 
 class Origin(NamedTuple):
@@ -219,8 +230,7 @@ def origins(plan: ClusterPlan) -> list[Origin]:
     old, model = plan.observed.verified, plan.model
     found = [o for line in model.config.slurm.lines for o in _of_line(line, old, plan.meaning)] if old else []
     found += [Origin(model.site_files[name], f"slurm_files.{name}") for name in plan.changed_site_files]
-    # Our own defaults and derived values have names in parentheses.
-    return [origin for origin in found if not origin.place.file.startswith("(")]
+    return [origin for origin in found if origin.place.author == Author.SITE]
 
 
 def likely_origins(candidates: Sequence[Origin], cause: str) -> list[Origin]:

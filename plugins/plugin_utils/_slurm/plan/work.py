@@ -17,11 +17,14 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.daemons import DAEMONS
 from ....module_utils._slurm.software.versions import V24_05
+from ....module_utils._wording import grouped
 from ..desired.host import obsolete_paths
 from ..desired.resources import SLURM_JWKS, SLURM_KEY, DesiredHost, Key, ManagedPath
 from ..inventory.cluster import Cluster
 from ..observed.cluster import ObservedCluster, has_daemon, has_sample_config, holds_key
 
+# Nothing shows which copy of a key for auth/slurm or JWT a running daemon has loaded.
+WRONG_KEY = "it may have loaded a key that is not the cluster's"
 _PACKAGED_USER = "slurm"
 
 
@@ -40,6 +43,10 @@ class Work:
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+    def prepares_database(self, desired: DesiredHost) -> bool:
+        """MariaDB is prepared for slurmdbd.conf whenever it or slurmdbd restarts."""
+        return desired.manages_database and not {"mariadb", "slurmdbd"}.isdisjoint(self.restart)
 
 
 def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, str], suspicion: str) -> Work:
@@ -135,9 +142,7 @@ def users_to_create(
 
 def uid_findings(observed: Surveyed, desired: Mapping[str, DesiredHost], slurm_user: str) -> Iterator[Finding]:
     for name, chosen in _service_users(observed, desired, slurm_user).items():
-        by_uid = defaultdict(list)
-        for host, ids in _existing(observed, name).items():
-            by_uid[ids["uid"]].append(host)
+        by_uid = grouped((ids["uid"], host) for host, ids in _existing(observed, name).items())
         if len({*by_uid, *filter(None, [chosen])}) > 1:
             places = [f"{uid} on {fold(hosts)}" for uid, hosts in by_uid.items()]
             places += [f"{chosen} in slurm_user_id"] if chosen else []

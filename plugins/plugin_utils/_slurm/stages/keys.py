@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.protocol.host_steps import HostRequest, KeyRequest, SecretSource, SecretsRequest
+from ....module_utils._slurm.protocol.host_steps import HostStep, SecretSource, SecretsRequest
 from ..._munge.key import KEY_SIZE
 from ..._munge.plan import MungePlan, MungeWork
-from ..engine.stages import Call, Rollback, Stage, host_stage
+from ..engine.stages import Call, Rollback, Stage
+from .hosts import HostSteps, host_stage, on_any_port
 
 
 def fetch_stage(name: str, keys: Iterable[tuple[str, SecretSource]], witness: str, rollback: Rollback) -> Stage:
@@ -31,25 +32,24 @@ def munge_stages(munge: MungePlan, rollback: Rollback) -> list[Stage]:
     is_written = any(work.write_key for work in munge.work.values())
     return [
         fetch_stage("Get the munge key", [source] if is_written else [], "", rollback),
-        host_stage(
-            "Install the munge key", {host: _munge_request(work) for host, work in munge.work.items()}, rollback
-        ),
+        host_stage("Install the munge key", {host: _munge_steps(work) for host, work in munge.work.items()}, rollback),
     ]
 
 
 def credential_stages(witness: str, hosts: Collection[str], rollback: Rollback) -> list[Stage]:
     """Verifies that every host decodes what another has signed."""
-    requests: Mapping[str, HostRequest] = {host: {"decode_credential": True} for host in hosts}
+    steps: HostSteps = {host: [{"do": "decode_credential"}] for host in hosts}
     return [
         fetch_stage("Make a munge credential", [], witness if hosts else "", rollback),
-        host_stage("Check the munge key", requests, rollback),
+        host_stage("Check the munge key", steps, rollback),
     ]
 
 
-def _munge_request(work: MungeWork) -> HostRequest:
-    request: HostRequest = {"enable": ["munge"]}
+def _munge_steps(work: MungeWork) -> list[HostStep]:
+    steps: list[HostStep] = []
     if work.write_key:
-        request["keys"] = [KeyRequest(step="install", name="munge", path=str(MUNGE_KEY), owner="munge")]
+        steps.append({"do": "install_key", "name": "munge", "path": str(MUNGE_KEY), "owner": "munge"})
+    steps.append({"do": "enable", "unit": "munge"})
     if work.restart:
-        request["restart"] = [{"name": "munge", "port": 0, "log_file": ""}]
-    return request
+        steps.append({"do": "restart", "daemon": on_any_port("munge")})
+    return steps

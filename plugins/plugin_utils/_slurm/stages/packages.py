@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from ....module_utils._slurm.protocol.host_steps import HostRequest, PackageRequest
-from ..engine.stages import Call, Stage, host_stage
+from ....module_utils._slurm.protocol.host_steps import PackageRequest
+from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ..engine.stages import Call, Rollback, Stage
 from ..plan.cluster_plan import ClusterPlan
-from .controller import ONLY_INSTALLED, controller_request, controller_stage, unlocking
+from ..plan.work import Work
+from .controller import ONLY_INSTALLED, ControllerStages
+from .hosts import HostSteps, host_stage
 from .survey_requests import survey_requests
 
 
@@ -16,26 +19,27 @@ def install_stages(plan: ClusterPlan, then: Sequence[Stage] = (), is_needed: boo
 
     `then` comes before that survey. With `is_needed` there are stages even if nothing is to be installed.
     """
-    observed = plan.observed
-    users: dict[str, HostRequest] = {host: {"users": work.users} for host, work in plan.work.items() if work.users}
-    packages: dict[str, PackageRequest] = {}
-    for host, work in plan.work.items():
-        munge = ["munge"] if host in plan.munge.work and plan.munge.work[host].install else []
-        if names := [*munge, *work.packages]:
-            packages[host] = {"family": observed.surveys[host]["os"]["family"], "names": names, "state": "present"}
-    if not (users or packages or is_needed):
+    observed, controller = plan.observed, ControllerStages(plan.observed)
+    rollback = controller.unlocking(ONLY_INSTALLED)
+    needing_munge = {host for host, work in plan.munge.work.items() if work.install}
+    stages = user_and_package_stages(plan.work, observed.surveys, rollback, needing_munge)
+    hosts = {host for stage in stages for host in stage.requests}
+    if not (hosts or is_needed):
         return []
-    rollback = unlocking(observed, ONLY_INSTALLED)
+    reading = Stage("Read the hosts again", Call.SURVEY, survey_requests(plan, {*hosts, observed.state_host}), rollback)
+    return [controller.locking(), *stages, *then, reading]
+
+
+def user_and_package_stages(
+    work: Mapping[str, Work], surveys: Mapping[str, HostSurvey], rollback: Rollback, needing_munge: Collection[str] = ()
+) -> list[Stage]:
+    """The users come before the packages, which would each choose a uid of their own."""
+    users: HostSteps = {host: [{"do": "create_user", **user} for user in own.users] for host, own in work.items()}
+    packages: dict[str, PackageRequest] = {}
+    for host, own in work.items():
+        if names := ["munge", *own.packages] if host in needing_munge else own.packages:
+            packages[host] = {"family": surveys[host]["os"]["family"], "names": names, "state": "present"}
     return [
-        controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), unlocking(observed)),
-        # Before the packages, which would each choose a uid of their own.
         host_stage("Create the service users", users, rollback),
         Stage("Install the packages", Call.PACKAGES, packages, rollback, is_unbounded=True),
-        *then,
-        Stage(
-            "Read the hosts again",
-            Call.SURVEY,
-            survey_requests(plan, {*users, *packages, observed.state_host}),
-            rollback,
-        ),
     ]

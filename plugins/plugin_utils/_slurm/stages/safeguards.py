@@ -1,4 +1,4 @@
-"""Builds what the controller needs to rehearse a change, to try submissions, and to keep partition states."""
+"""Builds the controller's steps that rehearse a change, try submissions, and keep partitions' states."""
 
 from __future__ import annotations
 
@@ -8,13 +8,36 @@ from collections.abc import Mapping
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._slurm.conf.meaning import Meaning, Partition
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.protocol.controller_steps import DeclaredPartition, RehearsalRequest, SubmissionRequest
+from ....module_utils._slurm.protocol.changes import DeclaredPartition, JobScope, RehearsalRequest, SubmissionRequest
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep
 from ..desired.checks import declared_test_job
 from ..desired.resources import ManagedPath
 from ..plan.by_hand import declared_state, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_risks import combined_scope
 
 _RESTRICTIONS = ("State", "Allow", "Deny")
+
+
+def rehearsal_steps(plan: ClusterPlan, rehearsal: RehearsalRequest | None, may_wait: bool) -> list[ControllerStep]:
+    """`may_wait` says whether a later step of the stage can wait for the jobs that the rehearsal loses."""
+    submissions = submission_request(plan)
+    steps: list[ControllerStep] = [{"do": "check_test_user", "user": submissions["job"]["user"]}]
+    if rehearsal:
+        scope = scope_of(plan)
+        steps.append(
+            {"do": "rehearse", "rehearsal": rehearsal, "submissions": submissions, "scope": scope, "may_wait": may_wait}
+        )
+    return steps
+
+
+def scope_of(plan: ClusterPlan) -> JobScope:
+    """The jobs that the rules find at risk."""
+    return combined_scope(plan.job_risks) if plan.observed.live else {}
+
+
+def try_submissions(plan: ClusterPlan) -> ControllerStep:
+    return {"do": "try_submissions", "submissions": submission_request(plan)}
 
 
 def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest | None:
@@ -70,16 +93,17 @@ def submission_request(plan: ClusterPlan) -> SubmissionRequest:
     }
 
 
-def declared_partitions(files: Meaning | None) -> dict[str, DeclaredPartition]:
+def keep_partitions(files: Meaning | None) -> ControllerStep:
     """`files` are those that slurmctld is about to read."""
     closed = nodes_out_of_service(files)
-    return {
+    declared: dict[str, DeclaredPartition] = {
         name: {
             "state": declared_state(partition),
             "nodes": fold(node for node in partition.nodes if node not in closed),
         }
         for name, partition in (files.partitions.items() if files else ())
     }
+    return {"do": "keep_partitions", "partitions": declared}
 
 
 def _is_read(path: ManagedPath, config_dir: str, shared: Mapping[str, str], state_directory: str) -> bool:

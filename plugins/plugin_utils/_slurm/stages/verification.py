@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import missed_a_change
-from ....module_utils._slurm.protocol.controller_steps import ExpectedNodes, NodeContact, VerificationRequest
+from ....module_utils._slurm.protocol.changes import ExpectedNodes, NodeContact, VerificationRequest
 from ..desired.checks import declared_test_job
 from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster

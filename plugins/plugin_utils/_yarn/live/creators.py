@@ -68,8 +68,9 @@ def _templates(config: Config) -> dict[tuple[str, str], dict[str, str]]:
     """By the owner's path and the kind of template. Hadoop reports their values with no variable replaced."""
     found: dict[tuple[str, str], dict[str, str]] = {}
     for key, setting in config.properties.items():
-        for name in TEMPLATE_TAGS if key.startswith(PREFIX) and "template." in key else ():
-            path, is_there, own = short(key).partition(f".{name}.")
-            if is_there:
-                found.setdefault((path, name), {})[own] = setting.value
+        if key.startswith(PREFIX) and "template." in key:
+            for name in TEMPLATE_TAGS:
+                path, is_there, own = short(key).partition(f".{name}.")
+                if is_there:
+                    found.setdefault((path, name), {})[own] = setting.value
     return found

@@ -130,13 +130,14 @@ class Expectation:
                 percent = self._config.number(f"{PREFIX}{path}.{prefix}{AM_PERCENT}", queue[AM_PERCENT] or 0.0)
                 yield prefix + AM_PERCENT, f"{percent:.6g}"
         # A label that the configuration has lost must have lost its share too.
-        for name in self._live[path].settings if path in self._live and path != ROOT else ():
-            label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
-            is_lost = name.startswith(f"{LABELS}.") and label not in queue["labels"]
-            # Hadoop keeps a lost label's absolute resources until it restarts.
-            is_lost &= self._live[path].settings.get(f"{LABELS}.{label}.resources", spelling.NONE) == spelling.NONE
-            if is_lost and own in (("capacity", "maximum-capacity") if self._is_legacy else ("capacity-vector",)):
-                yield name, WITHOUT_LABEL[own]
+        if path in self._live and path != ROOT:
+            for name in self._live[path].settings:
+                label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
+                is_lost = name.startswith(f"{LABELS}.") and label not in queue["labels"]
+                # Hadoop keeps a lost label's absolute resources until it restarts.
+                is_lost &= self._live[path].settings.get(f"{LABELS}.{label}.resources", spelling.NONE) == spelling.NONE
+                if is_lost and own in (("capacity", "maximum-capacity") if self._is_legacy else ("capacity-vector",)):
+                    yield name, WITHOUT_LABEL[own]
 
     def _capacity(self, path: str, prefix: str, share: Mapping[str, Any]) -> _Pairs:
         """Percentages that Hadoop derives move with the cluster's size, so only the configured form counts."""

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._secrets import HIDDEN
-from ....module_utils._yarn.codes import first_error, some
+from ....module_utils._wording import some, some_lines
+from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.names import FILE, short
 from ....module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
 from ....module_utils._yarn.host.orders import Orders
@@ -14,7 +15,7 @@ from ....module_utils._yarn.judge import judge
 from ....module_utils._yarn.reading.config import Config
 from ....module_utils._yarn.reading.xmlfile import Properties, read_xml
 from ..._inventory.hiding import Secrets
-from ..effects import effects
+from ..effects import effects, queue_changes
 from ..hidden import add_earlier, hidden_drift, marked, secret_names, shown_xml, unmarked
 from ..model import Model, verdict_on, xml
 from ..variables import QUEUES
@@ -126,10 +127,7 @@ class Plan:
             self._check_refresh(model, refresh, observed)
             self._record(observed, "refresh", refresh.orders(self._drain_timeout), "install the file and refresh")
             steps = [
-                *(f"add {path}" for path in refresh.added),
-                *(f"stop, drain and remove {path}" for path in refresh.removed),
-                *(f"stop, drain and remove {path}, which Hadoop created on demand" for path in refresh.dropped),
-                *(f"stop and drain {path}, to make it a parent" for path in refresh.converted),
+                *queue_changes(refresh.added, refresh.removed, refresh.converted, refresh.dropped),
                 *(f"start {path}" for path in refresh.started),
             ]
             edits = list(changed_properties(observed.properties, model.properties, model.secrets))
@@ -221,9 +219,11 @@ class Plan:
         )
         self.findings.append(error("queue-removal", message, self._place))
 
-    def _list(self, steps: list[str]) -> None:
-        more = [f"and {len(steps) - _MOST_LINES} more, which --diff shows"] if len(steps) > _MOST_LINES else []
-        self.lines += [f"- {step}" for step in (*steps[:_MOST_LINES], *more)]
+    def _list(self, changes: list[str]) -> None:
+        lines = [f"- {line}" for line in some_lines(changes, _MOST_LINES)]
+        if len(changes) > _MOST_LINES:
+            lines[-1] += ", which --diff shows"
+        self.lines += lines
 
     def _record_install(self, observed: Observed, properties: Properties) -> None:
         self._record(

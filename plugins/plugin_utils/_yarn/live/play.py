@@ -77,8 +77,9 @@ class YarnPlay:
         if has_errors(self.findings[known:]):
             return None
         absent = [host for host in cluster.hosts if host not in surveys]
-        names = ("yarn_allow_queue_removal", "yarn_drain_timeout", "yarn_uncompared_settings")
-        plan = Plan(model, managers, absent, *(cluster.options[name] for name in names))
+        options = cluster.options
+        allows_removal, uncompared = options["yarn_allow_queue_removal"], options["yarn_uncompared_settings"]
+        plan = Plan(model, managers, absent, allows_removal, options["yarn_drain_timeout"], uncompared)
         self.findings += plan.findings
         return plan
 

@@ -5,12 +5,11 @@ import os
 from pathlib import Path
 
 from ..module_utils._findings import Place, warning
-from ..plugin_utils._action import ControlAction
-from ..plugin_utils._report import report
-from ..plugin_utils._slurm.run import exchange
-from ..plugin_utils._slurm.run.progress import Progress
-from ..plugin_utils._slurm.run.schedule import Schedule
-from ..plugin_utils._slurm.run.stages import Call, Procedure, Stage
+from ..plugin_utils._ansible.action import ControlAction, report
+from ..plugin_utils._slurm.engine import exchange
+from ..plugin_utils._slurm.engine.progress import Progress
+from ..plugin_utils._slurm.engine.schedule import Schedule
+from ..plugin_utils._slurm.engine.stages import Call, Procedure, Stage
 
 
 class ActionModule(ControlAction):
@@ -20,13 +19,13 @@ class ActionModule(ControlAction):
         result = {**report([warning("a-code", "A long warning. " * 9, Place("a-file", 1))]), "operation": operation}
         if not begins:
             Path(os.environ["FAILURES"]).write_text(json.dumps(exchange.load_schedule().progress["a"].failures))
-            return {**result, "steps": []}
+            return {**result, "tasks": []}
         stages = [
             Stage(name, Call(call), requests, is_unbounded=call == Call.PACKAGES)
             for name, call, requests in json.loads(Path(os.environ["STAGES"]).read_text())
         ]
         schedule = Schedule(frozenset(map(str, run.task_vars["ansible_play_hosts"])))
         schedule.progress["a"] = Progress(Procedure("a", "a", stages=stages, allowance=9))
-        steps = schedule.add({"a": stages})
+        tasks = schedule.add({"a": stages})
         exchange.save_schedule(schedule)
-        return {**result, "steps": steps}
+        return {**result, "tasks": tasks}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._workspace import write_payload
+from ..plugin_utils._ansible.workspace import write_payload
 
 
 class ActionModule(ActionBase):

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ...._findings import Finding, are_opposites, nearest_name
+from ...._wording import some
 from ...software.versions import NEWEST, Span, Version, version_text
 from .. import options
 from ..codes import finding, shown
@@ -197,7 +198,5 @@ def pair(setting: Setting) -> str:
     return f"{shown(setting.key)}={shown(setting.value)}"
 
 
-def some(names: Sequence[str]) -> str:
-    """A few of the names, for a message."""
-    listed = ", ".join(shown(name) for name in names[:5])
-    return listed if len(names) <= 5 else f"{listed} and {len(names) - 5:,} more"
+def some_names(names: Sequence[str]) -> str:
+    return some([*map(shown, names[:5]), *names[5:]])

@@ -12,7 +12,7 @@ from ..config import Setting
 from ..layout import layout_of
 from ..site import Record, Settings
 from ..values import split, to_count, to_int, to_ranges
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 # These divide a GPU among jobs, so their Count is not a number of files.
 SHARED = ("mps", "shard")
@@ -158,7 +158,7 @@ def _cores(site: Context, setting: Setting, nodes: list[str]) -> Iterator[Findin
     small = [name for name in nodes if name in site.nodes and layout_of(site.nodes[name].settings).cores < needed]
     if small:
         message = (
-            f"{pair(setting)} is beyond the cores that slurm.conf gives {some(small)}, which can keep a node from "
-            "taking jobs. Count cores and not threads, from 0."
+            f"{pair(setting)} is beyond the cores that slurm.conf gives {some_names(small)}, "
+            "which can keep a node from taking jobs. Count cores and not threads, from 0."
         )
         yield finding("value-surprising", message, setting.place)

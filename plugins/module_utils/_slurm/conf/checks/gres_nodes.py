@@ -13,7 +13,7 @@ from ..site import Record
 from ..tables import behaviour
 from ..tables.words import VOCABULARIES
 from ..values import split, to_count
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 from .gres import RESTRICTED, SHARED, devices, entries_of, restricted_cores
 
 # Stands for the nodes that nothing names: those that join later, and all where gres.conf is checked alone.
@@ -31,7 +31,7 @@ class _Alike(NamedTuple):
 
     @property
     def label(self) -> str:
-        return some([name for name in self.names if name]) or "every node"
+        return some_names([name for name in self.names if name]) or "every node"
 
     @property
     def detection(self) -> Setting | None:
@@ -220,7 +220,7 @@ def _unknown_gpu_cores(site: Context, nodes: _Alike) -> Iterator[Finding]:
     if not gpus or any(line.settings.keys() & {"Cores", "Type"} for line in gpus):
         return
     if names := [name for name in nodes.names if restricted_cores(site.nodes[name].settings)]:
-        message = f"{RESTRICTED} needs to know each GPU's cores, so no job runs on {some(names)}. Add Cores here."
+        message = f"{RESTRICTED} needs to know each GPU's cores, so no job runs on {some_names(names)}. Add Cores here."
         yield finding("gres-unusable", message, gpus[0].lead.place)
 
 
@@ -285,7 +285,7 @@ def _counts(site: Context, groups: list[_Alike], types: set[str]) -> Iterator[Fi
                 elif kind:
                     yield from _other_letter_case(nodes.gres, kind, lines)
     for (setting, label, promised, found, are_running), names in short.items():
-        message = f"Gres declares {promised} of {shown(label)}, but gres.conf gives {found} to {some(names)}."
+        message = f"Gres declares {promised} of {shown(label)}, but gres.conf gives {found} to {some_names(names)}."
         if are_running:
             yield finding("gres-count-mismatch", f"{message} Make them agree, or the nodes are drained.", setting.place)
         else:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...._findings import Finding
 from ..codes import finding, shown
 from ..config import Node
-from .context import Context, some
+from .context import Context, some_names
 
 
 class _Layer(NamedTuple):
@@ -30,7 +30,7 @@ def check(site: Context) -> Iterator[Finding]:
             names = [name for item in layer.items_of("nodes") for name in site.hostlist(item.setting("nodes"))]
             unknown = [name for name in names if name not in site.nodes and "{" not in name]
             if unknown and site.knows_every_node:
-                message = f"The layer has nodes that are not defined: {some(unknown)}."
+                message = f"The layer has nodes that are not defined: {some_names(unknown)}."
                 yield _invalid(layer.entries["nodes"], f"{message} {site.advice_on_node(unknown[0])}")
             yield from _base(layer)
             by_name.setdefault(resource.text_of("resource"), []).append(_Layer(resource, layer, frozenset(names)))

@@ -11,7 +11,7 @@ from ..config import Setting
 from ..site import Record
 from ..tables import behaviour
 from ..values import split
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 _DEFAULT_DIRS = ("/tmp", "/dev/shm")
 
@@ -45,7 +45,7 @@ def _alike(site: Context) -> Iterator[tuple[list[str], list[Record]]]:
 
 def _faults(site: Context, names: list[str], lines: list[Record], whole: Place) -> Iterator[tuple[bool, str, Place]]:
     """Whether slurmd is sure to end, the message and the place."""
-    label = some([name for name in names if name]) or "every node"
+    label = some_names([name for name in names if name]) or "every node"
     for line in lines:
         if "NodeName" in line.settings and "BasePath" not in line.settings:
             yield True, "A NodeName line without BasePath keeps slurmd from starting. Add one.", line.lead.place
@@ -77,7 +77,7 @@ def _unusable_paths(site: Context, base: Setting, dirs: Setting | None) -> Itera
         yield f"{pair(base)} is not an absolute path, so jobs fail. Write the whole path.", base.place
     elif _is_below(base.value, private) or any(_is_below(folder, [base.value]) for folder in private):
         message = f"{pair(base)} overlaps each job's private folders, so slurmd may not start, or jobs may fail."
-        yield f"{message} Choose a folder outside {some(private)}.", base.place
+        yield f"{message} Choose a folder outside {some_names(private)}.", base.place
     if dirs and (relative := [folder for folder in private if not folder.startswith("/")]):
         yield f"{shown(relative[0])} in Dirs is not an absolute path, so jobs fail. Write the whole path.", dirs.place
 

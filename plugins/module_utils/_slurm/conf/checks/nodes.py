@@ -13,7 +13,7 @@ from ..layout import Layout, layout_of
 from ..site import PAIRED_KEYS, Record, Settings
 from ..tables import behaviour
 from ..values import leading_int, to_bool, to_int, to_ranges
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 
 def check(site: Context) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def _names(site: Context) -> Iterator[Finding]:
             else:
                 defined[name] = lead
         if repeats:
-            message = f"Already defined at {defined[repeats[0]].place}: {some(repeats)}. Define each node once."
+            message = f"Already defined at {defined[repeats[0]].place}: {some_names(repeats)}. Define each node once."
             yield finding("node-duplicate", f"{message} A node may still be in many partitions.", lead.place)
     place = site.config.slurm.place
     if len(defined) > behaviour.MAX_NODES and site.holds(behaviour.NODE_LIMIT):
@@ -189,7 +189,7 @@ def _down_nodes(site: Context, lead: Setting) -> Iterator[Finding]:
     unknown = [name for name in site.optional_hostlist(lead) if name not in site.nodes]
     if unknown and site.knows_every_node:
         advice = site.advice_on_node(unknown[0])
-        yield finding("node-unknown", f"DownNodes names undefined nodes: {some(unknown)}. {advice}", lead.place)
+        yield finding("node-unknown", f"DownNodes names undefined nodes: {some_names(unknown)}. {advice}", lead.place)
 
 
 def _never_suspended(site: Context, setting: Setting) -> Iterator[Finding]:
@@ -201,5 +201,5 @@ def _never_suspended(site: Context, setting: Setting) -> Iterator[Finding]:
     unknown = [name for name in names if name not in site.nodes]
     # Dynamic nodes are on no line.
     if unknown and site.knows_every_node and "MaxNodeCount" not in site.settings:
-        message = f"SuspendExcNodes names undefined nodes, so slurmctld logs an error: {some(unknown)}."
+        message = f"SuspendExcNodes names undefined nodes, so slurmctld logs an error: {some_names(unknown)}."
         yield finding("node-unknown", f"{message} {site.advice_on_node(unknown[0])}", setting.place)

@@ -11,7 +11,7 @@ from ..config import Setting
 from ..site import Record
 from ..tables import behaviour
 from ..values import INFINITE, split, to_int, to_seconds
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 _TOPOLOGY_FUNCTION = re.compile(r"(?:block|switch)(?:with)?\{[^}]*\}")
 
@@ -68,14 +68,16 @@ def _unknown(site: Context, code: str, owner: str, source: Setting, names: Itera
         unknown = [name for name in unknown if not _TOPOLOGY_FUNCTION.fullmatch(name)]
     if unknown and site.knows_every_node:
         advice = site.advice_on_node(unknown[0])
-        yield finding(code, f"{owner} has nodes that are not defined: {some(unknown)}. {advice}", source.place)
+        yield finding(code, f"{owner} has nodes that are not defined: {some_names(unknown)}. {advice}", source.place)
 
 
 def _default(site: Context) -> Iterator[Finding]:
     records, defaults = site.records["partition"], site.default_partitions
     if len(defaults) > 1:
         names = [record.lead.value for record in defaults]
-        message = f"Several partitions have Default=YES: {some(names)}. Slurm takes {shown(names[-1])}. Keep it on one."
+        message = (
+            f"Several partitions have Default=YES: {some_names(names)}. Slurm takes {shown(names[-1])}. Keep it on one."
+        )
         yield finding("partition-several-defaults", message, defaults[-1].settings["Default"].place)
     if not site.is_complete:
         return

@@ -15,7 +15,7 @@ from ..site import Record, Settings
 from ..tables import behaviour
 from ..tables.plugins import means_no_plugin
 from ..values import to_int, to_ranges, to_seconds
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 _DEFAULT_MEMORY = ("DefMemPerNode", "DefMemPerCPU")
 _MEMORY_LIMITS = ("MaxMemPerNode", "MaxMemPerCPU")
@@ -83,7 +83,7 @@ def _partitions(site: Context) -> Iterator[Finding]:
         for fault in (*_too_few_nodes(site, members, record), *_memory(site, members, record)):
             names[fault].append(record.lead.value)
     for (code, setting, text, fix), each in names.items():
-        yield finding(code, f"{pair(setting)} {text} in {some(each)}. {fix}", setting.place)
+        yield finding(code, f"{pair(setting)} {text} in {some_names(each)}. {fix}", setting.place)
 
 
 class _Members:

@@ -13,7 +13,7 @@ from ..tables import behaviour
 from ..tables.yaml_files import TOPOLOGY_TYPES, TOPOLOGY_UNITS
 from ..topologies import Topology, from_conf
 from ..values import leading_int, split
-from .context import Context, pair, some
+from .context import Context, pair, some_names
 
 # The keys that start a line, for each plugin that reads topology.conf. The first defines a unit.
 _KEYS = {
@@ -192,7 +192,9 @@ def _children(site: Context, topology: Topology, record: Record) -> Iterator[Fin
         names = (site.optional_hostlist if topology.type == "ring" else site.hostlist)(settings["Nodes"])
         unknown = [name for name in names if name not in site.nodes and "{" not in name]
         if unknown and site.knows_every_node and "MaxNodeCount" not in site.settings:
-            message = f"{pair(lead)} has nodes that are not defined: {some(unknown)}. {site.advice_on_node(unknown[0])}"
+            message = (
+                f"{pair(lead)} has nodes that are not defined: {some_names(unknown)}. {site.advice_on_node(unknown[0])}"
+            )
             yield finding("node-unknown", message, settings["Nodes"].place)
         if topology.type == "ring" and sum(name in site.nodes for name in names[:-1]) >= behaviour.MAX_RING_NODES:
             yield _invalid(lead, f"{pair(lead)} has over {behaviour.MAX_RING_NODES} nodes. Split the ring.")
@@ -207,7 +209,7 @@ def _tree(site: Context, switches: dict[str, Record]) -> Iterator[Finding]:
         unknown = [child for child in children if child not in switches]
         if setting and unknown:
             yield _invalid(
-                setting, f"{pair(record.lead)} has switches that are not defined: {some(unknown)}. Add them."
+                setting, f"{pair(record.lead)} has switches that are not defined: {some_names(unknown)}. Add them."
             )
         for child in children:
             if child in switches:
@@ -223,7 +225,7 @@ def _tree(site: Context, switches: dict[str, Record]) -> Iterator[Finding]:
     looped = [name for name, count in waiting.items() if count]
     if looped:
         yield _invalid(
-            switches[looped[0]].lead, f"There is a loop among the switches {some(looped)}. Make them a tree."
+            switches[looped[0]].lead, f"There is a loop among the switches {some_names(looped)}. Make them a tree."
         )
 
 
@@ -235,7 +237,7 @@ def _coverage(site: Context, topology: Topology) -> Iterator[Finding]:
     left_out = [name for name in wanted if name not in placed and "Topology" not in site.nodes[name].settings]
     if left_out and all(lists) and not any("{" in name for name in placed):
         label = f"The topology {shown(topology.name)}" if topology.source else "The topology"
-        message = f"{label} leaves out {some(left_out)}, so jobs cannot combine them with others. Add them."
+        message = f"{label} leaves out {some_names(left_out)}, so jobs cannot combine them with others. Add them."
         yield finding("value-surprising", message, topology.units[0].lead.place)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...._host import keys, storage
 from ...._host.commands import HostError
+from ...protocol.host_steps import HandOverTransferFolder
 from ..node import paths
 from ..node.paths import SCRATCH
 
@@ -116,18 +117,17 @@ def _unpack(archive: tarfile.TarFile, directory: Path, owner: tuple[int, int]) -
     return renewed
 
 
-def fresh_folder() -> Path:
+def empty_folder() -> None:
     """It replaces what a killed run has left."""
-    clear()
+    clear_folder()
     FOLDER.mkdir(mode=0o700)
-    return FOLDER
 
 
-def hand_over(uid: int) -> None:
+def hand_over(step: HandOverTransferFolder) -> None:
     for path in (*FOLDER.iterdir(), FOLDER):
-        os.chown(path, uid, -1, follow_symlinks=False)
+        os.chown(path, step["uid"], -1, follow_symlinks=False)
 
 
-def clear() -> None:
+def clear_folder() -> None:
     if FOLDER.exists():
         shutil.rmtree(FOLDER)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import tempfile
@@ -12,8 +11,8 @@ from pathlib import Path
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, Result, explained, require, run
-from ...protocol.controller_steps import StageResult
-from ...protocol.host_steps import BackupRequest, DatabaseDump, DatabaseLoad
+from ...protocol.changes import StageResult
+from ...protocol.host_steps import ClusterDatabase, LoadDatabase, LocalBackup, ReadDatabase
 from ...protocol.records import DATABASE_FILE, MARK_FILE, STATE_FILE, DatabaseMark
 from ..node.database import LOADING, clusters_in, program, read_settings, require_among
 from . import archives
@@ -41,18 +40,18 @@ _TLS_OPTIONS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_cipher", "ssl_key")
 _PASSED_OVER = {"assoc_table": ("id_assoc", 100_000), "job_table": ("job_db_inx", 100_000_000)}
 
 
-def check(request: BackupRequest) -> None:
+def check(step: LocalBackup) -> None:
     """Fails where the backup would. It runs while the daemons do, and keeps nothing."""
     needed = 0
-    if request["state"]:
+    if step["state"]:
         try:
-            needed += archives.size(Path(request["state"]))
+            needed += archives.size(Path(step["state"]))
         except OSError as failure:
             raise HostError(f"The controller's state cannot be read for a backup: {explained(failure)}") from None
-    if request["database"]:
+    if step["database"]:
         cannot = "The accounting database cannot be read for a backup"
-        require(_call("mariadb-dump", request["database"], *_DUMP_OPTIONS, "--no-data"), cannot)
-        needed += int(require(_call("mariadb", request["database"], "-BN", f"--execute={_DATA_SIZE}"), cannot))
+        require(_call("mariadb-dump", step["database"], *_DUMP_OPTIONS, "--no-data"), cannot)
+        needed += int(require(_call("mariadb", step["database"], "-BN", f"--execute={_DATA_SIZE}"), cannot))
     folder = storage.HOME / "backups"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=folder).close()
@@ -62,52 +61,56 @@ def check(request: BackupRequest) -> None:
         )
 
 
-def back_up(request: BackupRequest) -> Path:
+def back_up(step: LocalBackup) -> StageResult:
+    return {"done": [f"saved a backup in {save_locally(step['state'], step['database'])}"]}
+
+
+def save_locally(state: str, config: str) -> Path:
     """Each upgrade has a folder of its own, so a second attempt cannot overwrite the first one's."""
     folder = storage.HOME / "backups" / time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     os.umask(0o077)
     folder.mkdir(parents=True)
-    if request["state"]:
-        archives.save(Path(request["state"]), folder / STATE_FILE, with_spares=True)
-    if request["database"]:
+    if state:
+        archives.save(Path(state), folder / STATE_FILE, with_spares=True)
+    if config:
         options = (*_DUMP_OPTIONS, f"--result-file={folder}/accounting.sql")
-        require(_call("mariadb-dump", request["database"], *options), "The accounting database could not be saved")
+        require(_call("mariadb-dump", config, *options), "The accounting database could not be saved")
     return folder
 
 
-def dump(request: DatabaseDump) -> None:
+def dump(step: ReadDatabase) -> None:
     """Leaves the database in the transfer folder, as it was at one moment. It locks no table."""
     archives.FOLDER.mkdir(mode=0o700, exist_ok=True)
-    storage.write(archives.FOLDER / MARK_FILE, json.dumps({"format": storage.FORMAT, **_mark(request)}).encode())
+    storage.write(archives.FOLDER / MARK_FILE, storage.encoded(_mark(step)))
     pipe = (_INTO_GZIP, str(archives.FOLDER / DATABASE_FILE))
-    dumped = _call("mariadb-dump", request["config"], *_DUMP_OPTIONS, pipe=pipe)
+    dumped = _call("mariadb-dump", step["config"], *_DUMP_OPTIONS, pipe=pipe)
     require(dumped, "The accounting database could not be saved")
 
 
-def require_cluster(request: DatabaseDump) -> StageResult:
+def require_cluster(step: ReadDatabase) -> StageResult:
     """Fails where slurmdbd would start on an empty database of another host."""
     try:
         program("mariadb")
     except HostError as failure:
-        return {"changed": False, "skipped": [f"The check that the database holds the cluster. {failure}"]}
-    clusters = clusters_in(partial(_query, request["config"]))
-    require_among(request["cluster"], clusters, read_settings(request["config"])["storageloc"])
-    return {"changed": False}
+        return {"skipped": [f"The check that the database holds the cluster. {failure}"]}
+    clusters = clusters_in(partial(_query, step["config"]))
+    require_among(step["cluster"], clusters, read_settings(step["config"])["storageloc"])
+    return {}
 
 
-def load(request: DatabaseLoad) -> StageResult:
+def load(step: LoadDatabase) -> StageResult:
     """It never overwrites a cluster's history."""
-    query = partial(_query, request["config"])
+    query = partial(_query, step["config"])
     try:
         clusters = clusters_in(query)
-        if request["cluster"] in clusters:
-            own, saved = _mark(request), request["mark"]
+        if step["cluster"] in clusters:
+            own, saved = _mark(step), step["mark"]
             if own["created"] <= saved["created"] and own["last_job"] >= saved["last_job"]:
                 # One that was loaded since, as by an earlier attempt, has missed what happened before that.
                 made = require(query(_CREATION), "The accounting database cannot be read").strip()
                 return {
                     "done": ["kept the accounting database, which is at least as new as the backup's"],
-                    "baseline": {"has_database_survived": made.isdecimal() and int(made) <= request["time"]},
+                    "baseline": {"has_database_survived": made.isdecimal() and int(made) <= step["time"]},
                 }
             raise HostError(
                 "The accounting database holds this cluster, and is older than the backup's or was made anew since. "
@@ -121,26 +124,26 @@ def load(request: DatabaseLoad) -> StageResult:
         daemons.stop("slurmdbd")
         cannot = "The accounting database could not be loaded"
         require(query(f"CREATE TABLE IF NOT EXISTS {LOADING} (started INT)"), cannot)
-        loaded = _call("mariadb", request["config"], pipe=(_FROM_GZIP, str(archives.FOLDER / request["dump"])))
+        loaded = _call("mariadb", step["config"], pipe=(_FROM_GZIP, str(archives.FOLDER / step["dump"])))
         # The client repeats the statement that failed, which holds the database's content.
         require(Result(loaded.ok, "", "".join(loaded.err.strip().splitlines()[-1:])[:300]), cannot)
         for name, (column, gap) in _PASSED_OVER.items():
-            table = _table(request["cluster"], name)
+            table = _table(step["cluster"], name)
             highest = int(require(query(f"SELECT COALESCE(MAX({column}), 0) FROM {table}"), cannot))
             require(query(f"ALTER TABLE {table} AUTO_INCREMENT = {highest + gap}"), cannot)
         require(query(f"DROP TABLE {LOADING}"), cannot)
     finally:
-        archives.clear()
+        archives.clear_folder()
     return {"done": ["loaded the accounting database"], "baseline": {"has_database_survived": False}}
 
 
-def _mark(request: DatabaseDump) -> DatabaseMark:
-    cannot, table = "The accounting database cannot be read", _table(request["cluster"], "job_table")
-    listed = require(_query(request["config"], "SELECT name, creation_time FROM cluster_table"), cannot)
-    created = dict(line.split("\t") for line in listed.splitlines()).get(request["cluster"])
+def _mark(step: ClusterDatabase) -> DatabaseMark:
+    cannot, table = "The accounting database cannot be read", _table(step["cluster"], "job_table")
+    listed = require(_query(step["config"], "SELECT name, creation_time FROM cluster_table"), cannot)
+    created = dict(line.split("\t") for line in listed.splitlines()).get(step["cluster"])
     if created is None:
-        raise HostError(f"The accounting database does not hold the cluster {request['cluster']}.")
-    newest = _query(request["config"], f"SELECT COALESCE(MAX(job_db_inx), 0) FROM {table}")
+        raise HostError(f"The accounting database does not hold the cluster {step['cluster']}.")
+    newest = _query(step["config"], f"SELECT COALESCE(MAX(job_db_inx), 0) FROM {table}")
     return {"created": int(created), "last_job": int(require(newest, cannot))}
 
 

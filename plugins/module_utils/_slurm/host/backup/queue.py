@@ -13,9 +13,11 @@ from ...conf.syntax import setting, with_includes
 from ...live import job_state
 from ...live.jobs import EMPTY_JOB_STATE
 from ...live.restored_jobs import Run, SavedJob, displaced, judge, named
+from ...protocol.changes import RestoredQueue
+from ...protocol.controller_steps import MendQueue, PlainStep
 from ...software.versions import parse_version
 from ..controller import saved_state
-from ..controller.change import Controller
+from ..controller.context import Controller, StepTable
 from ..node.paths import as_owner
 from ..store import journal
 from .queue_editor import Edited, queue_editor
@@ -32,11 +34,35 @@ _UNRECORDED, _UNRECORDED_PER_SECOND = 100_000, 10
 _MAX_JOB_ID = 67_043_328
 
 
-class Recovery(Controller):
-    def mend_queue(self) -> None:
-        """Runs after slurmdbd has started, and before slurmctld does."""
-        request = self._request["queue"]
-        directory, version = Path(request["state_directory"]), parse_version(request["slurm_version"])
+def mend_queue(controller: Controller, step: MendQueue) -> None:
+    """Runs after slurmdbd has started, and before slurmctld does."""
+    _Queue(controller, step).mend()
+
+
+def close_runaway_jobs(controller: Controller, __: PlainStep) -> None:
+    """The database would count a job that slurmctld no longer has as running for ever."""
+    closed = controller.client.run_once(
+        "sacctmgr", "--immediate", "--noheader", "--parsable2", "show", "runawayjobs", "format=ID,State",
+        timeout=_SACCT_SECONDS,
+    )  # fmt: skip
+    if not closed.ok:
+        warning = f"The database may list lost jobs as open. Run `sacctmgr show runawayjobs`. It said: {closed.said}"
+        controller.warn(warning)
+    elif lost := re.findall(r"(?m)^(\d+)\|", closed.out):
+        controller.result["done"].append(
+            f"closed the database's records of the lost {named(set(lost))}. sacct shows them as COMPLETED"
+        )
+
+
+class _Queue:
+    def __init__(self, controller: Controller, step: MendQueue) -> None:
+        self._controller = controller
+        self._client = controller.client
+        self._step = step
+
+    def mend(self) -> None:
+        step, restored = self._step, self._step["restored"]
+        directory, version = Path(step["state_directory"]), parse_version(step["slurm_version"])
         retire_slurmctld(self._client)
         path = directory / "job_state"
         with as_owner(directory):
@@ -47,44 +73,30 @@ class Recovery(Controller):
             raise HostError(f"{path} is damaged: {fault}. Restore a backup, or remove the file.") from None
         if (number := self._next_number(saved)) != saved:
             state = job_state.with_next_number(state, number)
-            self._note(f"job numbers go on from {number}, past any that may have been used")
-        if request["has_database"] and not self._has_current_database() and not request["restored"]["is_final"]:
-            self.result["warnings"].append(
+            self._controller.result["done"].append(f"job numbers go on from {number}, past any that may have been used")
+        if step["has_database"] and not self._has_current_database() and restored and not restored["is_final"]:
+            self._controller.warn(
                 "The database is the backup's. It lacks later jobs and their usage, and a privilege that was removed "
                 "by hand since is back. The playbook doctor names the privileges that nothing declares."
             )
-        if "restored" in request and len(state) > EMPTY_JOB_STATE:
-            state = self._with_jobs_mended(state)
+        if restored and len(state) > EMPTY_JOB_STATE:
+            state = self._with_jobs_mended(state, restored)
         if job_state.next_number(state):
             with as_owner(directory, writes=True):
-                storage.write(path, state, 0o600, (storage.ids(request["slurm_user"])[0], -1))
-            self.result["changed"] = True
-        with journal.editing(self._run) as record:
+                storage.write(path, state, 0o600, (storage.ids(step["slurm_user"])[0], -1))
+            self._controller.result["changed"] = True
+        with journal.editing(self._controller.run) as record:
             record.pop("restoring", None)
             record["mended_queue"] = storage.digest(state)
 
-    def close_runaway_jobs(self) -> None:
-        """The database would count a job that slurmctld no longer has as running for ever."""
-        closed = self._client.run_once(
-            "sacctmgr", "--immediate", "--noheader", "--parsable2", "show", "runawayjobs", "format=ID,State",
-            timeout=_SACCT_SECONDS,
-        )  # fmt: skip
-        if not closed.ok:
-            warning = (
-                f"The database may list lost jobs as open. Run `sacctmgr show runawayjobs`. It said: {closed.said}"
-            )
-            self.result["warnings"].append(warning)
-        elif lost := re.findall(r"(?m)^(\d+)\|", closed.out):
-            self._note(f"closed the database's records of the lost {named(set(lost))}. sacct shows them as COMPLETED")
-
     def _has_current_database(self) -> bool:
         """Whether the database has heard of all that happened after the queue was saved."""
-        restored = self._request["queue"].get("restored")
-        has_survived = self._earlier["baseline"].get("has_database_survived", True)
-        return self._request["queue"]["has_database"] and (has_survived or not restored)
+        restored = self._step["restored"]
+        has_survived = self._controller.earlier["baseline"].get("has_database_survived", True)
+        return self._step["has_database"] and (has_survived or not restored)
 
     def _next_number(self, saved: int) -> int:
-        restored = self._request["queue"].get("restored")
+        restored = self._step["restored"]
         on_nodes = restored["on_nodes"].values() if restored else ()
         used = max([self._newest_in_database(), *(job for jobs in on_nodes for job in jobs)])
         if restored and used >= saved:
@@ -96,7 +108,7 @@ class Recovery(Controller):
             gap = _UNREPORTED
         else:
             return saved
-        config = with_includes(self._config_dir / "slurm.conf")
+        config = with_includes(self._controller.config_dir / "slurm.conf")
         first, end = _number(setting(config, "FirstJobId"), 1), _number(setting(config, "MaxJobId"), _MAX_JOB_ID)
         # Slurm starts again at the first number, so a gap must leave most of them.
         number = max(saved, used + 1, first) + min(gap, (end - first) // 4)
@@ -104,9 +116,9 @@ class Recovery(Controller):
 
     def _newest_in_database(self) -> int:
         """The highest number of late, as numbers start again after MaxJobId. 0 where the database has no job."""
-        if not self._request["queue"]["has_database"]:
+        if not self._step["has_database"]:
             return 0
-        name = setting(with_includes(self._config_dir / "slurm.conf"), "ClusterName")
+        name = setting(with_includes(self._controller.config_dir / "slurm.conf"), "ClusterName")
         if not self._client.ask("sacctmgr", "--noheader", "--parsable2", "show", "cluster", name).strip():
             return 0
         newest, window = 0, ("",)
@@ -122,36 +134,35 @@ class Recovery(Controller):
             newest = highest
         return newest
 
-    def _with_jobs_mended(self, state: bytes) -> bytes:
-        request = self._request["queue"]
-        restored = request["restored"]
+    def _with_jobs_mended(self, state: bytes, restored: RestoredQueue) -> bytes:
+        step = self._step
         if restored["is_final"] and not self._has_current_database():
             return state
-        copy = saved_state.read(Path(request["state_directory"]))
+        copy = saved_state.read(Path(step["state_directory"]))
         copy.files["job_state"] = (0o600, state)
-        with queue_editor(copy, self._config_dir, self._request["bin_dir"]) as editor:
+        with queue_editor(copy, self._controller.config_dir, self._controller.request["bin_dir"]) as editor:
             jobs = editor.read()
             runs = self._runs(jobs)
             verdict = judge(jobs, runs, restored["on_nodes"], self._has_current_database())
             self._guard_running_jobs(verdict.doomed)
             if not any(verdict) or (restored["is_final"] and not verdict.ended):
                 return state
-            edited = editor.edit(jobs, verdict, parse_version(request["slurm_version"]))
+            edited = editor.edit(jobs, verdict, parse_version(step["slurm_version"]))
         self._report(verdict.ended.keys(), verdict.doubtful, edited)
         if rows := {*displaced(runs, edited.jobs), *edited.remembered} - {job.id for job in edited.jobs}:
-            self.result["warnings"].append(f"Slurm will overwrite the database's record of the ended {named(rows)}.")
+            self._controller.warn(f"Slurm will overwrite the database's record of the ended {named(rows)}.")
         return edited.job_state
 
     def _guard_running_jobs(self, killed: Sequence[str]) -> None:
         """The plan does not see that a job was requeued onto other nodes, nor which an upgrade has saved as pending."""
-        if killed and not self._request["allows_job_loss"]:
+        if killed and not self._controller.request["allows_job_loss"]:
             raise HostError(
                 f"slurmctld would kill {named(killed)}, which has started since the backup. Wait for it to end, or "
                 "set slurm_allow_job_loss to go ahead."
             )
 
     def _runs(self, jobs: Sequence[SavedJob]) -> list[Run]:
-        numbers = sorted({int(job.id.partition("_")[0]) for job in jobs if self._request["queue"]["has_database"]})
+        numbers = sorted({int(job.id.partition("_")[0]) for job in jobs if self._step["has_database"]})
         runs: list[Run] = []
         for start in range(0, len(numbers), _JOBS_PER_CALL):
             columns = "JobID,JobIDRaw,State,Submit,ElapsedRaw,NodeList"
@@ -165,9 +176,11 @@ class Recovery(Controller):
 
     def _report(self, ended: Collection[str], doubtful: Sequence[str], edited: Edited) -> None:
         staying = {job.id: job for job in edited.jobs}
-        warnings = self.result["warnings"]
+        warnings = self._controller.result["warnings"]
         if gone := [job for job in ended if job not in staying]:
-            self._note(f"took {named(gone)} out of the queue, which the database knows to have ended")
+            self._controller.result["done"].append(
+                f"took {named(gone)} out of the queue, which the database knows to have ended"
+            )
         if held := [job for job in (*ended, *doubtful) if job in staying and staying[job].is_held]:
             warnings.append(
                 f"Held: {named(held)}. Each may have run since the backup, or waits for a job that has. "
@@ -175,9 +188,6 @@ class Recovery(Controller):
             )
         if free := [job for job in (*ended, *doubtful) if job in staying and not staying[job].is_held]:
             warnings.append(f"Slurm would neither hold nor cancel {named(free)}, which may run again.")
-
-    def _note(self, done: str) -> None:
-        self.result.setdefault("done", []).append(done)
 
 
 def _run(row: Sequence[str]) -> Run:
@@ -199,3 +209,6 @@ def _jobs(numbers: Iterable[int]) -> str:
 
 def _number(text: str, default: int) -> int:
     return int(text) if text.isdecimal() else default
+
+
+STEPS: StepTable = {"mend_queue": mend_queue, "close_runaway_jobs": close_runaway_jobs}

@@ -13,13 +13,13 @@ import re
 import socket
 import subprocess
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...._host import storage
 from ...._host.commands import HostError, find_program, require, wait_until
+from ...._wording import grouped
 from ...conf.redaction import without_passwords
 from ...conf.syntax import setting, with_includes
 from ...live import job_state
@@ -158,9 +158,7 @@ def _give_orders(client: Client, verdict: Verdict, to_forget: Sequence[int]) -> 
         for words in _batches(ids):
             client.run("scontrol", "update", f"JobId={','.join(words)}", setting, timeout=_ANSWER_SECONDS)
 
-    by_dependency = defaultdict(list)
-    for job, dependency in verdict.dependencies.items():
-        by_dependency[dependency].append(job)
+    by_dependency = grouped((dependency, job) for job, dependency in verdict.dependencies.items())
     for dependency, own in by_dependency.items():
         update(own, f"Dependency={dependency}")
     update(map(str, to_forget), f"TimeLimit={job_state.MARKING_LIMIT}")

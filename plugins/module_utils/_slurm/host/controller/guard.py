@@ -9,7 +9,8 @@ from ...._host.commands import wait_until
 from ...hostlist import expand, fold
 from ...live.jobs import is_active, jobs_in_scope
 from ...live.reasons import DRAINED_FOR_CHANGE, drained_state, states_without_run
-from ...protocol.controller_steps import ControllerRequest, JobScope
+from ...protocol.changes import DeclaredPartition, JobScope
+from ...protocol.controller_steps import ControllerRequest
 from ...protocol.surveys import Job
 from ..client import Client
 from ..node.closed_start import drain_nodes
@@ -31,7 +32,7 @@ def drain(client: Client, run: str, scope: JobScope) -> None:
     with journal.editing(run) as record:
         record["closed"] = {**record.get("closed", {}), **partitions}
     for name, state in partitions.items():
-        client.ask("scontrol", "update", f"PartitionName={name}", f"State={drained_state(state)}")
+        client.set_partition(name, drained_state(state))
     drain_nodes(client, {*expand(scope.get("removed", "")), *expand(scope.get("reshaped", ""))})
 
 
@@ -63,13 +64,15 @@ def cancel(client: Client, run: str, scope: JobScope, others: Collection[str]) -
     return []
 
 
-def keep_partitions(client: Client | None, request: ControllerRequest) -> None:
+def keep_partitions(
+    client: Client | None, request: ControllerRequest, declared: Mapping[str, DeclaredPartition]
+) -> None:
     """slurmctld gives each partition its declared state when it rereads its files, and then starts jobs at once.
 
     So a partition that must stay out of service has its nodes drained, which slurmctld does keep, until resume().
     Without a client the states are the plan's, and the drain is left to whatever next starts or reconfigures slurmctld.
     """
-    declared, required = request["partitions"], request["required_states"]
+    required = request["required_states"]
     live = {name: each["State"] for name, each in client.partitions().items()} if client else request["closed_by_hand"]
     present = states_without_run(live, journal.read_record())
     closed = {
@@ -102,9 +105,10 @@ def drain_undrained(client: Client) -> None:
 
 def restore_partitions(client: Client, required: Mapping[str, str]) -> None:
     states = {**journal.read_record().get("partition_states", {}), **required}
-    for name, each in client.partitions().items() if states else ():
-        if states.get(name, each["State"]) != each["State"]:
-            client.ask("scontrol", "update", f"PartitionName={name}", f"State={states[name]}")
+    if states:
+        for name, each in client.partitions().items():
+            if states.get(name, each["State"]) != each["State"]:
+                client.set_partition(name, states[name])
 
 
 def resume(client: Client, run: str, declared_drained: str, required: Mapping[str, str]) -> None:
@@ -114,14 +118,14 @@ def resume(client: Client, run: str, declared_drained: str, required: Mapping[st
         return
     for name, each in client.partitions().items():
         if name in partitions and each["State"] == drained_state(partitions[name]):
-            client.ask("scontrol", "update", f"PartitionName={name}", f"State={partitions[name]}")
+            client.set_partition(name, partitions[name])
     restore_partitions(client, required)
     ours = (item for item in client.nodes().items() if item[1]["reason"] == DRAINED_FOR_CHANGE)
     staying = set(expand(declared_drained))
     drained = {name: node["state"] for name, node in ours if name not in staying}
     # Slurm will not undrain a node whose registration it has refused.
-    if nodes := fold(name for name, state in drained.items() if "DRAIN" in state and "INVALID_REG" not in state):
-        client.ask("scontrol", "update", f"NodeName={nodes}", "State=UNDRAIN")
+    if nodes := [name for name, state in drained.items() if "DRAIN" in state and "INVALID_REG" not in state]:
+        client.set_nodes(nodes, "UNDRAIN")
         wait_for_ping(client, {name for name, state in drained.items() if "NOT_RESPONDING" not in state})
     with journal.editing(run) as record:
         del record["closed"]

@@ -5,15 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
 from ...._host.commands import HostError, wait_until
+from ...._wording import grouped
 from ...hostlist import HostlistError, expand, fold
 from ...live.jobs import describe_jobs
 from ...live.reasons import BY_MODULE, Marks, is_down, is_in_maintenance, maintenance_reason
-from ...protocol.controller_steps import VerificationRequest
+from ...protocol.changes import VerificationRequest
 from ...protocol.surveys import Job, LiveNode, TestJob
 from ..client import Client
 from . import guard, submissions
@@ -38,11 +38,9 @@ class Checked(NamedTuple):
 
 
 def drain(client: Client, names: Collection[str], reason: str, marks: Marks) -> None:
-    by_reason = defaultdict(list)
-    for name, text in to_drain(known_nodes(client, names), reason, marks).items():
-        by_reason[text].append(name)
+    by_reason = grouped((text, name) for name, text in to_drain(known_nodes(client, names), reason, marks).items())
     for text, due in by_reason.items():
-        client.ask("scontrol", "update", f"NodeName={fold(due)}", "State=DRAIN", f"Reason={text}")
+        client.set_nodes(due, "DRAIN", text)
 
 
 def to_drain(nodes: Mapping[str, LiveNode], reason: str, marks: Marks) -> dict[str, str]:
@@ -89,9 +87,8 @@ def check_and_resume(client: Client, probes: Probes, job: TestJob, names: Collec
         try:
             _check(client, probes, job, ours, checked)
         finally:
-            if failed := [name for name in ours if name not in checked.resumed]:
-                reason = maintenance_reason("failed its check", marks)
-                client.run("scontrol", "update", f"NodeName={fold(failed)}", "State=DRAIN", f"Reason={reason}")
+            failed = (name for name in ours if name not in checked.resumed)
+            client.set_nodes(failed, "DRAIN", maintenance_reason("failed its check", marks), may_be_refused=True)
     return checked
 
 
@@ -102,7 +99,7 @@ def _check(client: Client, probes: Probes, job: TestJob, names: list[str], check
     due = registered
     # A node may still count as registered from before its reboot. Slurm 22.05 then takes it down when it registers.
     for __ in range(2):
-        client.ask("scontrol", "update", f"NodeName={fold(due)}", "State=RESUME")
+        client.set_nodes(due, "RESUME")
         guard.wait_for_ping(client, set(due), probes.seconds)
         nodes = client.nodes()
         if not (due := [name for name in due if nodes[name]["reason"] == _REBOOTED]):
@@ -181,7 +178,7 @@ class NodeTask:
         }
 
     def resume(self, job: TestJob) -> Result:
-        submissions.require_user(job)
+        submissions.require_user(job["user"])
         due = [name for name, node in self._nodes.items() if is_in_maintenance(node, BY_MODULE)]
         checked = Checked(due, {}, {}, closed_by_others(self._nodes, BY_MODULE))
         if not self._check_mode:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from ...._host import daemons, network
 from ...._host.commands import HostError, wait_until
+from ...._wording import grouped
 from ...hostlist import expand, fold
 from ...live.jobs import has_ended
 from ...live.reasons import is_mismatch, is_slurms_own, missed_a_change
-from ...protocol.controller_steps import VerificationRequest
+from ...protocol.changes import VerificationRequest
 from ...protocol.surveys import Job, LiveNode, TestJob
 from ..client import Client
 from . import guard
@@ -38,9 +38,7 @@ class NodeFaults(NamedTuple):
     causes: dict[str, str]
 
     def __str__(self) -> str:
-        by_cause = defaultdict(list)
-        for name, cause in self.causes.items():
-            by_cause[cause].append(name)
+        by_cause = grouped((cause, name) for name, cause in self.causes.items())
         return f"{self.what} {'; '.join(f'{fold(names)} ({cause})' for cause, names in by_cause.items())}"
 
 
@@ -82,7 +80,7 @@ class Probes:
         released = self.expected("released")
         nodes = self._client.nodes() if released else {}
         if closed := {name for name, node in nodes.items() if name in released and node["closed"]}:
-            self._client.ask("scontrol", "update", f"NodeName={fold(closed)}", "State=RESUME")
+            self._client.set_nodes(closed, "RESUME")
             guard.wait_for_ping(self._client, closed & self.expected())
 
     def unregistered_nodes(self, names: Collection[str]) -> NodeFaults:
@@ -122,7 +120,7 @@ class Probes:
         corrected = {name for name in drained & self.expected("corrected") if is_mismatch(nodes[name])}
         resumed = drained & self.expected("resumed") | corrected
         if resumed:
-            self._client.ask("scontrol", "update", f"NodeName={fold(resumed)}", "State=RESUME")
+            self._client.set_nodes(resumed, "RESUME")
             guard.wait_for_ping(self._client, resumed)
         return self._faults("drained or marked down", drained & self.expected("up") - resumed, nodes)
 
@@ -183,27 +181,27 @@ class TestJobRunner:
         places = list(islice(self._places(candidates), _PLACES_TRIED))
         why_not = "no node in a partition that is up has a free CPU"
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
-        for place in [*places, []] if places else ():
-            for user in dict.fromkeys([self._job["user"], *self._admitted(place)]):
-                options = [*JOB_OPTIONS, *place, *self._job["options"]]
-                trial = self._client.submit(options, user, is_trial=True)
-                if QUEUE_IS_FULL in trial.err:
-                    return JobOutcome(skipped_because="the queue is full")
-                if "Preempts:" in trial.said:
-                    why_not = "it would have preempted another job"
-                    continue
-                submitted = self._client.submit(options, user)
-                if submitted.ok:
-                    outcome = self._follow(submitted.out.strip().partition(";")[0], candidates)
-                    if outcome.reason not in NEVER_STARTS:
-                        return outcome
-                    why_not = outcome.skipped_because
-                    continue
-                if "plugin" in submitted.err and "terminated with error" not in submitted.err:
-                    raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
-                why_not = (
-                    f"Slurm refuses it ({submitted.said.splitlines()[-1]}). See slurm_proof_user and slurm_proof_job"
-                )
+        if places:
+            for place in [*places, []]:
+                for user in dict.fromkeys([self._job["user"], *self._admitted(place)]):
+                    options = [*JOB_OPTIONS, *place, *self._job["options"]]
+                    trial = self._client.submit(options, user, is_trial=True)
+                    if QUEUE_IS_FULL in trial.err:
+                        return JobOutcome(skipped_because="the queue is full")
+                    if "Preempts:" in trial.said:
+                        why_not = "it would have preempted another job"
+                        continue
+                    submitted = self._client.submit(options, user)
+                    if submitted.ok:
+                        outcome = self._follow(submitted.out.strip().partition(";")[0], candidates)
+                        if outcome.reason not in NEVER_STARTS:
+                            return outcome
+                        why_not = outcome.skipped_because
+                        continue
+                    if "plugin" in submitted.err and "terminated with error" not in submitted.err:
+                        raise HostError(f"sbatch cannot submit any job. It said:\n{submitted.said}")
+                    refusal = submitted.said.splitlines()[-1]
+                    why_not = f"Slurm refuses it ({refusal}). See slurm_proof_user and slurm_proof_job"
         return JobOutcome(skipped_because=why_not)
 
     def _admitted(self, place: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...._host.commands import ChangeRefused, HostError, NoAnswer, explained
 from ...hostlist import expand, fold
 from ...live.jobs import EMPTY_JOB_STATE, Loss, has_started, is_active, task_count
-from ...protocol.controller_steps import RehearsalFiles, RehearsalRequest
+from ...protocol.changes import RehearsalFiles, RehearsalRequest
 from ...protocol.surveys import Job, Workload
 from ..node.paths import as_owner
 from ..store import journal

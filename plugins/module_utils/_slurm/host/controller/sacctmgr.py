@@ -11,7 +11,7 @@ from ...accounts import account_commands, former_accounts
 from ...accounts.former_accounts import BAR, BARRED, Settings, Uses, is_dropped, users_of
 from ...accounts.review import Review, command_text, plain_request, privilege
 from ...accounts.settings import SETTINGS, TRES, comparable, resources
-from ...protocol.controller_steps import AccountsBaseline
+from ...protocol.changes import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
 from ..store import journal

@@ -1,4 +1,4 @@
-"""Decides what follows from the rehearsal, the count of jobs and the trial submissions: a refusal or a summary line."""
+"""The controller's steps that rehearse, count the jobs and try submissions, and what follows: a refusal or a line."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ from ...live.jobs import (
     reservations_in_scope,
 )
 from ...live.reasons import is_down
-from ...protocol.controller_steps import Baseline, Census, ControllerRequest, RehearsalRequest, StageResult
+from ...protocol.changes import Census, JobScope, RehearsalRequest, SubmissionRequest
+from ...protocol.controller_steps import CheckTestUser, PlainStep, Rehearse, TrySubmissions
 from ...protocol.surveys import CountedJob, Job, Workload
-from ..client import Client
 from . import guard, submissions
+from .context import Controller, StepTable
 
 _ALLOW = "Set slurm_allow_job_loss to go ahead."
 # A node that has just been resumed takes a moment to count as available.
@@ -33,183 +34,180 @@ _ENDED_BY_SLURM = ("NODE_FAIL", "BOOT_FAIL")
 _SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "NodeDown")
 
 
-class Safeguards:
-    """It adds to `result`. `baseline` is what an earlier stage has noted."""
+def check_test_user(__: Controller, step: CheckTestUser) -> None:
+    submissions.require_user(step["user"])
 
-    def __init__(self, request: ControllerRequest, baseline: Baseline, result: StageResult) -> None:
-        self._request = request
-        self._earlier = baseline
-        self._result = result
-        # By number, the jobs that the rehearsal lost: those to wait for, and those to cancel where that is allowed.
-        self.awaited_jobs: list[str] = []
-        self.doomed_jobs: list[str] = []
 
-    @property
-    def _baseline(self) -> Baseline:
-        return {**self._earlier, **self._result["baseline"]}
-
-    def rehearse(self, client: Client | None, may_wait: bool) -> None:
-        """`client` is None where slurmctld is not running."""
-        submissions.require_user(self._request["submissions"]["job"])
-        if "rehearsal" not in self._request:
-            return
+def rehearse(controller: Controller, step: Rehearse) -> None:
+    """It changes nothing and needs no lock, so --check takes this step too."""
+    controller.rehearsal, request = step, step["rehearsal"]
+    with controller.running_client() as client:
         # Without a rehearsal, the queue matters only where a partition goes.
-        needs_queue = not self._request["rehearsal"]["skipped_because"] or self._request["change"]["scope"]
-        live = client.workload() if client and needs_queue else None
-        request = self._request["rehearsal"]
+        live = client.workload() if client and (not request["skipped_because"] or step["scope"]) else None
         if client and live:
             request = {**request, "job": submissions.as_ordinary_user(client, request["job"], live["jobs"])}
-        loss, verb, obstacle = self._rehearsed(request, live)
-        self._judge_loss(loss, verb, live, may_wait)
-        if obstacle:
-            lockout = f"In a rehearsal, a plain job would start in no partition ({obstacle})."
-            self._judge_lockout(lockout, is_meant=bool(self._request["submissions"]["restricted"]))
+    loss, verb, obstacle = _rehearsed(controller, request, step["scope"], live)
+    _judge_loss(controller, step, loss, verb, live)
+    if obstacle:
+        lockout = f"In a rehearsal, a plain job would start in no partition ({obstacle})."
+        _judge_lockout(controller, step["submissions"], lockout, is_meant=bool(step["submissions"]["restricted"]))
 
-    def _judge_loss(self, loss: Loss, verb: str, live: Workload | None, may_wait: bool) -> None:
-        # The rules have named these already, and clear_jobs() deals with them.
-        scope = self._request["change"]["scope"]
-        known = {job["number"] for job in jobs_in_scope(live["jobs"], scope)} if live else set()
-        loss = Loss([job for job in loss.jobs if job["number"] not in known], loss.reservations)
-        if not loss:
-            return
-        is_allowed = self._request["allows_job_loss"]
-        if may_wait and live and (is_allowed or not loss.reservations):
-            self.awaited_jobs = [job["number"] for job in loss.jobs]
-            self._warn(f"{verb} {loss}. The change first waits up to {self._request['drain_seconds']} seconds.")
-        elif is_allowed:
-            self._warn(f"{verb} {loss}. slurm_allow_job_loss permits it.")
-        else:
-            is_upgrade = self._request["rehearsal"]["files"]["packages"]
-            can_wait = not (loss.reservations or self._request["drain_seconds"] or is_upgrade)
-            raise ChangeRefused(f"{verb} {loss}. {WAIT_OR_ALLOW if can_wait else _ALLOW}")
-        # Without a rehearsal it is not certain which jobs end, so none is cancelled.
-        if is_allowed and live and "rehearsed" in self._result:
-            self.doomed_jobs = [job["number"] for job in loss.jobs]
 
-    def clear_jobs(self, client: Client) -> None:
-        """Drains what the change affects. Returns once it would lose no job, or slurm_allow_job_loss is set."""
-        request, run = self._request, self._request["holder"]["run"]
-        scope, seconds = request["change"]["scope"], request["drain_seconds"]
-        guard.drain(client, run, scope)
-        jobs = guard.wait_for_jobs(client, run, scope, seconds, self.awaited_jobs)
+def try_submissions(controller: Controller, step: TrySubmissions) -> None:
+    request = step["submissions"]
+    submissions.require_user(request["job"]["user"])
+    with controller.working_client() as client:
+        users = submissions.choose_users(client, request["job"], client.jobs(), shut_out=set(request["shut_out"]))
+        verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
+    if verdict.user:
+        controller.result["baseline"]["trial"] = {
+            **request,
+            "users": users,
+            "partition": verdict.partition,
+            "was_default_accepted": verdict.is_default,
+        }
+    else:
+        controller.result["skipped"].append(
+            f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
+            "Set slurm_proof_user and slurm_proof_job to a user and sbatch options that your cluster accepts."
+        )
+
+
+def count_work(controller: Controller, __: PlainStep) -> None:
+    with controller.working_client() as client:
+        controller.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
+
+
+def clear_jobs(controller: Controller, scope: JobScope) -> None:
+    """Drains what the change affects. Returns once it would lose no job, or slurm_allow_job_loss is set."""
+    seconds, is_allowed = controller.request["drain_seconds"], controller.request["allows_job_loss"]
+    with controller.working_client() as client:
+        guard.drain(client, controller.run, scope)
+        jobs = guard.wait_for_jobs(client, controller.run, scope, seconds, controller.awaited_jobs)
         loss = Loss(jobs, reservations_in_scope(client.reservations(), scope))
-        if loss and not request["allows_job_loss"]:
+        if loss and not is_allowed:
             waited = f" after {seconds} seconds" if seconds else ", submitted since the plan was made"
             fix = "Set slurm_drain_timeout to wait longer, or slurm_allow_job_loss to go ahead."
             raise HostError(f"This change would lose {loss}{waited}. {fix}")
-        if self.awaited_jobs:
+        if controller.awaited_jobs and controller.rehearsal:
             # Others like them may have come in meanwhile.
-            self.rehearse(client, may_wait=False)
-        if jobs := guard.cancel(client, run, scope, self.doomed_jobs) if request["allows_job_loss"] else []:
-            self._result["lost"].append(describe_jobs(jobs))
-            self._warn(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
+            rehearse(controller, {**controller.rehearsal, "may_wait": False})
+        if is_allowed and (jobs := guard.cancel(client, controller.run, scope, controller.doomed_jobs)):
+            controller.result["lost"].append(describe_jobs(jobs))
+            controller.warn(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
 
-    def try_submissions(self, client: Client) -> None:
-        request = self._request["submissions"]
-        submissions.require_user(request["job"])
-        users = submissions.choose_users(client, request["job"], client.jobs(), shut_out=set(request["shut_out"]))
-        verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
-        if verdict.user:
-            self._result["baseline"].update(
-                {"submitters": users, "partition": verdict.partition, "was_default_accepted": verdict.is_default}
-            )
-        else:
-            self._result["skipped"].append(
-                f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
-                "Set slurm_proof_user and slurm_proof_job to a user and sbatch options that your cluster accepts."
-            )
 
-    def verify_submissions(self, client: Client) -> None:
-        if lockout := self._lockout(client):
-            self._judge_lockout(lockout, self._baseline["partition"] in self._request["submissions"]["restricted"])
+def verify_submissions(controller: Controller) -> None:
+    if lockout := _lockout(controller):
+        trial = controller.baseline["trial"]
+        _judge_lockout(controller, trial, lockout, is_meant=trial["partition"] in trial["restricted"])
 
-    def verify_work(self, client: Client, broken_nodes: Collection[str]) -> None:
-        if not (counted := self._count(client, broken_nodes)):
-            return
-        if counted.on_broken_nodes:
-            self._warn(f"A node that was already broken has lost {describe_jobs(counted.on_broken_nodes)}.")
-        if counted.forgotten:
-            unknown = f"Slurm no longer knows how {describe_jobs(counted.forgotten)} ended, because of MinJobAge."
-            self._result["skipped"].append(unknown)
-        if not counted.loss:
-            has_kept_all = not (counted.on_broken_nodes or counted.forgotten or self._request["allows_job_loss"])
-            self._result["verified"] += ["no job or reservation was lost"] if has_kept_all else []
-        elif self._request["allows_job_loss"]:
-            self._warn(f"The change has lost {counted.loss}, as slurm_allow_job_loss permits.")
-        else:
-            raise ChangeRefused(f"The change has lost {counted.loss}.")
 
-    def review_rollback(self, client: Client) -> None:
-        """There is nothing further to go back to, so this only reports."""
-        if lockout := self._lockout(client):
-            self._warn(lockout)
-        self._count(client, ())
+def verify_work(controller: Controller, broken_nodes: Collection[str]) -> None:
+    if not (counted := _counted(controller, broken_nodes)):
+        return
+    is_allowed = controller.request["allows_job_loss"]
+    if counted.on_broken_nodes:
+        controller.warn(f"A node that was already broken has lost {describe_jobs(counted.on_broken_nodes)}.")
+    if counted.forgotten:
+        unknown = f"Slurm no longer knows how {describe_jobs(counted.forgotten)} ended, because of MinJobAge."
+        controller.result["skipped"].append(unknown)
+    if counted.loss and not is_allowed:
+        raise ChangeRefused(f"The change has lost {counted.loss}.")
+    if counted.loss:
+        controller.warn(f"The change has lost {counted.loss}, as slurm_allow_job_loss permits.")
+    elif not (counted.on_broken_nodes or counted.forgotten or is_allowed):
+        controller.result["verified"].append("no job or reservation was lost")
 
-    def _rehearsed(self, request: RehearsalRequest, live: Workload | None) -> tuple[Loss, str, str]:
-        """The loss, the start of a sentence about it, and what would keep a plain job from starting."""
-        # Imported late, so that the other stages do not compile it.
-        from . import rehearsal
 
-        outcome = rehearsal.rehearse(request, live, Path(self._request["config_dir"]), self._request["bin_dir"])
-        if not outcome.skipped_because:
-            self._result["rehearsed"] = outcome.kept
-            return (
-                outcome.loss,
-                f"In a rehearsal on {rehearsal.novelty(request['files'])}, slurmctld lost",
-                outcome.obstacle,
-            )
-        lines = self._result["warnings"] if request["is_wanted"] else self._result["skipped"]
-        lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
-        removed = self._request["change"]["scope"].get("partitions", [])
-        jobs = rehearsal.jobs_that_may_list(removed, live, Path(request["state_directory"])) if live else []
-        cause = "Slurm ends a job if any of the partitions that it was submitted to is removed."
-        return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose", ""
+def review_rollback(controller: Controller) -> None:
+    """There is nothing further to go back to, so this only reports."""
+    if lockout := _lockout(controller):
+        controller.warn(lockout)
+    _counted(controller, ())
 
-    def _lockout(self, client: Client) -> str:
-        """Says that the users who could submit before no longer can, if that is so."""
-        if "submitters" not in self._baseline:
-            return ""
-        users, verdicts = self._baseline["submitters"], []
 
-        def is_accepted() -> bool:
-            verdicts.append(
-                submissions.first_accepted(
-                    client, self._request["submissions"]["job"], users, first=self._baseline["partition"]
-                )
-            )
-            return bool(verdicts[-1].user)
+def _rehearsed(
+    controller: Controller, request: RehearsalRequest, scope: JobScope, live: Workload | None
+) -> tuple[Loss, str, str]:
+    """The loss, the start of a sentence about it, and what would keep a plain job from starting."""
+    # Imported late, so that the other stages do not compile it.
+    from . import rehearsal
 
-        if wait_until(is_accepted, _SUBMISSION_SECONDS, client.clock):
-            if self._baseline["was_default_accepted"] and not verdicts[-1].is_default:
-                self._warn(f"A job that names no partition is no longer accepted: {verdicts[-1].refusal}.")
-            self._result["verified"].append(f"a trial submission by {verdicts[-1].user} is accepted")
-            return ""
-        names = ", ".join(user["name"] for user in users)
-        return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal}."
+    outcome = rehearsal.rehearse(request, live, controller.config_dir, controller.request["bin_dir"])
+    if not outcome.skipped_because:
+        controller.result["rehearsed"] = outcome.kept
+        verb = f"In a rehearsal on {rehearsal.novelty(request['files'])}, slurmctld lost"
+        return outcome.loss, verb, outcome.obstacle
+    lines = controller.result["warnings"] if request["is_wanted"] else controller.result["skipped"]
+    lines.append(f"The change was not rehearsed, because {outcome.skipped_because}.")
+    removed = scope.get("partitions", [])
+    jobs = rehearsal.jobs_that_may_list(removed, live, Path(request["state_directory"])) if live else []
+    cause = "Slurm ends a job if any of the partitions that it was submitted to is removed."
+    return Loss(jobs, []), f"{cause} Removing {', '.join(removed)} may lose", ""
 
-    def _judge_lockout(self, lockout: str, is_meant: bool) -> None:
-        if is_meant:
-            self._warn(
-                f"{lockout} This is expected, because the change restricts partitions or takes them out of service."
-            )
-        elif self._request["submissions"]["allows_lockout"]:
-            self._warn(f"{lockout} slurm_allow_lockout permits it.")
-        else:
-            fix = (
-                "If jobs now need sbatch options, give them in slurm_proof_job. Or set slurm_allow_lockout to go ahead."
-            )
-            raise ChangeRefused(f"{lockout} {fix}")
 
-    def _count(self, client: Client, broken_nodes: Collection[str]) -> Count | None:
-        if "census" not in self._baseline:
-            return None
-        counted = count(self._baseline["census"], client.workload(), client.min_job_age(), broken_nodes)
-        if counted.loss:
-            self._result["lost"].append(str(counted.loss))
-        return counted
+def _judge_loss(controller: Controller, step: Rehearse, loss: Loss, verb: str, live: Workload | None) -> None:
+    # The rules have named these already, and clear_jobs() deals with them.
+    known = {job["number"] for job in jobs_in_scope(live["jobs"], step["scope"])} if live else set()
+    loss = Loss([job for job in loss.jobs if job["number"] not in known], loss.reservations)
+    if not loss:
+        return
+    seconds, is_allowed = controller.request["drain_seconds"], controller.request["allows_job_loss"]
+    if step["may_wait"] and live and (is_allowed or not loss.reservations):
+        controller.awaited_jobs = [job["number"] for job in loss.jobs]
+        controller.warn(f"{verb} {loss}. The change first waits up to {seconds} seconds.")
+    elif is_allowed:
+        controller.warn(f"{verb} {loss}. slurm_allow_job_loss permits it.")
+    else:
+        is_upgrade = step["rehearsal"]["files"]["packages"]
+        can_wait = not (loss.reservations or seconds or is_upgrade)
+        raise ChangeRefused(f"{verb} {loss}. {WAIT_OR_ALLOW if can_wait else _ALLOW}")
+    # Without a rehearsal it is not certain which jobs end, so none is cancelled.
+    if is_allowed and live and "rehearsed" in controller.result:
+        controller.doomed_jobs = [job["number"] for job in loss.jobs]
 
-    def _warn(self, line: str) -> None:
-        self._result["warnings"].append(line)
+
+def _lockout(controller: Controller) -> str:
+    """Says that the users who could submit before no longer can, if that is so."""
+    if (trial := controller.baseline.get("trial")) is None:
+        return ""
+    client, verdicts = controller.client, []
+
+    def is_accepted() -> bool:
+        verdicts.append(submissions.first_accepted(client, trial["job"], trial["users"], first=trial["partition"]))
+        return bool(verdicts[-1].user)
+
+    if wait_until(is_accepted, _SUBMISSION_SECONDS, client.clock):
+        if trial["was_default_accepted"] and not verdicts[-1].is_default:
+            controller.warn(f"A job that names no partition is no longer accepted: {verdicts[-1].refusal}.")
+        controller.result["verified"].append(f"a trial submission by {verdicts[-1].user} is accepted")
+        return ""
+    names = ", ".join(user["name"] for user in trial["users"])
+    return f"Slurm no longer accepts a trial submission by {names}: {verdicts[-1].refusal}."
+
+
+def _judge_lockout(controller: Controller, request: SubmissionRequest, lockout: str, is_meant: bool) -> None:
+    if is_meant:
+        controller.warn(
+            f"{lockout} This is expected, because the change restricts partitions or takes them out of service."
+        )
+    elif request["allows_lockout"]:
+        controller.warn(f"{lockout} slurm_allow_lockout permits it.")
+    else:
+        fix = "If jobs now need sbatch options, give them in slurm_proof_job. Or set slurm_allow_lockout to go ahead."
+        raise ChangeRefused(f"{lockout} {fix}")
+
+
+def _counted(controller: Controller, broken_nodes: Collection[str]) -> Count | None:
+    if "census" not in controller.baseline:
+        return None
+    counted = count(
+        controller.baseline["census"], controller.client.workload(), controller.client.min_job_age(), broken_nodes
+    )
+    if counted.loss:
+        controller.result["lost"].append(str(counted.loss))
+    return counted
 
 
 class Count(NamedTuple):
@@ -281,3 +279,11 @@ def _was_cut_short(was: CountedJob, now: Job, after: Workload) -> bool:
     left = set(expand(was["nodes"])) - set(expand(now["nodes"]) if has_started(now) else ())
     has_lost_node = any(name not in after["nodes"] or is_down(after["nodes"][name]) for name in left)
     return now["state"] != "COMPLETED" and (has_lost_node or now["reason"] == "NodeDown")
+
+
+STEPS: StepTable = {
+    "check_test_user": check_test_user,
+    "rehearse": rehearse,
+    "try_submissions": try_submissions,
+    "count_work": count_work,
+}

@@ -14,7 +14,7 @@ from ...._host import files, keys, packages, sandbox, storage
 from ...._host.commands import HostError, NoAnswer, find_program, wait_until
 from ...conf.redaction import without_passwords
 from ...conf.syntax import setting, settings, with_includes
-from ...protocol.controller_steps import RehearsalFiles
+from ...protocol.changes import RehearsalFiles
 from ...protocol.surveys import TestJob, Workload
 from ..client import Client
 from .saved_state import SavedState

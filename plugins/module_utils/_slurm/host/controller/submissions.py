@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
-from ...protocol.controller_steps import Submitter
+from ...protocol.changes import Submitter
 from ...protocol.surveys import Job, TestJob
 from ..client import Client
 
@@ -38,9 +38,9 @@ class Verdict(NamedTuple):
     refusal: str = ""
 
 
-def require_user(job: TestJob) -> None:
-    if job["user"] and not user_exists(job["user"]):
-        raise HostError(f"slurm_proof_user is {job['user']}, and the controller has no such user. Correct it.")
+def require_user(name: str) -> None:
+    if name and not user_exists(name):
+        raise HostError(f"slurm_proof_user is {name}, and the controller has no such user. Correct it.")
 
 
 def choose_users(

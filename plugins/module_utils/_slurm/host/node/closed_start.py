@@ -14,7 +14,7 @@ from pathlib import Path
 from ...._host import storage
 from ...._host.commands import wait_until
 from ...conf.syntax import PAIR, rewritten, with_includes
-from ...hostlist import expand, fold
+from ...hostlist import expand
 from ...live.reasons import DRAINED_FOR_CHANGE, is_down
 from ...protocol.records import ClusterRecord
 from ..client import Client, controller_client
@@ -24,9 +24,9 @@ _REGISTRATION_SECONDS = 10
 
 def drain_nodes(client: Client, names: Collection[str]) -> None:
     """What an administrator has drained is left, so that it stays drained."""
-    if nodes := fold(name for name, node in client.nodes().items() if name in names and not node["closed"]):
-        # Slurm refuses to drain a node that is only planned, and no job can start on one.
-        client.run("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", f"Reason={DRAINED_FOR_CHANGE}")
+    nodes = (name for name, node in client.nodes().items() if name in names and not node["closed"])
+    # Slurm refuses to drain a node that is only planned, and no job can start on one.
+    client.set_nodes(nodes, "DRAIN", DRAINED_FOR_CHANGE, may_be_refused=True)
 
 
 def restart_slurmctld(restart: Callable[[], None]) -> None:

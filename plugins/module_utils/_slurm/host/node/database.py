@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ...._host import daemons
 from ...._host.commands import HostError, Result, find_program, require, run
 from ...conf.reader import read_file
-from ...protocol.host_steps import DatabaseCheck
+from ...protocol.host_steps import CheckDatabase, PrepareDatabase
 from ...software.versions import NEWEST
 
 # This table is there while a restore loads the database, so that one that was cut off is not taken for whole.
@@ -41,12 +41,12 @@ def clusters_in(query: Callable[[str], Result]) -> list[str]:
     return require(listed, "The accounting database cannot be read").split()
 
 
-def require_cluster(request: DatabaseCheck) -> None:
+def require_cluster(step: CheckDatabase) -> None:
     """Fails where slurmdbd would start on an empty database."""
     if not daemons.is_alive("mariadb"):
         daemons.restart("mariadb")
-    login = (program("mariadb"), "--user=root", "-BN", f"--database={request['database']}")
-    require_among(request["cluster"], clusters_in(lambda statement: run(*login, stdin=statement)), request["database"])
+    login = (program("mariadb"), "--user=root", "-BN", f"--database={step['database']}")
+    require_among(step["cluster"], clusters_in(lambda statement: run(*login, stdin=statement)), step["database"])
 
 
 def require_among(cluster: str, clusters: list[str], database: str) -> None:
@@ -58,11 +58,11 @@ def require_among(cluster: str, clusters: list[str], database: str) -> None:
         )
 
 
-def prepare(config: str, restart: bool) -> None:
+def prepare(step: PrepareDatabase) -> None:
     """Creates the database and its user. slurmdbd would create the former, but dies doing so with some libraries."""
-    if restart or not daemons.is_alive("mariadb"):
+    if step["restart"] or not daemons.is_alive("mariadb"):
         daemons.restart("mariadb")
-    settings = read_settings(config)
+    settings = read_settings(step["config"])
     database = settings["storageloc"].replace("`", "``")
     user = settings.get("storageuser", "slurm").replace("`", "``")
     # Given as its hash, the password needs no quoting and reaches no query log.

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...._host import files, keys, storage
 from ...._host.commands import run
-from ...protocol.host_steps import DepartureRequest
+from ...protocol.changes import StageResult
+from ...protocol.host_steps import Depart
 
 # host.json goes last: while it is there, the next run knows what is left to do.
 _RECORDS = ("previous", "written", "munge", "database", "host")
@@ -25,17 +26,18 @@ _NETWORK_FILE_SYSTEMS = (
 )
 
 
-def depart(request: DepartureRequest) -> list[str]:
-    """Returns the paths that it has left, because the rest of the cluster may be using the same files."""
-    shared = [path for path in (*request["keys"], *(each["path"] for each in request["paths"])) if _is_shared(path)]
-    for path in (Path(key) for key in request["keys"] if key not in shared):
+def depart(step: Depart) -> StageResult:
+    """It leaves what is on shared storage, because the rest of the cluster may be using the same files."""
+    shared = [path for path in (*step["keys"], *(each["path"] for each in step["paths"])) if _is_shared(path)]
+    for path in (Path(key) for key in step["keys"] if key not in shared):
         keys.discard_copies(path)
         path.unlink(missing_ok=True)
-    files.put([each for each in request["paths"] if each["path"] not in shared])
-    files.notify_system([path["path"] for path in request["paths"]])
+    files.put([each for each in step["paths"] if each["path"] not in shared])
+    files.notify_system([path["path"] for path in step["paths"]])
     for name in _RECORDS:
         storage.forget(name)
-    return shared
+    warning = f"A retired host still reaches {', '.join(shared)} on shared storage. Unmount that there."
+    return {"warnings": [warning]} if shared else {}
 
 
 def _is_shared(path: str) -> bool:

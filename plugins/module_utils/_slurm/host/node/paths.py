@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, require, run, wait_until
-from ...protocol.host_steps import SharedStateRequest
+from ...protocol.host_steps import CheckSharedState
 from ...protocol.surveys import PathState
 
 _MAX_DIGESTED_BYTES = 64 << 20
@@ -99,10 +99,10 @@ def hand_over_state(directory: Path, user: str) -> None:
     )
 
 
-def check_shared_state(request: SharedStateRequest) -> None:
+def check_shared_state(step: CheckSharedState) -> None:
     """The primary leaves a token in the directory, and each backup must then find it."""
-    path, token = Path(request["directory"], ".batchyard-shared"), request["token"]
-    if request["is_primary"]:
+    path, token = Path(step["directory"], ".batchyard-shared"), step["token"]
+    if step["is_primary"]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(token)
     elif not wait_until(lambda: path.is_file() and path.read_text() == token, _CACHE_SECONDS):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from ...._host import storage
+from ...._wording import some_lines
 from ...protocol.records import HistoryEntry, HistoryRecord
 
 _MOST_ENTRIES = 500
@@ -32,6 +33,5 @@ def write(entry: HistoryEntry) -> None:
 
 
 def shortened(lines: list[str]) -> list[str]:
-    if len(lines) > _MOST_LINES:
-        lines = [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more lines"]
+    lines = some_lines(lines, _MOST_LINES - 1) if len(lines) > _MOST_LINES else lines
     return [line if len(line) <= _LINE_LENGTH else f"{line[: _LINE_LENGTH - 3]}..." for line in lines]

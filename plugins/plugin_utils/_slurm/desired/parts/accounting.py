@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-from .....module_utils._findings import Place
+from .....module_utils._findings import Author, Place
 from .....module_utils._slurm.conf.config import Config, File
 from .....module_utils._slurm.host.node.password import GENERATED
 from .....module_utils._slurm.software.daemons import SLURMDBD_PORT
@@ -22,7 +22,7 @@ from ..resources import Daemon, DesiredHost, ManagedPath, port_number
 from .accounts import with_capitals
 from .part import Host, Part
 
-_PLACE = Place("(accounting)")
+_PLACE = Place("(accounting)", author=Author.DEFAULT)
 # What slurmdbd must share with slurm.conf for the two daemons to trust each other.
 _SHARED = ("AuthType", "AuthInfo", "AuthAltTypes", "AuthAltParameters", "SlurmUser")
 _LARGEST_POOL_MIB = 4096

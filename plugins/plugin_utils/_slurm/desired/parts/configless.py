@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -38,11 +38,14 @@ class Configless(Part):
                 f"{address}:{port_number(model.setting('SlurmctldPort'), 6817)}",
             ]
             desired.has_shared_files = False
-            # A slurmd that finds one of these keys asks for its files with auth/slurm, whatever the cluster uses.
-            methods = re.split("[,/]", f"{model.setting('AuthType')},{model.setting('AuthAltTypes')}")
-            if self.facts.version >= V23_11 and "slurm" not in methods:
+            if self.facts.version >= V23_11 and not reads_slurm_key(model.setting):
                 keys = (key.inside(host.survey["config_dir"]) for key in (SLURM_KEY, SLURM_JWKS))
                 desired.paths += [ManagedPath(key.path, ABSENT) for key in keys]
+
+
+def reads_slurm_key(setting: Callable[[str], str]) -> bool:
+    """Elsewhere a host must not have that key: a slurmd that finds one asks for its files with auth/slurm."""
+    return "slurm" in re.split("[,/]", f"{setting('AuthType')},{setting('AuthAltTypes')}")
 
 
 class DynamicNodes(Part):

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from string import digits
 
-from .....module_utils._findings import Place
+from .....module_utils._findings import Author, Place
 from .....module_utils._slurm.conf import layout
 from .....module_utils._slurm.conf.config import Config, File, Line, Setting
 from .....module_utils._slurm.conf.values import to_count, to_ranges
 from .....module_utils._slurm.hostlist import fold, natural_key
+from .....module_utils._wording import grouped
 from ...._layers.value import Value, from_plain
 from ...inventory.spelling import names_in, spell
 from ...inventory.variables import settings_of
@@ -21,7 +22,7 @@ from ...model.nodes import Node, NodeType
 from .part import Part
 
 _VARIABLE = "slurm_gres_config"
-_DERIVED = Place("(from slurm_gres_config)")
+_DERIVED = Place("(from slurm_gres_config)", author=Author.DEFAULT)
 # A line without its NodeName, in a form that can be compared.
 Pairs = tuple[tuple[str, str], ...]
 
@@ -57,9 +58,7 @@ class Gres(Part):
 
     def complete(self, model: Model) -> Config:
         """Nodes with the same lines in the same order share them, because the order numbers the devices."""
-        groups = defaultdict(list)
-        for name in sorted(self._of_node, key=natural_key):
-            groups[self._of_node[name]].append(name)
+        groups = grouped((self._of_node[name], name) for name in sorted(self._of_node, key=natural_key))
         lines = self._common + [
             [Setting("NodeName", fold(names), self._lines[pairs][0].place), *self._lines[pairs]]
             for order, names in groups.items()
@@ -75,17 +74,18 @@ class Gres(Part):
         node_of = {node.host: name for name, node in nodes.items()}
         for host in self.cluster.hosts:
             layers = self.cluster.host_layers(_VARIABLE, host, self.facts.system_of(host))
-            for line in self._lines_of(layers[-1]) if layers else ():
-                hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
-                if hostlist is None:
-                    found += [(node_of[host], line)] if host in node_of else []
-                elif id(line) not in named:
-                    named.add(id(line))
-                    if hostlist == EVERY_NODE:
-                        self._add_common(line)
-                    else:
-                        written = names_in(hostlist, line[0].place, self.cluster.findings)
-                        found += [(names.of(name), line) for name in written]
+            if layers:
+                for line in self._lines_of(layers[-1]):
+                    hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
+                    if hostlist is None:
+                        found += [(node_of[host], line)] if host in node_of else []
+                    elif id(line) not in named:
+                        named.add(id(line))
+                        if hostlist == EVERY_NODE:
+                            self._add_common(line)
+                        else:
+                            written = names_in(hostlist, line[0].place, self.cluster.findings)
+                            found += [(names.of(name), line) for name in written]
         return found
 
     def _add_common(self, line: Line) -> None:

@@ -6,7 +6,6 @@ import contextlib
 import gzip
 import hashlib
 import io
-import json
 import os
 import re
 import shutil
@@ -15,10 +14,10 @@ import time
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, TypeVar, cast
+from typing import IO, NamedTuple, TypeVar
 
 from .....module_utils._host import storage
-from .....module_utils._host.shapes import mismatch
+from .....module_utils._host.commands import HostError
 from .....module_utils._slurm.conf.syntax import setting
 from .....module_utils._slurm.protocol.records import (
     BACKUP_FILE,
@@ -185,13 +184,10 @@ def _record(path: Path, name: str, shape: type[_Record]) -> _Record:
         if stream.seek(0, os.SEEK_END) > _MAX_RECORD_BYTES:
             raise UnusableBackup(f"is damaged: {name} is over {_MAX_RECORD_BYTES >> 20} MiB.")
         stream.seek(0)
-        record = json.load(stream)
-    version = record.get("format") if isinstance(record, dict) else None
-    if isinstance(version, int) and version > storage.FORMAT:
-        raise UnusableBackup("was written by a newer batchyard.cluster. Upgrade the collection.")
-    if fault := mismatch(record, shape):
-        raise UnusableBackup(f"is damaged: in {name}, {fault}.")
-    return cast(_Record, record)
+        try:
+            return storage.decoded(stream.read(), {storage.FORMAT: shape}, name, "Restore another backup.")
+        except HostError as fault:
+            raise UnusableBackup(f"cannot be used, because its {fault}") from None
 
 
 def _state(path: Path) -> StateSummary:

@@ -1,7 +1,8 @@
 """restore: puts a backup on the controller and the database host, and then converges as site.yml does.
 
 The first plan is made as if the controller had the backup's state and record already, so that all that site.yml would
-refuse is refused before anything has changed.
+refuse is refused before anything has changed. Its stages install the packages and put the state in place. The second
+plan is site.yml's own, with the database loaded before slurmdbd starts.
 """
 
 from __future__ import annotations
@@ -19,22 +20,24 @@ from .....module_utils._slurm.conf.redaction import without_passwords
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.jobs import EMPTY_JOB_STATE
 from .....module_utils._slurm.live.restored_jobs import named
-from .....module_utils._slurm.protocol.controller_steps import ControllerStep, RestoredQueue
-from .....module_utils._slurm.protocol.host_steps import CopyRequest, HostRequest
+from .....module_utils._slurm.protocol.changes import RestoredQueue
+from .....module_utils._slurm.protocol.controller_steps import ControllerStep
+from .....module_utils._slurm.protocol.host_steps import CopyRequest, HostStep
 from .....module_utils._slurm.protocol.records import BACKUP_FILE, STATE_FILE
 from .....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest
 from .....module_utils._slurm.software.versions import is_compatible, release_of_package, version_text
 from ...._inventory.inventory import Inventory
-from ...engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from ...engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ...inventory.cluster import Cluster
-from ...observed.play import Play
+from ...observed.play import Phase, Play
 from ...plan.by_hand import nodes_out_of_service
 from ...plan.cluster_plan import ClusterPlan
-from ...plan.consent import Consent, consent, removals_of_restore
+from ...plan.consent import consent, removals_of_restore
 from ...plan.job_risks import job_loss_finding
 from ...plan.planner import Planner
 from ...stages import survey_requests
-from ...stages.controller import controller_request, controller_stage, unlocking
+from ...stages.controller import ControllerStages
+from ...stages.hosts import HostSteps, host_stage
 from ...stages.packages import install_stages
 from ..site.change import change_stages
 from ..site.converge import procedure_of
@@ -59,7 +62,8 @@ def restore(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     path = Path(os.path.expanduser(naming.options["slurm_backup_src"])).absolute()
     try:
         backup = archive.read(path)
-        return _Restore(_cluster_of(backup, clusters), backup, play).planned(check_mode)
+        restoring = _Restore(_cluster_of(backup, clusters), backup, play)
+        return restoring.first_plan(check_mode) if play.phase == Phase.FIRST_PLAN else restoring.second_plan()
     except UnusableBackup as fault:
         return Planned(findings=[error("backup-unusable", f"{path} {fault}", naming.options.place("slurm_backup_src"))])
 
@@ -85,38 +89,49 @@ class _Restore:
         self._saved_keys = backup.record["keys"] if backup.record else {}
         self._keys = RestoredKeys([], {}, [])
 
-    def planned(self, check_mode: bool) -> Planned:
-        is_first = not self._play.has_installed
-        planner = Planner(self._cluster.inventory, self._as_if_restored() if is_first else self._play, True)
-        if requests := planner.unread_controllers() or {
-            host: request for plan in planner.plans for host, request in self._survey_requests(plan).items()
-        }:
+    def first_plan(self, check_mode: bool) -> Planned:
+        """Only this one needs consent, so that a restore is never refused halfway."""
+        planner = Planner(self._cluster.inventory, self._as_if_restored(), skips_broken_nodes=True)
+        if requests := planner.further_surveys(self._survey_requests):
             return Planned(requests)
-        if is_first and self._restores_state and planner.plans:
+        if self._restores_state and planner.plans:
             planner = self._with_keys(planner)
-        mended = ("restore-unfinished" if self._restores_state else "", "database-missing" if self._databases else "")
-        plans = planner.plans
-        findings = [finding for finding in planner.findings(check_mode) if finding.code not in mended]
-        if not plans:
-            return Planned(findings=findings)
-        (plan,) = plans
-        asked = Consent()
-        if is_first:
-            self._require_own_backup(plan)
-            # What else is wrong may follow from a controller that still runs.
-            findings = list(self._running_controllers(plan)) or [*self._obstacles(plan), *findings]
-            # Only the first plan is asked, so that a restore is never refused halfway.
-            record = self._backup.record
-            taken = [(plan, removals_of_restore(plan, self._play, record["accounts"] if record else None))]
-            asked = consent(taken, check_mode, not has_errors(findings), source=self._backup.state.digest)
-            findings += asked.findings
+        if not planner.plans:
+            return Planned(findings=self._findings(planner, check_mode))
+        (plan,), record = planner.plans, self._backup.record
+        self._require_own_backup(plan)
+        # What else is wrong may follow from a controller that still runs.
+        findings = list(self._running_controllers(plan)) or [
+            *self._obstacles(plan),
+            *self._findings(planner, check_mode),
+        ]
+        taken = [(plan, removals_of_restore(plan, self._play, record["accounts"] if record else None))]
+        asked = consent(taken, check_mode, not has_errors(findings), source=self._backup.state.digest)
+        findings += asked.findings
         if has_errors(findings) and not asked.is_missing:
             return Planned(findings=findings)
-        if is_first:
-            archive.check_dump(self._backup)
-        procedure = self._first(plan) if is_first else self._second(plan)
-        procedure = replace(procedure, holds_lock_long=True)
-        return Planned(findings=findings, procedures=[procedure], plans_again=is_first, consent=asked)
+        archive.check_dump(self._backup)
+        return Planned(findings=findings, procedures=[self._first(plan)], plans_again=True, consent=asked)
+
+    def second_plan(self) -> Planned:
+        restarts: dict[str, dict[str, str]] = {
+            host: {"slurmdbd": "its database is restored"} for host in self._databases
+        }
+        for host in self._cluster.controllers:
+            if self._databases:
+                restarts.setdefault(host, {})["slurmctld"] = "it remembers the lost database's associations"
+        planner = Planner(self._cluster.inventory, self._play, skips_broken_nodes=True, restarts=restarts)
+        if requests := planner.further_surveys(self._survey_requests):
+            return Planned(requests)
+        findings = self._findings(planner, check_mode=False)
+        return Planned(
+            findings=findings, procedures=[] if has_errors(findings) else list(map(self._second, planner.plans))
+        )
+
+    def _findings(self, planner: Planner, check_mode: bool) -> list[Finding]:
+        """Without those that the restore itself mends."""
+        mended = ("restore-unfinished" if self._restores_state else "", "database-missing" if self._databases else "")
+        return [finding for finding in planner.findings(check_mode) if finding.code not in mended]
 
     def _with_keys(self, planner: Planner) -> Planner:
         """Chooses the controller's keys, and plans as if it had them too."""
@@ -126,33 +141,35 @@ class _Restore:
         if not any(self._keys):
             return planner
         surveys = {**play.surveys, host: with_keys(play.surveys[host], self._keys, self._saved_keys)}
-        return Planner(self._cluster.inventory, play._replace(surveys=surveys), True)
+        return Planner(self._cluster.inventory, play._replace(surveys=surveys), skips_broken_nodes=True)
 
     def _as_if_restored(self) -> Play:
         surveys, state, saved = dict(self._play.surveys), self._backup.state, self._backup.record
-        for host in self._cluster.controllers[:1] if self._restores_state else ():
-            if own := host in surveys and surveys[host]["controller"]:
-                record = saved["record"] if saved else own["state"]
-                files = {name: without_passwords(text) for name, text in record.get("files", {}).items()}
-                accounts = own["recorded_accounts"]
-                surveys[host] = {
-                    **surveys[host],
-                    "controller": {
-                        **own,
-                        "state": {**record, "files": files, "serial": own["state"].get("serial", 0)},
-                        "saved_name": state.name,
-                        "saved_jobs": state.size > EMPTY_JOB_STATE,
-                        # A rebuilt controller has no record, and the running jobs were under the backup's limits.
-                        "recorded_accounts": saved["accounts"] if saved and accounts == {} else accounts,
-                    },
-                }
+        if self._restores_state:
+            for host in self._cluster.controllers[:1]:
+                if own := host in surveys and surveys[host]["controller"]:
+                    record = saved["record"] if saved else own["state"]
+                    files = {name: without_passwords(text) for name, text in record.get("files", {}).items()}
+                    accounts = own["recorded_accounts"]
+                    surveys[host] = {
+                        **surveys[host],
+                        "controller": {
+                            **own,
+                            "state": {**record, "files": files, "serial": own["state"].get("serial", 0)},
+                            "saved_name": state.name,
+                            "saved_jobs": state.size > EMPTY_JOB_STATE,
+                            # A rebuilt controller has no record, and the running jobs were under the backup's limits.
+                            "recorded_accounts": saved["accounts"] if saved and accounts == {} else accounts,
+                        },
+                    }
         return self._play._replace(surveys=surveys)
 
     def _survey_requests(self, plan: ClusterPlan) -> dict[str, SurveyRequest]:
         requests = survey_requests.for_all(plan)
         nodes = (host for host in requests if host not in self._cluster.servers)
-        for host in list(islice(nodes, _NODES_ASKED)) if self._restores_state else ():
-            requests[host] = {**requests[host], "controller_answers": True}
+        if self._restores_state:
+            for host in list(islice(nodes, _NODES_ASKED)):
+                requests[host] = {**requests[host], "controller_answers": True}
         for host in requests.keys() & self._cluster.controllers:
             requests[host] = {**requests[host], "state_digest": True}
         return requests
@@ -193,9 +210,10 @@ class _Restore:
         if left_out := fold({observed.state_host, *self._databases}.difference(observed.in_play)):
             message = f"A restore needs {left_out}, which was not reached or is {observed.play.outside}."
             yield error("limit-too-narrow", message, self._place)
-        for loss in self._losses(plan) if self._restores_state else ():
-            fix = "Set slurm_allow_job_loss to go ahead."
-            yield job_loss_finding(loss, fix, self._place, is_allowed=options["slurm_allow_job_loss"])
+        if self._restores_state:
+            for loss in self._losses(plan):
+                fix = "Set slurm_allow_job_loss to go ahead."
+                yield job_loss_finding(loss, fix, self._place, is_allowed=options["slurm_allow_job_loss"])
         if names := ", ".join(map(posixpath.basename, self._keys.renewed)):
             message = (
                 f"No host has {names} any more, and the backup's may have been rotated away since, so the restore "
@@ -258,34 +276,31 @@ class _Restore:
         stages = install_stages(plan, self._state_stages(plan), is_needed=True)
         procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
         changes = [f"the cluster is restored from {backup.path}"]
-        return replace(procedure, plan=[*lines, *procedure.plan], changes=changes)
+        return replace(procedure, plan=[*lines, *procedure.plan], changes=changes, holds_lock_long=True)
 
     def _second(self, plan: ClusterPlan) -> Procedure:
-        backup, surveys = self._backup, plan.observed.surveys
+        backup = self._backup
         copies: dict[str, CopyRequest] = {
             h: {"names": [backup.dump], "place": str(backup.path)} for h in self._databases
         }
-        loads: dict[str, HostRequest] = {}
+        loads: HostSteps = {}
         for host in self._databases:
-            config, slurmdbd = f"{surveys[host]['config_dir']}/slurmdbd.conf", plan.desired[host].daemons["slurmdbd"]
-            loads[host] = {
-                "load": {
-                    "config": config,
-                    "cluster": backup.state.name,
-                    "dump": backup.dump,
-                    "mark": backup.mark,
-                    "time": backup.record["time"] if backup.record else backup.state.time,
-                }
+            step: HostStep = {
+                "do": "load_database",
+                "config": plan.observed.slurmdbd_conf(host),
+                "cluster": backup.state.name,
+                "dump": backup.dump,
+                "mark": backup.mark,
+                "time": backup.record["time"] if backup.record else backup.state.time,
             }
-            plan.work[host].restart.setdefault(slurmdbd.name, "its database is restored")
-            for controller in plan.work.keys() & self._cluster.controllers:
-                plan.work[controller].restart.setdefault("slurmctld", "it remembers the lost database's associations")
+            loads[host] = [step]
         loading = [
             Stage("Copy the accounting database to its host", Call.SEND, copies, is_unbounded=True),
-            Stage("Load the accounting database", Call.HOST, loads, is_unbounded=True),
+            host_stage("Load the accounting database", loads, is_unbounded=True),
         ]
         stages = change_stages(plan, loading if self._databases else [], self._queue(plan))
-        return procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
+        procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
+        return replace(procedure, holds_lock_long=True)
 
     def _queue(self, plan: ClusterPlan) -> RestoredQueue | None:
         if not self._restores_state:
@@ -307,39 +322,35 @@ class _Restore:
 
     def _state_stages(self, plan: ClusterPlan) -> list[Stage]:
         observed, record = plan.observed, self._backup.record
-        steps: list[ControllerStep] = ["load_state"] if self._restores_state else []
-        request = controller_request(observed, *steps, "recall_accounts")
-        request["archive"] = {
-            "cluster": self._cluster.name,
-            "slurm_version": "",
+        controller = ControllerStages(observed)
+        recall: ControllerStep = {"do": "recall_accounts", "accounts": record["accounts"] if record else {}}
+        if not self._restores_state:
+            return [controller.stage("Recall the accounts that the backup declares", [recall])]
+        load: ControllerStep = {
+            "do": "load_state",
             "slurm_user": plan.model.slurm_user,
             "state_directory": observed.verified_setting("StateSaveLocation") or plan.state_directory,
             "keys": self._keys.confirmed,
-            "stops": False,
             "new_keys": self._keys.renewed,
             "discarded_keys": self._keys.discarded,
-            "accounts": record["accounts"] if record else {},
         }
-        if not self._restores_state:
-            return [controller_stage("Recall the accounts that the backup declares", observed, request)]
         copy: CopyRequest = {
             "names": [BACKUP_FILE, STATE_FILE] if record else [STATE_FILE],
             "place": str(self._backup.path),
         }
         return [
             Stage("Copy the state to the controller", Call.SEND, {observed.state_host: copy}, is_unbounded=True),
-            controller_stage("Restore the controller's state", observed, request),
+            controller.stage("Restore the controller's state", [load, recall]),
         ]
 
     def _stopping_at_failure(self, plan: ClusterPlan, stages: list[Stage]) -> list[Stage]:
         """There is nothing to go back to, and a rollback must not start slurmctld on half a restore."""
         observed = plan.observed
-        clearing: HostRequest = {"is_rollback": True, "transfer": {"is_over": True}}
-        requests = dict.fromkeys([observed.state_host, *self._databases], clearing)
-        removal = host_stage("Remove the temporary files from the hosts", requests)
-        rollback = Rollback([removal, *unlocking(observed).stages], _STOPPED, advice=_ADVICE)
+        steps: HostSteps = {host: [{"do": "clear_transfer_folder"}] for host in (observed.state_host, *self._databases)}
+        removal = host_stage("Remove the temporary files from the hosts", steps, is_rollback=True)
+        rollback = Rollback([removal, *ControllerStages(observed).unlocking().stages], _STOPPED, advice=_ADVICE)
         # Another run may hold the lock, and be using the transfer folder.
-        first = [] if observed.play.has_installed else stages[:1]
+        first = stages[:1] if observed.play.phase == Phase.FIRST_PLAN else []
         return [*first, *(replace(stage, rollback=rollback) for stage in stages[len(first) :])]
 
 

@@ -10,16 +10,18 @@ from .....module_utils._findings import Finding, error, has_errors, warning
 from .....module_utils._host.storage import digest
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.jobs import JOB_LOSS_SETTINGS
-from .....module_utils._slurm.protocol.host_steps import CopyRequest, HostRequest, PackRequest
+from .....module_utils._slurm.protocol.controller_steps import ControllerStep
+from .....module_utils._slurm.protocol.host_steps import CopyRequest, PackRequest
 from .....module_utils._slurm.protocol.records import BACKUP_FILE, DATABASE_FILE, MARK_FILE, STATE_FILE
 from .....module_utils._slurm.protocol.surveys import SurveyRequest
 from ...._inventory.inventory import Inventory
-from ...engine.stages import Call, Planned, Procedure, Rollback, Stage, host_stage
+from ...engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ...observed.cluster import ObservedCluster, key_paths
 from ...observed.play import Play
 from ...plan.findings import silence_findings
 from ...plan.planner import Planner
-from ...stages.controller import controller_request, controller_stage, unlocking
+from ...stages.controller import ControllerStages
+from ...stages.hosts import HostSteps, host_stage, on_any_port, start_steps, unit_steps
 from . import archive
 
 _DATABASE_PARTS = (MARK_FILE, DATABASE_FILE)
@@ -78,6 +80,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
 class _Backup:
     def __init__(self, observed: ObservedCluster) -> None:
         self._observed = observed
+        self._controller = ControllerStages(observed)
         cluster = observed.cluster
         self._stops = cluster.options["slurm_backup_stop"]
         self._databases = cluster.databases if _has_accounting(observed) else []
@@ -118,45 +121,40 @@ class _Backup:
 
     def _stages(self) -> list[Stage]:
         observed, rollback, controller = self._observed, self._rollback(), self._observed.state_host
-        dumps: dict[str, HostRequest] = {host: {"retire": ["slurmdbd"]} for host in self._databases if self._stops}
+        dumps = {host: unit_steps("retire", ["slurmdbd"]) for host in self._databases if self._stops}
         copies: dict[str, CopyRequest] = {controller: {"names": [BACKUP_FILE, STATE_FILE], "place": self._parts}}
         for host in self._databases[:1]:
-            config = f"{observed.surveys[host]['config_dir']}/slurmdbd.conf"
-            dumps.setdefault(host, {})["dump"] = {"config": config, "cluster": observed.controller["saved_name"]}
+            config, cluster = observed.slurmdbd_conf(host), observed.controller["saved_name"]
+            dumps.setdefault(host, []).append({"do": "dump_database", "config": config, "cluster": cluster})
             copies.setdefault(host, {"names": [], "place": self._parts})["names"] += _DATABASE_PARTS
-        standby: dict[str, HostRequest] = {
-            host: {"retire": ["slurmctld"]} for host in observed.controllers if self._stops and host != controller
-        }
+        others = [host for host in observed.controllers if self._stops and host != controller]
+        standby = {host: unit_steps("retire", ["slurmctld"]) for host in others}
         return [
-            controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), unlocking(observed)),
+            self._controller.locking(),
             self._packing("Remove the files of any unfinished backup", "", rollback),
             host_stage("Stop the backup controllers", standby, rollback),
             # The state comes first, so that the database knows every association that the state names.
             self._saving_state(rollback),
-            Stage("Save the accounting database", Call.HOST, dumps, rollback, is_unbounded=True),
+            host_stage("Save the accounting database", dumps, rollback, is_unbounded=True),
             Stage("Copy the backup to the control machine", Call.FETCH, copies, rollback, is_unbounded=True),
             self._packing("Write the archive", str(self._archive), rollback),
-            controller_stage("Release the lock", observed, controller_request(observed, "unlock")),
+            self._controller.stage("Release the lock", [{"do": "unlock"}]),
         ]
 
     def _saving_state(self, rollback: Rollback) -> Stage:
         observed = self._observed
         survey = observed.surveys[observed.state_host]
         running = observed.live["settings"]["StateSaveLocation"] if observed.live else ""
-        request = controller_request(observed, "save_state")
-        request["archive"] = {
+        step: ControllerStep = {
+            "do": "save_state",
             "cluster": observed.cluster.name,
             "slurm_version": survey["slurm"]["version"],
-            "slurm_user": observed.verified_setting("SlurmUser", "root"),
             "state_directory": running
             or observed.verified_setting("StateSaveLocation", JOB_LOSS_SETTINGS["StateSaveLocation"]),
             "keys": key_paths(survey),
             "stops": self._stops,
-            "new_keys": {},
-            "discarded_keys": [],
-            "accounts": {},
         }
-        return controller_stage("Save the controller's state, keys and records", observed, request, rollback)
+        return self._controller.stage("Save the controller's state, keys and records", [step], rollback)
 
     def _packing(self, name: str, target: str, rollback: Rollback) -> Stage:
         names = [BACKUP_FILE, STATE_FILE, *(_DATABASE_PARTS if self._databases else ())]
@@ -167,15 +165,17 @@ class _Backup:
 
     def _rollback(self) -> Rollback:
         observed, outcome = self._observed, "No backup was written."
-        requests: dict[str, HostRequest] = {}
+        steps: HostSteps = {}
         for daemon, hosts in (("slurmdbd", self._databases), ("slurmctld", observed.controllers)):
             for host in filter(observed.surveys.__contains__, hosts):
-                request = requests.setdefault(host, {"is_rollback": True, "transfer": {"is_over": True}, "start": []})
+                own = steps.setdefault(host, [{"do": "clear_transfer_folder"}])
                 if self._stops and observed.surveys[host]["units"][daemon]["running"]:
-                    request["start"].append({"name": daemon, "port": 0, "log_file": ""})
+                    own += start_steps("start", [on_any_port(daemon)])
         stages = [
-            host_stage("Remove the temporary files from the hosts, and start the stopped daemons", requests),
+            host_stage(
+                "Remove the temporary files from the hosts, and start the stopped daemons", steps, is_rollback=True
+            ),
             self._packing("Remove the temporary files from the control machine", "", Rollback([], outcome)),
-            *unlocking(observed).stages,
+            *self._controller.unlocking().stages,
         ]
         return Rollback(stages, outcome)

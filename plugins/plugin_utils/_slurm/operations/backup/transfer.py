@@ -12,8 +12,8 @@ from ansible.errors import AnsibleError
 
 from .....module_utils._host.commands import explained
 from .....module_utils._slurm.host.backup.archives import FOLDER
-from .....module_utils._slurm.protocol.controller_steps import StageResult
-from .....module_utils._slurm.protocol.host_steps import CopyRequest, PackRequest, TransferRequest
+from .....module_utils._slurm.protocol.changes import StageResult
+from .....module_utils._slurm.protocol.host_steps import CopyRequest, HostStep, PackRequest
 from ...._ansible.workspace import plain_folder
 from ...engine.host_action import HostAction, HostFailure
 from . import archive
@@ -27,15 +27,15 @@ class TransferAction(HostAction):
             target = Path(request["place"])
             archive.prepare(target.parent)
             target.mkdir(mode=0o700, exist_ok=True)
-            self._on_folder({"owner": self._login_uid()})
+            self._take({"do": "hand_over_transfer_folder", "uid": self._login_uid()})
             for name in request["names"]:
                 self._connection.fetch_file(str(FOLDER / name), str(target / name))
-            self._on_folder({"is_over": True})
+            self._take({"do": "clear_transfer_folder"})
         return {"changed": True}
 
     def send(self, request: CopyRequest) -> StageResult:
         with self._failing_plainly(), tempfile.TemporaryDirectory(dir=plain_folder("parts")) as scratch:
-            self._on_folder({"is_fresh": True, "owner": self._login_uid()})
+            self._take({"do": "empty_transfer_folder"}, {"do": "hand_over_transfer_folder", "uid": self._login_uid()})
             for name in request["names"]:
                 archive.extract(Path(request["place"]), name, Path(scratch, name))
                 self._connection.put_file(str(Path(scratch, name)), str(FOLDER / name))
@@ -54,8 +54,8 @@ class TransferAction(HostAction):
                 result["warnings"].append(f"An old archive could not be removed: {explained(failure)}")
         return result
 
-    def _on_folder(self, request: TransferRequest) -> None:
-        if error := self.apply({"transfer": request}, {}).get("error"):
+    def _take(self, *steps: HostStep) -> None:
+        if error := self.apply({"steps": list(steps), "is_rollback": False}, {}).get("error"):
             raise HostFailure(error)
 
     def _login_uid(self) -> int:

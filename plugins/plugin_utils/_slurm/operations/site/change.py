@@ -1,55 +1,56 @@
-"""The stages that carry out a plan."""
+"""The stages that carry out a plan. _ChangeStages.in_order lists them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import Literal
 
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.reasons import is_down, is_future
-from .....module_utils._slurm.protocol.controller_steps import (
-    ControllerRequest,
-    ControllerStep,
-    QueueRequest,
-    RestoredQueue,
-)
-from .....module_utils._slurm.protocol.host_steps import FilesRequest, HostRequest, SecretSource
+from .....module_utils._slurm.protocol.changes import RehearsalRequest, RestoredQueue
+from .....module_utils._slurm.protocol.controller_steps import ControllerStep
+from .....module_utils._slurm.protocol.host_steps import HostStep, SecretSource, WriteFiles
+from .....module_utils._slurm.protocol.records import PendingChange
+from .....module_utils._slurm.protocol.surveys import AccountsRequest
 from .....module_utils._slurm.software.daemons import DAEMONS, RequiredAction, StartOrder
 from .....module_utils._slurm.software.versions import version_text
 from ...._ansible.workspace import run_id
 from ...desired.resources import ManagedPath
-from ...engine.stages import Call, Rollback, Stage, host_stage
+from ...engine.stages import Rollback, Stage
 from ...inventory.groups import short_name
-from ...plan.by_hand import changed_states, closed_by_hand, nodes_out_of_service
+from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan
-from ...stages.controller import change_id, change_request, controller_request, controller_stage, unlocking
+from ...stages.controller import ControllerStages, change_id
+from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
 from ...stages.keys import fetch_stage, munge_stages
-from ...stages.safeguards import declared_partitions, rehearsal_request, submission_request
+from ...stages.safeguards import keep_partitions, rehearsal_request, rehearsal_steps, scope_of, try_submissions
 from ...stages.verification import verification_of_change
-from .rollback import database_request, rollback_of
+from .rollback import database_steps, rollback_of
 
 
 def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     """For a cluster in which nothing else changes."""
-    observed = plan.observed
-    request = _accounts_request(plan, "lock", "try_submissions", "count_work", "declare_accounts", "finish_accounts")
-    if request is None:
+    accounts, controller = _accounts_to_declare(plan), ControllerStages(plan.observed)
+    if accounts is None:
         return []
-    request["submissions"] = submission_request(plan)
-    undo = controller_request(observed, "restore_accounts", "unlock")
-    undo["accounts"] = request["accounts"]
+    undo: list[ControllerStep] = [{"do": "restore_accounts", "accounts": accounts}, {"do": "unlock"}]
     outcome = "The change failed. Accounts, users and QOS are as they were, but a right that it took stays away."
-    rollback = Rollback([controller_stage("Restore the accounts and release the lock", observed, undo)], outcome)
-    return [controller_stage("Declare accounts, users and QOS", observed, request, rollback)]
+    rollback = Rollback([controller.stage("Restore the accounts and release the lock", undo)], outcome)
+    steps: list[ControllerStep] = [
+        controller.lock,
+        try_submissions(plan),
+        {"do": "count_work"},
+        {"do": "declare_accounts", "accounts": accounts},
+        {"do": "finish_accounts", "accounts": accounts},
+    ]
+    return [controller.stage("Declare accounts, users and QOS", steps, rollback)]
 
 
 def check_stages(plan: ClusterPlan) -> list[Stage]:
     """What --check does on the hosts."""
-    request = controller_request(plan.observed, "rehearse")
     if not plan.has_work or not (rehearsal := rehearsal_request(plan, check_mode=True)):
         return []
-    request["change"], request["rehearsal"] = change_request(plan), rehearsal
-    request["submissions"] = submission_request(plan)
-    return [controller_stage("Rehearse the change", plan.observed, request)]
+    return [ControllerStages(plan.observed).stage("Rehearse the change", _rehearsing(plan, rehearsal))]
 
 
 def change_stages(
@@ -62,93 +63,108 @@ def change_stages(
 class _ChangeStages:
     def __init__(self, plan: ClusterPlan) -> None:
         self._plan = plan
-        self._observed = plan.observed
-        self._change = change_request(plan)
+        self._observed = observed = plan.observed
+        self._controller = ControllerStages(observed)
+        self._on_new_files = self._controller.going_by(plan.meaning, changed_states(observed.verified, plan.meaning))
+        self._accounts = _accounts_to_declare(plan)
+        self._verification = verification_of_change(plan)
         self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
         # A restart of slurmctld alone would leave every slurmd on the old file.
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
         # These write their files only once slurmctld has stopped, and every other host has its own.
-        self._stopping = [host for host in self._observed.controllers if self._is_together and host in plan.work]
+        self._stopping = [host for host in observed.controllers if self._is_together and host in plan.work]
         # A new or down node is not drained in advance, so its slurmd waits until the partitions have their states back.
-        present = {name for name, node in plan.observed.live_nodes.items() if not (is_future(node) or is_down(node))}
+        present = {name for name, node in observed.live_nodes.items() if not (is_future(node) or is_down(node))}
         new = (host for host, node in plan.model.node_of.items() if node.name not in present)
-        self._late_hosts = set(new) if closed_by_hand(plan.observed) else set()
-        self._files: dict[tuple[ManagedPath, ...], FilesRequest] = {}
+        self._late_hosts = set(new) if closed_by_hand(observed) else set()
+        # Identical hosts share one step.
+        self._files: dict[tuple[ManagedPath, ...], WriteFiles] = {}
 
     def in_order(self, loading: Sequence[Stage], restored: RestoredQueue | None) -> list[Stage]:
+        """A stage that has no host is left out, so a change of one setting takes only three."""
         plan = self._plan
         writing = {host: self._write(host) for host in plan.work if host not in self._stopping}
-        stopping: dict[str, HostRequest] = {
-            host: {**self._write(host), "stop": ["slurmctld"]} for host in self._stopping
-        }
+        stopping = {host: self._write(host, stops=["slurmctld"]) for host in self._stopping}
         # Until slurmctld or a slurmd has read the new files, a rollback need not restart them.
-        early = rollback_of(plan, writing)
-        full = rollback_of(plan, None)
+        early = rollback_of(plan, only_written=writing.keys())
+        full = rollback_of(plan, only_written=None)
         after = self._restarts("Restart the daemons that go after slurmctld", StartOrder.AFTER_CONTROLLER, full)
         return [
-            *([] if loading else _database_check(plan)),
-            *self._shared_state_stages(),
+            *([] if loading else [self._local_database_check()]),
+            *self._shared_state_check(),
             self._begin(),
             *munge_stages(plan.munge, early),
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
             host_stage("Stop slurmctld and write its files", stopping, full),
-            *(loading or _external_database_check(plan, full if stopping else early)),
+            *(loading or [self._external_database_check(full if stopping else early)]),
             self._restarts("Restart the daemons that go before slurmctld", StartOrder.BEFORE_CONTROLLER, full),
             # Before slurmctld starts to enforce them.
-            *self._accounts(full),
-            *mending_stages(plan, restored, full),
+            self._controller.stage("Declare accounts, users and QOS", self._on_accounts("declare_accounts"), full),
+            *self._mend_queue(restored, full),
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
-            *self._verify(
-                full, reconfigures=self._reconfigures and not after.requests, is_restore=bool(loading or restored)
-            ),
+            *self._verify(full, self._reconfigures and not after.requests, is_restore=bool(loading or restored)),
         ]
 
-    def _request(self, *steps: ControllerStep) -> ControllerRequest:
-        """For steps that go by the new files."""
-        request = controller_request(self._observed, *steps)
-        request["declared_drained"] = fold(nodes_out_of_service(self._plan.meaning, ("DRAIN",)))
-        request["required_states"] = changed_states(self._observed.verified, self._plan.meaning)
-        return request
+    def _local_database_check(self) -> Stage:
+        plan, steps = self._plan, HostSteps()
+        if (host := self._database_to_check()) and plan.desired[host].manages_database:
+            database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
+            steps[host] = [{"do": "check_database", "database": database, "cluster": plan.model.name.lower()}]
+        return host_stage("Check that the database holds the cluster", steps, self._controller.unlocking())
 
-    def _shared_state_stages(self) -> list[Stage]:
-        observed = self._observed
-        controllers = [host for host in observed.controllers if host in self._plan.work]
+    def _external_database_check(self, rollback: Rollback) -> Stage:
+        """Only slurmdbd's own login reaches such a database, so slurmdbd.conf must have been written."""
+        plan, steps = self._plan, HostSteps()
+        if (host := self._database_to_check()) and not plan.desired[host].manages_database:
+            config = self._observed.slurmdbd_conf(host)
+            steps[host] = [{"do": "check_external_database", "config": config, "cluster": plan.model.name.lower()}]
+        return host_stage("Check that the external database holds the cluster", steps, rollback)
+
+    def _database_to_check(self) -> str:
+        """No run starts slurmdbd on an empty database for a controller that expects one, unless it is told to."""
+        return "" if self._observed.cluster.options["slurm_allow_empty_database"] else self._plan.database_to_check
+
+    def _shared_state_check(self) -> list[Stage]:
+        controllers = [host for host in self._observed.controllers if host in self._plan.work]
         if len(controllers) < 2:
             return []
 
-        def requests(hosts: Collection[str], is_primary: bool) -> dict[str, HostRequest]:
-            directory, token = self._plan.state_directory, run_id()
-            return {
-                h: {"shared_state": {"directory": directory, "token": token, "is_primary": is_primary}} for h in hosts
+        def stage(name: str, hosts: list[str], is_primary: bool) -> Stage:
+            step: HostStep = {
+                "do": "check_shared_state",
+                "directory": self._plan.state_directory,
+                "token": run_id(),
+                "is_primary": is_primary,
             }
+            return host_stage(name, {host: [step] for host in hosts}, self._controller.unlocking())
 
-        rollback = unlocking(observed)
         return [
-            controller_stage("Lock the cluster", observed, controller_request(observed, "lock"), rollback),
-            host_stage(
-                "Write a test file in the primary's StateSaveLocation", requests(controllers[:1], True), rollback
-            ),
-            host_stage("Read that file on each backup controller", requests(controllers[1:], False), rollback),
+            self._controller.locking(),
+            stage("Write a test file in the primary's StateSaveLocation", controllers[:1], is_primary=True),
+            stage("Read that file on each backup controller", controllers[1:], is_primary=False),
         ]
 
     def _begin(self) -> Stage:
+        """The submissions come before the drain, and the count after the wait."""
         plan, observed = self._plan, self._observed
-        request = self._request("lock", "rehearse", "begin")
-        request["change"], request["submissions"] = self._change, submission_request(plan)
-        if rehearsal := rehearsal_request(plan, check_mode=False):
-            request["rehearsal"] = rehearsal
+        pending: PendingChange = {
+            "change": change_id(plan),
+            "cleared_ids": [risk.id for risk in plan.job_risks],
+            "reversible": observed.has_files_to_go_back_to,
+        }
+        steps = [self._controller.lock, *_rehearsing(plan, rehearsal_request(plan, check_mode=False))]
         if observed.live:
-            # The submissions come before the drain, and the count after the wait.
-            request["steps"] = ["lock", "rehearse", "try_submissions", "begin", "count_work"]
+            steps.append(try_submissions(plan))
+        steps.append({"do": "begin", "scope": scope_of(plan), "pending": pending if plan.writes else {}})
+        if observed.live:
+            steps.append({"do": "count_work"})
         if observed.has_run and plan.reloads_controller:
-            request["steps"].append("keep_partitions")
-            request["partitions"] = declared_partitions(plan.meaning)
-        return controller_stage(
-            "Lock the cluster, rehearse and check the jobs", self._observed, request, unlocking(self._observed)
-        )
+            steps.append(keep_partitions(plan.meaning))
+        name = "Lock the cluster, rehearse and check the jobs"
+        return self._on_new_files.stage(name, steps, self._controller.unlocking())
 
     def _fetch_keys(self, rollback: Rollback) -> Stage:
         plan = self._plan
@@ -160,42 +176,37 @@ class _ChangeStages:
         witness = plan.munge.witness if plan.munge.work else ""
         return fetch_stage("Get the other keys, and a munge credential", sources, witness, rollback)
 
-    def _write(self, host: str) -> HostRequest:
+    def _write(self, host: str, stops: Sequence[str] = ()) -> list[HostStep]:
         """Everything that a host does before any daemon of Slurm's restarts."""
         plan, work = self._plan, self._plan.work[host]
-        request: HostRequest = {}
-        if plan.munge.work:
-            request["decode_credential"] = True
-        if work.retire:
-            request["retire"] = work.retire
+        steps: list[HostStep] = [{"do": "decode_credential"}] if plan.munge.work else []
+        steps += [*unit_steps("stop", stops), *unit_steps("retire", work.retire)]
         if paths := tuple(work.paths):
             if paths not in self._files:
-                self._files[paths] = {"change": change_id(plan), "paths": [path.request for path in paths]}
-            request["files"] = self._files[paths]
-        if work.keys:
-            owner = plan.model.slurm_user
-            request["keys"] = [{"step": "install", "name": k.name, "path": k.path, "owner": owner} for k in work.keys]
+                requests = [path.request for path in paths]
+                self._files[paths] = {"do": "write_files", "change": change_id(plan), "paths": requests}
+            steps.append(self._files[paths])
+        for key in work.keys:
+            steps.append({"do": "install_key", "name": key.name, "path": key.path, "owner": plan.model.slurm_user})
         if work.ports:
-            request["ports"] = work.ports
-        if database := database_request(plan, host):
-            request["database"] = database
-        if enable := [name for name in work.enable if name not in work.restart]:
-            request["enable"] = enable
-        return request
+            steps.append({"do": "open_ports", "ports": work.ports})
+        steps += database_steps(plan, host)
+        return [*steps, *unit_steps("enable", (name for name in work.enable if name not in work.restart))]
 
     def _restarts(self, name: str, order: StartOrder, rollback: Rollback) -> Stage:
-        requests: dict[str, HostRequest] = {}
-        as_nodes = set()
-        for host, work in self._plan.work.items():
-            daemons = self._plan.desired[host].daemons
-            if names := [daemon for daemon in work.restart if self._order(host, daemon) == order]:
-                requests[host] = {"restart": [daemons[daemon].request for daemon in names]}
-                as_nodes.update([host] if names == ["slurmd"] else [])
+        due = {
+            host: [daemon for daemon in work.restart if self._order(host, daemon) == order]
+            for host, work in self._plan.work.items()
+        }
+        steps = {
+            host: start_steps("restart", (self._plan.desired[host].daemons[daemon].request for daemon in daemons))
+            for host, daemons in due.items()
+        }
+        stage = host_stage(name, steps, rollback)
+        stage.as_nodes = frozenset(host for host, daemons in due.items() if daemons == ["slurmd"])
         # A slurmdbd of a new release first converts its database. Nodes in the same stage must not hang it for ever.
-        may_convert = not as_nodes and any(
-            daemon["name"] == "slurmdbd" for request in requests.values() for daemon in request["restart"]
-        )
-        return Stage(name, Call.HOST, requests, rollback, as_nodes=frozenset(as_nodes), is_unbounded=may_convert)
+        stage.is_unbounded = not stage.as_nodes and any("slurmdbd" in daemons for daemons in due.values())
+        return stage
 
     def _order(self, host: str, daemon: str) -> StartOrder:
         if self._makes_controllers_credentials(host, daemon):
@@ -214,123 +225,100 @@ class _ChangeStages:
         is_needed = host not in observed.cluster.databases and (self._is_together or not observed.live)
         return is_needed and daemon in ("sackd", "slurmd")
 
-    def _accounts(self, rollback: Rollback) -> list[Stage]:
-        request = _accounts_request(self._plan, "declare_accounts")
-        return (
-            [controller_stage("Declare accounts, users and QOS", self._observed, request, rollback)] if request else []
-        )
+    def _on_accounts(
+        self, do: Literal["declare_accounts", "declare_awaited_limits", "record_accounts"]
+    ) -> list[ControllerStep]:
+        return [{"do": do, "accounts": self._accounts}] if self._accounts else []
+
+    def _mend_queue(self, restored: RestoredQueue | None, rollback: Rollback) -> list[Stage]:
+        """Before the first start of a slurmctld whose queue was restored or lost."""
+        plan = self._plan
+        if not restored and not plan.has_history_without_state:
+            return []
+        step: ControllerStep = {
+            "do": "mend_queue",
+            "state_directory": plan.state_directory,
+            "slurm_user": plan.model.slurm_user,
+            "slurm_version": version_text(plan.model.facts.version),
+            "has_database": plan.model.uses_slurmdbd,
+            "restored": restored,
+        }
+        name = "Bring the restored queue up to date" if restored else "Go on with the database's job numbers"
+        return [self._controller.stage(name, [step], rollback)]
 
     def _before_nodes(self, rollback: Rollback) -> list[Stage]:
         if self._reconfigures:
-            name, request = "Reconfigure the running daemons", self._request("reconfigure")
-        elif self._late_hosts:
-            name, request = "Restore the partitions' states", self._request("restore_partitions")
-        else:
-            return []
-        request["verification"] = verification_of_change(self._plan)
-        return [controller_stage(name, self._observed, request, rollback)]
+            step: ControllerStep = {"do": "reconfigure", "verification": self._verification}
+            return [self._on_new_files.stage("Reconfigure the running daemons", [step], rollback)]
+        if self._late_hosts:
+            step = {"do": "restore_partitions", "verification": self._verification}
+            return [self._on_new_files.stage("Restore the partitions' states", [step], rollback)]
+        return []
 
     def _verify(self, rollback: Rollback, reconfigures: bool, is_restore: bool) -> list[Stage]:
         """A host is retired only once the change stands, because a rollback would need it again."""
-        plan, observed = self._plan, self._observed
-        verifying: list[ControllerStep] = ["reconfigure", "verify"] if reconfigures else ["verify"]
-        if recording := _accounts_request(plan):
-            verifying.insert(-1, "declare_awaited_limits")
-        request = self._request(*verifying, "finish")
-        request["verification"], request["change"] = verification_of_change(plan), self._change
-        request["submissions"] = submission_request(plan)
-        if recording:
-            request["accounts"] = recording["accounts"]
-            request["steps"].insert(-1, "record_accounts")
+        plan, verification = self._plan, self._verification
+        steps: list[ControllerStep] = [{"do": "reconfigure", "verification": verification}] if reconfigures else []
+        if self._accounts:
+            steps.append({"do": "await_controller", "verification": verification})
+        steps += [*self._on_accounts("declare_awaited_limits"), {"do": "verify", "verification": verification}]
         # No rollback may follow a removal: the earlier slurm.conf may name a QOS that is gone.
-        may_remove = recording and (recording["accounts"]["prunes"] or observed.controller["has_declared_accounts"])
+        may_remove = self._accounts and (self._accounts["prunes"] or self._observed.controller["has_declared_accounts"])
         if not (plan.departures or may_remove):
-            return [
-                controller_stage("Verify the change", observed, request, rollback),
-                *runaway_stages(plan, is_restore),
+            verifying = self._on_new_files.stage("Verify the change", [*steps, *self._recording()], rollback)
+            return [verifying, *self._close_lost_jobs(is_restore)]
+        departures: HostSteps = {
+            host: [
+                *unit_steps("retire", each.daemons),
+                {"do": "depart", "keys": each.keys, "paths": [path.request for path in each.paths]},
             ]
-        finishing: ControllerRequest = {**request, "steps": request["steps"][len(verifying) :]}
-        retired = set(map(short_name, plan.departures))
-        if dynamic := fold(name for name, node in observed.live_nodes.items() if node["dynamic"] and name in retired):
-            finishing["steps"].insert(0, "delete_nodes")
-            finishing["deleted_nodes"] = dynamic
-        departures: dict[str, HostRequest] = {
-            host: {"retire": each.daemons, "depart": {"keys": each.keys, "paths": [p.request for p in each.paths]}}
             for host, each in plan.departures.items()
         }
-        stands = unlocking(observed, "The change is in place, but could not be recorded on the controller.")
+        stands = self._controller.unlocking("The change is in place, but could not be recorded on the controller.")
         return [
-            controller_stage("Verify the change", observed, {**request, "steps": verifying}, rollback),
+            self._on_new_files.stage("Verify the change", steps, rollback),
             # Slurm does not remove an association that has a runaway job.
-            *runaway_stages(plan, is_restore),
+            *self._close_lost_jobs(is_restore),
             host_stage("Retire the hosts in slurm_retired", departures, stands),
-            controller_stage("Record the change", observed, finishing, stands),
+            self._on_new_files.stage("Record the change", self._recording(), stands),
         ]
 
+    def _recording(self) -> list[ControllerStep]:
+        plan, steps = self._plan, list[ControllerStep]()
+        retired = set(map(short_name, plan.departures))
+        nodes = self._observed.live_nodes.items()
+        if dynamic := fold(name for name, node in nodes if node["dynamic"] and name in retired):
+            steps.append({"do": "delete_nodes", "nodes": dynamic})
+        finish: ControllerStep = {
+            "do": "finish",
+            "files": plan.files,
+            "vaulted": plan.model.secrets.names(),
+            "machines": plan.machine_records(),
+            "partitions": plan.declared_partitions,
+        }
+        return [*steps, *self._on_accounts("record_accounts"), finish]
 
-def _database_check(plan: ClusterPlan) -> list[Stage]:
-    """No run starts slurmdbd on an empty database for a controller whose state expects one, unless it is told to."""
-    host, options = plan.database_to_check, plan.model.cluster.options
-    if not host or options["slurm_allow_empty_database"] or not plan.desired[host].manages_database:
-        return []
-    database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
-    request: HostRequest = {"check_database": {"database": database, "cluster": plan.model.name.lower()}}
-    return [host_stage("Check that the database holds the cluster", {host: request}, unlocking(plan.observed))]
+    def _close_lost_jobs(self, is_restore: bool) -> list[Stage]:
+        if not self._plan.model.uses_slurmdbd or not (is_restore or self._plan.has_history_without_state):
+            return []
+        rollback = self._controller.unlocking(
+            "The change is in place, but the database may list lost jobs as open.",
+            "Run `sacctmgr show runawayjobs` on the controller, and then site.yml.",
+        )
+        return [self._controller.stage("Close the records of lost jobs", [{"do": "close_runaway_jobs"}], rollback)]
 
 
-def _external_database_check(plan: ClusterPlan, rollback: Rollback) -> list[Stage]:
-    """Only slurmdbd's own login reaches such a database, so slurmdbd.conf must have been written."""
-    host, options = plan.database_to_check, plan.model.cluster.options
-    if not host or options["slurm_allow_empty_database"] or plan.desired[host].manages_database:
-        return []
-    config = f"{plan.observed.surveys[host]['config_dir']}/slurmdbd.conf"
-    request: HostRequest = {"check_external_database": {"config": config, "cluster": plan.model.name.lower()}}
-    return [host_stage("Check that the external database holds the cluster", {host: request}, rollback)]
+def _rehearsing(plan: ClusterPlan, rehearsal: RehearsalRequest | None) -> list[ControllerStep]:
+    may_wait = bool(plan.model.cluster.options["slurm_drain_timeout"])
+    return [{"do": "parse_files", "files": plan.files}, *rehearsal_steps(plan, rehearsal, may_wait)]
 
 
-def _accounts_request(plan: ClusterPlan, *steps: ControllerStep) -> ControllerRequest | None:
+def _accounts_to_declare(plan: ClusterPlan) -> AccountsRequest | None:
     """Returns None where the accounts are known to be as declared, and to be on record."""
     commands = plan.observed.controller["account_commands"]
     # A restarted slurmdbd may be on another database than the one that was surveyed.
     is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
     if plan.accounts is None or (is_known and not commands and plan.observed.controller["are_accounts_recorded"]):
         return None
-    request = controller_request(plan.observed, *steps)
-    request["accounts"] = plan.accounts
-    if commands is None:
-        # No plan has shown what was made by hand, so that is left to the next run.
-        request["accounts"] = {**plan.accounts, "prunes": False}
-    return request
-
-
-def mending_stages(plan: ClusterPlan, restored: RestoredQueue | None, rollback: Rollback) -> list[Stage]:
-    if not restored and not plan.has_history_without_state:
-        return []
-    name = "Bring the restored queue up to date" if restored else "Go on with the database's job numbers"
-    return [_stage(name, "mend_queue", plan, restored, rollback)]
-
-
-def runaway_stages(plan: ClusterPlan, is_restore: bool) -> list[Stage]:
-    if not plan.model.uses_slurmdbd or not (is_restore or plan.has_history_without_state):
-        return []
-    outcome = "The change is in place, but the database may list lost jobs as open."
-    rollback = unlocking(
-        plan.observed, outcome, "Run `sacctmgr show runawayjobs` on the controller, and then site.yml."
-    )
-    return [_stage("Close the records of lost jobs", "close_runaway_jobs", plan, None, rollback)]
-
-
-def _stage(
-    name: str, step: ControllerStep, plan: ClusterPlan, restored: RestoredQueue | None, rollback: Rollback
-) -> Stage:
-    queue: QueueRequest = {
-        "state_directory": plan.state_directory,
-        "slurm_user": plan.model.slurm_user,
-        "slurm_version": version_text(plan.model.facts.version),
-        "has_database": plan.model.uses_slurmdbd,
-    }
-    if restored:
-        queue["restored"] = restored
-    request = controller_request(plan.observed, step)
-    request["queue"] = queue
-    return controller_stage(name, plan.observed, request, rollback)
+    # Without commands no plan has shown what was made by hand, so that is left to the next run.
+    return {**plan.accounts, "prunes": False} if commands is None else plan.accounts

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from .....module_utils._findings import has_errors
 from .....module_utils._slurm.hostlist import fold
+from .....module_utils._wording import some_lines
 from ...._inventory.inventory import Inventory
 from ...desired.checks import tolerated_failures
 from ...engine.stages import Planned, Procedure, Stage
-from ...observed.play import Play
+from ...observed.play import Phase, Play
 from ...plan.cluster_plan import ClusterPlan
 from ...plan.consent import consent, removals
 from ...plan.planner import Planner
 from ...plan.summary import account_lines, diffs, origins, plan_lines, title
 from ...stages import survey_requests
-from ...stages.controller import unlocking
+from ...stages.controller import ControllerStages
 from ...stages.packages import install_stages
 from .change import accounts_stages, change_stages, check_stages
 
@@ -22,9 +23,7 @@ _CHANGES_NAMED = 5
 
 def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play, skips_broken_nodes=True)
-    if requests := planner.unread_controllers() or {
-        host: request for plan in planner.plans for host, request in survey_requests.for_change(plan).items()
-    }:
+    if requests := planner.further_surveys(survey_requests.for_change):
         return Planned(requests)
     findings = planner.findings(check_mode)
     plans = planner.plans
@@ -33,7 +32,7 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     if has_errors(findings):
         shown = [procedure_of(plan, [], check_mode=False) for plan in plans] if asked.is_missing else []
         return Planned(findings=findings, procedures=shown, consent=asked)
-    installs = [[] if play.has_installed else install_stages(plan) for plan in plans]
+    installs = [[] if play.phase == Phase.AFTER_PACKAGES else install_stages(plan) for plan in plans]
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
     return Planned(
         findings=findings,
@@ -48,8 +47,8 @@ def _stages(plan: ClusterPlan) -> list[Stage]:
     if plan.has_work and plan.work:
         return change_stages(plan)
     # Every host of the play has failed while packages were installed, and the run still holds the lock.
-    is_locked = plan.observed.play.has_installed and not plan.work
-    return accounts_stages(plan) or (unlocking(plan.observed).stages if is_locked else [])
+    is_locked = plan.observed.play.phase == Phase.AFTER_PACKAGES and not plan.work
+    return accounts_stages(plan) or (ControllerStages(plan.observed).unlocking().stages if is_locked else [])
 
 
 def procedure_of(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Procedure:
@@ -78,9 +77,7 @@ def procedure_of(plan: ClusterPlan, stages: list[Stage], check_mode: bool) -> Pr
 
 def _changes(plan: ClusterPlan) -> list[str]:
     """The plan in a few words."""
-    texts = [difference.text for difference in plan.differences[:_CHANGES_NAMED]]
-    if more := len(plan.differences[_CHANGES_NAMED:]):
-        texts.append(f"and {more} more")
+    texts = some_lines((difference.text for difference in plan.differences), _CHANGES_NAMED)
     if hosts := fold(host for host, work in plan.work.items() if work or host in plan.munge.work):
         texts.append(f"the planned steps on {hosts}")
     if plan.departures:

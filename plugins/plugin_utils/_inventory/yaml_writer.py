@@ -1,4 +1,4 @@
-"""Turns Slurm's text into YAML values, and writes variables as a person would, so that text stays text."""
+"""Writes variables as the YAML that a person would write, in which text stays text."""
 
 from __future__ import annotations
 
@@ -9,18 +9,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ....module_utils._slurm.conf import options
-from ....module_utils._slurm.conf.config import Setting
-from ....module_utils._slurm.conf.values import to_bool
-from ..._layers.rules import REPLACE, split_key
-
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 _PLAIN = re.compile(r"[A-Za-z/][\w/.@+=-]*", re.ASCII)
 _YAML_WORDS = {"y", "n", "yes", "no", "true", "false", "on", "off", "null"}
 _WIDTH = 100
-_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
-# Inside these a comma need not end an item.
-_GROUPING = re.compile(r"[\[\]()\s]")
 
 
 class Noted(NamedTuple):
@@ -31,10 +23,8 @@ class Noted(NamedTuple):
     above: tuple[str, ...] = ()
 
 
-class Reference(NamedTuple):
-    """The value of another variable."""
-
-    variable: str
+class Reference(str):
+    """The name of another variable, whose value stands here."""
 
 
 def document(variables: Mapping[str, Any]) -> str:
@@ -82,7 +72,7 @@ def _flow(value: Any) -> str:
     if isinstance(value, Noted):
         return _flow(value.value)
     if isinstance(value, Reference):
-        return f'"{{{{ {value.variable} }}}}"'
+        return f'"{{{{ {value} }}}}"'
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_text(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -96,34 +86,3 @@ def _text(text: str) -> str:
     if _PLAIN.fullmatch(text) and text.lower() not in _YAML_WORDS:
         return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=sys.maxsize).rstrip("\n")
-
-
-def values_of(section: str, settings: Mapping[str, Setting]) -> dict[str, Any]:
-    return {name: value_of(section, name, setting.value) for name, setting in settings.items()}
-
-
-def value_of(section: str, name: str, text: str) -> Any:
-    option = options.find(section, name)
-    value = _typed(option, options.renewed(section, name, text))
-    if option and option.replacement:
-        return Noted(value, f"superseded by {option.replacement}")
-    return value
-
-
-def key_for(name: str) -> str:
-    """A name that ends like `gpu+` would be read as an operator, unless a real one follows it."""
-    return name + REPLACE if split_key(name)[1] else name
-
-
-def number_or_text(text: str) -> int | str:
-    """A number only where YAML writes it back as the same text."""
-    return int(text) if _NUMBER.fullmatch(text) else text
-
-
-def _typed(option: options.Option | None, text: str) -> Any:
-    if option and option.kind == "bool" and to_bool(text) is not None:
-        return to_bool(text)
-    items = text.split(",")
-    if option and option.is_list and len(items) > 1 and all(items) and not _GROUPING.search(text):
-        return items
-    return number_or_text(text)

@@ -1,7 +1,7 @@
 ---
-- name: "{{ _slurm_step.name }}"
+- name: "{{ _slurm_task.name }}"
   batchyard.cluster._site_tasks:
-    step: "{{ _slurm_step.number }}"
+    number: "{{ _slurm_task.number }}"
   register: _slurm_site_tasks
 
 - name: Run the site's tasks on the hosts of this batch
@@ -16,10 +16,10 @@
 
     - name: Note that the site's tasks have ended
       batchyard.cluster._site_tasks:
-        step: "{{ _slurm_step.number }}"
+        number: "{{ _slurm_task.number }}"
         has_ended: true
   rescue:
     - name: Note which of the site's tasks has failed
       batchyard.cluster._site_tasks:
-        step: "{{ _slurm_step.number }}"
+        number: "{{ _slurm_task.number }}"
         failed_task: "{{ ansible_failed_task.name | default('', true) }}"

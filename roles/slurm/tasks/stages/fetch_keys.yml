@@ -1,14 +1,14 @@
 ---
-- name: "{{ _slurm_step.name }}"  # noqa: run-once[task]
+- name: "{{ _slurm_task.name }}"  # noqa: run-once[task]
   batchyard.cluster._fetch_keys:
-    step: "{{ _slurm_step.number }}"
-  loop: "{{ _slurm_step.hosts }}"
+    number: "{{ _slurm_task.number }}"
+  loop: "{{ _slurm_task.hosts }}"
   loop_control:
     loop_var: _slurm_host
   delegate_to: "{{ _slurm_host }}"
   run_once: true
   become: true
-  timeout: "{{ _slurm_step.seconds }}"
+  timeout: "{{ _slurm_task.seconds }}"
   no_log: true
   ignore_errors: true
   ignore_unreachable: true

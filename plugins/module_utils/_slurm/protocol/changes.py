@@ -1,0 +1,223 @@
+"""What the controller's steps are told about a change, and the result that every host returns from a stage."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..._host.messages import PathRequest
+from .surveys import Accounts, CountedJob, Reservation, TestJob
+
+
+class JobScope(TypedDict, total=False):
+    """The jobs that a change puts at risk: all of them, or those of some nodes, as hostlists, or of some partitions."""
+
+    everything: bool
+    removed: str
+    reshaped: str
+    partitions: list[str]
+
+
+class ExpectedNodes(TypedDict, total=False):
+    """Hostlists of what the verification waits for."""
+
+    registered: str
+    # Slurm must not take these out of service.
+    up: str
+    # The controller has yet to show that it can reach these.
+    newly_up: str
+    # Slurm keeps a node drained when its line is corrected, or a bad change undone, so the verification resumes these.
+    corrected: str
+    resumed: str
+    # The files no longer declare these DRAIN or DOWN. Slurm does not resume them by itself.
+    released: str
+
+
+class NodeContact(TypedDict):
+    host: str
+    # slurmd's address:port, or an empty string.
+    endpoint: str
+
+
+class VerificationRequest(TypedDict):
+    expected: ExpectedNodes
+    nodes: dict[str, NodeContact]
+    # The hosts that were broken before the run, and whose failure does not count.
+    known_broken: list[str]
+    runs_job: bool
+    job: TestJob
+    # The changed scripts that only a job would run.
+    scripts: list[str]
+    # The cluster that must register with slurmdbd, or an empty string.
+    accounted_as: str
+    slurm_user: str
+    log_file: str
+    seconds: int
+    # Whether to wait all that time for a node on which no slurmd listens yet.
+    is_patient: bool
+
+
+class RehearsalFiles(TypedDict):
+    """What a rehearsal puts in place of the controller's own files."""
+
+    # By name, Slurm's shared files.
+    shared: dict[str, str]
+    paths: list[PathRequest]
+    # By path, the size of each key that the controller has yet to get. A random one stands in for it.
+    keys: dict[str, int]
+    # The names that the change removes from the saved state.
+    removed_state: list[str]
+    # The packages to upgrade.
+    packages: list[str]
+
+
+class RehearsalRequest(TypedDict):
+    files: RehearsalFiles
+    job: TestJob
+    # Where the state is saved now.
+    state_directory: str
+    # slurm_rehearse, and why there is to be no rehearsal. The step then looks in the saved state for what it can.
+    is_wanted: bool
+    skipped_because: str
+
+
+class DeclaredPartition(TypedDict):
+    """A partition in the files that slurmctld is about to read."""
+
+    state: str
+    # Its nodes that are not declared out of service.
+    nodes: str
+
+
+class SubmissionRequest(TypedDict):
+    job: TestJob
+    # The partitions for which the change itself says who may no longer submit.
+    restricted: list[str]
+    allows_lockout: bool
+    # The users who are meant to have no access after the change.
+    shut_out: list[str]
+
+
+class Submitter(TypedDict):
+    name: str
+    options: list[str]
+
+
+class Trial(SubmissionRequest):
+    """The trial submissions from before a change, which are repeated after it."""
+
+    users: list[Submitter]
+    # The partition that accepted one, and whether one was accepted without naming a partition.
+    partition: str
+    was_default_accepted: bool
+
+
+class Census(TypedDict):
+    time: int
+    # MinJobAge, for which Slurm lists a job that has ended. 0 is for ever.
+    min_job_age: int
+    jobs: list[CountedJob]
+    reservations: dict[str, Reservation]
+
+
+class MaintenanceRequest(TypedDict):
+    """Nodes are given as hostlists."""
+
+    # As in the record.
+    task: str
+    reason: str
+    nodes: str
+    # Those that an unfinished run had done when this one was planned.
+    done: str
+    batch: str
+    # Whether no step of this run has written the record yet.
+    is_first: bool
+
+
+class RestoredQueue(TypedDict):
+    # When it was saved, and whether slurmctld has not run since.
+    time: int
+    is_final: bool
+    # By node, the jobs that have processes there now.
+    on_nodes: dict[str, list[int]]
+
+
+class AccountsBaseline(TypedDict, total=False):
+    # What the database and accounts.json had.
+    live: Accounts
+    former: Accounts
+    # Whether a limit waits for slurmctld to add its resource to the database.
+    awaits_resources: bool
+
+
+class Baseline(TypedDict, total=False):
+    """What the controller notes before a change, to compare with afterwards."""
+
+    census: Census
+    # It is left out where no submission was accepted.
+    trial: Trial
+    accounts: AccountsBaseline
+    # In a restore, the database's host notes whether it has had this very database since before the backup.
+    has_database_survived: bool
+
+
+class HistoryNote(TypedDict):
+    """What the history says of the run if it ends with this stage. Its secrets are hidden."""
+
+    playbook: str
+    commit: str
+    plan: list[str]
+    outcome: str
+    failures: list[str]
+    lost: list[str]
+
+
+class _OptionalEarlier(TypedDict, total=False):
+    busy_hosts: list[str]
+    # Left out for a run that is no change.
+    history: HistoryNote
+
+
+class EarlierStages(_OptionalEarlier):
+    """What the controller is told, beside its request, about the stages so far."""
+
+    failed_hosts: list[str]
+    # How many more may fail.
+    allowance: int
+    # Whether the controller itself could not be restored, so that the change must stay on record.
+    is_controller_behind: bool
+    baseline: Baseline
+
+
+class Unfinished(TypedDict):
+    """The step at which the next call goes on, and a line to show meanwhile."""
+
+    step: int
+    progress: str
+
+
+class StageResult(TypedDict, total=False):
+    """What a host or the controller answers. The lists hold lines for the closing summary."""
+
+    error: str
+    changed: bool
+    unfinished: Unfinished
+    done: list[str]
+    verified: list[str]
+    skipped: list[str]
+    warnings: list[str]
+    # What the rehearsal kept.
+    rehearsed: str
+    # The jobs and reservations that were lost or cancelled.
+    lost: list[str]
+    baseline: Baseline
+    # Whether the error lies in what the inventory changes.
+    is_refusal: bool
+    # What a daemon that a rollback found dead had said.
+    last_words: str
+    # By host, why the verification found its node broken.
+    failed_hosts: dict[str, str]
+    # The hosts that still ran jobs after a drain. They skip the later stages.
+    busy_hosts: list[str]
+    # Why the change is not rolled back.
+    kept_because: str
+    has_no_working_node: bool
