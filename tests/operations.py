@@ -59,6 +59,12 @@ def _lost_state(observed, inventory):
     observed["ctl"]["controller"].update(live=None, saved_name="")
 
 
+def _lost_state_and_more(observed, inventory):
+    _lost_state(observed, inventory)
+    _retired_node(observed, inventory)
+    observed["n1"].update(open_ports=[], units={**observed["n1"]["units"], "slurmd": {**surveys.ON, "enabled": False}})
+
+
 def _named_backup(observed, inventory):
     record = {**RECORD, "record": observed["ctl"]["controller"]["state"]}
     inventory.write("group_vars/all/backup.yml", f"slurm_backup_src: {write_backup(inventory.folder.parent, record)}")
@@ -105,6 +111,7 @@ CASES = [
     Case("converge", "only accounts", before=ACCOUNTS, then=_account_missing, is_in_header=False),
     Case("converge", "a stopped slurmdbd on an external database", before=EXTERNAL, then=_stopped_slurmdbd),
     Case("converge", "a controller without its state", then=_lost_state),
+    Case("converge", "the same with a retired node and a firewall", then=_lost_state_and_more),
     Case("backup", "a running cluster", change="slurm_backup_dest: FOLDER/backups"),
     Case("backup", "with a stop", change="slurm_backup_dest: FOLDER/backups\nslurm_backup_stop: true"),
     Case("restore", "lost servers", before=ACCOUNTS, then=_lost_servers),

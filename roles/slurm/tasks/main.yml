@@ -34,7 +34,8 @@
 # - Get the other keys, and a munge credential
 #     On the controller. If it fails: C or D.
 # - Write the files
-#     On any host: await_conversion, decode_credential, write_files, install_key, prepare_database. If it fails: C or D.
+#     On any host: await_conversion, decode_credential, write_files, open_ports, enable, install_key, prepare_database.
+#     If it fails: C or D.
 # - Stop slurmctld and write its files
 #     On the controller, backup controllers: stop, write_files, install_key. If it fails: D.
 # - Check that the external database holds the cluster
@@ -45,7 +46,7 @@
 # - Declare accounts, users and QOS
 #     On the controller: declare_accounts. If it fails: C or D.
 # - Go on with the database's job numbers
-#     On the controller: mend_queue. If it fails: E.
+#     On the controller: mend_queue. If it fails: D or E.
 # - Restart slurmctld
 #     On the controller, backup controllers: restart. If it fails: C or D or E.
 # - Reconfigure the running daemons
@@ -57,12 +58,12 @@
 # - Verify the change
 #     On the controller: reconfigure, await_controller, declare_awaited_limits, verify, record_accounts, finish. If it
 #     fails: C or D or E.
-# - Retire the hosts in slurm_retired
-#     On compute nodes: retire, depart. If it fails: F.
 # - Close the records of lost jobs
-#     On the controller: close_runaway_jobs. If it fails: G.
+#     On the controller: close_runaway_jobs. If it fails: F.
+# - Retire the hosts in slurm_retired
+#     On compute nodes: retire, depart. If it fails: G.
 # - Record the change
-#     On the controller: record_accounts, finish. If it fails: F.
+#     On the controller: record_accounts, finish. If it fails: G.
 #
 # A failure on a server fails its stage. Other hosts may fail as far as the operation tolerates.
 #
@@ -96,11 +97,11 @@
 # - Resume drained nodes and release the lock
 #     On the controller: unlock.
 #
-# F. The summary says: The change is in place, but could not be recorded on the controller.
+# F. The summary says: The change is in place, but the database may list lost jobs as open.
 # - Resume drained nodes and release the lock
 #     On the controller: unlock.
 #
-# G. The summary says: The change is in place, but the database may list lost jobs as open.
+# G. The summary says: The change is in place, but could not be recorded on the controller.
 # - Resume drained nodes and release the lock
 #     On the controller: unlock.
 
