@@ -62,7 +62,9 @@ def _lost_state(observed, inventory):
 def _lost_state_and_more(observed, inventory):
     _lost_state(observed, inventory)
     _retired_node(observed, inventory)
-    observed["n1"].update(open_ports=[], units={**observed["n1"]["units"], "slurmd": {**surveys.ON, "enabled": False}})
+    units = {**observed["db"]["units"], "slurmd": surveys.ON, "mariadb": {**surveys.ON, "enabled": False}}
+    observed["db"].update(open_ports=[], keys={}, units=units)
+    observed["db"]["paths"]["/etc/slurm/slurm.conf"]["digest"] = "edited"
 
 
 def _named_backup(observed, inventory):

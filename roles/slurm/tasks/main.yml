@@ -34,8 +34,8 @@
 # - Get the other keys, and a munge credential
 #     On the controller. If it fails: C or D.
 # - Write the files
-#     On any host: await_conversion, decode_credential, write_files, open_ports, enable, install_key, prepare_database.
-#     If it fails: C or D.
+#     On any host: await_conversion, retire, decode_credential, write_files, install_key, open_ports, prepare_database,
+#     enable. If it fails: C or D.
 # - Stop slurmctld and write its files
 #     On the controller, backup controllers: stop, write_files, install_key. If it fails: D.
 # - Check that the external database holds the cluster
@@ -87,7 +87,7 @@
 # - Restore the controllers
 #     On the controller, backup controllers: stop, restore_files, restart, start.
 # - Restore the other hosts
-#     On login and REST hosts, compute nodes: stop, put_files, restore_files, restart, start.
+#     On the database host, login and REST hosts, compute nodes: stop, put_files, restore_files, restart, start.
 # - Verify the rollback
 #     On the controller: verify_rollback, restore_accounts, finish_rollback, unlock.
 #

@@ -9,12 +9,12 @@
 #     On the controller: lock. If it fails: A.
 # - Create the service users
 #     On the controller, backup controllers, the database host: create_user. If it fails: B.
-# - Recall the accounts that the backup declares
-#     On the controller: recall_accounts. If it fails: B.
 # - Install the packages
 #     On the controller, backup controllers, the database host. If it fails: B.
 # - Copy the state to the controller
 #     On the controller. If it fails: B.
+# - Recall the accounts that the backup declares
+#     On the controller: recall_accounts. If it fails: B.
 # - Restore the controller's state
 #     On the controller: load_state, recall_accounts. If it fails: B.
 # - Read the hosts again

@@ -84,7 +84,9 @@ def header(operation, folder, all_stages):
         if case.operation == operation and case.is_in_header and not case.check_mode:
             for planned in runner(case, folder / str(number))().planned:
                 for procedure in planned.procedures:
-                    (before_packages if planned.plans_again else stages).add(all_stages[id(procedure)], rollbacks)
+                    (before_packages if planned.plans_again else stages).add(
+                        all_stages[id(procedure.stages)], rollbacks
+                    )
     source = Path(inspect.getfile(OPERATIONS[operation].plan)).resolve().relative_to(ROOT)
     sources = ", ".join([str(source), *OTHER_SOURCES.get(operation, ())])
     lines = ["`make generate` writes this list of the stages. They are built in", f"{sources}.", ""]
@@ -108,9 +110,10 @@ def test_an_entry_files_list_of_stages_is_current(operation, tmp_path, monkeypat
     all_stages, kept, prepare = {}, [], Procedure.__post_init__
 
     def remember(procedure):
-        all_stages[id(procedure)] = procedure.stages
-        kept.append(procedure)
+        given = procedure.stages
         prepare(procedure)
+        all_stages[id(procedure.stages)] = all_stages.get(id(given), given)
+        kept.append(procedure)
 
     monkeypatch.setattr(Procedure, "__post_init__", remember)
     name = f"roles/{ENTRY_FILES.get(operation, f'slurm/tasks/{operation}')}.yml"

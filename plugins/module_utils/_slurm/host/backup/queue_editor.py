@@ -11,23 +11,29 @@ import contextlib
 import os
 import re
 import socket
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...._host import storage
-from ...._host.commands import HostError, find_program, require, wait_until
+from ...._host.commands import HostError, require, wait_until
 from ...._wording import grouped
-from ...conf.redaction import without_passwords
 from ...conf.syntax import setting, with_includes
 from ...live import job_state
 from ...live.jobs import ENDED
 from ...live.restored_jobs import SavedJob, Verdict, folded
 from ...software.versions import Version
 from ..client import Client
-from ..controller.sandboxed_slurmctld import REPLACED, STARTED, without_scheduling, without_servers
+from ..controller.sandboxed_slurmctld import (
+    REPLACED,
+    STARTED,
+    logged_errors,
+    slurmctld_program,
+    start_slurmctld,
+    without_scheduling,
+    without_servers,
+)
 from ..controller.saved_state import SavedState
 
 # After this time it ends even if we were killed.
@@ -121,21 +127,11 @@ class QueueEditor:
     def _running(self) -> Iterator[Client]:
         """slurmctld saves its queue as it stops."""
         bin_dir, output = self._bin_dir, self._folder / "output"
-        program = find_program("slurmctld", [f"{bin_dir}/../sbin", bin_dir] if bin_dir else []) or "slurmctld"
-        kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-        with output.open("w") as stream:
-            daemon = subprocess.Popen(
-                ["timeout", str(_LIFE_SECONDS), program, "-D", "-v"],
-                env={**kept, "SLURM_CONF": str(self._config)},
-                stdin=subprocess.DEVNULL,
-                stdout=stream,
-                stderr=stream,
-            )
+        daemon = start_slurmctld(["timeout", str(_LIFE_SECONDS), slurmctld_program(bin_dir)], self._config, output)
         try:
             wait_until(lambda: daemon.poll() is not None or STARTED.encode() in output.read_bytes(), _START_SECONDS)
             if daemon.poll() is not None:
-                words = re.findall(r"\b(?:error|fatal): .*", output.read_text(errors="replace"))[-_WORDS_SHOWN:]
-                said = without_passwords("\n".join(words))
+                said = "\n".join(logged_errors(output.read_text(errors="replace"))[-_WORDS_SHOWN:])
                 raise HostError(f"slurmctld did not start on the restored queue. It said:\n{said}")
             yield Client(str(self._config), bin_dir, lambda: daemon.poll() is None)
         finally:

@@ -67,10 +67,7 @@ class Attempt(TypedDict):
 
 def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
     """Without `has_servers`, the settings that need one are left out."""
-    bin_dir = setup.bin_dir
-    program = find_program("slurmctld", [f"{bin_dir}/../sbin", bin_dir] if bin_dir else [])
-    if not program:
-        raise HostError("slurmctld is not installed")
+    program = slurmctld_program(setup.bin_dir)
     config = setup.config_dir / "slurm.conf"
     texts = f"{given['shared'].get('slurm.conf', '')}\n{with_includes(config)}"
     sockets = [_MUNGE_SOCKET, *re.findall(r"/[^,]+", ",".join(settings(texts, "AuthInfo")))]
@@ -82,6 +79,27 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
         return _start_and_ask(program, config, setup)
 
     return sandbox.run_sandboxed(inside, sockets, 4 * _START_SECONDS + (_INSTALL_SECONDS if given["packages"] else 0))
+
+
+def slurmctld_program(bin_dir: str) -> str:
+    if program := find_program("slurmctld", [f"{bin_dir}/../sbin", bin_dir] if bin_dir else []):
+        return program
+    raise HostError("slurmctld is not installed")
+
+
+def start_slurmctld(command: list[str], config: Path, output: Path) -> subprocess.Popen[bytes]:
+    """Outside systemd. With -v it logs to `output` at one level, whatever SlurmctldDebug says."""
+    kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+    output.unlink(missing_ok=True)
+    with output.open("a") as stream:
+        environment = {**kept, "SLURM_CONF": str(config)}
+        return subprocess.Popen(
+            [*command, "-D", "-v"], env=environment, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream
+        )
+
+
+def logged_errors(log: str) -> list[str]:
+    return list(map(without_passwords, dict.fromkeys(re.findall(r"\b(?:error|fatal): .*", log))))
 
 
 def without_servers(text: str) -> str:
@@ -128,16 +146,7 @@ def _empty(log: Path) -> None:
 
 
 def _start_and_ask(program: str, config: Path, setup: Setup) -> Attempt:
-    kept = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    with _OUTPUT.open("a") as output:
-        # With -v it logs to us at one level, whatever SlurmctldDebug says.
-        daemon = subprocess.Popen(
-            [program, "-D", "-v"],
-            env={**kept, "SLURM_CONF": str(config)},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
+    daemon = start_slurmctld([program], config, _OUTPUT)
 
     def said() -> str:
         return _OUTPUT.read_text(errors="replace")
@@ -156,12 +165,10 @@ def _start_and_ask(program: str, config: Path, setup: Setup) -> Attempt:
             wait_until(lambda: daemon.poll() is not None, 1)
     # It is killed when memory runs out, which says nothing about the files.
     has_died = daemon.poll() not in (None, -signal.SIGKILL)
-    errors = list(dict.fromkeys(re.findall(r"\b(?:error|fatal): .*", said())))
-    words = list(map(without_passwords, errors[-_MOST_WORDS:]))
     return {
         "workload": None if has_died else workload,
         "obstacle": obstacle,
         "has_died": has_died,
         "is_unfinished": not has_died and (is_unfinished or daemon.poll() is not None),
-        "words": words,
+        "words": logged_errors(said())[-_MOST_WORDS:],
     }
