@@ -1,0 +1,254 @@
+"""The size that Slurm makes of a job's options, and the nodes that an empty cluster would give it.
+
+Nodes are taken by Weight, and among equals the smallest first. Topology and the binding of GRES to cores are left out.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.software.versions import Version
+from . import releases
+from .limits import Amounts
+from .partitions import NodeKind, Partition, gres_amounts
+from .request import Counts, Memory, Request
+from .verdict import Obstacle
+
+NO_SUCH_NODES = "Requested node configuration is not available"
+NODES_OUT_OF_SERVICE = "ReqNodeNotAvail"
+
+
+def _rounded_up(amount: int, unit: int) -> int:
+    return -(-amount // unit)
+
+
+def sized(job: Request, version: Version) -> Request:
+    """Fills in the counts that sbatch and slurmctld work out from the others."""
+    least, most, tasks = job.min_nodes, job.max_nodes, job.tasks
+    if job.nodelist and not (least and releases.NODELIST_IS_A_CHOICE.covers(version)):
+        least = max(least, len(job.nodelist))
+    if job.tasks_per_node and not tasks and (most in (0, least) or not releases.ONE_NODE_BY_DEFAULT.covers(version)):
+        tasks = job.tasks_per_node * (least or 1)
+    elif least and tasks:
+        most = tasks if tasks < least else min(most, tasks)
+        least = min(least, tasks)
+    cpus = (tasks or (least if most in (0, least) else 0) or 1) * (job.cpus_per_task or 1)
+    if releases.ONE_NODE_BY_DEFAULT.covers(version):
+        least = least or (_rounded_up(tasks, job.tasks_per_node) if job.tasks_per_node else 1)
+        if job.tasks_per_node and not tasks:
+            tasks = job.tasks_per_node * least
+            cpus = tasks * (job.cpus_per_task or 1)
+    per_node = max(job.cpus_per_node, (job.cpus_per_task or 1) * (job.tasks_per_node or 1))
+    return job._replace(min_nodes=least, max_nodes=most, tasks=tasks, cpus=cpus, cpus_per_node=per_node)
+
+
+def within_memory_limit(job: Request, partition: Partition) -> Request | None:
+    """The job with its memory filled in, and with more CPUs where MaxMemPerCPU takes that. None if it is too big."""
+    memory, most = job.memory or partition.default_memory, partition.max_memory
+    job = job._replace(memory=memory)
+    if not most.mebibytes:
+        return job
+    per_task = job.cpus_per_task or 1
+    if memory.is_per_cpu and most.is_per_cpu:
+        ratio = _rounded_up(memory.mebibytes, most.mebibytes)
+        if ratio == 1:
+            return job
+        job = job._replace(memory=Memory(_rounded_up(memory.mebibytes, ratio), True), cpus_per_task=per_task * ratio)
+        if job.tasks:
+            return job._replace(cpus=job.tasks * job.cpus_per_task)
+        return job._replace(cpus_per_node=job.cpus_per_task)
+    wanted = memory.mebibytes or _first_node(partition).memory
+    if most.is_per_cpu:
+        return _with_cpus_on_each_node(job, _rounded_up(wanted, most.mebibytes), partition.cluster.version)
+    if memory.is_per_cpu and (job.is_exclusive or partition.is_exclusive):
+        is_newer = releases.ONE_WAY_TO_TRY_PARTITIONS.covers(partition.cluster.version)
+        wanted *= max((kind.cpus for kind in partition.kinds), default=0) if is_newer else _first_node(partition).cpus
+    elif memory.is_per_cpu:
+        tasks = max(job.tasks_per_node, _rounded_up(job.tasks, job.max_nodes) if job.max_nodes else 0, 1)
+        wanted *= max(tasks * per_task, job.cpus_per_node)
+    return job if wanted <= most.mebibytes else None
+
+
+def _with_cpus_on_each_node(job: Request, cpus: int, version: Version) -> Request:
+    if job.cpus_per_node >= cpus:
+        return job
+    per_task = _rounded_up(cpus, job.tasks_per_node) if job.tasks_per_node else job.cpus_per_task
+    if not releases.MEMORY_ADDS_CPUS_TO_TASKS.covers(version):
+        return job._replace(cpus_per_node=cpus, cpus_per_task=per_task)
+    in_all = max(job.cpus, cpus)
+    if job.tasks_per_node:
+        cpus = per_task * job.tasks_per_node
+    elif job.tasks:
+        per_task = _rounded_up(cpus * job.min_nodes, job.tasks)
+        in_all = cpus = per_task * job.tasks // job.min_nodes
+    else:
+        per_task = cpus
+    return job._replace(cpus=in_all, cpus_per_node=cpus, cpus_per_task=per_task)
+
+
+def _first_node(partition: Partition) -> NodeKind:
+    """Until it has chosen nodes, Slurm takes every node for the partition's first."""
+    return next(iter(partition.kinds), NodeKind(0, 0, 1, 1, 0, 0, (), frozenset(), False))
+
+
+def _gpus(gres: Counts) -> int:
+    return sum(count for name, count in gres if name.partition(":")[0] == "gpu")
+
+
+def _other_amounts(job: Request, nodes: int) -> Counter[str]:
+    amounts = gres_amounts(job.gres_per_node, nodes) | gres_amounts(job.gres_per_job)
+    amounts.update({f"license/{name}".lower(): count for name, count in job.licenses}, node=nodes)
+    return amounts
+
+
+def asked_for(job: Request, partition: Partition) -> Amounts:
+    """The TRES that a submission is judged by."""
+    amounts = _other_amounts(job, job.min_nodes)
+    memory = job.memory or partition.default_memory
+    per_gpu = job.memory_per_gpu
+    if not per_gpu and not job.memory and releases.MIN_NODES_NEED_TASKS.covers(partition.cluster.version):
+        per_gpu = partition.memory_per_gpu
+    amounts["cpu"] = job.cpus
+    amounts["mem"] = per_gpu * amounts["gres/gpu"] or (memory.mebibytes or _first_node(partition).memory) * (
+        job.cpus if memory.is_per_cpu else job.min_nodes
+    )
+    amounts["billing"] = partition.billing(amounts)
+    return amounts
+
+
+class _Offer(NamedTuple):
+    """Nodes of one kind that can take a share of the job."""
+
+    kind: NodeKind
+    number: int
+    # How many CPUs of each the job can use.
+    cpus: int
+    is_required: bool
+
+
+class Placement:
+    """One job in one partition. `asked` is as it was submitted, and `job` has been through within_memory_limit()."""
+
+    def __init__(self, asked: Request, job: Request, partition: Partition, least_nodes: int, most_nodes: int) -> None:
+        self._job, self._partition, self._least, self._most = job, partition, least_nodes, most_nodes
+        self._memory = job.memory or Memory(0)
+        self._is_whole = job.is_exclusive or partition.is_exclusive or partition.cluster.gives_whole_nodes
+        has_gpus = bool(_gpus(job.gres_per_node + job.gres_per_job))
+        self._cpus_per_gpu = job.cpus_per_gpu or (0 if asked.cpus_per_task else partition.cpus_per_gpu)
+        self._memory_per_gpu = (job.memory_per_gpu or partition.memory_per_gpu) if has_gpus and not asked.memory else 0
+        self._per_task = job.cpus_per_task or 1
+        if job.tasks:
+            self._most = min(self._most, max(job.tasks, least_nodes))
+
+    def outcome(self) -> Amounts | Obstacle:
+        """The TRES that the job is given, or why it finds no nodes."""
+        offers = list(self._offers())
+        if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service]):
+            return self._amounts(chosen)
+        name = self._partition.name
+        if self._chosen(offers):
+            nodes = self._partition.cluster.nodes
+            down = fold(node for node in self._job.nodelist or self._partition.nodes if not nodes[node].is_in_service)
+            return Obstacle(NODES_OUT_OF_SERVICE, None, f"the partition {name} does not have {down} in service")
+        detail = f"the partition {name} has too few nodes with the CPUs, memory, GRES and features asked for"
+        return Obstacle(NO_SUCH_NODES, self._partition.origin("Nodes"), detail)
+
+    def _offers(self) -> Iterator[_Offer]:
+        job = self._job
+        excluded, listed = set(job.excluded), set(job.nodelist)
+        is_choice = len(listed) > job.min_nodes
+        for kind, names in self._partition.kinds.items():
+            if cpus := self._usable_cpus(kind):
+                named = len(listed.intersection(names)) if listed else 0
+                others = 0 if is_choice else len(names) - named - (len(excluded.intersection(names)) if excluded else 0)
+                yield from (_Offer(kind, n, cpus, is_it) for n, is_it in ((named, not is_choice), (others, False)) if n)
+
+    def _usable_cpus(self, kind: NodeKind) -> int:
+        """0 for a node that cannot take even the least share of the job."""
+        job, partition, memory = self._job, self._partition, self._memory
+        gpus = _gpus(job.gres_per_node) or min(1, _gpus(job.gres_per_job))
+        if (
+            memory.mebibytes > kind.whole_memory
+            or any(kind.count_of(name) < count for name, count in job.gres_per_node)
+            or any(not kind.count_of(name) for name, __ in job.gres_per_job)
+            or not kind.has(job.constraint)
+        ):
+            return 0
+        cpus = kind.cpus
+        if not partition.cluster.gives_whole_nodes:
+            cpus = min(cpus, partition.max_cpus_per_node, partition.max_cpus_per_socket * kind.sockets)
+        if partition.counts_memory:
+            if self._memory_per_gpu * gpus > kind.memory or (not memory.is_per_cpu and memory.mebibytes > kind.memory):
+                return 0
+            if memory.is_per_cpu:
+                unit = 1 if partition.unit == "cpu" else kind.cpus_per_core
+                cpus = min(cpus, kind.memory // memory.mebibytes // unit * unit)
+        if self._is_whole and cpus < kind.cpus:
+            return 0
+        if cpus < self._least_cpus(gpus):
+            return 0
+        if job.tasks_per_node:
+            return self._least_cpus(gpus)
+        return max(cpus - cpus % self._per_task, self._least_cpus(gpus))
+
+    def _least_cpus(self, gpus: int) -> int:
+        return max(self._job.cpus_per_node, self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
+
+    def _chosen(self, offers: list[_Offer]) -> list[_Offer]:
+        """One entry for each node. Where the lightest nodes are too small, Slurm tries again without the smallest."""
+        required = [offer for offer in offers if offer.is_required for __ in range(offer.number)]
+        if len(required) < len(self._job.nodelist) <= self._job.min_nodes:
+            return []
+        others = sorted((each for each in offers if not each.is_required), key=lambda o: (o.kind.weight, o.kind.cpus))
+        # A job with a range of nodes gets as many as it can.
+        wanted = self._most if self._job.max_nodes else self._least
+        for smallest in sorted({0, *(offer.cpus for offer in others)}):
+            chosen = list(required)
+            missing = self._missing(Counter({"cpu": self._job.cpus, **dict(self._job.gres_per_job)}), *required)
+            for offer in others:
+                for __ in range(offer.number if offer.cpus > smallest else 0):
+                    if len(chosen) >= self._most or (len(chosen) >= wanted and not missing):
+                        break
+                    chosen.append(offer)
+                    missing = self._missing(missing, offer)
+            if self._least <= len(chosen) <= self._most and not missing:
+                return chosen
+        return []
+
+    def _missing(self, needed: Counter[str], *offers: _Offer) -> Counter[str]:
+        for offer in offers:
+            needed = needed - Counter({n: offer.cpus if n == "cpu" else self._usable_gres(offer, n) for n in needed})
+        return needed
+
+    def _usable_gres(self, offer: _Offer, name: str) -> int:
+        count = offer.kind.count_of(name)
+        if self._cpus_per_gpu:
+            count = min(count, offer.cpus // self._cpus_per_gpu)
+        if self._memory_per_gpu and self._partition.counts_memory:
+            count = min(count, offer.kind.memory // self._memory_per_gpu)
+        return count
+
+    def _amounts(self, chosen: list[_Offer]) -> Amounts:
+        job, partition, memory = self._job, self._partition, self._memory
+        amounts = _other_amounts(job, len(chosen))
+        gpus = amounts["gres/gpu"]
+        # Each node gets its least share, and the rest of the tasks fill one node after another.
+        shares = [self._least_cpus(_gpus(job.gres_per_node)) for __ in chosen]
+        rest = max(job.cpus, job.tasks * self._per_task, gpus * self._cpus_per_gpu) - sum(shares)
+        for share, offer in zip(shares, chosen):
+            kind, more = offer.kind, max(0, min(rest, offer.cpus - share))
+            rest -= more
+            unit = {"cpu": 1, "core": kind.cpus_per_core, "socket": max(1, kind.cpus // kind.sockets)}[partition.unit]
+            cpus = kind.cpus if self._is_whole else _rounded_up(share + more, unit) * unit
+            amounts["cpu"] += cpus
+            if partition.counts_memory:
+                amounts["mem"] += memory.mebibytes * cpus if memory.is_per_cpu else memory.mebibytes or kind.memory
+        if self._is_whole:
+            amounts |= gres_amounts(pair for offer in chosen for pair in offer.kind.gres)
+        if self._memory_per_gpu and partition.counts_memory:
+            amounts["mem"] = self._memory_per_gpu * gpus
+        amounts["billing"] = partition.billing(amounts)
+        return amounts

@@ -1,0 +1,26 @@
+"""The releases in which each rule of access holds. 22.05, 24.11 and 26.05 are judged; the bounds between are read."""
+
+from ....module_utils._slurm.software.versions import V23_02, V23_11, V24_05, V24_11, V25_05, V26_05, Span
+
+# AllowAccounts and DenyAccounts cover sub-accounts, drop unknown names, and hold only where associations are enforced.
+# Before, they compare the name of the job's account.
+ACCOUNT_LISTS_FOLLOW_THE_TREE = Span(since=V23_02)
+# Later, AllowGroups refuses a job only under EnforcePartLimits, and otherwise lets it wait.
+GROUPS_ALWAYS_REFUSE = Span(until=V23_02)
+# A job without --nodes asks for one node. Before, it asks for its partition's MinNodes.
+ONE_NODE_BY_DEFAULT = Span(since=V23_02)
+# --nodelist may name more nodes than --nodes asks for, and the job then takes some of them.
+NODELIST_IS_A_CHOICE = Span(since=V23_02)
+RELATIVE_QOS = Span(since=V23_11)
+RUN_MINUTES_PER_USER = Span(since=V24_05)
+# A job with one partition is tried in the same way as a job with several.
+ONE_WAY_TO_TRY_PARTITIONS = Span(since=V24_11)
+# The CPUs that MaxMemPerCPU adds to a job with --mem count for each of its tasks.
+MEMORY_ADDS_CPUS_TO_TASKS = Span(since=V24_11)
+# A submission looks for no nodes in a partition that is closed to the job, and later neither if its size is wrong.
+NO_NODES_TRIED_WHERE_CLOSED = Span(since=V25_05)
+NO_NODES_TRIED_FOR_WRONG_SIZE = Span(since=V26_05)
+# A job may not have fewer tasks than nodes, and PartitionMinNodes keeps it from being raised to MinNodes.
+MIN_NODES_NEED_TASKS = Span(since=V26_05)
+# At submission, one QOS's GrpTRES hides the other's MaxTRESPerUser, and the other way round.
+GROUP_AND_USER_LIMITS_ARE_ONE = Span(until=V26_05)
