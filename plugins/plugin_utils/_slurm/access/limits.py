@@ -215,14 +215,15 @@ class Limits:
             counts = rule_of(limit).counts
             if counts in (WALL, WALL_BUDGET) or (counts in (TRES_MINUTES, TRES_BUDGET) and self._denies):
                 count = asked.get(limit.resource, 0) if limit.resource else 1
-                if not count or (time.minutes is not None and not self._denies and limit.origin.entity != "qos"):
+                is_of_association = limit.origin.entity != "qos"
+                if not count or (time.minutes is not None and is_of_association and not self._denies):
                     continue
                 longest = limit.amount // count
                 if time.minutes is None:
                     time = TimeLimit(longest or max_time, limit)
                 elif time.source and time.minutes > longest:
                     time = TimeLimit(longest, limit)
-                is_over = self._denies and (time.minutes or 0) > longest
+                is_over = (self._denies or is_of_association) and (time.minutes or 0) > longest
             elif counts == SUBMITTED:
                 is_over = jobs > limit.amount
             else:
@@ -233,7 +234,7 @@ class Limits:
 
     def obstacle_before_nodes(self, time: TimeLimit) -> Obstacle | None:
         """The limits that Slurm checks before it looks for nodes."""
-        for limit in self.holding:
+        for limit in sorted(self.holding, key=lambda limit: rule_of(limit).counts == WALL):
             counts = rule_of(limit).counts
             if counts == RUNNING:
                 is_over = limit.amount == 0

@@ -151,7 +151,9 @@ class Partition:
         self.max_cpus_per_node = self._number("MaxCPUsPerNode", ENDLESS)
         self.max_cpus_per_socket = self._number("MaxCPUsPerSocket", ENDLESS)
         self.max_minutes = minutes(self.text("MaxTime") or "INFINITE")
-        self.default_minutes = minutes(self.text("DefaultTime")) if self.text("DefaultTime") else None
+        default = minutes(self.text("DefaultTime")) if self.text("DefaultTime") else None
+        # Slurm drops a DefaultTime that is above MaxTime.
+        self.default_minutes = default if (default or 0) <= self.max_minutes else None
         self.is_exclusive = (
             self.text("OverSubscribe").upper() == "EXCLUSIVE" or self.text("Exclusive").upper() == "NODE"
         )
@@ -162,11 +164,10 @@ class Partition:
         of_cluster = cluster.text("SelectTypeParameters").lower()
         of_cluster = of_cluster or ("" if cluster.gives_whole_nodes else "cr_core_memory")
         self.counts_memory = "memory" in (self.text("SelectTypeParameters").lower() or of_cluster)
-        # What a job is given whole: cpu, core or socket.
         unit = re.search(
             r"cr_(cpu|core|socket)(_memory)?\b", f"{self.text('SelectTypeParameters').lower()},{of_cluster}"
         )
-        self.unit = unit[1] if unit else "cpu"
+        self._unit = unit[1] if unit else "cpu"
 
     def text(self, name: str) -> str:
         return self._settings.get(name, "")
@@ -179,6 +180,10 @@ class Partition:
 
     def inherited(self, name: str) -> Origin:
         return self.origin(name) if name in self._settings else self.cluster.origin(name)
+
+    def unit_of(self, kind: NodeKind) -> int:
+        """How many CPUs a job is given at a time: one, a core's, or a socket's."""
+        return {"cpu": 1, "core": kind.cpus_per_core, "socket": max(1, kind.cpus // kind.sockets)}[self._unit]
 
     def _number(self, name: str, default: int) -> int:
         number = to_int(self.text(name), 32) if name in self._settings else None

@@ -5,7 +5,7 @@ Nodes are taken by Weight, and among equals the smallest first. Topology and the
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ def _rounded_up(amount: int, unit: int) -> int:
 def sized(job: Request, version: Version) -> Request:
     """Fills in the counts that sbatch and slurmctld work out from the others."""
     least, most, tasks = job.min_nodes, job.max_nodes, job.tasks
-    if job.nodelist and not (least and releases.NODELIST_IS_A_CHOICE.covers(version)):
-        least = max(least, len(job.nodelist))
+    if not (least and releases.NODELIST_IS_A_CHOICE.covers(version)):
+        least = max(least, len(job.required_nodes))
     if job.tasks_per_node and not tasks and (most in (0, least) or not releases.ONE_NODE_BY_DEFAULT.covers(version)):
         tasks = job.tasks_per_node * (least or 1)
     elif least and tasks:
@@ -41,6 +41,13 @@ def sized(job: Request, version: Version) -> Request:
         if job.tasks_per_node and not tasks:
             tasks = job.tasks_per_node * least
             cpus = tasks * (job.cpus_per_task or 1)
+    if len(job.required_nodes) > least:
+        is_choice = releases.NODELIST_IS_A_CHOICE.covers(version)
+        job = (
+            job._replace(required_nodes=(), eligible_nodes=job.required_nodes)
+            if is_choice
+            else job._replace(required_nodes=job.required_nodes[:least])
+        )
     per_node = max(job.cpus_per_node, (job.cpus_per_task or 1) * (job.tasks_per_node or 1))
     return job._replace(min_nodes=least, max_nodes=most, tasks=tasks, cpus=cpus, cpus_per_node=per_node)
 
@@ -119,6 +126,20 @@ def asked_for(job: Request, partition: Partition) -> Amounts:
     return amounts
 
 
+def has_any_node(job: Request, partition: Partition) -> bool:
+    """Slurm's first, rough look at the nodes, which comes before it counts them."""
+    memory = job.memory.mebibytes if job.memory else 0
+    fitting = {
+        name
+        for kind, names in partition.kinds.items()
+        if job.cpus_per_node <= kind.cpus and memory <= kind.whole_memory and kind.has(job.constraint)
+        for name in names
+    }
+    fitting.difference_update(job.excluded)
+    fitting.intersection_update(job.eligible_nodes or fitting)
+    return bool(fitting) and fitting.issuperset(job.required_nodes)
+
+
 class _Offer(NamedTuple):
     """Nodes of one kind that can take a share of the job."""
 
@@ -145,28 +166,34 @@ class Placement:
 
     def outcome(self) -> Amounts | Obstacle:
         """The TRES that the job is given, or why it finds no nodes."""
-        offers = list(self._offers())
+        offers = list(self._offers(self._partition.counts_memory))
         if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service]):
             return self._amounts(chosen)
         name = self._partition.name
-        if self._chosen(offers):
-            nodes = self._partition.cluster.nodes
-            down = fold(node for node in self._job.nodelist or self._partition.nodes if not nodes[node].is_in_service)
+        nodes = self._partition.cluster.nodes
+        is_short = any(name in nodes and not nodes[name].is_in_service for name in self._job.required_nodes)
+        if self._chosen(offers) or (is_short and has_any_node(self._job, self._partition)):
+            down = fold(
+                node for node in self._job.required_nodes or self._partition.nodes if not nodes[node].is_in_service
+            )
             return Obstacle(NODES_OUT_OF_SERVICE, None, f"the partition {name} does not have {down} in service")
+        # select/linear compares a job's memory with the nodes' only once the job is in the queue.
+        if self._partition.cluster.gives_whole_nodes and self._chosen(list(self._offers(counts_memory=False))):
+            return Obstacle("Resources", None, f"the nodes of the partition {name} have too little memory for the job")
         detail = f"the partition {name} has too few nodes with the CPUs, memory, GRES and features asked for"
         return Obstacle(NO_SUCH_NODES, self._partition.origin("Nodes"), detail)
 
-    def _offers(self) -> Iterator[_Offer]:
+    def _offers(self, counts_memory: bool) -> Iterator[_Offer]:
         job = self._job
-        excluded, listed = set(job.excluded), set(job.nodelist)
-        is_choice = len(listed) > job.min_nodes
+        excluded, listed = set(job.excluded), set(job.required_nodes or job.eligible_nodes).difference(job.excluded)
+        is_choice = bool(job.eligible_nodes)
         for kind, names in self._partition.kinds.items():
-            if cpus := self._usable_cpus(kind):
+            if cpus := self._usable_cpus(kind, counts_memory):
                 named = len(listed.intersection(names)) if listed else 0
                 others = 0 if is_choice else len(names) - named - (len(excluded.intersection(names)) if excluded else 0)
                 yield from (_Offer(kind, n, cpus, is_it) for n, is_it in ((named, not is_choice), (others, False)) if n)
 
-    def _usable_cpus(self, kind: NodeKind) -> int:
+    def _usable_cpus(self, kind: NodeKind, counts_memory: bool) -> int:
         """0 for a node that cannot take even the least share of the job."""
         job, partition, memory = self._job, self._partition, self._memory
         gpus = _gpus(job.gres_per_node) or min(1, _gpus(job.gres_per_job))
@@ -180,11 +207,11 @@ class Placement:
         cpus = kind.cpus
         if not partition.cluster.gives_whole_nodes:
             cpus = min(cpus, partition.max_cpus_per_node, partition.max_cpus_per_socket * kind.sockets)
-        if partition.counts_memory:
-            if self._memory_per_gpu * gpus > kind.memory or (not memory.is_per_cpu and memory.mebibytes > kind.memory):
+        if counts_memory:
+            if max(self._memory_per_gpu * gpus, self._memory_on(kind, 1)) > kind.memory:
                 return 0
             if memory.is_per_cpu:
-                unit = 1 if partition.unit == "cpu" else kind.cpus_per_core
+                unit = partition.unit_of(kind)
                 cpus = min(cpus, kind.memory // memory.mebibytes // unit * unit)
         if self._is_whole and cpus < kind.cpus:
             return 0
@@ -194,34 +221,45 @@ class Placement:
             return self._least_cpus(gpus)
         return max(cpus - cpus % self._per_task, self._least_cpus(gpus))
 
+    def _memory_on(self, kind: NodeKind, cpus: int) -> int:
+        """Under select/linear, a job that asks for all the memory asks for MemSpecLimit too."""
+        if self._memory.is_per_cpu:
+            return self._memory.mebibytes * cpus
+        return self._memory.mebibytes or (
+            kind.whole_memory if self._partition.cluster.gives_whole_nodes else kind.memory
+        )
+
     def _least_cpus(self, gpus: int) -> int:
         return max(self._job.cpus_per_node, self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
 
     def _chosen(self, offers: list[_Offer]) -> list[_Offer]:
-        """One entry for each node. Where the lightest nodes are too small, Slurm tries again without the smallest."""
+        """One entry for each node. Where the lightest nodes are too small, the smallest give way to the biggest."""
+        job = self._job
         required = [offer for offer in offers if offer.is_required for __ in range(offer.number)]
-        if len(required) < len(self._job.nodelist) <= self._job.min_nodes:
+        if len(required) < len(job.required_nodes):
             return []
         others = sorted((each for each in offers if not each.is_required), key=lambda o: (o.kind.weight, o.kind.cpus))
+        spare = deque(offer for offer in others for __ in range(min(offer.number, self._most)))
+        missing = Counter({"cpu": job.cpus, **dict(job.gres_per_job)})
+        for offer in required:
+            missing.subtract(self._gives(offer))
         # A job with a range of nodes gets as many as it can.
-        wanted = self._most if self._job.max_nodes else self._least
-        for smallest in sorted({0, *(offer.cpus for offer in others)}):
-            chosen = list(required)
-            missing = self._missing(Counter({"cpu": self._job.cpus, **dict(self._job.gres_per_job)}), *required)
-            for offer in others:
-                for __ in range(offer.number if offer.cpus > smallest else 0):
-                    if len(chosen) >= self._most or (len(chosen) >= wanted and not missing):
-                        break
-                    chosen.append(offer)
-                    missing = self._missing(missing, offer)
-            if self._least <= len(chosen) <= self._most and not missing:
-                return chosen
-        return []
+        wanted = (self._most if job.max_nodes else self._least) - len(required)
+        chosen: list[_Offer] = []
+        while spare and len(chosen) + len(required) < self._most and (len(chosen) < wanted or +missing):
+            chosen.append(spare.popleft())
+            missing.subtract(self._gives(chosen[-1]))
+        if short := next(iter(+missing), ""):
+            chosen.sort(key=lambda offer: self._gives(offer)[short])
+            for place, big in zip(range(len(chosen)), sorted(spare, key=lambda offer: -self._gives(offer)[short])):
+                if +missing and self._gives(big)[short] > self._gives(chosen[place])[short]:
+                    missing.update(self._gives(chosen[place]))
+                    missing.subtract(self._gives(big))
+                    chosen[place] = big
+        return required + chosen if self._least <= len(required + chosen) <= self._most and not +missing else []
 
-    def _missing(self, needed: Counter[str], *offers: _Offer) -> Counter[str]:
-        for offer in offers:
-            needed = needed - Counter({n: offer.cpus if n == "cpu" else self._usable_gres(offer, n) for n in needed})
-        return needed
+    def _gives(self, offer: _Offer) -> dict[str, int]:
+        return {"cpu": offer.cpus, **{name: self._usable_gres(offer, name) for name, __ in self._job.gres_per_job}}
 
     def _usable_gres(self, offer: _Offer, name: str) -> int:
         count = offer.kind.count_of(name)
@@ -232,7 +270,7 @@ class Placement:
         return count
 
     def _amounts(self, chosen: list[_Offer]) -> Amounts:
-        job, partition, memory = self._job, self._partition, self._memory
+        job, partition = self._job, self._partition
         amounts = _other_amounts(job, len(chosen))
         gpus = amounts["gres/gpu"]
         # Each node gets its least share, and the rest of the tasks fill one node after another.
@@ -241,11 +279,11 @@ class Placement:
         for share, offer in zip(shares, chosen):
             kind, more = offer.kind, max(0, min(rest, offer.cpus - share))
             rest -= more
-            unit = {"cpu": 1, "core": kind.cpus_per_core, "socket": max(1, kind.cpus // kind.sockets)}[partition.unit]
+            unit = partition.unit_of(kind)
             cpus = kind.cpus if self._is_whole else _rounded_up(share + more, unit) * unit
             amounts["cpu"] += cpus
             if partition.counts_memory:
-                amounts["mem"] += memory.mebibytes * cpus if memory.is_per_cpu else memory.mebibytes or kind.memory
+                amounts["mem"] += self._memory_on(kind, cpus)
         if self._is_whole:
             amounts |= gres_amounts(pair for offer in chosen for pair in offer.kind.gres)
         if self._memory_per_gpu and partition.counts_memory:

@@ -16,7 +16,7 @@ from . import releases
 from .associations import Association, Database, Usage
 from .limits import Amounts, Limits, Qos, relative_to
 from .partitions import Cluster, Partition
-from .placement import Placement, within_memory_limit
+from .placement import Placement
 from .request import Request
 from .verdict import Obstacle
 
@@ -135,10 +135,18 @@ class Policy:
             self._limits[key] = Limits(self.version, "safe" in self.cluster.enforced, own, qos, of_partition)
         return self._limits[key]
 
-    def placement(self, job: Request, partition: Partition, least_nodes: int, most_nodes: int) -> Amounts | Obstacle:
-        key = (job._replace(account="", qos="", minutes=None), partition, least_nodes, most_nodes)
+    def placement(
+        self, job: Request, fitted: Request, partition: Partition, least_nodes: int, most_nodes: int
+    ) -> Amounts | Obstacle:
+        key = (
+            fitted._replace(account="", qos="", minutes=None),
+            job.memory,
+            job.cpus_per_task,
+            partition,
+            least_nodes,
+            most_nodes,
+        )
         if key not in self._placements:
-            fitted = within_memory_limit(job, partition) or job
             self._placements[key] = Placement(job, fitted, partition, least_nodes, most_nodes).outcome()
         return self._placements[key]
 

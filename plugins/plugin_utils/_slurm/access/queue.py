@@ -115,7 +115,7 @@ def _request(job: Job) -> Request:
         gres_per_job=tuple((name, count) for name, count in in_all.items() if name not in typed),
         constraint=job["features"],
         licenses=tuple(counts(job["licenses"]).items()),
-        nodelist=tuple(expand(job["required_nodes"])),
+        required_nodes=tuple(expand(job["required_nodes"])),
     )
 
 

@@ -47,7 +47,9 @@ class Request(NamedTuple):
     memory_per_gpu: int = 0
     constraint: str = ""
     licenses: Counts = ()
-    nodelist: tuple[str, ...] = ()
+    required_nodes: tuple[str, ...] = ()
+    # What becomes of a --nodelist that names more nodes than the job asks for.
+    eligible_nodes: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     # The number of an array's tasks, and the highest index among them.
     array_size: int = 0
@@ -146,7 +148,7 @@ _OPTIONS: dict[str, Callable[[Request, str], Request]] = {
     "mem-per-cpu": lambda job, text: job._replace(memory=Memory(mebibytes(text), mebibytes(text) > 0)),
     "mem-per-gpu": lambda job, text: job._replace(memory_per_gpu=mebibytes(text)),
     "mincpus": lambda job, text: job._replace(cpus_per_node=_number(text)),
-    "nodelist": lambda job, text: job._replace(nodelist=_hosts(text)),
+    "nodelist": lambda job, text: job._replace(required_nodes=_hosts(text)),
     "nodes": _nodes,
     "ntasks": lambda job, text: job._replace(tasks=_number(text)),
     "ntasks-per-node": lambda job, text: job._replace(tasks_per_node=_number(text)),

@@ -9,7 +9,7 @@ from . import releases
 from .associations import Association
 from .limits import Amounts, Limits, Qos, TimeLimit, obstacle_of
 from .partitions import Partition
-from .placement import NO_SUCH_NODES, asked_for, within_memory_limit
+from .placement import NO_SUCH_NODES, asked_for, has_any_node, within_memory_limit
 from .policy import ACCESS_DENIED, Identity, Policy
 from .request import Request
 from .verdict import ENDLESS, Obstacle, Verdict
@@ -20,6 +20,8 @@ WRONG_TIME = "Requested time limit is invalid (missing or exceeds some limit)"
 # squeue's reasons for a job that its partition holds up.
 PARTITION_CONFIG, PARTITION_DOWN, PARTITION_NODE_LIMIT = "PartitionConfig", "PartitionDown", "PartitionNodeLimit"
 _REASONS = {WRONG_TIME: "PartitionTimeLimit", WRONG_NODE_COUNT: PARTITION_NODE_LIMIT}
+# Slurm looks for no more for one job.
+_MOST_NODES = 500_000
 # The flags of a job's QOS that lift a limit of the partition.
 _LIFTING = {"MaxTime": "partitiontimelimit", "MaxNodes": "partitionmaxnodes", "MinNodes": "partitionminnodes"}
 
@@ -114,28 +116,29 @@ class QueuedJob(NamedTuple):
             return Obstacle("MaxMemPerLimit", partition.max_memory_origin)
         return None
 
-    def without_nodes(self, partition: Partition) -> Obstacle | None:
-        """What ends Slurm's search for nodes."""
-        outcome = self._search(partition)
+    def without_nodes(self, partition: Partition, fitted: Request) -> Obstacle | None:
+        """What ends Slurm's search for nodes. `fitted` is the request as within_memory_limit() leaves it."""
+        outcome = self._search(partition, fitted)
         return outcome if isinstance(outcome, Obstacle) else None
 
-    def _search(self, partition: Partition) -> Amounts | Obstacle:
+    def _search(self, partition: Partition, fitted: Request) -> Amounts | Obstacle:
         policy, job, limits = self.policy, self.request, self.limits(partition)
         if obstacle := limits.obstacle_before_nodes(self.time):
             return obstacle
-        if obstacle := (
-            policy.closed_to_qos(partition, self.qos)
-            or policy.closed_to_account(partition, self.association_account)
-            or policy.closed_to_groups(partition, self.identity)
-        ):
+        obstacle = policy.closed_to_qos(partition, self.qos) or policy.closed_to_account(
+            partition, self.association_account
+        )
+        if not releases.GROUPS_ALWAYS_REFUSE.covers(policy.version):
+            obstacle = obstacle or policy.closed_to_groups(partition, self.identity)
+        if obstacle:
             return obstacle._replace(reason=PARTITION_CONFIG)
         least = job.min_nodes if self.is_lifted("MinNodes") else max(job.min_nodes, partition.min_nodes)
         most = job.max_nodes if job.max_nodes and self.is_lifted("MaxNodes") else partition.max_nodes
-        most = min(most, job.max_nodes or ENDLESS)
+        most = min(most, job.max_nodes or _MOST_NODES)
         limit = limits.most_nodes()
-        outcome = policy.placement(job, partition, least, min(most, limit.amount) if limit else most)
+        outcome = policy.placement(job, fitted, partition, least, min(most, limit.amount) if limit else most)
         if isinstance(outcome, Obstacle):
-            if outcome.reason == NO_SUCH_NODES and not policy.has_dynamic_nodes and not self._has_any_node(partition):
+            if outcome.reason == NO_SUCH_NODES and not policy.has_dynamic_nodes and not has_any_node(fitted, partition):
                 return outcome
             if limit and limit.amount < least:
                 return obstacle_of(limit)
@@ -143,27 +146,12 @@ class QueuedJob(NamedTuple):
                 return Obstacle(PARTITION_CONFIG, partition.origin("MaxNodes" if most < job.min_nodes else "MinNodes"))
             if policy.has_dynamic_nodes:
                 return asked_for(job, partition)
-            if limit and not isinstance(policy.placement(job, partition, least, most), Obstacle):
+            if limit and not isinstance(policy.placement(job, fitted, partition, least, most), Obstacle):
                 return outcome._replace(origin=limit.origin, detail=f"the job needs more nodes than {limit} allows")
         return outcome
 
-    def _has_any_node(self, partition: Partition) -> bool:
-        """Slurm's first, rough look at the nodes, which comes before it counts them."""
-        job = within_memory_limit(self.request, partition) or self.request
-        memory = (job.memory or partition.default_memory).mebibytes
-        fitting = {
-            name
-            for kind, names in partition.kinds.items()
-            if job.cpus_per_node <= kind.cpus and memory <= kind.whole_memory and kind.has(job.constraint)
-            for name in names
-        }
-        fitting.difference_update(job.excluded)
-        if len(job.nodelist) > job.min_nodes:
-            return not fitting.isdisjoint(job.nodelist)
-        return bool(fitting) and fitting.issuperset(job.nodelist)
-
     def _over_a_limit(self, partition: Partition) -> Obstacle | None:
-        given = self._search(partition)
+        given = self._search(partition, within_memory_limit(self.request, partition) or self.request)
         if isinstance(given, Obstacle):
             return given
         # Slurm does not put MaxTime in the place of a missing time limit before this check.

@@ -72,12 +72,15 @@ def _taken_in(policy: Policy, person: Person, job: Request) -> QueuedJob:
     partitions = _partitions(policy.cluster, job)
     association = _association(policy, person, job, partitions)
     qos = _qos(policy, association, job)
-    account = job.account or person.default_account
+    account = association.accounts[0] if association else job.account or person.default_account
     return QueuedJob(policy, person.identity, job, partitions, association, account, qos, TimeLimit(job.minutes))
 
 
 def _check_names(policy: Policy, job: Request) -> None:
     cluster = policy.cluster
+    for name, __ in (*job.gres_per_node, *job.gres_per_job):
+        if name.partition(":")[0] not in split(cluster.text("GresTypes")):
+            raise _refuse(_INVALID_GRES, cluster.origin("GresTypes"), f"GresTypes lacks {name.partition(':')[0]}")
     if job.array_size and job.array_end >= leading_int(cluster.text("MaxArraySize") or "1001"):
         detail = f"an array's indexes must be below MaxArraySize, which is {cluster.text('MaxArraySize') or 1001}"
         raise _refuse("Invalid job array specification", cluster.origin("MaxArraySize"), detail)
@@ -86,9 +89,11 @@ def _check_names(policy: Policy, job: Request) -> None:
     for feature in FEATURE.findall(job.constraint):
         if feature not in cluster.features:
             raise _refuse("Invalid feature specification", None, f"no node has the feature {feature}")
-    if unknown := [name for name in (*job.nodelist, *job.excluded) if name not in cluster.nodes]:
+    if unknown := [
+        name for name in (*job.required_nodes, *job.eligible_nodes, *job.excluded) if name not in cluster.nodes
+    ]:
         raise _refuse(_INVALID_NODE, None, f"there is no node {fold(unknown)}")
-    if both := set(job.nodelist).intersection(job.excluded):
+    if both := set(job.required_nodes).intersection(job.excluded):
         raise _refuse(_INVALID_NODE, None, f"the job both asks for {fold(both)} and excludes it")
 
 
@@ -168,7 +173,7 @@ def _checked(queued: QueuedJob) -> QueuedJob:
     if 0 < job.max_nodes < job.min_nodes:
         raise _refuse(WRONG_NODE_COUNT, None, f"the job needs {job.min_nodes} nodes, and allows {job.max_nodes}")
     queued = queued._replace(request=job, time=time, partitions=by_tier)
-    if obstacle := _refusal_after_trying(queued):
+    if obstacle := _refusal_after_trying(queued, job._replace(memory=job.memory or first.default_memory)):
         raise _Refused(obstacle)
     return queued
 
@@ -207,7 +212,11 @@ def _checked_partitions(queued: QueuedJob) -> list[Partition]:
     for partition in queued.partitions:
         obstacle = queued.unfit_for(partition, queued.association_account)
         is_denied = obstacle and obstacle.reason in denials
-        outside = job.nodelist and not queued.policy.has_dynamic_nodes and set(job.nodelist).difference(partition.nodes)
+        outside = (
+            job.required_nodes
+            and not queued.policy.has_dynamic_nodes
+            and set(job.required_nodes).difference(partition.nodes)
+        )
         if outside and not is_denied:
             detail = f"the partition {partition.name} does not have {fold(outside)}"
             obstacle = Obstacle("Requested nodes not in this partition", partition.origin("Nodes"), detail)
@@ -237,9 +246,6 @@ def _checked_resources(cluster: Cluster, job: Request) -> Request:
         return job
     if (job.gres_per_job or job.cpus_per_gpu or job.memory_per_gpu) and not cluster.knows_gpus:
         raise _refuse("Requested GRES option unsupported by configured SelectType plugin", cluster.origin("SelectType"))
-    for name, __ in (*job.gres_per_node, *job.gres_per_job):
-        if name.partition(":")[0] not in split(cluster.text("GresTypes")):
-            raise _refuse(_INVALID_GRES, cluster.origin("GresTypes"), f"GresTypes lacks {name.partition(':')[0]}")
     for name, count in job.gres_per_job:
         each = dict(job.gres_per_node).get(name)
         most = count // each if each else count
@@ -249,7 +255,7 @@ def _checked_resources(cluster: Cluster, job: Request) -> Request:
     return job
 
 
-def _refusal_after_trying(queued: QueuedJob) -> Obstacle | None:
+def _refusal_after_trying(queued: QueuedJob, fitted: Request) -> Obstacle | None:
     """Slurm tries the partitions at once. It refuses a job that finds no nodes, unless a limit stops it sooner."""
     mode, version = queued.policy.cluster.part_limits, queued.policy.version
     is_lone = len(queued.partitions) == 1 and not releases.ONE_WAY_TO_TRY_PARTITIONS.covers(version)
@@ -265,7 +271,9 @@ def _refusal_after_trying(queued: QueuedJob) -> Obstacle | None:
         if held and (not is_down if is_lone else mode == "ANY" or held.reason in untried):
             last = last or held._replace(reason=PARTITION_CONFIG)
             continue
-        last = queued.without_nodes(partition)
+        # A job that is held up keeps the memory and the CPUs that it last had.
+        fitted = fitted if held else within_memory_limit(queued.request, partition) or fitted
+        last = queued.without_nodes(partition, fitted)
         if last and last.reason == PARTITION_CONFIG and mode == "ALL":
             return last._replace(reason=_PARTITION_UNFIT)
         if not last or last.reason not in (NO_SUCH_NODES, PARTITION_CONFIG):
