@@ -1,0 +1,149 @@
+"""Who may run what by the inventory alone, and the inventory's line behind each setting that decides on it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from ....module_utils._findings import Place
+from ....module_utils._slurm.accounts.settings import ALIASES
+from ....module_utils._slurm.conf.meaning import Meaning, Values, meaning
+from ....module_utils._slurm.protocol.surveys import Accounts
+from ..._layers.value import Value
+from ..access.policy import Policy
+from ..access.request import PLAIN_JOB, Request
+from ..access.submission import judge
+from ..access.verdict import Origin, Verdict
+from ..inventory.variables import DEFAULT_ENTRY, settings_of
+from .hardware import LAYOUT
+from .model import Model
+from .nodes import Node
+
+
+class _Size(NamedTuple):
+    cpus: int
+    mebibytes: int
+
+
+# What a node that was never measured may have. Larger is not always better: a whole node may be above a limit.
+_SIZES = [_Size(1 << power, memory) for power in range(11) for memory in (4096 << power, 1 << 26)]
+
+
+class DeclaredAccess:
+    """For a model without errors. `accounts` takes the place of the model's, and `groups` is as for Policy."""
+
+    def __init__(
+        self, model: Model, accounts: Accounts | None = None, groups: Mapping[str, Collection[str]] | None = None
+    ) -> None:
+        self._model, self._groups = model, groups
+        self._accounts = model.accounts if accounts is None else accounts
+        self._files = meaning(model.config, model.facts.version)
+        self._detecting = model.cluster.nodes_with("slurm_detect_gpus")
+        self._policies: dict[tuple[_Size, str], Policy] = {}
+
+    @cached_property
+    def unmeasured(self) -> list[Node]:
+        """The nodes whose CPUs, memory or GPUs only the host can tell."""
+        model = self._model
+        unseen = (node for host, node in model.node_of.items() if host not in model.facts.machines)
+        return [node for node in unseen if not node.is_dynamic and self._assumed(node, _SIZES[0], "gpu")]
+
+    @property
+    def policy(self) -> Policy:
+        """Unmeasured nodes are small in it. Only judge() tells whether an obstacle holds on larger ones too."""
+        return self._policy(_SIZES[0], "")
+
+    def judge(self, user: str, job: Request = PLAIN_JOB) -> Verdict:
+        """On unmeasured nodes that suit the job, if any do."""
+        asked = (pair for each in (job, *job.components) for pair in (*each.gres_per_node, *each.gres_per_job))
+        gpus = ",".join(f"{name}:{count}" for name, count in asked if name.partition(":")[0] == "gpu")
+        for size in _SIZES if self.unmeasured else _SIZES[:1]:
+            verdict = judge(self._policy(size, gpus), user, job)
+            if verdict.can_start:
+                break
+        return verdict
+
+    def _policy(self, size: _Size, gpus: str) -> Policy:
+        if (size, gpus) not in self._policies:
+            files = self._with_hardware(size, gpus)
+            self._policies[size, gpus] = Policy(files, self._model.facts.version, self._accounts, self._groups)
+        return self._policies[size, gpus]
+
+    def _with_hardware(self, size: _Size, gpus: str) -> Meaning:
+        nodes, settings = dict(self._files.nodes), dict(self._files.settings)
+        for node in self.unmeasured:
+            nodes[node.name] = {**nodes[node.name], **self._assumed(node, size, gpus)}
+        if gpus and any(node.host in self._detecting for node in self.unmeasured):
+            settings["GresTypes"] = f"{settings.get('GresTypes', '')},gpu"
+        return self._files._replace(nodes=nodes, settings=settings)
+
+    def _assumed(self, node: Node, size: _Size, gpus: str) -> Values:
+        kind, assumed = node.node_type, {}
+        if kind.values.keys().isdisjoint(LAYOUT):
+            assumed.update(CPUs=str(size.cpus), CoresPerSocket=str(size.cpus))
+        if not kind.memory:
+            assumed["RealMemory"] = str(size.mebibytes)
+        if gpus and node.host in self._detecting and "gpu" not in kind.get("Gres"):
+            assumed["Gres"] = ",".join(filter(None, (kind.get("Gres"), gpus)))
+        return assumed
+
+
+class Source(NamedTuple):
+    place: Place
+    # The value comes from a vault.
+    is_secret: bool = False
+
+
+def source_of(model: Model, origin: Origin, resource: str = "") -> Source:
+    """Where the setting is written, or one resource of it. Where it is not, the place of what it would be set on."""
+    if origin.entity == "cluster":
+        value = settings_of("slurm", model.merged["slurm_config"]).get(origin.name)
+        return Source(model.place_of(origin.name), _is_secret(value))
+    if origin.entity == "partition":
+        return _of_partition(model, origin)
+    holders = list(_holders(model, origin))
+    for holder in holders:
+        for key, value in holder.entries().items() if holder.is_map else ():
+            if ALIASES.get(key.lower(), key).lower() == origin.name.lower():
+                value = _child(value, resource) or value
+                return Source(value.place, _is_secret(value))
+    return Source(holders[0].place if holders else model.cluster.inventory.place)
+
+
+def _of_partition(model: Model, origin: Origin) -> Source:
+    lines = (line for line in model.config.slurm.lines if line[0][:2] == ("PartitionName", origin.holder))
+    line = next(lines, None)
+    if line is None:
+        return Source(model.cluster.inventory.place)
+    place = next((setting.place for setting in line if setting.key == origin.name), line[0].place)
+    entries = model.merged["slurm_partitions"].entries()
+    written = (entry for name, entry in entries.items() if name == origin.holder or name.upper() == DEFAULT_ENTRY)
+    values = (settings_of("partition", entry).get(origin.name) for entry in written)
+    return Source(place, any(_is_secret(value) for value in values if value and value.place == place))
+
+
+def _holders(model: Model, origin: Origin) -> Iterator[Value]:
+    """The entries that may have the setting. A user's own entry for an account overrides the user's."""
+    if origin.entity == "association":
+        account, user, __ = origin.holder.split("|")
+        if user:
+            entry = _child(model.merged.get("slurm_users"), user)
+            yield from filter(None, (_child(_child(entry, "accounts"), account), entry))
+        else:
+            yield from filter(None, [_child(model.merged.get("slurm_accounts"), account)])
+    else:
+        variable = {"qos": "slurm_qos", "user": "slurm_users", "account": "slurm_accounts"}[origin.entity]
+        yield from filter(None, [_child(model.merged.get(variable), origin.holder)])
+
+
+def _child(value: Value | None, name: str) -> Value | None:
+    """In any letter case."""
+    if value is None or not value.is_map:
+        return None
+    found = value.data.get(name) or next((each for key, each in value.data.items() if key.lower() == name), None)
+    return found if found and found.data is not None else None
+
+
+def _is_secret(value: Value | None) -> bool:
+    return value is not None and any(leaf.secret for leaf in value.leaves())
