@@ -47,12 +47,19 @@ def joined(*phases: Iterable[Step], spellings: Mapping[str, str]) -> list[Accoun
     return commands
 
 
-def arguments(command: AccountCommand) -> list[str]:
+def line(command: AccountCommand) -> str:
+    """As it is typed at sacctmgr's prompt."""
     names = f"name={','.join(command['names'])}"
+    settings = [_quoted(setting) for setting in command["settings"]]
     if command["verb"] == "add":
-        return ["add", command["entity"], names, *command["where"], *command["settings"]]
-    settings = ["set", *command["settings"]] if command["settings"] else []
-    return [command["verb"], command["entity"], "where", names, *command["where"], *settings]
+        return " ".join(["add", command["entity"], names, *command["where"], *settings])
+    settings = ["set", *settings] if settings else []
+    return " ".join([command["verb"], command["entity"], "where", names, *command["where"], *settings])
+
+
+def _quoted(setting: str) -> str:
+    name, __, text = setting.partition("=")
+    return f'{name}="{text}"' if " " in text else setting
 
 
 def changes(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> Iterator[Step]:
@@ -165,6 +172,7 @@ def _edits(entity: str, live: Settings, declared: Settings, prunes: bool) -> tup
 
 
 def _assignment(kind: str, name: str, old: str, new: str) -> str:
+    new = new if kind == WORD else "".join(new.split())
     if kind == TRES:
         # sacctmgr keeps each resource that a change does not name.
         gone = sorted(resources(old).keys() - resources(comparable("qos", name, new)).keys())

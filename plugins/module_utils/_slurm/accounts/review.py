@@ -24,7 +24,7 @@ NEW_DATABASE: Accounts = {"association": {}, **{entity: {name: {}} for entity, n
 
 
 def command_text(command: AccountCommand) -> str:
-    return " ".join(["sacctmgr", *account_commands.arguments(command)])
+    return f"sacctmgr {account_commands.line(command)}"
 
 
 def plain_request(cluster: str, declared: Accounts) -> AccountsRequest:

@@ -96,11 +96,19 @@ class Client:
                 raise NoAnswer(f"{daemon} has not answered {program} for {_PATIENCE_SECONDS} seconds ({cause})")
         return result
 
-    def run_once(self, program: str, *args: str, timeout: float = 30, user: str = "", stdin: str = "") -> Result:
+    def run_once(
+        self,
+        program: str,
+        *args: str,
+        timeout: float = 30,
+        user: str = "",
+        stdin: str = "",
+        env: dict[str, str] | None = None,
+    ) -> Result:
         """For an order that must not be given twice, and for a caller that polls."""
         started = time.monotonic()
         path = os.path.join(self._bin_dir, program)
-        result = run(path, *args, stdin=stdin, env=self._environment, timeout=timeout, user=user)
+        result = run(path, *args, stdin=stdin, env={**self._environment, **(env or {})}, timeout=timeout, user=user)
         self._seconds_asking += time.monotonic() - started
         return result
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from ...._host import software
 from ...._host.commands import HostError, wait_until
-from ...accounts import account_commands, former_accounts
+from ...accounts import former_accounts
 from ...accounts.former_accounts import BAR, BARRED, Settings, Uses, is_dropped, users_of
 from ...accounts.review import Review, command_text, plain_request, privilege
 from ...accounts.settings import SETTINGS, TRES, comparable, resources
@@ -15,8 +15,8 @@ from ...protocol.changes import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
 from ..store import journal
+from . import sacctmgr_prompt
 
-_NAMES_PER_CALL = 500
 _TRES_SECONDS = 30
 
 
@@ -130,11 +130,15 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
 
 def _apply(client: Client, request: AccountsRequest, review: Review) -> bool:
     journal.save_declared(review.record_ahead())
-    _run(client, review.before_verifying)
-    if review.before_verifying:
+    if not review.before_verifying:
+        return False
+    sacctmgr_prompt.run_all(client, review.before_verifying)
+    # What is left is run singly, to learn why. It may also have needed a command that came later.
+    if left := reviewed(client, request, journal.read_declared()).before_verifying:
+        _run(client, left)
         for command in reviewed(client, request, journal.read_declared()).before_verifying:
             raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
-    return bool(review.before_verifying)
+    return True
 
 
 def _remove(client: Client, request: AccountsRequest, former: Accounts) -> list[str]:
@@ -151,11 +155,11 @@ def _with_live_partitions(client: Client, request: AccountsRequest) -> AccountsR
 
 def _try_removals(client: Client, request: AccountsRequest, former: Accounts) -> list[str]:
     """The queue is read only now, when the bars keep it from growing. A refusal holds up nothing else."""
-    commands = list(_parts(reviewed(client, request, former, asks_slurmctld=True).removals))
+    commands = list(sacctmgr_prompt.parts(reviewed(client, request, former, asks_slurmctld=True).removals))
     warnings = []
     while commands:
         command = commands.pop(0)
-        failure, names = _failure(client, command), command["names"]
+        failure, names = sacctmgr_prompt.failure(client, command), command["names"]
         if failure and len(names) > 1:
             half = len(names) // 2
             commands[:0] = [{**command, "names": names[:half]}, {**command, "names": names[half:]}]
@@ -168,20 +172,9 @@ def _try_removals(client: Client, request: AccountsRequest, former: Accounts) ->
 
 
 def _run(client: Client, commands: Iterable[AccountCommand]) -> None:
-    for command in _parts(commands):
-        if failure := _failure(client, command):
+    for command in sacctmgr_prompt.parts(commands):
+        if failure := sacctmgr_prompt.failure(client, command):
             raise HostError(failure)
-
-
-def _parts(commands: Iterable[AccountCommand]) -> Iterable[AccountCommand]:
-    for command in commands:
-        for start in range(0, len(command["names"]), _NAMES_PER_CALL):
-            yield {**command, "names": command["names"][start : start + _NAMES_PER_CALL]}
-
-
-def _failure(client: Client, command: AccountCommand) -> str:
-    done = client.run_once("sacctmgr", "--immediate", *account_commands.arguments(command), timeout=900)
-    return "" if done.ok else f"`{command_text(command)}` failed: {done.said}"
 
 
 def _spellings(client: Client, request: AccountsRequest) -> dict[str, str]:
