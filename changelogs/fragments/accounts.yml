@@ -21,3 +21,6 @@ bugfixes:
   - slurm - A QOS list that was made by hand with ``+`` or ``-`` is compared and restored as it is.
   - slurm - A user whose Unix name has capitals can submit jobs where associations are enforced.
   - slurm - ``AccountingStorageEnforce=2`` no longer gives the warning ``limits-unenforced``.
+  - slurm - A removed user's scrontab entries are disabled, and a barred association loses each QOS that overrides the bar and that
+    its jobs do not use. The warning ``bar-ineffective`` names whoever can still submit.
+  - slurm - The settings of accounts, users and QOS no longer show in the controller's process list.

@@ -8,7 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.
     plain_request,
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import enforced
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr, sacctmgr_prompt
 
 from tests import surveys
 from tests.runs import Simulation
@@ -269,3 +269,62 @@ def test_no_rollback_follows_a_removal(accounting):
     assert "record_accounts" not in run.one("Verify the change", "ctl").steps
     assert "record_accounts" in run.one("Record the change", "ctl").steps
     assert "Restore the controllers" not in run.stages()
+
+
+OVERRIDING = {"GrpSubmitJobs": "90", "MaxSubmitJobsPerUser": "9"}
+
+
+def busy_leaver(qos, enforced="associations limits qos", used="normal", account=None, recurring=(), **request):
+    former = site("a||", "a|ada|", a={"QOS": "normal,x", **(account or {})}) | {"qos": {"normal": {}, "x": {}, **qos}}
+    declared = {**former, "association": {"a||": former["association"]["a||"]}, "user": {}}
+    uses = {"jobs": [surveys.job(number="7", user="ada", account="a", qos=used)], "recurring": recurring}
+    return reviewed(former, declared, uses=uses, enforced=enforced.split(), **request)
+
+
+@pytest.mark.parametrize(
+    ("case", "edit", "is_open"),
+    [
+        ({"qos": {"x": {"GrpSubmitJobs": "9"}}}, "", False),
+        ({"qos": {"x": {**OVERRIDING, "GrpSubmitJobs": "0"}}}, "", False),
+        ({"qos": {"x": OVERRIDING}}, "QOS=normal", False),
+        ({"qos": {"x": OVERRIDING}, "account": {"DefaultQOS": "x"}}, "QOS=normal DefaultQOS=normal", False),
+        ({"qos": {"x": OVERRIDING}, "used": "x"}, "", True),
+        ({"qos": {"x": OVERRIDING}, "enforced": "associations limits"}, "", True),
+        ({"qos": {"p": OVERRIDING}, "partition_qos": ["", "p"]}, "QOS=normal", True),
+        (
+            {"qos": {"p": {"GrpSubmitJobs": "9"}, "x": {"MaxSubmitJobsPerAccount": "9"}}, "partition_qos": ["p"]},
+            "QOS=normal",
+            False,
+        ),
+        ({"qos": {}, "enforced": "associations qos"}, "QOS=normal", True),
+        ({"qos": {}, "enforced": "associations"}, "", True),
+        ({"qos": {}, "enforced": ""}, "", False),
+    ],
+)
+def test_a_way_past_the_bar_is_closed_or_else_named(case, edit, is_open):
+    review = busy_leaver(**case)
+    assert "".join(text.partition(" set ")[2] for text in texts(review.tightening())) == edit
+    assert review.unbarred_users == ({"ada"} if is_open else set())
+    assert ("QOS" in review.record()["barred"]["a|ada|"]) == bool(edit)
+
+
+def test_a_leavers_scrontab_is_disabled_and_a_movers_is_submitted_again():
+    (command,) = busy_leaver({}, recurring={"7"}).tightening(only_shut_out=True)
+    assert (command["verb"], command["names"], command["where"]) == ("disable", ["ada"], ["7"])
+    uses = {"jobs": [surveys.job(number="7", user="ada", account="a")], "recurring": {"7"}}
+    review = reviewed(site("a||", "a|ada|"), site("a||", "b||", "b|ada|"), uses=uses)
+    assert ([each["verb"] for each in review.tightening()], review.tightening(only_shut_out=True)) == (["renew"], [])
+
+
+def test_no_line_is_longer_than_sacctmgr_reads():
+    names = [f"{'n' * 30}{number}" for number in range(1000)]
+    command = {
+        "verb": "add",
+        "entity": "account",
+        "names": names,
+        "where": [],
+        "settings": ["Comment=" + "ü" * 900],
+    }
+    parts = list(sacctmgr_prompt.parts([command]))
+    assert [name for part in parts for name in part["names"]] == names
+    assert max(len(command_text(part).encode()) for part in parts) < 4095

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..protocol.surveys import AccountCommand, Accounts
 from .former_accounts import BAR, Settings, users_of
-from .settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, resources
+from .settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, is_relative, resources
 
 BAR_SETTINGS = tuple(f"{name}={text}" for name, text in BAR.items())
 
@@ -106,6 +106,17 @@ def user_change(cluster: str, name: str, *settings: str) -> Step:
 
 def barring(cluster: str, key: str) -> Step:
     return _exactly("modify", cluster, key, BAR_SETTINGS)
+
+
+def narrowing(cluster: str, live: Accounts, narrowed: Mapping[str, Settings]) -> list[list[Step]]:
+    """The phases that give barred associations these QOS. One that is to have none first inherits them again."""
+    cleared, changed = [], []
+    for key, settings in narrowed.items():
+        had = live["association"][key]
+        if is_relative(settings["QOS"]) and (had.get("QOS") or had.get("DefaultQOS")):
+            cleared.append(_exactly("modify", cluster, key, ("QOS=", "DefaultQOS=-1")))
+        changed.append(_exactly("modify", cluster, key, tuple(f"{n}={text}" for n, text in settings.items() if text)))
+    return [cleared, changed]
 
 
 def user_removals(

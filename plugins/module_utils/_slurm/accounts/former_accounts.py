@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..conf.values import split
 from ..protocol.surveys import Accounts, Job
-from .settings import SETTINGS, comparable
+from .settings import SETTINGS, comparable, parent_of
 
 Settings = dict[str, str]
 
@@ -37,6 +37,8 @@ class Uses(NamedTuple):
     named: Sequence[Sequence[str]] = ()
     # The users of the database's other clusters. None where it has no other cluster.
     elsewhere: Collection[str] | None = None
+    # The numbers of the jobs that scrontab has made, which slurmctld queues again whenever they end.
+    recurring: Collection[str] = ()
 
 
 def to_remember(declared: Accounts, left: Accounts, barred: Mapping[str, Settings]) -> Accounts:
@@ -54,12 +56,14 @@ def to_remember(declared: Accounts, left: Accounts, barred: Mapping[str, Setting
 
 
 def still_barred(former: Accounts, live: Accounts) -> dict[str, Settings]:
-    """By association, what each limit of its bar was before. A limit that has been raised by hand is left out."""
-    found = {
-        key: {name: text for name, text in earlier.items() if live["association"].get(key, {}).get(name) == BAR[name]}
-        for key, earlier in former.get(BARRED, {}).items()
-    }
-    return {key: earlier for key, earlier in found.items() if earlier}
+    """By association, what each setting of its bar was before. A limit that has been raised by hand is left out."""
+    found = {}
+    for key, earlier in former.get(BARRED, {}).items():
+        row = live["association"].get(key, {})
+        kept = {name: text for name, text in earlier.items() if name not in BAR or row.get(name) == BAR[name]}
+        if kept.keys() & BAR:
+            found[key] = kept
+    return found
 
 
 def leftovers(former: Accounts, live: Accounts, declared: Accounts) -> Accounts:
@@ -123,7 +127,7 @@ def needed_associations(dropped: Collection[str], live: Accounts, uses: Uses) ->
             needed[key] = reason
     staying = [key for key in live["association"] if key not in dropped or key in needed]
     for key in staying:
-        parent = _parent(key, live)
+        parent = parent_of(key, live["association"])
         if parent in dropped and parent not in needed:
             needed[parent] = f"{subject('association', key)} depends on it"
             staying.append(parent)
@@ -148,7 +152,7 @@ def needed_qos(dropped: Collection[str], lists: Mapping[str, str], uses: Uses) -
 def own_setting(key: str, name: str, live: Accounts) -> str:
     """Empty where the association only inherits it."""
     text = live["association"][key].get(name, "")
-    return "" if text == live["association"].get(_parent(key, live), {}).get(name) else text
+    return "" if text == live["association"].get(parent_of(key, live["association"]), {}).get(name) else text
 
 
 def described(left: Accounts, declared: Accounts, reasons: Mapping[tuple[str, str], str]) -> Iterator[str]:
@@ -167,8 +171,3 @@ def subject(entity: str, name: str) -> str:
     account, user, partition = name.split("|")
     where = f" and the partition {partition}" if partition else ""
     return f"the user {user} in the account {account}{where}" if user else f"the account {account}"
-
-
-def _parent(key: str, live: Accounts) -> str:
-    account, user, __ = key.split("|")
-    return f"{account if user else live['association'][key].get('Parent', '').lower()}||"

@@ -15,6 +15,7 @@ from ..protocol.surveys import AccountCommand, Accounts, AccountsRequest
 from . import account_commands, former_accounts
 from .account_commands import Command, Spare, Step, user_change
 from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
+from .loopholes import DISABLE, SCRONTAB, Loopholes
 from .settings import SETTINGS, comparable
 
 _BUILT_IN = {"qos": "normal", "account": "root", "user": "root"}
@@ -24,6 +25,11 @@ NEW_DATABASE: Accounts = {"association": {}, **{entity: {name: {}} for entity, n
 
 
 def command_text(command: AccountCommand) -> str:
+    if command["entity"] == SCRONTAB:
+        entries = f"the scrontab entries of {command['names'][0]}"
+        if command["verb"] == DISABLE:
+            return f"disable {entries}, and let a run that is under way finish"
+        return f"submit {entries} again in an account that stays, or else disable those in one that goes"
     return f"sacctmgr {account_commands.line(command)}"
 
 
@@ -38,6 +44,8 @@ def plain_request(cluster: str, declared: Accounts) -> AccountsRequest:
         "spellings": [],
         "keeps_case": False,
         "named": [],
+        "enforced": [],
+        "partition_qos": [],
         "slurm_user": "root",
     }
 
@@ -78,7 +86,7 @@ class Review:
 
     @property
     def commands(self) -> list[AccountCommand]:
-        return [*self.before_verifying, *self.after_verifying, *self.removals]
+        return [*self.before_verifying, *self.after_verifying, *self.tightening(), *self.removals]
 
     @property
     def intent(self) -> list[str]:
@@ -112,6 +120,15 @@ class Review:
         ]
         return self._joined(promotions, list(self._bars(of_leavers=False)))
 
+    def tightening(self, only_shut_out: bool = False) -> list[AccountCommand]:
+        """Closes the ways past the bars. It depends on the queue, so it follows them."""
+        users = self.leavers if only_shut_out else users_of(self._closing)
+        narrowed = {key: own for key, own in self._loopholes.narrowed.items() if key.split("|")[1] in users}
+        scrontabs = [
+            command for command in self._loopholes.scrontabs(self.leavers) if command["names"][0].lower() in users
+        ]
+        return [*self._joined(*account_commands.narrowing(self._cluster, self.live, narrowed)), *scrontabs]
+
     @cached_property
     def removals(self) -> list[AccountCommand]:
         """In their order, nothing is named any more when it goes."""
@@ -144,9 +161,14 @@ class Review:
         return list(former_accounts.described(self._kept, self._declared, reasons))
 
     @property
-    def busy_users(self) -> set[str]:
-        """Those with an association that stays only behind a bar."""
-        return users_of(self._needed.keys() & self._closing)
+    def unbarred_users(self) -> set[str]:
+        """Those who can still submit jobs in an association that is barred, because Slurm has no means against it."""
+        return users_of(self._loopholes.remaining)
+
+    @property
+    def has_barred_jobs(self) -> bool:
+        barred = {key.rpartition("|")[0] for key in self._closing}
+        return any(f"{job['account']}|{job['user']}".lower() in barred for job in self.uses.jobs)
 
     def record(self) -> Accounts:
         """What to remember once the commands have run."""
@@ -212,8 +234,23 @@ class Review:
                 yield account_commands.barring(self._cluster, key)
 
     @cached_property
+    def _loopholes(self) -> Loopholes:
+        staying = {key: key in self._needed for key in self._closing}
+        return Loopholes(self._later if staying else self.live, staying, self._request, self.uses)
+
+    @cached_property
+    def _later(self) -> Accounts:
+        """The database once the settings are made."""
+        return {
+            entity: {**rows, **{name: {**rows.get(name, {}), **own} for name, own in self._wanted[entity].items()}}
+            for entity, rows in self.live.items()
+        }
+
+    @cached_property
     def _all_bars(self) -> dict[str, Settings]:
         now = {key: {name: self.live["association"][key].get(name, "") for name in BAR} for key in self._closing}
+        for key, settings in self._loopholes.narrowed.items():
+            now[key].update({name: self.live["association"][key].get(name, "") for name in settings})
         return {key: {**now.get(key, {}), **self._was_barred.get(key, {})} for key in {**now, **self._was_barred}}
 
     @cached_property
@@ -238,7 +275,7 @@ class Review:
         for entity in SETTINGS:
             wanted[entity].update({name: {} for name in self._declared[entity]})
         for key, earlier in self._lifted.items():
-            lay("association", key, {name: "" if self._request["prunes"] else text for name, text in earlier.items()})
+            lay("association", key, {name: self._put_back(name, text) for name, text in earlier.items()})
         for entity, name, settings in self._unset():
             # The root account has no list to inherit.
             lay(entity, name, {key: _BUILT_IN["qos"] if (name, key) == ("root||", "QOS") else "" for key in settings})
@@ -253,6 +290,12 @@ class Review:
             if f"{self._live_default(name)}|{name}" in has_place:
                 lay("user", name, {"DefaultAccount": self._live_default(name)})
         return wanted
+
+    def _put_back(self, name: str, earlier: str) -> str:
+        """What a setting of a bar becomes when that is lifted. A QOS may have been deleted in the meantime."""
+        if name in BAR:
+            return "" if self._request["prunes"] else earlier
+        return ",".join(item for item in split(earlier) if item.lstrip("+-") in self.live["qos"])
 
     def _unset(self) -> Iterator[tuple[str, str, Settings]]:
         """The leftover settings of what stays declared. A dropped row keeps its limits for as long as it stays."""
@@ -276,10 +319,10 @@ class Review:
     @cached_property
     def _needed(self) -> dict[str, str]:
         own = [["user", name, "SlurmUser"] for name in self._protected - {"root"}]
-        parents = {key: {"Parent": row.get("Parent", "")} for key, row in self._declared["association"].items()}
-        later = {"association": {**self.live["association"], **parents}}
-        uses = self.uses._replace(named=[*self.uses.named, *own])
-        return former_accounts.needed_associations(self._dropped["association"], later, uses)
+        # A scrontab job that waits for its next run is about to be cancelled.
+        jobs = [job for job in self.uses.jobs if job["nodes"] or job["number"] not in self.uses.recurring]
+        uses = self.uses._replace(jobs=jobs, named=[*self.uses.named, *own])
+        return former_accounts.needed_associations(self._dropped["association"], self._later, uses)
 
     @cached_property
     def _going(self) -> set[str]:

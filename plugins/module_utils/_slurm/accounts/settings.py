@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
-from ..conf.values import INFINITE, to_seconds
+from ..conf.values import INFINITE, split, to_seconds
 
 NUMBER, FRACTION, SECONDS, TIME, TRES, LIST, WORD = "number", "fraction", "seconds", "time", "tres", "list", "word"
 
@@ -95,6 +96,35 @@ def resources(text: str) -> dict[str, str]:
         power = " kmgtp".index(found[2] or base or " ") - " kmgtp".index(base or " ")
         amounts[name] = str(round(float(found[1]) * 1024**power))
     return amounts
+
+
+def parent_of(key: str, associations: Mapping[str, Mapping[str, str]]) -> str:
+    """The association that this one inherits from. That of the root account is in no database."""
+    account, user, __ = key.split("|")
+    return f"{account if user else associations[key].get('Parent', '').lower()}||"
+
+
+def is_relative(qos: str) -> bool:
+    """Whether an association's own list adds to its parent's or takes from it, as +high,-low does."""
+    return qos.startswith(("+", "-"))
+
+
+def effective_qos(key: str, associations: Mapping[str, Mapping[str, str]]) -> set[str]:
+    """The QOS that an association may use. A new cluster gives its root account `normal`."""
+    if key not in associations:
+        return {"normal"}
+    own = associations[key].get("QOS", "").lower()
+    if own and not is_relative(own):
+        return set(split(own))
+    added, taken = ({item[1:] for item in split(own) if item[0] == sign} for sign in "+-")
+    return (effective_qos(parent_of(key, associations), associations) | added) - taken
+
+
+def default_qos(key: str, associations: Mapping[str, Mapping[str, str]]) -> str:
+    """An association's own DefaultQOS, or else the one that it inherits, if there is any."""
+    if key not in associations:
+        return ""
+    return associations[key].get("DefaultQOS", "").lower() or default_qos(parent_of(key, associations), associations)
 
 
 def _comparable(kind: str, name: str, text: str) -> str:

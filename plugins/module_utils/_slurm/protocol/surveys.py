@@ -51,6 +51,9 @@ class AccountsRequest(TypedDict):
     keeps_case: bool
     # The QOS and accounts that partitions name, each as its entity, its name and the partition in words.
     named: list[list[str]]
+    # The words of AccountingStorageEnforce, and the QOS of the partitions, which is empty for one that has none.
+    enforced: list[str]
+    partition_qos: list[str]
     slurm_user: str
 
 
@@ -62,7 +65,7 @@ class AccountNotes(TypedDict):
     leavers: list[str]
     # Those, and the ones whom an earlier run has barred.
     shut_out: list[str]
-    # The users with an association that is no longer declared, and cannot be removed yet.
+    # The users who can still submit jobs in an association that is barred.
     busy: list[str]
     # The declared users for whom the controller has no Unix account.
     unknown: list[str]

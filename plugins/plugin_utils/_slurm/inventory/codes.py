@@ -185,7 +185,7 @@ INVENTORY = {
     ),
     "limits-unenforced": Code(
         "warning",
-        "Limits are declared, or a removed user is to be barred, and Slurm ignores that",
+        "Limits are declared, and Slurm ignores them",
         "Set `AccountingStorageEnforce: [limits, qos]`",
     ),
     "node-count-mismatch": Code(
@@ -428,6 +428,12 @@ PLAN = {
         "A service account's uid differs between hosts, or from `slurm_user_id`",
         "Stop its daemons, and renumber it with `usermod`",
         is_host_fault=True,
+    ),
+    "bar-ineffective": Code(
+        "warning",
+        "A user who is barred can still submit jobs, because limits are not enforced or a QOS overrides the bar",
+        "Enforce `limits` and `qos`, and give no QOS both `GrpSubmitJobs` and a `MaxSubmitJobs` limit",
+        InDoctor.ALWAYS,
     ),
     "user-unknown": Code(
         "warning",

@@ -9,7 +9,7 @@ from ....module_utils._findings import Place
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.accounts.former_accounts import named_by
 from ....module_utils._slurm.accounts.settings import SETTINGS
-from ....module_utils._slurm.conf.meaning import Meaning, meaning
+from ....module_utils._slurm.conf.meaning import Meaning, enforced, meaning
 from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.jobs import JOB_LOSS_SETTINGS
@@ -314,5 +314,7 @@ def accounts_request(model: Model, files: Meaning) -> AccountsRequest:
         "spellings": model.user_spellings,
         "keeps_case": "preservecaseuser" in files.slurmdbd.get("Parameters", "").lower(),
         "named": named_by("partition", {name: each.settings for name, each in files.partitions.items()}),
+        "enforced": sorted(enforced(model.setting("AccountingStorageEnforce"))),
+        "partition_qos": sorted({each.settings.get("QOS", "").lower() for each in files.partitions.values()}),
         "slurm_user": model.slurm_user,
     }

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Collection, Iterable
 
-from ...._host import software
+from ...._host import daemons, software
 from ...._host.commands import HostError, wait_until
 from ...accounts import former_accounts
-from ...accounts.former_accounts import BAR, BARRED, Settings, Uses, is_dropped, users_of
+from ...accounts.former_accounts import BARRED, Settings, Uses, is_dropped, users_of
+from ...accounts.loopholes import SCRONTAB
 from ...accounts.review import Review, command_text, plain_request, privilege
 from ...accounts.settings import SETTINGS, TRES, comparable, resources
 from ...protocol.changes import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
 from ..store import journal
-from . import sacctmgr_prompt
+from . import sacctmgr_prompt, scrontab
 
 _TRES_SECONDS = 30
 
@@ -37,6 +39,8 @@ def reviewed(client: Client, request: AccountsRequest, former: Accounts, asks_sl
     if asks_slurmctld:
         reserved = former_accounts.named_by("reservation", client.reservation_fields())
         review.uses = Uses(client.jobs(), [*reserved, *request["named"]], review.uses.elsewhere)
+        if review.has_barred_jobs:
+            review.uses = review.uses._replace(recurring=scrontab.recurring_jobs(client))
     return review
 
 
@@ -52,7 +56,7 @@ def notes(request: AccountsRequest, former: Accounts, review: Review | None) -> 
         "users": len(users),
         "leavers": sorted(leavers & users),
         "shut_out": sorted(leavers),
-        "busy": sorted(review.busy_users) if review else [],
+        "busy": sorted(review.unbarred_users) if review else [],
         "unknown": [
             name
             for name in request["declared"]["user"]
@@ -72,7 +76,12 @@ def declare(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     possible: AccountsRequest = {**request, "declared": _without_resources(request["declared"], awaited)}
     review = reviewed(client, possible, former)
     baseline.update({"live": review.live, "former": former})
-    return _apply(client, possible, review)
+    has_changed = _apply(client, possible, review)
+    if review.leavers and daemons.is_alive("slurmctld"):
+        # The run may be about to mend slurmctld, and finish() tries again.
+        with contextlib.suppress(HostError):
+            has_changed |= _tighten(client, possible, only_shut_out=True)
+    return has_changed
 
 
 def declare_awaited(client: Client, request: AccountsRequest) -> None:
@@ -91,6 +100,7 @@ def finish(client: Client, request: AccountsRequest) -> list[str]:
         journal.save_declared(review.record())
         return []
     try:
+        _tighten(client, request)
         return _remove(client, request, journal.read_declared())
     except HostError as failure:
         return [f"A later run removes what the inventory no longer declares: {failure}"]
@@ -105,7 +115,7 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     staying = users_of(request["declared"]["association"])
     for key in bars.keys() & earlier["association"].keys():
         if key.split("|")[1] not in staying:
-            earlier["association"][key].update({name: BAR[name] for name in bars[key]})
+            earlier["association"][key].update({name: live["association"][key][name] for name in bars[key]})
     for name, row in earlier["user"].items():
         row["AdminLevel"] = min(row, live["user"][name], key=privilege)["AdminLevel"]
         if not row["DefaultAccount"]:
@@ -141,6 +151,19 @@ def _apply(client: Client, request: AccountsRequest, review: Review) -> bool:
     return True
 
 
+def _tighten(client: Client, request: AccountsRequest, only_shut_out: bool = False) -> bool:
+    """Closes the ways past the bars, and returns whether there were any."""
+    review = reviewed(client, request, journal.read_declared(), asks_slurmctld=True)
+    if commands := review.tightening(only_shut_out):
+        journal.save_declared(review.record_ahead())
+    for command in commands:
+        if command["entity"] == SCRONTAB:
+            scrontab.stop(client, command)
+        else:
+            _run(client, [command])
+    return bool(commands)
+
+
 def _remove(client: Client, request: AccountsRequest, former: Accounts) -> list[str]:
     request = _with_live_partitions(client, request)
     warnings = _try_removals(client, request, former)
@@ -155,7 +178,10 @@ def _with_live_partitions(client: Client, request: AccountsRequest) -> AccountsR
 
 def _try_removals(client: Client, request: AccountsRequest, former: Accounts) -> list[str]:
     """The queue is read only now, when the bars keep it from growing. A refusal holds up nothing else."""
-    commands = list(sacctmgr_prompt.parts(reviewed(client, request, former, asks_slurmctld=True).removals))
+    review = reviewed(client, request, former, asks_slurmctld=True)
+    # A scrontab job that is still there could not be cancelled, and keeps its row like any other.
+    review.uses = review.uses._replace(recurring=())
+    commands = list(sacctmgr_prompt.parts(review.removals))
     warnings = []
     while commands:
         command = commands.pop(0)
