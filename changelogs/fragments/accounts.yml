@@ -24,3 +24,4 @@ bugfixes:
   - slurm - A removed user's scrontab entries are disabled, and a barred association loses each QOS that overrides the bar and that
     its jobs do not use. The warning ``bar-ineffective`` names whoever can still submit.
   - slurm - The settings of accounts, users and QOS no longer show in the controller's process list.
+  - slurm - A restore that loads the accounting database names the privileges in it that the inventory does not declare.

@@ -171,6 +171,7 @@ def test_an_older_database_books_jobs_to_their_owners_and_brings_back_no_privile
     site.converge()
     forgotten = start(site, "forgotten")
     eventually(lambda: accounted(site, forgotten) == "RUNNING")
+    site.sh("ctl", "sacctmgr -i add user sys account=root AdminLevel=Operator")
     archive = back_up(site)
     site.sh("n1", "touch /tmp/forgotten")
     # These get their associations in another order than the restore declares them in.
@@ -183,8 +184,8 @@ def test_an_older_database_books_jobs_to_their_owners_and_brings_back_no_privile
     lose_database(site)
     site.sh("ctl", "printf '[client]\\nuser=root\\npassword=roots-own\\n' >/root/.my.cnf")
 
-    restore(site, archive, "-e", "slurm_restore_state=false").says("loaded the accounting database")
-    site.sh("ctl", "rm /root/.my.cnf")
+    restore(site, archive, "-e", "slurm_restore_state=false").says("loaded the accounting database", "sys is Operator")
+    site.sh("ctl", "rm /root/.my.cnf; sacctmgr -i delete user sys")
     assert not site.sh("ctl", "sacctmgr -n show user daemon")
     assert (accounted(site, forgotten), has_runaways(site)) == ("COMPLETED", False)
     for user in ("nobody", "bin"):

@@ -76,7 +76,14 @@ class KeepPartitions(TypedDict):
 
 
 class AccountsStep(TypedDict):
-    do: Literal["declare_accounts", "declare_awaited_limits", "record_accounts", "finish_accounts", "restore_accounts"]
+    do: Literal[
+        "declare_accounts",
+        "declare_awaited_limits",
+        "record_accounts",
+        "finish_accounts",
+        "restore_accounts",
+        "name_privileges",
+    ]
     accounts: AccountsRequest
 
 

@@ -14,9 +14,9 @@ from ...live import job_state
 from ...live.jobs import EMPTY_JOB_STATE
 from ...live.restored_jobs import Run, SavedJob, displaced, judge, named
 from ...protocol.changes import RestoredQueue
-from ...protocol.controller_steps import MendQueue, PlainStep
+from ...protocol.controller_steps import AccountsStep, MendQueue, PlainStep
 from ...software.versions import parse_version
-from ..controller import saved_state
+from ..controller import sacctmgr, saved_state
 from ..controller.context import Controller, StepTable
 from ..node.paths import as_owner
 from ..store import journal
@@ -54,6 +54,18 @@ def close_runaway_jobs(controller: Controller, __: PlainStep) -> None:
         )
 
 
+def name_privileges(controller: Controller, step: AccountsStep) -> None:
+    """A database that comes from a dump has each privilege back that was removed by hand since."""
+    if controller.earlier["baseline"].get("has_database_survived", True):
+        return
+    review = sacctmgr.reviewed(controller.client, step["accounts"], journal.read_declared())
+    if privileges := review.undeclared_privileges():
+        controller.warn(
+            f"The restored database has privileges that the inventory does not declare: {'; '.join(privileges)}. "
+            "If one was taken away after the backup, take it away again with sacctmgr."
+        )
+
+
 class _Queue:
     def __init__(self, controller: Controller, step: MendQueue) -> None:
         self._controller = controller
@@ -75,10 +87,7 @@ class _Queue:
             state = job_state.with_next_number(state, number)
             self._controller.result["done"].append(f"job numbers go on from {number}, past any that may have been used")
         if step["has_database"] and not self._has_current_database() and restored and not restored["is_final"]:
-            self._controller.warn(
-                "The database is the backup's. It lacks later jobs and their usage, and a privilege that was removed "
-                "by hand since is back. The playbook doctor names the privileges that nothing declares."
-            )
+            self._controller.warn("The database is the backup's. It lacks later jobs and their usage.")
         if restored and len(state) > EMPTY_JOB_STATE:
             state = self._with_jobs_mended(state, restored)
         if job_state.next_number(state):
@@ -211,4 +220,8 @@ def _number(text: str, default: int) -> int:
     return int(text) if text.isdecimal() else default
 
 
-STEPS: StepTable = {"mend_queue": mend_queue, "close_runaway_jobs": close_runaway_jobs}
+STEPS: StepTable = {
+    "mend_queue": mend_queue,
+    "close_runaway_jobs": close_runaway_jobs,
+    "name_privileges": name_privileges,
+}

@@ -223,7 +223,7 @@ class _Restore:
         if self._databases and not self._restores_state:
             message = (
                 "If the database is loaded, it lacks what has happened since the backup: jobs, their usage, and what "
-                "was changed by hand with sacctmgr. The playbook doctor names the privileges that nothing declares."
+                "was changed by hand with sacctmgr. The run then names the privileges that nothing declares."
             )
             yield warning("history-lost", message, self._place)
 

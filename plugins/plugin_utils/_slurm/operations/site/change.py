@@ -19,7 +19,7 @@ from ...desired.resources import ManagedPath
 from ...engine.stages import Rollback, Stage
 from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
-from ...plan.cluster_plan import ClusterPlan
+from ...plan.cluster_plan import ClusterPlan, accounts_request
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
 from ...stages.keys import fetch_stage, munge_stages
@@ -305,7 +305,11 @@ class _ChangeStages:
             "The change is in place, but the database may list lost jobs as open.",
             "Run `sacctmgr show runawayjobs` on the controller, and then site.yml.",
         )
-        return [self._controller.stage("Close the records of lost jobs", [{"do": "close_runaway_jobs"}], rollback)]
+        steps: list[ControllerStep] = [{"do": "close_runaway_jobs"}]
+        if is_restore:
+            accounts = self._accounts or accounts_request(self._plan.model, self._plan.meaning)
+            steps.append({"do": "name_privileges", "accounts": accounts})
+        return [self._controller.stage("Close the records of lost jobs", steps, rollback)]
 
 
 def _rehearsing(plan: ClusterPlan, rehearsal: RehearsalRequest | None) -> list[ControllerStep]:
