@@ -36,6 +36,7 @@ _NO_RECORDS = {
         "privileges": [],
         "qos": [],
         "intent": [],
+        "groups": None,
     },
     "history": [],
 }

@@ -7,7 +7,15 @@ breaking_changes:
   - slurm - A user's default account no longer follows the order of ``accounts``. To move it, set ``DefaultAccount``.
   - slurm - A name with capitals in ``slurm_users`` adds ``PreserveCaseUser`` to slurmdbd.conf, and slurmdbd restarts once. Where the
     Unix name is in lower case, write it so.
+  - slurm - ``QOS+`` and ``QOS-`` without a lower layer now change the list that the association inherits. To replace that list,
+    write ``QOS``.
+  - slurm - ``slurm_prune_accounts=true`` now also clears a ``MaxTRESRunMins`` limit that was set by hand. Declare it first.
 minor_changes:
+  - slurm - An account takes its users from the Unix groups in ``unix_groups``, primary groups included.
+  - slurm - ``suspended`` bars a user's new jobs, ``accounts`` may be a list, and ``Partition`` a map with limits for each.
+  - slurm - Coordinators, WCKeys and every other setting of sacctmgr can be declared, and adopt carries them over, with relative QOS
+    lists and names that have capitals.
+  - slurm - A flag, PreemptMode, AdminLevel or TRES that Slurm would refuse is an error offline, and so is a setting that the release lacks.
   - slurm - A declared user without a Unix account gets the warning ``user-unknown``, and doctor names undeclared privileges.
 bugfixes:
   - slurm - A site's own ``TaskPlugin`` keeps the ``task/cgroup`` that pam_slurm_adopt needs, and slurmdbd's ``AuthAltTypes`` and
@@ -25,3 +33,4 @@ bugfixes:
     its jobs do not use. The warning ``bar-ineffective`` names whoever can still submit.
   - slurm - The settings of accounts, users and QOS no longer show in the controller's process list.
   - slurm - A restore that loads the accounting database names the privileges in it that the inventory does not declare.
+  - slurm - A limit with a fraction, such as ``mem=1.5T``, is set, and a DefaultQOS can move together with the lists that have it.

@@ -3,6 +3,7 @@
 import copy
 import json
 
+from lab.directory import Directory
 from tests.live import eventually
 
 USERS = ("ada", "bob", "cy", "JDoe")
@@ -184,6 +185,60 @@ def test_a_name_keeps_its_capitals_and_doctor_names_what_is_not_declared(site):
     eventually(lambda: can_submit(site, "JDoe"))
     site.succeeds("doctor").says("bob is Administrator", "privilege-undeclared")
     assert site.converge().changed == 0
+
+
+def test_a_bar_holds_against_a_qos_that_overrides_it_and_against_scrontab(site):
+    QOS["high"] = {"GrpSubmitJobs": 90, "MaxSubmitJobsPerUser": 9, "Description": "Größe  zählt"}
+    CONFIG["ScronParameters"] = "enable"
+    ACCOUNTS["life"] = {"QOS+": ["high"], "Coordinators": ["cy"]}
+    MEMBERS["cy"] = {"accounts": ["life"], "WCKeys": ["red"]}
+    declare(site).converge()
+    assert shown(site, "qos high format=Description") == ["größe  zählt"]
+    assert (can_submit(site, "cy", "-q high"), can_submit(site, "cy", "-q normal")) == (True, True)
+    job, other = running(site, "cy"), running(site, "JDoe", "-q high")
+    # Debian 12 has no scrontab.
+    has_scrontab = site.works("ctl", "command -v scrontab")
+    if has_scrontab:
+        site.sh("ctl", "scrontab -", "cy", stdin="0 0 29 2 * /bin/true\n")
+
+    MEMBERS["cy"]["suspended"] = True
+    del MEMBERS["JDoe"]
+    declare(site).converge().says("jdoe can still submit", "bar-ineffective")
+    assert (can_submit(site, "cy", "-q high"), can_submit(site, "cy", "-q normal")) == (False, False)
+    assert (site.sh("ctl", "squeue -h -u cy -o %A"), site.job_state("ctl", other)) == (job, "RUNNING")
+    assert not has_scrontab or site.sh("ctl", "scrontab -l", "cy").startswith("#DISABLED: 0 0 29")
+    assert shown(site, "account life withcoord format=Coordinators") == []
+
+    end_jobs(site)
+    del MEMBERS["cy"]["suspended"]
+    declare(site).converge()
+    assert can_submit(site, "cy", "-q high")
+    assert shown(site, "account life withcoord format=Coordinators") == ["cy"]
+
+
+def test_an_account_follows_a_group_in_ldap_and_loses_nobody_to_its_silence(site):
+    directory = Directory(site.lab, "ctl", ["ctl"])
+    directory.install()
+    students = [f"s{number}" for number in range(8)]
+    directory.add_users({name: 20000 + number for number, name in enumerate(students)})
+    directory.add_users({"primary": 20100}, gid=21000)
+    directory.add_group("course", 21000, students)
+    ACCOUNTS["course"] = {"unix_groups": ["course"]}
+    MEMBERS["s0"] = {"MaxJobs": 2}
+    declare(site).converge()
+    everybody = sorted(["|", "primary|", "s0|2", *(f"{name}|" for name in students[1:])])
+    assert sorted(shown(site, "association account=course format=User,MaxJobs")) == everybody
+    assert can_submit(site, "primary")
+
+    site.sh("ctl", "systemctl stop slapd sssd; rm /var/lib/sss/db/* /var/lib/sss/mc/*; systemctl start sssd")
+    assert declare(site).converge().says("members-unknown").changed == 0
+    site.sh("ctl", "systemctl start slapd; systemctl restart sssd")
+    directory.delete("uid=primary")
+    for name in students[1:]:
+        directory.remove_member("course", name)
+    site.refuses().says("plan-id-needed", "removes 8 of")
+    site.consents()
+    assert sorted(shown(site, "association account=course format=User")) == ["", "s0"]
 
 
 def test_another_cluster_of_the_database_keeps_its_users_and_qos(site):

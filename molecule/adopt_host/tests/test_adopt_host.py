@@ -156,7 +156,7 @@ def test_one_command_reads_the_site_changes_nothing_and_shows_no_secret(site, jo
     assert variables["slurm_users"]["bob"]["accounts"]["physics"]["QOS"] == ["spare"]
     assert variables["slurm_accounts"]["physics"]["QOS"] == ["high", "normal"]
     assert "ctl:/etc/slurm/slurm.conf:17: /usr/local/sbin/epilog is not in the folder" in said
-    assert "Coordinators of physics" in said
+    assert variables["slurm_accounts"]["physics"]["Coordinators"] == ["ada"]
     assert not re.search("would run|adopt-file-differs|adopt-host-unread|adopt-password-needed", said)
 
 

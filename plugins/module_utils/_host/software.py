@@ -7,6 +7,7 @@ import os
 import pwd
 import time
 from itertools import dropwhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .commands import find_program, require, run
@@ -29,6 +30,12 @@ def account(name: str) -> UserIds | None:
     except KeyError:
         return None
     return {"uid": user.pw_uid, "gid": user.pw_gid}
+
+
+def local_entries(database: str) -> dict[str, list[str]]:
+    """By name, the fields of /etc/passwd or /etc/group, without what a directory adds."""
+    lines = Path("/etc", database).read_text(encoding="utf-8", errors="replace").splitlines()
+    return {fields[0]: fields for fields in (line.split(":") for line in lines)}
 
 
 def groups(name: str) -> list[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ...module_utils._findings import Finding, Place
 from ...module_utils._secrets import HIDDEN, is_named_like_password
-from ...module_utils._slurm.accounts.settings import ALIASES
+from ...module_utils._slurm.accounts.settings import other_names
 from ...module_utils._slurm.conf import options
 from ...module_utils._slurm.conf.meaning import canonical
 from ...module_utils._slurm.conf.redaction import without_passwords
@@ -262,7 +262,7 @@ def _keys_in(value: Value) -> Iterator[str]:
 def _names_of(name: str) -> frozenset[str]:
     """As it was written, and as a file or a plan has it."""
     found = filter(None, (options.find(section, name) for section in options.SECTIONS))
-    names = {name, _BECOMES.get(name.lower(), name), ALIASES.get(name.lower(), name)}
+    names = {name, _BECOMES.get(name.lower(), name), *other_names(name)}
     return frozenset(map(str.lower, names.union(option.alias_of or option.name for option in found)))
 
 

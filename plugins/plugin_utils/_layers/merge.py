@@ -17,7 +17,7 @@ def merge(variable: str, layers: Iterable[Value], rules: Rules, findings: list[F
     """The merged map. A faulty key is reported and left as it was, so that one pass finds every fault."""
     merger = _Merger(variable, rules, findings)
     merged = _EMPTY
-    for layer in layers:
+    for layer in map(rules.prepared, layers):
         if not is_map_or_null(variable or "A layer", layer, findings):
             continue
         merged = Value({}, layer.place, overrode=merged) if layer.data is None else merger.maps(merged, layer, ())
@@ -125,7 +125,9 @@ class _Merger:
         def identity(item: Value) -> Any:
             return self._rules.item_identity(path, name, item)
 
-        if operator == REMOVE:
+        if (own := self._rules.edited(path, name, inherited, operator, items)) is not None:
+            result = own
+        elif operator == REMOVE:
             if old.data is None:
                 return old
             unwanted = [identity(item) for item in items]

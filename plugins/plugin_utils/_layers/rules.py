@@ -51,6 +51,16 @@ class Rules:
             items += [replace(item, data=part, overrode=None) for part in parts]
         return items
 
+    def prepared(self, layer: Value) -> Value:
+        """The layer in the shape in which it is merged."""
+        return layer
+
+    def edited(
+        self, path: KeyPath, name: Any, old: list[Value], operator: str, items: list[Value]
+    ) -> list[Value] | None:
+        """The list after + or -, or None where those have their usual meaning."""
+        return None
+
     def item_identity(self, path: KeyPath, name: Any, item: Value) -> Any:
         """List items with the same identity are one item."""
         return str(item.data) if self.is_list(path, name) else (isinstance(item.data, bool), item.plain(in_list=True))

@@ -34,10 +34,11 @@
 # Layered. The settings of slurmdbd.conf.
 # slurmdbd_config: (not set)
 
-# Layered. A map from each account's name to its sacctmgr settings.
+# Layered. A map from each account's name to its sacctmgr settings. `unix_groups` makes users of those groups' members.
 # slurm_accounts: (not set)
 
-# Layered. A map from each user's name to its sacctmgr settings. `accounts` gives the user's associations.
+# Layered. A map from each user's name to its sacctmgr settings. `accounts` gives the user's associations, and
+# `suspended` bars new jobs.
 # slurm_users: (not set)
 
 # Layered. A map from each QOS's name to its sacctmgr settings.

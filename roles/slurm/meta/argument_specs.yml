@@ -54,11 +54,14 @@ argument_specs:
         description: Layered. The settings of slurmdbd.conf.
       slurm_accounts:
         type: dict
-        description: Layered. A map from each account's name to its sacctmgr settings.
+        description:
+          Layered. A map from each account's name to its sacctmgr settings. C(unix_groups) makes users of those groups'
+          members.
       slurm_users:
         type: dict
         description:
-          Layered. A map from each user's name to its sacctmgr settings. C(accounts) gives the user's associations.
+          Layered. A map from each user's name to its sacctmgr settings. C(accounts) gives the user's associations, and
+          C(suspended) bars new jobs.
       slurm_qos:
         type: dict
         description: Layered. A map from each QOS's name to its sacctmgr settings.

@@ -72,13 +72,10 @@ def test_a_resaved_or_retyped_dump_means_the_same(adopt):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("User - 'ada':Coordinator='lab':MaxJobs=2", "Coordinator of ada"),
-        ("User - 'ada':QOS='+high':MaxJobs=2", "the parent's list"),
         ("User - 'ada':GrpJobs=many:MaxJobs=2", "many is not a valid number"),
         ("User - 'ada':DefaultAccount='gone':MaxJobs=2", "lab becomes the default"),
-        ("User - 'ada':Partition='gpu':MaxJobs=1\nUser - 'ada':MaxJobs=2", "differ from those of line 7"),
         ("Account - 'b':Description='bo's lab: new'\nUser - 'ada':MaxJobs=2", "Description of b"),
-        ("User - 'Bo'\nUser - 'ada':MaxJobs=2", "lower case"),
+        ("User - 'ada':Coordinator='gone':MaxJobs=2", "The role of ada in gone"),
         ("Account - 'a b'\nUser - 'ada':MaxJobs=2", "The account a b"),
     ],
 )
@@ -130,8 +127,30 @@ def test_the_playbook_writes_a_folder_that_joins_an_inventory(tmp_path):
 
 def test_a_file_that_was_edited_for_sacctmgr_load_has_comments_and_signs(adopt):
     lines = "User - ada:MaxJobs=3 # until May: ask Bo\nUser - 'bo':QOS+=high\nAccount - 'b':Description='no #1' # x\n"
-    declared, (finding,) = adopt(HEAD + lines)
+    declared, findings = adopt(HEAD + lines)
     assert declared["association"]["lab|ada|"] == {"MaxJobs": "3"}
-    assert declared["association"]["lab|bo|"] == {}
+    assert declared["association"]["lab|bo|"] == {"QOS": "+high"}
     assert declared["account"]["b"] == {"Description": "no #1"}
-    assert finding.message.startswith("QOS of bo is not in the inventory")
+    assert findings == []
+
+
+def test_relative_qos_coordinators_wckeys_and_the_limits_of_each_partition_are_carried_over(adopt):
+    lines = """Account - 'sub':DefaultQOS='high':QOS='+high,-normal':Comment='a: b':MaxTRESRunMins=cpu=5:GrpCPUs=2
+Parent - 'sub'
+User - 'JDoe':Coordinator='lab,sub':DefaultWCKey='k2':WCKeys='k1,k2':Partition='gpu':MaxJobs=1
+User - 'JDoe':Coordinator='lab,sub':MaxJobs=2
+User - 'bo':Coordinator='sub'
+"""
+    declared, findings = adopt(HEAD + lines)
+    assert findings == []
+    assert declared["association"]["sub||"] == {
+        "Parent": "lab",
+        "DefaultQOS": "high",
+        "QOS": "+high,-normal",
+        "Comment": "a: b",
+        "MaxTRESRunMins": "cpu=5",
+        "GrpTRES": "cpu=2",
+    }
+    assert [declared["account"][name] for name in ("lab", "sub")] == [{"Coordinators": "JDoe"}, {"Coordinators": "bo"}]
+    assert declared["user"]["jdoe"] == {"DefaultAccount": "sub", "DefaultWCKey": "k2", "WCKeys": "k2,k1"}
+    assert [declared["association"][f"sub|jdoe|{name}"]["MaxJobs"] for name in ("gpu", "")] == ["1", "2"]

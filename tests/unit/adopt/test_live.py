@@ -189,18 +189,16 @@ def test_accounts_are_declared_and_what_pruning_would_do_is_named(adopted):
     declared = variables(adopted, "group_vars/slurm_controller.yml")
     assert declared["slurm_qos"] == {"high": {"Priority": 10, "MaxWall": "2-00:00:00"}}
     assert declared["slurm_accounts"]["physics"] == {
+        "Coordinators": ["ada"],
         "Parent": "science",
         "Organization": "science",
         "QOS": ["high", "normal"],
     }
     assert "of_another_cluster" not in declared["slurm_accounts"]
-    assert declared["slurm_users"] == {"ada": {"accounts": {"physics": {"MaxJobs": 3}}}}
-    assert "Coordinators of physics" in adopted.warnings
-    assert "QOS of science" in adopted.warnings
-    assert "QOS of ada" in adopted.warnings
-    assert "QOS" not in declared["slurm_accounts"]["science"]
-    commands = re.findall("would run `(.*)`", adopted.warnings)
-    assert "sacctmgr delete user where name=ada cluster=old account=physics partition=p" in commands
+    partitions = {"": {"MaxJobs": 3, "QOS-": ["high"]}, "p": {"MaxJobs": 9}}
+    assert declared["slurm_users"] == {"ada": {"accounts": {"physics": {"Partition": partitions}}}}
+    assert declared["slurm_accounts"]["science"]["QOS+"] == ["high"]
+    assert "would run" not in adopted.warnings
 
 
 def test_the_inventory_reaches_its_hosts_as_the_given_one_does(adopted):

@@ -1,12 +1,9 @@
 """What accounts, users and QOS need from slurm.conf, and what a run does to them, without a lab."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import former_accounts
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import (
-    Review,
-    command_text,
-    plain_request,
-)
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts import former_accounts, members
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import Review, plain_request
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.wording import command_text, folded
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import enforced
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr, sacctmgr_prompt
 
@@ -328,3 +325,83 @@ def test_no_line_is_longer_than_sacctmgr_reads():
     parts = list(sacctmgr_prompt.parts([command]))
     assert [name for part in parts for name in part["names"]] == names
     assert max(len(command_text(part).encode()) for part in parts) < 4095
+
+
+def roster(**parts):
+    return {**members.empty_roster(), **parts}
+
+
+def test_a_suspension_bars_every_association_and_its_end_puts_back_what_was_there():
+    former, live = site("a||", "a|ada|"), site("a||", "a|ada|", "root|ada|")
+    live["association"]["root|ada|"]["MaxSubmitJobs"] = "3"
+    declared = site("a||", "a|ada|")
+    declared["association"]["a|ada|"].update(former_accounts.BAR)
+    review = reviewed(former, declared, live, roster=roster(suspended=["ada"]))
+    assert [command["where"][1] for command in review.before_verifying] == ["account=root", "account=a"]
+    assert (review.leavers, review.removals) == (set(), [])
+    record = review.record()
+    for key in ("a|ada|", "root|ada|"):
+        live["association"][key].update(former_accounts.BAR)
+    again = reviewed(record, declared, live, roster=roster(suspended=["ada"]))
+    assert (again.commands, again.record(), again.users) == ([], record, {"ada"})
+    assert texts(reviewed(record, former, live).commands) == [
+        'modify user where name=ada account=a partition="" set GrpSubmitJobs=-1 MaxSubmitJobs=-1',
+        'modify user where name=ada account=root partition="" set GrpSubmitJobs=-1 MaxSubmitJobs=3',
+    ]
+
+
+def coordinated(**roles):
+    accounts = site("a||", "b||", "a|ada|", "a|bob|", b={"Parent": "a"})
+    return {**accounts, "account": {name: {"Coordinators": roles[name]} if name in roles else {} for name in "ab"}}
+
+
+def test_a_role_is_taken_before_the_verification_and_given_after_it():
+    review = reviewed(coordinated(a="ada"), coordinated(b="ada,ghost"), coordinated(a="ada,bob", b="ada,bob"))
+    assert texts(review.before_verifying) == ["delete coordinator where name=ada account=a"]
+    assert texts(review.after_verifying) == ["add coordinator name=ada account=b"]
+    assert review.undeclared_privileges() == ["bob coordinates a"]
+
+
+def test_a_role_that_one_further_up_hides_goes_once_it_shows():
+    record = reviewed(coordinated(b="ada"), coordinated(), coordinated(a="ada", b="ada")).record()
+    later = reviewed(record, coordinated(), coordinated(b="ada"))
+    assert texts(later.commands) == ["delete coordinator where name=ada account=b"]
+
+
+@pytest.mark.parametrize(("declared", "count"), [({}, 0), ({"b": ""}, 1)])
+def test_pruning_takes_a_role_only_where_the_account_lists_its_coordinators(declared, count):
+    assert len(reviewed(coordinated(), coordinated(**declared), coordinated(b="bob"), prunes=True).commands) == count
+
+
+def test_a_wckey_that_was_made_by_hand_stays_and_so_does_a_default():
+    former, declared = (site("a||", "a|ada|", ada={"WCKeys": keys}) for keys in ("x,y", "y"))
+    live = site("a||", "a|ada|", ada={"WCKeys": "x,y,own", "DefaultWCKey": "x"})
+    assert texts(reviewed(former, declared, live).after_verifying) == [
+        "modify user where name=ada set DefaultWCKey=y",
+        "delete user where name=ada wckey=x",
+    ]
+
+
+def test_a_name_that_was_made_by_hand_stays_one_word():
+    (text,) = texts(reviewed(NOTHING, site("a||"), site("a||", "a b||"), prunes=True).commands)
+    assert text == 'delete account where name="a b"'
+
+
+def test_the_record_of_the_first_release_opens():
+    record = {
+        "qos": {"short": {"MaxWall": "04:00:00", "Flags": "DenyOnLimit"}},
+        "account": {},
+        "user": {"ada": {"AdminLevel": "Operator"}},
+        "association": {"physics||": {"QOS": "-1", "Fairshare": "100"}, "physics|ada|": {"MaxJobs": "200"}},
+    }
+    live = {**record, "association": {key: {"Parent": "root", **row} for key, row in record["association"].items()}}
+    live["user"] = {"ada": {"AdminLevel": "Operator", "DefaultAccount": "physics"}}
+    review = reviewed(record, NOTHING, live)
+    assert (review.leavers, texts(review.removals)[-1]) == ({"ada"}, "delete qos where name=short")
+
+
+def test_thousands_of_users_take_a_few_lines_and_no_privilege_is_folded_away():
+    keys = [*(f"a{number}||" for number in range(250)), *(f"a{number % 250}|u{number}|" for number in range(5000))]
+    lines = folded(reviewed(NOTHING, site(*keys, u4999={"AdminLevel": "Operator"})).commands)
+    assert (len(lines), max(map(len, lines)) < 200) == (5, True)
+    assert "name=u4999 cluster=c set AdminLevel=Operator" in lines[-1]

@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from ..conf.values import split
 from ..protocol.surveys import AccountCommand, Accounts
 from .former_accounts import BAR, Settings, users_of
-from .settings import LIST, SECONDS, SETTINGS, TRES, WORD, comparable, is_relative, resources
+from .settings import (
+    GROUPS,
+    LIST,
+    ROWS,
+    SECONDS,
+    SETTINGS,
+    SHORT_NAMES,
+    TRES,
+    WORD,
+    comparable,
+    effective_qos,
+    is_relative,
+    parent_of,
+    resources,
+)
 
 BAR_SETTINGS = tuple(f"{name}={text}" for name, text in BAR.items())
+# What unsets a setting, where that is neither an empty list nor -1.
+_CLEARED = {
+    ("account", "Flags"): "NoUsersAreCoords",
+    ("association", "Comment"): "",
+    ("qos", "Flags"): "-1",
+    ("qos", "PreemptMode"): "cluster",
+    ("user", "AdminLevel"): "none",
+}
+# sacctmgr itself keeps a quote as a backtick.
+_BREAKING = re.compile(r"""["'\x00-\x1f\x7f]""")
+Rows = Mapping[str, Settings]
 
 
 class Command(NamedTuple):
@@ -31,6 +58,7 @@ class Spare(NamedTuple):
 
 # A command, and one name that needs it.
 Step = tuple[Command, str]
+Phases = list[list[Step]]
 
 
 def joined(*phases: Iterable[Step], spellings: Mapping[str, str]) -> list[AccountCommand]:
@@ -49,55 +77,121 @@ def joined(*phases: Iterable[Step], spellings: Mapping[str, str]) -> list[Accoun
 
 def line(command: AccountCommand) -> str:
     """As it is typed at sacctmgr's prompt."""
-    names = f"name={','.join(command['names'])}"
+    chosen = [_quoted(word) for word in (f"name={','.join(command['names'])}", *command["where"])]
     settings = [_quoted(setting) for setting in command["settings"]]
     if command["verb"] == "add":
-        return " ".join(["add", command["entity"], names, *command["where"], *settings])
-    settings = ["set", *settings] if settings else []
-    return " ".join([command["verb"], command["entity"], "where", names, *command["where"], *settings])
+        return " ".join(["add", command["entity"], *chosen, *settings])
+    return " ".join([command["verb"], command["entity"], "where", *chosen, *(["set", *settings] if settings else [])])
 
 
-def _quoted(setting: str) -> str:
-    name, __, text = setting.partition("=")
-    return f'{name}="{text}"' if " " in text else setting
+def _quoted(word: str) -> str:
+    """What was made by hand may have any character, and none may end its word or its line."""
+    name, __, text = word.partition("=")
+    text = _BREAKING.sub("`", text)
+    return f'{name}="{text}"' if " " in text or (name, text) == ("partition", "") else f"{name}={text}"
 
 
-def changes(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> Iterator[Step]:
-    """In their order, everything exists before it is named. With `prunes`, a limit that is not declared is unset."""
-
-    def edits(entity: str, name: str) -> tuple[str, ...]:
-        return _edits(entity, live[entity].get(name, {}), declared[entity][name], prunes)
-
-    if not live["association"]:
-        yield Command("add", "cluster"), cluster
-    # Added bare, because one QOS may preempt another that comes later.
-    yield from ((Command("add", "qos"), name) for name in declared["qos"] if name not in live["qos"])
-    yield from ((Command("modify", "qos", (), edits("qos", n)), n) for n in declared["qos"] if edits("qos", n))
+def changes(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> Phases:
+    """In the order of these phases, everything exists before it is named. `prunes` unsets what is not declared."""
     newcomers = users_of(declared["association"]) - users_of(live["association"])
-    for key, settings in declared["association"].items():
-        account, user, __ = key.split("|")
-        had = live["association"].get(key)
-        parent = (
-            (f"Parent={settings['Parent']}",) if settings.get("Parent", "") != (had or {}).get("Parent", "") else ()
-        )
-        if had is None and key not in ("root||", "root|root|"):
-            is_default = user in newcomers and declared["user"][user].get("DefaultAccount") == account
-            first = (f"DefaultAccount={account}",) if is_default else ()
-            yield _adding(cluster, key, (*parent, *first, *edits("association", key)))
-            continue
-        own = edits("association", key)
-        # +high and -high change an association's own list where it has one, and only otherwise the inherited one.
-        cleared = ("QOS=",) if any(edit.startswith(("QOS=+", "QOS=-")) for edit in own) else ()
-        # sacctmgr moves an account, or changes its limits, but not both in one call.
-        yield from (_exactly("modify", cluster, key, change) for change in (parent, cleared, own) if change)
+    # Added bare, because one QOS may preempt another that comes later.
+    first = [(Command("add", "qos"), name) for name in declared["qos"] if name not in live["qos"]]
+    for name, settings in declared["qos"].items():
+        if change := _edits("qos", live["qos"].get(name, {}), settings, prunes):
+            first.append((Command("modify", "qos", (), change), name))
+    reminders, last = [], []
     for name, settings in declared["account"].items():
         if change := _edits("account", live["account"].get(name, {}), settings, prunes=False):
-            yield Command("modify", "account", (), change), name
+            if "Flags=NoUsersAreCoords" in change:
+                # slurmdbd forgets the flag when a parent's QOS change, and then leaves the users their roles.
+                reminders.append((Command("modify", "account", (), ("Flags=UsersAreCoords",)), name))
+            last.append((Command("modify", "account", (), change), name))
     for name, settings in declared["user"].items():
         # A newcomer's first association has made its account the default.
         given = {"DefaultAccount": settings.get("DefaultAccount", "")} if name in newcomers else {}
         if change := _edits("user", {**live["user"].get(name, {}), **given}, settings, prunes=False):
-            yield user_change(cluster, name, *change)
+            last.append(user_change(cluster, name, *change))
+    defaults = {f"{declared['user'].get(name, {}).get('DefaultAccount')}|{name}" for name in newcomers}
+    return [
+        [] if live["association"] else [(Command("add", "cluster"), cluster)],
+        first,
+        *_association_changes(cluster, live["association"], declared["association"], defaults, prunes),
+        reminders,
+        last,
+    ]
+
+
+def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Collection[str], prunes: bool) -> Phases:
+    """`defaults` has, as "account|user", the default account of each new user."""
+    later = {**live, **{key: {**live.get(key, {}), **settings} for key, settings in declared.items()}}
+    accounts: list[Step] = []
+    firsts: list[Step] = []
+    users: list[Step] = []
+    pairs: Phases = []
+    relisted = []
+    for key, settings in declared.items():
+        account, user, __ = key.split("|")
+        had = live.get(key, {})
+        parent = (
+            (f"Parent={settings['Parent']}",) if settings.get("Parent") not in (None, had.get("Parent", "")) else ()
+        )
+        if key not in live and key not in ("root||", "root|root|"):
+            default = (f"DefaultAccount={account}",) if f"{account}|{user}" in defaults else ()
+            step = _adding(cluster, key, (*parent, *default, *_edits("association", {}, settings, prunes)))
+            (firsts if default else users if user else accounts).append(step)
+            continue
+        old, new = had.get("QOS", ""), settings.get("QOS", "")
+        if is_relative(new) and old and not is_relative(old):
+            # +high would be added to the association's own list. No call may come between these two.
+            reset = {"QOS": "", "DefaultQOS": ""}
+            own = _edits("association", {**had, **reset}, {"DefaultQOS": had.get("DefaultQOS", ""), **settings}, prunes)
+            pairs += [[_exactly("modify", cluster, key, each)] for each in (_edits("association", had, reset), own)]
+            own = ()
+        elif is_relative(new):
+            rest = _relative_change(old, new, effective_qos(parent_of(key, later), later))
+            own = _edits("association", {**had, "QOS": ""}, {**settings, "QOS": rest}, prunes)
+        else:
+            own = _edits("association", had, settings, prunes)
+        if any(edit.startswith(("QOS=", "DefaultQOS=")) for edit in own):
+            relisted.append(key)
+        # sacctmgr moves an account, or changes its limits, but not both in one call.
+        (users if user else accounts).extend(_exactly("modify", cluster, key, each) for each in (parent, own) if each)
+    return [*_new_defaults(cluster, live, later, relisted), accounts, *pairs, firsts, users]
+
+
+def _relative_change(old: str, new: str, inherited: Collection[str]) -> str:
+    """What turns one relative list into another. Clearing it first would leave pending jobs without their QOS."""
+    had, wanted = set(split(old.lower())), set(split(new.lower()))
+    named = {item[1:] for item in wanted}
+    undone = {
+        f"{'+' if name in inherited else '-'}{name}"
+        for sign, name in ((item[0], item[1:]) for item in had)
+        if name not in named and (sign == "+") != (name in inherited)
+    }
+    return ",".join(sorted((wanted - had) | undone))
+
+
+def _new_defaults(cluster: str, live: Rows, later: Rows, relisted: Collection[str]) -> Phases:
+    """slurmdbd refuses a list that lacks the DefaultQOS of any association under it, and such a default too.
+
+    So where several change and a default goes, the lists first gain, and the defaults move, before any list loses.
+    """
+    if len(relisted) < 2:
+        return []
+    lists = {key: (effective_qos(key, live), effective_qos(key, later)) for key in relisted if key in live}
+    defaults = {row.get("DefaultQOS", "").lower() for row in live.values()}
+    if not any(defaults & (old - new) for old, new in lists.values()):
+        return []
+    gains = {
+        key: ",".join(f"+{name}" for name in sorted(new - old))
+        for key, (old, new) in lists.items()
+        if later[key].get("QOS", "") != live[key].get("QOS", "")
+    }
+    moves = {key: _edits("association", live[key], {"DefaultQOS": later[key].get("DefaultQOS", "")}) for key in lists}
+    return [
+        [_exactly("modify", cluster, key, (f"QOS={gain}",)) for key, gain in gains.items() if gain],
+        [_exactly("modify", cluster, key, move) for key, move in moves.items() if move],
+    ]
 
 
 def user_change(cluster: str, name: str, *settings: str) -> Step:
@@ -108,11 +202,11 @@ def barring(cluster: str, key: str) -> Step:
     return _exactly("modify", cluster, key, BAR_SETTINGS)
 
 
-def narrowing(cluster: str, live: Accounts, narrowed: Mapping[str, Settings]) -> list[list[Step]]:
+def narrowing(cluster: str, live: Accounts, narrowed: Mapping[str, Settings]) -> Phases:
     """The phases that give barred associations these QOS. One that is to have none first inherits them again."""
     cleared, changed = [], []
     for key, settings in narrowed.items():
-        had = live["association"][key]
+        had = live["association"].get(key, {})
         if is_relative(settings["QOS"]) and (had.get("QOS") or had.get("DefaultQOS")):
             cleared.append(_exactly("modify", cluster, key, ("QOS=", "DefaultQOS=-1")))
         changed.append(_exactly("modify", cluster, key, tuple(f"{n}={text}" for n, text in settings.items() if text)))
@@ -121,7 +215,7 @@ def narrowing(cluster: str, live: Accounts, narrowed: Mapping[str, Settings]) ->
 
 def user_removals(
     cluster: str, live: Accounts, going: Collection[str], defaults: Mapping[str, str], spares: Mapping[str, Spare]
-) -> list[list[Step]]:
+) -> Phases:
     """The phases that remove users' associations. `defaults` has the default of each user who keeps one.
 
     Slurm removes no association of a user's default account while the user has others. Where one of several in that
@@ -150,7 +244,7 @@ def user_removals(
     ]
 
 
-def account_removals(cluster: str, live: Accounts, going: Collection[str], is_shared: bool) -> list[list[Step]]:
+def account_removals(cluster: str, live: Accounts, going: Collection[str], is_shared: bool) -> Phases:
     """Children come first, each in a call of its own. In a database of one cluster, the account itself goes too."""
     deletion = Command("delete", "account", (f"cluster={cluster}",) if is_shared else ())
     return [[(deletion, key[:-2])] for key in reversed(live["association"]) if key in going and key.endswith("||")]
@@ -167,28 +261,32 @@ def _adding(cluster: str, key: str, settings: tuple[str, ...]) -> Step:
 def _exactly(verb: str, cluster: str, key: str, settings: tuple[str, ...] = ()) -> Step:
     """Without a partition, a condition matches the user's associations in every partition too."""
     command, name = _adding(cluster, key, settings)
-    only = ('partition=""',) if command.entity == "user" and key.endswith("|") else ()
+    only = ("partition=",) if command.entity == "user" and key.endswith("|") else ()
     return command._replace(verb=verb, where=(*command.where, *only)), name
 
 
-def _edits(entity: str, live: Settings, declared: Settings, prunes: bool) -> tuple[str, ...]:
-    edits = []
-    for name, kind in SETTINGS[entity].items():
+def _edits(entity: str, live: Settings, declared: Settings, prunes: bool = False) -> tuple[str, ...]:
+    kinds, edits = SETTINGS[entity], {}
+    for name in {**live, **declared} if prunes else declared:
+        old, new, kind = live.get(name, ""), declared.get(name, ""), kinds.get(name)
         # Words and an association's QOS are inherited or defaulted by Slurm, and have no unset state to prune to.
-        if name in declared or (prunes and kind != WORD and name != "QOS"):
-            old, new = live.get(name, ""), declared.get(name, "")
-            if comparable(entity, name, old) != comparable(entity, name, new):
-                edits.append(f"{name}={_assignment(kind, name, old, new)}")
-    return tuple(edits)
+        if old == new or kind in (None, ROWS, GROUPS) or (name not in declared and (kind == WORD or name == "QOS")):
+            continue
+        if comparable(entity, name, old) != comparable(entity, name, new):
+            edits[name] = f"{SHORT_NAMES.get(name, name)}={_assignment(entity, name, old, new)}"
+    return tuple(edits[name] for name in kinds if name in edits) if edits else ()
 
 
-def _assignment(kind: str, name: str, old: str, new: str) -> str:
-    new = new if kind == WORD else "".join(new.split())
+def _assignment(entity: str, name: str, old: str, new: str) -> str:
+    kind = SETTINGS[entity][name]
+    new = new.strip() if kind == WORD else "".join(new.split())
     if kind == TRES:
-        # sacctmgr keeps each resource that a change does not name.
-        gone = sorted(resources(old).keys() - resources(comparable("qos", name, new)).keys())
-        return ",".join(filter(None, [new if new != "-1" else "", *(f"{resource}=-1" for resource in gone)]))
+        amounts = resources(comparable(entity, name, new))
+        # sacctmgr reads no fraction, and keeps each resource that a change does not name.
+        given = comparable(entity, name, new) if re.search(r"=\d+\.|-1", new) or not amounts else new
+        return ",".join(filter(None, [given, *(f"{each}=-1" for each in sorted(resources(old).keys() - amounts))]))
     if kind == SECONDS and new:
-        return comparable("qos", name, new) or "0"
-    cleared = {"PreemptMode": "cluster", "AdminLevel": "none", "Flags": "-1"}
-    return new or cleared.get(name, "" if kind == LIST else "-1")
+        return comparable(entity, name, new) or "0"
+    if new in ("", "-1"):
+        return _CLEARED.get((entity, name), "" if kind == LIST else "-1")
+    return new

@@ -5,13 +5,13 @@ Rights go at once, and rows go when they are empty: an association that still ha
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..conf.values import split
 from ..protocol.surveys import Accounts, Job
-from .settings import SETTINGS, comparable, parent_of
+from .members import RECORDED
+from .settings import GROUPS, ROWS, SETTINGS, comparable, is_relative, parent_of
 
 Settings = dict[str, str]
 
@@ -20,7 +20,7 @@ BAR = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
 # Beside the entities, the record has under this name the barred associations, with the limits that they had before.
 BARRED = "barred"
 # These are neither limits nor privileges, and Slurm cannot unset them.
-_LABELS = ("DefaultAccount", "Description", "Organization", "Parent")
+LABELS = ("DefaultAccount", "DefaultWCKey", "Description", "Organization", "Parent", GROUPS)
 _BUILT_IN = {("qos", "normal"), ("association", "root||"), ("association", "root|root|")}
 _NAMING = {
     "qos": ("QOS", "QoS", "AllowQos", "DenyQos"),
@@ -41,18 +41,29 @@ class Uses(NamedTuple):
     recurring: Collection[str] = ()
 
 
-def to_remember(declared: Accounts, left: Accounts, barred: Mapping[str, Settings]) -> Accounts:
+def to_remember(
+    declared: Accounts, left: Accounts, barred: Mapping[str, Settings], groups: Mapping[str, Settings]
+) -> Accounts:
     """The leftovers, and all of the declared accounts that could become one. It is empty where there are neither."""
     joined: Accounts = {entity: {} for entity in SETTINGS}
-    for entity in SETTINGS:
-        for name in {**declared.get(entity, {}), **left.get(entity, {})}:
-            both = {**left.get(entity, {}).get(name, {}), **declared.get(entity, {}).get(name, {})}
-            settings = {key: text for key, text in both.items() if text and key not in _LABELS}
+    for entity, kinds in SETTINGS.items():
+        rows, left_rows = declared.get(entity, {}), left.get(entity, {})
+        for name in {**rows, **left_rows}:
+            own, earlier = rows.get(name, {}), left_rows.get(name, {})
+            both = {**earlier, **own}
+            for key in earlier.keys() & own.keys():
+                if kinds.get(key) == ROWS:
+                    both[key] = comparable(entity, key, f"{earlier[key]},{own[key]}")
+            settings = {key: text for key, text in both.items() if text and key not in LABELS}
             if settings or entity in ("association", "qos"):
                 joined[entity][name] = settings
-    if barred:
-        joined[BARRED] = dict(barred)
+    joined.update({name: dict(rows) for name, rows in ((BARRED, barred), (RECORDED, groups)) if rows})
     return joined if any(joined.values()) else {}
+
+
+def shut_out_earlier(former: Accounts, barred: Collection[str]) -> set[str]:
+    """Those of the barred associations that are on their way out. The bar of a suspended user is itself declared."""
+    return {key for key in barred if not BAR.items() <= former.get("association", {}).get(key, BAR).items()}
 
 
 def still_barred(former: Accounts, live: Accounts) -> dict[str, Settings]:
@@ -73,17 +84,27 @@ def leftovers(former: Accounts, live: Accounts, declared: Accounts) -> Accounts:
         for name, settings in former.get(entity, {}).items():
             if name not in live[entity] or (entity, name) == ("user", "root"):
                 continue
-            # A privilege that the inventory gave goes with its line, also where it was raised by hand.
+            own, row = declared[entity].get(name, {}), live[entity][name]
             still_set = {
-                key: text
+                key: rest
                 for key, text in settings.items()
-                if key not in _LABELS and key not in declared[entity].get(name, {})
-                if (now := comparable(entity, key, live[entity][name].get(key, "")))
-                if now == comparable(entity, key, text) or (key == "AdminLevel" and comparable(entity, key, text))
+                if key not in LABELS and own.get(key) != text
+                if (rest := _left_of(entity, key, text, row.get(key, ""), own.get(key)))
             }
             if still_set or is_dropped(entity, name, declared):
                 found[entity][name] = still_set
     return found
+
+
+def _left_of(entity: str, name: str, once: str, live: str, declared: str | None) -> str:
+    """What Slurm still has of one setting as it was once declared."""
+    then, now = (set(split(comparable(entity, name, text))) for text in (once, live))
+    if SETTINGS[entity][name] == ROWS:
+        return ",".join(sorted((then & now).difference(split((declared or "").lower()))))
+    # A privilege that the inventory gave goes with its line, also where it was raised by hand. An item that a
+    # relative list has lost is still there, with the other sign.
+    is_ours = then == now or name == "AdminLevel" or (name == "QOS" and is_relative(once) and then <= now)
+    return once if declared is None and then and now and is_ours else ""
 
 
 def is_dropped(entity: str, name: str, declared: Accounts) -> bool:
@@ -140,7 +161,7 @@ def needed_qos(dropped: Collection[str], lists: Mapping[str, str], uses: Uses) -
         **{
             name: f"{subject('association', key)} names it"
             for key, text in lists.items()
-            for name in re.findall(r"[^,+-][^,]*", text.lower())
+            for name in (item.lstrip("+") for item in split(text.lower()))
         },
         **{name: "it still has jobs" for job in uses.jobs for name in split(job["qos"].lower())},
         **{name: f"{holder} names it" for entity, name, holder in uses.named if entity == "qos"},

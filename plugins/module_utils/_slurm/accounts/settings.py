@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import cache, lru_cache
 
 from ..conf.values import INFINITE, split, to_seconds
+from ..software.versions import ALWAYS, V22_05, V23_02, V23_11, V24_05, V25_05, Version
 
 NUMBER, FRACTION, SECONDS, TIME, TRES, LIST, WORD = "number", "fraction", "seconds", "time", "tres", "list", "word"
+# Each item of these is a row of its own in the database, which sacctmgr adds and deletes by its name.
+ROWS = "rows"
+# The one setting that is ours, and that the database does not hold.
+GROUPS = "unix_groups"
+# sacctmgr splits names at commas and spaces, lists with bars, and strips quotes.
+NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
 
 
 def _of(kind: str, names: str) -> dict[str, str]:
@@ -24,7 +32,7 @@ SETTINGS = {
         **_GROUP_LIMITS,
         **_of(NUMBER, "MaxJobsPerUser MaxJobsPerAccount MaxJobsAccruePerUser MaxJobsAccruePerAccount"),
         **_of(NUMBER, "MaxSubmitJobsPerUser MaxSubmitJobsPerAccount"),
-        **_of(TRES, "MaxTRESPerUser MaxTRESPerAccount MinTRES"),
+        **_of(TRES, "MaxTRESPerUser MaxTRESPerAccount MaxTRESRunMinsPerUser MaxTRESRunMinsPerAccount MinTRES"),
         **_of(FRACTION, "LimitFactor UsageFactor UsageThreshold"),
         **_of(LIST, "Flags Preempt PreemptMode"),
         "GraceTime": SECONDS,
@@ -34,52 +42,142 @@ SETTINGS = {
     "association": {
         **_GROUP_LIMITS,
         **_of(NUMBER, "Fairshare MaxJobs MaxJobsAccrue MaxSubmitJobs"),
+        "MaxTRESRunMins": TRES,
         "QOS": LIST,
-        "DefaultQOS": WORD,
+        **_of(WORD, "DefaultQOS Comment"),
     },
-    "account": _of(WORD, "Description Organization"),
-    "user": _of(WORD, "AdminLevel DefaultAccount"),
+    "account": {"Coordinators": ROWS, "Flags": LIST, **_of(WORD, "Organization Description"), GROUPS: GROUPS},
+    "user": {**_of(WORD, "AdminLevel DefaultAccount DefaultWCKey"), "WCKeys": ROWS},
 }
+# The first release that has each of the newer settings.
+SINCE = {("association", "Comment"): V23_02, ("account", "Flags"): V24_05}
+
+
+def _since(release: Version, words: str) -> dict[str, Version]:
+    return dict.fromkeys(words.split(), release)
+
+
+# The settings that take only certain words, each with the first release that has it.
+WORDS = {
+    ("qos", "Flags"): {
+        **_since(ALWAYS, "DenyOnLimit EnforceUsageThreshold NoDecay NoReserve OverPartQOS PartitionMaxNodes"),
+        **_since(ALWAYS, "PartitionMinNodes PartitionTimeLimit RequiresReservation UsageFactorSafe"),
+        "Relative": V23_11,
+    },
+    ("qos", "PreemptMode"): {
+        **_since(ALWAYS, "Cancel Cluster Gang Off On Requeue Suspend"),
+        "Within": V22_05,
+        "Priority": V25_05,
+    },
+    ("account", "Flags"): _since(V24_05, "UsersAreCoords NoUsersAreCoords"),
+    ("user", "AdminLevel"): _since(ALWAYS, "None Operator Admin Administrator SuperUser"),
+}
+# The older names of single resources of a limit.
+SHORTHANDS = {
+    "GrpCPUMins": ("GrpTRESMins", "cpu"),
+    "GrpCPURunMins": ("GrpTRESRunMins", "cpu"),
+    "GrpCPUs": ("GrpTRES", "cpu"),
+    "GrpMemory": ("GrpTRES", "mem"),
+    "GrpNodes": ("GrpTRES", "node"),
+    "MaxCPUMins": ("MaxTRESMins", "cpu"),
+    "MaxCPURunMins": ("MaxTRESRunMins", "cpu"),
+    "MaxCPUs": ("MaxTRES", "cpu"),
+    "MaxCPUsPerUser": ("MaxTRESPerUser", "cpu"),
+    "MaxNodes": ("MaxTRES", "node"),
+    "MaxNodesPerUser": ("MaxTRESPerUser", "node"),
+    "MinCPUs": ("MinTRES", "cpu"),
+}
+# In a QOS, sacctmgr takes these for the limits on each user.
+QOS_ALIASES = {"maxjobs": "MaxJobsPerUser", "maxsubmitjobs": "MaxSubmitJobsPerUser"}
+# Before 24.05 sacctmgr sets these only by their short names.
+SHORT_NAMES = {"MaxTRESRunMinsPerAccount": "MaxTRESRunMinsPA", "MaxTRESRunMinsPerUser": "MaxTRESRunMinsPU"}
 ALIASES = {
+    "coordinator": "Coordinators",
+    "grpmem": "GrpMemory",
     "grpsubmit": "GrpSubmitJobs",
+    "maxcpuminsperjob": "MaxCPUMins",
+    "maxcpusperjob": "MaxCPUs",
+    "maxcpuspu": "MaxCPUsPerUser",
     "maxjobsaccruepa": "MaxJobsAccruePerAccount",
     "maxjobsaccruepu": "MaxJobsAccruePerUser",
     "maxjobspa": "MaxJobsPerAccount",
     "maxjobspu": "MaxJobsPerUser",
+    "maxnodesperjob": "MaxNodes",
+    "maxnodespu": "MaxNodesPerUser",
     "maxsubmit": "MaxSubmitJobs",
     "maxsubmitjobspa": "MaxSubmitJobsPerAccount",
     "maxsubmitjobspu": "MaxSubmitJobsPerUser",
     "maxsubmitpa": "MaxSubmitJobsPerAccount",
     "maxsubmitpu": "MaxSubmitJobsPerUser",
     "maxtresminsperjob": "MaxTRESMins",
+    "maxtresminspj": "MaxTRESMins",
     "maxtrespa": "MaxTRESPerAccount",
     "maxtresperjob": "MaxTRES",
+    "maxtrespj": "MaxTRES",
+    "maxtrespn": "MaxTRESPerNode",
     "maxtrespu": "MaxTRESPerUser",
+    "maxtresrunminspa": "MaxTRESRunMinsPerAccount",
+    "maxtresrunminsperacct": "MaxTRESRunMinsPerAccount",
+    "maxtresrunminspu": "MaxTRESRunMinsPerUser",
     "maxwalldurationperjob": "MaxWall",
+    "mincpusperjob": "MinCPUs",
     "minpriothreshold": "MinPrioThresh",
     "mintresperjob": "MinTRES",
+    "partitions": "Partition",
     "qoslevel": "QOS",
     "share": "Fairshare",
     "shares": "Fairshare",
+    "wckey": "WCKeys",
 }
 # What sacctmgr lists for a setting that is not set.
 _UNSET = {
     ("association", "Fairshare"): "1",
     ("qos", "GraceTime"): "0",
-    ("qos", "PreemptMode"): "cluster",
     ("qos", "Priority"): "0",
     ("qos", "UsageFactor"): "1",
-    ("user", "AdminLevel"): "none",
 }
-_SYNONYMS = {"admin": "administrator"}
-_AMOUNT = re.compile(r"(\d+(?:\.\d+)?)([kmgtp]?)")
+# Among WORDS, those that sacctmgr lists as another, and those that stand for nothing.
+_SYNONYMS = {
+    **dict.fromkeys(("admin", "superuser"), "administrator"),
+    "on": "suspend",
+    **dict.fromkeys(("cluster", "none", "nousersarecoords", "off"), ""),
+}
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?)(?:([kmgtp])i?b?)?", re.ASCII)
+_FRACTION = re.compile(r"\d{1,15}\.?\d*(e-\d+)?|\.\d+", re.ASCII)
 
 
+@cache
+def known_settings(*entities: str) -> dict[str, tuple[str, str]]:
+    """By each key in lower case that sacctmgr takes for those entities, its entity and its usual name."""
+    known = {name.lower(): (entity, name) for entity in entities for name in SETTINGS[entity]}
+    known.update(
+        {
+            name.lower(): (known[full.lower()][0], name)
+            for name, (full, __) in SHORTHANDS.items()
+            if full.lower() in known
+        }
+    )
+    if "qos" in entities:
+        known.update({alias: ("qos", name) for alias, name in QOS_ALIASES.items()})
+    return {**known, **{alias: known[name.lower()] for alias, name in ALIASES.items() if name.lower() in known}}
+
+
+def other_names(key: str) -> set[str]:
+    """The names under which a setting that is written like this may show in a command."""
+    name = ALIASES.get(key.lower(), key).lower()
+    limits = (limit for short, (limit, __) in SHORTHANDS.items() if short.lower() == name)
+    short = (short for full, short in SHORT_NAMES.items() if full.lower() == name)
+    return {name, QOS_ALIASES.get(name, name), *limits, *short}
+
+
+@lru_cache(maxsize=4096)
 def comparable(entity: str, name: str, text: str) -> str:
     """Empty for a setting that is not set. Raises ValueError for text that sacctmgr would not take."""
     text = text.strip().lower()
     if text in ("", "-1"):
         return ""
+    if (entity, name) in WORDS:
+        return ",".join(sorted({_SYNONYMS.get(word, word) for word in split(text)} - {""}))
     result = _comparable(SETTINGS[entity][name], name, text)
     return "" if result == _UNSET.get((entity, name)) else result
 
@@ -89,6 +187,8 @@ def resources(text: str) -> dict[str, str]:
     amounts = {}
     for item in filter(None, text.lower().replace(" ", "").split(",")):
         name, __, amount = item.partition("=")
+        if amount == "-1":
+            continue
         found = _AMOUNT.fullmatch(amount)
         if not found:
             raise ValueError(item)
@@ -106,7 +206,7 @@ def parent_of(key: str, associations: Mapping[str, Mapping[str, str]]) -> str:
 
 def is_relative(qos: str) -> bool:
     """Whether an association's own list adds to its parent's or takes from it, as +high,-low does."""
-    return qos.startswith(("+", "-"))
+    return qos.startswith(("+", "-")) and qos != "-1"
 
 
 def effective_qos(key: str, associations: Mapping[str, Mapping[str, str]]) -> set[str]:
@@ -130,10 +230,12 @@ def default_qos(key: str, associations: Mapping[str, Mapping[str, str]]) -> str:
 def _comparable(kind: str, name: str, text: str) -> str:
     if kind == TRES:
         return ",".join(f"{resource}={amount}" for resource, amount in sorted(resources(text).items()))
-    if kind == LIST:
+    if kind in (LIST, ROWS, GROUPS):
         return ",".join(sorted({item.strip() for item in text.split(",")} - {""}))
     if kind == FRACTION:
-        return f"{float(text):g}"
+        if not _FRACTION.fullmatch(text):
+            raise ValueError(text)
+        return f"{float(text):f}".rstrip("0").rstrip(".")
     if kind == TIME or (kind == SECONDS and ":" in text):
         seconds = to_seconds(text)
         if seconds is None:
@@ -141,7 +243,7 @@ def _comparable(kind: str, name: str, text: str) -> str:
         is_in_minutes = name in ("GrpWall", "MaxWall")
         return "" if seconds == INFINITE else str(-(-seconds // 60) * 60 if is_in_minutes else seconds)
     if kind == WORD or (name, text) == ("Fairshare", "parent"):
-        return _SYNONYMS.get(text, text) if name == "AdminLevel" else text
-    if not text.isdecimal():
+        return text
+    if not (text.isascii() and text.isdecimal()):
         raise ValueError(text)
     return str(int(text))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..._host.commands import HostError, find_program, run
 from ..conf.syntax import PROGRAM_SETTINGS, setting, settings
-from ..protocol.surveys import Accounts, Reading, ReadingRequest
+from ..protocol.surveys import Reading, ReadingRequest
 from .client import Client
 from .controller.sacctmgr import read_accounts
 from .node.config_files import ConfigFiles
@@ -74,20 +74,9 @@ def _ask_slurm(client: Client, config: str, reading: Reading) -> None:
     reading["runs_other_config"] = live["HASH_VAL"].startswith("Different")
     if "slurmdbd" in setting(config, "AccountingStorageType"):
         try:
-            reading["accounts"] = _accounts(client, live["ClusterName"])
+            reading["accounts"] = read_accounts(client, live["ClusterName"], with_wckeys=True)
         except HostError as failure:
             raise HostError(f"{str(failure).rstrip('.')}. Start slurmdbd, so that the accounts can be read.") from None
-
-
-def _accounts(client: Client, cluster: str) -> Accounts:
-    """With the coordinators and WCKeys, which an inventory cannot declare, so that adopt can name them."""
-    accounts = read_accounts(client, cluster)
-    question = ("show", "wckey", f"cluster={cluster}", "format=User,WCKey")
-    for line in client.run("sacctmgr", "--noheader", "--parsable2", *question).out.splitlines():
-        owner, __, text = line.lower().partition("|")
-        if text and owner in accounts["user"]:
-            accounts["user"][owner]["WCKeys"] = text
-    return accounts
 
 
 def _config_dir(request: ReadingRequest, daemon: _Process) -> Path:

@@ -178,6 +178,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             "privileges": [],
             "qos": [],
             "intent": [],
+            "groups": None,
         },
         "history": history.read() if request.get("history") else [],
     }
@@ -253,6 +254,7 @@ def _review_accounts(
     from .controller import sacctmgr
 
     former, review = journal.read_declared(), None
+    request = sacctmgr.with_groups_resolved(client, request, former)
     if client:
         with _asking_database(found):
             review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)

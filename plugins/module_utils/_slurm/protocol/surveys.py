@@ -38,6 +38,35 @@ class AccountCommand(TypedDict):
     settings: list[str]
 
 
+class Roster(TypedDict):
+    """What slurm_users says of people whose associations it need not name."""
+
+    # By user, the settings that hold for the user, and for each association that a Unix group gives.
+    own: dict[str, dict[str, str]]
+    # As "account|user", or as "|user" for every account, the members who are left out with null.
+    excluded: list[str]
+    suspended: list[str]
+
+
+# Python 3.9 cannot evaluate `X | None`, which checking a value against these types would do.
+MaybeNames = Optional[list[str]]
+
+
+class UnixGroup(TypedDict):
+    # None where the group does not resolve and never has.
+    members: MaybeNames
+    # The members whom only their own entry in a directory shows to be one, as in a primary group.
+    looked_up: list[str]
+    # The earlier members who stay because nothing shows that they have left.
+    unconfirmed: list[str]
+    # The members whose names sacctmgr cannot take.
+    unfit: list[str]
+    fault: Literal["", "unresolved", "silent"]
+
+
+MaybeGroups = Optional[dict[str, UnixGroup]]
+
+
 class AccountsRequest(TypedDict):
     cluster: str
     declared: Accounts
@@ -49,6 +78,9 @@ class AccountsRequest(TypedDict):
     # The users' names that are written with capitals, and whether slurmdbd is known to have PreserveCaseUser.
     spellings: list[str]
     keeps_case: bool
+    roster: Roster
+    # By name, the groups in unix_groups. None until a survey has resolved them, and no later step does so again.
+    groups: MaybeGroups
     # The QOS and accounts that partitions name, each as its entity, its name and the partition in words.
     named: list[list[str]]
     # The words of AccountingStorageEnforce, and the QOS of the partitions, which is empty for one that has none.
@@ -75,6 +107,8 @@ class AccountNotes(TypedDict):
     qos: list[str]
     # The changes of settings, and the rows that go once they are empty. Unlike the commands, no job alters these.
     intent: list[str]
+    # As in the request.
+    groups: MaybeGroups
 
 
 # The survey
@@ -246,7 +280,6 @@ class LiveCluster(TypedDict):
     associations: list[list[str]]
 
 
-# Python 3.9 cannot evaluate `X | None`, which checking a value against these types would do.
 MaybeText = Optional[str]
 MaybeLock = Optional[Lock]
 MaybeLive = Optional[LiveCluster]

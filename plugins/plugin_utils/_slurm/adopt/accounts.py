@@ -9,13 +9,17 @@ from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, has_errors, warning
 from ....module_utils._slurm.accounts.account_commands import BAR_SETTINGS
-from ....module_utils._slurm.accounts.review import Review, command_text, plain_request
-from ....module_utils._slurm.accounts.settings import SETTINGS
+from ....module_utils._slurm.accounts.review import Review, plain_request
+from ....module_utils._slurm.accounts.roles import inherited_coordinators
+from ....module_utils._slurm.accounts.settings import NAME, SETTINGS
+from ....module_utils._slurm.accounts.wording import command_text
 from ....module_utils._slurm.conf.codes import shown
+from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest
+from ....module_utils._slurm.software.versions import NEWEST, version_text
 from ..._inventory.run import Run
 from ..._inventory.yaml_writer import document
-from ..desired.parts.accounts import NAME, QOS_SETTINGS
+from ..desired.parts.account_values import QOS_SETTINGS
 from .adoption import ALL_YML, Adoption
 from .dump import Entry, left, read_dump, settings_in
 from .trial import modelled
@@ -34,17 +38,13 @@ _COMMANDS_SHOWN = 10
 _NAMES_SHOWN = 5
 
 
-class _Association(NamedTuple):
-    partition: str
-    limits: Settings
-    entry: Entry
-
-
 @dataclass
 class _User:
     first: Entry
     settings: Settings = field(default_factory=dict)
-    by_account: dict[str, list[_Association]] = field(default_factory=lambda: defaultdict(list))
+    # By account and partition, the limits of each association.
+    by_account: dict[str, dict[str, Settings]] = field(default_factory=lambda: defaultdict(dict))
+    coordinated: set[str] = field(default_factory=set)
 
 
 class _Declarations:
@@ -64,7 +64,8 @@ class _Declarations:
         for entry in entries:
             self._take(entry)
         self._declare_named_qos()
-        self.users = {name: self._user(user) for name, user in self._users.items()}
+        self._declare_coordinators()
+        self.users = {user.first.name: self._user(user) for user in self._users.values()}
 
     def _take(self, entry: Entry) -> None:
         name = entry.name.lower()
@@ -94,13 +95,11 @@ class _Declarations:
     def _obstacle(self, entry: Entry) -> str:
         if not NAME.fullmatch(entry.name):
             return "names in an inventory may have only letters, digits and ._@+-"
-        if entry.kind == "user" and entry.name != entry.name.lower():
-            return "user names in an inventory must be in lower case"
         return "its parent account was left out" if entry.kind != "qos" and self._parent in self._left_accounts else ""
 
     def _settings(self, entry: Entry) -> Settings:
         settings = settings_in(entry, self._findings)
-        for value in (settings[key] for key in QOS_SETTINGS if key in settings):
+        for value in (settings[key] for key in (*QOS_SETTINGS, "QOS+", "QOS-") if key in settings):
             for name in value if isinstance(value, list) else [str(value)]:
                 self._named_qos.setdefault(name.lower(), entry)
         return settings
@@ -109,11 +108,12 @@ class _Declarations:
         user = self._users.setdefault(name, _User(entry))
         limits = self._settings(entry)
         user.settings.update({key: limits.pop(key) for key in SETTINGS["user"] if key in limits})
-        partition = next((text for key, text in entry.settings.items() if key.lower() == "partition"), "")
-        user.by_account[self._parent].append(_Association(partition, limits, entry))
+        fields = {key.lower(): text for key, text in entry.settings.items()}
+        user.coordinated.update(split(fields.get("coordinator", "").lower()))
+        user.by_account[self._parent][fields.get("partition", "")] = limits
 
     def _user(self, user: _User) -> Settings:
-        accounts = {name: self._membership(name, each) for name, each in user.by_account.items()}
+        accounts = {name: _membership(each) for name, each in user.by_account.items()}
         settings = dict(user.settings)
         default = str(settings.get("DefaultAccount", "")).lower()
         if default and default not in accounts:
@@ -123,18 +123,15 @@ class _Declarations:
             settings.pop("DefaultAccount", None)
         return {**settings, "accounts": _keyed(accounts)}
 
-    def _membership(self, account: str, associations: list[_Association]) -> Settings:
-        """An inventory gives a user one set of limits in an account, for any number of partitions."""
-        first = min(associations, key=lambda each: bool(each.partition))
-        for other in (each for each in associations if each.limits != first.limits):
-            line = first.entry.place.line
-            rival = f"of line {line}" if line else f"in {first.partition}" if first.partition else "without a partition"
-            cause = f"its limits differ from those {rival}, and {_PRUNING}"
-            self._findings.append(left(f"This association of {other.entry.name} with {account}", cause, other.entry))
-        partitions = list(dict.fromkeys(each.partition for each in associations if each.limits == first.limits))
-        if partitions == [""]:
-            return first.limits
-        return {"Partition": partitions if len(partitions) > 1 else partitions[0], **first.limits}
+    def _declare_coordinators(self) -> None:
+        """A dump lists the accounts under a coordinator's own too."""
+        for user in self._users.values():
+            for name in sorted(user.coordinated):
+                if name not in self.accounts:
+                    cause = "the dump lacks that account"
+                    self._findings.append(left(f"The role of {user.first.name} in {shown(name)}", cause, user.first))
+                elif name == _ROOT or self.accounts[name].get("Parent", _ROOT) not in user.coordinated:
+                    self.accounts[name].setdefault("Coordinators", []).append(user.first.name)
 
     def _declare_named_qos(self) -> None:
         """Older releases dump no QOS, and an inventory may name only those that it declares."""
@@ -152,6 +149,15 @@ class _Declarations:
 
     def _fail(self, message: str, entry: Entry) -> None:
         self._findings.append(error("accounts-invalid", message, entry.place))
+
+
+def _membership(limits: dict[str, Settings]) -> Settings:
+    """A user's entry for one account, from the limits in each partition."""
+    first, *others = limits.values()
+    if any(other != first for other in others):
+        return {"Partition": _keyed(limits)}
+    partitions = list(limits)
+    return first if partitions == [""] else {"Partition": partitions if others else partitions[0], **first}
 
 
 class Declared(NamedTuple):
@@ -183,7 +189,9 @@ def declare(run: Run, entries: Iterable[Entry], place: Place, findings: list[Fin
         "slurm_accounts": _keyed(_without(declared.accounts, _ROOT, {})),
         "slurm_users": _keyed(_without(declared.users, _ROOT, _ROOT_USER)),
     }
-    model, faults = modelled(run, {ALL_YML: document(variables), "hosts": _TRIAL_HOSTS}, {})
+    # Whichever release the accounts come from, the newest has all their settings.
+    trial = document({**variables, "slurm_version": version_text(NEWEST)})
+    model, faults = modelled(run, {ALL_YML: trial, "hosts": _TRIAL_HOSTS}, {})
     findings += [error(fault.code, f"An inventory does not allow this. {fault.message}", place) for fault in faults]
     if faults or not model:
         return None
@@ -217,23 +225,29 @@ def _entries(live: Accounts, cluster: str, place: Place) -> Iterator[Entry]:
     """In the order of a dump: each parent, and then what is directly under it."""
 
     def entry(kind: str, name: str, *rows: dict[str, str]) -> Entry:
-        settings = {key: text for row in rows for key, text in row.items() if text and key != "Parent"}
+        settings = {key: text for row in rows for key, text in row.items() if text and key not in ("Name", "Parent")}
         # Slurm describes a new account or QOS by its name.
         return Entry(
             kind, name, {key: text for key, text in settings.items() if (key, text) != ("Description", name)}, place
         )
 
+    def account_row(name: str) -> dict[str, str]:
+        row = live["account"].get(name, {})
+        own = (each for each in split(row.get("Coordinators", "")) if each.lower() not in inherited.get(name, ()))
+        return {**row, "Coordinators": ",".join(own)}
+
+    inherited = inherited_coordinators(live)
     yield from (entry("qos", name, row) for name, row in live["qos"].items())
-    yield entry("cluster", cluster, live["association"].get("root||", {}))
+    root = {key: text for key, text in account_row(_ROOT).items() if key in ("Coordinators", "Flags")}
+    yield entry("cluster", cluster, live["association"].get("root||", {}), root)
     under = defaultdict(list)
     for key, row in live["association"].items():
         account, user, partition = key.split("|")
         if user:
-            under[account].append(entry("user", user, live["user"].get(user, {}), row, {"Partition": partition}))
+            own = live["user"].get(user, {})
+            under[account].append(entry("user", own.get("Name", user), own, row, {"Partition": partition}))
         elif account != "root":
-            under[row["Parent"].lower() or "root"].append(
-                entry("account", account, live["account"].get(account, {}), row)
-            )
+            under[row.get("Parent", _ROOT).lower()].append(entry("account", account, account_row(account), row))
     parents = ["root"]
     for parent in parents:
         yield entry("parent", parent)

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
-from ....module_utils._slurm.accounts.settings import ALIASES, FRACTION, LIST, SETTINGS, TRES, comparable
+from ....module_utils._slurm.accounts.settings import (
+    FRACTION,
+    LIST,
+    NAME,
+    ROWS,
+    SETTINGS,
+    SHORTHANDS,
+    TRES,
+    comparable,
+    is_relative,
+    known_settings,
+)
 from ....module_utils._slurm.conf.codes import shown
 from ....module_utils._slurm.conf.reader import MAX_BAD_LINES, MAX_BYTES
 from ....module_utils._slurm.conf.values import split, time_text
-from ..desired.parts.accounts import NAME, QOS_SETTINGS, UNSAFE
+from ..desired.parts.account_values import QOS_SETTINGS, UNSAFE
 from .values import number_or_text
 
 _LEAD = re.compile(r"(Cluster|QOS|Parent|Account|User)\s+-\s*", re.IGNORECASE)
@@ -26,14 +38,12 @@ _START_BYTES = 1 << 16
 # By the kind of line, whose settings it holds.
 _ENTITIES = {
     "qos": ("qos",),
-    "cluster": ("association",),
+    "cluster": ("account", "association"),
     "account": ("account", "association"),
     "user": ("user", "association"),
 }
-_KNOWN = {
-    kind: {name.lower(): (entity, name) for entity in entities for name in SETTINGS[entity]}
-    for kind, entities in _ENTITIES.items()
-}
+# A user's line has these too, which are no settings of the user.
+_OF_USERS = ("partition", "coordinator")
 # A dump has these as bare numbers, of so many seconds. sacctmgr itself would read each as minutes.
 _UNITS = {"GrpWall": 60, "MaxWall": 60, "PreemptExemptTime": 1}
 _SHARES_OF_PARENT = str(2**31 - 1)
@@ -109,16 +119,31 @@ def left(what: str, cause: str, entry: Entry) -> Finding:
 
 def settings_in(entry: Entry, findings: list[Finding]) -> dict[str, Any]:
     """Without those that only restate Slurm's default."""
-    values = {}
+    values: dict[str, Any] = {}
     for key, text in entry.settings.items():
-        if (entry.kind, key.lower()) == ("user", "partition") or text == "(null)":
+        if (entry.kind == "user" and key.lower() in _OF_USERS) or text == "(null)":
             continue
-        entity, name = _KNOWN[entry.kind].get(ALIASES.get(key.lower(), key).lower(), ("", ""))
+        entity, name = known_settings(*_ENTITIES[entry.kind]).get(key.lower(), ("", ""))
+        if name in SHORTHANDS:
+            name, text = SHORTHANDS[name][0], f"{SHORTHANDS[name][1]}={text}"
         if cause := _obstacle(entity, name, text):
             findings.append(left(f"{shown(key)} of {shown(entry.name)}", cause, entry))
-        elif comparable(entity, name, text):
-            values[name] = _value(SETTINGS[entity][name], name, text)
+        elif not comparable(entity, name, text):
+            continue
+        elif name == "QOS" and is_relative(text):
+            values.update(_changes_of_qos(split(text)))
+        else:
+            value = _value(SETTINGS[entity][name], name, text)
+            values[name] = {**values.get(name, {}), **value} if SETTINGS[entity][name] == TRES else value
     return values
+
+
+def _changes_of_qos(items: list[str]) -> dict[str, list[str]]:
+    """In QOS+=a,b the first sign stands for both."""
+    changes = defaultdict(list)
+    for item in items:
+        changes[f"QOS{item[0] if is_relative(item) else items[0][0]}"].append(item.lstrip("+-"))
+    return changes
 
 
 def _obstacle(entity: str, name: str, text: str) -> str:
@@ -126,8 +151,13 @@ def _obstacle(entity: str, name: str, text: str) -> str:
         return "an inventory cannot declare this setting"
     if UNSAFE.search(text) or not text.isprintable():
         return "its value has a quote, a bar, a backslash or a control character"
-    if name in QOS_SETTINGS and text != "-1" and not all(map(NAME.fullmatch, split(text))):
-        return "an inventory takes only plain QOS names, without the + or - that changes the parent's list"
+    names = [item.lstrip("+-") for item in split(text)] if name == "QOS" and is_relative(text) else split(text)
+    if (
+        (name in QOS_SETTINGS or SETTINGS[entity][name] == ROWS)
+        and text != "-1"
+        and not all(map(NAME.fullmatch, names))
+    ):
+        return "names in an inventory may have only letters, digits and ._@+-"
     try:
         comparable(entity, name, text)
     except ValueError:
@@ -143,7 +173,7 @@ def _value(kind: str, name: str, text: str) -> Any:
     if kind == TRES:
         amounts = (item.partition("=") for item in split(text.replace(" ", "")))
         return {resource: number_or_text(amount) for resource, __, amount in amounts}
-    if kind == LIST:
+    if kind in (LIST, ROWS):
         return split(text)
     if kind == FRACTION and re.fullmatch(r"[0-9]{1,9}\.[0-9]+", text) and "e" not in str(float(text)):
         return float(text)

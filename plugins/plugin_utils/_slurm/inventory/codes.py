@@ -435,6 +435,12 @@ PLAN = {
         "Enforce `limits` and `qos`, and give no QOS both `GrpSubmitJobs` and a `MaxSubmitJobs` limit",
         InDoctor.ALWAYS,
     ),
+    "members-unknown": Code(
+        "warning",
+        "A group in `unix_groups` does not resolve, its directory does not answer, or a member cannot be taken",
+        "Mend the directory, or correct the name. Nobody is removed meanwhile",
+        InDoctor.ALWAYS,
+    ),
     "user-unknown": Code(
         "warning",
         "A user in `slurm_users` has no Unix account on the controller",
@@ -474,8 +480,8 @@ DOCTOR = {
     ),
     "privilege-undeclared": Code(
         "warning",
-        "A user has an AdminLevel that the inventory does not declare, or coordinates an account",
-        "Declare the AdminLevel, or take the privilege away with sacctmgr",
+        "A user has an AdminLevel or a coordinator's role that the inventory does not declare",
+        "Declare the privilege, or take it away with sacctmgr",
     ),
     "partitions-closed": Code("error", "No partition takes jobs", "Set one to `State: UP`, or resume its nodes"),
     "config-pending": Code(

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from ....module_utils._slurm.accounts.settings import ALIASES
 from ....module_utils._slurm.conf import options
 from ..._inventory import declared
 from ..._inventory.declared import Option
 from ..._layers.rules import KeyPath, Rules
 from ..._layers.value import Value
+from .account_rules import AccountingRules, UserRules
 
 PREFIXES = ("slurm", "munge", "render_", "doctor_", "openhpc_")
 # In any letter case, the name of the entry that holds for all nodes, or for all partitions.
@@ -131,20 +131,11 @@ class AnywhereRules(SlurmRules):
         return [option for option in found if option]
 
 
-class AccountingRules(Rules):
-    """Slurm keeps accounts, users and QOS in lower case, so every key matches in any."""
-
-    def identity(self, path: KeyPath, name: Any) -> Any:
-        return ALIASES.get(name.lower(), name).lower() if len(path) % 2 else name.lower()
-
-    def is_list(self, path: KeyPath, name: Any) -> bool:
-        return len(path) % 2 == 1 and self.identity(path, name) in ("qos", "flags", "preempt", "partition")
-
-
 RULES: dict[str, Rules] = {
     **{variable: SlurmRules(shape) for variable, shape in LAYERED.items()},
     "slurm_topology": TopologyRules(LAYERED["slurm_topology"]),
-    **dict.fromkeys(("slurm_accounts", "slurm_users", "slurm_qos"), AccountingRules()),
+    **dict.fromkeys(("slurm_accounts", "slurm_qos"), AccountingRules()),
+    "slurm_users": UserRules(),
 }
 
 

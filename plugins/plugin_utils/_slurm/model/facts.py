@@ -10,6 +10,7 @@ from ....module_utils._findings import Finding, did_you_mean, error
 from ....module_utils._host.messages import Gpu
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.protocol.records import MachineRecord
+from ....module_utils._slurm.protocol.surveys import UnixGroup
 from ....module_utils._slurm.software.operating_systems import DISTRIBUTIONS, System
 from ....module_utils._slurm.software.versions import V22_05, Version, parse_version
 from ..._inventory.host_facts import HostFacts, KnownHost
@@ -73,6 +74,8 @@ class Facts:
     # What a live cluster has, so that a derived default can stay put; and whether its nodes confine their jobs.
     verified: Meaning | None = None
     is_confined: bool = False
+    # The groups that accounts take their users from, once a survey has resolved them.
+    unix_groups: dict[str, UnixGroup] | None = None
 
     def system_of(self, host: str) -> System:
         return self.machines[host].system if host in self.machines else self.system

@@ -62,6 +62,7 @@ class ObservedCluster:
         system = machines.get(self.controllers[0], machines[self.state_host]).system
         version, version_findings = self._version()
         self.facts = Facts(system, version, self.controllers, machines, has_jwks=version >= V24_05 and self._has_jwks())
+        self.facts.unix_groups = self.controller["account_notes"]["groups"]
         if self.has_files_to_go_back_to:
             self.facts.verified, self.facts.is_confined = self.verified, self._is_confined()
         self.findings = [*unknown_hosts, *version_findings]

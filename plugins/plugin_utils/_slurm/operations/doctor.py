@@ -14,7 +14,7 @@ from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, ha
 from ....module_utils._host import storage
 from ....module_utils._host.commands import explained
 from ....module_utils._host.files import ABSENT
-from ....module_utils._slurm.accounts.review import command_text
+from ....module_utils._slurm.accounts.wording import folded
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
 from ....module_utils._wording import some
@@ -262,13 +262,13 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
     if plan.accounts and plan.observed.live and controller["account_commands"] is None:
         yield Symptom(ERROR, "accounts-drift", "slurmdbd does not answer, so the accounts cannot be compared.")
     elif commands := controller["account_commands"]:
-        shown = some((f"`{command_text(command)}`" for command in commands), _COMMANDS_SHOWN, "; ")
+        shown = some((f"`{line}`" for line in folded(commands)), _COMMANDS_SHOWN, "; ")
         text = f"the accounts are not as the inventory declares them. site.yml will run {shown}."
         yield Symptom(WARNING, "accounts-drift", text)
     if privileges := controller["account_notes"]["privileges"]:
         text = (
             f"the inventory does not declare these privileges: {'; '.join(privileges)}. "
-            "Declare each AdminLevel in slurm_users, or take the privilege away with sacctmgr."
+            "Declare each in slurm_users or slurm_accounts, or take it away with sacctmgr."
         )
         yield Symptom(WARNING, "privilege-undeclared", text)
 

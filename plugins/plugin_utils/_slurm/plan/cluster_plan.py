@@ -313,6 +313,8 @@ def accounts_request(model: Model, files: Meaning) -> AccountsRequest:
         "chosen_defaults": model.chosen_defaults,
         "spellings": model.user_spellings,
         "keeps_case": "preservecaseuser" in files.slurmdbd.get("Parameters", "").lower(),
+        "roster": model.roster,
+        "groups": model.facts.unix_groups,
         "named": named_by("partition", {name: each.settings for name, each in files.partitions.items()}),
         "enforced": sorted(enforced(model.setting("AccountingStorageEnforce"))),
         "partition_qos": sorted({each.settings.get("QOS", "").lower() for each in files.partitions.values()}),

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypedDict
 from ....module_utils._findings import Author, Place
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
-from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review, command_text
+from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review
+from ....module_utils._slurm.accounts.wording import folded
 from ....module_utils._slurm.conf.config import Line
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import expand, fold
@@ -106,12 +107,12 @@ def account_lines(plan: ClusterPlan) -> list[str]:
         return []
     if commands is not None:
         is_recorded = commands or plan.observed.controller["are_accounts_recorded"]
-        return list(map(command_text, commands)) if is_recorded else ["record which accounts the inventory declares"]
+        return folded(commands) if is_recorded else ["record which accounts the inventory declares"]
     if expects_database(plan.model, plan.observed) or plan.leavers:
         leaving = [f"take all access from {', '.join(plan.leavers)}"] if plan.leavers else []
         return ["compare the accounts with the inventory once slurmdbd answers, and change what differs", *leaving]
     heading = "declare the accounts once slurmdbd answers. In a new database that is:"
-    return [heading, *(f"  {command_text(command)}" for command in Review(NEW_DATABASE, request, {}).commands)]
+    return [heading, *(f"  {text}" for text in folded(Review(NEW_DATABASE, request, {}).commands))]
 
 
 def new_key_lines(names: Iterable[str]) -> list[str]:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 
 from ...._host import daemons, software
 from ...._host.commands import HostError, wait_until
-from ...accounts import former_accounts
-from ...accounts.former_accounts import BARRED, Settings, Uses, is_dropped, users_of
+from ...accounts import former_accounts, members
+from ...accounts.former_accounts import BARRED, LABELS, Settings, Uses, is_dropped, users_of
 from ...accounts.loopholes import SCRONTAB
-from ...accounts.review import Review, command_text, plain_request, privilege
-from ...accounts.settings import SETTINGS, TRES, comparable, resources
+from ...accounts.review import Review, plain_request, privilege
+from ...accounts.settings import GROUPS, SETTINGS, SINCE, TRES, comparable, resources
+from ...accounts.wording import command_text
 from ...protocol.changes import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
@@ -20,24 +23,40 @@ from ..store import journal
 from . import sacctmgr_prompt, scrontab
 
 _TRES_SECONDS = 30
+_ACCOUNT_COLUMNS = [name for name in SETTINGS["account"] if name != GROUPS]
+
+
+def with_groups_resolved(client: Client | None, request: AccountsRequest, former: Accounts) -> AccountsRequest:
+    """Only a run's first survey asks the directory, so that the run applies what its plan has shown."""
+    names = {name for own in members.groups_of(request["declared"]).values() for name in own}
+    if request["groups"] is not None or not names:
+        return request
+    # Imported late, so that a cluster without Unix groups does not compile it.
+    from .unix_groups import resolve
+
+    def known_users() -> list[str]:
+        known = [*request["declared"]["user"], *request["roster"]["own"], *request["spellings"]]
+        with contextlib.suppress(HostError):
+            known += [row[0] for row in _rows(client, "user", "format=User")] if client else []
+        return known
+
+    return members.with_members(request, resolve(names, members.from_record(former), known_users))
 
 
 def reviewed(client: Client, request: AccountsRequest, former: Accounts, asks_slurmctld: bool = False) -> Review:
-    """Only the removals depend on what slurmctld says."""
+    """Only the removals and the ways past a bar depend on what slurmctld says."""
+    if request["groups"] is None:
+        request = members.with_members(request, members.from_record(former))
     cluster = request["cluster"]
-    review = Review(read_accounts(client, cluster), request, former)
-    if spellings := _spellings(client, request):
-        stored = {row[0] for row in _rows(client, "user", "format=User")}
-        review.spellings = spellings
-        review.misspelt = [name for name in spellings if name in stored]
-    if not review.has_dropped:
-        return review
-    others = ",".join(row[0] for row in _rows(client, "cluster", "format=Cluster") if row[0] != cluster)
-    if others:
-        rows = _rows(client, "association", f"cluster={others}", "format=User")
-        review.uses = review.uses._replace(elsewhere={row[0].lower() for row in rows})
-    if asks_slurmctld:
-        reserved = former_accounts.named_by("reservation", client.reservation_fields())
+    review = Review(read_accounts(client, cluster, _has_wckeys(request["declared"], former)), request, former)
+    review.spellings = _spellings(client, request)
+    if review.has_dropped:
+        others = ",".join(row[0] for row in _rows(client, "cluster", "format=Cluster") if row[0] != cluster)
+        if others:
+            rows = _rows(client, "association", f"cluster={others}", "format=User")
+            review.uses = review.uses._replace(elsewhere={row[0].lower() for row in rows})
+    if asks_slurmctld and (review.has_dropped or review.has_bars):
+        reserved = former_accounts.named_by("reservation", client.reservation_fields()) if review.has_dropped else []
         review.uses = Uses(client.jobs(), [*reserved, *request["named"]], review.uses.elsewhere)
         if review.has_barred_jobs:
             review.uses = review.uses._replace(recurring=scrontab.recurring_jobs(client))
@@ -49,35 +68,33 @@ def notes(request: AccountsRequest, former: Accounts, review: Review | None) -> 
     if review:
         users, leavers = review.users, review.leavers
     else:
-        users = users_of(former.get("association", {}).keys() - former.get(BARRED, {}))
-        leavers = users - users_of(request["declared"]["association"]) if request["removes_former"] else set()
-    spellings = review.spellings if review else {name.lower(): name for name in request["spellings"]}
+        recorded = former.get("association", {})
+        users = users_of(recorded.keys() - former_accounts.shut_out_earlier(former, former.get(BARRED, {})))
+        staying = users_of({*request["declared"]["association"], *members.undecided(request, recorded)})
+        leavers = users - staying if request["removes_former"] else set()
     return {
         "users": len(users),
         "leavers": sorted(leavers & users),
-        "shut_out": sorted(leavers),
+        "shut_out": sorted(leavers.union(request["roster"]["suspended"])),
         "busy": sorted(review.unbarred_users) if review else [],
-        "unknown": [
-            name
-            for name in request["declared"]["user"]
-            if not software.account(name) and not software.account(spellings.get(name, name))
-        ],
+        "unknown": _unknown_users(request, review),
         "privileges": review.undeclared_privileges() if review else [],
         "qos": list(review.live["qos"]) if review else [],
         "intent": review.intent if review else [],
+        "groups": request["groups"],
     }
 
 
 def declare(client: Client, request: AccountsRequest, baseline: AccountsBaseline) -> bool:
     """Runs what comes before the verification, and returns whether there was any. It fills `baseline` first."""
+    former, possible = journal.read_declared(), request
     if awaited := _untracked(client, request["declared"]):
         baseline["awaits_resources"] = True
-    former = journal.read_declared()
-    possible: AccountsRequest = {**request, "declared": _without_resources(request["declared"], awaited)}
+        possible = {**request, "declared": _without_resources(request["declared"], awaited)}
     review = reviewed(client, possible, former)
     baseline.update({"live": review.live, "former": former})
     has_changed = _apply(client, possible, review)
-    if review.leavers and daemons.is_alive("slurmctld"):
+    if review.shut_out and daemons.is_alive("slurmctld"):
         # The run may be about to mend slurmctld, and finish() tries again.
         with contextlib.suppress(HostError):
             has_changed |= _tighten(client, possible, only_shut_out=True)
@@ -94,9 +111,10 @@ def declare_awaited(client: Client, request: AccountsRequest) -> None:
 
 def finish(client: Client, request: AccountsRequest) -> list[str]:
     """Runs what comes after the verification, and records the declared accounts. Returns warnings."""
-    review = reviewed(client, request, journal.read_declared())
-    _run(client, review.after_verifying)
-    if not review.has_dropped:
+    former = journal.read_declared()
+    review = reviewed(client, request, former)
+    _make(client, review, attrgetter("after_verifying"), lambda: reviewed(client, request, former))
+    if not review.has_dropped and not review.has_bars:
         journal.save_declared(review.record())
         return []
     try:
@@ -110,45 +128,72 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     """Undoes declare(), except that no right comes back. What it had added is barred or removed. Returns warnings."""
     cluster, before, ahead = request["cluster"], baseline["live"], journal.read_declared()
     live = read_accounts(client, cluster)
-    bars = former_accounts.still_barred(ahead, live)
-    earlier = {entity: {n: dict(row) for n, row in before[entity].items() if n in live[entity]} for entity in SETTINGS}
-    staying = users_of(request["declared"]["association"])
-    for key in bars.keys() & earlier["association"].keys():
-        if key.split("|")[1] not in staying:
-            earlier["association"][key].update({name: live["association"][key][name] for name in bars[key]})
-    for name, row in earlier["user"].items():
-        row["AdminLevel"] = min(row, live["user"][name], key=privilege)["AdminLevel"]
-        if not row["DefaultAccount"]:
-            del row["DefaultAccount"]
+    earlier = _earlier(before, live)
+    staying = users_of(request["declared"]["association"]).difference(request["roster"]["suspended"])
+    for key, names in former_accounts.still_barred(ahead, live).items():
+        if key in earlier["association"] and key.split("|")[1] not in staying:
+            earlier["association"][key].update({name: live["association"][key].get(name, "") for name in names})
     added: Accounts = {
         entity: {name: {} for name in ahead.get(entity, {}) if is_dropped(entity, name, before)} for entity in SETTINGS
     }
+    added["user"] = {name: {"WCKeys": row["WCKeys"]} for name, row in ahead.get("user", {}).items() if "WCKeys" in row}
     undoing: AccountsRequest = {**plain_request(cluster, earlier), "named": request["named"]}
     review = reviewed(client, undoing, added)
     ahead[BARRED] = {**review.record_ahead().get(BARRED, {}), **ahead.get(BARRED, {})}
     journal.save_declared(ahead)
-    _run(client, [*review.before_verifying, *review.after_verifying])
+    _make(
+        client,
+        review,
+        lambda each: each.before_verifying + each.after_verifying,
+        lambda: reviewed(client, undoing, added),
+    )
     warnings = _try_removals(client, _with_live_partitions(client, undoing), added) if review.has_dropped else []
     # The record goes back too, and keeps what the failed change leaves behind for a later run.
     live = read_accounts(client, cluster)
     bars = former_accounts.still_barred(ahead, live)
     left: Accounts = {entity: {name: {} for name in added[entity] if name in live[entity]} for entity in SETTINGS}
-    left["association"].update({key: {} for key in bars})
-    journal.save_declared(former_accounts.to_remember(baseline["former"], left, bars))
+    left["association"].update({key: {} for key in bars if key in ahead["association"]})
+    journal.save_declared(former_accounts.to_remember(baseline["former"], left, bars, ahead.get(members.RECORDED, {})))
     return warnings
+
+
+def _earlier(before: Accounts, live: Accounts) -> Accounts:
+    """The settings to go back to, without the privileges that have been taken since."""
+    earlier: Accounts = {
+        entity: {
+            name: {**{key: "" for key in live[entity][name] if key not in LABELS}, **row}
+            for name, row in before[entity].items()
+            if name in live[entity]
+        }
+        for entity in SETTINGS
+    }
+    for name, row in earlier["user"].items():
+        row["AdminLevel"] = min(row, live["user"][name], key=privilege).get("AdminLevel", "")
+    for row in earlier["account"].values():
+        # Nothing before the verification gives these.
+        row.pop("Coordinators", None)
+        row.pop("Flags", None)
+    return earlier
 
 
 def _apply(client: Client, request: AccountsRequest, review: Review) -> bool:
     journal.save_declared(review.record_ahead())
-    if not review.before_verifying:
-        return False
-    sacctmgr_prompt.run_all(client, review.before_verifying)
+    _make(client, review, attrgetter("before_verifying"), lambda: reviewed(client, request, journal.read_declared()))
+    return bool(review.before_verifying)
+
+
+def _make(
+    client: Client, review: Review, phase: Callable[[Review], list[AccountCommand]], again: Callable[[], Review]
+) -> None:
+    """Runs the commands of one phase, and raises HostError unless the database then needs none of them."""
+    if not phase(review):
+        return
+    sacctmgr_prompt.run_all(client, phase(review))
     # What is left is run singly, to learn why. It may also have needed a command that came later.
-    if left := reviewed(client, request, journal.read_declared()).before_verifying:
+    if left := phase(again()):
         _run(client, left)
-        for command in reviewed(client, request, journal.read_declared()).before_verifying:
+        for command in phase(again()):
             raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
-    return True
 
 
 def _tighten(client: Client, request: AccountsRequest, only_shut_out: bool = False) -> bool:
@@ -211,6 +256,23 @@ def _spellings(client: Client, request: AccountsRequest) -> dict[str, str]:
     return names
 
 
+def _unknown_users(request: AccountsRequest, review: Review | None) -> list[str]:
+    """A lookup in a directory is slow, and one in /etc/passwd reads all of it, so as few are made as will do."""
+    spellings = review.spellings if review else {name.lower(): name for name in request["spellings"]}
+    listed = (group["members"] or () for group in (request["groups"] or {}).values())
+    known = set(software.local_entries("passwd")).union(*listed)
+    return [
+        name
+        for name in request["declared"]["user"]
+        if name not in known and spellings.get(name) not in known
+        if not any(map(software.account, {name, spellings.get(name, name)}))
+    ]
+
+
+def _has_wckeys(*accounts: Accounts) -> bool:
+    return any("WCKeys" in row for each in accounts for row in each.get("user", {}).values())
+
+
 def _untracked(client: Client, declared: Accounts) -> set[str]:
     """The resources that the declared limits name and the database lacks. Only slurmctld can add one."""
     named = {
@@ -252,36 +314,53 @@ def limits(client: Client) -> Limits:
         if used:
             name = "|".join(fields.get(key, "").partition("(")[0] for key in keys).lower()
             usage["qos" if keys == ("QOS",) else "association"][name] = used
-    return {
-        "accounts": {
-            entity: {name: {key: text for key, text in row.items() if text} for name, row in accounts[entity].items()}
-            for entity in usage
-        },
-        "usage": usage,
-    }
+    return {"accounts": {entity: accounts[entity] for entity in usage}, "usage": usage}
 
 
-def read_accounts(client: Client, cluster: str) -> Accounts:
-    """Four calls, however many users there are."""
+def read_accounts(client: Client, cluster: str, with_wckeys: bool = False) -> Accounts:
+    """A few calls, however many users there are. A row lacks the settings that sacctmgr lists as empty.
 
-    def listed(
-        entity: str, keys: tuple[str, ...], *conditions: str, extra: tuple[str, ...] = ()
-    ) -> dict[str, Settings]:
-        names = (*extra, *SETTINGS[entity])
+    A user whose name has capitals in the database has it under `Name`.
+    """
+
+    def listed(entity: str, keys: tuple[str, ...], names: Sequence[str], *conditions: str) -> dict[str, Settings]:
         columns = ",".join((*keys, *("ParentName" if name == "Parent" else name for name in names)))
-        rows = _rows(client, entity, *conditions, f"format={columns}")
-        return {"|".join(row[: len(keys)]).lower(): dict(zip(names, row[len(keys) :])) for row in rows}
+        count, found = len(keys), {}
+        for row in _rows(client, entity, *conditions, f"format={columns}"):
+            # Free text comes last, and may have a bar or a line break if it was set by hand.
+            if len(row) >= count + len(names):
+                own = found["|".join(row[:count]).lower()] = {n: text for n, text in zip(names, row[count:]) if text}
+                if entity == "user" and row[0] != row[0].lower():
+                    own["Name"] = row[0]
+        return found
 
-    # Without the last word sacctmgr lists an association's own +high as high, and its -high as nothing.
-    own = (f"cluster={cluster}", "WOPLimits", "WithRawQOSLevel")
-    associations = listed("association", ("Account", "User", "Partition"), *own, extra=("Parent",))
-    accounts = listed("account", ("Account",), "WithCoord", extra=("Coordinators",))
-    return {
-        "qos": listed("qos", ("Name",)),
-        "account": {name: {**row, "Coordinators": row["Coordinators"].lower()} for name, row in accounts.items()},
-        "user": listed("user", ("User",)),
-        "association": {key: row if key.endswith("||") else {**row, "Parent": ""} for key, row in associations.items()},
-    }
+    def associations() -> dict[str, Settings]:
+        keys, names = ("Account", "User", "Partition"), ["Parent", *SETTINGS["association"]]
+        # Without the last word sacctmgr lists an association's own +high as high, and its -high as nothing.
+        own = (f"cluster={cluster}", "WOPLimits", "WithRawQOSLevel")
+        try:
+            return listed("association", keys, names, *own)
+        except HostError as failure:
+            if "Unknown field" not in str(failure):
+                raise
+            return listed("association", keys, [name for name in names if ("association", name) not in SINCE], *own)
+
+    with ThreadPoolExecutor() as pool:
+        asked = {
+            "association": pool.submit(associations),
+            "user": pool.submit(listed, "user", ("User",), ("AdminLevel", "DefaultAccount", "DefaultWCKey")),
+            "account": pool.submit(listed, "account", ("Account",), _ACCOUNT_COLUMNS, "WithCoord"),
+            "qos": pool.submit(listed, "qos", ("Name",), list(SETTINGS["qos"])),
+        }
+        wckeys = _rows(client, "wckey", f"cluster={cluster}", "format=User,WCKey") if with_wckeys else []
+    accounts = {entity: answer.result() for entity, answer in asked.items()}
+    for key, row in accounts["association"].items():
+        if not key.endswith("||"):
+            row.pop("Parent", None)
+    for owner, wckey in wckeys:
+        if wckey and (user := accounts["user"].get(owner.lower())) is not None:
+            user["WCKeys"] = f"{user['WCKeys']},{wckey}" if "WCKeys" in user else wckey
+    return accounts
 
 
 def _rows(client: Client, *question: str) -> list[list[str]]:

@@ -41,7 +41,7 @@ def failure(client: Client, command: AccountCommand) -> str:
     """Runs one command that fits a line, and returns why it has failed, if it has."""
     text = line(command)
     done = _enter(client, [text])
-    said = " ".join(done.said.replace(text, "").replace(_PROMPT, "").split())
+    said = " ".join(done.said.replace(text, "").replace(_PROMPT.strip(), "").split())
     return "" if done.ok else f"`sacctmgr {text}` failed: {said}"
 
 
