@@ -17,6 +17,7 @@ _PIECE = re.compile(
     r"(?ms)^ *<!-- (?P<note>[^\n]*?) -->$|^(?P<indent> *)```(?P<kind>\w*)\n(?P<text>.*?)^(?P=indent)```$"
 )
 _FILE = re.compile(r"# (\S+)( \(add these lines\))?\n")
+_CODE = re.compile(r"(?m) \[([a-z]+(?:-[a-z]+)+)\]$")
 _OFFLINE_PLAYBOOK = re.compile(r"batchyard\.cluster\.(render|diff|explain|validate|adopt .*adopt_src)\b")
 
 
@@ -130,6 +131,7 @@ class Reader:
         assert "Traceback" not in done.stdout
         for line in command.output:
             assert shows(done.stdout, line), f"{line!r} is not in:\n{transcript}"
+        return done.stdout
 
     def sh(self, script):
         Reader.run(self, Command(script, ""))
@@ -176,10 +178,15 @@ class OfflineReader(Reader):
 
     def run(self, command):
         if not command.contacts_hosts:
-            super().run(command)
+            self._run_without_findings(command)
         elif not self._is_inventory_checked:
             is_refused = command.note == "fails"
             render = "ansible-playbook -i inventory batchyard.cluster.render -e render_dir=~/rendered"
             findings = [line for line in command.output if ": error: " in line]
-            super().run(Command(render, command.note, findings) if is_refused else Command(render, ""))
+            self._run_without_findings(Command(render, command.note, findings) if is_refused else Command(render, ""))
             self._is_inventory_checked = True
+
+    def _run_without_findings(self, command):
+        """But for those that the page shows, and the one of every offline run: no page can know its reader's nodes."""
+        codes = set(_CODE.findall(super().run(command))) - {"hardware-unknown"}
+        assert command.note or codes <= set(_CODE.findall("\n".join(command.output)))

@@ -41,11 +41,11 @@ def test_every_slurm_example_has_a_test_here():
     assert inventories == {"cloud", "demo", "gpu-site", "single-machine", "yarn"}
 
 
-def test_gpu_site_holds_a_users_job_at_the_gpu_limit(example):
+def test_gpu_site_orders_jobs_by_fair_share_and_holds_one_at_the_gpu_limit(example):
     hosts = ("ctl", "login1", "c001", "g1", "g2")
     site = example("gpu-site", *hosts, fewer=[("login[1:2]", "login1"), ("c[001:120]", "c001"), ("g[1:8]", "g[1:2]")])
     for host in hosts:
-        site.sh(host, "useradd --uid 1600 ada" + (f"; {FOUR_GPUS}" if host.startswith("g") else ""))
+        site.sh(host, "useradd -u 1600 ada; useradd -u 1601 ben" + (f"; {FOUR_GPUS}" if host.startswith("g") else ""))
     site.converge()
 
     def state(job):
@@ -54,6 +54,22 @@ def test_gpu_site_holds_a_users_job_at_the_gpu_limit(example):
     def submit(gpus):
         options = f"--parsable -o /dev/null -p gpu --qos short -t 10 --gres gpu:a100:{gpus}"
         return site.sh("login1", f"sbatch {options} --wrap 'srun sleep 600'", "ada")
+
+    def fill_c001(user, seconds=600):
+        return site.sh("login1", f"sbatch --parsable -o /dev/null --exclusive -t 10 --wrap 'sleep {seconds}'", user)
+
+    # Both use the same, so that only their accounts' shares differ.
+    used = [fill_c001(user, seconds=3) for user in ("ada", "ben")]
+    eventually(lambda: all(state(job) == "COMPLETED None" for job in used))
+    # slurmctld works fair shares out when it starts, and then only every five minutes.
+    site.sh("ctl", "systemctl restart slurmctld")
+    blocking = fill_c001("root")
+    eventually(lambda: state(blocking) == "RUNNING None")
+    earlier, later = fill_c001("ben"), fill_c001("ada")
+    site.sh("login1", f"scancel {blocking}")
+    eventually(lambda: "RUNNING None" in (state(earlier), state(later)))
+    assert state(earlier).startswith("PENDING"), site.sh("ctl", "sshare -al; sprio -l")
+    site.sh("login1", f"scancel {earlier} {later}")
 
     assert site.sh("login1", "timeout 60 srun hostname", "ada") == "c001"
     assert not site.works("login1", "timeout 60 srun true", USER), "A user without an account has run a job"

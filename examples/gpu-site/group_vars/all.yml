@@ -3,6 +3,11 @@ slurm_config:
   ClusterName: atlas
   SchedulerParameters: [bf_continue]
   AccountingStorageEnforce: [limits, qos]
+  # Without these, jobs start in the order in which they came, whatever the shares and a QOS's Priority say.
+  PriorityType: priority/multifactor
+  PriorityWeightFairshare: 100000
+  PriorityWeightQOS: 10000
+  PriorityWeightAge: 10000
 slurm_partitions:
   batch: {groups: [cpu], Default: true, MaxTime: "2-00:00:00"}
 slurm_node_config:
@@ -16,6 +21,8 @@ slurm_qos:
   short: {MaxWall: "04:00:00", Priority: 100, MaxTRESPerUser: {gres/gpu: 4}}
 slurm_accounts:
   science: {Fairshare: 100}
-  physics: {Parent: science, Fairshare: 60, QOS: [normal, short]}
+  physics: {Parent: science, Fairshare: 80, QOS: [normal, short]}
+  chemistry: {Parent: science, Fairshare: 20}
 slurm_users:
   ada: {accounts: {physics: {MaxJobs: 200}}}
+  ben: {accounts: {chemistry: {}}}

@@ -7,6 +7,9 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reader import parse_file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.spelling import quoted
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.hardware import promised
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import offline as yarn_offline
+
+from tests.in_process import run_on
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 
@@ -177,12 +180,13 @@ def test_a_bare_site_yml_touches_no_host(inventory):
     assert "TASK" not in outcome.output
 
 
-@pytest.mark.parametrize("example", ["demo", "single-machine", "gpu-site", "cloud"])
-def test_every_example_renders(inventory, example):
-    inventory.sources = [EXAMPLES / example]
+@pytest.mark.parametrize("hosts", sorted(EXAMPLES.glob("*/hosts")), ids=lambda hosts: hosts.parent.name)
+def test_no_example_gives_a_finding_but_that_its_hosts_are_not_measured_offline(inventory, hosts):
+    inventory.sources = [hosts.parent]
     rendering = inventory.render()
-    assert {finding.code for finding in rendering.findings} <= {"hardware-unknown"}
-    assert any(line.startswith("PartitionName=") for line in rendering.lines())
+    queues, of_queues = yarn_offline.offline_models(run_on(hosts.parent))
+    assert {finding.code for finding in (*rendering.findings, *of_queues)} <= {"hardware-unknown"}
+    assert queues or any(line.startswith("PartitionName=") for line in rendering.lines())
 
 
 def test_galaxyprojects_groups_and_shapes_give_what_ours_give(inventory):
