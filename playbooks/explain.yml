@@ -8,5 +8,8 @@
     - name: Show each value, where it was set, and what it overrode
       batchyard.cluster._explain:
         name: "{{ explain | default('') }}"
-        submitter: "{{ yarn_submitter | default('') }}"
-        groups: "{{ yarn_submitter_groups | default([], true) }}"
+        slurm_submitter: "{{ slurm_submitter | default('') }}"
+        slurm_submitter_groups: "{{ slurm_submitter_groups | default('') }}"
+        slurm_submitter_job: "{{ slurm_submitter_job | default('') }}"
+        yarn_submitter: "{{ yarn_submitter | default('') }}"
+        yarn_submitter_groups: "{{ yarn_submitter_groups | default('') }}"

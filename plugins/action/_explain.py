@@ -1,4 +1,4 @@
-"""Shows where an inventory's values come from, without contacting a host."""
+"""Shows where an inventory's values come from, and what a user may do, without contacting a host."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
-from ..module_utils._yarn.running.access import User
+from ..module_utils._findings import has_errors
 from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
+from ..plugin_utils._ansible.ansible_internals import extra_vars_as_typed
 from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._offline.explain import submitter as of_submitter
+from ..plugin_utils._offline.explain import slurm_submitter, yarn_submitter
 from ..plugin_utils._offline.explain.answer import UnknownName, answer
+from ..plugin_utils._offline.explain.question import BadQuestion, read_question
 from ..plugin_utils._offline.explain.table import table
 from ..plugin_utils._slurm.operations import offline as slurm
 from ..plugin_utils._yarn import offline as yarn
@@ -20,32 +22,43 @@ from ..plugin_utils._yarn import offline as yarn
 class ActionModule(ControlAction):
     ARGUMENTS: ClassVar[dict[str, Any]] = {
         "name": {"type": "str", "default": ""},
-        "submitter": {"type": "str", "default": ""},
-        "groups": {"type": "list", "elements": "str", "default": []},
+        "slurm_submitter": {"type": "str", "default": ""},
+        "slurm_submitter_groups": {"type": "raw", "default": ""},
+        "slurm_submitter_job": {"type": "raw", "default": ""},
+        "yarn_submitter": {"type": "str", "default": ""},
+        "yarn_submitter_groups": {"type": "raw", "default": ""},
     }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
-        name = arguments["name"].strip()
+        name, home = arguments.pop("name").strip(), Path.cwd()
         slurms, slurm_findings = slurm.offline_models(run)
         yarns, yarn_findings = yarn.offline_models(run)
         # Errors fail the task only after the table, which is often what explains them.
         result = report([*slurm_findings, *yarn_findings])
         if not slurms and not yarns:
             return {"failed": True, "msg": no_cluster_message(run), **result}
-        if submitter := arguments["submitter"].strip():
-            user = User(submitter, tuple(filter(None, map(str.strip, arguments["groups"]))))
+        try:
+            question = read_question(arguments, extra_vars_as_typed(), run.manager.extra_vars)
+        except BadQuestion as failure:
+            return {"failed": True, "msg": str(failure), **result}
+        if question.of_yarn:
             if not yarns:
                 return {"failed": True, "msg": "yarn_submitter needs a host in yarn_resourcemanager.", **result}
-            _show(run, "\n\n".join(of_submitter.answer(model, user, Path.cwd()) for model in yarns))
-            if not name:
-                return result
-        elif arguments["groups"]:
-            return {"failed": True, "msg": "yarn_submitter_groups needs a user. Name one in yarn_submitter.", **result}
+            _show(run, "\n\n".join(yarn_submitter.answer(model, question.of_yarn, home) for model in yarns))
+        if question.of_slurm:
+            if not slurms:
+                return {"failed": True, "msg": "slurm_submitter needs a host in slurm_controller.", **result}
+            if has_errors(slurm_findings):
+                _show(run, "What a user may run on Slurm cannot be told until the inventory's errors are fixed.")
+            else:
+                _show(run, "\n\n".join(slurm_submitter.answer(model, question.of_slurm, home) for model in slurms))
+        if any(question) and not name:
+            return result
         try:
             found = answer(name, slurms, yarns)
         except UnknownName as failure:
             return {"failed": True, "msg": str(failure), **result}
-        tables = ["\n".join([title, *table(entries, Path.cwd())]) for title, entries in found.items()]
+        tables = ["\n".join([title, *table(entries, home)]) for title, entries in found.items()]
         unset = f"Nothing sets {name}, so the scheduler's own default applies."
         nothing = unset if name else "The inventory changes no default."
         _show(run, "\n\n".join(tables) or nothing)

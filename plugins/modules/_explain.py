@@ -16,15 +16,26 @@ options:
     description: A setting, node, partition or queue. Without one, everything that the inventory changes.
     type: str
     default: ""
-  submitter:
+  slurm_submitter:
+    description: A user, to show where that user may run Slurm jobs, and under which limits.
+    type: str
+    default: ""
+  slurm_submitter_groups:
+    description: That user's Unix groups, as a list or with commas between them.
+    type: raw
+    default: ""
+  slurm_submitter_job:
+    description: Options of sbatch, to show whether that job of the user's is accepted and can start.
+    type: raw
+    default: ""
+  yarn_submitter:
     description: A user, to show where that user's YARN applications land, and where the user may submit and kill.
     type: str
     default: ""
-  groups:
+  yarn_submitter_groups:
     description: That user's groups, with the primary one first.
-    type: list
-    elements: str
-    default: []
+    type: raw
+    default: ""
 """
 
 EXAMPLES = r"""

@@ -106,3 +106,28 @@ def test_ten_thousand_nodes_of_two_thousand_kinds_stay_usable(browser, tmp_path)
     ]
     browser.click("#slurm-1 button")
     assert len(visible(browser, ".groups tbody tr")) == 2000
+
+
+def test_one_of_five_thousand_users_is_found_by_name(browser, tmp_path):
+    site = Inventory(tmp_path / "inventory")
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_database]\nctl\n[slurm_compute]\nn[1:4]\n")
+    users = {f"u{i}": {"accounts": {f"lab{i // 20}": {}}} for i in range(5000)}
+    variables = {
+        "slurm_config": {"AccountingStorageEnforce": ["limits", "qos"]},
+        "slurm_partitions": {
+            "batch": {"Nodes": "n[1-3]", "Default": True, "MaxTime": "2-00:00:00"},
+            "own": {"Nodes": "n4", "AllowAccounts": "lab0", "AllowGroups": MARKUP},
+        },
+        "slurm_qos": {"short": {"MaxWall": "04:00:00"}},
+        "slurm_accounts": {f"lab{i}": {"QOS": ["normal", "short"], "GrpJobs": 100 + i} for i in range(250)},
+        "slurm_users": {**users, "ada": {"AdminLevel": "Operator", "accounts": {"lab1": {"MaxJobs": 0}}}},
+    }
+    site.write("group_vars/all.json", json.dumps(variables))
+    browser.open(report(site, tmp_path))
+    browser.screenshot(SCREENSHOTS / "access.png")
+    assert visible(browser, "#slurm-1 output") == ["20 of 252"]
+    assert each(browser, "img, script", "e.tagName") == ["SCRIPT"]
+    browser.type("#slurm-1 input", "U49")
+    (row,) = visible(browser, ".access tbody tr")
+    assert row.splitlines()[0] == "u49"
+    assert "lab2" in row.split()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile, takewhile
 
 import yaml
-from ansible.parsing.splitter import parse_kv
+from ansible.parsing.splitter import parse_kv, split_args
 
 _EXTRA_VARS = re.compile(r"(?:(-[bCDkKv]*)e|--e[-a-z]*)=?(.*)", re.DOTALL)
 _FLAGS = re.compile(r"-[bCDkKv]+")
@@ -15,6 +16,7 @@ _FLAGS = re.compile(r"-[bCDkKv]+")
 _PLAIN_NAME = re.compile(r"(slurm|ansible)_\w+")
 _SECRET = re.compile(r"pass|secret|token|key|content", re.IGNORECASE)
 _LEFT_OUT = "..."
+_ASSIGNMENT = re.compile(r"\w+=")
 
 
 def command_with(arguments: Sequence[str], name: str, value: str) -> list[str]:
@@ -22,6 +24,15 @@ def command_with(arguments: Sequence[str], name: str, value: str) -> list[str]:
     words = [*_repeated(arguments, name), "-e", f"{name}={value}"]
     note = [f"Put your own variables back in place of {_LEFT_OUT}"] if _LEFT_OUT in words else []
     return [f"ansible-playbook {shlex.join(words)}", *note]
+
+
+def with_its_spaces(options: Sequence[str], name: str, value: str) -> str:
+    """Ansible ends the value of `-e "name=a b"` at its first space. This adds the words up to the next variable."""
+    for option in reversed(options):
+        if not option.startswith(("@", "{", "[")) and parse_kv(option).get(name) == value:
+            later = list(dropwhile(lambda word: not word.startswith(f"{name}="), split_args(option)))[1:]
+            return " ".join([value, *takewhile(lambda word: not _ASSIGNMENT.match(word), later)])
+    return value
 
 
 def _repeated(arguments: Sequence[str], name: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What report.html says. tests/browser looks at how a browser shows it."""
 
 import html
+import json
 import re
 import shutil
 from pathlib import Path
@@ -89,3 +90,25 @@ def test_dynamic_nodes_weights_and_node_labels_are_drawn_too(tmp_path):
     assert [row[2:] for row in table(page, "queues")][1:] == [["75%", "100%", "3w"], ["25%", "100%", "1w"]]
     labelled = table(page.partition("nodes labelled gpu")[2], "queues")
     assert [row[2] for row in labelled if row[0].startswith("root.ml")] == ["100%"]
+
+
+def test_users_who_are_alike_share_a_row_of_access(tmp_path):
+    site = Inventory(tmp_path / "inventory")
+    site.write("hosts", "[slurm_controller]\nctl\n[slurm_database]\nctl\n[slurm_compute]\nn1\n")
+    users = {f"u{i}": {"accounts": {"physics": {}}} for i in range(1, 11)}
+    variables = {
+        "slurm_config": {"AccountingStorageEnforce": ["limits", "qos"], "DefMemPerCPU": 9000},
+        "slurm_partitions": {"batch": {"Nodes": "n1", "Default": True}, "own": {"Nodes": "n1", "AllowGroups": "<i>"}},
+        "slurm_accounts": {"physics": {"MaxJobs": 5}},
+        "slurm_users": {**users, "ada": {"AdminLevel": "Operator", "accounts": {"physics": {"MaxJobs": 0}}}},
+    }
+    site.write("group_vars/all.json", json.dumps(variables))
+    page = rendered(site)
+    ada, alike, others = table(page, "access")
+    assert (ada[0], ada[3]) == ("ada Operator", "MaxJobs=0 on ada in physics")
+    assert "AssocMaxJobsLimit" in ada[2]
+    assert alike[0] == f"u1, u2, u3, u4 and 6 more {', '.join(users)}"
+    assert alike[1].startswith("batch physics normal own physics normal")
+    assert alike[1].endswith("<i>")
+    assert alike[2:] == ["can start: partition batch, account physics, QOS normal", "MaxJobs=5 on the account physics"]
+    assert others[:2] == ["Everyone else", "none"]

@@ -20,7 +20,7 @@ from ..explain import slurm as slurm_settings
 from ..explain import yarn as yarn_settings
 from ..explain.history import Entry
 from ..explain.table import label
-from . import slurm, yarn
+from . import slurm, slurm_access, yarn
 
 FILE = "report.html"
 _HERE = Path(__file__).parent
@@ -70,7 +70,14 @@ def page(
         keep_trailing_newline=True,
     )
     return environment.get_template("page.html.j2").render(
-        slurms=[{**slurm.picture(model), "settings": rows(slurm_settings.entries(model))} for model in slurms],
+        slurms=[
+            {
+                **slurm.picture(model),
+                "access": slurm_access.table(model),
+                "settings": rows(slurm_settings.entries(model)),
+            }
+            for model in slurms
+        ],
         yarns=[{**yarn.picture(model), "settings": rows(yarn_settings.entries(model.merged))} for model in yarns],
         findings=[
             (found.severity, near(Place(found.file, found.line)), near(found.message), found.code)

@@ -58,11 +58,15 @@ class DeclaredAccess:
         """On unmeasured nodes that suit the job, if any do."""
         asked = (pair for each in (job, *job.components) for pair in (*each.gres_per_node, *each.gres_per_job))
         gpus = ",".join(f"{name}:{count}" for name, count in asked if name.partition(":")[0] == "gpu")
-        for size in _SIZES if self.unmeasured else _SIZES[:1]:
-            verdict = judge(self._policy(size, gpus), user, job)
-            if verdict.can_start:
-                break
-        return verdict
+        smallest = judge(self._policy(_SIZES[0], gpus), user, job)
+        if smallest.can_start or not self.unmeasured:
+            return smallest
+        largest = judge(self._policy(_SIZES[-1], gpus), user, job)
+        if largest.obstacle == smallest.obstacle and not _lacks_nodes(largest):
+            return smallest
+        verdicts = [judge(self._policy(size, gpus), user, job) for size in _SIZES]
+        fitting = [verdict for verdict in verdicts if not _lacks_nodes(verdict)]
+        return max(fitting, key=lambda verdict: verdict.can_start, default=largest)
 
     def _policy(self, size: _Size, gpus: str) -> Policy:
         if (size, gpus) not in self._policies:
@@ -79,7 +83,8 @@ class DeclaredAccess:
         return self._files._replace(nodes=nodes, settings=settings)
 
     def _assumed(self, node: Node, size: _Size, gpus: str) -> Values:
-        kind, assumed = node.node_type, {}
+        kind = node.node_type
+        assumed: Values = {}
         if kind.values.keys().isdisjoint(LAYOUT):
             assumed.update(CPUs=str(size.cpus), CoresPerSocket=str(size.cpus))
         if not kind.memory:
@@ -87,6 +92,11 @@ class DeclaredAccess:
         if gpus and node.host in self._detecting and "gpu" not in kind.get("Gres"):
             assumed["Gres"] = ",".join(filter(None, (kind.get("Gres"), gpus)))
         return assumed
+
+
+def _lacks_nodes(verdict: Verdict) -> bool:
+    obstacle = verdict.obstacle
+    return obstacle is not None and (obstacle.origin is None or obstacle.origin.name == "Nodes")
 
 
 class Source(NamedTuple):

@@ -1,0 +1,141 @@
+"""A Slurm cluster's access in words, for explain and the report alike. Vaulted values end here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ....module_utils._findings import Place
+from ....module_utils._secrets import HIDDEN
+from ....module_utils._slurm.hostlist import fold
+from ....module_utils._wording import grouped
+from ..._slurm.access.limits import amounts_of
+from ..._slurm.access.request import Request
+from ..._slurm.access.summary import Access, Grant
+from ..._slurm.access.verdict import ANYONE, Limit, Obstacle, Origin, Verdict
+from ..._slurm.model.access import DeclaredAccess, Source, source_of
+from ..._slurm.model.model import Model
+
+
+class Said(NamedTuple):
+    text: str
+    # None where no one line of the inventory is the cause.
+    place: Place | None
+
+
+class Way(NamedTuple):
+    """Each of these partitions takes each of these accounts with each of these QOS."""
+
+    partitions: tuple[str, ...]
+    accounts: tuple[str, ...]
+    qos: tuple[str, ...]
+    # What else a job needs there, and what stops one that asks for nothing else.
+    notes: tuple[str, ...]
+
+
+class Wording:
+    """For users who share one Access. A value is hidden if it is vaulted for any of them, and placed for the first."""
+
+    def __init__(self, model: Model, declared: DeclaredAccess, users: Sequence[str]) -> None:
+        self._model, self._declared, self._users = model, declared, users
+
+    def plain(self, access: Access) -> Verdict:
+        return access.plain if access.plain.can_start else self._declared.judge(self._users[0])
+
+    def grants(self, access: Access) -> Iterator[Grant]:
+        """A summary knows only small nodes in place of the unmeasured ones, so its obstacles are judged again."""
+        for grant in access.grants:
+            if grant.verdict.can_start or not self._declared.unmeasured:
+                yield grant
+            else:
+                job = Request((grant.partition,), grant.account, grant.qos)
+                yield grant._replace(verdict=self._declared.judge(self._users[0], job))
+
+    def ways(self, grants: Iterable[Grant]) -> list[Way]:
+        qos = grouped(((each.partition, each.account, tuple(self._notes(each))), each.qos) for each in grants)
+        partitions = grouped(((account, tuple(names), notes), each) for (each, account, notes), names in qos.items())
+        accounts = grouped(((tuple(names), key[1], key[2]), key[0]) for key, names in partitions.items())
+        return [Way(where, tuple(names), of_qos, notes) for (where, of_qos, notes), names in accounts.items()]
+
+    def _notes(self, grant: Grant) -> Iterator[str]:
+        if grant.needed_groups:
+            is_secret = self.source(Origin("partition", grant.partition, "AllowGroups", "")).is_secret
+            yield f"needs the Unix group {HIDDEN if is_secret else ' or '.join(grant.needed_groups)}"
+        if grant.verdict.obstacle:
+            yield f"a small job {fate(grant.verdict)}: {self.cause(grant.verdict.obstacle).text}"
+
+    def source(self, origin: Origin, resource: str = "") -> Source:
+        origin = self._of_anyone(origin)
+        users = self._users if ANYONE in origin.holder else self._users[:1]
+        sources = [source_of(self._model, origin.for_user(user), resource) for user in users]
+        return Source(sources[0].place, any(source.is_secret for source in sources))
+
+    def owner(self, origin: Origin) -> str:
+        origin = self._of_anyone(origin)
+        return (origin.for_user(self._users[0]) if len(self._users) == 1 else origin).owner
+
+    def setting(self, origin: Origin) -> Said:
+        source = self.source(origin)
+        text = f"{origin.name}={HIDDEN if source.is_secret else origin.value}" if origin.value else f"no {origin.name}"
+        return Said(f"{text} on {self.owner(origin)}", source.place)
+
+    def limit(self, limit: Limit) -> Said:
+        """As in "MaxTRES=cpu=4", without its owner."""
+        origin, resource = limit.origin, limit.resource
+        source, text = self.source(origin, resource), limit.text
+        written = amounts_of(origin.name, origin.value).get(resource) if resource else None
+        qos = self._declared.policy.qos.get(origin.holder) if origin.entity == "qos" else None
+        if source.is_secret:
+            text = f"{resource}={HIDDEN}" if resource else HIDDEN
+        elif resource and qos and "relative" in qos.flags:
+            text = f"{resource}={written}%"
+        elif written is not None and written != limit.amount:
+            scaled = HIDDEN if self._has_secret_factor() else text
+            text = f"{limit._replace(amount=written).text} ({scaled} with LimitFactor)"
+        return Said(f"{origin.name}={text}", source.place)
+
+    def cause(self, obstacle: Obstacle) -> Said:
+        """With Slurm's own reason after it. The model's details quote values, and add up the nodes' hardware."""
+        origin, text, place = obstacle.origin, obstacle.detail, None
+        if origin:
+            setting, place = self.setting(origin)
+            if origin.name == "Nodes" and self._has_secret_hardware():
+                text = f"the nodes of {origin.owner} are too few or too small"
+            elif not text or self.source(origin).is_secret:
+                text = setting
+        return Said(f"{text} ({obstacle.reason})", place if place != self._model.cluster.inventory.place else None)
+
+    def _of_anyone(self, origin: Origin) -> Origin:
+        """Undoes Origin.for_user(), which a verdict that was judged again has been through."""
+        first = self._users[0].lower()
+        if origin.entity == "user" and origin.holder == first:
+            return origin._replace(holder=ANYONE)
+        return origin._replace(holder=origin.holder.replace(f"|{first}|", f"|{ANYONE}|"))
+
+    def _has_secret_factor(self) -> bool:
+        factors = (qos.origin("LimitFactor") for qos in self._declared.policy.qos.values())
+        return any(source_of(self._model, origin).is_secret for origin in factors)
+
+    def _has_secret_hardware(self) -> bool:
+        kinds = {node.node_type for node in self._model.nodes.values()}
+        return any(leaf.secret for kind in kinds for leaf in kind.merged.leaves())
+
+
+def fate(verdict: Verdict) -> str:
+    """As in "A job can start in ...", up to the cause."""
+    if not verdict.is_accepted:
+        return "is refused"
+    chosen = (("partition", verdict.partition), ("account", verdict.account), ("QOS", verdict.qos))
+    where = ", ".join(f"{kind} {name}" for kind, name in chosen if name)
+    return f"can start: {where}" if verdict.can_start else "is accepted, but never starts"
+
+
+def unknowns(declared: DeclaredAccess, doubts: Iterable[str]) -> list[str]:
+    """Whole sentences on what cannot be known offline."""
+    notes = list(dict.fromkeys((*declared.policy.doubts, *doubts)))
+    if declared.policy.cluster.has_database:
+        notes.append("What was made by hand with sacctmgr is not known offline, nor how much of a budget is used.")
+    if declared.unmeasured:
+        names = fold(node.name for node in declared.unmeasured)
+        notes.append(f"The undeclared hardware of {names} is not known offline, and is taken to suit the job.")
+    return notes
