@@ -45,27 +45,26 @@ class Association:
     # Its account, and then those above it.
     accounts: tuple[str, ...]
     # Its own limits with those that it inherits, and then the group limits of the accounts above it.
-    own_limits: tuple[Limit, ...]
-    group_limits: tuple[Limit, ...]
+    limits: tuple[Limit, ...]
     qos: frozenset[str]
     # The nearest QOS setting, and the nearest DefaultQOS.
     qos_origin: Origin
     default_qos: Origin | None
 
+    def with_limits(self, limits: tuple[Limit, ...]) -> Association:
+        return Association(self.accounts, limits, self.qos, self.qos_origin, self.default_qos)
+
     def below(self, key: str, settings: _Settings, used: Amounts) -> Association:
         """The association of a sub-account or a user. A limit on each job is inherited resource by resource."""
         own = list(limits_of("association", key, settings, used))
         named = {(limit.origin.name, limit.resource) for limit in own}
-        shared = tuple(limit for limit in self.own_limits if limit.origin.name.startswith("Grp"))
-        own += (
-            each for each in self.own_limits if each not in shared and (each.origin.name, each.resource) not in named
-        )
+        shared = tuple(limit for limit in self.limits if limit.origin.name.startswith("Grp"))
+        own += (each for each in self.limits if each not in shared and (each.origin.name, each.resource) not in named)
         qos, default = settings.get("QOS", ""), settings.get("DefaultQOS", "")
         account, user, __ = key.split("|")
         return Association(
             accounts=self.accounts if user else (account, *self.accounts),
-            own_limits=tuple(sorted(own, key=lambda limit: _ORDER[limit.origin.name])),
-            group_limits=shared + self.group_limits,
+            limits=(*sorted(own, key=lambda limit: _ORDER[limit.origin.name]), *shared),
             qos=_changed_list(self.qos, qos),
             qos_origin=Origin("association", key, "QOS", qos) if qos else self.qos_origin,
             default_qos=self.default_qos
@@ -74,7 +73,7 @@ class Association:
         )
 
 
-_ABOVE_ROOT = Association((), (), (), frozenset({"normal"}), Origin("association", "root||", "QOS", "normal"), None)
+_ABOVE_ROOT = Association((), (), frozenset({"normal"}), Origin("association", "root||", "QOS", "normal"), None)
 
 
 def _changed_list(inherited: frozenset[str], text: str) -> frozenset[str]:

@@ -21,6 +21,7 @@ SUBMITTED, RUNNING, ACCRUING = "submitted jobs", "running jobs", "jobs that gain
 SIZE, SIZE_PER_NODE, LEAST_SIZE = "TRES", "TRES on each node", "the fewest TRES"
 TRES_MINUTES, TRES_BUDGET, WALL, WALL_BUDGET = "TRES minutes", "used TRES minutes", "minutes", "used minutes"
 BUDGETS = (TRES_BUDGET, WALL_BUDGET)
+_ON_TIME = (TRES_MINUTES, WALL, *BUDGETS)
 
 
 class Rule(NamedTuple):
@@ -76,6 +77,8 @@ RULES = {
 }
 # LimitFactor multiplies these limits of associations, and no others.
 _SCALED = ("GrpTRES", "MaxTRES")
+# The flags of a job's QOS that lift a limit of the partition.
+_LIFTING = {"MaxTime": "partitiontimelimit", "MaxNodes": "partitionmaxnodes", "MinNodes": "partitionminnodes"}
 _PAIRED = {"GrpTRES": "MaxTRESPerUser", "MaxTRESPerUser": "GrpTRES"}
 # In Slurm's own order.
 _RESOURCE_WORDS = {
@@ -157,6 +160,9 @@ class Qos(NamedTuple):
     usage_factor: float
     settings: Mapping[str, str]
 
+    def lifts(self, limit_of_partition: str) -> bool:
+        return _LIFTING.get(limit_of_partition) in self.flags
+
     def origin(self, name: str) -> Origin:
         return Origin("qos", self.name, name, self.settings.get(name, ""))
 
@@ -165,6 +171,22 @@ class TimeLimit(NamedTuple):
     minutes: int | None
     # The limit that gave the job its time, where it asked for none.
     source: Limit | None = None
+
+
+class Overriding(NamedTuple):
+    """What the QOS of a job and of its partition do to the limits of associations."""
+
+    # Pairs of a limit's name and its resource.
+    taken: frozenset[tuple[str, str]]
+    limit_factor: float | None
+
+    def left_of(self, limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
+        return tuple(
+            _scaled(limit, self.limit_factor)
+            for limit in limits
+            if _key(limit) not in self.taken
+            and self.taken.isdisjoint((name, limit.resource) for name in rule_of(limit).overridden_by)
+        )
 
 
 class Limits:
@@ -185,25 +207,45 @@ class Limits:
         self._usage_factor = of_job.usage_factor if of_job else 1
         self._time_factor = self._usage_factor if of_job and "usagefactorsafe" in of_job.flags else 1
         self._denies = not self._qos or any("denyonlimit" in qos.flags for qos in self._qos)
-        self.holding = tuple(self._not_overridden(at_submission=False))
+        of_qos = self._of_qos(is_paired=False)
+        self.overriding = Overriding(frozenset(map(_key, of_qos)), self._factor)
+        self.holding = (*of_qos, *self.overriding.left_of(of_association))
 
-    def _not_overridden(self, at_submission: bool) -> Iterator[Limit]:
-        """The first QOS that limits a resource in some way overrides the second, and both override the associations."""
-        taken: set[tuple[str, str]] = set()
-        is_paired = at_submission and releases.GROUP_AND_USER_LIMITS_ARE_ONE.covers(self._version)
+    def _of_qos(self, is_paired: bool) -> list[Limit]:
+        """The first QOS that limits a resource in some way overrides the second."""
+        found: list[Limit] = []
         for qos in self._qos:
-            hidden = taken | {(_PAIRED[name], each) for name, each in taken if is_paired and name in _PAIRED}
-            for limit in qos.limits:
-                if (key := (limit.origin.name, limit.resource)) not in hidden:
-                    taken.add(key)
-                    yield limit
-        for limit in self._of_association:
-            name, rule = limit.origin.name, rule_of(limit)
-            if not any((each, limit.resource) in taken for each in (name, *rule.overridden_by)):
-                # A submission is compared only with the nearest of the accounts' limits on time.
-                if at_submission and rule.counts in (TRES_MINUTES, *BUDGETS):
-                    taken.add((name, limit.resource))
-                yield _scaled(limit, self._factor)
+            taken = set(map(_key, found))
+            taken |= {(_PAIRED[name], each) for name, each in taken if is_paired and name in _PAIRED}
+            found += (limit for limit in qos.limits if _key(limit) not in taken)
+        return found
+
+    def _at_submission(self) -> Iterator[Limit]:
+        """Of the accounts' limits on time, a submission is compared only with the nearest."""
+        of_qos = self._of_qos(releases.GROUP_AND_USER_LIMITS_ARE_ONE.covers(self._version))
+        yield from of_qos
+        seen = set()
+        for limit in Overriding(frozenset(map(_key, of_qos)), self._factor).left_of(self._of_association):
+            if _key(limit) not in seen or rule_of(limit).counts not in _ON_TIME:
+                seen.add(_key(limit))
+                yield limit
+
+    def that_can_matter(self, limits: tuple[Limit, ...], most: Amounts, minutes: int | None) -> tuple[Limit, ...]:
+        """Leaves out the limits of an association that change nothing for one job of at most this size and time."""
+        found = [limit for limit in limits if self._can_matter(limit, most, minutes)]
+        # One limit on time may hide another.
+        if any(rule_of(limit).counts in _ON_TIME for limit in found):
+            return tuple(limit for limit in limits if limit in found or rule_of(limit).counts in _ON_TIME)
+        return tuple(found)
+
+    def _can_matter(self, limit: Limit, most: Amounts, minutes: int | None) -> bool:
+        counts, left = rule_of(limit).counts, limit.amount - limit.used
+        count = most.get(limit.resource, 0) if limit.resource else 1
+        if counts not in _ON_TIME:
+            return counts != ACCRUING and min(left, _scaled(limit, self._factor).amount) < count
+        if counts == TRES_BUDGET and not self._is_safe and not self._denies:
+            return left <= 0
+        return count > 0 and (minutes is None or left <= count * minutes * max(1, self._time_factor))
 
     def admit(self, asked: Amounts, time: TimeLimit, max_time: int, jobs: int) -> tuple[Obstacle | None, TimeLimit]:
         """Why a submission is refused, and the time limit that it has from here on.
@@ -211,7 +253,7 @@ class Limits:
         Without DenyOnLimit only the number of submitted jobs refuses one. A job that asks for no time gets the longest
         that the limits allow.
         """
-        for limit in self._not_overridden(at_submission=True) if self._denies else self.holding:
+        for limit in self._at_submission() if self._denies else self.holding:
             counts = rule_of(limit).counts
             if counts in (WALL, WALL_BUDGET) or (counts in (TRES_MINUTES, TRES_BUDGET) and self._denies):
                 count = asked.get(limit.resource, 0) if limit.resource else 1
@@ -286,6 +328,10 @@ class Limits:
             if is_over:
                 return obstacle_of(limit)
         return None
+
+
+def _key(limit: Limit) -> tuple[str, str]:
+    return limit.origin.name, limit.resource
 
 
 def _scaled(limit: Limit, factor: float | None) -> Limit:

@@ -12,7 +12,7 @@ from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.conf.tables.behaviour import CONS_TRES_BY_DEFAULT
 from ....module_utils._slurm.conf.values import leading_int, split, to_float, to_int, to_ranges
 from ....module_utils._slurm.software.versions import Version
-from .limits import Amounts
+from .limits import Amounts, Qos
 from .request import Counts, Memory, Request, counts, minutes
 from .verdict import ENDLESS, Limit, Obstacle, Origin
 
@@ -157,6 +157,7 @@ class Partition:
         self.is_exclusive = (
             self.text("OverSubscribe").upper() == "EXCLUSIVE" or self.text("Exclusive").upper() == "NODE"
         )
+        self.gives_whole_nodes = self.is_exclusive or cluster.gives_whole_nodes
         self.default_memory, self.default_memory_origin = self._memory("DefMem")
         self.max_memory, self.max_memory_origin = self._memory("MaxMem")
         self.cpus_per_gpu = leading_int(self.inherited("DefCpuPerGPU").value)
@@ -212,8 +213,11 @@ class Partition:
         amounts["billing"] = self.billing(amounts)
         return amounts
 
+    def limits_on(self, qos: Qos | None) -> tuple[Limit, ...]:
+        return tuple(limit for name, limit in self._limits.items() if not (qos and qos.lifts(name)))
+
     @cached_property
-    def limits(self) -> dict[str, Limit]:
+    def _limits(self) -> dict[str, Limit]:
         amounts = {
             "MaxTime": self.max_minutes,
             "MaxNodes": self.max_nodes,

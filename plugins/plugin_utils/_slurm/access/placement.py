@@ -15,10 +15,11 @@ from . import releases
 from .limits import Amounts
 from .partitions import NodeKind, Partition, gres_amounts
 from .request import Counts, Memory, Request
-from .verdict import Obstacle
+from .verdict import ENDLESS, Obstacle
 
 NO_SUCH_NODES = "Requested node configuration is not available"
 NODES_OUT_OF_SERVICE = "ReqNodeNotAvail"
+RESOURCES = "Resources"
 
 
 def _rounded_up(amount: int, unit: int) -> int:
@@ -116,7 +117,7 @@ def asked_for(job: Request, partition: Partition) -> Amounts:
     amounts = _other_amounts(job, job.min_nodes)
     memory = job.memory or partition.default_memory
     per_gpu = job.memory_per_gpu
-    if not per_gpu and not job.memory and releases.MIN_NODES_NEED_TASKS.covers(partition.cluster.version):
+    if not per_gpu and not job.memory and releases.MEMORY_PER_GPU_AT_SUBMISSION.covers(partition.cluster.version):
         per_gpu = partition.memory_per_gpu
     amounts["cpu"] = job.cpus
     amounts["mem"] = per_gpu * amounts["gres/gpu"] or (memory.mebibytes or _first_node(partition).memory) * (
@@ -156,30 +157,41 @@ class Placement:
     def __init__(self, asked: Request, job: Request, partition: Partition, least_nodes: int, most_nodes: int) -> None:
         self._job, self._partition, self._least, self._most = job, partition, least_nodes, most_nodes
         self._memory = job.memory or Memory(0)
-        self._is_whole = job.is_exclusive or partition.is_exclusive or partition.cluster.gives_whole_nodes
+        self._is_whole = job.is_exclusive or partition.gives_whole_nodes
         has_gpus = bool(_gpus(job.gres_per_node + job.gres_per_job))
         self._cpus_per_gpu = job.cpus_per_gpu or (0 if asked.cpus_per_task else partition.cpus_per_gpu)
-        self._memory_per_gpu = (job.memory_per_gpu or partition.memory_per_gpu) if has_gpus and not asked.memory else 0
+        self._memory_per_gpu = (job.memory_per_gpu or partition.memory_per_gpu) if has_gpus else 0
+        # DefMemPerGPU decides which nodes will do even for a job that says how much memory it wants.
+        self._has_memory_by_gpu = self._memory_per_gpu and not asked.memory
         self._per_task = job.cpus_per_task or 1
-        if job.tasks:
+        self._spreads_gpus = bool(job.gres_per_job) and releases.GPUS_WAIT_FOR_MORE_NODES.covers(
+            partition.cluster.version
+        )
+        if job.tasks and (self._spreads_gpus or not job.gres_per_job):
             self._most = min(self._most, max(job.tasks, least_nodes))
 
     def outcome(self) -> Amounts | Obstacle:
         """The TRES that the job is given, or why it finds no nodes."""
         offers = list(self._offers(self._partition.counts_memory))
-        if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service]):
+        if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service], self._most):
             return self._amounts(chosen)
         name = self._partition.name
         nodes = self._partition.cluster.nodes
         is_short = any(name in nodes and not nodes[name].is_in_service for name in self._job.required_nodes)
-        if self._chosen(offers) or (is_short and has_any_node(self._job, self._partition)):
+        if self._chosen(offers, self._most) or (is_short and has_any_node(self._job, self._partition)):
             down = fold(
                 node for node in self._job.required_nodes or self._partition.nodes if not nodes[node].is_in_service
             )
             return Obstacle(NODES_OUT_OF_SERVICE, None, f"the partition {name} does not have {down} in service")
         # select/linear compares a job's memory with the nodes' only once the job is in the queue.
-        if self._partition.cluster.gives_whole_nodes and self._chosen(list(self._offers(counts_memory=False))):
-            return Obstacle("Resources", None, f"the nodes of the partition {name} have too little memory for the job")
+        if self._partition.cluster.gives_whole_nodes and self._chosen(
+            list(self._offers(counts_memory=False)), self._most
+        ):
+            return Obstacle(RESOURCES, None, f"the nodes of the partition {name} have too little memory for the job")
+        if self._spreads_gpus and self._chosen(offers, ENDLESS):
+            return Obstacle(
+                RESOURCES, None, f"the GPUs are on more nodes of the partition {name} than the job may have"
+            )
         detail = f"the partition {name} has too few nodes with the CPUs, memory, GRES and features asked for"
         return Obstacle(NO_SUCH_NODES, self._partition.origin("Nodes"), detail)
 
@@ -197,6 +209,7 @@ class Placement:
         """0 for a node that cannot take even the least share of the job."""
         job, partition, memory = self._job, self._partition, self._memory
         gpus = _gpus(job.gres_per_node) or min(1, _gpus(job.gres_per_job))
+        gpus = kind.count_of("gpu") if gpus and self._is_whole else gpus
         if (
             memory.mebibytes > kind.whole_memory
             or any(kind.count_of(name) < count for name, count in job.gres_per_node)
@@ -232,21 +245,21 @@ class Placement:
     def _least_cpus(self, gpus: int) -> int:
         return max(self._job.cpus_per_node, self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
 
-    def _chosen(self, offers: list[_Offer]) -> list[_Offer]:
+    def _chosen(self, offers: list[_Offer], most: int) -> list[_Offer]:
         """One entry for each node. Where the lightest nodes are too small, the smallest give way to the biggest."""
         job = self._job
         required = [offer for offer in offers if offer.is_required for __ in range(offer.number)]
         if len(required) < len(job.required_nodes):
             return []
         others = sorted((each for each in offers if not each.is_required), key=lambda o: (o.kind.weight, o.kind.cpus))
-        spare = deque(offer for offer in others for __ in range(min(offer.number, self._most)))
+        spare = deque(offer for offer in others for __ in range(min(offer.number, most)))
         missing = Counter({"cpu": job.cpus, **dict(job.gres_per_job)})
         for offer in required:
             missing.subtract(self._gives(offer))
         # A job with a range of nodes gets as many as it can.
-        wanted = (self._most if job.max_nodes else self._least) - len(required)
+        wanted = (most if job.max_nodes else self._least) - len(required)
         chosen: list[_Offer] = []
-        while spare and len(chosen) + len(required) < self._most and (len(chosen) < wanted or +missing):
+        while spare and len(chosen) + len(required) < most and (len(chosen) < wanted or +missing):
             chosen.append(spare.popleft())
             missing.subtract(self._gives(chosen[-1]))
         if short := next(iter(+missing), ""):
@@ -256,7 +269,7 @@ class Placement:
                     missing.update(self._gives(chosen[place]))
                     missing.subtract(self._gives(big))
                     chosen[place] = big
-        return required + chosen if self._least <= len(required + chosen) <= self._most and not +missing else []
+        return required + chosen if self._least <= len(required + chosen) <= most and not +missing else []
 
     def _gives(self, offer: _Offer) -> dict[str, int]:
         return {"cpu": offer.cpus, **{name: self._usable_gres(offer, name) for name, __ in self._job.gres_per_job}}
@@ -286,7 +299,7 @@ class Placement:
                 amounts["mem"] += self._memory_on(kind, cpus)
         if self._is_whole:
             amounts |= gres_amounts(pair for offer in chosen for pair in offer.kind.gres)
-        if self._memory_per_gpu and partition.counts_memory:
+        if self._has_memory_by_gpu and partition.counts_memory:
             amounts["mem"] = self._memory_per_gpu * gpus
         amounts["billing"] = partition.billing(amounts)
         return amounts

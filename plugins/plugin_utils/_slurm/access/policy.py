@@ -18,7 +18,7 @@ from .limits import Amounts, Limits, Qos, relative_to
 from .partitions import Cluster, Partition
 from .placement import Placement
 from .request import Request
-from .verdict import Obstacle
+from .verdict import Limit, Obstacle
 
 ACCESS_DENIED = "Access/permission denied"
 ROOT_DENIED = "Invalid user id"
@@ -35,6 +35,10 @@ class Identity(NamedTuple):
     runs_slurm: bool
     # Those of the user's groups that some AllowGroups names. None where the groups are not known.
     groups: frozenset[str] | None
+
+    def needed_groups(self, partition: Partition) -> tuple[str, ...]:
+        """Where it is not known whether the user may use the partition: the groups of which one would do."""
+        return tuple(partition.names("AllowGroups")) if self.groups is None and not self.runs_slurm else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +129,14 @@ class Policy:
         likeness = (identity, person.default_account, frozenset(person.associations.values()), person.privileges)
         return self._people.setdefault(likeness, person)
 
+    def enforced_limits(self, association: Association | None) -> tuple[Limit, ...]:
+        return association.limits if association and "limits" in self.cluster.enforced else ()
+
     def limits(self, association: Association | None, partition: Partition, qos: Qos | None) -> Limits:
         of_partition = self.qos.get(partition.text("QOS").lower())
         if not association or "limits" not in self.cluster.enforced:
             association = qos = of_partition = None
-        own = association.own_limits + association.group_limits if association else ()
+        own = self.enforced_limits(association)
         key = (own, qos and qos.name, of_partition and of_partition.name)
         if key not in self._limits:
             self._limits[key] = Limits(self.version, "safe" in self.cluster.enforced, own, qos, of_partition)

@@ -28,7 +28,7 @@ _NEEDS = (
 
 class Stranding(NamedTuple):
     obstacle: Obstacle
-    # False where squeue shows the partition's MaxTime, as it does for a job that has no time limit and would start.
+    # squeue shows the partition's MaxTime for a job with no time limit. False where it matters which the job has.
     is_certain: bool
 
 
@@ -40,12 +40,13 @@ def stranded_jobs(jobs: Iterable[Job], before: Policy, after: Policy) -> dict[St
             alike["+" in job["id"], tuple(map(job.get, _NEEDS))].append(job)
     found: dict[Stranding, list[Job]] = defaultdict(list)
     for group in alike.values():
-        job = group[0]
-        if (obstacle := judge_pending(after, job).obstacle) and judge_pending(before, job).can_start:
-            shown = (before.cluster.partitions.get(name) for name in split(job["partitions"]))
-            may_have_none = any(each and each.max_minutes == _minutes(job) for each in shown)
-            is_unsure = may_have_none and judge_pending(after, {**job, "time_limit": ""}).can_start
-            found[Stranding(obstacle, not is_unsure)] += group
+        readings = [group[0]]
+        shown = (before.cluster.partitions.get(name) for name in split(group[0]["partitions"]))
+        if any(each and each.max_minutes == _minutes(group[0]) for each in shown):
+            readings.append({**group[0], "time_limit": ""})
+        obstacles = [judge_pending(after, job).obstacle for job in readings if judge_pending(before, job).can_start]
+        if obstacle := next(filter(None, obstacles), None):
+            found[Stranding(obstacle, all(obstacles))] += group
     return found
 
 

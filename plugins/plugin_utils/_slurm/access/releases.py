@@ -11,6 +11,8 @@ GROUPS_ALWAYS_REFUSE = Span(until=V23_02)
 ONE_NODE_BY_DEFAULT = Span(since=V23_02)
 # --nodelist may name more nodes than --nodes asks for, and the job then takes some of them.
 NODELIST_IS_A_CHOICE = Span(since=V23_02)
+# A job that has been tried in a partition of whole nodes asks for whole nodes in its other partitions too.
+EXCLUSIVE_STAYS = Span(until=V23_11)
 RELATIVE_QOS = Span(since=V23_11)
 RUN_MINUTES_PER_USER = Span(since=V24_05)
 # A job with one partition is tried in the same way as a job with several.
@@ -20,7 +22,11 @@ MEMORY_ADDS_CPUS_TO_TASKS = Span(since=V24_11)
 # A submission looks for no nodes in a partition that is closed to the job, and later neither if its size is wrong.
 NO_NODES_TRIED_WHERE_CLOSED = Span(since=V25_05)
 NO_NODES_TRIED_FOR_WRONG_SIZE = Span(since=V26_05)
+# DefMemPerGPU counts already at submission.
+MEMORY_PER_GPU_AT_SUBMISSION = Span(since=V26_05)
 # A job may not have fewer tasks than nodes, and PartitionMinNodes keeps it from being raised to MinNodes.
 MIN_NODES_NEED_TASKS = Span(since=V26_05)
+# A job gets no more nodes than tasks even for its --gpus, and waits where they would need more nodes than it may have.
+GPUS_WAIT_FOR_MORE_NODES = Span(since=V26_05)
 # At submission, one QOS's GrpTRES hides the other's MaxTRESPerUser, and the other way round.
 GROUP_AND_USER_LIMITS_ARE_ONE = Span(until=V26_05)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,14 @@ from . import releases
 from .associations import Association
 from .limits import Amounts, Limits, Qos, TimeLimit, obstacle_of
 from .partitions import Partition
-from .placement import NO_SUCH_NODES, asked_for, has_any_node, within_memory_limit
+from .placement import (
+    NO_SUCH_NODES,
+    NODES_OUT_OF_SERVICE,
+    RESOURCES,
+    asked_for,
+    has_any_node,
+    within_memory_limit,
+)
 from .policy import ACCESS_DENIED, Identity, Policy
 from .request import Request
 from .verdict import ENDLESS, Obstacle, Verdict
@@ -22,8 +30,6 @@ PARTITION_CONFIG, PARTITION_DOWN, PARTITION_NODE_LIMIT = "PartitionConfig", "Par
 _REASONS = {WRONG_TIME: "PartitionTimeLimit", WRONG_NODE_COUNT: PARTITION_NODE_LIMIT}
 # Slurm looks for no more for one job.
 _MOST_NODES = 500_000
-# The flags of a job's QOS that lift a limit of the partition.
-_LIFTING = {"MaxTime": "partitiontimelimit", "MaxNodes": "partitionmaxnodes", "MinNodes": "partitionminnodes"}
 
 
 class QueuedJob(NamedTuple):
@@ -41,16 +47,29 @@ class QueuedJob(NamedTuple):
 
     def verdict(self) -> Verdict:
         """In the first partition in which it can start, or else with the obstacle of the first."""
-        obstacles = []
+        obstacles, job = [], self
         for partition in self.partitions:
-            obstacles.append(self.held_by(partition) or self._over_a_limit(partition))
+            held = job.held_by(partition)
+            obstacles.append(held or job._over_a_limit(partition))
             if obstacles[-1] is None:
                 return self.verdict_in(partition, True, None)
+            job = job if held else job.after_trying(partition)
         return self.verdict_in(self.partitions[0], True, obstacles[0])
 
+    def after_trying(self, partition: Partition) -> QueuedJob:
+        if not partition.gives_whole_nodes or not releases.EXCLUSIVE_STAYS.covers(self.policy.version):
+            return self
+        fitted = self._fitted(partition)
+        outcome = self.without_nodes(partition, fitted)
+        has_searched = not outcome or outcome.reason in (NO_SUCH_NODES, NODES_OUT_OF_SERVICE, RESOURCES)
+        is_exclusive = self.request.is_exclusive or (has_searched and has_any_node(fitted, partition))
+        return self._replace(request=self.request._replace(is_exclusive=is_exclusive))
+
+    def _fitted(self, partition: Partition) -> Request:
+        return within_memory_limit(self.request, partition) or self.request
+
     def verdict_in(self, partition: Partition, is_accepted: bool, obstacle: Obstacle | None) -> Verdict:
-        own = tuple(limit for name, limit in partition.limits.items() if not self.is_lifted(name))
-        limits = self.limits(partition).holding + own
+        limits = self.limits(partition).holding + partition.limits_on(self.qos)
         qos = self.qos.name if self.qos else ""
         return Verdict(is_accepted, obstacle, partition.name, self.account, qos, limits, tuple(self._doubts(partition)))
 
@@ -58,7 +77,7 @@ class QueuedJob(NamedTuple):
         return self.policy.limits(self.association, partition, self.qos)
 
     def is_lifted(self, limit: str) -> bool:
-        return self.qos is not None and _LIFTING.get(limit) in self.qos.flags
+        return self.qos is not None and self.qos.lifts(limit)
 
     @property
     def association_account(self) -> str:
@@ -150,8 +169,13 @@ class QueuedJob(NamedTuple):
                 return outcome._replace(origin=limit.origin, detail=f"the job needs more nodes than {limit} allows")
         return outcome
 
+    def most_amounts(self, partition: Partition) -> Amounts:
+        """Of each TRES, the more of what the job asks for and what it would be given."""
+        given = self._search(partition, self._fitted(partition))
+        return Counter(asked_for(self.request, partition)) | Counter({} if isinstance(given, Obstacle) else given)
+
     def _over_a_limit(self, partition: Partition) -> Obstacle | None:
-        given = self._search(partition, within_memory_limit(self.request, partition) or self.request)
+        given = self._search(partition, self._fitted(partition))
         if isinstance(given, Obstacle):
             return given
         # Slurm does not put MaxTime in the place of a missing time limit before this check.
@@ -161,12 +185,14 @@ class QueuedJob(NamedTuple):
     def _doubts(self, partition: Partition) -> Iterator[str]:
         job = self.request
         yield from self.policy.doubts
-        if partition.text("AllowGroups") and self.identity.groups is None and not self.identity.runs_slurm:
+        if self.identity.needed_groups(partition):
             yield f"The user's Unix groups are not known, and there is {partition.origin('AllowGroups')}."
         if partition.text("AllocNodes").upper() not in ("", "ALL"):
             yield f"The job must be submitted from a host of {partition.origin('AllocNodes')}."
         if self.qos and "enforceusagethreshold" in self.qos.flags and self.qos.settings.get("UsageThreshold"):
             yield f"The job waits while the user's fair share is below {self.qos.origin('UsageThreshold')}."
+        if any(count > 1 for __, count in job.gres_per_job):
+            yield "Slurm has rules of thumb for sharing --gpus among nodes, so it may choose other nodes or find none."
         if job.reservation:
             yield f"The job must also fit the reservation {job.reservation}, and be allowed in it."
         if "[" in job.constraint or "*" in job.constraint:

@@ -6,7 +6,7 @@ from ....module_utils._slurm.conf.values import leading_int, split
 from ....module_utils._slurm.hostlist import fold
 from . import releases
 from .associations import Association
-from .limits import Qos, TimeLimit
+from .limits import TimeLimit
 from .partitions import FEATURE, Cluster, Partition
 from .placement import NO_SUCH_NODES, asked_for, sized, within_memory_limit
 from .policy import ACCESS_DENIED, GROUP_DENIED, INVALID_ACCOUNT, INVALID_QOS, ROOT_DENIED, Person, Policy
@@ -57,6 +57,14 @@ def verdict_for(policy: Policy, person: Person, job: Request) -> Verdict:
         return queued.verdict_in(queued.partitions[0], False, refused.obstacle)
 
 
+def queued_job(policy: Policy, person: Person, job: Request) -> QueuedJob | None:
+    """The job as it enters the queue, or None if it is refused."""
+    try:
+        return _checked(_taken_in(policy, person, sized(job, policy.version)))
+    except _Refused:
+        return None
+
+
 def _heterogeneous(policy: Policy, person: Person, job: Request) -> Verdict:
     if origin := policy.cluster.builtin_scheduler:
         return Verdict(False, Obstacle("Requested operation not supported on this system", origin))
@@ -71,9 +79,13 @@ def _taken_in(policy: Policy, person: Person, job: Request) -> QueuedJob:
     _check_names(policy, job)
     partitions = _partitions(policy.cluster, job)
     association = _association(policy, person, job, partitions)
-    qos = _qos(policy, association, job)
+    qos = job.qos or policy.database.default_qos(association)
+    if obstacle := policy.closed_qos(association, qos):
+        raise _Refused(obstacle)
     account = association.accounts[0] if association else job.account or person.default_account
-    return QueuedJob(policy, person.identity, job, partitions, association, account, qos, TimeLimit(job.minutes))
+    return QueuedJob(
+        policy, person.identity, job, partitions, association, account, policy.qos.get(qos), TimeLimit(job.minutes)
+    )
 
 
 def _check_names(policy: Policy, job: Request) -> None:
@@ -144,18 +156,9 @@ def _association(policy: Policy, person: Person, job: Request, partitions: tuple
     return association
 
 
-def _qos(policy: Policy, association: Association | None, job: Request) -> Qos | None:
-    name = job.qos or policy.database.default_qos(association)
-    if obstacle := policy.closed_qos(association, name):
-        raise _Refused(obstacle)
-    qos = policy.qos.get(name)
-    if qos and "requiresreservation" in qos.flags and not job.reservation:
-        raise _refuse(INVALID_QOS, qos.origin("Flags"))
-    return qos
-
-
 def _checked(queued: QueuedJob) -> QueuedJob:
-    """The job as it enters the queue."""
+    if queued.qos and "requiresreservation" in queued.qos.flags and not queued.request.reservation:
+        raise _refuse(INVALID_QOS, queued.qos.origin("Flags"))
     first = queued.partitions[0]
     by_tier = tuple(sorted(queued.partitions, key=lambda partition: -partition.tier))
     if releases.ONE_WAY_TO_TRY_PARTITIONS.covers(queued.policy.version):
@@ -173,9 +176,7 @@ def _checked(queued: QueuedJob) -> QueuedJob:
     if 0 < job.max_nodes < job.min_nodes:
         raise _refuse(WRONG_NODE_COUNT, None, f"the job needs {job.min_nodes} nodes, and allows {job.max_nodes}")
     queued = queued._replace(request=job, time=time, partitions=by_tier)
-    if obstacle := _refusal_after_trying(queued, job._replace(memory=job.memory or first.default_memory)):
-        raise _Refused(obstacle)
-    return queued
+    return _tried(queued, job._replace(memory=job.memory or first.default_memory))
 
 
 def _within_partitions(queued: QueuedJob, first: Partition) -> QueuedJob:
@@ -255,7 +256,7 @@ def _checked_resources(cluster: Cluster, job: Request) -> Request:
     return job
 
 
-def _refusal_after_trying(queued: QueuedJob, fitted: Request) -> Obstacle | None:
+def _tried(queued: QueuedJob, fitted: Request) -> QueuedJob:
     """Slurm tries the partitions at once. It refuses a job that finds no nodes, unless a limit stops it sooner."""
     mode, version = queued.policy.cluster.part_limits, queued.policy.version
     is_lone = len(queued.partitions) == 1 and not releases.ONE_WAY_TO_TRY_PARTITIONS.covers(version)
@@ -267,22 +268,22 @@ def _refusal_after_trying(queued: QueuedJob, fitted: Request) -> Obstacle | None
         held = queued.held_by(partition)
         is_down = held is not None and held.reason == PARTITION_DOWN
         if held and not is_down and mode != "NO" and (mode == "ALL" or is_lone):
-            return held._replace(reason=_PARTITION_UNFIT)
+            raise _Refused(held._replace(reason=_PARTITION_UNFIT))
         if held and (not is_down if is_lone else mode == "ANY" or held.reason in untried):
             last = last or held._replace(reason=PARTITION_CONFIG)
             continue
         # A job that is held up keeps the memory and the CPUs that it last had.
         fitted = fitted if held else within_memory_limit(queued.request, partition) or fitted
         last = queued.without_nodes(partition, fitted)
+        queued = queued.after_trying(partition)
+        fitted = fitted._replace(is_exclusive=queued.request.is_exclusive)
         if last and last.reason == PARTITION_CONFIG and mode == "ALL":
-            return last._replace(reason=_PARTITION_UNFIT)
+            raise _Refused(last._replace(reason=_PARTITION_UNFIT))
         if not last or last.reason not in (NO_SUCH_NODES, PARTITION_CONFIG):
             is_kept = True
             if mode != "ALL":
                 break
         is_kept = is_kept or (is_down and mode == "ALL" and not is_lone)
-    if is_kept or (is_down and not is_lone) or not last:
-        return None
-    if last.reason == NO_SUCH_NODES:
-        return last
-    return None if mode == "NO" else last._replace(reason=_PARTITION_UNFIT)
+    if is_kept or (is_down and not is_lone) or not last or (mode == "NO" and last.reason != NO_SUCH_NODES):
+        return queued
+    raise _Refused(last if last.reason == NO_SUCH_NODES else last._replace(reason=_PARTITION_UNFIT))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
-from .associations import Association
-from .partitions import Partition
-from .policy import Identity, Person, Policy
+from .grants import Membership, Memberships, Way
+from .grants import Right as Right
+from .limits import Overriding
+from .policy import Person, Policy
 from .request import PLAIN_JOB, Request
 from .submission import verdict_for
 from .verdict import ANYONE, Limit, Obstacle, Verdict
@@ -30,29 +31,55 @@ class Grant(NamedTuple):
     needed_groups: tuple[str, ...]
 
 
-class Right(NamedTuple):
-    # account, partition, qos or privilege.
-    kind: str
-    name: str
+class Landing(NamedTuple):
+    partition: str
+    account: str
+    qos: str
 
 
-@dataclass(frozen=True, eq=False)
 class Access:
     """Users who are alike share one. Its origins have ANYONE for the user's name, which Origin.for_user() fills in."""
 
-    grants: tuple[Grant, ...]
-    # On the job that names nothing.
-    plain: Verdict
-    # Administrator, Operator, or "coordinator of ACCOUNT".
-    privileges: tuple[str, ...]
+    def __init__(self, policy: Policy, person: Person, memberships: dict[str, Membership]) -> None:
+        self._policy, self._person, self.memberships = policy, person, memberships
+        # Administrator, Operator, or "coordinator of ACCOUNT".
+        self.privileges = person.privileges
 
     @cached_property
     def rights(self) -> frozenset[Right]:
-        kinds = ("account", "partition", "qos")
-        named = {pair for grant in self.grants for pair in zip(kinds, grant) if pair[1]}
-        return frozenset(
-            Right(kind, str(name)) for kind, name in (*named, *(("privilege", p) for p in self.privileges))
+        privileges = frozenset(Right("privilege", name) for name in self.privileges)
+        return privileges.union(*(each.rights for each in self.memberships.values()))
+
+    @cached_property
+    def grants(self) -> tuple[Grant, ...]:
+        return tuple(
+            Grant(
+                account,
+                partition,
+                qos,
+                verdict_for(self._policy, self._person, Request((partition,), account, qos)),
+                way.needed_groups,
+            )
+            for account, membership in self.memberships.items()
+            for partition, place in membership.places.items()
+            for qos, way in place.ways.items()
         )
+
+    @cached_property
+    def plain(self) -> Verdict:
+        """On the job that names nothing."""
+        return verdict_for(self._policy, self._person, PLAIN_JOB)
+
+    @cached_property
+    def plain_fate(self) -> Landing | Obstacle:
+        """Where the plain job starts, or what stops it. For many users this is far quicker than `plain`."""
+        account, partition = self._person.default_account, self._policy.cluster.default_partition
+        membership = self.memberships.get(account)
+        if membership and partition and (place := membership.places.get(partition.name)):
+            qos = self._policy.database.default_qos(self._person.association(account, partition))
+            if qos in place.ways:
+                return place.ways[qos].obstacle(place.limits) or Landing(partition.name, account, qos)
+        return self.plain.obstacle or Landing(self.plain.partition, self.plain.account, self.plain.qos)
 
 
 # By user. ANYONE stands for every other Unix user, who is in no account and whose groups are not known.
@@ -61,77 +88,13 @@ Summary = dict[str, Access]
 
 def summarize(policy: Policy, users: Iterable[str] | None = None) -> Summary:
     """Of these users, or else of all that the policy knows, and of ANYONE."""
-    grants = _Grants(policy)
-    shared: dict[Person, Access] = {}
-    summary = {}
-    for user in (*policy.users, ANYONE) if users is None else users:
-        person = policy.person(user)
-        if person not in shared:
-            shared[person] = Access(grants.of(person), grants.plain(person), person.privileges)
-        summary[user] = shared[person]
-    return summary
+    memberships = Memberships(policy)
 
+    @cache
+    def access(person: Person) -> Access:
+        return Access(policy, person, memberships.of(person))
 
-class _Grants:
-    """Users differ in which associations they have far more than associations differ, so each is judged once."""
-
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-        self._known: dict[object, tuple[Grant, ...]] = {}
-        self._plain: dict[object, Verdict] = {}
-
-    def plain(self, person: Person) -> Verdict:
-        own = frozenset(
-            each for (account, __), each in person.associations.items() if account == person.default_account
-        )
-        key = (person.identity, person.default_account, own)
-        if key not in self._plain:
-            self._plain[key] = verdict_for(self._policy, person, PLAIN_JOB)
-        return self._plain[key]
-
-    def of(self, person: Person) -> tuple[Grant, ...]:
-        cluster = self._policy.cluster
-        found: list[Grant] = []
-        for account in sorted({account for account, __ in person.associations}) or [""]:
-            for partition in cluster.partitions.values():
-                association = person.association(account, partition)
-                if partition.takes_jobs and (association or "associations" not in cluster.enforced):
-                    found += self._in(person, account, association, partition)
-        return tuple(found)
-
-    def _in(
-        self, person: Person, account: str, association: Association | None, partition: Partition
-    ) -> tuple[Grant, ...]:
-        policy, identity = self._policy, person.identity
-        if policy.closed_to_user(partition, identity) or policy.closed_to_groups(partition, identity):
-            return ()
-        needed = _needed_groups(partition, identity)
-        key = (association or person, account, partition, needed, identity.is_root)
-        if key not in self._known:
-            self._known[key] = tuple(
-                Grant(
-                    account,
-                    partition.name,
-                    qos,
-                    verdict_for(policy, person, Request((partition.name,), account, qos)),
-                    needed,
-                )
-                for qos in self._usable_qos(association, partition)
-            )
-        return self._known[key]
-
-    def _usable_qos(self, association: Association | None, partition: Partition) -> Iterator[str]:
-        policy = self._policy
-        if policy.closed_to_account(partition, association.accounts[0] if association else ""):
-            return
-        names = association.qos if association and "qos" in policy.cluster.enforced else policy.qos or [""]
-        for name in sorted(names):
-            if not policy.closed_qos(association, name) and not policy.closed_to_qos(partition, policy.qos.get(name)):
-                yield name
-
-
-def _needed_groups(partition: Partition, identity: Identity) -> tuple[str, ...]:
-    return tuple(partition.names("AllowGroups")) if identity.groups is None and not identity.runs_slurm else ()
+    return {user: access(policy.person(user)) for user in ((*policy.users, ANYONE) if users is None else users)}
 
 
 class LimitChange(NamedTuple):
@@ -147,12 +110,6 @@ class GroupChange(NamedTuple):
     partition: str
     old: tuple[str, ...]
     new: tuple[str, ...]
-
-
-class Landing(NamedTuple):
-    partition: str
-    account: str
-    qos: str
 
 
 @dataclass
@@ -182,49 +139,78 @@ def compare(before: Summary, after: Summary) -> Changes:
     alike = defaultdict(list)
     for user in {**before, **after}:
         alike[before.get(user) or before[ANYONE], after.get(user) or after[ANYONE]].append(user)
-    changes = Changes()
+    changes, differences = Changes(), _Differences()
     for (old, new), users in alike.items():
         _note(changes.gains, sorted(new.rights - old.rights), users)
         _note(changes.losses, sorted(old.rights - new.rights), users)
-        if old.plain.obstacle and new.plain.can_start:
-            _note(changes.freed, [old.plain.obstacle], users)
-        elif old.plain.can_start and new.plain.obstacle:
-            _note(changes.stopped, [new.plain.obstacle], users)
-        elif old.plain.can_start and _landing(old.plain) != _landing(new.plain):
-            _note(changes.moved, [(_landing(old.plain), _landing(new.plain))], users)
-        if old.grants != new.grants:
-            _compare_grants(changes, old, new, users)
+        was, now = old.plain_fate, new.plain_fate
+        if isinstance(was, Landing) and isinstance(now, Landing):
+            _note(changes.moved, [(was, now)] * (was != now), users)
+        elif isinstance(was, Obstacle) and isinstance(now, Landing):
+            _note(changes.freed, [was], users)
+        elif isinstance(was, Landing) and isinstance(now, Obstacle):
+            _note(changes.stopped, [now], users)
+        _note(changes.stopped_in, _newly_stopped(old, new), users)
+        kept = [
+            differences.of(old.memberships[name], each)
+            for name, each in new.memberships.items()
+            if name in old.memberships
+        ]
+        _note(changes.limits, (each for found in kept for each in found if isinstance(each, LimitChange)), users)
+        _note(changes.groups, (each for found in kept for each in found if isinstance(each, GroupChange)), users)
     return changes
-
-
-def _compare_grants(changes: Changes, old: Access, new: Access, users: list[str]) -> None:
-    had = {grant[:3]: grant for grant in old.grants}
-    kept = [(had[grant[:3]], grant) for grant in new.grants if had.get(grant[:3], grant) != grant]
-    _note(changes.limits, (change for was, now in kept for change in _limit_changes(was.verdict, now.verdict)), users)
-    regrouped = ((now.partition, was.needed_groups, now.needed_groups) for was, now in kept)
-    _note(changes.groups, (GroupChange(*each) for each in regrouped if set(each[1]) != set(each[2])), users)
-    ceased = _starting(old) - _starting(new)
-    obstacles = {each.partition: each.verdict.obstacle for each in reversed(new.grants) if each.partition in ceased}
-    _note(changes.stopped_in, ((name, obstacle) for name, obstacle in obstacles.items() if obstacle), users)
-
-
-def _limit_changes(old: Verdict, new: Verdict) -> Iterator[LimitChange]:
-    if old.limits == new.limits:
-        return
-    was, now = ({(*limit.origin[:3], limit.resource): limit._replace(used=0) for limit in v.limits} for v in (old, new))
-    for key in {**was, **now}:
-        if key not in was or key not in now or was[key].amount != now[key].amount:
-            yield LimitChange(was.get(key), now.get(key))
-
-
-def _starting(access: Access) -> set[str]:
-    return {grant.partition for grant in access.grants if grant.verdict.can_start}
-
-
-def _landing(verdict: Verdict) -> Landing:
-    return Landing(verdict.partition, verdict.account, verdict.qos)
 
 
 def _note(found: dict[_Change, list[str]], changes: Iterable[_Change], users: list[str]) -> None:
     for change in dict.fromkeys(changes):
         found.setdefault(change, []).extend(users)
+
+
+def _newly_stopped(old: Access, new: Access) -> Iterator[tuple[str, Obstacle]]:
+    def starts(access: Access, partition: str) -> bool:
+        return any(partition in each.places and not each.obstacles[partition] for each in access.memberships.values())
+
+    stopped = {name: why for each in reversed(new.memberships.values()) for name, why in each.obstacles.items() if why}
+    return ((name, why) for name, why in stopped.items() if not starts(new, name) and starts(old, name))
+
+
+class _Differences:
+    """The changed limits and groups between two memberships of one account. What many share is compared once."""
+
+    def __init__(self) -> None:
+        self.of, self._of_ways = cache(self._of_memberships), cache(_of_ways)
+
+    def _of_memberships(self, old: Membership, new: Membership) -> list[LimitChange | GroupChange]:
+        found: list[LimitChange | GroupChange] = []
+        to_compare = []
+        for partition, now in new.places.items():
+            if was := old.places.get(partition):
+                shared, under = self._of_ways(tuple(was.ways.values()), tuple(now.ways.values()))
+                found += shared
+                to_compare.append((under, was.limits, now.limits))
+        for under, earlier, later in dict.fromkeys(to_compare):
+            for before, after in under:
+                found += _limit_changes(before.left_of(earlier), after.left_of(later))
+        return list(dict.fromkeys(found))
+
+
+def _of_ways(
+    old: tuple[Way, ...], new: tuple[Way, ...]
+) -> tuple[list[LimitChange | GroupChange], tuple[tuple[Overriding, Overriding], ...]]:
+    """The changes that are not an association's, and how the QOS override an association's limits before and after."""
+    had = {way.qos: way for way in old}
+    kept = [(had[way.qos], way) for way in new if way.qos in had]
+    found: list[LimitChange | GroupChange] = []
+    for was, now in kept:
+        found += _limit_changes(was.shared_limits, now.shared_limits)
+        if set(was.needed_groups) != set(now.needed_groups):
+            found.append(GroupChange(now.partition.name, was.needed_groups, now.needed_groups))
+    return found, tuple(dict.fromkeys((was.limits.overriding, now.limits.overriding) for was, now in kept))
+
+
+def _limit_changes(old: tuple[Limit, ...], new: tuple[Limit, ...]) -> Iterator[LimitChange]:
+    was = {(limit.origin[:3], limit.resource): limit._replace(used=0) for limit in old if limit not in new}
+    now = {(limit.origin[:3], limit.resource): limit._replace(used=0) for limit in new if limit not in old}
+    for key in {**was, **now}:
+        if key not in was or key not in now or was[key].amount != now[key].amount:
+            yield LimitChange(was.get(key), now.get(key))
