@@ -38,7 +38,7 @@ options:
     description: The user who runs the test job. By default root runs it.
     type: str
     default: ""
-  declared_test_job:
+  proof_job:
     description: More sbatch options for the test job.
     type: list
     elements: str
@@ -105,7 +105,7 @@ def main() -> None:
             "reason": {"type": "str", "default": "maintenance"},
             "timeout": {"type": "int"},
             "proof_user": {"type": "str", "default": ""},
-            "declared_test_job": {"type": "list", "elements": "str", "default": []},
+            "proof_job": {"type": "list", "elements": "str", "default": []},
             "config_dir": {"type": "path", "default": "/etc/slurm"},
             "bin_dir": {"type": "path", "default": ""},
         },
@@ -118,7 +118,7 @@ def main() -> None:
         task = node_service.NodeTask(client, given["nodes"], given["timeout"], module.check_mode)
         if given["state"] == "drained":
             return task.drain(given["reason"])
-        result = task.resume({"user": given["proof_user"], "options": given["declared_test_job"]})
+        result = task.resume({"user": given["proof_user"], "options": given["proof_job"]})
         for name, cause in result["untested"].items():
             module.warn(f"{name} was resumed without a test job, because {cause}.")
         return result

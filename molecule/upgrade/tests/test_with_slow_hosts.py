@@ -21,10 +21,12 @@ def test_a_switch_of_keys_that_outlasts_slurmd_timeout_loses_no_job(site):
     site.sh("n1", f"rm {folder}/slow.conf && systemctl daemon-reload")
 
 
-def test_a_rotation_that_is_killed_in_the_switch_loses_no_job(site):
+@pytest.mark.parametrize("sequel", ["site", "rotate_keys"])
+def test_a_rotation_that_is_killed_in_the_switch_loses_no_job(site, sequel):
     site.write("group_vars/all.yml", "slurm_config: {SlurmdTimeout: 10}")
     with site.held("Switch to the new keys", "rotate_keys"):
         site.sh("n1", f"head -c 64 /dev/urandom >{MUNGE_KEY} && systemctl restart munge")
     time.sleep(35)
-    site.converge()
+    site.succeeds(sequel)
+    assert site.key("n1") == site.key("n2") == site.key("ctl")
     site.assert_in_service("n2")

@@ -13,6 +13,8 @@ _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 _PLAIN = re.compile(r"[A-Za-z/][\w/.@+=-]*", re.ASCII)
 _YAML_WORDS = {"y", "n", "yes", "no", "true", "false", "on", "off", "null"}
 _WIDTH = 100
+# YAML needs a question mark before a key of over 1,024 bytes.
+_LONGEST_PLAIN_KEY = 250
 
 
 class Noted(NamedTuple):
@@ -43,7 +45,7 @@ def bare(value: Any) -> Any:
 def _block(entries: Mapping[str, Any], indent: str) -> Iterator[str]:
     for key, entry in entries.items():
         value = bare(entry)
-        head = f"{indent}{_text(key)}:"
+        head = indent + _key(key, f"\n{indent}")
         note = f"  # {entry.note}" if isinstance(entry, Noted) and entry.note else ""
         yield from (f"{indent}# {line}" for line in (entry.above if isinstance(entry, Noted) else ()))
         if isinstance(value, dict) and value:
@@ -52,18 +54,26 @@ def _block(entries: Mapping[str, Any], indent: str) -> Iterator[str]:
         elif isinstance(value, list) and len(head + _flow(value)) > _WIDTH:
             yield head + note
             yield from (f"{indent}  - {_flow(item)}" for item in value)
-        elif isinstance(value, str) and "\n" in value and value.replace("\n", "").isprintable():
+        elif isinstance(value, str) and _fits_a_block(value):
             yield from _literal(head, value, indent)
         else:
             yield f"{head} {_flow(value)}{note}"
 
 
+def _fits_a_block(text: str) -> bool:
+    """A block that ends in an empty line would take in the empty lines that follow it."""
+    return "\n" in text and text.replace("\n", "").isprintable() and not f"\n{text}".endswith("\n\n")
+
+
+def _key(key: str, before_colon: str) -> str:
+    text = _text(key)
+    return f"? {text}{before_colon}:" if len(text) > _LONGEST_PLAIN_KEY else f"{text}:"
+
+
 def _literal(head: str, text: str, indent: str) -> Iterator[str]:
     """A file's text, line for line. YAML's own writer picks the indicators, or quotes where no block will do."""
     dumped = yaml.safe_dump([text], default_style="|", allow_unicode=True, width=sys.maxsize)
-    first, *lines = (
-        dumped.removeprefix("- ").removesuffix("...\n" if dumped.endswith("\n...\n") else "").split("\n")[:-1]
-    )
+    first, *lines = dumped.removeprefix("- ").split("\n")[:-1]
     yield f"{head} {'!unsafe ' if _JINJA.search(text) else ''}{first}"
     yield from (indent + line if line else line for line in lines)
 
@@ -74,7 +84,7 @@ def _flow(value: Any) -> str:
     if isinstance(value, Reference):
         return f'"{{{{ {value} }}}}"'
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_text(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_key(key, ' ')} {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, str):

@@ -100,9 +100,8 @@ def _key_in_use(
     trusted_nodes = [host for host in nodes if keyed[host]["munge"]["loaded"]] or nodes
     witnesses = (
         [host for host in controllers if keyed[host]["munge"]["loaded"]][:1]
-        or (controllers[:1] if len(_by_key(keyed, trusted_nodes)) != 1 else [])
+        or ([*controllers, *stopped_controllers][:1] if len(_by_key(keyed, trusted_nodes)) != 1 else [])
         or trusted_nodes
-        or stopped_controllers[:1]
         or [host for host in managed if keyed[host]["munge"]["loaded"]]
         or managed
     )

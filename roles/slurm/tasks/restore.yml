@@ -56,7 +56,7 @@
 # - Verify the change
 #     On the controller: await_controller, declare_awaited_limits, verify, record_accounts, finish. If it fails: B.
 # - Close the records of lost jobs
-#     On the controller: close_runaway_jobs. If it fails: B.
+#     On the controller: close_runaway_jobs, name_privileges. If it fails: B.
 #
 # A failure on a server fails its stage. Other hosts may fail as far as the operation tolerates.
 #

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 import yaml
 from ansible.plugins.inventory import expand_hostname_range
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.yaml_writer import Noted, document
@@ -30,6 +31,12 @@ def test_any_text_comes_back_as_it_was_and_never_as_jinja():
         loaded = yaml.load(document(written), Loader)["a"]
         assert loaded == {**written["a"], "noted": text}
         assert isinstance(loaded["value"], Unsafe) == ("{{" in text or "{%" in text)
+
+
+@pytest.mark.parametrize("text", ["\n", "a\n", "a\n\n", "k" * 1100, "é" * 600])
+def test_a_text_is_not_changed_by_its_length_or_by_what_follows_it(text):
+    written = {"first": {text: {"list": [{text: 1}]}, "last": text}, "second": 1}
+    assert yaml.load(document(written), Loader) == written
 
 
 def test_ansible_expands_the_ranges_to_the_same_hosts():

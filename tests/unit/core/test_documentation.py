@@ -34,6 +34,18 @@ def test_every_action_and_role_is_documented(plugins):
         assert yaml.safe_load(role["entry_points"]["main"]["examples"])
 
 
+@pytest.mark.parametrize(
+    ("module", "released"),
+    [
+        ("slurm_node", "nodes state reason timeout proof_user proof_job config_dir bin_dir"),
+        ("slurm_validate", "path slurm_version"),
+        ("yarn_validate", "path content hadoop_version previous yarn_site cluster_size"),
+    ],
+)
+def test_a_released_option_keeps_its_name(plugins, module, released):
+    assert set(released.split()) <= plugins[f"batchyard.cluster.{module}"]["doc"]["options"].keys()
+
+
 def test_the_public_plugins_examples_run(plugins, inventory, tmp_path):
     """On rendered files, put where the examples look for them below a scratch root. A lab runs slurm_node's."""
     inventory.sources.append(ROOT / "examples/yarn")

@@ -168,6 +168,14 @@ def test_nodes_that_disagree_on_the_key_stop_the_run(inventory):
     assert "2 different munge keys" in plan(inventory, observed).errors["key-disputed"]
 
 
+def test_the_key_of_a_stopped_controller_decides_between_nodes_that_disagree(inventory):
+    observed = running(inventory)
+    observed["ctl"]["units"] = {**observed["ctl"]["units"], "slurmctld": {**surveys.OFF, "enabled": True}}
+    observed["c1"] = {**observed["c1"], "munge": {**observed["c1"]["munge"], "fingerprint": "other"}}
+    planned = plan(inventory, observed)
+    assert (planned.munge.choice.holder, planned.errors) == ("ctl", {})
+
+
 def test_debian_12_and_13_cannot_share_a_cluster(inventory):
     observed = {**bare_cluster(), "g1": surveys.bare("g1", DEBIAN_12)}
     assert plan(inventory, observed).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")

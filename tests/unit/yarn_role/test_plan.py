@@ -140,6 +140,13 @@ def test_a_stopped_managers_broken_file_is_replaced_only_with_consent(surveyed, 
     assert codes(plan(TWO, broken, manager(TWO))) == []
 
 
+def test_the_survey_of_a_sound_file_reaches_the_plan_with_its_lines(surveyed):
+    observed = surveyed(xml(model(TWO).properties), "active")
+    assert all(found.place.line > 1 for found in observed.properties.values())
+    assert observed.properties["yarn.scheduler.capacity.root.dev.capacity"].value == "40"
+    assert codes(plan(TWO, observed)) == []
+
+
 def test_a_manager_that_is_yet_to_start_needs_no_file(surveyed):
     assert [finding.code for finding in plan(TWO, surveyed(None, "down")).findings] == ["manager-down"]
 

@@ -111,6 +111,8 @@ class Finish(TypedDict):
 class GuardRollback(TypedDict):
     do: Literal["guard_rollback"]
     scope: JobScope
+    # Those of the failed files, which a silent slurmctld reads when it is restarted.
+    partitions: dict[str, DeclaredPartition]
 
 
 class Drain(TypedDict):

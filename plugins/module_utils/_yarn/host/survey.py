@@ -76,4 +76,4 @@ def _hadoop(running: str, declared: str) -> Hadoop:
 
 
 def _plain(properties: Properties) -> dict[str, list[Any]]:
-    return {key: [found.value, *found.place, found.final] for key, found in properties.items()}
+    return {key: [found.value, found.place.file, found.place.line, found.final] for key, found in properties.items()}

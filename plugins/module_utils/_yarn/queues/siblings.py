@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from ..._wording import some
 from ..hadoop.java import float32
 from ..hadoop.resources import describe, exceeds
 from ..reading.config import Config
@@ -148,13 +149,11 @@ def _report_parent_mode(config: Config, parent: Queue, child: Queue) -> None:
 def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Queue, Capacity]]) -> None:
     parts = [
         f"{child.name} {percent(capacity.fraction) if capacity.fraction or config.peek(capacity.key) else 'unset'}"
-        for child, capacity in group[:_SHOWN]
+        for child, capacity in group
     ]
-    if len(group) > _SHOWN:
-        parts.append(f"{len(group) - _SHOWN} more")
     cause = (
         f"The children of {parent.path}{for_label(label)} add up to {percent(_total(group))}, not 100 "
-        f"({', '.join(parts) or 'none has a capacity for it'})."
+        f"({some(parts, _SHOWN) or 'none has a capacity for it'})."
     )
     keys = _likeliest_first(config, parent, [capacity.key for __, capacity in group])
     own = [parent.capacities[label].key] if label in parent.capacities else []

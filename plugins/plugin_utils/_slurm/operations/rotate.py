@@ -126,7 +126,8 @@ class _Rotation:
     def obstacles(self) -> Iterator[Finding]:
         observed, host = self._observed, self._observed.state_host
         is_stopped = not observed.surveys[host]["units"]["slurmctld"]["running"]
-        if self._names and is_stopped and not self._restarts_controller():
+        # The timer of a killed rotation stops slurmctld, and this one starts it again.
+        if self._names and is_stopped and not (self._restarts_controller() or observed.was_interrupted):
             message = "No key was changed: slurmctld is stopped, so a new key cannot be verified. Run site.yml first."
             yield error("cluster-unconverged", message, observed.cluster.inventory.place)
 
@@ -227,9 +228,11 @@ class _Rotation:
     def _start(self, host: str, has_late_nodes: bool) -> list[HostStep]:
         """Configless nodes need a running slurmctld. Each restart gives them another SlurmdTimeout."""
         steps: list[HostStep] = [{"do": "clear_timer"}] if self._node_timeout else []
+        survey = self._observed.surveys[host]
+        was_running = self._observed.was_interrupted or survey["units"]["slurmctld"]["running"]
         if "slurmctld" in self._readers(host):
             steps.append({"do": "restart", "daemon": on_any_port("slurmctld")})
-        elif self._node_timeout and self._observed.surveys[host]["units"]["slurmctld"]["running"]:
+        elif was_running and (self._node_timeout or self._observed.was_interrupted):
             steps.append({"do": "start", "daemon": on_any_port("slurmctld")})
         if self._node_timeout and has_late_nodes:
             steps.append({"do": "set_timer", "verb": "try-restart", "seconds": 2 * self._switch_seconds})

@@ -95,15 +95,18 @@ def submission_request(plan: ClusterPlan) -> SubmissionRequest:
 
 def keep_partitions(files: Meaning | None) -> ControllerStep:
     """`files` are those that slurmctld is about to read."""
+    return {"do": "keep_partitions", "partitions": declared_partitions(files)}
+
+
+def declared_partitions(files: Meaning | None) -> dict[str, DeclaredPartition]:
     closed = nodes_out_of_service(files)
-    declared: dict[str, DeclaredPartition] = {
+    return {
         name: {
             "state": declared_state(partition),
             "nodes": fold(node for node in partition.nodes if node not in closed),
         }
         for name, partition in (files.partitions.items() if files else ())
     }
-    return {"do": "keep_partitions", "partitions": declared}
 
 
 def _is_read(path: ManagedPath, config_dir: str, shared: Mapping[str, str], state_directory: str) -> bool:

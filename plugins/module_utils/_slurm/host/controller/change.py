@@ -9,7 +9,6 @@ from ...._host import daemons, packages
 from ...._host.commands import ChangeRefused, HostError, NoAnswer, wait_until
 from ...._host.storage import DamagedRecord
 from ...live.jobs import describe_jobs, jobs_in_scope
-from ...protocol.changes import JobScope
 from ...protocol.controller_steps import (
     Begin,
     DeleteNodes,
@@ -110,7 +109,7 @@ def guard_rollback(controller: Controller, step: GuardRollback) -> None:
     if not step["scope"] or not daemons.is_alive("slurmctld"):
         return
     try:
-        jobs = _jobs_after_drain(controller, step["scope"])
+        jobs = _jobs_after_drain(controller, step)
     except HostError as failure:
         # A slurmctld that is silent even after a restart serves nobody, and only the rollback can bring it back.
         controller.warn(f"The rollback could not look for jobs on what the change added: {failure}")
@@ -145,17 +144,17 @@ def _resume(controller: Controller) -> None:
         controller.warn(f"What the run has drained stays so until the next run: {failure}")
 
 
-def _jobs_after_drain(controller: Controller, scope: JobScope) -> list[Job]:
-    client = controller.client
-    try:
-        guard.drain(client, controller.run, scope)
-    except NoAnswer:
-        # It may have started jobs before it fell silent, and a new slurmctld finds them in the saved queue.
-        restart_slurmctld(partial(daemons.restart, "slurmctld"))
-        guard.drain(client, controller.run, scope)
-    except (HostError, OSError):
-        # Where the drain cannot be recorded, the jobs are still looked for.
-        pass
+def _jobs_after_drain(controller: Controller, step: GuardRollback) -> list[Job]:
+    client, scope = controller.client, step["scope"]
+    # Where the drain cannot be recorded, the jobs are still looked for.
+    with contextlib.suppress(HostError, OSError):
+        try:
+            guard.drain(client, controller.run, scope)
+        except NoAnswer:
+            # It may have started jobs before it fell silent, and a new slurmctld finds them in the saved queue.
+            guard.keep_partitions(None, controller.request, step["partitions"])
+            restart_slurmctld(partial(daemons.restart, "slurmctld"))
+            guard.drain(client, controller.run, scope)
     wait_until(lambda: not jobs_in_scope(client.jobs(), scope), _TEST_JOB_SECONDS)
     return jobs_in_scope(client.jobs(), scope)
 

@@ -19,7 +19,7 @@ from ...plan.cluster_plan import ClusterPlan
 from ...plan.job_risks import rollback_scope
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import host_stage, on_any_port, start_steps, unit_steps
-from ...stages.safeguards import keep_partitions
+from ...stages.safeguards import declared_partitions, keep_partitions
 from ...stages.verification import verification_of_rollback
 
 _SERVER_ORDERS = (StartOrder.BEFORE_CONTROLLER, StartOrder.CONTROLLER)
@@ -39,7 +39,8 @@ def rollback_of(plan: ClusterPlan, only_written: Collection[str] | None) -> Roll
     steps = _Steps(plan, None if observed.was_interrupted else only_written)
     controller, servers = ControllerStages(observed), steps.servers
     scope = {} if steps.is_early else rollback_scope(plan.meaning, observed, plan.job_risks)
-    guarding: list[ControllerStep] = [{"do": "guard_rollback", "scope": scope}]
+    partitions = declared_partitions(plan.meaning) if scope else {}
+    guarding: list[ControllerStep] = [{"do": "guard_rollback", "scope": scope, "partitions": partitions}]
     if observed.verified and not steps.is_early:
         states = {**changed_states(plan.meaning, observed.verified), **closed_by_hand(observed)}
         controller = controller.going_by(observed.verified, states)
