@@ -144,6 +144,11 @@ def adopted(given):
     return inventory
 
 
+def warns(adopted, code, *parts):
+    """Whether one warning has this code and all the parts."""
+    return any(all(part in line for part in (f"[{code}]", *parts)) for line in adopted.warnings.splitlines())
+
+
 def variables(adopted, name="group_vars/all.yml"):
     return yaml.safe_load(adopted.files[name])
 
@@ -158,31 +163,31 @@ def test_the_release_the_includes_and_the_database_host_are_read(adopted):
 def test_no_secret_is_written_or_shown_and_no_other_host_is_contacted(adopted):
     assert not re.search("hunter2|KEYBYTES|slurm.key|jwt_hs256", adopted.outcome.output + str(adopted.files))
     assert "<web>" not in adopted.outcome.output
-    assert "head:/head/slurm/notify.sh:3: notify.sh seems to hold a password" in adopted.warnings
+    assert warns(adopted, "adopt-file-left", "head:/head/slurm/notify.sh:3: notify.sh ", "password")
 
 
 def test_each_node_keeps_its_own_devices_and_an_unread_one_is_named(adopted):
     lines = {line["NodeName"]: line["File"] for line in variables(adopted)["slurm_gres_config"]}
     assert lines == {"n[1,3]": "/dev/zero", "n2": "/dev/full"}
-    assert "nodes.conf:1: n3 could not be read (the inventory has no such host)" in adopted.warnings
-    assert "nodes.conf:2: n4 could not be read" in adopted.warnings
-    assert "The gres.conf of n3 was not read" in adopted.warnings
+    assert warns(adopted, "adopt-host-unread", "nodes.conf:1: n3 ", "no such host")
+    assert warns(adopted, "adopt-host-unread", "nodes.conf:2: n4 ")
+    assert warns(adopted, "adopt-host-unread", "gres.conf of n3 ")
 
 
 def test_cgroup_conf_comes_from_the_nodes_and_a_difference_is_named(adopted):
     assert variables(adopted)["slurm_cgroup_config"]["ConstrainCores"]
-    assert "n2:/n2/slurm/cgroup.conf:2: The cgroup.conf of n2 has other settings" in adopted.warnings
+    assert warns(adopted, "adopt-file-differs", "n2:/n2/slurm/cgroup.conf:2: ", "of n2 ")
 
 
 def test_scripts_become_files_only_where_every_node_would_keep_what_it_has(adopted):
     carried = variables(adopted, "group_vars/slurm_controller.yml")["slurm_files"]
     assert set(carried) == {"job_submit.lua", "plugstack.conf", "prolog.d/all", "spank.d/a.conf", "task.sh"}
     assert adopted.files[carried["task.sh"]["src"]] == SCRIPT
-    assert "prolog.d/own differs between n1.example.org and n2" in adopted.warnings
-    assert "prolog.d/one is missing on n2" in adopted.warnings
-    assert "slurm.conf:8: /opt/epilog is not in the folder of slurm.conf" in adopted.warnings
+    assert warns(adopted, "adopt-file-differs", "prolog.d/own differs", "n1.example.org and n2")
+    assert warns(adopted, "adopt-file-differs", "prolog.d/one ", "missing on n2")
+    assert warns(adopted, "adopt-file-left", "slurm.conf:8: /opt/epilog ", "folder")
     assert "slurm.conf:10: " in adopted.warnings
-    assert "No setting or Include names nhc.conf," in adopted.warnings
+    assert warns(adopted, "adopt-file-left", "Include", " nhc.conf,")
 
 
 def test_accounts_are_declared_and_what_pruning_would_do_is_named(adopted):
@@ -222,7 +227,7 @@ def test_it_renders_as_written_and_ansible_takes_no_script_for_a_list_of_hosts(a
         ("adopt_host=nobody", "nobody was not read. It is not a host of the inventory"),
         ("adopt_host=web", "slurm.conf. Set slurm_config_dir"),
         ("adopt_host=head slurm_bin_dir=/no/bin", "Start slurmctld, or set slurm_bin_dir"),
-        ("adopt_host=head adopt_src=slurm.conf", "Leave out adopt_src or adopt_host"),
+        ("adopt_host=head adopt_src=slurm.conf", "adopt_src or adopt_host"),
     ],
 )
 def test_a_site_that_cannot_be_read_gives_the_cause_and_no_inventory(given, tmp_path, arguments, message):

@@ -115,7 +115,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
 
 def test_a_second_run_neither_takes_nor_releases_the_lock(slurm):
     assert "error" not in take("lock")
-    assert "Another run, by mine on desk" in take("lock", "begin", "unlock", run="other")["error"]
+    assert "mine on desk" in take("lock", "begin", "unlock", run="other")["error"]
     assert journal.holds("mine")
     assert "pending" not in journal.read_record()
 

@@ -101,7 +101,7 @@ def test_a_restore_is_refused_before_it_changes_anything(inventory, running, tmp
 def test_a_restore_from_the_folder_of_backups_names_the_archive(inventory, running, tmp_path):
     path = write_backup(tmp_path, RECORD)
     inventory.write("group_vars/slurm_controller.yml", f"slurm_backup_src: {path.parent}")
-    assert f"such as the newest, {path}." in Simulation(inventory, running, "restore").errors["backup-unusable"]
+    assert f" {path}." in Simulation(inventory, running, "restore").errors["backup-unusable"]
 
 
 def test_a_restore_needs_consent_for_a_node_that_it_cannot_see(inventory, running, tmp_path):

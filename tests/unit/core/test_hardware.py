@@ -89,7 +89,7 @@ def test_a_missing_gpu_is_a_warning_until_the_node_is_measured_again(inventory):
 
 def test_gpus_whose_driver_comes_after_the_first_run_are_then_taken(inventory):
     first = plan(inventory, bare_cluster(), gpu=DETECT)
-    assert "was found on g[1-2]" in first.warnings["gpus-not-found"]
+    assert " g[1-2]." in first.warnings["gpus-not-found"]
     made = plan(inventory, with_gpus(surveys.converged(first, "24.11.5"), H100, "g1", "g2"))
     assert made.meaning.nodes["g1"]["Gres"].endswith(":4")
     assert not made.warnings

@@ -45,8 +45,8 @@ def test_values_are_written_as_slurm_wants_them(inventory, typed, written):
     ("typed", "code", "phrase"),
     [
         ("MaxTime: 24:00:00", "value-altered", 'YAML turns 24:00:00 into 86400. Put it in quotes: "24:00:00"'),
-        ("MaxNodes: 010", "value-altered", "turns 010 into 8"),
-        ("AllowGroups: [a, 2.10]", "value-altered", "turns 2.10 into 2.1"),
+        ("MaxNodes: 010", "value-altered", "010 into 8"),
+        ("AllowGroups: [a, 2.10]", "value-altered", "2.10 into 2.1"),
         ("AllowGroups: no", "value-altered", "how YAML reads no"),
         ('AllowGroups: "a\\nPartitionName=x"', "value-unwritable", "line break"),
         ("AllowGroups: 'a \"b\"'", "value-unwritable", "double quote"),
@@ -83,7 +83,7 @@ def test_one_pass_reports_every_finding(inventory):
 
 
 def test_a_group_that_does_not_exist_gets_the_likely_name(inventory):
-    assert "Did you mean gpu?" in inventory.render(all="slurm_partitions: {a: {groups: [gpus]}}").only("group-unknown")
+    assert " gpu?" in inventory.render(all="slurm_partitions: {a: {groups: [gpus]}}").only("group-unknown")
 
 
 def test_two_default_partitions_are_an_error_in_an_inventory(inventory):

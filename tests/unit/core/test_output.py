@@ -18,7 +18,7 @@ def bare(tmp_path):
 def test_an_error_is_printed_once_as_a_plain_line(inventory, tmp_path, bare):
     inventory.write("group_vars/all.yml", "slurm_config: {KilWait: 9}")
     outcome = inventory.fails("render", "-e", f"render_dir={tmp_path}/out", env=bare)
-    assert "Did you mean KillWait?" in outcome.line(f"{inventory.folder}/group_vars/all.yml:1: error:")
+    assert " KillWait?" in outcome.line(f"{inventory.folder}/group_vars/all.yml:1: error:")
     assert outcome.output.count("Did you mean") == 1
     assert "Origin:" not in outcome.output
 

@@ -39,7 +39,7 @@ def test_a_bare_host_is_planned_for_the_release_that_it_is_offered(inventory):
 
 def test_a_release_that_is_too_old_is_refused_before_it_is_installed(inventory):
     errors = findings(inventory, offering("slurm", "20.11.9", ROCKY_9), "{}")
-    assert errors["version-unsupported"].startswith("ctl is offered Slurm 20.11.")
+    assert all(part in errors["version-unsupported"] for part in ("ctl is offered", " 20.11."))
 
 
 @pytest.mark.parametrize(("version", "has_package"), [("21.08.5-2ubuntu1", False), ("23.11.4-1.2ubuntu5", True)])

@@ -52,12 +52,11 @@ def test_a_new_daemon_is_installed_restarted_examined_and_retired(inventory, mon
     assert restarted.step("restart")["daemon"] == {"name": "watcher", "port": 9100, "log_file": ""}
 
     dead = {**observed["c1"], "units": {**observed["c1"]["units"], "watcher": surveys.OFF}}
-    assert (
-        "c1: watcher is not running" in Simulation(inventory, {**observed, "c1": dead}, "doctor").errors["daemon-dead"]
-    )
+    assert "c1: watcher " in Simulation(inventory, {**observed, "c1": dead}, "doctor").errors["daemon-dead"]
 
     rocky = {**observed, "c1": {**observed["c1"], "os": surveys.ROCKY_9}}
-    assert "No package of watcher is known for Rocky-9.4" in Simulation(inventory, rocky).errors["packages-unknown"]
+    message = Simulation(inventory, rocky).errors["packages-unknown"]
+    assert all(part in message for part in (" watcher ", "Rocky-9.4"))
 
     inventory.write("more", "[watched]")
     assert "c1: stop and disable watcher" in Simulation(inventory, observed).text

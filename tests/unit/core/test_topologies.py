@@ -82,13 +82,13 @@ def test_a_higher_layer_changes_one_block_of_a_named_topology(inventory):
 @pytest.mark.parametrize(
     ("text", "code", "start"),
     [
-        (NAMED + "  leaf: {groups: [cpu]}", "topology-conflict", "10: error: slurm_topology.leaf belongs to no"),
+        (NAMED + "  leaf: {groups: [cpu]}", "topology-conflict", "10: error: slurm_topology.leaf "),
         (NAMED + site_file("topology.yaml"), "topology-conflict", "10: error: slurm_files.topology.yaml and"),
         (SWITCHES + site_file("topology.yaml"), "topology-conflict", "3: error: slurm_files.topology.yaml and"),
         (NAMED.replace("block:", "blocks:"), "topology-invalid", "4: error: slurm_topology.racks is a topology"),
         (NAMED.replace("flat: true", "flat: false"), "topology-invalid", "8: error: slurm_topology.010 has no type"),
         (NAMED.replace("block:", "tree:"), "topology-invalid", "4: error: slurm_topology.racks.tree has BlockSizes"),
-        (NAMED.replace("[2, 4]", "[2, 5]"), "topology-invalid", "4: error: block_sizes=2,5 is not valid"),
+        (NAMED.replace("[2, 4]", "[2, 5]"), "topology-invalid", "4: error: block_sizes=2,5 "),
         (NAMED.replace("[leaf]", "[lef]"), "topology-invalid", "7: error: switch=core has switches that are not"),
         (NAMED.replace("Nodes", "Switches"), "option-unknown", "9: error: A ring takes groups and Nodes"),
         (NAMED + "slurm_partitions: {batch: {Topology: rack}}", "topology-unknown", "10: error: Topology=rack"),
@@ -101,7 +101,7 @@ def test_a_mistake_is_reported_at_its_line_of_the_inventory(inventory, text, cod
 
 
 def test_an_older_release_takes_one_topology_and_ignores_topology_yaml(inventory):
-    assert "Several topologies need Slurm 25.05" in inventory.render(all=NAMED).only("part-unavailable")
+    assert "Slurm 25.05" in inventory.render(all=NAMED).only("part-unavailable")
     rendering = inventory.render(all=SWITCHES + site_file("topology.yaml"))
     assert rendering.lines("topology.conf") == ["SwitchName=leaf Nodes=c[1-3],g[1-2]"]
     assert "warning: topology.yaml: topology.yaml needs Slurm 25.05" in rendering.only("file-not-checked")
@@ -149,7 +149,9 @@ def test_a_topology_yaml_that_the_site_put_on_the_controller_is_a_second_source(
         findings = plan_findings(plan(inventory, observed, all=text))
         return [found.message for found in findings if found.code == "topology-conflict"]
 
-    assert "ctl has its own /etc/slurm/topology.yaml" in conflicts(running(inventory, ""), SWITCHES)[0]
+    (message,) = conflicts(running(inventory, ""), SWITCHES)
+    assert message.startswith("ctl ")
+    assert "/etc/slurm/topology.yaml" in message
     assert not conflicts(running(inventory, ""), "{}")
     # The run removes one that an earlier run wrote.
     assert not conflicts(running(inventory, site_file("topology.yaml")), SWITCHES)

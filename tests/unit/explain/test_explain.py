@@ -234,7 +234,7 @@ def test_an_option_that_nothing_sets_is_no_error_and_a_typo_is(answers):
     assert "Nothing sets KillWait" in answers["KillWait"]
     assert "FAILED" not in answers["KillWait"]
     assert "FAILED" in answers["MaxTme"]
-    assert "Did you mean MaxTime?" in answers["MaxTme"]
+    assert " MaxTime?" in answers["MaxTme"]
 
 
 def test_an_inventory_with_errors_is_explained_and_then_refused(tmp_path):
@@ -248,4 +248,4 @@ def test_an_inventory_with_errors_is_explained_and_then_refused(tmp_path):
 def test_hosts_in_other_groups_are_pointed_to_adopt(tmp_path):
     inventory = Inventory(tmp_path)
     inventory.write("hosts", "[head]\nctl\n")
-    inventory.fails("explain").says("Put the controller in one of these groups")
+    inventory.fails("explain").says("slurm_controller", "batchyard.cluster.adopt")

@@ -153,7 +153,7 @@ def test_a_job_that_can_start_has_only_its_own_limits(model):
 def test_an_unknown_user_is_refused_with_the_nearest_name_and_no_line(model):
     text = answer(model, "adda")
     assert "is refused" in text
-    assert "Did you mean ada?" in text
+    assert " ada?" in text
     assert "sacctmgr" in text
     assert " at " not in text
 

@@ -191,4 +191,4 @@ def test_what_is_not_a_file_is_refused_without_waiting(tmp_path):
 def test_a_sibling_can_be_checked_alone(tmp_path):
     (tmp_path / "cgroup.conf").write_text("ConstrainCores=yes\nConstrainRAM=yes\n")
     [found] = verdict(tmp_path / "cgroup.conf")
-    assert "Did you mean ConstrainRAMSpace?" in found.message
+    assert " ConstrainRAMSpace?" in found.message

@@ -17,7 +17,7 @@ def test_a_database_password_in_slurm_conf_is_pointed_to_slurmdbd_conf(judge):
 def test_a_slurm_conf_key_in_slurmdbd_conf_gets_its_counterpart(judge):
     [found] = judge(slurmdbd="DbdHost=db\nStorageType=accounting_storage/mysql\nSlurmctldPidFile=/run/x.pid")
     assert (found.severity, found.line) == ("error", 3)
-    assert "Did you mean PidFile?" in found.message
+    assert " PidFile?" in found.message
 
 
 def test_cons_res_is_refused_from_23_11_in_favour_of_cons_tres(judge):

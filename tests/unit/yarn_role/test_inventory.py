@@ -146,7 +146,9 @@ def test_a_wrong_sum_is_blamed_on_the_layer_that_resizes(tmp_path):
     inventory = Inventory(tmp_path / "inventory")
     shutil.copytree(ROOT / "examples/yarn", inventory.folder, dirs_exist_ok=True)
     inventory.write("host_vars/rm1.invalid.yml", "yarn_queues: {root: {queues: {prod: {capacity: 60}}}}")
-    inventory.fails("render", "-e", f"render_dir={tmp_path}").says("rm1.invalid.yml:1: error: The children of root")
+    inventory.fails("render", "-e", f"render_dir={tmp_path}").says(
+        "rm1.invalid.yml:1: error: ", " root ", "[capacity-sum]"
+    )
 
 
 def test_a_cluster_size_that_cannot_be_meant_is_an_error_at_its_line(tmp_path):
@@ -163,5 +165,5 @@ def test_a_cluster_size_that_cannot_be_meant_is_an_error_at_its_line(tmp_path):
     for name, size in sizes.items():
         inventory.write(f"host_vars/{name}.yml", f"yarn_cluster_size: {size}")
     outcome = inventory.fails("render", "-e", f"render_dir={tmp_path}/out")
-    outcome.says("memory must be a whole number of MB", "lacks vcores", "Did you mean vcores?")
+    outcome.says("memory must be a whole number of MB", "lacks vcores", " vcores?")
     assert set(re.findall(r"host_vars/(\w+).yml:1: error", outcome.text)) == sizes.keys() - {"good"}

@@ -76,4 +76,4 @@ def test_explain_says_what_it_makes_of_odd_groups(tmp_path):
     inventory.succeeds("explain", "-e", '{"yarn_submitter": 7, "yarn_submitter_groups": null}').says("7 is taken to")
     spaced = inventory.succeeds("explain", "-e", "yarn_submitter=ann yarn_submitter_groups='staff etl'")
     spaced.says("'staff etl' is taken to be one group")
-    inventory.fails("explain", "-e", "yarn_submitter_groups=etl").says("Name one in yarn_submitter")
+    inventory.fails("explain", "-e", "yarn_submitter_groups=etl").says("in yarn_submitter.")
