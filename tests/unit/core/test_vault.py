@@ -6,6 +6,8 @@ import random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place, warning
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import Meaning, Partition
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import V24_11
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.encryption import (
     decrypt_with_all,
     encrypt_for_all,
@@ -14,6 +16,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hidin
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import Value, from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables as slurm
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import differences
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, plan_lines
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import variables as yarn
 
@@ -323,5 +326,8 @@ def test_a_vaulted_list_of_known_nodes_is_hidden_only_for_its_partition():
     for text in ("NodeName=gpu[01-02,05]", "ctl,gpu[01-02]: write slurm.conf", "partition open: gains gpu[01-02]"):
         assert secrets.hide(text) == text
     assert secrets.hide("PartitionName=own Nodes=gpu[01-02,05]") == "PartitionName=own Nodes=(hidden)"
-    moved = "  partition own: gains {}, loses {} (reconfigure)"
-    assert secrets.hide(moved.format("gpu[02,05]", "n1")) == moved.format("(hidden)", "(hidden)")
+    # The plan's own words, so that new ones cannot get past the hiding.
+    empty = Meaning(*({} for __ in Meaning._fields))
+    old, new = (empty._replace(partitions={"own": Partition(nodes, {})}) for nodes in (("n1",), tuple(hosts)))
+    (moved,) = differences(old, new, V24_11)
+    assert secrets.hide(f"  {moved.text}") == "  partition own: gains (hidden), loses (hidden)"
