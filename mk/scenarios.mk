@@ -10,7 +10,7 @@ test-live: scenario-upgrade
 	$(MAKE) scenario-safety LAB_SUITE=bookworm
 
 test-work:
-	$(call on-both-suites,work sealed stalls)
+	$(call on-both-suites,work sealed stalls lockouts)
 
 test-sweep:
 	$(call on-both-suites,sweep)
@@ -31,7 +31,7 @@ test-manual: scenario-manual
 
 # Slurm 26.05 comes from Debian's testing suite.
 test-newest: scenario-new_release
-	$(MAKE) $(addprefix scenario-,default live_changes accounting accounts safety sealed yaml_files) LAB_SUITE=forky
+	$(MAKE) $(addprefix scenario-,default live_changes accounting accounts lockouts safety sealed yaml_files) LAB_SUITE=forky
 
 test-dnf: scenario-dnf
 

@@ -38,6 +38,7 @@ _NO_RECORDS = {
         "intent": [],
         "groups": None,
     },
+    "access": {"names": {}, "accounts": {}, "usage": {}, "members": {}},
     "history": [],
 }
 
@@ -199,8 +200,6 @@ def converged(plan, version):
         "jobs": [],
         "ended_jobs": 0,
         "reservations": {},
-        "groups": {},
-        "limits": {"accounts": {}, "usage": {}},
         "associations": [],
     }
     surveys[plan.observed.state_host]["controller"] = {

@@ -38,13 +38,6 @@ def local_entries(database: str) -> dict[str, list[str]]:
     return {fields[0]: fields for fields in (line.split(":") for line in lines)}
 
 
-def groups(name: str) -> list[str]:
-    """The names of a user's groups."""
-    user = account(name)
-    numbers = os.getgrouplist(name, user["gid"]) if user else []
-    return [grp.getgrgid(number).gr_name for number in numbers if _is_known(grp.getgrgid, number)]
-
-
 def taken_ids() -> list[int]:
     return [number for number in ACCOUNT_IDS if _is_known(pwd.getpwuid, number) or _is_known(grp.getgrgid, number)]
 

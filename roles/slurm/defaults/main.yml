@@ -95,7 +95,7 @@
 # Whether to try each change first on a slurmctld in a sandbox, with a copy of the saved state.
 # slurm_rehearse: true
 
-# Allow a change after which Slurm accepts no ordinary user's trial submission.
+# Allow a change after which no ordinary user's plain job could start.
 # slurm_allow_lockout: false
 
 # The ordinary user who makes the first trial submission and runs the test job. By default root runs the test job.

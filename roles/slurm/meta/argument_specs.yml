@@ -140,7 +140,7 @@ argument_specs:
       slurm_allow_lockout:
         type: bool
         default: false
-        description: Allow a change after which Slurm accepts no ordinary user's trial submission.
+        description: Allow a change after which no ordinary user's plain job could start.
       slurm_proof_user:
         type: str
         default: ""

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host import files, storage
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import NEW_DATABASE
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import saved_state
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.safeguards import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.sandboxed_slurmctld import (
@@ -107,7 +108,13 @@ def test_only_limits_on_minutes_end_running_jobs(inventory, enforce, limit, is_l
     cluster.live["jobs"] = [surveys.job(nodes="c1", account="physics", time_limit="1:00:00", end=3600)]
     associations = {"science||": {"Parent": "root"}, "physics||": {"Parent": "science"}, "physics|ada|": {}}
     usage = {"association": {"science||": {"cpu": 500}}}
-    cluster.live["limits"] = {"accounts": {"association": associations, "qos": {}}, "usage": usage}
+    controller = cluster.surveys["ctl"]["controller"]
+    controller["access"] = {
+        **controller["access"],
+        "accounts": {**NEW_DATABASE, "association": associations},
+        "usage": usage,
+    }
+    controller["recorded_accounts"] = {}
     inventory.write("group_vars/cpu.yml", f"slurm_accounts: {{{limit}}}")
     assert cluster.says(ACCOUNTING % enforce, "job-loss").startswith("error") == is_lost
 
@@ -120,8 +127,8 @@ def test_only_limits_on_minutes_end_running_jobs(inventory, enforce, limit, is_l
         ({}, "slurm_partitions: {batch: {Nodes: ALL, AllowGroups: [staff, other]}}", ""),
         ({}, "slurm_partitions: {batch: {Nodes: ALL, AllowGroups: other}}", "AllowGroups=other"),
         ({}, "slurm_partitions: {batch: {Nodes: ALL, State: DRAIN}}", ""),
-        ({"node_count": "4"}, "slurm_partitions: {batch: {Nodes: 'c[1-3]'}}", "too few nodes"),
-        ({"node_count": "3"}, "slurm_partitions: {batch: {Nodes: 'c[1-3]'}}", ""),
+        ({"node_count": "4", "resources": "cpu=4,node=4"}, "slurm_partitions: {batch: {Nodes: 'c[1-3]'}}", "3 nodes"),
+        ({"node_count": "3", "resources": "cpu=3,node=3"}, "slurm_partitions: {batch: {Nodes: 'c[1-3]'}}", ""),
         ({"required_nodes": "c1"}, "slurm_node_config: {State: DRAIN}", "does not have c1 in service"),
         ({"memory": "40G"}, "slurm_node_config: {RealMemory: 30000}", "too few nodes"),
         ({"features": "fast"}, "slurm_node_config: {Features: slow}", "too few nodes"),
@@ -137,7 +144,9 @@ def test_only_limits_on_minutes_end_running_jobs(inventory, enforce, limit, is_l
 def test_a_pending_job_is_named_only_if_the_change_strands_it(inventory, job, change, words):
     old = "slurm_node_config: {Features: [fast, big], Gres: 'gpu:a100:2'}\nslurm_config: {Licenses: 'solver:2'}"
     cluster = Cluster(inventory, old)
-    cluster.live.update(jobs=[surveys.job(nodes="", **job)], groups={"ada": ["staff"]})
+    cluster.live["jobs"] = [surveys.job(nodes="", **job)]
+    controller = cluster.surveys["ctl"]["controller"]
+    controller["access"] = {**controller["access"], "members": {"staff": ["ada"], "other": []}}
     found = cluster.says(change, "jobs-stranded")
     assert (bool(found), words in found) == (bool(words), True)
 

@@ -18,10 +18,10 @@ from ..conf.syntax import SPANK_STACK, controllers_in, read_text, setting, spank
 from ..live.jobs import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
 from ..protocol.records import HostRecord
 from ..protocol.surveys import (
+    Accounts,
     AccountsRequest,
     ControllerSurvey,
     HostSurvey,
-    Limits,
     LiveCluster,
     SlurmState,
     SurveyRequest,
@@ -180,26 +180,34 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             "intent": [],
             "groups": None,
         },
+        "access": {"names": {}, "accounts": {}, "usage": {}, "members": {}},
         "history": history.read() if request.get("history") else [],
     }
     try:
         found["lock"] = journal.read_lock()
     except storage.DamagedRecord as failure:
         found["lock_fault"] = str(failure)
+    rows: Accounts = {}
     # Without a slurm.conf, sacctmgr would search DNS for a controller for half a minute.
-    if is_running or ("accounts" in request and config):
+    if is_running or (("accounts" in request or request.get("access")) and config):
         try:
             with working_client(config_dir, target["bin_dir"]) as client:
                 if "accounts" in request:
-                    _review_accounts(client, request["accounts"], found, is_running)
+                    rows = _review_accounts(client, request["accounts"], found, is_running)
                     # A changed limit may end jobs, or keep them from starting.
-                    request = {**request, "jobs": True, "limits": True} if found["account_commands"] else request
+                    request = {**request, "jobs": True, "access": True} if found["account_commands"] else request
                     request = {**request, "jobs": True} if found["account_commands"] is None else request
                 found["live"] = _live(client, request, found) if is_running else None
+                _read_database(client, request, config or "", rows, found)
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
     elif "accounts" in request:
         _review_accounts(None, request["accounts"], found, is_running)
+    if request.get("access") and request.get("allowed_groups"):
+        # Imported late, as below.
+        from .controller.access import members
+
+        found["access"]["members"] = members(request, found)
     if not found["live"]:
         # Imported late, so that the survey of a working cluster does not compile it.
         from .controller.saved_state import partition_states
@@ -218,14 +226,11 @@ def _live(client: Client, request: SurveyRequest, found: ControllerSurvey) -> Li
         "jobs": jobs,
         "ended_jobs": len(held) - len(jobs),
         "reservations": client.reservations() if request.get("jobs") else {},
-        "groups": {name: software.groups(name) for name in {job["user"] for job in jobs if not job["nodes"]}},
-        "limits": {"accounts": {}, "usage": {}},
         "associations": [],
     }
     if not found["database_silence"]:
         with _asking_database(found):
             live["associations"] = client.associations() if request.get("associations") else []
-            live["limits"] = _limits(client) if jobs and request.get("limits") else live["limits"]
     return live
 
 
@@ -240,16 +245,31 @@ def _asking_database(found: ControllerSurvey) -> Iterator[None]:
         pass
 
 
-def _limits(client: Client) -> Limits:
-    # Imported late, as below.
-    from .controller.sacctmgr import limits
+def _read_database(
+    client: Client, request: SurveyRequest, config: str, rows: Accounts, found: ControllerSurvey
+) -> None:
+    """`rows` are the database's, if the review of the accounts has read them."""
+    facts = found["access"]
+    has_database = "slurmdbd" in setting(config, "AccountingStorageType")
+    if request.get("access") and has_database and not found["database_silence"]:
+        # Imported late, as below.
+        from .controller.access import usage
+        from .controller.sacctmgr import read_accounts
 
-    return limits(client)
+        with _asking_database(found):
+            if "accounts" not in request:
+                rows = read_accounts(client, setting(config, "ClusterName").lower())
+            facts["accounts"] = rows
+            facts["usage"] = usage(client, request, rows) if found["live"] else {}
+    if rows:
+        accounts = [key.removesuffix("||") for key in rows["association"] if key.endswith("||")]
+        facts["names"] = {"account": accounts, "qos": list(rows["qos"])}
 
 
 def _review_accounts(
     client: Client | None, request: AccountsRequest, found: ControllerSurvey, is_running: bool
-) -> None:
+) -> Accounts:
+    """Returns the database's rows, or none where slurmdbd does not answer."""
     # Imported late, so that a survey without accounts does not compile it.
     from .controller import sacctmgr
 
@@ -264,6 +284,7 @@ def _review_accounts(
     # The limits in the database are read with the queue, which a stopped slurmctld does not show.
     if review is None or review.commands:
         found["recorded_accounts"] = former
+    return review.live if review else {}
 
 
 def _digest(path: Path) -> str:

@@ -144,7 +144,9 @@ class SurveyRequest(TypedDict, total=False):
     # Only a controller reads the rest.
     jobs: bool
     associations: bool
-    limits: bool
+    # AccessFacts, with the members of these groups. A survey that finds accounts to change reads them unasked.
+    access: bool
+    allowed_groups: list[str]
     state_directory: str
     accounts: AccountsRequest
     history: bool
@@ -256,11 +258,25 @@ class Workload(TypedDict):
     partitions: dict[str, dict[str, str]]
 
 
+# By entity and name as in Accounts, the minutes used of each resource, and of `wall`.
+Usage = dict[str, dict[str, dict[str, int]]]
+
+
 class Limits(TypedDict):
+    accounts: Accounts
+    usage: Usage
+
+
+class AccessFacts(TypedDict):
+    """What decides on access beside slurm.conf. Each is empty where it was not asked for, or could not be read."""
+
+    # Those of the database's accounts and QOS, by entity. They come with every request for accounts.
+    names: dict[str, list[str]]
     # Only the settings that are set.
     accounts: Accounts
-    # By entity and name as in Accounts, the minutes used of each resource, and of `wall`.
-    usage: dict[str, dict[str, dict[str, int]]]
+    usage: Usage
+    # By Unix group. None for one that does not resolve, and one whose directory is silent is left out.
+    members: dict[str, MaybeNames]
 
 
 class LiveCluster(TypedDict):
@@ -273,9 +289,6 @@ class LiveCluster(TypedDict):
     jobs: list[Job]
     ended_jobs: int
     reservations: dict[str, Reservation]
-    # The groups of each pending job's owner.
-    groups: dict[str, list[str]]
-    limits: Limits
     # Pairs of account and user.
     associations: list[list[str]]
 
@@ -322,6 +335,7 @@ class ControllerSurvey(TypedDict):
     are_accounts_recorded: bool
     kept_accounts: list[str]
     account_notes: AccountNotes
+    access: AccessFacts
     history: list[HistoryEntry]
 
 

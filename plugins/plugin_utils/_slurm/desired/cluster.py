@@ -19,6 +19,7 @@ from ..model.nodes import Node, build_nodes, node_lines
 from ..model.partitions import PartitionEntry, build_partitions, with_default_partition
 from ..model.sanity import sanity_findings
 from .checks import inventory_findings, padding_findings, without_includes
+from .idle_policy import idle_policy_findings
 from .migration import migration_findings
 from .parts.accounting import Accounting
 from .parts.accounts import Accounts
@@ -105,7 +106,7 @@ def build_cluster(cluster: Cluster, facts: Facts) -> DesiredCluster:
         model.config = part.complete(model)
     model.config = without_includes(model.config, cluster.findings)
     judged = [*_judged(model), *inventory_findings(model), *padding_findings(model.config), *migration_findings(model)]
-    return DesiredCluster(model, parts, [*cluster.findings, *judged])
+    return DesiredCluster(model, parts, [*cluster.findings, *judged, *idle_policy_findings(model)])
 
 
 def _config(

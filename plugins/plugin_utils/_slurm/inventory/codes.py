@@ -99,8 +99,8 @@ LAYERS = {
 INVENTORY = {
     "accounts-invalid": Code(
         "error",
-        "An account, user or QOS has a bad name, setting or reference, a partition names a QOS that does not "
-        "exist, or there is no accounting",
+        "An account, user or QOS has a bad name, setting or reference, or there is no accounting. Or a partition "
+        "[names one that does not exist](safety.md#who-may-run-what), which stops slurmctld or admits more people",
         "Correct it, or put a host in `slurm_database`",
     ),
     "clusters-merged": Code(
@@ -187,6 +187,12 @@ INVENTORY = {
         "warning",
         "Limits are declared, and Slurm ignores them",
         "Set `AccountingStorageEnforce: [limits, qos]`",
+    ),
+    "name-unknown": Code(
+        "warning",
+        "A partition or an association names an account, QOS, partition or Unix group that nothing defines",
+        "Correct the name, or declare it",
+        InDoctor.ALWAYS,
     ),
     "node-count-mismatch": Code(
         "error",
@@ -446,6 +452,15 @@ PLAN = {
         "A user in `slurm_users` has no Unix account on the controller",
         "Correct the name, or create the account",
         InDoctor.ALWAYS,
+    ),
+    "users-locked-out": Code(
+        "error; warning with `slurm_allow_lockout`",
+        "After the change, [nobody's plain job could start](safety.md#who-may-run-what)",
+        "Correct the setting, or set `slurm_allow_lockout`",
+        InDoctor.NEVER,
+    ),
+    "users-stopped": Code(
+        "warning", "The plain jobs of the named users could never start", "Correct the setting, unless that is meant"
     ),
     "users-unassociated": Code(
         "error",

@@ -11,8 +11,10 @@ from ....module_utils._host import storage
 from ....module_utils._host.files import DIRECTORY, FILE, LOG
 from ....module_utils._host.messages import UnitState, UserRequest
 from ....module_utils._secrets import HIDDEN
-from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review, command_text
+from ....module_utils._slurm.accounts.members import groups_of
+from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review
 from ....module_utils._slurm.accounts.settings import SETTINGS
+from ....module_utils._slurm.accounts.wording import folded
 from ....module_utils._slurm.conf.meaning import Meaning, meaning
 from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.hostlist import expand, fold
@@ -27,6 +29,8 @@ from ..inventory.cluster import Cluster
 from ..model.files import meaning_of_files, shared_files, site_file_without_passwords
 from ..model.memory import memory_lines
 from ..model.model import Model
+from ..plan.access_change import declared_change, may_change_access, with_stand_ins
+from ..plan.access_wording import Wording
 from ..plan.changes import Difference, changed_values, differences, restarts_for
 from ..plan.cluster_plan import accounts_request
 from ..plan.job_hazards import hazardous_settings
@@ -112,6 +116,7 @@ def diff_lines(
     if old:
         old = {**old, "accounts": _without_hidden(old["accounts"], new["accounts"])}
         lines += [*_host_lines(desired, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
+        lines += _access_lines(model, before, after, old["accounts"], new["accounts"])
     return lines
 
 
@@ -262,14 +267,30 @@ def _earlier_survey(
     }
 
 
-def _account_lines(model: Model, old: ClusterOutline, new: ClusterOutline) -> list[str]:
+def _review(model: Model, old: Accounts, new: Accounts) -> Review:
     """As if the database held just what the earlier rendering declares."""
-    if not model.uses_slurmdbd or not (old["accounts"] or new["accounts"]):
-        return []
     request = accounts_request(model, meaning(model.config, model.facts.version))
-    request["declared"] = new["accounts"] or request["declared"]
-    live = {entity: {**NEW_DATABASE[entity], **old["accounts"].get(entity, {})} for entity in SETTINGS}
+    request["declared"] = new or request["declared"]
+    live = {entity: {**NEW_DATABASE[entity], **old.get(entity, {})} for entity in SETTINGS}
     live["association"] = {"root||": {}, "root|root|": {}, **live["association"]}
     live["association"] = {key: {"Parent": "", **row} for key, row in live["association"].items()}
-    review = Review(live, request, old["accounts"])
-    return [*map(command_text, review.commands), *kept_account_lines(review.kept, model)]
+    return Review(live, request, old)
+
+
+def _access_lines(model: Model, before: Meaning, after: Meaning, old: Accounts, new: Accounts) -> list[str]:
+    if old == new and not may_change_access(before, after):
+        return []
+    rows = _review(model, with_stand_ins(old), with_stand_ins(new)).states()
+    return Wording(declared_change(model, after, before, rows), model.secrets).lines(with_stops=True)
+
+
+def _account_lines(model: Model, old: ClusterOutline, new: ClusterOutline) -> list[str]:
+    if not model.uses_slurmdbd or not (old["accounts"] or new["accounts"]):
+        return []
+    review = _review(model, old["accounts"], new["accounts"])
+    lines = [*folded(review.commands), *kept_account_lines(review.kept, model)]
+    before, after = groups_of(old["accounts"]), groups_of(new["accounts"])
+    for account in sorted(name for name in {*before, *after} if before.get(name) != after.get(name)):
+        groups = f"the Unix groups {', '.join(after[account])}" if account in after else "no Unix group"
+        lines.append(f"the account {account} takes its users from {groups}")
+    return [*lines, "the members of Unix groups are not known offline"] if lines and (before or after) else lines

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._findings import Finding
+from ....module_utils._findings import Finding, has_errors
 from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.software.versions import version_text
 from ..._inventory.run import Run
@@ -14,6 +14,7 @@ from ..inventory.cluster import read_clusters, read_inventory
 from ..model.facts import offline_facts
 from ..model.files import shared_files, sibling_file, site_file_without_passwords
 from ..model.model import Model
+from ..plan.findings import declared_access_findings
 
 
 def offline_models(run: Run) -> tuple[list[Model], list[Finding]]:
@@ -30,6 +31,8 @@ def offline_clusters(run: Run) -> tuple[list[DesiredCluster], list[Finding]]:
         supplied_key(inventory, cluster.hosts)
         clusters.append(desired)
         findings += [*assumptions, *desired.findings, *state_findings(desired.model)]
+        if not has_errors([*inventory.findings, *desired.findings]):
+            findings += declared_access_findings(desired.model)
     return clusters, run.secrets.hidden_findings([*inventory.findings, *findings])
 
 

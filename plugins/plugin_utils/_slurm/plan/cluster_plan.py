@@ -27,6 +27,7 @@ from ..model.files import shared_files
 from ..model.model import Model
 from ..model.partitions import declared_partitions
 from ..observed.cluster import ObservedCluster
+from .access_change import AccessChange, live_change
 from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
 from .node_health import node_health
@@ -137,6 +138,12 @@ class ClusterPlan:
         if live and not self.reloads_controller:
             request["named"] = [*named_by("partition", live["partitions"]), *request["named"]]
         return request
+
+    @cached_property
+    def access(self) -> AccessChange | None:
+        """None where the run cannot change who may run what, or the controller has yet to be asked."""
+        is_asked = self.observed.surveys[self.observed.state_host]["was_asked"]
+        return live_change(self.model, self.meaning, self.observed, self.accounts) if is_asked else None
 
     @property
     def leavers(self) -> list[str]:

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._findings import Finding, did_you_mean, error, warning
-from ....module_utils._slurm.conf.meaning import enforced
-from ....module_utils._slurm.conf.values import split
+from ....module_utils._findings import Finding, error, warning
+from ....module_utils._slurm.conf.meaning import meaning
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.live.jobs import jobs_in_scope
 from ....module_utils._slurm.software.daemons import RequiredAction
-from ....module_utils._slurm.software.versions import V25_11
 from ....module_utils._wording import some
 from ..._munge.plan import clock_findings
+from ..model.model import Model
 from ..observed.cluster import ObservedCluster
+from .access_change import declared_change
+from .access_guard import stop_findings, stranded_findings
+from .access_names import default_qos_findings, group_findings, reference_findings
 from .cluster_plan import ClusterPlan
 from .job_hazards import hazard_findings
-from .job_risks import enforcement_findings, job_loss_findings
+from .job_risks import combined_scope, enforcement_findings, job_loss_findings
 from .names import name_findings
 from .preflight import device_findings, preflight_findings
-from .recovery import database_findings, move_findings, unfinished_findings
+from .recovery import database_findings, expects_database, move_findings, unfinished_findings
 from .retirement import retirement_findings
-from .stranded_jobs import stranded_findings
 from .work import key_findings, uid_findings
 
 
@@ -37,9 +39,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *name_findings(model, observed),
         *silence_findings(observed, repairs_servers(plan)),
         *job_loss_findings(plan.job_risks, observed),
-        *hazard_findings(plan),
-        *stranded_findings(plan),
-        *account_findings(plan),
+        *account_change_findings(plan),
         *(enforcement_findings(model, observed) if plan.starts_enforcing else ()),
         *(database_findings(model, observed, plan.desired, plan.database_to_check) if plan.database_to_check else ()),
         *move_findings(model, observed),
@@ -112,7 +112,35 @@ def _fix(daemon: str) -> str:
     return f"Run again once it answers. If it hangs, stop it with `systemctl stop {daemon}`, and run site.yml."
 
 
-def account_findings(plan: ClusterPlan) -> Iterator[Finding]:
+def account_change_findings(plan: ClusterPlan) -> Iterator[Finding]:
+    """The checks of accounts, access and the queue. They need no survey but the controller's."""
+    model, observed, change = plan.model, plan.observed, plan.access
+    facts = observed.controller["access"]
+    yield from hazard_findings(plan)
+    yield from _user_findings(plan)
+    yield from reference_findings(model, plan.meaning, facts["names"], observed.verified, is_live=True)
+    yield from group_findings(model, plan.meaning, facts["members"], observed.state_host)
+    if change:
+        is_known = bool(facts["accounts"]) or not expects_database(model, observed)
+        yield from default_qos_findings(model, facts["accounts"], change.rows.after, is_known)
+        yield from stop_findings(model, change)
+    if change and observed.live:
+        lost = {job["number"] for job in jobs_in_scope(observed.live["jobs"], combined_scope(plan.job_risks))}
+        yield from stranded_findings(model, change, [job for job in observed.live["jobs"] if job["number"] not in lost])
+
+
+def declared_access_findings(model: Model) -> Iterator[Finding]:
+    """What the inventory alone shows of those. A site may bar an account on purpose, but hardly all of them."""
+    if not model.accounts:
+        return
+    files = meaning(model.config, model.facts.version)
+    yield from reference_findings(model, files, {}, None, is_live=False)
+    yield from default_qos_findings(model, {}, model.accounts, is_whole=False)
+    if (change := declared_change(model, files)).stops_all_users:
+        yield from stop_findings(model, change)
+
+
+def _user_findings(plan: ClusterPlan) -> Iterator[Finding]:
     if plan.accounts is None:
         return
     model, notes = plan.model, plan.observed.controller["account_notes"]
@@ -123,27 +151,9 @@ def account_findings(plan: ClusterPlan) -> Iterator[Finding]:
             "also needs PreserveCaseUser in slurmdbd's Parameters."
         )
         yield warning("user-unknown", message, model.account_places["user", unknown[0]])
-    words = enforced(model.setting("AccountingStorageEnforce"))
-    if notes["busy"] and "associations" in words and "limits" not in words:
-        message = (
-            f"{some(notes['busy'], 10)} can still submit jobs in an account that is no longer declared. "
-            "Slurm keeps an association while it has jobs, and bars it only with "
-            "`limits` in AccountingStorageEnforce."
-        )
-        yield warning("limits-unenforced", message, model.place_of("AccountingStorageEnforce"))
-    if notes["qos"]:
-        yield from _unknown_qos(plan, [*notes["qos"], *plan.accounts["declared"]["qos"]])
-
-
-def _unknown_qos(plan: ClusterPlan, known: list[str]) -> Iterator[Finding]:
-    """The rehearsal cannot see this, because it has no database."""
-    keys = ("QOS", "AllowQos") if plan.model.facts.version >= V25_11 else ("QOS",)
-    for name, partition in plan.meaning.partitions.items():
-        for qos in (each for key in keys for each in split(partition.settings.get(key, "").lower())):
-            if qos not in known:
-                message = (
-                    f"The partition {name} names the QOS {qos}, which neither slurm_qos nor the database has, so "
-                    f"slurmctld does not start with it. Declare it, or take it off the partition."
-                    f"{did_you_mean(qos, known)}"
-                )
-                yield error("accounts-invalid", message, plan.model.place_of_partition(name))
+    if notes["busy"]:
+        cause = "Slurm applies the bar only with `limits` in AccountingStorageEnforce"
+        if "limits" in plan.accounts["enforced"]:
+            cause = "A QOS that they can use sets GrpSubmitJobs and a MaxSubmitJobs limit, which override the bar"
+        message = f"{some(notes['busy'], 10)} can still submit jobs in spite of a bar. {cause}."
+        yield warning("bar-ineffective", message, model.place_of("AccountingStorageEnforce"))

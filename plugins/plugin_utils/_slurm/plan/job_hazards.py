@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, warning
-from ....module_utils._slurm.conf.meaning import Meaning
+from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.live.jobs import describe_jobs, has_started, task_count
 from ....module_utils._slurm.protocol.surveys import Job, LiveCluster
-from .account_limits import AccountLimits, Limit, enforcement
+from ..access.limits import is_within
+from ..access.queue import ended_jobs
+from ..access.verdict import Origin
+from ..model.access import source_of
+from .access_change import may_change_access
 from .cluster_plan import ClusterPlan
 from .job_risks import job_loss_finding
 
@@ -36,28 +39,12 @@ class _Hazard(NamedTuple):
 def needs_jobs(plan: ClusterPlan) -> bool:
     """Whether any rule, here or on pending jobs, has to see the queue."""
     old, new = plan.observed.verified, plan.meaning
-    if old is None:
-        return False
-    is_set = any(old.settings.get(name) != new.settings.get(name) for name in (*_SETTINGS, "Licenses"))
-    return (
-        is_set
-        or needs_limits(plan)
-        or (old.nodes, old.down_nodes, old.partitions) != (new.nodes, new.down_nodes, new.partitions)
-    )
+    return old is not None and bool(hazardous_settings(old, new) or may_change_access(old, new))
 
 
 def hazardous_settings(old: Meaning, new: Meaning) -> list[str]:
     """The changed settings that the rules here judge by the queue."""
     return [name for name in _SETTINGS if old.settings.get(name) != new.settings.get(name)]
-
-
-def needs_limits(plan: ClusterPlan) -> bool:
-    """Whether limits that the database already has may come to hold. The survey sees declared ones change itself."""
-    old, new = plan.observed.verified, plan.meaning
-    if old is None or not enforcement(new.settings):
-        return False
-    before, after = ({name: p.settings.get("QOS") for name, p in each.partitions.items()} for each in (old, new))
-    return enforcement(old.settings) != enforcement(new.settings) or before != after
 
 
 def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
@@ -70,7 +57,7 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
         *(_of_job_count(plan, live) if live and "MaxJobCount" in changed else ()),
         *(hazard for name in _SHORTEST_TIMEOUTS if name in changed for hazard in _of_timeout(plan, name, running)),
         *_of_overtime(plan, old, running),
-        *(_of_limits(plan, old, live) if live else ()),
+        *(_of_limits(plan, live) if live else ()),
         *_of_unknown(plan, old, running),
     ]
     is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
@@ -133,7 +120,7 @@ def _of_unknown(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator
         risks["A lower MaxJobCount"] = plan.model.place_of("MaxJobCount")
     if is_queued and may_run and any(_overtime(new, name) < _overtime(old, name) for name in old.partitions):
         risks["A lower OverTimeLimit"] = plan.model.place_of("OverTimeLimit")
-    if may_run and not (observed.live and observed.live["limits"]["accounts"]):
+    if may_run and not (observed.live and observed.controller["access"]["accounts"]):
         risks.update(_new_limits(plan, old))
     daemon = "slurmdbd" if observed.live else "slurmctld"
     for what, place in risks.items():
@@ -144,10 +131,10 @@ def _of_unknown(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator
 def _new_limits(plan: ClusterPlan, old: Meaning) -> Iterator[tuple[str, Place]]:
     """What may put the running jobs under a limit that ends them, judged without the database."""
     model, new = plan.model, plan.meaning
-    if enforcement(new.settings) != {"limits"} or "slurmdbd" not in str(old.settings.get("AccountingStorageType")):
+    if not _ends_jobs(new) or "slurmdbd" not in str(old.settings.get("AccountingStorageType")):
         return
     place = model.place_of("AccountingStorageEnforce")
-    if enforcement(old.settings) != {"limits"}:
+    if not _ends_jobs(old):
         yield "Enforcing limits without `safe`", place
     for name in sorted(old.partitions.keys() & new.partitions.keys()):
         if old.partitions[name].settings.get("QOS") != new.partitions[name].settings.get("QOS"):
@@ -157,25 +144,20 @@ def _new_limits(plan: ClusterPlan, old: Meaning) -> Iterator[tuple[str, Place]]:
     for entity, holders in model.accounts.items():
         for holder, settings in holders.items():
             for name in _ENDING_LIMITS:
-                limit = Limit(entity, holder, name, settings.get(name, ""))
+                limit = Origin(entity, holder, name, settings.get(name, ""))
                 earlier = limit._replace(value=recorded.get(entity, {}).get(holder, {}).get(name, ""))
-                if not limit.is_within(earlier):
-                    yield str(limit), model.account_places.get((name, limit.value), place)
+                if not is_within(limit, earlier):
+                    yield str(limit), source_of(model, limit).place
 
 
-def _of_limits(plan: ClusterPlan, old: Meaning, live: LiveCluster) -> Iterator[_Hazard]:
-    now = plan.observed.controller["time"]
-    before = AccountLimits(live, old, {}).ended_jobs(now)
-    after = AccountLimits(live, plan.meaning, plan.model.accounts).ended_jobs(now)
-    by_limit: dict[Limit, list[Job]] = defaultdict(list)
-    if live["limits"]["accounts"]:
-        for job in live["jobs"]:
-            # A job that one limit would end anyway may be ended sooner by a lower one.
-            if (limit := after.get(job["number"])) and not limit.is_within(before.get(job["number"])):
-                by_limit[limit].append(job)
-    for limit, jobs in by_limit.items():
-        cause = f"{limit} would lose {describe_jobs(jobs)}, because Slurm ends running jobs at that limit."
-        place = plan.model.account_places.get(
-            (limit.name, limit.value), plan.model.place_of("AccountingStorageEnforce")
-        )
-        yield _Hazard(cause, "Add `safe` to AccountingStorageEnforce", place)
+def _ends_jobs(files: Meaning) -> bool:
+    """With `safe`, Slurm ends no job at a limit."""
+    return enforced(files.settings.get("AccountingStorageEnforce")) & {"limits", "safe"} == {"limits"}
+
+
+def _of_limits(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
+    change, controller = plan.access, plan.observed.controller
+    if change and change.before and controller["access"]["accounts"]:
+        for limit, jobs in ended_jobs(live["jobs"], change.before, change.for_queue, controller["time"]).items():
+            cause = f"{limit} would lose {describe_jobs(jobs)}, because Slurm ends running jobs at that limit."
+            yield _Hazard(cause, "Add `safe` to AccountingStorageEnforce", source_of(plan.model, limit).place)

@@ -24,6 +24,7 @@ from ..desired.host import RECORD
 from ..desired.resources import DesiredHost, ManagedPath
 from ..model.memory import memory_lines
 from ..model.model import Model
+from .access_wording import Wording
 from .by_hand import hand_edit, live_edit_lines
 from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
@@ -64,7 +65,13 @@ def model_title(model: Model) -> str:
 def plan_lines(plan: ClusterPlan) -> list[str]:
     """Returns no line where the run has nothing to do."""
     kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
-    return [plan.model.secrets.hide(line) for line in (*host_lines(plan), *account_lines(plan), *kept)]
+    lines = (*host_lines(plan), *account_lines(plan), *kept, *access_lines(plan))
+    return [plan.model.secrets.hide(line) for line in lines]
+
+
+def access_lines(plan: ClusterPlan) -> list[str]:
+    """They follow from the other lines and from usage, so the plan's id does not cover them."""
+    return Wording(plan.access, plan.model.secrets).lines() if plan.access and plan.access.before else []
 
 
 def host_lines(plan: ClusterPlan) -> list[str]:

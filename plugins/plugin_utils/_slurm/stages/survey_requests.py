@@ -8,8 +8,10 @@ from ....module_utils._host.files import FILE
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ....module_utils._slurm.software.daemons import RequiredAction
 from ..desired.host import RECORD
+from ..plan.access_change import allowed_groups, may_change_access
+from ..plan.access_names import names_anything
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.job_hazards import needs_jobs, needs_limits
+from ..plan.job_hazards import needs_jobs
 from ..plan.names import names_to_resolve
 from ..plan.preflight import looks_foreign
 from ..plan.work import has_owner
@@ -24,7 +26,7 @@ def for_change(plan: ClusterPlan) -> dict[str, SurveyRequest]:
     unasked = [host for host, survey in observed.surveys.items() if not survey["was_asked"]]
     state_host = [host for host in unasked if host == observed.state_host]
     if not plan.has_work:
-        return {host: {"accounts": plan.accounts} for host in state_host if plan.accounts}
+        return {host: {"accounts": plan.accounts, **access_request(plan)} for host in state_host if plan.accounts}
     if _changes_addresses(plan):
         return survey_requests(plan, unasked)
     asks_controller = _asks_for_jobs(plan) or plan.accounts or not observed.live
@@ -65,14 +67,22 @@ def survey_requests(
                 "controller_answers": is_foreign,
                 # A slurmctld that answers only now may have what the files do not show.
                 "jobs": _asks_for_jobs(plan) or not observed.live,
-                "limits": needs_limits(plan),
                 "associations": plan.starts_enforcing,
                 "state_directory": plan.state_directory,
             }
+            if role == "controller":
+                shared[key].update(access_request(plan))
             if role == "controller" and plan.accounts and not candidates:
                 shared[key]["accounts"] = plan.accounts
         requests[host] = shared[key]
     return requests
+
+
+def access_request(plan: ClusterPlan) -> SurveyRequest:
+    """Where no accounts are declared, only this tells whether the database has what the partitions name."""
+    old, new = plan.observed.verified, plan.meaning
+    is_wanted = may_change_access(old, new) or (not plan.accounts and names_anything(new))
+    return {"access": is_wanted, "allowed_groups": allowed_groups(old, new)}
 
 
 def endpoints(plan: ClusterPlan, from_controller: bool) -> dict[str, tuple[str, str]]:
