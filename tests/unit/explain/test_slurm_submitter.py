@@ -158,6 +158,62 @@ def test_an_unknown_user_is_refused_with_the_nearest_name_and_no_line(model):
     assert " at " not in text
 
 
+COURSE = """\
+slurm_config: {AccountingStorageEnforce: [limits, qos]}
+slurm_accounts:
+  course:
+    unix_groups: [phys101, Phys 102]
+    Coordinators: [dee, eve]
+    GrpCPUs: 10
+    GrpNodes: 2
+  physics: {}
+slurm_users:
+  cy: {MaxJobs: 5, QOS+: [normal]}
+  dee:
+    suspended: true
+  eve:
+    accounts:
+      physics:
+        MaxJobs: 6
+        Partition:
+          batch: {MaxJobs: 7}
+  out: null
+slurm_partitions: {batch: {groups: [cpu], Default: true}}
+"""
+
+
+def test_groups_make_a_member_whose_own_settings_hold(tmp_path):
+    model = model_of(site(tmp_path, COURSE))
+    found = {row[0]: row[-1] for row in rows(answer(model, "cy", groups="staff,Phys 102"))}
+    places = {"account course (default)": "unix_groups", "MaxJobs=5": "cy: ", "QOS in course": "cy: "}
+    places |= {"GrpTRES=cpu=10": "GrpCPUs", "GrpTRES=node=2": "GrpNodes"}
+    assert {name: found[name] for name in places} == {name: at(text, COURSE) for name, text in places.items()}
+    assert "can start" in answer(model, "newcomer", groups="phys101")
+    for user, groups in [("cy", ""), ("cy", "staff"), ("out", "phys101"), ("no\\name", "phys101")]:
+        assert "is refused" in answer(model, user, groups=groups)
+    assert "slurm_submitter_groups" in answer(model, "cy")
+
+    found = {row[0]: row[-1] for row in rows(answer(model, "eve", groups="phys101"))}
+    assert found["MaxJobs=7"] == at("MaxJobs: 7", COURSE)
+    assert found["coordinator of course"] == at("Coordinators", COURSE)
+
+
+def test_a_suspended_user_is_refused_at_that_line_and_coordinates_nothing(tmp_path):
+    text = answer(model_of(site(tmp_path, COURSE)), "dee", groups="phys101")
+    __, verdict, cause, *__ = text.splitlines()
+    assert "is refused" in verdict
+    assert "suspended" in cause
+    assert cause.endswith(f"{at('suspended', COURSE)}.")
+    assert "coordinator" not in text
+
+
+def test_the_report_has_a_row_for_the_members_of_groups(tmp_path):
+    members, eve, __ = slurm_access.table(model_of(site(tmp_path, COURSE))).rows
+    assert members.title.endswith("phys101 or Phys 102")
+    assert (members.is_stopped, members.ways[0].accounts, len(members.limits)) == (False, ("course",), 2)
+    assert (eve.title, eve.limits) == ("eve", ["MaxJobs=7 on eve in physics for the partition batch"])
+
+
 def test_without_accounting_anybody_may_run_and_a_plugin_is_named(tmp_path):
     variables = "slurm_config: {JobSubmitPlugins: [require_timelimit]}"
     text = answer(model_of(site(tmp_path, variables, HOSTS)), "DOMAIN\\ann")
@@ -198,7 +254,7 @@ def test_no_answer_and_no_row_of_the_report_has_a_vaulted_value(tmp_path, way):
             "batch": {"groups": ["cpu"], "Default": True, "MaxTime": Secret("4321"), "AllowGroups": ["zqxstaff"]}
         },
         "slurm_qos": {"normal": {"LimitFactor": Secret("3"), "MaxTRESPU": {"node": 4, "cpu": Secret("731")}}},
-        "slurm_accounts": {"physics": {"GrpTRES": {"cpu": 111}}},
+        "slurm_accounts": {"physics": {"GrpTRES": {"cpu": 111}, "GrpNodes": Secret("29"), "unix_groups": ["zqxlab"]}},
         "slurm_users": {
             "ada": {"accounts": {"physics": {"MaxJobs": 5}}, "MaxSubmit": Secret("617")},
             "bo": {"accounts": {"physics": {"MaxJobs": Secret("5")}}, "MaxSubmit": Secret("617")},
@@ -211,7 +267,7 @@ def test_no_answer_and_no_row_of_the_report_has_a_vaulted_value(tmp_path, way):
     texts = [answer(model, "bo", job) for job in ("", "-t 9000", "-n 999", "-a 1-999", "-p batch")]
     texts.append(model.secrets.hide(str(slurm_access.table(model))))
     shown = "\n".join(texts).replace(str(tmp_path), "")
-    assert leaks(shown, "4321", "3-00:01", "731", "617", "333", "236", "MaxJobs=5") == []
+    assert leaks(shown, "4321", "3-00:01", "731", "617", "333", "236", "node=29", "MaxJobs=5") == []
     assert all("(hidden)" in text for text in texts)
 
 

@@ -98,7 +98,10 @@ def test_users_who_are_alike_share_a_row_of_access(tmp_path):
     users = {f"u{i}": {"accounts": {"physics": {}}} for i in range(1, 11)}
     variables = {
         "slurm_config": {"AccountingStorageEnforce": ["limits", "qos"], "DefMemPerCPU": 9000},
-        "slurm_partitions": {"batch": {"Nodes": "n1", "Default": True}, "own": {"Nodes": "n1", "AllowGroups": "<i>"}},
+        "slurm_partitions": {
+            "batch": {"Nodes": "n1", "Default": True, "MaxNodes": 1},
+            "own": {"Nodes": "n1", "AllowGroups": "<i>"},
+        },
         "slurm_accounts": {"physics": {"MaxJobs": 5}},
         "slurm_users": {**users, "ada": {"AdminLevel": "Operator", "accounts": {"physics": {"MaxJobs": 0}}}},
     }
@@ -111,4 +114,5 @@ def test_users_who_are_alike_share_a_row_of_access(tmp_path):
     assert alike[1].startswith("batch physics normal own physics normal")
     assert alike[1].endswith("<i>")
     assert alike[2:] == ["can start: partition batch, account physics, QOS normal", "MaxJobs=5 on the account physics"]
+    assert table(page, "limits") == [["the partition batch", "MaxNodes=1"]]
     assert others[:2] == ["Everyone else", "none"]

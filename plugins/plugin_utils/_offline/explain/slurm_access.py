@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Place
 from ....module_utils._secrets import HIDDEN
+from ....module_utils._slurm.accounts.former_accounts import BAR
+from ....module_utils._slurm.accounts.members import groups_of
+from ....module_utils._slurm.accounts.settings import GROUPS
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._wording import grouped
+from ..._slurm.access import grants
 from ..._slurm.access.limits import amounts_of
 from ..._slurm.access.request import Request
-from ..._slurm.access.summary import Access, Grant
+from ..._slurm.access.summary import Access
 from ..._slurm.access.verdict import ANYONE, Limit, Obstacle, Origin, Verdict
 from ..._slurm.model.access import DeclaredAccess, Source, source_of
 from ..._slurm.model.model import Model
@@ -42,32 +46,31 @@ class Wording:
     def plain(self, access: Access) -> Verdict:
         return access.plain if access.plain.can_start else self._declared.judge(self._users[0])
 
-    def grants(self, access: Access) -> Iterator[Grant]:
-        """A summary knows only small nodes in place of the unmeasured ones, so its obstacles are judged again."""
-        for grant in access.grants:
-            if grant.verdict.can_start or not self._declared.unmeasured:
-                yield grant
-            else:
-                job = Request((grant.partition,), grant.account, grant.qos)
-                yield grant._replace(verdict=self._declared.judge(self._users[0], job))
-
-    def ways(self, grants: Iterable[Grant]) -> list[Way]:
-        qos = grouped(((each.partition, each.account, tuple(self._notes(each))), each.qos) for each in grants)
+    def ways(self, access: Access) -> list[Way]:
+        qos = grouped(
+            ((partition, account, tuple(self._notes(account, way, place.limits))), name)
+            for account, membership in access.memberships.items()
+            for partition, place in membership.places.items()
+            for name, way in place.ways.items()
+        )
         partitions = grouped(((account, tuple(names), notes), each) for (each, account, notes), names in qos.items())
         accounts = grouped(((tuple(names), key[1], key[2]), key[0]) for key, names in partitions.items())
         return [Way(where, tuple(names), of_qos, notes) for (where, of_qos, notes), names in accounts.items()]
 
-    def _notes(self, grant: Grant) -> Iterator[str]:
-        if grant.needed_groups:
-            is_secret = self.source(Origin("partition", grant.partition, "AllowGroups", "")).is_secret
-            yield f"needs the Unix group {HIDDEN if is_secret else ' or '.join(grant.needed_groups)}"
-        if grant.verdict.obstacle:
-            yield f"a small job {fate(grant.verdict)}: {self.cause(grant.verdict.obstacle).text}"
+    def _notes(self, account: str, way: grants.Way, limits: tuple[Limit, ...]) -> Iterator[str]:
+        if way.needed_groups:
+            is_secret = self.source(way.partition.origin("AllowGroups")).is_secret
+            yield f"needs the Unix group {HIDDEN if is_secret else ' or '.join(way.needed_groups)}"
+        obstacle = way.obstacle(limits)
+        if obstacle and self._declared.unmeasured:
+            obstacle = self._declared.judge(self._users[0], Request((way.partition.name,), account, way.qos)).obstacle
+        if obstacle:
+            yield f"a small job is stopped: {self.cause(obstacle).text}"
 
     def source(self, origin: Origin, resource: str = "") -> Source:
         origin = self._of_anyone(origin)
         users = self._users if ANYONE in origin.holder else self._users[:1]
-        sources = [source_of(self._model, origin.for_user(user), resource) for user in users]
+        sources = [self._declared.source(origin.for_user(user), resource) for user in users]
         return Source(sources[0].place, any(source.is_secret for source in sources))
 
     def owner(self, origin: Origin) -> str:
@@ -75,8 +78,10 @@ class Wording:
         return (origin.for_user(self._users[0]) if len(self._users) == 1 else origin).owner
 
     def setting(self, origin: Origin) -> Said:
-        source = self.source(origin)
+        source, suspended = self.source(origin), self._model.roster["suspended"]
         text = f"{origin.name}={HIDDEN if source.is_secret else origin.value}" if origin.value else f"no {origin.name}"
+        if origin.name in BAR and origin.entity == "association" and self._users[0].lower() in suspended:
+            return Said("the user is suspended", source.place)
         return Said(f"{text} on {self.owner(origin)}", source.place)
 
     def limit(self, limit: Limit) -> Said:
@@ -114,11 +119,20 @@ class Wording:
 
     def _has_secret_factor(self) -> bool:
         factors = (qos.origin("LimitFactor") for qos in self._declared.policy.qos.values())
-        return any(source_of(self._model, origin).is_secret for origin in factors)
+        return any(self._declared.source(origin).is_secret for origin in factors)
 
     def _has_secret_hardware(self) -> bool:
         kinds = {node.node_type for node in self._model.nodes.values()}
         return any(leaf.secret for kind in kinds for leaf in kind.merged.leaves())
+
+
+def unix_groups(model: Model) -> dict[str, str]:
+    """The Unix groups whose members are users of accounts, each with the name under which it may be shown."""
+    found: dict[str, str] = {}
+    for account, names in groups_of(model.accounts).items():
+        is_secret = source_of(model, Origin("account", account, GROUPS, "")).is_secret
+        found.update({name: HIDDEN if is_secret else name for name in names})
+    return found
 
 
 def fate(verdict: Verdict) -> str:

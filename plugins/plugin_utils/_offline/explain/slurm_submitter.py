@@ -7,6 +7,8 @@ from itertools import combinations
 from pathlib import Path
 
 from ....module_utils._findings import Place, did_you_mean
+from ....module_utils._slurm.accounts.members import groups_of
+from ....module_utils._slurm.accounts.settings import GROUPS, NAME
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._wording import grouped
 from ..._slurm.access.partitions import Partition
@@ -37,12 +39,14 @@ class _Answer:
     def __init__(self, model: Model, submitter: Submitter, home: Path) -> None:
         self._model, self._submitter, self._home = model, submitter, home
         self._user = user = submitter.name
-        self._declared = DeclaredAccess(model, groups={user: submitter.groups} if submitter.groups else None)
+        members = {group: [user] for group in submitter.groups if NAME.fullmatch(user)}
+        self._declared = DeclaredAccess(model, members, {user: submitter.groups} if submitter.groups else None)
         self._policy = self._declared.policy
+        self._associations = model.accounts.get("association", {})
         self._person = self._policy.person(user)
         self._wording = Wording(model, self._declared, [user])
         self._access = summarize(self._policy, [user])[user]
-        self._grants = list(self._wording.grants(self._access))
+        self._grants = list(self._access.grants)
 
     def paragraphs(self) -> list[list[str]]:
         job, options = self._submitter.job, self._submitter.options
@@ -64,7 +68,7 @@ class _Answer:
         ]
 
     def _ways(self) -> Iterator[_Row]:
-        for way in self._wording.ways(self._grants):
+        for way in self._wording.ways(self._access):
             yield *map(", ".join, way[:3]), "; ".join(way.notes)
 
     def _partitions(self) -> Iterator[_Row]:
@@ -96,9 +100,10 @@ class _Answer:
     def _rights(self) -> Iterator[_Row]:
         for account, partitions in grouped(self._person.associations).items():
             title = f"account {account}" + (" (default)" if account == self._person.default_account else "")
-            only = f"Partition={','.join(partitions)}" if all(partitions) else ""
-            origin = Origin("association", f"{account}|{self._user.lower()}|{partitions[0]}", "Partition", "")
-            yield from self._rows(title, [self._at(origin, only)])
+            key = f"{account}|{self._user.lower()}|{partitions[0]}"
+            how = "" if key in self._associations or account == "root" else GROUPS
+            how = f"Partition={','.join(partitions)}" if all(partitions) else how
+            yield from self._rows(title, [self._at(Origin("association", key, "Partition", ""), how)])
         yield from self._qos_rights()
         for privilege in self._access.privileges:
             yield from self._rows(privilege, [self._at(self._origin_of(privilege))])
@@ -112,8 +117,9 @@ class _Answer:
         lists = ((account, each.qos_origin) for (account, __), each in self._person.associations.items())
         for account, origin in dict.fromkeys(lists):
             said = self._wording.setting(origin)
-            is_set = self._model.accounts.get("association", {}).get(origin.for_user(self._user).holder, {}).get("QOS")
-            yield from self._rows(f"QOS in {account}", [said if is_set else Said("normal, by Slurm's default", None)])
+            if origin.holder == "root||" and not self._associations.get("root||", {}).get("QOS"):
+                said = Said("normal, by Slurm's default", None)
+            yield from self._rows(f"QOS in {account}", [said])
 
     def _origin_of(self, privilege: str) -> Origin:
         rows = self._model.accounts.get("account", {})
@@ -142,9 +148,13 @@ class _Answer:
     def _notes(self) -> Iterator[str]:
         user, groups, cluster = self._user, self._submitter.groups, self._policy.cluster
         if cluster.has_database and not self._person.associations:
-            yield f"The inventory puts {user} in no account.{did_you_mean(user, self._policy.database.users)}"
-        if not groups and any(grant.needed_groups for grant in self._grants):
-            yield f"{user} is taken to be in a group of each AllowGroups. Give slurm_submitter_groups."
+            known = [*self._model.accounts.get("user", {}), *self._model.roster["own"]]
+            hint = "" if user.lower() in known else did_you_mean(user, known)
+            yield f"The inventory puts {user} in no account.{hint}"
+        assumed = [f"in no group that {GROUPS} names"] if groups_of(self._model.accounts) else []
+        assumed += ["in a group of each AllowGroups"] if any(grant.needed_groups for grant in self._grants) else []
+        if assumed and not groups:
+            yield f"{user} is taken to be {', but '.join(assumed)}. Give slurm_submitter_groups."
         if spaced := next((group for group in groups if " " in group), None):
             yield f"'{spaced}' is taken to be one group. Put commas between groups."
         if self._model.accounts and "limits" not in cluster.enforced:

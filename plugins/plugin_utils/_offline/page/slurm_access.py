@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from ....module_utils._slurm.accounts.settings import NAME
 from ....module_utils._slurm.hostlist import natural_key
 from ....module_utils._wording import grouped, some
+from ..._slurm.access.policy import Policy
 from ..._slurm.access.summary import Access, summarize
-from ..._slurm.access.verdict import ANYONE
+from ..._slurm.access.verdict import ANYONE, Limit
 from ..._slurm.model.access import DeclaredAccess
 from ..._slurm.model.model import Model
-from ..explain.slurm_access import Way, Wording, fate, unknowns
+from ..explain.slurm_access import Way, Wording, fate, unix_groups, unknowns
 
 _NAMES_SHOWN = 4
+_MEMBERS = (
+    "Who is in which Unix group is not known offline. A member's access is that of the group's row and of the user's "
+    "own together, under the user's own limits. explain shows it, given slurm_submitter_groups."
+)
 
 
 class Row(NamedTuple):
@@ -28,28 +35,59 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     rows: list[Row]
+    # By partition or QOS, the limits that hold for whoever uses it.
+    shared_limits: dict[str, list[str]]
     notes: list[str]
 
 
 def table(model: Model) -> Table:
-    declared = DeclaredAccess(model)
-    named = [user for user in declared.policy.users if user != "root" or user in model.accounts.get("user", {})]
-    summary = summarize(declared.policy, sorted(named, key=natural_key))
-    alike = grouped((access, user) for user, access in summary.items())
-    rows = [_row(Wording(model, declared, users), access, users) for access, users in alike.items()]
-    others = _row(Wording(model, declared, [ANYONE]), summarize(declared.policy, [ANYONE])[ANYONE], [])
-    return Table([*rows, others._replace(title="Everyone else" if rows else "Everyone")], unknowns(declared, ()))
+    # Each Unix group gets one member, whose name no user can have.
+    groups = unix_groups(model)
+    members = {f"%{number}": group for number, group in enumerate(groups)}
+    declared = DeclaredAccess(model, {group: [member] for member, group in members.items()})
+    named = sorted(model.accounts.get("user", {}), key=natural_key)
+    summary = summarize(declared.policy, [*members, *named, ANYONE])
+
+    def rows(users: Iterable[str], title: Callable[[list[str]], str]) -> Iterator[Row]:
+        for access, alike in grouped((summary[user], user) for user in users).items():
+            yield _row(Wording(model, declared, alike), declared.policy, access, alike, title(alike))
+
+    found = [
+        *rows(members, lambda alike: f"Members of {' or '.join(groups[members[each]] for each in alike)}"),
+        *rows(named, lambda alike: some(alike, _NAMES_SHOWN)),
+        *rows([ANYONE], lambda __: "Everyone else" if members or named else "Everyone"),
+    ]
+    notes = unknowns(declared, [_MEMBERS] if members else [])
+    return Table(found, _shared_limits(Wording(model, declared, [ANYONE]), summary.values()), notes)
 
 
-def _row(wording: Wording, access: Access, users: list[str]) -> Row:
-    grants, plain = list(wording.grants(access)), wording.plain(access)
-    limits = dict.fromkeys(limit for grant in grants for limit in grant.verdict.limits)
+def _row(wording: Wording, policy: Policy, access: Access, users: list[str], title: str) -> Row:
+    plain = wording.plain(access)
+    limits = dict.fromkeys(_own_limits(policy, access, users[0]))
     return Row(
-        title=some(users, _NAMES_SHOWN),
-        folded=", ".join(users) if len(users) > _NAMES_SHOWN else "",
+        title=title,
+        folded=", ".join(users) if len(users) > _NAMES_SHOWN and NAME.fullmatch(users[0]) else "",
         privileges=access.privileges,
-        ways=wording.ways(grants),
+        ways=wording.ways(access),
         plain=fate(plain) + (f": {wording.cause(plain.obstacle).text}" if plain.obstacle else ""),
         is_stopped=not plain.can_start,
         limits=[f"{wording.limit(limit).text} on {wording.owner(limit.origin)}" for limit in limits],
     )
+
+
+def _own_limits(policy: Policy, access: Access, user: str) -> Iterator[Limit]:
+    """Those of the user's associations and accounts, unless a QOS overrides them in every way to submit."""
+    person = policy.person(user)
+    for account, membership in access.memberships.items():
+        ways = (way for place in membership.places.values() for way in place.ways.values())
+        unlike = {(person.association(account, way.partition), way.limits): way for way in ways}
+        for (association, __), way in unlike.items():
+            holding = policy.limits(association, way.partition, policy.qos.get(way.qos)).holding
+            yield from (limit for limit in holding if limit.origin.entity == "association")
+
+
+def _shared_limits(wording: Wording, accesses: Iterable[Access]) -> dict[str, list[str]]:
+    memberships = dict.fromkeys(each for access in accesses for each in access.memberships.values())
+    ways = dict.fromkeys(way for each in memberships for place in each.places.values() for way in place.ways.values())
+    limits = sorted({limit for way in ways for limit in way.shared_limits})
+    return grouped((limit.origin.owner, wording.limit(limit).text) for limit in limits)

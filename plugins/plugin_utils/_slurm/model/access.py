@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from ....module_utils._findings import Place
-from ....module_utils._slurm.accounts.settings import ALIASES
+from ....module_utils._slurm.accounts.former_accounts import BAR
+from ....module_utils._slurm.accounts.members import Joined, joined
+from ....module_utils._slurm.accounts.settings import GROUPS, SHORTHANDS, known_settings
 from ....module_utils._slurm.conf.meaning import Meaning, Values, meaning
-from ....module_utils._slurm.protocol.surveys import Accounts
+from ....module_utils._slurm.conf.values import split
+from ....module_utils._slurm.protocol.surveys import Accounts, UnixGroup
 from ..._layers.value import Value
 from ..access.policy import Policy
 from ..access.request import PLAIN_JOB, Request
@@ -31,13 +34,17 @@ _SIZES = [_Size(1 << power, memory) for power in range(11) for memory in (4096 <
 
 
 class DeclaredAccess:
-    """For a model without errors. `accounts` takes the place of the model's, and `groups` is as for Policy."""
+    """For a model without errors. `members` has users by Unix group, and `groups` is as for Policy."""
 
     def __init__(
-        self, model: Model, accounts: Accounts | None = None, groups: Mapping[str, Collection[str]] | None = None
+        self,
+        model: Model,
+        members: Mapping[str, list[str]] | None = None,
+        groups: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         self._model, self._groups = model, groups
-        self._accounts = model.accounts if accounts is None else accounts
+        self._accounts = _with_members(model, members or {}) if model.accounts else {}
+        self.source = cache(partial(source_of, model))
         self._files = meaning(model.config, model.facts.version)
         self._detecting = model.cluster.nodes_with("slurm_detect_gpus")
         self._policies: dict[tuple[_Size, str], Policy] = {}
@@ -94,6 +101,20 @@ class DeclaredAccess:
         return assumed
 
 
+def _with_members(model: Model, members: Mapping[str, list[str]]) -> Accounts:
+    """And without the coordinator roles of those who are suspended."""
+    groups = {
+        name: UnixGroup(members=users, looked_up=[], unconfirmed=[], unfit=[], fault="")
+        for name, users in members.items()
+    }
+    accounts = joined(Joined(model.accounts, [], []), model.roster, groups).accounts
+    rows = {}
+    for account, row in accounts["account"].items():
+        named = split(row.get("Coordinators", "").lower())
+        rows[account] = {**row, "Coordinators": ",".join(set(named).difference(model.roster["suspended"]))}
+    return {**accounts, "account": rows}
+
+
 def _lacks_nodes(verdict: Verdict) -> bool:
     obstacle = verdict.obstacle
     return obstacle is not None and (obstacle.origin is None or obstacle.origin.name == "Nodes")
@@ -113,12 +134,23 @@ def source_of(model: Model, origin: Origin, resource: str = "") -> Source:
     if origin.entity == "partition":
         return _of_partition(model, origin)
     holders = list(_holders(model, origin))
-    for holder in holders:
-        for key, value in holder.entries().items() if holder.is_map else ():
-            if ALIASES.get(key.lower(), key).lower() == origin.name.lower():
-                value = _child(value, resource) or value
-                return Source(value.place, _is_secret(value))
+    user = origin.holder.split("|")[1] if origin.entity == "association" else ""
+    if origin.name in BAR and user in model.roster["suspended"]:
+        return Source((_child(holders[-1], "suspended") or holders[-1]).place)
+    for holder in (each for each in holders if each.is_map):
+        if values := list(_written(holder, origin, resource)):
+            return Source(values[0].place, any(map(_is_secret, values)))
     return Source(holders[0].place if holders else model.cluster.inventory.place)
+
+
+def _written(holder: Value, origin: Origin, resource: str) -> Iterator[Value]:
+    """Under any name that sacctmgr takes. GrpCPUs and the like each give one resource of a limit."""
+    known = known_settings("qos") if origin.entity == "qos" else known_settings("account", "user", "association")
+    for key, value in holder.entries().items():
+        name = known.get(key.lower(), ("", key))[1]
+        name, only = SHORTHANDS.get(name, (name, ""))
+        if name.lower() == origin.name.lower() and (not resource or only in ("", resource)):
+            yield from filter(None, [_child(value, resource) if resource and value.is_map else value])
 
 
 def _of_partition(model: Model, origin: Origin) -> Source:
@@ -134,17 +166,17 @@ def _of_partition(model: Model, origin: Origin) -> Source:
 
 
 def _holders(model: Model, origin: Origin) -> Iterator[Value]:
-    """The entries that may have the setting. A user's own entry for an account overrides the user's."""
-    if origin.entity == "association":
-        account, user, __ = origin.holder.split("|")
+    """The entries that may have the setting, each before those that it overrides."""
+    entity, name = origin.entity, origin.holder
+    if entity == "association":
+        account, user, partition = name.split("|")
+        entity, name = ("user", user) if user else ("account", account)
         if user:
-            entry = _child(model.merged.get("slurm_users"), user)
-            yield from filter(None, (_child(_child(entry, "accounts"), account), entry))
-        else:
-            yield from filter(None, [_child(model.merged.get("slurm_accounts"), account)])
-    else:
-        variable = {"qos": "slurm_qos", "user": "slurm_users", "account": "slurm_accounts"}[origin.entity]
-        yield from filter(None, [_child(model.merged.get(variable), origin.holder)])
+            own = _child(_child(_child(model.merged.get("slurm_users"), user), "accounts"), account)
+            of_group = _child(_child(model.merged.get("slurm_accounts"), account), GROUPS)
+            yield from filter(None, (_child(_child(own, "partition"), partition), own or of_group))
+    variable = {"qos": "slurm_qos", "user": "slurm_users", "account": "slurm_accounts"}[entity]
+    yield from filter(None, [_child(model.merged.get(variable), name)])
 
 
 def _child(value: Value | None, name: str) -> Value | None:
