@@ -13,7 +13,7 @@ from ..._host.commands import HostError, find_program, run
 from ..conf.syntax import PROGRAM_SETTINGS, setting, settings
 from ..protocol.surveys import Reading, ReadingRequest
 from .client import Client
-from .controller.sacctmgr import read_accounts
+from .controller.sacctmgr_tables import read_accounts
 from .node.config_files import ConfigFiles
 
 _USUAL_DIRS = ("/etc/slurm", "/etc/slurm-llnl")

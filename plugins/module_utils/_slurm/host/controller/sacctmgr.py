@@ -1,29 +1,28 @@
-"""Reads Slurm's accounts, users and QOS, and runs the commands of a Review in the phases of a change."""
+"""Reviews Slurm's accounts, users and QOS, and runs the commands of the Review in the phases of a change."""
 
 from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 
 from ...._host import daemons, software
 from ...._host.commands import HostError, wait_until
 from ...accounts import former_accounts, members
-from ...accounts.former_accounts import BARRED, LABELS, Settings, Uses, is_dropped, users_of
+from ...accounts.former_accounts import BARRED, LABELS, Uses, is_dropped, users_of
 from ...accounts.loopholes import SCRONTAB
 from ...accounts.review import Review, plain_request, privilege
-from ...accounts.settings import GROUPS, SETTINGS, SINCE, TRES, comparable, resources
+from ...accounts.settings import SETTINGS, TRES, comparable, resources
 from ...accounts.wording import command_text
 from ...protocol.changes import AccountsBaseline
 from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
 from ..client import Client
 from ..store import journal
 from . import sacctmgr_prompt, scrontab
+from .sacctmgr_tables import read_accounts, rows
 
 _TRES_SECONDS = 30
-_ACCOUNT_COLUMNS = [name for name in SETTINGS["account"] if name != GROUPS]
 
 
 def with_groups_resolved(client: Client | None, request: AccountsRequest, former: Accounts) -> AccountsRequest:
@@ -37,26 +36,37 @@ def with_groups_resolved(client: Client | None, request: AccountsRequest, former
     def known_users() -> list[str]:
         known = [*request["declared"]["user"], *request["roster"]["own"], *request["spellings"]]
         with contextlib.suppress(HostError):
-            known += [row[0] for row in _rows(client, "user", "format=User")] if client else []
+            known += [row[0] for row in rows(client, "user", "format=User")] if client else []
         return known
 
     return members.with_members(request, resolve(names, members.from_record(former), known_users))
 
 
-def reviewed(client: Client, request: AccountsRequest, former: Accounts, asks_slurmctld: bool = False) -> Review:
-    """Only the removals and the ways past a bar depend on what slurmctld says."""
+def reviewed(
+    client: Client,
+    request: AccountsRequest,
+    former: Accounts,
+    asks_slurmctld: bool = False,
+    declared_reservations: Collection[str] = (),
+) -> Review:
+    """Only the removals and the ways past a bar depend on what slurmctld says.
+
+    The request speaks for the `declared_reservations`, because the run changes them first.
+    """
     if request["groups"] is None:
         request = members.with_members(request, members.from_record(former))
     cluster = request["cluster"]
     review = Review(read_accounts(client, cluster, _has_wckeys(request["declared"], former)), request, former)
     review.spellings = _spellings(client, request)
     if review.has_dropped:
-        others = ",".join(row[0] for row in _rows(client, "cluster", "format=Cluster") if row[0] != cluster)
+        others = ",".join(row[0] for row in rows(client, "cluster", "format=Cluster") if row[0] != cluster)
         if others:
-            rows = _rows(client, "association", f"cluster={others}", "format=User")
-            review.uses = review.uses._replace(elsewhere={row[0].lower() for row in rows})
+            users = rows(client, "association", f"cluster={others}", "format=User")
+            review.uses = review.uses._replace(elsewhere={row[0].lower() for row in users})
     if asks_slurmctld and (review.has_dropped or review.has_bars):
-        reserved = former_accounts.named_by("reservation", client.reservation_fields()) if review.has_dropped else []
+        fields = client.reservation_fields() if review.has_dropped else {}
+        by_hand = {name: own for name, own in fields.items() if name not in declared_reservations}
+        reserved = former_accounts.named_by("reservation", by_hand)
         review.uses = Uses(client.jobs(), [*reserved, *request["named"]], review.uses.elsewhere)
         if review.has_barred_jobs:
             review.uses = review.uses._replace(recurring=scrontab.recurring_jobs(client))
@@ -284,7 +294,7 @@ def _untracked(client: Client, declared: Accounts) -> set[str]:
         for resource in resources(comparable(entity, name, text))
         if "/" in resource
     }
-    return named and named - {"/".join(row).lower() for row in _rows(client, "tres", "format=Type,Name")}
+    return named and named - {"/".join(row).lower() for row in rows(client, "tres", "format=Type,Name")}
 
 
 def _without_resources(declared: Accounts, unwanted: Collection[str]) -> Accounts:
@@ -296,8 +306,8 @@ def _without_resources(declared: Accounts, unwanted: Collection[str]) -> Account
         return ",".join(item for item in text.split(",") if item.partition("=")[0].strip().lower() not in unwanted)
 
     return {
-        entity: {owner: {name: rest(entity, name, text) for name, text in row.items()} for owner, row in rows.items()}
-        for entity, rows in declared.items()
+        entity: {owner: {name: rest(entity, name, text) for name, text in row.items()} for owner, row in own.items()}
+        for entity, own in declared.items()
     }
 
 
@@ -315,54 +325,3 @@ def limits(client: Client) -> Limits:
             name = "|".join(fields.get(key, "").partition("(")[0] for key in keys).lower()
             usage["qos" if keys == ("QOS",) else "association"][name] = used
     return {"accounts": {entity: accounts[entity] for entity in usage}, "usage": usage}
-
-
-def read_accounts(client: Client, cluster: str, with_wckeys: bool = False) -> Accounts:
-    """A few calls, however many users there are. A row lacks the settings that sacctmgr lists as empty.
-
-    A user whose name has capitals in the database has it under `Name`.
-    """
-
-    def listed(entity: str, keys: tuple[str, ...], names: Sequence[str], *conditions: str) -> dict[str, Settings]:
-        columns = ",".join((*keys, *("ParentName" if name == "Parent" else name for name in names)))
-        count, found = len(keys), {}
-        for row in _rows(client, entity, *conditions, f"format={columns}"):
-            # Free text comes last, and may have a bar or a line break if it was set by hand.
-            if len(row) >= count + len(names):
-                own = found["|".join(row[:count]).lower()] = {n: text for n, text in zip(names, row[count:]) if text}
-                if entity == "user" and row[0] != row[0].lower():
-                    own["Name"] = row[0]
-        return found
-
-    def associations() -> dict[str, Settings]:
-        keys, names = ("Account", "User", "Partition"), ["Parent", *SETTINGS["association"]]
-        # Without the last word sacctmgr lists an association's own +high as high, and its -high as nothing.
-        own = (f"cluster={cluster}", "WOPLimits", "WithRawQOSLevel")
-        try:
-            return listed("association", keys, names, *own)
-        except HostError as failure:
-            if "Unknown field" not in str(failure):
-                raise
-            return listed("association", keys, [name for name in names if ("association", name) not in SINCE], *own)
-
-    with ThreadPoolExecutor() as pool:
-        asked = {
-            "association": pool.submit(associations),
-            "user": pool.submit(listed, "user", ("User",), ("AdminLevel", "DefaultAccount", "DefaultWCKey")),
-            "account": pool.submit(listed, "account", ("Account",), _ACCOUNT_COLUMNS, "WithCoord"),
-            "qos": pool.submit(listed, "qos", ("Name",), list(SETTINGS["qos"])),
-        }
-        wckeys = _rows(client, "wckey", f"cluster={cluster}", "format=User,WCKey") if with_wckeys else []
-    accounts = {entity: answer.result() for entity, answer in asked.items()}
-    for key, row in accounts["association"].items():
-        if not key.endswith("||"):
-            row.pop("Parent", None)
-    for owner, wckey in wckeys:
-        if wckey and (user := accounts["user"].get(owner.lower())) is not None:
-            user["WCKeys"] = f"{user['WCKeys']},{wckey}" if "WCKeys" in user else wckey
-    return accounts
-
-
-def _rows(client: Client, *question: str) -> list[list[str]]:
-    shown = client.ask("sacctmgr", "--noheader", "--parsable2", "show", *question)
-    return [line.split("|") for line in shown.splitlines()]

@@ -98,7 +98,8 @@ class Accounts(Part):
         accounts = self._accounts_of(label, name, entry)
         if default and not accounts and default not in self._groups:
             accounts = {default: Value({}, entry.place)}
-        if self._groups and (own := {**user, **settings["association"], **bar}):
+        own = {**user, **settings["association"], **bar}
+        if self._groups and (own or not accounts):
             roster["own"][name] = own
         if (default and default not in {*accounts, *self._groups}) or not (accounts or self._groups or bar):
             self._fail(f"{label} needs `accounts: [name]`, with its DefaultAccount among them.", entry.place)
@@ -200,10 +201,9 @@ class Accounts(Part):
                 model.account_places.setdefault(("user", member.lower()), places[name])
         if any(name not in groups or groups[name]["members"] is None for name in places):
             return
-        for name in [name for name in self._users if self._groups and name not in users]:
-            if name not in model.roster["suspended"] and name in model.roster["own"]:
-                message = f"{name} is in none of the Unix groups and names no account, so these settings do nothing."
-                self._warning("value-ignored", message, self._users[name].place)
+        for name in sorted(model.roster["own"].keys() - users.keys() - set(model.roster["suspended"])):
+            message = f"{name} is in none of the Unix groups and names no account, so this entry has no effect."
+            self._warning("value-ignored", message, self._users[name].place)
         for account, row in self._state["account"].items():
             if strangers := [name for name in split(row.get("Coordinators", "").lower()) if name not in users]:
                 message = (
