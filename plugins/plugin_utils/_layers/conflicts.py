@@ -27,6 +27,8 @@ class _Speaker(NamedTuple):
 
 
 def conflicts(variable: str, layers: Sequence[Layer], rules: Rules) -> list[Finding]:
+    if sum(layer.hosts is not None for layer in layers) < 2:
+        return []
     said: dict[KeyPath, dict[Statement, list[_Speaker]]] = defaultdict(lambda: defaultdict(list))
     for layer in layers:
         if layer.hosts is not None and not layer.value.is_blank:

@@ -44,13 +44,21 @@ class Cluster:
         self.config_dir: str = typed(inventory, "slurm_config_dir", PLAIN["slurm_config_dir"], config_dir).rstrip("/")
         self._os_map = inventory.cluster_layers("slurm_os_map", hosts)
         self._os_layers: dict[tuple[str, System], list[Layer]] = {}
+        self._merged: dict[tuple[str, System], tuple[Value, list[Finding]]] = {}
         self.findings.extend(self._os_map_findings())
 
     def with_own_findings(self) -> Cluster:
         """The same cluster with an empty list of findings, for a caller that returns what it finds."""
         separate = copy.copy(self)
-        separate.findings = []
+        separate.findings, separate._merged = [], {}
         return separate
+
+    def merged_once(self, variable: str, system: System) -> tuple[Value, list[Finding]]:
+        """With the faults of its layers. Several parts read the same variable, which may have thousands of users."""
+        if (variable, system) not in self._merged:
+            own = self.with_own_findings()
+            self._merged[variable, system] = own.merged(variable, own.layers(variable, system)), own.findings
+        return self._merged[variable, system]
 
     @property
     def servers(self) -> set[str]:

@@ -74,9 +74,10 @@ class Part:
         self.cluster.findings.append(warning(code, message, place))
 
     def _merge(self, variable: str) -> Value:
-        return self.cluster.merged(variable, self.cluster.layers(variable, self.facts.system))
+        merged, findings = self.cluster.merged_once(variable, self.facts.system)
+        self.cluster.findings += findings
+        return merged
 
     def _peek(self, variable: str) -> Value:
         """Another part's variable, whose faults that part reports."""
-        cluster = self.cluster.with_own_findings()
-        return cluster.merged(variable, cluster.layers(variable, self.facts.system))
+        return self.cluster.merged_once(variable, self.facts.system)[0]
