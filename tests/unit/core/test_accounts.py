@@ -405,3 +405,10 @@ def test_thousands_of_users_take_a_few_lines_and_no_privilege_is_folded_away():
     lines = folded(reviewed(NOTHING, site(*keys, u4999={"AdminLevel": "Operator"})).commands)
     assert (len(lines), max(map(len, lines)) < 200) == (5, True)
     assert "name=u4999 cluster=c set AdminLevel=Operator" in lines[-1]
+
+
+def test_a_role_that_a_flag_gives_has_no_row_to_delete():
+    live = {**site("a||", "a|ada|"), "account": {"a": {"Flags": "UsersAreCoords", "Coordinators": "ada"}}}
+    review = reviewed(site("a||", "a|ada|"), site("a||"), live)
+    assert not [command for command in review.commands if command["entity"] == "coordinator"]
+    assert review.undeclared_privileges() == ["every user of a coordinates it"]

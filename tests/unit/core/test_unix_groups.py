@@ -110,3 +110,8 @@ def test_only_an_answer_takes_a_member_away(host):
     assert host([], {"bo": 8}, earlier) == {**group("cy", looked_up=["cy"]), "unconfirmed": ["cy"]}
     assert host([], {"bo": 8}, earlier, source="files") == group()
     assert host(None, {}, earlier) == {**earlier, "fault": "unresolved"}
+
+
+def test_a_group_that_no_account_names_is_forgotten():
+    review, _, _ = review_of({"g": group("ada"), "earlier": group("bo")})
+    assert list(review.record()["groups"]) == ["g"]

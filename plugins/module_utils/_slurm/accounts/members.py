@@ -72,11 +72,13 @@ def undecided(request: AccountsRequest, associations: Mapping[str, object]) -> s
     }
 
 
-def to_record(groups: Mapping[str, UnixGroup]) -> dict[str, dict[str, str]]:
+def to_record(request: AccountsRequest) -> dict[str, dict[str, str]]:
+    """A group that no account names is forgotten, or its old members could come back with it."""
+    named = {name for names in groups_of(request["declared"]).values() for name in names}
     return {
         name: {"members": ",".join(group["members"]), "looked_up": ",".join(group["looked_up"])}
-        for name, group in groups.items()
-        if group["members"] is not None
+        for name, group in (request["groups"] or {}).items()
+        if name in named and group["members"] is not None
     }
 
 

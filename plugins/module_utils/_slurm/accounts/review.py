@@ -204,14 +204,14 @@ class Review:
             for entity, rows in self._kept.items()
         }
         kept.setdefault("account", self._coordinators.hidden())
-        return former_accounts.to_remember(self._declared, kept, staying, self._groups)
+        return former_accounts.to_remember(self._declared, kept, staying, members.to_record(self._request))
 
     def record_ahead(self) -> Accounts:
         """What to remember before they run, so that the next run knows all that a killed one has made."""
         closing = (key for key in self._closing if key in self._dropped["association"])
         passing: dict[str, Settings] = {key: {} for key in (*closing, *self._removals.temporary)}
         left = {**self._left, "association": {**passing, **self._left["association"]}}
-        return former_accounts.to_remember(self._declared, left, self._all_bars, self._groups)
+        return former_accounts.to_remember(self._declared, left, self._all_bars, members.to_record(self._request))
 
     def undeclared_privileges(self) -> list[str]:
         """In words, those that the run would leave in place."""
@@ -387,10 +387,6 @@ class Review:
             entity: {name: self._left[entity].get(name, {}) for name in self.live[entity] if name in names}
             for entity, names in self._reasons.items()
         }
-
-    @property
-    def _groups(self) -> dict[str, Settings]:
-        return members.to_record(self._request["groups"] or {})
 
     def _joined(self, *phases: list[Step]) -> list[AccountCommand]:
         return account_commands.joined(*phases, spellings=self.spellings)

@@ -66,7 +66,8 @@ class Coordinators:
 
     def dismissals(self, gone: Collection[str]) -> list[Step]:
         """Those who are `gone` lose every role, in any account of the database."""
-        everywhere = {name for listed in self._listed.values() for name in listed if name in gone}
+        own = (listed.difference(self._inherited.get(account, ())) for account, listed in self._listed.items())
+        everywhere = {name for names in own for name in names if name in gone}
         return [
             *((Command("delete", "coordinator"), name) for name in sorted(everywhere)),
             *(
