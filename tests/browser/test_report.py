@@ -37,7 +37,7 @@ def visible(browser, selector):
 
 
 def test_the_page_asks_for_nothing_but_itself(browser, atlas):
-    browser.open(atlas, height=1000)
+    browser.open(atlas, height=1290)
     browser.screenshot(SCREENSHOTS / "report.png")
     assert browser.requests() == [atlas.as_uri()]
     assert browser.console() == []

@@ -115,4 +115,4 @@ def test_users_who_are_alike_share_a_row_of_access(tmp_path):
     assert alike[1].endswith("<i>")
     assert alike[2:] == ["can start: partition batch, account physics, QOS normal", "MaxJobs=5 on the account physics"]
     assert table(page, "limits") == [["the partition batch", "MaxNodes=1"]]
-    assert others[:2] == ["Everyone else", "none"]
+    assert others[:2] == ["Everyone else, unless added by hand", "none"]

@@ -56,6 +56,8 @@ class _Answer:
             cause = self._wording.cause(verdict.obstacle)
             place = f", at {self._near(cause.place)}" if cause.place else ""
             lines.append(f"The cause: {cause.text}{place}.")
+        if self._policy.cluster.has_database and not self._person.associations:
+            lines.append(self._about_a_stranger())
         access = [
             _table(("PARTITION", "ACCOUNT", "QOS", "NOTE"), self._ways()),
             _table(("ACCESS", "SETTING", "SET AT"), (*self._partitions(), *self._rights())),
@@ -66,6 +68,11 @@ class _Answer:
             _table(("LIMIT", "ON", "HOLDS FOR", "SET AT"), self._limits_of(verdict) if job else self._limits()),
             [*self._notes(), *unknowns(self._declared, verdict.doubts)],
         ]
+
+    def _about_a_stranger(self) -> str:
+        user, known = self._user, [*self._model.accounts.get("user", {}), *self._model.roster["own"]]
+        hint = "" if user.lower() in known else did_you_mean(user, known)
+        return f"The inventory puts {user} in no account. The answer does not hold if {user} was added by hand.{hint}"
 
     def _ways(self) -> Iterator[_Row]:
         for way in self._wording.ways(self._access):
@@ -147,10 +154,6 @@ class _Answer:
 
     def _notes(self) -> Iterator[str]:
         user, groups, cluster = self._user, self._submitter.groups, self._policy.cluster
-        if cluster.has_database and not self._person.associations:
-            known = [*self._model.accounts.get("user", {}), *self._model.roster["own"]]
-            hint = "" if user.lower() in known else did_you_mean(user, known)
-            yield f"The inventory puts {user} in no account.{hint}"
         assumed = [f"in no group that {GROUPS} names"] if groups_of(self._model.accounts) else []
         assumed += ["in a group of each AllowGroups"] if any(grant.needed_groups for grant in self._grants) else []
         if assumed and not groups:

@@ -52,10 +52,13 @@ def table(model: Model) -> Table:
         for access, alike in grouped((summary[user], user) for user in users).items():
             yield _row(Wording(model, declared, alike), declared.policy, access, alike, title(alike))
 
+    everyone = "Everyone else" if members or named else "Everyone"
+    if "associations" in declared.policy.cluster.enforced:
+        everyone += ", unless added by hand"
     found = [
         *rows(members, lambda alike: f"Members of {' or '.join(groups[members[each]] for each in alike)}"),
         *rows(named, lambda alike: some(alike, _NAMES_SHOWN)),
-        *rows([ANYONE], lambda __: "Everyone else" if members or named else "Everyone"),
+        *rows([ANYONE], lambda __: everyone),
     ]
     notes = unknowns(declared, [_MEMBERS] if members else [])
     return Table(found, _shared_limits(Wording(model, declared, [ANYONE]), summary.values()), notes)
