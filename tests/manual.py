@@ -189,4 +189,6 @@ class OfflineReader(Reader):
     def _run_without_findings(self, command):
         """But for those that the page shows, and the one of every offline run: no page can know its reader's nodes."""
         codes = set(_CODE.findall(super().run(command))) - {"hardware-unknown"}
-        assert command.note or codes <= set(_CODE.findall("\n".join(command.output)))
+        # What adopt finds is in the reader's own files, and not in the page.
+        if not command.note and "adopt_src" not in command.script:
+            assert codes <= set(_CODE.findall("\n".join(command.output))), f"{codes} in {command.script}"
