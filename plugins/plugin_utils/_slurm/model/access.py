@@ -12,7 +12,7 @@ from ....module_utils._slurm.accounts.members import Joined, joined
 from ....module_utils._slurm.accounts.settings import GROUPS, SHORTHANDS, known_settings
 from ....module_utils._slurm.conf.meaning import Meaning, Values, meaning
 from ....module_utils._slurm.conf.values import split
-from ....module_utils._slurm.protocol.surveys import Accounts, UnixGroup
+from ....module_utils._slurm.protocol.surveys import Accounts, Roster, UnixGroup
 from ..._layers.value import Value
 from ..access.policy import Policy
 from ..access.request import PLAIN_JOB, Request
@@ -43,7 +43,7 @@ class DeclaredAccess:
         groups: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         self._model, self._groups = model, groups
-        self._accounts = _with_members(model, members or {}) if model.accounts else {}
+        self._accounts = _accounts_of(model, members or {}) if model.accounts else {}
         self.source = cache(partial(source_of, model))
         self._files = meaning(model.config, model.facts.version)
         self._detecting = model.cluster.nodes_with("slurm_detect_gpus")
@@ -101,13 +101,18 @@ class DeclaredAccess:
         return assumed
 
 
-def _with_members(model: Model, members: Mapping[str, list[str]]) -> Accounts:
-    """And without the coordinator roles of those who are suspended."""
+def with_members(declared: Accounts, roster: Roster, members: Mapping[str, list[str]]) -> Accounts:
+    """`members` has users by Unix group, in place of those that only the controller can tell."""
     groups = {
         name: UnixGroup(members=users, looked_up=[], unconfirmed=[], unfit=[], fault="")
         for name, users in members.items()
     }
-    accounts = joined(Joined(model.accounts, [], []), model.roster, groups).accounts
+    return joined(Joined(declared, [], []), roster, groups).accounts
+
+
+def _accounts_of(model: Model, members: Mapping[str, list[str]]) -> Accounts:
+    """Those who are suspended coordinate no account."""
+    accounts = with_members(model.accounts, model.roster, members)
     rows = {}
     for account, row in accounts["account"].items():
         named = split(row.get("Coordinators", "").lower())
