@@ -45,12 +45,12 @@ def test_jobs_outlive_a_rotation_and_run_after_it(site):
 
 def test_a_configless_node_that_restarts_later_than_slurmd_timeout_keeps_its_job(site):
     site.write(
-        "group_vars/all.yml", "{slurm_config: {AuthType: auth/slurm, SlurmdTimeout: 12}, slurm_configless: true}"
+        "group_vars/all.yml", "{slurm_config: {AuthType: auth/slurm, SlurmdTimeout: 24}, slurm_configless: true}"
     )
     site.converge()
     job = site.run_job("login")
     with site.held("Restart the configless nodes", "rotate_keys") as run:
-        time.sleep(40)
+        time.sleep(55)
         outcome = run.finish()
     assert outcome.ok, outcome.output
     assert site.job_state("login", job) == "RUNNING"

@@ -226,7 +226,10 @@ class _Rotation:
         ]
 
     def _start(self, host: str, has_late_nodes: bool) -> list[HostStep]:
-        """Configless nodes need a running slurmctld. Each restart gives them another SlurmdTimeout."""
+        """Configless nodes need a running slurmctld, so a timer restarts it until they have switched.
+
+        slurmctld takes no node for dead before its second round of pings, a third of SlurmdTimeout after its start.
+        """
         steps: list[HostStep] = [{"do": "clear_timer"}] if self._node_timeout else []
         survey = self._observed.surveys[host]
         was_running = self._observed.was_interrupted or survey["units"]["slurmctld"]["running"]
@@ -235,7 +238,7 @@ class _Rotation:
         elif was_running and (self._node_timeout or self._observed.was_interrupted):
             steps.append({"do": "start", "daemon": on_any_port("slurmctld")})
         if self._node_timeout and has_late_nodes:
-            steps.append({"do": "set_timer", "verb": "try-restart", "seconds": 2 * self._switch_seconds})
+            steps.append({"do": "set_timer", "verb": "try-restart", "seconds": max(1, self._node_timeout // 4)})
         return steps
 
     def _restarts_controller(self) -> bool:
