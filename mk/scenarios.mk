@@ -39,7 +39,7 @@ test-dnf: scenario-dnf
 test-takeover: scenario-takeover
 
 test-parts: scenario-without_munge scenario-vault
-	$(call on-both-suites,accounting accounts site_parts failover)
+	$(call on-both-suites,accounting accounts people site_parts failover)
 
 # Containers cannot give slurmd cgroups, so this one boots an emulated virtual machine.
 test-cgroups: setup

@@ -7,7 +7,7 @@ COUNT ?= 1000
 
 # The option tables, the sibling files, and mutations other than the recorded ones.
 slurm-judge: setup
-	$(BIN)/pytest -q tests/judges/slurmctld
+	$(BIN)/pytest -q tests/judges/slurmctld tests/judges/reservations
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 22.05 24.11 26.05 --seed $(SEED) --count $(COUNT)
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare 26.05 --yaml --seed $(SEED) --count $(COUNT)
 	$(SLURM_JUDGE) tests.judges.slurmctld.compare_node 22.05 24.11 26.05 --seed $(SEED) --count $(COUNT)

@@ -14,6 +14,7 @@ WHOLE = f"{SMALL}[slurm_controller]\nstandby\n[slurm_database]\ndb\n[slurm_login
 ACCOUNTS = "slurm_accounts: {physics: {}}\nslurm_users: {ada: {accounts: {physics: {}}}}\n"
 CONFIGLESS = "slurm_configless: true\nslurm_config__auth: {AuthType: auth/slurm}\n"
 EXTERNAL = "slurm_manage_database: false\nslurmdbd_config: {StorageHost: sql, StoragePass: x}\n"
+RESERVATION = 'slurm_reservations: {r: {StartTime: "2086-02-04T09:00", Duration: 120, Users: ada, Nodes: n1}}\n'
 A_KEY = {"fingerprint": "k", "uid": 64030, "tidy": True}
 A_COMMAND = {"verb": "add", "entity": "account", "names": ["physics"], "where": ["cluster=cluster"], "settings": []}
 
@@ -48,6 +49,20 @@ def _retired_node(observed, inventory):
 
 def _account_missing(observed, inventory):
     observed["ctl"]["controller"].update(account_commands=[A_COMMAND], has_declared_accounts=True)
+
+
+def _reserved_node(observed, inventory):
+    surveys.reserve(observed["ctl"], Nodes="n2")
+
+
+def _reserved_node_retired(observed, inventory):
+    _reserved_node(observed, inventory)
+    _retired_node(observed, inventory)
+
+
+def _account_missing_and_reserved_node(observed, inventory):
+    _account_missing(observed, inventory)
+    _reserved_node(observed, inventory)
 
 
 def _stopped_slurmdbd(observed, inventory):
@@ -110,10 +125,21 @@ CASES = [
     Case("converge", "a new node beside a closed partition", SMALL, then=_new_node),
     Case("converge", "the same with a restart", SMALL, change="slurm_config: {MpiDefault: pmi2}", then=_new_node),
     Case("converge", "a retired node", SMALL, then=_retired_node),
+    Case("converge", "a reservation that leaves it", SMALL, change=RESERVATION, then=_reserved_node_retired),
     Case("converge", "only accounts", before=ACCOUNTS, then=_account_missing, is_in_header=False),
     Case("converge", "a stopped slurmdbd on an external database", before=EXTERNAL, then=_stopped_slurmdbd),
     Case("converge", "a controller without its state", then=_lost_state),
     Case("converge", "the same with a retired node and a firewall", then=_lost_state_and_more),
+    Case("accounts", "nothing to change"),
+    Case(
+        "accounts",
+        "an account, beside another change",
+        WHOLE,
+        ACCOUNTS,
+        "slurm_config: {KillWait: 9}",
+        _account_missing,
+    ),
+    Case("accounts", "an account and a reservation", WHOLE, ACCOUNTS, RESERVATION, _account_missing_and_reserved_node),
     Case("backup", "a running cluster", change="slurm_backup_dest: FOLDER/backups"),
     Case("backup", "with a stop", change="slurm_backup_dest: FOLDER/backups\nslurm_backup_stop: true"),
     Case("restore", "lost servers", before=ACCOUNTS, then=_lost_servers),
@@ -149,5 +175,5 @@ def runner(case, folder):
     observed = {host: copy.deepcopy({**survey, "was_asked": False}) for host, survey in observed.items()}
     inventory.write("group_vars/all/change.yml", case.change.replace("FOLDER", str(folder)))
     case.then(observed, inventory)
-    hosts = ["root"] if case.operation == "image" else None
+    hosts = {"image": ["root"], "accounts": ["ctl", "standby"]}.get(case.operation)
     return lambda answers=None: Simulation(inventory, observed, case.operation, answers, hosts, case.check_mode)

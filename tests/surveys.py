@@ -19,6 +19,7 @@ ROCKY_9 = {"family": "RedHat", "distribution": "Rocky", "release": "9.4"}
 _OFFERED = {"12": {"slurm-client": "22.05.8-4"}, "13": {"slurm-client": "24.11.5-4"}, "9.4": {"slurm": "22.05.9"}}
 OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "outdated": False}
 ON = {**OFF, "exists": True, "enabled": True, "running": True}
+RESERVED = {"StartTime": "2086-02-04T09:00", "Duration": "120", "Users": "ada", "Nodes": "c1"}
 _NO_RECORDS = {
     "state_digest": "",
     "saved_partitions": {},
@@ -39,6 +40,8 @@ _NO_RECORDS = {
         "groups": None,
     },
     "access": {"names": {}, "accounts": {}, "usage": {}, "members": {}},
+    "recalled_accounts": "",
+    "reservations": {"time": 0, "local_time": "2086-01-07T08:00:00", "recorded": {}, "shown": {}},
     "history": [],
 }
 
@@ -108,6 +111,7 @@ def job(number="7", **changes):
         "partitions": "batch",
         **dict.fromkeys(("required_nodes", "account", "qos", "reason", "gres", "features", "licenses"), ""),
         **dict.fromkeys(("since", "end"), 0),
+        "reservations": "",
         "time_limit": "UNLIMITED",
         "node_count": "1",
         "resources": "cpu=1,mem=100M,node=1",
@@ -115,6 +119,21 @@ def job(number="7", **changes):
         "memory": "100M",
         **changes,
     }
+
+
+def shown_reservation(**changes):
+    """RESERVED as scontrol shows it."""
+    times = {"StartTime": "2086-02-04T09:00:00", "EndTime": "2086-02-04T11:00:00", "Duration": "02:00:00"}
+    return {**RESERVED, **times, "NodeCnt": "1", "CoreCnt": "4", "Flags": "SPEC_NODES", **changes}
+
+
+def reserve(survey, **changes):
+    """Gives a controller the reservation r, as an earlier run has made it."""
+    controller, shown = survey["controller"], shown_reservation(**changes)
+    recorded = {"settings": {**RESERVED, **changes}, "start": shown["StartTime"], "end": shown["EndTime"]}
+    controller["reservations"] = {**controller["reservations"], "recorded": {"r": recorded}, "shown": {"r": shown}}
+    place = {"nodes": shown["Nodes"], "partition": shown.get("PartitionName", "")}
+    controller["live"]["reservations"] = {"r": {**place, "end": 0, "is_in_maintenance": False, "first_user": "ada"}}
 
 
 def play_of(surveys, hosts=None):

@@ -12,6 +12,8 @@ class ActionModule(HostAction):
         may_be_image = bool(self._task.args.get("images"))
         if self._task.args.get("slurm_only") and not self.slurm_groups() and not may_be_image:
             return {"skipped": True, "msg": "This host is in no Slurm group of the inventory."}
+        if self._task.args.get("accounts") and "slurm_controller" not in self.slurm_groups():
+            return {"skipped": True, "msg": "This host is not a controller."}
         try:
             self.survey({}, may_be_image, is_first=True)
         except HostFailure:

@@ -18,6 +18,9 @@ options:
   images:
     description: Whether the host may be a root that is not running. Read by the action plugin.
     type: bool
+  accounts:
+    description: Whether to read only controllers, with the accounts that they remember. Read by the action plugin.
+    type: bool
   target:
     description: A SurveyTarget, as JSON.
     type: str
@@ -42,7 +45,7 @@ from ..module_utils._slurm.host.survey import survey
 
 def main() -> None:
     arguments = {
-        **{name: {"type": "bool"} for name in ("slurm_only", "images")},
+        **{name: {"type": "bool"} for name in ("slurm_only", "images", "accounts")},
         **{name: {"type": "str"} for name in ("target", "request")},
     }
     module = AnsibleModule(arguments, supports_check_mode=True)

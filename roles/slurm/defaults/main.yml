@@ -44,6 +44,9 @@
 # Layered. A map from each QOS's name to its sacctmgr settings.
 # slurm_qos: (not set)
 
+# Layered. A map from each reservation's name to its scontrol settings. `groups` names its nodes, as for a partition.
+# slurm_reservations: (not set)
+
 # Layered, per host. The package lists for `client`, `controller`, `compute`, `login`, `database`, `rest`, `jwt`,
 # `sackd` and `pam`.
 # slurm_packages: (not set)

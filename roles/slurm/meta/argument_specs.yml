@@ -65,6 +65,10 @@ argument_specs:
       slurm_qos:
         type: dict
         description: Layered. A map from each QOS's name to its sacctmgr settings.
+      slurm_reservations:
+        type: dict
+        description:
+          Layered. A map from each reservation's name to its scontrol settings. C(groups) names its nodes, as for a partition.
       slurm_packages:
         type: dict
         description:
@@ -366,6 +370,20 @@ argument_specs:
             ansible.builtin.import_role:
               name: batchyard.cluster.slurm
               tasks_from: maintain
+    options: *options
+  accounts:
+    short_description: Apply only accounts, users, QOS and reservations
+    description:
+      - It contacts only the controllers, and applies no other change of the inventory.
+    examples: |
+      - name: Apply only accounts, users, QOS and reservations
+        hosts: slurm_controller
+        gather_facts: false
+        tasks:
+          - name: Run the entry point accounts
+            ansible.builtin.import_role:
+              name: batchyard.cluster.slurm
+              tasks_from: accounts
     options: *options
   history:
     short_description: List the changes that runs have made

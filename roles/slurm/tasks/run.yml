@@ -3,6 +3,7 @@
   batchyard.cluster._survey:
     slurm_only: "{{ _slurm_operation != 'munge' }}"
     images: "{{ _slurm_operation == 'image' }}"
+    accounts: "{{ _slurm_operation == 'accounts' }}"
   become: true
   ignore_unreachable: true
 

@@ -12,14 +12,15 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import cast
 
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
 from ..hostlist import fold
-from ..protocol.records import ClusterRecord
-from ..protocol.surveys import Job, LiveNode, Reservation, Workload
+from ..protocol.records import ClusterRecord, DeclaredReservation
+from ..protocol.surveys import Job, LiveNode, Reservation, ReservationState, Workload
 
 # squeue's name for each. The reason is free text, so it comes last.
 _JOB_FIELDS = {
@@ -43,6 +44,7 @@ _JOB_FIELDS = {
     "gres": "tres-per-node",
     "features": "Feature",
     "licenses": "Licenses",
+    "reservations": "Reservation",
     "reason": "Reason",
 }
 _SEPARATOR = "\x1f"
@@ -53,6 +55,8 @@ _REASON = re.compile(r" Reason=(.*?)(?: \[(\S+)@[^\]]*\]|$)")
 _NOT_REGISTERED = {"NOT_RESPONDING", "UNKNOWN", "INVALID_REG"}
 _NOT_UP = {"DOWN", "DRAIN", "FAIL", "FUTURE"}
 _PATIENCE_SECONDS = 60
+# scontrol shows this time as a word.
+_LAST_SECOND = 0xFFFFFFFF
 _TIMED_OUT = "Socket timed out"
 _SILENCE = re.compile(
     rf"{_TIMED_OUT}|Connection (timed out|reset|forced closed)|Zero Bytes|Unexpected missing socket"
@@ -187,6 +191,13 @@ class Client:
     def reservation_fields(self) -> dict[str, dict[str, str]]:
         return self._records("reservations", "ReservationName")
 
+    def reservation_state(self, recorded: dict[str, DeclaredReservation]) -> ReservationState:
+        shown, now = self.reservation_fields(), int(time.time())
+        for row in shown.values():
+            row["MinutesAhead"] = str(max(0, round((_number(row["StartTime"]) - now) / 60)))
+            row.update({key: _wall_clock(_number(row[key]) or _LAST_SECOND) for key in ("StartTime", "EndTime")})
+        return {"time": now, "local_time": _wall_clock(now), "recorded": recorded, "shown": shown}
+
     def settings(self, names: tuple[str, ...]) -> dict[str, str]:
         shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))
         return {name: shown.get(name, "") for name in names}
@@ -261,7 +272,8 @@ def trial_client(files: dict[str, str], bin_dir: str) -> Iterator[Client]:
 
 def _fields(line: str) -> dict[str, str]:
     """The first of a name wins, because free text at a line's end may imitate one."""
-    return dict(reversed(_FIELD.findall(line)))
+    start, has_comment, comment = line.partition(" Comment=") if line.startswith("Reserv") else (line, "", "")
+    return {**dict(reversed(_FIELD.findall(start))), **({"Comment": comment.strip()} if has_comment else {})}
 
 
 def _node(line: str) -> tuple[str, LiveNode]:
@@ -298,3 +310,7 @@ def _job(fields: dict[str, str]) -> Job:
 
 def _number(text: str) -> int:
     return int(text) if text.isdecimal() else 0
+
+
+def _wall_clock(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds).isoformat()

@@ -44,6 +44,9 @@ def tables() -> Iterator[StepTable]:
     from .controller import accounts
 
     yield accounts.STEPS
+    from .controller import reservations
+
+    yield reservations.STEPS
     from .controller import maintenance
 
     yield maintenance.STEPS

@@ -56,6 +56,7 @@ def read(request: ReadingRequest) -> Reading:
         "version": "",
         "runs_other_config": False,
         "accounts": {},
+        "reservations": {},
     }
     if is_controller:
         _ask_slurm(Client(str(folder / "slurm.conf"), reading["bin_dir"]), config, reading)
@@ -72,6 +73,7 @@ def _ask_slurm(client: Client, config: str, reading: Reading) -> None:
         ) from None
     reading["version"] = live["SLURM_VERSION"]
     reading["runs_other_config"] = live["HASH_VAL"].startswith("Different")
+    reading["reservations"] = client.reservation_state({})["shown"]
     if "slurmdbd" in setting(config, "AccountingStorageType"):
         try:
             reading["accounts"] = read_accounts(client, live["ClusterName"], with_wckeys=True)

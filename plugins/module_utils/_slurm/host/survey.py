@@ -1,13 +1,15 @@
-"""Everything that a plan needs to know about one host, read in one call. It changes nothing."""
+"""Everything that a plan needs to know about one host, read in one call. It changes nothing of Slurm's."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import socket
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from ..._host import access, keys, machine, munge, network, packages, software, storage
@@ -133,7 +135,13 @@ def _controller_answers(config: Path, bin_dir: str) -> bool:
 
 def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) -> ControllerSurvey:
     config_dir = Path(target["config_dir"])
-    record = journal.read_record()
+    if request.get("remembers_accounts"):
+        # It only saves the next run a call.
+        with contextlib.suppress(OSError):
+            journal.save_question(request.get("accounts"))
+    if recalled := journal.read_question() if target["recalls_accounts"] else "":
+        request = {**request, "accounts": json.loads(recalled)}
+    record, reserved = journal.read_record(), journal.read_reservations()
     verified = record.get("files", {})
     files = {
         path.name: with_includes(path)
@@ -181,6 +189,8 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             "groups": None,
         },
         "access": {"names": {}, "accounts": {}, "usage": {}, "members": {}},
+        "recalled_accounts": recalled and storage.digest(recalled.encode()),
+        "reservations": {"time": 0, "local_time": datetime.now().isoformat(), "recorded": reserved, "shown": {}},
         "history": history.read() if request.get("history") else [],
     }
     try:
@@ -197,7 +207,9 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
                     # A changed limit may end jobs, or keep them from starting.
                     request = {**request, "jobs": True, "access": True} if found["account_commands"] else request
                     request = {**request, "jobs": True} if found["account_commands"] is None else request
-                found["live"] = _live(client, request, found) if is_running else None
+                if is_running:
+                    found["reservations"] = client.reservation_state(reserved)
+                    found["live"] = _live(client, request, found)
                 _read_database(client, request, config or "", rows, found)
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
@@ -277,7 +289,9 @@ def _review_accounts(
     request = sacctmgr.with_groups_resolved(client, request, former)
     if client:
         with _asking_database(found):
-            review = sacctmgr.reviewed(client, request, former, asks_slurmctld=is_running)
+            review = sacctmgr.reviewed(
+                client, request, former, is_running, declared_reservations=found["reservations"]["recorded"]
+            )
             found["account_commands"], found["kept_accounts"] = review.commands, review.kept
             found["are_accounts_recorded"] = former == review.record()
     found["account_notes"] = sacctmgr.notes(request, former, review)

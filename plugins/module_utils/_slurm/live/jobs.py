@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..._wording import more
+from ..conf.values import leading_int, split, to_seconds
 from ..hostlist import expand
-from ..protocol.changes import JobScope
+from ..protocol.changes import JobScope, ReservationCut
 from ..protocol.surveys import CountedJob, Job, Reservation
 
 # Changing one of these loses every job, or cuts it off from the controller. The values are Slurm's own defaults.
@@ -63,14 +64,34 @@ def jobs_in_scope(jobs: list[Job], scope: JobScope) -> list[Job]:
         return jobs
     removed = set(expand(scope.get("removed", "")))
     nodes = removed | set(expand(scope.get("reshaped", "")))
-    partitions = set(scope.get("partitions", ()))
+    partitions, cuts = set(scope.get("partitions", ())), scope.get("reservations", {})
     return [
         job
         for job in jobs
         if not partitions.isdisjoint(job["partitions"].split(","))
         or not nodes.isdisjoint(expand(job["nodes"]))
         or not removed.isdisjoint(expand(job["required_nodes"]))
+        or any(_is_cut_off(job, cut) for name, cut in cuts.items() if name in split(job["reservations"]))
     ]
+
+
+def _is_cut_off(job: Job, cut: ReservationCut) -> bool:
+    """Whether a job in a reservation needs what is taken from that."""
+    licenses = re.split("[,|:*]", job["licenses"])
+    if has_started(job):
+        # Slurm chooses which nodes a smaller NodeCnt gives up.
+        is_too_large = job["end"] > cut.get("end", job["end"]) or ("node_count" in cut and "dropped_nodes" not in cut)
+    else:
+        is_too_long = "seconds" in cut and (to_seconds(job["time_limit"]) or 0) > cut["seconds"]
+        is_too_large = is_too_long or ("node_count" in cut and leading_int(job["node_count"]) > cut["node_count"])
+    return (
+        cut.get("whole", False)
+        or is_too_large
+        or job["user"] not in cut.get("users", [job["user"]])
+        or job["account"] in cut.get("dropped_accounts", ())
+        or not set(licenses).isdisjoint(cut.get("dropped_licenses", ()))
+        or not set(expand(cut.get("dropped_nodes", ""))).isdisjoint(expand(job["nodes"] or job["required_nodes"]))
+    )
 
 
 def reservations_in_scope(reservations: Mapping[str, Reservation], scope: JobScope) -> list[str]:
@@ -79,6 +100,7 @@ def reservations_in_scope(reservations: Mapping[str, Reservation], scope: JobSco
     return [
         name
         for name, each in reservations.items()
+        if name not in scope.get("reservations", ())
         if each["partition"] in scope.get("partitions", ()) or (each["nodes"] and removed >= set(expand(each["nodes"])))
     ]
 

@@ -8,6 +8,20 @@ from ..._host.messages import PathRequest
 from .surveys import Accounts, CountedJob, Reservation, TestJob
 
 
+class ReservationCut(TypedDict, total=False):
+    """What a change takes from a reservation."""
+
+    whole: bool
+    dropped_accounts: list[str]
+    dropped_nodes: str
+    dropped_licenses: list[str]
+    # What is left of it.
+    users: list[str]
+    node_count: int
+    seconds: int
+    end: int
+
+
 class JobScope(TypedDict, total=False):
     """The jobs that a change puts at risk: all of them, or those of some nodes, as hostlists, or of some partitions."""
 
@@ -15,6 +29,8 @@ class JobScope(TypedDict, total=False):
     removed: str
     reshaped: str
     partitions: list[str]
+    # The reservations that the change itself updates or removes, so that they do not count as lost.
+    reservations: dict[str, ReservationCut]
 
 
 class ExpectedNodes(TypedDict, total=False):

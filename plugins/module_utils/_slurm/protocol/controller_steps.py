@@ -17,14 +17,22 @@ from .changes import (
     VerificationRequest,
 )
 from .records import LockHolder, MachineRecord, PendingChange
-from .surveys import Accounts, AccountsRequest
+from .surveys import Accounts, AccountsRequest, Reservations
 
 # Python 3.9 cannot evaluate `X | None`, which checking a value against these types would do.
 MaybeRestored = Optional[RestoredQueue]
 
 
 class PlainStep(TypedDict):
-    do: Literal["count_work", "begin_rotation", "finish_rotation", "finish_rollback", "close_runaway_jobs", "unlock"]
+    do: Literal[
+        "count_work",
+        "confirm_reservations",
+        "begin_rotation",
+        "finish_rotation",
+        "finish_rollback",
+        "close_runaway_jobs",
+        "unlock",
+    ]
 
 
 class TakeLock(TypedDict):
@@ -79,12 +87,18 @@ class AccountsStep(TypedDict):
     do: Literal[
         "declare_accounts",
         "declare_awaited_limits",
+        "verify_accounts",
         "record_accounts",
         "finish_accounts",
         "restore_accounts",
         "name_privileges",
     ]
     accounts: AccountsRequest
+
+
+class ReservationsStep(TypedDict):
+    do: Literal["declare_reservations", "move_reservations", "restore_reservations"]
+    reservations: Reservations
 
 
 class VerificationStep(TypedDict):
@@ -180,6 +194,7 @@ ControllerStep = Union[
     Begin,
     KeepPartitions,
     AccountsStep,
+    ReservationsStep,
     VerificationStep,
     DeleteNodes,
     Finish,

@@ -129,6 +129,25 @@ class AccountsRecord(TypedDict):
     declared: dict[str, dict[str, dict[str, str]]]
 
 
+class DeclaredReservation(TypedDict):
+    settings: dict[str, str]
+    # What its times meant when it was made, on the controller's wall clock.
+    start: str
+    end: str
+
+
+class ReservationsRecord(TypedDict):
+    """reservations.json, on the controller."""
+
+    declared: dict[str, DeclaredReservation]
+
+
+class QuestionRecord(TypedDict):
+    """question.json, on the controller: the AccountsRequest, in JSON, that the playbook accounts last surveyed."""
+
+    request: str
+
+
 class HistoryEntry(TypedDict):
     id: str
     time: int
@@ -166,6 +185,7 @@ class BackupRecord(_BackupFields, total=False):
     running_jobs: list[int]
     # Whether slurmctld was stopped for it, so that no job can have started since.
     is_final: bool
+    reservations: dict[str, DeclaredReservation]
 
 
 class DatabaseMark(TypedDict):

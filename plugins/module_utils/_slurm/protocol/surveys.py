@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Literal, Optional, TypedDict
 
 from ..._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds, Withheld
-from .records import ClusterRecord, HistoryEntry, HostRecord, Lock
+from .records import ClusterRecord, DeclaredReservation, HistoryEntry, HostRecord, Lock
 
 # The name of the secret that is a munge credential. Every other is a key.
 CREDENTIAL = "credential"
@@ -111,6 +111,21 @@ class AccountNotes(TypedDict):
     groups: MaybeGroups
 
 
+# Reservations
+
+# By name, then setting.
+Reservations = dict[str, dict[str, str]]
+
+
+class ReservationState(TypedDict):
+    # One moment, in seconds and on the controller's wall clock.
+    time: int
+    local_time: str
+    # What reservations.json holds, and what scontrol shows, with the times on that clock.
+    recorded: dict[str, DeclaredReservation]
+    shown: Reservations
+
+
 # The survey
 
 
@@ -127,6 +142,8 @@ class SurveyTarget(TypedDict):
     may_get_slurm: bool
     # Whether it may be a root that is not running.
     may_be_image: bool
+    # Whether a controller reviews the accounts that it was last asked to remember, as if they were in the request.
+    recalls_accounts: bool
 
 
 class SurveyRequest(TypedDict, total=False):
@@ -149,6 +166,7 @@ class SurveyRequest(TypedDict, total=False):
     allowed_groups: list[str]
     state_directory: str
     accounts: AccountsRequest
+    remembers_accounts: bool
     history: bool
     state_digest: bool
 
@@ -237,6 +255,8 @@ class Job(CountedJob):
     gres: str
     features: str
     licenses: str
+    # Until it has started, it may name several.
+    reservations: str
 
 
 class Reservation(TypedDict):
@@ -336,6 +356,9 @@ class ControllerSurvey(TypedDict):
     kept_accounts: list[str]
     account_notes: AccountNotes
     access: AccessFacts
+    # The digest of the request that was recalled, or an empty string.
+    recalled_accounts: str
+    reservations: ReservationState
     history: list[HistoryEntry]
 
 
@@ -425,4 +448,5 @@ class Reading(TypedDict):
     # The rest is only from the controller.
     version: str
     runs_other_config: bool
+    reservations: Reservations
     accounts: Accounts

@@ -16,7 +16,9 @@ from ....module_utils._slurm.conf.reader import read_config
 from ....module_utils._slurm.conf.site import Site, TooManyNames
 from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
 from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.reservations.settings import as_declared
 from ....module_utils._slurm.software.versions import Version, release_of_package
+from ....module_utils._wording import some
 from ..._inventory.run import Run
 from . import readings
 from .accounts import declared_accounts
@@ -89,6 +91,9 @@ class _LiveSite:
                 return Adoption({}, findings)
             variables.update({name: entries for name, entries in declared.variables.items() if entries})
             summary.append(declared.summary)
+        if reserved := controller.reading["reservations"]:
+            variables["slurm_reservations"] = {name: as_declared(shown) for name, shown in reserved.items()}
+            summary.append(f"The reservations are declared too: {some(reserved)}.")
         additions = Additions({**scripts.files, **reach.files}, reach.for_all, variables, self._database_host)
         adoption = verified(run, site, findings, additions)
         return adoption._replace(summary="\n".join([adoption.summary, *summary, *reach.advice]))

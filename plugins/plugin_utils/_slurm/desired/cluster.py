@@ -30,6 +30,7 @@ from .parts.gres import Gres, as_judged
 from .parts.health_check import HealthCheck
 from .parts.pam import PamAdopt
 from .parts.part import Part
+from .parts.reservations import Reservations
 from .parts.rest import Rest
 from .parts.site_files import SiteFiles
 from .parts.topology import Topology
@@ -44,6 +45,7 @@ _PARTS = (
     Rest,
     Accounting,
     Accounts,
+    Reservations,
     Topology,
     HealthCheck,
     SiteFiles,

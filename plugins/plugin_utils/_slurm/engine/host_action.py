@@ -155,6 +155,7 @@ class HostAction(ActionBase):
             "is_controller": "slurm_controller" in groups,
             "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs and RETIRED not in groups,
             "may_be_image": may_be_image,
+            "recalls_accounts": bool(self._task.args.get("accounts")),
         }
 
     def _own_variables(self) -> Mapping[str, Any]:

@@ -103,6 +103,17 @@ INVENTORY = {
         "[names one that does not exist](safety.md#who-may-run-what), which stops slurmctld or admits more people",
         "Correct it, or put a host in `slurm_database`",
     ),
+    "reservation-invalid": Code(
+        "error",
+        "A [reservation](slurm.md#reservations) has a setting, flag, time, node, partition or license that Slurm "
+        "would refuse",
+        "Correct it",
+    ),
+    "reservation-account-unknown": Code(
+        "warning",
+        "A reservation names an account that `slurm_accounts` lacks",
+        "Correct the name, or declare the account",
+    ),
     "clusters-merged": Code(
         "warning",
         "Several controllers are in one cluster, and look like separate clusters",
@@ -453,6 +464,12 @@ PLAN = {
         "Correct the name, or create the account",
         InDoctor.ALWAYS,
     ),
+    "site-first": Code(
+        "error",
+        "For the playbook `accounts`, the cluster is not running, or still lacks a change that the accounts or "
+        "reservations depend on",
+        "Run `site`",
+    ),
     "users-locked-out": Code(
         "error; warning with `slurm_allow_lockout`",
         "After the change, [nobody's plain job could start](safety.md#who-may-run-what)",
@@ -490,6 +507,7 @@ DOCTOR = {
     "accounts-drift": Code(
         "warning; error if slurmdbd does not answer", "The accounts are not as they are declared", "Run `site`"
     ),
+    "reservations-drift": Code("warning", "The reservations are not as they are declared", "Run `site` or `accounts`"),
     "live-drift": Code(
         "warning", "A partition, node or setting was changed with scontrol", "Undo that, or put it into the inventory"
     ),

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.reservations import settings as reservations
 from ..._inventory import declared
 from ..._inventory.declared import Option
 from ..._layers.rules import KeyPath, Rules
@@ -38,6 +39,7 @@ LAYERED = {
     "slurm_accounts": Shape(),
     "slurm_users": Shape(),
     "slurm_qos": Shape(),
+    "slurm_reservations": Shape(),
     "slurm_files": Shape(),
     "slurm_packages": Shape(),
     "slurm_os_map": Shape(),
@@ -114,6 +116,14 @@ class TopologyRules(SlurmRules):
         return len(path) in (1, 3)
 
 
+class ReservationRules(SlurmRules):
+    def identity(self, path: KeyPath, name: Any) -> Any:
+        return reservations.key_of(name) if len(path) == 1 else name
+
+    def is_list(self, path: KeyPath, name: Any) -> bool:
+        return len(path) == 1 and reservations.key_of(name) in reservations.LISTS
+
+
 class AnywhereRules(SlurmRules):
     """For data of unknown shape: Slurm's rules for the keys that are Slurm's, at any depth."""
 
@@ -136,6 +146,7 @@ RULES: dict[str, Rules] = {
     "slurm_topology": TopologyRules(LAYERED["slurm_topology"]),
     **dict.fromkeys(("slurm_accounts", "slurm_qos"), AccountingRules()),
     "slurm_users": UserRules(),
+    "slurm_reservations": ReservationRules(LAYERED["slurm_reservations"]),
 }
 
 

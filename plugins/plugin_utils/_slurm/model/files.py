@@ -51,14 +51,20 @@ def shared_files(config: Config) -> dict[str, str]:
 
 def meaning_of_files(files: Mapping[str, str], version: Version, has_own_topology: bool) -> Meaning | None:
     """Returns None where they cannot be read whole. A topology.yaml that the site supplies is left out."""
-    texts = {name: files[f"{name}.conf"] for name in CONF_FILES if f"{name}.conf" in files}
+    texts = [files[f"{name}.conf"] for name in CONF_FILES if f"{name}.conf" in files]
     # An Include that the host could not read must not be looked for on this machine.
-    if "slurm" not in texts or any(map(has_include, texts.values())):
+    if "slurm.conf" not in files or any(map(has_include, texts)):
         return None
-    parsed = {name: parse_file(text, f"{name}.conf", version) for name, text in texts.items()}
+    config = config_of_files(files, version)
     if has_own_topology:
-        parsed["topology_yaml"] = File(Place("topology.yaml"), (), text=files.get("topology.yaml", ""))
-    return meaning(Config(**parsed), version)
+        config = config._replace(topology_yaml=File(Place("topology.yaml"), (), text=files.get("topology.yaml", "")))
+    return meaning(config, version)
+
+
+def config_of_files(files: Mapping[str, str], version: Version) -> Config:
+    """Takes files that have a meaning."""
+    names = (name for name in CONF_FILES if f"{name}.conf" in files)
+    return Config(**{name: parse_file(files[f"{name}.conf"], f"{name}.conf", version) for name in names})
 
 
 def has_include(text: str) -> bool:

@@ -9,7 +9,7 @@ from ....module_utils._findings import Place
 from ....module_utils._slurm.accounts.members import empty_roster
 from ....module_utils._slurm.conf.config import Config, Setting
 from ....module_utils._slurm.conf.meaning import OLD_CONTROLLER_KEYS
-from ....module_utils._slurm.protocol.surveys import Accounts, Roster
+from ....module_utils._slurm.protocol.surveys import Accounts, Reservations, Roster
 from ..._inventory.hiding import Secrets
 from ..._layers.value import Value
 from ..inventory.cluster import Cluster
@@ -37,6 +37,7 @@ class Model:
     roster: Roster = field(default_factory=empty_roster)
     # By name and value, where a setting of an account, user or QOS is first declared. A user is under `user`.
     account_places: dict[tuple[str, str], Place] = field(default_factory=dict)
+    reservations: Reservations = field(default_factory=dict)
     # By partition, where the DefMemPerCPU that was derived for it comes from.
     memory_reasons: dict[str, str] = field(default_factory=dict)
 

@@ -16,6 +16,7 @@ from ..engine.schedule import Schedule
 from ..engine.stages import Planned
 from ..inventory.cluster import read_inventory
 from ..observed.play import FAILED_EARLIER, Play
+from .accounts import accounts
 from .backup.restore import restore
 from .backup.save import backup
 from .doctor import doctor
@@ -42,6 +43,7 @@ class Operation(NamedTuple):
 
 OPERATIONS = {
     "converge": Operation(converge, "site.yml"),
+    "accounts": Operation(accounts, "accounts"),
     "backup": Operation(backup, "backup"),
     "restore": Operation(restore, "restore"),
     "doctor": Operation(doctor, "doctor", is_read_only=True),
@@ -69,7 +71,7 @@ def advance(run: Run, operation: Operation, begins: bool, check_mode: bool) -> R
         play = play.without(dict.fromkeys(failed, FAILED_EARLIER))
         inventory = operation.read_inventory(run)
         if operation.refuses_plan_id and (given := inventory.cluster_layers("slurm_plan_id", inventory.hosts)):
-            message = "Only site.yml and restore check a plan id. Run this playbook without slurm_plan_id."
+            message = "Only site.yml, accounts and restore check a plan id. Run this playbook without slurm_plan_id."
             return Planned(findings=[error("variable-invalid", message, given[-1].value.place)])
         planned = operation.plan(inventory, play, check_mode)
         if changes := [each for each in planned.procedures if each.stages and each.is_change and not check_mode]:

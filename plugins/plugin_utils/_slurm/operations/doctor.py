@@ -265,6 +265,10 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
         shown = some((f"`{line}`" for line in folded(commands)), _COMMANDS_SHOWN, "; ")
         text = f"the accounts are not as the inventory declares them. site.yml will run {shown}."
         yield Symptom(WARNING, "accounts-drift", text)
+    if plan.reservations.changes:
+        shown = some(plan.reservations.lines(), _COMMANDS_SHOWN, "; ")
+        text = f"the reservations are not as the inventory declares them. site.yml will {shown}."
+        yield Symptom(WARNING, "reservations-drift", text)
     if privileges := controller["account_notes"]["privileges"]:
         text = (
             f"the inventory does not declare these privileges: {'; '.join(privileges)}. "

@@ -32,6 +32,7 @@ from .changes import Difference, differences, restarts_for
 from .job_risks import enforces_associations, job_risks
 from .node_health import node_health
 from .recovery import expects_database, may_outlive_state
+from .reservations import ReservationPlan
 from .retirement import departures
 from .work import WRONG_KEY, Work, cluster_keys, has_content, host_work, lacking_keys, users_to_create
 
@@ -76,7 +77,10 @@ class ClusterPlan:
         ) or bool(recorded and recorded.keys() != self.files.keys())
         self.differences = self._differences()
         self.action = max((difference.action for difference in self.differences), default=RequiredAction.NOTHING)
-        self.job_risks = job_risks(model, self.meaning, observed) if observed.has_run else []
+        self.reservations = ReservationPlan(model, observed)
+        self.job_risks = self.reservations.with_risks(
+            job_risks(model, self.meaning, observed) if observed.has_run else []
+        )
         # For each host of the play.
         self.work = self._work()
         if observed.state_host in self.work:
@@ -90,7 +94,7 @@ class ClusterPlan:
 
     @cached_property
     def has_work(self) -> bool:
-        """Whether a host or the controller's record must change. Accounts are not counted."""
+        """Whether a host or the controller's record must change. Accounts and reservations are not counted."""
         observed = self.observed
         is_recorded = self.machine_records() == observed.record.get("machines") and "closed" not in observed.record
         is_recorded &= {*observed.record.get("partitions", self.declared_partitions)} == {*self.declared_partitions}
@@ -135,6 +139,7 @@ class ClusterPlan:
         if not (self.model.accounts or once):
             return None
         request, live = accounts_request(self.model, self.meaning), self.observed.live
+        request["named"] += named_by("reservation", self.reservations.current)
         if live and not self.reloads_controller:
             request["named"] = [*named_by("partition", live["partitions"]), *request["named"]]
         return request

@@ -101,7 +101,9 @@ def _essence(plan: ClusterPlan) -> object:
     keys = [plan.munge.choice.fingerprint, *(key.fingerprint for key in plan.keys.values())]
     notes = observed.controller["account_notes"]
     accounts = [plan.accounts, notes["intent"], notes["leavers"]]
-    return [sorted(host_lines(plan)), plan.files, observed.verified_files, paths, accounts, keys]
+    # The times that scontrol is given may depend on the moment.
+    reserved = [plan.reservations.declared, [(each.action, each.name, each.keys) for each in plan.reservations.changes]]
+    return [sorted(host_lines(plan)), plan.files, observed.verified_files, paths, accounts, reserved, keys]
 
 
 class Removal(NamedTuple):
@@ -113,7 +115,7 @@ class Removal(NamedTuple):
 
 def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
     """`before` is the plan's own view of the cluster, except in a restore. Stopped daemons make no difference."""
-    texts = {"hosts": _hosts_taken(plan.model, before), "users": _users(plan.leavers, plan.user_count)}
+    texts = {"hosts": _hosts_taken(plan.model, before), **dict(account_removals(plan))}
     # A first install that has failed leaves nothing to lose.
     if before.has_run and (before.has_files_to_go_back_to or "pending" not in before.record):
         texts["name"] = _rename(plan.model, before)
@@ -128,6 +130,15 @@ def removals(plan: ClusterPlan, before: ObservedCluster) -> list[Removal]:
     return [Removal(kind, text) for kind, text in texts.items() if text]
 
 
+def account_removals(plan: ClusterPlan) -> list[Removal]:
+    """Those of a plan that changes no file."""
+    texts = {
+        "users": _many("users", plan.leavers, plan.user_count),
+        "reservations": _many("reservations", plan.reservations.removed, plan.reservations.count),
+    }
+    return [Removal(kind, text) for kind, text in texts.items() if text]
+
+
 def removals_of_restore(plan: ClusterPlan, play: Play, saved: Accounts | None = None) -> list[Removal]:
     """The backup, with its `saved` accounts, stands for a lost controller. Any other knows what has gone since."""
     present, model = ObservedCluster(plan.observed.cluster, play), plan.model
@@ -136,7 +147,7 @@ def removals_of_restore(plan: ClusterPlan, play: Play, saved: Accounts | None = 
     found = removals(plan, plan.observed)
     if saved and model.uses_slurmdbd and model.cluster.options["slurm_prune_accounts"]:
         users = users_of(saved.get("association", {}).keys() - saved.get(BARRED, {}))
-        if text := _users(users - users_of(model.accounts.get("association", {})), len(users)):
+        if text := _many("users", users - users_of(model.accounts.get("association", {})), len(users)):
             found.append(Removal("users", text))
     return found
 
@@ -246,8 +257,8 @@ def _nodes(model: Model, before: ObservedCluster) -> str:
     return f"removes {len(going)} of {len(nodes)} nodes ({fold(going)})" if _is_much(going, len(nodes)) else ""
 
 
-def _users(going: Collection[str], count: int) -> str:
-    return f"removes {len(going)} of {count} users ({some(sorted(going), _NAMED)})" if _is_much(going, count) else ""
+def _many(what: str, going: Collection[str], count: int) -> str:
+    return f"removes {len(going)} of {count} {what} ({some(sorted(going), _NAMED)})" if _is_much(going, count) else ""
 
 
 def _is_much(going: Collection[str], count: int) -> bool:

@@ -113,12 +113,15 @@ def _risks(model: Model, desired: Meaning, present: _Present, leaving: set[str],
 
 def combined_scope(risks: list[JobRisk]) -> JobScope:
     scopes = [risk.scope for risk in risks]
-    return _scope(
+    combined = _scope(
         any(scope.get("everything") for scope in scopes),
         ",".join(scope["removed"] for scope in scopes if "removed" in scope),
         ",".join(scope["reshaped"] for scope in scopes if "reshaped" in scope),
         [name for scope in scopes for name in scope.get("partitions", ())],
     )
+    # The reservations' own risks come last, and say what each loses.
+    cuts = {name: cut for scope in scopes for name, cut in scope.get("reservations", {}).items()}
+    return {**combined, "reservations": cuts} if cuts else combined
 
 
 def rollback_scope(desired: Meaning, observed: ObservedCluster, risks: list[JobRisk]) -> JobScope:

@@ -65,7 +65,7 @@ def model_title(model: Model) -> str:
 def plan_lines(plan: ClusterPlan) -> list[str]:
     """Returns no line where the run has nothing to do."""
     kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
-    lines = (*host_lines(plan), *account_lines(plan), *kept, *access_lines(plan))
+    lines = (*host_lines(plan), *account_lines(plan), *kept, *plan.reservations.lines(), *access_lines(plan))
     return [plan.model.secrets.hide(line) for line in lines]
 
 

@@ -26,12 +26,18 @@ def for_change(plan: ClusterPlan) -> dict[str, SurveyRequest]:
     unasked = [host for host, survey in observed.surveys.items() if not survey["was_asked"]]
     state_host = [host for host in unasked if host == observed.state_host]
     if not plan.has_work:
-        return {host: {"accounts": plan.accounts, **access_request(plan)} for host in state_host if plan.accounts}
+        return {host: for_accounts(plan) for host in state_host if plan.accounts or plan.job_risks}
     if _changes_addresses(plan):
         return survey_requests(plan, unasked)
     asks_controller = _asks_for_jobs(plan) or plan.accounts or not observed.live
     hosts = [host for host in unasked if host in plan.work and not _is_routine(plan, host)]
     return survey_requests(plan, [*hosts, *(state_host if asks_controller else ())])
+
+
+def for_accounts(plan: ClusterPlan) -> SurveyRequest:
+    """What the controller is asked where no file changes."""
+    request: SurveyRequest = {"jobs": bool(plan.job_risks), **access_request(plan)}
+    return {**request, "accounts": plan.accounts} if plan.accounts else request
 
 
 def for_all(plan: ClusterPlan, probes_ports: bool = False, candidates: bool = False) -> dict[str, SurveyRequest]:

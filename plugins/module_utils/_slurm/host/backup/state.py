@@ -40,6 +40,7 @@ def save_state(controller: Controller, step: SaveState) -> None:
         "record": journal.read_record(),
         "history": history.read(),
         "accounts": journal.read_declared(),
+        "reservations": journal.read_reservations(),
         "keys": {Path(path).name: base64.b64encode(Path(path).read_bytes()).decode() for path in step["keys"]},
     }
     if step["stops"]:
@@ -97,6 +98,8 @@ def _load_records(controller: Controller, step: LoadState, saved: BackupRecord) 
     with journal.editing(controller.run) as record:
         # The lock goes by this host's serial.
         record.update({**saved["record"], "serial": record.get("serial", 0)})
+    # Those of the backup come back with its state, and must not count as made by hand.
+    journal.save_reservations({**journal.read_reservations(), **saved.get("reservations", {})})
     changes = {each["id"]: each for each in (*saved["history"], *history.read())}
     storage.save("history", HistoryRecord(changes=list(changes.values())))
 

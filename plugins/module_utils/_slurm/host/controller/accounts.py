@@ -27,11 +27,15 @@ def record_accounts(controller: Controller, step: AccountsStep) -> None:
     controller.result["changed"] = True
 
 
-def finish_accounts(controller: Controller, step: AccountsStep) -> None:
-    """Verifies and ends a change in which only accounts change. After a failure, the rollback still has the lock."""
+def verify_accounts(controller: Controller, step: AccountsStep) -> None:
+    """For a change in which no file changes."""
     declare_awaited_limits(controller, step)
     safeguards.verify_submissions(controller)
     safeguards.verify_work(controller, set())
+
+
+def finish_accounts(controller: Controller, step: AccountsStep) -> None:
+    """Unlike `unlock`, it is not taken after a failure, so the rollback still has the lock."""
     record_accounts(controller, step)
     # The old associations are gone, so the new ones must stay whatever fails from here on.
     controller.result["baseline"]["accounts"] = {}
@@ -51,6 +55,7 @@ def restore_accounts(controller: Controller, step: AccountsStep) -> None:
 STEPS: StepTable = {
     "declare_accounts": declare_accounts,
     "declare_awaited_limits": declare_awaited_limits,
+    "verify_accounts": verify_accounts,
     "record_accounts": record_accounts,
     "finish_accounts": finish_accounts,
     "restore_accounts": restore_accounts,

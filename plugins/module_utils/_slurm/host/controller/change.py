@@ -50,6 +50,7 @@ def download_upgrades(__: Controller, step: DownloadUpgrades) -> None:
 
 def begin(controller: Controller, step: Begin) -> None:
     """Makes the last checks. After them the change counts as under way, until it is finished or undone."""
+    controller.released = list(step["scope"].get("reservations", ()))
     if step["scope"] or controller.awaited_jobs or controller.doomed_jobs:
         safeguards.clear_jobs(controller, step["scope"])
     if controller.request["was_down"] and step["pending"].get("reversible"):

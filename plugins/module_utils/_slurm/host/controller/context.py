@@ -29,6 +29,9 @@ class Controller:
         self.rehearsal: Rehearse | None = None
         self.awaited_jobs: list[str] = []
         self.doomed_jobs: list[str] = []
+        # The reservations that `begin` has cleared for a change, and what `declare_reservations` could not do.
+        self.released: list[str] = []
+        self.refusals: list[str] = []
 
     @property
     def baseline(self) -> Baseline:

@@ -23,6 +23,7 @@ from ...live.reasons import is_down
 from ...protocol.changes import Census, JobScope, RehearsalRequest, SubmissionRequest
 from ...protocol.controller_steps import CheckTestUser, PlainStep, Rehearse, TrySubmissions
 from ...protocol.surveys import CountedJob, Job, Workload
+from ..client import Client
 from . import guard, submissions
 from .context import Controller, StepTable
 
@@ -75,7 +76,9 @@ def try_submissions(controller: Controller, step: TrySubmissions) -> None:
 
 def count_work(controller: Controller, __: PlainStep) -> None:
     with controller.working_client() as client:
-        controller.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
+        counted = controller.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
+    for name in controller.released:
+        counted["reservations"].pop(name, None)
 
 
 def clear_jobs(controller: Controller, scope: JobScope) -> None:
@@ -92,9 +95,13 @@ def clear_jobs(controller: Controller, scope: JobScope) -> None:
         if controller.awaited_jobs and controller.rehearsal:
             # Others like them may have come in meanwhile.
             rehearse(controller, {**controller.rehearsal, "may_wait": False})
-        if is_allowed and (jobs := guard.cancel(client, controller.run, scope, controller.doomed_jobs)):
-            controller.result["lost"].append(describe_jobs(jobs))
-            controller.warn(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
+        cancel_if_allowed(controller, client, scope, controller.doomed_jobs)
+
+
+def cancel_if_allowed(controller: Controller, client: Client, scope: JobScope, others: Collection[str] = ()) -> None:
+    if controller.request["allows_job_loss"] and (jobs := guard.cancel(client, controller.run, scope, others)):
+        controller.result["lost"].append(describe_jobs(jobs))
+        controller.warn(f"Cancelled {describe_jobs(jobs)}, as slurm_allow_job_loss permits.")
 
 
 def verify_submissions(controller: Controller) -> None:
@@ -150,7 +157,8 @@ def _rehearsed(
 def _judge_loss(controller: Controller, step: Rehearse, loss: Loss, verb: str, live: Workload | None) -> None:
     # The rules have named these already, and clear_jobs() deals with them.
     known = {job["number"] for job in jobs_in_scope(live["jobs"], step["scope"])} if live else set()
-    loss = Loss([job for job in loss.jobs if job["number"] not in known], loss.reservations)
+    lost = [name for name in loss.reservations if name not in step["scope"].get("reservations", ())]
+    loss = Loss([job for job in loss.jobs if job["number"] not in known], lost)
     if not loss:
         return
     seconds, is_allowed = controller.request["drain_seconds"], controller.request["allows_job_loss"]

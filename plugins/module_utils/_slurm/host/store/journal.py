@@ -1,17 +1,27 @@
-"""The controller's lock, and its records of the change under way and of the declared accounts."""
+"""The controller's lock, and its records of the change under way and of the declared accounts and reservations."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
 import time
 from collections.abc import Iterator
 
 from ...._host import storage
 from ...._host.commands import HostError, is_caller_gone
-from ...protocol.records import AccountsRecord, ClusterRecord, Lock, LockHolder
-from ...protocol.surveys import Accounts
+from ...._host.shapes import mismatch
+from ...protocol.records import (
+    AccountsRecord,
+    ClusterRecord,
+    DeclaredReservation,
+    Lock,
+    LockHolder,
+    QuestionRecord,
+    ReservationsRecord,
+)
+from ...protocol.surveys import Accounts, AccountsRequest
 
 
 def read_record() -> ClusterRecord:
@@ -108,3 +118,31 @@ def save_declared(accounts: Accounts) -> None:
         storage.save("accounts", AccountsRecord(declared=accounts))
     else:
         storage.forget("accounts")
+
+
+def read_reservations() -> dict[str, DeclaredReservation]:
+    record = storage.load_if_intact("reservations", ReservationsRecord)
+    return record["declared"] if record else {}
+
+
+def save_reservations(declared: dict[str, DeclaredReservation]) -> None:
+    if declared:
+        storage.save("reservations", ReservationsRecord(declared=declared))
+    else:
+        storage.forget("reservations")
+
+
+def read_question() -> str:
+    """Empty unless it has the fields that this release of the collection asks with."""
+    record = storage.load_if_intact("question", QuestionRecord)
+    with contextlib.suppress(ValueError):
+        if record and not mismatch(json.loads(record["request"]), AccountsRequest):
+            return record["request"]
+    return ""
+
+
+def save_question(request: AccountsRequest | None) -> None:
+    if request:
+        storage.save("question", QuestionRecord(request=json.dumps(request)))
+    else:
+        storage.forget("question")

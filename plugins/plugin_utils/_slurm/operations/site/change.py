@@ -11,7 +11,6 @@ from .....module_utils._slurm.protocol.changes import RehearsalRequest, Restored
 from .....module_utils._slurm.protocol.controller_steps import ControllerStep
 from .....module_utils._slurm.protocol.host_steps import HostStep, SecretSource, WriteFiles
 from .....module_utils._slurm.protocol.records import PendingChange
-from .....module_utils._slurm.protocol.surveys import AccountsRequest
 from .....module_utils._slurm.software.daemons import DAEMONS, RequiredAction, StartOrder
 from .....module_utils._slurm.software.versions import version_text
 from ...._ansible.workspace import run_id
@@ -20,30 +19,13 @@ from ...engine.stages import Rollback, Stage
 from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan, accounts_request
+from ...stages.accounts import PARTLY_RESERVED, accounts_to_declare, with_reservations
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
 from ...stages.keys import fetch_stage, munge_stages
 from ...stages.safeguards import keep_partitions, rehearsal_request, rehearsal_steps, scope_of, try_submissions
 from ...stages.verification import verification_of_change
 from .rollback import database_steps, rollback_of
-
-
-def accounts_stages(plan: ClusterPlan) -> list[Stage]:
-    """For a cluster in which nothing else changes."""
-    accounts, controller = _accounts_to_declare(plan), ControllerStages(plan.observed)
-    if accounts is None:
-        return []
-    undo: list[ControllerStep] = [{"do": "restore_accounts", "accounts": accounts}, {"do": "unlock"}]
-    outcome = "The change failed. Accounts, users and QOS are as they were, but a right that it took stays away."
-    rollback = Rollback([controller.stage("Restore the accounts and release the lock", undo)], outcome)
-    steps: list[ControllerStep] = [
-        controller.lock,
-        try_submissions(plan),
-        {"do": "count_work"},
-        {"do": "declare_accounts", "accounts": accounts},
-        {"do": "finish_accounts", "accounts": accounts},
-    ]
-    return [controller.stage("Declare accounts, users and QOS", steps, rollback)]
 
 
 def check_stages(plan: ClusterPlan) -> list[Stage]:
@@ -66,7 +48,7 @@ class _ChangeStages:
         self._observed = observed = plan.observed
         self._controller = ControllerStages(observed)
         self._on_new_files = self._controller.going_by(plan.meaning, changed_states(observed.verified, plan.meaning))
-        self._accounts = _accounts_to_declare(plan)
+        self._accounts = accounts_to_declare(plan)
         self._verification = verification_of_change(plan)
         self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
         # A restart of slurmctld alone would leave every slurmd on the old file.
@@ -93,6 +75,7 @@ class _ChangeStages:
             *([] if loading else [self._local_database_check()]),
             *self._shared_state_check(),
             self._begin(),
+            self._move_reservations(early),
             *munge_stages(plan.munge, early),
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
@@ -165,6 +148,11 @@ class _ChangeStages:
             steps.append(keep_partitions(plan.meaning))
         name = "Lock the cluster, rehearse and check the jobs"
         return self._on_new_files.stage(name, steps, self._controller.unlocking())
+
+    def _move_reservations(self, rollback: Rollback) -> Stage:
+        moved = self._plan.reservations.moved
+        steps: list[ControllerStep] = [{"do": "move_reservations", "reservations": moved}] if moved else []
+        return self._controller.stage("Move reservations off the nodes and partitions that go", steps, rollback)
 
     def _fetch_keys(self, rollback: Rollback) -> Stage:
         plan = self._plan
@@ -264,7 +252,7 @@ class _ChangeStages:
         steps += [*self._on_accounts("declare_awaited_limits"), {"do": "verify", "verification": verification}]
         # No rollback may follow a removal: the earlier slurm.conf may name a QOS that is gone.
         may_remove = self._accounts and (self._accounts["prunes"] or self._observed.controller["has_declared_accounts"])
-        if not (plan.departures or may_remove):
+        if not (plan.departures or may_remove or plan.reservations.has_work):
             verifying = self._on_new_files.stage("Verify the change", [*steps, *self._recording()], rollback)
             return [verifying, *self._close_lost_jobs(is_restore)]
         departures: HostSteps = {
@@ -275,12 +263,13 @@ class _ChangeStages:
             for host, each in plan.departures.items()
         }
         stands = self._controller.unlocking("The change is in place, but could not be recorded on the controller.")
+        recording = self._controller.unlocking(PARTLY_RESERVED) if plan.reservations.has_work else stands
         return [
             self._on_new_files.stage("Verify the change", steps, rollback),
             # Slurm does not remove an association that has a runaway job.
             *self._close_lost_jobs(is_restore),
             host_stage("Retire the hosts in slurm_retired", departures, stands),
-            self._on_new_files.stage("Record the change", self._recording(), stands),
+            self._on_new_files.stage("Record the change", with_reservations(plan, self._recording()), recording),
         ]
 
     def _recording(self) -> list[ControllerStep]:
@@ -315,14 +304,3 @@ class _ChangeStages:
 def _rehearsing(plan: ClusterPlan, rehearsal: RehearsalRequest | None) -> list[ControllerStep]:
     may_wait = bool(plan.model.cluster.options["slurm_drain_timeout"])
     return [{"do": "parse_files", "files": plan.files}, *rehearsal_steps(plan, rehearsal, may_wait)]
-
-
-def _accounts_to_declare(plan: ClusterPlan) -> AccountsRequest | None:
-    """Returns None where the accounts are known to be as declared, and to be on record."""
-    commands = plan.observed.controller["account_commands"]
-    # A restarted slurmdbd may be on another database than the one that was surveyed.
-    is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
-    if plan.accounts is None or (is_known and not commands and plan.observed.controller["are_accounts_recorded"]):
-        return None
-    # Without commands no plan has shown what was made by hand, so that is left to the next run.
-    return {**plan.accounts, "prunes": False} if commands is None else plan.accounts

@@ -14,9 +14,10 @@ from ...plan.consent import consent, removals
 from ...plan.planner import Planner
 from ...plan.summary import account_lines, diffs, origins, plan_lines, title
 from ...stages import survey_requests
+from ...stages.accounts import accounts_stages
 from ...stages.controller import ControllerStages
 from ...stages.packages import install_stages
-from .change import accounts_stages, change_stages, check_stages
+from .change import change_stages, check_stages
 
 _CHANGES_NAMED = 5
 
@@ -84,4 +85,6 @@ def _changes(plan: ClusterPlan) -> list[str]:
         texts.append(f"the retirement of {fold(plan.departures)}")
     if account_lines(plan):
         texts.append("accounts, users or QOS")
+    if plan.reservations.has_work:
+        texts.append("reservations")
     return ["; ".join(texts) if texts else "only the collection's record on the controller"]

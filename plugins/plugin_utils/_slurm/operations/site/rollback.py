@@ -48,6 +48,8 @@ def rollback_of(plan: ClusterPlan, only_written: Collection[str] | None) -> Roll
     verifying: list[ControllerStep] = [{"do": "verify_rollback", "verification": verification_of_rollback(plan)}]
     if plan.accounts:
         verifying.append({"do": "restore_accounts", "accounts": plan.accounts})
+    if earlier := plan.reservations.earlier:
+        verifying.append({"do": "restore_reservations", "reservations": earlier})
 
     # slurmctld may die at its start if it meets a slurmdbd that still has the failed files.
     databases = {h: steps.for_server(h) for h in plan.work if h in servers and h not in observed.controllers}

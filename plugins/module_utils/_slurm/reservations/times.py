@@ -1,0 +1,95 @@
+"""A reservation's times, on the controller's wall clock: Slurm repeats a reservation by that, and not by seconds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from ..conf.values import INFINITE, to_seconds
+from .settings import RECURRING, flags_of
+
+# The end of a reservation whose Duration is UNLIMITED. Slurm ends it after a year.
+NEVER = datetime.max.replace(microsecond=0)
+_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+_HOURS = {"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
+_FROM_NOW = re.compile(rf"now(?: *([+-]\d{{1,9}})(?:({'|'.join(_UNITS)})s?)?)?")
+_DAY = r"(?P<word>today|tomorrow)|(?P<iso>\d{4}-\d\d-\d\d)|(?P<month>\d\d?)[/.](?P<day>\d\d?)(?:[/.](?P<year>\d\d))?"
+_CLOCK = rf"(?P<name>{'|'.join(_HOURS)})|(?P<clock>\d\d?:\d\d(?::\d\d)?) *(?P<half>[ap]m)?"
+_MOMENT = re.compile(rf"(?:{_DAY})?(?:(?:^|[-t ])(?:{_CLOCK}))?")
+_PERIODS = {"HOURLY": timedelta(hours=1), "WEEKLY": timedelta(weeks=1)}
+_WEEKDAYS = {"WEEKDAY": range(5), "WEEKEND": range(5, 7)}
+
+
+class Window(NamedTuple):
+    start: datetime
+    end: datetime
+
+    @classmethod
+    def of(cls, start: str, end: str) -> Window:
+        return cls(datetime.fromisoformat(start), datetime.fromisoformat(end))
+
+    @property
+    def length(self) -> timedelta:
+        return self.end - self.start
+
+
+def to_moment(text: str, now: datetime) -> datetime | None:
+    """What scontrol would make of the text now. None where it is no time."""
+    try:
+        if match := _FROM_NOW.fullmatch(text.lower()):
+            return now + timedelta(seconds=int(match[1] or 0) * _UNITS[match[2] or "second"])
+        match = _MOMENT.fullmatch(text.lower())
+        return _moment(match, now) if match and text else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _moment(match: re.Match[str], now: datetime) -> datetime:
+    fields = [int(field) for field in match["clock"].split(":")] if match["clock"] else [_HOURS.get(match["name"], 0)]
+    hour, minute, second = (*fields, 0, 0)[:3]
+    if match["half"]:
+        hour = hour - 12 * (hour == 12) + 12 * (match["half"] == "pm")
+    clock = time(hour, minute, second)
+    if match["iso"]:
+        return datetime.combine(date.fromisoformat(match["iso"]), clock)
+    if match["month"]:
+        year = 2000 + int(match["year"]) if match["year"] else now.year
+        moment = datetime.combine(date(year, int(match["month"]), int(match["day"])), clock)
+        return moment if match["year"] or moment > now else moment.replace(year=year + 1)
+    today = datetime.combine(now, clock)
+    return today + timedelta(days=match["word"] == "tomorrow" if match["word"] else today <= now)
+
+
+def is_relative(text: str) -> bool:
+    """Whether the time depends on when it is read."""
+    return to_moment(text, datetime(2001, 1, 1)) != to_moment(text, datetime(2003, 1, 1))
+
+
+def end_of(settings: Mapping[str, str], start: datetime, now: datetime) -> datetime:
+    if "Duration" not in settings:
+        return to_moment(settings["EndTime"], now) or start
+    seconds = to_seconds(settings["Duration"]) or 0
+    # Slurm rounds up to minutes.
+    return NEVER if seconds == INFINITE else start + timedelta(minutes=-(-seconds // 60))
+
+
+def recurrence(settings: Mapping[str, str]) -> str:
+    """Its flag, such as WEEKLY, or an empty string."""
+    return next((name for name in flags_of(settings) if name in RECURRING), "")
+
+
+def period_of(flag: str) -> timedelta:
+    return _PERIODS.get(flag, timedelta(days=1))
+
+
+def next_window(first: Window, flag: str, earliest: datetime) -> Window:
+    """The first occurrence that starts no sooner than `earliest`."""
+    if first.start >= earliest:
+        return first
+    period = period_of(flag)
+    start = earliest + (first.start - earliest) % period
+    while start.weekday() not in _WEEKDAYS.get(flag, range(7)):
+        start += period
+    return Window(start, start + first.length)

@@ -1,0 +1,66 @@
+"""The stages and steps for accounts, users, QOS and reservations, which site.yml and the playbook accounts share."""
+
+from __future__ import annotations
+
+from ....module_utils._slurm.protocol.controller_steps import ControllerStep
+from ....module_utils._slurm.protocol.surveys import AccountsRequest
+from ..engine.stages import Rollback, Stage
+from ..plan.cluster_plan import ClusterPlan
+from .controller import ControllerStages
+from .safeguards import scope_of, try_submissions
+
+PARTLY_RESERVED = "The change is in place, apart from what has failed above."
+
+
+def accounts_stages(plan: ClusterPlan) -> list[Stage]:
+    """For a cluster in which nothing else changes."""
+    accounts, controller = accounts_to_declare(plan), ControllerStages(plan.observed)
+    steps = [controller.lock]
+    if scope := scope_of(plan):
+        steps.append({"do": "begin", "scope": scope, "pending": {}})
+    if accounts is None:
+        if not plan.reservations.has_work:
+            return []
+        steps += with_reservations(plan, [{"do": "unlock"}])
+        return [
+            controller.stage(
+                "Declare the reservations", steps, controller.unlocking("Not every reservation is as declared.")
+            )
+        ]
+    undo: list[ControllerStep] = [{"do": "restore_accounts", "accounts": accounts}, {"do": "unlock"}]
+    outcome = "The change failed. Accounts, users and QOS are as they were, but a right that it took stays away."
+    rollback = Rollback([controller.stage("Restore the accounts and release the lock", undo)], outcome)
+    steps += [
+        try_submissions(plan),
+        {"do": "count_work"},
+        {"do": "declare_accounts", "accounts": accounts},
+        {"do": "verify_accounts", "accounts": accounts},
+    ]
+    finish: list[ControllerStep] = [{"do": "finish_accounts", "accounts": accounts}]
+    if not plan.reservations.has_work:
+        return [controller.stage("Declare accounts, users and QOS", [*steps, *finish], rollback)]
+    return [
+        controller.stage("Declare accounts, users and QOS", steps, rollback),
+        controller.stage(
+            "Declare the reservations", with_reservations(plan, finish), controller.unlocking(PARTLY_RESERVED)
+        ),
+    ]
+
+
+def with_reservations(plan: ClusterPlan, closing: list[ControllerStep]) -> list[ControllerStep]:
+    """They come after the verification, and before the `closing` steps remove an account or a node that they named."""
+    if not plan.reservations.has_work:
+        return closing
+    declare: ControllerStep = {"do": "declare_reservations", "reservations": plan.reservations.declared}
+    return [declare, *closing, {"do": "confirm_reservations"}]
+
+
+def accounts_to_declare(plan: ClusterPlan) -> AccountsRequest | None:
+    """Returns None where the accounts are known to be as declared, and to be on record."""
+    commands = plan.observed.controller["account_commands"]
+    # A restarted slurmdbd may be on another database than the one that was surveyed.
+    is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
+    if plan.accounts is None or (is_known and not commands and plan.observed.controller["are_accounts_recorded"]):
+        return None
+    # Without commands no plan has shown what was made by hand, so that is left to the next run.
+    return {**plan.accounts, "prunes": False} if commands is None else plan.accounts

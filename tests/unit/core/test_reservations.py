@@ -1,0 +1,240 @@
+"""slurm_reservations: what is refused offline, what a run makes of Slurm's own, and the jobs that it guards."""
+
+import random
+from datetime import datetime, timedelta
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.jobs import jobs_in_scope
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.review import Review
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.times import (
+    Window,
+    next_window,
+    to_moment,
+)
+
+from tests import surveys
+from tests.runs import Simulation
+from tests.surveys import RESERVED, reserve, shown_reservation
+
+# A Monday.
+NOW = datetime(2086, 1, 7, 8)
+PLAIN = 'StartTime: "2086-02-04T09:00"; Duration: 120; Users: ada; Nodes: c1'
+
+
+def declaration(settings):
+    """PLAIN with these settings, one to a line. The reservation's name is on line 2."""
+    merged = dict(item.split(": ", 1) for item in f"{PLAIN}; {settings}".split("; ") if item)
+    return "slurm_reservations:\n  r:\n" + "".join(f"    {k}: {v}\n" for k, v in merged.items() if v != "-")
+
+
+def declared(inventory, settings):
+    rendering = inventory.render(all=declaration(settings))
+    assert not rendering.errors
+    return rendering.models[0].reservations["r"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "code", "line", "says"),
+    [
+        ("Acounts: a", "reservation-invalid", 7, "Accounts"),
+        ("Flags: [WEEKLI]", "reservation-invalid", 7, "WEEKLY"),
+        ("Flags: [WEEKLY, DAILY]", "reservation-invalid", 7, "both"),
+        ("Flags: [REPLACE]", "reservation-invalid", 7, "Nodes"),
+        ("Flags: PURGE_COMP=soon", "reservation-invalid", 7, "length of time"),
+        ("Flags: PART_NODES", "reservation-invalid", 7, "PartitionName"),
+        ("Flags: FORCE_START,DAILY", "reservation-invalid", 7, "25.05"),
+        ("StartTime: monday", "reservation-invalid", 3, "not a time"),
+        ("StartTime: '2086-02-30'", "reservation-invalid", 3, "not a time"),
+        ("StartTime: 2086-02-04T09:00:00+02:00", "reservation-invalid", 3, "not a time"),
+        ("StartTime: 14:00", "value-altered", 3, "quotes"),
+        ("Duration: 2:00:00", "value-altered", 4, "quotes"),
+        ("Duration: 0", "reservation-invalid", 4, "length of time"),
+        ("Duration: -", "reservation-invalid", 2, "Duration or EndTime"),
+        ("Duration: -; EndTime: '2086-02-03'", "reservation-invalid", 6, "before it starts"),
+        ("Duration: UNLIMITED; Flags: DAILY", "reservation-invalid", 4, "must end"),
+        ("Users: -", "reservation-invalid", 2, "admits nobody"),
+        ("Users: [ada, -bob]", "reservation-invalid", 5, "minus"),
+        ("Groups: staff", "reservation-invalid", 7, "both"),
+        ("Nodes: -", "reservation-invalid", 2, "reserves nothing"),
+        ("Nodes: c[1-9]", "reservation-invalid", 6, "c[4-9]"),
+        ("Nodes: 'c[1'", "hostlist-invalid", 6, ""),
+        ("NodeCnt: few", "reservation-invalid", 7, "number"),
+        ("groups: [gpus]", "group-unknown", 7, "gpu"),
+        ("PartitionName: bach", "reservation-invalid", 7, "batch"),
+        ("Licenses: matlab:2", "reservation-invalid", 7, "matlab"),
+    ],
+)
+def test_what_scontrol_would_refuse_is_an_error_with_its_line(inventory, settings, code, line, says):
+    found = inventory.render(all=declaration(settings)).only(code)
+    assert found.startswith(f"all.yml:{line}: error"), found
+    assert says in found
+
+
+def test_layers_merge_and_the_two_kinds_of_groups_stay_apart(inventory):
+    more = "slurm_reservations__more: {r: {users: null, GROUPS: staff, groups: [gpu], flags+: [maintenance]}}\n"
+    (model,) = inventory.render(all=declaration("Flags: weekly; StartTime: 2086-02-04T09:00:00") + more).models
+    assert model.reservations["r"] == {
+        "StartTime": "2086-02-04T09:00:00",
+        "Duration": "120",
+        "Groups": "staff",
+        "Nodes": "c1,g[1-2]",
+        "Flags": "MAINT,WEEKLY",
+    }
+
+
+def test_one_that_is_over_may_name_what_has_gone(inventory):
+    assert declared(inventory, "StartTime: '2020-01-01'; Nodes: old1; PartitionName: old; groups: gone")
+
+
+def test_an_undeclared_account_is_a_warning(inventory):
+    inventory.write("database", "[slurm_database]\nctl")
+    rendering = inventory.render(all=declaration("Accounts: fysics") + "slurm_accounts: {physics: {}}")
+    assert rendering.only("reservation-account-unknown").startswith("all.yml:7: warning")
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("now+90minutes", "2086-01-07T09:30"),
+        ("tomorrow", "2086-01-08T00:00"),
+        ("07:00", "2086-01-08T07:00"),
+        ("4:30 PM", "2086-01-07T16:30"),
+        ("noon", "2086-01-07T12:00"),
+        ("01/02-10:00", "2087-01-02T10:00"),
+        ("2086-03-01 10:00:05", "2086-03-01T10:00:05"),
+    ],
+)
+def test_times_are_read_as_scontrol_reads_them(text, moment):
+    assert to_moment(text, NOW) == datetime.fromisoformat(moment)
+
+
+def test_the_next_occurrence_is_the_one_that_stepping_finds():
+    chance = random.Random(1)
+    for _ in range(300):
+        flag, days = chance.choice([("DAILY", range(7)), ("WEEKDAY", range(5)), ("WEEKEND", (5, 6)), ("WEEKLY", None)])
+        start = first = NOW - timedelta(minutes=chance.randrange(1, 10**5))
+        while start < NOW or start.weekday() not in (days or [first.weekday()]):
+            start += timedelta(days=1)
+        assert next_window(Window(first, first + timedelta(hours=1)), flag, NOW).start == start
+
+
+def state(shown=None, recorded=None, now=NOW):
+    shown = {"r": shown_reservation(**shown)} if shown is not None else {}
+    return {"time": 0, "local_time": now.isoformat(), "recorded": recorded or {}, "shown": shown}
+
+
+def actions(settings, *args, **more):
+    return [change.action for change in Review({"r": settings} if settings else {}, state(*args, **more)).changes]
+
+
+def made(settings):
+    return Review({"r": settings}, state()).record()
+
+
+def test_now_keeps_its_meaning_and_one_that_has_ended_is_not_made_again():
+    settings = {**RESERVED, "StartTime": "now"}
+    shown = {"StartTime": "2086-01-07T08:00:00", "EndTime": "2086-01-07T10:00:00"}
+    assert actions(settings, shown, made(settings), now=NOW + timedelta(hours=1)) == []
+    (mended,) = Review({"r": settings}, state(None, made(settings), NOW + timedelta(hours=1))).changes
+    assert mended.settings["EndTime"] == shown["EndTime"]
+    later = NOW + timedelta(hours=3)
+    assert actions(settings, None, made(settings), now=later) == []
+    assert actions({**settings, "Users": "bob"}, None, made(settings), now=later) == []
+    assert actions({**settings, "Duration": "30"}, None, made(settings), now=later) == ["create"]
+    assert actions(RESERVED, now=datetime(2087, 1, 1)) == []
+
+
+def test_one_that_slurm_has_purged_after_its_jobs_is_not_made_again():
+    settings = {**RESERVED, "StartTime": "now", "Flags": "PURGE_COMP"}
+    assert actions(settings, None, made(settings), now=NOW + timedelta(minutes=30)) == []
+
+
+def test_a_recurring_one_that_slurm_has_moved_on_is_left_as_it_is():
+    settings, march = {**RESERVED, "Flags": "WEEKLY"}, datetime(2086, 3, 1)
+    shown = {"StartTime": "2086-03-04T09:00:00", "EndTime": "2086-03-04T11:00:00", "Flags": "WEEKLY,SPEC_NODES"}
+    assert actions(settings, shown, made(settings), now=march) == []
+    assert actions({**settings, "StartTime": "2086-02-05T09:00"}, shown, made(settings), now=march) == ["update"]
+    (new,) = Review({"r": settings}, state(now=march)).changes
+    assert new.settings["StartTime"] == shown["StartTime"]
+
+
+def test_only_one_that_was_declared_is_deleted():
+    assert actions(None, {}) == []
+    assert actions(None, {}, made(RESERVED)) == ["delete"]
+    namesake = {"StartTime": "2086-06-01T09:00:00", "EndTime": "2086-06-01T11:00:00"}
+    assert actions(None, namesake, made(RESERVED), now=datetime(2086, 5, 1)) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "lost"),
+    [
+        ({"Comment": "x", "Users": "ada,bob,cy", "Duration": "180", "Nodes": "c[1-3]"}, []),
+        ({"Users": "ada"}, ["2"]),
+        ({"Nodes": "c2"}, ["1", "3"]),
+        ({"Duration": "90"}, ["2", "3"]),
+        ({"Features": "big"}, ["1", "2", "3"]),
+    ],
+)
+def test_a_change_puts_at_risk_only_the_jobs_that_need_what_it_takes(change, lost):
+    settings = {**RESERVED, "Users": "ada,bob", "Nodes": "c[1-2]"}
+    shown = {"Users": "ada,bob", "Nodes": "c[1-2]"}
+    jobs = [
+        surveys.job("1", nodes="c1", end=600, reservations="r"),
+        surveys.job("2", nodes="c2", end=3000, user="bob", reservations="r"),
+        surveys.job("3", nodes="", node_count="2", time_limit="1:45:00", reservations="other,r"),
+        surveys.job("4", nodes="c1", user="cy"),
+    ]
+    (found,) = Review({"r": {**settings, **change}}, state(shown, made(settings), datetime(2086, 2, 4, 10))).changes
+    assert [job["id"] for job in jobs_in_scope(jobs, {"reservations": {"r": found.cut}})] == lost
+
+
+PARTITIONS = "slurm_partitions: {batch: {Nodes: ALL, Default: true}, old: {Nodes: c1}}\n"
+
+
+def run(inventory, after, operation="converge", jobs=(), **shown):
+    inventory.write("group_vars/all.yml", PARTITIONS)
+    hosts = surveys.running(inventory, was_asked=False)
+    reserve(hosts["ctl"], **shown)
+    hosts["ctl"]["controller"]["live"]["jobs"] = list(jobs)
+    inventory.write("group_vars/all.yml", after)
+    return Simulation(inventory, hosts, operation, hosts=["ctl"] if operation == "accounts" else None)
+
+
+@pytest.mark.parametrize("operation", ["converge", "accounts"])
+def test_an_unchanged_one_costs_no_call_and_a_removal_goes_through_the_job_guard(inventory, operation):
+    jobs = [surveys.job(nodes="", reservations="r")]
+    assert not run(inventory, PARTITIONS + declaration(""), operation, jobs).sent
+    assert run(inventory, PARTITIONS, operation, jobs).errors.keys() == {"job-loss"}
+    waiting = run(inventory, PARTITIONS + "slurm_drain_timeout: 9", operation, jobs)
+    assert waiting.sent[-1].steps == ["lock", "begin", "declare_reservations", "unlock", "confirm_reservations"]
+
+
+@pytest.mark.parametrize(("after", "is_moved"), [("", False), (declaration("PartitionName: batch"), True)])
+def test_a_partition_may_go_with_the_reservation_that_the_plan_removes_or_moves(inventory, after, is_moved):
+    done = run(inventory, PARTITIONS.replace(", old: {Nodes: c1}", "") + after, PartitionName="old")
+    steps = [step for sent in done.sent for step in sent.steps]
+    assert not done.has_failed
+    assert ("move_reservations" in steps[: steps.index("write_files")]) == is_moved
+    assert steps.index("verify") < steps.index("declare_reservations") < steps.index("finish")
+
+
+def test_accounts_leaves_other_changes_and_their_mistakes_to_site(inventory):
+    others = "slurm_config: {KillWait: soon, MinJobAge: '{{ missing }}'}\nslurm_partitions: {new: {Nodes: c9}}\n"
+    done = run(inventory, others + declaration("Users: bob"), "accounts")
+    assert not done.has_failed, done.errors
+    assert {sent.host for sent in done.sent} == {"ctl"}
+    assert "KillWait" not in done.text
+
+
+@pytest.mark.parametrize("settings", ["PartitionName: new", "Nodes: c4"])
+def test_accounts_says_when_it_depends_on_another_change(inventory, settings, monkeypatch):
+    converged = surveys.running
+
+    def with_new_node(*args, **options):
+        hosts = converged(*args, **options)
+        inventory.write("more", "[cpu]\nc4")
+        return hosts
+
+    monkeypatch.setattr(surveys, "running", with_new_node)
+    done = run(inventory, "slurm_partitions: {new: {Nodes: c1}}\n" + declaration(settings), "accounts")
+    assert done.errors.keys() == {"site-first"}
