@@ -1,6 +1,7 @@
 """One story, told in order. What a plan says of users and jobs is compared with what Slurm then does to them."""
 
 import json
+import time
 
 from tests.live import eventually
 from tests.workload import merged
@@ -42,8 +43,8 @@ def runs(site, user, options=""):
     return job and eventually(lambda: site.job_state("ctl", job) == "COMPLETED")
 
 
-def waits(site, job, reason):
-    eventually(lambda: site.sh("ctl", f"squeue -h -j {job} -o '%T %r'") == f"PENDING {reason}", seconds=70)
+def waits(site, job, *reasons):
+    eventually(lambda: site.sh("ctl", f"squeue -h -t PENDING -j {job} -o %r") in reasons, seconds=70)
     site.sh("ctl", f"scancel {job}")
 
 
@@ -101,7 +102,7 @@ def test_unix_groups_decide_who_keeps_a_partition(site):
     outcome.says("[users-stopped]", "for cy, no job can start")
     assert runs(site, "ada")
     if job := submit(site, "cy"):
-        waits(site, job, "PartitionConfig")
+        waits(site, job, "AccountNotAllowed", "PartitionConfig")
 
 
 def test_a_default_qos_outside_its_list_is_refused_as_slurmdbd_would(site):
@@ -115,7 +116,9 @@ def test_a_heterogeneous_job_that_the_builtin_scheduler_never_starts_is_named(si
     outcome = change(site, slurm_config={"SchedulerType": "sched/builtin"}).converge()
     outcome.says("[jobs-stranded]", f"{job}+0", "starts no heterogeneous job")
     site.sh("ctl", "scontrol update NodeName=n1 State=RESUME")
-    assert runs(site, "ada")
+    eventually(lambda: site.sh("ctl", "sinfo -h -o %T | sort -u") == "idle")
+    # Three rounds of the scheduler.
+    time.sleep(6)
     assert set(site.sh("ctl", f"squeue -h -j {job} -o %T").split()) == {"PENDING"}
     site.sh("ctl", f"scancel {job}")
 

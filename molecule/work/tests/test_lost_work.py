@@ -141,17 +141,17 @@ def test_a_node_keeps_the_memory_that_its_jobs_hold(site):
 @pytest.mark.parametrize(
     ("options", "change", "cause"),
     [
-        ("-t 120", {"MaxTime": "01:00:00"}, "has MaxTime=01:00:00"),
-        ("", {"AllowGroups": "nobody_is_here"}, "has AllowGroups=nobody_is_here"),
-        ("-w n1", {"Nodes": "n2"}, "does not have n1 in service"),
-        ("", {"State": "INACTIVE"}, "is INACTIVE"),
+        ("-t 120", {"MaxTime": "01:00:00"}, "MaxTime=01:00:00"),
+        ("", {"AllowGroups": "nobody_is_here"}, "AllowGroups=nobody_is_here"),
+        ("-w n1", {"Nodes": "n2"}, "the partition b"),
+        ("", {"State": "INACTIVE"}, "State=INACTIVE"),
     ],
 )
 def test_pending_jobs_that_would_never_start_are_named(site, options, change, cause):
     job = site.submit("ctl", f"-p b --hold {options}")
     free = site.submit("ctl", f"-p a,b --hold {options}")
     outcome = site.change(slurm_partitions={"b": change}).converge()
-    outcome.says(f"job {job} (deploy, pending) would stay in the queue and never start: partition b {cause}")
+    outcome.says(f"job {job} (deploy, pending) would stay in the queue and never start: {cause}")
     # Slurm agrees about both.
     site.sh("ctl", f"scontrol release {job}; scontrol release {free}")
     eventually(lambda: site.job_state("ctl", free) == "RUNNING", seconds=70)

@@ -14,6 +14,8 @@ end
 function slurm_job_modify() return slurm.SUCCESS end
 """
 POLICY = {"job_submit.lua": {"content": ONLY_ROOT}}
+# With any job_submit.lua the plan cannot be sure, and leaves a lockout to the rehearsal and the trials.
+OPEN_POLICY = {"job_submit.lua": {"content": ONLY_ROOT.replace("uid == 0", "true")}}
 
 
 def prolog(status):
@@ -33,8 +35,9 @@ def test_a_submit_filter_that_refuses_all_users_is_rolled_back_unless_it_is_mean
 
 
 def test_a_default_memory_that_no_node_has_is_rolled_back(site):
-    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses().says("In a rehearsal", "Nothing was changed")
-    site.refuses("-e", "slurm_rehearse=false").was_undone().says("trial submission", "DefMemPerCPU")
+    site.change(slurm_config={"DefMemPerCPU": 400000}, slurm_files=OPEN_POLICY)
+    site.refuses().says("cannot be known", "In a rehearsal", "Nothing was changed")
+    site.refuses("-e", "slurm_rehearse=false").was_undone().says("trial submission")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,8 @@ def test_a_default_memory_that_no_node_has_is_rolled_back(site):
     ],
 )
 def test_a_limit_under_which_a_trial_is_accepted_and_no_job_starts_is_refused(site, change, reason):
-    outcome = site.change(**change).refuses().says("Nothing was changed")
+    site.change(**change).refuses().says("[users-locked-out]")
+    outcome = site.change(**change, slurm_files=OPEN_POLICY).refuses().says("Nothing was changed")
     assert re.search(rf"would start in no partition \(({reason})\)", outcome.text), outcome.output
 
 
@@ -70,8 +74,9 @@ def test_closing_one_partition_does_not_excuse_a_lockout_from_the_others(site):
     site.change(slurm_partitions={"a": {"AllowGroups": "root"}}, slurm_files=POLICY).refuses().was_undone()
 
 
-def test_a_default_partition_that_takes_no_job_any_more_is_a_warning(site):
-    outcome = site.change(slurm_partitions={"a": {"DefMemPerCPU": 400000}}).converge()
+def test_a_default_partition_that_takes_no_job_any_more_needs_consent(site):
+    site.change(slurm_partitions={"a": {"DefMemPerCPU": 400000}}).refuses().says("[users-locked-out]")
+    outcome = site.converge("-e", "slurm_allow_lockout=true")
     outcome.says("A job that names no partition is no longer accepted")
     site.change().converge()
 

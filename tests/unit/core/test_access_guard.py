@@ -37,6 +37,10 @@ GUEST = {
     "association": {"guests||": {"Parent": "root"}, "guests|cy|": {}},
 }
 GROUPS = {"lab": ["ada"], "root": ["root"]}
+GPUS = {
+    "slurm_gres_config": [{"Name": "gpu", "Type": "a100", "File": "/dev/nvidia0"}],
+    "slurm_config": {"Licenses": "solver:2"},
+}
 LUA = {"slurm_files": {"job_submit.lua": {"content": "-- decides"}}}
 
 
@@ -192,6 +196,11 @@ def test_where_no_plain_job_ever_started_the_other_jobs_are_judged(inventory):
     assert site.verdict(accounts(science={"MaxJobs": 0})) == "refused"
 
 
+def test_the_only_user_of_the_default_partition_is_not_everybody(inventory):
+    site = Site(inventory, {**partitions(batch={"AllowAccounts": "physics"}), **users(cy={"accounts": ["bio"]})})
+    assert site.verdict(users(ada={"MaxJobs": 0})) == "named"
+
+
 def test_enforcing_associations_is_refused_only_where_nobody_has_one(inventory):
     unenforced, enforcing = config(AccountingStorageEnforce=None), config(AccountingStorageEnforce="associations")
     assert Site(inventory, unenforced).verdict(enforcing) == ""
@@ -211,7 +220,7 @@ def test_a_cluster_without_a_database_is_guarded_too(inventory):
     site = Site(inventory, start, has_database=False)
     assert site.verdict(partitions(batch={"MaxNodes": 0})) == "refused"
     assert access_lines(site.plan(partitions(batch={"AllowGroups": "lab"}))) == [
-        "access: every user outside the allowed groups loses the partition batch"
+        "access: every user in no allowed group loses the partition batch"
     ]
     assert access_lines(site.plan(partitions(new={"Nodes": "c1"}))) == ["access: every user gains the partition new"]
 
@@ -273,6 +282,20 @@ def test_the_plan_and_diff_say_the_same_of_access(inventory, change, lines):
     assert access_lines(site.plan(change)) == site.diff(change) == [f"access: {line}" for line in lines]
 
 
+def test_the_plan_says_that_a_submit_filter_cannot_be_known(inventory):
+    site = Site(inventory, LUA)
+    assert "cannot be known" in access_lines(site.plan(accounts(bio={"QOS": ["+high"]})))[-1]
+    assert not access_lines(site.plan(partitions(batch={"PriorityTier": 2})))
+
+
+def test_jobs_that_many_limits_strand_take_a_few_warnings(inventory):
+    site = Site(inventory, users(**{f"u{number}": {"accounts": ["bio"]} for number in range(20)}))
+    jobs = [surveys.job(str(n), user=f"u{n}", nodes="", account="bio", time_limit="2:00:00") for n in range(20)]
+    site.plan(users(**{f"u{number}": {"MaxWall": 60} for number in range(20)}), jobs=jobs)
+    assert [each.code for each in site.findings] == ["jobs-stranded"] * 6
+    assert "AssocMaxWallDurationPerJobLimit" in site.findings[-1].message
+
+
 def test_diff_says_whom_a_change_stops_also_on_unmeasured_nodes_and_in_unix_groups(inventory):
     site = Site(inventory, {"slurm_node_config": None, **accounts(bio={"unix_groups": ["lab"]})})
     assert "for the members of lab, bob, no job can start" in site.diff(accounts(bio={"MaxJobs": 0}))[-1]
@@ -306,7 +329,7 @@ def test_many_users_take_a_few_lines(inventory):
 )
 def test_a_vaulted_value_is_in_no_line_and_no_finding(inventory, change):
     site = Site(inventory, users(**{f"u{number}": {"accounts": ["bio"]} for number in range(9)}))
-    said = f"{access_lines(site.plan(change))} {[each.message for each in site.findings]}"
+    said = f"{access_lines(site.plan(change))} {[each.message for each in site.findings]} {site.diff(change)}"
     assert ("(hidden)" in said, "73" in said, "Operator" in said) == (True, False, False), said
 
 
@@ -351,6 +374,13 @@ def test_a_name_that_would_admit_more_people_is_an_error(inventory, settings, se
         assert "".join(f.severity for f in site.findings if f.code in ("accounts-invalid", "name-unknown")) == expected
 
 
+def test_a_new_name_that_cannot_be_checked_must_be_declared(inventory):
+    site = Site(inventory, partitions(batch={"DenyAccounts": "guests"}), by_hand=GUEST)
+    for change, severities in (({}, ["warning"]), (partitions(own={"AllowAccounts": "xyz"}), ["warning", "error"])):
+        site.plan(change, is_database_up=False)
+        assert [each.severity for each in site.findings] == severities
+
+
 def test_a_deleted_account_may_stay_on_a_deny_list(inventory):
     site = Site(inventory, partitions(batch={"DenyAccounts": "alumni"}))
     site.plan(config(KillWait=9))
@@ -384,6 +414,9 @@ def test_a_default_qos_is_judged_with_the_lists_in_the_database(inventory):
             "error accounts-invalid",
             "Relative",
         ),
+        ({**GPUS, **accounts(bio={"GrpTRES": "gres/gpu:a10=1"})}, "warning value-ignored", "gres/gpu:a100?"),
+        ({**GPUS, **accounts(bio={"GrpTRES": "license/solvr=1"})}, "warning value-ignored", "license/solver?"),
+        ({**GPUS, **accounts(bio={"GrpTRES": "gres/gpu:a100=1,license/solver=1,license/far@db=1"})}, "", ""),
         (accounts(science={"MaxJobs": 0}), "warning users-stopped", "MaxJobs=0"),
         (accounts(bio={"Fairshare": 20}), "warning setting-ineffective", "PriorityWeightFairshare"),
         (users(ada={"Priority": 20}), "warning setting-ineffective", "PriorityWeightAssoc"),

@@ -266,7 +266,7 @@ def _read_database(
     if request.get("access") and has_database and not found["database_silence"]:
         # Imported late, as below.
         from .controller.access import usage
-        from .controller.sacctmgr import read_accounts
+        from .controller.sacctmgr_tables import read_accounts
 
         with _asking_database(found):
             if "accounts" not in request:

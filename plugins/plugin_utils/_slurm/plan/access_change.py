@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ....module_utils._slurm.accounts import members as unix_groups
 from ....module_utils._slurm.accounts.former_accounts import LABELS, users_of
+from ....module_utils._slurm.accounts.members import empty_roster, groups_of
 from ....module_utils._slurm.accounts.review import Review, States
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.conf.values import split
-from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest, MaybeNames, UnixGroup
+from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest, MaybeNames
 from ....module_utils._slurm.software.versions import Version
 from ....module_utils._wording import grouped
 from ..access.policy import Policy
@@ -20,6 +22,7 @@ from ..access.request import Request
 from ..access.submission import judge
 from ..access.summary import Access, Changes, Summary, compare, summarize
 from ..access.verdict import ANYONE, Obstacle
+from ..model.access import with_members
 from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 
@@ -46,6 +49,16 @@ def may_change_access(old: Meaning | None, new: Meaning) -> bool:
 def allowed_groups(*files: Meaning | None) -> list[str]:
     partitions = (partition for each in files if each for partition in each.partitions.values())
     return sorted({name for each in partitions for name in split(each.settings.get("AllowGroups", ""))})
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Judging makes many objects that all stay. Searching a large inventory for garbage meanwhile triples its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Stop(NamedTuple):
@@ -80,10 +93,12 @@ class AccessChange:
         return [*sorted(names - {"root", self.after.cluster.text("SlurmUser").lower()}), ANYONE]
 
     @cached_property
+    @_without_collecting()
     def changes(self) -> Changes:
         return compare(self._old, self._new) if self.before else Changes()
 
     @cached_property
+    @_without_collecting()
     def stops(self) -> dict[Stop, list[str]]:
         """The users whose jobs could start and no longer can, and the new users whose jobs never could."""
         alike = grouped(((self._old.get(user), self._new[user]), user) for user in self.users)
@@ -101,9 +116,10 @@ class AccessChange:
 
     @cached_property
     def working(self) -> set[str]:
-        """Those who could start a plain job before the change. Where nobody could, those who could start any."""
+        """Those who could start a plain job before the change. Where most needed options, all who could start any."""
+        able = {user for user, old in self._old.items() if _open_partitions(old)}
         plain = {user for user, old in self._old.items() if not isinstance(old.plain_fate, Obstacle)}
-        return plain or {user for user, old in self._old.items() if _open_partitions(old)}
+        return plain if 2 * len(plain) >= len(able) else able
 
     @property
     def locks_out(self) -> bool:
@@ -122,6 +138,12 @@ class AccessChange:
             return False
         return not any(_open_partitions(self._new[user]) for user in users)
 
+    @property
+    def job_filter(self) -> str:
+        """The setting that lets a plugin change or refuse any job, if there is one."""
+        plugins = map(self.after.cluster.origin, ("JobSubmitPlugins", "CliFilterPlugins"))
+        return next((f"{each.name}={each.value}" for each in plugins if each.value), "")
+
     def is_outsider(self, user: str) -> bool:
         """Whether the user is in no account, where Slurm demands one."""
         return "associations" in self.after.cluster.enforced and not self.after.person(user).associations
@@ -130,7 +152,7 @@ class AccessChange:
         """For each account, partition and QOS that the user may name."""
         return (grant.verdict.obstacle for grant in self._new[user].grants)
 
-    def unknown_names(self, key: str, value: str) -> list[str]:
+    def _unknown_names(self, key: str, value: str) -> list[str]:
         """Those in a partition's list that Slurm will not find."""
         if key == "AllowGroups":
             return [name for name in split(value) if self.members.get(name, ()) is None]
@@ -154,7 +176,7 @@ class AccessChange:
         causes = [(plain, self.default_partition)] if old and not isinstance(old.plain_fate, Obstacle) else []
         if is_total and old and (tried := _open_partitions(old)):
             # Closing one partition does not explain why the others start no job.
-            causes += self._obstacles_in(tried, new, user)
+            causes += self._obstacles_in(tried & self.after.cluster.partitions.keys() or _partitions(new), new, user)
         elif is_total and self.is_new(user):
             causes += self._obstacles_in(_partitions(new) or self.after.cluster.partitions, new, user)
         stops = (Stop(each, is_total, self._is_meant(each, name)) for each, name in causes if self.is_sure(each, user))
@@ -186,7 +208,7 @@ class AccessChange:
         if origin and origin.entity == "partition" and origin.name in _CLOSING:
             was = self.before and self.before.cluster.partitions.get(origin.holder)
             is_new = not was or was.text(origin.name) != origin.value
-            return is_new and not self.unknown_names(origin.name, origin.value)
+            return is_new and not self._unknown_names(origin.name, origin.value)
         if origin and origin.entity in ("association", "qos"):
             return origin.name == "MinTRES"
         # The change leaves no default partition, or takes every node out of service.
@@ -246,14 +268,8 @@ def declared_change(model: Model, new: Meaning, old: Meaning | None = None, rows
 
 def with_stand_ins(declared: Accounts) -> Accounts:
     """With one user for the members of each Unix group, who are not known offline."""
-    groups: dict[str, UnixGroup] = {
-        name: {"members": [MEMBERS_OF + name], "looked_up": [], "unconfirmed": [], "unfit": [], "fault": ""}
-        for names in unix_groups.groups_of(declared).values()
-        for name in names
-    }
-    if not groups:
-        return declared
-    return unix_groups.joined(unix_groups.Joined(declared, [], []), unix_groups.empty_roster(), groups).accounts
+    groups = {name: [MEMBERS_OF + name] for names in groups_of(declared).values() for name in names}
+    return with_members(declared, empty_roster(), groups) if groups else declared
 
 
 def _offline_policy(files: Meaning, version: Version, accounts: Accounts) -> Policy:

@@ -47,8 +47,6 @@ def _of_partitions(
         entity: {name, *in_database.get(entity, ()), *model.accounts.get(entity, ())}
         for entity, name in _BUILT_IN.items()
     }
-    # A site that adds its accounts by hand can do so only once the cluster is up.
-    is_filled = any(len(names) > 1 for names in known.values())
     for origin in _naming(files):
         entity, names = NAMING[origin.name], split(origin.value.lower())
         unknown = [name for name in names if name not in known[entity]]
@@ -57,12 +55,13 @@ def _of_partitions(
         source, effect = source_of(model, origin), _effect(model, origin.name, is_all=unknown == names)
         hint = next(filter(None, (did_you_mean(name, sorted(known[entity])) for name in unknown)), "")
         is_new = not set(unknown) <= _names_before(old, origin)
-        if in_database:
-            # An account that has since been deleted is in no way let in by staying on a Deny list.
-            is_stale = origin.name.startswith("Deny") and not hint and not is_new
-            is_error = effect.is_fatal or (effect.admits_more and is_filled and not is_stale)
-        else:
-            is_error = is_live and is_new and bool(hint) and (effect.is_fatal or effect.admits_more)
+        # A site that adds its accounts by hand can do so only once the cluster is up.
+        is_filled = len(known[entity]) > 1
+        # A Deny list lets nobody in by keeping an account that has since been deleted.
+        is_stale = origin.name.startswith("Deny") and not hint and not is_new
+        is_grave = effect.is_fatal or (effect.admits_more and is_filled and not is_stale)
+        # A run that cannot read the database brings in no name that it cannot check.
+        is_error = is_grave and bool(in_database or (is_live and is_new and is_filled))
         noun, variable = _NOUNS[entity]
         lacking = (
             f"neither {variable} nor the database has. So"

@@ -50,6 +50,8 @@ class Wording:
             *self._of_jobs(),
             *(some_lines((each.text for each in self.stops()), _LINES) if with_stops else ()),
         ]
+        if found and change.job_filter:
+            found.append(f"what {change.job_filter} then does to a job cannot be known")
         return [f"access: {line}" for line in found]
 
     def stops(self, with_outsiders: bool = False) -> Iterator[Stopped]:
@@ -71,7 +73,9 @@ class Wording:
         shown = some(map(_user_text, names), _NAMES)
         if len(names) > _NAMES:
             shown = f"{'all ' if len(names) + 1 == everybody else ''}{len(names):,} users ({shown})"
-        others = "every user outside the allowed groups" if self._change.members else "every user who is in no account"
+        others = "every user who is in no account"
+        if self._change.members:
+            others = f"{others} and no allowed group" if self._change.rows.kept else "every user in no allowed group"
         return " and ".join(filter(None, (shown, others if ANYONE in users else "")))
 
     def cause(self, obstacle: Obstacle, users: Collection[str]) -> str:

@@ -11,6 +11,7 @@ from .....module_utils._slurm.conf.config import Config
 from .....module_utils._slurm.conf.values import split
 from ...._layers.rules import REMOVE
 from ...._layers.value import Value
+from ...access.request import counts
 from ...model.model import Model
 from ...model.nodes import Node
 from .part import Part
@@ -34,6 +35,7 @@ class TrackedResources(Part):
     def shape_nodes(self, nodes: dict[str, Node]) -> None:
         node_types = {node.node_type for node in nodes.values()}
         self._gres = {entry.partition(":")[0].lower() for each in node_types for entry in split(each.get("Gres"))}
+        self._types = {name for each in node_types for name in counts(each.get("Gres").lower())}
         self._named: dict[str, Place] = {}
         wanted = []
         # With null a site asks for Slurm's own list. A limit cannot do without its resource, so that is still added.
@@ -60,12 +62,21 @@ class TrackedResources(Part):
 
     def complete(self, model: Model) -> Config:
         """Slurm tracks any name, so a misspelt one would make a limit that never applies."""
-        known = {*self._gres, *split(model.setting("GresTypes").lower()), *_MEASURED}
+        gres = (*self._gres, *self._types, *split(model.setting("GresTypes").lower()), *_MEASURED)
+        known = {f"gres/{name}" for name in gres}
+        known.update(f"license/{name}" for name in counts(model.setting("Licenses").lower()))
         for name, place in self._named.items():
-            kind, __, gres = name.lower().partition(":")[0].partition("/")
-            if kind == "gres" and gres not in known and not self.cluster.nodes_with("slurm_detect_gpus"):
-                message = f"No node has {name}, so this has no effect.{did_you_mean(gres, sorted(known))}"
-                self._warning("value-ignored", message, place)
+            lower, plain = name.lower(), name.lower().partition(":")[0]
+            # slurmd may detect the types, and a node that joins later may bring another.
+            has_types = any(each.startswith(f"{plain}:") for each in known) and not model.setting("MaxNodeCount")
+            if (lower if has_types else plain) in known:
+                continue
+            hint = did_you_mean(lower, sorted(known))
+            if lower.startswith("gres/") and not self.cluster.nodes_with("slurm_detect_gpus"):
+                self._warning("value-ignored", f"No node has {name}, so this has no effect.{hint}", place)
+            # slurmdbd serves the licences with an @.
+            elif lower.startswith("license/") and "@" not in name:
+                self._warning("value-ignored", f"Licenses lacks {name}, so this has no effect.{hint}", place)
         return model.config
 
     def _named_by(self, variable: str, settings: set[str]) -> Iterator[tuple[str, Place]]:
