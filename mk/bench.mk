@@ -1,7 +1,7 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-growth bench-live bench-change
+.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts
 
-bench: bench-live bench-offline bench-growth yarn-speed
+bench: bench-live bench-accounts bench-offline bench-growth yarn-speed
 
 bench-offline: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.offline
@@ -15,3 +15,6 @@ bench-live: setup
 # The rows of bench-live that need only five hosts and no other role.
 bench-change: setup
 	$(BIN)/python -m tests.bench.live --change
+
+bench-accounts: setup
+	PYTHONPATH=collections $(BIN)/python -m tests.bench.accounts

@@ -54,13 +54,18 @@ def reservations(site):
     return {row["ReservationName"]: row for line in lines if (row := dict(re.findall(r"(\w+)=(\S*)", line)))}
 
 
+def as_user(user, command):
+    """podman knows only the users in /etc/passwd."""
+    return f"cd /; runuser --user {user} -- {command}"
+
+
 def can_submit(site, user, options=""):
-    return site.works("ctl", f"cd /; sbatch --test-only --time=5 {options} --wrap true", user)
+    return site.works("ctl", as_user(user, f"sbatch --test-only --time=5 {options} --wrap true"))
 
 
-def submit(site, user, options="", seconds=3600):
-    command = f"sbatch --parsable -o /dev/null --mem=1 --time=60 {options} --wrap 'sleep {seconds}'"
-    return site.sh("ctl", f"cd /; {command}", user)
+def submit(site, user, options="", seconds=6000):
+    command = f"sbatch --parsable -o /dev/null --mem=1 --time=100 {options} --wrap 'sleep {seconds}'"
+    return site.sh("ctl", as_user(user, command))
 
 
 def running(site, user, options=""):
@@ -130,11 +135,11 @@ def test_a_user_is_suspended(site, busy):
 
 def test_a_coordinator_is_named(site, busy):
     job = submit(site, STUDENTS[2], "--hold")
-    site.works("ctl", f"scancel {job}", "cy")
+    site.works("ctl", as_user("cy", f"scancel {job}"))
     assert site.job_state("ctl", job) == "PENDING"
     ACCOUNTS["course"]["Coordinators"] = ["cy"]
     apply(site)
-    site.sh("ctl", f"scancel {job}", "cy")
+    site.sh("ctl", as_user("cy", f"scancel {job}"))
     assert site.job_state("ctl", job) == "CANCELLED"
 
 
@@ -171,11 +176,9 @@ def test_one_that_slurm_refuses_holds_up_nothing_else(site, busy):
 
 
 def test_a_reservation_moves_off_a_partition_that_goes_and_back_in_a_rollback(site, busy):
-    waiting = submit(site, STUDENTS[3], "--reservation=exam")
     del PARTITIONS["new"]
     RESERVATIONS["exam"].update({"PartitionName": "batch", "Nodes": "n2"})
     CONFIG["TaskProlog"] = "/bin/false"
-    site.sh("ctl", f"scancel {waiting}")
     declare(site).refuses().was_undone()
     assert reservations(site)["exam"]["PartitionName"] == "new"
     del CONFIG["TaskProlog"]
