@@ -93,6 +93,22 @@ def test_an_undeclared_account_is_a_warning(inventory):
 
 
 @pytest.mark.parametrize(
+    ("start", "flags", "overlaps"),
+    [
+        ("02-04T10:00", "", True),
+        ("02-04T11:00", "", False),
+        ("01-07T10:00", "WEEKLY", True),
+        ("01-07T10:00", "WEEKEND", False),
+        ("02-04T10:00", "OVERLAP", False),
+    ],
+)
+def test_two_that_take_one_node_at_one_time_are_a_warning(inventory, start, flags, overlaps):
+    other = f"  s: {{StartTime: '2086-{start}', Duration: 60, Users: bob, groups: cpu, Flags: [{flags}]}}"
+    codes = [finding.code for finding in inventory.render(all=declaration("") + other).findings]
+    assert ("reservations-overlap" in codes) == overlaps
+
+
+@pytest.mark.parametrize(
     ("text", "moment"),
     [
         ("now+90minutes", "2086-01-07T09:30"),
@@ -154,6 +170,7 @@ def test_a_recurring_one_that_slurm_has_moved_on_is_left_as_it_is():
     shown = {"StartTime": "2086-03-04T09:00:00", "EndTime": "2086-03-04T11:00:00", "Flags": "WEEKLY,SPEC_NODES"}
     assert actions(settings, shown, made(settings), now=march) == []
     assert actions({**settings, "StartTime": "2086-02-05T09:00"}, shown, made(settings), now=march) == ["update"]
+    assert actions(RESERVED, shown, made(settings), now=march) == ["delete"]
     (new,) = Review({"r": settings}, state(now=march)).changes
     assert new.settings["StartTime"] == shown["StartTime"]
 
@@ -186,6 +203,14 @@ def test_a_change_puts_at_risk_only_the_jobs_that_need_what_it_takes(change, los
     ]
     (found,) = Review({"r": {**settings, **change}}, state(shown, made(settings), datetime(2086, 2, 4, 10))).changes
     assert [job["id"] for job in jobs_in_scope(jobs, {"reservations": {"r": found.cut}})] == lost
+
+
+@pytest.mark.parametrize(("count", "is_lost"), [("2", False), ("1", True)])
+def test_a_smaller_node_count_may_give_up_idle_nodes(count, is_lost):
+    settings = {**{key: text for key, text in RESERVED.items() if key != "Nodes"}, "NodeCnt": count}
+    (found,) = Review({"r": settings}, state({"Nodes": "c[1-3]", "NodeCnt": "3", "Flags": ""})).changes
+    jobs = [surveys.job(nodes="c[1-2]", reservations="r")]
+    assert bool(jobs_in_scope(jobs, {"reservations": {"r": found.cut}})) == is_lost
 
 
 PARTITIONS = "slurm_partitions: {batch: {Nodes: ALL, Default: true}, old: {Nodes: c1}}\n"
@@ -238,3 +263,9 @@ def test_accounts_says_when_it_depends_on_another_change(inventory, settings, mo
     monkeypatch.setattr(surveys, "running", with_new_node)
     done = run(inventory, "slurm_partitions: {new: {Nodes: c1}}\n" + declaration(settings), "accounts")
     assert done.errors.keys() == {"site-first"}
+
+
+def test_accounts_waits_for_the_resource_that_a_new_limit_needs(inventory):
+    inventory.write("database", "[slurm_database]\nctl")
+    after = "slurm_config: {Licenses: 'matlab:2'}\nslurm_qos: {few: {GrpTRES: {license/matlab: 1}}}"
+    assert run(inventory, after, "accounts").errors.keys() == {"site-first"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._wording import more
@@ -64,34 +64,41 @@ def jobs_in_scope(jobs: list[Job], scope: JobScope) -> list[Job]:
         return jobs
     removed = set(expand(scope.get("removed", "")))
     nodes = removed | set(expand(scope.get("reshaped", "")))
-    partitions, cuts = set(scope.get("partitions", ())), scope.get("reservations", {})
+    partitions = set(scope.get("partitions", ()))
+    cut_off = {
+        job["number"] for name, cut in scope.get("reservations", {}).items() for job in _cut_off(jobs, name, cut)
+    }
     return [
         job
         for job in jobs
         if not partitions.isdisjoint(job["partitions"].split(","))
         or not nodes.isdisjoint(expand(job["nodes"]))
         or not removed.isdisjoint(expand(job["required_nodes"]))
-        or any(_is_cut_off(job, cut) for name, cut in cuts.items() if name in split(job["reservations"]))
+        or job["number"] in cut_off
     ]
 
 
-def _is_cut_off(job: Job, cut: ReservationCut) -> bool:
-    """Whether a job in a reservation needs what is taken from that."""
-    licenses = re.split("[,|:*]", job["licenses"])
-    if has_started(job):
-        # Slurm chooses which nodes a smaller NodeCnt gives up.
-        is_too_large = job["end"] > cut.get("end", job["end"]) or ("node_count" in cut and "dropped_nodes" not in cut)
-    else:
-        is_too_long = "seconds" in cut and (to_seconds(job["time_limit"]) or 0) > cut["seconds"]
-        is_too_large = is_too_long or ("node_count" in cut and leading_int(job["node_count"]) > cut["node_count"])
-    return (
-        cut.get("whole", False)
-        or is_too_large
-        or job["user"] not in cut.get("users", [job["user"]])
-        or job["account"] in cut.get("dropped_accounts", ())
-        or not set(licenses).isdisjoint(cut.get("dropped_licenses", ()))
-        or not set(expand(cut.get("dropped_nodes", ""))).isdisjoint(expand(job["nodes"] or job["required_nodes"]))
-    )
+def _cut_off(jobs: list[Job], reservation: str, cut: ReservationCut) -> Iterator[Job]:
+    """The jobs that need what is taken from their reservation."""
+    own = [job for job in jobs if reservation in split(job["reservations"])]
+    dropped = set(expand(cut.get("dropped_nodes", "")))
+    # For a smaller NodeCnt, Slurm gives up the idle nodes first.
+    busy = {node for job in own for node in expand(job["nodes"])} - dropped
+    for job in own:
+        if has_started(job):
+            amounts = {"end": job["end"], "node_count": len(busy)}
+        else:
+            amounts = {"seconds": to_seconds(job["time_limit"]) or 0, "node_count": leading_int(job["node_count"])}
+        left = cut.get("left", {})
+        if (
+            cut.get("whole")
+            or any(amount > left.get(name, amount) for name, amount in amounts.items())
+            or job["user"] not in cut.get("users", [job["user"]])
+            or job["account"] in cut.get("dropped_accounts", ())
+            or not set(re.split("[,|:*]", job["licenses"])).isdisjoint(cut.get("dropped_licenses", ()))
+            or not dropped.isdisjoint(expand(job["nodes"] or job["required_nodes"]))
+        ):
+            yield job
 
 
 def reservations_in_scope(reservations: Mapping[str, Reservation], scope: JobScope) -> list[str]:

@@ -15,11 +15,9 @@ class ReservationCut(TypedDict, total=False):
     dropped_accounts: list[str]
     dropped_nodes: str
     dropped_licenses: list[str]
-    # What is left of it.
+    # The users who stay, and what is left of its `node_count`, its length in `seconds` and its `end`.
     users: list[str]
-    node_count: int
-    seconds: int
-    end: int
+    left: dict[str, int]
 
 
 class JobScope(TypedDict, total=False):

@@ -78,6 +78,10 @@ def _moves(settings: Settings) -> bool:
     return bool(recurrence(settings)) or ("TIME_FLOAT" in flags_of(settings) and "Duration" in settings)
 
 
+def _timing(settings: Settings) -> list[object]:
+    return [*map(settings.get, TIMES), "TIME_FLOAT" in flags_of(settings)]
+
+
 class _Declared:
     """One declared reservation, beside its record and what Slurm has under its name."""
 
@@ -90,22 +94,24 @@ class _Declared:
         self._present = as_declared(self._shown) if self._shown else {}
         self._live = Window.of(self._shown["StartTime"], self._shown["EndTime"]) if self._shown else None
         self._flags, self._recurrence = flags_of(settings), recurrence(settings)
-        self._has_new_times = bool(self._recorded) and any(self._was.get(key) != settings.get(key) for key in TIMES)
+        self._has_new_times = bool(self._recorded) and _timing(self._was) != _timing(settings)
         self._first = self._first_window()
 
     def _first_window(self) -> Window:
         """A time such as `now` keeps the meaning that it had when the reservation was made."""
         settings, now = self._settings, self._now
         earlier = Window.of(self._recorded["start"], self._recorded["end"]) if self._recorded else self._live
-        if "TIME_FLOAT" in self._flags or (self._has_new_times and not self._live):
+        if self._has_new_times and not self._live:
             earlier = None
 
         def stays(key: str) -> bool:
             text = settings.get(key, "")
             return is_relative(text) and self._was.get(key, None if self._recorded else text) == text
 
-        start = earlier.start if earlier and stays("StartTime") else to_moment(settings["StartTime"], now) or now
-        is_settled = stays("EndTime") or (self._recorded and not self._has_new_times)
+        floats, start = "TIME_FLOAT" in self._flags, to_moment(settings["StartTime"], now) or now
+        if earlier and stays("StartTime") and not floats:
+            start = earlier.start
+        is_settled = stays("EndTime") or (self._recorded and not self._has_new_times and not floats)
         return Window(start, earlier.end if earlier and is_settled else end_of(settings, start, now))
 
     @property
@@ -129,7 +135,7 @@ class _Declared:
 
     def change(self) -> Change | None:
         if self.has_ended:
-            is_cut_short = self._has_new_times and _is_ours(self._name, self._state)
+            is_cut_short = (self._has_new_times or _moves(self._was)) and _is_ours(self._name, self._state)
             return Change("delete", self._name, [], {}, {"whole": True}) if is_cut_short else None
         if not self._live:
             return Change("create", self._name, [], self._creating(), {})
@@ -251,6 +257,7 @@ class _Declared:
     def _cut(self, keys: list[str], live: Window) -> ReservationCut:
         settings, present = self._settings, self._present
         cut: ReservationCut = {}
+        left = {}
         for key in (key for key in ADMITTED if key in keys):
             if not _is_wider(key, settings, present):
                 if key == "Users" and key in settings:
@@ -264,9 +271,9 @@ class _Declared:
         if "Nodes" in keys and settings["Nodes"] != "ALL":
             nodes = expand(settings["Nodes"])
             if dropped := fold(set(expand(self._shown["Nodes"])).difference(nodes)):
-                cut.update({"dropped_nodes": dropped, "node_count": len(nodes)})
+                cut["dropped_nodes"], left["node_count"] = dropped, len(nodes)
         if "NodeCnt" in keys and int(settings["NodeCnt"]) < leading_int(self._shown["NodeCnt"]):
-            cut["node_count"] = int(settings["NodeCnt"])
+            left["node_count"] = int(settings["NodeCnt"])
         kept = licenses_of(settings.get("Licenses", ""))
         if fewer := [
             name for name, count in licenses_of(present.get("Licenses", "")).items() if kept.get(name, 0) < count
@@ -274,9 +281,9 @@ class _Declared:
             cut["dropped_licenses"] = fewer
         due = self._due() if "StartTime" in keys else Window(live.start, self._new_end(live))
         if any(key in TIMES for key in keys) and due.length < live.length:
-            cut["seconds"] = int(due.length.total_seconds())
-            cut["end"] = self._state["time"] + int((due.end - self._now).total_seconds())
-        return cut
+            left["seconds"] = int(due.length.total_seconds())
+            left["end"] = self._state["time"] + int((due.end - self._now).total_seconds())
+        return {**cut, "left": left} if left else cut
 
 
 def _is_wider(key: str, settings: Mapping[str, str], present: Mapping[str, str]) -> bool:

@@ -93,3 +93,27 @@ def next_window(first: Window, flag: str, earliest: datetime) -> Window:
     while start.weekday() not in _WEEKDAYS.get(flag, range(7)):
         start += period
     return Window(start, start + first.length)
+
+
+def coincide(one: Mapping[str, str], other: Mapping[str, str], now: datetime) -> bool:
+    """Whether two reservations are active at one time, from now on."""
+
+    def first(settings: Mapping[str, str]) -> Window:
+        start = to_moment(settings["StartTime"], now) or now
+        return Window(start, end_of(settings, start, now))
+
+    def unfinished(settings: Mapping[str, str], moment: datetime) -> Window:
+        window, flag = first(settings), recurrence(settings)
+        return next_window(window, flag, moment - window.length + timedelta(seconds=1)) if flag else window
+
+    moment = max(first(one).start, first(other).start, now)
+    # Every recurrence repeats after a week.
+    last = moment + timedelta(days=8)
+    while moment < last:
+        windows = [unfinished(each, moment) for each in (one, other)]
+        if any(window.end <= moment for window in windows):
+            return False
+        if all(window.start <= moment for window in windows):
+            return True
+        moment = max(window.start for window in windows)
+    return False

@@ -114,6 +114,9 @@ INVENTORY = {
         "A reservation names an account that `slurm_accounts` lacks",
         "Correct the name, or declare the account",
     ),
+    "reservations-overlap": Code(
+        "warning", "Two reservations take one node at the same time", "Move one, or give it the flag `OVERLAP`"
+    ),
     "clusters-merged": Code(
         "warning",
         "Several controllers are in one cluster, and look like separate clusters",

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import combinations
 
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm.conf.config import Config
 from .....module_utils._slurm.conf.values import split, to_seconds
-from .....module_utils._slurm.hostlist import fold
+from .....module_utils._slurm.hostlist import expand, fold
 from .....module_utils._slurm.reservations.settings import (
     ADMITTED,
     FLAGS,
@@ -26,7 +27,7 @@ from .....module_utils._slurm.reservations.settings import (
     key_of,
     licenses_of,
 )
-from .....module_utils._slurm.reservations.times import NEVER, end_of, is_relative, recurrence, to_moment
+from .....module_utils._slurm.reservations.times import NEVER, coincide, end_of, is_relative, recurrence, to_moment
 from .....module_utils._slurm.software.versions import V23_11, version_text
 from ...._layers.merge import is_map_or_null
 from ...._layers.value import Value
@@ -72,6 +73,7 @@ class Reservations(Part):
                 self._fail(f"{name!r} cannot name a reservation. Use letters, digits, `_`, `-` and `.`.", entry.place)
             elif is_map_or_null(f"{VARIABLE}.{name}", entry, self.cluster.findings):
                 self._add(name, entry)
+        self._check_overlaps()
         return model.config
 
     def _add(self, name: str, entry: Value) -> None:
@@ -160,8 +162,8 @@ class Reservations(Part):
                 yield "Nodes", f" names {unknown}, which the cluster lacks. Correct Nodes."
         counts = licenses_of(model.setting("Licenses"))
         for name, count in licenses_of(settings.get("Licenses", "")).items():
-            # One with a server is in the database.
-            if "@" not in name and count > counts.get(name, 0):
+            # One with a server is in the database, and one with nodes in resources.yaml.
+            if not re.search("[@(]", name) and count > counts.get(name, 0):
                 yield "Licenses", f" takes {count} of the license {name}, and the cluster has {counts.get(name, 0)}."
 
     def _check_accounts(self, label: str, text: str, place: Place) -> None:
@@ -174,6 +176,20 @@ class Reservations(Part):
                     f"unless that account was made by hand.{did_you_mean(name, declared)}"
                 )
                 self._warning("reservation-account-unknown", message, place)
+
+    def _check_overlaps(self) -> None:
+        """Only a warning, because releases differ in how far ahead they look."""
+        fixed = {name: own for name, own in self._model.reservations.items() if _is_exclusive(own)}
+        nodes = {
+            n: set(self._model.nodes if s["Nodes"] == EVERY_NODE else expand(s["Nodes"])) for n, s in fixed.items()
+        }
+        for first, second in combinations(fixed, 2):
+            if (shared := nodes[first] & nodes[second]) and coincide(fixed[first], fixed[second], datetime.now()):
+                message = (
+                    f"The reservations {first} and {second} take {fold(shared)} at the same time, so Slurm may refuse "
+                    "one. Move it, or give it the flag OVERLAP."
+                )
+                self._warning("reservations-overlap", message, self._merged.data[second].place)
 
     def _fail(self, message: str, place: Place) -> None:
         self._error("reservation-invalid", message, place)
@@ -213,6 +229,14 @@ def _is_long_over(settings: Settings) -> bool:
     if not start or any(map(is_relative, times)) or recurrence(settings) or not (times[1] or "Duration" in settings):
         return False
     return end_of(settings, start, now) < now - _ZONES
+
+
+def _is_exclusive(settings: Settings) -> bool:
+    """Whether it takes whole nodes that are known offline, at times that are, and shares them with no other."""
+    is_vague = is_partial(settings) or "NodeCnt" in settings or "Nodes" not in settings
+    if is_vague or flags_of(settings).keys() & {"OVERLAP", "MAINT", "TIME_FLOAT", "PART_NODES"}:
+        return False
+    return not any(is_relative(settings.get(key, "")) for key in ("StartTime", "EndTime"))
 
 
 def completed(settings: Settings) -> Settings:

@@ -151,6 +151,7 @@ class _Restore:
                     record = saved["record"] if saved else own["state"]
                     files = {name: without_passwords(text) for name, text in record.get("files", {}).items()}
                     accounts = own["recorded_accounts"]
+                    reserved = {**own["reservations"]["recorded"], **(saved.get("reservations", {}) if saved else {})}
                     surveys[host] = {
                         **surveys[host],
                         "controller": {
@@ -160,6 +161,7 @@ class _Restore:
                             "saved_jobs": state.size > EMPTY_JOB_STATE,
                             # A rebuilt controller has no record, and the running jobs were under the backup's limits.
                             "recorded_accounts": saved["accounts"] if saved and accounts == {} else accounts,
+                            "reservations": {**own["reservations"], "recorded": reserved},
                         },
                     }
         return self._play._replace(surveys=surveys)
