@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
+import yaml
 
 from lab.directory import Directory
 from tests.live import RECORDS, eventually
@@ -185,6 +186,24 @@ def test_a_reservation_moves_off_a_partition_that_goes_and_back_in_a_rollback(si
     declare(site).converge()
     assert reservations(site)["exam"]["PartitionName"] == "batch"
     assert site.converge().changed == 0
+
+
+def test_adopt_carries_the_reservations_over(site, busy, tmp_path):
+    site.succeeds("adopt", "-e", f"adopt_host=ctl adopt_dest={tmp_path}/adopted")
+    carried = yaml.safe_load((tmp_path / "adopted/group_vars/slurm_controller.yml").read_text())["slurm_reservations"]
+    assert carried.keys() == reservations(site).keys()
+    site.write("group_vars/all.yml", json.dumps({**DECLARED, "slurm_reservations": carried}))
+    plan = site.succeeds("accounts", "--check").says("record which reservations")
+    assert " the reservation " not in plan.text
+
+
+def test_a_restore_brings_back_the_reservations_with_their_record(site, busy, tmp_path):
+    before = reservations(site), site.sh("ctl", f"cat {RECORDS}/reservations.json")
+    declare(site).succeeds("backup", "-e", f"slurm_backup_dest={tmp_path}")
+    site.sh("ctl", f"systemctl stop slurmctld; rm -r {RECORDS}/reservations.json /var/lib/slurm/slurmctld")
+    site.succeeds("restore", "-e", f"slurm_backup_src={next(tmp_path.glob('*.tar'))}")
+    assert (reservations(site), site.sh("ctl", f"cat {RECORDS}/reservations.json")) == before
+    assert_idle(site)
 
 
 def test_the_course_ends_only_once_its_jobs_may_go(site, busy):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from .._inventory.run import Run
 from .ansible_internals import has_default_output, shown_by_callback
 from .ansible_releases import PlainFailure, warn
 
+_OBJECTS_PER_COLLECTION = 200_000
 _TEXTS = ("summary", "msg", "changes")
 _OTHER_GROUPS = (
     "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
@@ -35,6 +37,8 @@ class ControlAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
+        # Nearly all that a plan makes stays until this worker ends. Python's usual search for garbage doubles its time.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         run = Run(self._task, task_vars or {}, self._templar)
         result.update(self.act(run, **arguments))
         result.update({name: run.secrets.hide(result[name]) for name in _TEXTS if name in result})
