@@ -52,7 +52,7 @@ def test_a_first_install_is_refused_only_for_a_name_that_opens_a_partition(site)
     for host in ("ctl", "n1"):
         site.sh(host, "; ".join(f"useradd -M -u {3000 + number} {name}" for number, name in enumerate(USERS)))
         site.sh(host, "groupadd -g 3100 lab; usermod -g lab ada")
-    change(site, slurm_partitions={"own": {"AllowAccounts": "genomix"}}).refuses().says("[accounts-invalid]")
+    change(site, slurm_partitions={"batch": {"DenyAccounts": "genomix"}}).refuses().says("[accounts-invalid]")
     outcome = change(site).converge()
     assert "[users-" not in outcome.text and "access:" not in outcome.text
     assert runs(site, "ada") and runs(site, "bob", "-p own")
@@ -107,7 +107,8 @@ def test_unix_groups_decide_who_keeps_a_partition(site):
 
 def test_a_default_qos_outside_its_list_is_refused_as_slurmdbd_would(site):
     change(site, slurm_accounts={"genomics": {"DefaultQOS": "high"}}).refuses().says("[accounts-invalid]", "DefaultQOS")
-    assert not site.works("ctl", "sacctmgr -i modify account genomics set DefaultQOS=high")
+    site.lab.run("ctl", "sacctmgr -i modify account genomics set DefaultQOS=high")
+    assert "high" not in site.sh("ctl", "sacctmgr -nP show association account=genomics format=DefaultQOS")
 
 
 def test_a_heterogeneous_job_that_the_builtin_scheduler_never_starts_is_named(site):

@@ -392,7 +392,14 @@ def test_a_default_qos_is_judged_with_the_lists_in_the_database(inventory):
     for by_hand, codes in ((None, ["accounts-invalid"]), (given, [])):
         site = Site(inventory, by_hand=by_hand)
         site.plan(change)
-        assert [each.code for each in site.findings] == codes
+        assert [each.code for each in site.findings if each.severity == "error"] == codes
+
+
+@pytest.mark.parametrize(("system", "severity"), [(surveys.DEBIAN_12, "warning"), (surveys.DEBIAN_13, "error")])
+def test_only_a_newer_slurmdbd_refuses_a_new_user_without_the_default_qos(inventory, system, severity):
+    site = Site(inventory, accounts(physics={"DefaultQOS": "high"}), system=system)
+    site.plan(users(cy={"accounts": ["physics"], "QOS": ["normal"]}))
+    assert [(each.severity, each.code) for each in site.findings] == [(severity, "accounts-invalid")]
 
 
 @pytest.mark.parametrize(
@@ -402,11 +409,10 @@ def test_a_default_qos_is_judged_with_the_lists_in_the_database(inventory):
         (partitions(own={"AllowQos": "hihg"}), "warning name-unknown", "Did you mean high?"),
         (partitions(own={"AllowAccounts": "physcis"}), "warning name-unknown", "Did you mean physics?"),
         (users(cy={"accounts": {"bio": {"Partition": "onw"}}}), "warning name-unknown", "partition onw"),
-        (accounts(bio={"DefaultQOS": "high"}), "warning name-unknown", "slurmdbd refuses"),
-        (accounts(physics={"DefaultQOS": "high", "QOS": ["normal"]}), "error accounts-invalid", "DefaultQOS=high"),
+        (accounts(bio={"DefaultQOS": "high"}), "warning accounts-invalid", "slurmdbd refuses"),
         (
             {**accounts(physics={"DefaultQOS": "high"}), **users(ada={"QOS": ["-high"]})},
-            "error accounts-invalid",
+            "warning accounts-invalid",
             "the user ada",
         ),
         (

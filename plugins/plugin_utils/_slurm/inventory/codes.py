@@ -98,7 +98,7 @@ LAYERS = {
 
 INVENTORY = {
     "accounts-invalid": Code(
-        "error",
+        "error; warning for a DefaultQOS that slurmdbd may accept",
         "An account, user or QOS has a bad name, setting or reference, or there is no accounting. Or a partition "
         "[names one that does not exist](safety.md#who-may-run-what), which stops slurmctld or admits more people",
         "Correct it, or put a host in `slurm_database`",

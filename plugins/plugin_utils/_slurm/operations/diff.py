@@ -18,7 +18,7 @@ from ....module_utils._slurm.accounts.wording import folded
 from ....module_utils._slurm.conf.meaning import Meaning, meaning
 from ....module_utils._slurm.conf.redaction import without_passwords
 from ....module_utils._slurm.hostlist import expand, fold
-from ....module_utils._slurm.protocol.surveys import Accounts, HostSurvey, PathState
+from ....module_utils._slurm.protocol.surveys import Accounts, HostSurvey, PathState, Reservations
 from ....module_utils._slurm.software.daemons import DAEMONS
 from ....module_utils._slurm.software.versions import version_text
 from ....module_utils._wording import grouped
@@ -35,6 +35,7 @@ from ..plan.changes import Difference, changed_values, differences, restarts_for
 from ..plan.cluster_plan import accounts_request
 from ..plan.job_hazards import hazardous_settings
 from ..plan.job_risks import declared_risks
+from ..plan.reservations import declared_lines
 from ..plan.summary import Action, by_action, change_lines, kept_account_lines, new_key_lines, work_actions
 from ..plan.work import WRONG_KEY, host_work, users_to_create
 
@@ -60,7 +61,11 @@ class HostOutline(_LaterFields):
     readers: dict[str, list[str]]
 
 
-class ClusterOutline(TypedDict):
+class _LaterOutline(TypedDict, total=False):
+    reservations: Reservations
+
+
+class ClusterOutline(_LaterOutline):
     """What a rendering holds beside Slurm's own files."""
 
     files: list[str]
@@ -86,6 +91,7 @@ def outline(desired: DesiredCluster) -> ClusterOutline:
             entity: {name: {key: without_passwords(text) for key, text in row.items()} for name, row in rows.items()}
             for entity, rows in model.accounts.items()
         },
+        "reservations": model.reservations,
         "hosts": [_host_outline(fold(hosts), own, model, files) for hosts, own in _alike_hosts(desired)],
     }
 
@@ -116,6 +122,7 @@ def diff_lines(
     if old:
         old = {**old, "accounts": _without_hidden(old["accounts"], new["accounts"])}
         lines += [*_host_lines(desired, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
+        lines += declared_lines(old.get("reservations", {}), model.reservations)
         lines += _access_lines(model, before, after, old["accounts"], new["accounts"])
     return lines
 

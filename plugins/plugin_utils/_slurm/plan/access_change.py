@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -51,16 +49,6 @@ def allowed_groups(*files: Meaning | None) -> list[str]:
     return sorted({name for each in partitions for name in split(each.settings.get("AllowGroups", ""))})
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Judging makes many objects that all stay. Searching a large inventory for garbage meanwhile triples its time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 class Stop(NamedTuple):
     obstacle: Obstacle
     # Whether no job of the users starts, whichever partition, account and QOS they name.
@@ -93,12 +81,10 @@ class AccessChange:
         return [*sorted(names - {"root", self.after.cluster.text("SlurmUser").lower()}), ANYONE]
 
     @cached_property
-    @_without_collecting()
     def changes(self) -> Changes:
         return compare(self._old, self._new) if self.before else Changes()
 
     @cached_property
-    @_without_collecting()
     def stops(self) -> dict[Stop, list[str]]:
         """The users whose jobs could start and no longer can, and the new users whose jobs never could."""
         alike = grouped(((self._old.get(user), self._new[user]), user) for user in self.users)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error, warning
 from ....module_utils._slurm.accounts.former_accounts import subject
-from ....module_utils._slurm.accounts.settings import default_qos, effective_qos, is_relative, parent_of
+from ....module_utils._slurm.accounts.settings import default_qos, effective_qos
 from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.protocol.surveys import Accounts, MaybeNames
-from ....module_utils._slurm.software.versions import V25_11
+from ....module_utils._slurm.software.versions import V23_11, V25_11
 from ....module_utils._wording import grouped, some
 from ..access import releases
 from ..access.verdict import Origin
@@ -148,31 +148,24 @@ def _of_relative_qos(model: Model, files: Meaning) -> Iterator[Finding]:
 
 
 def default_qos_findings(model: Model, before: Accounts, after: Accounts, is_whole: bool) -> Iterator[Finding]:
-    """Without `is_whole`, an inherited list may have a QOS that was given by hand."""
-    rows, had = after.get("association", {}), _without_their_default(before.get("association", {}))
+    """Without `is_whole` the database may have more: a list that was made by hand, or the very same rows already."""
+    rows, earlier = after.get("association", {}), before.get("association", {})
+    had = _without_their_default(earlier)
     faults = [key for key in _without_their_default(rows) if key not in had]
     for qos, keys in grouped((default_qos(key, rows), key) for key in faults).items():
         name = "DefaultQOS" if rows[keys[0]].get("DefaultQOS") else "QOS"
         place = source_of(model, Origin("association", keys[0], name, "")).place
         message = (
             f"DefaultQOS={qos} holds for {some(subject('association', key) for key in keys)}, whose list of QOS "
-            "lacks it. slurmdbd refuses that. Add it to QOS there, or choose another DefaultQOS."
+            "lacks it. slurmdbd refuses such a change, and no job gets such a default. Add it to QOS there, or choose "
+            "another DefaultQOS."
         )
-        if is_whole or any(_has_own_list(key, rows) for key in keys):
-            yield error("accounts-invalid", message, place)
-        else:
-            yield warning("name-unknown", f"{message} It is right only if a parent was given that QOS by hand.", place)
+        # Earlier releases check only the associations that are modified, and not those that are added.
+        is_refused = is_whole and (model.facts.version >= V23_11 or any(key in earlier for key in keys))
+        yield (error if is_refused else warning)("accounts-invalid", message, place)
 
 
 def _without_their_default(rows: Mapping[str, Mapping[str, str]]) -> dict[str, None]:
     """An association that sets neither is as its parent is."""
     keys = (key for key, row in rows.items() if row.get("QOS") or row.get("DefaultQOS"))
     return {key: None for key in keys if default_qos(key, rows) not in ("", "-1", *effective_qos(key, rows))}
-
-
-def _has_own_list(key: str, rows: Mapping[str, Mapping[str, str]]) -> bool:
-    """Whether it, or an account above it, lists all its QOS."""
-    if key not in rows:
-        return False
-    listed = rows[key].get("QOS", "")
-    return bool(listed and not is_relative(listed)) or _has_own_list(parent_of(key, rows), rows)
