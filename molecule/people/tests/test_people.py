@@ -152,8 +152,9 @@ def test_other_changes_are_neither_applied_nor_in_the_way(site, busy):
     assert reservations(site)["lab"]["Duration"] == "04:00:00"
     assert site.written("ctl", "KillWait") is None
     del CONFIG["NoSuchSetting"]
-    start = f"{datetime.now() + timedelta(days=50):%F}T09:00"
+    start = f"{datetime.now() + timedelta(days=52):%F}T09:00"
     RESERVATIONS["exam"] = {"StartTime": start, "Duration": 60, "Accounts": "course", "PartitionName": "new"}
+    RESERVATIONS["resit"] = {**RESERVATIONS["exam"], "StartTime": start.replace("T09", "T11")}
     declare(site).fails("accounts").says("[site-first]")
     site.converge()
     assert reservations(site)["exam"]["Nodes"] == "n2"
@@ -176,14 +177,17 @@ def test_one_that_slurm_refuses_holds_up_nothing_else(site, busy):
     assert_idle(declare(site))
 
 
-def test_a_reservation_moves_off_a_partition_that_goes_and_back_in_a_rollback(site, busy):
-    del PARTITIONS["new"]
+def test_reservations_leave_a_partition_that_goes_and_come_back_in_a_rollback(site, busy):
+    before = reservations(site)
+    del PARTITIONS["new"], RESERVATIONS["resit"]
     RESERVATIONS["exam"].update({"PartitionName": "batch", "Nodes": "n2"})
-    CONFIG["TaskProlog"] = "/bin/false"
-    declare(site).refuses().was_undone()
-    assert reservations(site)["exam"]["PartitionName"] == "new"
-    del CONFIG["TaskProlog"]
+    # Only the trial submission after the change fails.
+    CONFIG["JobSubmitPlugins"] = "require_timelimit"
+    declare(site).refuses("-e", "slurm_rehearse=false").was_undone()
+    assert reservations(site) == before
+    del CONFIG["JobSubmitPlugins"]
     declare(site).converge()
+    assert reservations(site).keys() == before.keys() - {"resit"}
     assert reservations(site)["exam"]["PartitionName"] == "batch"
     assert site.converge().changed == 0
 

@@ -52,6 +52,7 @@ def declare(declared):
         "refusals": controller.refusals,
         "is_settled": not again.changes and again.record() == state["recorded"],
         "adopted": adopted,
+        "cores": [shown["CoreCnt"] for shown in state["shown"].values()],
         "after_adopting": Review(adopted, {**state, "recorded": {}}).changes,
     }
 

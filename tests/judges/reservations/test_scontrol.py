@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.settings import SINCE, flags_of
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.settings import SINCE, TIMES, flags_of
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.parts.reservations import completed
 
@@ -81,9 +81,9 @@ def answers(image, declarations):
 
 
 def outline(answer):
-    """Without what depends on the moment, or on Slurm's choice."""
-    shown = answer["adopted"].get("r", {})
-    return {key: text for key, text in shown.items() if key not in ("StartTime", "Duration", "PartitionName")}
+    """Without what depends on the moment, or on Slurm's choice. 22.05 shows which cores it took only after a save."""
+    shown = {**answer["adopted"]["r"], "CoreCnt": answer["cores"]} if answer["adopted"] else {}
+    return {key: text for key, text in shown.items() if key not in (*TIMES, "PartitionName")}
 
 
 @pytest.mark.parametrize("suite", images.SLURM_VERSIONS)

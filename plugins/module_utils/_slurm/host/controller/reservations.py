@@ -56,6 +56,7 @@ def move_reservations(controller: Controller, step: ReservationsStep) -> None:
     changes = _review(controller.client, step["reservations"]).changes
     for name, why in _make(controller, [change for change in changes if change.name in step["reservations"]]).items():
         raise ChangeRefused(f"The reservation {name} cannot be moved: {why}")
+    controller.result["changed"] = True
 
 
 def restore_reservations(controller: Controller, step: ReservationsStep) -> None:
