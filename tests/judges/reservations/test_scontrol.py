@@ -7,7 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.settings import SINCE, TIMES, flags_of
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservations.settings import (
+    SINCE,
+    TIMES,
+    flags_of,
+)
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.parts.reservations import completed
 

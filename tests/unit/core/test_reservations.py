@@ -11,6 +11,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservati
     next_window,
     to_moment,
 )
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.reservations import declared_lines
 
 from tests import surveys
 from tests.runs import Simulation
@@ -46,6 +47,7 @@ def declared(inventory, settings):
         ("StartTime: monday", "reservation-invalid", 3, "not a time"),
         ("StartTime: '2086-02-30'", "reservation-invalid", 3, "not a time"),
         ("StartTime: 2086-02-04T09:00:00+02:00", "reservation-invalid", 3, "not a time"),
+        ("StartTime: '9999-12-31T23:59'", "reservation-invalid", 3, "not a time"),
         ("StartTime: 14:00", "value-altered", 3, "quotes"),
         ("Duration: 2:00:00", "value-altered", 4, "quotes"),
         ("Duration: 0", "reservation-invalid", 4, "length of time"),
@@ -160,6 +162,11 @@ def test_now_keeps_its_meaning_and_one_that_has_ended_is_not_made_again():
     assert actions(RESERVED, now=datetime(2087, 1, 1)) == []
 
 
+def test_an_end_that_is_a_time_of_day_follows_the_start():
+    record = made({"StartTime": "07:00", "EndTime": "17:00", "Users": "ada", "Nodes": "c1"})["r"]
+    assert (record["start"], record["end"]) == ("2086-01-08T07:00:00", "2086-01-08T17:00:00")
+
+
 def test_one_that_slurm_has_purged_after_its_jobs_is_not_made_again():
     settings = {**RESERVED, "StartTime": "now", "Flags": "PURGE_COMP"}
     assert actions(settings, None, made(settings), now=NOW + timedelta(minutes=30)) == []
@@ -269,3 +276,18 @@ def test_accounts_waits_for_the_resource_that_a_new_limit_needs(inventory):
     inventory.write("database", "[slurm_database]\nctl")
     after = "slurm_config: {Licenses: 'matlab:2'}\nslurm_qos: {few: {GrpTRES: {license/matlab: 1}}}"
     assert run(inventory, after, "accounts").errors.keys() == {"site-first"}
+
+
+@pytest.mark.parametrize(
+    "mistake", ["{RealMemory: '{{ missing }}'}", "{NodeName: '{{ missing }}'}", "[1]", "{CPUs: many}"]
+)
+def test_a_mistake_in_a_node_never_takes_it_from_a_reservation(inventory, mistake):
+    after = f"{PARTITIONS}{declaration('Nodes: -; groups: cpu')}slurm_node_config: {mistake}"
+    assert not run(inventory, after, "accounts", Nodes="c[1-3]").sent
+
+
+def test_diff_shows_what_becomes_of_the_reservations(inventory):
+    old, new = (declared(inventory, each) for each in ("", "Users: bob"))
+    lines = list(declared_lines({"gone": old, "r": old, "same": old}, {"r": new, "new": new, "same": old}))
+    assert [line.split()[0] for line in lines] == ["delete", "change", "create"]
+    assert "Users from ada to bob" in lines[1]

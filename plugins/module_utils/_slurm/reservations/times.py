@@ -12,6 +12,8 @@ from .settings import RECURRING, flags_of
 
 # The end of a reservation whose Duration is UNLIMITED. Slurm ends it after a year.
 NEVER = datetime.max.replace(microsecond=0)
+# Slurm counts seconds since 1970 in 32 bits.
+_YEARS = range(1971, 2106)
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _HOURS = {"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
 _FROM_NOW = re.compile(rf"now(?: *([+-]\d{{1,9}})(?:({'|'.join(_UNITS)})s?)?)?")
@@ -39,11 +41,14 @@ def to_moment(text: str, now: datetime) -> datetime | None:
     """What scontrol would make of the text now. None where it is no time."""
     try:
         if match := _FROM_NOW.fullmatch(text.lower()):
-            return now + timedelta(seconds=int(match[1] or 0) * _UNITS[match[2] or "second"])
-        match = _MOMENT.fullmatch(text.lower())
-        return _moment(match, now) if match and text else None
+            moment = now + timedelta(seconds=int(match[1] or 0) * _UNITS[match[2] or "second"])
+        elif text and (match := _MOMENT.fullmatch(text.lower())):
+            moment = _moment(match, now)
+        else:
+            return None
     except (ValueError, OverflowError):
         return None
+    return moment if moment.year in _YEARS else None
 
 
 def _moment(match: re.Match[str], now: datetime) -> datetime:
@@ -69,7 +74,9 @@ def is_relative(text: str) -> bool:
 
 def end_of(settings: Mapping[str, str], start: datetime, now: datetime) -> datetime:
     if "Duration" not in settings:
-        return to_moment(settings["EndTime"], now) or start
+        # A time of day alone is the first after the start.
+        text = settings["EndTime"]
+        return to_moment(text, start if re.fullmatch(_CLOCK, text.lower()) else now) or start
     seconds = to_seconds(settings["Duration"]) or 0
     # Slurm rounds up to minutes.
     return NEVER if seconds == INFINITE else start + timedelta(minutes=-(-seconds // 60))

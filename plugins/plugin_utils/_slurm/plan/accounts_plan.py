@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ....module_utils._findings import Place
 from ....module_utils._slurm.software.daemons import RequiredAction
 from ..._layers.value import Value
@@ -9,6 +12,7 @@ from ..._munge.key import Choice
 from ..._munge.plan import MungePlan
 from ..desired.parts.accounts import Accounts
 from ..desired.parts.reservations import Reservations
+from ..inventory.cluster import Cluster
 from ..model.facts import Facts, host_facts
 from ..model.files import config_of_files
 from ..model.model import Model
@@ -39,21 +43,30 @@ class AccountsPlan(ClusterPlan):
 
 def _model(observed: ObservedCluster, facts: Facts) -> Model:
     cluster, others = observed.cluster.with_own_findings(), observed.cluster.with_own_findings()
-    inventory = cluster.inventory
-    inventory.host_facts = host_facts(facts)
-    known = len(inventory.findings)
-    explicit = ExplicitSettings(others, facts)
-    # A mistake in the other variables is for site.yml to report.
-    del inventory.findings[known:]
+    cluster.inventory.host_facts = host_facts(facts)
+    with _left_to_site(others):
+        explicit = ExplicitSettings(others, facts)
     accounts, reservations = Accounts(cluster, facts, explicit), Reservations(cluster, facts, explicit)
     nodes = {}
     if reservations.is_on():
-        known = len(inventory.findings)
-        nodes = build_nodes(others, facts, explicit.text("SlurmdParameters"))
-        del inventory.findings[known:]
+        with _left_to_site(others):
+            nodes = build_nodes(others, facts, explicit.text("SlurmdParameters"))
+        # A node that a mistake has left out would be taken from the reservations of its groups.
+        if {*cluster.compute}.intersection(observed.remembered) - {node.host for node in nodes.values()}:
+            cluster.findings += others.findings
     merged = {name: Value({}, Place("")) for name in ("slurm_config", "slurm_partitions")}
     model = Model(cluster, facts, merged, nodes, config_of_files(observed.verified_files, facts.version))
     for part in (accounts, reservations):
         if part.is_on():
             part.complete(model)
     return model
+
+
+@contextmanager
+def _left_to_site(cluster: Cluster) -> Iterator[None]:
+    """Keeps the mistakes in other variables from the inventory's findings, which would stop the run."""
+    findings = cluster.inventory.findings
+    known = len(findings)
+    yield
+    cluster.findings += findings[known:]
+    del findings[known:]

@@ -208,7 +208,7 @@ def _shape_faults(settings: Settings) -> Iterator[tuple[str, str]]:
         end = end_of(settings, start, now)
         # Otherwise the order depends on when they are read.
         is_fixed = len({is_relative(settings[key]) for key in ("StartTime", "EndTime") if key in settings}) == 1
-        if end <= start and is_fixed and not re.match(r"\d\d?:", settings.get("EndTime", "")):
+        if end <= start and is_fixed:
             yield "EndTime", " ends before it starts. Correct EndTime."
         elif end == NEVER and recurrence(settings):
             yield "Duration", " recurs, so it must end. Give it a Duration."
