@@ -27,6 +27,8 @@ class NodeKind(NamedTuple):
 
     weight: int
     cpus: int
+    # With those that are reserved.
+    whole_cpus: int
     cpus_per_core: int
     sockets: int
     memory: int
@@ -66,6 +68,7 @@ def _kind(texts: tuple[str | None, ...], is_in_service: bool) -> NodeKind:
     return NodeKind(
         weight=to_int(values.get("Weight", "1"), 32) or 0,
         cpus=cpus - (len(reserved) or reserved_cores * per_core),
+        whole_cpus=cpus,
         cpus_per_core=per_core,
         sockets=sockets,
         memory=(memory or 1) - reserved_memory,
@@ -206,6 +209,10 @@ class Partition:
             if kind := self.cluster.nodes.get(name):
                 found[kind].append(name)
         return found
+
+    @cached_property
+    def cpus(self) -> int:
+        return sum(kind.whole_cpus * len(names) for kind, names in self.kinds.items())
 
     @cached_property
     def whole(self) -> Counter[str]:

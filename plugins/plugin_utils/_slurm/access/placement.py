@@ -6,7 +6,6 @@ Nodes are taken by Weight, and among equals the smallest first. Topology and the
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....module_utils._slurm.hostlist import fold
@@ -42,13 +41,9 @@ def sized(job: Request, version: Version) -> Request:
         if job.tasks_per_node and not tasks:
             tasks = job.tasks_per_node * least
             cpus = tasks * (job.cpus_per_task or 1)
-    if len(job.required_nodes) > least:
-        is_choice = releases.NODELIST_IS_A_CHOICE.covers(version)
-        job = (
-            job._replace(required_nodes=(), eligible_nodes=job.required_nodes)
-            if is_choice
-            else job._replace(required_nodes=job.required_nodes[:least])
-        )
+    if len(job.required_nodes) > least and releases.NODELIST_IS_A_CHOICE.covers(version):
+        job = job._replace(required_nodes=(), eligible_nodes=job.required_nodes)
+    job = job._replace(required_nodes=job.required_nodes[:least])
     per_node = max(job.cpus_per_node, (job.cpus_per_task or 1) * (job.tasks_per_node or 1))
     return job._replace(min_nodes=least, max_nodes=most, tasks=tasks, cpus=cpus, cpus_per_node=per_node)
 
@@ -72,8 +67,8 @@ def within_memory_limit(job: Request, partition: Partition) -> Request | None:
     if most.is_per_cpu:
         return _with_cpus_on_each_node(job, _rounded_up(wanted, most.mebibytes), partition.cluster.version)
     if memory.is_per_cpu and (job.is_exclusive or partition.is_exclusive):
-        is_newer = releases.ONE_WAY_TO_TRY_PARTITIONS.covers(partition.cluster.version)
-        wanted *= max((kind.cpus for kind in partition.kinds), default=0) if is_newer else _first_node(partition).cpus
+        by_biggest = releases.WHOLE_NODE_IS_THE_BIGGEST.covers(partition.cluster.version)
+        wanted *= max((kind.cpus for kind in partition.kinds), default=0) if by_biggest else _first_node(partition).cpus
     elif memory.is_per_cpu:
         tasks = max(job.tasks_per_node, _rounded_up(job.tasks, job.max_nodes) if job.max_nodes else 0, 1)
         wanted *= max(tasks * per_task, job.cpus_per_node)
@@ -99,7 +94,7 @@ def _with_cpus_on_each_node(job: Request, cpus: int, version: Version) -> Reques
 
 def _first_node(partition: Partition) -> NodeKind:
     """Until it has chosen nodes, Slurm takes every node for the partition's first."""
-    return next(iter(partition.kinds), NodeKind(0, 0, 1, 1, 0, 0, (), frozenset(), False))
+    return next(iter(partition.kinds), NodeKind(0, 0, 0, 1, 1, 0, 0, (), frozenset(), False))
 
 
 def _gpus(gres: Counts) -> int:
@@ -120,9 +115,10 @@ def asked_for(job: Request, partition: Partition) -> Amounts:
     if not per_gpu and not job.memory and releases.MEMORY_PER_GPU_AT_SUBMISSION.covers(partition.cluster.version):
         per_gpu = partition.memory_per_gpu
     amounts["cpu"] = job.cpus
-    amounts["mem"] = per_gpu * amounts["gres/gpu"] or (memory.mebibytes or _first_node(partition).memory) * (
-        job.cpus if memory.is_per_cpu else job.min_nodes
-    )
+    if releases.CPUS_PER_GPU_AT_SUBMISSION.covers(partition.cluster.version):
+        amounts["cpu"] = max(job.cpus, job.cpus_per_gpu * amounts["gres/gpu"])
+    each = memory.mebibytes or _first_node(partition).memory
+    amounts["mem"] = per_gpu * amounts["gres/gpu"] or each * (amounts["cpu"] if memory.is_per_cpu else job.min_nodes)
     amounts["billing"] = partition.billing(amounts)
     return amounts
 
@@ -163,47 +159,42 @@ class Placement:
         self._memory_per_gpu = (job.memory_per_gpu or partition.memory_per_gpu) if has_gpus else 0
         # DefMemPerGPU decides which nodes will do even for a job that says how much memory it wants.
         self._has_memory_by_gpu = self._memory_per_gpu and not asked.memory
-        self._per_task = job.cpus_per_task or 1
-        self._spreads_gpus = bool(job.gres_per_job) and releases.GPUS_WAIT_FOR_MORE_NODES.covers(
-            partition.cluster.version
-        )
-        if job.tasks and (self._spreads_gpus or not job.gres_per_job):
+        self._per_task, self._asked_cpus = job.cpus_per_task or 1, asked.cpus_per_node
+        self._gpus_wait = job.gres_per_job and releases.GPUS_WAIT_FOR_MORE_NODES.covers(partition.cluster.version)
+        if job.tasks and (self._gpus_wait or not job.gres_per_job):
             self._most = min(self._most, max(job.tasks, least_nodes))
 
     def outcome(self) -> Amounts | Obstacle:
         """The TRES that the job is given, or why it finds no nodes."""
-        offers = list(self._offers(self._partition.counts_memory))
+        job, partition, name = self._job, self._partition, self._partition.name
+        offers = self._offers(partition.counts_memory)
         if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service], self._most):
             return self._amounts(chosen)
-        name = self._partition.name
-        nodes = self._partition.cluster.nodes
-        is_short = any(name in nodes and not nodes[name].is_in_service for name in self._job.required_nodes)
-        if self._chosen(offers, self._most) or (is_short and has_any_node(self._job, self._partition)):
-            down = fold(
-                node for node in self._job.required_nodes or self._partition.nodes if not nodes[node].is_in_service
-            )
-            return Obstacle(NODES_OUT_OF_SERVICE, None, f"the partition {name} does not have {down} in service")
+        down = {node for kind, nodes in partition.kinds.items() if not kind.is_in_service for node in nodes}
+        required = down.intersection(job.required_nodes)
+        if self._chosen(offers, self._most) or (required and has_any_node(job, partition)):
+            detail = f"the partition {name} does not have {fold(required or down)} in service"
+            return Obstacle(NODES_OUT_OF_SERVICE, None, detail)
         # select/linear compares a job's memory with the nodes' only once the job is in the queue.
-        if self._partition.cluster.gives_whole_nodes and self._chosen(
-            list(self._offers(counts_memory=False)), self._most
-        ):
-            return Obstacle(RESOURCES, None, f"the nodes of the partition {name} have too little memory for the job")
-        if self._spreads_gpus and self._chosen(offers, ENDLESS):
-            return Obstacle(
-                RESOURCES, None, f"the GPUs are on more nodes of the partition {name} than the job may have"
-            )
+        if partition.cluster.gives_whole_nodes and self._chosen(self._offers(counts_memory=False), self._most):
+            return self._short_of_memory()
+        if self._gpus_wait and self._chosen(offers, ENDLESS):
+            return Obstacle(RESOURCES, None, f"the job may not have enough nodes of the partition {name} for its GPUs")
         detail = f"the partition {name} has too few nodes with the CPUs, memory, GRES and features asked for"
         return Obstacle(NO_SUCH_NODES, self._partition.origin("Nodes"), detail)
 
-    def _offers(self, counts_memory: bool) -> Iterator[_Offer]:
+    def _short_of_memory(self) -> Obstacle:
+        return Obstacle(RESOURCES, None, f"the nodes of the partition {self._partition.name} have too little memory")
+
+    def _offers(self, counts_memory: bool) -> list[_Offer]:
         job = self._job
-        excluded, listed = set(job.excluded), set(job.required_nodes or job.eligible_nodes).difference(job.excluded)
-        is_choice = bool(job.eligible_nodes)
+        offers: list[_Offer] = []
         for kind, names in self._partition.kinds.items():
             if cpus := self._usable_cpus(kind, counts_memory):
-                named = len(listed.intersection(names)) if listed else 0
-                others = 0 if is_choice else len(names) - named - (len(excluded.intersection(names)) if excluded else 0)
-                yield from (_Offer(kind, n, cpus, is_it) for n, is_it in ((named, not is_choice), (others, False)) if n)
+                allowed = set(names).intersection(job.eligible_nodes or names).difference(job.excluded)
+                required = len(allowed.intersection(job.required_nodes))
+                offers += (_Offer(kind, required, cpus, True), _Offer(kind, len(allowed) - required, cpus, False))
+        return offers
 
     def _usable_cpus(self, kind: NodeKind, counts_memory: bool) -> int:
         """0 for a node that cannot take even the least share of the job."""
@@ -218,29 +209,32 @@ class Placement:
         ):
             return 0
         cpus = kind.cpus
-        if not partition.cluster.gives_whole_nodes:
-            cpus = min(cpus, partition.max_cpus_per_node, partition.max_cpus_per_socket * kind.sockets)
+        is_linear = partition.cluster.gives_whole_nodes
+        if not is_linear:
+            cpus = min(cpus, partition.max_cpus_per_node)
         if counts_memory:
             if max(self._memory_per_gpu * gpus, self._memory_on(kind, 1)) > kind.memory:
                 return 0
-            if memory.is_per_cpu:
+            if self._memory_on(kind, cpus) > kind.memory:
                 unit = partition.unit_of(kind)
                 cpus = min(cpus, kind.memory // memory.mebibytes // unit * unit)
         if self._is_whole and cpus < kind.cpus:
             return 0
+        cpus = cpus if is_linear else min(cpus, partition.max_cpus_per_socket * kind.sockets)
         if cpus < self._least_cpus(gpus):
             return 0
         if job.tasks_per_node:
-            return self._least_cpus(gpus)
-        return max(cpus - cpus % self._per_task, self._least_cpus(gpus))
+            # Slurm offers such a job only the CPUs of its tasks, even where --mincpus asks for more.
+            is_short = self._asked_cpus > job.tasks_per_node * self._per_task and not (gpus or self._is_whole)
+            return 0 if is_short else self._least_cpus(gpus)
+        return max(cpus if is_linear else cpus - cpus % self._per_task, self._least_cpus(gpus))
 
     def _memory_on(self, kind: NodeKind, cpus: int) -> int:
         """Under select/linear, a job that asks for all the memory asks for MemSpecLimit too."""
         if self._memory.is_per_cpu:
             return self._memory.mebibytes * cpus
-        return self._memory.mebibytes or (
-            kind.whole_memory if self._partition.cluster.gives_whole_nodes else kind.memory
-        )
+        whole = kind.whole_memory if self._partition.cluster.gives_whole_nodes else kind.memory
+        return self._memory.mebibytes or whole
 
     def _least_cpus(self, gpus: int) -> int:
         return max(self._job.cpus_per_node, self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
@@ -278,11 +272,11 @@ class Placement:
         count = offer.kind.count_of(name)
         if self._cpus_per_gpu:
             count = min(count, offer.cpus // self._cpus_per_gpu)
-        if self._memory_per_gpu and self._partition.counts_memory:
+        if self._memory_per_gpu and self._partition.counts_memory and not self._gpus_wait:
             count = min(count, offer.kind.memory // self._memory_per_gpu)
         return count
 
-    def _amounts(self, chosen: list[_Offer]) -> Amounts:
+    def _amounts(self, chosen: list[_Offer]) -> Amounts | Obstacle:
         job, partition = self._job, self._partition
         amounts = _other_amounts(job, len(chosen))
         gpus = amounts["gres/gpu"]
@@ -296,6 +290,8 @@ class Placement:
             cpus = kind.cpus if self._is_whole else _rounded_up(share + more, unit) * unit
             amounts["cpu"] += cpus
             if partition.counts_memory:
+                if self._memory_on(kind, cpus) > kind.memory and not self._has_memory_by_gpu:
+                    return self._short_of_memory()
                 amounts["mem"] += self._memory_on(kind, cpus)
         if self._is_whole:
             amounts |= gres_amounts(pair for offer in chosen for pair in offer.kind.gres)

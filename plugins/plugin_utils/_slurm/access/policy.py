@@ -149,6 +149,7 @@ class Policy:
             fitted._replace(account="", qos="", minutes=None),
             job.memory,
             job.cpus_per_task,
+            job.cpus_per_node,
             partition,
             least_nodes,
             most_nodes,
@@ -184,16 +185,18 @@ class Policy:
         return None
 
     def closed_to_account(self, partition: Partition, account: str) -> Obstacle | None:
-        """AllowAccounts makes Slurm ignore DenyAccounts, even where it names no account that exists."""
-        key = "AllowAccounts" if partition.text("AllowAccounts") else "DenyAccounts"
-        names, own = partition.names(key), [account]
-        if names and releases.ACCOUNT_LISTS_FOLLOW_THE_TREE.covers(self.version):
-            if "associations" not in self.cluster.enforced:
-                return None
-            names = [name for name in map(str.lower, names) if self.database.has_account(name)]
-            own = list(self.database.account(account).accounts)
-        if names and any(name in names for name in own) != (key == "AllowAccounts"):
-            return Obstacle(INVALID_ACCOUNT, partition.origin(key))
+        """Slurm drops names that it does not know. It heeds DenyAccounts only where AllowAccounts is left with none."""
+        follows_tree = releases.ACCOUNT_LISTS_FOLLOW_THE_TREE.covers(self.version)
+        if follows_tree and "associations" not in self.cluster.enforced:
+            return None
+        for key in ("AllowAccounts", "DenyAccounts"):
+            names, own = [name.lower() for name in partition.names(key)], {account}
+            if names and follows_tree:
+                names = [name for name in names if self.database.has_account(name)]
+                own = set(self.database.account(account).accounts)
+            if names:
+                is_closed = own.isdisjoint(names) == (key == "AllowAccounts")
+                return Obstacle(INVALID_ACCOUNT, partition.origin(key)) if is_closed else None
         return None
 
     def closed_to_qos(self, partition: Partition, qos: Qos | None) -> Obstacle | None:

@@ -57,6 +57,7 @@ class QueuedJob(NamedTuple):
         return self.verdict_in(self.partitions[0], True, obstacles[0])
 
     def after_trying(self, partition: Partition) -> QueuedJob:
+        """In old releases, a job that has looked for whole nodes in one partition wants them everywhere."""
         if not partition.gives_whole_nodes or not releases.EXCLUSIVE_STAYS.covers(self.policy.version):
             return self
         fitted = self._fitted(partition)
@@ -102,7 +103,7 @@ class QueuedJob(NamedTuple):
     def _too_big_for(self, partition: Partition) -> Obstacle | None:
         job, name = self.request, partition.name
         if not self.policy.has_dynamic_nodes:
-            cpus, nodes = partition.whole["cpu"], partition.whole["node"]
+            cpus, nodes = partition.cpus, partition.whole["node"]
             if partition.starts_jobs and job.cpus > cpus:
                 return Obstacle(TOO_MANY_CPUS, partition.origin("Nodes"), f"the partition {name} has {cpus} CPUs")
             if partition.starts_jobs and job.cpus > partition.max_cpus_per_node * nodes:
@@ -141,12 +142,12 @@ class QueuedJob(NamedTuple):
         return outcome if isinstance(outcome, Obstacle) else None
 
     def _search(self, partition: Partition, fitted: Request) -> Amounts | Obstacle:
+        """The TRES that the job would be given, or the first obstacle that Slurm meets on its way to them."""
         policy, job, limits = self.policy, self.request, self.limits(partition)
         if obstacle := limits.obstacle_before_nodes(self.time):
             return obstacle
-        obstacle = policy.closed_to_qos(partition, self.qos) or policy.closed_to_account(
-            partition, self.association_account
-        )
+        obstacle = policy.closed_to_qos(partition, self.qos)
+        obstacle = obstacle or policy.closed_to_account(partition, self.association_account)
         if not releases.GROUPS_ALWAYS_REFUSE.covers(policy.version):
             obstacle = obstacle or policy.closed_to_groups(partition, self.identity)
         if obstacle:
