@@ -60,6 +60,11 @@ def judge(suite: str) -> str:
     return _derived("judge", suite, _INSTALL.format(f"{_SLURM} slurmdbd slurm-wlm-jwt-plugin"))
 
 
+def accounting_judge(suite: str) -> str:
+    """The same with MariaDB, to ask slurmdbd too."""
+    return _derived("accounting-judge", suite, _INSTALL.format(f"{_SLURM} slurmdbd mariadb-server"))
+
+
 def stocked(suite: str) -> str:
     """Packages installed and daemons off, for scenarios that are not about installing."""
     return _derived("stocked", suite, f"{_INSTALL.format(f'{_SLURM} logrotate')} && systemctl disable slurmctld slurmd")

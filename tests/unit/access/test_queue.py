@@ -5,9 +5,22 @@ from .sample_site import site
 
 PENDING = {
     **dict.fromkeys(("nodes", "required_nodes", "features", "licenses"), ""),
-    "number": "7", "id": "7", "state": "PENDING", "reason": "Priority", "since": 0, "end": 0,
-    "user": "ann", "account": "physics", "qos": "high", "partitions": "main", "time_limit": "2:00:00",
-    "node_count": "2", "resources": "cpu=12,mem=1200M,node=2", "cpus": "1", "memory": "100M", "gres": "N/A",
+    "number": "7",
+    "id": "7",
+    "state": "PENDING",
+    "reason": "Priority",
+    "since": 0,
+    "end": 0,
+    "user": "ann",
+    "account": "physics",
+    "qos": "high",
+    "partitions": "main",
+    "time_limit": "2:00:00",
+    "node_count": "2",
+    "resources": "cpu=12,mem=1200M,node=2",
+    "cpus": "1",
+    "memory": "100M",
+    "gres": "N/A",
 }
 RUNNING = {**PENDING, "number": "8", "state": "RUNNING", "nodes": "n[1-2]", "end": 7200}
 
