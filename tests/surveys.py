@@ -35,7 +35,6 @@ _NO_RECORDS = {
         "busy": [],
         "unknown": [],
         "privileges": [],
-        "qos": [],
         "intent": [],
         "groups": None,
     },

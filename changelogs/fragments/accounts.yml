@@ -34,3 +34,5 @@ bugfixes:
   - slurm - The settings of accounts, users and QOS no longer show in the controller's process list.
   - slurm - A restore that loads the accounting database names the privileges in it that the inventory does not declare.
   - slurm - A limit with a fraction, such as ``mem=1.5T``, is set, and a DefaultQOS can move together with the lists that have it.
+  - slurm - A change of an account's limits or QOS reaches the users of its sub-accounts at once. From Slurm 23.11 to 24.11 they kept the
+    old ones until the next reconfigure.

@@ -216,6 +216,20 @@ def test_a_bar_holds_against_a_qos_that_overrides_it_and_against_scrontab(site):
     assert shown(site, "account life withcoord format=Coordinators") == ["cy"]
 
 
+def test_slurmctld_hears_of_what_a_user_inherits_through_several_accounts(site):
+    ACCOUNTS["top"], ACCOUNTS["physics"] = {}, {"Parent": "top", "QOS+": ["high"]}
+    declare(site).converge()
+    ACCOUNTS["top"] = {"MaxJobs": 7, "MaxTRES": {"cpu": 3}, "QOS": ["long"], "DefaultQOS": "long"}
+    QOS["long"] = {}
+    declare(site).converge()
+    held = site.sh("ctl", "scontrol show assoc_mgr flags=assoc users=deploy accounts=physics").partition("=deploy")[2]
+    assert ("MaxJobs=7" in held, "MaxTRESPJ=cpu=3\n" in held) == (True, True)
+    assert [can_submit(site, "deploy", f"-q {name}") for name in ("long", "high", "normal")] == [True, True, False]
+    ACCOUNTS["top"] = {}
+    del QOS["long"]
+    declare(site).converge()
+
+
 def test_an_account_follows_a_group_in_ldap_and_loses_nobody_to_its_silence(site):
     directory = Directory(site.lab, "ctl", ["ctl"])
     directory.install()
@@ -228,7 +242,7 @@ def test_an_account_follows_a_group_in_ldap_and_loses_nobody_to_its_silence(site
     declare(site).converge()
     everybody = sorted(["|", "primary|", "s0|2", *(f"{name}|" for name in students[1:])])
     assert sorted(shown(site, "association account=course format=User,MaxJobs")) == everybody
-    assert can_submit(site, "primary")
+    assert site.works("ctl", "cd /; runuser -u primary -- sbatch --test-only --wrap true")
 
     site.sh("ctl", "systemctl stop slapd sssd; rm /var/lib/sss/db/* /var/lib/sss/mc/*; systemctl start sssd")
     assert declare(site).converge().says("members-unknown").changed == 0
@@ -238,7 +252,7 @@ def test_an_account_follows_a_group_in_ldap_and_loses_nobody_to_its_silence(site
         directory.remove_member("course", name)
     site.refuses().says("plan-id-needed", "removes 8 of")
     site.consents()
-    assert sorted(shown(site, "association account=course format=User")) == ["", "s0"]
+    assert sorted(shown(site, "association account=course format=Account,User")) == ["course|", "course|s0"]
 
 
 def test_another_cluster_of_the_database_keeps_its_users_and_qos(site):

@@ -5,6 +5,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts 
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import Review, plain_request
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.wording import command_text, folded
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.meaning import enforced
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.client import Client
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import sacctmgr, sacctmgr_prompt
 
 from tests import surveys
@@ -412,3 +413,38 @@ def test_a_role_that_a_flag_gives_has_no_row_to_delete():
     review = reviewed(site("a||", "a|ada|"), site("a||"), live)
     assert not [command for command in review.commands if command["entity"] == "coordinator"]
     assert review.undeclared_privileges() == ["every user of a coordinates it"]
+
+
+def test_no_setting_is_among_sacctmgrs_arguments(tmp_path):
+    program = tmp_path / "sacctmgr"
+    program.write_text(f'#!/bin/sh\necho "$@" >{tmp_path}/arguments\ncat >{tmp_path}/input\n')
+    program.chmod(0o755)
+    commands = reviewed(NOTHING, {**NOTHING, "qos": {"normal": {"Description": "grant 4711"}}}).commands
+    sacctmgr_prompt.run_all(Client("slurm.conf", str(tmp_path)), commands)
+    assert (tmp_path / "arguments").read_text() == "--immediate\n"
+    assert (tmp_path / "input").read_text() == 'modify qos where name=normal set Description="grant 4711"\n'
+
+
+@pytest.mark.parametrize(
+    ("own", "edit"), [({"QOS": "x"}, "DefaultQOS=x"), ({"DefaultQOS": "normal"}, "QOS=+normal"), ({}, "")]
+)
+def test_a_leavers_qos_hold_up_no_change_of_the_accounts_default(own, edit):
+    live = site("a||", "a|ada|", qos=["x", "y"])
+    live["association"]["a|ada|"].update(own)
+    review = reviewed(live, site("a||", qos=["x", "y"], a={"QOS": "y", "DefaultQOS": "y"}))
+    edits = [text.partition(" set ")[2] for text in texts(review.before_verifying)[1:]]
+    assert edits == [*filter(None, [edit]), "QOS=y DefaultQOS=y"]
+
+
+def test_what_an_account_inherits_anew_is_said_again_from_the_top_down():
+    keys, below = (
+        ("a||", "b||", "c||", "d||"),
+        {"c": {"Parent": "b", "MaxJobs": "1"}, "d": {"Parent": "a", "QOS": "+x"}},
+    )
+    former = site(*keys, b={"Parent": "a"}, **below)
+    review = reviewed(former, site(*keys, a={"MaxJobs": "7", "QOS": "y"}, b={"Parent": "a"}, **below))
+    assert texts(review.restatements) == [
+        "modify account where name=b set MaxJobs=-1 QOS=",
+        "modify account where name=d set MaxJobs=-1 QOS=+x",
+        "modify account where name=c set QOS=",
+    ]

@@ -20,6 +20,7 @@ from .settings import (
     TRES,
     WORD,
     comparable,
+    default_qos,
     effective_qos,
     is_relative,
     parent_of,
@@ -127,7 +128,7 @@ def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Col
     accounts: list[Step] = []
     firsts: list[Step] = []
     users: list[Step] = []
-    pairs: Phases = []
+    relative: Phases = []
     relisted = []
     for key, settings in declared.items():
         account, user, __ = key.split("|")
@@ -142,10 +143,7 @@ def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Col
             continue
         old, new = had.get("QOS", ""), settings.get("QOS", "")
         if is_relative(new) and old and not is_relative(old):
-            # +high would be added to the association's own list. No call may come between these two.
-            reset = {"QOS": "", "DefaultQOS": ""}
-            own = _edits("association", {**had, **reset}, {"DefaultQOS": had.get("DefaultQOS", ""), **settings}, prunes)
-            pairs += [[_exactly("modify", cluster, key, each)] for each in (_edits("association", had, reset), own)]
+            relative += _made_relative(cluster, live, key, settings, prunes)
             own = ()
         elif is_relative(new):
             rest = _relative_change(old, new, effective_qos(parent_of(key, later), later))
@@ -156,7 +154,26 @@ def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Col
             relisted.append(key)
         # sacctmgr moves an account, or changes its limits, but not both in one call.
         (users if user else accounts).extend(_exactly("modify", cluster, key, each) for each in (parent, own) if each)
-    return [*_new_defaults(cluster, live, later, relisted), accounts, *pairs, firsts, users]
+    return [*_new_defaults(cluster, live, later, relisted), accounts, *relative, firsts, users]
+
+
+def _made_relative(cluster: str, live: Rows, key: str, settings: Settings, prunes: bool) -> Phases:
+    """+high would be added to the association's own list, so that is cleared first, and no call comes in between.
+
+    For that moment, a descendant that would lack its DefaultQOS has it added.
+    """
+    had, reset = live[key], {"QOS": "", "DefaultQOS": ""}
+    own = _edits("association", {**had, **reset}, {"DefaultQOS": had.get("DefaultQOS", ""), **settings}, prunes)
+    lacking = {}
+    if key.endswith("||"):
+        cleared = {**live, key: {**had, **reset}}
+        defaults = {each: default_qos(each, cleared) for each in live}
+        lacking = {each: name for each, name in defaults.items() if name and name not in effective_qos(each, cleared)}
+    return [
+        assigning(cluster, {each: {"QOS": f"+{name}"} for each, name in lacking.items()}),
+        *([_exactly("modify", cluster, key, edits)] for edits in (_edits("association", had, reset), own)),
+        assigning(cluster, {each: {"QOS": live[each].get("QOS", "")} for each in lacking}),
+    ]
 
 
 def _relative_change(old: str, new: str, inherited: Collection[str]) -> str:
@@ -202,15 +219,34 @@ def barring(cluster: str, key: str) -> Step:
     return _exactly("modify", cluster, key, BAR_SETTINGS)
 
 
+def own_defaults(live: Rows, later: Rows, keys: Collection[str]) -> dict[str, Settings]:
+    """What keeps the DefaultQOS of these associations among their QOS. slurmdbd would refuse their parents' change."""
+    found: dict[str, Settings] = {}
+    for key in (key for key in live if key in keys):
+        default, usable = default_qos(key, later), effective_qos(key, later)
+        if default and default not in usable:
+            lasting = usable & effective_qos(key, live)
+            others = [item for item in split(live[key].get("QOS", "").lower()) if item[1:] != default]
+            found[key] = {"DefaultQOS": min(lasting)} if lasting else {"QOS": ",".join([*others, f"+{default}"])}
+    return found
+
+
+def assigning(cluster: str, settings: Mapping[str, Settings]) -> list[Step]:
+    """Gives each of these associations its settings."""
+    return [
+        _exactly("modify", cluster, key, tuple(f"{name}={text}" for name, text in own.items()))
+        for key, own in settings.items()
+    ]
+
+
 def narrowing(cluster: str, live: Accounts, narrowed: Mapping[str, Settings]) -> Phases:
     """The phases that give barred associations these QOS. One that is to have none first inherits them again."""
-    cleared, changed = [], []
-    for key, settings in narrowed.items():
-        had = live["association"].get(key, {})
-        if is_relative(settings["QOS"]) and (had.get("QOS") or had.get("DefaultQOS")):
-            cleared.append(_exactly("modify", cluster, key, ("QOS=", "DefaultQOS=-1")))
-        changed.append(_exactly("modify", cluster, key, tuple(f"{n}={text}" for n, text in settings.items() if text)))
-    return [cleared, changed]
+    cleared = [
+        _exactly("modify", cluster, key, ("QOS=", "DefaultQOS=-1"))
+        for key, settings in narrowed.items()
+        if is_relative(settings["QOS"]) and live["association"].get(key, {}).keys() & {"QOS", "DefaultQOS"}
+    ]
+    return [cleared, assigning(cluster, narrowed)]
 
 
 def user_removals(

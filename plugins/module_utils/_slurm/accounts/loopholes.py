@@ -51,7 +51,7 @@ class Loopholes:
                 nothing = sorted(f"-{name}" for name in effective_qos(parent, self._associations))
                 found[key] = {"QOS": ",".join(sorted(kept) or nothing)}
                 if default and default not in kept:
-                    found[key]["DefaultQOS"] = min(kept, default="")
+                    found[key]["DefaultQOS"] = min(kept, default="-1")
         return found
 
     @property

@@ -16,6 +16,7 @@ from . import account_commands, former_accounts, members, roles
 from .account_commands import Command, Phases, Step, user_change
 from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
 from .loopholes import Loopholes
+from .passing_down import restatements
 from .removals import Removals, default_account
 from .settings import ROWS, SETTINGS, comparable
 from .wording import command_text
@@ -119,7 +120,8 @@ class Review:
             wanted[entity][name] = {each: text for each, text in wanted[entity][name].items() if each != key}
         *changes, of_users = account_commands.changes(self._cluster, live, wanted, self._request["prunes"])
         closing = (self._coordinators.dismissals(self._gone), list(self._bars(of_shut_out=True)))
-        return self._joined(renames, *closing, *changes, *self._wckeys[0], of_users)
+        defaults = account_commands.assigning(self._cluster, self._own_defaults)
+        return self._joined(renames, *closing, defaults, *changes, *self._wckeys[0], of_users)
 
     @cached_property
     def after_verifying(self) -> list[AccountCommand]:
@@ -131,6 +133,15 @@ class Review:
             promotions.append(user_change(self._cluster, name, setting) if entity == "user" else of_account)
         closing = (*self._wckeys[1], list(self._bars(of_shut_out=False)))
         return self._joined(promotions, self._coordinators.appointments(), *closing)
+
+    @cached_property
+    def restatements(self) -> list[AccountCommand]:
+        """They follow the commands that come before the verification. No plan shows them, as they leave no trace."""
+        if not any(each["entity"] == "account" and each["verb"] == "modify" for each in self.before_verifying):
+            return []
+        after = _laid_over(self.live, self._wanted)["association"]
+        after.update({key: {**after[key], **own} for key, own in self._own_defaults.items()})
+        return self._joined(*restatements(self._cluster, self.live["association"], after))
 
     def tightening(self, only_shut_out: bool = False) -> list[AccountCommand]:
         """Closes the ways past the bars. It depends on the queue, so it follows them."""
@@ -272,7 +283,8 @@ class Review:
         """By barred association, what each setting of its bar goes back to."""
         bars = dict(self._was_barred)
         for key in self._closing:
-            names = (*BAR, *self._loopholes.narrowed.get(key, ()))
+            has_own_qos = key in self._loopholes.narrowed or key in self._own_defaults
+            names = (*BAR, "QOS", "DefaultQOS") if has_own_qos else BAR
             bars[key] = {**{name: self._before_bar(key, name) for name in names}, **bars.get(key, {})}
         return bars
 
@@ -322,6 +334,13 @@ class Review:
     def _later(self) -> Accounts:
         """The database once the settings are made. It is worked out only for those who need it."""
         return _laid_over(self.live, self._wanted) if self.has_dropped or self.has_bars else self.live
+
+    @cached_property
+    def _own_defaults(self) -> dict[str, Settings]:
+        """The inventory no longer says what QOS these have, and they must not hold up a change of the others."""
+        narrowed = (key for key in self._closing if "QOS" in self._was_barred.get(key, ()))
+        keys = {*self._dropped["association"], *narrowed}
+        return account_commands.own_defaults(self.live["association"], self._later["association"], keys)
 
     def _put_back(self, name: str, earlier: str) -> str:
         """What a setting of a bar becomes when that is lifted. A QOS may have been deleted in the meantime."""

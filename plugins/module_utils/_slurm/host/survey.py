@@ -184,7 +184,6 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
             "busy": [],
             "unknown": [],
             "privileges": [],
-            "qos": [],
             "intent": [],
             "groups": None,
         },

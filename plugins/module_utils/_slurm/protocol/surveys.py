@@ -103,8 +103,6 @@ class AccountNotes(TypedDict):
     unknown: list[str]
     # In words, the privileges that are not declared and that the run leaves.
     privileges: list[str]
-    # The names of the database's QOS.
-    qos: list[str]
     # The changes of settings, and the rows that go once they are empty. Unlike the commands, no job alters these.
     intent: list[str]
     # As in the request.
@@ -280,11 +278,6 @@ class Workload(TypedDict):
 
 # By entity and name as in Accounts, the minutes used of each resource, and of `wall`.
 Usage = dict[str, dict[str, dict[str, int]]]
-
-
-class Limits(TypedDict):
-    accounts: Accounts
-    usage: Usage
 
 
 class AccessFacts(TypedDict):

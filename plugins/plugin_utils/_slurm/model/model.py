@@ -35,7 +35,7 @@ class Model:
     chosen_defaults: list[str] = field(default_factory=list)
     user_spellings: list[str] = field(default_factory=list)
     roster: Roster = field(default_factory=empty_roster)
-    # By name and value, where a setting of an account, user or QOS is first declared. A user is under `user`.
+    # Under `user` and the name, where a user is declared, or the Unix group that gives the user an account.
     account_places: dict[tuple[str, str], Place] = field(default_factory=dict)
     reservations: Reservations = field(default_factory=dict)
     # By partition, where the DefMemPerCPU that was derived for it comes from.

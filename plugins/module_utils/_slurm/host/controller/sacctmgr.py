@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 
@@ -16,7 +15,7 @@ from ...accounts.review import Review, plain_request, privilege
 from ...accounts.settings import SETTINGS, TRES, comparable, resources
 from ...accounts.wording import command_text
 from ...protocol.changes import AccountsBaseline
-from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest, Limits
+from ...protocol.surveys import AccountCommand, AccountNotes, Accounts, AccountsRequest
 from ..client import Client
 from ..store import journal
 from . import sacctmgr_prompt, scrontab
@@ -89,7 +88,6 @@ def notes(request: AccountsRequest, former: Accounts, review: Review | None) -> 
         "busy": sorted(review.unbarred_users) if review else [],
         "unknown": _unknown_users(request, review),
         "privileges": review.undeclared_privileges() if review else [],
-        "qos": list(review.live["qos"]) if review else [],
         "intent": review.intent if review else [],
         "groups": request["groups"],
     }
@@ -198,10 +196,11 @@ def _make(
     """Runs the commands of one phase, and raises HostError unless the database then needs none of them."""
     if not phase(review):
         return
-    sacctmgr_prompt.run_all(client, phase(review))
+    sacctmgr_prompt.run_all(client, [*phase(review), *review.restatements])
     # What is left is run singly, to learn why. It may also have needed a command that came later.
     if left := phase(again()):
         _run(client, left)
+        sacctmgr_prompt.run_all(client, review.restatements)
         for command in phase(again()):
             raise HostError(f"sacctmgr accepted `{command_text(command)}`, but does not show the change.")
 
@@ -309,19 +308,3 @@ def _without_resources(declared: Accounts, unwanted: Collection[str]) -> Account
         entity: {owner: {name: rest(entity, name, text) for name, text in row.items()} for owner, row in own.items()}
         for entity, own in declared.items()
     }
-
-
-def limits(client: Client) -> Limits:
-    """The limits in slurmdbd, and the minutes that slurmctld has counted against them."""
-    accounts = read_accounts(client, client.settings(("ClusterName",))["ClusterName"])
-    usage: dict[str, dict[str, dict[str, int]]] = {"association": {}, "qos": {}}
-    shown = client.ask("scontrol", "show", "assoc_mgr", "flags=assoc,qos")
-    for record in re.split(r"\n(?=ClusterName=|QOS=)", shown)[1:]:
-        fields = dict(re.findall(r"(\w+)=(\S*)", record))
-        amounts = f"{fields.get('GrpTRESMins', '')},wall={fields.get('GrpWall', '')}"
-        used = {name: int(minutes) for name, minutes in re.findall(r"([^,=]+)=\w+\((\d+)", amounts) if int(minutes)}
-        keys = ("QOS",) if record.startswith("QOS=") else ("Account", "UserName", "Partition")
-        if used:
-            name = "|".join(fields.get(key, "").partition("(")[0] for key in keys).lower()
-            usage["qos" if keys == ("QOS",) else "association"][name] = used
-    return {"accounts": {entity: accounts[entity] for entity in usage}, "usage": usage}

@@ -53,7 +53,6 @@ class AccountValues:
     def __init__(self, model: Model, qos: Collection[str]) -> None:
         self._version = model.facts.version
         self._findings = model.cluster.findings
-        self._places = model.account_places
         self._qos = {*qos, "normal"}
         self._tracked = {*_ALWAYS_TRACKED, *split(model.setting(TRACKED).lower())} if model.uses_slurmdbd else None
         # Thousands of users share a few values.
@@ -81,7 +80,6 @@ class AccountValues:
                     self._fail(f"{label} sets {name} twice, once as {key}. Keep one.", value.place)
                 text = ",".join(filter(None, (had, text)))
             found[entity][name] = text
-            self._places.setdefault((name, text), value.place)
             if text and name.startswith(_LIMIT_PREFIXES):
                 self.first_limit = self.first_limit or value.place
         return found
