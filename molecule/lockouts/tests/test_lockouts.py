@@ -43,8 +43,8 @@ def runs(site, user, options=""):
     return job and eventually(lambda: site.job_state("ctl", job) == "COMPLETED")
 
 
-def waits(site, job, *reasons):
-    eventually(lambda: site.sh("ctl", f"squeue -h -t PENDING -j {job} -o %r") in reasons, seconds=70)
+def waits(site, job, reason):
+    eventually(lambda: reason in site.sh("ctl", f"squeue -h -t PENDING -j {job} -o %r"), seconds=70)
     site.sh("ctl", f"scancel {job}")
 
 
@@ -61,6 +61,7 @@ def test_a_first_install_is_refused_only_for_a_name_that_opens_a_partition(site)
 def test_a_limit_of_no_jobs_on_the_parent_of_all_accounts_needs_consent(site):
     change(site, slurm_accounts={"science": {"MaxJobs": 0}})
     site.refuses().says("[users-locked-out]", "ada, bob", "MaxJobs=0 on the account science")
+    site.fails("accounts").says("[users-locked-out]")
     assert runs(site, "ada")
     site.converge("-e", "slurm_allow_lockout=true").says("slurm_allow_lockout permits it")
     waits(site, submit(site, "ada"), "AssocMaxJobsLimit")
@@ -68,7 +69,7 @@ def test_a_limit_of_no_jobs_on_the_parent_of_all_accounts_needs_consent(site):
 
 def test_one_user_who_is_locked_out_is_named(site):
     change(site).converge().says("for ada, bob, a job without options can now start")
-    outcome = change(site, slurm_accounts={"genomics": {"MaxSubmitJobs": 0}}).converge()
+    outcome = change(site, slurm_accounts={"genomics": {"MaxSubmitJobs": 0}}).succeeds("accounts")
     outcome.says("[users-stopped]", "for bob, no job can start")
     assert runs(site, "ada") and not submit(site, "bob")
 
@@ -102,7 +103,7 @@ def test_unix_groups_decide_who_keeps_a_partition(site):
     outcome.says("[users-stopped]", "for cy, no job can start")
     assert runs(site, "ada")
     if job := submit(site, "cy"):
-        waits(site, job, "AccountNotAllowed", "PartitionConfig")
+        waits(site, job, "not in group permitted")
 
 
 def test_a_default_qos_outside_its_list_is_refused_as_slurmdbd_would(site):
