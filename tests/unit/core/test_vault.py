@@ -262,6 +262,13 @@ def test_a_common_value_is_hidden_beside_its_setting(text, hidden):
     assert secrets.hide(text) == secrets.hide(hidden) == hidden
 
 
+@pytest.mark.parametrize("resource", ["cpu", "gres/gpu", "gres/gpu:a100", "license/matlab@db"])
+def test_a_small_amount_of_a_resource_is_hidden(resource):
+    secrets = secrets_of(slurm_accounts={"bio": {"GrpTRES": {"node": 8, resource: (53,)}}})
+    for text in (f"modify account bio set GrpTRES=node=8,{resource}=53", f"bio: GrpTRES {resource} 40 -> 53"):
+        assert "53" not in secrets.hide(text)
+
+
 def test_a_finding_at_the_line_of_a_secret_does_not_name_it():
     findings = [warning("a-code", "No partition is named batch.", Place("all.yml", line)) for line in (7, 8)]
     assert ["batch" in each.message for each in secrets_of(**COMMON).hidden_findings(findings)] == [False, True]

@@ -31,6 +31,7 @@ def means(text, version=VERSION):
         ("NodeName=a CPUs=7 Sockets=2 CoresPerSocket=4", "NodeName=a CPUs=8 CoresPerSocket=4 State=unknown"),
         ("PartitionName=a Default=YES\nPartitionName=b Default=1", "PartitionName=a\nPartitionName=b Default=YES"),
         ("PartitionName=DEFAULT ExclusiveUser=YES MaxTime=59:01\nPartitionName=a", "PartitionName=a MaxTime=1:0:0"),
+        ("PartitionName=a AllowAccounts=all AllowQos=All AllowGroups=all AllocNodes=all", "PartitionName=a"),
         ("PartitionName=a Priority=5 Shared=no", "PartitionName=a PriorityTier=5 PriorityJobFactor=5"),
         (
             "NodeName=a Features=x\nNodeName=b\nNodeSet=s Feature=x Nodes=b\nPartitionName=p Nodes=s",

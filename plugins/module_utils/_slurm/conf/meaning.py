@@ -18,10 +18,11 @@ from .values import INFINITE, split, time_text, to_bool, to_float, to_int, to_se
 Value = Union[str, tuple[str, ...]]
 Values = dict[str, str]
 
-# What Slurm assumes in every release. These are left out, so that writing one changes nothing.
+# What Slurm assumes in every release. These are left out, so that writing one, in any case, changes nothing.
 _ASSUMED = {
     "node": {"RealMemory": "1", "State": "UNKNOWN", "TmpDisk": "0", "Weight": "1", "Features": "", "Gres": ""},
     "partition": {
+        "AllocNodes": "ALL",
         "AllowAccounts": "ALL",
         "AllowGroups": "ALL",
         "AllowQos": "ALL",
@@ -143,7 +144,7 @@ def _values(section: str, settings: Settings, version: Version) -> Values:
 
 
 def _without_assumed(section: str, values: Values) -> Values:
-    return {name: value for name, value in values.items() if _ASSUMED[section].get(name) != value}
+    return {name: value for name, value in values.items() if _ASSUMED[section].get(name) != value.upper()}
 
 
 def _global_settings(site: Site) -> dict[str, Value]:
