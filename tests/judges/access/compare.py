@@ -16,6 +16,8 @@ from .cases import VERSIONS, fate_of, our_verdict, pairs_of, policy_of, verdicts
 
 RECORDED_SEED = 1
 RECORDED_PAIRS = {"22.05": 1250, "24.11": 3250, "26.05": 1250}
+# The seeds and numbers of other policies that have rules which the recorded seed does not meet.
+ALSO_RECORDED = {"24.11": [(2027, 5), (2027, 19)], "26.05": [(2027, 12)]}
 
 
 def disagreements(case, version):
@@ -28,7 +30,9 @@ def compare(version, seed, count, records):
     """Prints each disagreement, and returns their number."""
     numbers = range(-(-count // generate.JOBS_PER_POLICY))
     policies = [generate.Policy(seed, number, parse_version(version)) for number in numbers]
-    policies += [generate.RarePolicy()] * records
+    if records:
+        policies += (generate.Policy(*each, parse_version(version)) for each in ALSO_RECORDED.get(version, ()))
+        policies.append(generate.RarePolicy())
     cases, wrong = real.ask(version, policies), 0
     for number, (policy, case) in enumerate(zip(policies, cases, strict=True)):
         # The model must read the accounts as they are declared, and as slurmdbd lists them.

@@ -340,5 +340,6 @@ class RarePolicy:
             "association": {"arts||": {"Parent": "root"}, "arts|ann|": {}},
             "user": {"ann": {"DefaultAccount": "arts"}},
         }
-        options = ("--exclusive --mem-per-cpu=200", *(f"--partition=capped --ntasks={count}" for count in (2, 3, 5)))
+        options = ["--exclusive --mem-per-cpu=200", *(f"--partition=capped --ntasks={count}" for count in (2, 3, 5))]
+        options += (f"{nodes} --ntasks-per-node=1 --mincpus=2" for nodes in ("--nodes=1", "--nodes=1-2"))
         self.jobs = [("ann", each) for each in options]

@@ -4,7 +4,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.access.qu
 from .sample_site import site
 
 PENDING = {
-    **dict.fromkeys(("nodes", "required_nodes", "features", "licenses"), ""),
+    **dict.fromkeys(("nodes", "required_nodes", "features", "licenses", "reservations"), ""),
     "number": "7",
     "id": "7",
     "state": "PENDING",
@@ -38,6 +38,8 @@ RUNNING = {**PENDING, "number": "8", "state": "RUNNING", "nodes": "n[1-2]", "end
         ({"required_nodes": "n1"}, {"gpu": "\nDownNodes=n1 State=DRAIN Reason=fan"}, "ReqNodeNotAvail"),
         ({"id": "7+0"}, {"settings": "SchedulerType=sched/builtin"}, "None"),
         ({"partitions": "main,gpu", "node_count": "1", "resources": "cpu=1,node=1"}, {"main": "State=DOWN"}, None),
+        ({}, {"main": "ReqResv=YES"}, "PartitionConfig"),
+        ({"reservations": "course"}, {"main": "ReqResv=YES"}, None),
         ({}, {"main": "State=DRAIN AllowAccounts=science"}, None),
         ({}, {"association": {"physics|ann|": {"MaxSubmitJobs": "0"}}}, None),
         ({}, {"settings": "SchedulerType=sched/builtin"}, None),

@@ -47,6 +47,7 @@ def test_no_options_are_the_plain_job_and_a_colon_parts_components():
         ("--time", "needs a value"),
         ("--time=soon", "Write a time"),
         ("--mem=lots", "500M"),
+        ("--mem=1.5G", "whole amount"),
         ("-N 4-2", "2-4"),
         ("-n 0", "above 0"),
         ("--array=5-1", "1-100"),

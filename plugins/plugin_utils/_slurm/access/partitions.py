@@ -172,6 +172,7 @@ class Partition:
             r"cr_(cpu|core|socket)(_memory)?\b", f"{self.text('SelectTypeParameters').lower()},{of_cluster}"
         )
         self._unit = unit[1] if unit else "cpu"
+        self.gives_sockets = self._unit == "socket"
 
     def text(self, name: str) -> str:
         return self._settings.get(name, "")

@@ -14,7 +14,7 @@ from . import releases
 from .limits import Amounts
 from .partitions import NodeKind, Partition, gres_amounts
 from .request import Counts, Memory, Request
-from .verdict import ENDLESS, Obstacle
+from .verdict import Obstacle
 
 NO_SUCH_NODES = "Requested node configuration is not available"
 NODES_OUT_OF_SERVICE = "ReqNodeNotAvail"
@@ -169,7 +169,7 @@ class Placement:
         job, partition, name = self._job, self._partition, self._partition.name
         offers = self._offers(partition.counts_memory)
         if chosen := self._chosen([offer for offer in offers if offer.kind.is_in_service], self._most):
-            return self._amounts(chosen)
+            return self._amounts(self._of_one_kind(chosen) if partition.cluster.gives_whole_nodes else chosen)
         down = {node for kind, nodes in partition.kinds.items() if not kind.is_in_service for node in nodes}
         required = down.intersection(job.required_nodes)
         if self._chosen(offers, self._most) or (required and has_any_node(job, partition)):
@@ -178,7 +178,7 @@ class Placement:
         # select/linear compares a job's memory with the nodes' only once the job is in the queue.
         if partition.cluster.gives_whole_nodes and self._chosen(self._offers(counts_memory=False), self._most):
             return self._short_of_memory()
-        if self._gpus_wait and self._chosen(offers, ENDLESS):
+        if self._gpus_wait and self._chosen(offers, partition.max_nodes):
             return Obstacle(RESOURCES, None, f"the job may not have enough nodes of the partition {name} for its GPUs")
         detail = f"the partition {name} has too few nodes with the CPUs, memory, GRES and features asked for"
         return Obstacle(NO_SUCH_NODES, self._partition.origin("Nodes"), detail)
@@ -224,9 +224,9 @@ class Placement:
         if cpus < self._least_cpus(gpus):
             return 0
         if job.tasks_per_node:
-            # Slurm offers such a job only the CPUs of its tasks, even where --mincpus asks for more.
             is_short = self._asked_cpus > job.tasks_per_node * self._per_task and not (gpus or self._is_whole)
-            return 0 if is_short else self._least_cpus(gpus)
+            is_refused = is_short and releases.TASKS_PER_NODE_CAP_CPUS.covers(partition.cluster.version)
+            return 0 if is_refused else self._least_cpus(gpus)
         return max(cpus if is_linear else cpus - cpus % self._per_task, self._least_cpus(gpus))
 
     def _memory_on(self, kind: NodeKind, cpus: int) -> int:
@@ -265,6 +265,11 @@ class Placement:
                     chosen[place] = big
         return required + chosen if self._least <= len(required + chosen) <= most and not +missing else []
 
+    def _of_one_kind(self, chosen: list[_Offer]) -> list[_Offer]:
+        """Among nodes of the weights that it needs, select/linear prefers a row of them that does by itself."""
+        alone = (self._chosen([offer], len(chosen)) for offer in dict.fromkeys(chosen))
+        return next((each for each in alone if len(each) == len(chosen)), chosen)
+
     def _gives(self, offer: _Offer) -> dict[str, int]:
         return {"cpu": offer.cpus, **{name: self._usable_gres(offer, name) for name, __ in self._job.gres_per_job}}
 
@@ -287,7 +292,12 @@ class Placement:
             kind, more = offer.kind, max(0, min(rest, offer.cpus - share))
             rest -= more
             unit = partition.unit_of(kind)
-            cpus = kind.cpus if self._is_whole else _rounded_up(share + more, unit) * unit
+            units = _rounded_up(share + more, unit)
+            if partition.gives_sockets and not job.tasks_per_node:
+                # The cores of different tasks are taken from the sockets in turn.
+                cores = _rounded_up(share + more, kind.cpus_per_core)
+                units = max(units, min(kind.sockets, cores, (share + more) // self._per_task))
+            cpus = kind.cpus if self._is_whole else units * unit
             amounts["cpu"] += cpus
             if partition.counts_memory:
                 if self._memory_on(kind, cpus) > kind.memory and not self._has_memory_by_gpu:

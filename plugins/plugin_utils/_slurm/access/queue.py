@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from ....module_utils._slurm.live.jobs import has_started
 from ....module_utils._slurm.protocol.surveys import Job
 from .limits import BUDGETS, Amounts, TimeLimit, amounts_of, is_within, rule_of
 from .policy import Policy
-from .request import Memory, Request, counts, mebibytes
+from .request import Memory, Request, counts
 from .scheduling import QueuedJob
 from .verdict import Limit, Obstacle, Origin, Verdict
 
@@ -22,7 +21,7 @@ _ENDLESS_MINUTES = 24 * 60
 # Pending jobs that agree in these have the same fate.
 _NEEDS = (
     *("user", "account", "qos", "partitions", "required_nodes", "time_limit", "node_count", "resources"),
-    *("cpus", "memory", "gres", "features", "licenses"),
+    *("cpus", "memory", "gres", "features", "licenses", "reservations"),
 )
 
 
@@ -99,13 +98,12 @@ def _request(job: Job) -> Request:
     amounts = _amounts(job)
     least, __, most = job["node_count"].partition("-")
     nodes, cpus = amounts.get("node") or leading_int(least) or 1, amounts.get("cpu", 1)
-    each = mebibytes(job["memory"]) if re.fullmatch(r"[0-9]+(\.[0-9]+)?[KMGTP]?", job["memory"]) else 0
+    each = amounts_of("TRES", f"mem={job['memory']}").get("mem", 0)
     per_node = counts(job["gres"].replace("N/A", ""))
     in_all = {name[5:]: count for name, count in amounts.items() if name.startswith("gres/") and not per_node}
     typed = {name.partition(":")[0] for name in in_all if ":" in name}
     return Request(
-        # squeue shows only the reason of a job that waits for its reservation.
-        reservation=job["reason"] if job["reason"].startswith("Reservation") else "",
+        reservation=job["reservations"],
         min_nodes=nodes,
         max_nodes=leading_int(most),
         cpus=cpus,

@@ -23,6 +23,9 @@ ONE_WAY_TO_TRY_PARTITIONS = Span(since=V24_11)
 MEMORY_ADDS_CPUS_TO_TASKS = Span(since=V24_11)
 # Against MaxMemPerNode, a whole node has the CPUs of the partition's biggest node. Before, it has those of the first.
 WHOLE_NODE_IS_THE_BIGGEST = Span(since=V24_11)
+# A job with --ntasks-per-node finds no node if --mincpus asks for more CPUs than its tasks have. The first release
+# with this was not found in the source, so it is the first that was seen to have it.
+TASKS_PER_NODE_CAP_CPUS = Span(since=V24_11)
 # A submission looks for no nodes in a partition that is closed to the job, and later neither if its size is wrong.
 NO_NODES_TRIED_WHERE_CLOSED = Span(since=V25_05)
 NO_NODES_TRIED_FOR_WRONG_SIZE = Span(since=V26_05)

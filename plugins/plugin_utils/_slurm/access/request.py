@@ -71,11 +71,11 @@ def counts(text: str) -> Counter[str]:
     return found
 
 
-def mebibytes(text: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?)(?:([KMGTP])B?)?", text.upper())
+def _mebibytes(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,18})(?:([KMGT])B?)?", text.upper())
     if not found:
-        raise ValueError("an amount such as 500M or 4G")
-    return -int(-float(found[1]) * 1024.0 ** ("KMGTP".index(found[2] or "M") - 1) // 1)
+        raise ValueError("a whole amount such as 1500M or 4G")
+    return -(-(int(found[1]) << 10 * "KMGT".index(found[2] or "M")) // 1024)
 
 
 def minutes(text: str) -> int:
@@ -144,9 +144,9 @@ _OPTIONS: dict[str, Callable[[Request, str], Request]] = {
     "gpus-per-node": lambda job, text: job._replace(gres_per_node=job.gres_per_node + _counted(text, "gpu")),
     "gres": lambda job, text: job._replace(gres_per_node=job.gres_per_node + _counted(text)),
     "licenses": lambda job, text: job._replace(licenses=_counted(text)),
-    "mem": lambda job, text: job._replace(memory=Memory(mebibytes(text))),
-    "mem-per-cpu": lambda job, text: job._replace(memory=Memory(mebibytes(text), mebibytes(text) > 0)),
-    "mem-per-gpu": lambda job, text: job._replace(memory_per_gpu=mebibytes(text)),
+    "mem": lambda job, text: job._replace(memory=Memory(_mebibytes(text))),
+    "mem-per-cpu": lambda job, text: job._replace(memory=Memory(_mebibytes(text), _mebibytes(text) > 0)),
+    "mem-per-gpu": lambda job, text: job._replace(memory_per_gpu=_mebibytes(text)),
     "mincpus": lambda job, text: job._replace(cpus_per_node=_number(text)),
     "nodelist": lambda job, text: job._replace(required_nodes=_hosts(text)),
     "nodes": _nodes,
