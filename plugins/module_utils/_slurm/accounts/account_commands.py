@@ -144,7 +144,7 @@ def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Col
         old, new = had.get("QOS", ""), settings.get("QOS", "")
         if is_relative(new) and old and not is_relative(old):
             relative += _made_relative(cluster, live, key, settings, prunes)
-            own = ()
+            own: tuple[str, ...] = ()
         elif is_relative(new):
             rest = _relative_change(old, new, effective_qos(parent_of(key, later), later))
             own = _edits("association", {**had, "QOS": ""}, {**settings, "QOS": rest}, prunes)
