@@ -22,6 +22,12 @@ DECLARED = {
         "over": {"StartTime": "2020-01-06T09:00", "Duration": 60, "Users": "root", "Nodes": "gone"},
     },
 }
+REFUSES_EVERY_JOB = """
+slurm_config__filter: {JobSubmitPlugins: lua}
+slurm_files:
+  job_submit.lua:
+    content: function slurm_job_submit() return slurm.ERROR end function slurm_job_modify() return slurm.ERROR end
+"""
 CONFIG, PARTITIONS, ACCOUNTS, USERS, RESERVATIONS = DECLARED.values()
 
 
@@ -182,11 +188,11 @@ def test_reservations_leave_a_partition_that_goes_and_come_back_in_a_rollback(si
     del PARTITIONS["new"], RESERVATIONS["resit"]
     RESERVATIONS["exam"].update({"PartitionName": "batch", "Nodes": "n2"})
     # Only the trial submission after the change fails.
-    CONFIG["JobSubmitPlugins"] = "require_timelimit"
-    declare(site).refuses("-e", "slurm_rehearse=false").was_undone()
+    broken = declare(site).write("group_vars/slurm_controller.yml", REFUSES_EVERY_JOB)
+    site.refuses("-e", "slurm_rehearse=false").was_undone()
     assert reservations(site) == before
-    del CONFIG["JobSubmitPlugins"]
-    declare(site).converge()
+    broken.unlink()
+    site.converge()
     assert reservations(site).keys() == before.keys() - {"resit"}
     assert reservations(site)["exam"]["PartitionName"] == "batch"
     assert site.converge().changed == 0

@@ -11,6 +11,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.reservati
     next_window,
     to_moment,
 )
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.reservations import declared_lines
 
 from tests import surveys
@@ -60,6 +61,8 @@ def declared(inventory, settings):
         ("Nodes: -", "reservation-invalid", 2, "reserves nothing"),
         ("Nodes: c[1-9]", "reservation-invalid", 6, "c[4-9]"),
         ("Nodes: 'c[1'", "hostlist-invalid", 6, ""),
+        ("TRES: gpu=4", "reservation-invalid", 7, "gres/gpu"),
+        ("Features: '[nope*2]'", "reservation-invalid", 7, "nope"),
         ("NodeCnt: few", "reservation-invalid", 7, "number"),
         ("groups: [gpus]", "group-unknown", 7, "gpu"),
         ("PartitionName: bach", "reservation-invalid", 7, "batch"),
@@ -223,8 +226,8 @@ def test_a_smaller_node_count_may_give_up_idle_nodes(count, is_lost):
 PARTITIONS = "slurm_partitions: {batch: {Nodes: ALL, Default: true}, old: {Nodes: c1}}\n"
 
 
-def run(inventory, after, operation="converge", jobs=(), **shown):
-    inventory.write("group_vars/all.yml", PARTITIONS)
+def run(inventory, after, operation="converge", jobs=(), before=PARTITIONS, **shown):
+    inventory.write("group_vars/all.yml", before)
     hosts = surveys.running(inventory, was_asked=False)
     reserve(hosts["ctl"], **shown)
     hosts["ctl"]["controller"]["live"]["jobs"] = list(jobs)
@@ -288,6 +291,52 @@ def test_a_mistake_in_a_node_never_takes_it_from_a_reservation(inventory, mistak
 
 def test_diff_shows_what_becomes_of_the_reservations(inventory):
     old, new = (declared(inventory, each) for each in ("", "Users: bob"))
-    lines = list(declared_lines({"gone": old, "r": old, "same": old}, {"r": new, "new": new, "same": old}))
+    lines = list(declared_lines({"gone": old, "r": old, "same": old}, {"r": new, "new": new, "same": old}, Secrets()))
     assert [line.split()[0] for line in lines] == ["delete", "change", "create"]
     assert "Users from ada to bob" in lines[1]
+
+
+def test_the_value_that_a_vaulted_one_replaces_is_hidden_too():
+    secrets = Secrets()
+    secrets.add_earlier([["user", "r"], ["comment", "r"], ["duration", "r"]])
+    old = {"Users": "zq", "Comment": "zq merger", "EndTime": "zq", "Nodes": "c1"}
+    (line,) = declared_lines({"r": old}, {"r": {"Users": "ada", "Nodes": "c2"}}, secrets)
+    assert "zq" not in line
+    assert "c1 to c2" in line
+
+
+@pytest.mark.parametrize("operation", ["converge", "accounts"])
+@pytest.mark.parametrize(
+    ("limit", "settings", "is_refused"),
+    [
+        ("", "Nodes: ALL; Flags: WEEKLY", True),
+        ("", "Nodes: -; NodeCnt: 5; Flags: WEEKLY", True),
+        ("MaxTime: 2-0", "groups: [cpu, gpu]; Flags: DAILY", True),
+        ("MaxTime: 2-0", "Nodes: ALL; Flags: WEEKDAY", False),
+        ("MaxTime: 2-0, DefaultTime: 60", "Nodes: ALL; Flags: DAILY", False),
+        ("", "groups: cpu; Flags: WEEKLY", False),
+        ("", "Nodes: ALL; Flags: DAILY; Duration: 1-0", False),
+        ("", "Nodes: ALL", False),
+    ],
+)
+def test_one_that_leaves_no_time_for_a_plain_job_is_refused(inventory, operation, limit, settings, is_refused):
+    partitions = f"slurm_partitions: {{batch: {{Nodes: ALL, Default: true, {limit}}}}}\n"
+    done = run(inventory, partitions + declaration(settings), operation, before=partitions)
+    assert done.errors.keys() == ({"users-locked-out"} if is_refused else set())
+
+
+def test_a_cluster_that_lives_with_such_a_reservation_is_only_warned(inventory):
+    done = run(inventory, PARTITIONS + declaration("Nodes: ALL; Flags: WEEKLY"), Flags="WEEKLY,ALL_NODES")
+    assert not done.errors
+    assert "reservation-blocks-jobs" in [finding.code for finding in done.findings]
+
+
+@pytest.mark.parametrize(("limit", "is_warned"), [("", True), ("DefaultTime: 60", False)])
+def test_jobs_without_a_limit_wait_for_a_single_one_from_the_start(inventory, limit, is_warned):
+    text = declaration("Nodes: ALL; StartTime: now+30days") + f"slurm_partitions: {{DEFAULT: {{{limit}}}}}"
+    assert ("reservation-blocks-jobs" in [each.code for each in inventory.render(all=text).findings]) == is_warned
+
+
+def test_one_that_was_over_before_it_was_declared_is_named(inventory):
+    text = PARTITIONS + declaration("") + "  typo: {StartTime: '2016-01-05', Duration: 5, Users: ada, Nodes: c1}"
+    assert "reservation-ended" in [finding.code for finding in run(inventory, text).findings]

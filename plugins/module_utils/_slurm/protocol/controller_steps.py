@@ -96,6 +96,11 @@ class AccountsStep(TypedDict):
     accounts: AccountsRequest
 
 
+class RememberVaulted(TypedDict):
+    do: Literal["remember_vaulted"]
+    vaulted: list[list[str]]
+
+
 class ReservationsStep(TypedDict):
     do: Literal["declare_reservations", "move_reservations", "restore_reservations"]
     reservations: Reservations
@@ -194,6 +199,7 @@ ControllerStep = Union[
     Begin,
     KeepPartitions,
     AccountsStep,
+    RememberVaulted,
     ReservationsStep,
     VerificationStep,
     DeleteNodes,

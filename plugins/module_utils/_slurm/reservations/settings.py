@@ -54,6 +54,11 @@ def key_of(name: str) -> str:
     return name if name == NODE_GROUPS else _KEY_OF.get(name.lower(), name)
 
 
+def names_of(key: str) -> list[str]:
+    """The names under which an inventory may have it, in lower case."""
+    return [name for name, meant in _KEY_OF.items() if meant == key]
+
+
 def flags_of(settings: Mapping[str, str]) -> dict[str, str]:
     """By name, each flag with its value. Only PURGE_COMP has one."""
     pairs = (item.strip().upper().partition("=") for item in split(settings.get("Flags", "")))

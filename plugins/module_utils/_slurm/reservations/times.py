@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
+from itertools import accumulate
 from typing import NamedTuple
 
 from ..conf.values import INFINITE, to_seconds
@@ -82,6 +83,11 @@ def end_of(settings: Mapping[str, str], start: datetime, now: datetime) -> datet
     return NEVER if seconds == INFINITE else start + timedelta(minutes=-(-seconds // 60))
 
 
+def first_window(settings: Mapping[str, str], now: datetime) -> Window:
+    start = to_moment(settings["StartTime"], now) or now
+    return Window(start, end_of(settings, start, now))
+
+
 def recurrence(settings: Mapping[str, str]) -> str:
     """Its flag, such as WEEKLY, or an empty string."""
     return next((name for name in flags_of(settings) if name in RECURRING), "")
@@ -105,15 +111,11 @@ def next_window(first: Window, flag: str, earliest: datetime) -> Window:
 def coincide(one: Mapping[str, str], other: Mapping[str, str], now: datetime) -> bool:
     """Whether two reservations are active at one time, from now on."""
 
-    def first(settings: Mapping[str, str]) -> Window:
-        start = to_moment(settings["StartTime"], now) or now
-        return Window(start, end_of(settings, start, now))
-
     def unfinished(settings: Mapping[str, str], moment: datetime) -> Window:
-        window, flag = first(settings), recurrence(settings)
+        window, flag = first_window(settings, now), recurrence(settings)
         return next_window(window, flag, moment - window.length + timedelta(seconds=1)) if flag else window
 
-    moment = max(first(one).start, first(other).start, now)
+    moment = max(now, *(first_window(each, now).start for each in (one, other)))
     # Every recurrence repeats after a week.
     last = moment + timedelta(days=8)
     while moment < last:
@@ -124,3 +126,21 @@ def coincide(one: Mapping[str, str], other: Mapping[str, str], now: datetime) ->
             return True
         moment = max(window.start for window in windows)
     return False
+
+
+def longest_gap(recurring: Sequence[Mapping[str, str]], now: datetime) -> timedelta:
+    """The longest time for which none of them is active, once all have begun."""
+    if not recurring:
+        return timedelta.max
+    begun = max(now, *(first_window(each, now).start for each in recurring))
+    windows = []
+    for settings in recurring:
+        window = first_window(settings, now)
+        # Every recurrence repeats after a week, so two weeks hold each gap whole.
+        while window.start < begun + timedelta(weeks=2):
+            window = next_window(window, recurrence(settings), max(begun, window.start + timedelta(seconds=1)))
+            windows.append(window)
+    windows.sort()
+    ends = accumulate((window.end for window in windows), max)
+    gaps = (window.start - end for end, window in zip(ends, windows[1:]) if end < begun + timedelta(weeks=2))
+    return max(timedelta(), *gaps)

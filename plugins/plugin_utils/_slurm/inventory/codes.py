@@ -114,6 +114,11 @@ INVENTORY = {
         "A reservation names an account that `slurm_accounts` lacks",
         "Correct the name, or declare the account",
     ),
+    "reservation-blocks-jobs": Code(
+        "warning",
+        "On every node of a partition, a job without a time limit of its own would run into a reservation",
+        "Give the partition a shorter `DefaultTime`",
+    ),
     "reservations-overlap": Code(
         "warning", "Two reservations take one node at the same time", "Move one, or give it the flag `OVERLAP`"
     ),
@@ -466,6 +471,9 @@ PLAN = {
         "A user in `slurm_users` has no Unix account on the controller",
         "Correct the name, or create the account",
         InDoctor.ALWAYS,
+    ),
+    "reservation-ended": Code(
+        "warning", "A reservation had ended before it was first applied", "Correct its times, or remove it"
     ),
     "site-first": Code(
         "error",

@@ -122,7 +122,7 @@ def diff_lines(
     if old:
         old = {**old, "accounts": _without_hidden(old["accounts"], new["accounts"])}
         lines += [*_host_lines(desired, old, new, found, _rewritten(before, after)), *_account_lines(model, old, new)]
-        lines += declared_lines(old.get("reservations", {}), model.reservations)
+        lines += declared_lines(old.get("reservations", {}), model.reservations, model.secrets)
         lines += _access_lines(model, before, after, old["accounts"], new["accounts"])
     return lines
 

@@ -118,6 +118,7 @@ def account_change_findings(plan: ClusterPlan) -> Iterator[Finding]:
     facts = observed.controller["access"]
     yield from hazard_findings(plan)
     yield from _user_findings(plan)
+    yield from plan.reservations.findings(plan.meaning)
     yield from reference_findings(model, plan.meaning, facts["names"], observed.verified, is_live=True)
     yield from group_findings(model, plan.meaning, facts["members"], observed.state_host)
     if change:

@@ -16,6 +16,8 @@ def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     """For a cluster in which nothing else changes."""
     accounts, controller = accounts_to_declare(plan), ControllerStages(plan.observed)
     steps = [controller.lock]
+    if vaulted := plan.model.secrets.names():
+        steps.append({"do": "remember_vaulted", "vaulted": vaulted})
     if scope := scope_of(plan):
         steps.append({"do": "begin", "scope": scope, "pending": {}})
     if accounts is None:

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from ...._host.commands import HostError
-from ...protocol.controller_steps import AccountsStep
+from ...protocol.controller_steps import AccountsStep, RememberVaulted
 from ..store import journal
 from . import change, sacctmgr, safeguards
 from .context import Controller, StepTable
+
+
+def remember_vaulted(controller: Controller, step: RememberVaulted) -> None:
+    """It only adds to the record, because the cluster's files stay, and the run may not have read their variables."""
+    with journal.editing(controller.run) as record:
+        known = record.get("vaulted", [])
+        record["vaulted"] = [*known, *(each for each in step["vaulted"] if each not in known)]
 
 
 def declare_accounts(controller: Controller, step: AccountsStep) -> None:
@@ -53,6 +60,7 @@ def restore_accounts(controller: Controller, step: AccountsStep) -> None:
 
 
 STEPS: StepTable = {
+    "remember_vaulted": remember_vaulted,
     "declare_accounts": declare_accounts,
     "declare_awaited_limits": declare_awaited_limits,
     "verify_accounts": verify_accounts,

@@ -10,6 +10,7 @@ from itertools import combinations
 
 from .....module_utils._findings import Place, did_you_mean
 from .....module_utils._slurm.conf.config import Config
+from .....module_utils._slurm.conf.meaning import meaning
 from .....module_utils._slurm.conf.values import split, to_seconds
 from .....module_utils._slurm.hostlist import expand, fold
 from .....module_utils._slurm.reservations.settings import (
@@ -35,11 +36,13 @@ from ...inventory.groups import short_name
 from ...inventory.spelling import names_in, text_of
 from ...model.members import EVERY_NODE, Membership
 from ...model.model import Model
+from ..reserved_time import blockages
 from .part import Part
 
 VARIABLE = "slurm_reservations"
 # Slurm separates a job's reservations with commas, and its database takes no quotes.
 _NAME = re.compile(r"[\w.:/+@%#()-]+")
+_AMOUNT = re.compile(r"(?i)(cpu|node|mem|(gres|licenses?|bb)[/:]\S+?)([=:]\d\w*)?")
 _COUNTS = ("NodeCnt", "CoreCnt")
 _REPLACING = ("REPLACE", "REPLACE_DOWN")
 # Keys and flags that Slurm refuses together.
@@ -66,7 +69,7 @@ class Reservations(Part):
         return bool(self._merged.entries())
 
     def complete(self, model: Model) -> Config:
-        self._model = model
+        self._model, self._files = model, meaning(model.config, self.facts.version)
         model.merged[VARIABLE] = self._merged
         for name, entry in self._merged.entries().items():
             if not _NAME.fullmatch(name):
@@ -74,6 +77,8 @@ class Reservations(Part):
             elif is_map_or_null(f"{VARIABLE}.{name}", entry, self.cluster.findings):
                 self._add(name, entry)
         self._check_overlaps()
+        for blockage in blockages(self._files, model.reservations, datetime.now()):
+            self._warning("reservation-blocks-jobs", str(blockage), self._merged.data[blockage.reservations[0]].place)
         return model.config
 
     def _add(self, name: str, entry: Value) -> None:
@@ -136,6 +141,8 @@ class Reservations(Part):
             return "Slurm either admits the names in a list, or denies them. Give all of them a minus, or none."
         if key not in ("Comment", "Nodes", "Flags") and " " in text and not key.endswith("Time"):
             return "It holds a space. Separate items with commas, or write a list."
+        if key.startswith("TRES") and (odd := [item for item in split(text) if not _AMOUNT.fullmatch(item)]):
+            return f"Slurm cannot reserve {odd[0]}. Write an amount such as cpu=4, node=1 or gres/gpu=2."
         if key == "Flags":
             for flag, value in flags_of({key: text}).items():
                 if flag not in FLAGS:
@@ -160,6 +167,11 @@ class Reservations(Part):
             known = {*model.nodes, *map(short_name, self.cluster.compute)}
             if unknown := fold(set(names_in(settings["Nodes"], Place(""), [])) - known):
                 yield "Nodes", f" names {unknown}, which the cluster lacks. Correct Nodes."
+        # A plugin or a dynamic node may bring others.
+        if "Features" in settings and not (model.setting("NodeFeaturesPlugins") or model.setting("MaxNodeCount")):
+            features = {name for node in self._files.nodes.values() for name in split(node.get("Features", ""))}
+            for name in sorted(set(re.findall(r"(?<![*\w])[\w.:=+-]+", settings["Features"])) - features):
+                yield "Features", f" needs the feature {name}, which no node has.{did_you_mean(name, features)}"
         counts = licenses_of(model.setting("Licenses"))
         for name, count in licenses_of(settings.get("Licenses", "")).items():
             # One with a server is in the database, and one with nodes in resources.yaml.
