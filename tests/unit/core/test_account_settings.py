@@ -160,6 +160,12 @@ def test_a_suspended_user_is_barred_and_holds_no_privilege(render):
     assert accounts["user"]["ada"]["AdminLevel"] == ""
 
 
+@pytest.mark.parametrize("is_suspended", [True, False])
+def test_a_user_who_was_added_by_hand_needs_no_account_to_be_suspended(render, is_suspended):
+    rendering = render(f"slurm_users: {{zed: {{suspended: {is_suspended}}}}}")
+    assert (declared(rendering)["user"], bool(rendering.models[0].roster["suspended"])) == ({}, is_suspended)
+
+
 HEADINGS = {
     "qos": "In `slurm_qos`",
     "association": "In `slurm_accounts`, in `slurm_users`, and under each of a user's `accounts`",

@@ -448,3 +448,8 @@ def test_what_an_account_inherits_anew_is_said_again_from_the_top_down():
         "modify account where name=d set MaxJobs=-1 QOS=+x",
         "modify account where name=c set QOS=",
     ]
+
+
+def test_a_suspension_of_a_name_that_nobody_has_is_noted():
+    request = {**plain_request("c", NOTHING), "roster": roster(suspended=["no-such-user"])}
+    assert sacctmgr.notes(request, {}, None)["unknown"] == ["no-such-user"]

@@ -87,12 +87,12 @@ def test_one_who_leaves_a_group_counts_as_a_leaver():
 def host(monkeypatch):
     """Gives this process a directory that lists no users, and has the group g with the number 7."""
 
-    def resolve(listed, gids, earlier=None, known=(), source="ldap"):
+    def resolve(listed, gids, earlier=None, known=(), source="ldap", lists=()):
         def entry(name):
             return grp.struct_group((name, "x", 7, {"g": listed}[name if listed is not None else ""]))
 
         monkeypatch.setattr(grp, "getgrnam", entry)
-        monkeypatch.setattr(pwd, "getpwall", list)
+        monkeypatch.setattr(pwd, "getpwall", lambda: [pwd.getpwnam(name) for name in lists])
         monkeypatch.setattr(pwd, "getpwnam", lambda name: pwd.struct_passwd((name, "x", 9, gids[name], "", "/", "")))
         monkeypatch.setattr(unix_groups, "_sources", lambda: {"files", source})
         return unix_groups.resolve(["g"], {"g": earlier} if earlier else {}, lambda: known)["g"]
@@ -115,3 +115,9 @@ def test_only_an_answer_takes_a_member_away(host):
 def test_a_group_that_no_account_names_is_forgotten():
     review, _, _ = review_of({"g": group("ada"), "earlier": group("bo")})
     assert list(review.record()["groups"]) == ["g"]
+
+
+@pytest.mark.parametrize(("shown", "staying"), [("a-service", ["ada", "bo"]), ("bo", ["bo"])])
+def test_only_another_member_shows_that_a_directory_lists_its_users(host, shown, staying):
+    earlier = group("ada", "bo", looked_up=["ada", "bo"])
+    assert host([], {shown: 7 if shown == "bo" else 8}, earlier, lists=[shown])["members"] == staying

@@ -191,6 +191,8 @@ class Review:
         later = _laid_over(self.live, self._wanted)
         for name, row in later["account"].items():
             later["account"][name] = {**row, "Coordinators": self._coordinators.after(name, self._gone)}
+        for key in self._closing.keys() & self._open.keys():
+            later["association"][key] = {**later["association"][key], **BAR}
         dropped = self._dropped["qos"].keys() - self._removals.needed_qos
         leaving = {key for key in self._was_shut.union(self._dropped["association"]) if not key.endswith("||")}
         leaving -= self._open.keys()

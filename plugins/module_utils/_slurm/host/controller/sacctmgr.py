@@ -272,7 +272,7 @@ def _unknown_users(request: AccountsRequest, review: Review | None) -> list[str]
     known = set(software.local_entries("passwd")).union(*listed)
     return [
         name
-        for name in request["declared"]["user"]
+        for name in dict.fromkeys((*request["declared"]["user"], *request["roster"]["suspended"]))
         if name not in known and spellings.get(name) not in known
         if not any(map(software.account, {name, spellings.get(name, name)}))
     ]

@@ -23,7 +23,7 @@ from ...protocol.surveys import UnixGroup
 from .sssd import Sssd
 
 # The sources in nsswitch.conf that are always there, and list all their users.
-_LOCAL_SOURCES = {"files", "altfiles", "compat", "db", "extrausers", "systemd"}
+_LOCAL_SOURCES = {"files", "compat", "systemd"}
 
 
 def resolve(
@@ -31,7 +31,7 @@ def resolve(
 ) -> dict[str, UnixGroup]:
     """`former` has the members that the last run found, and `known_users` gives more names that are worth a lookup."""
     entries = {name: entry for name in names if (entry := _entry(name))}
-    resolver = _Resolver(entries.values(), known_users)
+    resolver = _Resolver(entries.values(), former.values(), known_users)
     found: dict[str, UnixGroup] = {}
     for name in sorted(names):
         nobody: UnixGroup = {"members": None, "looked_up": [], "unconfirmed": [], "unfit": [], "fault": ""}
@@ -48,7 +48,12 @@ def _entry(name: str) -> grp.struct_group | None:
 
 
 class _Resolver:
-    def __init__(self, entries: Iterable[grp.struct_group], known_users: Callable[[], Iterable[str]]) -> None:
+    def __init__(
+        self,
+        entries: Iterable[grp.struct_group],
+        former: Iterable[UnixGroup],
+        known_users: Callable[[], Iterable[str]],
+    ) -> None:
         self._entries = list(entries)
         self._known_users = known_users
         self._local_users = software.local_entries("passwd")
@@ -57,7 +62,10 @@ class _Resolver:
         self._sssd = Sssd() if "sss" in self._directories else None
         # Each user's primary group, which is None for a name that does not resolve.
         self._gids: dict[str, int | None] = {user.pw_name: user.pw_gid for user in reversed(pwd.getpwall())}
-        self._enumerates = bool(self._gids.keys() - self._local_users)
+        # systemd lists users of its own, so only an earlier member shows that the one directory answers and lists.
+        self._enumerates = len(self._directories) == 1 and not self._gids.keys().isdisjoint(
+            name for group in former for name in group["members"] or () if name not in self._local_users
+        )
         gids = {entry.gr_gid for entry in self._entries}
         self._in_ldap = defaultdict(set, self._sssd.users_by_gid(gids) if self._sssd else {})
 

@@ -99,9 +99,11 @@ class Accounts(Part):
         if default and not accounts and default not in self._groups:
             accounts = {default: Value({}, entry.place)}
         own = {**user, **settings["association"], **bar}
-        if self._groups and (own or not accounts):
+        # Whom it suspends, or no longer does, may have been added by hand.
+        needs_account = not accounts and not _field(entry, "suspended")
+        if self._groups and (own or needs_account):
             roster["own"][name] = own
-        if (default and default not in {*accounts, *self._groups}) or not (accounts or self._groups or bar):
+        if (default and default not in {*accounts, *self._groups}) or (needs_account and not self._groups):
             self._fail(f"{label} needs `accounts: [name]`, with its DefaultAccount among them.", entry.place)
         elif accounts:
             first = default if default in accounts else next(iter(accounts))
