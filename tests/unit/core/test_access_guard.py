@@ -270,6 +270,8 @@ def test_a_pending_job_is_named_where_a_change_of_accounts_strands_it(inventory,
         (partitions(own={"AllowAccounts": "physics"}), ["ada gains the partition own", "bob loses the partition own"]),
         (users(ada={"AdminLevel": "Operator"}), ["ada gains the privilege Operator"]),
         (accounts(bio={"Coordinators": ["bob"]}), ["bob gains the role of coordinator in bio"]),
+        (users(ada={"suspended": True}), ["for ada, Slurm accepts no new job, because of a suspension"]),
+        (partitions(batch={"AllowAccounts": "all", "AllowQos": "All", "AllowGroups": "all"}), []),
         (users(bob=None), ["bob loses the account bio; the partitions batch, own; the QOS normal"]),
         (
             accounts(physics={"DefaultQOS": "high"}),

@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ....module_utils._secrets import HIDDEN
+from ....module_utils._slurm.accounts.former_accounts import BAR
 from ....module_utils._wording import grouped, some, some_lines
 from ..._inventory.hiding import Secrets
 from ..access.summary import Landing, LimitChange, Right
@@ -52,7 +53,8 @@ class Wording:
         ]
         if found and change.job_filter:
             found.append(f"what {change.job_filter} then does to a job cannot be known")
-        return [f"access: {line}" for line in found]
+        # The resources of a vaulted limit all read alike.
+        return [f"access: {line}" for line in dict.fromkeys(found)]
 
     def stops(self, with_outsiders: bool = False) -> Iterator[Stopped]:
         """The likeliest mistake comes first. Whoever is sent away is left out."""
@@ -110,9 +112,15 @@ class Wording:
             yield f"for {self.who(users)}, the partition {partition} is open {needed}"
 
     def _of_limits(self) -> Iterator[str]:
-        """Those of slurm.conf are left out, because the plan has them among the settings."""
-        changed = self._change.changes.limits
-        by_name = grouped((origin.name, each) for each in changed if (origin := _origin(each)).entity in _IN_DATABASE)
+        """Those of slurm.conf are among the plan's settings, and a suspension has a line of its own."""
+        changed: dict[LimitChange, list[str]] = {}
+        suspended = set(self._change.suspended)
+        for each, all_users in self._change.changes.limits.items():
+            origin = _origin(each)
+            concerned = [user for user in all_users if origin.name not in BAR or user not in suspended]
+            if concerned and origin.entity in _IN_DATABASE:
+                changed[each] = concerned
+        by_name = grouped((_origin(each).name, each) for each in changed)
         for name, own in sorted(by_name.items()):
             own.sort(key=lambda each: (-len(changed[each]), _origin(each)))
             shown = own if len(own) <= _LINES else own[: _LINES - 2]

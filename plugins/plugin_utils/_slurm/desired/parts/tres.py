@@ -71,7 +71,7 @@ class TrackedResources(Part):
             has_types = any(each.startswith(f"{plain}:") for each in known) and not model.setting("MaxNodeCount")
             if (lower if has_types else plain) in known:
                 continue
-            hint = did_you_mean(lower, sorted(known))
+            hint = did_you_mean(lower, sorted(each for each in known if not each.endswith(_MEASURED)))
             if lower.startswith("gres/") and not self.cluster.nodes_with("slurm_detect_gpus"):
                 self._warning("value-ignored", f"No node has {name}, so this has no effect.{hint}", place)
             # slurmdbd serves the licences with an @.
