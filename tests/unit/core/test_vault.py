@@ -45,6 +45,15 @@ LAYERS = {
     "slurm_accounts": {"physics": {"Description": "zqxabout zqxthis"}},
     "slurm_users": {"ada": {"accounts": {"physics": {"MaxWall": Secret("7919")}}}},
     "slurm_qos": {"short": {"Description": "zqxshort"}},
+    "slurm_reservations": {
+        "visit": {
+            "StartTime": "now",
+            "Duration": Secret("7919"),
+            "Nodes": "n2",
+            "Users": "zqxguest",
+            "Comment": "a zqxdeal",
+        }
+    },
     "slurm_files": {"open.sh": {"content": "#!/bin/sh\necho zqxscript\n", "mode": "0755"}},
     "slurm_packages": {"extra": ["zqxpackage"]},
     "slurm_os_map": {"Debian": {"slurm_config": {"TmpFS": "/zqxtmp"}}},
