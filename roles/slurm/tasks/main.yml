@@ -27,6 +27,8 @@
 # - Lock the cluster, rehearse and check the jobs
 #     On the controller: lock, parse_files, check_test_user, rehearse, try_submissions, begin, count_work,
 #     keep_partitions. If it fails: A or B.
+# - Move reservations off the nodes and partitions that go
+#     On the controller: move_reservations. If it fails: C.
 # - Get the munge key
 #     On the controller. If it fails: C or D.
 # - Install the munge key
@@ -37,7 +39,7 @@
 #     On any host: await_conversion, retire, decode_credential, write_files, install_key, open_ports, prepare_database,
 #     enable. If it fails: C or D.
 # - Stop slurmctld and write its files
-#     On the controller, backup controllers: stop, write_files, install_key. If it fails: D.
+#     On the controller, backup controllers: stop, write_files, install_key. If it fails: C.
 # - Check that the external database holds the cluster
 #     On the database host: check_external_database. If it fails: E.
 # - Restart the daemons that go before slurmctld
@@ -46,13 +48,13 @@
 # - Declare accounts, users and QOS
 #     On the controller: declare_accounts. If it fails: C or D.
 # - Go on with the database's job numbers
-#     On the controller: mend_queue. If it fails: D or E.
+#     On the controller: mend_queue. If it fails: C or E.
 # - Restart slurmctld
 #     On the controller, backup controllers: restart. If it fails: C or D or E.
 # - Reconfigure the running daemons
-#     On the controller: reconfigure. If it fails: D.
+#     On the controller: reconfigure. If it fails: C.
 # - Restore the partitions' states
-#     On the controller: restore_partitions. If it fails: D.
+#     On the controller: restore_partitions. If it fails: C.
 # - Restart the daemons that go after slurmctld
 #     On backup controllers, login and REST hosts, compute nodes: restart. If it fails: C or D.
 # - Verify the change
@@ -63,7 +65,7 @@
 # - Retire the hosts in slurm_retired
 #     On compute nodes: retire, depart. If it fails: G.
 # - Record the change
-#     On the controller: record_accounts, finish. If it fails: G.
+#     On the controller: declare_reservations, record_accounts, finish, confirm_reservations. If it fails: G or H.
 #
 # A failure on a server fails its stage. Other hosts may fail as far as the operation tolerates.
 #
@@ -75,11 +77,7 @@
 # - Resume drained nodes and release the lock
 #     On the controller: unlock.
 #
-# C. The summary says: The run failed, and there are no previous files to go back to. Slurm may not be running.
-# - Resume drained nodes and release the lock
-#     On the controller: unlock.
-#
-# D. The summary says: The change failed and was undone: the cluster runs on its previous files.
+# C. The summary says: The change failed and was undone: the cluster runs on its previous files.
 # - Check that the rollback loses no job
 #     On the controller: guard_rollback, keep_partitions.
 # - Restore the database hosts
@@ -89,7 +87,11 @@
 # - Restore the other hosts
 #     On the database host, login and REST hosts, compute nodes: stop, put_files, restore_files, restart, start.
 # - Verify the rollback
-#     On the controller: verify_rollback, restore_accounts, finish_rollback, unlock.
+#     On the controller: verify_rollback, restore_reservations, restore_accounts, finish_rollback, unlock.
+#
+# D. The summary says: The run failed, and there are no previous files to go back to. Slurm may not be running.
+# - Resume drained nodes and release the lock
+#     On the controller: unlock.
 #
 # E. The summary says: The run failed. It had changed none of Slurm's files, so nothing was undone.
 # - Start slurmctld again
@@ -102,6 +104,10 @@
 #     On the controller: unlock.
 #
 # G. The summary says: The change is in place, but could not be recorded on the controller.
+# - Resume drained nodes and release the lock
+#     On the controller: unlock.
+#
+# H. The summary says: The change is in place, apart from what has failed above.
 # - Resume drained nodes and release the lock
 #     On the controller: unlock.
 
