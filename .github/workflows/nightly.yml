@@ -18,6 +18,7 @@ jobs:
       matrix:
         # test-ansible has the oldest and the newest ansible-core.
         target:
+          - access-judge
           - adopt-live
           - browser
           - slurm-judge

@@ -48,6 +48,16 @@ VALID = {
     "slurm_accounts": {"a": {"Parent": "b", "GrpTRES": {"cpu": 1}}, "b": {"Fairshare": 2, "QOS": ["normal"]}},
     "slurm_users": {"u": {"DefaultAccount": "root", "accounts": {"root": {"Partition": "batch", "MaxJobs": 1}}}},
     "slurm_qos": {"q": {"MaxTRES": {"cpu": 1}, "UsageFactor": 0.5, "Flags": ["DenyOnLimit"], "MaxWall": "1:00"}},
+    "slurm_reservations": {
+        "r": {
+            "StartTime": "2030-10-07T14:00",
+            "Duration": "02:00:00",
+            "Flags": ["WEEKLY"],
+            "Users": ["u"],
+            "NodeCnt": 1,
+        },
+        "s": {"StartTime": "now", "EndTime": "2030-10-07", "Accounts": ["root"], "groups": ["slurm_compute"]},
+    },
     "slurm_files": {"p": {"content": "#!/bin/sh\n", "mode": "0755", "setting": "Prolog"}, "q": {"src": "hosts"}},
     "slurm_packages": {"compute": ["slurmd"], "client": ["slurm-client"]},
     "slurm_os_map": {"Debian": {"slurm_config": {"KillWait": 1}, "slurm_gres_config": [{"AutoDetect": "nvml"}]}},

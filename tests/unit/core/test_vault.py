@@ -107,6 +107,7 @@ def test_nothing_that_is_printed_or_written_has_a_vaulted_value(site, tmp_path, 
     variables = json.loads(changed)
     variables["slurm_partitions"]["own"]["MaxTime"] = Secret("7907")
     variables["slurm_users"]["ada"]["accounts"]["physics"]["MaxWall"] = Secret("7907")
+    variables["slurm_reservations"]["visit"]["Duration"] = Secret("7907")
     variables["slurm_config"]["KillWait"] = LAYERS["slurm_config"]["KillWait"]
     for name in ("slurm_node_config", "slurm_topology"):
         variables[name] = LAYERS[name]

@@ -50,7 +50,7 @@ class QueuedJob(NamedTuple):
         obstacles, job = [], self
         for partition in self.partitions:
             held = job.held_by(partition)
-            obstacles.append(held or job._over_a_limit(partition))
+            obstacles.append(held or job.over_a_limit(partition))
             if obstacles[-1] is None:
                 return self.verdict_in(partition, True, None)
             job = job if held else job.after_trying(partition)
@@ -175,7 +175,7 @@ class QueuedJob(NamedTuple):
         given = self._search(partition, self._fitted(partition))
         return Counter(asked_for(self.request, partition)) | Counter({} if isinstance(given, Obstacle) else given)
 
-    def _over_a_limit(self, partition: Partition) -> Obstacle | None:
+    def over_a_limit(self, partition: Partition) -> Obstacle | None:
         given = self._search(partition, self._fitted(partition))
         if isinstance(given, Obstacle):
             return given

@@ -50,8 +50,12 @@ class Cluster:
     def with_own_findings(self) -> Cluster:
         """The same cluster with an empty list of findings, for a caller that returns what it finds."""
         separate = copy.copy(self)
-        separate.findings, separate._merged = [], {}
+        separate.forget_findings()
         return separate
+
+    def forget_findings(self) -> None:
+        """A merge that is remembered would not report its findings again, so those go too."""
+        self.findings, self._merged = [], {}
 
     def merged_once(self, variable: str, system: System) -> tuple[Value, list[Finding]]:
         """With the faults of its layers. Several parts read the same variable, which may have thousands of users."""
