@@ -1,7 +1,7 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts
+.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts bench-layers
 
-bench: bench-live bench-accounts bench-offline bench-growth yarn-speed
+bench: bench-live bench-accounts bench-offline bench-growth bench-layers yarn-speed
 
 bench-offline: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.offline
@@ -18,3 +18,11 @@ bench-change: setup
 
 bench-accounts: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.accounts
+
+# package.mk, which is read later, says how the other releases are installed. They need micromamba.
+bench-layers: setup .lab/tools/community .lab/tools/ansible-2.16 .lab/tools/newest
+	$(BIN)/python -m tests.bench.layers .lab/tools/community .venv .lab/tools/ansible-2.16 .lab/tools/newest
+
+# The package ansible has community.general, and this release of that still runs on ansible-core 2.16.
+.lab/tools/community: | setup
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ 'ansible==12.*'

@@ -8,6 +8,8 @@
     - name: Show each value, where it was set, and what it overrode
       batchyard.cluster._explain:
         name: "{{ explain | default('') }}"
+        host: "{{ explain_host | default('') }}"
+        role: "{{ explain_role | default('') }}"
         slurm_submitter: "{{ slurm_submitter | default('') }}"
         slurm_submitter_groups: "{{ slurm_submitter_groups | default('') }}"
         slurm_submitter_job: "{{ slurm_submitter_job | default('') }}"

@@ -18,7 +18,9 @@ _PIECE = re.compile(
 )
 _FILE = re.compile(r"# (\S+)( \(add these lines\))?\n")
 _CODE = re.compile(r"(?m) \[([a-z]+(?:-[a-z]+)+)\]$")
-_OFFLINE_PLAYBOOK = re.compile(r"batchyard\.cluster\.(render|diff|explain|validate|adopt .*adopt_src)\b")
+_OFFLINE_PLAYBOOK = re.compile(
+    r"batchyard\.cluster\.(render|diff|explain|validate|adopt .*adopt_src)\b| --connection local\b"
+)
 
 
 @dataclass

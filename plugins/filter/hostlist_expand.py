@@ -14,8 +14,8 @@ description:
   - A malformed hostlist, or one of more than 1,000,000 names, is an error.
 options:
   _input:
-    description: A hostlist, such as V(compute[0-9,80,100-110]).
-    type: str
+    description: A hostlist, such as V(compute[0-9,80,100-110]), or a list of hostlists.
+    type: raw
     required: true
 seealso:
   - plugin: batchyard.cluster.hostlist_fold
@@ -31,6 +31,10 @@ EXAMPLES = r"""
 - name: Keep the padding of the low bound
   ansible.builtin.assert:
     that: "'n[09-10],login' | batchyard.cluster.hostlist_expand == ['n09', 'n10', 'login']"
+
+- name: Expand each item of a list
+  ansible.builtin.assert:
+    that: "['c[1-2]', 'login'] | batchyard.cluster.hostlist_expand == ['c1', 'c2', 'login']"
 """
 
 RETURN = r"""
@@ -40,23 +44,31 @@ _value:
   elements: str
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._slurm.hostlist import HostlistError, expand
+from ..module_utils._slurm.hostlist import MAX_NAMES, HostlistError, count, expand
 from ..plugin_utils._ansible.ansible_releases import filter_input
 
 
-def hostlist_expand(text: object) -> list[str]:
-    text = filter_input(text)
-    if not isinstance(text, str):
-        raise AnsibleFilterError(
-            f"hostlist_expand takes a hostlist as text, such as 'n[1-4]', not {text!r:.80}. "
-            "Quote it, or join a list with commas first."
-        )
+def hostlist_expand(given: object) -> list[str]:
+    items = filter_input(given)
+    if isinstance(items, (str, bytes, Mapping)) or not isinstance(items, Iterable):
+        items = [items]
+    hostlists, total = [], 0
     try:
-        return expand(text)
+        for text in map(filter_input, items):
+            if not isinstance(text, str):
+                raise AnsibleFilterError(
+                    f"hostlist_expand takes a hostlist as text, such as 'n[1-4]', or a list of them, not {text!r:.80}. "
+                    "Quote a number; flatten a nested list."
+                )
+            # Each item is read alone, so that a bracket which one leaves open is not closed by the next.
+            if (total := total + count(text)) > MAX_NAMES:
+                raise HostlistError(f"The hostlists have more than {MAX_NAMES:,} names. Check their ranges for a typo.")
+            hostlists.append(text)
+        return [name for text in hostlists for name in expand(text)]
     except HostlistError as error:
         raise AnsibleFilterError(str(error)) from None
 

@@ -17,14 +17,17 @@ description:
   - A doubled sign, as in C(g++), is part of the key's name. Write any other name that ends in C(+), C(-) or C(!) with
     C(!) after it, so that C(A+!) sets the key C(A+).
   - A map where a non-map was, or the reverse, is an error that names both layers. The layers are never changed.
+  - Removing a key, an item or a record that no lower layer has gives a warning.
 notes:
   - The filter P(ansible.builtin.from_yaml#filter) turns a blank key into null before this filter sees it, so that key
     deletes. Load a layer's file with C(vars_files) or M(ansible.builtin.include_vars) instead.
 options:
   _input:
-    description: The layers, lowest first. A null or C(omit) in place of a layer is skipped.
+    description:
+      - The layers, lowest first. A null or C(omit) in place of a layer is skipped.
+      - Each is a map, or where O(merge_by) is one key, each may be a list of records.
     type: list
-    elements: dict
+    elements: raw
     required: true
   slurm_keys:
     description:
@@ -32,6 +35,14 @@ options:
         settings. All other keys are always exact.
     type: bool
     default: true
+  merge_by:
+    description:
+      - The key by which lists of records are merged, such as V(name). It holds for every list whose records have that
+        key. Or a map from a list's own key, or the end of its dotted path, to the key of its records.
+      - A record is merged, as a map, into the inherited one of the same name. A new one is appended.
+      - With V(name) as the key, a record that has C(name-) in its place removes the inherited record, and one that has
+        C(name!) replaces it whole. The list C(Key-) may hold just the names to remove.
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -41,12 +52,20 @@ EXAMPLES = r"""
   vars:
     base: {SlurmUser: slurm, Features: [ib], MailProg: /bin/mail}
     site: {slurmuser: foo, Features+: [a100], MailProg: null}
+
+- name: Change one record of a list, and remove another
+  ansible.builtin.assert:
+    that: "[base, site] | batchyard.cluster.merge_layers(merge_by='name') == expected"
+  vars:
+    base: {users: [{name: ada, uid: 1001, shell: bash}, {name: bob, uid: 1002}]}
+    site: {users: [{name: ada, shell: zsh}], users-: [bob]}
+    expected: {users: [{name: ada, uid: 1001, shell: zsh}]}
 """
 
 RETURN = r"""
 _value:
-  description: The merged map.
-  type: dict
+  description: The merged map, or the merged list where the layers are lists.
+  type: raw
 """
 
 from collections.abc import Callable
@@ -54,43 +73,69 @@ from typing import Any
 
 import jinja2
 from ansible.errors import AnsibleFilterError
+from ansible.module_utils.parsing.convert_bool import boolean
 from jinja2.runtime import Context
 
-from ..module_utils._findings import Finding, Place
-from ..plugin_utils._ansible.ansible_releases import filter_input
-from ..plugin_utils._inventory.filter_layers import LayerReader, is_list, result_of
-from ..plugin_utils._inventory.options import truth
-from ..plugin_utils._layers.merge import merge
-from ..plugin_utils._layers.rules import Rules
-from ..plugin_utils._layers.value import TooLarge
-from ..plugin_utils._slurm.inventory.variables import AnywhereRules
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._ansible.ansible_releases import filter_input, is_omit, loader_of_filter, variables_of_filter
+    from ..plugin_utils._inventory.stack import Stack, Surroundings, is_list, report
+    from ..plugin_utils._layers.merge import result_of
+    from ..plugin_utils._layers.records import BadMergeBy, MergeBy
+    from ..plugin_utils._layers.rules import Rules
 
 _USAGE = "merge_layers takes a list of maps, lowest first: [defaults, site] | batchyard.cluster.merge_layers"
-_ONE_ARGUMENT = f"{_USAGE}. Put every layer into that list. Its only argument is slurm_keys, which is true or false."
+_ARGUMENTS = f"{_USAGE}. Put every layer into that list. Its arguments are slurm_keys, true or false, and merge_by."
 
 
-def merge_layers(layers: object, slurm_keys: bool = True, context: Context | None = None) -> Any:
+def merge_layers(
+    layers: object, slurm_keys: bool = True, merge_by: object = None, surroundings: Surroundings | None = None
+) -> Any:
     layers = filter_input(layers)
     if not is_list(layers):
         raise AnsibleFilterError(_USAGE)
     try:
-        values = LayerReader(context).read(layers)
-    except TooLarge as limit:
-        raise AnsibleFilterError(f"A layer {limit}. Simplify it.") from None
-    findings: list[Finding] = []
-    merged = merge("", values, AnywhereRules() if slurm_keys else Rules(), findings)
-    if findings:
-        raise AnsibleFilterError("\n".join(f"{Place(each.file, each.line)}: {each.message}" for each in findings))
-    return result_of(merged)
+        stack = Stack("", MergeBy(merge_by), surroundings)
+    except BadMergeBy as failure:
+        raise AnsibleFilterError(str(failure)) from None
+    stack.add_given(layers, "layer")
+    for value in (entry.value for entry in stack.entries if not entry.value.is_map):
+        if not (value.is_list and isinstance(merge_by, str)):
+            kind = "a list" if value.is_list else "a single value"
+            advice = "Write it as a map of `name: value` lines. For lists of records, give merge_by one key."
+            raise AnsibleFilterError(f"{value.place}: A layer is {kind}. {advice}")
+    merged, findings = stack.merged(_slurms_rules() if slurm_keys and stack.has_special_keys else Rules())
+    report(findings, AnsibleFilterError)
+    return result_of(merged) if merged else {}
+
+
+def _slurms_rules() -> Rules:
+    """Slurm's tables take longer to import than most merges take, and change nothing for ordinary keys."""
+    with compiled_once():
+        from ..plugin_utils._slurm.inventory.variables import AnywhereRules
+
+    return AnywhereRules()
 
 
 @jinja2.pass_context
-def _as_filter(context: Context, layers: object, slurm_keys: object = True, *others: object) -> Any:
+def _as_filter(
+    context: Context,
+    layers: object,
+    slurm_keys: object = True,
+    *others: object,
+    merge_by: object = None,
+    **more: object,
+) -> Any:
     """`combine` takes its layers as arguments, so users try that here too."""
-    has_slurm_keys = truth(filter_input(slurm_keys))
-    if others or has_slurm_keys is None:
-        raise AnsibleFilterError(_ONE_ARGUMENT)
-    return merge_layers(layers, has_slurm_keys, context)
+    try:
+        has_slurm_keys = boolean(filter_input(slurm_keys))
+    except TypeError:
+        raise AnsibleFilterError(_ARGUMENTS) from None
+    if others or more:
+        raise AnsibleFilterError(_ARGUMENTS)
+    surroundings = Surroundings(loader_of_filter(context), variables_of_filter(context))
+    return merge_layers(layers, has_slurm_keys, None if is_omit(merge_by) else filter_input(merge_by), surroundings)
 
 
 class FilterModule:

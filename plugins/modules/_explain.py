@@ -16,6 +16,14 @@ options:
     description: A setting, node, partition or queue. Without one, everything that the inventory changes.
     type: str
     default: ""
+  host:
+    description: A host, for which O(name) is then a variable of the site's own roles.
+    type: str
+    default: ""
+  role:
+    description: The role whose defaults count for that host, or several with commas. By default, the one that has any.
+    type: str
+    default: ""
   slurm_submitter:
     description: A user, to show where that user may run Slurm jobs, and under which limits.
     type: str

@@ -20,10 +20,20 @@ description:
 options:
   path:
     description:
-      - The C(slurm.conf) to check, under any name.
+      - The C(slurm.conf) to check, under any name. Give this or O(content).
       - A file with the name of one of the other files, such as C(gres.conf), is checked alone, as that kind of file.
     type: path
-    required: true
+  content:
+    description:
+      - The text itself, such as a template's result. It is kept out of logs, because it may hold a password.
+      - Without O(dest) it is a C(slurm.conf) with no folder, so only its Includes of absolute paths are read.
+    type: str
+  dest:
+    description:
+      - Where O(content) will be installed. It is checked as if it were there, with the files beside it, and the name
+        says which kind of file it is. Nothing is written.
+      - The path need not exist. While it does not, as on a first install, a missing Include is only a warning.
+    type: path
   slurm_version:
     description:
       - The Slurm release to validate for, such as V(24.11) or V(23.02.8). Put it in quotes.
@@ -47,6 +57,13 @@ EXAMPLES = r"""
   batchyard.cluster.slurm_validate:
     path: /etc/slurm/slurm.conf
     slurm_version: "23.02"
+
+- name: Check a file before it is installed
+  batchyard.cluster.slurm_validate:
+    content: |
+      CgroupPlugin=autodetect
+      ConstrainCores=yes
+    dest: /etc/slurm/cgroup.conf
 
 - name: Learn what an upgrade would break, without failing
   batchyard.cluster.slurm_validate:
@@ -83,7 +100,7 @@ findings:
       description: The cause and the fix. It never shows a password.
       type: str
     file:
-      description: The file that has the problem.
+      description: The file that has the problem, or V(<content>).
       type: str
     line:
       description: The line, from 1. It is null when the whole file is meant.
@@ -97,7 +114,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._findings import ERROR, warning_lines
 from ..module_utils._slurm.conf.checks import check
-from ..module_utils._slurm.conf.reader import read_config
+from ..module_utils._slurm.conf.reader import read_config, read_content
 from ..module_utils._slurm.software.versions import parse_version, version_text
 
 _ERRORS_IN_SUMMARY = 20
@@ -114,9 +131,13 @@ def _pyyaml() -> ModuleType | None:
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "path": {"type": "path", "required": True},
+            "path": {"type": "path"},
+            "content": {"type": "str", "no_log": True},
+            "dest": {"type": "path"},
             "slurm_version": {"type": "str", "default": "24.11"},
         },
+        mutually_exclusive=[("path", "content"), ("path", "dest")],
+        required_one_of=[("path", "content")],
         supports_check_mode=True,
     )
     try:
@@ -126,7 +147,9 @@ def main() -> None:
 
     # A large file makes many small objects and no garbage, and looking for some would take a third of the time.
     gc.disable()
-    findings = check(read_config(module.params["path"], version, _pyyaml()), version)
+    path, content = module.params["path"] or module.params["dest"], module.params["content"]
+    config = read_config(path, version, _pyyaml(), text=content) if path else read_content(content or "", version)
+    findings = check(config, version)
     errors = [str(finding) for finding in findings if finding.severity == ERROR]
     result = {
         "changed": False,

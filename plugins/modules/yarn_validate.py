@@ -27,7 +27,9 @@ options:
     type: str
     default: "3.5"
   previous:
-    description: The file that the ResourceManager runs now. With it, the module also checks that a refresh would work.
+    description:
+      - The file that the ResourceManager runs now. With it, the module also checks that a refresh would work.
+      - If it does not exist, as on a first install, that is a warning, and so is a missing O(yarn_site).
     type: path
   yarn_site:
     description:

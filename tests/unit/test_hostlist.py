@@ -199,10 +199,19 @@ def test_natural_key():
         (hostlist_fold, ["n1", 2], "Quote a number"),
         (hostlist_fold, [["n1"]], "flatten"),
         (hostlist_fold, ["n[1-2]"], "contains '['"),
-        (hostlist_expand, ["n1"], "as text"),
+        (hostlist_expand, {"n1": 1}, "as text"),
+        (hostlist_expand, ["n1", ["n2"]], "flatten"),
+        (hostlist_expand, ["n[1", "2]"], "n[1"),
+        (hostlist_expand, [f"r{rack}n[1-50000]" for rack in range(21)], "more than 1,000,000"),
         (hostlist_expand, "n[2-1]", "runs backwards"),
     ],
 )
 def test_the_filters_explain_bad_input(plugin, value, message):
     with pytest.raises(AnsibleFilterError, match=re.escape(message)):
         plugin(value)
+
+
+def test_the_filter_expands_each_item_of_a_list():
+    assert hostlist_expand(["n[1-2],a", "", "n1"]) == ["n1", "n2", "a", "n1"]
+    assert hostlist_expand(iter(["n[1-2]"])) == ["n1", "n2"]
+    assert hostlist_expand([]) == []

@@ -12,7 +12,8 @@ from lab.podman import PODMAN
 from tests.live import OFFER_A_NEWER_BUILD, Site, eventually
 from tests.manual import HOW_TO, TUTORIAL, Command, File, Reader
 
-FOLLOWED_ELSEWHERE = {"manage-yarn-queues"}
+# The unit tests run all of the last two, which need no host.
+FOLLOWED_ELSEWHERE = {"manage-yarn-queues", "check-your-own-templates", "layer-your-own-role"}
 followed = set()
 
 

@@ -300,6 +300,10 @@ WARNINGS = {
     "refresh-needs-restart": Code(
         "A refresh does not change the resource calculator.", "Restart the ResourceManager after the refresh."
     ),
+    "first-install": Code(
+        "The previous file does not exist, so no refresh was checked. A missing yarn-site.xml is then left out too.",
+        "On a first install, nothing. Otherwise correct the path.",
+    ),
     "previous-invalid": Code(
         "Hadoop would refuse the previous file, so it cannot be the one in use. The refresh was not checked.",
         "Pass the file that the ResourceManager last loaded.",

@@ -91,6 +91,11 @@ def judge_documents(
 ) -> Verdict:
     """Judges files that xmlfile has read, and keeps the findings from reading them."""
     findings = list(document.findings)
+    if previous and previous.is_absent:
+        for absent in (each for each in (previous, site) if each and each.is_absent):
+            cause = "The file does not exist, so the new one was checked without it, as for a first install."
+            findings.append(finding("first-install", cause, Place(absent.file), "If this is none, correct the path."))
+        previous, site = None, None if site and site.is_absent else site
     if site:
         findings += [found for found in site.findings if found.severity == ERROR]
     is_readable = not has_errors(findings)

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from ansible import constants, context
@@ -21,15 +23,21 @@ from ansible.inventory.helpers import sort_groups
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.vault import VaultLib, is_encrypted_file
 from ansible.playbook.play import Play
+from ansible.playbook.task import Task
 from ansible.plugins import vars as built_in_plugins
 from ansible.plugins.loader import action_loader, vars_loader
 from ansible.utils.vars import combine_vars
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
+from ansible.vars.plugins import _plugin_should_run
 
-from .ansible_releases import facts_of, literal
+from .ansible_releases import facts_of, literal, variables_in_file
 
 _NEEDS_TERMINAL = re.compile(r"\bsudo\b.*\b(?:tty|terminal)\b", re.IGNORECASE)
+# The parts of Ansible that evaluate Jinja for a task or a play.
+_EVALUATING = ("ansible.executor.", "ansible.playbook.", "ansible.plugins.strategy", "ansible.vars.manager")
+_ROLE_EXTENSIONS = (".yml", ".yaml", ".json")
+_lent_tasks: list[Any] = []
 
 
 def inventory_of(manager: Any) -> Any:
@@ -89,6 +97,114 @@ def has_other_vars_plugins() -> bool:
     enabled = {name.removeprefix("ansible.builtin.") for name in constants.VARIABLE_PLUGINS_ENABLED}
     folders = {os.path.dirname(path) for path in vars_loader.all(path_only=True)}
     return enabled != {"host_group_vars"} or folders != {os.path.dirname(built_in_plugins.__file__)}
+
+
+def vars_plugins() -> Iterator[Any]:
+    """Those that Ansible asks for each task, in its order. None stands for host_group_vars."""
+    for name in list(vars_loader._plugin_instance_cache):
+        plugin = vars_loader.get(name)
+        if plugin and plugin.ansible_name.removeprefix("ansible.builtin.") == "host_group_vars":
+            yield None
+        elif plugin and (_plugin_should_run(plugin, "task") or _plugin_should_run(plugin, "inventory")):
+            yield plugin
+
+
+def playbook_folders(manager: Any, task: Any) -> list[str]:
+    """Where Ansible looks for group_vars beside the playbook. An ad hoc command has no such folder."""
+    if task and constants.PLAYBOOK_VARS_ROOT != "top":
+        return list(task.get_search_path()[: None if constants.PLAYBOOK_VARS_ROOT == "all" else 1])
+    return [manager._loader.get_basedir()] if manager.safe_basedir else []
+
+
+def running() -> tuple[Any, Any]:
+    """The play and the task for which Jinja is being evaluated, or None. Ansible tells a lookup neither.
+
+    A worker's task would not do, because Ansible's main process evaluates Jinja too, such as a task's name.
+    """
+    if _lent_tasks:
+        return _lent_tasks[-1].get_play(), _lent_tasks[-1]
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_globals.get("__name__", "").startswith(_EVALUATING):
+            names = frame.f_locals
+            found = [names.get(name) for name in ("self", "task", "handler", "original_task", "play")]
+            for each in (*found, getattr(found[0], "_task", None)):
+                if isinstance(each, Task):
+                    return each.get_play(), each
+                if isinstance(each, Play):
+                    return each, None
+        frame = frame.f_back
+    return None, None
+
+
+@contextmanager
+def as_if_running(manager: Any, folder: str, roles: Sequence[str]) -> Iterator[Any]:
+    """Meanwhile lookups see the task that this gives. It follows the roles, in a playbook that lies in the folder."""
+    loader = manager._loader
+    own = loader.get_basedir()
+    loader.set_basedir(folder)
+    try:
+        tasks = [{"ansible.builtin.meta": "noop"}]
+        play = Play.load({"hosts": "all", "roles": list(roles), "tasks": tasks}, manager, loader)
+        _lent_tasks.append(play.tasks[0].block[0])
+        yield _lent_tasks[-1]
+    finally:
+        _lent_tasks.clear()
+        loader.set_basedir(own)
+
+
+def role_defaults(play: Any, task: Any) -> Iterator[Mapping[str, Any]]:
+    """Each file of defaults that the task sees, lowest first. One that counts twice comes twice."""
+    roles = _public_roles(play)
+    if task and task._role:
+        roles += [*task._role.get_all_dependencies(), *(task.get_dep_chain() or ()), task._role]
+    for role in roles:
+        yield from _role_files(role, "defaults", role._default_vars)
+
+
+def role_and_task_variables(play: Any, task: Any) -> Iterator[Mapping[str, Any]]:
+    """Each set that ranks between vars_files and include_vars, lowest first."""
+    for role in _public_roles(play):
+        yield from _role_files(role, "vars", role._role_vars)
+    if task and task._role:
+        for parent in task.get_dep_chain() or ():
+            yield parent.vars
+            yield from _role_files(parent, "vars", parent._role_vars)
+        for role in (*task._role.get_all_dependencies(), task._role):
+            yield from _role_files(role, "vars", role._role_vars)
+        yield task._role.vars
+    yield from (each.vars for each in _from_outermost(task))
+
+
+def variables_set_by_tasks(manager: Any, host: str) -> list[Mapping[str, Any]]:
+    """What include_vars gave the host, and then set_fact and register."""
+    return [manager._vars_cache.get(host, {}), manager._nonpersistent_fact_cache.get(host, {})]
+
+
+def parameters(task: Any) -> Iterator[Mapping[str, Any]]:
+    """Those of the task's roles and includes, lowest first."""
+    if task and task._role:
+        yield from (role._role_params for role in (*(task.get_dep_chain() or ()), task._role))
+    yield from (each.get_include_params() for each in _from_outermost(task))
+
+
+def _public_roles(play: Any) -> list[Any]:
+    """Those whose variables the whole play sees, each after its dependencies."""
+    return [each for role in play.roles if role.public for each in (*role.get_all_dependencies(), role)]
+
+
+def _from_outermost(task: Any) -> list[Any]:
+    """The includes and blocks around a task, and the task."""
+    return [*_from_outermost(task._parent), task] if task else []
+
+
+def _role_files(role: Any, kind: str, together: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Of a folder such as defaults/main/, Ansible has kept only each variable's last definition."""
+    folder, name = os.path.join(role._role_path, kind), role._from_files.get(kind) or "main"
+    if not together or not os.path.isdir(os.path.join(folder, name)):
+        return [together]
+    extensions = ["", *_ROLE_EXTENSIONS] if role._from_files.get(kind) else [*_ROLE_EXTENSIONS, ""]
+    return [variables_in_file(role._loader, path) for path in role._loader.find_vars_files(folder, name, extensions)]
 
 
 def extra_vars_as_typed() -> Sequence[str]:

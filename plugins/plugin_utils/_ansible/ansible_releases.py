@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from typing import Any, NamedTuple
 
@@ -16,8 +17,6 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleError, AnsibleUndefinedVariable
 from ansible.release import __version__
 from ansible.utils.display import Display
-
-from .workspace import folder
 
 _IS_BEFORE_2_19 = tuple(map(int, __version__.split(".")[:2])) < (2, 19)
 
@@ -33,15 +32,19 @@ if _IS_BEFORE_2_19:
             """A lone expression keeps its type, anything else is text, and no result is evaluated again."""
             parts = list(nodes)
             if len(parts) > 1:
-                return wrap_var("".join(str(part) for part in parts if part is not None and not _is_omit(part)))
+                return wrap_var("".join(str(part) for part in parts if part is not None and not is_omit(part)))
             return wrap_var(parts[0]) if parts else None
 
 else:
-    from ansible._internal._templating._utils import TemplateContext
+    from ansible._internal._templating._utils import Omit, TemplateContext
     from ansible.parsing.vault import EncryptedString  # type: ignore[no-redef, unused-ignore]
-    from ansible.template import is_trusted_as_template
+    from ansible.template import is_trusted_as_template, trust_as_template
 
 OMITTED = object()
+JINJA = re.compile(r"\{[{%#]")
+# Text without a brace is no more than text, unless it starts with one of these.
+_OMIT = "__omit_place_holder__"
+NOT_PLAIN_TEXT = ("#jinja2:", _OMIT)
 
 
 class Origin(NamedTuple):
@@ -100,9 +103,28 @@ def is_encrypted(value: Any) -> bool:
     return isinstance(value, EncryptedString)
 
 
-def may_be_template(text: str) -> bool:
+def is_template(raw: Any) -> bool:
     """False for what was written with !unsafe, or came from a host."""
-    return not hasattr(text, "__UNSAFE__") if _IS_BEFORE_2_19 else bool(is_trusted_as_template(text))
+    if not isinstance(raw, str) or not JINJA.search(raw):
+        return False
+    return not hasattr(raw, "__UNSAFE__") if _IS_BEFORE_2_19 else bool(is_trusted_as_template(raw))
+
+
+def as_template(text: str) -> str:
+    """Our own text, which Ansible is to evaluate."""
+    return "".join(text) if _IS_BEFORE_2_19 else trust_as_template(text)
+
+
+def is_omit(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_OMIT) if _IS_BEFORE_2_19 else value is Omit
+
+
+def unevaluated(container: Any) -> Any:
+    """From 2.19, a map or list in Jinja evaluates each item as it is read, which is slow. This copy does not.
+
+    None for any other container.
+    """
+    return container._non_lazy_copy() if hasattr(container, "_non_lazy_copy") else None
 
 
 def literal(text: str) -> str:
@@ -120,9 +142,10 @@ def loader_of_filter(context: Any) -> Any:
     return (_templar_of(context) if _IS_BEFORE_2_19 else TemplateContext.current().templar)._loader
 
 
-def originals_for_filter(context: Any) -> Iterable[Any]:
-    """The variables as they were written, on the releases where a map that passes through Jinja loses its origin."""
-    return _templar_of(context).available_variables.values() if _IS_BEFORE_2_19 else ()
+def variables_of_filter(context: Any) -> Mapping[str, Any]:
+    """As they were written."""
+    templar = _templar_of(context) if _IS_BEFORE_2_19 else TemplateContext.current().templar
+    return templar.available_variables  # type: ignore[no-any-return]
 
 
 def _templar_of(context: Any) -> Any:
@@ -144,7 +167,12 @@ class Evaluator:
         """OMITTED for `omit`. Raises AnsibleError."""
         # Inside a list, so that `omit` drops the value instead of raising.
         if not _IS_BEFORE_2_19:
-            return next(iter(self._templar.template([raw])), OMITTED)
+            # Within another template, as in a lookup, Ansible would put off the work and its errors.
+            outer = TemplateContext._contextvar.set(None)
+            try:
+                return next(iter(self._templar.template([raw])), OMITTED)
+            finally:
+                TemplateContext._contextvar.reset(outer)
         try:
             return next(iter(_opened(self._templar.template([raw]), drops_omit=True)), OMITTED)
         except Exception as failure:
@@ -160,16 +188,12 @@ def _finalized(__: Any, value: Any) -> Any:
 
 def _opened(value: Any, drops_omit: bool = False) -> Any:
     if isinstance(value, Mapping):
-        pairs = ((key, item) for key, item in value.items() if not (drops_omit and _is_omit(item)))
+        pairs = ((key, item) for key, item in value.items() if not (drops_omit and is_omit(item)))
         return {key: _opened(item, drops_omit) for key, item in pairs}
     if isinstance(value, (list, tuple, range, Iterator, MappingView)):
         items: Any = value
-        return [_opened(item, drops_omit) for item in items if not (drops_omit and _is_omit(item))]
+        return [_opened(item, drops_omit) for item in items if not (drops_omit and is_omit(item))]
     return filter_input(value)
-
-
-def _is_omit(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith("__omit_place_holder__")
 
 
 def _cause(failure: BaseException) -> str:
@@ -199,7 +223,11 @@ def warn(text: str) -> None:
     """On one line, and once in a run. Older releases wrap a warning, and 2.16 repeats it in each task."""
     if not _IS_BEFORE_2_19:
         Display().warning(text)
-    elif not (marker := folder("warnings") / hashlib.sha256(ascii(text).encode()).hexdigest()).exists():
+        return
+    # A lookup imports this file for every host, and seldom warns.
+    from .workspace import folder
+
+    if not (marker := folder("warnings") / hashlib.sha256(ascii(text).encode()).hexdigest()).exists():
         marker.touch()
         Display().display(f"[WARNING]: {text}", color=constants.COLOR_WARN, stderr=True)
 

@@ -1,4 +1,4 @@
-"""Lists every definition of our variables in Ansible's order of precedence. Ansible itself keeps only the last."""
+"""Lists every definition of some variables in Ansible's order of precedence. Ansible itself keeps only the last."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -16,8 +16,11 @@ from ansible.errors import AnsibleError
 from ...module_utils._findings import nearest_name
 from .._ansible import ansible_internals, ansible_releases
 from .documents import Source, from_text
-from .run import Run
+from .scope import Scope
 from .sizes import Size, size_of
+
+if TYPE_CHECKING:
+    from .run import Run
 
 SUFFIX = "__"
 _ABSENT = object()
@@ -53,11 +56,112 @@ class Definition:
         return size_of(self.raw)
 
 
-class Definitions:
+class Gatherer:
+    """Finds the definitions in each of Ansible's sources. A subclass says whose, and of which variables."""
+
+    def __init__(self, scope: Scope, play_folders: Iterable[str]) -> None:
+        self._scope = scope
+        self._play_folders = [os.path.realpath(folder) for folder in play_folders]
+        # A folder that Ansible reads twice counts once, at its higher rank.
+        folders = [os.path.realpath(folder) for folder in scope.inventory_folders()]
+        self._inventory_folders = [
+            folder for i, folder in enumerate(folders) if folder not in (*folders[i + 1 :], *self._play_folders)
+        ]
+        self.files_read: set[str] = set()
+        self.files_with_ours: dict[str, None] = {}
+
+    def _is_ours(self, name: str) -> bool:
+        raise NotImplementedError
+
+    def _of_folder(self, folder: str, kind: str, members: Mapping[str, Iterable[str]]) -> Iterator[Definition]:
+        """From group_vars or host_vars, as `kind` says. `members` has the hosts of each group or host, in order."""
+        raise NotImplementedError
+
+    def _of_groups(self, groups: Iterable[Any], members: Mapping[str, Iterable[str]]) -> Iterator[Definition]:
+        others = ansible_internals.in_order_of_precedence(group for group in groups if group.name != "all")
+        for step in constants.VARIABLE_PRECEDENCE:
+            whom, __, where = step.partition("_")
+            chosen = [self._scope.inventory.groups["all"]] if whom == "all" else others
+            if where == "inventory":
+                for group in chosen:
+                    label = f"(inventory group {group.name})"
+                    yield from self._located(group.vars, Tier.INVENTORY, members[group.name], label)
+                continue
+            for folder in self._play_folders if where == "plugins_play" else self._inventory_folders:
+                yield from self._of_folder(folder, "group_vars", {group.name: members[group.name] for group in chosen})
+
+    def _of_host_vars(self, hosts: Iterable[str]) -> Iterator[Definition]:
+        for folder in (*self._inventory_folders, *self._play_folders):
+            yield from self._of_folder(folder, "host_vars", {host: [host] for host in hosts})
+
+    def _of_files(self, folder: str, owner: str, hosts: Iterable[str]) -> Iterator[Definition]:
+        for path in self._scope.loader.find_vars_files(folder, owner):
+            yield from self._of_file(path, Tier.INVENTORY, hosts)
+
+    def _of_file(self, path: str, tier: Tier, hosts: Iterable[str] | None) -> Iterator[Definition]:
+        variables = ansible_releases.variables_in_file(self._scope.loader, path)
+        self.files_read.add(path)
+        owners = None if hosts is None else frozenset(hosts)
+        for name, raw in self._ours(variables):
+            self.files_with_ours[path] = None
+            yield Definition(str(name), raw, tier, owners, partial(self._source_in_file, path, name))
+
+    def _source_in_file(self, path: str, name: str) -> Source:
+        return _entry(self._scope.documents.file(path), name)
+
+    def _of_play(self) -> Iterator[Definition]:
+        play = self._scope.play
+        yield from self._located(play.get_vars(), Tier.PLAY, None, "(play variables)")
+        for entry in play.get_vars_files():
+            for name in entry if isinstance(entry, list) else [entry]:
+                try:
+                    name = self._scope.templar.template(name)
+                    path = self._scope.loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
+                except AnsibleError:
+                    # Ansible has already reported or accepted the missing file, and tries the next name.
+                    continue
+                yield from self._of_file(path, Tier.PLAY, None)
+                break
+
+    def _of_command_line(self) -> Iterator[Definition]:
+        last: dict[str, Any] = {}
+        for option in ansible_internals.extra_vars_as_typed():
+            found: Iterable[Definition] = ()
+            if option.startswith("@"):
+                found = self._of_file(self._scope.loader.path_dwim(option[1:]), Tier.COMMAND_LINE, None)
+            elif option.startswith("{"):
+                text = from_text("(command line)", option)
+                found = (
+                    Definition(str(name), raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
+                    for name, raw in self._ours(self._scope.loader.load(option))
+                )
+            for definition in found:
+                last = ansible_internals.combined(last, {definition.name: definition.raw})
+                yield definition
+        yield from self._located(
+            changed(last, self._scope.manager.extra_vars), Tier.COMMAND_LINE, None, "(command line)"
+        )
+
+    def _located(
+        self, variables: Mapping[str, Any], tier: Tier, hosts: Iterable[str] | None, label: str
+    ) -> Iterator[Definition]:
+        for name, raw in self._ours(variables):
+            owners = None if hosts is None else frozenset(hosts)
+            yield Definition(str(name), raw, tier, owners, partial(self._scope.documents.locate, raw, label, name))
+
+    def _ours(self, variables: Any) -> list[tuple[str, Any]]:
+        """The names are Ansible's own objects, which know their lines."""
+        if not isinstance(variables, Mapping):
+            return []
+        return [(name, variables[name]) for name in variables if self._is_ours(str(name))]
+
+
+class Definitions(Gatherer):
     """The definitions of the variables whose names start like one of the prefixes, for the given hosts."""
 
     def __init__(self, run: Run, prefixes: tuple[str, ...], hosts: list[str], exact: bool = False) -> None:
         """With `exact`, the prefixes are whole names."""
+        super().__init__(run, run.play_folders())
         self._run = run
         self._exact = exact
         self._prefixes = prefixes
@@ -66,10 +170,8 @@ class Definitions:
         self._owners: dict[Definition, list[str]] = defaultdict(list)
         self._listings: dict[str, set[str]] = {}
         self.owners_read: set[str] = set()
-        self.files_read: set[str] = set()
-        self.files_with_ours: dict[str, None] = {}
 
-        self._inventory = [*self._of_groups(), *self._of_hosts(hosts)]
+        self._inventory = [*self._of_groups(run.inventory.groups.values(), run.task_vars["groups"]), *self._of_hosts()]
         self._command_line = list(self._of_command_line())
         self._settle_owners()
         self._below_tasks = [*self._of_role_defaults(), *self._inventory, *self._of_play()]
@@ -86,58 +188,22 @@ class Definitions:
         known = [*self._below_tasks, *tasks]
         return [*known, *self._unexplained_in_task(known, self._command_line), *self._command_line]
 
-    def _of_groups(self) -> Iterator[Definition]:
-        groups = self._run.inventory.groups
-        members = self._run.task_vars["groups"]
-        others = ansible_internals.in_order_of_precedence(group for name, group in groups.items() if name != "all")
-        for step in constants.VARIABLE_PRECEDENCE:
-            whom, __, where = step.partition("_")
-            chosen = [groups["all"]] if whom == "all" else others
-            if where == "inventory":
-                for group in chosen:
-                    label = f"(inventory group {group.name})"
-                    yield from self._located(group.vars, Tier.INVENTORY, members[group.name], label)
-                continue
-            for folder in self._folders(where):
-                for group in chosen:
-                    yield from self._of_files(f"{folder}/group_vars", group.name, members[group.name])
-
-    def _of_hosts(self, hosts: list[str]) -> Iterator[Definition]:
-        for host in hosts:
+    def _of_hosts(self) -> Iterator[Definition]:
+        for host in self._hosts:
             yield from self._of_one_host(self._run.inventory.get_host(host).vars, Tier.INVENTORY, host)
-        for folder in (*self._folders("plugins_inventory"), *self._folders("plugins_play")):
-            for host in hosts:
-                yield from self._of_files(f"{folder}/host_vars", host, [host])
+        yield from self._of_host_vars(self._hosts)
 
-    def _folders(self, where: str) -> list[str]:
-        """A folder that Ansible reads twice counts once, at its higher rank."""
-        play = [os.path.realpath(folder) for folder in self._run.play_folders()]
-        if where == "plugins_play":
-            return play
-        folders = [os.path.realpath(folder) for folder in self._run.inventory_folders()]
-        return [folder for i, folder in enumerate(folders) if folder not in (*folders[i + 1 :], *play)]
-
-    def _of_files(self, folder: str, owner: str, hosts: Iterable[str]) -> Iterator[Definition]:
+    def _of_folder(self, folder: str, kind: str, members: Mapping[str, Iterable[str]]) -> Iterator[Definition]:
+        folder = f"{folder}/{kind}"
         if folder not in self._listings:
             names = os.listdir(folder) if os.path.isdir(folder) else []
             # Only a shortcut, so it errs on the side of asking Ansible: some file systems ignore letter case.
             extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
             self._listings[folder] = {name.removesuffix(end).casefold() for name in names for end in extensions}
-        if owner.casefold() in self._listings[folder] and hosts:
-            self.owners_read.add(owner)
-            for path in self._run.loader.find_vars_files(folder, owner):
-                yield from self._of_file(path, Tier.INVENTORY, hosts)
-
-    def _of_file(self, path: str, tier: Tier, hosts: Iterable[str] | None) -> Iterator[Definition]:
-        variables = ansible_releases.variables_in_file(self._run.loader, path)
-        self.files_read.add(path)
-        owners = None if hosts is None else frozenset(hosts)
-        for name, raw in self._ours(variables):
-            self.files_with_ours[path] = None
-            yield Definition(str(name), raw, tier, owners, partial(self._source_in_file, path, name))
-
-    def _source_in_file(self, path: str, name: str) -> Source:
-        return _entry(self._run.documents.file(path), name)
+        for owner, hosts in members.items():
+            if owner.casefold() in self._listings[folder] and hosts:
+                self.owners_read.add(owner)
+                yield from self._of_files(folder, owner, hosts)
 
     def _of_one_host(self, variables: Mapping[str, Any], tier: Tier, host: str) -> Iterator[Definition]:
         """A flattened inventory repeats a group's layer on each host: equal copies are one layer."""
@@ -156,39 +222,6 @@ class Definitions:
         for role in self._run.play.get_roles():
             yield from self._located(role.get_default_vars(), Tier.ROLE_DEFAULTS, None, "(role defaults)")
 
-    def _of_play(self) -> Iterator[Definition]:
-        play = self._run.play
-        yield from self._located(play.get_vars(), Tier.PLAY, None, "(play variables)")
-        for entry in play.get_vars_files():
-            for name in entry if isinstance(entry, list) else [entry]:
-                try:
-                    name = self._run.templar.template(name)
-                    path = self._run.loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
-                except AnsibleError:
-                    # Ansible has already reported or accepted the missing file, and tries the next name.
-                    continue
-                yield from self._of_file(path, Tier.PLAY, None)
-                break
-
-    def _of_command_line(self) -> Iterator[Definition]:
-        last: dict[str, Any] = {}
-        for option in ansible_internals.extra_vars_as_typed():
-            found: Iterable[Definition] = ()
-            if option.startswith("@"):
-                found = self._of_file(self._run.loader.path_dwim(option[1:]), Tier.COMMAND_LINE, None)
-            elif option.startswith("{"):
-                text = from_text("(command line)", option)
-                found = (
-                    Definition(str(name), raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
-                    for name, raw in self._ours(self._run.loader.load(option))
-                )
-            for definition in found:
-                last = ansible_internals.combined(last, {definition.name: definition.raw})
-                yield definition
-        yield from self._located(
-            _changed(last, self._run.manager.extra_vars), Tier.COMMAND_LINE, None, "(command line)"
-        )
-
     def _unexplained_in_hostvars(self, hosts: list[str], known: list[Definition]) -> Iterator[Definition]:
         """What set_fact, include_vars or another vars plugin gave a host shows as a value that no file explains."""
         applying: dict[str, list[Definition]] = {host: [] for host in hosts}
@@ -200,9 +233,9 @@ class Definitions:
         for host in hosts:
             kind = self._kind(host, applying[host])
             if kind not in explained:
-                changed = _changed(_winners(applying[host]), dict(self._ours(self._run.host_variables(host))))
-                explained.update(() if changed else [kind])
-                yield from self._of_one_host(changed, Tier.TASKS, host)
+                unexplained = changed(winners(applying[host]), dict(self._ours(self._run.host_variables(host))))
+                explained.update(() if unexplained else [kind])
+                yield from self._of_one_host(unexplained, Tier.TASKS, host)
 
     def _kind(self, host: str, definitions: list[Definition]) -> Hashable:
         if self._run.has_other_sources(host, self._is_ours):
@@ -212,23 +245,10 @@ class Definitions:
     def _unexplained_in_task(self, known: list[Definition], command_line: list[Definition]) -> Iterator[Definition]:
         """Role parameters and task variables hold for every host, but show only in this task's own variables."""
         host = self._run.task_vars["inventory_hostname"]
-        expected = _winners(d for d in (*known, *command_line) if d.hosts is None or host in d.hosts)
+        expected = winners(d for d in (*known, *command_line) if d.hosts is None or host in d.hosts)
         actual = dict(self._ours(self._run.task_vars))
-        unexplained = _changed(self._run.host_variables(host), _changed(expected, actual))
+        unexplained = changed(self._run.host_variables(host), changed(expected, actual))
         yield from self._located(unexplained, Tier.TASKS, None, "(task variables)")
-
-    def _located(
-        self, variables: Mapping[str, Any], tier: Tier, hosts: Iterable[str] | None, label: str
-    ) -> Iterator[Definition]:
-        for name, raw in self._ours(variables):
-            owners = None if hosts is None else frozenset(hosts)
-            yield Definition(str(name), raw, tier, owners, partial(self._run.documents.locate, raw, label, name))
-
-    def _ours(self, variables: Any) -> list[tuple[str, Any]]:
-        """The names are Ansible's own objects, which know their lines."""
-        if not isinstance(variables, Mapping):
-            return []
-        return [(name, variables[name]) for name in variables if self._is_ours(str(name))]
 
     def _is_ours(self, name: str) -> bool:
         return name in self._prefixes if self._exact else _starts_like(name, self._prefixes)
@@ -247,14 +267,14 @@ def _entry(document: Source, name: str) -> Source:
     return document.entries().get(name, (name, document.without_text()))[1]
 
 
-def _winners(definitions: Iterable[Definition]) -> dict[str, Any]:
-    winners: dict[str, Any] = {}
+def winners(definitions: Iterable[Definition]) -> dict[str, Any]:
+    variables: dict[str, Any] = {}
     for definition in definitions:
-        winners = ansible_internals.combined(winners, {definition.name: definition.raw})
-    return winners
+        variables = ansible_internals.combined(variables, {definition.name: definition.raw})
+    return variables
 
 
-def _changed(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> dict[str, Any]:
+def changed(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> dict[str, Any]:
     return {name: raw for name, raw in actual.items() if _differs(expected.get(name, _ABSENT), raw)}
 
 

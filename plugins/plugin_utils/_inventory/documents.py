@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from .._ansible import ansible_internals, ansible_releases
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _STRING_TAG = "tag:yaml.org,2002:str"
+_WRITTEN_NULL = r"[^:]*:\s*(null|~)"
 
 
 class Source(NamedTuple):
@@ -69,13 +71,29 @@ class Documents:
         self._loader = loader
         self._files: dict[str, Source] = {}
         self._positions: dict[str, _Positions] = {}
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
 
     def file(self, path: str) -> Source:
         if path not in self._files:
             secret = ansible_internals.is_vaulted(path)
-            text = ansible_releases.text_of_file(self._loader, path)
-            self._files[path] = from_text(path, text)._replace(secret=secret)
+            self._files[path] = from_text(path, self._text(path))._replace(secret=secret)
         return self._files[path]
+
+    def has_written_null(self, key: Any) -> bool:
+        """Whether `null` follows a loaded key on its line. This spares parsing the file, and says no in doubt."""
+        origin = _origin_in_file(key)
+        if not origin:
+            return False
+        if origin.path not in self._lines:
+            self._lines[origin.path] = self._text(origin.path).split("\n")
+        line = "".join(self._lines[origin.path][origin.line - 1 : origin.line])
+        return bool(re.match(_WRITTEN_NULL, line[origin.column - 1 :]))
+
+    def _text(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = ansible_releases.text_of_file(self._loader, path)
+        return self._texts[path]
 
     def locate(self, value: Any, otherwise: str, key: Any = None) -> Source:
         """The source of a value whose file is not known. Some values have no origin, where their `key` has one."""
@@ -83,7 +101,7 @@ class Documents:
             unknown = self.file(origin.path)._replace(line=origin.line, node=None)
             return self._positions_in(origin.path).of_values.get((origin.line, origin.column), unknown)
         # Where Ansible has combined two definitions, the key is that of the one that lost.
-        if value is not None and (source := self.under(key)) and _holds(source.node, value):
+        if value is not None and (source := self.under(key)) and holds(source.node, value):
             return source
         return Source(otherwise)
 
@@ -111,7 +129,7 @@ def _origin_in_file(value: Any) -> ansible_releases.Origin | None:
     return origin if origin and os.path.isfile(origin.path) else None
 
 
-def _holds(node: yaml.Node | None, value: Any) -> bool:
+def holds(node: yaml.Node | None, value: Any) -> bool:
     """Whether the node is one whose value has no origin of its own, and loads as this value."""
     if not isinstance(node, yaml.ScalarNode):
         return node is not None and node.tag == "!unsafe" and isinstance(value, (Mapping, list))

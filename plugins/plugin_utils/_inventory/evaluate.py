@@ -16,7 +16,7 @@ from ansible.errors import AnsibleError
 from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._secrets import is_named_like_password
 from .._ansible.ansible_internals import lent_facts
-from .._ansible.ansible_releases import OMITTED, Evaluator, has_lost_origin, is_encrypted, may_be_template
+from .._ansible.ansible_releases import JINJA, OMITTED, Evaluator, has_lost_origin, is_encrypted, is_template
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .definitions import Definition, Definitions
 from .documents import Source
@@ -26,7 +26,6 @@ from .sizes import Size, size_of
 from .vault_watch import has_any
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
-_JINJA = re.compile(r"\{[{%#]")
 _EXPRESSION = re.compile(r"\s*\{[{%].*[%}]\}\s*", re.DOTALL)
 
 
@@ -90,7 +89,7 @@ class Evaluation:
             pairs = zip(raw, source.items(len(raw)))
             items = [self._value(item, at, label, depth + 1, evaluate) for item, at in pairs]
             return Value([item for item in items if item is not None], source.place)
-        if evaluate and (is_encrypted(raw) or _is_template(raw)):
+        if evaluate and (is_encrypted(raw) or is_template(raw)):
             return self._evaluated(raw, source, label, depth)
         if isinstance(raw, bytes):
             message = f"{label} is binary, and settings are text. Write it as text, without !!binary."
@@ -122,7 +121,7 @@ class Evaluation:
             return None
         secret = source.secret or is_encrypted(raw) or any(leaf.secret for leaf in inputs)
         if not secret:
-            jinja = [template, *(leaf.data for leaf in inputs if _JINJA.search(str(leaf.data)))]
+            jinja = [template, *(leaf.data for leaf in inputs if JINJA.search(str(leaf.data)))]
             secret = watch.has_reached_vault(template, set(words_in(" ".join(jinja))), results)
         value, *others = (
             self._of_result(each, source._replace(node=None, secret=secret), label, depth) for each in results
@@ -178,7 +177,7 @@ class Evaluation:
             if value:
                 for leaf in value.leaves():
                     leaves.append(leaf)
-                    if isinstance(leaf.data, str) and _JINJA.search(leaf.data):
+                    if isinstance(leaf.data, str) and JINJA.search(leaf.data):
                         names += [found for found in dict.fromkeys(_NAME.findall(leaf.data)) if found not in names]
         return leaves
 
@@ -210,7 +209,7 @@ def templates_in(raw: Any) -> Iterator[str]:
     if isinstance(raw, (Mapping, list, tuple)):
         for child in raw.values() if isinstance(raw, Mapping) else raw:
             yield from templates_in(child)
-    elif _is_template(raw):
+    elif is_template(raw):
         yield raw
 
 
@@ -222,10 +221,6 @@ def words_in(template: str) -> list[str]:
 def _check(size: Size, lead: str = "") -> None:
     if size.fault:
         raise TooLarge(lead + size.fault)
-
-
-def _is_template(raw: Any) -> bool:
-    return isinstance(raw, str) and bool(_JINJA.search(raw)) and may_be_template(raw)
 
 
 def _scalar(raw: Any, source: Source) -> Value:

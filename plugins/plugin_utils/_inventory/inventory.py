@@ -18,9 +18,10 @@ from .._layers.value import Layer, Value
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation, VariableSources
 from .host_facts import HostFacts
+from .hostlist_budget import HostlistBudget
 from .readers import read_in_files
 from .run import Run
-from .sizes import HostlistBudget, repeats_too_much
+from .sizes import repeats_too_much
 from .strays import Slip, invisible_findings, strays, unused
 from .witnesses import Witnesses
 

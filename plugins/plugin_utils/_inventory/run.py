@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -11,24 +10,17 @@ from typing import Any
 from ...module_utils._host.commands import run
 from .._ansible import ansible_internals
 from .._ansible.ansible_releases import check_origins
-from .documents import Documents
 from .hiding import Secrets
+from .scope import Scope
 from .vault_watch import VaultWatch
 
 _PLAY_HOSTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 
 
-class Run:
+class Run(Scope):
     def __init__(self, task: Any, task_vars: Mapping[str, Any], templar: Any) -> None:
-        self.task = task
-        self.play = task.get_play()
-        self.task_vars = task_vars
-        self.templar = templar
-        self.loader = task.get_loader()
+        super().__init__(task.get_play(), task, task_vars, templar)
         check_origins(self.loader)
-        self.manager = task.get_variable_manager()
-        self.inventory = ansible_internals.inventory_of(self.manager)
-        self.documents = Documents(self.loader)
         self.secrets = Secrets()
         self.vault_watch = VaultWatch(self.loader, self.manager)
 
@@ -47,13 +39,6 @@ class Run:
         """Whether facts, a task or a vars plugin may have given the host one of these variables."""
         names = ansible_internals.names_set_by_tasks(self.manager, host)
         return self._has_other_vars_plugins or any(map(is_ours, names))
-
-    def inventory_folders(self) -> list[str]:
-        sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]
-        return [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]
-
-    def play_folders(self) -> list[str]:
-        return [self.loader.get_basedir()]
 
     @cached_property
     def _has_other_vars_plugins(self) -> bool:

@@ -13,13 +13,22 @@ MAX_DEPTH = 220
 MAX_VALUES = 1_000_000
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, or contains itself"
 TOO_MANY = f"holds more than {MAX_VALUES:,} values"
+# As a null's typed text, this marks one that is a value and deletes nothing.
+KEPT = "(kept)"
 
 
 class TooLarge(ValueError):
     """A layer is past the limits of size or nesting."""
 
 
-@dataclass(frozen=True)
+class Unknown(NamedTuple):
+    """Stands for a value whose Jinja has failed. That is an error only if the result needs the value."""
+
+    message: str
+
+
+# Nothing changes a Value. It is not frozen only because it would take three times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Value:
     """A scalar, a list of Values or a map of Values. None marks a deleted key, which stays for its history."""
 
@@ -29,6 +38,8 @@ class Value:
     typed: str | None = None
     secret: bool = False
     overrode: Value | None = None
+    # The data is a plain map or list in which no rule has work to do. It is opened only where another layer meets it.
+    is_settled: bool = False
 
     @property
     def is_map(self) -> bool:
@@ -47,6 +58,15 @@ class Value:
         """True for a number that no longer reads as it was typed: 24:00:00, 010, 2.10."""
         return self.typed is not None and type(self.data) in (int, float) and str(self.data) != self.typed
 
+    def opened(self) -> Value:
+        """With Values as its children."""
+        if not self.is_settled:
+            return self
+        return Value(wrapped(self.data, self.place), self.place, None, self.secret, self.overrode)
+
+    def over(self, old: Value | None) -> Value:
+        return Value(self.data, self.place, self.typed, self.secret, old, self.is_settled)
+
     def entries(self) -> dict[str, Value]:
         """A map's keys that are not deleted."""
         return {key: value for key, value in self.data.items() if value.data is not None}
@@ -60,6 +80,8 @@ class Value:
 
     def plain(self, in_list: bool = False) -> Any:
         """The data without its origins. Maps inside lists are never merged, so their nulls delete nothing."""
+        if self.is_settled:
+            return self.data
         if self.is_map:
             return {key: value.plain(in_list) for key, value in (self.data if in_list else self.entries()).items()}
         if self.is_list:
@@ -80,12 +102,26 @@ class Budget:
     def __init__(self) -> None:
         self._left = MAX_VALUES
 
-    def spend(self, depth: int) -> None:
-        self._left -= 1
+    def spend(self, depth: int, values: int = 1) -> None:
+        self._left -= values
         if depth > MAX_DEPTH:
             raise TooLarge(TOO_DEEP)
         if self._left < 0:
             raise TooLarge(TOO_MANY)
+
+
+def as_value(data: Any, place: Place) -> Value:
+    """Data that is not a Value yet is settled."""
+    kind = type(data)
+    if kind is Value:
+        return data  # type: ignore[no-any-return]
+    return Value(data, place, KEPT if data is None else None, False, None, kind is dict or kind is list)
+
+
+def wrapped(children: dict[Any, Any] | list[Any], place: Place) -> dict[Any, Value] | list[Value]:
+    if isinstance(children, dict):
+        return {key: as_value(child, place) for key, child in children.items()}
+    return [as_value(child, place) for child in children]
 
 
 def from_plain(data: Any, place: Place) -> Value:

@@ -23,7 +23,7 @@ def documented(kind, names):
 
 @pytest.fixture(scope="module")
 def plugins():
-    folders = {"module": "modules", "filter": "filter"}
+    folders = {"module": "modules", "filter": "filter", "lookup": "lookup"}
     found = {kind: [path.stem for path in (ROOT / "plugins" / folder).glob("*.py")] for kind, folder in folders.items()}
     return {name: doc for kind, names in found.items() for name, doc in documented(kind, names).items()}
 

@@ -1,66 +1,70 @@
 import copy
 import json
-import random
 
 import pytest
 from ansible.errors import AnsibleFilterError
 from ansible.parsing.vault import VaultLib, VaultSecret
 from ansible_collections.batchyard.cluster.plugins.filter.merge_layers import merge_layers
 
+from tests.layer_samples import expected_of, layers
+
 SEEDS = range(300)
-NAMES = ["m1", "m2", "m++", "l1", "l++", "s1", "s2", "s--"]
-
-
-def layer(rng, depth=0, operators=True):
-    """Each key has one shape by its name, so that layers never clash: m is a map, l a list, s a scalar."""
-    result = {}
-    for name in rng.sample(NAMES, rng.randint(0, 5)):
-        if operators and rng.random() < 0.15:
-            result[name] = None
-        elif name[0] == "m" and depth < 3:
-            result[name + ("!" if operators and rng.random() < 0.2 else "")] = layer(rng, depth + 1, operators)
-        elif name[0] == "l":
-            result[name + (rng.choice(["", "+", "-"]) if operators else "")] = rng.sample("abcde", rng.randint(0, 3))
-        elif name[0] == "s":
-            result[name] = rng.choice([0, 1, "", "x", False, 2.5])
-    return result
-
-
-def layers(seed, **options):
-    rng = random.Random(seed)
-    return [layer(rng, **options) for _ in range(rng.randint(1, 5))]
-
-
-def reference(lower, higher, is_lowest=False):
-    """The rules as the manual states them, written without the product's code."""
-    result = dict(lower)
-    for key, value in higher.items():
-        name, sign = (key[:-1], key[-1]) if key[:-1] in NAMES else (key, "")
-        if value is None and not is_lowest:
-            result.pop(name, None)
-        elif sign == "+":
-            inherited = result.get(name) or []
-            result[name] = inherited + [item for item in value if item not in inherited]
-        elif sign == "-":
-            if result.get(name):
-                result[name] = [item for item in result[name] if item not in value]
-        elif isinstance(value, dict):
-            result[name] = reference({} if sign == "!" else result.get(name) or {}, value, is_lowest)
-        else:
-            result[name] = value
-    return result
-
-
-def expected_of(given):
-    expected = reference({}, given[0], is_lowest=True)
-    for each in given[1:]:
-        expected = reference(expected, each)
-    return expected
 
 
 def test_the_merge_follows_the_manuals_rules():
     for seed in SEEDS:
         assert merge_layers(layers(seed)) == expected_of(layers(seed)), seed
+
+
+@pytest.mark.parametrize("merge_by", ["name", {"r1": "name", "r2": "name"}])
+def test_lists_of_records_follow_the_manuals_rules(merge_by):
+    for seed in SEEDS:
+        given = layers(seed, records=True)
+        assert merge_layers(given, merge_by=merge_by) == expected_of(given), seed
+        assert given == layers(seed, records=True), seed
+
+
+ADA, BOB = {"name": "ada", "uid": 1}, {"name": "bob", "uid": 2}
+
+
+@pytest.mark.parametrize(
+    ("given", "merge_by", "expected"),
+    [
+        ([[ADA, BOB], [{"name": "ada", "uid": 3}, {"name-": "bob"}]], "name", [{"name": "ada", "uid": 3}]),
+        ([{"u": [ADA, BOB]}, {"u-": ["ada"]}, {"u+": [{"name": "ada"}]}], "name", {"u": [BOB, {"name": "ada"}]}),
+        ([{"u": [ADA]}, {"u": []}], "name", {"u": [ADA]}),
+        ([{"u": [ADA]}, {"u!": [BOB]}], "name", {"u": [BOB]}),
+        ([{"u": [{"id": 80, "a": 1}]}, {"u": [{"id": "80"}]}], "id", {"u": [{"id": "80", "a": 1}]}),
+        ([{"u": [{"name": "g+", "a": None}]}, {"u": [{"name": "g+"}]}], "name", {"u": [{"name": "g+", "a": None}]}),
+        ([{"u": [ADA], "v": [ADA]}, {"u": [BOB], "v": [BOB]}], {"u": "name"}, {"u": [ADA, BOB], "v": [BOB]}),
+        (
+            [{"a": {"u": [ADA]}}, {"a": {"u": [{"uid": 1, "name": "x"}]}}],
+            {"u": "name", "a.u": "uid"},
+            {"a": {"u": [{"name": "x", "uid": 1}]}},
+        ),
+        ([{"u": [{"a": 1}]}, {"u": [{"b": None}]}], "name", {"u": [{"b": None}]}),
+    ],
+)
+def test_examples_of_records(given, merge_by, expected):
+    assert merge_layers(given, merge_by=merge_by) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "merge_by", "message"),
+    [
+        ([{"u": [ADA]}, {"u": [{"nmae": "ada"}]}], "name", "layer 2: u is merged by name, but this item has no"),
+        ([{"u": ["ada"]}], {"u": "name"}, "layer 1: u is merged by name"),
+        ([{"u": [ADA, ADA]}], "name", "two items whose name is ada"),
+        ([{"u": [ADA]}, {"u": {"ada": 1}}], "name", "is a map here but a list at layer 1"),
+        ([{"u": [ADA]}, {"u": [{"name": "ada", "uid": {}}]}], "name", "u.ada.uid is a map here"),
+        ([[ADA], {}], "name", "A layer is a map here but a list at layer 1"),
+        ([{}], ["name"], "merge_by takes the key"),
+        ([{}], {"u": 1}, "merge_by takes the key"),
+    ],
+)
+def test_faulty_records_are_explained(given, merge_by, message):
+    with pytest.raises(AnsibleFilterError, match=message):
+        merge_layers(given, merge_by=merge_by)
 
 
 def test_inputs_are_never_changed_nor_shared_with_the_result():

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[3]
+from tests.playbooks import ROOT, Inventory
 
 
 def test_verdicts_reach_a_playbook(tmp_path):
@@ -39,3 +39,39 @@ def test_verdicts_reach_a_playbook(tmp_path):
     assert f"{path}:3: error: {message}" in new["msg"]
     assert unusable["failed"]
     assert "in quotes" in unusable["msg"]
+
+
+def test_content_is_checked_before_a_sites_own_template_is_installed(tmp_path):
+    sound = "ClusterName=a\nSlurmctldHost=ctl\nInclude nodes.conf\nPartitionName=p Nodes=n1 Default=YES\n"
+    for folder, files in {"old": {"slurm.conf": "Old=1\n"}, "whole": {"nodes.conf": "NodeName=n2\n"}}.items():
+        (tmp_path / folder).mkdir()
+        for name, text in files.items():
+            (tmp_path / folder / name).write_text(text)
+    (tmp_path / "slurm.conf.j2").write_text(sound + "KillWait={{ 'soon' }}\n")
+    calls = [
+        {"content": sound},
+        {"content": sound, "dest": f"{tmp_path}/absent/slurm.conf"},
+        {"content": sound, "dest": f"{tmp_path}/old/slurm.conf"},
+        {"content": sound, "dest": f"{tmp_path}/whole/slurm.conf"},
+        {"content": "{{ lookup('template', 'slurm.conf.j2') }}"},
+        {"content": "StoragePass=hunter2\nDbdHots=db\n", "dest": f"{tmp_path}/absent/slurmdbd.conf"},
+    ]
+    tasks = [
+        {"batchyard.cluster.slurm_validate": call, "register": f"r{n}", "ignore_errors": True}
+        for n, call in enumerate(calls)
+    ]
+    results = ", ".join(f"r{n}.findings" for n in range(len(calls)))
+    tasks.append({"copy": {"content": f"{{{{ [{results}] | to_json }}}}", "dest": str(tmp_path / "out")}})
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    assert "hunter2" not in Inventory(tmp_path / "old/none").succeeds(tmp_path / "play.yml", "-vvv").output
+
+    alone, first, later, whole, faulty, database = (
+        [(each["code"], Path(each["file"]).name, each["line"], each["severity"]) for each in findings]
+        for findings in json.loads((tmp_path / "out").read_text())
+    )
+    assert alone == [("file-not-checked", "<content>", 3, "warning")]
+    assert first == [("file-not-checked", "slurm.conf", 3, "warning")]
+    assert later == [("include-invalid", "slurm.conf", 3, "error")]
+    assert [found[1:] for found in whole if found[3] == "error"] == [("slurm.conf", 4, "error")]
+    assert faulty == [*alone, ("value-invalid", "<content>", 5, "error")]
+    assert ("option-unknown", "slurmdbd.conf", 2, "error") in database

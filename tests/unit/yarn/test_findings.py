@@ -1,5 +1,7 @@
 """What a finding says and where it points. The expectations here are model-labelled."""
 
+from pathlib import Path
+
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import WARNINGS
@@ -68,6 +70,7 @@ REGRETS = [
     ("blocks-refresh", {**ABSOLUTE, "root.dev.auto-queue-creation-v2.enabled": "true"}, "Declare a child", {}),
     ("refresh-stays-stopped", {}, "root.dev is stopped", {"previous": STOPPED}),
     ("refresh-needs-restart", {"resource-calculator": DOMINANT}, "Restart", {"previous": TWO}),
+    ("first-install", {}, "does not exist", {"previous": Path("/nonexistent/capacity-scheduler.xml")}),
     ("previous-invalid", {}, "capacity-sum", {"previous": {**TWO, "root.dev.capacity": "1"}}),
     ("previous-invalid", {}, "xml-malformed", {"previous": b"<configuration>"}),
 ]

@@ -23,6 +23,8 @@ def results(tmp_path_factory):
         "valid": {"path": str(folder / "two.xml"), "hadoop_version": "3.3.6"},
         "removal": {"content": one, "previous": str(folder / "two.xml")},
         "unquoted": {"content": one, "hadoop_version": 2.10},
+        "first": {"content": one, "previous": str(folder / "absent.xml"), "yarn_site": str(folder / "site.xml")},
+        "folder": {"content": one, "previous": str(folder)},
         "absent": {"content": one, "yarn_site": str(folder / "absent.xml")},
     }
     tasks = [
@@ -66,3 +68,10 @@ def test_a_version_that_yaml_altered_is_explained(results):
 
 def test_a_missing_file_is_a_finding(results):
     assert [finding["code"] for finding in results["absent"]["findings"]] == ["file-unreadable"]
+    assert [finding["code"] for finding in results["folder"]["findings"]] == ["file-unreadable"]
+
+
+def test_a_first_install_passes_and_names_the_files_that_it_lacks(results):
+    assert results["first"]["valid"]
+    found = [(finding["code"], Path(finding["file"]).name) for finding in results["first"]["findings"]]
+    assert found == [("first-install", "absent.xml"), ("first-install", "site.xml")]

@@ -39,26 +39,34 @@ _SIBLINGS = {
 }
 _SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
+_CONTENT = "<content>"
 USUAL_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl")
 
 
-def read_config(path: str, version: Version, yaml: ModuleType | None = None, locate: Locate | None = None) -> Config:
+def read_config(
+    path: str, version: Version, yaml: ModuleType | None = None, locate: Locate | None = None, text: str | None = None
+) -> Config:
     """A slurm.conf and its siblings, or one sibling alone. Trouble becomes a File's problems, never an exception.
 
-    `yaml` is PyYAML. Without it, the YAML files are only known to be there.
+    `yaml` is PyYAML. Without it, the YAML files are only known to be there. `text` stands for the file at `path`,
+    which then need not exist.
     """
     folder, name = os.path.split(path)
     if name in _SIBLINGS:
-        alone = {_SIBLINGS[name]: _read_by_name(path, version, yaml, locate)}
+        alone = {_SIBLINGS[name]: _read_by_name(path, version, yaml, locate, text)}
         return Config(File(Place(path), (), complete=False), **alone)
     paths = {field: os.path.join(folder, name) for name, field in _SIBLINGS.items()}
     siblings = {
         field: _read_sibling(path, version, yaml, locate) for field, path in paths.items() if os.path.exists(path)
     }
     present = frozenset(name for __, __, name in behaviour.PLUGIN_FILES if os.path.exists(os.path.join(folder, name)))
-    return Config(
-        read_file(path, version, locate)._replace(plugin_files=present, folders=_folders_in(folder)), **siblings
-    )
+    main = _read_by_name(path, version, yaml, locate, text)
+    return Config(main._replace(plugin_files=present, folders=_folders_in(folder)), **siblings)
+
+
+def read_content(text: str, version: Version) -> Config:
+    """The text of a slurm.conf that has no folder, and so no siblings."""
+    return Config(_Reader(_CONTENT, version, lambda name, __: name, is_planned=True).read(text))
 
 
 def _folders_in(folder: str) -> frozenset[str]:
@@ -75,13 +83,15 @@ def parse_file(text: str, path: str, version: Version) -> File:
     return _Reader(path, version).read(text)
 
 
-def _read_by_name(path: str, version: Version, yaml: ModuleType | None, locate: Locate | None) -> File:
+def _read_by_name(
+    path: str, version: Version, yaml: ModuleType | None, locate: Locate | None, text: str | None = None
+) -> File:
     if os.path.basename(path) not in YAML_FILES:
-        return read_file(path, version, locate)
+        return _Reader(path, version, locate, is_planned=text is not None and not os.path.exists(path)).read(text)
     if yaml is None:
         message = "This host's Python has no PyYAML, so the file was not read. Install that, or check a copy elsewhere."
         return File(Place(path), (), [finding("file-not-checked", message, Place(path))], complete=False)
-    return _Reader(path, version).read_yaml(yaml)
+    return _Reader(path, version).read_yaml(yaml, text)
 
 
 def _read_sibling(path: str, version: Version, yaml: ModuleType | None, locate: Locate | None) -> File:
@@ -97,8 +107,10 @@ class _GiveUp(Exception):
 
 
 class _Reader:
-    def __init__(self, path: str, version: Version, locate: Locate | None = None) -> None:
+    def __init__(self, path: str, version: Version, locate: Locate | None = None, is_planned: bool = False) -> None:
+        """`is_planned` is for a file that is not installed yet, so that what it includes may be still to come."""
         self._main = path
+        self._is_planned = is_planned
         self._finder = IncludeFinder(Path(path))
         self._locate = locate or self._finder.locate
         self._version = version
@@ -115,10 +127,11 @@ class _Reader:
             self._parse(self._load(self._main, place) if text is None else text, self._main)
         return File(place, self._lines, [*self._finder.findings, *self._problems], self._complete)
 
-    def read_yaml(self, yaml: ModuleType) -> File:
+    def read_yaml(self, yaml: ModuleType, text: str | None) -> File:
         place = Place(self._main)
         with self._noting_failure(place):
-            return parse_yaml(self._load_bytes(self._main, place), self._main, yaml)
+            content = self._load_bytes(self._main, place) if text is None else text.encode(errors="replace")
+            return parse_yaml(content, self._main, yaml)
         return File(place, (), self._problems, complete=False)
 
     @contextmanager
@@ -232,7 +245,9 @@ class _Reader:
         except (OSError, ValueError) as error:
             home = os.path.join(os.path.abspath(os.path.dirname(self._main)), "")
             cause = f"The included file {shown(name)} cannot be read: {_cause(error)}."
-            if isinstance(error, OSError) and os.path.isabs(name) and not name.startswith(home):
+            if isinstance(error, FileNotFoundError) and self._is_planned:
+                self._lose("file-not-checked", f"{cause} Slurm needs it, so install it too.", place)
+            elif isinstance(error, OSError) and os.path.isabs(name) and not name.startswith(home):
                 # A copy of a site's file names paths that only the site's hosts have.
                 self._lose("file-not-checked", f"{cause} Slurm needs it, so check on a host that has it.", place)
             else:
@@ -252,6 +267,10 @@ class _Reader:
         if os.path.isabs(name):
             return self._locate(name, place)
         base = self._main if behaviour.INCLUDES_BESIDE_MAIN_FILE.covers(self._version) else place.file
+        if base == _CONTENT:
+            message = f"{shown(name)} was not read, because content has no folder. Give the file's path in dest."
+            self._lose("file-not-checked", message, place)
+            return None
         return os.path.join(os.path.dirname(base), name)
 
 

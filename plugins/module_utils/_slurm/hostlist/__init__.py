@@ -4,6 +4,6 @@ from __future__ import annotations
 
 from .expansion import count, expand
 from .folding import fold, fold_in_order
-from .names import HostlistError, natural_key
+from .names import MAX_NAMES, HostlistError, natural_key
 
-__all__ = ["HostlistError", "count", "expand", "fold", "fold_in_order", "natural_key"]
+__all__ = ["MAX_NAMES", "HostlistError", "count", "expand", "fold", "fold_in_order", "natural_key"]

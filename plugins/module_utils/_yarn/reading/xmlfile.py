@@ -30,14 +30,25 @@ class Document(NamedTuple):
     file: str
     properties: dict[str, Property]
     findings: list[Finding]
+    # There is no such file.
+    is_absent: bool = False
 
 
 def read_file(path: str, hadoop: Hadoop) -> Document:
     try:
         content = read_bytes(path)
     except RefusedError as refusal:
-        return Document(path, {}, [refusal.finding])
+        return Document(path, {}, [refusal.finding], _is_absent(path))
     return read_xml(content, path, hadoop, os.path.dirname(os.path.abspath(path)))
+
+
+def _is_absent(path: str) -> bool:
+    """Not one in a folder that this user may not read, nor a link that leads nowhere."""
+    try:
+        os.lstat(path)
+    except OSError as problem:
+        return isinstance(problem, FileNotFoundError)
+    return False
 
 
 def read_xml(content: str | bytes, file: str, hadoop: Hadoop, folder: str | None = None) -> Document:
@@ -54,7 +65,7 @@ def read_site(path: str, hadoop: Hadoop) -> Document:
     """yarn-site.xml, with the resource-types.xml that Hadoop would find beside it."""
     site = read_file(path, hadoop)
     beside = os.path.join(os.path.dirname(path), "resource-types.xml")
-    if not hadoop.resource_types or not os.path.exists(beside):
+    if site.is_absent or not hadoop.resource_types or not os.path.exists(beside):
         return site
     types = read_file(beside, hadoop)
     return Document(path, {**site.properties, **types.properties}, site.findings + types.findings)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Place
 from ....module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
-from ..._layers.value import Value
+from ..._layers.value import KEPT, Unknown, Value
 
 DELETED = "(deleted)"
 
@@ -79,9 +79,13 @@ def steps(
     """`spell` gives the scheduler's words for true and false."""
     hidden = is_secret or is_named_like_password(name)
     return tuple(
-        Revision(DELETED if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
+        Revision(_null(value) if value.data is None else HIDDEN if hidden else _text(value, spell), value.place)
         for value in values
     )
+
+
+def _null(value: Value) -> str:
+    return "null" if value.typed == KEPT else DELETED
 
 
 def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
@@ -92,6 +96,10 @@ def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
         return ",".join(map(_text, value.data)) or "[]"
     if value.secret:
         return HIDDEN
+    if type(value.data) is Unknown:
+        return "(unknown)"
+    if value.data is None:
+        return "null"
     if isinstance(value.data, bool):
         return (spell and spell(value.data)) or str(value.data).lower()
     text = str(value.typed if value.is_altered else value.data)

@@ -54,6 +54,16 @@ LAYERS = {
         "A scalar or a list stands where settings belong, or a listed item has no `name` of its own",
         "Write a map",
     ),
+    "layer-record-unnamed": Code(
+        "error",
+        "An item of a [list that is merged by a key](layers.md#lists-of-records) lacks that key",
+        "Give it the key, or name only other lists in `merge_by`",
+    ),
+    "layer-removes-nothing": Code(
+        "warning",
+        "In the lookup `layered` or the filter `merge_layers`, a layer removes what no lower layer has",
+        "Correct the name, or leave it out",
+    ),
     "layer-shape-clash": Code(
         "error", "A key is a map in one layer and not in another", "Give both one shape, or write `Key!:`"
     ),

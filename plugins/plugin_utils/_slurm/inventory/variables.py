@@ -66,6 +66,7 @@ CLUSTER_OPTIONS = {name: PLAIN[name] for name in declared.SLURM if name not in (
 # Commas inside brackets belong to a hostlist, and inside parentheses to one GRES.
 _ITEM = re.compile(r"(?:\[[^\]]*\]|\([^)]*\)|[^,])+")
 _OWN_LISTS = ("groups", "nodes")
+_OPTION_NAMES = frozenset().union(*options.SPELLINGS.values())
 
 
 class SlurmRules(Rules):
@@ -131,14 +132,11 @@ class AnywhereRules(SlurmRules):
         super().__init__(Shape())
 
     def identity(self, path: KeyPath, name: Any) -> Any:
-        return name.lower() if self._options(name) else name
+        return name.lower() if isinstance(name, str) and name.lower() in _OPTION_NAMES else name
 
     def is_list(self, path: KeyPath, name: Any) -> bool:
-        return any(option.is_list for option in self._options(name))
-
-    def _options(self, name: Any) -> list[options.Option]:
         found = (options.find(section, name) for section in options.SECTIONS) if isinstance(name, str) else ()
-        return [option for option in found if option]
+        return any(option and option.is_list for option in found)
 
 
 RULES: dict[str, Rules] = {

@@ -15,7 +15,7 @@ from ....module_utils._slurm.conf.tables.behaviour import MAX_NODES, NODE_LIMIT
 from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.hostlist import HostlistError, expand, fold, fold_in_order, natural_key
 from ....module_utils._slurm.software.versions import version_text
-from ..._inventory.sizes import MAX_LISTED_NAMES
+from ..._inventory.hostlist_budget import MAX_LISTED_NAMES
 from ..._layers.value import Value, from_plain
 from ..inventory.cluster import Cluster
 from ..inventory.declared import OWN_KEYS, PAIRED, Declared, declared_names, declared_nodes

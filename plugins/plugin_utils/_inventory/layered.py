@@ -1,0 +1,127 @@
+"""Merges every definition of any one variable for a host. This is the work of the lookup layered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._findings import Finding
+from .._ansible.ansible_releases import Evaluator, as_template, is_encrypted, is_template
+from .._layers.merge import result_of
+from .._layers.records import MergeBy
+from .._layers.rules import KeyPath, Rules
+from .._layers.value import Unknown, Value
+from .definitions import Definition, Tier
+from .host_definitions import HostDefinitions, host_of
+from .scope import Scope
+from .stack import Stack, Surroundings, is_list
+
+LOOKUP = "batchyard.cluster.layered"
+
+
+class LayeredVariable:
+    """A layer's Jinja may use the merged variable itself, through the lookup or by its name.
+
+    A value within a layer then gets the result of the round before, and rounds follow until the result stays the same.
+    A layer that is one expression gets the merge of the layers below it.
+    """
+
+    # By host and name, those that are being merged.
+    _in_progress: ClassVar[dict[tuple[str | None, str], LayeredVariable]] = {}
+
+    def __init__(self, scope: Scope, name: str, below: Any, merge_by: MergeBy) -> None:
+        """`below` is a list of layers, or one, or None."""
+        self._scope = scope
+        self._name = name
+        self._below = list(below) if is_list(below) else [below]
+        self._merge_by = merge_by
+        # By a template's id, its result where that does not depend on the variable itself.
+        self._results: dict[int, Any] = {}
+        # By a template's id, its result in the latest round where it does.
+        self._dependent: dict[int, Any] = {}
+        self._unsteady: set[int] = set()
+        self._so_far: Any = {}
+        self._answer: Callable[[], Any] = dict
+        self._was_asked = False
+
+    @classmethod
+    def in_progress(cls, variables: Mapping[str, Any], name: str) -> LayeredVariable | None:
+        return cls._in_progress.get((host_of(variables), name))
+
+    def so_far(self) -> Any:
+        """For Jinja in one of its own layers."""
+        self._was_asked = True
+        return self._answer()
+
+    def merged(self, with_origins: bool) -> tuple[Value | None, list[Finding]]:
+        """None where nothing defines the variable."""
+        key = (host_of(self._scope.task_vars), self._name)
+        self._in_progress[key] = self
+        try:
+            stack = self._steady_stack(HostDefinitions(self._scope, self._name).all())
+        finally:
+            del self._in_progress[key]
+        return stack.merged(Rules(), with_origins)
+
+    def _steady_stack(self, definitions: list[Definition]) -> Stack:
+        stack = self._stack(definitions)
+        rounds = 0
+        while self._dependent and (result := _plain(stack)) != self._so_far:
+            self._so_far, before = result, dict(self._dependent)
+            stack = self._stack(definitions)
+            rounds += 1
+            # Each round settles at least one more value, unless some depend on themselves.
+            if rounds > len(self._dependent) + 1:
+                self._unsteady = {key for key, each in self._dependent.items() if each != before.get(key)}
+                return self._stack(definitions)
+        return stack
+
+    def _stack(self, definitions: list[Definition]) -> Stack:
+        stack = Stack(self._name, self._merge_by, Surroundings(self._scope.loader, self._scope.task_vars))
+        for definition in definitions:
+            if definition.tier == Tier.ROLE_DEFAULTS:
+                self._add(stack, definition)
+        stack.add_given(self._below, "below")
+        for definition in definitions:
+            if definition.tier != Tier.ROLE_DEFAULTS:
+                self._add(stack, definition)
+        return stack
+
+    def _add(self, stack: Stack, definition: Definition) -> None:
+        if not is_template(definition.raw):
+            self._answer = lambda: self._so_far
+            stack.add(definition.raw, definition.name, definition.source, self._evaluated)
+            return
+        self._answer = lambda: _plain(stack)
+        result = self._evaluated(definition.raw, ())
+        # A variable that only holds the lookup's result is no layer of it.
+        if id(definition.raw) not in self._dependent or result != _plain(stack):
+            stack.add(result, definition.name, definition.source)
+
+    def _evaluated(self, raw: Any, __: KeyPath) -> Any:
+        if not (is_template(raw) or is_encrypted(raw)):
+            return raw
+        if id(raw) in self._unsteady:
+            return Unknown("it depends on its own value")
+        if id(raw) in self._results:
+            return self._results[id(raw)]
+        self._was_asked = False
+        try:
+            result = self._evaluator.value_of(raw)
+        except AnsibleError as failure:
+            result = Unknown(failure.message)
+        (self._dependent if self._was_asked else self._results)[id(raw)] = result
+        return result
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        itself = as_template(f"{{{{ lookup({LOOKUP!r}, {str(self._name)!r}) }}}}")
+        return Evaluator(self._scope.templar, self._scope.loader, {**self._scope.task_vars, self._name: itself})
+
+
+def _plain(stack: Stack) -> Any:
+    merged = stack.merged_without_origins(Rules())[0]
+    return {} if merged is None or type(merged.data) is Unknown else result_of(merged)

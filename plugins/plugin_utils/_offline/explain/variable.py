@@ -1,0 +1,135 @@
+"""Explains a variable of the site's own roles for one host, as the lookup layered would merge it in a play."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+
+from ....module_utils._findings import Finding, did_you_mean
+from ....module_utils._slurm.software.operating_systems import System
+from ..._ansible import ansible_internals
+from ..._ansible.ansible_releases import Evaluator, as_template, literal, text_of_file
+from ..._inventory.evaluate import templates_in
+from ..._inventory.layered import LOOKUP, LayeredVariable
+from ..._inventory.run import Run
+from ..._inventory.scope import Scope
+from ..._inventory.sizes import size_of
+from ..._layers.records import BadMergeBy, MergeBy
+from .question import BadQuestion
+from .variable_table import table_of
+
+_ROLE_FOLDERS = ("defaults", "vars", "tasks", "handlers", "templates")
+_MAX_BYTES = 1 << 20
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
+_ARGUMENT = re.compile(r"\s*(below|merge_by)\s*=(.*)", re.DOTALL)
+_UNSEEN = "A play's own variables, and what its tasks set, are not seen here. For those, give the lookup explain=true."
+
+
+def explained(run: Run, query: str, host: str, role: str) -> tuple[str, list[Finding]]:
+    """`query` is a variable's name, perhaps with keys after it. Raises BadQuestion."""
+    name = query.partition(".")[0]
+    if not name.isidentifier():
+        raise BadQuestion("explain_host needs a variable. Name one with -e explain=NAME, or explain=NAME.KEY.")
+    if not run.inventory.get_host(host):
+        raise BadQuestion(f"The inventory has no host {host}.{did_you_mean(host, run.task_vars['groups']['all'])}")
+    roles = role.split(",") if role else _roles_with(run, name)
+    try:
+        with ansible_internals.as_if_running(run.manager, str(Path.cwd()), roles) as task:
+            play = task.get_play()
+            if not role:
+                _check_choice(play.roles, name)
+            variables = ansible_internals.task_variables(run.manager, play, task, host)
+            scope = Scope(play, task, {**variables, **_assumed_facts(variables)}, run.templar)
+            arguments, notes = _arguments(scope, name)
+            variable = LayeredVariable(scope, name, arguments.get("below"), MergeBy(arguments.get("merge_by")))
+            merged, findings = variable.merged(with_origins=True)
+    except (AnsibleError, BadMergeBy) as failure:
+        raise BadQuestion(f"{name} cannot be explained: {getattr(failure, 'message', failure)}") from None
+    if not merged:
+        hint = did_you_mean(name, map(str, variables)) or " If a role defines it, name that with -e explain_role=ROLE."
+        raise BadQuestion(f"Nothing defines {name} for {host}.{hint}")
+    names = ", ".join(Path(each.get_name()).name for each in play.roles)
+    title = f"For {host}, with the role {names}" if names else f"For {host}, without a role's defaults"
+    return "\n".join([title, table_of(name, merged, (), query), "", *notes, _UNSEEN]), findings
+
+
+def _roles_with(run: Run, name: str) -> list[str]:
+    """The paths of the site's roles that define the variable."""
+    inventories = [Path(folder) for folder in run.inventory_folders()]
+    tops = [Path.cwd(), *inventories, *(folder.parent for folder in inventories)]
+    homes = [*(top / "roles" for top in tops), *map(Path, constants.DEFAULT_ROLES_PATH)]
+    definition = re.compile(rf"""(?m)^\W*{name}["']?\s*:""")
+    # Of two roles with one name, Ansible takes the first.
+    roles = {role.name: role for home in reversed(homes) for role in sorted(home.glob("*/"))}
+    found = (role for role in roles.values() if any(map(definition.search, _texts(run, role, ("defaults", "vars")))))
+    return [str(role) for role in found]
+
+
+def _check_choice(roles: list[Any], name: str) -> None:
+    """Leaves only the role that depends on all the others, because nothing says which of several the host has."""
+    needed = {each.get_role_path() for role in roles for each in role.get_all_dependencies()}
+    roles[:] = [role for role in roles if role.get_role_path() not in needed]
+    if len(roles) > 1:
+        names = ", ".join(sorted(Path(role.get_role_path()).name for role in roles))
+        raise BadQuestion(f"Several roles define {name}: {names}. Name the host's with -e explain_role=ROLE.")
+
+
+def _texts(scope: Scope, role: Path, folders: Iterable[str]) -> Iterator[str]:
+    for path in (path for folder in folders for path in sorted((role / folder).rglob("*"))):
+        # Ansible reports a file that it needs and cannot read.
+        with suppress(AnsibleError, OSError):
+            if path.is_file() and path.stat().st_size <= _MAX_BYTES:
+                yield text_of_file(scope.loader, str(path))
+
+
+def _assumed_facts(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Those by which an OS map is chosen, if render_os names a system."""
+    if "render_os" not in variables:
+        return {}
+    system = System.named(str(variables["render_os"]))
+    if not system:
+        raise BadQuestion("render_os is unknown. Write one such as Debian-13 or RedHat-9.")
+    texts = {"os_family": system.family, "distribution": system.distribution}
+    if release := system.release:
+        texts.update(distribution_version=release, distribution_major_version=release.partition(".")[0])
+    facts = {name: literal(text) for name, text in texts.items()}
+    top_level = {f"ansible_{name}": fact for name, fact in facts.items()}
+    return {**top_level, "ansible_facts": {**variables.get("ansible_facts", {}), **facts}}
+
+
+def _arguments(scope: Scope, name: str) -> tuple[dict[str, Any], list[str]]:
+    """The values of `below` and `merge_by` where the site calls the lookup, and a note on each that is left out."""
+    written = (raw for key, raw in scope.task_vars.items() if key not in ("groups", "hostvars", "vars"))
+    texts = [text for raw in written if not size_of(raw).fault for text in templates_in(raw)]
+    for role in (each for top in scope.play.roles for each in (top, *top.get_all_dependencies())):
+        texts += _texts(scope, Path(role.get_role_path()), _ROLE_FOLDERS)
+    call = re.compile(rf"""{re.escape(LOOKUP)}["']\s*,\s*["']{name}["']\s*,""")
+    calls = (dict(_split(text[found.end() :])) for text in texts for found in call.finditer(text))
+    evaluator = Evaluator(scope.templar, scope.loader, scope.task_vars)
+    arguments, notes = {}, []
+    for argument, expression in next(filter(None, calls), {}).items():
+        try:
+            arguments[argument] = evaluator.value_of(as_template(f"{{{{ {expression} }}}}"))
+        except AnsibleError:
+            advice = "If it needs the host's system, name that, as in -e render_os=Debian-13."
+            notes.append(f"The lookup's {argument}= is left out, because it cannot be evaluated offline. {advice}")
+    return arguments, notes
+
+
+def _split(arguments: str) -> Iterator[tuple[str, str]]:
+    """From the text of a call, up to its closing parenthesis."""
+    depth, start = 0, 0
+    for token in _TOKEN.finditer(arguments):
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        if depth < 0 or (depth == 0 and token[0] == ","):
+            if found := _ARGUMENT.match(arguments, start, token.start()):
+                yield found[1], found[2]
+            start = token.end()
+        if depth < 0:
+            return
