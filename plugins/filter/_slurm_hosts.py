@@ -37,7 +37,10 @@ _value:
 
 from collections.abc import Callable
 
-from ..plugin_utils._slurm.inventory.groups import host_pattern
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._slurm.inventory.groups import host_pattern
 
 
 class FilterModule:

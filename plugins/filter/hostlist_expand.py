@@ -48,8 +48,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._slurm.hostlist import MAX_NAMES, HostlistError, count, expand
-from ..plugin_utils._ansible.ansible_releases import filter_input
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._slurm.hostlist import MAX_NAMES, HostlistError, count, expand
+    from ..plugin_utils._ansible.ansible_releases import filter_input
 
 
 def hostlist_expand(given: object) -> list[str]:

@@ -45,8 +45,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._slurm.hostlist import HostlistError, fold
-from ..plugin_utils._ansible.ansible_releases import filter_input, literal
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._slurm.hostlist import HostlistError, fold
+    from ..plugin_utils._ansible.ansible_releases import filter_input, literal
 
 
 def hostlist_fold(names: object) -> str:

@@ -74,6 +74,7 @@ from typing import Any
 import jinja2
 from ansible.errors import AnsibleFilterError
 from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.parsing.dataloader import DataLoader
 from jinja2.runtime import Context
 
 from ..plugin_utils._ansible.bytecode import compiled_once
@@ -96,7 +97,7 @@ def merge_layers(
     if not is_list(layers):
         raise AnsibleFilterError(_USAGE)
     try:
-        stack = Stack("", MergeBy(merge_by), surroundings)
+        stack = Stack("", MergeBy(merge_by), surroundings or Surroundings(DataLoader(), {}))
     except BadMergeBy as failure:
         raise AnsibleFilterError(str(failure)) from None
     stack.add_given(layers, "layer")

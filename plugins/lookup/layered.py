@@ -63,57 +63,15 @@ _raw:
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
-    from ..module_utils._findings import did_you_mean
-    from ..plugin_utils._ansible.ansible_internals import running
-    from ..plugin_utils._ansible.ansible_releases import filter_input, is_omit, literal
-    from ..plugin_utils._inventory.layered import LayeredVariable
-    from ..plugin_utils._inventory.scope import Scope
-    from ..plugin_utils._inventory.stack import report
-    from ..plugin_utils._layers.merge import result_of
-    from ..plugin_utils._layers.records import BadMergeBy, MergeBy
-
-_OPTIONS = ("below", "merge_by", "default", "explain")
-_USAGE = "layered takes a variable's name, in quotes: lookup('batchyard.cluster.layered', 'app', below=[os_settings])."
+    from ..plugin_utils._inventory.layered import look_up
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[Any]:
         """Ansible's own handling of options would copy the layers, and quote them in its errors."""
-        if not terms or not all(isinstance(term, str) and term.isidentifier() for term in terms):
-            raise AnsibleLookupError(_USAGE)
-        if unknown := sorted(options.keys() - _OPTIONS):
-            raise AnsibleLookupError(f"layered has no option {unknown[0]}. It has {', '.join(_OPTIONS)}.")
-        given = {name: filter_input(value) for name, value in options.items() if not is_omit(value)}
-        return [self._of(str(term), variables or {}, given) for term in terms]
-
-    def _of(self, name: str, variables: Mapping[str, Any], options: Mapping[str, Any]) -> Any:
-        if outer := LayeredVariable.in_progress(variables, name):
-            return outer.so_far()
-        play, task = running()
-        if not play:
-            raise AnsibleLookupError("layered reads the variables of a play, and no play is running. Use it in a task.")
-        try:
-            merge_by = MergeBy(options.get("merge_by"))
-        except BadMergeBy as failure:
-            raise AnsibleLookupError(str(failure)) from None
-        asked = options.get("explain")
-        scope = Scope(play, task, variables, self._templar)
-        variable = LayeredVariable(scope, name, options.get("below"), merge_by)
-        merged, findings = variable.merged(with_origins=bool(asked))
-        if asked and merged:
-            from ..plugin_utils._offline.explain.variable_table import table_of
-
-            return literal(table_of(name, merged, findings, asked if isinstance(asked, str) else ""))
-        report(findings, AnsibleLookupError)
-        if merged:
-            return result_of(merged)
-        if "default" in options:
-            return options["default"]
-        hint = did_you_mean(name, map(str, variables))
-        raise AnsibleLookupError(f"Nothing defines {name} for this host. Define it, or give layered a default=.{hint}")
+        return look_up(terms, variables or {}, options, self._templar)

@@ -11,11 +11,10 @@ from typing import NamedTuple
 ERROR = "error"
 WARNING = "warning"
 _WARNINGS_SHOWN = 50
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
-_SEPARATOR = re.compile(r"[\W_]")
-_NEGATION = re.compile(
-    r"(?<![a-z])(disabled?|dis|dont|except|ignore|never|no[nt](?![a-z])|no(?!de|ne\b)|skip|un|without)"
-)
+# These are compiled only when they are used, because a lookup imports this file for every host.
+_WORD_START = r"(?<=[a-z0-9])(?=[A-Z])"
+_SEPARATOR = r"[\W_]"
+_NEGATION = r"(?<![a-z])(disabled?|dis|dont|except|ignore|never|no[nt](?![a-z])|no(?!de|ne\b)|skip|un|without)"
 _OPPOSITES = (
     *(("allow", "deny"), ("enable", "disable"), ("include", "exclude"), ("min", "max"), ("first", "last")),
     *(("prolog", "epilog"), ("resume", "suspend"), ("start", "stop"), ("_on", "_off"), ("young", "old")),
@@ -90,9 +89,9 @@ def are_opposites(first: str, second: str) -> bool:
     """Whether two names become more alike once one of them is turned round, as NoHold is to Hold, or Min to Max."""
 
     def likeness(one: str, other: str) -> float:
-        return difflib.SequenceMatcher(None, _SEPARATOR.sub("", one), _SEPARATOR.sub("", other)).ratio()
+        return difflib.SequenceMatcher(None, re.sub(_SEPARATOR, "", one), re.sub(_SEPARATOR, "", other)).ratio()
 
-    first, second = (_WORD_START.sub("_", name).lower() for name in (first, second))
+    first, second = (re.sub(_WORD_START, "_", name).lower() for name in (first, second))
     unturned = likeness(first, second)
     return any(
         likeness(turned, other) > unturned
@@ -102,7 +101,7 @@ def are_opposites(first: str, second: str) -> bool:
 
 
 def _turned_round(name: str) -> Iterator[str]:
-    for negation in _NEGATION.finditer(name):
+    for negation in re.finditer(_NEGATION, name):
         yield name[: negation.start()] + name[negation.end() :]
     for word, opposite in _OPPOSITES:
         if word in name:

@@ -23,7 +23,6 @@ from tests.playbooks import ROOT
 HOSTS = int(os.environ.get("HOSTS", "1000"))
 SEED = int(os.environ.get("SEED", "0"))
 _GROUPS = 20
-_MERGES = 8
 _LOOKUPS = {
     "ours": "lookup('batchyard.cluster.layered', 'app')",
     "theirs": "lookup('community.general.merge_variables', '__app', pattern_type='suffix', override='ignore')",
@@ -93,13 +92,17 @@ def site_for_lookup(sections, keys, folder, rng):
     write(folder / "site.yml", [{"hosts": "all", "gather_facts": False, "roles": ["app"]}])
 
 
-def site_for_filter(share, folder, rng):
+def site_for_filter(sections, share, merges, folder, rng):
     """In JSON, which Ansible reads so quickly that the merges take most of the time."""
-    layers = {"a": settings(rng, 500, 20), "b": settings(rng, 500, 20, share), "c": settings(rng, 500, 20, share)}
+    layers = {
+        "a": settings(rng, sections, 20),
+        "b": settings(rng, sections, 20, share),
+        "c": settings(rng, sections, 20, share),
+    }
     write(folder / "group_vars/all.json", json.dumps(layers))
     write(folder / "hosts", "h")
     write(
-        folder / "site.yml", [{"hosts": "all", "gather_facts": False, "tasks": [task(_FILTERS[folder.name])] * _MERGES}]
+        folder / "site.yml", [{"hosts": "all", "gather_facts": False, "tasks": [task(_FILTERS[folder.name])] * merges}]
     )
 
 
@@ -108,9 +111,9 @@ def main(collections, *releases):
         work = f"`layered`, {HOSTS:,} hosts, {sections * keys} values"
         compare(work, "`merge_variables`", releases[0], collections, 1, partial(site_for_lookup, sections, keys))
     for release in releases:
-        for share in (0.02, 1.0):
-            work = f"`merge_layers`, 10,000 values, of which two layers change {share:.0%}"
-            compare(work, "`combine`", release, collections, ROUNDS, partial(site_for_filter, share))
+        for sections, share, merges in ((500, 0.02, 8), (500, 1.0, 4), (5000, 0.02, 2)):
+            work = f"`merge_layers`, {sections * 20:,} values, two layers change {share:.0%}"
+            compare(work, "`combine`", release, collections, ROUNDS, partial(site_for_filter, sections, share, merges))
 
 
 if __name__ == "__main__":

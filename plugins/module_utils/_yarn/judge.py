@@ -94,7 +94,7 @@ def judge_documents(
     if previous and previous.is_absent:
         for absent in (each for each in (previous, site) if each and each.is_absent):
             cause = "The file does not exist, so the new one was checked without it, as for a first install."
-            findings.append(finding("first-install", cause, Place(absent.file), "If this is none, correct the path."))
+            findings.append(finding("first-install", cause, Place(absent.file), "Otherwise correct the path."))
         previous, site = None, None if site and site.is_absent else site
     if site:
         findings += [found for found in site.findings if found.severity == ERROR]

@@ -33,7 +33,7 @@ from ansible.vars.plugins import _plugin_should_run
 
 from .ansible_releases import facts_of, literal, variables_in_file
 
-_NEEDS_TERMINAL = re.compile(r"\bsudo\b.*\b(?:tty|terminal)\b", re.IGNORECASE)
+_NEEDS_TERMINAL = r"(?i)\bsudo\b.*\b(?:tty|terminal)\b"
 # The parts of Ansible that evaluate Jinja for a task or a play.
 _EVALUATING = ("ansible.executor.", "ansible.playbook.", "ansible.plugins.strategy", "ansible.vars.manager")
 _ROLE_EXTENSIONS = (".yml", ".yaml", ".json")
@@ -323,13 +323,13 @@ def _piped(action: Any, task_vars: Mapping[str, Any], run: Callable[[], Mapping[
     try:
         answer = run()
     except AnsibleError as failure:
-        if not _NEEDS_TERMINAL.search(str(failure)):
+        if not re.search(_NEEDS_TERMINAL, str(failure)):
             raise
         return None
     finally:
         connection.set_option("pipelining", False)
     said = f"{answer.get('module_stdout')}{answer.get('module_stderr')}"
-    return None if _NEEDS_TERMINAL.search(said) else answer
+    return None if re.search(_NEEDS_TERMINAL, said) else answer
 
 
 def run_other_action(action: Any, name: str, arguments: Mapping[str, Any], task_vars: Any) -> dict[str, Any]:

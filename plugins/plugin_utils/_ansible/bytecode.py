@@ -7,7 +7,9 @@ written where the collection's own cannot.
 
 from __future__ import annotations
 
+import gc
 import marshal
+import multiprocessing
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -49,6 +51,9 @@ class _Finder:
 @contextmanager
 def compiled_once() -> Iterator[None]:
     """Holds for what is imported meanwhile."""
+    # New modules set off a search for garbage, which would copy all the memory that a worker shares with its parent.
+    if multiprocessing.parent_process():
+        gc.freeze()
     sys.meta_path.insert(0, finder := _Finder())
     try:
         yield

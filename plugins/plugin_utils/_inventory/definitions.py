@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -36,15 +35,20 @@ class Tier(IntEnum):
     COMMAND_LINE = 4
 
 
-@dataclass(eq=False)
 class Definition:
-    name: str
-    raw: Any
-    tier: Tier
-    # None stands for every host.
-    hosts: frozenset[str] | None
-    # Called only for the definitions that are used, because it parses YAML.
-    source: Callable[[], Source]
+    def __init__(
+        self, name: str, raw: Any, tier: Tier, hosts: frozenset[str] | None, source: Callable[[], Source]
+    ) -> None:
+        self.name = name
+        self.raw = raw
+        self.tier = tier
+        # None stands for every host.
+        self.hosts = hosts
+        # Called only for the definitions that are used, because it parses YAML.
+        self.source = source
+
+    def renamed(self, name: str) -> Definition:
+        return Definition(name, self.raw, self.tier, self.hosts, self.source)
 
     @property
     def variable(self) -> str:
@@ -115,13 +119,20 @@ class Gatherer:
         for entry in play.get_vars_files():
             for name in entry if isinstance(entry, list) else [entry]:
                 try:
-                    name = self._scope.templar.template(name)
+                    name = self._file_name(name)
                     path = self._scope.loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
                 except AnsibleError:
                     # Ansible has already reported or accepted the missing file, and tries the next name.
                     continue
                 yield from self._of_file(path, Tier.PLAY, None)
                 break
+
+    def _file_name(self, raw: Any) -> str:
+        if ansible_releases.is_template(raw):
+            raw = ansible_releases.Evaluator(self._scope.templar, self._scope.loader, self._scope.task_vars).value_of(
+                raw
+            )
+        return "".join(str(raw))
 
     def _of_command_line(self) -> Iterator[Definition]:
         last: dict[str, Any] = {}

@@ -6,7 +6,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ansible.errors import AnsibleError
@@ -84,7 +83,7 @@ class Inventory:
 
     def translate(self, theirs: str, ours: str, convert: Callable[[Value], Value | None]) -> None:
         """Reads another variable's definitions, converted, as the lowest layers of ours; or reshapes ours."""
-        copies = [replace(d, name=d.name.replace(theirs, ours, 1)) for d in self._of_variable.get(theirs, [])]
+        copies = [d.renamed(d.name.replace(theirs, ours, 1)) for d in self._of_variable.get(theirs, [])]
         self._translations.update(dict.fromkeys(copies, convert))
         if copies:
             self._of_variable[ours] = copies if theirs == ours else [*copies, *self._of_variable[ours]]

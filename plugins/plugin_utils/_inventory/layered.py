@@ -4,22 +4,74 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleLookupError
 
-from ...module_utils._findings import Finding
-from .._ansible.ansible_releases import Evaluator, as_template, is_encrypted, is_template
+from ...module_utils._findings import Finding, did_you_mean
+from .._ansible.ansible_internals import running
+from .._ansible.ansible_releases import (
+    Evaluator,
+    as_template,
+    filter_input,
+    is_encrypted,
+    is_omit,
+    is_template,
+    literal,
+)
 from .._layers.merge import result_of
-from .._layers.records import MergeBy
+from .._layers.records import BadMergeBy, MergeBy
 from .._layers.rules import KeyPath, Rules
 from .._layers.value import Unknown, Value
 from .definitions import Definition, Tier
 from .host_definitions import HostDefinitions, host_of
 from .scope import Scope
-from .stack import Stack, Surroundings, is_list
+from .stack import Stack, Surroundings, is_list, report
 
 LOOKUP = "batchyard.cluster.layered"
+_OPTIONS = ("below", "merge_by", "default", "explain")
+_USAGE = f"layered takes a variable's name, in quotes: lookup({LOOKUP!r}, 'app', below=[os_settings])."
+# By host and name, the variables that are being merged.
+_in_progress: dict[tuple[str | None, str], LayeredVariable] = {}
+# The templates that are being evaluated, each with its variable's name.
+_evaluating: set[tuple[str, str]] = set()
+
+
+def look_up(names: list[Any], variables: Mapping[str, Any], options: Mapping[str, Any], templar: Any) -> list[Any]:
+    """Raises AnsibleLookupError."""
+    if not names or not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise AnsibleLookupError(_USAGE)
+    if unknown := sorted(options.keys() - _OPTIONS):
+        raise AnsibleLookupError(f"layered has no option {unknown[0]}. It has {', '.join(_OPTIONS)}.")
+    given = {name: filter_input(value) for name, value in options.items() if not is_omit(value)}
+    return [_result(str(name), variables, given, templar) for name in names]
+
+
+def _result(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], templar: Any) -> Any:
+    if outer := _in_progress.get((host_of(variables), name)):
+        return outer.so_far()
+    play, task = running()
+    if not play:
+        raise AnsibleLookupError("layered reads the variables of a play, and no play is running. Use it in a task.")
+    try:
+        merge_by = MergeBy(options.get("merge_by"))
+    except BadMergeBy as failure:
+        raise AnsibleLookupError(str(failure)) from None
+    asked = options.get("explain")
+    variable = LayeredVariable(Scope(play, task, variables, templar), name, options.get("below"), merge_by)
+    merged, findings = variable.merged(with_origins=bool(asked))
+    if asked and merged:
+        from .._offline.explain.variable_table import table_of
+
+        return literal(table_of(name, merged, findings, asked if isinstance(asked, str) else ""))
+    if not variable.is_partial:
+        report(findings, AnsibleLookupError)
+    if merged:
+        return {} if type(merged.data) is Unknown else result_of(merged)
+    if "default" in options:
+        return options["default"]
+    hint = did_you_mean(name, map(str, variables))
+    raise AnsibleLookupError(f"Nothing defines {name} for this host. Define it, or give layered a default=.{hint}")
 
 
 class LayeredVariable:
@@ -28,9 +80,6 @@ class LayeredVariable:
     A value within a layer then gets the result of the round before, and rounds follow until the result stays the same.
     A layer that is one expression gets the merge of the layers below it.
     """
-
-    # By host and name, those that are being merged.
-    _in_progress: ClassVar[dict[tuple[str | None, str], LayeredVariable]] = {}
 
     def __init__(self, scope: Scope, name: str, below: Any, merge_by: MergeBy) -> None:
         """`below` is a list of layers, or one, or None."""
@@ -46,10 +95,8 @@ class LayeredVariable:
         self._so_far: Any = {}
         self._answer: Callable[[], Any] = dict
         self._was_asked = False
-
-    @classmethod
-    def in_progress(cls, variables: Mapping[str, Any], name: str) -> LayeredVariable | None:
-        return cls._in_progress.get((host_of(variables), name))
+        # Whether it lacks a value, because that same template is reading this host's variable for another host.
+        self.is_partial = False
 
     def so_far(self) -> Any:
         """For Jinja in one of its own layers."""
@@ -59,11 +106,11 @@ class LayeredVariable:
     def merged(self, with_origins: bool) -> tuple[Value | None, list[Finding]]:
         """None where nothing defines the variable."""
         key = (host_of(self._scope.task_vars), self._name)
-        self._in_progress[key] = self
+        _in_progress[key] = self
         try:
             stack = self._steady_stack(HostDefinitions(self._scope, self._name).all())
         finally:
-            del self._in_progress[key]
+            del _in_progress[key]
         return stack.merged(Rules(), with_origins)
 
     def _steady_stack(self, definitions: list[Definition]) -> Stack:
@@ -99,7 +146,7 @@ class LayeredVariable:
         result = self._evaluated(definition.raw, ())
         # A variable that only holds the lookup's result is no layer of it.
         if id(definition.raw) not in self._dependent or result != _plain(stack):
-            stack.add(result, definition.name, definition.source)
+            stack.add(definition.raw, definition.name, definition.source, lambda *__: result)
 
     def _evaluated(self, raw: Any, __: KeyPath) -> Any:
         if not (is_template(raw) or is_encrypted(raw)):
@@ -108,11 +155,18 @@ class LayeredVariable:
             return Unknown("it depends on its own value")
         if id(raw) in self._results:
             return self._results[id(raw)]
+        # A list of peers would otherwise have each peer ask all the others, without end.
+        if (template := (self._name, "" if is_encrypted(raw) else str(raw))) in _evaluating:
+            self.is_partial = True
+            return Unknown("it depends on its own value for another host")
         self._was_asked = False
+        _evaluating.add(template)
         try:
             result = self._evaluator.value_of(raw)
         except AnsibleError as failure:
             result = Unknown(failure.message)
+        finally:
+            _evaluating.discard(template)
         (self._dependent if self._was_asked else self._results)[id(raw)] = result
         return result
 

@@ -10,7 +10,7 @@ import yaml
 
 from ...module_utils._secrets import hidden_in_value, is_named_like_password
 from .._ansible import ansible_internals
-from .._ansible.ansible_releases import JINJA, has_lost_origin, is_template
+from .._ansible.ansible_releases import has_lost_origin, is_template
 from .._layers.rules import KeyPath, dotted
 from .._layers.value import KEPT, Unknown, Value
 from .documents import Documents, Source, holds
@@ -46,25 +46,26 @@ class Origins:
         source = entry.source() if entry.source else Source(entry.value.place.file)
         if not entry.source and isinstance(entry.data, (dict, list)):
             source = self._documents.locate(entry.data, source.file)
-        return self._value(entry.value, source, (), is_written=bool(entry.source), is_secret=True)
+        return self._value(entry.value, entry.data if entry.source else None, source, (), is_secret=True)
 
-    def _value(self, value: Value, source: Source, path: KeyPath, is_written: bool, is_secret: bool) -> Value:
-        """With `is_written`, the source is this very value's. `is_secret` is for one that the source does not hold."""
+    def _value(self, value: Value, raw: Any, source: Source, path: KeyPath, is_secret: bool) -> Value:
+        """`raw` is the value as it was written, or None. `is_secret` is for a value that the source does not hold."""
         value = value.opened()
-        text = source.node.value if isinstance(source.node, yaml.ScalarNode) else None
-        if is_written and text and JINJA.search(text) and not source.secret:
-            is_secret = not self._has_public_inputs(text)
+        if is_template(raw) and _is_plain(source, raw):
+            is_secret = not self._has_public_inputs(raw)
         if value.is_map:
             entries, children = source.entries(), {}
+            written = raw if isinstance(raw, Mapping) else {}
             for key, child in value.data.items():
-                own = entries[key][1] if key in entries and (is_written or has_lost_origin(key)) else None
+                own = entries[key][1] if key in entries and (written or has_lost_origin(key)) else None
                 found = own or self._under((*path, key)) or source.without_text()
-                children[key] = self._value(child, found, (*path, key), is_written and bool(own), is_secret)
+                children[key] = self._value(child, written.get(key), found, (*path, key), is_secret)
             return Value(children, source.place)
         if value.is_list:
-            pairs = enumerate(zip(value.data, source.items(len(value.data))))
-            items = [self._value(item, at, (*path, n), is_written, is_secret) for n, (item, at) in pairs]
-            return Value(items, source.place)
+            count = len(value.data)
+            raws = raw if isinstance(raw, list) and len(raw) == count else [None] * count
+            items = enumerate(zip(value.data, raws, source.items(count)))
+            return Value([self._value(*item, (*path, index), is_secret) for index, item in items], source.place)
         if value.data is None:
             return Value(None, source.place, "" if value.typed != KEPT and _is_blank(source) else value.typed)
         is_secret = self._may_have_secrets and (source.secret or (is_secret and not _is_plain(source, value.data)))

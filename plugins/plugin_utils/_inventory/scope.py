@@ -17,8 +17,8 @@ class Scope:
         self.task = task
         self.task_vars = task_vars
         self.templar = templar
-        self.loader = (task or play).get_loader()
-        self.manager = (task or play).get_variable_manager()
+        self.loader = play.get_loader()
+        self.manager = play.get_variable_manager()
         self.inventory = ansible_internals.inventory_of(self.manager)
         self.documents = Documents(self.loader)
 

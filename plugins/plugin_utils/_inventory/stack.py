@@ -58,8 +58,7 @@ def is_list(value: object) -> TypeGuard[Iterable[Any]]:
 class Stack:
     """The layers of one merge, lowest first."""
 
-    def __init__(self, variable: str, merge_by: MergeBy, surroundings: Surroundings | None) -> None:
-        """Without surroundings, the layers are plain data that no file holds."""
+    def __init__(self, variable: str, merge_by: MergeBy, surroundings: Surroundings) -> None:
         self.entries: list[Entry] = []
         # Whether a key has an operator, or differs from another only in letter case.
         self.has_special_keys = False
@@ -96,12 +95,10 @@ class Stack:
 
     def merged(self, rules: Rules, with_origins: bool = False) -> tuple[Value | None, list[Finding]]:
         """None where there is no layer."""
-        if self._surroundings and not with_origins and not self._may_have_blank_key():
+        if not with_origins and not self._may_have_blank_key():
             merged, findings = self.merged_without_origins(rules)
             if not findings:
                 return merged, findings
-        if not self._surroundings:
-            return self.merged_without_origins(rules)
         with compiled_once():
             from .origins import Origins
 
@@ -109,7 +106,7 @@ class Stack:
         return self._merge(map(origins.located, self.entries), rules)
 
     def merged_without_origins(self, rules: Rules) -> tuple[Value | None, list[Finding]]:
-        """Its findings may hold secrets."""
+        """Its findings may hold secrets, and name the wrong layer."""
         return self._merge((entry.value for entry in self.entries), rules)
 
     def _merge(self, layers: Iterable[Value], rules: Rules) -> tuple[Value | None, list[Finding]]:
@@ -127,7 +124,7 @@ class Stack:
         with compiled_once():
             from .documents import Documents
 
-        return Documents(self._surroundings and self._surroundings.loader)
+        return Documents(self._surroundings.loader)
 
     def _read(self, item: Any, path: KeyPath, evaluate: Evaluate | None, depth: int) -> Any:
         """A copy: plain data where it is settled, and otherwise a Value. OMITTED for `omit`."""

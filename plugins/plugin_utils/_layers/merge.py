@@ -113,6 +113,8 @@ class _Merger:
         self._merge_by = merge_by
 
     def maps(self, lower: Value, higher: Value, path: KeyPath) -> Value:
+        if lower.is_settled and higher.is_settled and (overlaid := _overlaid(lower.data, higher.data)) is not None:
+            return Value(overlaid, higher.place, is_settled=True)
         identity = self._rules.identity
         merged = dict(lower.opened().data)
         spellings = {identity(path, name): name for name in merged}
@@ -120,9 +122,9 @@ class _Merger:
         edits = []
         assigned: dict[Any, Value] = {}
         for key, value in higher.opened().data.items():
-            name, operator = (key, SET) if higher.is_settled else split_key(key)
+            name, operator = split_key(key)
             name = spellings.setdefault(identity(path, name), name)
-            if value.typed == "":
+            if value.is_blank:
                 self._findings.append(_blank(self._label((*path, key)), value))
             elif operator in (ADD, REMOVE):
                 merged.setdefault(name, Value(None, value.place))
@@ -135,7 +137,7 @@ class _Merger:
                 merged[name] = self.assign(merged.get(name), value, operator, (*path, name))
         for name, operator, value in edits:
             merged[name] = self._edit(merged[name], value.opened(), operator, path, name)
-        return Value(merged, higher.place, None, False, lower.overrode)
+        return Value(merged, higher.place, overrode=lower.overrode)
 
     def assign(self, old: Value | None, new: Value, operator: str, path: KeyPath) -> Value:
         if new.data is None and new.typed != KEPT and (old is None or (old.data is None and old.typed != KEPT)):
@@ -258,6 +260,18 @@ class _Merger:
 
     def _fail(self, code: str, path: KeyPath, cause: str, value: Value) -> None:
         self._findings.append(error(code, f"{self._label(path)} {cause}", value.place))
+
+
+def _overlaid(lower: dict[Any, Any], higher: dict[Any, Any]) -> dict[Any, Any] | None:
+    """A shortcut for two settled maps, which have no operator and delete nothing. None where shapes differ."""
+    merged = {**lower, **higher}
+    for key, new in higher.items():
+        old = lower.get(key)
+        if type(old) is dict or (type(new) is dict and old is not None):
+            merged[key] = _overlaid(old, new) if type(old) is type(new) else None
+            if merged[key] is None:
+                return None
+    return merged
 
 
 def _hashable(data: Any) -> Hashable:

@@ -250,6 +250,19 @@ def test_each_host_gets_its_own_wherever_ansible_evaluates_jinja(site):
     site.outcome.says("TASK [Named all and web]")
 
 
+def test_a_value_may_list_what_its_peers_have(site):
+    site.put("inventory/more", "[web]\nw[2:12]")
+    site.put(
+        "inventory/group_vars/web.yml",
+        """
+        m: "{{ LAYERED('app') }}"
+        app: {port: 1, peers: "{{ groups.web | map('extract', hostvars, ['m', 'port']) | sum }}"}
+        """,
+    )
+    site.put("inventory/host_vars/w7.yml", "app: {port: 100}")
+    site.check({"m": {"port": 1, "peers": 111}}, vars_files=["{{ absent }}.yml"])
+
+
 def test_errors_and_removals_name_their_file_and_line(site):
     site.put(
         "roles/app/defaults/main.yml",
@@ -341,7 +354,7 @@ def test_a_secret_is_merged_and_never_shown(site):
         """listed: {users: [{name: "{{ one }}", a: 1}], users-: ["{{ two }}"], words-: ["{{ two }}"]}""",
     )
     tasks = [
-        {"set_fact": {"app": {"fact": "{{ two }}"}}, "no_log": True},
+        {"set_fact": {"app": {"fact": "{{ item }}"}}, "loop": ["{{ two }}"], "no_log": True},
         show('LAYERED("app", below=system).values() | select("search", "unter") | list | length'),
         show('LAYERED("app", below=system, explain=true).splitlines()'),
         show('LAYERED("failing")'),
