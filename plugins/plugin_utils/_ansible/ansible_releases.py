@@ -7,6 +7,7 @@ text and then parsed as Python, and only plain strings, lists and maps know wher
 from __future__ import annotations
 
 import contextlib
+import datetime
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
@@ -130,6 +131,11 @@ def unevaluated(container: Any) -> Any:
 def literal(text: str) -> str:
     """Text that Ansible takes neither for a template nor for a list or a map."""
     return wrap_var(NativeJinjaText(text)) if _IS_BEFORE_2_19 else text
+
+
+def fit_for_variable(scalar: Any) -> Any:
+    """Before 2.19, a map with a date in it turns into one text once a variable holds it. So the date becomes text."""
+    return str(scalar) if _IS_BEFORE_2_19 and isinstance(scalar, datetime.date) else scalar
 
 
 def filter_input(value: Any) -> Any:

@@ -131,11 +131,18 @@ class LayeredVariable:
         for definition in definitions:
             if definition.tier == Tier.ROLE_DEFAULTS:
                 self._add(stack, definition)
+        self._answer = self._refuse_below
         stack.add_given(self._below, "below")
         for definition in definitions:
             if definition.tier != Tier.ROLE_DEFAULTS:
                 self._add(stack, definition)
         return stack
+
+    def _refuse_below(self) -> None:
+        """Ansible evaluates such a layer only once, so later rounds could not correct it."""
+        raise AnsibleLookupError(
+            f"A layer in below= uses the merged {self._name}. Move that value to the role's defaults."
+        )
 
     def _add(self, stack: Stack, definition: Definition) -> None:
         if not is_template(definition.raw):

@@ -15,7 +15,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import ERROR, Finding, Place, error, warning_lines
-from .._ansible.ansible_releases import NOT_PLAIN_TEXT, OMITTED, filter_input, is_omit, unevaluated, warn
+from .._ansible.ansible_releases import (
+    NOT_PLAIN_TEXT,
+    OMITTED,
+    filter_input,
+    fit_for_variable,
+    is_omit,
+    unevaluated,
+    warn,
+)
 from .._ansible.bytecode import compiled_once
 from .._layers.merge import merge_any, unknown_in
 from .._layers.records import MergeBy
@@ -142,7 +150,9 @@ class Stack:
             return self._map(dict(item.items()), (), None, depth)
         if is_list(item):
             return self._list(list(islice(item, _ENOUGH)), (), None, depth)
-        return OMITTED if is_omit(item) else item
+        if is_omit(item):
+            return OMITTED
+        return fit_for_variable(item) if self._variable else item
 
     def _map(self, item: dict[Any, Any], path: KeyPath, evaluate: Evaluate | None, depth: int) -> Any:
         self._budget.spend(depth, len(item))

@@ -8,6 +8,7 @@ import textwrap
 import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible.ansible_releases import has_lost_origin
 
 from tests.layer_samples import expected_of, layer
 from tests.playbooks import ROOT, Inventory
@@ -167,6 +168,8 @@ def test_jinja_in_a_layer_and_variables_of_every_shape(site):
         itself: {a: 1}
         grown: {a: 1}
         word: low
+        dated: {expires: 2030-01-02}
+        held: "{{ LAYERED('dated') }}"
         emptied: {a: 1}
         """,
     )
@@ -199,6 +202,7 @@ def test_jinja_in_a_layer_and_variables_of_every_shape(site):
         "itself": {"a": 1, "b": 2},
         'LAYERED("grown")': {"a": 1, "b": 2},
         'LAYERED("word")': "high",
+        "held.expires | string": "2030-01-02",
         'LAYERED("emptied")': {},
         'LAYERED("absent", default=3)': 3,
         'LAYERED("absent", below={"a": 1})': {"a": 1},
@@ -276,6 +280,8 @@ def test_errors_and_removals_name_their_file_and_line(site):
         systems:
           Debian:
             server: text
+        circle: "{{ LAYERED('clash', below=circular) }}"
+        circular: {port: "{{ circle.port | default(1) }}"}
         """,
     )
     site.put(
@@ -309,6 +315,8 @@ def test_errors_and_removals_name_their_file_and_line(site):
             'LAYERED("hidden")': ("main.yml:4: hidden.server cannot be evaluated: 'nowhere' is undefined",),
             'LAYERED("broken")': ("web.yml:10: broken.a cannot be", "web.yml:10: broken.b cannot be"),
             'LAYERED("endless")': ("web.yml:11: endless.n cannot be evaluated: it depends on its own value",),
+            # Where a text has no origin, before 2.19, Ansible meets the loop before the lookup runs.
+            "circle.port": ("loop" if has_lost_origin("") else "below= uses the merged clash",),
             'LAYERED("clsah")': ("Nothing defines clsah", "Did you mean clash?"),
             "LAYERED(whole)": ("a variable's name, in quotes",),
             'LAYERED("clash", belwo=1)': ("no option belwo",),
