@@ -79,7 +79,8 @@ def _block(kind, text, note):
 def shows(output, line):
     """The amount of white space does not count, and `...` stands for any text within a line."""
     pattern = ".*".join(r"\s*".join(map(re.escape, piece.split())) for piece in line.split("..."))
-    return re.search(pattern, output)
+    # Before 2.19, Ansible may wrap a warning at a hyphen.
+    return re.search(pattern, output) or re.search(pattern, output.replace("-\n", "-"))
 
 
 class Reader:

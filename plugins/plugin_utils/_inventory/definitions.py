@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import IntEnum
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ansible import constants
@@ -114,25 +114,26 @@ class Gatherer:
         return _entry(self._scope.documents.file(path), name)
 
     def _of_play(self) -> Iterator[Definition]:
-        play = self._scope.play
+        play, loader = self._scope.play, self._scope.loader
         yield from self._located(play.get_vars(), Tier.PLAY, None, "(play variables)")
+        earlier: list[str] = []
         for entry in play.get_vars_files():
             for name in entry if isinstance(entry, list) else [entry]:
                 try:
-                    name = self._file_name(name)
-                    path = self._scope.loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
+                    if ansible_releases.is_template(name):
+                        variables = self._variables_for_file_name(earlier)
+                        name = ansible_releases.Evaluator(self._scope.templar, loader, variables).value_of(name)
+                    path = loader.path_dwim_relative_stack(play.get_search_path(), "vars", "".join(str(name)))
                 except AnsibleError:
                     # Ansible has already reported or accepted the missing file, and tries the next name.
                     continue
                 yield from self._of_file(path, Tier.PLAY, None)
+                earlier.append(path)
                 break
 
-    def _file_name(self, raw: Any) -> str:
-        if ansible_releases.is_template(raw):
-            raw = ansible_releases.Evaluator(self._scope.templar, self._scope.loader, self._scope.task_vars).value_of(
-                raw
-            )
-        return "".join(str(raw))
+    def _variables_for_file_name(self, earlier: list[str]) -> Mapping[str, Any]:
+        """For Jinja in the name of one of vars_files. `earlier` has the paths of those before it."""
+        return self._scope.task_vars
 
     def _of_command_line(self) -> Iterator[Definition]:
         last: dict[str, Any] = {}
@@ -141,10 +142,9 @@ class Gatherer:
             if option.startswith("@"):
                 found = self._of_file(self._scope.loader.path_dwim(option[1:]), Tier.COMMAND_LINE, None)
             elif option.startswith("{"):
-                text = from_text("(command line)", option)
                 found = (
-                    Definition(str(name), raw, Tier.COMMAND_LINE, None, partial(_entry, text, name))
-                    for name, raw in self._ours(self._scope.loader.load(option))
+                    Definition(str(name), raw, Tier.COMMAND_LINE, None, partial(_source_in_option, option, name))
+                    for name, raw in self._ours(_loaded(self._scope.loader, option))
                 )
             for definition in found:
                 last = ansible_internals.combined(last, {definition.name: definition.raw})
@@ -272,6 +272,16 @@ def _starts_like(name: str, prefixes: tuple[str, ...]) -> bool:
     return name.startswith(prefixes) or (
         name[:1] != "_" and any(nearest_name(own, [ours], 0.75) for own, ours in starts)
     )
+
+
+@lru_cache(maxsize=16)
+def _loaded(loader: Any, option: str) -> Any:
+    """One template may call the lookup many times."""
+    return loader.load(option)
+
+
+def _source_in_option(option: str, name: str) -> Source:
+    return _entry(from_text("(command line)", option), name)
 
 
 def _entry(document: Source, name: str) -> Source:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -114,6 +115,12 @@ class Documents:
         if path not in self._positions:
             self._positions[path] = _index(self.file(path))
         return self._positions[path]
+
+
+@lru_cache(maxsize=1)
+def documents_of(loader: Any) -> Documents:
+    """One template may call a lookup or a filter many times."""
+    return Documents(loader)
 
 
 def from_text(name: str, text: str) -> Source:

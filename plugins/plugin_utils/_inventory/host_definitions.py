@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -21,12 +21,14 @@ def host_of(variables: Mapping[str, Any]) -> str | None:
 
 
 class HostDefinitions(Gatherer):
-    def __init__(self, scope: Scope, name: str) -> None:
+    def __init__(self, scope: Scope, name: str, others: Collection[str] = ()) -> None:
+        """`others` are further variables to gather, by their whole names."""
         # What Jinja reads through `hostvars` has no play, and so neither roles nor the play's variables.
         self._is_in_play = "ansible_play_name" in scope.task_vars
         self._task = scope.task if self._is_in_play else None
         super().__init__(scope, ansible_internals.playbook_folders(scope.manager, self._task))
         self._name = name
+        self._others = others
         self._start_of_suffixed = name + SUFFIX
         self._plugins = list(ansible_internals.vars_plugins())
         host = host_of(scope.task_vars)
@@ -41,7 +43,7 @@ class HostDefinitions(Gatherer):
         found = [*latest.values(), *self._unexplained(latest.values())]
         return sorted(filter(self._is_layer, found), key=lambda definition: (definition.tier, definition.name))
 
-    def _with_repeats(self) -> Iterator[Definition]:
+    def below_play(self) -> Iterator[Definition]:
         scope, host = self._scope, self._host
         if self._is_in_play:
             defaults = ansible_internals.role_defaults(scope.play, self._task)
@@ -52,16 +54,34 @@ class HostDefinitions(Gatherer):
             yield from self._of_host_vars([host.name])
             facts = ansible_releases.facts_of(scope.manager, host.name)
             yield from self._of_each([facts], Tier.INVENTORY, f"(facts of {host.name})")
+
+    def _with_repeats(self) -> Iterator[Definition]:
+        yield from self.below_play()
         if self._is_in_play:
             yield from self._of_play()
-            variables = ansible_internals.role_and_task_variables(scope.play, self._task)
-            yield from self._of_each(variables, Tier.TASKS, "(task variables)")
-        if host:
-            set_by_tasks = ansible_internals.variables_set_by_tasks(scope.manager, host.name)
-            yield from self._of_each(set_by_tasks, Tier.TASKS, "(set by a task)")
-        yield from self._of_each(ansible_internals.parameters(self._task), Tier.TASKS, "(task variables)")
-        if self._ours(scope.manager.extra_vars):
+        yield from self._of_each(self._above_play(), Tier.TASKS, "(task variables)")
+        if self._ours(self._scope.manager.extra_vars):
             yield from self._of_command_line()
+
+    def _above_play(self) -> Iterator[Mapping[str, Any]]:
+        if self._is_in_play:
+            yield from ansible_internals.role_and_task_variables(self._scope.play, self._task)
+        if self._host:
+            yield from ansible_internals.variables_set_by_tasks(self._scope.manager, self._host.name)
+        yield from ansible_internals.parameters(self._task)
+
+    def _variables_for_file_name(self, earlier: list[str]) -> Mapping[str, Any]:
+        """Ansible has named the file without what roles and tasks set, which might name another."""
+        scope = self._scope
+        later = {name for variables in self._above_play() for name in variables} - scope.manager.extra_vars.keys()
+        lower = winners(HostDefinitions(scope, self._name, later).below_play()) if later else {}
+        for variables in (
+            scope.play.get_vars(),
+            *(ansible_releases.variables_in_file(scope.loader, p) for p in earlier),
+        ):
+            lower.update(variables if isinstance(variables, Mapping) else {})
+        kept = {name: raw for name, raw in scope.task_vars.items() if name not in later}
+        return {**lower, **kept}
 
     def _unexplained(self, known: Iterable[Definition]) -> Iterator[Definition]:
         """The value that Ansible has chosen is the highest layer wherever it is from, as is a loop's variable."""
@@ -97,7 +117,7 @@ class HostDefinitions(Gatherer):
                 yield Definition(str(name), raw, Tier.INVENTORY, None, source)
 
     def _is_ours(self, name: str) -> bool:
-        return name == self._name or name.startswith(self._start_of_suffixed)
+        return name == self._name or name.startswith(self._start_of_suffixed) or name in self._others
 
     def _is_layer(self, definition: Definition) -> bool:
         """Some roles name all their variables with two underscores, as in app__port."""

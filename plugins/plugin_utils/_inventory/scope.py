@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._ansible import ansible_internals
-from .documents import Documents
+from .documents import documents_of
 
 
 class Scope:
@@ -20,7 +20,7 @@ class Scope:
         self.loader = play.get_loader()
         self.manager = play.get_variable_manager()
         self.inventory = ansible_internals.inventory_of(self.manager)
-        self.documents = Documents(self.loader)
+        self.documents = documents_of(self.loader)
 
     def inventory_folders(self) -> list[str]:
         sources = [source for source in self.task_vars.get("ansible_inventory_sources", []) if os.path.exists(source)]

@@ -130,9 +130,9 @@ class Stack:
     @cached_property
     def _documents(self) -> Documents:
         with compiled_once():
-            from .documents import Documents
+            from .documents import documents_of
 
-        return Documents(self._surroundings.loader)
+        return documents_of(self._surroundings.loader)
 
     def _read(self, item: Any, path: KeyPath, evaluate: Evaluate | None, depth: int) -> Any:
         """A copy: plain data where it is settled, and otherwise a Value. OMITTED for `omit`."""

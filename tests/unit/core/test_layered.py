@@ -267,6 +267,14 @@ def test_a_value_may_list_what_its_peers_have(site):
     site.check({"m": {"port": 1, "peers": 111}}, vars_files=["{{ absent }}.yml"])
 
 
+def test_vars_files_are_those_that_ansible_has_read(site):
+    site.put("inventory/group_vars/all.yml", "stage: test")
+    for stage in ("test", "live"):
+        site.put(f"{stage}.yml", f"app: {{{stage}: 1}}")
+    tasks = [{"set_fact": {"stage": "live"}}, show('app, LAYERED("app")')]
+    assert site.results(tasks, vars_files=["{{ stage }}.yml"]) == [[{"test": 1}, {"test": 1}]]
+
+
 def test_errors_and_removals_name_their_file_and_line(site):
     site.put(
         "roles/app/defaults/main.yml",
