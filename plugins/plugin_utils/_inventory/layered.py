@@ -67,7 +67,7 @@ def _result(name: str, variables: Mapping[str, Any], options: Mapping[str, Any],
     if not variable.is_partial:
         report(findings, AnsibleLookupError)
     if merged:
-        return {} if type(merged.data) is Unknown else result_of(merged)
+        return {} if isinstance(merged.data, Unknown) else result_of(merged)
     if "default" in options:
         return options["default"]
     hint = did_you_mean(name, map(str, variables))
@@ -185,4 +185,4 @@ class LayeredVariable:
 
 def _plain(stack: Stack) -> Any:
     merged = stack.merged_without_origins(Rules())[0]
-    return {} if merged is None or type(merged.data) is Unknown else result_of(merged)
+    return {} if merged is None or isinstance(merged.data, Unknown) else result_of(merged)

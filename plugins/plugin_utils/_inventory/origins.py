@@ -69,7 +69,7 @@ class Origins:
         if value.data is None:
             return Value(None, source.place, "" if value.typed != KEPT and _is_blank(source) else value.typed)
         is_secret = self._may_have_secrets and (source.secret or (is_secret and not _is_plain(source, value.data)))
-        if type(value.data) is Unknown:
+        if isinstance(value.data, Unknown):
             return Value(self._explained(value.data, source, path, is_secret), source.place)
         return Value(value.data, source.place, secret=is_secret)
 

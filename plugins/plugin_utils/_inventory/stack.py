@@ -142,7 +142,7 @@ class Stack:
             return (self._map if isinstance(item, dict) else self._list)(item, path, evaluate, depth)
         if evaluate:
             return self._read(evaluate(item, path), (), None, depth)
-        if type(item) is Unknown:
+        if isinstance(item, Unknown):
             self._has_unknown = True
             return Value(item, self._place)
         item = filter_input(item)
@@ -172,7 +172,7 @@ class Stack:
                 copy[key] = Value(None, self._place)
                 self._keys_of_nulls.append(key)
                 is_settled = False
-            elif type(child) is Value:
+            elif isinstance(child, Value):
                 is_settled = False
         return copy if is_settled else Value(wrapped(copy, self._place), self._place)
 
@@ -184,7 +184,7 @@ class Stack:
             if not isinstance(child, str) or "{" in child or child.startswith(NOT_PLAIN_TEXT):
                 if not isinstance(child, (int, float)):
                     child = self._read(child, (*path, index), evaluate, depth + 1)
-                is_settled = is_settled and type(child) is not Value
+                is_settled = is_settled and not isinstance(child, Value)
             if child is not OMITTED:
                 copy.append(child)
         return copy if is_settled else Value(wrapped(copy, self._place), self._place)

@@ -34,7 +34,9 @@ def merge_any(
         if layer.is_blank:
             findings.append(_blank(variable, layer))
         elif layer.data is None and merged and (merged.is_map or merged.is_list):
-            merged = Value([] if merged.is_list or type(merged.data) is Records else {}, layer.place, overrode=merged)
+            merged = Value(
+                [] if merged.is_list or isinstance(merged.data, Records) else {}, layer.place, overrode=merged
+            )
         else:
             merged = merger.assign(merged, layer, SET, ())
     return merged
@@ -46,17 +48,17 @@ def result_of(merged: Value, in_list: bool = False) -> Any:
     if merged.is_settled or not isinstance(data, (dict, list)):
         return data
     if isinstance(data, list):
-        return [result_of(item, True) for item in data if type(item.data) is not Unknown]
+        return [result_of(item, True) for item in data if not isinstance(item.data, Unknown)]
     result = {
         key: result_of(value, in_list)
         for key, value in data.items()
-        if (value.data is not None or in_list or value.typed == KEPT) and type(value.data) is not Unknown
+        if (value.data is not None or in_list or value.typed == KEPT) and not isinstance(value.data, Unknown)
     }
-    return list(result.values()) if type(data) is Records else result
+    return list(result.values()) if isinstance(data, Records) else result
 
 
 def unknown_in(value: Value) -> list[Finding]:
-    if type(value.data) is Unknown:
+    if isinstance(value.data, Unknown):
         return [error("layer-template", value.data.message, value.place)]
     if value.is_settled or not (value.is_map or value.is_list):
         return []
@@ -147,10 +149,12 @@ class _Merger:
             return self._alone(new, path).over(old or new.overrode)
         was_map, is_map = isinstance(old.data, dict), isinstance(new.data, dict)
         if not (was_map or is_map):
-            if self._merge_by and type((new := self._alone(new, path)).data) is Records:
+            new = self._alone(new, path) if self._merge_by else new
+            if isinstance(new.data, Records):
+                # What failed may have had records to merge into.
                 self._are_known(old)
             return new.over(old)
-        if type(old.data) is Records:
+        if isinstance(old.data, Records):
             if not is_map:
                 return self._records(old, new, SET, path, old.data.field) if new.is_list else new.over(old)
         elif was_map and is_map:
@@ -205,7 +209,7 @@ class _Merger:
         here, old = (*path, name), old.opened()
         if not self._are_known(old, edit):
             return old
-        if type(old.data) is Records and edit.is_list:
+        if isinstance(old.data, Records) and edit.is_list:
             return self._records(old, edit, operator, here, old.data.field)
         if old.data in (None, []) and (field := self._field(edit, here)):
             records = self._records(None, edit, operator, here, field)
@@ -246,7 +250,7 @@ class _Merger:
 
     def _are_known(self, *values: Value) -> bool:
         """Reports those that are not, because the merge cannot go on without them."""
-        found = [each for value in values if type(value.data) is Unknown for each in unknown_in(value)]
+        found = [each for value in values if isinstance(value.data, Unknown) for each in unknown_in(value)]
         self._findings += found
         return not found
 
@@ -267,7 +271,7 @@ def _overlaid(lower: dict[Any, Any], higher: dict[Any, Any]) -> dict[Any, Any] |
     merged = {**lower, **higher}
     for key, new in higher.items():
         old = lower.get(key)
-        if type(old) is dict or (type(new) is dict and old is not None):
+        if isinstance(old, dict) or (isinstance(new, dict) and old is not None):
             merged[key] = _overlaid(old, new) if type(old) is type(new) else None
             if merged[key] is None:
                 return None
@@ -297,6 +301,6 @@ def _escape(name: Any, operator: str) -> str:
 def _kind(value: Value) -> str:
     if value.data is None:
         return "null"
-    if value.is_list or type(value.data) is Records:
+    if value.is_list or isinstance(value.data, Records):
         return "a list"
     return "a map" if value.is_map else "a single value"

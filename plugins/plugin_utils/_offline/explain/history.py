@@ -96,7 +96,7 @@ def _text(value: Value, spell: Callable[[bool], str] | None = None) -> str:
         return ",".join(map(_text, value.data)) or "[]"
     if value.secret:
         return HIDDEN
-    if type(value.data) is Unknown:
+    if isinstance(value.data, Unknown):
         return "(unknown)"
     if value.data is None:
         return "null"
