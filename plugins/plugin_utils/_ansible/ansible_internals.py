@@ -38,6 +38,8 @@ _NEEDS_TERMINAL = r"(?i)\bsudo\b.*\b(?:tty|terminal)\b"
 _EVALUATING = ("ansible.executor.", "ansible.playbook.", "ansible.plugins.strategy", "ansible.vars.manager")
 _ROLE_EXTENSIONS = (".yml", ".yaml", ".json")
 _lent_tasks: list[Any] = []
+# By folder and name, a role's variables. Ansible has a copy for each use of the role, and those are one layer.
+_role_variables: dict[tuple[str, str], Mapping[str, Any]] = {}
 
 
 def inventory_of(manager: Any) -> Any:
@@ -153,6 +155,14 @@ def as_if_running(manager: Any, folder: str, roles: Sequence[str]) -> Iterator[A
         loader.set_basedir(own)
 
 
+def play_variables(play: Any) -> list[Mapping[str, Any]]:
+    """Those of the play's own `vars` that import_playbook or vars_prompt has replaced, and then those in force."""
+    written, final = (play.get_ds() or {}).get("vars"), play.get_vars()
+    if not isinstance(written, Mapping):
+        return [final]
+    return [{name: raw for name, raw in written.items() if final.get(name) is not raw}, final]
+
+
 def role_defaults(play: Any, task: Any) -> Iterator[Mapping[str, Any]]:
     """Each file of defaults that the task sees, lowest first. One that counts twice comes twice."""
     roles = _public_roles(play)
@@ -202,7 +212,7 @@ def _role_files(role: Any, kind: str, together: Mapping[str, Any]) -> list[Mappi
     """Of a folder such as defaults/main/, Ansible has kept only each variable's last definition."""
     folder, name = os.path.join(role._role_path, kind), role._from_files.get(kind) or "main"
     if not together or not os.path.isdir(os.path.join(folder, name)):
-        return [together]
+        return [_role_variables.setdefault((folder, name), together)] if together else []
     extensions = ["", *_ROLE_EXTENSIONS] if role._from_files.get(kind) else [*_ROLE_EXTENSIONS, ""]
     return [variables_in_file(role._loader, path) for path in role._loader.find_vars_files(folder, name, extensions)]
 

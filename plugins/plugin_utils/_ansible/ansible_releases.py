@@ -49,11 +49,11 @@ NOT_PLAIN_TEXT = ("#jinja2:", _OMIT)
 
 
 class Origin(NamedTuple):
-    """Where Ansible read a value. Lines and columns count from 1."""
+    """Where Ansible read a value. Lines and columns count from 1. INI has no column, and JSON no line either."""
 
     path: str
-    line: int
-    column: int
+    line: int | None
+    column: int | None
 
 
 def origin_of(value: Any) -> Origin | None:

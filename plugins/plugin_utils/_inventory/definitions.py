@@ -106,16 +106,22 @@ class Gatherer:
         variables = ansible_releases.variables_in_file(self._scope.loader, path)
         self.files_read.add(path)
         owners = None if hosts is None else frozenset(hosts)
-        for name, raw in self._ours(variables):
-            self.files_with_ours[path] = None
-            yield Definition(str(name), raw, tier, owners, partial(self._source_in_file, path, name))
+        # One of vars_files may be a list of maps.
+        maps = variables if isinstance(variables, list) else [variables]
+        for index, each in enumerate(maps):
+            for name, raw in self._ours(each):
+                self.files_with_ours[path] = None
+                source = partial(self._source_in_file, path, name, index, len(maps))
+                yield Definition(str(name), raw, tier, owners, source)
 
-    def _source_in_file(self, path: str, name: str) -> Source:
-        return _entry(self._scope.documents.file(path), name)
+    def _source_in_file(self, path: str, name: str, index: int, count: int) -> Source:
+        document = self._scope.documents.file(path)
+        return (document if document.pairs() else document.items(count)[index]).entry(name)
 
     def _of_play(self) -> Iterator[Definition]:
         play, loader = self._scope.play, self._scope.loader
-        yield from self._located(play.get_vars(), Tier.PLAY, None, "(play variables)")
+        for variables in ansible_internals.play_variables(play):
+            yield from self._located(variables, Tier.PLAY, None, "(play variables)")
         earlier: list[str] = []
         for entry in play.get_vars_files():
             for name in entry if isinstance(entry, list) else [entry]:
@@ -281,11 +287,7 @@ def _loaded(loader: Any, option: str) -> Any:
 
 
 def _source_in_option(option: str, name: str) -> Source:
-    return _entry(from_text("(command line)", option), name)
-
-
-def _entry(document: Source, name: str) -> Source:
-    return document.entries().get(name, (name, document.without_text()))[1]
+    return from_text("(command line)", option).entry(name)
 
 
 def winners(definitions: Iterable[Definition]) -> dict[str, Any]:

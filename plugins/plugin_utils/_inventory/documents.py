@@ -49,6 +49,9 @@ class Source(NamedTuple):
                 entries[loaded] = (key.value, self._replace(line=key.start_mark.line + 1, node=value))
         return {**inherited, **entries}
 
+    def entry(self, key: Any) -> Source:
+        return self.entries().get(key, (key, self.without_text()))[1]
+
     def items(self, count: int) -> list[Source]:
         if isinstance(self.node, yaml.SequenceNode) and len(self.node.value) == count:
             return [self._replace(line=node.start_mark.line + 1, node=node) for node in self.node.value]
@@ -61,8 +64,8 @@ class Source(NamedTuple):
 class _Positions(NamedTuple):
     """Every map value of a document, by the line and column at which it starts, and at which its key does."""
 
-    of_values: dict[tuple[int, int], Source]
-    of_keys: dict[tuple[int, int], Source]
+    of_values: dict[tuple[int | None, int | None], Source]
+    of_keys: dict[tuple[int | None, int | None], Source]
 
 
 class Documents:
@@ -84,7 +87,7 @@ class Documents:
     def has_written_null(self, key: Any) -> bool:
         """Whether `null` follows a loaded key on its line. This spares parsing the file, and says no in doubt."""
         origin = _origin_in_file(key)
-        if not origin:
+        if not (origin and origin.line and origin.column):
             return False
         if origin.path not in self._lines:
             self._lines[origin.path] = self._text(origin.path).split("\n")
@@ -99,6 +102,8 @@ class Documents:
     def locate(self, value: Any, otherwise: str, key: Any = None) -> Source:
         """The source of a value whose file is not known. Some values have no origin, where their `key` has one."""
         if origin := _origin_in_file(value):
+            if not origin.line:
+                return self.file(origin.path).entry(key)
             unknown = self.file(origin.path)._replace(line=origin.line, node=None)
             return self._positions_in(origin.path).of_values.get((origin.line, origin.column), unknown)
         # Where Ansible has combined two definitions, the key is that of the one that lost.

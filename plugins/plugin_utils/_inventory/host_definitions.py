@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,14 @@ def host_of(variables: Mapping[str, Any]) -> str | None:
     """Whose variables these are. Those of a delegate have the name of the task's own host, except in their `vars`."""
     host = variables.get("vars", {}).get("inventory_hostname") or variables.get("inventory_hostname")
     return None if host is None else str(host)
+
+
+def _identity(raw: Any) -> Hashable:
+    """The same for each copy of a definition, such as one that is read through a link, or again by include_vars."""
+    origin = ansible_releases.origin_of(raw)
+    if origin and origin.column and os.path.isabs(origin.path):
+        return origin._replace(path=os.path.realpath(origin.path))
+    return id(raw)
 
 
 class HostDefinitions(Gatherer):
@@ -36,9 +44,9 @@ class HostDefinitions(Gatherer):
 
     def all(self) -> list[Definition]:
         """Lowest first. One that Ansible reads several times, such as a role's defaults, counts at its highest rank."""
-        latest: dict[tuple[str, int], Definition] = {}
+        latest: dict[tuple[str, Hashable], Definition] = {}
         for definition in self._with_repeats():
-            latest.pop(key := (definition.name, id(definition.raw)), None)
+            latest.pop(key := (definition.name, _identity(definition.raw)), None)
             latest[key] = definition
         found = [*latest.values(), *self._unexplained(latest.values())]
         return sorted(filter(self._is_layer, found), key=lambda definition: (definition.tier, definition.name))

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import textwrap
 
 import pytest
@@ -273,6 +274,31 @@ def test_vars_files_are_those_that_ansible_has_read(site):
         site.put(f"{stage}.yml", f"app: {{{stage}: 1}}")
     tasks = [{"set_fact": {"stage": "live"}}, show('app, LAYERED("app")')]
     assert site.results(tasks, vars_files=["{{ stage }}.yml"]) == [[{"test": 1}, {"test": 1}]]
+
+
+def test_a_file_that_ansible_reads_twice_is_one_layer(site):
+    site.put("roles/base/defaults/main.json", '{"base": {"proxy": null}}')
+    site.put("roles/app/meta/main.yml", "dependencies: [{role: base, part: 1}, {role: base, part: 2}]")
+    site.put("roles/app/defaults/main.yml", "app: {proxy: , users: [ada, bob, cy, di]}")
+    site.put("roles/app/vars/main.yml", "app: {users-: [bob]}")
+    site.put("group_vars/web.yml", "app: {users-: [di]}")
+    (site.checkout / "inventory/group_vars").symlink_to(site.put("group_vars/all.yml", "app: {users-: [cy]}").parent)
+    tasks = [{"include_vars": "group_vars/web.yml"}, show('LAYERED("app"), LAYERED("base")')]
+    found = site.results(tasks, roles=["app", {"role": "app", "part": 2}])
+    assert found == [[{"proxy": None, "users": ["ada"]}, {"proxy": None}]]
+    assert "WARNING" not in site.outcome.output
+
+
+def test_layers_in_ini_in_a_list_of_maps_and_around_an_imported_playbook(site):
+    site.put("inventory/more", "[all:vars]\napp={'ini': 1, 'gone': 1}\n[web:vars]\napp={'gone': None}")
+    site.put("listed.yml", "- app: {first: 1}\n  clash: {a: 1}\n- app: {second: 1}\n  clash: {a: {}}")
+    tasks = [show('LAYERED("app")'), show('LAYERED("clash")')]
+    play = {"hosts": "w1", "gather_facts": False, "vars": {"app": {"play": 1}}, "vars_files": ["listed.yml"]}
+    site.put("inner.yml", yaml.safe_dump([{**play, "tasks": tasks}]).replace("LAYERED(", LOOKUP.replace("'", '"')))
+    site.put("site.yml", "- {import_playbook: inner.yml, vars: {app: {imported: 1}}}")
+    merged, clash = site.run_site()
+    assert merged == [dict.fromkeys(["ini", "play", "imported", "first", "second"], 1)]
+    assert re.search("listed.yml:4: clash.a is a map here but a single value at .*listed.yml:2", clash)
 
 
 def test_errors_and_removals_name_their_file_and_line(site):
