@@ -51,6 +51,12 @@ class HostDefinitions(Gatherer):
         found = [*latest.values(), *self._unexplained(latest.values())]
         return sorted(filter(self._is_layer, found), key=lambda definition: (definition.tier, definition.name))
 
+    def is_from_set_fact(self, definition: Definition) -> bool:
+        if not self._host or definition.tier != Tier.TASKS or definition.name != self._name:
+            return False
+        __, facts = ansible_internals.variables_set_by_tasks(self._scope.manager, self._host.name)
+        return self._name in facts and facts[self._name] is definition.raw
+
     def below_play(self) -> Iterator[Definition]:
         scope, host = self._scope, self._host
         if self._is_in_play:

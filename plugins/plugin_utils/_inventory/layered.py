@@ -11,6 +11,7 @@ from ansible.errors import AnsibleError, AnsibleLookupError
 from ...module_utils._findings import Finding, did_you_mean
 from .._ansible.ansible_internals import running
 from .._ansible.ansible_releases import (
+    OMITTED,
     Evaluator,
     as_template,
     filter_input,
@@ -41,7 +42,8 @@ def look_up(names: list[Any], variables: Mapping[str, Any], options: Mapping[str
     """Raises AnsibleLookupError."""
     if not names or not all(isinstance(name, str) and name.isidentifier() for name in names):
         raise AnsibleLookupError(_USAGE)
-    if unknown := sorted(options.keys() - _OPTIONS):
+    # Before 2.19, a with_ loop passes wantlist on.
+    if unknown := sorted(options.keys() - {*_OPTIONS, "wantlist"}):
         raise AnsibleLookupError(f"layered has no option {unknown[0]}. It has {', '.join(_OPTIONS)}.")
     given = {name: filter_input(value) for name, value in options.items() if not is_omit(value)}
     return [_result(str(name), variables, given, templar) for name in names]
@@ -57,7 +59,8 @@ def _result(name: str, variables: Mapping[str, Any], options: Mapping[str, Any],
         merge_by = MergeBy(options.get("merge_by"))
     except BadMergeBy as failure:
         raise AnsibleLookupError(str(failure)) from None
-    asked = options.get("explain")
+    # From -e explain=true, or an INI inventory, it is text.
+    asked = {"true": True, "false": False}.get(str(options.get("explain")).lower(), options.get("explain"))
     variable = LayeredVariable(Scope(play, task, variables, templar), name, options.get("below"), merge_by)
     merged, findings = variable.merged(with_origins=bool(asked))
     if asked and merged:
@@ -108,10 +111,19 @@ class LayeredVariable:
         key = (host_of(self._scope.task_vars), self._name)
         _in_progress[key] = self
         try:
-            stack = self._steady_stack(HostDefinitions(self._scope, self._name).all())
+            stack = self._whole_stack(HostDefinitions(self._scope, self._name))
         finally:
             del _in_progress[key]
         return stack.merged(Rules(), with_origins)
+
+    def _whole_stack(self, found: HostDefinitions) -> Stack:
+        """A set_fact that only holds the lookup's result is no layer of it: its nulls would delete themselves."""
+        definitions = found.all()
+        if fact := next(filter(found.is_from_set_fact, definitions), None):
+            stack = self._steady_stack([each for each in definitions if each is not fact])
+            if stack.entries and _are_same(_plain(stack), fact.raw):
+                return stack
+        return self._steady_stack(definitions)
 
     def _steady_stack(self, definitions: list[Definition]) -> Stack:
         stack = self._stack(definitions)
@@ -151,9 +163,9 @@ class LayeredVariable:
             return
         self._answer = lambda: _plain(stack)
         result = self._evaluated(definition.raw, ())
-        # A variable that only holds the lookup's result is no layer of it.
-        if id(definition.raw) not in self._dependent or result != _plain(stack):
-            stack.add(definition.raw, definition.name, definition.source, lambda *__: result)
+        if id(definition.raw) in self._dependent:
+            result = _changes(_plain(stack), result)
+        stack.add(definition.raw, definition.name, definition.source, lambda *__: result)
 
     def _evaluated(self, raw: Any, __: KeyPath) -> Any:
         if not (is_template(raw) or is_encrypted(raw)):
@@ -181,6 +193,21 @@ class LayeredVariable:
     def _evaluator(self) -> Evaluator:
         itself = as_template(f"{{{{ lookup({LOOKUP!r}, {str(self._name)!r}) }}}}")
         return Evaluator(self._scope.templar, self._scope.loader, {**self._scope.task_vars, self._name: itself})
+
+
+def _changes(below: Any, layer: Any) -> Any:
+    """A layer that was made from the merge below it, without what it only repeats. OMITTED if that is all of it."""
+    if _are_same(below, layer):
+        return OMITTED
+    if isinstance(below, dict) and isinstance(layer, dict):
+        changes = {key: _changes(below[key], each) if key in below else each for key, each in layer.items()}
+        return {key: each for key, each in changes.items() if each is not OMITTED}
+    return layer
+
+
+def _are_same(first: Any, second: Any) -> bool:
+    """To Python, true equals 1."""
+    return bool(first == second) and repr(first) == repr(second)
 
 
 def _plain(stack: Stack) -> Any:

@@ -301,6 +301,22 @@ def test_layers_in_ini_in_a_list_of_maps_and_around_an_imported_playbook(site):
     assert re.search("listed.yml:4: clash.a is a map here but a single value at .*listed.yml:2", clash)
 
 
+def test_the_merged_result_may_take_the_variables_own_name(site):
+    defaults = "{proxy: , A+!: 1, users: [{name: ada, shell: }], tls: 1}"
+    site.put("roles/app/defaults/main.yml", f"app: {defaults}\ngrown: {defaults}")
+    site.put("inventory/group_vars/web.yml", """{app: {tls: true}, grown: "{{ grown | combine({'tls': true}) }}"}""")
+    store = {"set_fact": {"app": '{{ LAYERED("app", merge_by="name") }}'}}
+    tasks = [
+        store,
+        store,
+        show("app"),
+        show('LAYERED("grown", merge_by="name", explain="False")'),
+        show("item", **{"with_batchyard.cluster.layered": "grown"}),
+    ]
+    expected = [{"proxy": None, "A+": 1, "users": [{"name": "ada", "shell": None}], "tls": True}]
+    assert json.dumps(site.results(tasks, roles=["app"])) == json.dumps([expected] * 3)
+
+
 def test_errors_and_removals_name_their_file_and_line(site):
     site.put(
         "roles/app/defaults/main.yml",
