@@ -8,3 +8,6 @@ minor_changes:
   - hostlist_expand - It also takes a list of hostlists.
   - slurm_validate - ``content`` checks a text, such as a template's result, and ``dest`` says where that will be installed.
   - yarn_validate - A ``previous`` file that does not exist, as on a first install, is the warning ``first-install``. It used to be an error.
+bugfixes:
+  - layers - A play's own definition of a layered variable is no longer lost when ``import_playbook`` gives another, nor is one in a
+    file of ``vars_files`` that is a list of maps.

@@ -11,6 +11,8 @@ import datetime
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 import jinja2
@@ -37,6 +39,7 @@ if _IS_BEFORE_2_19:
             return wrap_var(parts[0]) if parts else None
 
 else:
+    from ansible._internal._templating._jinja_common import MarkerError
     from ansible._internal._templating._utils import Omit, TemplateContext
     from ansible.parsing.vault import EncryptedString  # type: ignore[no-redef, unused-ignore]
     from ansible.template import is_trusted_as_template, trust_as_template
@@ -128,6 +131,14 @@ def unevaluated(container: Any) -> Any:
     return container._non_lazy_copy() if hasattr(container, "_non_lazy_copy") else None
 
 
+def fetched(container: Any, path: Iterable[Any]) -> Any:
+    """Has Ansible evaluate one value of such a container. Raises AnsibleError."""
+    try:
+        return reduce(getitem, path, container)
+    except MarkerError as failure:
+        raise AnsibleError(failure.source._as_message()) from None
+
+
 def literal(text: str) -> str:
     """Text that Ansible takes neither for a template nor for a list or a map."""
     return wrap_var(NativeJinjaText(text)) if _IS_BEFORE_2_19 else text
@@ -183,7 +194,7 @@ class Evaluator:
             return next(iter(_opened(self._templar.template([raw]), drops_omit=True)), OMITTED)
         except Exception as failure:
             # These releases pass on whatever a filter or an operator has raised.
-            raise AnsibleError(_cause(failure)) from None
+            raise _innermost(failure) from None
 
 
 @jinja2.pass_context
@@ -202,14 +213,14 @@ def _opened(value: Any, drops_omit: bool = False) -> Any:
     return filter_input(value)
 
 
-def _cause(failure: BaseException) -> str:
-    """Only the innermost error. Ansible prefixes each variable on the way to it, whole, with its passwords."""
+def _innermost(failure: BaseException) -> AnsibleError:
+    """Ansible prefixes each variable on the way to it, whole, with its passwords."""
     while type(failure) in (AnsibleError, AnsibleUndefinedVariable) and failure.__context__:
         failure = failure.__context__
     if isinstance(failure, AnsibleUndefinedVariable):
         # It reads "VARIABLE: CAUSE. CAUSE".
-        return str(failure).rpartition(": ")[2].rpartition(". ")[2]
-    return str(failure)
+        return AnsibleUndefinedVariable(str(failure).rpartition(": ")[2].rpartition(". ")[2])
+    return (AnsibleUndefinedVariable if isinstance(failure, jinja2.UndefinedError) else AnsibleError)(str(failure))
 
 
 class PlainFailure(AnsibleActionFail):

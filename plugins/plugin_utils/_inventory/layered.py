@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from ansible.errors import AnsibleError, AnsibleLookupError
+from ansible.errors import AnsibleError, AnsibleLookupError, AnsibleUndefinedVariable
 
-from ...module_utils._findings import Finding, did_you_mean
+from ...module_utils._findings import did_you_mean
 from .._ansible.ansible_internals import running
 from .._ansible.ansible_releases import (
     OMITTED,
@@ -23,7 +23,7 @@ from .._ansible.ansible_releases import (
 from .._layers.merge import result_of
 from .._layers.records import BadMergeBy, MergeBy
 from .._layers.rules import KeyPath, Rules
-from .._layers.value import Unknown, Value
+from .._layers.value import Unknown
 from .definitions import Definition, Tier
 from .host_definitions import HostDefinitions, host_of
 from .scope import Scope
@@ -62,11 +62,12 @@ def _result(name: str, variables: Mapping[str, Any], options: Mapping[str, Any],
     # From -e explain=true, or an INI inventory, it is text.
     asked = {"true": True, "false": False}.get(str(options.get("explain")).lower(), options.get("explain"))
     variable = LayeredVariable(Scope(play, task, variables, templar), name, options.get("below"), merge_by)
-    merged, findings = variable.merged(with_origins=bool(asked))
+    stack = variable.stack()
+    merged, findings = stack.merged(Rules(), with_origins=bool(asked))
     if asked and merged:
         from .._offline.explain.variable_table import table_of
 
-        return literal(table_of(name, merged, findings, asked if isinstance(asked, str) else ""))
+        return literal(table_of(name, merged, findings, asked if isinstance(asked, str) else "", stack.hide))
     if not variable.is_partial:
         report(findings, AnsibleLookupError)
     if merged:
@@ -84,8 +85,9 @@ class LayeredVariable:
     A layer that is one expression gets the merge of the layers below it.
     """
 
-    def __init__(self, scope: Scope, name: str, below: Any, merge_by: MergeBy) -> None:
+    def __init__(self, scope: Scope, name: str, below: Any, merge_by: MergeBy, is_offline: bool = False) -> None:
         """`below` is a list of layers, or one, or None."""
+        self._is_offline = is_offline
         self._scope = scope
         self._name = name
         self._below = list(below) if is_list(below) else [below]
@@ -106,15 +108,14 @@ class LayeredVariable:
         self._was_asked = True
         return self._answer()
 
-    def merged(self, with_origins: bool) -> tuple[Value | None, list[Finding]]:
-        """None where nothing defines the variable."""
+    def stack(self) -> Stack:
+        """It is empty where nothing defines the variable."""
         key = (host_of(self._scope.task_vars), self._name)
         _in_progress[key] = self
         try:
-            stack = self._whole_stack(HostDefinitions(self._scope, self._name))
+            return self._whole_stack(HostDefinitions(self._scope, self._name))
         finally:
             del _in_progress[key]
-        return stack.merged(Rules(), with_origins)
 
     def _whole_stack(self, found: HostDefinitions) -> Stack:
         """A set_fact that only holds the lookup's result is no layer of it: its nulls would delete themselves."""
@@ -183,7 +184,7 @@ class LayeredVariable:
         try:
             result = self._evaluator.value_of(raw)
         except AnsibleError as failure:
-            result = Unknown(failure.message)
+            result = Unknown(failure.message, self._is_offline and isinstance(failure, AnsibleUndefinedVariable))
         finally:
             _evaluating.discard(template)
         (self._dependent if self._was_asked else self._results)[id(raw)] = result

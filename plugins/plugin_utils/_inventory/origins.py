@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import yaml
 
-from ...module_utils._secrets import hidden_in_value, is_named_like_password
+from ...module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
 from .._ansible import ansible_internals
 from .._ansible.ansible_releases import has_lost_origin, is_template
-from .._layers.rules import KeyPath, dotted
+from .._layers.rules import KeyPath, dotted, split_key
 from .._layers.value import KEPT, Unknown, Value
 from .documents import Documents, Source, holds
 from .sizes import size_of
 from .stack import Entry, is_list
+from .vault_watch import VaultWatch, has_any
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _UNDEFINED = re.compile(r"'\w+' is undefined$")
@@ -33,7 +35,9 @@ class Origins:
     def __init__(self, variable: str, documents: Documents, loader: Any, variables: Mapping[str, Any]) -> None:
         self._variable = variable
         self._documents = documents
+        self._loader = loader
         self._variables = variables
+        self._secret_keys: set[str] = set()
         self._may_have_secrets = bool(ansible_internals.vault_passwords(loader)) or any(
             ansible_internals.vars_plugins()
         )
@@ -48,6 +52,12 @@ class Origins:
             source = self._documents.locate(entry.data, source.file)
         return self._value(entry.value, entry.data if entry.source else None, source, (), is_secret=True)
 
+    def hide(self, text: str) -> str:
+        """Without the secret keys of the layers that were located."""
+        for name in sorted(self._secret_keys, key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", HIDDEN, text)
+        return text
+
     def _value(self, value: Value, raw: Any, source: Source, path: KeyPath, is_secret: bool) -> Value:
         """`raw` is the value as it was written, or None. `is_secret` is for a value that the source does not hold."""
         value = value.opened()
@@ -58,8 +68,11 @@ class Origins:
             written = raw if isinstance(raw, Mapping) else {}
             for key, child in value.data.items():
                 own = entries[key][1] if key in entries and (written or has_lost_origin(key)) else None
-                found = own or self._under((*path, key)) or source.without_text()
-                children[key] = self._value(child, written.get(key), found, (*path, key), is_secret)
+                found = own or self._under((*path, key))
+                if not found and is_secret and self._may_have_secrets:
+                    self._note_key(str(split_key(key)[0]))
+                at = found or source.without_text()
+                children[key] = self._value(child, written.get(key), at, (*path, key), is_secret)
             return Value(children, source.place)
         if value.is_list:
             count = len(value.data)
@@ -72,6 +85,15 @@ class Origins:
         if isinstance(value.data, Unknown):
             return Value(self._explained(value.data, source, path, is_secret), source.place)
         return Value(value.data, source.place, secret=is_secret)
+
+    def _note_key(self, name: str) -> None:
+        """Of a key that no file is known to have, so that Jinja may have made it from a vaulted value."""
+        if name and has_any(name, self._vaulted_texts):
+            self._secret_keys.add(name)
+
+    @cached_property
+    def _vaulted_texts(self) -> set[str]:
+        return VaultWatch(self._loader).texts_in_vaults(self._variables)
 
     def _explained(self, unknown: Unknown, source: Source, path: KeyPath, is_secret: bool) -> Unknown:
         """Jinja's message may quote the template, and whatever the template was given."""
@@ -88,7 +110,9 @@ class Origins:
             undefined = None if source.secret else _UNDEFINED.search(cause)
             is_safe = undefined and undefined[0].split("'")[1] in _NAME.findall(text)
             cause = undefined[0] if undefined and is_safe else "its Jinja failed, and the cause might show a secret"
-        return Unknown(f"{dotted(self._variable, path)} cannot be evaluated: {cause}. {advice}")
+        if unknown.needs_play:
+            advice = "Unless that is a mistake, the value is known only in a play."
+        return unknown._replace(message=f"{dotted(self._variable, path)} cannot be evaluated: {cause}. {advice}")
 
     def _under(self, path: KeyPath) -> Source | None:
         """What was written after the last of these keys."""

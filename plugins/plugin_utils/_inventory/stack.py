@@ -18,6 +18,7 @@ from ...module_utils._findings import ERROR, Finding, Place, error, warning_line
 from .._ansible.ansible_releases import (
     NOT_PLAIN_TEXT,
     OMITTED,
+    fetched,
     filter_input,
     fit_for_variable,
     is_omit,
@@ -70,6 +71,8 @@ class Stack:
         self.entries: list[Entry] = []
         # Whether a key has an operator, or differs from another only in letter case.
         self.has_special_keys = False
+        # Once the origins are known, it takes the keys that Jinja has made from a secret out of a text.
+        self.hide: Callable[[str], str] = str
         self._variable = variable
         self._merge_by = merge_by
         self._surroundings = surroundings
@@ -111,7 +114,9 @@ class Stack:
             from .origins import Origins
 
         origins = Origins(self._variable, self._documents, *self._surroundings)
-        return self._merge(map(origins.located, self.entries), rules)
+        merged, findings = self._merge(map(origins.located, self.entries), rules)
+        self.hide = origins.hide
+        return merged, [finding._replace(message=self.hide(finding.message)) for finding in findings]
 
     def merged_without_origins(self, rules: Rules) -> tuple[Value | None, list[Finding]]:
         """Its findings may hold secrets, and name the wrong layer."""
@@ -138,7 +143,7 @@ class Stack:
         """A copy: plain data where it is settled, and otherwise a Value. OMITTED for `omit`."""
         if isinstance(item, (dict, list)):
             if (contents := unevaluated(item)) is not None:
-                item, path, evaluate = contents, (), partial(_fetched, item)
+                item, path, evaluate = contents, (), partial(self._fetched, item)
             return (self._map if isinstance(item, dict) else self._list)(item, path, evaluate, depth)
         if evaluate:
             return self._read(evaluate(item, path), (), None, depth)
@@ -153,6 +158,16 @@ class Stack:
         if is_omit(item):
             return OMITTED
         return fit_for_variable(item) if self._variable else item
+
+    def _fetched(self, container: Any, __: Any, path: KeyPath) -> Any:
+        """One value of a container that Jinja has handed over."""
+        if not self._variable:
+            # As with any filter, the failure is Ansible's to report, so that `default` can catch it.
+            return reduce(getitem, path, container)
+        try:
+            return fetched(container, path)
+        except AnsibleError as failure:
+            return Unknown(failure.message)
 
     def _map(self, item: dict[Any, Any], path: KeyPath, evaluate: Evaluate | None, depth: int) -> Any:
         self._budget.spend(depth, len(item))
@@ -200,11 +215,6 @@ class Stack:
             else:
                 self._plain_keys.add(key)
         return are_plain
-
-
-def _fetched(container: Any, __: Any, path: KeyPath) -> Any:
-    """Has Ansible evaluate one value of a container that Jinja has handed over."""
-    return reduce(getitem, path, container)
 
 
 def report(findings: list[Finding], failure: type[AnsibleError]) -> None:

@@ -30,7 +30,8 @@ def _holds_variables(text: str) -> bool:
 
 
 class VaultWatch:
-    def __init__(self, loader: Any, manager: Any) -> None:
+    def __init__(self, loader: Any, manager: Any = None) -> None:
+        """Only `texts_to_look_for` needs the manager."""
         self._loader = loader
         self._manager = manager
         # Ansible decrypts a value only once, so later uses are known by their template or by their result.
@@ -68,9 +69,13 @@ class VaultWatch:
         has_vault = ansible_internals.vault_passwords(self._loader)
         if not has_vault or name not in ansible_internals.names_set_by_tasks(self._manager, host):
             return set()
+        return self.texts_in_vaults(variables())
+
+    def texts_in_vaults(self, variables: Mapping[str, Any]) -> set[str]:
+        """Of the encrypted files that Ansible has read, and of these variables."""
         for content in self._vaulted_files:
             self._search(content, is_vaulted=True)
-        for key, value in variables().items():
+        for key, value in variables.items():
             if key not in ("groups", "hostvars", "vars"):
                 self._search(value, is_vaulted=False)
         return self._vaulted | self.opened

@@ -59,6 +59,8 @@ def result_of(merged: Value, in_list: bool = False) -> Any:
 
 def unknown_in(value: Value) -> list[Finding]:
     if isinstance(value.data, Unknown):
+        if value.data.needs_play:
+            return [warning("layer-needs-play", value.data.message, value.place)]
         return [error("layer-template", value.data.message, value.place)]
     if value.is_settled or not (value.is_map or value.is_list):
         return []

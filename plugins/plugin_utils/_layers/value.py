@@ -25,6 +25,8 @@ class Unknown(NamedTuple):
     """Stands for a value whose Jinja has failed. That is an error only if the result needs the value."""
 
     message: str
+    # It was evaluated offline and lacks a variable, which facts or tasks may yet define. That is only a warning.
+    needs_play: bool = False
 
 
 # Nothing changes a Value. It is not frozen only because it would take three times as long to make.

@@ -432,6 +432,35 @@ def test_a_secret_is_merged_and_never_shown(site):
     assert "listed.users.(hidden).a is a single value" in listed
 
 
+def test_a_key_that_is_made_from_a_secret_is_never_shown(site):
+    site.put(
+        "inventory/group_vars/all.yml",
+        f"token: {vaulted('hunter1')}" + """app: {owners: "{{ {token: {'name': 'ada'}, 'guest': {}} }}"}""",
+    )
+    site.put("inventory/group_vars/web.yml", """app: {owners: "{{ {token: 1} }}"}""")
+    tasks = [show('LAYERED("app")'), show('LAYERED("app", explain=true)')]
+    failure, (table,) = site.results(tasks, site.with_password())
+    assert "hunter" not in site.outcome.output
+    assert "app.owners.(hidden) is a single value" in failure
+    assert "app.owners.guest" in table
+    outcome = site.fails("explain", "-e", "explain=app explain_host=w1", site.with_password())
+    outcome.says("app.owners.(hidden).name")
+    assert "hunter" not in outcome.output
+
+
+@pytest.mark.skipif(has_lost_origin(""), reason="Before 2.19, Ansible evaluates below= before the lookup runs.")
+def test_jinja_in_below_fails_as_it_does_in_any_layer(site):
+    system = """system:\n  port: "{{ nowhere }}"\n  user: "{{ {}[token] }}"\n"""
+    site.put("inventory/group_vars/all.yml", f"{system}token: {vaulted('hunter1')}")
+    site.put("inventory/group_vars/web.yml", "app: {port: 1}\nwhole: {port: 1, user: ada}")
+    cases = {
+        'LAYERED("app", below=[system])': ("all.yml:3: app.user cannot be evaluated",),
+        'LAYERED("whole", below=[system])': {"port": 1, "user": "ada"},
+    }
+    site.check(cases, site.with_password())
+    assert "hunter" not in site.outcome.output
+
+
 def test_a_vault_without_its_password_fails_only_where_it_is_needed(site):
     site.put("inventory/group_vars/all.yml", f"app:\n  key: {vaulted('a')}other:\n  key: {vaulted('b')}")
     site.put("inventory/group_vars/web.yml", "other: {key: plain}")
@@ -457,3 +486,36 @@ def test_explain_finds_the_role_and_the_arguments_of_its_call(site):
     site.put("host_vars/w1.yml", "app: {port: {}}")
     site.fails("explain", *question, "-e", "explain_role=shop").says("below= is left out", "w1.yml:1: error: app.port")
     site.fails("explain", "-e", "explain=app", "-e", "explain_host=w11").says("no host w11. Did you mean w1?")
+
+
+def test_explain_reads_a_role_as_ansible_does_and_says_what_it_cannot_know(site):
+    site.put(
+        "roles/shop/defaults/main.yml",
+        """
+        app:
+          address: "{{ ansible_default_ipv4.address }}"
+          motto: "{{ role_name }} {{ lookup('file', 'motto') }}"
+          port: 1
+        systems: {Debian: {port: 2}}
+        users: [{name: ada}]
+        alone: {a: 1}
+        """,
+    )
+    site.put("roles/shop/files/motto", "open")
+    call = 'lookup("batchyard.cluster.layered", "app", below=systems[ansible_os_family | default("")] | default({}))'
+    tasks = json.dumps([show(call)])
+    site.put("roles/shop/tasks/main.yml", f"# {{{{ LAYERED('app', below=[{{'port': 9}}]) }}}}\n{tasks}")
+    site.put("roles/shop/tasks/notes", "").write_bytes(b"\xff\x00")
+    site.put("roles/blog/defaults/main.yml", "blog:\n  app: 1")
+    site.put("group_vars/web.yml", "users: [{name: bob}]")
+    site.put("site.yml", """- {hosts: web, vars: {admins: "{{ LAYERED('users', merge_by='name') }}"}}""")
+
+    def explain(question):
+        return site.succeeds("explain", "-e", f"explain_host=w1 explain={question}")
+
+    explain("app render_os=Debian-13").says(
+        "app.address (unknown)", "known only in a play", "app.motto shop open", "app.port 2"
+    )
+    explain("app.port").says("app.port 1", "below= was evaluated without the host's facts")
+    explain("users").says("users.ada.name", "users.bob.name")
+    explain("alone").says("No call of the lookup was found")

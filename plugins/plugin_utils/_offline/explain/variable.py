@@ -14,20 +14,23 @@ from ansible.errors import AnsibleError
 from ....module_utils._findings import Finding, did_you_mean
 from ....module_utils._slurm.software.operating_systems import System
 from ..._ansible import ansible_internals
-from ..._ansible.ansible_releases import Evaluator, as_template, literal, text_of_file
+from ..._ansible.ansible_releases import Evaluator, as_template, literal, text_of_file, variables_in_file
 from ..._inventory.evaluate import templates_in
 from ..._inventory.layered import LOOKUP, LayeredVariable
 from ..._inventory.run import Run
 from ..._inventory.scope import Scope
 from ..._inventory.sizes import size_of
 from ..._layers.records import BadMergeBy, MergeBy
+from ..._layers.rules import Rules
 from .question import BadQuestion
 from .variable_table import table_of
 
-_ROLE_FOLDERS = ("defaults", "vars", "tasks", "handlers", "templates")
+_VARIABLES = ("defaults", "vars")
 _MAX_BYTES = 1 << 20
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 _ARGUMENT = re.compile(r"\s*(below|merge_by)\s*=(.*)", re.DOTALL)
+_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
+_NAME_SYSTEM = "If it needs the host's system, name that, as in -e render_os=Debian-13."
 _UNSEEN = "A play's own variables, and what its tasks set, are not seen here. For those, give the lookup explain=true."
 
 
@@ -45,10 +48,11 @@ def explained(run: Run, query: str, host: str, role: str) -> tuple[str, list[Fin
             if not role:
                 _check_choice(play.roles, name)
             variables = ansible_internals.task_variables(run.manager, play, task, host)
-            scope = Scope(play, task, {**variables, **_assumed_facts(variables)}, run.templar)
+            scope = Scope(play, task, {**variables, **_assumed_facts(variables), **_within(play.roles)}, run.templar)
             arguments, notes = _arguments(scope, name)
-            variable = LayeredVariable(scope, name, arguments.get("below"), MergeBy(arguments.get("merge_by")))
-            merged, findings = variable.merged(with_origins=True)
+            merge_by = MergeBy(arguments.get("merge_by"))
+            stack = LayeredVariable(scope, name, arguments.get("below"), merge_by, is_offline=True).stack()
+            merged, findings = stack.merged(Rules(), with_origins=True)
     except (AnsibleError, BadMergeBy) as failure:
         raise BadQuestion(f"{name} cannot be explained: {getattr(failure, 'message', failure)}") from None
     if not merged:
@@ -56,7 +60,7 @@ def explained(run: Run, query: str, host: str, role: str) -> tuple[str, list[Fin
         raise BadQuestion(f"Nothing defines {name} for {host}.{hint}")
     names = ", ".join(Path(each.get_name()).name for each in play.roles)
     title = f"For {host}, with the role {names}" if names else f"For {host}, without a role's defaults"
-    return "\n".join([title, table_of(name, merged, (), query), "", *notes, _UNSEEN]), findings
+    return "\n".join([title, table_of(name, merged, (), query, stack.hide), "", *notes, _UNSEEN]), findings
 
 
 def _roles_with(run: Run, name: str) -> list[str]:
@@ -64,11 +68,13 @@ def _roles_with(run: Run, name: str) -> list[str]:
     inventories = [Path(folder) for folder in run.inventory_folders()]
     tops = [Path.cwd(), *inventories, *(folder.parent for folder in inventories)]
     homes = [*(top / "roles" for top in tops), *map(Path, constants.DEFAULT_ROLES_PATH)]
-    definition = re.compile(rf"""(?m)^\W*{name}["']?\s*:""")
     # Of two roles with one name, Ansible takes the first.
     roles = {role.name: role for home in reversed(homes) for role in sorted(home.glob("*/"))}
-    found = (role for role in roles.values() if any(map(definition.search, _texts(run, role, ("defaults", "vars")))))
-    return [str(role) for role in found]
+    return [
+        str(role)
+        for role in roles.values()
+        if any(isinstance(each, Mapping) and name in each for each in _contents(run, _files(role, _VARIABLES)))
+    ]
 
 
 def _check_choice(roles: list[Any], name: str) -> None:
@@ -80,12 +86,24 @@ def _check_choice(roles: list[Any], name: str) -> None:
         raise BadQuestion(f"Several roles define {name}: {names}. Name the host's with -e explain_role=ROLE.")
 
 
-def _texts(scope: Scope, role: Path, folders: Iterable[str]) -> Iterator[str]:
-    for path in (path for folder in folders for path in sorted((role / folder).rglob("*"))):
+def _files(role: Path, folders: Iterable[str]) -> list[Path]:
+    return [path for folder in folders for path in sorted((role / folder).rglob("*"))]
+
+
+def _contents(scope: Scope, paths: Iterable[Path], is_yaml: bool = True) -> Iterator[Any]:
+    for path in (path for path in paths if not is_yaml or path.suffix in ("", *constants.YAML_FILENAME_EXTENSIONS)):
         # Ansible reports a file that it needs and cannot read.
-        with suppress(AnsibleError, OSError):
+        with suppress(AnsibleError, OSError, UnicodeError):
             if path.is_file() and path.stat().st_size <= _MAX_BYTES:
-                yield text_of_file(scope.loader, str(path))
+                yield (variables_in_file if is_yaml else text_of_file)(scope.loader, str(path))
+
+
+def _within(roles: list[Any]) -> dict[str, Any]:
+    """What Ansible tells the tasks of a role, if there is only one."""
+    if len(roles) != 1:
+        return {}
+    path = roles[0].get_role_path()
+    return {"role_path": path, "role_name": Path(path).name, "ansible_search_path": [path, str(Path.cwd())]}
 
 
 def _assumed_facts(variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,21 +123,44 @@ def _assumed_facts(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 def _arguments(scope: Scope, name: str) -> tuple[dict[str, Any], list[str]]:
     """The values of `below` and `merge_by` where the site calls the lookup, and a note on each that is left out."""
-    written = (raw for key, raw in scope.task_vars.items() if key not in ("groups", "hostvars", "vars"))
-    texts = [text for raw in written if not size_of(raw).fault for text in templates_in(raw)]
-    for role in (each for top in scope.play.roles for each in (top, *top.get_all_dependencies())):
-        texts += _texts(scope, Path(role.get_role_path()), _ROLE_FOLDERS)
-    call = re.compile(rf"""{re.escape(LOOKUP)}["']\s*,\s*["']{name}["']\s*,""")
-    calls = (dict(_split(text[found.end() :])) for text in texts for found in call.finditer(text))
+    call = re.compile(rf"""{re.escape(LOOKUP)}["']\s*,\s*["']{name}["']""")
+    texts = (_COMMENT.sub("", text) for text in _templates(scope))
+    calls = [dict(_split(text[found.end() :])) for text in texts for found in call.finditer(text)]
+    chosen = next(filter(None, calls), {})
     evaluator = Evaluator(scope.templar, scope.loader, scope.task_vars)
     arguments, notes = {}, []
-    for argument, expression in next(filter(None, calls), {}).items():
+    if not calls:
+        notes.append("No call of the lookup was found, so neither below= nor merge_by= is used here.")
+    elif any(each != chosen for each in calls):
+        shown = " and ".join(f"{argument}=" for argument in chosen)
+        notes.append(f"The lookup is called in several ways. This is the first call that has {shown}.")
+    for argument, expression in chosen.items():
         try:
             arguments[argument] = evaluator.value_of(as_template(f"{{{{ {expression} }}}}"))
         except AnsibleError:
-            advice = "If it needs the host's system, name that, as in -e render_os=Debian-13."
-            notes.append(f"The lookup's {argument}= is left out, because it cannot be evaluated offline. {advice}")
+            notes.append(
+                f"The lookup's {argument}= is left out, because it cannot be evaluated offline. {_NAME_SYSTEM}"
+            )
+    if "below" in arguments and not scope.task_vars.get("ansible_facts"):
+        notes.append(f"The lookup's below= was evaluated without the host's facts. {_NAME_SYSTEM}")
     return arguments, notes
+
+
+def _templates(scope: Scope) -> list[str]:
+    """The Jinja of the host's variables, of its roles, and of the playbooks in the working directory."""
+    roles = [Path(each.get_role_path()) for top in scope.play.roles for each in (top, *top.get_all_dependencies())]
+    files = [path for role in roles for path in _files(role, (*_VARIABLES, "tasks", "handlers"))]
+    written = [raw for key, raw in scope.task_vars.items() if key not in ("groups", "hostvars", "vars")]
+    playbooks = (each for each in _contents(scope, sorted(Path.cwd().glob("*.y*ml"))) if isinstance(each, list))
+
+    def jinja_in(values: Iterable[Any]) -> list[str]:
+        return [text for raw in values if not size_of(raw).fault for text in templates_in(raw)]
+
+    return [
+        *jinja_in([*written, *_contents(scope, files)]),
+        *(text for role in roles for text in _contents(scope, _files(role, ["templates"]), is_yaml=False)),
+        *jinja_in(playbooks),
+    ]
 
 
 def _split(arguments: str) -> Iterator[tuple[str, str]]:
@@ -129,7 +170,7 @@ def _split(arguments: str) -> Iterator[tuple[str, str]]:
         depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
         if depth < 0 or (depth == 0 and token[0] == ","):
             if found := _ARGUMENT.match(arguments, start, token.start()):
-                yield found[1], found[2]
+                yield found[1], found[2].strip()
             start = token.end()
         if depth < 0:
             return

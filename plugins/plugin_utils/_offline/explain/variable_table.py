@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ....module_utils._findings import Finding
@@ -12,10 +12,10 @@ from .history import Entry, chain, settings, steps
 from .table import table
 
 
-def table_of(name: str, merged: Value, findings: Sequence[Finding], key: str) -> str:
-    """`key` picks some of the values. The findings follow the table, which is often what explains them."""
+def table_of(name: str, merged: Value, findings: Sequence[Finding], key: str, hide: Callable[[str], str]) -> str:
+    """`key` picks some of the values, and `hide` is for secret keys. The findings follow the table."""
     entries = [
-        Entry(".".join(path), steps(path[-1], values, is_secret=any(map(is_named_like_password, path))))
+        Entry(hide(".".join(path)), steps(path[-1], values, is_secret=any(map(is_named_like_password, path))))
         for path, values in settings(chain(merged), (name,))
     ]
     chosen = [entry for entry in entries if not key or entry.matches(key)]

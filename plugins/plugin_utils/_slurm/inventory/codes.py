@@ -44,6 +44,11 @@ LAYERS = {
         "Make them agree, or set it in one place",
     ),
     "layer-duplicate-key": Code("error", "One file or map has a key twice, perhaps in two spellings", "Join the two"),
+    "layer-needs-play": Code(
+        "warning",
+        "`explain_host` cannot evaluate a value, because a variable or a fact is undefined offline",
+        "Correct the name, or give the lookup `explain=true` in the play",
+    ),
     "layer-not-a-list": Code(
         "error",
         "`Key+`, `Key-` or `slurm_gres_config` meets something that is no list",
