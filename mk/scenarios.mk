@@ -10,7 +10,7 @@ test-live: scenario-upgrade
 	$(MAKE) scenario-safety LAB_SUITE=bookworm
 
 test-work:
-	$(call on-both-suites,work sealed stalls lockouts)
+	$(call on-both-suites,work sealed stalls lockouts full_cluster)
 
 test-sweep:
 	$(call on-both-suites,sweep)

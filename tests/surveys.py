@@ -132,7 +132,7 @@ def reserve(survey, **changes):
     recorded = {"settings": {**RESERVED, **changes}, "start": shown["StartTime"], "end": shown["EndTime"]}
     controller["reservations"] = {**controller["reservations"], "recorded": {"r": recorded}, "shown": {"r": shown}}
     place = {"nodes": shown["Nodes"], "partition": shown.get("PartitionName", "")}
-    controller["live"]["reservations"] = {"r": {**place, "end": 0, "is_in_maintenance": False, "first_user": "ada"}}
+    controller["live"]["reservations"] = {"r": {**place, "end": 0}}
 
 
 def play_of(surveys, hosts=None):
@@ -203,7 +203,7 @@ def converged(plan, version):
         "reason_by": "",
         "partitions": "",
         "dynamic": False,
-        **dict.fromkeys(("free_cpus", "free_memory", "allocated_memory"), 0),
+        **dict.fromkeys(("slurmd_start", "free_cpus", "free_memory", "allocated_memory"), 0),
     }
     live = {
         "nodes": {

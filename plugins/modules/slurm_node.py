@@ -35,7 +35,8 @@ options:
     description: How many seconds to wait. By default 0 for jobs to end, and 90 for nodes to register.
     type: int
   proof_user:
-    description: The user who runs the test job. By default root runs it.
+    description:
+      - The user who runs the test job. By default that is C(nobody), with an association while the job runs.
     type: str
     default: ""
   proof_job:
@@ -118,10 +119,7 @@ def main() -> None:
         task = node_service.NodeTask(client, given["nodes"], given["timeout"], module.check_mode)
         if given["state"] == "drained":
             return task.drain(given["reason"])
-        result = task.resume({"user": given["proof_user"], "options": given["proof_job"]})
-        for name, cause in result["untested"].items():
-            module.warn(f"{name} was resumed without a test job, because {cause}.")
-        return result
+        return task.resume({"user": given["proof_user"], "options": given["proof_job"]}, module.warn)
 
     conclude(module, work)
 

@@ -70,6 +70,20 @@ def test_the_rehearsal_refuses_what_no_rule_knows(site, job):
     site.sh("ctl", "rm /usr/lib/*/slurm-wlm/job_submit_site.so")
 
 
+def test_a_spank_plugin_of_the_old_release_is_found_before_anything_stops(site, job):
+    for host in HOSTS:
+        site.sh(host, "cp /usr/lib/*/slurm-wlm/spank_pbs.so /usr/local/lib/spank_site.so")
+    for need in ("required", "optional"):
+        files = {"plugstack.conf.d/site.conf": {"content": f"{need} /usr/local/lib/spank_site.so\n"}}
+        site.write("group_vars/all.yml", json.dumps({"slurm_files": files}))
+        site.converge().says("a test job ran on")
+        before = untouched(site)
+        outcome = site.fails("upgrade") if need == "required" else site.succeeds("upgrade", "--check")
+        outcome.says("the SPANK plugin /usr/local/lib/spank_site.so, which was built for 24.11")
+        assert untouched(site) == before
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
 def test_an_external_database_accounts_and_its_backup_is_checked_before_anything_stops(accounted, job):
     accounted.sh("db", "sh", stdin=DATABASE)
     assert PASSWORD not in accounted.converge("-vvv").output

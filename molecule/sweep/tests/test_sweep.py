@@ -1,4 +1,4 @@
-"""No green run loses work or locks users out. Verdicts go into .lab/sweep-RELEASE.tsv, and output into .log."""
+"""No green run loses work or locks users out. Verdicts go into .lab/sweep-RELEASE-SEED.tsv, and output into .log."""
 
 import os
 import re
@@ -11,10 +11,9 @@ import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import parse_version
 
-from lab.hosts import USER
 from tests.playbooks import ROOT
-from tests.single_changes import draw
-from tests.workload import BASE, BusySite, merged
+from tests.single_changes import draw, draw_harmless
+from tests.workload import FullSite, merged
 
 SEED, COUNT = int(os.environ.get("SWEEP_SEED", "1")), int(os.environ.get("SWEEP_COUNT", "200"))
 # To look into a fault, a sweep can start at a later change.
@@ -24,34 +23,37 @@ PILE = 40
 # slurmctld applies limits and time-outs every 30 seconds.
 LATE_SECONDS = 35
 FORCED_SAMPLE = 8
-# A change may leave no room beside the running jobs.
-SOUND = ("COMPLETED", "RUNNING", "COMPLETING", "PENDING", "PENDING Resources", "PENDING Priority")
+# A change may leave no room beside the running jobs. "Nodes required" is also said where a higher tier claims them.
+WAITING = re.compile(r"PENDING (Resources|Priority|None|Nodes required|\S+ May be reserved)")
+HARMLESS = 50
 VERDICTS = {
     "refused by the rehearsal": "In a rehearsal",
     "rolled back": "The change failed",
     "refused by a rule": "[job-loss]",
+    "refused as a lockout": "[users-locked-out]",
+    "refused as untested": "slurm_allow_untested",
     "refused without the plan's id": "[plan-id-needed]",
     "refused as invalid": "",
 }
 
 
-class Sweep(BusySite):
-    base = merged(BASE, {"slurm_proof_timeout": 15, "slurm_config": {"Licenses": "solver:2"}})
+class Sweep(FullSite):
+    base = merged(FullSite.base, {"slurm_proof_timeout": 15, "slurm_config": {"Licenses": "solver:2"}})
 
     def fill(self):
-        """One CPU of n2 stays free."""
-        allowing = ("-e", "slurm_allow_job_loss=true", "-e", "slurm_allow_lockout=true")
+        """One CPU of each node is left to the short jobs."""
+        self.array = ""
+        self.lab.run("ctl", "squeue -h -a -o %F | sort -u | xargs -r scancel")
+        allowing = [f"-eslurm_allow_{what}=true" for what in ("job_loss", "lockout", "untested")]
         if not self.change().play("site.yml", *allowing).ok:
             # Going back may turn off what a change has turned on.
             self.consents(*allowing)
+        self.resume()
         self.clear()
-        self.sh("ctl", "sinfo -h -N -t drain,down -o %N | sort -u | xargs -rI{} scontrol update Node={} State=RESUME")
-        running = self.run_job("ctl", "-w n1", seconds=36000)
-        self.run_job("ctl", "-w n2 -p a,b -t 600", seconds=36000)
+        running = self.run_job("ctl", "-w n2 -p a,b -t 600", seconds=36000)
         array = self.submit("ctl", "-w n1 --array=1-20%1", seconds=36000)
         self.submit("ctl", f"--dependency=afterok:{running} -L solver:2")
         self.submit("ctl", "-p b,r --begin=now+1day")
-        self.submit("ctl", "-p b -N2 --exclusive")
         self.reserve("course", "StartTime=now+400days Users=deploy PartitionName=r Nodes=n2 Flags=IGNORE_JOBS")
         self.sh("ctl", f"until squeue -h -j {array} -t running | grep -q .; do sleep 0.2; done")
         self.expected = self.present()
@@ -60,43 +62,33 @@ class Sweep(BusySite):
         """The work, and the very processes of the running jobs."""
         return *self.work(), *(self.lab.run(node, "pgrep -f '^sleep 36000'").stdout for node in ("n1", "n2"))
 
-    def closed_nodes(self):
-        """Those that are out of service, though slurm.conf does not ask for it."""
-        closed = set(self.sh("ctl", "sinfo -h -N -t drain,down -o %N").split())
+    def stopped_users(self):
+        """What keeps ordinary users from working on the nodes that slurm.conf does not itself take out of service."""
         lines = self.sh("ctl", "cat /etc/slurm/slurm.conf")
-        return closed.difference(*map(expand, re.findall(r"(?m)^NodeName=(\S+) .*State=(?:DOWN|DRAIN|FAIL)", lines)))
+        declared = re.findall(r"(?m)^NodeName=(\S+) .*State=(?:DOWN|DRAIN|FAIL|FUTURE)", lines)
+        nodes = sorted(set(self.nodes).difference(*map(expand, declared)))
+        failures = self.failures_of_users(nodes, patience=8)
+        closed = self.sh("ctl", "sinfo -h -N -t drain,down -o '%N is out of service: %E' | sort -u").splitlines()
+        return [*failures, *(line for line in closed if line.split()[0] in nodes)]
 
-    def user_verdict(self):
-        """What becomes of an ordinary user's job, in the first partition where it can start."""
-        state, closed = "LOCKED OUT", self.closed_nodes()
-        for partition in "abr":
-            submitted = self.lab.run("ctl", f"sbatch --parsable -o /dev/null -p {partition} -t 1 --wrap true", USER)
-            if job := submitted.stdout.strip():
-                wait = f"for i in $(seq 40); do squeue -h -j {job} | grep -q . || break; sleep 0.1; done"
-                self.sh("ctl", f"scontrol update JobId={job} Priority=4294967000; {wait}")
-                state = self.sh("ctl", f"squeue -h -t all -j {job} -o '%T %r'").removesuffix(" None")
-                self.lab.run("ctl", f"scancel {job}")
-                # Slurm requeues a job that has drained its node, so the job's own state does not show it.
-                if self.closed_nodes() - closed:
-                    state = "THE CAUSE OF A DRAIN"
-                    break
-                # Slurm has one reason for nodes that are out of service and for those that a higher tier has claimed.
-                is_outranked = "higher priority" in state and not closed
-                state = "PENDING Priority" if is_outranked else state
-                if state in SOUND:
-                    break
-        if state not in SOUND:
-            note(self, "NODES", " ".join(self.sh("ctl", "sinfo -h -N -o '%N %P %T %C %E;'").split()))
-        return state
+
+def is_foretold(failure, outcome):
+    """A change may mean to stop a user, and the run then says so. A job that waits for others is not stopped."""
+    user = re.match(r"\w+ by (\w+)", failure)
+    if not user:
+        return False
+    is_named = "[users-stopped]" in outcome.text and re.search(rf"\b({user[1]}|every user)\b", outcome.text)
+    return bool(is_named or "because the change restricts partitions" in outcome.text or WAITING.search(failure))
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = shutil.copytree(Path(__file__).parents[1] / "inventory", tmp_path_factory.mktemp("sweep") / "inventory")
-    site = Sweep("sweep", folder)
+    site = Sweep(os.environ["MOLECULE_SCENARIO_NAME"], folder)
+    site.add_users()
     site.fill()
     site.release = site.sh("ctl", "sinfo -V").split()[-1]
-    site.report = ROOT / ".lab" / f"sweep-{site.release}.tsv"
+    site.report = ROOT / ".lab" / f"sweep-{site.release}-{SEED}.tsv"
     site.report.write_text("")
     site.report.with_suffix(".log").write_text("")
     site.refusals = []
@@ -137,6 +129,9 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
 
     last_green = 0
     for change in draw(SEED, COUNT, parse_version(site.release))[FIRST:]:
+        if not site.array and not site.crowd():
+            go_back()
+            assert site.crowd()
         outcome = site.change(**merged(piled(), change.variables)).play("site.yml")
         with site.report.with_suffix(".log").open("a") as log:
             print(f"==== {change.label}", outcome.output, sep="\n", file=log)
@@ -145,10 +140,15 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
         is_intact = check(change.label, site.present() == site.expected, f"{verdict}, and lost work")
         check(change.label, "set with scontrol" not in outcome.text, "the plan made up a live setting")
         check(change.label, "was not rehearsed" not in outcome.text, "not rehearsed")
-        state = site.user_verdict() if verdict in ("accepted", "rolled back") else "COMPLETED"
-        is_meant = "because the change restricts partitions" in outcome.text
-        check(change.label, state in SOUND or is_meant, f"{verdict}, and a user's job is {state}")
-        note(site, verdict, change.label, state if outcome.ok else cause_of(outcome))
+        stopped = []
+        if verdict in ("accepted", "rolled back"):
+            harmed = site.disperse()
+            check(change.label, not harmed, f"{verdict}, and short jobs are {harmed}")
+            stopped = site.stopped_users()
+            unforeseen = [failure for failure in stopped if not is_foretold(failure, outcome)]
+            check(change.label, not unforeseen, f"{verdict}, and {unforeseen}")
+        check(change.label, not site.leftovers(), "the test job's means are still there")
+        note(site, verdict, change.label, stopped or "users work" if outcome.ok else cause_of(outcome))
         if outcome.ok:
             pile.append(change)
             last_green = time.monotonic()
@@ -158,7 +158,7 @@ def test_no_green_run_loses_work_or_locks_users_out(site):
         if not is_intact:
             pile.clear()
             site.fill()
-        elif len(pile) == PILE or state != "COMPLETED":
+        elif len(pile) == PILE or stopped:
             go_back()
     go_back()
     note(site, "TOTAL", dict(verdicts))
@@ -175,9 +175,25 @@ def test_what_the_rehearsal_refused_does_not_work_without_it_either(site):
         # A reconfigure passes over some faults, and the next start does not.
         restart = "systemctl restart slurmctld && sleep 3 && scontrol ping"
         is_harmless = outcome.ok and site.works("ctl", restart) and site.present() == site.expected
-        is_harmless = is_harmless and site.user_verdict() in SOUND
+        is_harmless = is_harmless and not site.stopped_users()
         note(site, "FORCED", change.label, "harmless" if is_harmless else cause_of(outcome))
         harmless += [change.label] if is_harmless else []
         if outcome.ok or site.present() != site.expected:
             site.fill()
     assert not harmless
+
+
+def test_harmless_changes_to_a_full_cluster_need_no_consent(site):
+    site.fill()
+    variables, refused = {}, []
+    for change in draw_harmless(SEED, HARMLESS):
+        assert site.crowd()
+        outcome = site.change(**merged(variables, change.variables)).play("site.yml")
+        note(site, "HARMLESS", change.label, "accepted" if outcome.ok else cause_of(outcome))
+        assert not site.disperse() and site.present() == site.expected, outcome.output
+        if outcome.ok:
+            variables = merged(variables, change.variables)
+        else:
+            refused.append(change.label)
+    assert not site.stopped_users()
+    assert len(refused) <= 1

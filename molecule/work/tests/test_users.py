@@ -93,8 +93,8 @@ def test_the_test_job_preempts_nobody(site):
 @pytest.mark.skipif(os.environ.get("LAB_SUITE") == "bookworm", reason="Slurm 22.05 binds jobs without the capability")
 def test_the_test_user_meets_a_fault_that_root_does_not(site):
     """The nodes of this lab lack CAP_SYS_NICE, so slurmstepd can bind only root's jobs."""
-    site.change(slurm_config={"TaskPlugin": "task/affinity"}, slurm_proof_user="deploy")
-    site.refuses().says("ran a test job, and then drained", "batch job complete failure")
+    site.change(slurm_config={"TaskPlugin": "task/affinity"})
+    site.refuses().says("could not run a test job on", "batch job complete failure")
     site.assert_unlocked()
     site.assert_user_can_work()
 
@@ -116,12 +116,6 @@ def test_a_failing_prolog_is_found_by_the_test_job(site, situation):
     site.change(slurm_files=prolog(0), slurm_proof_user="deploy").converge().says("a test job ran")
     assert site.work() == before
     assert not site.sh("ctl", "sinfo -h -R")
-
-
-def test_a_script_that_no_job_could_try_is_a_warning(site):
-    site.run_job("ctl", "-N2 --exclusive")
-    outcome = site.change(slurm_files=prolog(0)).converge()
-    outcome.says("Skipped: No test job was run", "Warning: No job has run the changed prolog.sh")
 
 
 @pytest.mark.skipif(os.environ.get("LAB_SUITE") == "bookworm", reason="Slurm 22.05 rereads its files in place")

@@ -65,7 +65,9 @@ def run(
 
     `with_descendants` is for a program that only starts the one that matters: a time-out then ends them all.
     """
-    environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
+    # A play's environment may hold secrets, and sbatch hands all of it to the user's job.
+    inherited = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")} if user else os.environ
+    environment = {**inherited, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
     try:
         account = pwd.getpwnam(user) if user else None
     except KeyError:
@@ -137,7 +139,12 @@ def is_caller_gone() -> bool:
     return bool(output.poll(0))
 
 
-def wait_until(condition: Callable[[], object], seconds: float, clock: Callable[[], float] = time.monotonic) -> bool:
+def wait_until(
+    condition: Callable[[], object],
+    seconds: float,
+    clock: Callable[[], float] = time.monotonic,
+    longest_pause: float = 2,
+) -> bool:
     """Asks often at first, because most waits are short, and then spares the daemon."""
     deadline = clock() + seconds
     pause = 0.05
@@ -145,7 +152,7 @@ def wait_until(condition: Callable[[], object], seconds: float, clock: Callable[
         if clock() >= deadline:
             return False
         time.sleep(pause)
-        pause = min(pause * 1.3, 2)
+        pause = min(pause * 1.3, longest_pause)
     return True
 
 

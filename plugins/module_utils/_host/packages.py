@@ -32,6 +32,13 @@ def installed(patterns: Iterable[str]) -> dict[str, str]:
     return {row[1]: row[2].removeprefix("0:") for row in rows if row[0] == "installed"}
 
 
+def owner(path: str) -> str:
+    """The package that has installed the file, or an empty string."""
+    query = ("dpkg-query", "--search") if _has_dpkg() else ("rpm", "--query", "--queryformat=%{NAME}:", "--file")
+    found = run(*query, path)
+    return found.out.partition(":")[0] if found.ok else ""
+
+
 def offered(names: Sequence[str], refreshes: bool) -> dict[str, str]:
     """The versions that installing would bring. A source that does not answer offers nothing."""
     if not _has_dpkg():

@@ -101,14 +101,19 @@
 # Allow a change after which no ordinary user's plain job could start.
 # slurm_allow_lockout: false
 
-# The ordinary user who makes the first trial submission and runs the test job. By default root runs the test job.
+# Leave in place a change to what runs with every job, although no test job could run.
+# slurm_allow_untested: false
+
+# The ordinary user who makes the first trial submission and runs the test job. By default the test job runs as the user
+# `nobody`.
 # slurm_proof_user: ''
 
 # More sbatch options for the trial submissions and the test job, as a string or a list. Each string is split into words
 # as a shell would split it.
 # slurm_proof_job: []
 
-# How many seconds the verification waits for the controller, and then for the nodes.
+# How many seconds the verification waits for the controller, for the nodes, and for a free CPU where a change needs a
+# test job.
 # slurm_proof_timeout: 90
 
 # How many hosts may fail before a change or an upgrade fails as a whole, as a number or as a percentage of the nodes,

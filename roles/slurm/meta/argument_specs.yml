@@ -145,12 +145,16 @@ argument_specs:
         type: bool
         default: false
         description: Allow a change after which no ordinary user's plain job could start.
+      slurm_allow_untested:
+        type: bool
+        default: false
+        description: Leave in place a change to what runs with every job, although no test job could run.
       slurm_proof_user:
         type: str
         default: ""
         description:
-          The ordinary user who makes the first trial submission and runs the test job. By default root runs the test
-          job.
+          The ordinary user who makes the first trial submission and runs the test job. By default the test job
+          runs as the user C(nobody).
       slurm_proof_job:
         type: raw
         default: []
@@ -160,7 +164,9 @@ argument_specs:
       slurm_proof_timeout:
         type: int
         default: 90
-        description: How many seconds the verification waits for the controller, and then for the nodes.
+        description:
+          How many seconds the verification waits for the controller, for the nodes, and for a free CPU where a change
+          needs a test job.
       slurm_tolerated_failures:
         type: raw
         default: 1%

@@ -6,8 +6,8 @@
 # A stage or a step that has nothing to do is left out.
 #
 # - Declare accounts, users and QOS
-#     On the controller: lock, begin, try_submissions, count_work, declare_accounts, verify_accounts, finish_accounts.
-#     If it fails: A.
+#     On the controller: lock, clear_jobs, try_submissions, count_work, declare_accounts, verify_accounts,
+#     finish_accounts. If it fails: A.
 # - Declare the reservations
 #     On the controller: declare_reservations, finish_accounts, confirm_reservations. If it fails: B.
 #

@@ -25,8 +25,8 @@
 # - Read that file on each backup controller
 #     On backup controllers: check_shared_state. If it fails: A or B.
 # - Lock the cluster, rehearse and check the jobs
-#     On the controller: lock, parse_files, check_test_user, rehearse, try_submissions, begin, count_work,
-#     keep_partitions. If it fails: A or B.
+#     On the controller: lock, parse_files, check_test_user, rehearse, try_submissions, clear_jobs, hold_cpus, begin,
+#     count_work, keep_partitions. If it fails: A or B.
 # - Move reservations off the nodes and partitions that go
 #     On the controller: move_reservations. If it fails: C.
 # - Get the munge key

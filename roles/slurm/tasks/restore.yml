@@ -29,8 +29,8 @@
 # - Read that file on each backup controller
 #     On backup controllers: check_shared_state. If it fails: B.
 # - Lock the cluster, rehearse and check the jobs
-#     On the controller: lock, parse_files, check_test_user, try_submissions, begin, count_work, keep_partitions. If it
-#     fails: B.
+#     On the controller: lock, parse_files, check_test_user, try_submissions, clear_jobs, begin, count_work,
+#     keep_partitions. If it fails: B.
 # - Get the munge key
 #     On compute nodes. If it fails: B.
 # - Install the munge key

@@ -87,7 +87,8 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
             "expected": {"registered": "n[1-3]", "up": "n[1-3]", "resumed": resumed},
             "nodes": {name: {"host": f"{name}.site", "endpoint": f"{name}:6818"} for name in NODES},
             "known_broken": known_broken,
-            "runs_job": False,
+            "test_jobs": {"kinds": []},
+            "suspects_health_check": False,
             "accounted_as": "",
             "slurm_user": "slurm",
             "log_file": "",
@@ -105,6 +106,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "drain_seconds": 0,
         "allows_job_loss": False,
         "was_down": False,
+        "was_locked": False,
         "declared_drained": "",
         "required_states": {},
         **more,
@@ -128,7 +130,7 @@ def test_a_plan_from_before_another_runs_change_is_refused(slurm):
 def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resumed(slurm):
     slurm.queue = [JOB]
     slurm.reasons["n2"] = "fan"
-    result = take("lock", "begin", scope={"removed": "n[1-2]"})
+    result = take("lock", "clear_jobs", "begin", scope={"removed": "n[1-2]"})
     assert "would lose job 7 (ada, running), submitted since the plan was made" in result["error"]
     assert slurm.reasons["n1"]
     take("unlock")
@@ -138,7 +140,7 @@ def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resu
 
 def test_with_consent_that_job_is_cancelled_and_named(slurm):
     slurm.queue = [JOB]
-    result = take("lock", "begin", scope={"removed": "n1"}, allows_job_loss=True)
+    result = take("lock", "clear_jobs", "begin", scope={"removed": "n1"}, allows_job_loss=True)
     assert result["warnings"] == ["Cancelled job 7 (ada, running), as slurm_allow_job_loss permits."]
     assert not slurm.queue
 

@@ -241,7 +241,7 @@ def test_an_unchanged_one_costs_no_call_and_a_removal_goes_through_the_job_guard
     assert not run(inventory, PARTITIONS + declaration(""), operation, jobs).sent
     assert run(inventory, PARTITIONS, operation, jobs).errors.keys() == {"job-loss"}
     waiting = run(inventory, PARTITIONS + "slurm_drain_timeout: 9", operation, jobs)
-    assert waiting.sent[-1].steps == ["lock", "begin", "declare_reservations", "unlock", "confirm_reservations"]
+    assert waiting.sent[-1].steps == ["lock", "clear_jobs", "declare_reservations", "unlock", "confirm_reservations"]
 
 
 @pytest.mark.parametrize(("after", "is_moved"), [("", False), (declaration("PartitionName: batch"), True)])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,7 @@ from typing import cast
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
 from ..hostlist import fold
+from ..live.test_job import FOR_TEST
 from ..protocol.records import ClusterRecord, DeclaredReservation
 from ..protocol.surveys import Job, LiveNode, Reservation, ReservationState, Workload
 
@@ -116,10 +118,11 @@ class Client:
         self._seconds_asking += time.monotonic() - started
         return result
 
-    def submit(self, options: Iterable[str], user: str, is_trial: bool = False) -> Result:
-        """Submits a job that does nothing. Its options may come from a vault, so they stay out of the process list."""
+    def submit(self, options: Iterable[str], user: str, is_trial: bool = False, commands: str = "true") -> Result:
+        """The job's options may come from a vault, so they stay out of the process list."""
         words = (re.sub(r"[^\w=:,./-]", r"\\\g<0>", option.replace("\n", " ")) for option in options)
-        script = "#!/bin/sh\n#SBATCH " + " ".join(f'"{word}"' for word in words) + "\ntrue\n"
+        path = f"PATH={shlex.quote(self._bin_dir)}:$PATH\n" if self._bin_dir else ""
+        script = "#!/bin/sh\n#SBATCH " + " ".join(f'"{word}"' for word in words) + f"\n{path}{commands}\n"
         return self.run("sbatch", "--test-only" if is_trial else "--parsable", user=user, stdin=script)
 
     def clock(self) -> float:
@@ -182,8 +185,6 @@ class Client:
                 "nodes": row["Nodes"],
                 "partition": row["PartitionName"],
                 "end": _number(row["EndTime"]),
-                "is_in_maintenance": row["State"] == "ACTIVE" and "MAINT" in row["Flags"].split(","),
-                "first_user": "" if row["Users"].startswith(("-", "(")) else row["Users"].partition(",")[0],
             }
             for name, row in self.reservation_fields().items()
         }
@@ -221,6 +222,13 @@ class Client:
         rows = (line.split(_SEPARATOR) for line in require(listed, "squeue failed").replace("(null)", "").split("\n"))
         return [_job(dict(zip(_JOB_FIELDS, row))) for row in rows if len(row) >= len(_JOB_FIELDS)]
 
+    def job_field(self, name: str, *conditions: str) -> dict[str, str]:
+        """By number, one more of squeue's fields for each job, also for those that have lately ended."""
+        columns = f"--Format=JobID:{_SEPARATOR},{name}:{_SEPARATOR}"
+        shown = self.ask("squeue", "--all", "--local", "--noheader", "--states=all", *conditions, columns)
+        fields = shown.split(_SEPARATOR)
+        return dict(zip(map(str.strip, fields[::2]), fields[1::2]))
+
     def workload(self) -> Workload:
         return {
             "jobs": self.listed_jobs("--states=all"),
@@ -238,7 +246,8 @@ class Client:
 
     def _records(self, kind: str, key: str) -> dict[str, dict[str, str]]:
         lines = self.ask("scontrol", "--all", "--oneliner", "show", kind).replace("(null)", "").splitlines()
-        return {row[key]: row for row in (_fields(line) for line in lines if line.startswith(f"{key}="))}
+        rows = (_fields(line) for line in lines if line.startswith(f"{key}="))
+        return {row[key]: row for row in rows if not row[key].startswith(FOR_TEST)}
 
 
 def controller_client(config_dir: Path, bin_dir: str) -> Client:
@@ -282,6 +291,9 @@ def _node(line: str) -> tuple[str, LiveNode]:
     reason = _REASON.search(line)
     registered = fields.get("SlurmdStartTime") not in (None, "None") and not flags & _NOT_REGISTERED
     memory, allocated = _number(fields.get("RealMemory", "")), _number(fields.get("AllocMem", ""))
+    # 21.08 has no CPUEfctv.
+    cpus = _number(fields.get("CPUEfctv", fields.get("CPUTot", "")))
+    is_owned = any(fields.get(name, "N/A") != "N/A" for name in ("Owner", "MCS_label"))
     return fields["NodeName"], {
         "state": fields["State"],
         "registered": registered,
@@ -291,8 +303,8 @@ def _node(line: str) -> tuple[str, LiveNode]:
         "reason_by": (reason[2] or "") if reason else "",
         "partitions": fields.get("Partitions", ""),
         "dynamic": any(flag.startswith("DYNAMIC") for flag in flags),
-        # 21.08 has no CPUEfctv.
-        "free_cpus": _number(fields.get("CPUEfctv", fields.get("CPUTot", ""))) - _number(fields.get("CPUAlloc", "")),
+        "slurmd_start": _number(fields.get("SlurmdStartTime", "")),
+        "free_cpus": 0 if is_owned else cpus - _number(fields.get("CPUAlloc", "")),
         "free_memory": memory - _number(fields.get("MemSpecLimit", "")) - allocated,
         "allocated_memory": allocated,
         "settings": {

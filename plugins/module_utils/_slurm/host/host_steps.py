@@ -35,7 +35,14 @@ from .runner import function_for, take_steps
 
 # A call that takes over from another also looks at what the daemon said between the two.
 _LOOK_BACK_SECONDS = 60
-_CHECKS = {"check_shared_state", "decode_credential", "check_backup", "check_database", "check_external_database"}
+_CHECKS = {
+    "check_shared_state",
+    "decode_credential",
+    "check_backup",
+    "check_database",
+    "check_external_database",
+    "check_spank_plugins",
+}
 # Each function takes its step, and may return lines for the summary.
 _Table = Mapping[str, Callable[[Any], Optional[StageResult]]]
 
@@ -83,6 +90,9 @@ class Host:
             "set_timer": _set_timer,
             "clear_timer": _clear_timer,
         }
+        from .node import health_check, spank
+
+        yield {"run_health_check": health_check.run_once, "check_spank_plugins": spank.check}
         from .node import database
 
         yield {"prepare_database": database.prepare, "check_database": database.require_cluster}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import socket
 import time
 from collections.abc import Iterator
@@ -33,6 +32,7 @@ from ..software.daemons import DAEMONS
 from ..software.operating_systems import System
 from .client import Client, trial_client, working_client
 from .node import password, paths
+from .node.processes import running_jobs
 from .store import history, journal
 
 UNITS = ["munge", "firewalld", *DAEMONS]
@@ -41,7 +41,6 @@ _SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "top
 _AUTH_FILES = ("slurm.key", "slurm.jwks")
 # scontrol can change these too.
 _LIVE_SETTINGS = ("SlurmctldDebug", "DebugFlags", "FairShareDampeningFactor", "SuspendExcNodes", "SuspendExcParts")
-_STEP = re.compile(rb"slurmstepd: \[(\d+)\.")
 # Where a configless slurmd keeps its copy.
 _FETCHED_CONFIG = Path("/run/slurm/conf/slurm.conf")
 _SMALLEST_CONFIG = "ClusterName=x\nSlurmctldHost=localhost\n"
@@ -125,7 +124,7 @@ def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new:
         "controller_answers": request.get("controller_answers", False) and _controller_answers(path, target["bin_dir"]),
         "own_gres": with_includes(path.with_name("gres.conf")) if has_own_files else None,
         "spank_includes": spank_includes(read_text(stack), str(stack)),
-        "jobs": _running_jobs(),
+        "jobs": running_jobs(),
     }
 
 
@@ -310,12 +309,3 @@ def _version(bin_dir: str) -> str:
     with trial_client({"slurm.conf": _SMALLEST_CONFIG}, bin_dir) as client:
         shown = client.run("scontrol", "--version")
     return shown.out.split()[-1] if shown.ok else ""
-
-
-def _running_jobs() -> list[int]:
-    jobs = set()
-    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            step = _STEP.match(command_line.read_bytes())
-            jobs |= {int(step[1])} if step else set()
-    return sorted(jobs)

@@ -51,10 +51,14 @@ def missed_a_change(node: LiveNode) -> bool:
     return "DRAIN" in node["state"] and MISSED_A_CHANGE in node["reason"]
 
 
+def is_closed_by_others(node: LiveNode) -> bool:
+    is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node) or is_in_maintenance(node, BY_MODULE)
+    return node["closed"] and not is_ours
+
+
 def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
-    is_ours = node["reason"] == DRAINED_FOR_CHANGE or missed_a_change(node) or is_in_maintenance(node, BY_MODULE)
-    return node["closed"] and not is_ours and (node["reason_by"] == slurm_user or is_mismatch(node))
+    return is_closed_by_others(node) and (node["reason_by"] == slurm_user or is_mismatch(node))
 
 
 def drained_state(state: str) -> str:

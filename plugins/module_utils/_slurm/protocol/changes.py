@@ -44,6 +44,8 @@ class ExpectedNodes(TypedDict, total=False):
     resumed: str
     # The files no longer declare these DRAIN or DOWN. Slurm does not resume them by itself.
     released: str
+    # The play leaves these out, and they fetch the change from slurmctld.
+    through_slurm: str
 
 
 class NodeContact(TypedDict):
@@ -52,15 +54,38 @@ class NodeContact(TypedDict):
     endpoint: str
 
 
+class TestPartition(TypedDict):
+    """A partition in which the test job can start."""
+
+    # The QOS that it needs there, or an empty string.
+    qos: str
+    takes_two_nodes: bool
+
+
+class TestJobs(TypedDict):
+    job: TestJob
+    # The nodes of each kind, as a hostlist, and on how many of a kind jobs run at most. Without kinds no job runs.
+    kinds: list[str]
+    nodes_per_kind: int
+    # A hostlist of the nodes to take first.
+    preferred: str
+    # In the order in which they are tried.
+    partitions: dict[str, TestPartition]
+    # In words, what changes that only a job can test, or an empty string.
+    subject: str
+    allows_untested: bool
+    # How long such a change waits for a free CPU.
+    seconds: int
+
+
 class VerificationRequest(TypedDict):
     expected: ExpectedNodes
     nodes: dict[str, NodeContact]
     # The hosts that were broken before the run, and whose failure does not count.
     known_broken: list[str]
-    runs_job: bool
-    job: TestJob
-    # The changed scripts that only a job would run.
-    scripts: list[str]
+    test_jobs: TestJobs
+    # Whether a changed health check has run, so that any new drain may be its doing.
+    suspects_health_check: bool
     # The cluster that must register with slurmdbd, or an empty string.
     accounted_as: str
     slurm_user: str
@@ -131,6 +156,8 @@ class Census(TypedDict):
     min_job_age: int
     jobs: list[CountedJob]
     reservations: dict[str, Reservation]
+    # The numbers of the jobs that only the change lets others preempt.
+    exposed: list[str]
 
 
 class MaintenanceRequest(TypedDict):
@@ -170,6 +197,10 @@ class Baseline(TypedDict, total=False):
     # It is left out where no submission was accepted.
     trial: Trial
     accounts: AccountsBaseline
+    # Whether a reservation keeps new jobs off the nodes until the change is tested.
+    is_holding: bool
+    # For each working node that is reached only through Slurm, when its slurmd started. 0 where that will not change.
+    slurmd_starts: dict[str, int]
     # In a restore, the database's host notes whether it has had this very database since before the backup.
     has_database_survived: bool
 

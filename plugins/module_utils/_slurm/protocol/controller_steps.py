@@ -25,7 +25,6 @@ MaybeRestored = Optional[RestoredQueue]
 
 class PlainStep(TypedDict):
     do: Literal[
-        "count_work",
         "confirm_reservations",
         "begin_rotation",
         "finish_rotation",
@@ -61,7 +60,7 @@ class Rehearse(TypedDict):
     do: Literal["rehearse"]
     rehearsal: RehearsalRequest
     submissions: SubmissionRequest
-    # What the rules have found at risk already, and whether `begin` may wait for other jobs that the rehearsal loses.
+    # What the rules have found at risk already, and whether `clear_jobs` may wait for what the rehearsal loses.
     scope: JobScope
     may_wait: bool
 
@@ -71,9 +70,26 @@ class TrySubmissions(TypedDict):
     submissions: SubmissionRequest
 
 
+class ClearJobs(TypedDict):
+    do: Literal["clear_jobs"]
+    scope: JobScope
+
+
+class CountWork(TypedDict):
+    do: Literal["count_work"]
+    # Pairs of partition and QOS whose jobs only the change lets others preempt.
+    exposed: list[list[str]]
+
+
+class NoteSlurmds(TypedDict):
+    do: Literal["note_slurmds"]
+    verification: VerificationRequest
+    # Whether this release's slurmd starts anew when it takes a change.
+    restarts: bool
+
+
 class Begin(TypedDict):
     do: Literal["begin"]
-    scope: JobScope
     # Recorded until the change is finished or undone. Empty where it cannot be left half done.
     pending: PendingChange
 
@@ -107,7 +123,15 @@ class ReservationsStep(TypedDict):
 
 
 class VerificationStep(TypedDict):
-    do: Literal["await_controller", "reconfigure", "restore_partitions", "verify", "verify_rollback"]
+    do: Literal[
+        "hold_cpus",
+        "await_controller",
+        "reconfigure",
+        "restore_partitions",
+        "check_health",
+        "verify",
+        "verify_rollback",
+    ]
     verification: VerificationRequest
 
 
@@ -196,6 +220,9 @@ ControllerStep = Union[
     CheckTestUser,
     Rehearse,
     TrySubmissions,
+    ClearJobs,
+    CountWork,
+    NoteSlurmds,
     Begin,
     KeepPartitions,
     AccountsStep,
@@ -228,6 +255,8 @@ class ControllerRequest(TypedDict):
     allows_job_loss: bool
     # Whether the plan was made without an answer from slurmctld. Otherwise no step goes on without one.
     was_down: bool
+    # Whether the plan found the lock of an earlier run.
+    was_locked: bool
     # The states of the partitions that were closed with scontrol when the plan was made.
     closed_by_hand: dict[str, str]
     # The nodes that the loaded files declare DRAIN, as a hostlist. They are never undrained.

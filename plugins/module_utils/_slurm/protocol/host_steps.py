@@ -157,6 +157,25 @@ class HandOverTransferFolder(TypedDict):
     uid: int
 
 
+class RunHealthCheck(TypedDict):
+    do: Literal["run_health_check"]
+    program: str
+    node: str
+    seconds: int
+    # Whether Slurm would run it only while the node has no job.
+    needs_idle: bool
+
+
+class CheckSpankPlugins(TypedDict):
+    do: Literal["check_spank_plugins"]
+    # The full path of plugstack.conf, and PluginDir if that is set.
+    stack: str
+    plugin_dir: str
+    # The new release, as in 25.05, and the packages that the upgrade replaces.
+    release: str
+    packages: list[str]
+
+
 HostStep = Union[
     PlainStep,
     CreateUser,
@@ -179,6 +198,8 @@ HostStep = Union[
     LoadDatabase,
     LocalBackup,
     HandOverTransferFolder,
+    RunHealthCheck,
+    CheckSpankPlugins,
 ]
 
 

@@ -49,6 +49,8 @@ class PendingChange(TypedDict, total=False):
     cleared: list[str]
     # False in a first install, which has no working files to go back to.
     reversible: bool
+    # In words, what it changes that a test job has yet to run with.
+    untested: str
 
 
 class MaintenanceRecord(TypedDict):

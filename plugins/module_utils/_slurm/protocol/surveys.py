@@ -213,6 +213,9 @@ class LiveNode(TypedDict):
     reason_by: str
     partitions: str
     dynamic: bool
+    # When its slurmd started, by the node's clock.
+    slurmd_start: int
+    # 0 where one user or one MCS label has the node to itself.
     free_cpus: int
     # In MiB.
     free_memory: int
@@ -261,9 +264,6 @@ class Reservation(TypedDict):
     nodes: str
     partition: str
     end: int
-    is_in_maintenance: bool
-    # One whom it admits by name, or an empty string.
-    first_user: str
 
 
 class Workload(TypedDict):

@@ -10,6 +10,7 @@ from ....module_utils._slurm.conf.values import leading_int, split, to_seconds
 from ....module_utils._slurm.hostlist import expand
 from ....module_utils._slurm.live.jobs import has_started
 from ....module_utils._slurm.protocol.surveys import Job
+from ....module_utils._wording import grouped
 from .limits import BUDGETS, Amounts, TimeLimit, amounts_of, is_within, rule_of
 from .policy import Policy
 from .request import Memory, Request, counts
@@ -31,14 +32,16 @@ class Stranding(NamedTuple):
     is_certain: bool
 
 
+def pending_alike(jobs: Iterable[Job]) -> Iterable[list[Job]]:
+    """The pending jobs, in groups that have the same fate."""
+    pending = (job for job in jobs if job["state"] == "PENDING")
+    return grouped((("+" in job["id"], tuple(map(job.get, _NEEDS))), job) for job in pending).values()
+
+
 def stranded_jobs(jobs: Iterable[Job], before: Policy, after: Policy) -> dict[Stranding, list[Job]]:
     """The pending jobs that could start before and never can after. One that the model misjudges is thus not blamed."""
-    alike = defaultdict(list)
-    for job in jobs:
-        if job["state"] == "PENDING":
-            alike["+" in job["id"], tuple(map(job.get, _NEEDS))].append(job)
     found: dict[Stranding, list[Job]] = defaultdict(list)
-    for group in alike.values():
+    for group in pending_alike(jobs):
         readings = [group[0]]
         shown = (before.cluster.partitions.get(name) for name in split(group[0]["partitions"]))
         if any(each and each.max_minutes == _minutes(group[0]) for each in shown):

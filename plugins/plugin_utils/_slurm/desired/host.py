@@ -19,6 +19,8 @@ from ....module_utils._slurm.software.operating_systems import PackageSet, Syste
 from ....module_utils._slurm.software.versions import V23_11, parse_version
 from ..._ansible.templates import render
 from ..._layers.value import Value
+from ..model.model import Model
+from ..model.nodes import Node
 from .checks import NODE_PATHS, merged_packages
 from .cluster import DesiredCluster
 from .parts.part import Host
@@ -56,7 +58,8 @@ class DesiredHostBuilder:
         host = Host(name, tuple(role for role, hosts in self._roles.items() if name in hosts), survey)
         packages = self._cluster.host_layers("slurm_packages", name, host.system)
         daemons = tuple(daemon for daemon, hosts in self._grouped_daemons.items() if name in hosts)
-        own = (self._slurmd_port(host), survey["config_dir"], survey["bin_dir"], self._has_names_in_paths and name)
+        port = slurmd_port(self._model, self._model.node_of.get(name))
+        own = (port, survey["config_dir"], survey["bin_dir"], self._has_names_in_paths and name)
         key = (host.roles, host.system, daemons, *own, *map(id, packages), *(p.variant(host) for p in self._parts))
 
         def built(foreign: frozenset[str]) -> DesiredHost:
@@ -76,7 +79,8 @@ class DesiredHostBuilder:
             # Clients spread over all the ports of a range.
             desired.ports[-1] = model.setting("SlurmctldPort", str(port))
         if "compute" in host.roles:
-            self._add_slurm_daemon(desired, host, "Slurmd", self._slurmd_port(host), "SlurmdSpoolDir", "root")
+            port = slurmd_port(model, model.node_of.get(host.name))
+            self._add_slurm_daemon(desired, host, "Slurmd", port, "SlurmdSpoolDir", "root")
         for part in self._parts:
             part.configure_host(model, host, desired)
         for name in daemons:
@@ -118,10 +122,6 @@ class DesiredHostBuilder:
         desired.packages += row.packages.get(system.family, ())
         desired.ports += [str(row.port)] if row.port else []
         desired.add_unit(Daemon(name, row.port), [])
-
-    def _slurmd_port(self, host: Host) -> int:
-        node = self._model.node_of.get(host.name)
-        return port_number((node and node.node_type.get("Port")) or self._model.setting("SlurmdPort"), 6818)
 
     def _path(self, host: Host, key: str) -> str:
         path, node = self._model.setting(key).rstrip("/"), self._model.node_of.get(host.name)
@@ -233,3 +233,7 @@ def is_foreign(path: ManagedPath, survey: HostSurvey, is_state_directory: bool) 
 
 def has_right_type(path: ManagedPath, state: PathState) -> bool:
     return state["type"] == ("directory" if path.kind == DIRECTORY else "file")
+
+
+def slurmd_port(model: Model, node: Node | None) -> int:
+    return port_number((node and node.node_type.get("Port")) or model.setting("SlurmdPort"), 6818)

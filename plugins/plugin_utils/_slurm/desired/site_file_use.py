@@ -39,6 +39,12 @@ def is_matched(path: str, pattern: str) -> bool:
     return len(parts) == len(patterns) and all(map(fnmatchcase, parts, patterns))
 
 
+def mentions(text: str, name: str) -> bool:
+    """Whether a script may use the file, because it has the file's name or its folder's."""
+    folder, base = posixpath.split(name)
+    return base in text or bool(folder and folder in text)
+
+
 def is_runnable(content: bytes) -> bool:
     return content.startswith((b"#!", b"\x7fELF")) and not content.partition(b"\n")[0].endswith(b"\r")
 
@@ -131,9 +137,8 @@ class _Use:
         if any(name in self._matches(setting.value) for setting in self._programs):
             return True
         values = (setting.value for line in self._model.config.slurm.lines for setting in line)
-        folder, base = posixpath.split(name)
         others = (text for other, text in self._texts.items() if other != name)
-        return any(name in value for value in values) or any(base in t or (folder and folder in t) for t in others)
+        return any(name in value for value in values) or any(mentions(text, name) for text in others)
 
     def _matches(self, pattern: str) -> list[str]:
         return [name for name in self._contents if is_matched(f"{self._home}/{name}", pattern)]

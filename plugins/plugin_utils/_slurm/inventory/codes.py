@@ -391,6 +391,11 @@ PLAN = {
     "retired-declared": Code(
         "error", "A host in `slurm_retired` is still in `slurm_nodes`", "Remove it there", InDoctor.NEVER
     ),
+    "change-untested": Code(
+        "error; warning with `slurm_allow_untested`",
+        "The [health check](safety.md#the-health-check) changes, and no node of the run can run it now",
+        "Include such a node, or set `slurm_allow_untested`",
+    ),
     "jobs-exposed": Code(
         "warning", "A new policy, such as preemption, may end running jobs", "Wait for them, if that is not meant"
     ),

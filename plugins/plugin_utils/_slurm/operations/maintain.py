@@ -23,6 +23,7 @@ from ..._inventory.inventory import Inventory, UnusableFile
 from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_tests import association_lines
 from ..plan.planner import Planner
 from ..plan.summary import title
 from ..stages.controller import ControllerStages
@@ -129,6 +130,7 @@ class _Maintenance:
             *([f"skip {fold(self._done)}, which an unfinished run has maintained"] if self._done else []),
             *(f"batch {number}, {fold(batch)}: {steps}" for number, batch in enumerate(self._batches, 1)),
             *([f"leave {staying} out of service afterwards, as it is now"] if staying else []),
+            *association_lines(cluster, plan.observed.verified),
         ]
         reading = self._site_tasks("Read the site's tasks", [h for batch in self._batches for h in batch][:1], False)
         reading.is_vital = True

@@ -25,6 +25,7 @@ from ..observed.cluster import ObservedCluster, has_daemon
 from ..observed.play import Play
 from ..plan.by_hand import closed_by_hand
 from ..plan.findings import silence_findings
+from ..plan.job_tests import association_lines
 from ..plan.planner import Planner
 from ..plan.summary import Action, by_action
 from ..stages.controller import ControllerStages
@@ -152,7 +153,7 @@ class _Rotation:
         return Procedure(
             observed.cluster.name,
             observed.name,
-            [news, *by_action(actions), *pause],
+            [news, *by_action(actions), *pause, *association_lines(observed.cluster, observed.verified)],
             self._stages(),
             changes=[news],
             servers=observed.cluster.servers,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Literal
 
 from ....module_utils._findings import Finding, error, has_errors, warning
 from ....module_utils._host.files import ABSENT, DIRECTORY
+from ....module_utils._slurm.conf.syntax import SPANK_STACK
 from ....module_utils._slurm.hostlist import expand, fold, natural_key
 from ....module_utils._slurm.protocol.changes import ExpectedNodes
 from ....module_utils._slurm.protocol.controller_steps import ControllerStep
@@ -31,12 +33,13 @@ from ..desired.resources import ManagedPath
 from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_tests import association_lines
 from ..plan.planner import Planner
 from ..plan.summary import title
 from ..stages import survey_requests
 from ..stages.controller import ControllerStages
 from ..stages.hosts import HostSteps, host_stage, start_steps, unit_steps
-from ..stages.safeguards import keep_partitions, rehearsal_steps, try_submissions, upgrade_rehearsal_request
+from ..stages.safeguards import count_work, keep_partitions, rehearsal_steps, try_submissions, upgrade_rehearsal_request
 from ..stages.verification import verification_of_nodes
 
 _DATABASE = (StartOrder.BEFORE_CONTROLLER,)
@@ -171,6 +174,7 @@ class _Upgrade:
         if self._servers:
             lines.append(f"{fold(self._servers)}: stop slurmctld and slurmdbd, back up, upgrade, and start them")
         lines += [f"{fold(batch)}: drain, wait for the jobs, upgrade, restart and resume" for batch in self._batches]
+        lines += association_lines(plan.observed.cluster, plan.meaning)
         return Procedure(
             cluster.name,
             title(plan),
@@ -194,7 +198,7 @@ class _Upgrade:
             self._restarting("Nothing was upgraded, because the daemons could not be stopped or the backup failed."),
             self._restarting(_STOPPED),
         )
-        counting: list[ControllerStep] = [try_submissions(self._plan), {"do": "count_work"}] if observed.live else []
+        counting: list[ControllerStep] = [try_submissions(self._plan), count_work(self._plan)] if observed.live else []
         counting.append(keep_partitions(observed.verified))
         databases = [host for host in self._servers if host in observed.cluster.databases]
         stops = {
@@ -231,12 +235,35 @@ class _Upgrade:
     def _checks(self, rollback: Rollback | None) -> list[Stage]:
         """They come before anything is stopped, and --check takes them too."""
         plan, observed = self._plan, self._observed
-        stages = [host_stage("Check that the backup can be made", self._backups("check_backup"), rollback)]
+        stages = [
+            replace(
+                host_stage("Check that the new release can load the SPANK plugins", self._spank_checks(), rollback),
+                is_vital=True,
+            ),
+            host_stage("Check that the backup can be made", self._backups("check_backup"), rollback),
+        ]
         if packages := list(observed.surveys[observed.state_host]["candidates"]):
             steps: list[ControllerStep] = [{"do": "download_upgrades", "packages": packages}]
             steps += rehearsal_steps(plan, upgrade_rehearsal_request(plan, packages), may_wait=False)
             stages.append(self._controller.stage("Rehearse with the new slurmctld", steps, rollback))
         return stages
+
+    def _spank_checks(self) -> HostSteps:
+        """A plugin fits every maintenance release of the release that it was built for."""
+        model, steps = self._plan.model, HostSteps()
+        for host in self._outdated:
+            survey = self._observed.surveys[host]
+            if (release := _offered_release(survey)) and release != parse_version(survey["slurm"]["version"]):
+                steps[host] = [
+                    {
+                        "do": "check_spank_plugins",
+                        "stack": posixpath.join(survey["config_dir"], model.setting("PlugStackConfig", SPANK_STACK)),
+                        "plugin_dir": model.setting("PluginDir"),
+                        "release": version_text(release),
+                        "packages": list(survey["candidates"]),
+                    }
+                ]
+        return steps
 
     def _backups(self, do: Literal["check_backup", "back_up"]) -> HostSteps:
         observed, steps = self._observed, HostSteps()

@@ -15,6 +15,7 @@ from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.protocol.surveys import Accounts, AccountsRequest, MaybeNames
 from ....module_utils._slurm.software.versions import Version
 from ....module_utils._wording import grouped
+from ..access import preemption
 from ..access.policy import Policy
 from ..access.request import Request
 from ..access.submission import judge
@@ -29,6 +30,7 @@ SETTINGS = (
     *("AccountingStorageEnforce", "AccountingStorageType", "DisableRootJobs", "EnforcePartLimits", "SlurmUser"),
     *("DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "DefCpuPerGPU", "DefMemPerGPU"),
     *("GresTypes", "Licenses", "MaxNodeCount", "PriorityFlags", "SchedulerType", "SelectType", "SelectTypeParameters"),
+    *preemption.SETTINGS,
 )
 # Whoever writes one of these on a partition means to keep people out. AllowQos and DenyQos name no people, and stop
 # plain jobs by accident where they leave out the default QOS.

@@ -21,6 +21,7 @@ from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, plan_munge
 from ..desired.cluster import DesiredCluster
 from ..desired.host import DesiredHostBuilder
+from ..desired.parts.site_files import is_free_name
 from ..desired.resources import ManagedPath
 from ..inventory.spelling import names_in
 from ..model.files import shared_files
@@ -34,7 +35,7 @@ from .node_health import node_health
 from .recovery import expects_database, may_outlive_state
 from .reservations import ReservationPlan
 from .retirement import departures
-from .work import WRONG_KEY, Work, cluster_keys, has_content, host_work, lacking_keys, users_to_create
+from .work import WRONG_KEY, Work, cluster_keys, host_work, lacking_keys, users_to_create
 
 _DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
 # By host and daemon, why the operation itself takes a restart.
@@ -121,16 +122,16 @@ class ClusterPlan:
         return bool(has_state and self.reloads_controller and work and (self.action or work.paths))
 
     @cached_property
-    def changed_site_files(self) -> list[str]:
-        """The names in slurm_files of those that some host gets anew."""
-        surveys = self.observed.surveys
-        written = {
-            path.path.removeprefix(f"{surveys[host]['config_dir']}/")
-            for host, work in self.work.items()
-            for path in work.paths
-            if not has_content(path, surveys[host])
-        }
-        return [name for name in self.model.site_files if name in written]
+    def changed_paths(self) -> dict[str, dict[str, ManagedPath]]:
+        """By name and host, what the run does to the site's own files beside slurm.conf."""
+        found: dict[str, dict[str, ManagedPath]] = {}
+        for host, work in self.work.items():
+            home = f"{self.observed.surveys[host]['config_dir']}/"
+            for path in work.paths:
+                name = path.path.removeprefix(home)
+                if name in self.model.site_files or (path.kind == ABSENT and name != path.path and is_free_name(name)):
+                    found.setdefault(name, {})[host] = path
+        return found
 
     @cached_property
     def accounts(self) -> AccountsRequest | None:

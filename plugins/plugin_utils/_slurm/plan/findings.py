@@ -19,6 +19,7 @@ from .access_names import default_qos_findings, group_findings, reference_findin
 from .cluster_plan import ClusterPlan
 from .job_hazards import hazard_findings
 from .job_risks import combined_scope, enforcement_findings, job_loss_findings
+from .job_tests import health_check_findings
 from .names import name_findings
 from .preflight import device_findings, preflight_findings
 from .recovery import database_findings, expects_database, move_findings, unfinished_findings
@@ -46,6 +47,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *unfinished_findings(observed),
         *retirement_findings(model, observed, plan.departures),
         *limit_findings(plan),
+        *health_check_findings(plan),
     ]
 
 

@@ -11,6 +11,7 @@ from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.conf.values import to_int
 from ....module_utils._slurm.live.jobs import describe_jobs, has_started, task_count
 from ....module_utils._slurm.protocol.surveys import Job, LiveCluster
+from ..access import preemption
 from ..access.limits import is_within
 from ..access.queue import ended_jobs
 from ..access.verdict import Origin
@@ -25,7 +26,7 @@ _SHORTEST_TIMEOUTS = {
     "SlurmdTimeout": (10, "one late answer takes a healthy node down"),
 }
 # These end running jobs by design, and which ones is not known in advance.
-_POLICIES = ("InactiveLimit", "JobAcctGatherParams", "PreemptMode", "PreemptType", "ResvOverRun")
+_POLICIES = ("InactiveLimit", "JobAcctGatherParams", "ResvOverRun")
 _ENDING_LIMITS = ("GrpTRESMins", "GrpWall", "MaxTRESMins")
 _SETTINGS = ("MaxJobCount", "OverTimeLimit", *_SHORTEST_TIMEOUTS, *_POLICIES)
 
@@ -58,6 +59,7 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
         *(hazard for name in _SHORTEST_TIMEOUTS if name in changed for hazard in _of_timeout(plan, name, running)),
         *_of_overtime(plan, old, running),
         *(_of_limits(plan, live) if live else ()),
+        *(_of_preemption(plan, live) if live else ()),
         *_of_unknown(plan, old, running),
     ]
     is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
@@ -65,10 +67,34 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
         yield job_loss_finding(cause, f"{fix}, or set slurm_allow_job_loss to go ahead.", place, is_allowed)
     if running:
         for name in _POLICIES:
-            if name in changed and plan.model.setting(name).upper() not in ("", "0", "OFF", "PREEMPT/NONE"):
+            if name in changed and plan.model.setting(name).upper() not in ("", "0"):
                 jobs = describe_jobs(running)
                 message = f"The new {name} also applies to the jobs that are running, and may end some: {jobs}."
                 yield warning("jobs-exposed", message, plan.model.place_of(name))
+    if not hazards and (exposed := exposed_jobs(plan)):
+        message = f"After this change, a job that is submitted later may preempt {describe_jobs(exposed)}."
+        yield warning("jobs-exposed", message, plan.model.place_of("PreemptType"))
+
+
+def exposed_jobs(plan: ClusterPlan) -> list[Job]:
+    """The running jobs that only the change lets others preempt."""
+    change, live = plan.access, plan.observed.live
+    if not (live and change and change.before):
+        return []
+    return preemption.exposed_jobs(live["jobs"], change.before, change.for_queue, plan.observed.controller["time"])
+
+
+def _of_preemption(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
+    if (change := plan.access) and change.before:
+        for each in preemption.preemptions(
+            live["jobs"], change.before, change.for_queue, plan.observed.controller["time"]
+        ):
+            cause = (
+                f"After this change, {describe_jobs(each.preemptors)} may preempt at once, because of {each.origin}. "
+                f"That would lose {describe_jobs(each.victims)}."
+            )
+            fix = "Wait for these jobs to end, hold the pending ones with `scontrol hold`"
+            yield _Hazard(cause, fix, source_of(plan.model, each.origin).place)
 
 
 def _of_job_count(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
@@ -122,10 +148,23 @@ def _of_unknown(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator
         risks["A lower OverTimeLimit"] = plan.model.place_of("OverTimeLimit")
     if may_run and not (observed.live and observed.controller["access"]["accounts"]):
         risks.update(_new_limits(plan, old))
+    if is_queued and may_run and _preempting(new) not in ({}, _preempting(old)):
+        risks["A change to preemption"] = plan.model.place_of("PreemptType")
     daemon = "slurmdbd" if observed.live else "slurmctld"
     for what, place in risks.items():
         cause = f"{what} may lose jobs, and that cannot be checked while {daemon} is down."
         yield _Hazard(cause, f"Run without this change to bring {daemon} back and then make it", place)
+
+
+def _preempting(files: Meaning) -> dict[str, object]:
+    """The settings that decide on preemption, if that is on."""
+    if str(files.settings.get("PreemptMode", "off")).lower() == "off":
+        return {}
+    own = {
+        name: [each.settings.get(key) for key in ("PriorityTier", "PreemptMode")]
+        for name, each in files.partitions.items()
+    }
+    return {**{name: files.settings.get(name) for name in preemption.SETTINGS}, "partitions": own}
 
 
 def _new_limits(plan: ClusterPlan, old: Meaning) -> Iterator[tuple[str, Place]]:

@@ -29,6 +29,7 @@ from .by_hand import hand_edit, live_edit_lines
 from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
 from .job_risks import JobRisk
+from .job_tests import test_lines
 from .recovery import expects_database
 from .retirement import Departure
 from .work import Work, has_content
@@ -65,7 +66,14 @@ def model_title(model: Model) -> str:
 def plan_lines(plan: ClusterPlan) -> list[str]:
     """Returns no line where the run has nothing to do."""
     kept = kept_account_lines(plan.observed.controller["kept_accounts"], plan.model)
-    lines = (*host_lines(plan), *account_lines(plan), *kept, *plan.reservations.lines(), *access_lines(plan))
+    lines = (
+        *host_lines(plan),
+        *account_lines(plan),
+        *kept,
+        *plan.reservations.lines(),
+        *access_lines(plan),
+        *test_lines(plan),
+    )
     return [plan.model.secrets.hide(line) for line in lines]
 
 
@@ -237,7 +245,9 @@ class Origin(NamedTuple):
 def origins(plan: ClusterPlan) -> list[Origin]:
     old, model = plan.observed.verified, plan.model
     found = [o for line in model.config.slurm.lines for o in _of_line(line, old, plan.meaning)] if old else []
-    found += [Origin(model.site_files[name], f"slurm_files.{name}") for name in plan.changed_site_files]
+    found += [
+        Origin(model.site_files[name], f"slurm_files.{name}") for name in model.site_files if name in plan.changed_paths
+    ]
     return [origin for origin in found if origin.place.author == Author.SITE]
 
 

@@ -7,7 +7,7 @@ from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ..engine.stages import Rollback, Stage
 from ..plan.cluster_plan import ClusterPlan
 from .controller import ControllerStages
-from .safeguards import scope_of, try_submissions
+from .safeguards import count_work, scope_of, try_submissions
 
 PARTLY_RESERVED = "The change is in place, apart from what has failed above."
 
@@ -19,7 +19,7 @@ def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     if vaulted := plan.model.secrets.names():
         steps.append({"do": "remember_vaulted", "vaulted": vaulted})
     if scope := scope_of(plan):
-        steps.append({"do": "begin", "scope": scope, "pending": {}})
+        steps.append({"do": "clear_jobs", "scope": scope})
     if accounts is None:
         if not plan.reservations.has_work:
             return []
@@ -34,7 +34,7 @@ def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     rollback = Rollback([controller.stage("Restore the accounts and release the lock", undo)], outcome)
     steps += [
         try_submissions(plan),
-        {"do": "count_work"},
+        count_work(plan),
         {"do": "declare_accounts", "accounts": accounts},
         {"do": "verify_accounts", "accounts": accounts},
     ]

@@ -37,6 +37,7 @@ class ControllerStages:
             "drain_seconds": options["slurm_drain_timeout"],
             "allows_job_loss": options["slurm_allow_job_loss"],
             "was_down": not observed.live,
+            "was_locked": bool(lock or observed.controller["lock_fault"]),
             "closed_by_hand": closed_by_hand(observed),
             "declared_drained": fold(nodes_out_of_service(observed.verified, ("DRAIN",))),
             "required_states": {},
@@ -92,8 +93,12 @@ def _staying_behind(observed: ObservedCluster, is_caught_up: bool) -> list[str]:
 
 
 def _announcement(step: ControllerStep, seconds: int) -> str:
-    if step["do"] == "begin" and step["scope"] and seconds:
+    if step["do"] == "clear_jobs" and step["scope"] and seconds:
         return f"waiting up to {seconds} seconds for the jobs that this change would lose"
+    if step["do"] == "hold_cpus" and not step["verification"]["test_jobs"]["allows_untested"]:
+        return (
+            f"waiting up to {step['verification']['test_jobs']['seconds']} seconds for a free CPU on each kind of node"
+        )
     if step["do"] == "drain":
         return f"waiting up to {seconds} seconds for the jobs on {step['scope']['reshaped'] or 'these hosts'}"
     if step["do"] == "await_batch" and seconds:

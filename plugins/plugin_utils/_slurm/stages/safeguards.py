@@ -14,6 +14,7 @@ from ..desired.checks import declared_test_job
 from ..desired.resources import ManagedPath
 from ..plan.by_hand import declared_state, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_hazards import exposed_jobs
 from ..plan.job_risks import combined_scope
 
 _RESTRICTIONS = ("State", "Allow", "Deny")
@@ -38,6 +39,11 @@ def scope_of(plan: ClusterPlan) -> JobScope:
 
 def try_submissions(plan: ClusterPlan) -> ControllerStep:
     return {"do": "try_submissions", "submissions": submission_request(plan)}
+
+
+def count_work(plan: ClusterPlan) -> ControllerStep:
+    exposed = {(job["partitions"], job["qos"]) for job in exposed_jobs(plan)}
+    return {"do": "count_work", "exposed": list(map(list, sorted(exposed)))}
 
 
 def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest | None:

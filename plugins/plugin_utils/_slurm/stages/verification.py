@@ -6,23 +6,36 @@ from collections.abc import Collection, Mapping
 
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import missed_a_change
-from ....module_utils._slurm.protocol.changes import ExpectedNodes, NodeContact, VerificationRequest
+from ....module_utils._slurm.protocol.changes import ExpectedNodes, NodeContact, TestJobs, VerificationRequest
+from ....module_utils._slurm.protocol.surveys import Accounts
 from ..desired.checks import declared_test_job
+from ..desired.host import slurmd_port
 from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster
 from ..plan.by_hand import nodes_out_of_service, released_nodes
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.job_tests import (
+    Reach,
+    health_check,
+    kinds_of,
+    nodes_through_slurm,
+    partitions_for,
+    reach_of_job_changes,
+    runs_job,
+)
 from ..plan.node_health import is_broken
 
-_JOB_SCRIPTS = ("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld", "TaskProlog", "TaskEpilog")
+# For a change that only a job can test. One job over two nodes does for any other.
+_NODES_PER_KIND = 16
 
 
-def verification_of_change(plan: ClusterPlan) -> VerificationRequest:
+def verification_of_change(plan: ClusterPlan, is_restore: bool = False) -> VerificationRequest:
     """Every node of the play must register, and those that were in service, or are new, must be in service."""
     observed, nodes = plan.observed, plan.model.nodes
     verified = observed.verified.nodes if observed.verified else {}
     expected = set(plan.expected_nodes.values())
-    was_up = expected & _up(observed)
+    through_slurm = nodes_through_slurm(plan)
+    was_up = expected & _up(observed) | through_slurm
     closed = nodes_out_of_service(plan.meaning)
     is_new = expected - verified.keys() - observed.live_nodes.keys()
     edited = {name for name in expected if name in verified and verified[name] != plan.meaning.nodes.get(name)}
@@ -38,10 +51,23 @@ def verification_of_change(plan: ClusterPlan) -> VerificationRequest:
         "resumed": fold(plan.model.node_of[host].name for host in plan.catching_up),
         "released": fold(released_nodes(observed, plan.meaning)[0]),
     }
+    if through_slurm:
+        expectations["through_slurm"] = fold(through_slurm)
+    # A restore brings back what the cluster had, and has nothing to go back to.
+    reach = Reach("", set()) if is_restore else reach_of_job_changes(plan)
+    tests = _test_jobs(observed, plan, expected | through_slurm if runs_job(plan) else ())
+    touched = {
+        plan.model.node_of[h].name for own in plan.changed_paths.values() for h in own if h in plan.model.node_of
+    }
+    tests["preferred"] = fold(touched | (expected - was_up))
+    if reach.subject:
+        tests["kinds"] = list(map(fold, kinds_of(plan, reach.nodes)))
+        tests.update({"subject": reach.subject, "nodes_per_kind": _NODES_PER_KIND})
+    elif not observed.has_files_to_go_back_to:
+        tests["kinds"] = list(map(fold, kinds_of(plan, expected)))
     return {
-        **_verification(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken),
-        "runs_job": bool(plan.action or plan.munge.work or any(plan.work.values())),
-        "scripts": _changed_scripts(plan),
+        **_verification(observed, expectations, _contacts(plan, with_ports=True), plan.known_broken, tests),
+        "suspects_health_check": not is_restore and bool(health_check(plan)),
         "accounted_as": plan.model.name.lower() if plan.model.uses_slurmdbd else "",
         "slurm_user": plan.model.slurm_user,
         "log_file": plan.desired[observed.state_host].daemons["slurmctld"].log_file,
@@ -56,7 +82,11 @@ def verification_of_rollback(plan: ClusterPlan) -> VerificationRequest:
     contacts = _contacts(plan, with_ports=not plan.job_risks)
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(working)}
     expected["released"] = fold(_up(observed).intersection(nodes_out_of_service(plan.meaning)))
-    return _verification(observed, expected, contacts, plan.known_broken)
+    if through_slurm := nodes_through_slurm(plan):
+        returning = fold(working | through_slurm)
+        expected.update({"through_slurm": fold(through_slurm), "up": returning, "resumed": returning})
+    request = _verification(observed, expected, contacts, plan.known_broken, _test_jobs(observed, plan, ()))
+    return {**request, "suspects_health_check": bool(health_check(plan))}
 
 
 def verification_of_nodes(observed: ObservedCluster, plan: ClusterPlan | None = None) -> VerificationRequest:
@@ -74,19 +104,24 @@ def verification_of_nodes(observed: ObservedCluster, plan: ClusterPlan | None = 
     returning = {name for name in drained if contacts[name]["host"] in up_to_date}
     working = _up(observed) - {by_host[host] for host in broken} | returning
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(returning)}
-    return _verification(observed, expected, contacts, broken)
+    return _verification(
+        observed, expected, contacts, broken, _test_jobs(observed, plan, observed.live_nodes or contacts)
+    )
 
 
 def _verification(
-    observed: ObservedCluster, expected: ExpectedNodes, nodes: Mapping[str, NodeContact], known_broken: Collection[str]
+    observed: ObservedCluster,
+    expected: ExpectedNodes,
+    nodes: Mapping[str, NodeContact],
+    known_broken: Collection[str],
+    tests: TestJobs,
 ) -> VerificationRequest:
     return {
         "expected": expected,
         "nodes": dict(nodes),
         "known_broken": sorted(known_broken),
-        "runs_job": True,
-        "job": declared_test_job(observed.cluster),
-        "scripts": [],
+        "test_jobs": tests,
+        "suspects_health_check": False,
         "accounted_as": "",
         "slurm_user": observed.verified_setting("SlurmUser", "root"),
         "log_file": "",
@@ -95,16 +130,31 @@ def _verification(
     }
 
 
-def _changed_scripts(plan: ClusterPlan) -> list[str]:
-    old, new = plan.observed.verified.settings if plan.observed.verified else {}, plan.meaning.settings
-    files = [name for name in plan.changed_site_files if name in plan.model.site_programs]
-    return [*files, *(name for name in _JOB_SCRIPTS if name in new and old.get(name) != new[name])]
+def _test_jobs(observed: ObservedCluster, plan: ClusterPlan | None, nodes: Collection[str]) -> TestJobs:
+    """One job, on any two of the nodes."""
+    job, options = declared_test_job(observed.cluster), observed.cluster.options
+    files, rows = observed.verified, Accounts()
+    if plan and nodes:
+        files, rows = plan.meaning, plan.access.rows.after if plan.access else plan.model.accounts
+    return {
+        "job": job,
+        "kinds": [fold(nodes)] if nodes else [],
+        "nodes_per_kind": 2,
+        "preferred": "",
+        "partitions": partitions_for(job, files, observed.facts.version, rows) if files and nodes else {},
+        "subject": "",
+        "allows_untested": options["slurm_allow_untested"],
+        "seconds": max(options["slurm_proof_timeout"], options["slurm_drain_timeout"]),
+    }
 
 
 def _contacts(plan: ClusterPlan, with_ports: bool) -> dict[str, NodeContact]:
+    through_slurm = nodes_through_slurm(plan)
+
     def endpoint(host: str) -> str:
-        is_known = with_ports and host in plan.desired
-        return f"{plan.model.node_of[host].address}:{plan.desired[host].daemons['slurmd'].port}" if is_known else ""
+        node = plan.model.node_of[host]
+        is_known = with_ports and (host in plan.desired or node.name in through_slurm)
+        return f"{node.address}:{slurmd_port(plan.model, node)}" if is_known else ""
 
     return {node.name: {"host": host, "endpoint": endpoint(host)} for host, node in plan.model.node_of.items()}
 

@@ -11,6 +11,7 @@ from ...._host.storage import DamagedRecord
 from ...live.jobs import describe_jobs, jobs_in_scope
 from ...protocol.controller_steps import (
     Begin,
+    ClearJobs,
     DeleteNodes,
     DownloadUpgrades,
     Finish,
@@ -48,11 +49,14 @@ def download_upgrades(__: Controller, step: DownloadUpgrades) -> None:
     packages.download_upgrades(step["packages"])
 
 
-def begin(controller: Controller, step: Begin) -> None:
-    """Makes the last checks. After them the change counts as under way, until it is finished or undone."""
+def clear_jobs(controller: Controller, step: ClearJobs) -> None:
     controller.released = list(step["scope"].get("reservations", ()))
     if step["scope"] or controller.awaited_jobs or controller.doomed_jobs:
         safeguards.clear_jobs(controller, step["scope"])
+
+
+def begin(controller: Controller, step: Begin) -> None:
+    """From here on the change counts as under way, until it is finished or undone."""
     if controller.request["was_down"] and step["pending"].get("reversible"):
         controller.result["skipped"].append("No job was counted and no submission tried, because slurmctld was down.")
     if step["pending"]:
@@ -136,8 +140,21 @@ def unlock(controller: Controller, __: PlainStep | None = None) -> None:
         journal.unlock(controller.run)
 
 
+def release_hold(controller: Controller) -> None:
+    """Lets users' jobs start again. A killed run may have left its hold too."""
+    if controller.baseline.get("is_holding") or controller.request["was_locked"]:
+        # Imported late, so that the other stages do not compile it.
+        from .test_job_access import Reservation
+
+        with controller.working_client() as client:
+            Reservation(client).delete()
+        controller.result["baseline"]["is_holding"] = False
+
+
 def _resume(controller: Controller) -> None:
     try:
+        if controller.baseline.get("is_holding") and daemons.is_alive("slurmctld"):
+            release_hold(controller)
         if "closed" in journal.read_record() and daemons.is_alive("slurmctld"):
             with controller.working_client() as client:
                 guard.resume(client, controller.run, controller.request["declared_drained"], controller.required_states)
@@ -180,6 +197,7 @@ STEPS: StepTable = {
     "lock": lock,
     "parse_files": parse_files,
     "download_upgrades": download_upgrades,
+    "clear_jobs": clear_jobs,
     "begin": begin,
     "keep_partitions": keep_partitions,
     "delete_nodes": delete_nodes,

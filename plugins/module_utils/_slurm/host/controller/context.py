@@ -25,11 +25,11 @@ class Controller:
         self.required_states = request["required_states"]
         self.result: StageResult = {"verified": [], "skipped": [], "warnings": [], "failed_hosts": {}}
         self.result.update({"done": [], "lost": [], "baseline": {}})
-        # What `rehearse` leaves for `begin`: its own step, and by number the jobs to wait for and those to cancel.
+        # What `rehearse` leaves for `clear_jobs`: its own step, and by number the jobs to wait for and those to cancel.
         self.rehearsal: Rehearse | None = None
         self.awaited_jobs: list[str] = []
         self.doomed_jobs: list[str] = []
-        # The reservations that `begin` has cleared for a change, and what `declare_reservations` could not do.
+        # The reservations that `clear_jobs` has cleared for a change, and what `declare_reservations` could not do.
         self.released: list[str] = []
         self.refusals: list[str] = []
 

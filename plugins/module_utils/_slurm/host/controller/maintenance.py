@@ -62,7 +62,7 @@ def resume_batch(controller: Controller, step: BatchStep) -> None:
     left_out = failed | nodes_of(step["verification"], controller.earlier.get("busy_hosts", ()))
     due = [name for name in expand(step["maintenance"]["batch"]) if name not in left_out]
     checked = node_service.check_and_resume(
-        client, probes_for(controller, step["verification"]), step["verification"]["job"], due, BY_PLAYBOOK
+        client, probes_for(controller, step["verification"]), step["verification"]["test_jobs"], due, BY_PLAYBOOK
     )
     with journal.editing(controller.run) as record:
         done = fold(_done(step["maintenance"]).union(due).difference(checked.failed))
@@ -87,6 +87,7 @@ def _report(controller: Controller, step: BatchStep, checked: node_service.Check
         controller.result["done"].append(f"resumed {tested}, after a test job on each")
     for names, cause in _by_cause(checked.untested):
         controller.warn(f"{names} was resumed without a test job, because {cause}.")
+    controller.result["warnings"] += checked.warnings
     for names, reason in _by_cause(checked.left):
         controller.result["skipped"].append(f"{names} was maintained, and stays out of service as before ({reason}).")
     for name, cause in checked.failed.items():

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypedDict
 
 from ...._host.commands import HostError, wait_until
@@ -13,16 +12,15 @@ from ...._wording import grouped
 from ...hostlist import HostlistError, expand, fold
 from ...live.jobs import describe_jobs
 from ...live.reasons import BY_MODULE, Marks, is_down, is_in_maintenance, maintenance_reason
-from ...protocol.changes import VerificationRequest
+from ...live.test_job import FOR_TEST
+from ...protocol.changes import TestJobs, VerificationRequest
 from ...protocol.surveys import Job, LiveNode, TestJob
 from ..client import Client
-from . import guard, submissions
-from .probes import Probes, TestJobRunner
+from . import guard, submissions, test_jobs
+from .probes import Probes
+from .test_job_access import Reservation
 
 _REBOOTED = "Node unexpectedly rebooted"
-_RESERVATION = "batchyard_check"
-# If the check is cut off, its reservation ends by itself.
-_MINUTES_PER_NODE = 2
 _REGISTRATION_SECONDS = 90
 
 
@@ -35,6 +33,7 @@ class Checked(NamedTuple):
     failed: dict[str, str]
     # Those that somebody else had taken out of service, with the reason.
     left: dict[str, str]
+    warnings: list[str]
 
 
 def drain(client: Client, names: Collection[str], reason: str, marks: Marks) -> None:
@@ -76,23 +75,28 @@ def jobs_on(client: Client, names: Collection[str]) -> list[Job]:
     return [job for job in client.jobs() if not set(names).isdisjoint(expand(job["nodes"]))]
 
 
-def check_and_resume(client: Client, probes: Probes, job: TestJob, names: Collection[str], marks: Marks) -> Checked:
+def check_and_resume(client: Client, probes: Probes, tests: TestJobs, names: Collection[str], marks: Marks) -> Checked:
     """A drained node runs no job, so a reservation keeps users' jobs off it until the test job has passed."""
     nodes = known_nodes(client, names)
     ours = [name for name, node in nodes.items() if is_in_maintenance(node, marks)]
-    checked = Checked([], {}, {}, closed_by_others(nodes, marks))
+    checked = Checked([], {}, {}, closed_by_others(nodes, marks), [])
     if not ours:
         return checked
-    with _reserved(client, ours, job["user"]):
-        try:
-            _check(client, probes, job, ours, checked)
-        finally:
-            failed = (name for name in ours if name not in checked.resumed)
-            client.set_nodes(failed, "DRAIN", maintenance_reason("failed its check", marks), may_be_refused=True)
+    # Several calls may check other nodes at the same time.
+    reservation = Reservation(client, f"{FOR_TEST}_{ours[0]}_{os.getpid()}")
+    reservation.cover(ours)
+    try:
+        _check(client, probes, tests, reservation, ours, checked)
+    finally:
+        failed = (name for name in ours if name not in checked.resumed)
+        client.set_nodes(failed, "DRAIN", maintenance_reason("failed its check", marks), may_be_refused=True)
+        reservation.delete()
     return checked
 
 
-def _check(client: Client, probes: Probes, job: TestJob, names: list[str], checked: Checked) -> None:
+def _check(
+    client: Client, probes: Probes, tests: TestJobs, reservation: Reservation, names: list[str], checked: Checked
+) -> None:
     checked.failed.update(probes.unregistered_nodes(names).causes)
     if not (registered := [name for name in names if name not in checked.failed]):
         return
@@ -104,39 +108,17 @@ def _check(client: Client, probes: Probes, job: TestJob, names: list[str], check
         nodes = client.nodes()
         if not (due := [name for name in due if nodes[name]["reason"] == _REBOOTED]):
             break
-    for name in registered:
-        if not nodes[name]["up"]:
-            checked.failed[name] = nodes[name]["reason"] or nodes[name]["state"]
-            continue
-        outcome = TestJobRunner(client, probes, job).run([name])
-        if outcome.faults:
-            checked.failed[name] = f"the test job failed: {outcome.faults.causes[name]}"
-            continue
-        checked.resumed.append(name)
-        if outcome.skipped_because:
-            checked.untested[name] = outcome.skipped_because
-
-
-@contextlib.contextmanager
-def _reserved(client: Client, names: list[str], user: str) -> Iterator[None]:
-    # Several calls may check other nodes at the same time.
-    name = f"ReservationName={_RESERVATION}_{names[0]}_{os.getpid()}"
-    client.ask(
-        "scontrol",
-        "create",
-        "reservation",
-        name,
-        "StartTime=now",
-        f"Duration={_MINUTES_PER_NODE * (len(names) + 1)}",
-        "Flags=MAINT,IGNORE_JOBS",
-        f"Users={user or 'root'}",
-        f"Nodes={fold(names)}",
+    up = [name for name in registered if nodes[name]["up"]]
+    checked.failed.update(
+        {name: nodes[name]["reason"] or nodes[name]["state"] for name in registered if name not in up}
     )
-    try:
-        yield
-    finally:
-        # Slurm refuses while the test job is still leaving its node.
-        wait_until(lambda: client.run("scontrol", "delete", name).ok, 15)
+    reservation.cover(names)
+    outcome = test_jobs.run(client, tests, [[name] for name in up], reservation, probes.is_down_by_slurm, is_held=True)
+    checked.failed.update({name: f"the test job failed: {cause}" for name, cause in outcome.faults.items()})
+    checked.resumed.extend(name for name in up if name not in checked.failed)
+    why_not = "Slurm has placed it on another node"
+    checked.untested.update({n: outcome.untested.get(n, why_not) for n in checked.resumed if n not in outcome.passed})
+    checked.warnings.extend(outcome.warnings)
 
 
 class Result(TypedDict):
@@ -177,12 +159,17 @@ class NodeTask:
             "untested": {},
         }
 
-    def resume(self, job: TestJob) -> Result:
+    def resume(self, job: TestJob, warn: Callable[[str], None]) -> Result:
         submissions.require_user(job["user"])
         due = [name for name, node in self._nodes.items() if is_in_maintenance(node, BY_MODULE)]
-        checked = Checked(due, {}, {}, closed_by_others(self._nodes, BY_MODULE))
+        checked = Checked(due, {}, {}, closed_by_others(self._nodes, BY_MODULE), [])
         if not self._check_mode:
-            checked = check_and_resume(self._client, self._probes(job), job, self._names, BY_MODULE)
+            tests = self._tests(job)
+            checked = check_and_resume(self._client, self._probes(tests), tests, self._names, BY_MODULE)
+        for warning in checked.warnings:
+            warn(warning)
+        for name, cause in checked.untested.items():
+            warn(f"{name} was resumed without a test job, because {cause}.")
         if checked.failed:
             causes = "; ".join(f"{name} ({cause})" for name, cause in checked.failed.items())
             raise HostError(f"These nodes do not work, and stay drained: {causes}.")
@@ -193,14 +180,26 @@ class NodeTask:
             "untested": checked.untested,
         }
 
-    def _probes(self, job: TestJob) -> Probes:
+    def _tests(self, job: TestJob) -> TestJobs:
+        """The module has no model of the cluster, so the job tries the partitions as Slurm lists them."""
+        return {
+            "job": job,
+            "kinds": [],
+            "nodes_per_kind": 1,
+            "preferred": "",
+            "partitions": {name: {"qos": "", "takes_two_nodes": False} for name in self._client.partitions()},
+            "subject": "",
+            "allows_untested": False,
+            "seconds": 0,
+        }
+
+    def _probes(self, tests: TestJobs) -> Probes:
         request: VerificationRequest = {
             "expected": {"registered": fold(self._names)},
             "nodes": {},
             "known_broken": [],
-            "runs_job": True,
-            "job": job,
-            "scripts": [],
+            "test_jobs": tests,
+            "suspects_health_check": False,
             "accounted_as": "",
             "slurm_user": self._client.settings(("SlurmUser",))["SlurmUser"].partition("(")[0],
             "log_file": "",

@@ -34,18 +34,18 @@ def run_all(client: Client, commands: Iterable[AccountCommand]) -> None:
     """sacctmgr goes on after a command that fails, so the caller must read what has become of them."""
     # One sacctmgr reads the names of the QOS only once.
     for __, some in itertools.groupby(parts(commands), lambda each: (each["verb"], each["entity"]) == ("add", "qos")):
-        _enter(client, [line(command) for command in some])
+        enter(client, [line(command) for command in some])
 
 
 def failure(client: Client, command: AccountCommand) -> str:
     """Runs one command that fits a line, and returns why it has failed, if it has."""
     text = line(command)
-    done = _enter(client, [text])
+    done = enter(client, [text])
     said = " ".join(done.said.replace(text, "").replace(_PROMPT.strip(), "").split())
     return "" if done.ok else f"`sacctmgr {text}` failed: {said}"
 
 
-def _enter(client: Client, lines: Sequence[str]) -> Result:
+def enter(client: Client, lines: Sequence[str]) -> Result:
     with tempfile.NamedTemporaryFile("w", encoding="ascii", prefix="batchyard-") as inputrc:
         inputrc.write(_INPUTRC)
         inputrc.flush()

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ...._host.commands import HostError
 from ...accounts.former_accounts import Settings
 from ...accounts.settings import GROUPS, SETTINGS, SINCE
+from ...live.test_job import without_test_rows
 from ...protocol.surveys import Accounts
 from ..client import Client
 
@@ -35,7 +36,7 @@ def read_accounts(client: Client, cluster: str, with_wckeys: bool = False) -> Ac
     for owner, wckey, *__ in wckeys:
         if wckey and (user := users.get(owner.lower())):
             user["WCKeys"] = f"{user['WCKeys']},{wckey}" if "WCKeys" in user else wckey
-    return accounts
+    return without_test_rows(accounts)
 
 
 def rows(client: Client, *question: str) -> list[list[str]]:

@@ -21,7 +21,7 @@ from ...live.jobs import (
 )
 from ...live.reasons import is_down
 from ...protocol.changes import Census, JobScope, RehearsalRequest, SubmissionRequest
-from ...protocol.controller_steps import CheckTestUser, PlainStep, Rehearse, TrySubmissions
+from ...protocol.controller_steps import CheckTestUser, CountWork, Rehearse, TrySubmissions
 from ...protocol.surveys import CountedJob, Job, Workload
 from ..client import Client
 from . import guard, submissions
@@ -30,7 +30,10 @@ from .context import Controller, StepTable
 _ALLOW = "Set slurm_allow_job_loss to go ahead."
 # A node that has just been resumed takes a moment to count as available.
 _SUBMISSION_SECONDS = 3
+# The scheduler looks at the queue within this time after a change.
+_SCHEDULER_SECONDS = 3
 _ENDED_BY_SLURM = ("NODE_FAIL", "BOOT_FAIL")
+_AFTER_PREEMPTION = ("PREEMPTED", "PENDING", "REQUEUED")
 # The reasons with which slurmctld itself fails or cancels a job.
 _SLURMS_REASONS = ("SystemFailure", "InvalidAccount", "InvalidQOS", "NodeDown")
 
@@ -74,9 +77,10 @@ def try_submissions(controller: Controller, step: TrySubmissions) -> None:
         )
 
 
-def count_work(controller: Controller, __: PlainStep) -> None:
+def count_work(controller: Controller, step: CountWork) -> None:
     with controller.working_client() as client:
-        counted = controller.result["baseline"]["census"] = census(client.workload(), client.min_job_age())
+        counted = census(client.workload(), client.min_job_age(), step["exposed"])
+    controller.result["baseline"]["census"] = counted
     for name in controller.released:
         counted["reservations"].pop(name, None)
 
@@ -210,9 +214,11 @@ def _judge_lockout(controller: Controller, request: SubmissionRequest, lockout: 
 def _counted(controller: Controller, broken_nodes: Collection[str]) -> Count | None:
     if "census" not in controller.baseline:
         return None
-    counted = count(
-        controller.baseline["census"], controller.client.workload(), controller.client.min_job_age(), broken_nodes
-    )
+    before, client, preempted = controller.baseline["census"], controller.client, set()
+    if before["exposed"]:
+        time.sleep(_SCHEDULER_SECONDS)
+        preempted = {number for number, when in client.job_field("PreemptTime").items() if when.isdecimal()}
+    counted = count(before, client.workload(), client.min_job_age(), broken_nodes, preempted)
     if counted.loss:
         controller.result["lost"].append(str(counted.loss))
     return counted
@@ -226,7 +232,7 @@ class Count(NamedTuple):
     forgotten: list[CountedJob]
 
 
-def census(workload: Workload, min_job_age: int) -> Census:
+def census(workload: Workload, min_job_age: int, exposed: Collection[list[str]] = ()) -> Census:
     jobs: list[CountedJob] = [
         {
             "number": job["number"],
@@ -245,11 +251,17 @@ def census(workload: Workload, min_job_age: int) -> Census:
         "min_job_age": min_job_age,
         "jobs": jobs,
         "reservations": workload["reservations"],
+        "exposed": [
+            job["number"] for job in workload["jobs"] if has_started(job) and [job["partitions"], job["qos"]] in exposed
+        ],
     }
 
 
-def count(before: Census, after: Workload, min_job_age: int, broken_nodes: Collection[str]) -> Count:
-    now = time.time()
+def count(
+    before: Census, after: Workload, min_job_age: int, broken_nodes: Collection[str], preempted: Collection[str] = ()
+) -> Count:
+    """`preempted` has the numbers of the jobs that Slurm has marked so. One that it has requeued loses that mark."""
+    now, exposed = time.time(), set(before["exposed"])
     may_forget = any(0 < age <= now - before["time"] + 1 for age in (before["min_job_age"], min_job_age))
     later = {job["number"]: job for job in after["jobs"]}
     arrays = {job["id"].partition("_")[0]: job for job in after["jobs"] if pending_tasks(job)}
@@ -260,6 +272,8 @@ def count(before: Census, after: Workload, min_job_age: int, broken_nodes: Colle
         row = later.get(job["number"]) or _row_of_array(job, arrays)
         if row is None and may_forget:
             forgotten.append(job)
+        elif row and job["number"] in exposed and (job["number"] in preempted or row["state"] in _AFTER_PREEMPTION):
+            lost.append(job)
         elif row is None or _was_cut_short(job, row, after):
             is_excused = not set(expand(job["nodes"])).isdisjoint(broken_nodes)
             (on_broken_nodes if is_excused else lost).append(job)

@@ -10,6 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
+from ...live.test_job import NOBODY
 from ...protocol.changes import Submitter
 from ...protocol.surveys import Job, TestJob
 from ..client import Client
@@ -61,8 +62,8 @@ def choose_users(
             break
         if name not in chosen and name not in privileged and name.lower() not in shut_out and user_exists(name):
             chosen[name] = Submitter(name=name, options=[f"--account={account}"] if account else [])
-    if not chosen and "nobody" not in shut_out and user_exists("nobody"):
-        return [Submitter(name="nobody", options=[])]
+    if not chosen and NOBODY not in shut_out and user_exists(NOBODY):
+        return [Submitter(name=NOBODY, options=[])]
     return list(chosen.values())
 
 

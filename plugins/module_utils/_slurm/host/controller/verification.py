@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
+from ...._host.commands import ChangeRefused, HostError, is_caller_gone, wait_until
 from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
-from ...protocol.changes import VerificationRequest
-from ...protocol.controller_steps import Drain, VerificationStep
+from ...live.test_job import NOBODY
+from ...protocol.changes import TestJobs, VerificationRequest
+from ...protocol.controller_steps import Drain, NoteSlurmds, VerificationStep
 from ..store import journal
-from . import guard, safeguards
+from . import change, guard, safeguards, test_jobs
 from .context import Controller, StepTable
-from .probes import NodeFaults, Probes, TestJobRunner
+from .probes import NodeFaults, Probes
+from .test_job_access import Reservation, has_room, is_in_service, kinds_of
+
+_OR_ALLOW = "Or set slurm_allow_untested to go ahead without that test."
 
 
 def await_controller(controller: Controller, step: VerificationStep) -> None:
@@ -29,23 +34,70 @@ def reconfigure(controller: Controller, step: VerificationStep) -> None:
     controller.result["changed"] = True
 
 
+def hold_cpus(controller: Controller, step: VerificationStep) -> None:
+    """Before anything is written, gets a CPU on each kind of node, and keeps users' jobs from meeting the change."""
+    request = step["verification"]
+    tests = request["test_jobs"]
+    journal.renew(controller.run)
+    with controller.working_client() as client:
+        nodes = client.nodes()
+        kinds = kinds_of(tests, nodes)
+        has_node = request["expected"].get("newly_up") or any(is_in_service(nodes[n]) for kind in kinds for n in kind)
+        if not has_node and not tests["allows_untested"]:
+            raise ChangeRefused(f"{_needs_job(tests)}, and no node is in service. Resume one. {_OR_ALLOW}")
+        controller.result["baseline"]["is_holding"] = True
+        reservation = Reservation(client)
+        full = reservation.gather(kinds, tests["nodes_per_kind"], 0 if tests["allows_untested"] else tests["seconds"])
+        if is_caller_gone():
+            reservation.delete()
+    if full and not tests["allows_untested"]:
+        raise ChangeRefused(
+            f"{_needs_job(tests)}, and no CPU came free on {fold(full)} within {tests['seconds']} seconds. "
+            f"Set slurm_drain_timeout to wait longer. {_OR_ALLOW}"
+        )
+
+
+def note_slurmds(controller: Controller, step: NoteSlurmds) -> None:
+    """Slurm shows a node as up for minutes after it has died. Such a node must not fail the change."""
+    with controller.working_client() as client:
+        probes, nodes = Probes(client, step["verification"], 0), client.nodes()
+    names = probes.expected("through_slurm").intersection(nodes)
+    dead = probes.port_faults(names)
+    starts = {name: nodes[name]["slurmd_start"] if step["restarts"] else 0 for name in names if name not in dead}
+    controller.result["baseline"]["slurmd_starts"] = starts
+    if dead:
+        controller.result["skipped"].append(f"{fold(dead)} was not verified, because it was out of reach before.")
+
+
+def check_health(controller: Controller, step: VerificationStep) -> None:
+    """The changed health check has run on one node of each kind, and must spare all of these before it meets more."""
+    probes = probes_for(controller, step["verification"])
+    probes.controller_answers()
+    if (faults := probes.nodes_out_of_service(probes.expected("up"))).causes:
+        raise ChangeRefused(
+            f"The changed health check has {faults}. If that is right, drain those nodes yourself, and run again."
+        )
+
+
 def verify(controller: Controller, step: VerificationStep) -> None:
     request = step["verification"]
     nodes = _Nodes(controller, request, controller.earlier["allowance"])
     nodes.check()
+    nodes.check_through_slurm()
     if request["accounted_as"]:
         nodes.probes.is_accounted(request["accounted_as"])
     safeguards.verify_submissions(controller)
-    job_node = nodes.run_test_job() if request["runs_job"] else ""
+    tested = nodes.run_test_jobs() if request["test_jobs"]["kinds"] else ""
     nodes.check_capacity()
     safeguards.verify_work(controller, nodes_of(request, request["known_broken"]))
+    change.release_hold(controller)
     verified = ["slurmctld answers"]
     if sound := fold(nodes.sound()):
         verified.append(f"slurmd is registered and reachable on {sound}")
     if request["accounted_as"]:
         verified.append("the cluster is registered with slurmdbd")
-    if job_node:
-        verified.append(f"a test job ran on {job_node}")
+    if tested:
+        verified.append(f"a test job ran on {tested}")
     controller.result["verified"][:0] = verified
 
 
@@ -89,7 +141,8 @@ class _Nodes:
         self._allowance = allowance
 
     def sound(self) -> set[str]:
-        return self.probes.expected() - self._failed()
+        starts = self._controller.baseline.get("slurmd_starts", {})
+        return (self.probes.expected() | self.probes.expected("through_slurm").intersection(starts)) - self._failed()
 
     def check(self) -> None:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
@@ -105,23 +158,104 @@ class _Nodes:
         self._drain_failed()
         guard.resume(self._client, controller.run, controller.request["declared_drained"], controller.required_states)
 
-    def run_test_job(self) -> str:
-        """Returns the node on which it ran. A failure is one node's only if the job then runs on another."""
-        job = TestJobRunner(self._client, self.probes, self._request["job"])
-        outcome = job.run(self.sound())
-        if faults := outcome.faults:
+    def check_through_slurm(self) -> None:
+        starts = self._controller.baseline.get("slurmd_starts", {})
+        self._tolerate(self.probes.unchanged_nodes({name: starts[name] for name in self.sound() if starts.get(name)}))
+
+    def run_test_jobs(self) -> str:
+        """Returns where and as whom they ran. A failure is one node's only if a job runs on another of its kind."""
+        tests, result = self._request["test_jobs"], self._controller.result
+        kinds = kinds_of(tests, self.sound())
+        outcome = self._run_jobs(tests, kinds)
+        if outcome.faults and not outcome.passed and self._runs_only_for_root(outcome.faults):
+            return ""
+        if outcome.faults_of_pairs:
+            faults = NodeFaults("ran a test job on each node alone, but not across", outcome.faults_of_pairs)
+            if tests["subject"]:
+                raise self._job_failure(faults, "If no job may span nodes, put --nodes=1 into slurm_proof_job.")
+            self._controller.warn(f"slurmctld {faults}.")
+        if faults_by_node := outcome.faults:
+            faults = NodeFaults("could not run a test job on", faults_by_node)
+            if len(self._newly_broken(faults)) > self._allowance:
+                raise self._job_failure(faults)
             self._tolerate(faults)
-            outcome = job.run(self.sound())
-            if outcome.faults or (not outcome.node and self._newly_broken(faults)):
-                raise self.probes.failure(str(outcome.faults or faults))
-        if outcome.skipped_because:
-            self._controller.result["skipped"].append(f"No test job was run, because {outcome.skipped_because}.")
-            if scripts := ", ".join(self._request["scripts"]):
-                self._controller.warn(f"No job has run the changed {scripts} yet. Watch the next job.")
-        if outcome.node:
-            # A slurmd that dies of a reconfigure has had the time to do so.
-            self._tolerate(self.probes.unreachable_nodes(self.sound()))
-        return outcome.node
+            doubtful = [kind for kind in kinds if outcome.passed.isdisjoint(kind) and faults_by_node.keys() & kind]
+            again = self._run_jobs(tests, kinds_of(tests, self.sound() & {n for kind in doubtful for n in kind}))
+            outcome.passed |= again.passed
+            is_unproven = any(outcome.passed.isdisjoint(kind) for kind in doubtful)
+            if again.faults or (is_unproven and self._newly_broken(faults)):
+                raise self._job_failure(faults._replace(causes=again.faults or faults_by_node))
+        untested = self._untested(outcome)
+        result["skipped"] += [f"No test job ran on {fold(names)}, because {why}." for why, names in untested.items()]
+        others = {name for kind in kinds if outcome.passed.intersection(kind) for name in kind} - outcome.passed
+        if tests["subject"] and others:
+            result["skipped"].append(f"No test job ran on {fold(others)}, but one ran on other nodes of the same kind.")
+        if tests["subject"] and untested:
+            self._judge_untested(untested, has_passed=bool(outcome.passed))
+        if not outcome.passed:
+            return ""
+        # A slurmd that dies of a reconfigure has had the time to do so.
+        self._tolerate(self.probes.unreachable_nodes(self.sound()))
+        return f"{fold(outcome.passed)}, as the user {tests['job']['user'] or NOBODY}, with srun"
+
+    def _run_jobs(self, tests: TestJobs, kinds: Sequence[Sequence[str]]) -> test_jobs.Outcome:
+        reservation, is_held = Reservation(self._client), bool(tests["subject"] and kinds)
+        if is_held:
+            # slurmctld may have been down until now, or have lost the reservation.
+            self._controller.result["baseline"]["is_holding"] = True
+            reservation.cover([name for kind in kinds_of(tests, self.sound()) for name in kind])
+            wait_until(lambda: self._have_room(kinds), 0 if tests["allows_untested"] else self.probes.seconds)
+        outcome = test_jobs.run(self._client, tests, kinds, reservation, self.probes.is_down_by_slurm, is_held)
+        self._controller.result["warnings"] += outcome.warnings
+        return outcome
+
+    def _have_room(self, kinds: Sequence[Sequence[str]]) -> bool:
+        nodes = self._client.nodes()
+        working = ([nodes[name] for name in kind if name in nodes and is_in_service(nodes[name])] for kind in kinds)
+        return all(any(map(has_room, own)) for own in working if own)
+
+    def _runs_only_for_root(self, faults: Mapping[str, str]) -> bool:
+        """A site's scripts may need a real user. That must not hold up a change which leaves them alone."""
+        tests = self._request["test_jobs"]
+        if tests["subject"] or tests["job"]["user"] or faults.keys() <= self.probes.expected("newly_up"):
+            return False
+        nodes = self._client.nodes()
+        if drained := {name for name in faults if self.probes.is_down_by_slurm(nodes[name])}:
+            self._client.set_nodes(drained, "RESUME")
+            guard.wait_for_ping(self._client, drained)
+        as_root = self._run_jobs({**tests, "job": {**tests["job"], "user": "root"}}, [list(faults)])
+        if as_root.faults or as_root.faults_of_pairs:
+            return False
+        failure = NodeFaults(f"could not run a job as the user {NOBODY} on", dict(faults))
+        self._controller.warn(
+            f"slurmctld {failure}. The change leaves alone how jobs run, so it stays. "
+            "See whether your users' jobs work. If so, name such a user in slurm_proof_user."
+        )
+        return True
+
+    def _job_failure(self, faults: NodeFaults, fix: str = "") -> HostError:
+        if not fix and not self._request["test_jobs"]["job"]["user"]:
+            fix = f"It ran as the user {NOBODY}. If your scripts need a real user, name one in slurm_proof_user."
+        return ChangeRefused("\n".join(filter(None, (str(self.probes.failure(str(faults))), fix))))
+
+    def _untested(self, outcome: test_jobs.Outcome) -> dict[str, list[str]]:
+        """By cause, the nodes of the kinds on which no job has run."""
+        kinds = (expand(kind) for kind in self._request["test_jobs"]["kinds"])
+        found: dict[str, list[str]] = {}
+        for kind in (kind for kind in kinds if outcome.passed.isdisjoint(kind)):
+            why = next(filter(None, map(outcome.untested.get, kind)), test_jobs.NO_NODE)
+            found.setdefault(why, []).extend(kind)
+        return found
+
+    def _judge_untested(self, untested: Mapping[str, list[str]], has_passed: bool) -> None:
+        """A kind of which no node is in service cannot be waited for, and must not hold up the others."""
+        tests = self._request["test_jobs"]
+        missed = {why: names for why, names in untested.items() if why != test_jobs.NO_NODE or not has_passed}
+        if missed and not tests["allows_untested"]:
+            causes = "; ".join(f"none ran on {fold(names)}, because {why}" for why, names in missed.items())
+            raise ChangeRefused(f"{_needs_job(tests)}, and {causes}. {_OR_ALLOW}")
+        nodes = fold(name for names in untested.values() for name in names)
+        self._controller.warn(f"The change to {tests['subject']} is untested on {nodes}. Watch the next job there.")
 
     def check_capacity(self) -> None:
         """No allowance covers a change that breaks the last working node."""
@@ -157,7 +291,14 @@ class _Nodes:
         return nodes_of(self._request, self._controller.failed_hosts)
 
 
+def _needs_job(tests: TestJobs) -> str:
+    return f"The change to {tests['subject']} needs a test job on each kind of node"
+
+
 STEPS: StepTable = {
+    "hold_cpus": hold_cpus,
+    "note_slurmds": note_slurmds,
+    "check_health": check_health,
     "await_controller": await_controller,
     "restore_partitions": restore_partitions,
     "reconfigure": reconfigure,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Literal
 
+from .....module_utils._slurm.conf.values import to_int
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.reasons import is_down, is_future
 from .....module_utils._slurm.protocol.changes import RehearsalRequest, RestoredQueue
@@ -12,20 +14,31 @@ from .....module_utils._slurm.protocol.controller_steps import ControllerStep
 from .....module_utils._slurm.protocol.host_steps import HostStep, SecretSource, WriteFiles
 from .....module_utils._slurm.protocol.records import PendingChange
 from .....module_utils._slurm.software.daemons import DAEMONS, RequiredAction, StartOrder
-from .....module_utils._slurm.software.versions import version_text
+from .....module_utils._slurm.software.versions import V23_11, version_text
 from ...._ansible.workspace import run_id
 from ...desired.resources import ManagedPath
 from ...engine.stages import Rollback, Stage
 from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan, accounts_request
+from ...plan.job_tests import health_check, kinds_of
 from ...stages.accounts import PARTLY_RESERVED, accounts_to_declare, with_reservations
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
 from ...stages.keys import fetch_stage, munge_stages
-from ...stages.safeguards import keep_partitions, rehearsal_request, rehearsal_steps, scope_of, try_submissions
+from ...stages.safeguards import (
+    count_work,
+    keep_partitions,
+    rehearsal_request,
+    rehearsal_steps,
+    scope_of,
+    try_submissions,
+)
 from ...stages.verification import verification_of_change
 from .rollback import database_steps, rollback_of
+
+# slurmd ends the program after this long.
+_HEALTH_CHECK_SECONDS = 60
 
 
 def check_stages(plan: ClusterPlan) -> list[Stage]:
@@ -39,17 +52,17 @@ def change_stages(
     plan: ClusterPlan, loading: Sequence[Stage] = (), restored: RestoredQueue | None = None
 ) -> list[Stage]:
     """`loading` fills the accounting database, once its host has its files and before slurmdbd starts."""
-    return _ChangeStages(plan).in_order(loading, restored)
+    return _ChangeStages(plan, is_restore=bool(loading or restored)).in_order(loading, restored)
 
 
 class _ChangeStages:
-    def __init__(self, plan: ClusterPlan) -> None:
-        self._plan = plan
+    def __init__(self, plan: ClusterPlan, is_restore: bool) -> None:
+        self._plan, self._is_restore = plan, is_restore
         self._observed = observed = plan.observed
         self._controller = ControllerStages(observed)
         self._on_new_files = self._controller.going_by(plan.meaning, changed_states(observed.verified, plan.meaning))
         self._accounts = accounts_to_declare(plan)
-        self._verification = verification_of_change(plan)
+        self._verification = verification_of_change(plan, is_restore)
         self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
         # A restart of slurmctld alone would leave every slurmd on the old file.
         self._reconfigures = RequiredAction.NOTHING < plan.action < RequiredAction.RESTART_ALL
@@ -88,7 +101,8 @@ class _ChangeStages:
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
-            *self._verify(full, self._reconfigures and not after.requests, is_restore=bool(loading or restored)),
+            *self._health_checks(full),
+            *self._verify(full, self._reconfigures and not after.requests),
         ]
 
     def _local_database_check(self) -> Stage:
@@ -141,9 +155,17 @@ class _ChangeStages:
         steps = [self._controller.lock, *_rehearsing(plan, rehearsal_request(plan, check_mode=False))]
         if observed.live:
             steps.append(try_submissions(plan))
-        steps.append({"do": "begin", "scope": scope_of(plan), "pending": pending if plan.writes else {}})
+        steps.append({"do": "clear_jobs", "scope": scope_of(plan)})
+        if subject := self._verification["test_jobs"]["subject"]:
+            pending["untested"] = plan.model.secrets.hide(subject)
+            if observed.live:
+                steps.append({"do": "hold_cpus", "verification": self._verification})
+        if "through_slurm" in self._verification["expected"]:
+            restarts = plan.model.facts.version >= V23_11
+            steps.append({"do": "note_slurmds", "verification": self._verification, "restarts": restarts})
+        steps.append({"do": "begin", "pending": pending if plan.writes else {}})
         if observed.live:
-            steps.append({"do": "count_work"})
+            steps.append(count_work(plan))
         if observed.has_run and plan.reloads_controller:
             steps.append(keep_partitions(plan.meaning))
         name = "Lock the cluster, rehearse and check the jobs"
@@ -243,7 +265,42 @@ class _ChangeStages:
             return [self._on_new_files.stage("Restore the partitions' states", [step], rollback)]
         return []
 
-    def _verify(self, rollback: Rollback, reconfigures: bool, is_restore: bool) -> list[Stage]:
+    def _health_checks(self, rollback: Rollback) -> list[Stage]:
+        """Slurm would run a changed one only an interval later, and then on every node at once."""
+        plan = self._plan
+        check = None if self._is_restore else health_check(plan)
+        if not check or not check.nodes:
+            return []
+        seconds = to_int(plan.model.setting("HealthCheckTimeout"), 16) or _HEALTH_CHECK_SECONDS
+
+        def stage(name: str, nodes: Collection[str]) -> Stage:
+            steps: HostSteps = {
+                plan.model.nodes[node].host: [
+                    {
+                        "do": "run_health_check",
+                        "program": check.program,
+                        "node": node,
+                        "seconds": seconds,
+                        "needs_idle": check.needs_idle,
+                    }
+                ]
+                for node in nodes
+            }
+            return replace(host_stage(name, steps, rollback), as_nodes=frozenset(steps))
+
+        place = {name: number for number, name in enumerate(check.nodes)}
+        first = [min(kind, key=place.__getitem__) for kind in kinds_of(plan, check.nodes)]
+        looking: ControllerStep = {
+            "do": "check_health",
+            "verification": {**self._verification, "expected": {"up": fold(first)}},
+        }
+        return [
+            stage("Run the health check on one node of each kind", first),
+            self._on_new_files.stage("Check that those nodes are still in service", [looking], rollback),
+            stage("Run the health check on the other nodes", place.keys() - first),
+        ]
+
+    def _verify(self, rollback: Rollback, reconfigures: bool) -> list[Stage]:
         """A host is retired only once the change stands, because a rollback would need it again."""
         plan, verification = self._plan, self._verification
         steps: list[ControllerStep] = [{"do": "reconfigure", "verification": verification}] if reconfigures else []
@@ -254,7 +311,7 @@ class _ChangeStages:
         may_remove = self._accounts and (self._accounts["prunes"] or self._observed.controller["has_declared_accounts"])
         if not (plan.departures or may_remove or plan.reservations.has_work):
             verifying = self._on_new_files.stage("Verify the change", [*steps, *self._recording()], rollback)
-            return [verifying, *self._close_lost_jobs(is_restore)]
+            return [verifying, *self._close_lost_jobs()]
         departures: HostSteps = {
             host: [
                 *unit_steps("retire", each.daemons),
@@ -267,7 +324,7 @@ class _ChangeStages:
         return [
             self._on_new_files.stage("Verify the change", steps, rollback),
             # Slurm does not remove an association that has a runaway job.
-            *self._close_lost_jobs(is_restore),
+            *self._close_lost_jobs(),
             host_stage("Retire the hosts in slurm_retired", departures, stands),
             self._on_new_files.stage("Record the change", with_reservations(plan, self._recording()), recording),
         ]
@@ -287,15 +344,15 @@ class _ChangeStages:
         }
         return [*steps, *self._on_accounts("record_accounts"), finish]
 
-    def _close_lost_jobs(self, is_restore: bool) -> list[Stage]:
-        if not self._plan.model.uses_slurmdbd or not (is_restore or self._plan.has_history_without_state):
+    def _close_lost_jobs(self) -> list[Stage]:
+        if not self._plan.model.uses_slurmdbd or not (self._is_restore or self._plan.has_history_without_state):
             return []
         rollback = self._controller.unlocking(
             "The change is in place, but the database may list lost jobs as open.",
             "Run `sacctmgr show runawayjobs` on the controller, and then site.yml.",
         )
         steps: list[ControllerStep] = [{"do": "close_runaway_jobs"}]
-        if is_restore:
+        if self._is_restore:
             accounts = self._accounts or accounts_request(self._plan.model, self._plan.meaning)
             steps.append({"do": "name_privileges", "accounts": accounts})
         return [self._controller.stage("Close the records of lost jobs", steps, rollback)]

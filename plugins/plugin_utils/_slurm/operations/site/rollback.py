@@ -45,7 +45,11 @@ def rollback_of(plan: ClusterPlan, only_written: Collection[str] | None) -> Roll
         states = {**changed_states(plan.meaning, observed.verified), **closed_by_hand(observed)}
         controller = controller.going_by(observed.verified, states)
         guarding.append(keep_partitions(observed.verified))
-    verifying: list[ControllerStep] = [{"do": "verify_rollback", "verification": verification_of_rollback(plan)}]
+    verification = verification_of_rollback(plan)
+    verifying: list[ControllerStep] = [{"do": "verify_rollback", "verification": verification}]
+    if "through_slurm" in verification["expected"] and not steps.is_early:
+        # No stage reaches these nodes, and they fetch the previous files only when slurmctld tells them to.
+        verifying.insert(0, {"do": "reconfigure", "verification": verification})
     if plan.accounts:
         verifying.append({"do": "restore_accounts", "accounts": plan.accounts})
     if earlier := plan.reservations.earlier:

@@ -1,0 +1,32 @@
+"""Who runs the test job, and the name of all that is made for it while it runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..protocol.surveys import Accounts
+
+# Every Linux has this user, and it is no person.
+NOBODY = "nobody"
+# Of the account, and the start of the names of the reservations and partitions. Surveys leave all of these out.
+FOR_TEST = "batchyard_test"
+# A site may give the root account limits that stop every job, and lift them for each of its own accounts.
+ASSOCIATION = {"Fairshare": "0", "MaxJobs": "100", "MaxSubmitJobs": "100", "MaxWall": "10"}
+
+
+def option_value(options: Sequence[str], name: str, letter: str) -> str:
+    """The value that sbatch's options give to --name or -letter, or an empty string."""
+    found = re.findall(rf"(?m)^(?:--{name}[=\n]|-{letter}\n?)(.+)", "\n".join(options))
+    return str(found[-1]) if found else ""
+
+
+def without_test_rows(accounts: Accounts) -> Accounts:
+    """They are there while a test job runs, and after a run that was killed meanwhile."""
+    if FOR_TEST not in accounts["account"]:
+        return accounts
+    ours = {FOR_TEST, NOBODY} if f"{FOR_TEST}|{NOBODY}|" in accounts["association"] else {FOR_TEST}
+    return {
+        entity: {name: row for name, row in rows.items() if entity == "qos" or ours.isdisjoint(name.split("|")[:2])}
+        for entity, rows in accounts.items()
+    }
