@@ -106,6 +106,24 @@ def test_nodes_whose_partitions_all_keep_the_test_job_out_are_tested(site):
     site.change(slurm_partitions=partitions, **with_prolog("true")).converge().says("a test job ran on n[1-3]")
 
 
+def test_an_epilog_that_hangs_is_undone(site):
+    hanging = script("epilog", "while [ -e /etc/slurm/epilog.sh ]; do sleep 1; done")
+    empty(site)
+    site.change(slurm_config={"Epilog": "/etc/slurm/epilog.sh"}, slurm_files=hanging, slurm_proof_timeout=15)
+    site.refuses().says("still COMPLETING")
+    assert site.written("n1", "Epilog") is None
+
+
+def test_the_repair_of_a_prolog_that_has_drained_every_node_goes_through(site):
+    empty(site)
+    site.sh("ctl", "scontrol update NodeName=n[1-3] State=DRAIN Reason=repairs")
+    site.change(**with_prolog("true")).refuses().says("no node is in service", "Nothing was changed")
+    site.sh("ctl", "scontrol update NodeName=n[1-3] State=DRAIN Reason='Prolog error'")
+    site.converge().says("resume n[1,3] for that test", "a test job ran on n[1,3]")
+    assert site.node_state("n2") == "drained"
+    site.resume()
+
+
 def test_a_health_check_that_drains_sound_nodes_is_undone(site):
     drain = '/usr/bin/scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="no /data"'
     site.change(slurm_config=HEALTH, slurm_files=script("health", f"[ -d /data ] || {drain}"))

@@ -3,6 +3,7 @@
 import struct
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.test_jobs import Outcome
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.spank import built_for
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.test_job import without_test_rows
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.verification import verification_of_change
@@ -32,6 +33,7 @@ def jobs_for(site, *changes):
     ("change", "subject"),
     [
         (config(SrunPortRange="60001-61000"), "SrunPortRange"),
+        (config(CliFilterPlugins="user_defaults"), "CliFilterPlugins"),
         (config(TaskEpilog="/bin/true"), "TaskEpilog"),
         ({"slurm_files": {"prolog.sh": {"content": "#!/bin/sh\n"}}}, "prolog.sh"),
         ({"slurm_files": {"common.sh": {"content": "false\n"}}}, "common.sh"),
@@ -76,6 +78,13 @@ def test_preemption_is_job_loss_where_the_change_brings_it_about(inventory, star
     site = Site(inventory, start)
     site.plan(change, jobs=[RUNNING, {**PENDING, **pending}])
     assert [each.code for each in site.findings if each.code in ("job-loss", "jobs-exposed")] == [code] * bool(code)
+
+
+@pytest.mark.parametrize(("size", "likely"), [(16, 1), (1000, 62.5)])
+def test_a_node_that_fails_its_test_job_stands_for_its_share_of_the_untested(size, likely):
+    kind = [f"n{number}" for number in range(size)]
+    outcome = Outcome(passed={*kind[1:16], "gpu"}, faults={"n0": "Prolog error"})
+    assert outcome.likely_broken([kind, ["gpu"]], {"n0"}) == likely
 
 
 def test_what_a_killed_run_has_left_of_the_test_jobs_association_is_not_the_sites():

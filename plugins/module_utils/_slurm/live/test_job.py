@@ -11,8 +11,9 @@ from ..protocol.surveys import Accounts
 NOBODY = "nobody"
 # Of the account, and the start of the names of the reservations and partitions. Surveys leave all of these out.
 FOR_TEST = "batchyard_test"
+LONGEST_MINUTES = 10
 # A site may give the root account limits that stop every job, and lift them for each of its own accounts.
-ASSOCIATION = {"Fairshare": "0", "MaxJobs": "100", "MaxSubmitJobs": "100", "MaxWall": "10"}
+ASSOCIATION = {"Fairshare": "0", "MaxJobs": "100", "MaxSubmitJobs": "100", "MaxWall": str(LONGEST_MINUTES)}
 
 
 def option_value(options: Sequence[str], name: str, letter: str) -> str:

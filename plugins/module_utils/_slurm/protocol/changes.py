@@ -46,6 +46,8 @@ class ExpectedNodes(TypedDict, total=False):
     released: str
     # The play leaves these out, and they fetch the change from slurmctld.
     through_slurm: str
+    # The cloud nodes of the play that are powered up. They may run a test job, and may power down at any time.
+    awake: str
 
 
 class NodeContact(TypedDict):
@@ -73,6 +75,8 @@ class TestJobs(TypedDict):
     partitions: dict[str, TestPartition]
     # In words, what changes that only a job can test, or an empty string.
     subject: str
+    # Whether the run fails where only root's job works. Otherwise that is taken to have been so before.
+    is_strict: bool
     allows_untested: bool
     # How long such a change waits for a free CPU.
     seconds: int
@@ -199,6 +203,8 @@ class Baseline(TypedDict, total=False):
     accounts: AccountsBaseline
     # Whether a reservation keeps new jobs off the nodes until the change is tested.
     is_holding: bool
+    # A node notes that a changed health check has run there.
+    was_health_checked: bool
     # For each working node that is reached only through Slurm, when its slurmd started. 0 where that will not change.
     slurmd_starts: dict[str, int]
     # In a restore, the database's host notes whether it has had this very database since before the backup.

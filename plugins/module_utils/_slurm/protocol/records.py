@@ -51,6 +51,8 @@ class PendingChange(TypedDict, total=False):
     reversible: bool
     # In words, what it changes that a test job has yet to run with.
     untested: str
+    # Whether a changed health check has yet to run.
+    checks_health: bool
 
 
 class MaintenanceRecord(TypedDict):

@@ -151,6 +151,8 @@ class _Upgrade:
         self._observed = observed = plan.observed
         self._controller = ControllerStages(observed)
         self._verification = verification_of_nodes(observed, plan)
+        # A new release changes how jobs run.
+        self._verification["test_jobs"]["is_strict"] = True
         expected = self._verification["expected"]
         self._working, self._returning = set(expand(expected["registered"])), set(expand(expected["resumed"]))
         # Daemons that a killed upgrade left stopped, or on the old program, count too.

@@ -14,7 +14,7 @@ from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.conf.syntax import SPANK_FOLDER, SPANK_STACK
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold, natural_key
-from ....module_utils._slurm.live.test_job import ASSOCIATION, FOR_TEST, NOBODY
+from ....module_utils._slurm.live.test_job import ASSOCIATION, FOR_TEST, NOBODY, option_value
 from ....module_utils._slurm.protocol.changes import TestPartition
 from ....module_utils._slurm.protocol.surveys import Accounts, LiveNode, TestJob
 from ....module_utils._slurm.software.versions import Version
@@ -37,14 +37,15 @@ _OF_JOBS = re.compile(
     r"|PluginDir|PlugStackConfig|ProctrackType|TaskPlugin(Param)?|JobContainerType|NamespaceType|CoreSpecPlugin"
     r"|AcctGather\w+Type|JobAcctGather(Type|Params)|Launch\w+|Mpi\w+|Switch\w+|SrunPortRange|CommunicationParameters"
     r"|UsePAM|Propagate\w+|VSizeFactor|[CG]puFreqDef|MaxStepCount|MaxTasksPerNode|Slurmd(User|SpoolDir|Parameters)"
-    r"|AuthType|CredType"
+    r"|AuthType|CredType|CliFilter\w+"
 )
 _OF_NODES = ("CpuBind", "MemSpecLimit")
-# slurmd and slurmstepd read these by their names. Trial submissions judge job_submit.lua, as real users.
+# slurmd, slurmstepd and srun read these by their names. Trial submissions judge job_submit.lua, as real users.
 _READ_FOR_JOBS = (
     SPANK_STACK,
     f"{SPANK_FOLDER}/*",
     "acct_gather.conf",
+    "cli_filter.lua",
     "job_container.conf",
     "namespace.yaml",
     "mpi.conf",
@@ -53,6 +54,7 @@ _READ_FOR_JOBS = (
 _OF_HEALTH = re.compile(r"HealthCheck(Program|NodeState)")
 # slurmctld runs these itself, for a job on any node.
 _ON_CONTROLLER = re.compile(r"\w+logSlurmctld")
+_DRAINED_BY_SCRIPT = re.compile("(Prolog|Epilog) (error|fail)")
 
 
 class Reach(NamedTuple):
@@ -83,9 +85,9 @@ def reach_of_job_changes(plan: ClusterPlan) -> Reach:
             is_everywhere = name in of_controller and observed.state_host in hosts
             if nodes := plan.model.nodes.keys() if is_everywhere else _nodes_of(plan, hosts):
                 reached[name] = nodes
-    # A killed run may have written them all, so that nothing differs any more.
-    if not reached and (untested := observed.record.get("pending", {}).get("untested")):
-        reached[untested] = plan.model.nodes.keys()
+    # Nothing differs any more where a killed run has written its files.
+    if untested := observed.record.get("pending", {}).get("untested"):
+        reached = dict.fromkeys(reached or [untested], plan.model.nodes.keys())
     nodes = {name for names in reached.values() for name in names}
     return Reach(some(reached) if nodes else "", nodes)
 
@@ -104,6 +106,15 @@ def kinds_of(plan: ClusterPlan, names: Iterable[str]) -> list[list[str]]:
         )
 
     return list(grouped((kind(name), name) for name in sorted(names, key=natural_key)).values())
+
+
+def nodes_to_revive(plan: ClusterPlan, reach: Reach) -> list[str]:
+    """Where a failing script has drained every node, one of each kind is resumed to test the repair."""
+    live = {name: node for name, node in plan.observed.live_nodes.items() if name in reach.nodes}
+    if any(node["up"] for node in live.values()):
+        return []
+    drained = (n for n in plan.expected_nodes.values() if n in live and _DRAINED_BY_SCRIPT.match(live[n]["reason"]))
+    return [kind[0] for kind in kinds_of(plan, drained)]
 
 
 def nodes_through_slurm(plan: ClusterPlan) -> set[str]:
@@ -153,9 +164,11 @@ def runs_job(plan: ClusterPlan) -> bool:
 
 def association_lines(cluster: Cluster, files: Meaning | None) -> list[str]:
     """For the plan of any operation that runs a test job."""
-    if declared_test_job(cluster)["user"] or not files or not enforces_associations(files.settings):
+    job = declared_test_job(cluster)
+    if job["user"] or not files or not enforces_associations(files.settings):
         return []
-    return [f"let the user {NOBODY} submit in the account {FOR_TEST} for the test job, and remove both afterwards"]
+    own = FOR_TEST + (", and in that of slurm_proof_job," if option_value(job["options"], "account", "A") else "")
+    return [f"let the user {NOBODY} submit in the account {own} for the test job, and remove both afterwards"]
 
 
 def test_lines(plan: ClusterPlan) -> list[str]:
@@ -168,6 +181,8 @@ def test_lines(plan: ClusterPlan) -> list[str]:
         lines.append(
             f"test {reach.subject} with a job on each kind of node ({kinds}), and start no other job until then"
         )
+        if revived := fold(nodes_to_revive(plan, reach)):
+            lines.append(f"resume {revived} for that test, because a failing script has drained every node")
     if check := health_check(plan):
         lines += [f"{fold(check.nodes)}: run the health check once"] if check.nodes else []
     return lines
@@ -190,7 +205,7 @@ def health_check(plan: ClusterPlan) -> HealthCheck | None:
     if (
         _runs_health_check(old)
         and not _changed_settings(old, plan.meaning, _OF_HEALTH)
-        and not observed.was_interrupted
+        and not observed.record.get("pending", {}).get("checks_health")
     ):
         hosts = {host for own in _changed_files(plan, _files_of(plan, [program])).values() for host in own}
         if not _nodes_of(plan, hosts):

@@ -19,6 +19,7 @@ from ..plan.job_tests import (
     health_check,
     kinds_of,
     nodes_through_slurm,
+    nodes_to_revive,
     partitions_for,
     reach_of_job_changes,
     runs_job,
@@ -43,26 +44,30 @@ def verification_of_change(plan: ClusterPlan, is_restore: bool = False) -> Verif
     with_new_gres = {
         name for name in edited if verified[name].get("Gres") != plan.meaning.nodes.get(name, {}).get("Gres")
     }
+    # A restore brings back what the cluster had, and has nothing to go back to.
+    reach = Reach("", set()) if is_restore else reach_of_job_changes(plan)
+    catching_up = (plan.model.node_of[host].name for host in plan.catching_up)
     expectations: ExpectedNodes = {
         "registered": fold(expected),
         "up": fold(name for name in was_up | is_new if not nodes[name].node_type.get("State") and name not in closed),
         "newly_up": fold(expected - was_up),
         "corrected": fold((edited - was_up) | with_new_gres),
-        "resumed": fold(plan.model.node_of[host].name for host in plan.catching_up),
+        "resumed": fold([*catching_up, *nodes_to_revive(plan, reach)]),
         "released": fold(released_nodes(observed, plan.meaning)[0]),
     }
     if through_slurm:
         expectations["through_slurm"] = fold(through_slurm)
-    # A restore brings back what the cluster had, and has nothing to go back to.
-    reach = Reach("", set()) if is_restore else reach_of_job_changes(plan)
-    tests = _test_jobs(observed, plan, expected | through_slurm if runs_job(plan) else ())
+    in_play = (node.name for host, node in plan.model.node_of.items() if host in plan.work and not node.is_expected)
+    if awake := _up(observed).intersection(in_play):
+        expectations["awake"] = fold(awake)
+    tests = _test_jobs(observed, plan, expected | through_slurm | awake if runs_job(plan) else ())
     touched = {
         plan.model.node_of[h].name for own in plan.changed_paths.values() for h in own if h in plan.model.node_of
     }
     tests["preferred"] = fold(touched | (expected - was_up))
     if reach.subject:
         tests["kinds"] = list(map(fold, kinds_of(plan, reach.nodes)))
-        tests.update({"subject": reach.subject, "nodes_per_kind": _NODES_PER_KIND})
+        tests.update({"subject": reach.subject, "is_strict": True, "nodes_per_kind": _NODES_PER_KIND})
     elif not observed.has_files_to_go_back_to:
         tests["kinds"] = list(map(fold, kinds_of(plan, expected)))
     return {
@@ -143,6 +148,7 @@ def _test_jobs(observed: ObservedCluster, plan: ClusterPlan | None, nodes: Colle
         "preferred": "",
         "partitions": partitions_for(job, files, observed.facts.version, rows) if files and nodes else {},
         "subject": "",
+        "is_strict": False,
         "allows_untested": options["slurm_allow_untested"],
         "seconds": max(options["slurm_proof_timeout"], options["slurm_drain_timeout"]),
     }

@@ -144,10 +144,12 @@ def release_hold(controller: Controller) -> None:
     """Lets users' jobs start again. A killed run may have left its hold too."""
     if controller.baseline.get("is_holding") or controller.request["was_locked"]:
         # Imported late, so that the other stages do not compile it.
-        from .test_job_access import Reservation
+        from .test_job_access import Reservation, remove_leftovers
 
         with controller.working_client() as client:
             Reservation(client).delete()
+            if controller.request["was_locked"]:
+                controller.result["warnings"] += remove_leftovers(client)
         controller.result["baseline"]["is_holding"] = False
 
 

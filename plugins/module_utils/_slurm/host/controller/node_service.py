@@ -113,7 +113,7 @@ def _check(
         {name: nodes[name]["reason"] or nodes[name]["state"] for name in registered if name not in up}
     )
     reservation.cover(names)
-    outcome = test_jobs.run(client, tests, [[name] for name in up], reservation, probes.is_down_by_slurm, is_held=True)
+    outcome = test_jobs.run(client, tests, [[name] for name in up], reservation, probes, is_held=True)
     checked.failed.update({name: f"the test job failed: {cause}" for name, cause in outcome.faults.items()})
     checked.resumed.extend(name for name in up if name not in checked.failed)
     why_not = "Slurm has placed it on another node"
@@ -189,6 +189,7 @@ class NodeTask:
             "preferred": "",
             "partitions": {name: {"qos": "", "takes_two_nodes": False} for name in self._client.partitions()},
             "subject": "",
+            "is_strict": False,
             "allows_untested": False,
             "seconds": 0,
         }

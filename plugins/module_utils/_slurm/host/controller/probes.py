@@ -41,9 +41,9 @@ class Probes:
         self.seconds = request["seconds"]
         self._expected = {name: set(expand(str(hostlist))) for name, hostlist in request["expected"].items()}
 
-    def expected(self, kind: str = "registered") -> set[str]:
-        """The nodes in one field of ExpectedNodes."""
-        return self._expected.get(kind, set())
+    def expected(self, kind: str = "registered", *others: str) -> set[str]:
+        """The nodes in these fields of ExpectedNodes."""
+        return {name for each in (kind, *others) for name in self._expected.get(each, ())}
 
     def controller_answers(self) -> None:
         def has_stopped() -> bool:

@@ -129,7 +129,7 @@ def _obstacle(client: Client, number: str) -> str:
 def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
     """Those that Slurm's database knows come first."""
     if has_database:
-        yield from (user for __, user in client.associations() if user)
+        yield from (user for __, user in client.associations() if user not in ("", NOBODY))
     yield os.environ.get("SUDO_USER", "root")
     for entry in pwd.getpwall():
         if entry.pw_uid >= _FIRST_ORDINARY_UID and not entry.pw_shell.endswith(("nologin", "false")):

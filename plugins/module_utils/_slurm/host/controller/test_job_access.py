@@ -7,12 +7,13 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import BinaryIO
 
-from ...._host.commands import HostError, is_caller_gone, wait_until
+from ...._host.commands import HostError, wait_until
 from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE
-from ...live.test_job import ASSOCIATION, FOR_TEST, NOBODY, option_value
+from ...live.test_job import ASSOCIATION, FOR_TEST, LONGEST_MINUTES, NOBODY, option_value
 from ...protocol.changes import TestJobs
 from ...protocol.surveys import LiveNode
 from ..client import Client
@@ -22,8 +23,9 @@ _IN_SERVICE = re.compile(
 )
 # In MiB. With less, a memory limit could end srun itself.
 _LEAST_MEMORY = 64
-# The reservation of a killed run ends by itself. A run on many nodes takes longer, so each adds a second.
-_RESERVED_SECONDS = 600
+# The reservation of a killed run ends by itself. It outlasts the wait for a host that hangs,
+# and each node adds a second.
+_RESERVED_SECONDS = 1200
 _RENEWAL_SECONDS = 60
 # Once each kind has a free CPU, this long is spent on getting one on more of its nodes.
 _MORE_NODES_SECONDS = 15
@@ -70,7 +72,9 @@ class Reservation:
             )
         self._nodes, self._renewed = nodes, time.monotonic()
 
-    def gather(self, kinds: Sequence[Sequence[str]], wanted: int, seconds: int) -> list[str]:
+    def gather(
+        self, kinds: Sequence[Sequence[str]], wanted: int, seconds: int, on_poll: Callable[[], object]
+    ) -> list[str]:
         """Reserves all these nodes once each kind has a free CPU. Returns the nodes of the kinds that got none.
 
         Until then other jobs lose little: it keeps `wanted` nodes of each kind, and otherwise nodes that are full.
@@ -80,6 +84,7 @@ class Reservation:
         ready: set[str] = set()
 
         def has_cpus(least: int) -> bool:
+            on_poll()
             nodes, is_short = self._client.nodes(), False
             kept: list[str] = []
             full.clear()
@@ -91,7 +96,7 @@ class Reservation:
                 if not free:
                     full.extend(working)
             self.cover(kept if is_short else everything)
-            return not is_short or is_caller_gone()
+            return not is_short
 
         if everything:
             self.cover(everything)
@@ -116,9 +121,9 @@ class Reservation:
 
 @contextlib.contextmanager
 def own_partition(client: Client, name: str, nodes: Iterable[str]) -> Iterator[None]:
-    """For nodes whose partitions all keep the test job out. It takes no job outside a reservation."""
+    """For nodes whose partitions all keep the test job out. It takes only jobs that have a reservation."""
     partition = f"PartitionName={name}"
-    settings = (f"Nodes={fold(nodes)}", "Hidden=YES", "ReqResv=YES", "MaxTime=10", "PriorityTier=0")
+    settings = (f"Nodes={fold(nodes)}", "Hidden=YES", "ReqResv=YES", f"MaxTime={LONGEST_MINUTES}", "PriorityTier=0")
     # A killed run may have left it.
     client.run("scontrol", "delete", partition)
     client.ask("scontrol", "create", partition, *settings)
@@ -149,9 +154,16 @@ def association(client: Client, tests: TestJobs, warnings: list[str]) -> Iterato
             _add_association(client, tests, here, "wckeys" in settings["AccountingStorageEnforce"])
             yield [f"--account={FOR_TEST}"]
         finally:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                warnings += _remove_association(client, here)
+            warnings += _remove_association(client, here, lock)
+
+
+def remove_leftovers(client: Client) -> list[str]:
+    """Removes the partition and the association of a killed run's test job. Returns a warning if that stays."""
+    client.run("scontrol", "delete", f"PartitionName={FOR_TEST}")
+    if [FOR_TEST, NOBODY] not in client.associations():
+        return []
+    with open(os.open(_USERS_LOCK, os.O_CREAT, 0o600), "rb") as lock:
+        return _remove_association(client, f"cluster={client.settings(('ClusterName',))['ClusterName']}", lock)
 
 
 def _add_association(client: Client, tests: TestJobs, here: str, needs_wckey: bool) -> None:
@@ -178,8 +190,12 @@ def _add_association(client: Client, tests: TestJobs, here: str, needs_wckey: bo
         raise HostError(f"The user {NOBODY} could not be given an association ({' '.join(added.err.split())})")
 
 
-def _remove_association(client: Client, here: str) -> list[str]:
-    """Returns a warning if it stays."""
+def _remove_association(client: Client, here: str, lock: BinaryIO) -> list[str]:
+    """Returns a warning if it stays although no other call needs it."""
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return []
     orders = [("delete", "user", NOBODY, here), ("delete", "account", FOR_TEST, here)]
     with contextlib.suppress(HostError):
         if all(_remove(client, "sacctmgr", "--immediate", *order) for order in orders):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -12,15 +13,18 @@ from ...._host.commands import HostError, NoAnswer, wait_until
 from ...._wording import grouped
 from ...hostlist import expand, fold
 from ...live.jobs import has_ended
-from ...live.test_job import NOBODY, option_value
+from ...live.test_job import LONGEST_MINUTES, NOBODY, option_value
 from ...protocol.changes import TestJobs
-from ...protocol.surveys import Job, LiveNode
+from ...protocol.surveys import Job
 from ..client import Client
+from .probes import Probes
 from .submissions import JOB_OPTIONS, NEVER_STARTS, QUEUE_IS_FULL
 from .test_job_access import Reservation, association, has_room, is_completing, is_in_service, own_partition
 
 _START_SECONDS = 8
 _END_SECONDS = 45
+# A job over two nodes runs one prolog after the other, and then the epilog. Each may take slurm_proof_timeout.
+_SCRIPTS_IN_A_ROW = 3
 _PARTITIONS_TRIED = 3
 # In MiB. On a node that other jobs share, the site's default may not fit.
 _MEMORY = 256
@@ -46,6 +50,11 @@ class Outcome:
     faults_of_pairs: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    def likely_broken(self, kinds: Sequence[Sequence[str]], broken: set[str]) -> float:
+        """Each node that was tried stands for its share of its kind."""
+        tried = self.passed.union(self.faults)
+        return sum(len(kind) * len(broken.intersection(kind)) / max(1, len(tried.intersection(kind))) for kind in kinds)
+
 
 @dataclass
 class _Job:
@@ -58,6 +67,8 @@ class _Job:
     deadline: float = 0
     fault: str = ""
     has_passed: bool = False
+    # Slurm then lists only the nodes on which its epilog hangs.
+    is_stuck: bool = False
     why_not: str = "it is in no partition that is up"
 
 
@@ -66,14 +77,14 @@ def run(
     tests: TestJobs,
     kinds: Sequence[Sequence[str]],
     reservation: Reservation,
-    is_broken: Callable[[LiveNode], bool],
+    probes: Probes,
     is_held: bool,
 ) -> Outcome:
     """`is_held` says that the reservation has all these nodes. Otherwise it is made only where a job needs it."""
     outcome = Outcome()
     try:
         with contextlib.ExitStack() as given:
-            _Runner(client, tests, reservation, is_broken, is_held, given, outcome).run(kinds)
+            _Runner(client, tests, reservation, probes, is_held, given, outcome).run(kinds)
     except _NotAdmitted as refusal:
         outcome.untested.update({name: str(refusal) for kind in kinds for name in kind if name not in outcome.passed})
     return outcome
@@ -89,12 +100,14 @@ class _Runner:
         client: Client,
         tests: TestJobs,
         reservation: Reservation,
-        is_broken: Callable[[LiveNode], bool],
+        probes: Probes,
         is_held: bool,
         given: contextlib.ExitStack,
         outcome: Outcome,
     ) -> None:
-        self._client, self._tests, self._reservation, self._is_broken = client, tests, reservation, is_broken
+        self._client, self._tests, self._reservation = client, tests, reservation
+        self._is_broken = probes.is_down_by_slurm
+        self._seconds = max(_END_SECONDS, _SCRIPTS_IN_A_ROW * probes.seconds if tests["subject"] else 0)
         self._user = tests["job"]["user"] or NOBODY
         self._is_held = is_held
         # Takes back what the jobs were given.
@@ -225,7 +238,8 @@ class _Runner:
         job.number = ""
         for place in job.places:
             reservation = [f"--reservation={self._reservation.name}"] if self._is_reserved else []
-            options = [*JOB_OPTIONS, *self._options, *place, *self._tests["job"]["options"], *reservation]
+            limit = f"--time={min(math.ceil(self._seconds / 60), LONGEST_MINUTES)}"
+            options = [*JOB_OPTIONS, limit, *self._options, *place, *self._tests["job"]["options"], *reservation]
             trial = self._client.submit(options, self._user, is_trial=True)
             if QUEUE_IS_FULL in trial.err:
                 job.why_not = "the queue is full"
@@ -253,7 +267,7 @@ class _Runner:
         for row in (row for row in listed if row["number"] in queued):
             job = queued[row["number"]]
             if row["state"] != "PENDING" and (not job.seen or job.seen["state"] == "PENDING"):
-                job.deadline = now + _END_SECONDS
+                job.deadline = now + self._seconds
             job.seen = row
         # A limit may let the jobs run only one after another.
         is_any_running = any(job.seen and job.seen["state"] != "PENDING" for job in queued.values())
@@ -275,10 +289,17 @@ class _Runner:
             # Slurm puts a job back into the queue when a prolog fails, and drains the node.
             if not any(self._is_broken(node) for name, node in self._client.nodes().items() if name in job.nodes):
                 self._submit(job)
-        elif state in ("COMPLETED", "COMPLETING"):
+        elif state == "COMPLETED":
             job.has_passed = True
-        elif self._client.job_field("exit_code", f"--jobs={number}").get(number) == _NOT_FOUND:
+        elif (status := self._client.job_field("exit_code", f"--jobs={number}").get(number)) == _NOT_FOUND:
             job.why_not = "it has not found srun. Set slurm_bin_dir"
+        elif state == "COMPLETING" and status == "0" and not self._tests["subject"]:
+            # The epilog was as slow before the change.
+            job.has_passed = True
+        elif job.seen and not has_ended(job.seen):
+            job.is_stuck = state == "COMPLETING"
+            job.fault = f"the job is still {state} after {self._seconds} seconds"
+            job.fault += ". If its scripts take longer, raise slurm_proof_timeout" if self._tests["subject"] else ""
         else:
             __, __, said = self._client.job_field("Comment", f"--jobs={number}").get(number, "").partition(_SAID)
             cause = f": {re.sub('srun: (error: )?', '', said).strip()}" if said.strip() else f" ({reason})"
@@ -297,7 +318,7 @@ class _Runner:
             outcome.passed.update(job.nodes)
         elif not job.fault:
             outcome.untested.update(dict.fromkeys(job.nodes, job.why_not))
-        elif len(job.nodes) == 1:
-            outcome.faults[job.nodes[0]] = job.fault
+        elif len(job.nodes) == 1 or job.is_stuck:
+            outcome.faults.update(dict.fromkeys(job.nodes, job.fault))
         for name in (*outcome.passed, *outcome.faults):
             outcome.untested.pop(name, None)

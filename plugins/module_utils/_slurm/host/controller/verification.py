@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 
 from ...._host.commands import ChangeRefused, HostError, is_caller_gone, wait_until
 from ...hostlist import expand, fold
@@ -40,16 +41,18 @@ def hold_cpus(controller: Controller, step: VerificationStep) -> None:
     tests = request["test_jobs"]
     journal.renew(controller.run)
     with controller.working_client() as client:
-        nodes = client.nodes()
-        kinds = kinds_of(tests, nodes)
-        has_node = request["expected"].get("newly_up") or any(is_in_service(nodes[n]) for kind in kinds for n in kind)
-        if not has_node and not tests["allows_untested"]:
+        nodes, expected = client.nodes(), Probes(client, request, 0).expected
+        kinds = kinds_of(tests, nodes.keys() & expected("registered", "through_slurm", "awake"))
+        coming = expected("newly_up") & expected("up", "resumed", "corrected", "released")
+        if not (coming or tests["allows_untested"] or any(is_in_service(nodes[n]) for kind in kinds for n in kind)):
             raise ChangeRefused(f"{_needs_job(tests)}, and no node is in service. Resume one. {_OR_ALLOW}")
         controller.result["baseline"]["is_holding"] = True
-        reservation = Reservation(client)
-        full = reservation.gather(kinds, tests["nodes_per_kind"], 0 if tests["allows_untested"] else tests["seconds"])
-        if is_caller_gone():
-            reservation.delete()
+        reservation, seconds = Reservation(client), 0 if tests["allows_untested"] else tests["seconds"]
+        try:
+            full = reservation.gather(kinds, tests["nodes_per_kind"], seconds, partial(journal.renew, controller.run))
+        finally:
+            if is_caller_gone():
+                reservation.delete()
     if full and not tests["allows_untested"]:
         raise ChangeRefused(
             f"{_needs_job(tests)}, and no CPU came free on {fold(full)} within {tests['seconds']} seconds. "
@@ -86,11 +89,13 @@ def verify(controller: Controller, step: VerificationStep) -> None:
     nodes.check_through_slurm()
     if request["accounted_as"]:
         nodes.probes.is_accounted(request["accounted_as"])
+    _require_health_check(controller, request)
     safeguards.verify_submissions(controller)
     tested = nodes.run_test_jobs() if request["test_jobs"]["kinds"] else ""
     nodes.check_capacity()
-    safeguards.verify_work(controller, nodes_of(request, request["known_broken"]))
+    # Before the count, because no job preempts another on a node that is held.
     change.release_hold(controller)
+    safeguards.verify_work(controller, nodes_of(request, request["known_broken"]))
     verified = ["slurmctld answers"]
     if sound := fold(nodes.sound()):
         verified.append(f"slurmd is registered and reachable on {sound}")
@@ -99,6 +104,15 @@ def verify(controller: Controller, step: VerificationStep) -> None:
     if tested:
         verified.append(f"a test job ran on {tested}")
     controller.result["verified"][:0] = verified
+
+
+def _require_health_check(controller: Controller, request: VerificationRequest) -> None:
+    is_due = request["suspects_health_check"] and request["nodes"] and not request["test_jobs"]["allows_untested"]
+    if is_due and not controller.baseline.get("was_health_checked"):
+        raise ChangeRefused(
+            "The changed health check is for idle nodes, and jobs have started on all of them since the plan was made. "
+            f"Run again. {_OR_ALLOW}"
+        )
 
 
 def verify_rollback(controller: Controller, step: VerificationStep) -> None:
@@ -144,6 +158,9 @@ class _Nodes:
         starts = self._controller.baseline.get("slurmd_starts", {})
         return (self.probes.expected() | self.probes.expected("through_slurm").intersection(starts)) - self._failed()
 
+    def _testable(self) -> set[str]:
+        return self.sound() | self.probes.expected("awake") - self._failed()
+
     def check(self) -> None:
         """Waits for the nodes, drains those that have failed, and resumes what the run had drained."""
         controller, probes = self._controller, self.probes
@@ -165,8 +182,9 @@ class _Nodes:
     def run_test_jobs(self) -> str:
         """Returns where and as whom they ran. A failure is one node's only if a job runs on another of its kind."""
         tests, result = self._request["test_jobs"], self._controller.result
-        kinds = kinds_of(tests, self.sound())
-        outcome = self._run_jobs(tests, kinds)
+        kinds = kinds_of(tests, self._testable())
+        held = [name for kind in kinds for name in kind if tests["subject"]]
+        outcome = self._run_jobs(tests, kinds, held)
         if outcome.faults and not outcome.passed and self._runs_only_for_root(outcome.faults):
             return ""
         if outcome.faults_of_pairs:
@@ -176,11 +194,12 @@ class _Nodes:
             self._controller.warn(f"slurmctld {faults}.")
         if faults_by_node := outcome.faults:
             faults = NodeFaults("could not run a test job on", faults_by_node)
-            if len(self._newly_broken(faults)) > self._allowance:
+            broken = set(self._newly_broken(faults))
+            if max(len(broken), outcome.likely_broken(kinds, broken) if tests["subject"] else 0) > self._allowance:
                 raise self._job_failure(faults)
             self._tolerate(faults)
             doubtful = [kind for kind in kinds if outcome.passed.isdisjoint(kind) and faults_by_node.keys() & kind]
-            again = self._run_jobs(tests, kinds_of(tests, self.sound() & {n for kind in doubtful for n in kind}))
+            again = self._run_jobs(tests, kinds_of(tests, self._testable() & {n for k in doubtful for n in k}), held)
             outcome.passed |= again.passed
             is_unproven = any(outcome.passed.isdisjoint(kind) for kind in doubtful)
             if again.faults or (is_unproven and self._newly_broken(faults)):
@@ -198,14 +217,15 @@ class _Nodes:
         self._tolerate(self.probes.unreachable_nodes(self.sound()))
         return f"{fold(outcome.passed)}, as the user {tests['job']['user'] or NOBODY}, with srun"
 
-    def _run_jobs(self, tests: TestJobs, kinds: Sequence[Sequence[str]]) -> test_jobs.Outcome:
-        reservation, is_held = Reservation(self._client), bool(tests["subject"] and kinds)
+    def _run_jobs(self, tests: TestJobs, kinds: Sequence[Sequence[str]], held: Collection[str]) -> test_jobs.Outcome:
+        """Users' jobs are kept off the nodes in `held` until the verification ends."""
+        reservation, is_held = Reservation(self._client), bool(held and kinds)
         if is_held:
             # slurmctld may have been down until now, or have lost the reservation.
             self._controller.result["baseline"]["is_holding"] = True
-            reservation.cover([name for kind in kinds_of(tests, self.sound()) for name in kind])
+            reservation.cover(held)
             wait_until(lambda: self._have_room(kinds), 0 if tests["allows_untested"] else self.probes.seconds)
-        outcome = test_jobs.run(self._client, tests, kinds, reservation, self.probes.is_down_by_slurm, is_held)
+        outcome = test_jobs.run(self._client, tests, kinds, reservation, self.probes, is_held)
         self._controller.result["warnings"] += outcome.warnings
         return outcome
 
@@ -217,14 +237,14 @@ class _Nodes:
     def _runs_only_for_root(self, faults: Mapping[str, str]) -> bool:
         """A site's scripts may need a real user. That must not hold up a change which leaves them alone."""
         tests = self._request["test_jobs"]
-        if tests["subject"] or tests["job"]["user"] or faults.keys() <= self.probes.expected("newly_up"):
+        if tests["is_strict"] or tests["job"]["user"] or faults.keys() <= self.probes.expected("newly_up"):
             return False
         nodes = self._client.nodes()
         if drained := {name for name in faults if self.probes.is_down_by_slurm(nodes[name])}:
             self._client.set_nodes(drained, "RESUME")
             guard.wait_for_ping(self._client, drained)
-        as_root = self._run_jobs({**tests, "job": {**tests["job"], "user": "root"}}, [list(faults)])
-        if as_root.faults or as_root.faults_of_pairs:
+        as_root = self._run_jobs({**tests, "job": {**tests["job"], "user": "root"}}, [list(faults)], faults)
+        if as_root.faults or as_root.faults_of_pairs or not as_root.passed:
             return False
         failure = NodeFaults(f"could not run a job as the user {NOBODY} on", dict(faults))
         self._controller.warn(

@@ -20,7 +20,6 @@ def run_once(step: RunHealthCheck) -> StageResult:
     # slurmd gives it no other variable, not even PATH.
     environment = {**dict.fromkeys((*os.environ, "LC_ALL", "PATH")), "SLURMD_NODENAME": step["node"]}
     done = run(program, env=environment, timeout=step["seconds"], with_descendants=True)
-    if done.ok:
-        return {}
     said = " ".join(done.said.splitlines()[-3:]) or "it has printed nothing"
-    return {"warnings": [f"The health check has not ended well on {step['node']}: {said}"]}
+    warnings = [] if done.ok else [f"The health check has not ended well on {step['node']}: {said}"]
+    return {"baseline": {"was_health_checked": True}, "warnings": warnings}

@@ -160,6 +160,8 @@ class _ChangeStages:
             pending["untested"] = plan.model.secrets.hide(subject)
             if observed.live:
                 steps.append({"do": "hold_cpus", "verification": self._verification})
+        if self._verification["suspects_health_check"]:
+            pending["checks_health"] = True
         if "through_slurm" in self._verification["expected"]:
             restarts = plan.model.facts.version >= V23_11
             steps.append({"do": "note_slurmds", "verification": self._verification, "restarts": restarts})
