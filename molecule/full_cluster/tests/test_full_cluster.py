@@ -10,6 +10,7 @@ from tests.workload import FILLER, FullSite, merged
 
 PROLOG = {"Prolog": "/etc/slurm/prolog.sh"}
 HEALTH = {"HealthCheckProgram": "/etc/slurm/health.sh", "HealthCheckInterval": 300}
+DRAIN = '[ -d /data ] || /usr/bin/scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="no /data"'
 PREEMPTION = {"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}
 
 
@@ -106,6 +107,11 @@ def test_nodes_whose_partitions_all_keep_the_test_job_out_are_tested(site):
     site.change(slurm_partitions=partitions, **with_prolog("true")).converge().says("a test job ran on n[1-3]")
 
 
+def test_a_prolog_that_drains_its_node_and_ends_well_is_undone(site):
+    site.change(**with_prolog(DRAIN)).refuses().says("a script has drained it: no /data")
+    assert site.written("n1", "Prolog") is None
+
+
 def test_an_epilog_that_hangs_is_undone(site):
     hanging = script("epilog", "while [ -e /etc/slurm/epilog.sh ]; do sleep 1; done")
     empty(site)
@@ -118,15 +124,19 @@ def test_the_repair_of_a_prolog_that_has_drained_every_node_goes_through(site):
     empty(site)
     site.sh("ctl", "scontrol update NodeName=n[1-3] State=DRAIN Reason=repairs")
     site.change(**with_prolog("true")).refuses().says("no node is in service", "Nothing was changed")
-    site.sh("ctl", "scontrol update NodeName=n[1-3] State=DRAIN Reason='Prolog error'")
-    site.converge().says("resume n[1,3] for that test", "a test job ran on n[1,3]")
+    site.resume()
+    site.change(**with_prolog("[ ! -e /tmp/broken ]")).converge()
+    for node in site.nodes:
+        site.sh(node, "touch /tmp/broken")
+        site.submit("ctl", f"--no-requeue -w {node}", seconds=0)
+    eventually(lambda: site.sh("ctl", "sinfo -h -t drain -o %N") == "n[1-3]")
+    site.change(**with_prolog("true")).converge().says("resume n[1,3] for that test", "a test job ran on n[1,3]")
     assert site.node_state("n2") == "drained"
     site.resume()
 
 
 def test_a_health_check_that_drains_sound_nodes_is_undone(site):
-    drain = '/usr/bin/scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="no /data"'
-    site.change(slurm_config=HEALTH, slurm_files=script("health", f"[ -d /data ] || {drain}"))
+    site.change(slurm_config=HEALTH, slurm_files=script("health", DRAIN))
     site.refuses().says("health check", "no /data")
     assert site.written("n1", "HealthCheckProgram") is None
 

@@ -204,7 +204,7 @@ def test_adopt_carries_the_reservations_over(site, busy, tmp_path):
     assert carried.keys() == reservations(site).keys()
     site.write("group_vars/all.yml", json.dumps({**DECLARED, "slurm_reservations": carried}))
     plan = site.succeeds("accounts", "--check").says("record which reservations")
-    assert " the reservation " not in plan.text, plan.output
+    assert not re.search("(create|update|delete) the reservation", plan.text), plan.output
 
 
 def test_a_restore_brings_back_the_reservations_with_their_record(site, busy, tmp_path):

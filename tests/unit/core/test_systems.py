@@ -115,7 +115,8 @@ def test_a_stray_jwks_does_not_become_the_clusters_key(inventory):
 def test_an_upgrade_checks_the_backup_and_rehearses_before_it_stops_anything(inventory):
     observed = surveys.converged(plan(inventory, bare_cluster()), "24.11.5")
     observed = {host: {**survey, "candidates": {"slurmctld": "26.05.5-1"}} for host, survey in observed.items()}
-    checks = ["Check that the backup can be made", "Rehearse with the new slurmctld"]
+    spank = "Check that the new release can load the SPANK plugins"
+    checks = [spank, "Check that the backup can be made", "Rehearse with the new slurmctld"]
     assert Simulation(inventory, observed, "upgrade", check_mode=True).stages("ctl") == checks
     for stage in checks:
         run = Simulation(inventory, observed, "upgrade", {(stage, "ctl"): {"error": "It cannot."}})

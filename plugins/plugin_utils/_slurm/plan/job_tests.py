@@ -14,6 +14,7 @@ from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.conf.syntax import SPANK_FOLDER, SPANK_STACK
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold, natural_key
+from ....module_utils._slurm.live.reasons import is_slurms_own
 from ....module_utils._slurm.live.test_job import ASSOCIATION, FOR_TEST, NOBODY, option_value
 from ....module_utils._slurm.protocol.changes import TestPartition
 from ....module_utils._slurm.protocol.surveys import Accounts, LiveNode, TestJob
@@ -54,7 +55,7 @@ _READ_FOR_JOBS = (
 _OF_HEALTH = re.compile(r"HealthCheck(Program|NodeState)")
 # slurmctld runs these itself, for a job on any node.
 _ON_CONTROLLER = re.compile(r"\w+logSlurmctld")
-_DRAINED_BY_SCRIPT = re.compile("(Prolog|Epilog) (error|fail)")
+_BY_SCRIPT = re.compile("(Prolog|Epilog) (error|fail)")
 
 
 class Reach(NamedTuple):
@@ -113,7 +114,8 @@ def nodes_to_revive(plan: ClusterPlan, reach: Reach) -> list[str]:
     live = {name: node for name, node in plan.observed.live_nodes.items() if name in reach.nodes}
     if any(node["up"] for node in live.values()):
         return []
-    drained = (n for n in plan.expected_nodes.values() if n in live and _DRAINED_BY_SCRIPT.match(live[n]["reason"]))
+    own = {name for name, node in live.items() if is_slurms_own(node, plan.model.slurm_user)}
+    drained = (name for name in plan.expected_nodes.values() if name in own and _BY_SCRIPT.match(live[name]["reason"]))
     return [kind[0] for kind in kinds_of(plan, drained)]
 
 

@@ -13,6 +13,7 @@ from ...._host.commands import HostError, NoAnswer, wait_until
 from ...._wording import grouped
 from ...hostlist import expand, fold
 from ...live.jobs import has_ended
+from ...live.reasons import is_closed_by_others
 from ...live.test_job import LONGEST_MINUTES, NOBODY, option_value
 from ...protocol.changes import TestJobs
 from ...protocol.surveys import Job
@@ -106,7 +107,9 @@ class _Runner:
         outcome: Outcome,
     ) -> None:
         self._client, self._tests, self._reservation = client, tests, reservation
-        self._is_broken = probes.is_down_by_slurm
+        self._is_down_by_slurm = probes.is_down_by_slurm
+        # A changed script may drain its node with scontrol, just as an administrator would.
+        self._is_broken = is_closed_by_others if tests["subject"] else probes.is_down_by_slurm
         self._seconds = max(_END_SECONDS, _SCRIPTS_IN_A_ROW * probes.seconds if tests["subject"] else 0)
         self._user = tests["job"]["user"] or NOBODY
         self._is_held = is_held
@@ -313,7 +316,9 @@ class _Runner:
         broken = [name for name in job.nodes if job.seen and name in self._nodes and self._is_broken(self._nodes[name])]
         if broken:
             job.has_passed = False
-            outcome.faults.update({name: f"Slurm has drained it: {self._nodes[name]['reason']}" for name in broken})
+            for name in broken:
+                who = "Slurm" if self._is_down_by_slurm(self._nodes[name]) else "a script"
+                outcome.faults[name] = f"{who} has drained it: {self._nodes[name]['reason']}"
         elif job.has_passed:
             outcome.passed.update(job.nodes)
         elif not job.fault:

@@ -254,6 +254,11 @@ class _Nodes:
         return True
 
     def _job_failure(self, faults: NodeFaults, fix: str = "") -> HostError:
+        if self._request["test_jobs"]["subject"]:
+            # The rollback resumes a node with our reason, and would take a script's for an administrator's.
+            nodes = self._client.nodes()
+            by_script = (n for n in faults.causes if nodes[n]["closed"] and not self.probes.is_down_by_slurm(nodes[n]))
+            self._client.set_nodes(by_script, "DRAIN", MISSED_A_CHANGE, may_be_refused=True)
         if not fix and not self._request["test_jobs"]["job"]["user"]:
             fix = f"It ran as the user {NOBODY}. If your scripts need a real user, name one in slurm_proof_user."
         return ChangeRefused("\n".join(filter(None, (str(self.probes.failure(str(faults))), fix))))
