@@ -148,7 +148,10 @@ class FullSite(BusySite):
             return f"{how} by {user} on {node}: {'; '.join(said)}"
 
         with ThreadPoolExecutor() as pool:
-            return list(filter(None, pool.map(lambda each: failure(*each), tries)))
+            failures = list(pool.map(lambda each: failure(*each), tries))
+        # A limit on submitted jobs may admit these only one at a time.
+        alone = (failure(*each) if "Submit" in said else said for each, said in zip(tries, failures))
+        return list(filter(None, alone))
 
     def leftovers(self):
         """What was made for a test job and is still there."""
