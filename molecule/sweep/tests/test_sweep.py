@@ -23,8 +23,9 @@ PILE = 40
 # slurmctld applies limits and time-outs every 30 seconds.
 LATE_SECONDS = 35
 FORCED_SAMPLE = 8
-# A change may leave no room beside the running jobs. "Nodes required" is also said where a higher tier claims them.
-WAITING = re.compile(r"PENDING (Resources|Priority|None|Nodes required|\S+ May be reserved)")
+# A change may leave no room beside the running jobs. The last two reasons are also given where a higher tier or
+# another user has the nodes. Nodes that are out of service are looked for apart from this.
+WAITING = re.compile("PENDING (Resources|Priority|None|Nodes required|ReqNodeNotAvail)")
 HARMLESS = 50
 VERDICTS = {
     "refused by the rehearsal": "In a rehearsal",

@@ -35,7 +35,7 @@ def test_a_partition_closed_with_scontrol_stays_closed(site, waiting, kind):
 
 
 def test_it_stays_closed_through_a_rollback(site, waiting):
-    site.change(slurm_config={"DefMemPerCPU": 400000}).refuses("-e", "slurm_rehearse=false").was_undone()
+    site.change(slurm_config={"TaskProlog": "/bin/false"}).refuses().was_undone()
 
 
 def test_it_stays_closed_through_a_killed_run(site, waiting):
