@@ -200,7 +200,11 @@ class Client:
         return {"time": now, "local_time": _wall_clock(now), "recorded": recorded, "shown": shown}
 
     def settings(self, names: tuple[str, ...]) -> dict[str, str]:
-        shown = dict(re.findall(r"^(\w+) += (.*)$", self.ask("scontrol", "show", "config"), re.MULTILINE))
+        listed = self.run("scontrol", "show", "config")
+        shown = dict(re.findall(r"^(\w+) += (.*)$", listed.out, re.MULTILINE))
+        # Its status is that of a closing ping, which fails where a working slurmctld does not run as SlurmUser.
+        if "ClusterName" not in shown:
+            require(listed, "`scontrol show config` failed")
         return {name: shown.get(name, "") for name in names}
 
     def min_job_age(self) -> int:
