@@ -60,7 +60,8 @@ def test_a_killed_change_is_finished_by_the_next_run(site, turn):
 
 def test_a_call_that_outlives_its_run_does_not_finish_the_change(site):
     """A slow epilog keeps the verification busy until after the kill."""
-    site.sh("n2", "cat >/usr/local/bin/slow && chmod +x /usr/local/bin/slow", stdin="#!/bin/sh\nsleep 3\n")
+    for node in ("n1", "n2"):
+        site.sh(node, "cat >/usr/local/bin/slow && chmod +x /usr/local/bin/slow", stdin="#!/bin/sh\nsleep 3\n")
     declare(site, len(CHANGE_POINTS) - 1, "Epilog: /usr/local/bin/slow")
     with site.held("Verify the change", "site.yml") as run:
         run.kill(after=2.5)
