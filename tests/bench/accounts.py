@@ -1,5 +1,6 @@
 """5,000 users in 250 accounts, against a tenth of them: python -m tests.bench.accounts [USERS]."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -95,6 +96,8 @@ def judging(folder, count):
 
     def judge():
         vars(plan).pop("access")
+        # Otherwise one side or the other pays for collecting the benchmark's own garbage.
+        gc.collect()
         start = time.process_time()
         list(account_change_findings(plan))
         assert access_lines(plan)
@@ -105,7 +108,7 @@ def judging(folder, count):
 
 def main(folder, count):
     sizes = (count, count // 10)
-    judged = paired(ROUNDS, *(judging(folder, size) for size in sizes))
+    judged = paired(3 * ROUNDS, *(judging(folder, size) for size in sizes))
     site, ping = Site("bench", folder / "inventory"), folder / "ping.yml"
     ping.write_text(PING)
     site.write("hosts", HOSTS)

@@ -226,7 +226,7 @@ class _Runner:
         try:
             for job in jobs:
                 self._submit(job)
-            wait_until(lambda: self._follow(jobs), float("inf"), longest_pause=0.1)
+            wait_until(lambda: self._follow(jobs), float("inf"), longest_pause=0.03)
         finally:
             if left := [job.number for job in jobs if job.number]:
                 self._client.run("scancel", *left)
@@ -265,7 +265,9 @@ class _Runner:
     def _follow(self, jobs: Sequence[_Job]) -> bool:
         """Looks at the queue once, and returns whether all the jobs have left it."""
         queued = {job.number: job for job in jobs if job.number}
-        listed = self._client.listed_jobs("--states=all", f"--jobs={','.join(queued)}") if queued else []
+        # Given several numbers and no user, squeue fetches the whole queue.
+        own = ("--states=all", f"--user={self._user}", f"--jobs={','.join(queued)}")
+        listed = self._client.listed_jobs(*own) if queued else []
         now = self._client.clock()
         for row in (row for row in listed if row["number"] in queued):
             job = queued[row["number"]]
@@ -295,7 +297,7 @@ class _Runner:
         elif state == "COMPLETED":
             job.has_passed = True
         elif (status := self._client.job_field("exit_code", f"--jobs={number}").get(number)) == _NOT_FOUND:
-            job.why_not = "it has not found srun. Set slurm_bin_dir"
+            job.why_not = "srun is not on its PATH. See slurm_bin_dir, and any script that sets a job's PATH"
         elif state == "COMPLETING" and status == "0" and not self._tests["subject"]:
             # The epilog was as slow before the change.
             job.has_passed = True
