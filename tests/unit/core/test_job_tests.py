@@ -3,6 +3,7 @@
 import struct
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.client import true_state
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.test_jobs import Outcome
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.spank import built_for
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.test_job import without_test_rows
@@ -101,3 +102,10 @@ def test_a_plugins_release_is_read_from_its_symbol():
     library = header + names + value + symbol + b"".join(struct.pack("<4xI8xQQQI20x", *each) for each in sections)
     assert built_for(library) == "24.11"
     assert not any(built_for(library[:length]) for length in range(len(library)))
+
+
+@pytest.mark.parametrize(
+    ("end", "state"), [("1700000000", "COMPLETED"), ("N/A", "RESV_DEL_HOLD"), ("4000000000", "RESV_DEL_HOLD")]
+)
+def test_a_job_that_has_ended_is_no_work_although_slurm_shows_it_as_held(end, state):
+    assert true_state("RESV_DEL_HOLD", end) == state

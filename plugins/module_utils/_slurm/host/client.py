@@ -321,7 +321,16 @@ def _node(line: str) -> tuple[str, LiveNode]:
 def _job(fields: dict[str, str]) -> Job:
     submitted, started = _number(fields.pop("submitted")), _number(fields.pop("started"))
     since = started if fields["nodes"] else submitted
-    return cast(Job, {**fields, "since": since, "end": _number(fields["end"])})
+    state = true_state(fields["state"], fields["end"])
+    return cast(Job, {**fields, "state": state, "since": since, "end": _number(fields["end"])})
+
+
+def true_state(shown: str, end: str) -> str:
+    """A new slurmctld holds each job whose reservation no longer admits its user, even a job that has ended.
+
+    squeue then no longer says how it ended.
+    """
+    return "COMPLETED" if shown == "RESV_DEL_HOLD" and 0 < _number(end) <= time.time() else shown
 
 
 def _number(text: str) -> int:

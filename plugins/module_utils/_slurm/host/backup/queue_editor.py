@@ -24,7 +24,7 @@ from ...live import job_state
 from ...live.jobs import ENDED
 from ...live.restored_jobs import SavedJob, Verdict, folded
 from ...software.versions import Version
-from ..client import Client
+from ..client import Client, true_state
 from ..controller.sandboxed_slurmctld import (
     REPLACED,
     STARTED,
@@ -51,7 +51,17 @@ _LEFT_OUT = re.compile(
 _PROGRAM = re.compile(r'(?i)\b(\w*Prog(?:ram)?)[ \t]*=[ \t]*("[^"\n]*"|\S+)')
 # No slurmd listens on port 1. Ended jobs are forgotten at once, and no other job is ended for its age.
 _SETTINGS = "SlurmdPort=1 SlurmdTimeout=0 MailProg=/bin/true MinJobAge=2 OverTimeLimit=UNLIMITED InactiveLimit=0"
-_COLUMNS = ("JobID", "ArrayJobID", "ArrayTaskID", "State", "PriorityLong", "SubmitTime", "Dependency", "NodeList")
+_COLUMNS = (
+    "JobID",
+    "ArrayJobID",
+    "ArrayTaskID",
+    "State",
+    "EndTime",
+    "PriorityLong",
+    "SubmitTime",
+    "Dependency",
+    "NodeList",
+)
 
 
 class Edited(NamedTuple):
@@ -180,7 +190,8 @@ def _listed(client: Client) -> Iterator[tuple[SavedJob, str]]:
     columns = ",".join(f"{name}:|" for name in _COLUMNS)
     options = ("--all", "--local", "--array", "--noheader", "--states=all", f"--Format={columns}")
     for line in require(client.run("squeue", *options, timeout=_ANSWER_SECONDS), "squeue failed").splitlines():
-        number, array, task, state, priority, submitted, dependency, nodes, *__ = line.replace("(null)", "").split("|")
-        name = f"{array}_{task}" if task.isdecimal() else number
+        fields = line.replace("(null)", "").split("|")
+        number, array, task, shown, end, priority, submitted, dependency, nodes, *__ = fields
+        name, state = f"{array}_{task}" if task.isdecimal() else number, true_state(shown, end)
         is_pending = state in ("PENDING", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD")
         yield SavedJob(name, int(number), is_pending, priority == "0", int(submitted), dependency, nodes), state
