@@ -6,15 +6,18 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..module_utils._slurm.software.versions import parse_version
-from ..plugin_utils._ansible.action import ControlAction, report
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._slurm.adopt import accounts, live
-from ..plugin_utils._slurm.adopt import adoption as slurm
-from ..plugin_utils._slurm.adopt.dump import is_dump
-from ..plugin_utils._slurm.adopt.trial import create
-from ..plugin_utils._yarn import adopt as yarn
-from ..plugin_utils._yarn.sources import is_for_yarn
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._slurm.software.versions import parse_version
+    from ..plugin_utils._ansible.action import ControlAction, report
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._slurm.adopt import accounts, live
+    from ..plugin_utils._slurm.adopt import adoption as slurm
+    from ..plugin_utils._slurm.adopt.dump import is_dump
+    from ..plugin_utils._slurm.adopt.trial import create
+    from ..plugin_utils._yarn import adopt as yarn
+    from ..plugin_utils._yarn.sources import is_for_yarn
 
 _FILES_NAMED = 12
 

@@ -7,19 +7,22 @@ from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
-from ..module_utils._findings import has_errors
-from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
-from ..plugin_utils._ansible.ansible_internals import extra_vars_as_typed
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._offline.explain import slurm_submitter, yarn_submitter
-from ..plugin_utils._offline.explain.answer import UnknownName, answer
-from ..plugin_utils._offline.explain.question import BadQuestion, read_question
-from ..plugin_utils._offline.explain.table import table
-from ..plugin_utils._offline.explain.variable import explained
-from ..plugin_utils._slurm.inventory.variables import LAYERED as SLURM_VARIABLES
-from ..plugin_utils._slurm.operations import offline as slurm
-from ..plugin_utils._yarn import offline as yarn
-from ..plugin_utils._yarn.variables import LAYERED as YARN_VARIABLES
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._findings import has_errors
+    from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
+    from ..plugin_utils._ansible.ansible_internals import extra_vars_as_typed
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._offline.explain import slurm_submitter, yarn_submitter
+    from ..plugin_utils._offline.explain.answer import UnknownName, answer
+    from ..plugin_utils._offline.explain.question import BadQuestion, read_question
+    from ..plugin_utils._offline.explain.table import table
+    from ..plugin_utils._offline.explain.variable import explained
+    from ..plugin_utils._slurm.inventory.variables import LAYERED as SLURM_VARIABLES
+    from ..plugin_utils._slurm.operations import offline as slurm
+    from ..plugin_utils._yarn import offline as yarn
+    from ..plugin_utils._yarn.variables import LAYERED as YARN_VARIABLES
 
 _OTHER_ROLES = "For a variable of your own roles, name a host with -e explain_host=HOST."
 

@@ -6,13 +6,16 @@ import base64
 import json
 from typing import Any
 
-from ..module_utils._host.keys import generate
-from ..module_utils._slurm.protocol.changes import StageResult
-from ..module_utils._slurm.protocol.host_steps import SecretSource, SecretsRequest
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._munge.standalone import supplied_for
-from ..plugin_utils._slurm.engine.exchange import Assignment
-from ..plugin_utils._slurm.engine.host_action import HostAction
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._host.keys import generate
+    from ..module_utils._slurm.protocol.changes import StageResult
+    from ..module_utils._slurm.protocol.host_steps import SecretSource, SecretsRequest
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._munge.standalone import supplied_for
+    from ..plugin_utils._slurm.engine.exchange import Assignment
+    from ..plugin_utils._slurm.engine.host_action import HostAction
 
 
 class ActionModule(HostAction):

@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..plugin_utils._slurm.adopt import readings
-from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._slurm.adopt import readings
+    from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
 
 
 class ActionModule(HostAction):

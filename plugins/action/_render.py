@@ -7,14 +7,17 @@ from typing import Any, ClassVar
 
 from ansible import constants
 
-from ..module_utils._findings import ERROR, Finding
-from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._offline import diff
-from ..plugin_utils._offline.page.page import FILE, page
-from ..plugin_utils._offline.rendered import Rendered, in_public_folders, write_rendered
-from ..plugin_utils._slurm.operations import offline as slurm
-from ..plugin_utils._yarn import offline as yarn
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._findings import ERROR, Finding
+    from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._offline import diff
+    from ..plugin_utils._offline.page.page import FILE, page
+    from ..plugin_utils._offline.rendered import Rendered, in_public_folders, write_rendered
+    from ..plugin_utils._slurm.operations import offline as slurm
+    from ..plugin_utils._yarn import offline as yarn
 
 _MISSING = {
     "dest": "Say where to write the files: -e render_dir=DIR",

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._slurm.engine.rounds import Round
-from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
-from ..plugin_utils._yarn.cluster import skipped_clusters
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._slurm.engine.rounds import Round
+    from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
+    from ..plugin_utils._yarn.cluster import skipped_clusters
 
 
 class ActionModule(ControlAction):

@@ -9,14 +9,17 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._slurm.protocol.changes import StageResult
-from ..module_utils._slurm.protocol.host_steps import HostStep, PackageRequest, RebootRequest, secrets_read_by
-from ..module_utils._slurm.software.operating_systems import System
-from ..plugin_utils._ansible.ansible_internals import run_other_action
-from ..plugin_utils._slurm.engine.exchange import Assignment
-from ..plugin_utils._slurm.engine.host_action import ConnectionLost
-from ..plugin_utils._slurm.engine.stages import Call
-from ..plugin_utils._slurm.operations.backup.transfer import TransferAction
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..module_utils._slurm.protocol.changes import StageResult
+    from ..module_utils._slurm.protocol.host_steps import HostStep, PackageRequest, RebootRequest, secrets_read_by
+    from ..module_utils._slurm.software.operating_systems import System
+    from ..plugin_utils._ansible.ansible_internals import run_other_action
+    from ..plugin_utils._slurm.engine.exchange import Assignment
+    from ..plugin_utils._slurm.engine.host_action import ConnectionLost
+    from ..plugin_utils._slurm.engine.stages import Call
+    from ..plugin_utils._slurm.operations.backup.transfer import TransferAction
 
 # Before each further attempt to reach a host that is worth waiting for.
 _PAUSES = (2, 5, 10)

@@ -6,9 +6,12 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._ansible import workspace
-from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
-from ..plugin_utils._ansible.ansible_releases import hidden_answer
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._ansible import workspace
+    from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
+    from ..plugin_utils._ansible.ansible_releases import hidden_answer
 
 
 class ActionModule(ActionBase):

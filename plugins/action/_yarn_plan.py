@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
-from ..plugin_utils._ansible.workspace import keep_secrets
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._yarn.live.play import YarnPlay
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
+    from ..plugin_utils._ansible.workspace import keep_secrets
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._yarn.live.play import YarnPlay
 
 
 class ActionModule(ControlAction):

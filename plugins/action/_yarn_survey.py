@@ -6,11 +6,14 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
-from ..plugin_utils._ansible.ansible_releases import hidden_answer
-from ..plugin_utils._ansible.workspace import write_payload
-from ..plugin_utils._inventory.run import Run
-from ..plugin_utils._yarn.live.play import YarnPlay
+from ..plugin_utils._ansible.bytecode import compiled_once
+
+with compiled_once():
+    from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
+    from ..plugin_utils._ansible.ansible_releases import hidden_answer
+    from ..plugin_utils._ansible.workspace import write_payload
+    from ..plugin_utils._inventory.run import Run
+    from ..plugin_utils._yarn.live.play import YarnPlay
 
 
 class ActionModule(ActionBase):

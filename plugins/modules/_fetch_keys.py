@@ -38,7 +38,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import munge
 from ..module_utils._host.commands import conclude
-from ..module_utils._slurm.protocol.surveys import CREDENTIAL
+from ..module_utils._slurm.protocol.host_steps import CREDENTIAL
 
 
 def fetch(paths: dict[str, str], credential: bool) -> dict[str, str]:

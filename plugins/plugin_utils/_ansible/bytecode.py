@@ -1,8 +1,8 @@
-"""Compiles the collection's modules once in a run.
+"""Compiles each of the collection's modules once.
 
-Ansible keeps no bytecode for a collection, and imports a lookup or a filter anew for each task and host. Compiling
-would then take several times as long as the work. The code is kept in the run's private temporary folder, which can be
-written where the collection's own cannot.
+Ansible keeps no bytecode for a collection. Every run would compile the planner, and every task and host a lookup or a
+filter, which takes several times as long as their work. The code is kept in Ansible's home folder, which is as private
+as the plugins there, and can be written where the collection's own folder cannot.
 """
 
 from __future__ import annotations
@@ -14,8 +14,9 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_file_location
+from importlib.util import source_hash, spec_from_file_location
 from types import CodeType
 from typing import cast
 
@@ -26,16 +27,29 @@ _OURS = __name__.partition("plugin_utils.")[0]
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        kept = os.path.join(constants.DEFAULT_LOCAL_TMP, f"{fullname}.code")
-        with suppress(OSError), open(kept, "rb") as stream:
-            return cast(CodeType, marshal.loads(stream.read()))
-        code = compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        source = self.get_data(self.path)
+        # One file for each module, so that the folder does not grow with each release and checkout.
+        kept, stamp = os.path.join(_folder(), fullname), source_hash(os.fsencode(self.path) + source)
+        with suppress(OSError, EOFError, ValueError), open(kept, "rb") as stream:
+            if stream.read(len(stamp)) == stamp:
+                return cast(CodeType, marshal.loads(stream.read()))
+        code = compile(source, self.path, "exec", dont_inherit=True)
         # Under a name of its own first, so that no other worker reads half of it.
         with suppress(OSError):
             with open(unfinished := f"{kept}.{os.getpid()}", "wb") as output:
-                marshal.dump(code, output)
+                output.write(stamp + marshal.dumps(code))
             os.replace(unfinished, kept)
         return code
+
+
+@cache
+def _folder() -> str:
+    """The run's temporary folder, where the home folder cannot be written or is another user's."""
+    with suppress(OSError):
+        os.makedirs(folder := os.path.join(constants.ANSIBLE_HOME, "batchyard-bytecode"), 0o700, exist_ok=True)
+        if os.stat(folder).st_uid == os.geteuid() and os.access(folder, os.W_OK):
+            return folder
+    return str(constants.DEFAULT_LOCAL_TMP)
 
 
 class _Finder:

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Optional
+from typing import TYPE_CHECKING, Any, Optional
 
 from ..._host import access, daemons, files, keys, munge, packages, software
 from ..._host.commands import HostError, StillWorking, explained
 from ..._host.storage import DamagedRecord
-from ..protocol.changes import StageResult
 from ..protocol.host_steps import (
+    CREDENTIAL,
     CheckVersions,
     HostRequest,
     HostStep,
@@ -29,9 +29,11 @@ from ..protocol.host_steps import (
     WriteFiles,
     WriteKey,
 )
-from ..protocol.surveys import CREDENTIAL
 from .node import conversion, departure, password, paths
 from .runner import function_for, take_steps
+
+if TYPE_CHECKING:
+    from ..protocol.changes import StageResult
 
 # A call that takes over from another also looks at what the daemon said between the two.
 _LOOK_BACK_SECONDS = 60
@@ -44,7 +46,7 @@ _CHECKS = {
     "check_spank_plugins",
 }
 # Each function takes its step, and may return lines for the summary.
-_Table = Mapping[str, Callable[[Any], Optional[StageResult]]]
+_Table = Mapping[str, Callable[[Any], Optional["StageResult"]]]
 
 
 def apply(request: HostRequest, secrets: Mapping[str, str], first_step: int = -1) -> StageResult:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..._host.commands import HostError, StillWorking
-from ..protocol.changes import StageResult
+
+if TYPE_CHECKING:
+    from ..protocol.changes import StageResult
 
 # The options with which a module is called again, for a step that needed more time.
 CONTINUATION = {"first_step": {"type": "int", "default": -1}, "waited": {"type": "int", "default": 0}}

@@ -9,7 +9,9 @@ from typing import Literal, TypedDict, Union
 
 from ..._host.messages import DaemonRequest, PathRequest, UserRequest
 from .records import DatabaseMark
-from .surveys import CREDENTIAL
+
+# The name of the secret that is a munge credential. Every other is a key.
+CREDENTIAL = "credential"
 
 
 class PlainStep(TypedDict):

@@ -11,9 +11,6 @@ from typing import Literal, Optional, TypedDict
 from ..._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds, Withheld
 from .records import ClusterRecord, DeclaredReservation, HistoryEntry, HostRecord, Lock
 
-# The name of the secret that is a munge credential. Every other is a key.
-CREDENTIAL = "credential"
-
 
 class TestJob(TypedDict):
     """slurm_proof_user and slurm_proof_job."""

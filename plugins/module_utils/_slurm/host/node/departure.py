@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...._host import files, keys, storage
 from ...._host.commands import run
-from ...protocol.changes import StageResult
-from ...protocol.host_steps import Depart
+
+if TYPE_CHECKING:
+    from ...protocol.changes import StageResult
+    from ...protocol.host_steps import Depart
 
 # host.json goes last: while it is there, the next run knows what is left to do.
 _RECORDS = ("previous", "written", "munge", "database", "host")

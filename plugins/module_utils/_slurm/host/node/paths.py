@@ -8,11 +8,14 @@ import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...._host import daemons, storage
 from ...._host.commands import HostError, require, run, wait_until
-from ...protocol.host_steps import CheckSharedState
-from ...protocol.surveys import PathState
+
+if TYPE_CHECKING:
+    from ...protocol.host_steps import CheckSharedState
+    from ...protocol.surveys import PathState
 
 _MAX_DIGESTED_BYTES = 64 << 20
 # The names of Slurm's own directories, such as slurm, slurm-llnl and slurmctld.

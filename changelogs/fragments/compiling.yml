@@ -1,0 +1,3 @@
+---
+minor_changes:
+  - Runs start sooner, because the control machine keeps the collection's bytecode in ``~/.ansible/batchyard-bytecode``.
