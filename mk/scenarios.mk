@@ -31,7 +31,7 @@ test-manual: scenario-manual
 
 # Slurm 26.05 comes from Debian's testing suite.
 test-newest: scenario-new_release
-	$(MAKE) $(addprefix scenario-,default live_changes accounting accounts lockouts safety sealed yaml_files) LAB_SUITE=forky
+	$(MAKE) $(addprefix scenario-,default live_changes accounting accounts lockouts full_cluster safety sealed yaml_files) LAB_SUITE=forky
 
 test-dnf: scenario-dnf
 

@@ -22,11 +22,17 @@ def option_value(options: Sequence[str], name: str, letter: str) -> str:
     return str(found[-1]) if found else ""
 
 
+def is_nobody(member: str) -> bool:
+    """Of a user in our account. Where Slurm refuses the name, the user goes by the uid."""
+    return member == NOBODY or member.isdecimal()
+
+
 def without_test_rows(accounts: Accounts) -> Accounts:
     """They are there while a test job runs, and after a run that was killed meanwhile."""
     if FOR_TEST not in accounts["account"]:
         return accounts
-    ours = {FOR_TEST, NOBODY} if f"{FOR_TEST}|{NOBODY}|" in accounts["association"] else {FOR_TEST}
+    members = (key.split("|")[1] for key in accounts["association"] if key.startswith(f"{FOR_TEST}|"))
+    ours = {FOR_TEST, *filter(is_nobody, members)}
     return {
         entity: {name: row for name, row in rows.items() if entity == "qos" or ours.isdisjoint(name.split("|")[:2])}
         for entity, rows in accounts.items()

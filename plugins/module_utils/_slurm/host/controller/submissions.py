@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
-from ...live.test_job import NOBODY
+from ...live.test_job import FOR_TEST, NOBODY
 from ...protocol.changes import Submitter
 from ...protocol.surveys import Job, TestJob
 from ..client import Client
@@ -129,7 +129,7 @@ def _obstacle(client: Client, number: str) -> str:
 def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
     """Those that Slurm's database knows come first."""
     if has_database:
-        yield from (user for __, user in client.associations() if user not in ("", NOBODY))
+        yield from (user for account, user in client.associations() if user and account != FOR_TEST and user != NOBODY)
     yield os.environ.get("SUDO_USER", "root")
     for entry in pwd.getpwall():
         if entry.pw_uid >= _FIRST_ORDINARY_UID and not entry.pw_shell.endswith(("nologin", "false")):

@@ -10,10 +10,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import BinaryIO
 
+from ...._host import storage
 from ...._host.commands import HostError, wait_until
 from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE
-from ...live.test_job import ASSOCIATION, FOR_TEST, LONGEST_MINUTES, NOBODY, option_value
+from ...live.test_job import ASSOCIATION, FOR_TEST, LONGEST_MINUTES, NOBODY, is_nobody, option_value
 from ...protocol.changes import TestJobs
 from ...protocol.surveys import LiveNode
 from ..client import Client
@@ -48,6 +49,12 @@ def has_room(node: LiveNode) -> bool:
 def is_completing(node: LiveNode) -> bool:
     """No job starts there until an epilog has ended, and that may hang."""
     return "COMPLETING" in node["state"]
+
+
+def name_in_slurm(client: Client, user: str) -> str:
+    """Slurm 26.05 takes the name nobody for no user at all, so there that user goes by the uid."""
+    is_refused = user == NOBODY and "Invalid user" in client.run("squeue", "--noheader", f"--user={user}").err
+    return str(storage.ids(user)[0]) if is_refused else user
 
 
 class Reservation:
@@ -134,7 +141,7 @@ def own_partition(client: Client, name: str, nodes: Iterable[str]) -> Iterator[N
 
 
 @contextlib.contextmanager
-def association(client: Client, tests: TestJobs, warnings: list[str]) -> Iterator[list[str]]:
+def association(client: Client, tests: TestJobs, user: str, warnings: list[str]) -> Iterator[list[str]]:
     """Lets NOBODY submit where Slurm demands an association, and gives the sbatch options that choose it."""
     settings = {} if tests["job"]["user"] else client.settings(("AccountingStorageEnforce", "ClusterName"))
     if "associations" not in settings.get("AccountingStorageEnforce", ""):
@@ -143,30 +150,29 @@ def association(client: Client, tests: TestJobs, warnings: list[str]) -> Iterato
     here = f"cluster={settings['ClusterName']}"
     with open(os.open(_USERS_LOCK, os.O_CREAT, 0o600), "rb") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
-        accounts = client.ask(
-            "sacctmgr", "-nP", "show", "association", here, f"user={NOBODY}", "format=Account"
-        ).split()
+        accounts = client.ask("sacctmgr", "-nP", "show", "association", here, f"user={user}", "format=Account").split()
         if accounts and FOR_TEST not in accounts:
             # The site has given this user an account of its own.
             yield []
             return
         try:
-            _add_association(client, tests, here, "wckeys" in settings["AccountingStorageEnforce"])
+            _add_association(client, tests, user, here, "wckeys" in settings["AccountingStorageEnforce"])
             yield [f"--account={FOR_TEST}"]
         finally:
-            warnings += _remove_association(client, here, lock)
+            warnings += _remove_association(client, user, here, lock)
 
 
 def remove_leftovers(client: Client) -> list[str]:
     """Removes the partition and the association of a killed run's test job. Returns a warning if that stays."""
     client.run("scontrol", "delete", f"PartitionName={FOR_TEST}")
-    if [FOR_TEST, NOBODY] not in client.associations():
+    user = next((user for account, user in client.associations() if account == FOR_TEST and is_nobody(user)), "")
+    if not user:
         return []
     with open(os.open(_USERS_LOCK, os.O_CREAT, 0o600), "rb") as lock:
-        return _remove_association(client, f"cluster={client.settings(('ClusterName',))['ClusterName']}", lock)
+        return _remove_association(client, user, f"cluster={client.settings(('ClusterName',))['ClusterName']}", lock)
 
 
-def _add_association(client: Client, tests: TestJobs, here: str, needs_wckey: bool) -> None:
+def _add_association(client: Client, tests: TestJobs, user: str, here: str, needs_wckey: bool) -> None:
     # Imported late, so that a cluster without accounts does not compile it.
     from .sacctmgr_prompt import enter
 
@@ -177,26 +183,26 @@ def _add_association(client: Client, tests: TestJobs, here: str, needs_wckey: bo
     wckey = f" DefaultWCKey={FOR_TEST}" if needs_wckey else ""
     lines = [
         f"add account {FOR_TEST} {here} Fairshare=0",
-        f"add user {NOBODY} {here} account={FOR_TEST} {limits}{wckey}",
+        f"add user {user} {here} account={FOR_TEST} {limits}{wckey}",
     ]
     if account := option_value(options, "account", "A"):
-        lines.append(f"add user {NOBODY} {here} account={account} {limits}")
+        lines.append(f"add user {user} {here} account={account} {limits}")
     added = enter(client, lines)
 
     def is_known() -> bool:
-        return FOR_TEST in client.ask("scontrol", "show", "assoc_mgr", "flags=assoc", f"users={NOBODY}")
+        return FOR_TEST in client.ask("scontrol", "show", "assoc_mgr", "flags=assoc", f"users={user}")
 
     if not wait_until(is_known, _REMOVAL_SECONDS):
         raise HostError(f"The user {NOBODY} could not be given an association ({' '.join(added.err.split())})")
 
 
-def _remove_association(client: Client, here: str, lock: BinaryIO) -> list[str]:
+def _remove_association(client: Client, user: str, here: str, lock: BinaryIO) -> list[str]:
     """Returns a warning if it stays although no other call needs it."""
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return []
-    orders = [("delete", "user", NOBODY, here), ("delete", "account", FOR_TEST, here)]
+    orders = [("delete", "user", user, here), ("delete", "account", FOR_TEST, here)]
     with contextlib.suppress(HostError):
         if all(_remove(client, "sacctmgr", "--immediate", *order) for order in orders):
             return []

@@ -20,7 +20,15 @@ from ...protocol.surveys import Job
 from ..client import Client
 from .probes import Probes
 from .submissions import JOB_OPTIONS, NEVER_STARTS, QUEUE_IS_FULL
-from .test_job_access import Reservation, association, has_room, is_completing, is_in_service, own_partition
+from .test_job_access import (
+    Reservation,
+    association,
+    has_room,
+    is_completing,
+    is_in_service,
+    name_in_slurm,
+    own_partition,
+)
 
 _START_SECONDS = 8
 _END_SECONDS = 45
@@ -112,6 +120,7 @@ class _Runner:
         self._is_broken = is_closed_by_others if tests["subject"] else probes.is_down_by_slurm
         self._seconds = max(_END_SECONDS, _SCRIPTS_IN_A_ROW * probes.seconds if tests["subject"] else 0)
         self._user = tests["job"]["user"] or NOBODY
+        self._name = name_in_slurm(client, self._user)
         self._is_held = is_held
         # Takes back what the jobs were given.
         self._given = given
@@ -127,7 +136,7 @@ class _Runner:
         self._chosen = [name for names in chosen for name in names]
         if not self._chosen:
             return
-        self._options = self._give(association(self._client, self._tests, self._outcome.warnings))
+        self._options = self._give(association(self._client, self._tests, self._name, self._outcome.warnings))
         if self._is_held or any("RESERVED" in self._nodes[name]["state"] for name in self._chosen):
             self._reserve()
         # Each kind gets its first job before any gets its second, because a limit may admit only a few.
@@ -207,7 +216,7 @@ class _Runner:
         if not self._is_held:
             self._reservation.cover(self._chosen)
         try:
-            with self._reservation.admitting(self._user):
+            with self._reservation.admitting(self._name):
                 yield []
         finally:
             if not self._is_held:
@@ -266,7 +275,7 @@ class _Runner:
         """Looks at the queue once, and returns whether all the jobs have left it."""
         queued = {job.number: job for job in jobs if job.number}
         # Given several numbers and no user, squeue fetches the whole queue.
-        own = ("--states=all", f"--user={self._user}", f"--jobs={','.join(queued)}")
+        own = ("--states=all", f"--user={self._name}", f"--jobs={','.join(queued)}")
         listed = self._client.listed_jobs(*own) if queued else []
         now = self._client.clock()
         for row in (row for row in listed if row["number"] in queued):
