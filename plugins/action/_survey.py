@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..plugin_utils._inventory.slices import is_sliced
 from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
 
 
 class ActionModule(HostAction):
     def act(self) -> dict[str, Any]:
+        if is_sliced(self.task_vars.get):
+            return {"skipped": True, "msg": "This job is sliced. The next task refuses it."}
         may_be_image = bool(self._task.args.get("images"))
         if self._task.args.get("slurm_only") and not self.slurm_groups() and not may_be_image:
             return {"skipped": True, "msg": "This host is in no Slurm group of the inventory."}

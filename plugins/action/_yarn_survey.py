@@ -10,6 +10,7 @@ from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
 from ..plugin_utils._ansible.ansible_releases import hidden_answer
 from ..plugin_utils._ansible.workspace import write_payload
 from ..plugin_utils._inventory.run import Run
+from ..plugin_utils._inventory.slices import is_sliced
 from ..plugin_utils._yarn.live.play import YarnPlay
 
 
@@ -17,6 +18,9 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False, "recovery": ""}
         task_vars = task_vars or {}
+        # The plan refuses the job, but an interrupted change would be rolled back before that.
+        if is_sliced(task_vars.get):
+            return result
         run = Run(self._task, task_vars, self._templar)
         questions = YarnPlay(run).questions(task_vars["inventory_hostname"])
         if not questions:

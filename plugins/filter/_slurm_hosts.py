@@ -35,14 +35,24 @@ _value:
   type: str
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
 
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
+    from ..plugin_utils._inventory.slices import is_sliced
     from ..plugin_utils._slurm.inventory.groups import host_pattern
+
+
+@pass_context
+def slurm_hosts(context: Context, groups: Collection[str], kind: str = "all") -> str:
+    """A slice may have none of the hosts that the play needs, and a play without hosts would pass in silence."""
+    return "all" if is_sliced(context.get) else host_pattern(groups, kind)
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., str]]:
-        return {"_slurm_hosts": host_pattern}
+        return {"_slurm_hosts": slurm_hosts}

@@ -10,7 +10,8 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ...module_utils._findings import ERROR, Finding
+from ...module_utils._findings import ERROR, Finding, Place, error
+from .._inventory import slices
 from .._inventory.run import Run
 from .ansible_internals import has_default_output, shown_by_callback
 from .ansible_releases import PlainFailure, warn
@@ -40,7 +41,10 @@ class ControlAction(ActionBase):
         # Nearly all that a plan makes stays until this worker ends. Python's usual search for garbage doubles its time.
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         run = Run(self._task, task_vars or {}, self._templar)
-        result.update(self.act(run, **arguments))
+        if slices.is_sliced(run.task_vars.get):
+            result.update(report([error("inventory-sliced", slices.ADVICE, Place("(job template)"))]))
+        else:
+            result.update(self.act(run, **arguments))
         result.update({name: run.secrets.hide(result[name]) for name in _TEXTS if name in result})
         text = result.get("summary", "")
         # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.

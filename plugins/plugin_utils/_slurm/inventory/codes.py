@@ -201,6 +201,11 @@ INVENTORY = {
         "The inventory has `openhpc_*` variables and none of the collection's Slurm groups",
         "Run [`adopt`](how-to/adopt-a-cluster.md#from-the-running-cluster) on it, with `adopt_host`",
     ),
+    "inventory-sliced": Code(
+        "error",
+        "The run is one slice of a [sliced AWX job](layers.md#sliced-awx-jobs), which has only some of the hosts",
+        "Set Job Slicing to 1, and use Limit and Forks",
+    ),
     "key-exposed": Code(
         "warning",
         "`munge_key_file`, or a vaulted file of `slurm_files`, lies in the inventory's folder. Ansible decrypts "
