@@ -4,6 +4,7 @@ import json
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.files import ABSENT, DIRECTORY
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.survey import UNITS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.versions import release_of_package
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.desired.host import RECORD
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory.cluster import read_inventory
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.observed.play import UNREACHABLE, Absence, Play
@@ -16,7 +17,7 @@ HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
 DEBIAN_12 = {"family": "Debian", "distribution": "Debian", "release": "12"}
 DEBIAN_13 = {**DEBIAN_12, "release": "13"}
 ROCKY_9 = {"family": "RedHat", "distribution": "Rocky", "release": "9.4"}
-_OFFERED = {"12": {"slurm-client": "22.05.8-4"}, "13": {"slurm-client": "24.11.5-4"}, "9.4": {"slurm": "22.05.9"}}
+_OFFERED = {"12": {"slurm-client": ["22.05.8-4"]}, "13": {"slurm-client": ["24.11.5-4"]}, "9.4": {"slurm": ["22.05.9"]}}
 OFF = {"exists": False, "enabled": False, "running": False, "starting": False, "outdated": False}
 ON = {**OFF, "exists": True, "enabled": True, "running": True}
 RESERVED = {"StartTime": "2086-02-04T09:00", "Duration": "120", "Users": "ada", "Nodes": "c1"}
@@ -72,6 +73,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "slurm": {
             "version": "",
             "offered": _OFFERED.get(system["release"], {}),
+            "pin": "",
             "configured": False,
             "cluster_name": "",
             "controllers": [],
@@ -190,6 +192,7 @@ def converged(plan, version):
             "slurm": {
                 **before["slurm"],
                 "version": version,
+                "pin": plan.observed.packages(host).pin_to(release_of_package(version)),
                 "configured": True,
                 "controllers": [plan.observed.state_host],
             },

@@ -14,7 +14,7 @@ from ..module_utils._slurm.protocol.host_steps import HostStep, PackageRequest, 
 from ..module_utils._slurm.software.operating_systems import System
 from ..plugin_utils._ansible.ansible_internals import run_other_action
 from ..plugin_utils._slurm.engine.exchange import Assignment
-from ..plugin_utils._slurm.engine.host_action import ConnectionLost
+from ..plugin_utils._slurm.engine.host_action import ConnectionLost, HostFailure
 from ..plugin_utils._slurm.engine.stages import Call
 from ..plugin_utils._slurm.operations.backup.transfer import TransferAction
 
@@ -61,6 +61,26 @@ class ActionModule(TransferAction):
         return {str(name): str(value) for secrets in fetched for name, value in secrets.items() if name in names}
 
     def _install(self, request: PackageRequest) -> StageResult:
+        """A host keeps its new pin only with its new packages. Otherwise any `apt upgrade` would bring them later."""
+        if "pin" not in request:
+            return self._install_packages(request)
+        if "error" in (pinned := self._pin(request["pin"])):
+            return pinned
+        try:
+            result = self._install_packages(request)
+        except ConnectionLost:
+            # The installation may still be going on.
+            raise
+        except HostFailure as failure:
+            result = {"error": str(failure)}
+        if "error" in result:
+            self._pin(request["earlier_pin"])
+        return result
+
+    def _pin(self, pin: str) -> StageResult:
+        return self.apply({"steps": [{"do": "pin_release", "pin": pin}], "is_rollback": False}, {})
+
+    def _install_packages(self, request: PackageRequest) -> StageResult:
         family = System(request["family"], request["family"]).conventions
         checks: list[HostStep] = (
             [{"do": "check_versions", "versions": request["versions"]}] if "versions" in request else []

@@ -93,8 +93,8 @@ argument_specs:
       slurm_version:
         type: raw
         description:
-          The Slurm release that the offline playbooks validate and render for, 24.11 by default. It does not select
-          which package is installed.
+          The Slurm release that a first install and C(upgrade) choose where several are on offer. The offline
+          playbooks validate and render for it, or else for 24.11.
       render_os:
         type: str
         default: Debian-13

@@ -30,7 +30,7 @@ def controller(**users):
 )
 def test_each_user_gets_its_own_uid_and_the_one_it_has_on_the_cluster(inventory, ctl, variables, expected, is_assumed):
     run = build(inventory, ctl, variables)
-    users = run.one("Create the service users", "root").every("create_user")
+    users = run.one("Create the service users, and pin Slurm's release", "root").every("create_user")
     assert {user["name"]: user["uid"] for user in users} == expected
     assert any(finding.code == "uid-assumed" for finding in run.findings) == is_assumed
     assert run.stages("ctl") == (["Read further details for the plan"] if ctl else [])

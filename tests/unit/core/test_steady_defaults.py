@@ -108,7 +108,7 @@ def test_the_first_topology_stays_first(inventory):
     inventory.write("group_vars/all/b.yml", "slurm_topology: {racks: {tree: {top: {groups: [slurm_compute]}}}}")
     bare_hosts = bare_cluster()
     for survey in bare_hosts.values():
-        survey["slurm"]["offered"] = {"slurm-client": "25.05.1-1"}
+        survey["slurm"]["offered"] = {"slurm-client": ["25.05.1-1"]}
     observed = running(inventory, bare_hosts, "25.05.1")
     inventory.write("group_vars/all/a.yml", "slurm_topology: {plain: {flat: true}}")
     written = yaml.safe_load(plan(inventory, observed).files["topology.yaml"])

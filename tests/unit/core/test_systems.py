@@ -20,7 +20,7 @@ JWKS, KEY = "/etc/slurm/slurm.jwks", "/etc/slurm/slurm.key"
 def offering(package, version, system=surveys.DEBIAN_13):
     observed = bare_cluster(system)
     for survey in observed.values():
-        survey["slurm"]["offered"] = {package: version}
+        survey["slurm"]["offered"] = {package: [version]}
     return observed
 
 
@@ -114,7 +114,7 @@ def test_a_stray_jwks_does_not_become_the_clusters_key(inventory):
 
 def test_an_upgrade_checks_the_backup_and_rehearses_before_it_stops_anything(inventory):
     observed = surveys.converged(plan(inventory, bare_cluster()), "24.11.5")
-    observed = {host: {**survey, "candidates": {"slurmctld": "26.05.5-1"}} for host, survey in observed.items()}
+    observed = {host: {**survey, "candidates": {"slurm-client": "26.05.5-1"}} for host, survey in observed.items()}
     spank = "Check that the new release can load the SPANK plugins"
     checks = [spank, "Check that the backup can be made", "Rehearse with the new slurmctld"]
     assert Simulation(inventory, observed, "upgrade", check_mode=True).stages("ctl") == checks

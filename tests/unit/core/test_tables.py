@@ -30,7 +30,7 @@ def test_a_new_family_is_recognised_rendered_and_installed(inventory, monkeypatc
     system = System.from_os_release({"ID": "sles", "VERSION_ID": "15.6"})._asdict()
     observed = {host: surveys.bare(host, system, host == "ctl") for host in HOSTS}
     for survey in observed.values():
-        survey["slurm"]["offered"] = {"slurm": "23.02.7"}
+        survey["slurm"]["offered"] = {"slurm": ["23.02.7"]}
     run = Simulation(inventory, observed)
     assert "Plan for cluster (Slurm 23.02):" in run.lines
     assert "slurm-node" in run.one("Install the packages", "c1").request["names"]

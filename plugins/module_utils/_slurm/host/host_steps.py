@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Optional
 
-from ..._host import access, daemons, files, keys, munge, packages, software
+from ..._host import access, daemons, files, keys, munge, packages, pins, software
 from ..._host.commands import HostError, StillWorking, explained
 from ..._host.storage import DamagedRecord
 from ..protocol.changes import StageResult
@@ -20,6 +20,7 @@ from ..protocol.host_steps import (
     InstallWithDnf,
     MoveKey,
     OpenPorts,
+    PinRelease,
     PlainStep,
     PutFiles,
     RestoreFiles,
@@ -71,6 +72,7 @@ class Host:
     def tables(self) -> Iterator[_Table]:
         yield {
             "create_user": software.create_user,
+            "pin_release": _pin_release,
             "install_with_dnf": _install_with_dnf,
             "check_versions": _check_versions,
             "check_shared_state": paths.check_shared_state,
@@ -159,6 +161,10 @@ class Host:
     def _confirm_slurmdbd(self, step: StartDaemon) -> None:
         port = 0 if conversion.is_standby() else step["daemon"]["port"]
         daemons.confirm_start("slurmdbd", port, step["daemon"]["log_file"], self._since)
+
+
+def _pin_release(step: PinRelease) -> None:
+    pins.put(step["pin"])
 
 
 def _install_with_dnf(step: InstallWithDnf) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ..._host import access, keys, machine, munge, network, packages, software, storage
+from ..._host import access, keys, machine, munge, network, packages, pins, software, storage
 from ..._host.commands import HostError, NoAnswer
 from ..._host.files import edited_files
 from ..conf.redaction import without_passwords
@@ -27,9 +27,11 @@ from ..protocol.surveys import (
     SlurmState,
     SurveyRequest,
     SurveyTarget,
+    UpgradeQuestion,
 )
 from ..software.daemons import DAEMONS
 from ..software.operating_systems import System
+from ..software.versions import release_of_package, version_text
 from .client import Client, trial_client, working_client
 from .node import password, paths
 from .node.processes import running_jobs
@@ -98,9 +100,18 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "slurm": _slurm(target, system, request, is_new=not record),
         "controller": _controller(target, request, units["slurmctld"]["running"]) if target["is_controller"] else None,
     }
-    if request.get("candidates"):
-        found["candidates"], found["withheld"] = packages.upgrades(slurm_packages)
+    if question := request.get("candidates"):
+        _find_upgrades(question, slurm_packages, found)
     return found
+
+
+def _find_upgrades(question: UpgradeQuestion, names: list[str], found: HostSurvey) -> None:
+    if question["release"]:
+        offered = found["slurm"]["offered"] = packages.offered([question["package"]], refreshes=True)
+        releases = filter(None, map(release_of_package, offered.get(question["package"], ())))
+        found["is_release_chosen"] = question["release"] in map(version_text, releases)
+    pin = question["pin"] if found.get("is_release_chosen") else ""
+    found["candidates"], found["withheld"] = packages.upgrades(names, pin)
 
 
 def _shown_text(path: Path) -> str:
@@ -111,13 +122,17 @@ def _shown_text(path: Path) -> str:
 def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new: bool) -> SlurmState:
     path = Path(target["config_dir"], "slurm.conf")
     config, version = with_includes(path), _version(target["bin_dir"])
-    wanted = [each.main for each in system.conventions.sources.values() if target["may_get_slurm"] and not version]
+    mains = [each.main for each in system.conventions.sources.values()]
+    # A site may have names of its own.
+    mains += [name for name in request.get("packages", ()) if "slurm" in name and name not in mains][:1]
+    wanted = mains if target["may_get_slurm"] and not version else []
     stack = path.with_name(SPANK_STACK)
     has_own_files = is_new and bool(config) and not _FETCHED_CONFIG.exists()
     return {
         "version": version,
         # A run's first survey has no request.
         "offered": packages.offered(wanted, refreshes=not request) if wanted else {},
+        "pin": pins.current(),
         "configured": bool(config),
         "cluster_name": setting(config, "ClusterName").lower(),
         "controllers": controllers_in(config),

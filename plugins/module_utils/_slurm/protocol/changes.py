@@ -109,8 +109,9 @@ class RehearsalFiles(TypedDict):
     keys: dict[str, int]
     # The names that the change removes from the saved state.
     removed_state: list[str]
-    # The packages to upgrade.
+    # The packages to upgrade, and the pin of their new release.
     packages: list[str]
+    pin: str
 
 
 class RehearsalRequest(TypedDict):

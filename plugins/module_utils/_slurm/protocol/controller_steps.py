@@ -49,6 +49,7 @@ class ParseFiles(TypedDict):
 class DownloadUpgrades(TypedDict):
     do: Literal["download_upgrades"]
     packages: list[str]
+    pin: str
 
 
 class CheckTestUser(TypedDict):

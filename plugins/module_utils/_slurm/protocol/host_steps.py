@@ -22,6 +22,14 @@ class CreateUser(UserRequest):
     do: Literal["create_user"]
 
 
+class PinRelease(TypedDict):
+    """No rollback takes it back, because none takes packages back."""
+
+    do: Literal["pin_release"]
+    # In the form of the host's package manager. An empty one removes the host's pin.
+    pin: str
+
+
 class InstallWithDnf(TypedDict):
     do: Literal["install_with_dnf"]
     names: list[str]
@@ -179,6 +187,7 @@ class CheckSpankPlugins(TypedDict):
 HostStep = Union[
     PlainStep,
     CreateUser,
+    PinRelease,
     InstallWithDnf,
     CheckVersions,
     CheckSharedState,
@@ -223,6 +232,9 @@ def secrets_read_by(request: HostRequest) -> set[str]:
 class _Offer(TypedDict, total=False):
     # By package, the version that an upgrade must leave installed.
     versions: dict[str, str]
+    # Where the upgrade moves the host's pin: the new one, and the one that it gets back if the upgrade fails.
+    pin: str
+    earlier_pin: str
 
 
 class PackageRequest(_Offer):

@@ -144,6 +144,15 @@ class SurveyTarget(TypedDict):
     recalls_accounts: bool
 
 
+class UpgradeQuestion(TypedDict):
+    """The upgrades are those under the pin if its release of the package is on offer, and otherwise under none."""
+
+    package: str
+    # Both are empty where slurm_version is not set.
+    release: str
+    pin: str
+
+
 class SurveyRequest(TypedDict, total=False):
     """What to look at, beyond what the host's own record lists. A run's first survey has an empty one."""
 
@@ -154,7 +163,7 @@ class SurveyRequest(TypedDict, total=False):
     paths: list[str]
     keys: list[str]
     pam: bool
-    candidates: bool
+    candidates: UpgradeQuestion
     controller_answers: bool
     # Only a controller reads the rest.
     jobs: bool
@@ -189,8 +198,10 @@ class PathState(TypedDict):
 class SlurmState(TypedDict):
     # Empty where Slurm is not installed.
     version: str
-    # Where it is not: by name, the version of each source's main package that the package manager offers.
-    offered: dict[str, str]
+    # Where it is not, and for an upgrade: by main package, the versions on offer, with the preferred one first.
+    offered: dict[str, list[str]]
+    # What keeps its packages on one release, or an empty string.
+    pin: str
     configured: bool
     cluster_name: str
     controllers: list[str]
@@ -360,6 +371,8 @@ MaybeController = Optional[ControllerSurvey]
 
 class _ForUpgrade(TypedDict, total=False):
     withheld: Withheld
+    # Whether the candidates are those under the question's pin.
+    is_release_chosen: bool
 
 
 class HostSurvey(_ForUpgrade):

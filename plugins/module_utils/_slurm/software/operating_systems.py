@@ -20,6 +20,9 @@ class Distribution(NamedTuple):
 class PackageSet(NamedTuple):
     # By the keys of slurm_packages. Every host is a client. A key that needs no package of its own is left out.
     packages: dict[str, list[str]]
+    # Globs for all that is built with Slurm and has its version. Debian's libslurm42 and its like are left out: each
+    # release has a name of its own, and other programs may need any of them.
+    pinned: tuple[str, ...] = ()
     # The one file in /etc/logrotate.d that the packages use for all daemons. Otherwise each daemon has its own.
     rotation_file: str = ""
     # By the same keys, the first release of Slurm that has the package, where not all do.
@@ -75,6 +78,10 @@ FAMILIES = {
         sources={
             "distribution": PackageSet(
                 _packages("slurm-client", "", pam="libpam-slurm-adopt", sackd="sackd", jwt="slurm-wlm-jwt-plugin"),
+                pinned=(
+                    *("slurm-wlm*", "slurm-client*", "slurmctld*", "slurmd*", "slurmrestd*", "sackd*", "sview*"),
+                    *("libpam-slurm*", "libslurm-dev", "libslurm*-perl", "libpmi0*", "libpmi2-0*"),
+                ),
                 since={"jwt": V22_05},
             ),
             "schedmd": PackageSet(
@@ -83,7 +90,8 @@ FAMILIES = {
                     "slurm-smd-",
                     pam="slurm-smd-libpam-slurm-adopt",
                     sackd="slurm-smd-sackd",
-                )
+                ),
+                pinned=("slurm-smd*",),
             ),
         },
         slurm_config={"StateSaveLocation": "/var/lib/slurm/slurmctld", "SlurmdSpoolDir": "/var/lib/slurm/slurmd"},
@@ -100,8 +108,8 @@ FAMILIES = {
     ),
     "RedHat": Family(
         sources={
-            "epel": PackageSet(_RPM, rotation_file="slurm"),
-            "schedmd": PackageSet(_RPM),
+            "epel": PackageSet(_RPM, pinned=("slurm*",), rotation_file="slurm"),
+            "schedmd": PackageSet(_RPM, pinned=("slurm*",)),
             "openhpc": PackageSet(
                 _packages(
                     "slurm-ohpc",
@@ -110,7 +118,8 @@ FAMILIES = {
                     rest="slurm-ohpc-slurmrestd",
                     pam="slurm-pam_slurm-ohpc",
                     sackd="slurm-sackd-ohpc",
-                )
+                ),
+                pinned=("slurm*-ohpc*",),
             ),
         },
         slurm_config={"StateSaveLocation": "/var/spool/slurm/ctld", "SlurmdSpoolDir": "/var/spool/slurm/d"},

@@ -522,7 +522,9 @@ PLAN = {
         InDoctor.NEVER,
     ),
     "version-detected": Code(
-        "warning", "`slurm_version` is not the installed release, which is the one that counts", "Correct or remove it"
+        "warning",
+        "`slurm_version` is not the release that is installed or on offer, which is the one that counts",
+        "Correct it, or run `upgrade`",
     ),
     "version-skew": Code(
         "error; warning in `doctor` if they can work together",
@@ -607,14 +609,14 @@ OPERATIONS = {
     ),
     "cluster-unconverged": Code("error", "The cluster is not yet as its inventory says", "Run `site` first"),
     "upgrade-held": Code(
-        "error; warning if a pin or an exclude only keeps a version that no other host gets",
+        "error; warning if `slurm_version`, a pin or an exclude only keeps a version that no other host gets",
         "A hold, pin, versionlock or exclude keeps a Slurm package, or one that it needs, from its upgrade",
-        "Release the package",
+        "Release the package, or change `slurm_version`",
     ),
     "upgrade-refused": Code(
         "error",
-        "The jump is [too far](how-to/upgrade-slurm.md), hosts are offered different releases or were not "
-        "reached, or the new release would refuse the configuration",
+        "The jump is [too far](how-to/upgrade-slurm.md), hosts are offered different releases or not that of "
+        "`slurm_version`, some were not reached, or the new release would refuse the configuration",
         "Upgrade to an intermediate release first, use one package source, include every host, or correct the settings",
     ),
     "upgrade-unavailable": Code("error", "`slurm_install_packages` is false", "Upgrade your own build yourself"),

@@ -14,14 +14,7 @@ from ....module_utils._slurm.hostlist import HostlistError, expand, fold
 from ....module_utils._slurm.protocol.surveys import ControllerSurvey, HostSurvey
 from ....module_utils._slurm.software.daemons import drop_in
 from ....module_utils._slurm.software.operating_systems import System
-from ....module_utils._slurm.software.versions import (
-    OLDEST,
-    V24_05,
-    Version,
-    parse_version,
-    release_of_package,
-    version_text,
-)
+from ....module_utils._slurm.software.versions import OLDEST, V24_05, Version, parse_version, version_text
 from ....module_utils._wording import grouped, some
 from ..._inventory.options import truth
 from ..inventory import defaults
@@ -31,6 +24,7 @@ from ..model import hardware
 from ..model.facts import Facts, Machine, declared_version
 from ..model.files import meaning_of_files
 from .play import Play
+from .releases import SlurmPackages
 
 
 class ObservedCluster:
@@ -130,8 +124,8 @@ class ObservedCluster:
         is_adopted = not self.record.get("files") and self.surveys[host]["slurm"]["configured"]
         return self.has_files_to_go_back_to and (host in self.remembered or is_adopted)
 
-    def slurm_release(self, host: str) -> Version | None:
-        return slurm_release(self.cluster, host, self.surveys[host])
+    def packages(self, host: str) -> SlurmPackages:
+        return SlurmPackages(self.cluster, host, self.surveys[host])
 
     def _meaning_of(self, files: Mapping[str, str]) -> Meaning | None:
         meant = meaning_of_files(files, self.facts.version, "topology.yaml" in self.record.get("files", ()))
@@ -220,7 +214,9 @@ class ObservedCluster:
         options = self.cluster.options
         installed = self.surveys[self.state_host]["slurm"]["version"]
         declared, findings = declared_version(self.cluster)
-        version = self.slurm_release(self.state_host)
+        # A controller that is rebuilt returns to the release that its cluster's other hosts have.
+        ours = (each["slurm"]["version"] for each in self.surveys.values() if each["record"])
+        version = self.packages(self.state_host).release(max(map(parse_version, filter(None, ours)), default=None))
         if version is None:
             return declared or defaults.OFFLINE_VERSION, findings
         has = f"{self.state_host} {'has' if installed else 'is offered'} Slurm {installed or version_text(version)}"
@@ -229,25 +225,11 @@ class ObservedCluster:
             message = f"{has}. The oldest supported is {version_text(OLDEST)}: {fix}."
             findings.append(error("version-unsupported", message, self.cluster.inventory.place))
         elif declared and declared != version:
-            message = (
-                f"slurm_version does not choose which packages are installed. {has}, "
-                "so the configuration is written for that release."
-            )
+            message = f"{has} and not {version_text(declared)}, so the configuration is written for that release."
+            if installed and declared > version:
+                message += " Only the playbook upgrade moves a cluster to another."
             findings.append(warning("version-detected", message, options.place("slurm_version")))
         return version, findings
-
-
-def slurm_release(cluster: Cluster, host: str, survey: HostSurvey) -> Version | None:
-    """The Slurm that the host has, or else the one that its package manager offers."""
-    if survey["slurm"]["version"]:
-        return parse_version(survey["slurm"]["version"])
-    system = System(**survey["os"])
-    source = system.package_set(cluster.options["slurm_package_source"])
-    layers = cluster.host_layers("slurm_packages", host, system)
-    has_own_names = any(layer.is_map and "client" in layer.entries() for layer in layers)
-    if not source or not cluster.options["slurm_install_packages"] or has_own_names:
-        return None
-    return release_of_package(survey["slurm"]["offered"].get(source.main, ""))
 
 
 def has_daemon(survey: HostSurvey, daemon: str) -> bool:

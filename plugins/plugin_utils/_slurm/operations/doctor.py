@@ -151,6 +151,8 @@ def _of_files(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
 def _of_software(plan: ClusterPlan, host: str) -> Iterator[Symptom]:
     if packages := plan.work[host].packages:
         yield _repairable(ERROR, "package-missing", f"{', '.join(packages)} is not installed.")
+    if plan.work[host].pin:
+        yield _repairable(WARNING, "config-drift", "Slurm's packages are not pinned to their release.")
     survey, reference = plan.observed.surveys[host], plan.observed.surveys[plan.observed.state_host]
     own, theirs = survey["users"].get(plan.model.slurm_user), reference["users"].get(plan.model.slurm_user)
     if own and theirs and own["gid"] != theirs["gid"]:

@@ -13,6 +13,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.host_steps import SecretSource
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ....module_utils._slurm.software.operating_systems import System
+from ....module_utils._slurm.software.versions import parse_version
 from ..._inventory.inventory import Inventory
 from ..._inventory.run import Run
 from ..._munge.key import KEY_SIZE, supplied_key
@@ -23,11 +24,12 @@ from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ..inventory.cluster import Cluster, read_clusters, read_inventory
 from ..inventory.groups import IMAGES
 from ..model.facts import offline_facts
-from ..observed.cluster import key_paths, slurm_release
+from ..observed.cluster import key_paths
 from ..observed.play import Phase, Play
+from ..observed.releases import SlurmPackages
 from ..plan.summary import by_action, work_actions
-from ..plan.work import Work, host_work, uid_findings, users_to_create
-from ..stages.hosts import HostSteps, host_stage, unit_steps
+from ..plan.work import Work, host_work, new_pin, uid_findings, users_to_create
+from ..stages.hosts import HostSteps, host_stage, pin_steps, unit_steps
 from ..stages.keys import fetch_stage, munge_source
 from ..stages.packages import user_and_package_stages
 
@@ -81,7 +83,9 @@ class _Build:
         self._has_keys = cluster.options["slurm_image_keys"]
         facts, self.findings = offline_facts(cluster)
         first = self._images[hosts[0]]
-        version = slurm_release(cluster, hosts[0], first) or facts.version
+        packages = SlurmPackages(cluster, hosts[0], first)
+        live = next((self.surveys[host]["slurm"]["version"] for host in self._controllers if host in self.surveys), "")
+        version = (packages.release_under(parse_version(live)) if live else packages.release()) or facts.version
         self._built = build_cluster(cluster, replace(facts, system=System(**first["os"]), version=version))
         self._model = self._built.model
         self._is_key_supplied = supplied_key(cluster.inventory, cluster.hosts) is not None
@@ -109,6 +113,7 @@ class _Build:
             desired = self._desired[host]
             own = work[host] = host_work(desired, {**survey, "record": {}}, {}, "")
             own.users, own.restart, own.retire = users[host], {}, []
+            own.pin = new_pin(SlurmPackages(self.cluster, host, survey).pin(self._model.facts.version), survey)
             if self._has_keys:
                 own.keys = self._keys(desired)
             else:
@@ -194,7 +199,7 @@ class _Build:
         steps: HostSteps = {}
         sources: dict[str, tuple[str, SecretSource]] = {}
         for host, work in self._work.items():
-            own = steps[host] = []
+            own = steps[host] = pin_steps(work.pin)
             if work.paths:
                 own.append({"do": "put_files", "paths": [path.request for path in work.paths]})
             for key in work.keys:

@@ -1,4 +1,4 @@
-"""upgrade: moves a cluster to the Slurm that its hosts' package sources now offer."""
+"""upgrade: moves a cluster to the Slurm that its hosts' package sources offer. Among several, slurm_version chooses."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ from ..desired.checks import tolerated_failures
 from ..desired.cluster import build_cluster
 from ..desired.resources import ManagedPath
 from ..engine.stages import Call, Planned, Procedure, Rollback, Stage
+from ..model.facts import declared_version
 from ..observed.play import Play
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.job_tests import association_lines
@@ -51,15 +52,21 @@ def upgrade(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play)
     if requests := planner.further_surveys(lambda plan: survey_requests.for_all(plan, candidates=True)):
         return Planned(requests)
-    findings = [*planner.findings(check_mode), *(finding for plan in planner.plans for finding in _obstacles(plan))]
+    findings = planner.findings(check_mode)
+    for plan in planner.plans:
+        if _offered_release(plan.observed.surveys[plan.observed.state_host]) == declared_version(plan.model.cluster)[0]:
+            # This run brings the release that slurm_version names.
+            findings = [f for f in findings if f.code != "version-detected" or f not in plan.observed.findings]
+        findings += _obstacles(plan)
     procedures = [] if has_errors(findings) else [_Upgrade(plan).procedure() for plan in planner.plans]
     return Planned(findings=findings, procedures=procedures)
 
 
 def _offered_release(survey: HostSurvey) -> Version | None:
-    return next(
-        filter(None, map(release_of_package, [*survey["candidates"].values(), survey["slurm"]["version"]])), None
-    )
+    """Only the packages that the host was given count. Another may be an earlier release's library."""
+    main = (name for name in survey["record"].get("packages", survey["candidates"]) if "slurm" in name)
+    versions = [*(survey["candidates"].get(name, "") for name in main), survey["slurm"]["version"]]
+    return next(filter(None, map(release_of_package, versions)), None)
 
 
 def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
@@ -79,6 +86,7 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
     if has_errors(held):
         return
     target = _offered_release(observed.surveys[observed.state_host]) or plan.model.facts.version
+    yield from _against_slurm_version(plan, target)
     faults = defaultdict(list)
     for host, survey in observed.surveys.items():
         installed = parse_version(survey["slurm"]["version"]) if survey["slurm"]["version"] else target
@@ -96,15 +104,40 @@ def _obstacles(plan: ClusterPlan) -> Iterator[Finding]:
             yield error("upgrade-refused", message, place)
 
 
+def _against_slurm_version(plan: ClusterPlan, target: Version) -> Iterator[Finding]:
+    cluster, state_host = plan.model.cluster, plan.observed.state_host
+    declared, place = declared_version(cluster)[0], cluster.options.place("slurm_version")
+    newest = max(plan.observed.packages(state_host).offered, default=target)
+    if declared and plan.model.facts.version < min(declared, target) and declared != target:
+        message = (
+            f"slurm_version is {version_text(declared)}, but {state_host} is offered {version_text(target)}. "
+            "Give the hosts a source of that release, or correct slurm_version."
+        )
+        yield error("upgrade-refused", message, place)
+    elif newest > target and plan.observed.surveys[state_host].get("is_release_chosen"):
+        message = (
+            f"slurm_version keeps the cluster at {version_text(target)}, although {version_text(newest)} is on offer. "
+            "To move to that release, change slurm_version and run the upgrade again."
+        )
+        yield warning("upgrade-held", message, place)
+
+
 def _held_packages(plan: ClusterPlan) -> Iterator[Finding]:
     """A pin or an exclude is also how a site chooses its version, so that alone is no error."""
     surveys = {host: plan.observed.surveys[host] for host in plan.work}
     targets = {version for survey in surveys.values() for version in survey["candidates"].values()}
+    declared, installed = declared_version(plan.model.cluster)[0], plan.model.facts.version
     hosts_by_cause = defaultdict(list)
     for host, survey in surveys.items():
         if not (withheld := survey.get("withheld")):
             continue
-        newer = withheld["versions"]
+        # Where slurm_version has chosen, only our own pin keeps the later releases back.
+        chosen = max(declared or installed, installed) if survey.get("is_release_chosen") else None
+        newer = {
+            name: kept
+            for name, versions in withheld["versions"].items()
+            if (kept := [each for each in versions if not chosen or release_of_package(each) in (chosen, None)])
+        }
         own = {name: versions[-1] for name, versions in newer.items() if name in plan.desired[host].packages}
         blocked = {name: own[name] for name in withheld["locked"] if name in own}
         blocked.update({name: version for name in newer for version in newer[name] if version in targets})
@@ -169,10 +202,14 @@ class _Upgrade:
     def procedure(self) -> Procedure:
         plan, cluster = self._plan, self._observed.cluster
         if not self._outdated:
-            return Procedure(cluster.name, title(plan), verified=["the package sources offer no newer Slurm"])
+            is_chosen = self._observed.surveys[self._observed.state_host].get("is_release_chosen")
+            release = f" {version_text(plan.model.facts.version)}" if is_chosen else ""
+            return Procedure(cluster.name, title(plan), verified=[f"the package sources offer no newer Slurm{release}"])
         offers = {version for host in self._outdated for version in self._observed.surveys[host]["candidates"].values()}
         target = ", ".join(sorted(offers)) or "the installed packages"
         lines = [f"upgrade {fold(self._outdated)} to {target}"]
+        if repinned := fold(host for host in self._outdated if self._moves_pin(host)):
+            lines.append(f"{repinned}: pin Slurm's packages to the release that they are upgraded to")
         if self._servers:
             lines.append(f"{fold(self._servers)}: stop slurmctld and slurmdbd, back up, upgrade, and start them")
         lines += [f"{fold(batch)}: drain, wait for the jobs, upgrade, restart and resume" for batch in self._batches]
@@ -245,8 +282,9 @@ class _Upgrade:
             host_stage("Check that the backup can be made", self._backups("check_backup"), rollback),
         ]
         if packages := list(observed.surveys[observed.state_host]["candidates"]):
-            steps: list[ControllerStep] = [{"do": "download_upgrades", "packages": packages}]
-            steps += rehearsal_steps(plan, upgrade_rehearsal_request(plan, packages), may_wait=False)
+            pin = self._pin(observed.state_host)
+            steps: list[ControllerStep] = [{"do": "download_upgrades", "packages": packages, "pin": pin}]
+            steps += rehearsal_steps(plan, upgrade_rehearsal_request(plan, packages, pin), may_wait=False)
             stages.append(self._controller.stage("Rehearse with the new slurmctld", steps, rollback))
         return stages
 
@@ -306,7 +344,16 @@ class _Upgrade:
             for host in hosts
             if surveys[host]["candidates"]
         }
+        for host in filter(self._moves_pin, requests):
+            requests[host].update({"pin": self._pin(host), "earlier_pin": surveys[host]["slurm"]["pin"]})
         return Stage(name, Call.PACKAGES, requests, rollback, is_unbounded=True)
+
+    def _pin(self, host: str) -> str:
+        return self._observed.packages(host).pin_to(_offered_release(self._observed.surveys[host]))
+
+    def _moves_pin(self, host: str) -> bool:
+        survey = self._observed.surveys[host]
+        return bool(survey["candidates"]) and self._pin(host) != survey["slurm"]["pin"]
 
     def _restarts(self, name: str, hosts: Collection[str], orders: Collection[StartOrder], rollback: Rollback) -> Stage:
         steps: HostSteps = {}

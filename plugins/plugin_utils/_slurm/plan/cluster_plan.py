@@ -35,7 +35,7 @@ from .node_health import node_health
 from .recovery import expects_database, may_outlive_state
 from .reservations import ReservationPlan
 from .retirement import departures
-from .work import WRONG_KEY, Work, cluster_keys, host_work, lacking_keys, users_to_create
+from .work import WRONG_KEY, Work, cluster_keys, host_work, lacking_keys, new_pin, users_to_create
 
 _DEFAULT_STATE_DIRECTORY = JOB_LOSS_SETTINGS["StateSaveLocation"]
 # By host and daemon, why the operation itself takes a restart.
@@ -276,6 +276,7 @@ class ClusterPlan:
             keys = lacking_keys(desired, survey, self.keys, user)
             own = work[host] = host_work(desired, survey, restarts, self._suspicion(host, bool(keys)))
             own.users, own.keys = users.get(host, []), keys
+            own.pin = new_pin(observed.packages(host).pin(self.model.facts.version), survey)
             if observed.live and host in self.expected_nodes and self.expected_nodes[host] not in registered:
                 own.restart.setdefault("slurmd", "it has not registered with slurmctld")
         return work

@@ -34,7 +34,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
         "controller-unlisted": lambda host, survey: _unlisted_controller(observed, host, survey),
         "packages-mixed": lambda host, survey: _other_build(desired[host], survey),
         "slurm-missing": lambda host, survey: _missing_build(model, desired[host], survey),
-        "version-skew": lambda host, __: _skew(model, observed.slurm_release(host)),
+        "version-skew": lambda host, __: _skew(model, observed.packages(host).release_under(model.facts.version)),
     }
     for code, check in checks.items():
         hosts_by_fault = defaultdict(list)

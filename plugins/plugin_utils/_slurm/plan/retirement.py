@@ -23,6 +23,7 @@ class Departure(NamedTuple):
     daemons: list[str]
     keys: list[str]
     paths: list[ManagedPath]
+    has_pin: bool
 
 
 def departures(observed: ObservedCluster, fingerprints: Collection[str]) -> dict[str, Departure]:
@@ -76,4 +77,5 @@ def _departure(survey: HostSurvey) -> Departure:
         [name for name in (*names, "munge") if units[name]["running"] or units[name]["enabled"]],
         key_paths(survey),
         [*pam, *(ManagedPath(path, ABSENT) for path in survey["record"].get("files", ()))],
+        bool(survey["slurm"]["pin"]),
     )

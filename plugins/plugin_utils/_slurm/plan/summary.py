@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple, TypedDict
 
 from ....module_utils._findings import Author, Place
+from ....module_utils._host import pins
 from ....module_utils._host.files import ABSENT, FILE
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review
@@ -17,6 +18,7 @@ from ....module_utils._slurm.conf.config import Line
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import expand, fold
 from ....module_utils._slurm.protocol.surveys import HostSurvey
+from ....module_utils._slurm.software.operating_systems import System
 from ....module_utils._slurm.software.versions import version_text
 from ....module_utils._wording import grouped, some_lines
 from ..._munge.plan import MungePlan, MungeWork
@@ -44,6 +46,9 @@ class Action(NamedTuple):
 
     text: str
     item: str = ""
+
+
+_UNPINNING = Action("remove the pin of Slurm's packages")
 
 
 class FileDiff(TypedDict):
@@ -162,6 +167,8 @@ def work_actions(
 ) -> list[Action]:
     """For site.yml, diff and image alike. `edit_of` says how a file was edited by hand, if it was."""
     actions = [Action(f"create the user {user['name']} with uid {user['uid']}") for user in work.users]
+    if work.pin is not None:
+        actions.append(_pin_action(work.pin, survey))
     if work.packages:
         actions.append(Action(f"install {', '.join(work.packages)}"))
     if munge:
@@ -209,6 +216,11 @@ def _host_actions(plan: ClusterPlan, host: str) -> list[Action]:
     return actions
 
 
+def _pin_action(pin: str, survey: HostSurvey) -> Action:
+    path = pins.DNF_FILE if System(**survey["os"]).conventions.uses_dnf else pins.APT_FILE
+    return Action(f"pin Slurm's packages to their release in {path}") if pin else _UNPINNING
+
+
 def _path_action(path: ManagedPath, survey: HostSurvey, edit_of: Callable[[str], str]) -> Action:
     name = _short(path.path, survey)
     if path.inherits:
@@ -228,6 +240,8 @@ def _short(path: str, survey: HostSurvey) -> str:
 
 def _departure_actions(departure: Departure) -> Iterator[Action]:
     yield from (Action("stop and disable", name) for name in departure.daemons)
+    if departure.has_pin:
+        yield _UNPINNING
     yield from (Action("remove", path) for path in departure.keys)
     yield from (Action("remove" if path.kind == ABSENT else "write", path.path) for path in departure.paths)
 

@@ -30,6 +30,8 @@ _PACKAGED_USER = "slurm"
 
 @dataclass
 class Work:
+    # The pin to put in place of the host's, where that differs. An empty one removes it.
+    pin: str | None = None
     users: list[UserRequest] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     paths: list[ManagedPath] = field(default_factory=list)
@@ -42,7 +44,7 @@ class Work:
     retire: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        return self.pin is not None or any(vars(self).values())
 
     def prepares_database(self, desired: DesiredHost) -> bool:
         """MariaDB is prepared for slurmdbd.conf whenever it or slurmdbd restarts."""
@@ -83,6 +85,10 @@ def host_work(desired: DesiredHost, survey: HostSurvey, restarts: Mapping[str, s
             if name not in desired.daemons and (unit["running"] or unit["enabled"]) and _is_ours_to_stop(name, survey)
         ],
     )
+
+
+def new_pin(pin: str, survey: HostSurvey) -> str | None:
+    return None if pin == survey["slurm"]["pin"] else pin
 
 
 def file_name(path: str) -> str:

@@ -36,6 +36,10 @@ def unit_steps(do: Literal["stop", "retire", "enable"], units: Iterable[str]) ->
     return [{"do": do, "unit": unit} for unit in units]
 
 
+def pin_steps(pin: str | None) -> list[HostStep]:
+    return [] if pin is None else [{"do": "pin_release", "pin": pin}]
+
+
 def start_steps(do: Literal["restart", "start"], daemons: Iterable[DaemonRequest]) -> list[HostStep]:
     """slurmdbd listens only once it has converted its database, which may take hours."""
     steps: list[HostStep] = []

@@ -10,7 +10,7 @@ from ..engine.stages import Call, Rollback, Stage
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.work import Work
 from .controller import ONLY_INSTALLED, ControllerStages
-from .hosts import HostSteps, host_stage
+from .hosts import HostSteps, host_stage, pin_steps
 from .survey_requests import survey_requests
 
 
@@ -33,13 +33,14 @@ def install_stages(plan: ClusterPlan, then: Sequence[Stage] = (), is_needed: boo
 def user_and_package_stages(
     work: Mapping[str, Work], surveys: Mapping[str, HostSurvey], rollback: Rollback, needing_munge: Collection[str] = ()
 ) -> list[Stage]:
-    """The users come before the packages, which would each choose a uid of their own."""
+    """The users come before the packages, which would each choose a uid of their own. The pin chooses their release."""
     users: HostSteps = {host: [{"do": "create_user", **user} for user in own.users] for host, own in work.items()}
     packages: dict[str, PackageRequest] = {}
     for host, own in work.items():
         if names := ["munge", *own.packages] if host in needing_munge else own.packages:
             packages[host] = {"family": surveys[host]["os"]["family"], "names": names, "state": "present"}
+            users[host] += pin_steps(own.pin)
     return [
-        host_stage("Create the service users", users, rollback),
+        host_stage("Create the service users, and pin Slurm's release", users, rollback),
         Stage("Install the packages", Call.PACKAGES, packages, rollback, is_unbounded=True),
     ]

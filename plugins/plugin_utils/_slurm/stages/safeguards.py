@@ -70,6 +70,7 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
                 if posixpath.dirname(path.path) == home and path.kind == ABSENT
             ],
             "packages": [],
+            "pin": "",
         },
         "job": declared_test_job(plan.model.cluster),
         "state_directory": observed.verified_setting("StateSaveLocation") or home,
@@ -78,10 +79,10 @@ def rehearsal_request(plan: ClusterPlan, check_mode: bool) -> RehearsalRequest |
     }
 
 
-def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str]) -> RehearsalRequest:
+def upgrade_rehearsal_request(plan: ClusterPlan, packages: list[str], pin: str) -> RehearsalRequest:
     is_wanted = plan.model.cluster.options["slurm_rehearse"]
     return {
-        "files": {"shared": plan.files, "paths": [], "keys": {}, "removed_state": [], "packages": packages},
+        "files": {"shared": plan.files, "paths": [], "keys": {}, "removed_state": [], "packages": packages, "pin": pin},
         "job": declared_test_job(plan.model.cluster),
         "state_directory": plan.state_directory,
         "is_wanted": is_wanted,

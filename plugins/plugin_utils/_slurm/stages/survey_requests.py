@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from ....module_utils._host.files import FILE
-from ....module_utils._slurm.protocol.surveys import SurveyRequest
+from ....module_utils._slurm.protocol.surveys import SurveyRequest, UpgradeQuestion
 from ....module_utils._slurm.software.daemons import RequiredAction
+from ....module_utils._slurm.software.versions import version_text
 from ..desired.host import RECORD
+from ..model.facts import declared_version
 from ..plan.access_change import allowed_groups, may_change_access
 from ..plan.access_names import names_anything
 from ..plan.cluster_plan import ClusterPlan
@@ -69,19 +71,29 @@ def survey_requests(
                 "paths": [*(path.path for path in desired.paths), *devices],
                 "keys": [each.path for each in desired.keys],
                 "pam": "pam" in desired.package_roles,
-                "candidates": candidates,
                 "controller_answers": is_foreign,
                 # A slurmctld that answers only now may have what the files do not show.
                 "jobs": _asks_for_jobs(plan) or not observed.live,
                 "associations": plan.starts_enforcing,
                 "state_directory": plan.state_directory,
             }
+            if candidates:
+                shared[key]["candidates"] = _upgrade_question(plan, host)
             if role == "controller":
                 shared[key].update(access_request(plan))
             if role == "controller" and plan.accounts and not candidates:
                 shared[key]["accounts"] = plan.accounts
         requests[host] = shared[key]
     return requests
+
+
+def _upgrade_question(plan: ClusterPlan, host: str) -> UpgradeQuestion:
+    """A slurm_version that the controller has passed must not keep the other hosts from following it."""
+    packages, declared = plan.observed.packages(host), declared_version(plan.model.cluster)[0]
+    if not declared or not packages.main:
+        return {"package": "", "release": "", "pin": ""}
+    release = max(declared, plan.model.facts.version)
+    return {"package": packages.main, "release": version_text(release), "pin": packages.pin_to(release)}
 
 
 def access_request(plan: ClusterPlan) -> SurveyRequest:

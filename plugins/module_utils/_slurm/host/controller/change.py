@@ -46,7 +46,7 @@ def parse_files(controller: Controller, step: ParseFiles) -> None:
 
 def download_upgrades(__: Controller, step: DownloadUpgrades) -> None:
     """It only fills the package manager's cache, so --check takes this step too."""
-    packages.download_upgrades(step["packages"])
+    packages.download_upgrades(step["packages"], step["pin"])
 
 
 def clear_jobs(controller: Controller, step: ClearJobs) -> None:

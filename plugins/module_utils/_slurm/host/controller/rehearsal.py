@@ -99,7 +99,9 @@ class _Rehearsal:
         if not after and not new["has_died"]:
             return Outcome(skipped_because=_SILENT)
         verified = journal.read_record().get("files", {})
-        old = self._attempt({"shared": verified, "paths": [], "keys": {}, "removed_state": [], "packages": []})
+        old = self._attempt(
+            {"shared": verified, "paths": [], "keys": {}, "removed_state": [], "packages": [], "pin": ""}
+        )
         if old["is_unfinished"]:
             raise NoAnswer(_SILENT)
         before = old["workload"]

@@ -74,7 +74,7 @@ def attempt(given: RehearsalFiles, setup: Setup, has_servers: bool) -> Attempt:
 
     def inside() -> Attempt:
         if given["packages"]:
-            packages.install_downloads(given["packages"], _INSTALL_SECONDS)
+            packages.install_downloads(given["packages"], given["pin"], _INSTALL_SECONDS)
         _lay_out(given, setup.state, config, has_servers)
         return _start_and_ask(program, config, setup)
 

@@ -24,7 +24,7 @@ from ...plan.cluster_plan import ClusterPlan, accounts_request
 from ...plan.job_tests import health_check, kinds_of
 from ...stages.accounts import PARTLY_RESERVED, accounts_to_declare, with_reservations
 from ...stages.controller import ControllerStages, change_id
-from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
+from ...stages.hosts import HostSteps, host_stage, pin_steps, start_steps, unit_steps
 from ...stages.keys import fetch_stage, munge_stages
 from ...stages.safeguards import (
     count_work,
@@ -192,7 +192,7 @@ class _ChangeStages:
         """Everything that a host does before any daemon of Slurm's restarts."""
         plan, work = self._plan, self._plan.work[host]
         steps: list[HostStep] = [{"do": "decode_credential"}] if plan.munge.work else []
-        steps += [*unit_steps("stop", stops), *unit_steps("retire", work.retire)]
+        steps += [*unit_steps("stop", stops), *unit_steps("retire", work.retire), *pin_steps(work.pin)]
         if paths := tuple(work.paths):
             if paths not in self._files:
                 requests = [path.request for path in paths]
@@ -317,6 +317,7 @@ class _ChangeStages:
         departures: HostSteps = {
             host: [
                 *unit_steps("retire", each.daemons),
+                *pin_steps("" if each.has_pin else None),
                 {"do": "depart", "keys": each.keys, "paths": [path.request for path in each.paths]},
             ]
             for host, each in plan.departures.items()
