@@ -62,8 +62,8 @@
 # node. One of `shared`, `cloud`.
 # slurm_profile: shared
 
-# The Slurm release that the offline playbooks validate and render for, 24.11 by default. It does not select which
-# package is installed.
+# The Slurm release that a first install and `upgrade` choose where several are on offer. The offline playbooks validate
+# and render for it, or else for 24.11.
 # slurm_version: (not set)
 
 # The OS that the offline playbooks render for.

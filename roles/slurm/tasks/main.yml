@@ -7,8 +7,8 @@
 #
 # - Lock the cluster
 #     On the controller: lock. If it fails: A.
-# - Create the service users
-#     On any host: create_user. If it fails: B.
+# - Create the service users, and pin Slurm's release
+#     On any host: create_user, pin_release. If it fails: B.
 # - Install the packages
 #     On any host. If it fails: B.
 # - Read the hosts again
@@ -36,8 +36,8 @@
 # - Get the other keys, and a munge credential
 #     On the controller. If it fails: C or D.
 # - Write the files
-#     On any host: await_conversion, retire, decode_credential, write_files, install_key, open_ports, prepare_database,
-#     enable. If it fails: C or D.
+#     On any host: await_conversion, retire, decode_credential, pin_release, write_files, install_key, open_ports,
+#     prepare_database, enable. If it fails: C or D.
 # - Stop slurmctld and write its files
 #     On the controller, backup controllers: stop, write_files, install_key. If it fails: C.
 # - Check that the external database holds the cluster
@@ -63,7 +63,7 @@
 # - Close the records of lost jobs
 #     On the controller: close_runaway_jobs. If it fails: F.
 # - Retire the hosts in slurm_retired
-#     On compute nodes: retire, depart. If it fails: G.
+#     On compute nodes: retire, pin_release, depart. If it fails: G.
 # - Record the change
 #     On the controller: declare_reservations, record_accounts, finish, confirm_reservations. If it fails: G or H.
 #

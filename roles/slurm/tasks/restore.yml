@@ -7,8 +7,8 @@
 #
 # - Lock the cluster
 #     On the controller: lock. If it fails: A.
-# - Create the service users
-#     On the controller, backup controllers, the database host: create_user. If it fails: B.
+# - Create the service users, and pin Slurm's release
+#     On the controller, backup controllers, the database host: create_user, pin_release. If it fails: B.
 # - Install the packages
 #     On the controller, backup controllers, the database host. If it fails: B.
 # - Copy the state to the controller
@@ -38,7 +38,8 @@
 # - Get the other keys, and a munge credential
 #     On the controller. If it fails: B.
 # - Write the files
-#     On any host: await_conversion, decode_credential, write_files, install_key, prepare_database. If it fails: B.
+#     On any host: await_conversion, decode_credential, pin_release, write_files, install_key, prepare_database. If it
+#     fails: B.
 # - Copy the accounting database to its host
 #     On the database host. If it fails: B.
 # - Load the accounting database
