@@ -13,6 +13,8 @@ from typing import NamedTuple
 # Each source has the same programs under two versions, in REPOSITORIES/SOURCE/VERSION, so that there is an upgrade.
 REPOSITORIES = "/srv/rpm"
 VERSIONS = ("24.11.5", "24.11.6")
+# The same programs once more, in packages that claim another release.
+NEXT_RELEASE = "25.05.1"
 
 _DEBIAN_PACKAGES = {
     "client": "slurm-client slurm-wlm-basic-plugins slurm-wlm-jwt-plugin",
@@ -163,7 +165,7 @@ def image_script() -> str:
     steps += [f"unpack {name} {packages}" for name, packages in _DEBIAN_PACKAGES.items()]
     steps += [*(_build(package, "1", "system") for package in _SYSTEM_PACKAGES), _index("system")]
     for name, source in SOURCES.items():
-        for version in VERSIONS:
+        for version in (*VERSIONS, NEXT_RELEASE):
             steps += [_build(package, version, f"{name}/{version}") for package in _packages(source)]
             steps.append(_index(f"{name}/{version}"))
     return "\n".join([*steps, "cd /", _DISGUISE, offer("system")])

@@ -1,4 +1,7 @@
-"""For each set of package names: install, accounting, a configless node, a second run and an upgrade."""
+"""For each set of package names: install, accounting, a configless node, a second run and upgrades.
+
+A newer release is on offer throughout, and only the last upgrade may install it.
+"""
 
 import json
 import shutil
@@ -13,6 +16,8 @@ HOSTS = ("ctl", "n1")
 LOCK = "dnf versionlock add $(rpm -qa --qf '%{NAME} ' 'slurm*')"
 LOCK_ONE = "dnf versionlock add $(rpm -qf --qf '%{NAME}' /usr/sbin/slurmd)"
 EXCLUDE = "echo 'exclude=slurm*' >>/etc/dnf/dnf.conf"
+DNF_CONF = "/etc/dnf/dnf.conf"
+OWN_EXCLUDES = "excludepkgs=kernel*, mariadb-server"
 RELEASE = "dnf versionlock clear && sed -i /^exclude=/d /etc/dnf/dnf.conf"
 
 
@@ -25,9 +30,12 @@ def site(request, tmp_path_factory):
     site.lab.discard(*HOSTS)
     site.lab.start(image, HOSTS)
     site.source = request.param
-    site.variables = {"slurm_package_source": site.source, "slurm_configless": True}
+    site.variables = {"slurm_package_source": site.source, "slurm_configless": True, "slurm_version": "24.11"}
     site.write("group_vars/all.yml", json.dumps(site.variables))
     offer(site, redhat.VERSIONS[0])
+    offer(site, redhat.NEXT_RELEASE)
+    site.sh("n1", f"echo '{OWN_EXCLUDES}' >>{DNF_CONF}")
+    site.dnf_conf = site.sh("n1", f"cat {DNF_CONF}")
     return site
 
 
@@ -46,6 +54,7 @@ def accounted(site, job):
 
 def test_a_first_run_gives_a_cluster_that_accounts_for_a_job(site):
     site.converge().says("Slurm 24.11", "a test job ran on n1")
+    assert [versions(site, host) for host in HOSTS] == [{redhat.VERSIONS[0]}] * 2
     job = site.submit("n1", seconds=0)
     eventually(lambda: accounted(site, job) == "COMPLETED")
     assert not site.works("n1", "ls /etc/slurm/slurm.conf")
@@ -58,6 +67,22 @@ def test_a_second_run_under_a_job_changes_nothing(site):
     site.run_job("ctl")
     assert site.converge().changed == 0
     site.cancel_jobs("ctl")
+
+
+def test_a_plain_upgrade_leaves_the_newer_release_and_the_sites_own_excludes(site):
+    for host in HOSTS:
+        site.sh(host, "dnf -y --best upgrade")
+        assert versions(site, host) == {redhat.VERSIONS[0]}
+    assert not site.works("n1", "dnf -y install mariadb-server")
+    assert site.succeeds("upgrade").says("slurm_version keeps the cluster at 24.11, although 25.05").changed == 0
+
+
+def test_a_plain_upgrade_would_bring_a_patch_release(site):
+    offer(site, redhat.VERSIONS[1])
+    for host in HOSTS:
+        proposed = site.sh(host, "dnf --assumeno --best upgrade || true")
+        assert redhat.VERSIONS[1] in proposed
+        assert redhat.NEXT_RELEASE not in proposed
 
 
 @pytest.mark.parametrize(
@@ -100,3 +125,31 @@ def test_an_upgrade_keeps_the_queue_and_the_history(site):
     assert not site.works("n1", "ls /etc/slurm/slurm.conf")
     site.sh("ctl", f"scontrol release {held}")
     eventually(lambda: accounted(site, held) == "COMPLETED")
+
+
+def test_a_host_whose_upgrade_fails_stays_pinned_to_its_release(site):
+    before = site.sh("ctl", f"cat {DNF_CONF}")
+    with site.held("Stop slurmctld and slurmdbd", "upgrade", "-e", "slurm_version=25.05") as run:
+        site.sh("ctl", LOCK)
+        outcome = run.finish()
+    site.sh("ctl", RELEASE)
+    assert not outcome.says(f"not {redhat.NEXT_RELEASE}-1").ok
+    assert site.sh("ctl", f"cat {DNF_CONF}") == before
+
+
+def test_only_the_upgrade_moves_to_the_release_of_slurm_version(site):
+    site.write("group_vars/all.yml", json.dumps({**site.variables, "slurm_version": "25.05"}))
+    before = site.sh("ctl", f"cat {DNF_CONF}")
+    site.converge().says("[version-detected]")
+    site.succeeds("upgrade", "--check").says("Rehearsed: slurmctld started on the new packages")
+    assert site.sh("ctl", f"cat {DNF_CONF}") == before
+    site.succeeds("upgrade").says(f"to {redhat.NEXT_RELEASE}")
+    assert [versions(site, host) for host in HOSTS] == [{redhat.NEXT_RELEASE}] * 2
+    assert site.sh("ctl", f"cat {DNF_CONF}") != before
+    assert "pin Slurm" not in site.converge().text
+
+
+def test_a_retired_host_has_its_dnf_conf_back(site):
+    site.write("retired", "[slurm_retired]\nn1\n[slurm_compute]\nctl")
+    site.converge().says("n1: remove the pin")
+    assert site.sh("n1", f"cat {DNF_CONF}") == site.dnf_conf

@@ -44,8 +44,9 @@ def everything(site):
     return [(site.slurm_conf(host), site.key(host), site.started(host, "slurmd slurmctld munge")) for host in HOSTS]
 
 
-def test_a_converged_cluster_is_left_alone_and_can_then_be_changed_and_rolled_back(site, job):
+def test_a_converged_cluster_only_gets_its_pin_and_can_then_be_changed_and_rolled_back(site, job):
     before, key = everything(site), site.key("ctl")
+    site.converge().says("ctl,n[1-2]: pin Slurm's packages")
     outcome = site.converge()
     assert outcome.changed == 0, outcome.output
     assert everything(site) == before
