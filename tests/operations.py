@@ -145,7 +145,10 @@ CASES = [
     Case("restore", "lost servers", before=ACCOUNTS, then=_lost_servers),
     Case("restore", "only the database", change="slurm_restore_state: false", then=_named_backup),
     Case(
-        "maintain", "two batches", change="slurm_maintain_nodes: n[1-2]\nslurm_maintain_reboot: true", then=_site_tasks
+        "maintain", "two rounds", change="slurm_maintain_nodes: n[1-2]\nslurm_maintain_reboot: true", then=_site_tasks
+    ),
+    Case(
+        "maintain", "the controller's own node", f"{SMALL}ctl\n", change="slurm_maintain_nodes: ctl", then=_site_tasks
     ),
     Case("rotate", "munge and JWT"),
     Case("rotate", "munge alone", SMALL),

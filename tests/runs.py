@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol import (
     controller_steps,
     host_steps,
@@ -57,6 +58,7 @@ class Simulation:
     def __init__(self, inventory, observed, operation="converge", answers=None, hosts=None, check_mode=False):
         self.sent, self.lines, self.findings, self.tasks, self.planned = [], [], [], [], []
         self._observed, self._answers = dict(observed), answers or {}
+        self.repeats, self.in_rounds, self._due = [], [], {}
         run, chosen = run_on(inventory.folder), OPERATIONS[operation]
         schedule = Schedule(frozenset(hosts or observed))
 
@@ -71,6 +73,9 @@ class Simulation:
             self.lines += outcome.lines
             self.findings += outcome.findings
             self.tasks += outcome.tasks
+            if outcome.repeat:
+                self.repeats.append(outcome.repeat)
+                self.in_rounds += [each for task in outcome.tasks for each in schedule.tasks[task["number"]].values()]
             if not outcome.tasks:
                 break
             for task in (task for task in outcome.tasks if task["number"] >= 0):
@@ -86,6 +91,19 @@ class Simulation:
         (sent,) = [sent for sent in self.sent if (sent.stage, sent.host) == (stage, host)]
         return sent
 
+    def _usual_answer(self, sent):
+        """In maintenance, every node is free."""
+        for step in sent.every("hold_nodes"):
+            left_out = {*expand(step["done"]), *expand(step["maintenance"]["absent"])}
+            self._due[sent.host] = [name for name in expand(step["nodes"]) if name not in left_out]
+        for step in sent.every("resume_nodes"):
+            done = step["verification"]["nodes"].keys() - set(sent.earlier.get("busy_hosts", ()))
+            self._due[sent.host] = [name for name in self._due[sent.host] if name not in done]
+        for step in sent.every("await_free_nodes"):
+            due = self._due[sent.host]
+            return {"baseline": {"window": {"free": due[: step["maintenance"]["size"]], "remaining": len(due)}}}
+        return {}
+
     def _take(self, schedule, number):
         schedule.open(number)
         results = {}
@@ -96,7 +114,7 @@ class Simulation:
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))
                 earlier = progress and progress.earlier_stages(Secrets())
                 self.sent.append(Sent(stage.name, host, request, earlier, number))
-                results[host] = self._answers.get((stage.name, host), {})
+                results[host] = self._answers.get((stage.name, host)) or self._usual_answer(self.sent[-1])
                 if stage.call == Call.SURVEY:
                     self._observed[host] = {**self._observed[host], "was_asked": bool(request)}
         schedule.close(results)

@@ -28,7 +28,7 @@ class ActionModule(ControlAction):
             outcome = advance(run, OPERATIONS[arguments["operation"]], arguments["begins"], check_mode)
         findings = run.secrets.hidden_findings(outcome.findings)
         tasks = [{**task, "name": run.secrets.hide(task["name"])} for task in outcome.tasks]
-        result = {**report(findings), "operation": arguments["operation"], "tasks": tasks}
+        result = {**report(findings), "operation": arguments["operation"], "tasks": tasks, "round": outcome.repeat}
         text = "\n".join(outcome.lines)
         if result.get("failed") and not OPERATIONS[arguments["operation"]].is_read_only:
             result["msg"] += f"\n{REFUSED}"

@@ -136,7 +136,7 @@ argument_specs:
         type: int
         default: 0
         description:
-          How many seconds to wait for the jobs that block a change, or a batch of an upgrade or of maintenance.
+          How many seconds to wait for the jobs that block a change, a batch of an upgrade, or a node's maintenance.
       slurm_rehearse:
         type: bool
         default: true
@@ -242,7 +242,7 @@ argument_specs:
       slurm_maintain_nodes:
         type: raw
         default: []
-        description: The nodes or hosts that C(batchyard.cluster.maintain) works on, as a hostlist or a list.
+        description: The nodes, hosts or groups that C(batchyard.cluster.maintain) works on, as a hostlist or a list.
       slurm_maintain_tasks:
         type: str
         description: A file of Ansible tasks that C(maintain) runs on each drained node, as root.
@@ -253,7 +253,7 @@ argument_specs:
       slurm_maintain_batch:
         type: int
         default: 1
-        description: How many nodes C(maintain) drains at a time.
+        description: How many nodes C(maintain) may have out of service at a time.
       slurm_maintain_reason:
         type: str
         default: maintenance
@@ -364,11 +364,11 @@ argument_specs:
               tasks_from: restore
     options: *options
   maintain:
-    short_description: Maintain nodes in drained batches
+    short_description: Maintain nodes, a few at a time
     description:
       - It drains the nodes in C(slurm_maintain_nodes), runs your tasks there, and resumes each once a test job has run.
     examples: |
-      - name: Maintain nodes in drained batches
+      - name: Maintain nodes, a few at a time
         hosts: slurm_controller:slurm_database:slurm_compute:slurm_login
         gather_facts: false
         tasks:

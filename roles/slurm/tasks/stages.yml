@@ -16,4 +16,5 @@
 
 - name: Go on, or roll back
   ansible.builtin.include_tasks: stages.yml
-  when: _slurm_run.tasks | length > 0
+  # maintain.yml takes the rounds, which are too many to nest.
+  when: _slurm_run.tasks | length > 0 and not _slurm_run.round

@@ -77,6 +77,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
     fields = {
         "abandoned_run": "",
         "breaks_lock": False,
+        "abandoned_holds": [],
         "scope": scope or {},
         "pending": {"change": "c"},
         "files": {"slurm.conf": ""},

@@ -73,15 +73,6 @@ def test_maintain_refuses_a_mistake_before_it_drains(inventory, running, variabl
     assert not run.sent
 
 
-def test_maintain_takes_free_nodes_first_and_then_those_whose_jobs_end_soonest(inventory, running):
-    inventory.write("group_vars/slurm_controller.yml", "slurm_maintain_nodes: 'c[1-3],g1'")
-    jobs = [surveys.job(nodes="c1", end=0), surveys.job(nodes="c2", end=90), surveys.job(nodes="g1", end=50)]
-    running["ctl"]["controller"]["live"]["jobs"] = jobs
-    run = Simulation(inventory, running, "maintain")
-    drains = (step for sent in run.sent for step in sent.every("drain_batch"))
-    assert [step["maintenance"]["batch"] for step in drains] == ["c3", "g1", "c2", "c1"]
-
-
 @pytest.mark.parametrize(
     ("record", "code", "words"),
     [

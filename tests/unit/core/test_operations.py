@@ -33,7 +33,8 @@ def shown(value, folder):
 
 def fields(record, folder):
     if "holder" in record:
-        record = {**record, "holder": {"is_long": record["holder"].get("is_long", False)}}
+        nodes = {name: value for name, value in record["holder"].items() if name == "only_nodes"}
+        record = {**record, "holder": {"is_long": record["holder"].get("is_long", False), **nodes}}
     return " ".join(f"{name}={shown(record[name], folder)}" for name in sorted(record) if name not in ("do", "steps"))
 
 

@@ -27,7 +27,7 @@ KINDS = {
     "n": "compute nodes",
     "root": "images",
 }
-LATER_BATCH = re.compile(r"[Bb]atch [2-9]")
+LATER_BATCH = re.compile(r"([Bb]atch|Round) [2-9]")
 
 
 class Story:
@@ -62,7 +62,7 @@ class Story:
 
 
 def name_of(stage):
-    return re.sub(r"^Batch 1 of \d, \w+:", "For each batch:", stage.name).replace("batch 1", "each batch")
+    return re.sub(r"^Round 1, \w+:", "In each round:", stage.name).replace("batch 1", "each batch")
 
 
 def join(known, steps):
@@ -82,11 +82,11 @@ def header(operation, folder, all_stages):
     before_packages, stages, rollbacks, letters = Story(), Story(), defaultdict(Story), {}
     for number, case in enumerate(CASES):
         if case.operation == operation and case.is_in_header and not case.check_mode:
-            for planned in runner(case, folder / str(number))().planned:
+            run = runner(case, folder / str(number))()
+            for planned in run.planned:
                 for procedure in planned.procedures:
-                    (before_packages if planned.plans_again else stages).add(
-                        all_stages[id(procedure.stages)], rollbacks
-                    )
+                    own = [*all_stages[id(procedure.stages)], *(run.in_rounds if procedure.rounds else ())]
+                    (before_packages if planned.plans_again else stages).add(own, rollbacks)
     source = Path(inspect.getfile(OPERATIONS[operation].plan)).resolve().relative_to(ROOT)
     sources = ", ".join([str(source), *OTHER_SOURCES.get(operation, ())])
     lines = ["`make generate` writes this list of the stages. They are built in", f"{sources}.", ""]

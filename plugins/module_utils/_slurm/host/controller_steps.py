@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator
+from typing import cast
 
 from ..._host.commands import ChangeRefused, HostError, explained
 from ..protocol.changes import EarlierStages, HistoryNote, StageResult
-from ..protocol.controller_steps import ControllerRequest, ControllerStep
+from ..protocol.controller_steps import ControllerRequest, ControllerStep, MaintenanceStep
 from .controller import change, safeguards
 from .controller.context import Controller, StepTable
 from .runner import function_for, take_steps
 from .store import history, journal
 
 _UNFINISHED = "It has not finished: it is still running, or was interrupted."
+_OPENING = ("lock", "hold_nodes")
 
 
 def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: int = -1, waited: int = 0) -> StageResult:
@@ -24,14 +26,14 @@ def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: in
     def take(step: ControllerStep) -> None:
         nonlocal had_lock
         function_for(step["do"], tables())(controller, step)
-        had_lock = had_lock or step["do"] == "lock"
+        had_lock = had_lock or step["do"] in _OPENING
 
     result = controller.result
     if failures := take_steps(request["steps"], max(0, first_step), take, lambda step: step["do"] == "unlock", result):
         result.update({"error": explained(failures[0]), "is_refusal": isinstance(failures[0], ChangeRefused)})
     if had_lock and (note := earlier.get("history")):
         # A full disk must not fail a change, nor its rollback.
-        with contextlib.suppress(HostError, OSError):
+        with contextlib.suppress(HostError, OSError), journal.exclusive():
             _enter(request, note, result)
     return result
 
@@ -57,16 +59,19 @@ def tables() -> Iterator[StepTable]:
 
 def _holds_lock(request: ControllerRequest) -> bool:
     with contextlib.suppress(HostError, OSError):
-        return journal.holds(request["holder"]["run"])
+        return journal.holds_nodes(request["holder"]["run"]) or journal.holds(request["holder"]["run"])
     return False
 
 
 def _enter(request: ControllerRequest, note: HistoryNote, result: StageResult) -> None:
     holder, is_over = request["holder"], not _holds_lock(request)
-    if is_over or any(step["do"] == "lock" for step in request["steps"]):
+    if is_over or any(step["do"] in _OPENING for step in request["steps"]):
+        # Maintenance leaves the serial as it is, and one playbook may maintain twice.
+        steps = (cast(MaintenanceStep, step) for step in request["steps"] if "maintenance" in step)
+        task = next((f"-{step['maintenance']['task']}" for step in steps), "")
         history.write(
             {
-                "id": f"{holder['run']}-{request['serial']}",
+                "id": f"{holder['run']}-{request['serial']}{task}",
                 "time": int(time.time()),
                 "user": holder["user"],
                 "machine": holder["machine"],

@@ -162,6 +162,7 @@ def _controller(target: SurveyTarget, request: SurveyRequest, is_running: bool) 
         "state": {**record, "files": {name: without_passwords(text) for name, text in verified.items()}},
         "lock": None,
         "lock_fault": "",
+        "maintenance": journal.read_maintenance(),
         "files": {name: without_passwords(text) for name, text in files.items()},
         "saved_name": saved_name,
         "saved_jobs": saved_jobs,

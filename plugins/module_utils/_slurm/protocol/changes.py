@@ -165,17 +165,19 @@ class Census(TypedDict):
 
 
 class MaintenanceRequest(TypedDict):
-    """Nodes are given as hostlists."""
-
     # As in the record.
     task: str
     reason: str
-    nodes: str
-    # Those that an unfinished run had done when this one was planned.
-    done: str
-    batch: str
-    # Whether no step of this run has written the record yet.
-    is_first: bool
+    # How many nodes may be out of service for it at a time.
+    size: int
+    # A hostlist of those of its nodes whose hosts were not reached.
+    absent: str
+
+
+class Window(TypedDict):
+    # The nodes that are drained and run no job, and how many have yet to be maintained, with those.
+    free: list[str]
+    remaining: int
 
 
 class RestoredQueue(TypedDict):
@@ -209,6 +211,8 @@ class Baseline(TypedDict, total=False):
     slurmd_starts: dict[str, int]
     # In a restore, the database's host notes whether it has had this very database since before the backup.
     has_database_survived: bool
+    # In maintenance, what the next round starts from.
+    window: Window
 
 
 class HistoryNote(TypedDict):

@@ -39,6 +39,8 @@ class TakeLock(TypedDict):
     # The run whose lock may be taken over.
     abandoned_run: str
     breaks_lock: bool
+    # The runs of maintain whose nodes may be taken over.
+    abandoned_holds: list[str]
 
 
 class ParseFiles(TypedDict):
@@ -164,14 +166,25 @@ class Drain(TypedDict):
     verification: VerificationRequest
 
 
+class HoldNodes(TypedDict):
+    do: Literal["hold_nodes"]
+    maintenance: MaintenanceRequest
+    # Hostlists of all the nodes, and of those that an unfinished run has maintained.
+    nodes: str
+    done: str
+    # The runs whose lock or nodes may be taken over.
+    abandoned: list[str]
+
+
 class MaintenanceStep(TypedDict):
-    do: Literal["drain_batch", "finish_maintenance"]
+    do: Literal["await_free_nodes", "finish_maintenance", "release_nodes"]
     maintenance: MaintenanceRequest
 
 
-class BatchStep(TypedDict):
-    do: Literal["await_batch", "resume_batch"]
+class RoundStep(TypedDict):
+    do: Literal["recheck_jobs", "resume_nodes"]
     maintenance: MaintenanceRequest
+    # It has only the nodes of the round.
     verification: VerificationRequest
 
 
@@ -233,8 +246,9 @@ ControllerStep = Union[
     Finish,
     GuardRollback,
     Drain,
+    HoldNodes,
     MaintenanceStep,
-    BatchStep,
+    RoundStep,
     SaveState,
     LoadState,
     RecallAccounts,

@@ -55,7 +55,7 @@ class PendingChange(TypedDict, total=False):
     checks_health: bool
 
 
-class MaintenanceRecord(TypedDict):
+class MaintenanceProgress(TypedDict):
     # A digest of the nodes, the site's tasks and whether to reboot.
     task: str
     # The nodes that have been maintained, as a hostlist, and when the run last made progress.
@@ -97,16 +97,18 @@ class ClusterRecord(TypedDict, total=False):
     undrained: UndrainedNodes
     # The hosts that missed part of a change.
     behind: list[str]
-    # A run of maintain that has not finished.
-    maintenance: MaintenanceRecord
+    # An earlier release's unfinished run of maintain. The next one moves it to maintenance.json.
+    maintenance: MaintenanceProgress
 
 
-class _LongLock(TypedDict, total=False):
+class _OptionalHolder(TypedDict, total=False):
     # Whether the run has stages in which it may not renew the lock for hours.
     is_long: bool
+    # A hostlist of the only nodes that the run may disturb, which may be empty. Without it, it may disturb any host.
+    only_nodes: str
 
 
-class LockHolder(_LongLock):
+class LockHolder(_OptionalHolder):
     run: str
     user: str
     machine: str
@@ -119,6 +121,25 @@ class Lock(LockHolder):
 
     since: int
     time: int
+
+
+class _HeldMaintenance(TypedDict, total=False):
+    # The run that works on it, or was killed. No other run may disturb the nodes that it has yet to finish.
+    hold: Lock
+
+
+class Maintenance(MaintenanceProgress, _HeldMaintenance):
+    # All its nodes, as a hostlist.
+    nodes: str
+    # By node, since when the run has waited for its jobs, and for which jobs it has given up.
+    waiting: dict[str, int]
+    skipped: dict[str, str]
+
+
+class MaintenanceRecord(TypedDict):
+    """maintenance.json, on the controller: the runs of maintain that have not finished."""
+
+    unfinished: list[Maintenance]
 
 
 class DatabaseRecord(TypedDict):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Literal, Optional, TypedDict
 
 from ..._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds, Withheld
-from .records import ClusterRecord, DeclaredReservation, HistoryEntry, HostRecord, Lock
+from .records import ClusterRecord, DeclaredReservation, HistoryEntry, HostRecord, Lock, Maintenance
 
 # The name of the secret that is a munge credential. Every other is a key.
 CREDENTIAL = "credential"
@@ -325,6 +325,7 @@ class ControllerSurvey(TypedDict):
     lock: MaybeLock
     # Why lock.json cannot be read, or an empty string.
     lock_fault: str
+    maintenance: list[Maintenance]
     files: dict[str, str]
     # The cluster's name in StateSaveLocation, and whether jobs are saved there.
     saved_name: str

@@ -12,6 +12,7 @@ from ..plan.consent import Consent
 from ..plan.summary import FileDiff
 from .closing import failure_lines, indented, rehearsal_lines, summary_lines
 from .progress import Progress
+from .repeats import Repeat, repeat
 from .schedule import Schedule, Task
 from .stages import Call, Planned, Procedure, Stage
 
@@ -30,6 +31,8 @@ class Round:
     has_work: bool = False
     # Whether the run has ended in failure, for causes that `lines` give.
     has_failed: bool = False
+    # Set where the tasks are a procedure's next round, which the role's rounds.yml takes.
+    repeat: Repeat | None = None
 
 
 def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
@@ -38,7 +41,12 @@ def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool
         return _planned(schedule, plan(), check_mode)
     if check_mode:
         return _end_of_check(schedule)
-    return _rollback(schedule) or _end(schedule, check_mode, repeats_warnings=True)
+    return _rollback(schedule) or _repeated(schedule) or _end(schedule, check_mode, repeats_warnings=True)
+
+
+def _repeated(schedule: Schedule) -> Round | None:
+    tasks, where = repeat(schedule)
+    return Round(tasks, repeat=where) if tasks else None
 
 
 def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:

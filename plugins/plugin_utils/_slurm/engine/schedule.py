@@ -50,6 +50,10 @@ class Schedule:
     # The task whose results are still to be recorded, and its hosts by cluster.
     open_task: int = -1
     open_hosts: dict[str, list[str]] = field(default_factory=dict)
+    # How many lists of tasks the procedures' `rounds` have given.
+    rounds_taken: int = 0
+    # The hosts that failed before the role began, and so run none of its tasks.
+    failed_earlier: frozenset[str] = frozenset()
 
     def play(self, surveys: Mapping[str, HostSurvey], absent: Mapping[str, Absence], has_limit: bool) -> Play:
         """What the next plan is made from. A host that failed while packages were installed has no part in it."""

@@ -5,12 +5,13 @@ A stage has a request for each of its hosts. Most requests are a list of steps, 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple, Union, cast
+from typing import NamedTuple, Protocol, Union, cast
 
 from ....module_utils._findings import Finding
+from ....module_utils._slurm.protocol.changes import Baseline
 from ....module_utils._slurm.protocol.controller_steps import ControllerRequest
 from ....module_utils._slurm.protocol.host_steps import (
     CopyRequest,
@@ -91,6 +92,16 @@ class Stage:
     is_vital: bool = False
 
 
+class Rounds(Protocol):
+    """Stages that depend on what the earlier ones have found. It is pickled with the run's schedule."""
+
+    # Every host that may take part in a round.
+    hosts: set[str]
+
+    def next_stages(self, baseline: Baseline, busy: Collection[str]) -> list[Stage]:
+        """`busy` has the hosts that left the last round early. Without stages, the procedure has ended."""
+
+
 @dataclass
 class Procedure:
     """One cluster's part of a run."""
@@ -128,6 +139,8 @@ class Procedure:
     commit: str = ""
     # Whether it may spend hours on other hosts than the controller, without renewing the lock.
     holds_lock_long: bool = False
+    # What follows the stages.
+    rounds: Rounds | None = None
 
     def __post_init__(self) -> None:
         self.stages = [stage for stage in self.stages if stage.requests]

@@ -304,7 +304,7 @@ PLAN = {
     ),
     "cluster-locked": Code(
         "error; warning in a run that changes nothing, as with `--check`",
-        "Another run is changing the cluster, or its lock is damaged",
+        "Another run is changing the cluster or maintaining the same nodes, or the lock is damaged",
         "Wait, or after a killed run set `slurm_break_lock`",
         InDoctor.ALWAYS,
     ),
@@ -561,7 +561,7 @@ DOCTOR = {
     "node-drained": Code(
         "error if Slurm did it; else warning",
         "A node is out of service",
-        "Remove the cause, and resume it with `scontrol`",
+        "Remove the cause, and resume it with `scontrol`. If `maintain` has drained it, run that again",
     ),
     "node-unregistered": Code("error", "A node has not registered with slurmctld", "Run `site`"),
     "package-missing": Code("error", "A package is not installed", "Run `site`"),

@@ -18,6 +18,7 @@ from ..plan.accounts_plan import AccountsPlan
 from ..plan.consent import account_removals, consent
 from ..plan.findings import account_change_findings, silence_findings
 from ..plan.job_risks import job_loss_findings
+from ..plan.locks import NO_NODES
 from ..plan.planner import Planner
 from ..plan.summary import account_lines, plan_lines
 from ..stages.accounts import accounts_stages, accounts_to_declare
@@ -30,7 +31,8 @@ def accounts(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         return Planned(unread)
     findings = [found for observed in planner.observed for found in _obstacles(observed)]
     plans = [] if findings else [AccountsPlan(observed, observed.facts) for observed in planner.observed]
-    findings += [*planner.findings(check_mode), *(found for plan in plans for found in _inventory_findings(plan))]
+    findings += planner.findings(check_mode, {cluster.name: NO_NODES for cluster in planner.clusters})
+    findings += [found for plan in plans for found in _inventory_findings(plan)]
     if has_errors(findings):
         return Planned(findings=findings)
     if requests := {plan.observed.state_host: request for plan in plans if (request := _question(plan, check_mode))}:

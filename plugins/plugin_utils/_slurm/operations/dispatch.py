@@ -62,6 +62,7 @@ def advance(run: Run, operation: Operation, begins: bool, check_mode: bool) -> R
     failed = set(map(str, run.task_vars["ansible_play_hosts_all"])) - active
     if begins:
         schedule = Schedule(frozenset(exchange.start_afresh(active) | failed), operation.is_for_images)
+        schedule.failed_earlier = frozenset(failed)
     else:
         schedule, run.secrets = exchange.load_schedule(), kept_secrets()
 

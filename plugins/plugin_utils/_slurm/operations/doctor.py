@@ -26,6 +26,7 @@ from ..inventory.codes import CODES, InDoctor
 from ..observed.play import Play
 from ..plan.by_hand import hand_edit, live_differences, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.locks import drained_by_maintain
 from ..plan.planner import Planner
 from ..plan.work import has_content
 from ..stages.survey_requests import endpoints, for_all
@@ -194,7 +195,7 @@ def _of_daemons(plan: ClusterPlan, host: str, targets: dict[str, tuple[str, str]
 
 
 def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
-    live = plan.observed.live_nodes
+    live, maintained = plan.observed.live_nodes, drained_by_maintain(plan.observed)
     for name, node in live.items():
         if (
             node["up"]
@@ -203,12 +204,14 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
             or not plan.model.nodes[name].host
         ):
             continue
+        if name in maintained:
+            yield name, Symptom(WARNING, "node-drained", f"it {maintained[name]}")
         if not node["registered"] and plan.model.nodes[name].is_expected and not is_asleep(node):
             text = f"the node has not registered ({node['state']}). site.yml will restart its slurmd."
             yield name, Symptom(ERROR, "node-unregistered", text)
         elif missed_a_change(node):
             yield name, _repairable(WARNING, "node-drained", "it failed during a change, and was drained.")
-        elif node["reason"]:
+        elif node["reason"] and name not in maintained:
             severity = (
                 ERROR if is_slurms_own(node, plan.model.slurm_user) and plan.model.slurm_user != "root" else WARNING
             )

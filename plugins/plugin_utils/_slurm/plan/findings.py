@@ -20,6 +20,7 @@ from .cluster_plan import ClusterPlan
 from .job_hazards import hazard_findings
 from .job_risks import combined_scope, enforcement_findings, job_loss_findings
 from .job_tests import health_check_findings
+from .locks import maintenance_findings
 from .names import name_findings
 from .preflight import device_findings, preflight_findings
 from .recovery import database_findings, expects_database, move_findings, unfinished_findings
@@ -45,6 +46,7 @@ def plan_findings(plan: ClusterPlan) -> list[Finding]:
         *(database_findings(model, observed, plan.desired, plan.database_to_check) if plan.database_to_check else ()),
         *move_findings(model, observed),
         *unfinished_findings(observed),
+        *maintenance_findings(observed),
         *retirement_findings(model, observed, plan.departures),
         *limit_findings(plan),
         *health_check_findings(plan),

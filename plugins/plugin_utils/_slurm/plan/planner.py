@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import getpass
-import os
-import socket
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from pathlib import Path
 
-from ....module_utils._findings import ERROR, WARNING, Finding, error, has_errors, warning
-from ....module_utils._slurm.protocol.records import Lock, LockHolder
+from ....module_utils._findings import ERROR, WARNING, Finding, error, has_errors
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
-from ..._ansible.workspace import playbook_pid, run_id
 from ..._inventory.inventory import Inventory
 from ..desired.cluster import DesiredCluster, build_cluster
 from ..inventory.cluster import read_clusters
@@ -22,13 +15,9 @@ from ..observed.cluster import ObservedCluster
 from ..observed.play import UNREACHABLE, Absence, Play
 from .cluster_plan import ClusterPlan, Restarts
 from .findings import plan_findings
+from .locks import lock_findings
 
 _HOST_FAULTS = {name for name, code in CODES.items() if code.is_host_fault}
-# A run renews its lock at each step on the controller. Only one on this machine can be seen to have died sooner.
-_EXPIRY_SECONDS = 3600
-_LONG_EXPIRY_SECONDS = 12 * 3600
-# A run that is seen to be alive may be waiting for a database. After this long its pid is another program's.
-_REUSED_PID_SECONDS = 2 * 24 * 3600
 
 
 class Planner:
@@ -70,19 +59,22 @@ class Planner:
     def plans(self) -> list[ClusterPlan]:
         """One plan per cluster, or an empty list if the inventory has errors."""
         self._desired = [build_cluster(observed.cluster, observed.facts) for observed in self.observed]
-        if has_errors(self._findings_before_planning()):
+        if has_errors(self.findings_before_planning()):
             return []
         planned = list(map(self._plan, self._desired, self.observed))
         self._plan_findings = [finding for __, findings in planned for finding in findings]
         return [plan for plan, __ in planned]
 
-    def findings(self, check_mode: bool, of_change: bool = True) -> list[Finding]:
-        """Everything found so far. Those `of_change` are there once `plans` has been read."""
-        locks = [finding for observed in self.observed for finding in lock_findings(observed, check_mode)]
-        found = [*self._findings_before_planning(), *(self._plan_findings if of_change else ()), *locks]
+    def findings(self, check_mode: bool, only_nodes: Mapping[str, str | None] | None = None) -> list[Finding]:
+        """Everything found so far. Those of the change are there once `plans` has been read.
+
+        `only_nodes` has, by cluster, what lock_findings() takes.
+        """
+        locks = (lock_findings(each, check_mode, (only_nodes or {}).get(each.cluster.name)) for each in self.observed)
+        found = [*self.findings_before_planning(), *self._plan_findings, *(each for own in locks for each in own)]
         return list(dict.fromkeys(found))
 
-    def _findings_before_planning(self) -> list[Finding]:
+    def findings_before_planning(self) -> list[Finding]:
         return [
             *self.inventory.findings,
             *self._missing_controllers(),
@@ -129,50 +121,3 @@ def _misdirected(observed: ObservedCluster) -> list[Finding]:
         "--connection=local. Use ansible-playbook on a machine that can log in to the controller."
     )
     return [error("controller-unreachable", message, observed.cluster.inventory.place)]
-
-
-def this_run() -> LockHolder:
-    return {
-        "run": run_id(),
-        "user": getpass.getuser(),
-        "machine": socket.gethostname(),
-        "pid_space": _pid_space(),
-        "pid": playbook_pid(),
-    }
-
-
-def lock_findings(observed: ObservedCluster, check_mode: bool) -> list[Finding]:
-    lock, fault = observed.controller["lock"], observed.controller["lock_fault"]
-    if observed.cluster.options["slurm_break_lock"]:
-        return []
-    if fault:
-        message = f"On {observed.state_host}, {fault} If no other run is under way, add -e slurm_break_lock=true."
-    elif lock and lock["run"] != run_id() and not _is_abandoned(lock, observed):
-        message = (
-            f"Another run, by {lock['user']} on {lock['machine']}, is changing the cluster {observed.name}. "
-            "Wait for it to end. If it was killed, run again with -e slurm_break_lock=true."
-        )
-    else:
-        return []
-    return [(warning if check_mode else error)("cluster-locked", message, observed.cluster.inventory.place)]
-
-
-def _is_abandoned(lock: Lock, observed: ObservedCluster) -> bool:
-    age = time.time() + observed.surveys[observed.state_host]["clock"][0] - lock["time"]
-    if lock["pid_space"] and lock["pid_space"] == _pid_space():
-        return not _is_running(lock["pid"]) or age > _REUSED_PID_SECONDS
-    return age > (_LONG_EXPIRY_SECONDS if lock.get("is_long") else _EXPIRY_SECONDS)
-
-
-def _pid_space() -> str:
-    """Equal on two runs only if a pid means the same to both. Empty without Linux's /proc."""
-    boot = Path("/proc/sys/kernel/random/boot_id")
-    return f"{boot.read_text().strip()} {os.readlink('/proc/self/ns/pid')}" if boot.exists() else ""
-
-
-def _is_running(pid: int) -> bool:
-    """A killed process that nobody has reaped has an empty command line."""
-    try:
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-    except OSError:
-        return False

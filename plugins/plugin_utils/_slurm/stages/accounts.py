@@ -6,6 +6,7 @@ from ....module_utils._slurm.protocol.controller_steps import ControllerStep
 from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ..engine.stages import Rollback, Stage
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.locks import NO_NODES
 from .controller import ControllerStages
 from .safeguards import count_work, scope_of, try_submissions
 
@@ -14,7 +15,7 @@ PARTLY_RESERVED = "The change is in place, apart from what has failed above."
 
 def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     """For a cluster in which nothing else changes."""
-    accounts, controller = accounts_to_declare(plan), ControllerStages(plan.observed)
+    accounts, controller = accounts_to_declare(plan), ControllerStages(plan.observed, NO_NODES)
     steps = [controller.lock]
     if vaulted := plan.model.secrets.names():
         steps.append({"do": "remember_vaulted", "vaulted": vaulted})

@@ -14,23 +14,24 @@ from ..observed.cluster import ObservedCluster
 from ..observed.play import Phase
 from ..plan.by_hand import closed_by_hand, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.planner import this_run
+from ..plan.locks import abandoned_runs, this_run
 
 ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
 # The other steps wait as long as the site's own time-outs say.
-_QUICK = {"lock", "guard_rollback", "keep_partitions", "unlock"}
+_QUICK = {"lock", "guard_rollback", "keep_partitions", "unlock", "hold_nodes"}
 
 
 class ControllerStages:
     """Builds the stages for the controller that keeps the cluster's record. Its steps go by the verified files."""
 
-    def __init__(self, observed: ObservedCluster) -> None:
+    def __init__(self, observed: ObservedCluster, only_nodes: str | None = None) -> None:
+        """With `only_nodes`, the lock leaves the other nodes to maintain."""
         survey, options = observed.surveys[observed.state_host], observed.cluster.options
         lock = observed.controller["lock"]
         self._observed = observed
         self.common: ControllerRequest = {
             "steps": [],
-            "holder": this_run(),
+            "holder": this_run() if only_nodes is None else {**this_run(), "only_nodes": only_nodes},
             "serial": observed.record.get("serial", 0),
             "config_dir": survey["config_dir"],
             "bin_dir": survey["bin_dir"],
@@ -47,6 +48,7 @@ class ControllerStages:
             "do": "lock",
             "abandoned_run": lock["run"] if lock else "",
             "breaks_lock": options["slurm_break_lock"],
+            "abandoned_holds": abandoned_runs(observed, only_nodes),
         }
 
     def going_by(self, files: Meaning | None, required_states: dict[str, str]) -> ControllerStages:
@@ -101,8 +103,8 @@ def _announcement(step: ControllerStep, seconds: int) -> str:
         )
     if step["do"] == "drain":
         return f"waiting up to {seconds} seconds for the jobs on {step['scope']['reshaped'] or 'these hosts'}"
-    if step["do"] == "await_batch" and seconds:
-        return f"waiting up to {seconds} seconds for the jobs on {step['maintenance']['batch']}"
+    if step["do"] == "await_free_nodes" and seconds:
+        return f"waiting up to {seconds} seconds for the jobs on each drained node"
     if step["do"] == "verify" or step["do"] == "verify_rollback":
         return f"waiting up to {step['verification']['seconds']} seconds for the nodes to register"
     return ""

@@ -4,7 +4,7 @@
     number: "{{ _slurm_task.number }}"
   register: _slurm_site_tasks
 
-- name: Run the site's tasks on the hosts of this batch
+- name: Run the site's tasks on the hosts of this round
   when: _slurm_site_tasks.file is defined
   become: true
   block:

@@ -33,8 +33,8 @@ _TEST_JOB_SECONDS = 5
 
 
 def lock(controller: Controller, step: TakeLock) -> None:
-    request = controller.request
-    journal.acquire(request["holder"], request["serial"], step["abandoned_run"], step["breaks_lock"])
+    holder, serial = controller.request["holder"], controller.request["serial"]
+    journal.acquire(holder, serial, step["abandoned_run"], step["breaks_lock"], step["abandoned_holds"])
 
 
 def parse_files(controller: Controller, step: ParseFiles) -> None:

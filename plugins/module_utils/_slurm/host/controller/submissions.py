@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ...._host.commands import HostError
-from ...live.test_job import NOBODY
+from ...live.test_job import FOR_TEST, NOBODY
 from ...protocol.changes import Submitter
 from ...protocol.surveys import Job, TestJob
 from ..client import Client
@@ -53,7 +53,8 @@ def choose_users(
     """
     settings = client.settings(("SlurmUser", "AccountingStorageType"))
     privileged = {"root", settings["SlurmUser"].partition("(")[0]}
-    owners = ((queued["user"], queued["account"]) for queued in reversed(queue))
+    # maintain may be running a test job, whose association goes with it.
+    owners = ((queued["user"], queued["account"]) for queued in reversed(queue) if queued["account"] != FOR_TEST)
     others = ((name, "") for name in _ordinary_accounts(client, "slurmdbd" in settings["AccountingStorageType"]))
     is_named = job["user"] and job["user"].lower() not in shut_out
     chosen = {job["user"]: Submitter(name=job["user"], options=[])} if is_named else {}

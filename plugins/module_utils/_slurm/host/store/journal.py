@@ -1,4 +1,8 @@
-"""The controller's lock, and its records of the change under way and of the declared accounts and reservations."""
+"""The controller's lock, and its records of the change and the maintenance under way, and of what is declared.
+
+One run at a time has the lock, and may edit the cluster's record. A run of maintain lasts days, so it has a hold on
+its nodes instead. The lock and a hold, or two holds, exclude each other only where they overlap.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +11,20 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...._host import storage
 from ...._host.commands import HostError, is_caller_gone
 from ...._host.shapes import mismatch
+from ...live.maintenance import held_message, is_replaced, overlaps
 from ...protocol.records import (
     AccountsRecord,
     ClusterRecord,
     DeclaredReservation,
     Lock,
     LockHolder,
+    Maintenance,
+    MaintenanceRecord,
     QuestionRecord,
     ReservationsRecord,
 )
@@ -32,17 +39,28 @@ def read_lock() -> Lock | None:
     return storage.load("lock", Lock)
 
 
-def acquire(holder: LockHolder, serial: int, abandoned_run: str, breaks_lock: bool) -> None:
+def acquire(
+    holder: LockHolder, serial: int, abandoned_run: str, breaks_lock: bool, abandoned_holds: Collection[str] = ()
+) -> None:
     """Takes the lock, unless another run holds it or has changed the cluster since the survey."""
-    with _exclusive():
+    with exclusive():
         lock = storage.load_if_intact("lock", Lock) if breaks_lock else read_lock()
         if lock and lock["run"] not in (abandoned_run, holder["run"]):
-            raise HostError(
-                f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait for it to end."
-            )
+            raise _locked_by(lock)
         if read_record().get("serial", 0) != serial:
             raise HostError("Another run has changed this cluster since this run made its plan. Run again.")
-        storage.save("lock", {**holder, "since": int(time.time()), "time": int(time.time())})
+        _save_maintenance(_maintenance_beside(holder, abandoned_holds))
+        storage.save("lock", _taken_now(holder))
+
+
+def _taken_now(holder: LockHolder) -> Lock:
+    return {**holder, "since": int(time.time()), "time": int(time.time())}
+
+
+def _locked_by(lock: Lock) -> HostError:
+    return HostError(
+        f"Another run, by {lock['user']} on {lock['machine']}, is changing this cluster. Wait for it to end."
+    )
 
 
 def holds(run: str) -> bool:
@@ -53,7 +71,7 @@ def holds(run: str) -> bool:
 @contextlib.contextmanager
 def editing(run: str) -> Iterator[ClusterRecord]:
     """Gives the cluster's record to the lock's holder, and saves what it has changed."""
-    with _exclusive():
+    with exclusive():
         _renew(run)
         record = read_record()
         yield record
@@ -63,7 +81,7 @@ def editing(run: str) -> Iterator[ClusterRecord]:
 
 def renew(run: str) -> Lock:
     """Shows that the run is alive. Fails if it no longer holds the lock."""
-    with _exclusive():
+    with exclusive():
         return _renew(run)
 
 
@@ -84,10 +102,14 @@ def unlock(run: str) -> None:
         storage.forget("lock")
 
 
-def _renew(run: str) -> Lock:
-    # A call that outlives its run must not finish a change behind the back of a rollback, or of the next run.
+def _require_caller() -> None:
+    """A call that outlives its run must not finish a change behind the back of a rollback, or of the next run."""
     if is_caller_gone():
         raise HostError("Ansible's connection was lost, so this step was stopped.")
+
+
+def _renew(run: str) -> Lock:
+    _require_caller()
     lock = read_lock()
     if lock is None or lock["run"] != run:
         raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
@@ -98,7 +120,8 @@ def _renew(run: str) -> Lock:
 
 
 @contextlib.contextmanager
-def _exclusive() -> Iterator[None]:
+def exclusive() -> Iterator[None]:
+    """For reading a record and writing it back, while other runs may do the same."""
     storage.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle = os.open(storage.HOME, os.O_RDONLY)
     try:
@@ -106,6 +129,79 @@ def _exclusive() -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def read_maintenance() -> list[Maintenance]:
+    record = storage.load_if_intact("maintenance", MaintenanceRecord)
+    return record["unfinished"] if record else []
+
+
+def hold_nodes(holder: LockHolder, new: Maintenance, abandoned: Collection[str]) -> None:
+    """Begins the maintenance, unless another run may disturb its nodes. It replaces any earlier one of those nodes."""
+    with exclusive():
+        lock, record = storage.load_if_intact("lock", Lock), read_record()
+        if lock and lock["run"] not in (holder["run"], *abandoned) and overlaps(holder.get("only_nodes"), lock):
+            raise _locked_by(lock)
+        if record.get("pending") or record.get("rotating"):
+            raise HostError("Another run has begun to change this cluster since this run made its plan. Run again.")
+        others = _maintenance_beside(holder, abandoned)
+        kept = [each for each in others if "hold" in each or not is_replaced(each, new)]
+        _save_maintenance([*kept, {**new, "hold": _taken_now(holder)}])
+        if record.pop("maintenance", None):
+            storage.save("cluster", record)
+        # A damaged lock goes too. The plan has got past that only with slurm_break_lock.
+        if lock is None or lock["run"] in abandoned:
+            storage.forget("lock")
+
+
+def holds_nodes(run: str) -> bool:
+    return _held_by(run, read_maintenance()) is not None
+
+
+@contextlib.contextmanager
+def editing_maintenance(run: str) -> Iterator[Maintenance]:
+    """Gives a run of maintain its record, shows that it is alive, and saves what it has changed."""
+    with exclusive():
+        _require_caller()
+        unfinished = read_maintenance()
+        if (own := _held_by(run, unfinished)) is None:
+            raise HostError("Another run has taken over this run's nodes. Wait for it to end, then run again.")
+        own["time"] = own["hold"]["time"] = int(time.time())
+        if "only_nodes" not in own["hold"]:
+            _renew(run)
+        yield own
+        _save_maintenance(unfinished)
+
+
+def release_nodes(run: str, is_finished: bool) -> None:
+    """What an unfinished maintenance has done stays on record, for the run that continues it."""
+    with exclusive():
+        unfinished = read_maintenance()
+        if own := _held_by(run, unfinished):
+            del own["hold"]
+            _save_maintenance([each for each in unfinished if not (is_finished and each is own)])
+
+
+def _held_by(run: str, unfinished: list[Maintenance]) -> Maintenance | None:
+    return next((each for each in unfinished if "hold" in each and each["hold"]["run"] == run), None)
+
+
+def _maintenance_beside(holder: LockHolder, abandoned: Collection[str]) -> list[Maintenance]:
+    """The unfinished maintenance, without the abandoned holds. Fails if one of the others is in the holder's way."""
+    unfinished, only_nodes = read_maintenance(), holder.get("only_nodes")
+    for each in (each for each in unfinished if "hold" in each):
+        if each["hold"]["run"] in (holder["run"], *abandoned):
+            del each["hold"]
+        elif overlaps(only_nodes, each["hold"]):
+            raise HostError(held_message(only_nodes, each["hold"]))
+    return unfinished
+
+
+def _save_maintenance(unfinished: list[Maintenance]) -> None:
+    if not unfinished:
+        storage.forget("maintenance")
+    elif unfinished != read_maintenance():
+        storage.save("maintenance", MaintenanceRecord(unfinished=unfinished))
 
 
 def read_declared() -> Accounts:

@@ -19,6 +19,7 @@ from ...engine.stages import Call, Planned, Procedure, Rollback, Stage
 from ...observed.cluster import ObservedCluster, key_paths
 from ...observed.play import Play
 from ...plan.findings import silence_findings
+from ...plan.locks import NO_NODES
 from ...plan.planner import Planner
 from ...stages.controller import ControllerStages
 from ...stages.hosts import HostSteps, host_stage, on_any_port, start_steps, unit_steps
@@ -34,9 +35,15 @@ def backup(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     unread: dict[str, SurveyRequest] = {host: {} for host in databases if not play.was_visited(host)}
     if requests := {**planner.unread_controllers(), **unread}:
         return Planned(requests)
-    findings = [*planner.findings(check_mode), *(found for each in planner.observed for found in _obstacles(each))]
+    findings = planner.findings(check_mode, {each.cluster.name: _only_nodes(each) for each in planner.observed})
+    findings += [found for each in planner.observed for found in _obstacles(each)]
     procedures = [] if has_errors(findings) else [_Backup(observed).procedure() for observed in planner.observed]
     return Planned(findings=findings, procedures=procedures)
+
+
+def _only_nodes(observed: ObservedCluster) -> str | None:
+    """Maintenance goes on beside a backup, but not without slurmctld."""
+    return None if observed.cluster.options["slurm_backup_stop"] else NO_NODES
 
 
 def _folder(observed: ObservedCluster) -> Path:
@@ -80,7 +87,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
 class _Backup:
     def __init__(self, observed: ObservedCluster) -> None:
         self._observed = observed
-        self._controller = ControllerStages(observed)
+        self._controller = ControllerStages(observed, _only_nodes(observed))
         cluster = observed.cluster
         self._stops = cluster.options["slurm_backup_stop"]
         self._databases = cluster.databases if _has_accounting(observed) else []

@@ -22,6 +22,7 @@ from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan, accounts_request
 from ...plan.job_tests import health_check, kinds_of
+from ...plan.locks import disturbed_nodes
 from ...stages.accounts import PARTLY_RESERVED, accounts_to_declare, with_reservations
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, start_steps, unit_steps
@@ -59,7 +60,7 @@ class _ChangeStages:
     def __init__(self, plan: ClusterPlan, is_restore: bool) -> None:
         self._plan, self._is_restore = plan, is_restore
         self._observed = observed = plan.observed
-        self._controller = ControllerStages(observed)
+        self._controller = ControllerStages(observed, None if is_restore else disturbed_nodes(plan))
         self._on_new_files = self._controller.going_by(plan.meaning, changed_states(observed.verified, plan.meaning))
         self._accounts = accounts_to_declare(plan)
         self._verification = verification_of_change(plan, is_restore)

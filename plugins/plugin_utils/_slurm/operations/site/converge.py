@@ -11,6 +11,7 @@ from ...engine.stages import Planned, Procedure, Stage
 from ...observed.play import Phase, Play
 from ...plan.cluster_plan import ClusterPlan
 from ...plan.consent import consent, removals
+from ...plan.locks import disturbed_nodes
 from ...plan.planner import Planner
 from ...plan.summary import account_lines, diffs, origins, plan_lines, title
 from ...stages import survey_requests
@@ -26,8 +27,8 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     planner = Planner(inventory, play, skips_broken_nodes=True)
     if requests := planner.further_surveys(survey_requests.for_change):
         return Planned(requests)
-    findings = planner.findings(check_mode)
     plans = planner.plans
+    findings = planner.findings(check_mode, {plan.model.cluster.name: disturbed_nodes(plan) for plan in plans})
     asked = consent([(plan, removals(plan, plan.observed)) for plan in plans], check_mode)
     findings += asked.findings
     if has_errors(findings):
