@@ -92,7 +92,7 @@
 # Allow a change that would lose jobs. Those jobs are cancelled.
 # slurm_allow_job_loss: false
 
-# How many seconds to wait for the jobs that block a change, or a batch of an upgrade or of maintenance.
+# How many seconds to wait for the jobs that block a change, a batch of an upgrade, or a node's maintenance.
 # slurm_drain_timeout: 0
 
 # Whether to try each change first on a slurmctld in a sandbox, with a copy of the saved state.
@@ -166,7 +166,7 @@
 # Allow a controller to get an empty accounting database, although its saved state belongs to another database.
 # slurm_allow_empty_database: false
 
-# The nodes or hosts that `batchyard.cluster.maintain` works on, as a hostlist or a list.
+# The nodes, hosts or groups that `batchyard.cluster.maintain` works on, as a hostlist or a list.
 # slurm_maintain_nodes: []
 
 # A file of Ansible tasks that `maintain` runs on each drained node, as root.
@@ -175,7 +175,7 @@
 # Whether `maintain` reboots each node after the tasks.
 # slurm_maintain_reboot: false
 
-# How many nodes `maintain` drains at a time.
+# How many nodes `maintain` may have out of service at a time.
 # slurm_maintain_batch: 1
 
 # The reason that `sinfo -R` shows for the nodes that `maintain` has drained.
