@@ -17,6 +17,7 @@ test-sweep:
 
 test-day-two: test-dumps
 	$(call on-both-suites,recovery restore maintenance review)
+	$(MAKE) scenario-busy_nodes
 
 # The lab's hosts have MariaDB, so this one takes MySQL. It needs micromamba.
 test-dumps: setup $(TOOLS)/mysql
