@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lab import images
+from lab.hosts import USER
 from tests.live import MUNGE_KEY, RECORDS, Site, assert_hidden, eventually
 from tests.playbooks import ROOT
 
@@ -64,10 +65,10 @@ def test_four_nodes_are_patched_and_rebooted_two_at_a_time_and_no_job_is_lost(si
     pending = site.submit("ctl", f"-N4 -d afterok:{running[0]}", seconds=0)
     before = booted(site)
     options = maintain(site, slurm_maintain_reboot="true", slurm_drain_timeout=120)
-    site.succeeds(*options, "--check").says("batch 1, n[2,4]: drain", "batch 2, n[1,3]: drain")
+    site.succeeds(*options, "--check").says("n[1-4], at most 2 at a time: drain", "start with n[2,4]")
     assert patches(site) == [[]] * 4
 
-    site.succeeds(*options).says("resumed n[2,4], after a test job on each", "resumed n[1,3], after a test job on each")
+    site.succeeds(*options).says("resumed n[2,4], after a test job on each")
     assert patches(site) == [["root 0"]] * 4
     assert not set(before) & set(booted(site))
     eventually(lambda: states(site, *running, pending) == ["COMPLETED"] * 3)
@@ -76,15 +77,74 @@ def test_four_nodes_are_patched_and_rebooted_two_at_a_time_and_no_job_is_lost(si
 
 
 def test_a_killed_run_is_finished_by_the_next(site):
-    with site.held("Batch 2 of 2, n[3-4]: run the site's tasks", *maintain(site)):
+    with site.held("Round 2, n[3-4]: run the site's tasks", *maintain(site)):
         assert list(out_of_service(site)) == ["n3", "n4"]
+    assert site.converge().says("n[3-4] is still drained by a run of maintain").changed == 0
+    site.play("doctor").says("n[3-4]: it is still drained by a run of maintain")
     site.succeeds(*maintain(site)).says("skip n[1-2], which an unfinished run has maintained")
     assert patches(site) == [["root 0"]] * 4
     assert not out_of_service(site)
     site.assert_unlocked()
 
 
-def test_a_failing_task_leaves_its_node_drained_and_spares_the_next_batch(site):
+def test_a_node_that_somebody_resumes_is_rebooted_only_once_its_new_job_has_ended(site):
+    before = booted(site)[0]
+    options = maintain(site, "n1", slurm_maintain_reboot="true", slurm_drain_timeout=300)
+    with site.held("Round 1, n1: look for jobs again", *options) as run:
+        site.sh("ctl", "scontrol update NodeName=n1 State=RESUME")
+        job = site.sh("ctl", "sbatch --parsable -o /dev/null -w n1 --wrap 'until rm /tmp/go; do sleep 1; done'", USER)
+        eventually(lambda: site.job_state("ctl", job) == "RUNNING")
+        run.release()
+        eventually(lambda: site.works("ctl", f"grep '\"n1\": ' {RECORDS}/maintenance.json"), 120)
+        assert (list(out_of_service(site)), booted(site)[0]) == (["n1"], before)
+        site.sh("n1", "touch /tmp/go", USER)
+        outcome = run.finish()
+    assert outcome.says("The reboot of n1 was put off").ok, outcome.output
+    assert booted(site)[0] != before
+    assert (patches(site)[0], states(site, job), out_of_service(site)) == (["root 0"], ["COMPLETED"], {})
+
+
+def test_a_node_that_falls_idle_goes_before_a_draining_one_which_is_given_up_in_time(site):
+    jobs = [site.run_job("ctl", options) for options in ("-w n3 -t 100", "-w n4 -t 200")]
+    options = maintain(site, "n[3-4]", slurm_maintain_batch=1, slurm_drain_timeout=25)
+    with site.held("Hold the nodes", *options) as run:
+        run.release()
+        eventually(lambda: list(out_of_service(site)) == ["n3"], 120)
+        site.sh("ctl", f"scancel {jobs[1]}")
+        eventually(lambda: list(out_of_service(site)) == ["n4"])
+        outcome = run.finish()
+    assert not outcome.says(f"n3 was not maintained, because it ran job {jobs[0]}").ok
+    assert (list(map(len, patches(site))), out_of_service(site)) == ([0, 0, 0, 1], {})
+    assert site.job_state("ctl", jobs[0]) == "RUNNING"
+    site.cancel_jobs("ctl")
+
+
+def test_only_the_runs_that_would_disturb_its_nodes_are_refused_meanwhile(site, tmp_path):
+    with site.held("Round 1, n1: run the site's tasks", *maintain(site, "n[1-2]", slurm_maintain_batch=1)) as run:
+        site.refuses("-e", '{"slurm_config__x": {"KillWait": 9}}').says("has yet to finish n[1-2]", "[cluster-locked]")
+        site.fails("backup", "-e", f"slurm_backup_dest={tmp_path} slurm_backup_stop=true").says("[cluster-locked]")
+        site.fails(*maintain(site, "n[2-3]")).says("has yet to finish n2. Wait")
+        site.succeeds(*maintain(site, "n3"))
+        site.sh("n4", "systemctl stop slurmd")
+        site.converge("--limit=n4")
+        assert site.works("n4", "systemctl is-active slurmd")
+        assert list(out_of_service(site)) == ["n1"]
+        outcome = run.finish()
+    assert outcome.ok, outcome.output
+    assert (list(map(len, patches(site))), out_of_service(site)) == ([1, 1, 1, 0], {})
+
+
+def test_a_node_that_is_lost_in_its_round_stops_the_run_and_the_waiting_one_is_resumed(site):
+    job = site.run_job("ctl", "-w n2")
+    cut = "-o ProxyCommand=false -o ControlPath=none"
+    losing = site.write("../lose.yml", f"- {{ansible.builtin.ping: {{}}, vars: {{ansible_ssh_args: {cut}}}}}")
+    options = maintain(site, "n[1-2]", slurm_maintain_tasks=losing, slurm_drain_timeout=300)
+    site.fails(*options, "--limit=n1,n2").says("The connection was lost", "The maintenance has not finished")
+    assert (list(out_of_service(site)), site.job_state("ctl", job)) == (["n1"], "RUNNING")
+    site.cancel_jobs("ctl")
+
+
+def test_a_failing_task_leaves_its_node_drained_and_spares_the_next_round(site):
     site.sh("n1", "touch /var/broken")
     site.fails(*maintain(site)).says('n1: The site\'s task "Install the patch" has failed', "stops before the next")
     assert list(map(len, patches(site))) == [1, 1, 0, 0]
