@@ -90,8 +90,8 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         from .controller.survey import survey_controller
 
         found["controller"] = survey_controller(target, request, units["slurmctld"]["running"])
-    if request.get("candidates"):
-        found["candidates"], found["withheld"] = packages.upgrades(slurm_packages)
+    if question := request.get("candidates"):
+        _find_upgrades(question, slurm_packages, found)
     return found
 
 

@@ -61,6 +61,7 @@ def survey_controller(target: SurveyTarget, request: SurveyRequest, is_running: 
         "state": {**record, "files": {name: without_passwords(text) for name, text in verified.items()}},
         "lock": None,
         "lock_fault": "",
+        "maintenance": journal.read_maintenance(),
         "files": {name: without_passwords(text) for name, text in files.items()},
         "saved_name": saved_name,
         "saved_jobs": saved_jobs,
