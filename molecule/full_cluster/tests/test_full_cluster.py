@@ -77,6 +77,10 @@ def test_a_sound_prolog_is_tested_on_every_node_although_no_cpu_is_free(site):
     assert [site.sh(node, "head -1 /tmp/prologs") for node in site.nodes] == ["nobody"] * 3
 
 
+def test_the_test_job_stays_within_a_small_limit_on_memory(site):
+    site.change(**with_prolog("true", MaxMemPerCPU=100)).converge().says("a test job ran on n[1-3]")
+
+
 def test_a_task_prolog_that_only_root_can_run_is_not_left_in_place(site):
     for node in site.nodes:
         site.sh(node, "printf '#!/bin/sh\\n' >/opt/task.sh; chmod 700 /opt/task.sh")

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from ...._host.commands import HostError, NoAnswer, wait_until
@@ -37,6 +38,7 @@ _SCRIPTS_IN_A_ROW = 3
 _PARTITIONS_TRIED = 3
 # In MiB. On a node that other jobs share, the site's default may not fit.
 _MEMORY = 256
+_MEMORY_LIMITS = ("MaxMemPerCPU", "MaxMemPerNode")
 _TOP_PRIORITY = 4294967293
 # The job's output goes nowhere, because no folder need be shared. So its comment brings srun's words back.
 _SAID = "srun said: "
@@ -188,11 +190,18 @@ class _Runner:
             size = 2 if takes_two else 1
             yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
+    @cached_property
+    def _most_memory(self) -> int:
+        """Above these limits Slurm refuses a job, or gives it more CPUs than the one that is free."""
+        places = (self._client.settings(_MEMORY_LIMITS), *self._client.partitions().values())
+        limits = (place.get(name, "") for place in places for name in _MEMORY_LIMITS)
+        return min([_MEMORY, *filter(None, map(int, filter(str.isdecimal, limits)))])
+
     def _places(self, names: list[str]) -> Iterator[list[str]]:
         nodes = [self._nodes[name] for name in names]
         memory = min((node["free_memory"] for node in nodes if node["allocated_memory"]), default=0)
         on_nodes = [f"--nodelist={fold(names)}", f"--nodes={len(names)}"]
-        on_nodes += [f"--mem={min(_MEMORY, memory)}"] if memory else []
+        on_nodes += [f"--mem={min(self._most_memory, memory)}"] if memory else []
         for name in self._partitions(names)[:_PARTITIONS_TRIED]:
             qos = self._tests["partitions"][name]["qos"]
             yield [f"--partition={name}", *([f"--qos={qos}"] if qos else []), *on_nodes]
