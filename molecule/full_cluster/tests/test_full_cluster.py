@@ -81,6 +81,12 @@ def test_the_test_job_stays_within_a_small_limit_on_memory(site):
     site.change(**with_prolog("true", MaxMemPerCPU=100)).converge().says("a test job ran on n[1-3]")
 
 
+def test_a_default_for_memory_in_which_srun_cannot_start_is_undone(site):
+    site.change(slurm_config={"VSizeFactor": 300}).converge()
+    site.change(slurm_config={"VSizeFactor": 300}, slurm_partitions={"a": {"DefMemPerNode": 2}})
+    site.refuses().says("could not run a test job on").was_undone()
+
+
 def test_a_task_prolog_that_only_root_can_run_is_not_left_in_place(site):
     for node in site.nodes:
         site.sh(node, "printf '#!/bin/sh\\n' >/opt/task.sh; chmod 700 /opt/task.sh")

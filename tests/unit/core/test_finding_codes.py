@@ -17,7 +17,7 @@ OTHER_FILES = (
     "_slurm/inventory/codes.py",
     "_slurm/access/",
 )
-OTHER_WORDS = {"try-restart"}
+OTHER_WORDS = {"try-restart", "batchyard-bytecode"}
 
 
 def table(rows):

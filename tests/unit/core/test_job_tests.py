@@ -40,6 +40,9 @@ def jobs_for(site, *changes):
         ({"slurm_files": {"common.sh": {"content": "false\n"}}}, "common.sh"),
         ({"slurm_files": {"notes.txt": {"content": "b\n"}}}, ""),
         (config(KillWait=31), ""),
+        (config(DefMemPerCPU=30), "DefMemPerCPU"),
+        (partitions(batch={"DefMemPerNode": 30}), "DefMemPerNode of the partition batch"),
+        (config(DefMemPerCPU=500), ""),
         (accounts(science={"MaxJobs": 20}), ""),
     ],
 )

@@ -2,11 +2,12 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError, NoAnswer, Result
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client, survey
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import (
     rehearsal,
     sacctmgr,
     saved_state,
+    survey,
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller.safeguards import census, count
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node.closed_start import with_states

@@ -5,9 +5,16 @@ from typing import get_args, get_type_hints
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import controller_steps, host_steps
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.changes import StageResult
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.controller_steps import ControllerStep
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.host_steps import HostStep
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.host_steps import (
+    CheckSharedState,
+    Depart,
+    HostStep,
+)
 
+# Code that nodes run imports these only for mypy.
+TYPES = {shape.__name__: shape for shape in (StageResult, CheckSharedState, Depart)}
 HOST = host_steps.Host({"steps": [], "is_rollback": False}, {}, 0)
 
 
@@ -18,7 +25,7 @@ def test_each_step_has_one_function_for_its_type(union, tables):
     assert sorted(do for do, _ in functions) == sorted(types)
     for do, function in functions:
         # The step is the last parameter. It may be typed as a base of its own type, or as optional.
-        for taken in [hint for name, hint in get_type_hints(function).items() if name != "return"][-1:]:
+        for taken in [hint for name, hint in get_type_hints(function, None, TYPES).items() if name != "return"][-1:]:
             fields = get_type_hints(next(iter(get_args(taken)), taken))
             assert fields.items() <= get_type_hints(types[do]).items(), do
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..protocol.surveys import Accounts
 
@@ -14,6 +14,15 @@ FOR_TEST = "batchyard_test"
 LONGEST_MINUTES = 10
 # A site may give the root account limits that stop every job, and lift them for each of its own accounts.
 ASSOCIATION = {"Fairshare": "0", "MaxJobs": "100", "MaxSubmitJobs": "100", "MaxWall": str(LONGEST_MINUTES)}
+# In MiB. A batch script and its srun run in this much.
+AMPLE_MEMORY = 256
+DEFAULT_MEMORY, MOST_MEMORY = ("DefMemPerCPU", "DefMemPerNode"), ("MaxMemPerCPU", "MaxMemPerNode")
+
+
+def memory_in(settings: Mapping[str, object], keys: Iterable[str]) -> list[int]:
+    """The amounts that these settings give. 0 and UNLIMITED give none."""
+    texts = (str(settings.get(key, "")) for key in keys)
+    return [int(text) for text in texts if text.isdecimal() and int(text)]
 
 
 def option_value(options: Sequence[str], name: str, letter: str) -> str:

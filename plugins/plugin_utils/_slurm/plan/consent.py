@@ -5,13 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, error, warning
 from ....module_utils._slurm.accounts.former_accounts import BARRED, users_of
 from ....module_utils._slurm.conf.meaning import Meaning, enforced
-from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.surveys import Accounts
 from ....module_utils._wording import some
@@ -22,6 +21,7 @@ from ..model.model import Model
 from ..observed.cluster import ObservedCluster
 from ..observed.play import Phase, Play
 from .cluster_plan import ClusterPlan
+from .job_risks import confinements
 from .preflight import looks_foreign
 from .summary import host_lines
 
@@ -31,7 +31,6 @@ _FEW = 5
 _NAMED = 10
 # Without any of these, a user can escape a limit.
 _LIMITING = {"associations", "limits", "qos"}
-_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 
 
 class Consent(NamedTuple):
@@ -190,7 +189,7 @@ def _accounting(old: Meaning, new: Meaning) -> str:
 
 
 def _has_accounting(meant: Meaning) -> bool:
-    return "slurmdbd" in _text(meant, "AccountingStorageType")
+    return "slurmdbd" in str(meant.settings.get("AccountingStorageType", "")).lower()
 
 
 def _enforced(meant: Meaning) -> set[str]:
@@ -198,22 +197,10 @@ def _enforced(meant: Meaning) -> set[str]:
 
 
 def _unconfined(old: Meaning, new: Meaning) -> set[str]:
-    kept = set(_confinements(new))
+    kept = set(confinements(new))
     # The kernel's limit does the same work.
     replaced = {"OverMemoryKill"} if "ConstrainRAMSpace" in kept else set()
-    return set(_confinements(old)) - kept - replaced
-
-
-def _confinements(meant: Meaning) -> Iterator[str]:
-    if "overmemorykill" in split(_text(meant, "JobAcctGatherParams")):
-        yield "OverMemoryKill"
-    if meant.cgroup.get("CgroupPlugin", "").lower() == "disabled":
-        return
-    # It is Slurm's own default.
-    if "cgroup" in (_text(meant, "ProctrackType") or "cgroup"):
-        yield "proctrack/cgroup"
-    if "cgroup" in _text(meant, "TaskPlugin"):
-        yield from (name for name in _CONSTRAINTS if meant.cgroup.get(name) == "YES")
+    return set(confinements(old)) - kept - replaced
 
 
 def _turned_off(doing: str, lost: Collection[str]) -> str:
@@ -263,7 +250,3 @@ def _many(what: str, going: Collection[str], count: int) -> str:
 
 def _is_much(going: Collection[str], count: int) -> bool:
     return len(going) > _FEW and len(going) * 10 > count
-
-
-def _text(meant: Meaning, name: str) -> str:
-    return str(meant.settings.get(name, "")).lower()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, error, warning
 from ....module_utils._slurm.conf.meaning import Meaning, enforced
+from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.jobs import (
     JOB_LOSS_SETTINGS,
@@ -30,6 +31,7 @@ from ..observed.cluster import ObservedCluster
 from .by_hand import nodes_out_of_service
 from .changes import reshaped_nodes
 
+_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 # Earlier releases recorded a cleared risk only in these words. Each gives the risk's id. Never edit them.
 _RECORDED_WORDS = {
     r"Changing the layout or address of (\S+)": r"reshape \1",
@@ -180,6 +182,23 @@ def job_loss_finding(cause: str, fix: str, place: Place, is_allowed: bool) -> Fi
 
 def enforces_associations(settings: Mapping[str, object]) -> bool:
     return "associations" in enforced(settings.get("AccountingStorageEnforce"))
+
+
+def confinements(meant: Meaning) -> Iterator[str]:
+    """What keeps jobs within their allocations."""
+
+    def text(name: str) -> str:
+        return str(meant.settings.get(name, "")).lower()
+
+    if "overmemorykill" in split(text("JobAcctGatherParams")):
+        yield "OverMemoryKill"
+    if meant.cgroup.get("CgroupPlugin", "").lower() == "disabled":
+        return
+    # It is Slurm's own default.
+    if "cgroup" in (text("ProctrackType") or "cgroup"):
+        yield "proctrack/cgroup"
+    if "cgroup" in text("TaskPlugin"):
+        yield from (name for name in _CONSTRAINTS if meant.cgroup.get(name) == "YES")
 
 
 def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Finding]:

@@ -15,7 +15,16 @@ from ....module_utils._slurm.conf.syntax import SPANK_FOLDER, SPANK_STACK
 from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold, natural_key
 from ....module_utils._slurm.live.reasons import is_slurms_own
-from ....module_utils._slurm.live.test_job import ASSOCIATION, FOR_TEST, NOBODY, option_value
+from ....module_utils._slurm.live.test_job import (
+    AMPLE_MEMORY,
+    ASSOCIATION,
+    DEFAULT_MEMORY,
+    FOR_TEST,
+    MOST_MEMORY,
+    NOBODY,
+    memory_in,
+    option_value,
+)
 from ....module_utils._slurm.protocol.changes import TestPartition
 from ....module_utils._slurm.protocol.surveys import Accounts, LiveNode, TestJob
 from ....module_utils._slurm.software.versions import Version
@@ -29,7 +38,7 @@ from ..desired.resources import ManagedPath
 from ..desired.site_file_use import is_matched, mentions
 from ..inventory.cluster import Cluster
 from .cluster_plan import ClusterPlan
-from .job_risks import enforces_associations
+from .job_risks import confinements, enforces_associations
 from .work import has_content
 
 # What runs with every job or step, confines it, or carries it to its node.
@@ -76,6 +85,7 @@ def reach_of_job_changes(plan: ClusterPlan) -> Reach:
         for name, each in new.partitions.items()
         if name in old.partitions and each.settings.get("CpuBind") != old.partitions[name].settings.get("CpuBind")
     ]
+    everywhere += _scant_memory(old, new)
     reached: dict[str, Collection[str]] = dict.fromkeys(everywhere, plan.model.nodes.keys())
     for key in _OF_NODES:
         if names := [name for name, was in old.nodes.items() if was.get(key) != new.nodes.get(name, was).get(key)]:
@@ -247,6 +257,20 @@ def _is_checked(node: LiveNode, states: Collection[str]) -> bool:
 def _changed_settings(old: Meaning, new: Meaning, names: re.Pattern[str]) -> list[str]:
     written = filter(names.fullmatch, {**old.settings, **new.settings})
     return [name for name in written if old.settings.get(name) != new.settings.get(name)]
+
+
+def _scant_memory(old: Meaning, new: Meaning) -> Iterator[str]:
+    """The settings that newly leave a plain job so little memory that it may not start, where that is enforced."""
+    is_confined = not {"OverMemoryKill", "ConstrainRAMSpace"}.isdisjoint(confinements(new))
+    if not is_confined and new.settings.get("VSizeFactor", "0") == "0":
+        return
+    places: dict[str, tuple[Mapping[str, object], Mapping[str, object]]] = {"": (old.settings, new.settings)}
+    for name in (name for name in new.partitions if name in old.partitions):
+        places[f" of the partition {name}"] = old.partitions[name].settings, new.partitions[name].settings
+    for where, (was, now) in places.items():
+        for key in (*DEFAULT_MEMORY, *MOST_MEMORY):
+            if was.get(key) != now.get(key) and min(memory_in(now, [key]), default=AMPLE_MEMORY) < AMPLE_MEMORY:
+                yield f"{key}{where}"
 
 
 def _values(files: Meaning, names: re.Pattern[str]) -> list[str]:

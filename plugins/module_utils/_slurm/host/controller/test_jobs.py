@@ -15,7 +15,7 @@ from ...._wording import grouped
 from ...hostlist import expand, fold
 from ...live.jobs import has_ended
 from ...live.reasons import is_closed_by_others
-from ...live.test_job import LONGEST_MINUTES, NOBODY, option_value
+from ...live.test_job import AMPLE_MEMORY, DEFAULT_MEMORY, LONGEST_MINUTES, MOST_MEMORY, NOBODY, memory_in, option_value
 from ...protocol.changes import TestJobs
 from ...protocol.surveys import Job
 from ..client import Client
@@ -36,9 +36,6 @@ _END_SECONDS = 45
 # A job over two nodes runs one prolog after the other, and then the epilog. Each may take slurm_proof_timeout.
 _SCRIPTS_IN_A_ROW = 3
 _PARTITIONS_TRIED = 3
-# In MiB. On a node that other jobs share, the site's default may not fit.
-_MEMORY = 256
-_MEMORY_LIMITS = ("MaxMemPerCPU", "MaxMemPerNode")
 _TOP_PRIORITY = 4294967293
 # The job's output goes nowhere, because no folder need be shared. So its comment brings srun's words back.
 _SAID = "srun said: "
@@ -128,7 +125,8 @@ class _Runner:
         self._given = given
         self._outcome = outcome
         self._nodes = client.nodes()
-        self._up = {name for name, each in client.partitions().items() if each["State"] == "UP"}
+        self._shown_partitions = client.partitions()
+        self._up = {name for name, each in self._shown_partitions.items() if each["State"] == "UP"}
         self._chosen: list[str] = []
         self._options: list[str] = []
         self._is_reserved = self._has_partition = False
@@ -191,26 +189,33 @@ class _Runner:
             yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
     @cached_property
-    def _most_memory(self) -> int:
-        """Above these limits Slurm refuses a job, or gives it more CPUs than the one that is free."""
-        places = (self._client.settings(_MEMORY_LIMITS), *self._client.partitions().values())
-        limits = (place.get(name, "") for place in places for name in _MEMORY_LIMITS)
-        return min([_MEMORY, *filter(None, map(int, filter(str.isdecimal, limits)))])
+    def _memory_settings(self) -> dict[str, str]:
+        return self._client.settings((*DEFAULT_MEMORY, *MOST_MEMORY))
+
+    def _memory(self, names: list[str], partition: str) -> list[str]:
+        """sbatch's option for nodes that other jobs share, where the site's default may not fit.
+
+        It asks for no more than a plain job gets, or it would pass where that fails, or need a second CPU.
+        """
+        nodes = (self._nodes[name] for name in names)
+        if not (free := min((node["free_memory"] for node in nodes if node["allocated_memory"]), default=0)):
+            return []
+        own, amounts = self._shown_partitions.get(partition, {}), [AMPLE_MEMORY, free]
+        for keys in (DEFAULT_MEMORY, MOST_MEMORY):
+            amounts += memory_in(own, keys) or memory_in(self._memory_settings, keys)
+        return [f"--mem={min(amounts)}"]
 
     def _places(self, names: list[str]) -> Iterator[list[str]]:
-        nodes = [self._nodes[name] for name in names]
-        memory = min((node["free_memory"] for node in nodes if node["allocated_memory"]), default=0)
         on_nodes = [f"--nodelist={fold(names)}", f"--nodes={len(names)}"]
-        on_nodes += [f"--mem={min(self._most_memory, memory)}"] if memory else []
         for name in self._partitions(names)[:_PARTITIONS_TRIED]:
             qos = self._tests["partitions"][name]["qos"]
-            yield [f"--partition={name}", *([f"--qos={qos}"] if qos else []), *on_nodes]
+            yield [f"--partition={name}", *([f"--qos={qos}"] if qos else []), *on_nodes, *self._memory(names, name)]
         if not option_value(self._tests["job"]["options"], "partition", "p"):
             self._reserve()
             if not self._has_partition:
                 self._give(own_partition(self._client, self._reservation.name, self._chosen))
                 self._has_partition = True
-            yield [f"--partition={self._reservation.name}", *on_nodes]
+            yield [f"--partition={self._reservation.name}", *on_nodes, *self._memory(names, "")]
         # The site's options may ask for another partition or kind of node, so at last Slurm chooses.
         if self._tests["job"]["options"] and len(names) == 1:
             yield []
