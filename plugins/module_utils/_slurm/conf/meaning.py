@@ -80,6 +80,10 @@ class Meaning(NamedTuple):
     # Every other kind of record in slurm.conf, by its lead, as in NodeSet=big.
     records: dict[str, Values]
 
+    def in_lower_case(self, name: str) -> str:
+        """A setting of slurm.conf, or an empty string."""
+        return str(self.settings.get(name, "")).lower()
+
 
 def meaning(config: Config, version: Version) -> Meaning:
     """The meaning of a configuration in which check() finds no error."""

@@ -189,7 +189,7 @@ def _accounting(old: Meaning, new: Meaning) -> str:
 
 
 def _has_accounting(meant: Meaning) -> bool:
-    return "slurmdbd" in str(meant.settings.get("AccountingStorageType", "")).lower()
+    return "slurmdbd" in meant.in_lower_case("AccountingStorageType")
 
 
 def _enforced(meant: Meaning) -> set[str]:

@@ -186,18 +186,14 @@ def enforces_associations(settings: Mapping[str, object]) -> bool:
 
 def confinements(meant: Meaning) -> Iterator[str]:
     """What keeps jobs within their allocations."""
-
-    def text(name: str) -> str:
-        return str(meant.settings.get(name, "")).lower()
-
-    if "overmemorykill" in split(text("JobAcctGatherParams")):
+    if "overmemorykill" in split(meant.in_lower_case("JobAcctGatherParams")):
         yield "OverMemoryKill"
     if meant.cgroup.get("CgroupPlugin", "").lower() == "disabled":
         return
     # It is Slurm's own default.
-    if "cgroup" in (text("ProctrackType") or "cgroup"):
+    if "cgroup" in (meant.in_lower_case("ProctrackType") or "cgroup"):
         yield "proctrack/cgroup"
-    if "cgroup" in text("TaskPlugin"):
+    if "cgroup" in meant.in_lower_case("TaskPlugin"):
         yield from (name for name in _CONSTRAINTS if meant.cgroup.get(name) == "YES")
 
 

@@ -244,7 +244,7 @@ def health_check_findings(plan: ClusterPlan) -> Iterator[Finding]:
 
 
 def _runs_health_check(files: Meaning) -> bool:
-    has_no_interval = "_only" in str(files.settings.get("HealthCheckNodeState", "")).lower()
+    has_no_interval = "_only" in files.in_lower_case("HealthCheckNodeState")
     return "HealthCheckProgram" in files.settings and (
         has_no_interval or files.settings.get("HealthCheckInterval", "0") != "0"
     )
