@@ -33,7 +33,7 @@ RELEASES = {
     "2.10": Release("2.10.2", 8),
     "3.1": Release("3.1.4", 8),
     "3.2": Release("3.2.4", 8),
-    "3.3": Release("3.3.6", 8),
+    "3.3": Release("3.3.6", 8, (*_WITH_TIMELINE, *_FOR_APPLICATIONS)),
     "3.4": Release("3.4.2", 8, (*_WITH_TIMELINE, *_FOR_APPLICATIONS)),
     "3.5": Release("3.5.0", 17),
 }
