@@ -20,6 +20,8 @@ DISTRIBUTED_SHELL = "org.apache.hadoop.yarn.applications.distributedshell.Client
 _CORE = ("hadoop-yarn-server-resourcemanager", "hadoop-common", "hadoop-yarn-client")
 _WITH_TIMELINE = (*_CORE, "hadoop-yarn-server-timelineservice")
 _FOR_APPLICATIONS = ("hadoop-yarn-server-nodemanager", "hadoop-yarn-applications-distributedshell")
+# Hadoop did not publish these for the release itself.
+_FROM_EARLIER_RELEASE = {("hadoop-yarn-applications-distributedshell", "3.3.6"): "3.3.5"}
 
 
 class Release(NamedTuple):
@@ -75,7 +77,7 @@ def java_command(version: str, *first_on_classpath: Path) -> list[str]:
 def _pom(release: Release) -> str:
     dependencies = "".join(
         f"<dependency><groupId>org.apache.hadoop</groupId><artifactId>{artifact}</artifactId>"
-        f"<version>{release.number}</version></dependency>"
+        f"<version>{_FROM_EARLIER_RELEASE.get((artifact, release.number), release.number)}</version></dependency>"
         for artifact in release.artifacts
     )
     return (
