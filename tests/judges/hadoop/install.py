@@ -19,15 +19,16 @@ DISTRIBUTED_SHELL = "org.apache.hadoop.yarn.applications.distributedshell.Client
 # The ResourceManager's POM leaves hadoop-common and the timeline service for the installation to provide.
 _CORE = ("hadoop-yarn-server-resourcemanager", "hadoop-common", "hadoop-yarn-client")
 _WITH_TIMELINE = (*_CORE, "hadoop-yarn-server-timelineservice")
-_FOR_APPLICATIONS = ("hadoop-yarn-server-nodemanager", "hadoop-yarn-applications-distributedshell")
-# Hadoop did not publish these for the release itself.
-_FROM_EARLIER_RELEASE = {("hadoop-yarn-applications-distributedshell", "3.3.6"): "3.3.5"}
+_WITH_NODES = (*_WITH_TIMELINE, "hadoop-yarn-server-nodemanager")
+_SHELL = "hadoop-yarn-applications-distributedshell"
 
 
 class Release(NamedTuple):
     number: str
     jdk: int
     artifacts: tuple[str, ...] = _WITH_TIMELINE
+    # Taken without their dependencies, as ARTIFACT:VERSION.
+    single_jars: tuple[str, ...] = ()
 
 
 RELEASES = {
@@ -35,8 +36,9 @@ RELEASES = {
     "2.10": Release("2.10.2", 8),
     "3.1": Release("3.1.4", 8),
     "3.2": Release("3.2.4", 8),
-    "3.3": Release("3.3.6", 8, (*_WITH_TIMELINE, *_FOR_APPLICATIONS)),
-    "3.4": Release("3.4.2", 8, (*_WITH_TIMELINE, *_FOR_APPLICATIONS)),
+    # Maven finds no distributed shell for 3.3.6.
+    "3.3": Release("3.3.6", 8, _WITH_NODES, (f"{_SHELL}:3.3.5",)),
+    "3.4": Release("3.4.2", 8, (*_WITH_NODES, _SHELL)),
     "3.5": Release("3.5.0", 17),
 }
 
@@ -61,8 +63,10 @@ def jars(version: str) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         pom.write_text(_pom(release))
-        goal = ("dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder / 'partial'}")
-        _run("mvn", "--batch-mode", "--quiet", "--file", str(pom), *goal)
+        maven = ("mvn", "--batch-mode", "--quiet", "--file", str(pom), f"-DoutputDirectory={folder / 'partial'}")
+        _run(*maven, "dependency:copy-dependencies", "-DincludeScope=runtime")
+        for jar in release.single_jars:
+            _run(*maven, "dependency:copy", f"-Dartifact=org.apache.hadoop:{jar}")
         (folder / "partial").rename(folder / "lib")
     return folder / "lib"
 
@@ -77,7 +81,7 @@ def java_command(version: str, *first_on_classpath: Path) -> list[str]:
 def _pom(release: Release) -> str:
     dependencies = "".join(
         f"<dependency><groupId>org.apache.hadoop</groupId><artifactId>{artifact}</artifactId>"
-        f"<version>{_FROM_EARLIER_RELEASE.get((artifact, release.number), release.number)}</version></dependency>"
+        f"<version>{release.number}</version></dependency>"
         for artifact in release.artifacts
     )
     return (
