@@ -177,7 +177,7 @@ FORMS = {
     settings.FRACTION: "A number",
     settings.SECONDS: "Seconds",
     settings.TIME: "A time, in quotes",
-    settings.TRES: "Amounts by TRES",
+    settings.TRES: "Amounts by TRES, such as `{cpu: 64, mem: 500G}`",
     settings.LIST: "A list",
     settings.ROWS: "A list of names",
     settings.GROUPS: "A list of Unix groups",
@@ -193,11 +193,14 @@ def test_the_list_of_settings_is_current():
     page = "docs/account-settings.md"
     lines = [(ROOT / page).read_text().partition("\n## ")[0].rstrip()]
     for entity, heading in HEADINGS.items():
-        lines += ["", f"## {heading}", "", "| Setting | Takes | Shorthand for one TRES |", "|---|---|---|"]
+        by_form = {}
         for name, kind in sorted(settings.SETTINGS[entity].items()):
             first = settings.SINCE.get((entity, name), ALWAYS)
             words = settings.WORDS.get((entity, name), {}).items()
             form = ", ".join(since(word, ALWAYS if own == first else own) for word, own in words) or FORMS[kind]
-            short = ", ".join(f"`{each}`" for each, (limit, _) in settings.SHORTHANDS.items() if limit == name)
-            lines.append(f"| {since(name, first)} | {form}{', or `parent`' * (name == 'Fairshare')} | {short} |")
+            by_form.setdefault(form + ", or `parent`" * (name == "Fairshare"), []).append(since(name, first))
+        lines += ["", f"## {heading}", "", "| Settings | Take |", "|---|---|"]
+        lines += [f"| {', '.join(names)} | {form} |" for form, names in by_form.items()]
+    shorthands = ", ".join(f"`{name}`" for name in sorted(settings.SHORTHANDS))
+    lines += ["", "## Shorthands", "", f"Each of these sets one TRES of a limit above: {shorthands}."]
     assert_current(page, "\n".join(lines) + "\n")

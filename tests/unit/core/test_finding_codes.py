@@ -21,8 +21,8 @@ OTHER_WORDS = {"try-restart", "batchyard-bytecode"}
 
 
 def table(rows):
-    lines = (f"| `{name}` | {code.severity} | {code.cause} | {code.fix} |\n" for name, code in rows.items())
-    return "| Code | Severity | Cause | Fix |\n|---|---|---|---|\n" + "".join(lines)
+    lines = (f"| `{name}` | {code.severity} | {code.cause} |\n" for name, code in rows.items())
+    return "| Code | Severity | Cause |\n|---|---|---|\n" + "".join(lines)
 
 
 def test_the_table_has_the_codes_of_the_source():
