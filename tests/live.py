@@ -16,20 +16,23 @@ _SSH_SOCKETS = Path("~/.ansible/cp").expanduser()
 # The settings that Site.declare carries from one test to the next, and how scontrol shows each when it is unset.
 _CARRIED = {"AuthInfo": ["(null)"], "KillWait": ["30"], "MpiDefault": ["(null)", "none"]}
 
-# A shell script that offers apt the installed Slurm again, with a higher Debian revision.
+# A shell script that offers apt the installed Slurm again, with a higher Debian revision, or as the version $new.
 OFFER_A_NEWER_BUILD = r"""
 set -e
-mkdir -p /srv/repo && cd /srv/repo && apt-get -qq update
+repo=/srv/repo$new
+mkdir -p $repo && cd $repo && apt-get -qq update
 old=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins)
 apt-get -qq download $(dpkg -l | awk -v old="$old" '$1 == "ii" && $3 == old {print $2}')
 for deb in *.deb; do
     rm -rf root && dpkg-deb -R "$deb" root
-    sed -i "s/$old/$old.lab1/g" root/DEBIAN/control
+    sed -i "s/$old/${new:-$old.lab1}/g" root/DEBIAN/control
+    # Each release has a library of another name.
+    [ -z "$new" ] || sed -Ei 's/libslurm[0-9]+/libslurm99/g' root/DEBIAN/control
     dpkg-deb -Znone -b root "$deb" >/dev/null
     dpkg-deb -f "$deb"
     printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$deb" $(stat -c %s "$deb") $(sha256sum <"$deb" | cut -c-64)
 done >Packages
-echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list.d/lab.list
+echo "deb [trusted=yes] file:$repo ./" >/etc/apt/sources.list.d/lab.list
 """
 
 

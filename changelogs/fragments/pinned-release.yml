@@ -6,3 +6,5 @@ minor_changes:
 breaking_changes:
   - upgrade - Where the release in ``slurm_version`` is still on offer beside a newer one, ``upgrade`` stays on it, installs its
     patch releases and warns. To move on, change ``slurm_version`` before the upgrade instead of after it.
+  - slurm - apt no longer removes Slurm's packages to make way for a library. To remove one yourself, add
+    ``--allow-remove-essential``, or first put its host into ``slurm_retired``.

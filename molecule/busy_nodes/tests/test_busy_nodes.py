@@ -7,13 +7,22 @@ from pathlib import Path
 import pytest
 
 from lab.hosts import USER
-from tests.live import RECORDS, Site, eventually
-from tests.playbooks import Outcome, kill
+from tests.live import OFFER_A_NEWER_BUILD, RECORDS, Site, eventually
+from tests.playbooks import ROOT, Outcome, kill
 
 NODES = [f"n{number}" for number in range(1, 21)]
-TASKS = """
+MANUAL = (ROOT / "docs/how-to/patch-nodes.md").read_text()
+TASKS = MANUAL.partition("# patch.yml")[2].partition("```")[0]
+TASKS += """
 - name: Note the patch, and any job that is there
   ansible.builtin.shell: echo "{{ inventory_hostname }} $(pgrep -c slurmstepd)" >>/var/patched
+"""
+NEWER = "39.05.1-1"
+# A node's only sources are the controller's two: a patch release, and a newer release.
+SOURCES = f"""
+rm -f /etc/apt/sources.list.d/*
+printf 'deb [trusted=yes] http://ctl:8000/%s ./\\n' repo repo{NEWER} >/etc/apt/sources.list
+echo 'Acquire::http::Proxy::ctl "DIRECT";' >/etc/apt/apt.conf.d/99lab
 """
 JOB = "#!/bin/sh\ntrap 'exit 0' USR1\nsleep 7000 &\nwait\nexit 1\n"
 # Notes the nodes that are out of service. The job on a draining node ends a moment later, unless that is n1.
@@ -51,6 +60,13 @@ def running(site):
 
 
 def test_twenty_busy_nodes_are_patched_four_at_a_time_beside_a_backup_and_a_change_of_accounts(site, tmp_path):
+    patched = site.sh("n1", "dpkg-query -W -f '${Version}' slurmd") + ".lab1"
+    for new in (NEWER, ""):
+        site.sh("ctl", f"new={new} sh", stdin=OFFER_A_NEWER_BUILD)
+    site.sh("ctl", "systemd-run python3 -m http.server --directory /srv")
+    for node in NODES:
+        site.sh(node, "sh -e", stdin=SOURCES)
+
     # By their time limits, n1 and n[18-20] will be free first.
     jobs = submit(site, {node: 100 if node in ("n1", "n18", "n19", "n20") else 200 for node in NODES})
     eventually(lambda: len(running(site)) == 20, 120)
@@ -88,6 +104,11 @@ def test_twenty_busy_nodes_are_patched_four_at_a_time_beside_a_backup_and_a_chan
     assert max(len(sample.split()) for sample in samples) == 4
     assert [site.sh(node, "cat /var/patched") for node in NODES] == [f"{node} 0" for node in NODES]
     assert not site.works("ctl", "test -e /var/patched")
+    for node in NODES:
+        listed = site.sh(node, "dpkg-query -W -f '${db:Status-Status} ${source:Package} ${Version}\\n'").splitlines()
+        assert {line.split()[2] for line in listed if line.startswith("installed slurm-wlm ")} == {patched}
+        unpinned = site.sh(node, "apt-get --simulate -oDir::Etc::PreferencesParts=/srv install slurmd")
+        assert f"Inst slurmd [{patched}] ({NEWER} " in unpinned
     assert len(list((tmp_path / "backups").glob("*.tar"))) == 1
     assert "chemistry" in site.sh("ctl", "sacctmgr -nP show account format=Account").split()
 
@@ -98,6 +119,8 @@ def test_twenty_busy_nodes_are_patched_four_at_a_time_beside_a_backup_and_a_chan
     assert not site.sh("ctl", "sinfo -h -t drain,down -o %N")
     assert not {"lock.json", "maintenance.json"} & set(site.sh("ctl", f"ls {RECORDS}").split())
     site.succeeds("history").says("maintain, by", "accounts, by")
+    site.converge()
+    print(f"{len(samples)} samples; {outcome.output.count(': run a test job and resume]')} rounds")
 
 
 def test_maintenance_of_the_controllers_own_node_locks_the_cluster_and_opens_no_partition(site, tmp_path):

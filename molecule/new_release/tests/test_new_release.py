@@ -102,6 +102,11 @@ def test_a_new_host_gets_the_clusters_release_and_keeps_it_until_it_is_retired(s
     assert releases(site, "n3") == {"24.11"}
     assert site.sh("n3", "dpkg-query -W -f '${Version}' slurmd").endswith(".lab1")
 
+    site.sh("n3", "sed -i 's/src:slurm-wlm/src:hwloc/' /etc/apt/preferences.d/forky")
+    assert "libhwloc15" in site.sh("n3", "apt-get -y full-upgrade").partition("kept back")[2]
+    assert site.srun("ctl", "-w n3") == ["n3"]
+    site.sh("n3", "sed -i 's/src:hwloc/src:slurm-wlm/' /etc/apt/preferences.d/forky")
+
     site.write("more", "[slurm_retired]\nn3")
     site.converge().says("n3: remove the pin")
     assert candidate(site, "n3").startswith("26.05")

@@ -21,7 +21,7 @@ def test_doctor_names_and_site_repairs_what_has_drifted(site):
     conf, key = site.slurm_conf("ctl"), site.key("ctl")
     site.sh("n1", f"echo MinJobAge=1 >>{SLURM_CONF} && chmod 600 /etc/slurm/cgroup.conf && systemctl disable slurmd")
     site.sh("n1", f"head -c 64 /dev/urandom >{MUNGE_KEY}")
-    site.sh("n2", "apt-get -qq remove slurmd && systemctl stop munge")
+    site.sh("n2", "apt-get -qq remove --allow-remove-essential slurmd && systemctl stop munge")
     site.sh("ctl", f"chmod 644 {MUNGE_KEY} && scontrol update NodeName=n1 State=DRAIN Reason=fan")
     site.fails("doctor").says(
         f"n1: {SLURM_CONF} was edited by hand",

@@ -1,4 +1,4 @@
-"""The pin that keeps Slurm's packages on one release: a file of apt's preferences, or patterns that dnf excludes.
+"""The pin that keeps Slurm's packages on one release: two files for apt, or patterns that dnf excludes.
 
 A pin only takes versions away, so among the rest a site's own pins, holds and priorities decide as before.
 dnf's versionlock is no use here: it is a package of its own, and an entry of ours would widen a site's lock.
@@ -18,6 +18,10 @@ from . import storage
 
 # apt goes by the first entry that matches a version, so this file sorts before a site's own.
 APT_FILE = Path("/etc/apt/preferences.d/00-batchyard-slurm")
+# Without this second part, a full upgrade removes Slurm to make way for a library that only another release can use.
+APT_PROTECTION = Path("/etc/apt/apt.conf.d/00-batchyard-slurm")
+_PROTECTION_NOTE = "// batchyard.cluster, format 1: apt removes these only with --allow-remove-essential.\n"
+_APT_CACHE = Path("/var/cache/apt")
 # dnf 4 reads no drop-in files, so the patterns share this one with the site's settings.
 DNF_FILE = Path("/etc/dnf/dnf.conf")
 _DNF_NOTE = "# batchyard.cluster, format 1: the patterns that end in .*-* keep Slurm on its release.\n"
@@ -26,12 +30,17 @@ _DNF_MAIN = re.compile(r"(?m)^\[main\].*\n(?:(?!\[).*\n)*")
 _DNF_EXCLUDES = re.compile(r"(?m)^excludepkgs[ \t]*=.*")
 
 
-def for_apt(names: Sequence[str], release: str) -> str:
-    """It bars older releases too, so that the chosen one comes even from a source of low priority."""
+def for_apt(names: Sequence[str], release: str, protected: Sequence[str] = ()) -> str:
+    """It bars older releases too, so that the chosen one comes even from a source of low priority.
+
+    The text is that of both files, one after the other. `protected` takes no globs.
+    """
+    listed = "".join(f'"{name}"; ' for name in protected)
     others = "|".join(_releases(release, lambda digit, own: digit != own)).replace(".", r"\.").replace("?", "[0-9]")
     return (
         f"# batchyard.cluster, format 1: keeps Slurm on {release}. The playbook upgrade moves it to another release.\n"
         f"Package: {' '.join(names)}\nPin: version /^([0-9]+:)?({others})\\./\nPin-Priority: -1\n"
+        f"{_PROTECTION_NOTE}pkgCacheGen::ForceImportant {{ {listed}}};\n"
     )
 
 
@@ -52,7 +61,7 @@ def _releases(release: str, is_barred: Callable[[str, str], bool]) -> Iterator[s
 def current() -> str:
     """The host's pin, or an empty string."""
     if has_dpkg():
-        return _text(APT_FILE)
+        return _text(APT_FILE) + _text(APT_PROTECTION)
     config = _dnf_config()
     line = _excludes_line(config)
     return " ".join(_DNF_PATTERN.findall(line[0])) if line else ""
@@ -68,11 +77,21 @@ def put(pin: str) -> None:
         old = path.stat() if path.exists() else None
         mode, owner = (stat.S_IMODE(old.st_mode), (old.st_uid, old.st_gid)) if old else (0o644, (-1, -1))
         storage.write(path, _dnf_config_with(pin), mode, owner)
-    elif pin:
-        APT_FILE.parent.mkdir(exist_ok=True)
-        storage.write(APT_FILE, pin.encode(), 0o644)
-    else:
-        APT_FILE.unlink()
+        return
+    for path, text in _apt_files(pin).items():
+        if text:
+            path.parent.mkdir(exist_ok=True)
+            storage.write(path, text.encode(), 0o644)
+        else:
+            path.unlink(missing_ok=True)
+    # apt notes what is protected when it builds these, and builds them again when they are missing.
+    for cache in _APT_CACHE.glob("*pkgcache.bin"):
+        cache.unlink(missing_ok=True)
+
+
+def _apt_files(pin: str) -> dict[Path, str]:
+    preferences, note, protection = pin.partition(_PROTECTION_NOTE)
+    return {APT_FILE: preferences, APT_PROTECTION: note + protection}
 
 
 @contextlib.contextmanager
@@ -86,7 +105,7 @@ def assumed(pin: str) -> Iterator[list[str]]:
             for theirs in APT_FILE.parent.glob("*"):
                 if theirs != APT_FILE:
                     Path(folder, theirs.name).symlink_to(theirs)
-            Path(folder, APT_FILE.name).write_text(pin, encoding="utf-8")
+            Path(folder, APT_FILE.name).write_text(_apt_files(pin)[APT_FILE], encoding="utf-8")
             yield [f"-oDir::Etc::PreferencesParts={folder}"]
         else:
             Path(folder, DNF_FILE.name).write_bytes(_dnf_config_with(pin))

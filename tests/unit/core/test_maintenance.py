@@ -95,6 +95,14 @@ def test_what_an_earlier_release_left_unfinished_is_continued_once(inventory, ru
     assert journal.read_record() == {"serial": 3}
 
 
+def test_a_dead_node_does_not_keep_an_unfinished_maintenance_alive(inventory, running):
+    task = maintain(inventory, running, "c[1-3]").one("Hold the nodes", "ctl").step("hold_nodes")["maintenance"]["task"]
+    running["ctl"]["controller"]["maintenance"] = [maintenance("c[1-3]", task=task, done="c[1-2]")]
+    run = maintain(inventory, {**running, "c3": None}, "c[1-3]")
+    assert "has maintained c[1-2]" in run.errors["host-unreachable"]
+    assert not run.sent
+
+
 @pytest.mark.parametrize(
     ("operation", "variables", "is_refused"),
     [

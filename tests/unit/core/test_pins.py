@@ -64,6 +64,24 @@ def test_dnf_conf_keeps_the_sites_own_text_and_mode(tmp_path, monkeypatch, confi
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_apt_protects_the_packages_from_removal_while_they_are_pinned(inventory, tmp_path, monkeypatch):
+    for name in ("APT_FILE", "APT_PROTECTION", "_APT_CACHE"):
+        monkeypatch.setattr(pins, name, tmp_path / name)
+    monkeypatch.setattr(pins, "has_dpkg", lambda: True)
+    cache = tmp_path / "_APT_CACHE/srcpkgcache.bin"
+    cache.parent.mkdir()
+    cache.touch()
+    pin = plan(inventory, bare_cluster()).work["c1"].pin
+    pins.put(pin)
+    assert (pins.current(), cache.exists()) == (pin, False)
+    assert pins.APT_FILE.read_text().endswith("Pin-Priority: -1\n")
+    assert re.search(r'\npkgCacheGen::ForceImportant { "slurm-client"; .*"slurmd"; ', pins.APT_PROTECTION.read_text())
+    pins.APT_PROTECTION.unlink()
+    assert pins.current() not in (pin, "")
+    pins.put("")
+    assert not pins.APT_FILE.exists()
+
+
 @pytest.mark.parametrize(("declared", "expected"), [("", "26.05"), ("24.11", "24.11"), ("25.05", "26.05")])
 def test_slurm_version_chooses_in_a_first_install_and_the_pin_comes_before_the_packages(inventory, declared, expected):
     inventory.write("group_vars/all.yml", f"slurm_version: '{declared}'")

@@ -28,10 +28,13 @@ class SlurmPackages:
         self._uses_dnf = system.conventions.uses_dnf
         # The package whose version is Slurm's, and globs for all that go with it. A site's own build has neither.
         self.main, self._pinned = "", tuple[str, ...]()
+        # Those that a run may install, by their exact names.
+        self._named: tuple[str, ...] = ()
         if not cluster.options["slurm_install_packages"] or not system.conventions.sources:
             return
         if source := system.package_set(cluster.options["slurm_package_source"]):
             self.main, self._pinned = source.main, source.pinned
+            self._named = tuple(name for names in source.packages.values() for name in names)
         for layer in cluster.host_layers("slurm_packages", host, system):
             if layer.is_map and "client" in layer.entries():
                 self._take_own_names([str(leaf.data) for leaf in layer.entries()["client"].leaves()])
@@ -41,6 +44,8 @@ class SlurmPackages:
         self.main = next((name for name in names if "slurm" in name), "")
         if self.main and not any(fnmatchcase(self.main, glob) for glob in self._pinned):
             self._pinned += (f"{self.main}*",)
+        if self.main and self.main not in self._named:
+            self._named += (self.main,)
 
     @property
     def offered(self) -> list[Version]:
@@ -70,9 +75,11 @@ class SlurmPackages:
         return self.pin_to(installed or self.release_under(controllers))
 
     def pin_to(self, release: Version | None) -> str:
-        return _pin(self._uses_dnf, self._pinned, release) if release and self._pinned else ""
+        return _pin(self._uses_dnf, self._pinned, self._named, release) if release and self._pinned else ""
 
 
 @lru_cache
-def _pin(uses_dnf: bool, names: tuple[str, ...], release: Version) -> str:
-    return (pins.for_dnf if uses_dnf else pins.for_apt)(names, version_text(release))
+def _pin(uses_dnf: bool, globs: tuple[str, ...], names: tuple[str, ...], release: Version) -> str:
+    """dnf removes no package in an upgrade, unless it is told to."""
+    text = version_text(release)
+    return pins.for_dnf(globs, text) if uses_dnf else pins.for_apt(globs, text, names)

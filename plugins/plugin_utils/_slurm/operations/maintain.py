@@ -190,7 +190,16 @@ class _Maintenance:
         elif new := fold(host for host in self.hosts if self._node[host] not in observed.live_nodes):
             yield error("cluster-unconverged", f"Slurm does not have {new} yet. Run site.yml first.", place)
         if absent := fold(set(self.hosts).intersection(observed.absent)):
-            yield warning("host-unreachable", f"{absent} was not reached, so it cannot be maintained.", place)
+            message = f"{absent} was not reached, so it cannot be maintained."
+            if self._due or not self._done:
+                yield warning("host-unreachable", message, place)
+            else:
+                # A run would renew the record, so that one dead node kept a weekly patch from all the others for ever.
+                message += (
+                    f" An unfinished run has maintained {fold(self._done)}. "
+                    "To maintain those again, name them without the others."
+                )
+                yield error("host-unreachable", message, place)
         yield from maintenance_findings(observed, apart_from=self._nodes)
 
     def procedure(self) -> Procedure:

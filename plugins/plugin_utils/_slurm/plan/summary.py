@@ -217,7 +217,8 @@ def _host_actions(plan: ClusterPlan, host: str) -> list[Action]:
 
 
 def _pin_action(pin: str, survey: HostSurvey) -> Action:
-    path = pins.DNF_FILE if System(**survey["os"]).conventions.uses_dnf else pins.APT_FILE
+    uses_dnf = System(**survey["os"]).conventions.uses_dnf
+    path = pins.DNF_FILE if uses_dnf else f"{pins.APT_FILE} and {pins.APT_PROTECTION}"
     return Action(f"pin Slurm's packages to their release in {path}") if pin else _UNPINNING
 
 
