@@ -197,6 +197,14 @@ RUNNING_ERRORS = {
     ),
 }
 
+# Hadoop takes this refresh. The role refuses it.
+REFRESH_ERRORS = {
+    "refresh-unlike-restart": Code(
+        "No sequence of refreshes gives the shares and limits that a restart would.",
+        "This change takes a restart: stop the ResourceManagers, run again to install the file, and start them.",
+    ),
+}
+
 WARNINGS = {
     "unknown-property": Code("Hadoop never reads a property of this name.", "Correct the name, or remove it."),
     "undeclared-queue": Code(
@@ -300,6 +308,10 @@ WARNINGS = {
     "refresh-needs-restart": Code(
         "A refresh does not change the resource calculator.", "Restart the ResourceManager after the refresh."
     ),
+    "refresh-keeps-share": Code(
+        "A plain refresh leaves a queue the share that its old weight gave it, or the resources of a label it loses.",
+        "Restart the ResourceManager after the refresh, or let the yarn role make the change, which avoids this.",
+    ),
     "first-install": Code(
         "The previous file does not exist, so no refresh was checked. A missing yarn-site.xml is then left out too.",
         "On a first install, nothing. Otherwise correct the path.",
@@ -310,7 +322,7 @@ WARNINGS = {
     ),
 }
 
-_CODES = {**LIMITS, **ERRORS, **RUNNING_ERRORS, **WARNINGS}
+_CODES = {**LIMITS, **ERRORS, **RUNNING_ERRORS, **REFRESH_ERRORS, **WARNINGS}
 
 
 def finding(code: str, cause: str, place: Place, fix: str = "") -> Finding:

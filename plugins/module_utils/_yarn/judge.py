@@ -1,4 +1,4 @@
-"""The verdict on a CapacityScheduler configuration. The rest of the collection calls this file.
+"""The verdict on a CapacityScheduler configuration. The rest of the collection calls this file, and route.py.
 
 hadoop/    what each version knows, and how it parses a value
 reading/   XML into properties, and properties into typed values
@@ -24,6 +24,7 @@ from .hadoop.names import FILE
 from .hadoop.versions import Hadoop
 from .mappings.rule import Rule
 from .mappings.rules import read_mappings
+from .queues.kept import kept_after, remnants, surviving
 from .queues.model import Tree
 from .queues.refresh import check_mode_switch, check_refresh
 from .queues.scheduler import CALCULATOR, Scheduler, read_scheduler
@@ -143,6 +144,10 @@ def _refresh(config: Config, scheduler: Scheduler, tree: Tree, previous: Config)
         tree = build_tree(config, scheduler)
     check_refresh(config, scheduler, old, tree)
     check_mode_switch(config, running, scheduler, old, tree)
+    kept = surviving(kept_after(config.hadoop, running, old, {}), old, tree)
+    for remnant in remnants(config.hadoop, scheduler, tree, kept):
+        keys = (remnant.queue.prefix + "capacity", remnant.queue.declaration)
+        config.report("refresh-keeps-share", f"After a refresh, {remnant.cause}.", *keys)
 
 
 def _previous_invalid(refusal: Finding) -> Finding:

@@ -1,20 +1,24 @@
-"""What a change of the queues means for people: who gains or loses access, and whose applications land elsewhere."""
+"""What a change of the queues means for people: their shares, their access, and where their applications land."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...module_utils._wording import some
+from ...module_utils._wording import grouped, some
 from ...module_utils._yarn.mappings.placement import DEFAULT, SOME_USER
 from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
+from ...module_utils._yarn.queues.model import RESERVATION, Queue, for_label
 from ...module_utils._yarn.running.access import NOBODY, People, User
+from ...module_utils._yarn.running.cluster_size import ClusterSize
 from ...module_utils._yarn.running.failures import declared_parent, future_queues
+from ...module_utils._yarn.running.sizes import Sizes
 from ...module_utils._yarn.running.submission import Loaded, NoQueueError
 from .._inventory.hiding import Secrets
 from .hidden import secret_names
 
 _MOST_NAMES = 8
+_NOTHING = "nothing"
 
 
 def effects(old: Loaded | None, new: Loaded | None, secrets: Secrets) -> list[str]:
@@ -27,6 +31,51 @@ def effects(old: Loaded | None, new: Loaded | None, secrets: Secrets) -> list[st
     if moves and mappings:
         moves = ["some applications will land elsewhere, by mappings that are hidden"]
     return [*(secrets.hide_values_of(acls, line) for line in _access(old, new)), *moves]
+
+
+def share_changes(old: Loaded | None, new: Loaded | None, size: ClusterSize | None = None) -> list[str]:
+    """Each queue's guarantee before and after, wherever it changes. Absolute resources need the cluster's size."""
+    if not old or not new:
+        return []
+    before, after = _guarantees(old, size), _guarantees(new, size)
+    changes = grouped(
+        ((label, before.get((path, label), _NOTHING), after.get((path, label), _NOTHING)), path)
+        for path, label in {**after, **before}
+    )
+    return [
+        f"guarantee of {', '.join(paths)}{for_label(label)}: {had} -> {gets}"
+        for (label, had, gets), paths in changes.items()
+        if had != gets
+    ]
+
+
+def _guarantees(loaded: Loaded, size: ClusterSize | None) -> dict[tuple[str, str], str]:
+    """By path and label."""
+    sizes = Sizes(loaded, size) if size else None
+    return {
+        (path, label): _guarantee(loaded, queue, label, sizes)
+        for path, queue in loaded.tree.by_path.items()
+        if queue.parent and queue.kind != RESERVATION
+        for label in queue.capacities
+    }
+
+
+def _guarantee(loaded: Loaded, queue: Queue, label: str, sizes: Sizes | None) -> str:
+    share = queue.capacities[label].share
+    if sizes and label in sizes.portions:
+        portion, total = sizes.portions[label].get(queue), sizes.cluster[label]
+        if not portion or not portion.guaranteed.memory:
+            return _NOTHING
+        memory, vcores = portion.guaranteed
+        cores = f", {vcores:,} vcores" if sizes.calculator.counts_cores else ""
+        return f"{_percent(memory / total.memory if share is None else share)} ({memory:,} MB{cores})"
+    if share is None:
+        return f"what {loaded.config.peek(queue.capacities[label].key)} gives"
+    return _percent(share) if share else _NOTHING
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:.4g}%"
 
 
 def _rights(loaded: Loaded) -> dict[tuple[str, str], People]:

@@ -3,6 +3,7 @@
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.codes import (
     ERRORS,
     LIMITS,
+    REFRESH_ERRORS,
     RUNNING_ERRORS,
     WARNINGS,
 )
@@ -14,6 +15,7 @@ SECTIONS = (
         "It would load the file, and then exit or stop scheduling.",
         RUNNING_ERRORS,
     ),
+    ("Errors of the role", "Hadoop would take the refresh, but the role refuses it.", REFRESH_ERRORS),
     ("Limits", "These are errors too. The file is not checked, even if Hadoop would load it.", LIMITS),
     ("Warnings", "Hadoop accepts the file, but it probably does not do what was intended.", WARNINGS),
 )

@@ -24,6 +24,12 @@ STOPPED = {**TWO, "root.dev.state": "STOPPED"}
 
 # The code, the changes to a clean file, words from the message, and other arguments.
 REGRETS = [
+    (
+        "refresh-keeps-share",
+        {},
+        "root.dev keeps the 90% of its parent",
+        {"previous": {**TWO, "root.default.capacity": "1w", "root.dev.capacity": "9w"}},
+    ),
     ("unknown-property", {"root.dev.maximum-capcity": "50"}, "Did you mean maximum-capacity?", {}),
     ("unknown-property", {"dev.user-limit-factor": "2"}, "Did you mean root.dev.user-limit-factor?", {}),
     ("unknown-property", {"node-locality-dely": "2"}, "Did you mean node-locality-delay?", {}),

@@ -1,0 +1,120 @@
+"""What a running queue keeps across a refresh, where a restart would work it out afresh.
+
+Hadoop updates a queue in place, and overwrites only what the new file speaks of. Two things are left behind:
+the fraction that a weight gave, which then serves as the least capacity, and the resources of a label.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ..hadoop.java import float32
+from ..hadoop.versions import Hadoop
+from .model import RESERVATION, Capacity, Queue, Tree, for_label, percent
+from .scheduler import Scheduler
+
+NEGLIGIBLE = 1e-6
+# The least that Hadoop does not read as unset, in MB. No container fits in it.
+TOKEN = 1
+
+
+class Held(NamedTuple):
+    """What one queue holds for one partition."""
+
+    # Its fraction of its parent when it last had a weight. Hadoop reports this as normalizedWeight.
+    weight: float = 0.0
+    # Whether it has an effective guarantee or maximum, and whether it has a capacity in absolute resources.
+    is_sized: bool = False
+    is_absolute: bool = False
+
+
+# By path, and then by label.
+Kept = Mapping[str, Mapping[str, Held]]
+
+
+class Remnant(NamedTuple):
+    """A way in which a refreshed queue differs from a restarted one."""
+
+    queue: Queue
+    label: str
+    # 0 where it is the resources that remain.
+    weight: float = 0.0
+
+    @property
+    def cause(self) -> str:
+        if self.weight:
+            who = self.queue.path + for_label(self.label)
+            return f"{who} keeps the {percent(self.weight)}% of its parent that its earlier weight gave it"
+        return f"{self.queue.path} keeps the resources that it had for label {self.label}"
+
+
+def kept_after(hadoop: Hadoop, scheduler: Scheduler, tree: Tree, kept: Kept) -> Kept:
+    """After a refresh to this tree. With nothing kept, that is a start."""
+    held: dict[str, dict[str, Held]] = {"root": dict.fromkeys([*kept.get("root", ()), *tree.root.capacities], Held())}
+    for parent in tree.by_path.values():
+        totals = weight_totals(parent) if scheduler.legacy_mode else {}
+        for child in parent.children:
+            own = held[child.path] = {**dict.fromkeys(child.capacities, Held()), **kept.get(child.path, {})}
+            for label, (weight, is_sized, is_absolute) in own.items():
+                capacity = child.capacities.get(label)
+                if label in held[parent.path] and totals.get(label, 0) > NEGLIGIBLE:
+                    weight = float32(max(capacity.weight, 0) / totals[label]) if capacity else 0.0
+                own[label] = Held(weight, *_resources(hadoop, child, label, is_sized, is_absolute))
+    return held
+
+
+def _resources(hadoop: Hadoop, queue: Queue, label: str, is_sized: bool, is_absolute: bool) -> tuple[bool, bool]:
+    capacity = queue.capacities.get(label)
+    if capacity:
+        is_absolute = max(capacity.resources.values(), default=0) > TOKEN
+    if _is_resized(hadoop, queue, label):
+        is_sized = bool(capacity and not _is_empty(capacity))
+    return is_sized, is_absolute
+
+
+def _is_resized(hadoop: Hadoop, queue: Queue, label: str) -> bool:
+    """Whether Hadoop works out the queue's effective resources for the label."""
+    owner = queue.parent if queue.parent and hadoop.parent_sizes_children else queue
+    return label in owner.capacities
+
+
+def _is_empty(capacity: Capacity) -> bool:
+    ceiling = capacity.maximum_resources
+    return max(ceiling.values()) <= TOKEN if ceiling else not capacity.maximum and not capacity.fraction
+
+
+def weight_totals(parent: Queue) -> dict[str, float]:
+    """By label, the sum of the children's weights. Empty where they have none."""
+    totals: dict[str, float] = {}
+    for child in parent.children:
+        for label, capacity in child.capacities.items():
+            if capacity.weight >= 0:
+                totals[label] = float32(totals.get(label, 0.0) + capacity.weight)
+    return totals
+
+
+def remnants(hadoop: Hadoop, scheduler: Scheduler, tree: Tree, kept: Kept) -> Iterator[Remnant]:
+    """What a refresh to this tree leaves behind."""
+    if not hadoop.absolute_capacities:
+        return
+    refreshed, restarted = (kept_after(hadoop, scheduler, tree, start) for start in (kept, {}))
+    for path, queue in tree.by_path.items():
+        if queue.parent is None or queue.kind == RESERVATION:
+            continue
+        for label, held in refreshed[path].items():
+            fresh, capacity = restarted[path].get(label, Held()), queue.capacities.get(label, Capacity(""))
+            is_used = scheduler.legacy_mode and not capacity.is_absolute
+            if is_used and held.weight > max(fresh.weight, capacity.fraction) + NEGLIGIBLE:
+                yield Remnant(queue, label, held.weight)
+            if held.is_sized > fresh.is_sized or held.is_absolute > fresh.is_absolute:
+                yield Remnant(queue, label)
+
+
+def surviving(kept: Kept, old: Tree, new: Tree) -> Kept:
+    """Hadoop builds a queue anew when a leaf becomes a parent, or a parent a leaf."""
+    return {
+        path: held
+        for path, held in kept.items()
+        if path in new.by_path and (path not in old.by_path or old.by_path[path].is_leaf == new.by_path[path].is_leaf)
+    }
