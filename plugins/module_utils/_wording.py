@@ -1,4 +1,4 @@
-"""The one way to shorten a long list, and to give hosts with the same cause one line."""
+"""The one way to shorten a long list, to indent lines, and to give hosts with the same cause one line."""
 
 from __future__ import annotations
 
@@ -23,6 +23,10 @@ def some_lines(lines: Iterable[str], most: int) -> list[str]:
 
 def more(count: int) -> str:
     return f"and {count:,} more"
+
+
+def indented(texts: Iterable[str]) -> list[str]:
+    return [f"  {line}" for text in texts for line in text.splitlines()]
 
 
 def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ..._host.history import HistoryEntry
 from ..._host.messages import Gpu
 
 # The parts of a backup.
@@ -171,24 +172,6 @@ class QuestionRecord(TypedDict):
     """question.json, on the controller: the AccountsRequest, in JSON, that the playbook accounts last surveyed."""
 
     request: str
-
-
-class HistoryEntry(TypedDict):
-    id: str
-    time: int
-    user: str
-    machine: str
-    playbook: str
-    # The inventory's git commit, in words. Empty where it is in no repository.
-    commit: str
-    plan: list[str]
-    outcome: list[str]
-
-
-class HistoryRecord(TypedDict):
-    """history.json, on the controller. The oldest change comes first."""
-
-    changes: list[HistoryEntry]
 
 
 class _BackupFields(TypedDict):

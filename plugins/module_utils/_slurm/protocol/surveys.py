@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import Literal, Optional, TypedDict
 
+from ..._host.history import HistoryEntry
 from ..._host.messages import Gpu, KeyState, MungeState, UnitState, UserIds, Withheld
-from .records import ClusterRecord, DeclaredReservation, HistoryEntry, HostRecord, Lock, Maintenance
+from .records import ClusterRecord, DeclaredReservation, HostRecord, Lock, Maintenance
 
 
 class TestJob(TypedDict):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ....module_utils._host.daemons import LEADS_TO_LOG
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._wording import grouped
+from ....module_utils._wording import grouped, indented
 from ..plan.summary import likely_origins
 from .progress import Progress
 from .stages import Rollback
@@ -52,10 +52,6 @@ def summary_lines(progress: Progress, check_mode: bool) -> list[str]:
     lines += [f"Skipped: {line}" for line in dict.fromkeys(progress.skipped)]
     lines += [f"Warning: {line}" for line in dict.fromkeys(progress.warnings)]
     return [f"Summary for {procedure.title}:", *indented(lines)]
-
-
-def indented(texts: Iterable[str]) -> list[str]:
-    return [f"  {line}" for text in texts for line in text.splitlines()]
 
 
 def _tolerated(progress: Progress) -> Iterator[str]:

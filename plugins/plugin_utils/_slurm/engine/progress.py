@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ....module_utils._slurm.host.store.history import shortened
+from ....module_utils._host.history import shortened
 from ....module_utils._slurm.protocol.changes import Baseline, EarlierStages, HistoryNote, StageResult
 from ..._inventory.hiding import Secrets
 from .stages import Call, Procedure, Rollback, Stage

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
-import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors
-from ....module_utils._host import storage
-from ....module_utils._host.commands import explained
+from ....module_utils._findings import ERROR, WARNING, Finding
 from ....module_utils._host.files import ABSENT
 from ....module_utils._slurm.accounts.wording import folded
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
 from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory
+from ..._reports import with_earlier, write_findings
 from ..desired.checks import is_volatile
 from ..desired.host import RECORD
 from ..engine.stages import Planned
@@ -63,7 +59,9 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     findings = inventory.secrets.hidden_findings([*known, *symptoms])
     for options in {each.options["doctor_dest"]: each.options for each in planner.clusters}.values():
         if options["doctor_dest"] and not check_mode:
-            findings += write_findings(options["doctor_dest"], findings, options.place("doctor_dest"))
+            findings += write_findings(
+                options["doctor_dest"], with_earlier("slurm", findings), options.place("doctor_dest")
+            )
     return Planned(findings=findings, report=report)
 
 
@@ -280,47 +278,3 @@ def _of_accounts(plan: ClusterPlan) -> Iterator[Symptom]:
             "Declare each in slurm_users or slurm_accounts, or take it away with sacctmgr."
         )
         yield Symptom(WARNING, "privilege-undeclared", text)
-
-
-def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
-    """A reader never sees half a file. Returns a finding if it cannot be written."""
-    path = Path(os.path.expanduser(dest))
-    text = _metrics(findings) if path.suffix == ".prom" else _json(findings)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        storage.write(path.absolute(), text.encode(), 0o644)
-    except OSError as failure:
-        return [error("variable-invalid", f"doctor_dest cannot be written: {explained(failure)}", place)]
-    return []
-
-
-def _json(findings: Sequence[Finding]) -> str:
-    report = {
-        "time": int(time.time()),
-        "healthy": not has_errors(findings),
-        "findings": [finding._asdict() for finding in findings],
-    }
-    return f"{storage.encoded(report).decode()}\n"
-
-
-def _metrics(findings: Sequence[Finding]) -> str:
-    """The labels hold only our own words, so they need no escaping."""
-    severities = Counter(finding.severity for finding in findings)
-    codes = Counter((finding.severity, finding.code) for finding in findings)
-    metrics = {
-        "healthy": ("1 if doctor found no error.", {"": int(not severities[ERROR])}),
-        "timestamp_seconds": ("When doctor ran.", {"": int(time.time())}),
-        "findings": (
-            "Findings by severity.",
-            {f'{{severity="{each}"}}': severities[each] for each in (ERROR, WARNING)},
-        ),
-        "finding": (
-            "Findings by code.",
-            {f'{{severity="{severity}",code="{code}"}}': count for (severity, code), count in sorted(codes.items())},
-        ),
-    }
-    lines = []
-    for name, (meaning, samples) in metrics.items():
-        lines += [f"# HELP batchyard_doctor_{name} {meaning}", f"# TYPE batchyard_doctor_{name} gauge"]
-        lines += [f"batchyard_doctor_{name}{labels} {value}" for labels, value in samples.items()]
-    return "\n".join([*lines, ""])

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator
-
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ..._inventory.inventory import Inventory
+from ..._reports import history_lines
 from ..desired.cluster import build_cluster
-from ..engine.closing import indented
 from ..engine.stages import Planned
-from ..observed.cluster import ObservedCluster
 from ..observed.play import Play
 from ..plan.planner import Planner
 
@@ -29,16 +25,7 @@ def history(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     # Earlier releases stored some vaulted values. Building the model reads those that the inventory still has.
     for observed in planner.observed:
         build_cluster(observed.cluster, observed.facts)
-    report = [line for observed in planner.observed for line in _lines(observed)]
+    report = [
+        line for observed in planner.observed for line in history_lines(observed.name, observed.controller["history"])
+    ]
     return Planned(findings=findings, report=report)
-
-
-def _lines(observed: ObservedCluster) -> Iterator[str]:
-    changes = observed.controller["history"]
-    yield f"History of {observed.name}, the oldest change first:" if changes else f"{observed.name} has no history yet."
-    for change in changes:
-        when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(change["time"]))
-        source = change["commit"] or "an inventory outside git"
-        yield ""
-        yield f"{when}: {change['playbook']}, by {change['user']} on {change['machine']}, from {source}"
-        yield from indented(["Plan:", *indented(change["plan"]), "Outcome:", *indented(change["outcome"])])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,6 +13,7 @@ from ....module_utils._slurm.conf.meaning import Meaning, enforced
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.surveys import Accounts
 from ....module_utils._wording import some
+from ..._reports import plan_changed, plan_id
 from ..inventory.defaults import DEFAULT_PARTITION
 from ..inventory.groups import short_name
 from ..inventory.variables import DEFAULT_ENTRY
@@ -25,7 +25,6 @@ from .job_risks import confinements
 from .preflight import looks_foreign
 from .summary import host_lines
 
-_DIGITS = 12
 # So many nodes or users may always go, and so may a tenth of them.
 _FEW = 5
 _NAMED = 10
@@ -59,11 +58,7 @@ def consent(
         cluster, play, given = plan.model.cluster, plan.observed.play, _given(plan)
         # The plan that follows the packages is the rest of the same one, as long as it takes nothing more away.
         if given and given != current and play.phase == Phase.FIRST_PLAN:
-            message = (
-                f"The plan is no longer {given}: the inventory, the cluster or the play's hosts have changed since. "
-                "Run with --check and without slurm_plan_id, and review the new plan."
-            )
-            findings.append(error("plan-changed", message, cluster.options.place("slurm_plan_id")))
+            findings.append(plan_changed("slurm_plan_id", given, cluster.options.place("slurm_plan_id")))
         if given != current and (unasked := [each for each in own if (cluster.name, each.kind) not in play.consented]):
             is_missing = True
             fix = f"add -e slurm_plan_id={current}" if is_sound else "the run needs its id once the errors are fixed"
@@ -83,7 +78,7 @@ def _given(plan: ClusterPlan) -> str:
 
 def _plan_id(plans: Sequence[ClusterPlan], source: str) -> str:
     """It covers the plans' words, and each file before and after. Jobs come and go, and do not count."""
-    return hashlib.sha256((json.dumps(list(map(_essence, plans))) + source).encode()).hexdigest()[:_DIGITS]
+    return plan_id(json.dumps(list(map(_essence, plans))) + source)
 
 
 def _essence(plan: ClusterPlan) -> object:

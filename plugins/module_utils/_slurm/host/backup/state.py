@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ...._host import daemons, keys, munge, storage
 from ...._host.commands import HostError
+from ...._host.history import HistoryRecord
 from ...conf.syntax import read_text
 from ...live.jobs import has_started, is_active
 from ...protocol.controller_steps import LoadState, RecallAccounts, SaveState
-from ...protocol.records import BACKUP_FILE, STATE_FILE, BackupRecord, HistoryRecord
+from ...protocol.records import BACKUP_FILE, STATE_FILE, BackupRecord
 from ..client import Client
 from ..controller import saved_state
 from ..controller.context import Controller, StepTable

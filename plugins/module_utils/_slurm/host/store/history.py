@@ -1,17 +1,9 @@
-"""The controller's list of the changes that runs have made. Its size is bounded, and it holds no secret."""
+"""The controller's list of the changes that runs have made."""
 
 from __future__ import annotations
 
-import json
-
 from ...._host import storage
-from ...._wording import some_lines
-from ...protocol.records import HistoryEntry, HistoryRecord
-
-_MOST_ENTRIES = 500
-_MOST_BYTES = 1 << 20
-_MOST_LINES = 60
-_LINE_LENGTH = 300
+from ...._host.history import HistoryEntry, HistoryRecord, with_entry
 
 
 def read() -> list[HistoryEntry]:
@@ -21,17 +13,4 @@ def read() -> list[HistoryEntry]:
 
 
 def write(entry: HistoryEntry) -> None:
-    """Adds the entry, or replaces the one with its id, which keeps its time."""
-    changes = read()
-    time = next((each["time"] for each in changes if each["id"] == entry["id"]), entry["time"])
-    changes = [each for each in changes if each["id"] != entry["id"]]
-    changes.append({**entry, "time": time, "plan": shortened(entry["plan"]), "outcome": shortened(entry["outcome"])})
-    del changes[:-_MOST_ENTRIES]
-    while len(json.dumps(changes, indent=2)) > _MOST_BYTES:
-        del changes[: len(changes) // 10 + 1]
-    storage.save("history", HistoryRecord(changes=changes))
-
-
-def shortened(lines: list[str]) -> list[str]:
-    lines = some_lines(lines, _MOST_LINES - 1) if len(lines) > _MOST_LINES else lines
-    return [line if len(line) <= _LINE_LENGTH else f"{line[: _LINE_LENGTH - 3]}..." for line in lines]
+    storage.save("history", with_entry(read(), entry))

@@ -1,0 +1,92 @@
+"""What Slurm's and YARN's playbooks report in the same form: a plan's id, the history, and doctor's file."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors
+from ..module_utils._host import storage
+from ..module_utils._host.commands import explained
+from ..module_utils._host.history import HistoryEntry
+from ..module_utils._wording import indented
+from ._ansible import workspace
+
+_DIGITS = 12
+
+
+def plan_id(essence: str) -> str:
+    return hashlib.sha256(essence.encode()).hexdigest()[:_DIGITS]
+
+
+def plan_changed(variable: str, given: str, place: Place) -> Finding:
+    message = (
+        f"The plan is no longer {given}: the inventory, the cluster or the play's hosts have changed since. "
+        f"Run with --check and without {variable}, and review the new plan."
+    )
+    return error("plan-changed", message, place)
+
+
+def history_lines(cluster: str, changes: Sequence[HistoryEntry]) -> Iterator[str]:
+    yield f"History of {cluster}, the oldest change first:" if changes else f"{cluster} has no history yet."
+    for change in changes:
+        when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(change["time"]))
+        source = change["commit"] or "an inventory outside git"
+        yield ""
+        yield f"{when}: {change['playbook']}, by {change['user']} on {change['machine']}, from {source}"
+        yield from indented(["Plan:", *indented(change["plan"]), "Outcome:", *indented(change["outcome"])])
+
+
+def with_earlier(service: str, findings: Sequence[Finding]) -> list[Finding]:
+    """Adds what doctor has found for the other service in this run, because both write the same file."""
+    folder = workspace.folder("doctor")
+    workspace.write_json(folder / service, findings)
+    return [Finding(*row) for path in sorted(folder.iterdir()) for row in workspace.read_json(path)]
+
+
+def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
+    """A reader never sees half a file. Returns a finding if it cannot be written."""
+    path = Path(os.path.expanduser(dest))
+    text = _metrics(findings) if path.suffix == ".prom" else _json(findings)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        storage.write(path.absolute(), text.encode(), 0o644)
+    except OSError as failure:
+        return [error("variable-invalid", f"doctor_dest cannot be written: {explained(failure)}", place)]
+    return []
+
+
+def _json(findings: Sequence[Finding]) -> str:
+    report = {
+        "time": int(time.time()),
+        "healthy": not has_errors(findings),
+        "findings": [finding._asdict() for finding in findings],
+    }
+    return f"{storage.encoded(report).decode()}\n"
+
+
+def _metrics(findings: Sequence[Finding]) -> str:
+    """The labels hold only our own words, so they need no escaping."""
+    severities = Counter(finding.severity for finding in findings)
+    codes = Counter((finding.severity, finding.code) for finding in findings)
+    metrics = {
+        "healthy": ("1 if doctor found no error.", {"": int(not severities[ERROR])}),
+        "timestamp_seconds": ("When doctor ran.", {"": int(time.time())}),
+        "findings": (
+            "Findings by severity.",
+            {f'{{severity="{each}"}}': severities[each] for each in (ERROR, WARNING)},
+        ),
+        "finding": (
+            "Findings by code.",
+            {f'{{severity="{severity}",code="{code}"}}': count for (severity, code), count in sorted(codes.items())},
+        ),
+    }
+    lines = []
+    for name, (meaning, samples) in metrics.items():
+        lines += [f"# HELP batchyard_doctor_{name} {meaning}", f"# TYPE batchyard_doctor_{name} gauge"]
+        lines += [f"batchyard_doctor_{name}{labels} {value}" for labels, value in samples.items()]
+    return "\n".join([*lines, ""])
