@@ -36,6 +36,15 @@ _OF_QUEUE = {
     "intra-queue-preemption.disable_preemption": "intraQueuePreemptionDisabled",
     CREATES_LEAVES: "autoCreateChildQueueEnabled",
 }
+# What Hadoop works out for a partition, and may keep from an earlier configuration.
+_EFFECTIVE = {
+    "absolute-capacity": "absoluteCapacity",
+    "absolute-maximum-capacity": "absoluteMaxCapacity",
+    "normalized-weight": "normalizedWeight",
+    "configured-memory": "configuredMinResource/memory",
+    "guaranteed-memory": "effectiveMinResource/memory",
+    "maximum-memory": "effectiveMaxResource/memory",
+}
 _ACLS = {"SUBMIT_APP": "acl_submit_applications", "ADMINISTER_QUEUE": "acl_administer_queue"}
 _AMOUNT = re.compile(r"([^\[,=]+)=(-?\d+\.\d+(?:E-?\d+)?)([%w]?)")
 
@@ -104,7 +113,7 @@ def _partitions(queue: Element) -> _Pairs:
 
 
 def _partition(partition: Element, is_leaf: bool) -> _Pairs:
-    yield from _plain(partition, _OF_PARTITION)
+    yield from _plain(partition, {**_OF_PARTITION, **_EFFECTIVE})
     if is_leaf and (percent := partition.findtext("maxAMLimitPercentage")):
         yield "maximum-am-resource-percent", str(float(percent) / 100)
     for name, tag in (("resources", "configuredMinResource"), ("maximum-resources", "configuredMaxResource")):
