@@ -1,86 +1,89 @@
-"""Time and memory from 1,000 to 10,000 hosts: python -m tests.bench.growth."""
+"""Time and memory of a plan, as hosts, users and jobs grow tenfold: python -m tests.bench.growth."""
 
-import hashlib
+import gc
 import json
-import shutil
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from lab import images
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.review import NEW_DATABASE, Review
+
 from tests import surveys
 from tests.in_process import run_on
-from tests.live import Site
 
+from .campus import Campus
 from .inventories import HOST_VARS, JINJA, PLAIN, large
-from .measure import ROUNDS, of_playbook, paired, report
+from .measure import of_playbook, report
 from .offline import render
 
-HERE = Path(__file__).parent
-SIZES = (10_000, 1000)
+REPLAY = Path(__file__).with_name("replay.yml")
+FIRST, UNCHANGED, CHANGED = "a new cluster", "Summary", "gain the partition new"
+AMPLE = {"CPUs": 192, "Sockets": 4, "CoresPerSocket": 24, "ThreadsPerCore": 2, "RealMemory": 2_000_000}
 
 
-def own_temp(folder):
-    """So that a playbook can find its run's workspace."""
-    return {"ANSIBLE_LOCAL_TEMP": str(folder / "temp")}
+def plan_of(inventory, seen):
+    return surveys.planner(run_on(inventory.folder), seen).plans[0]
 
 
-def record(folder):
-    """The surveys of a real controller and a real node, as site.yml makes them."""
-    site = Site("bench", folder / "inventory")
-    site.write("hosts", "[slurm_controller]\nctl\n[slurm_compute]\nn1")
-    site.lab.remove()
-    try:
-        site.lab.start(images.stocked("trixie"), ["ctl", "n1"])
-        site.succeeds(HERE / "record.yml", "--check", "-e", f"surveys={folder}/recorded", env=own_temp(folder))
-    finally:
-        site.lab.remove()
-    return dict(json.loads(path.read_text()) for path in (folder / "recorded").iterdir())
+def bare_hosts(inventory, **changes):
+    groups = run_on(inventory.folder).task_vars["groups"]
+    controllers = groups["slurm_controller"]
+    hosts = controllers + groups["slurm_compute"]
+    return {host: surveys.bare(host, is_controller=host in controllers, **changes) for host in hosts}
 
 
-def replays(inventory, recorded):
-    """A first converge on copies of the recorded hosts, and a run on the same hosts once that plan is carried out."""
-    run = run_on(inventory.folder)
-    new = {
-        host: {**recorded["ctl" if host == "localhost" else "n1"], "hostname": host, "own_names": [host] * 3}
-        for host in run.task_vars["groups"]["all"]
-    }
-    converged = surveys.converged(surveys.planner(run, new).plans[0], "24.11.5")
-    return [replay(inventory, seen, has_work) for seen, has_work in ((new, True), (converged, False))]
+def replay(inventory, seen, expected):
+    """site.yml's planning task, which must print the `expected` words."""
+    path = Path(f"{inventory.folder}.json")
+    path.write_text(json.dumps(seen))
+    asked = json.dumps({"surveys": str(path), "expected": expected})
+    return of_playbook(inventory.sources, REPLAY, "--limit=!rm", "-e", asked)
 
 
-def replay(inventory, seen, has_work):
-    workspace = Path(f"{inventory.folder}.{has_work}")
-    (workspace / "surveys").mkdir(parents=True)
-    for host, survey in seen.items():
-        (workspace / "surveys" / hashlib.sha256(host.encode()).hexdigest()).write_text(json.dumps([host, survey]))
-
-    def once():
-        if (workspace / "surveys").exists():
-            (workspace / "surveys").rename(workspace / "first_surveys")
-        shutil.rmtree(workspace / "payloads", ignore_errors=True)
-        asked = f"workspace={workspace} has_work={has_work}"
-        return of_playbook(inventory.sources, HERE / "replay.yml", "-e", asked, env=own_temp(workspace))
-
-    return once
+def of_hosts(folder, hosts, shape):
+    costs = {"`render`": render(large(folder / "declared", hosts, shape))}
+    inventory = large(folder / "measured", hosts, shape, is_measured=True)
+    seen = bare_hosts(inventory)
+    if shape == PLAIN:
+        costs["The plan of a first converge"] = replay(inventory, seen, FIRST)
+    converged = surveys.converged(plan_of(inventory, seen), "24.11.5")
+    return {**costs, "The plan with nothing to change": replay(inventory, converged, UNCHANGED)}
 
 
-def compare(work, shape, big, small):
-    many, few = paired(ROUNDS, big, small)
-    report(", ".join(filter(None, [work, "10,000 hosts", shape])), many, "1,000 hosts", few)
+def of_people(folder, size, has_own_limits):
+    campus = Campus(folder, size, has_own_limits)
+    first = plan_of(campus, bare_hosts(campus, hardware=AMPLE))
+    seen, review = surveys.converged(first, "24.11.5"), Review(NEW_DATABASE, first.accounts, {})
+    controller, rows = seen["ctl"]["controller"], review.states().after
+    controller["has_declared_accounts"] = True
+    costs = {} if has_own_limits else {"The plan with nothing to change": replay(campus, seen, UNCHANGED)}
+    campus.change()
+    commands = Review(rows, plan_of(campus, seen).accounts, review.record()).commands
+    controller.update(account_commands=commands, recorded_accounts=review.record())
+    controller["access"] = {**controller["access"], "accounts": rows}
+    costs["The plan of a change to access"] = replay(campus, seen, CHANGED)
+    controller["live"]["jobs"] = campus.jobs()
+    return {**costs, "The same with five times as many jobs as users": replay(campus, seen, CHANGED)}
+
+
+def compare(folder, measure, sizes, names):
+    many, few = (measure(folder / str(size), size) for size in sizes)
+    for work in many:
+        report(f"{work}, {names[0]}", many[work], names[1], few[work])
 
 
 def main(folder):
-    recorded = record(folder)
+    """Each runs once, because the large ones take many seconds."""
     for number, shape in enumerate((PLAIN, HOST_VARS, JINJA)):
-        declared = [large(folder / f"declared-{number}-{size}", size, shape) for size in SIZES]
-        compare("`render`", shape, *(partial(render, inventory) for inventory in declared))
-        measured = [large(folder / f"measured-{number}-{size}", size, shape, is_measured=True) for size in SIZES]
-        first, unchanged = zip(*(replays(inventory, recorded) for inventory in measured))
-        compare("The plan of a first converge", shape, *first)
-        compare("The plan with nothing to change", shape, *unchanged)
+        names = ", ".join(filter(None, ["10,000 hosts", shape])), "1,000 hosts"
+        compare(folder / f"hosts-{number}", partial(of_hosts, shape=shape), (10_000, 1000), names)
+    for has_own_limits in (False, True):
+        names = "20,000 users" + ", each with another limit" * has_own_limits, "2,000 users"
+        compare(folder / f"users-{has_own_limits}", partial(of_people, has_own_limits=has_own_limits), (100, 10), names)
 
 
 if __name__ == "__main__":
+    # Looking for garbage would double the time that it takes to make the inputs.
+    gc.set_threshold(200_000, 1 << 30)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))

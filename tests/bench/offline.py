@@ -1,6 +1,8 @@
 """The benchmarks that need no cluster: python -m tests.bench.offline."""
 
 import gc
+import itertools
+import json
 import random
 import tempfile
 from functools import partial
@@ -15,6 +17,7 @@ from ClusterShell.NodeSet import NodeSet
 from lab import images
 from lab.podman import LIMITS, podman
 
+from .campus import SEED, Campus, sacctmgr_dump
 from .inventories import RACK, large
 from .measure import ROUNDS, Cost, of_call, of_playbook, paired, report
 
@@ -25,6 +28,7 @@ PLAIN_TEMPLATE = """
   vars: {ansible_python_interpreter: "{{ ansible_playbook_python }}"}
   tasks: [template: {src: plain.j2, dest: "{{ playbook_dir }}/plain.conf"}]
 """
+EMPTY = "- {hosts: localhost, gather_facts: false, tasks: [debug: {}]}"
 LOOK_UPS = """{% for h in groups.slurm_compute %}
 NodeName={{ h }} CPUs={{ hostvars[h].cpus }} RealMemory={{ hostvars[h].memory }} Features={{ hostvars[h].rack }}
 {% endfor %}"""
@@ -99,8 +103,61 @@ def validating(folder):
     report("`slurm_validate`'s core, 10,000 NodeName lines", ours, "`scontrol` 24.11", theirs)
 
 
+def playbooks(folder, size):
+    """By what it does, each offline playbook on a campus of that size, with a play that only loads its inventory."""
+    campus, changed, out = Campus(folder / "campus", size), Campus(folder / "changed", size), folder / "out"
+    changed.change()
+    (folder / "accounts.cfg").write_text(sacctmgr_dump(campus))
+    (folder / "empty.yml").write_text(EMPTY)
+    rounds = itertools.count()
+
+    def run(inventory, playbook, **variables):
+        sources = inventory.sources if inventory else ["localhost,"]
+        given = {"adopt_dest": folder / f"adopted-{next(rounds)}", **variables}
+        return of_playbook(sources, playbook, "-e", json.dumps(given, default=str))
+
+    loading, starting = (run(inventory, folder / "empty.yml") for inventory in (campus, None))
+    for work, inventory, playbook, variables in (
+        ("`render`, with the report", campus, "render", {"render_dir": out}),
+        ("`diff`", changed, "diff", {"diff_base": out}),
+        ("`explain` of a node", campus, "explain", {"explain": "cpu000n07"}),
+        ("`explain` of a user of Slurm", campus, "explain", {"slurm_submitter": "user7"}),
+        ("`explain` of a user of YARN", campus, "explain", {"yarn_submitter": "ann"}),
+        ("`validate` of Slurm's files", None, "validate", {"validate_src": out / "slurm.conf"}),
+        ("`validate` of YARN's queues", None, "validate", {"validate_src": out / "capacity-scheduler.xml"}),
+        ("`adopt` of Slurm's files", None, "adopt", {"adopt_src": out / "slurm.conf"}),
+        ("`adopt` of a sacctmgr dump", None, "adopt", {"adopt_src": folder / "accounts.cfg"}),
+        ("`adopt` of YARN's queues", None, "adopt", {"adopt_src": out / "capacity-scheduler.xml"}),
+    ):
+        yield work, run(inventory, f"batchyard.cluster.{playbook}", **variables), loading if inventory else starting
+
+
+def filters(folder, size):
+    """In a play, beside one that passes the same names through Jinja's own filters."""
+    every = [f"r{rack:03}n{number:03}" for rack in range(1 + 10 * size) for number in range(103)]
+    names = random.Random(SEED).sample(every, 1000 * size)
+    folder.mkdir(exist_ok=True)
+    (folder / "names.json").write_text(json.dumps({"names": names, "folded": fold(names), "joined": ",".join(names)}))
+
+    def run(expression):
+        (folder / "filter.yml").write_text(EMPTY.replace("{}", f'{{msg: "{{{{ {expression} | length }}}}"}}'))
+        return of_playbook(["localhost,"], folder / "filter.yml", "-e", f"@{folder}/names.json")
+
+    yield "`hostlist_fold`", run("names | batchyard.cluster.hostlist_fold"), run("names | join(',')")
+    yield "`hostlist_expand`", run("folded | batchyard.cluster.hostlist_expand"), run("joined | split(',')")
+
+
+def as_users_call_them(folder):
+    """Each runs once. The rows have the small campus, the large one, and what Ansible takes by itself for the large."""
+    for features in (playbooks, filters):
+        small, large = (list(features(folder / f"size-{size}", size)) for size in (1, 100))
+        for (work, little, __), (__, much, ansible) in zip(small, large):
+            report(f"{work} | {little}", much, "Ansible alone", ansible)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         rendering(Path(scratch))
         folding()
         validating(Path(scratch))
+        as_users_call_them(Path(scratch))

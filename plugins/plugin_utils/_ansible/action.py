@@ -17,6 +17,7 @@ from .ansible_internals import has_default_output, shown_by_callback
 from .ansible_releases import PlainFailure, warn
 
 _OBJECTS_PER_COLLECTION = 200_000
+_NEVER = 1 << 30
 _TEXTS = ("summary", "msg", "changes")
 _OTHER_GROUPS = (
     "Put the controller in one of these groups. To move in a running Slurm cluster that another role set up, run the "
@@ -39,7 +40,9 @@ class ControlAction(ActionBase):
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
         # Nearly all that a plan makes stays until this worker ends. Python's usual search for garbage doubles its time.
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        # So each new object is looked at once, and the inventory that the worker has inherited not at all.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION, _NEVER)
         run = Run(self._task, task_vars or {}, self._templar)
         if slices.is_sliced(run.task_vars.get):
             result.update(report([error("inventory-sliced", slices.ADVICE, Place("(job template)"))]))

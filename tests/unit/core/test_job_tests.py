@@ -1,5 +1,6 @@
 """Which changes need a test job, and which let a job preempt. The scenario `full_cluster` asks the real daemons."""
 
+import re
 import struct
 
 import pytest
@@ -82,6 +83,16 @@ def test_preemption_is_job_loss_where_the_change_brings_it_about(inventory, star
     site = Site(inventory, start)
     site.plan(change, jobs=[RUNNING, {**PENDING, **pending}])
     assert [each.code for each in site.findings if each.code in ("job-loss", "jobs-exposed")] == [code] * bool(code)
+
+
+def test_each_preemptor_and_victim_is_named_once_however_many_share_nodes(inventory):
+    site = Site(inventory, BY_TIER)
+    running = [{**RUNNING, "id": node, "number": str(n), "nodes": node} for n, node in enumerate(("c2", "g1", "c1"))]
+    needs = [{"required_nodes": "c3"}, {"required_nodes": "c1"}, {}, {"time_limit": "5"}, {"cpus": "99"}]
+    pending = [{**PENDING, "id": f"p{n}", "number": str(10 + n), **own} for n, own in enumerate(needs)]
+    site.plan(partitions(b={"PriorityTier": 5}), jobs=running + pending)
+    (message,) = (each.message for each in site.findings if each.code == "job-loss")
+    assert re.findall(r"(\w+) \(ada", message) == ["p1", "p2", "p3", "c2", "g1", "c1"]
 
 
 @pytest.mark.parametrize(("size", "likely"), [(16, 1), (1000, 62.5)])

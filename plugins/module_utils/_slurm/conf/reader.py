@@ -38,6 +38,7 @@ _SIBLINGS = {
     **{name: row.field for name, row in YAML_FILES.items()},
 }
 _SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+", re.IGNORECASE)
+_BLANK_VALUE = re.compile(r"=\s")
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 _CONTENT = "<content>"
 USUAL_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl")
@@ -290,7 +291,7 @@ def _cause(error: OSError | ValueError) -> str:
 
 def _hide_swallowed_password(line: str) -> str:
     """A blank value takes the next pair as its own, and messages quote values. The password is lost to Slurm anyway."""
-    return _SWALLOWED_PASSWORD.sub(r"\1********", line)
+    return _SWALLOWED_PASSWORD.sub(r"\1********", line) if _BLANK_VALUE.search(line) else line
 
 
 def _explain_stray_text(stray: str, last_key: str | None, last_value: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from ..._findings import Finding
@@ -72,6 +72,8 @@ class Site:
         # Grows as hostlists are asked for.
         self.hostlist_problems: dict[Setting, Finding] = {}
         self._hostlists: dict[Setting, list[str]] = {}
+        # Thousands of lines may have the same devices.
+        self._names_in = cache(partial(expand, suffixes=behaviour.HOSTLIST_SUFFIXES.covers(version)))
         self._splits: dict[Setting, tuple[list[str], set[int]]] = {}
         self._expanded = 0
         self._sort_lines(config.slurm.lines)
@@ -96,15 +98,15 @@ class Site:
 
     def hostlist(self, setting: Setting) -> list[str]:
         """The names in a setting's value, not to be changed. A bad hostlist has none, and goes to hostlist_problems."""
+        if _ONE_NAME.fullmatch(setting.value):
+            return [setting.value]
         if setting not in self._hostlists:
             self._hostlists[setting] = self._expand(setting)
         return self._hostlists[setting]
 
     def _expand(self, setting: Setting) -> list[str]:
-        if _ONE_NAME.fullmatch(setting.value):
-            return [setting.value]
         try:
-            names = expand(setting.value, suffixes=behaviour.HOSTLIST_SUFFIXES.covers(self.version))
+            names = self._names_in(setting.value)
         except HostlistError as error:
             cause = f"{shown(setting.value)} is not a hostlist." if "=" in setting.value else error
             self.hostlist_problems[setting] = finding("hostlist-invalid", f"{setting.key}: {cause}", setting.place)

@@ -25,6 +25,9 @@ def to_bool(text: str) -> bool | None:
 def to_int(text: str, bits: int) -> int | None:
     """An unsigned number of that width. UNLIMITED is the largest one, and 010 is 8."""
     largest = (1 << bits) - 1
+    # Nearly all are short and decimal.
+    if text.isdigit() and text.isascii() and text[0] != "0" and len(text) < 20:
+        return int(text) if int(text) <= largest else None
     if text.upper() in _ENDLESS:
         return largest
     kilo = bits > 16 and text[-1:] in ("k", "K")

@@ -63,6 +63,9 @@ def _terms(text: str, suffixes: bool) -> list[_Term]:
 
 
 def _parse_term(source: str, suffixes: bool) -> _Term:
+    if "[" not in source and "]" not in source:
+        check_name(source)
+        return _Term([source], [])
     parts = _BRACKET.split(source)
     texts = parts[::2]
     if any("[" in text or "]" in text for text in texts):

@@ -44,6 +44,8 @@ class NodeKind(NamedTuple):
 
     def has(self, constraint: str) -> bool:
         """Slurm reads & and | from left to right. In brackets and with counts, any of the features is taken to do."""
+        if not constraint:
+            return True
         if re.search(r"[\[*]", constraint):
             return not self.features.isdisjoint(FEATURE.findall(constraint))
         stack = [(True, "&")]

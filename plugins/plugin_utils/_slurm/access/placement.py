@@ -191,8 +191,10 @@ class Placement:
         offers: list[_Offer] = []
         for kind, names in self._partition.kinds.items():
             if cpus := self._usable_cpus(kind, counts_memory):
-                allowed = set(names).intersection(job.eligible_nodes or names).difference(job.excluded)
-                required = len(allowed.intersection(job.required_nodes))
+                allowed, required = names, 0
+                if job.eligible_nodes or job.excluded or job.required_nodes:
+                    allowed = [*set(names).intersection(job.eligible_nodes or names).difference(job.excluded)]
+                    required = len(set(job.required_nodes).intersection(allowed))
                 offers += (_Offer(kind, required, cpus, True), _Offer(kind, len(allowed) - required, cpus, False))
         return offers
 

@@ -87,6 +87,7 @@ class Policy:
             if "relative" in qos.flags:
                 self.qos[name] = qos._replace(limits=relative_to(qos.limits, self._whole_of(name)))
         self._people: dict[object, Person] = {}
+        self._person_of: dict[str, Person] = {}
         self._limits: dict[object, Limits] = {}
         self._placements: dict[object, Amounts | Obstacle] = {}
 
@@ -118,7 +119,12 @@ class Policy:
         return tuple(found)
 
     def person(self, user: str) -> Person:
-        user, database = user.lower(), self.database
+        if user not in self._person_of:
+            self._person_of[user] = self._person(user.lower())
+        return self._person_of[user]
+
+    def _person(self, user: str) -> Person:
+        database = self.database
         groups = self._named_groups.intersection(self._groups[user]) if user in self._groups else None
         identity = Identity(user == "root", user in ("root", self.cluster.text("SlurmUser").lower()), groups)
         person = Person(identity, "", {}, ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ....module_utils._slurm.conf.values import split, to_seconds
@@ -59,15 +60,19 @@ def exposed_jobs(jobs: Sequence[Job], before: Policy, after: Policy, now: float)
 def preemptions(jobs: Sequence[Job], before: Policy, after: Policy, now: float) -> list[Preemption]:
     """What the pending jobs would do as soon as the change is in place, and are not doing now."""
     victims = _victims(jobs, before, after, now) if is_on(after) else {}
-    found: dict[Origin, tuple[dict[str, Job], dict[str, Job]]] = {}
+    search = _Search(victims, before, after)
+    found: dict[Origin, tuple[dict[str, Job], set[str]]] = {}
     due = (job for job in jobs if victims and not job["reason"].startswith(_NOT_DUE))
     by_cause = grouped((job["reason"].startswith(_AT_A_LIMIT), job) for job in due)
     for group in (group for own in by_cause.values() for group in pending_alike(own)):
-        for origin, ended in _ended_by(group[0], victims, before, after):
-            preemptors, known = found.setdefault(origin, ({}, {}))
+        for origin, ended in search.ended_by(group[0]):
+            preemptors, known = found.setdefault(origin, ({}, set()))
             preemptors.update({job["id"]: job for job in group})
-            known.update({job["id"]: job for job in ended})
-    return [Preemption(origin, [*own.values()], [*ended.values()]) for origin, (own, ended) in found.items()]
+            known.update(job["id"] for job in ended)
+    return [
+        Preemption(origin, [*own.values()], [job for job in jobs if job["id"] in ended])
+        for origin, (own, ended) in found.items()
+    ]
 
 
 # By their standing, and by whether they were exempt before the change.
@@ -81,35 +86,63 @@ def _victims(jobs: Sequence[Job], before: Policy, after: Policy, now: float) -> 
     )
 
 
-def _ended_by(job: Job, victims: _Victims, before: Policy, after: Policy) -> Iterator[tuple[Origin, list[Job]]]:
-    for partition in filter(after.cluster.partitions.__contains__, split(job["partitions"])):
-        standing, here = Standing(partition, job["qos"].lower()), job.copy()
-        here["partitions"] = partition
-        rights = {key: origin for key in victims if (origin := _right(after, standing, key[0]))}
-        if not rights or not (now := judge_pending(after, here)).can_start:
-            continue
-        was = judge_pending(before, here)
-        is_at_limit = job["reason"].startswith(_AT_A_LIMIT)
-        if is_at_limit and (was.limits, before.cluster.licenses) == (now.limits, after.cluster.licenses):
-            continue
-        had = set(before.cluster.partitions[partition].nodes) if was.can_start and not is_at_limit else set()
-        nodes = _usable_nodes(after, here)
-        for (victim, was_exempt), origin in rights.items():
-            new = nodes if was_exempt or not _right(before, standing, victim) else nodes - had
-            if ended := [each for each in victims[victim, was_exempt] if not new.isdisjoint(expand(each["nodes"]))]:
-                yield origin, ended
+class _Targets(NamedTuple):
+    """The running jobs of one standing that a setting lets the jobs of another end."""
+
+    origin: Origin
+    by_node: dict[str, list[Job]]
+    # By one node of each kind. The list is emptied once its jobs have been named.
+    by_kind: dict[str, list[Job]]
 
 
-def _usable_nodes(policy: Policy, job: Job) -> set[str]:
-    """The nodes of the job's partition on which it could run."""
-    required = expand(job["required_nodes"])
-    if required and job["node_count"] == str(len(required)):
-        return set(required)
-    kinds = grouped((policy.cluster.nodes[name], name) for name in policy.cluster.partitions[job["partitions"]].nodes)
-    fitting = (
-        names for names in kinds.values() if judge_pending(policy, {**job, "required_nodes": names[0]}).can_start
-    )
-    return {*required, *(name for names in fitting for name in names)}
+class _Search:
+    """A long queue has thousands of jobs on each side, so the running ones are sorted once for all the pending ones."""
+
+    def __init__(self, victims: _Victims, before: Policy, after: Policy) -> None:
+        self._victims, self._before, self._after = victims, before, after
+        self._targets = cache(self._targets_of)
+
+    def ended_by(self, job: Job) -> Iterator[tuple[Origin, list[Job]]]:
+        """Each setting that lets the job preempt. Its victims may be left out where an earlier job had the same."""
+        before, after = self._before, self._after
+        for partition in filter(after.cluster.partitions.__contains__, split(job["partitions"])):
+            standing, here = Standing(partition, job["qos"].lower()), job.copy()
+            here["partitions"] = partition
+            if not self._targets(standing, False):
+                continue
+            was, is_at_limit = judge_pending(before, here), job["reason"].startswith(_AT_A_LIMIT)
+            targets = self._targets(standing, was.can_start and not is_at_limit)
+            if not targets or not (now := judge_pending(after, here)).can_start:
+                continue
+            if not is_at_limit or (was.limits, before.cluster.licenses) != (now.limits, after.cluster.licenses):
+                yield from (found for each in targets for found in self._within_reach(here, each))
+
+    def _within_reach(self, job: Job, targets: _Targets) -> Iterator[tuple[Origin, list[Job]]]:
+        required = expand(job["required_nodes"])
+        if ended := [each for name in required for each in targets.by_node.get(name, ())]:
+            yield targets.origin, ended
+        if required and job["node_count"] == str(len(required)):
+            return
+        preempts = bool(ended)
+        for node, unnamed in targets.by_kind.items():
+            if (unnamed or not preempts) and judge_pending(self._after, {**job, "required_nodes": node}).can_start:
+                preempts, targets.by_kind[node] = True, []
+                yield targets.origin, unnamed
+
+    def _targets_of(self, standing: Standing, could_start: bool) -> list[_Targets]:
+        """Without those that a job which could start was already allowed to end."""
+        before, cluster = self._before, self._after.cluster
+        nodes = set(cluster.partitions[standing.partition].nodes)
+        added = nodes.difference(before.cluster.partitions[standing.partition].nodes if could_start else ())
+        found = []
+        for (victim, was_exempt), jobs in self._victims.items():
+            if origin := _right(self._after, standing, victim):
+                new = nodes if was_exempt or not _right(before, standing, victim) else added
+                by_node = grouped((name, job) for job in jobs if new for name in expand(job["nodes"]) if name in new)
+                kinds = grouped((cluster.nodes[name], name) for name in by_node).values()
+                by_kind = {names[0]: [job for name in names for job in by_node[name]] for names in kinds}
+                found += [_Targets(origin, by_node, by_kind)] if by_node else []
+        return found
 
 
 def _right(policy: Policy, preemptor: Standing, victim: Standing) -> Origin | None:

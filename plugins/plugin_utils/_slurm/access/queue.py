@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, cast
 
 from ....module_utils._slurm.conf.values import leading_int, split, to_seconds
 from ....module_utils._slurm.hostlist import expand
@@ -19,11 +20,9 @@ from .verdict import Limit, Obstacle, Origin, Verdict
 
 # A job without a time limit would reach any limit. It is taken to run for a day more.
 _ENDLESS_MINUTES = 24 * 60
+_SHAPE = ("required_nodes", "node_count", "resources", "cpus", "memory", "gres", "features", "licenses", "reservations")
 # Pending jobs that agree in these have the same fate.
-_NEEDS = (
-    *("user", "account", "qos", "partitions", "required_nodes", "time_limit", "node_count", "resources"),
-    *("cpus", "memory", "gres", "features", "licenses", "reservations"),
-)
+_NEEDS = ("user", "account", "qos", "partitions", "time_limit", *_SHAPE)
 
 
 class Stranding(NamedTuple):
@@ -46,7 +45,10 @@ def stranded_jobs(jobs: Iterable[Job], before: Policy, after: Policy) -> dict[St
         shown = (before.cluster.partitions.get(name) for name in split(group[0]["partitions"]))
         if any(each and each.max_minutes == _minutes(group[0]) for each in shown):
             readings.append({**group[0], "time_limit": ""})
-        obstacles = [judge_pending(after, job).obstacle for job in readings if judge_pending(before, job).can_start]
+        obstacles = [judge_pending(after, job).obstacle for job in readings]
+        # Nearly all jobs can still start, and their past does not matter.
+        if any(obstacles):
+            obstacles = [each for each, job in zip(obstacles, readings) if judge_pending(before, job).can_start]
         if obstacle := next(filter(None, obstacles), None):
             found[Stranding(obstacle, all(obstacles))] += group
     return found
@@ -98,6 +100,13 @@ def _amounts(job: Job) -> Amounts:
 
 
 def _request(job: Job) -> Request:
+    return _request_for(tuple((name, job.get(name)) for name in _SHAPE))
+
+
+@lru_cache(maxsize=4096)
+def _request_for(shape: tuple[tuple[str, object], ...]) -> Request:
+    """Many users ask for the same."""
+    job = cast(Job, dict(shape))
     amounts = _amounts(job)
     least, __, most = job["node_count"].partition("-")
     nodes, cpus = amounts.get("node") or leading_int(least) or 1, amounts.get("cpu", 1)
@@ -123,7 +132,8 @@ def _request(job: Job) -> Request:
 
 def ended_jobs(jobs: Sequence[Job], before: Policy, after: Policy, now: float) -> dict[Origin, list[Job]]:
     """The running jobs that a new or lower limit would end before their own time is up, by that limit."""
-    earlier, later = _ending(jobs, before, now), _ending(jobs, after, now)
+    later = _ending(jobs, after, now)
+    earlier = _ending(jobs, before, now) if later else {}
     found = defaultdict(list)
     for job in jobs:
         # A job that one limit would end anyway may be ended sooner by a lower one.
@@ -143,6 +153,8 @@ def _ending(jobs: Iterable[Job], policy: Policy, now: float) -> dict[str, Origin
         queued = _queued(policy, job, job["qos"].lower())
         left = max(1, round((job["end"] - now) / 60)) if _minutes(job) else _ENDLESS_MINUTES
         for shared in queued.limits(queued.partitions[0]).holding if queued.partitions else ():
+            if shared.origin.name != "MaxTRESMins" and rule_of(shared).counts not in BUDGETS:
+                continue
             limit = shared._replace(origin=shared.origin.for_user(job["user"]))
             count = _amounts(job).get(limit.resource, 0) if limit.resource else 1
             if limit.origin.name == "MaxTRESMins" and count * ((now - job["since"]) / 60 + left) > limit.amount:

@@ -136,7 +136,7 @@ def _hardware(site: Context, record: Record) -> Iterator[Finding]:
             yield finding("node-cpus-mismatch", f"Slurm reads {key}=0 as 1. Set the real number.", settings[key].place)
     if "CoreSpecCount" in settings or "CpuSpecList" in settings:
         yield from _reserved_cores(site, settings, layout, is_by_core)
-    if (_number(settings, "MemSpecLimit") or 0) >= (_number(settings, "RealMemory") or 1):
+    if (reserved := _number(settings, "MemSpecLimit")) and reserved >= (_number(settings, "RealMemory") or 1):
         message = "MemSpecLimit leaves no memory for jobs, so Slurm ignores it. Set it below RealMemory."
         yield finding("value-ignored", message, settings["MemSpecLimit"].place)
 
