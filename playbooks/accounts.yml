@@ -3,6 +3,8 @@
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('controllers') }}"
   gather_facts: false
   tags: [slurm]
+  vars:
+    _slurm_ends_play: true
   tasks:
     - name: Apply the Slurm clusters' accounts, users, QOS and reservations
       ansible.builtin.import_role:

@@ -3,6 +3,8 @@
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts('images') }}"
   gather_facts: false
   tags: [slurm]
+  vars:
+    _slurm_ends_play: true
   tasks:
     - name: Prepare images for Slurm
       ansible.builtin.import_role:

@@ -3,6 +3,8 @@
   hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
   gather_facts: false
   tags: [slurm]
+  vars:
+    _slurm_ends_play: true
   tasks:
     - name: Maintain Slurm nodes
       ansible.builtin.import_role:

@@ -4,6 +4,8 @@
   gather_facts: false
   # Only whole plays have tags, so that no tag can skip a guard.
   tags: [slurm]
+  vars:
+    _slurm_ends_play: true
   tasks:
     - name: Converge Slurm
       ansible.builtin.import_role:

@@ -74,7 +74,7 @@ class Simulation:
             self.findings += outcome.findings
             self.tasks += outcome.tasks
             if outcome.repeat:
-                self.repeats.append(outcome.repeat)
+                self.repeats.append({**outcome.repeat, "hosts": outcome.hosts})
                 self.in_rounds += [each for task in outcome.tasks for each in schedule.tasks[task["number"]].values()]
             if not outcome.tasks:
                 break

@@ -10,6 +10,7 @@ with compiled_once():
     from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._slurm.engine.rounds import Round
+    from ..plugin_utils._slurm.engine.task_file import write_task_file
     from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
     from ..plugin_utils._yarn.cluster import skipped_clusters
 
@@ -32,6 +33,7 @@ class ActionModule(ControlAction):
         findings = run.secrets.hidden_findings(outcome.findings)
         tasks = [{**task, "name": run.secrets.hide(task["name"])} for task in outcome.tasks]
         result = {**report(findings), "operation": arguments["operation"], "tasks": tasks, "round": outcome.repeat}
+        result.update(hosts=outcome.hosts, file=write_task_file(outcome.tasks) if tasks else "")
         text = "\n".join(outcome.lines)
         if result.get("failed") and not OPERATIONS[arguments["operation"]].is_read_only:
             result["msg"] += f"\n{REFUSED}"

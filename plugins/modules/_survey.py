@@ -49,9 +49,9 @@ def main() -> None:
         **{name: {"type": "str"} for name in ("target", "request")},
     }
     module = AnsibleModule(arguments, supports_check_mode=True)
-    conclude(
-        module, lambda: {"survey": survey(json.loads(module.params["target"]), json.loads(module.params["request"]))}
-    )
+    target, request = (module.params[name] for name in ("target", "request"))
+    # As text, because Ansible would visit every value of a map several times.
+    conclude(module, lambda: {"survey": json.dumps(survey(json.loads(target), json.loads(request)))})
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from ansible.vars.manager import VariableManager
 from ansible.vars.plugins import _plugin_should_run
 
 from .ansible_releases import facts_of, literal, variables_in_file
+from .packed_modules import packed_once
 
 _NEEDS_TERMINAL = r"(?i)\bsudo\b.*\b(?:tty|terminal)\b"
 # The parts of Ansible that evaluate Jinja for a task or a play.
@@ -307,7 +308,7 @@ def run_module_unlogged(
     action: Any, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Runs one of our modules, whose arguments and answers hold whole files."""
-    with _unlogged(action, task_vars) as variables:
+    with _unlogged(action, task_vars) as variables, packed_once(name):
         run = partial(action._execute_module, f"batchyard.cluster.{name}", dict(arguments), task_vars=variables)
         answer = dict(_piped(action, task_vars, run) or run())
     answer.pop("invocation", None)

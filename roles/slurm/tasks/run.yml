@@ -15,5 +15,4 @@
   register: _slurm_run
 
 - name: Carry out the plan
-  ansible.builtin.include_tasks: stages.yml
-  when: _slurm_run.tasks | length > 0
+  ansible.builtin.import_tasks: stages/next.yml

@@ -18,12 +18,11 @@ TYPES = {shape.__name__: shape for shape in (StageResult, CheckSharedState, Depa
 HOST = host_steps.Host({"steps": [], "is_rollback": False}, {}, 0)
 
 
-@pytest.mark.parametrize(("union", "tables"), [(HostStep, HOST.tables), (ControllerStep, controller_steps.tables)])
-def test_each_step_has_one_function_for_its_type(union, tables):
+@pytest.mark.parametrize(("union", "table"), [(HostStep, HOST.table()), (ControllerStep, controller_steps.STEPS)])
+def test_each_step_has_one_function_for_its_type(union, table):
     types = {do: shape for shape in get_args(union) for do in get_args(get_type_hints(shape)["do"])}
-    functions = [row for table in tables() for row in table.items()]
-    assert sorted(do for do, _ in functions) == sorted(types)
-    for do, function in functions:
+    assert sorted(table) == sorted(types)
+    for do, function in table.items():
         # The step is the last parameter. It may be typed as a base of its own type, or as optional.
         for taken in [hint for name, hint in get_type_hints(function, None, TYPES).items() if name != "return"][-1:]:
             fields = get_type_hints(next(iter(get_args(taken)), taken))

@@ -29,7 +29,7 @@ def collections(tmp_path_factory):
         shutil.copytree(ROOT / name, copy / name)
     shutil.copy(STAND_INS / "planner.py", copy / "plugins/action/_slurm_plan.py")
     shutil.copy(STAND_INS / "yarn_planner.py", copy / "plugins/action/_yarn_plan.py")
-    for name in ("_survey", "_yarn_change"):
+    for name in ("_survey", "_survey_controller", "_yarn_change"):
         (copy / f"plugins/modules/{name}.py").write_text(RECORDER)
     return folder
 
@@ -93,7 +93,8 @@ def test_a_failed_stage_keeps_its_cause_for_the_plan_and_a_warning_is_printed_on
     outcome = site.take(stages)
     assert list(site.failures()) == ["ctl"]
     assert "{{ 6 * 7 }}" in site.failures()["ctl"]
-    assert "exception" not in outcome.output
+    assert "{{ 6 * 7 }}" in outcome.line("ctl has failed: ")
+    assert "exception" not in outcome.output and "ignoring" not in outcome.output
     assert outcome.line("[WARNING]: a-file:1: A long warning.").endswith("[a-code]")
     assert outcome.output.count("[a-code]") == 1
 
@@ -111,14 +112,41 @@ def test_a_lost_host_is_recorded_and_the_others_go_on(site, tmp_path, hosts):
     assert "exception" not in outcome.output
 
 
+def test_a_host_that_no_stage_needs_runs_none_of_their_tasks(site, tmp_path):
+    stages = key_stages(tmp_path)
+    del stages[1][2]["n2"]
+    outcome = site.take(stages)
+    assert (tmp_path / "n1-key").read_bytes() == KEY
+    assert outcome.output.count("included: ") == 1 and outcome.line("included: ").endswith(" for n1")
+
+
+def test_a_changed_file_is_packed_anew_and_an_unchanged_one_is_not(site, collections, tmp_path):
+    site.env["ANSIBLE_HOME"] = str(tmp_path / "home")
+    module = collections / "ansible_collections/batchyard/cluster/plugins/modules/_survey.py"
+
+    def kept():
+        site.take([], hosts="n1")
+        (path,) = tmp_path.glob("home/batchyard-bytecode/*modules._survey-*")
+        return path
+
+    first = kept().stat()
+    path = kept()
+    assert path.stat().st_ino == first.st_ino
+    path.write_bytes(path.read_bytes()[:-100])
+    assert kept().stat().st_size == first.st_size
+    module.write_text(RECORDER.replace("module.params", "'edited'"))
+    kept()
+    module.write_text(RECORDER)
+    assert len(site.recorded()) == 4 and site.recorded()[-1] == "edited"
+
+
 def test_a_delegated_survey_has_the_variables_of_its_own_host(site):
     site.write("group_vars/all/paths.yml", "slurm_bin_dir: \"/{{ lookup('vars', 'own') }}\"")
     for host in ("ctl", "n1"):
         site.write(f"host_vars/{host}.yml", f"own: {host}")
     site.take([["Survey", "survey", {"ctl": {"names": [TEXT]}}]], hosts="n1")
     first, second = ({name: json.loads(text) for name, text in call.items()} for call in site.recorded())
-    assert (first["target"]["bin_dir"], first["target"]["is_controller"]) == ("/n1", False)
-    assert (second["target"]["bin_dir"], second["target"]["is_controller"]) == ("/ctl", True)
+    assert (first["target"]["bin_dir"], second["target"]["bin_dir"]) == ("/n1", "/ctl")
     assert second["request"] == {"names": [TEXT]}
 
 

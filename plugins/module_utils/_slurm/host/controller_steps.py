@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
 from typing import cast
 
 from ..._host.commands import ChangeRefused, HostError, explained
 from ..protocol.changes import EarlierStages, HistoryNote, StageResult
 from ..protocol.controller_steps import ControllerRequest, ControllerStep, MaintenanceStep
-from .controller import change, safeguards
+from .backup import queue, state
+from .controller import accounts, change, maintenance, reservations, safeguards, verification
 from .controller.context import Controller, StepTable
-from .runner import function_for, take_steps
+from .runner import take_steps
 from .store import history, journal
 
 _UNFINISHED = "It has not finished: it is still running, or was interrupted."
 _OPENING = ("lock", "hold_nodes")
+_SUBJECTS = (change, safeguards, verification, accounts, reservations, maintenance, state, queue)
+STEPS: StepTable = {do: function for subject in _SUBJECTS for do, function in subject.STEPS.items()}
 
 
 def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: int = -1, waited: int = 0) -> StageResult:
@@ -25,7 +27,7 @@ def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: in
 
     def take(step: ControllerStep) -> None:
         nonlocal had_lock
-        function_for(step["do"], tables())(controller, step)
+        STEPS[step["do"]](controller, step)
         had_lock = had_lock or step["do"] in _OPENING
 
     result = controller.result
@@ -36,25 +38,6 @@ def carry_out(request: ControllerRequest, earlier: EarlierStages, first_step: in
         with contextlib.suppress(HostError, OSError), journal.exclusive():
             _enter(request, note, result)
     return result
-
-
-def tables() -> Iterator[StepTable]:
-    yield from (change.STEPS, safeguards.STEPS)
-    from .controller import verification
-
-    yield verification.STEPS
-    from .controller import accounts
-
-    yield accounts.STEPS
-    from .controller import reservations
-
-    yield reservations.STEPS
-    from .controller import maintenance
-
-    yield maintenance.STEPS
-    from .backup import queue, state
-
-    yield from (state.STEPS, queue.STEPS)
 
 
 def _holds_lock(request: ControllerRequest) -> bool:

@@ -1,10 +1,10 @@
-"""Does what a stage asks of any host, in one call. The tables name the function for each step."""
+"""Does what a stage asks of any host, in one call. The table names the function for each step."""
 
 from __future__ import annotations
 
 import base64
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Optional
@@ -30,8 +30,10 @@ from ..protocol.host_steps import (
     WriteFiles,
     WriteKey,
 )
-from .node import conversion, departure, password, paths
-from .runner import function_for, take_steps
+from .backup import archives, dumps
+from .node import conversion, database, departure, health_check, password, paths, spank
+from .node.closed_start import restart_slurmctld
+from .runner import take_steps
 
 if TYPE_CHECKING:
     from ..protocol.changes import StageResult
@@ -69,10 +71,10 @@ class Host:
         self.result: StageResult = {"changed": any(step["do"] not in _CHECKS for step in request["steps"])}
 
     def take(self, step: HostStep) -> None:
-        self.result.update(function_for(step["do"], self.tables())(step) or {})
+        self.result.update(self.table()[step["do"]](step) or {})
 
-    def tables(self) -> Iterator[_Table]:
-        yield {
+    def table(self) -> _Table:
+        return {
             "create_user": software.create_user,
             "pin_release": _pin_release,
             "install_with_dnf": _install_with_dnf,
@@ -93,16 +95,10 @@ class Host:
             "confirm_slurmdbd": self._confirm_slurmdbd,
             "set_timer": _set_timer,
             "clear_timer": _clear_timer,
-        }
-        from .node import health_check, spank
-
-        yield {"run_health_check": health_check.run_once, "check_spank_plugins": spank.check}
-        from .node import database
-
-        yield {"prepare_database": database.prepare, "check_database": database.require_cluster}
-        from .backup import archives, dumps
-
-        yield {
+            "run_health_check": health_check.run_once,
+            "check_spank_plugins": spank.check,
+            "prepare_database": database.prepare,
+            "check_database": database.require_cluster,
             "check_external_database": dumps.require_cluster,
             "dump_database": dumps.dump,
             "load_database": dumps.load,
@@ -140,9 +136,6 @@ class Host:
             restart()
 
     def _restart_slurmctld(self, restart: Callable[[], None]) -> None:
-        # Imported late, so that no node compiles it.
-        from .node.closed_start import restart_slurmctld
-
         try:
             restart_slurmctld(restart)
         except HostError:

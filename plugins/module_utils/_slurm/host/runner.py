@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ..._host.commands import HostError, StillWorking
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 # The options with which a module is called again, for a step that needed more time.
 CONTINUATION = {"first_step": {"type": "int", "default": -1}, "waited": {"type": "int", "default": 0}}
 _Step = TypeVar("_Step")
-_Function = TypeVar("_Function")
 
 
 def take_steps(
@@ -39,8 +38,3 @@ def take_steps(
         except (HostError, OSError) as failure:
             failures.append(failure)
     return failures
-
-
-def function_for(do: str, tables: Iterable[Mapping[str, _Function]]) -> _Function:
-    """A host compiles each file that it imports, in every call. So `tables` imports one only when it is reached."""
-    return next(table[do] for table in tables if do in table)

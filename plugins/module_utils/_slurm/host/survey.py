@@ -85,11 +85,6 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "slurm": _slurm(target, system, request, is_new=not record),
         "controller": None,
     }
-    if target["is_controller"]:
-        # A host compiles each file that it imports, so a node is spared the controller's.
-        from .controller.survey import survey_controller
-
-        found["controller"] = survey_controller(target, request, units["slurmctld"]["running"])
     if question := request.get("candidates"):
         _find_upgrades(question, slurm_packages, found)
     return found

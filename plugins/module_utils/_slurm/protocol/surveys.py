@@ -133,7 +133,6 @@ class SurveyTarget(TypedDict):
     login_user: str
     config_dir: str
     bin_dir: str
-    is_controller: bool
     # Whether the run would install Slurm on a host that lacks it.
     may_get_slurm: bool
     # Whether it may be a root that is not running.

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, cast
 
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -14,8 +15,8 @@ from ansible.utils.display import Display
 from ....module_utils._slurm.protocol.changes import StageResult
 from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
-from ..._ansible.ansible_internals import has_default_output, run_module_unlogged
-from ..._ansible.ansible_releases import OMITTED, Evaluator, PlainFailure, message_of
+from ..._ansible.ansible_internals import has_default_output, run_module_unlogged, shown_by_callback
+from ..._ansible.ansible_releases import OMITTED, Evaluator, message_of
 from ..._ansible.workspace import kept_secrets, read
 from ..._inventory.options import truth
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups, short_name
@@ -57,9 +58,15 @@ class HostAction(ActionBase):
         except HostFailure as failure:
             result = {"error": str(failure)}
         keep_result(number, self.host, result)
-        if "error" in result:
-            raise PlainFailure("This task has failed. A later task prints the cause.")
-        return {"changed": result.get("changed", False)}
+        shown = {"changed": result.get("changed", False)}
+        if "error" not in result:
+            return shown
+        # A failed task would end in "...ignoring", and the plan does not ignore it: it names every cause in full.
+        line = f"{self.host} has failed: {kept_secrets().hide(result['error']).strip().splitlines()[0]}"
+        if not has_default_output():
+            return {**shown, **shown_by_callback([line])}
+        Display().display(line, color=constants.COLOR_ERROR)
+        return shown
 
     def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         """`request` is JSON."""
@@ -129,15 +136,16 @@ class HostAction(ActionBase):
         keep_survey(self.host, UNREACHABLE, is_first)
         started = time.time()
         try:
+            module = "_survey_controller" if "slurm_controller" in self.slurm_groups() else "_survey"
             answer = self.call(
-                "_survey", {"target": json.dumps(self._target(may_be_image)), "request": json.dumps(request)}
+                module, {"target": json.dumps(self._target(may_be_image)), "request": json.dumps(request)}
             )
         except HostFailure as failure:
             was_reached = not isinstance(failure, ConnectionLost)
             text = f"{'could not be read' if was_reached else UNREACHABLE} ({str(failure).rstrip('.')})"
             keep_survey(self.host, Absence(text, was_reached), is_first)
             raise
-        survey = cast(HostSurvey, answer["survey"])
+        survey = cast(HostSurvey, json.loads(answer["survey"]))
         survey["clock"] = [survey["clock"][0] - time.time(), survey["clock"][0] - started]
         keep_survey(self.host, survey, is_first)
 
@@ -152,7 +160,6 @@ class HostAction(ActionBase):
             "login_user": str(self._variable("ansible_user", self._play_context.remote_user) or ""),
             "config_dir": str(self._variable("slurm_config_dir", "") or CONFIG_DIR).rstrip("/"),
             "bin_dir": str(self._variable("slurm_bin_dir", "") or ""),
-            "is_controller": "slurm_controller" in groups,
             "may_get_slurm": bool(self._task.args.get("slurm_only", True)) and installs and RETIRED not in groups,
             "may_be_image": may_be_image,
             "recalls_accounts": bool(self._task.args.get("accounts")),

@@ -17,8 +17,6 @@ _MOST_TURNS = 100
 class Repeat(TypedDict):
     """A round as the role's rounds.yml reads it."""
 
-    # The hosts that run its tasks.
-    hosts: list[str]
     # The hosts that may run those of any round. Only the first round has them, because every host gets a copy.
     members: list[str]
     # The length of the next loop.
@@ -35,12 +33,11 @@ def repeat(schedule: Schedule) -> tuple[list[Task], Repeat]:
                 stages[cluster] = rounds.next_stages(progress.baseline, progress.busy)
                 progress.busy = set()
     # A host that loses its connection in the site's tasks leaves the play. Another must then end the run.
-    active = schedule.play_hosts - schedule.failed_earlier
-    working = active.difference(*(each.failures for each in schedule.progress.values()))
-    members = _with_one_more(members, active)
+    sound = schedule.active.difference(*(each.failures for each in schedule.progress.values()))
+    members = _with_one_more(members, schedule.active)
     hosts = {host for own in stages.values() for stage in own for host in stage.requests}
+    schedule.rest_all_but(_with_one_more(hosts, sound & members))
     where: Repeat = {
-        "hosts": sorted(_with_one_more(hosts, working & members)),
         "members": [] if schedule.rounds_taken else sorted(members),
         "turns": min(max(_FEWEST_TURNS, schedule.rounds_taken), _MOST_TURNS),
     }

@@ -34,10 +34,18 @@ class Round:
     has_failed: bool = False
     # Set where the tasks are a procedure's next round, which the role's rounds.yml takes.
     repeat: Repeat | None = None
+    # The hosts that run the tasks.
+    hosts: list[str] = field(default_factory=list)
 
 
 def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
     """`plan` is called only where the surveys have changed."""
+    outcome = _decided(schedule, plan, check_mode)
+    outcome.hosts = sorted(schedule.working) if outcome.tasks else []
+    return outcome
+
+
+def _decided(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
     if schedule.needs_plan and not any(progress.rollback for progress in schedule.progress.values()):
         return _planned(schedule, plan(), check_mode)
     if check_mode:
@@ -69,9 +77,11 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
             schedule.progress[procedure.cluster].go_on_with(procedure)
     schedule.needs_plan = planned.plans_again and not check_mode
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
-    tasks = schedule.add(
-        {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
-    )
+    stages = {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
+    if not schedule.needs_plan:
+        possible = (each for own in stages.values() for stage in own for each in (stage, *stage.rollback.stages))
+        schedule.rest_all_but({host for stage in possible for host in stage.requests})
+    tasks = schedule.add(stages)
     outcome = Round(
         tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], has_work
     )

@@ -21,7 +21,7 @@ _NO_ANSWER = "The task ended without an answer from this host."
 
 
 class Task(TypedDict):
-    """A stage as the role's stages.yml reads it."""
+    """A stage as the files in the role's tasks/stages read it."""
 
     number: int
     name: str
@@ -54,6 +54,21 @@ class Schedule:
     rounds_taken: int = 0
     # The hosts that failed before the role began, and so run none of its tasks.
     failed_earlier: frozenset[str] = frozenset()
+    # The hosts that have left the role's tasks, because no stage to come needs them.
+    resting: frozenset[str] = frozenset()
+
+    @property
+    def active(self) -> frozenset[str]:
+        return self.play_hosts - self.failed_earlier
+
+    @property
+    def working(self) -> frozenset[str]:
+        """The hosts that run the next tasks."""
+        return self.active - self.resting
+
+    def rest_all_but(self, needed: Collection[str]) -> None:
+        """One host stays in any case, for the tasks that are delegated."""
+        self.resting = self.active - (self.active.intersection(needed) or {*sorted(self.active)[:1]})
 
     def play(self, surveys: Mapping[str, HostSurvey], absent: Mapping[str, Absence], has_limit: bool) -> Play:
         """What the next plan is made from. A host that failed while packages were installed has no part in it."""
@@ -121,4 +136,4 @@ class Schedule:
         is_one_server = len(hosts) == 1 and any(
             each.procedure.servers.issuperset(hosts) for each in self.progress.values()
         )
-        return is_one_server or not self.play_hosts.issuperset(hosts)
+        return is_one_server or not (self.play_hosts - self.resting).issuperset(hosts)

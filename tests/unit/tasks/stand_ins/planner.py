@@ -10,6 +10,7 @@ from ..plugin_utils._slurm.engine import exchange
 from ..plugin_utils._slurm.engine.progress import Progress
 from ..plugin_utils._slurm.engine.schedule import Schedule
 from ..plugin_utils._slurm.engine.stages import Call, Procedure, Stage
+from ..plugin_utils._slurm.engine.task_file import write_task_file
 
 
 class ActionModule(ControlAction):
@@ -17,6 +18,7 @@ class ActionModule(ControlAction):
 
     def act(self, run, operation, begins):
         result = {**report([warning("a-code", "A long warning. " * 9, Place("a-file", 1))]), "operation": operation}
+        result.update(round=None, hosts=[])
         if not begins:
             Path(os.environ["FAILURES"]).write_text(json.dumps(exchange.load_schedule().progress["a"].failures))
             return {**result, "tasks": []}
@@ -26,6 +28,7 @@ class ActionModule(ControlAction):
         ]
         schedule = Schedule(frozenset(map(str, run.task_vars["ansible_play_hosts"])))
         schedule.progress["a"] = Progress(Procedure("a", "a", stages=stages, allowance=9))
+        schedule.rest_all_but({host for stage in stages for host in stage.requests})
         tasks = schedule.add({"a": stages})
         exchange.save_schedule(schedule)
-        return {**result, "tasks": tasks}
+        return {**result, "tasks": tasks, "hosts": sorted(schedule.working), "file": write_task_file(tasks)}

@@ -10,4 +10,4 @@ names = [name for name in _load_params() if not name.startswith("_")]
 module = AnsibleModule({name: {"type": "raw"} for name in names}, supports_check_mode=True)
 with open(os.environ["RECORD"], "a") as record:
     record.write(json.dumps(module.params) + "\n")
-module.exit_json(changed=True, survey={"clock": [0]})
+module.exit_json(changed=True, survey=json.dumps({"clock": [0]}))

@@ -27,6 +27,7 @@ from ..node.closed_start import restart_slurmctld
 from ..store import journal
 from . import guard, safeguards
 from .context import Controller, StepTable
+from .test_job_access import Reservation, remove_leftovers
 
 # A cancelled test job takes a moment to go.
 _TEST_JOB_SECONDS = 5
@@ -143,9 +144,6 @@ def unlock(controller: Controller, __: PlainStep | None = None) -> None:
 def release_hold(controller: Controller) -> None:
     """Lets users' jobs start again. A killed run may have left its hold too."""
     if controller.baseline.get("is_holding") or controller.request["was_locked"]:
-        # Imported late, so that the other stages do not compile it.
-        from .test_job_access import Reservation, remove_leftovers
-
         with controller.working_client() as client:
             Reservation(client).delete()
             if controller.request["was_locked"]:

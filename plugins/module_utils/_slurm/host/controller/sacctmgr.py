@@ -20,6 +20,7 @@ from ..client import Client
 from ..store import journal
 from . import sacctmgr_prompt, scrontab
 from .sacctmgr_tables import read_accounts, rows
+from .unix_groups import resolve
 
 _TRES_SECONDS = 30
 
@@ -29,8 +30,6 @@ def with_groups_resolved(client: Client | None, request: AccountsRequest, former
     names = {name for own in members.groups_of(request["declared"]).values() for name in own}
     if request["groups"] is not None or not names:
         return request
-    # Imported late, so that a cluster without Unix groups does not compile it.
-    from .unix_groups import resolve
 
     def known_users() -> list[str]:
         known = [*request["declared"]["user"], *request["roster"]["own"], *request["spellings"]]

@@ -24,7 +24,7 @@ from ...protocol.changes import Census, JobScope, RehearsalRequest, SubmissionRe
 from ...protocol.controller_steps import CheckTestUser, CountWork, Rehearse, TrySubmissions
 from ...protocol.surveys import CountedJob, Job, Workload
 from ..client import Client
-from . import guard, submissions
+from . import guard, rehearsal, submissions
 from .context import Controller, StepTable
 
 _ALLOW = "Set slurm_allow_job_loss to go ahead."
@@ -142,9 +142,6 @@ def _rehearsed(
     controller: Controller, request: RehearsalRequest, scope: JobScope, live: Workload | None
 ) -> tuple[Loss, str, str]:
     """The loss, the start of a sentence about it, and what would keep a plain job from starting."""
-    # Imported late, so that the other stages do not compile it.
-    from . import rehearsal
-
     outcome = rehearsal.rehearse(request, live, controller.config_dir, controller.request["bin_dir"])
     if not outcome.skipped_because:
         controller.result["rehearsed"] = outcome.kept

@@ -26,6 +26,10 @@ from ...protocol.surveys import (
 from ..client import Client, working_client
 from ..node import password, paths
 from ..store import history, journal
+from . import sacctmgr
+from .access import members, usage
+from .sacctmgr_tables import read_accounts
+from .saved_state import partition_states
 
 # scontrol can change these too.
 _LIVE_SETTINGS = ("SlurmctldDebug", "DebugFlags", "FairShareDampeningFactor", "SuspendExcNodes", "SuspendExcParts")
@@ -114,14 +118,8 @@ def survey_controller(target: SurveyTarget, request: SurveyRequest, is_running: 
     elif "accounts" in request:
         _review_accounts(None, request["accounts"], found, is_running)
     if request.get("access") and request.get("allowed_groups"):
-        # Imported late, as below.
-        from .access import members
-
         found["access"]["members"] = members(request, found)
     if not found["live"]:
-        # Imported late, so that the survey of a working cluster does not compile it.
-        from .saved_state import partition_states
-
         found["saved_partitions"] = partition_states(saved)
     return found
 
@@ -162,10 +160,6 @@ def _read_database(
     facts = found["access"]
     has_database = "slurmdbd" in setting(config, "AccountingStorageType")
     if request.get("access") and has_database and not found["database_silence"]:
-        # Imported late, as below.
-        from .access import usage
-        from .sacctmgr_tables import read_accounts
-
         with _asking_database(found):
             if "accounts" not in request:
                 rows = read_accounts(client, setting(config, "ClusterName").lower())
@@ -180,9 +174,6 @@ def _review_accounts(
     client: Client | None, request: AccountsRequest, found: ControllerSurvey, is_running: bool
 ) -> Accounts:
     """Returns the database's rows, or none where slurmdbd does not answer."""
-    # Imported late, so that a survey without accounts does not compile it.
-    from . import sacctmgr
-
     former, review = journal.read_declared(), None
     request = sacctmgr.with_groups_resolved(client, request, former)
     if client:

@@ -18,6 +18,7 @@ from ...live.test_job import ASSOCIATION, FOR_TEST, LONGEST_MINUTES, NOBODY, is_
 from ...protocol.changes import TestJobs
 from ...protocol.surveys import LiveNode
 from ..client import Client
+from .sacctmgr_prompt import enter
 
 _IN_SERVICE = re.compile(
     r"(IDLE|MIXED|ALLOCATED)(\+(CLOUD|COMPLETING|DRAIN|PLANNED|DYNAMIC_\w+|MAINTENANCE|RESERVED))*"
@@ -173,9 +174,6 @@ def remove_leftovers(client: Client) -> list[str]:
 
 
 def _add_association(client: Client, tests: TestJobs, user: str, here: str, needs_wckey: bool) -> None:
-    # Imported late, so that a cluster without accounts does not compile it.
-    from .sacctmgr_prompt import enter
-
     options = tests["job"]["options"]
     qos = {option_value(options, "qos", "q"), *(each["qos"] for each in tests["partitions"].values())} - {""}
     limits = " ".join(f"{name}={value}" for name, value in ASSOCIATION.items())
