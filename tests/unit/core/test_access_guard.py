@@ -449,3 +449,11 @@ def test_what_the_inventory_alone_shows(inventory, change, finding, words):
 def test_a_partitions_qos_does_nothing_without_a_database(inventory):
     found = inventory.render(all=json.dumps(partitions(batch={"Nodes": "ALL", "QOS": "short"})))
     assert "without slurmdbd" in found.only("setting-ineffective")
+
+
+def test_a_budget_that_stops_jobs_without_a_time_limit_names_the_missing_default_time(inventory):
+    site = Site(inventory, config(AccountingStorageEnforce=["limits", "qos", "safe"]))
+    budget = accounts(science={"GrpTRESMins": {"cpu": 600000}})
+    assert site.verdict(budget) == "refused"
+    assert "without a DefaultTime" in site.said
+    assert site.verdict(budget, everywhere(DefaultTime="01:00:00")) == ""

@@ -82,6 +82,24 @@ def test_the_design_example_merges_across_groups(inventory):
     ]
 
 
+def test_a_layer_changes_or_removes_one_count_in_a_map_of_licences(inventory):
+    rendering = inventory.render(
+        all="""
+            slurm_config: {Licenses: {matlab: 10, Ansys: 2, old: 1}}
+            slurm_reservations: {r: {StartTime: "2030-01-01", Duration: 60, Users: root, Licenses: {matlab: 15}}}
+        """,
+        slurm_compute="slurm_config: {licenses: {matlab: 20, old: null}}",
+    )
+    assert "Licenses=matlab:20,Ansys:2" in rendering.lines()
+    assert rendering.models[0].reservations["r"]["Licenses"] == "matlab:15"
+
+
+@pytest.mark.parametrize("entry", ["matlab: many", "matlab: -1", "matlab: [1]", "matlab: {a: 1}", "'a:1,b': 2"])
+def test_a_map_of_licences_takes_only_names_and_whole_numbers(inventory, entry):
+    finding = inventory.render(all=f"slurm_config:\n  Licenses:\n    {entry}").only("value-unwritable")
+    assert finding.startswith("all.yml:3: error: Licenses takes")
+
+
 @pytest.mark.parametrize(
     ("system", "key"), [("RedHat-9", "RedHat"), ("Rocky-9", "RedHat-9"), ("Ubuntu-24.04", "debian")]
 )

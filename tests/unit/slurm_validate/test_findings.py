@@ -10,6 +10,7 @@ from tests.generated import assert_current
 from tests.unit.slurm_validate import findings_page
 from tests.unit.slurm_validate.test_yaml_files import IN_YAML
 
+METRICS = "MetricsType=metrics/openmetrics"
 POWER = "SuspendProgram=/a\nResumeProgram=/b\nSuspendTime=60\n"
 # Text from line 6 of slurm.conf, the release, the one finding's code, and a part of its message.
 ONE_FINDING = [
@@ -79,6 +80,10 @@ ONE_FINDING = [
     ("MaxNodeCount=2", "24.11", "settings-conflict", "below the 4 nodes"),
     ("PlugStackConfig=/var/log/a\nSlurmdLogFile=/var/log/a", "24.11", "settings-conflict", "without end"),
     ("RebootProgram=/opt/a\nSlurmdPidFile=/opt/a", "24.11", "value-surprising", "also the SlurmdPidFile"),
+    ("PriorityUsageResetPeriod=NOW", "24.11", "value-surprising", "at each restart"),
+    (f"{METRICS}\nPrivateData=usage", "25.11", "setting-ineffective", "Remove one"),
+    (f"{METRICS}\nPrivateData=usage", "26.05", "setting-ineffective", "ignore_private_data"),
+    (f"{METRICS}\nMetricsAuthUsers=prometheus", "26.05", "setting-ineffective", "Add auth/jwt"),
     ("DefMemPerCPU=1\nDefMemPerNode=1", "24.11", "setting-ineffective", "DefMemPerCPU is ignored"),
     ("SlurmctldHost=ctl(10.0.0.1)", "24.11", "controller-duplicate", "slurm.conf:2"),
     ("NodeName=n[3-6]", "24.11", "node-duplicate", "slurm.conf:4: n3, n4"),
@@ -162,6 +167,11 @@ def test_a_mistake_in_or_with_a_sibling(judge, tmp_path, text, sibling, content,
 )
 def test_gres_that_add_up_pass(judge, gres):
     assert judge(GPUS, gres=gres) == []
+
+
+@pytest.mark.parametrize("way", ["MetricsParameters=ignore_private_data", "AuthAltTypes=auth/jwt"])
+def test_metrics_can_be_served_beside_private_data(judge, way):
+    assert judge(f"{METRICS}\nPrivateData=usage\n{way}", "26.05") == []
 
 
 def test_22_05_takes_values_without_effect_as_unset(judge):

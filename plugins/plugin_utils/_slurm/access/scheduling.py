@@ -181,7 +181,12 @@ class QueuedJob(NamedTuple):
             return given
         # Slurm does not put MaxTime in the place of a missing time limit before this check.
         minutes = self.time.minutes if self.time.minutes is not None else partition.default_minutes or ENDLESS
-        return self.limits(partition).obstacle_with_nodes(given, minutes)
+        limits = self.limits(partition)
+        obstacle = limits.obstacle_with_nodes(given, minutes)
+        if obstacle and minutes == ENDLESS and not limits.obstacle_with_nodes(given, 1):
+            detail = f"without a DefaultTime on its partition, the job counts as endless under {obstacle.origin}"
+            return obstacle._replace(detail=detail)
+        return obstacle
 
     def _doubts(self, partition: Partition) -> Iterator[str]:
         job = self.request

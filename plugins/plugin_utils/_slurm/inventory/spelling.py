@@ -90,12 +90,23 @@ def _settings(section: str, name: str, value: Value) -> list[Setting]:
 
 
 def _items(name: str, value: Value) -> list[Value]:
+    # In a map, a higher layer can change one count. Slurm would add up two items of a list.
+    if value.is_map and name.rpartition(".")[2].lower() == "licenses":
+        return [_licence(name, each, count) for each, count in value.entries().items()]
     items: list[Value] = value.data if value.is_list else [value]
     for item in items:
         if item.is_map or item.is_list or item.data is None:
             message = f"{name} takes a value or a list of values. Write each item as text, such as `- bf_window=60`."
             raise _Fault("value-unwritable", message, item)
     return items
+
+
+def _licence(name: str, licence: str, count: Value) -> Value:
+    text = _word(f"{name}.{licence}", None, count)
+    if not re.fullmatch(r"[^\s,;:=]+:[0-9]+", f"{licence}:{text}"):
+        message = f"{name} takes each licence's name and a whole number, such as `matlab: 10`. Correct {licence!r}."
+        raise _Fault("value-unwritable", message, count)
+    return Value(f"{licence}:{text}", count.place, secret=count.secret)
 
 
 def _word(name: str, option: options.Option | None, value: Value) -> str:

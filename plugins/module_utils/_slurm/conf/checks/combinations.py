@@ -25,7 +25,7 @@ _READ_OR_RUN = re.compile(r"PlugStackConfig|\w*(Prolog|Epilog)(Slurmctld)?|\w+(P
 
 def check(site: Context) -> Iterator[Finding]:
     rules = (_controllers, _selection, _preemption, _prolog, _tasks, _exclusive_words, _limits, _files, _overruled)
-    for rule in rules:
+    for rule in (*rules, _usage_reset, _metrics):
         yield from rule(site)
     if site.is_complete:
         yield from _mandatory(site)
@@ -212,3 +212,30 @@ def _overruled(site: Context) -> Iterator[Finding]:
             if loser in settings and winner in settings and settings[winner].value.upper() != "ALL":
                 message = f"{loser} is ignored, because {winner} is set at {settings[winner].place}. Keep one."
                 yield finding("setting-ineffective", message, settings[loser].place)
+
+
+def _usage_reset(site: Context) -> Iterator[Finding]:
+    if site.words("PriorityUsageResetPeriod") == {"now"} and site.is_multifactor:
+        setting = site.settings["PriorityUsageResetPeriod"]
+        message = f"{pair(setting)} clears all usage, and so refills every budget, at each restart and reconfigure."
+        fix = "To clear usage once, write NONE, and use sacctmgr to set RawUsage=0."
+        yield finding("value-surprising", f"{message} {fix}", setting.place)
+
+
+def _metrics(site: Context) -> Iterator[Finding]:
+    if "openmetrics" not in site.text("MetricsType") or not site.is_complete:
+        return
+    is_private = bool(site.words("PrivateData") - {"cloud"})
+    if not site.holds(behaviour.METRICS_FOR_TOKENS):
+        cause, fix = "PrivateData" if is_private else "", "Remove one of them."
+    elif "jwt" in site.text("AuthAltTypes"):
+        return
+    elif site.text("MetricsAuthUsers"):
+        cause, fix = "MetricsAuthUsers and no JWT", "Add auth/jwt to AuthAltTypes, or remove MetricsAuthUsers."
+    else:
+        is_open = not is_private or "ignore_private_data" in site.words("MetricsParameters")
+        cause = "" if is_open else "PrivateData and no JWT"
+        fix = "Add auth/jwt to AuthAltTypes, or ignore_private_data to MetricsParameters."
+    if cause:
+        message = f"With {cause}, slurmctld refuses every request for metrics. {fix}"
+        yield finding("setting-ineffective", message, site.settings["MetricsType"].place)
