@@ -175,6 +175,11 @@ class OfflineReader(Reader):
         elif "hosts:" in file.text:
             self.sh(f"ansible-playbook -i inventory --syntax-check {file.path}")
 
+    def the_cluster_has_accounts(self):
+        for step in steps_of(HOW_TO / "manage-accounts.md"):
+            if isinstance(step, File):
+                self.write(step)
+
     def set_up(self, situation):
         if hasattr(self, situation):
             super().set_up(situation)

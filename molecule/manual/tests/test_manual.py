@@ -1,5 +1,6 @@
 """One story, told in order: each page starts from the cluster and the inventory that the last one left."""
 
+import json
 import shlex
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lab.hosts import SSH_SETTINGS, USER
+from lab.images import OFFER_FORKY_SLURM
 from lab.podman import PODMAN
 from tests.live import OFFER_A_NEWER_BUILD, Site, eventually
 from tests.manual import HOW_TO, TUTORIAL, Command, File, Reader
@@ -15,6 +17,12 @@ from tests.manual import HOW_TO, TUTORIAL, Command, File, Reader
 # The unit tests run all of the last two, which need no host.
 FOLLOWED_ELSEWHERE = {"manage-yarn-queues", "check-your-own-templates", "layer-your-own-role"}
 followed = set()
+PEOPLE = """
+useradd --uid 2000 ada && useradd --uid 2001 bo && useradd --uid 2002 cy
+groupadd --gid 3000 --users bo,cy phys101
+"""
+# A container has the machine's uptime, so slurmd must be told to report a reboot.
+REPORT_A_REBOOT = "systemctl stop slurmd && slurmd -b && sleep 3 && kill $(cat /run/slurmd.pid) && sleep 1"
 
 
 class LabReader(Reader):
@@ -33,6 +41,11 @@ class LabReader(Reader):
             # A container ends when it is rebooted.
             self.lab.rebuild(node, self.image, ["--restart=always"])
 
+    def hosts(self):
+        """Those that exist, with the controller first."""
+        hosts = json.loads(self.lab.connections.read_text())["all"]["hosts"]
+        return sorted(hosts, key=lambda host: not host.startswith("ctl"))
+
     def how_to(self, name):
         followed.add(name)
         self.follow(HOW_TO / f"{name}.md")
@@ -44,22 +57,64 @@ class LabReader(Reader):
         self.lab.start(self.image, ["g1"], ["--device=/dev/zero:/dev/nvidia0", "--device=/dev/full:/dev/nvidia1"])
 
     def the_user_ada_exists(self):
-        for host in ("ctl", "login", "c1", "c2", "g1"):
-            self.site.sh(host, "useradd --uid 2000 ada")
+        for host in self.hosts():
+            self.site.sh(host, PEOPLE)
+
+    def the_cluster_has_accounts(self):
+        assert self.site.sh("ctl", "sacctmgr -nP show account physics format=Account") == "physics"
+
+    def cy_has_a_running_job(self):
+        job = submit(self.site, "cy")
+        eventually(lambda: self.site.job_state("login", job) == "RUNNING")
+
+    def the_queue_is_empty(self):
+        eventually(lambda: not self.site.sh("login", "squeue -h"))
+
+    def the_host_p1_is_new(self):
+        self.lab.start(self.image, ["p1"])
+        self.site.sh("p1", PEOPLE)
+
+    def physics_has_used_CPU_time(self):
+        self.site.sh("login", "srun sleep 3", user="ada")
+        eventually(lambda: self.site.sh("ctl", "sshare -nP -A physics -o RawUsage").split()[0] != "0")
+
+    def the_downtime_has_begun(self):
+        self.sh("sed -i 's/2030-03-04T08:00/now/' inventory/group_vars/all/downtime.yml")
+        self.sh("ansible-playbook -i inventory batchyard.cluster.accounts")
+        self.job = submit(self.site, "ada", seconds=0)
+        self.write(File("nothing.yml", "- ansible.builtin.ping:", False))
+        options = "-e slurm_maintain_nodes=c1 -e slurm_maintain_tasks=nothing.yml"
+        self.sh(f"ansible-playbook -i inventory batchyard.cluster.maintain {options}")
+
+    def every_host_has_been_switched_off_and_on(self):
+        for host in reversed(self.hosts()):
+            self.site.sh(host, "systemctl stop 'slurm*' munge")
+        self.site.sh("ctl", "systemctl start munge slurmdbd slurmctld")
+        for host in self.hosts()[1:]:
+            self.site.sh(host, "systemctl start munge")
+            if host != "login":
+                self.site.sh(host, f"{REPORT_A_REBOOT} && systemctl start slurmd")
+        assert self.site.job_state("login", self.job) == "PENDING"
+
+    def the_cluster_runs_Slurm_26_05(self):
+        for host in self.hosts():
+            self.site.sh(host, "sh", stdin=OFFER_FORKY_SLURM)
+        self.site.sh("login", "apt-get -qq install --no-install-recommends curl")
+        self.sh("ansible-playbook -i inventory batchyard.cluster.upgrade -e slurm_drain_timeout=60")
 
     def slurmd_has_died_on_c1(self):
         self.site.sh("c1", "systemctl stop slurmd")
 
     def ctl_is_lost_and_reinstalled(self):
         self.lab.rebuild("ctl", self.image)
-        self.site.sh("ctl", "useradd --uid 2000 ada")
+        self.site.sh("ctl", PEOPLE)
 
     def the_host_ctl2_is_new(self):
         self.lab.start(self.image, ["ctl2"])
-        self.site.sh("ctl2", "useradd --uid 2000 ada")
+        self.site.sh("ctl2", PEOPLE)
 
     def a_newer_Slurm_is_on_offer(self):
-        for host in ("ctl2", "login", "c1", "g1"):
+        for host in ("ctl2", "login", "c1", "g1", "p1"):
             self.site.sh(host, "sh", stdin=OFFER_A_NEWER_BUILD)
 
     def the_container_build_runs_no_systemd(self):
@@ -85,6 +140,14 @@ def as_ada(site, options):
     return site.sh("login", f"timeout 60 srun {options} hostname", user="ada")
 
 
+def submit(site, user, options="", seconds=600):
+    return site.sh("login", f"sbatch --parsable -o /dev/null {options} --wrap 'sleep {seconds}'", user=user)
+
+
+def shown(site, job):
+    return site.sh("login", f"squeue -h -t all -j {job} -o '%T %r'")
+
+
 def test_the_tutorial(reader, site):
     reader.follow(TUTORIAL)
     assert (site.setting("c1", "ClusterName"), site.setting("c1", "KillWait")) == ("atlas", "60 sec")
@@ -94,6 +157,7 @@ def test_change_a_setting(reader, site):
     reader.how_to("change-a-setting")
     assert site.sh("login", "sinfo -h -o %l") == "2-00:00:00"
     assert site.setting("login", "SelectType") == "select/cons_tres"
+    assert "DefaultTime=01:00:00" in site.sh("login", "scontrol reconfigure; scontrol show partition batch")
 
 
 def test_add_nodes(reader, site):
@@ -157,6 +221,43 @@ def test_manage_accounts(reader, site):
     assert not site.works("login", "sbatch --test-only --wrap true", user=USER)
 
 
+def test_take_in_a_course(reader, site):
+    reader.how_to("take-in-a-course")
+    assert site.sh("ctl", "sacctmgr -nP show association account=phys101; sacctmgr -nP show user bo,cy") == ""
+    assert "phys101" not in site.sh("ctl", "scontrol show reservation")
+    assert site.sh("ctl", "sacct -nXP --user=cy --format=Account") == "phys101"
+
+
+def test_give_a_group_its_own_nodes(reader, site):
+    reader.how_to("give-a-group-its-own-nodes")
+    assert not site.works("login", "sbatch -A science -p physics --wrap true", user="ada")
+    guest = submit(site, "ada", "-A science -p spare --exclusive")
+    eventually(lambda: site.job_state("login", guest) == "RUNNING")
+    assert as_ada(site, "-p physics") == "p1"
+    assert site.job_state("login", guest) == "PENDING"
+    site.sh("login", f"scancel {guest}")
+
+
+def test_share_licences(reader, site):
+    reader.how_to("share-licences")
+    first = submit(site, "ada", "--licenses=matlab:4")
+    eventually(lambda: site.job_state("login", first) == "RUNNING")
+    second = submit(site, "ada", "--licenses=matlab:1")
+    eventually(lambda: shown(site, second) == "PENDING AssocGrpLicense")
+    site.sh("login", f"scancel {second} {first}")
+
+
+def test_start_an_allocation_period(reader, site):
+    reader.how_to("start-an-allocation-period")
+    assert as_ada(site, "-w c1") == "c1"
+
+
+def test_plan_a_downtime(reader, site):
+    reader.how_to("plan-a-downtime")
+    eventually(lambda: site.job_state("login", reader.job) == "COMPLETED", seconds=90)
+    assert site.sh("login", "sinfo -hR") == ""
+
+
 def test_adopt_a_cluster(reader, site):
     folder = reader.folder
     try:
@@ -174,13 +275,14 @@ def test_retire_a_host(reader, site):
 
 def test_build_a_node_image(reader, site):
     reader.how_to("build-a-node-image")
-    site.sh("c1", "useradd --uid 2000 ada")
+    site.sh("c1", PEOPLE)
     assert as_ada(site, "-w c1") == "c1"
 
 
 def test_back_up_and_restore(reader, site):
     held = site.sh("login", "sbatch --parsable --hold -o /dev/null --wrap true", user="ada")
     reader.how_to("back-up-and-restore")
+    assert len(list(reader.folder.glob("backups/atlas-*.tar"))) == 3
     assert "ctl2 is UP" in site.sh("login", "scontrol ping")
     site.sh("login", f"scontrol release {held}")
     eventually(lambda: site.sh("login", f"sacct -nXP -j {held} -o State") == "COMPLETED")
@@ -190,6 +292,12 @@ def test_upgrade_slurm(reader, site):
     reader.how_to("upgrade-slurm")
     assert site.sh("c1", "dpkg-query -W -f '${Version}' slurmd").endswith(".lab1")
     assert as_ada(site, "-w c1") == "c1"
+
+
+def test_export_metrics(reader, site):
+    reader.how_to("export-metrics")
+    for path in ("jobs", "partitions", "scheduler", "jobs-users-accts"):
+        assert site.works("login", f"curl --fail --silent http://ctl:6817/metrics/{path}")
 
 
 def test_no_page_was_left_out():
