@@ -56,7 +56,7 @@ def bare(host, system=DEBIAN_13, is_controller=False, **changes):
         "hardware": {"CPUs": 192, "Sockets": 2, "CoresPerSocket": 48, "ThreadsPerCore": 2, "RealMemory": 63622},
         "cgroups": "v2",
         **{name: {} for name in ("record", "packages", "candidates", "users", "paths", "keys", "pam", "edited")},
-        **{name: {} for name in ("name_faults", "port_faults")},
+        **{name: {} for name in ("name_faults", "port_faults", "texts")},
         **{name: [] for name in ("taken_ids", "login_users", "gpus")},
         "open_ports": None,
         "units": dict.fromkeys(UNITS, OFF),

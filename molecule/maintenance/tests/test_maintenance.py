@@ -192,7 +192,7 @@ def test_the_module_gives_the_same_steps(site, tmp_path):
     job = site.run_job("ctl", "-w n2", seconds=15)
     assert task("--check", state="drained").changed == 1
     assert list(out_of_service(site)) == ["n1"]
-    assert not task(state="drained", reason='new "BIOS"; $(id)').says(f"still runs job {job}").ok
+    assert not task(state="drained", reason='new "BIOS"; $(id)').says(f"still runs job {job}", '"changed": true').ok
     assert task(state="drained", reason='new "BIOS"; $(id)', timeout=60).ok
     assert out_of_service(site)["n2"].startswith("new 'BIOS'; $(id)")
     assert not task(state="drained", nodes="n9").says("Slurm has no node n9").ok

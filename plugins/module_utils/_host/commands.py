@@ -26,6 +26,10 @@ class ChangeRefused(HostError):
     """What the inventory changes is at fault, and not the host."""
 
 
+class FailedAfterChange(HostError):
+    """A module has changed something before it failed."""
+
+
 class NoAnswer(HostError):
     """A question went unanswered for now. That says nothing about what the answer would have been."""
 
@@ -160,8 +164,8 @@ def conclude(module: Any, work: Callable[[], Mapping[str, object]]) -> None:
     try:
         result = work()
     except (HostError, OSError) as failure:
-        message = explained(failure)
+        message, is_changed = explained(failure), isinstance(failure, FailedAfterChange)
     else:
         module.exit_json(**result)
     # Outside the handler, or Ansible would attach the exception.
-    module.fail_json(msg=message)
+    module.fail_json(msg=message, changed=is_changed)

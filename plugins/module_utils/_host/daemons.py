@@ -6,10 +6,11 @@ import contextlib
 import os
 import signal
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from . import network, software
+from . import logs, network, software
 from .commands import HostError, require, run, wait_until
 
 # Ends the first line of a failure whose further lines are a daemon's own.
@@ -92,5 +93,9 @@ def is_alive(name: str) -> bool:
     return bool(unit["running"] or unit["starting"])
 
 
-def failure(name: str, what: str, since: float, log_file: str) -> HostError:
-    return HostError(f"{name} {what}.{LEADS_TO_LOG}\n{software.own_words(name, since, log_file)}")
+def failure(name: str, what: str, since: float, log_file: str, nodes: Collection[str] = ()) -> HostError:
+    """`nodes` are those that have failed, where the daemon itself has not. Its last lines then say nothing."""
+    logged = logs.sources(name, since, log_file)
+    lines = logs.causes(logged, nodes) or ([] if nodes else logs.last_lines(logged))
+    said = "".join(f"\n  {line}" for line in lines)
+    return HostError(f"{name} {what}.{LEADS_TO_LOG if said else ''}{said}")

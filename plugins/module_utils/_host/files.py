@@ -28,9 +28,29 @@ def install(change: str, requests: Sequence[PathRequest]) -> None:
         if request["path"] not in saved:
             saved[request["path"]] = _snapshot(request)
     storage.save("previous", PreviousFiles(change=change, paths=saved))
+    _keep_edits(requests)
     note([request for request in requests if request["kind"] == FILE])
     put(requests)
     notify_system([request["path"] for request in requests])
+
+
+def kept_folder(path: str) -> Path:
+    """Where a file goes that somebody else has written, when we replace or remove it."""
+    return storage.HOME / "replaced" / Path(path).parent.relative_to("/")
+
+
+def _keep_edits(requests: Sequence[PathRequest]) -> None:
+    """A file that we have never written counts too. With its digest in its name, no copy replaces another."""
+    digests = _digests()
+    for request in requests:
+        path, ours = Path(request["path"]), digests.get(request["path"])
+        if (request["kind"] == FILE or (request["kind"] == ABSENT and ours)) and path.is_file():
+            content = path.read_bytes()
+            digest = storage.digest(content)
+            if digest not in (ours or ()) and content != base64.b64decode(request["content"]):
+                folder = kept_folder(request["path"])
+                folder.mkdir(parents=True, exist_ok=True)
+                storage.write(folder / f"{path.name}.{digest[:8]}", content)
 
 
 def put(requests: Sequence[PathRequest]) -> None:

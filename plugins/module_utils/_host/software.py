@@ -6,7 +6,6 @@ import grp
 import os
 import pwd
 import time
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -100,28 +99,3 @@ def main_process(unit: str) -> Process:
     fields = dict(line.split("=", 1) for line in shown.splitlines())
     age = time.monotonic() - int(fields.get("ExecMainStartTimestampMonotonic", 0)) / 1e6
     return Process(int(fields.get("MainPID", 0)), time.time() - age)
-
-
-def own_words(unit: str, since: float, log_file: str = "") -> str:
-    """What a daemon said lately, preferring its errors."""
-    lines = own_lines(unit, since, log_file)
-    errors, is_continued = [], False
-    for line in lines:
-        # A fatal message may go on for several lines, until systemd's own about the unit.
-        is_continued = (is_continued or "fatal" in line.lower()) and f"{unit}.service" not in line
-        if is_continued or "error" in line.lower():
-            errors.append(line)
-    return "\n".join(f"  {line}" for line in (errors or lines)[-12:]) or "  (nothing)"
-
-
-def own_lines(unit: str, since: float, log_file: str) -> list[str]:
-    """From the journal and the daemon's log file."""
-    lines = run(
-        "journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", "--lines=200"
-    ).out.splitlines()
-    if log_file and os.path.isfile(log_file):
-        start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
-        logged = run("tail", "--lines=100", "--", log_file).out.splitlines()
-        recent = dropwhile(lambda line: not (line.startswith("[") and line >= start), logged)
-        lines += [line.partition("] ")[2] if line.startswith("[") else line for line in recent]
-    return list(dict.fromkeys(line.removeprefix(f"{unit}: ") for line in lines))

@@ -1,7 +1,7 @@
 """The controller's steps against a Slurm that a test describes. The scenarios run the same steps on a real one."""
 
 import pytest
-from ansible_collections.batchyard.cluster.plugins.module_utils._host import daemons, network, software, storage
+from ansible_collections.batchyard.cluster.plugins.module_utils._host import daemons, logs, network, storage
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import Result
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host import client
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.controller import change, probes
@@ -65,7 +65,7 @@ def slurm(tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "HOME", tmp_path)
     monkeypatch.setattr(client, "Client", lambda *_: fake)
     monkeypatch.setattr(daemons, "is_alive", lambda _: True)
-    monkeypatch.setattr(software, "own_words", lambda *_: "")
+    monkeypatch.setattr(logs, "sources", lambda *_: [])
     monkeypatch.setattr(network, "port_faults", lambda asked: {e: network.REFUSED for e in asked if e[:2] in fake.dead})
     monkeypatch.setattr(probes.time, "sleep", lambda _: None)
     monkeypatch.setattr(change, "_TEST_JOB_SECONDS", 0)

@@ -7,7 +7,8 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.conf.reda
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.software.daemons import RequiredAction
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.model.files import site_file_without_passwords
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, plan_lines
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.file_changes import diffs
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 
 from tests import surveys
 from tests.in_process import run_on

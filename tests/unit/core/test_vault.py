@@ -17,7 +17,8 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value im
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.inventory import variables as slurm
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.changes import differences
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import diffs, plan_lines
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.file_changes import diffs
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import variables as yarn
 
 from tests import surveys

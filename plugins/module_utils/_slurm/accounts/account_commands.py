@@ -78,14 +78,14 @@ def joined(*phases: Iterable[Step], spellings: Mapping[str, str]) -> list[Accoun
 
 def line(command: AccountCommand) -> str:
     """As it is typed at sacctmgr's prompt."""
-    chosen = [_quoted(word) for word in (f"name={','.join(command['names'])}", *command["where"])]
-    settings = [_quoted(setting) for setting in command["settings"]]
+    chosen = [quoted(word) for word in (f"name={','.join(command['names'])}", *command["where"])]
+    settings = [quoted(setting) for setting in command["settings"]]
     if command["verb"] == "add":
         return " ".join(["add", command["entity"], *chosen, *settings])
     return " ".join([command["verb"], command["entity"], "where", *chosen, *(["set", *settings] if settings else [])])
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     """What was made by hand may have any character, and none may end its word or its line."""
     name, __, text = word.partition("=")
     text = _BREAKING.sub("`", text)

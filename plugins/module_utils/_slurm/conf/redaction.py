@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..._secrets import HIDDEN, SLURM_PASSWORD_KEY, hidden_in_value
+from ..._secrets import HIDDEN, SLURM_PASSWORD_KEY, hidden_in_value, line_with_secret
 
 # An AccountingStoragePass that is a path names a munge socket.
 _PASSWORD = re.compile(
@@ -29,3 +29,10 @@ def _hidden(match: re.Match[str]) -> str:
     if _SOCKET.match(match[0]):
         return match[0]
     return match[1] + hidden_in_value(match[2]) if match[1] else hidden_in_value(match[3])
+
+
+def shown_script(text: str) -> str:
+    """A file of any syntax, without the lines that seem to hold a secret. Empty if it is binary or holds a key."""
+    if "\0" in text or "PRIVATE KEY-----" in text:
+        return ""
+    return "\n".join(HIDDEN if line_with_secret(line) else line for line in without_passwords(text).split("\n"))

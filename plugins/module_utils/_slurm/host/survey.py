@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from ..._host import access, keys, machine, munge, network, packages, pins, software, storage
 from ..._host.commands import HostError, run
 from ..._host.files import edited_files
-from ..conf.redaction import without_passwords
 from ..conf.syntax import SPANK_STACK, controllers_in, read_text, setting, spank_includes, with_includes
 from ..protocol.records import HostRecord
 from ..software.daemons import DAEMONS
@@ -20,12 +19,12 @@ from ..software.operating_systems import System
 from ..software.versions import release_of_package, version_text
 from .node import password, paths
 from .node.processes import running_jobs
+from .node.texts import SHARED_FILES, shown_text
 
 if TYPE_CHECKING:
     from ..protocol.surveys import HostSurvey, SlurmState, SurveyRequest, SurveyTarget, UpgradeQuestion
 
 UNITS = ["munge", "firewalld", *DAEMONS]
-_SHARED_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "topology.yaml")
 # Which of these a host has decides which auth/slurm reads.
 _AUTH_FILES = ("slurm.key", "slurm.jwks")
 # Where a configless slurmd keeps its copy.
@@ -54,6 +53,10 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
     edited = edited_files({name: state["digest"] for name, state in described.items() if state})
     if (dbd_config := described.get(str(config_dir / password.FILE_NAME))) and dbd_config["digest"]:
         dbd_config["digest"] = password.digest_without_password(config_dir / password.FILE_NAME)
+    # Every host gets the same files of slurm_files, so the controller's stand for all.
+    own = record.get("files", ()) if "controller" in record.get("parts", ()) else ()
+    compared = [name for name in own if name.startswith(f"{config_dir}/") and Path(name).name not in SHARED_FILES]
+    compared = [name for name in (*compared, str(config_dir / password.FILE_NAME)) if described.get(name)]
     found: HostSurvey = {
         "clock": [time.time()],
         "own_names": own_names,
@@ -74,7 +77,8 @@ def survey(target: SurveyTarget, request: SurveyRequest) -> HostSurvey:
         "taken_ids": [] if all(users.values()) else software.taken_ids(),
         "units": units,
         "paths": described,
-        "edited": {name: _shown_text(Path(name)) for name in edited},
+        "edited": {name: shown_text(name, record.get("secret", ())) for name in edited},
+        "texts": {name: shown_text(name, record.get("secret", ())) for name in compared},
         "keys": {path: keys.describe_key(Path(path)) for path in key_names},
         "pam": pam,
         "login_users": access.login_users(target["login_user"]),
@@ -97,11 +101,6 @@ def _find_upgrades(question: UpgradeQuestion, names: list[str], found: HostSurve
         found["is_release_chosen"] = question["release"] in map(version_text, releases)
     pin = question["pin"] if found.get("is_release_chosen") else ""
     found["candidates"], found["withheld"] = packages.upgrades(names, pin)
-
-
-def _shown_text(path: Path) -> str:
-    """Any other file may hold secrets that we would not recognise."""
-    return without_passwords(read_text(path)) if path.name in _SHARED_FILES else ""
 
 
 def _slurm(target: SurveyTarget, system: System, request: SurveyRequest, is_new: bool) -> SlurmState:

@@ -27,6 +27,8 @@ class HostRecord(TypedDict, total=False):
     files: list[str]
     # The site's own paths that Slurm's settings name, and that keep their owner and mode.
     foreign: list[str]
+    # The files from a vault that everybody on the host may read. No survey gives their text.
+    secret: list[str]
 
 
 class _MachineFields(TypedDict):

@@ -397,8 +397,10 @@ class HostSurvey(_ForUpgrade):
     taken_ids: list[int]
     units: dict[str, UnitState]
     paths: dict[str, MaybePath]
-    # The files that were edited since we wrote them. Slurm's shared files come with their text, less passwords.
+    # The files that were edited since we wrote them. Each has its text, less passwords, unless that is private.
     edited: dict[str, str]
+    # In the same way slurmdbd.conf, and on a controller the files of slurm_files.
+    texts: dict[str, str]
     keys: dict[str, KeyState]
     pam: dict[str, str]
     login_users: list[str]

@@ -214,6 +214,8 @@ def _record(cluster: str, desired: DesiredHost) -> ManagedPath:
     }
     if foreign := [path.path for path in desired.paths if path.is_foreign]:
         record["foreign"] = foreign
+    if secret := [path.path for path in desired.paths if path.is_secret and path.mode & 0o004]:
+        record["secret"] = secret
     return ManagedPath(RECORD, content=storage.encoded(record), mode=0o600)
 
 

@@ -36,6 +36,8 @@ class ManagedPath:
     is_foreign: bool = False
     # A file that gives way to one that the host has already, which is then foreign.
     is_fallback: bool = False
+    # Whether its content comes from a vault.
+    is_secret: bool = False
 
     @cached_property
     def digest(self) -> str:

@@ -24,6 +24,9 @@ from ..model.model import Model
 _SPANK_LINE = re.compile(r"^\s*(required|optional)\s+\S+\.so\b", re.MULTILINE)
 _NO_SPANK_LINE = re.compile(r"^[ \t]*(?!required|optional|include)[^\s#]", re.MULTILINE)
 _FIRST_KEY = re.compile(r"^\s*(\w+)\s*=", re.MULTILINE)
+_OF_COMMANDS = ("cli_filter.lua", "scrun.lua")
+# Plugins that few sites have, and that have a file of a fixed name.
+_OF_RARE_PLUGINS = re.compile(r"(burst_buffer_\w+|cgroup_allowed_devices_file|cray|ext_sensors|knl_cray|nonstop)\.conf")
 _SCRIPT_NAME = re.compile("prolog|epilog", re.IGNORECASE)
 
 
@@ -31,6 +34,11 @@ def site_file_findings(model: Model, contents: Mapping[str, bytes]) -> Iterator[
     use = _Use(model, contents)
     yield from use.of_settings()
     yield from use.of_files()
+
+
+def files_of_daemons(model: Model, contents: Mapping[str, bytes]) -> set[str]:
+    """Those that slurmctld or slurmd may read as it starts, as opposed to those of scripts, commands and others."""
+    return _Use(model, contents).of_daemons()
 
 
 def is_matched(path: str, pattern: str) -> bool:
@@ -83,6 +91,32 @@ class _Use:
                 number = line.string.count("\n", 0, line.start()) + 1
                 message = f"Slurm ignores line {number} of {name}. Start it with required, optional or include."
                 yield warning("value-ignored", message, self._model.site_files[name])
+
+    def of_daemons(self) -> set[str]:
+        model, texts = self._model, self._texts
+        values = [setting.value for line in model.config.slurm.lines for setting in line if setting.key not in PROGRAMS]
+        # A script that is not ours may load any module.
+        has_other_lua = any(
+            "lua" in model.setting(key) and name not in texts
+            for key, name in (("JobSubmitPlugins", "job_submit.lua"), ("BurstBufferType", "burst_buffer.lua"))
+        )
+
+        def is_read(name: str) -> bool:
+            if name in _OF_COMMANDS or (name in READ_BY_PLUGIN and self._why_unread(name)):
+                return False
+            if name in OTHER_FILES or _OF_RARE_PLUGINS.fullmatch(name) or (has_other_lua and name.endswith(".lua")):
+                return True
+            # A host's own plugstack.conf may include it.
+            is_spank = name.startswith(f"{SPANK_FOLDER}/") or _SPANK_LINE.search(texts[name])
+            return bool(is_spank) or name in (self._stack or ()) or any(name in value for value in values)
+
+        read = list(filter(is_read, texts))
+        # The list grows as mentions are met. Lua loads a module by its name without the ending.
+        for name in read:
+            read += [
+                other for other in texts if other not in read and mentions(texts[name], other.removesuffix(".lua"))
+            ]
+        return set(read)
 
     def _with_full_path(self, setting: Setting) -> Setting:
         is_beside = is_beside_slurm_conf(setting.key, setting.value, self._model.facts.version)

@@ -10,7 +10,7 @@ from ....module_utils._findings import ERROR, Finding, Place, has_errors
 from ....module_utils._wording import indented
 from ..._ansible.command_line import command_with
 from ..plan.consent import Consent
-from ..plan.summary import FileDiff
+from ..plan.file_changes import FileDiff
 from .closing import failure_lines, rehearsal_lines, summary_lines
 from .progress import Progress
 from .repeats import Repeat, repeat

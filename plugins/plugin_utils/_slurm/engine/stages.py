@@ -24,7 +24,8 @@ from ....module_utils._slurm.protocol.host_steps import (
 )
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
 from ..plan.consent import Consent
-from ..plan.summary import FileDiff, Origin
+from ..plan.file_changes import FileDiff
+from ..plan.summary import Origin
 
 Request = Union[
     SurveyRequest,

@@ -295,7 +295,7 @@ def _account_lines(model: Model, old: ClusterOutline, new: ClusterOutline) -> li
     if not model.uses_slurmdbd or not (old["accounts"] or new["accounts"]):
         return []
     review = _review(model, old["accounts"], new["accounts"])
-    lines = [*folded(review.commands), *kept_account_lines(review.kept, model)]
+    lines = [*folded(review.commands, review.live), *kept_account_lines(review.kept, model)]
     before, after = groups_of(old["accounts"]), groups_of(new["accounts"])
     for account in sorted(name for name in {*before, *after} if before.get(name) != after.get(name)):
         groups = f"the Unix groups {', '.join(after[account])}" if account in after else "no Unix group"

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from ....module_utils._secrets import hidden_in_value
 from ....module_utils._slurm.conf import options
+from ....module_utils._slurm.conf.checks.gres import SHARED, entries_of
 from ....module_utils._slurm.conf.layout import KEYS as LAYOUT_KEYS
 from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.software.daemons import DAEMONS, RequiredAction
 from ....module_utils._slurm.software.versions import NEVER, V23_11, V24_11, Version
+from ....module_utils._wording import grouped
 
 ACTION_TEXTS = {
     RequiredAction.NOTHING: "nothing",
@@ -96,15 +98,39 @@ def restarts_for(found: list[Difference]) -> dict[str, str]:
 
 
 def reshaped_nodes(old: Meaning, new: Meaning) -> list[str]:
+    """Those that change under their running jobs in a way that may end them."""
     return [
         name
         for name, was in old.nodes.items()
         if name in new.nodes
         and (
-            any(was.get(key) != new.nodes[name].get(key) for key in NODE_SHAPE)
-            or old.gres.get(name) != new.gres.get(name)
+            any(was.get(key) != new.nodes[name].get(key) for key in NODE_SHAPE if key != "Gres")
+            or _changes_devices(name, old, new)
         )
     ]
+
+
+def _changes_devices(node: str, old: Meaning, new: Meaning) -> bool:
+    """slurmctld ends a job when the devices of a GRES that it holds change.
+
+    A GRES that is only a count may change or go. No job can hold a new one, unless that shares the GPUs.
+    """
+    if (old.nodes[node].get("Gres"), old.gres.get(node)) == (new.nodes[node].get("Gres"), new.gres.get(node)):
+        return False
+    was, now = _gres_by_name(node, old), _gres_by_name(node, new)
+    for name in {*was, *now.keys() & SHARED}:
+        lines = (line for each in (was, now) for line in each.get(name, ()))
+        has_devices = name in ("gpu", *SHARED) or any("File" in line or "MultipleFiles" in line for line in lines)
+        if has_devices and was.get(name) != now.get(name):
+            return True
+    return False
+
+
+def _gres_by_name(node: str, files: Meaning) -> dict[str, list[Mapping[str, object]]]:
+    """The node's entries in slurm.conf and its lines in gres.conf. A line without a name detects GPUs."""
+    entries = entries_of(files.nodes[node].get("Gres", ""))
+    lines: list[Mapping[str, object]] = [{"Name": name, "Type": kind, "Count": count} for name, kind, count in entries]
+    return grouped((str(line.get("Name", "gpu")), line) for line in (*lines, *files.gres.get(node, ())))
 
 
 def _of_settings(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:

@@ -1,4 +1,4 @@
-"""A plan as the operator reads it: everything that the run will do, and the changed files as a diff."""
+"""A plan as the operator reads it: everything that the run will do."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from ....module_utils._findings import Author, Place
 from ....module_utils._host import pins
-from ....module_utils._host.files import ABSENT, FILE
+from ....module_utils._host.files import ABSENT, FILE, kept_folder
 from ....module_utils._host.munge import KEY as MUNGE_KEY
 from ....module_utils._slurm.accounts.review import NEW_DATABASE, Review
 from ....module_utils._slurm.accounts.wording import folded
@@ -30,6 +30,7 @@ from .access_wording import Wording
 from .by_hand import hand_edit, live_edit_lines
 from .changes import ACTION_TEXTS, Difference
 from .cluster_plan import ClusterPlan
+from .file_changes import database_lines
 from .job_risks import JobRisk
 from .job_tests import test_lines
 from .recovery import expects_database
@@ -49,15 +50,6 @@ class Action(NamedTuple):
 
 
 _UNPINNING = Action("remove the pin of Slurm's packages")
-
-
-class FileDiff(TypedDict):
-    """In the form that Ansible's --diff shows."""
-
-    before_header: str
-    before: str
-    after_header: str
-    after: str
 
 
 def title(plan: ClusterPlan) -> str:
@@ -96,6 +88,7 @@ def host_lines(plan: ClusterPlan) -> list[str]:
         lacking = (key.name for work in plan.work.values() for key in work.keys)
         lines = [
             *change_lines(changes, plan.job_risks),
+            *dict.fromkeys(database_lines(plan)),
             *(memory_lines(plan.model.memory_reasons, verified, plan.meaning) if verified else ()),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),
             *new_munge_key(plan.munge),
@@ -127,7 +120,8 @@ def account_lines(plan: ClusterPlan) -> list[str]:
         return []
     if commands is not None:
         is_recorded = commands or plan.observed.controller["are_accounts_recorded"]
-        return folded(commands) if is_recorded else ["record which accounts the inventory declares"]
+        live = plan.observed.controller["access"]["accounts"]
+        return folded(commands, live) if is_recorded else ["record which accounts the inventory declares"]
     if expects_database(plan.model, plan.observed) or plan.leavers:
         leaving = [f"take all access from {', '.join(plan.leavers)}"] if plan.leavers else []
         return ["compare the accounts with the inventory once slurmdbd answers, and change what differs", *leaving]
@@ -195,19 +189,6 @@ def by_action(actions: Mapping[str, Iterable[Action]]) -> list[str]:
     return lines
 
 
-def diffs(plan: ClusterPlan) -> list[FileDiff]:
-    """Every host gets the same shared files, so the controller's stand for all."""
-    hide, observed = plan.model.secrets.hide, plan.observed
-    config_dir = observed.surveys[observed.state_host]["config_dir"]
-    pairs = {name: (observed.controller["files"].get(name, ""), text) for name, text in plan.files.items()}
-    shown = {hide(f"{config_dir}/{name}"): (hide(old), hide(new)) for name, (old, new) in pairs.items()}
-    return [
-        {"before_header": path, "before": old, "after_header": path, "after": new}
-        for path, (old, new) in shown.items()
-        if old != new
-    ]
-
-
 def _host_actions(plan: ClusterPlan, host: str) -> list[Action]:
     survey, munge = plan.observed.surveys[host], plan.munge.work.get(host)
     actions = work_actions(plan.work[host], plan.desired[host], survey, munge, partial(hand_edit, plan.observed, host))
@@ -226,12 +207,13 @@ def _path_action(path: ManagedPath, survey: HostSurvey, edit_of: Callable[[str],
     name = _short(path.path, survey)
     if path.inherits:
         return Action(f"copy the saved state from {path.inherits} to {path.path}")
-    if path.kind == ABSENT:
-        return Action("remove", name)
-    if has_content(path, survey):
+    if path.kind != ABSENT and has_content(path, survey):
         return Action(f"give {name} the owner {path.owner} and the mode {path.mode:04o}")
     if not path.is_borrowed and (edit := edit_of(path.path)):
-        return Action(f"overwrite {name}, which was {edit}")
+        verb = "remove" if path.kind == ABSENT else "overwrite"
+        return Action(f"{verb} {name}, which was {edit}, and keep a copy in {kept_folder(path.path)}")
+    if path.kind == ABSENT:
+        return Action("remove", name)
     return Action("write", name) if path.digest else Action(f"create the {path.kind} {path.path}")
 
 

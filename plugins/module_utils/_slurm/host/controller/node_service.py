@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypedDict
 
-from ...._host.commands import HostError, wait_until
+from ...._host.commands import FailedAfterChange, HostError, wait_until
 from ...._wording import grouped
 from ...hostlist import HostlistError, expand, fold
 from ...live.jobs import describe_jobs
@@ -148,7 +148,7 @@ class NodeTask:
             drain(self._client, self._names, reason, BY_MODULE)
             wait_until(lambda: not jobs_on(self._client, self._names), self._seconds or 0)
             if jobs := jobs_on(self._client, self._names):
-                raise HostError(
+                raise (FailedAfterChange if due else HostError)(
                     f"After {self._seconds or 0} seconds, {fold(self._names)} still runs {describe_jobs(jobs)}. "
                     "It stays drained. Give a longer timeout, or resume it."
                 )
@@ -172,7 +172,7 @@ class NodeTask:
             warn(f"{name} was resumed without a test job, because {cause}.")
         if checked.failed:
             causes = "; ".join(f"{name} ({cause})" for name, cause in checked.failed.items())
-            raise HostError(f"These nodes do not work, and stay drained: {causes}.")
+            raise FailedAfterChange(f"These nodes do not work, and stay drained: {causes}.")
         return {
             "changed": bool(due),
             "nodes": fold(checked.resumed),

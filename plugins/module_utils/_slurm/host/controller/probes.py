@@ -134,9 +134,10 @@ class Probes:
         if not wait_until(is_registered, self._request["seconds"]):
             raise self.failure("has not registered with slurmdbd")
 
-    def failure(self, what: str) -> HostError:
+    def failure(self, what: str | NodeFaults) -> HostError:
         """An error about slurmctld that quotes its log."""
-        return daemons.failure("slurmctld", what, self._since, self._request["log_file"])
+        nodes = what.causes if isinstance(what, NodeFaults) else ()
+        return daemons.failure("slurmctld", str(what), self._since, self._request["log_file"], nodes)
 
     def is_down_by_slurm(self, node: LiveNode) -> bool:
         return is_slurms_own(node, self._request["slurm_user"])

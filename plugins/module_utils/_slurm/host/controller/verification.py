@@ -261,7 +261,7 @@ class _Nodes:
             self._client.set_nodes(by_script, "DRAIN", MISSED_A_CHANGE, may_be_refused=True)
         if not fix and not self._request["test_jobs"]["job"]["user"]:
             fix = f"It ran as the user {NOBODY}. If your scripts need a real user, name one in slurm_proof_user."
-        return ChangeRefused("\n".join(filter(None, (str(self.probes.failure(str(faults))), fix))))
+        return ChangeRefused("\n".join(filter(None, (str(self.probes.failure(faults)), fix))))
 
     def _untested(self, outcome: test_jobs.Outcome) -> dict[str, list[str]]:
         """By cause, the nodes of the kinds on which no job has run."""
@@ -289,14 +289,14 @@ class _Nodes:
             if all(node["closed"] for node in self._client.nodes().values()):
                 faults = NodeFaults("has no working node left without", dict.fromkeys(failed, "failed"))
                 if self._newly_broken(faults):
-                    raise self.probes.failure(str(faults))
+                    raise self.probes.failure(faults)
                 self._controller.result["has_no_working_node"] = True
 
     def _tolerate(self, faults: NodeFaults) -> None:
         """Counts the nodes as failed, and fails the verification if they are more than may fail."""
         self._allowance -= len(self._newly_broken(faults))
         if self._allowance < 0:
-            raise self.probes.failure(str(faults))
+            raise self.probes.failure(faults)
         for name, cause in faults.causes.items():
             host = self._request["nodes"][name]["host"]
             self._controller.result["failed_hosts"][host] = f"slurmctld {faults.what} this node ({cause})."

@@ -6,7 +6,7 @@ import socket
 import time
 from pathlib import Path
 
-from ...._host import network, software, storage
+from ...._host import logs, network, software, storage
 from ...._host.commands import wait_until
 from ...conf.syntax import setting, with_includes
 from ...conf.values import to_int
@@ -28,7 +28,7 @@ def progress() -> str:
     if wait_until(lambda: not _is_starting(), _REPORT_SECONDS) or _lacks_database():
         return ""
     started = software.main_process("slurmdbd").started
-    last = software.own_lines("slurmdbd", started, _setting("LogFile"))[-1:]
+    last = logs.own_lines("slurmdbd", started, _setting("LogFile"))[-1:]
     minutes, seconds = divmod(int(time.time() - started), 60)
     said = f" It last said: {last[0]}" if last else ""
     return f"slurmdbd has been working on its database for {minutes} min {seconds} s, and the run waits for it.{said}"
@@ -52,7 +52,7 @@ def _is_starting() -> bool:
 
 def _lacks_database() -> bool:
     since = max(time.time() - _ATTEMPT_SECONDS, software.main_process("slurmdbd").started)
-    return any(_NO_DATABASE in line for line in software.own_lines("slurmdbd", since, _setting("LogFile")))
+    return any(_NO_DATABASE in line for line in logs.own_lines("slurmdbd", since, _setting("LogFile")))
 
 
 def _config() -> Path:

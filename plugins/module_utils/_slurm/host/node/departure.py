@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,8 @@ def depart(step: Depart) -> StageResult:
         path.unlink(missing_ok=True)
     files.put([each for each in step["paths"] if each["path"] not in shared])
     files.notify_system([path["path"] for path in step["paths"]])
+    # An earlier slurmdbd.conf has the database's password.
+    shutil.rmtree(files.kept_folder("/"), ignore_errors=True)
     for name in _RECORDS:
         storage.forget(name)
     warning = f"A retired host still reaches {', '.join(shared)} on shared storage. Unmount that there."

@@ -26,7 +26,7 @@ from ...._layers.value import Value
 from ...model.files import has_include
 from ...model.model import Model
 from ..resources import JWT_KEY, SLURM_JWKS, SLURM_KEY, SLURM_KEY_READERS, DesiredHost, ManagedPath
-from ..site_file_use import is_runnable, site_file_findings
+from ..site_file_use import files_of_daemons, is_runnable, site_file_findings
 from .health_check import interval_default
 from .part import Host, Part
 
@@ -51,6 +51,7 @@ class SiteFile(NamedTuple):
     place: Place
     # Written only on a host that has no file of its own by this name.
     is_fallback: bool = False
+    is_secret: bool = False
 
     @property
     def is_public(self) -> bool:
@@ -102,7 +103,9 @@ class SiteFiles(Part):
         folders = frozenset(f"{home}/{folder}" for name in self._files for folder in _folders_of(name))
         slurm = model.config.slurm._replace(plugin_files=frozenset(self._files), folders=folders)
         config = model.config = model.config._replace(slurm=slurm)
-        self.cluster.findings += site_file_findings(model, {name: file.content for name, file in self._files.items()})
+        contents = {name: file.content for name, file in self._files.items()}
+        self.cluster.findings += site_file_findings(model, contents)
+        self._read_by_daemons = files_of_daemons(model, contents)
         for name, row in YAML_FILES.items():
             if name in self._files and not self._is_second_topology(name, model):
                 config = config._replace(**{row.field: parse_yaml(self._files[name].content, name, yaml)})
@@ -116,11 +119,21 @@ class SiteFiles(Part):
     def configure_host(self, model: Model, host: Host, desired: DesiredHost) -> None:
         user = model.slurm_user
         for name, file in self._files.items():
-            readers = SLURM_KEY_READERS if name == SLURM_JWKS.path else _READERS.get(posixpath.splitext(name)[1], ())
-            readers = readers or readers_of(name, self.facts.version)
+            readers = SLURM_KEY_READERS if name == SLURM_JWKS.path else readers_of(name, self.facts.version)
+            if name in self._read_by_daemons:
+                readers = _READERS.get(posixpath.splitext(name)[1], readers)
             path, owner = f"{host.survey['config_dir']}/{name}", "root" if file.is_public else user
             desired.paths.append(
-                ManagedPath(path, FILE, file.content, owner, file.mode, daemons=readers, is_fallback=file.is_fallback)
+                ManagedPath(
+                    path,
+                    FILE,
+                    file.content,
+                    owner,
+                    file.mode,
+                    daemons=readers,
+                    is_fallback=file.is_fallback,
+                    is_secret=file.is_secret,
+                )
             )
 
     def _refuse_rivals(self) -> None:
@@ -196,7 +209,9 @@ class SiteFiles(Part):
         default_mode = (0o755 if is_program else 0o644) & (0o700 if is_secret else 0o777)
         if not re.fullmatch(r"0?[0-7]{3}", texts.get("mode", "000")):
             raise _Fault(f'needs an octal mode, such as "0755".{as_written(fields["mode"])}')
-        return SiteFile(content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting, place)
+        return SiteFile(
+            content, int(texts["mode"], 8) if "mode" in texts else default_mode, setting, place, is_secret=is_secret
+        )
 
 
 def is_free_name(name: str) -> bool:

@@ -11,9 +11,10 @@ from ...engine.stages import Planned, Procedure, Stage
 from ...observed.play import Phase, Play
 from ...plan.cluster_plan import ClusterPlan
 from ...plan.consent import consent, removals
+from ...plan.file_changes import diffs
 from ...plan.locks import disturbed_nodes
 from ...plan.planner import Planner
-from ...plan.summary import account_lines, diffs, origins, plan_lines, title
+from ...plan.summary import account_lines, origins, plan_lines, title
 from ...stages import survey_requests
 from ...stages.accounts import accounts_stages
 from ...stages.controller import ControllerStages

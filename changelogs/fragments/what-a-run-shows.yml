@@ -1,0 +1,9 @@
+minor_changes:
+  - slurm - ``--diff`` shows the lines of ``slurm_files`` and of edits by hand, unless they are private or come from a vault.
+  - slurm - A file that was edited by hand is copied to ``/var/lib/batchyard/replaced`` before a run replaces or removes it.
+  - slurm - The plan gives the earlier values of limits, and the settings that change in slurmdbd.conf.
+bugfixes:
+  - slurm - A file in ``slurm_files`` that no daemon reads restarts none.
+  - slurm - A new GRES, and any change to one that is only a count, is no longer refused on busy nodes.
+  - slurm - A failure quotes only those lines of a daemon's log that bear on it.
+  - slurm_node - A task that fails after it has drained or resumed a node reports the change.
