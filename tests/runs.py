@@ -58,6 +58,7 @@ class Simulation:
     def __init__(self, inventory, observed, operation="converge", answers=None, hosts=None, check_mode=False):
         self.sent, self.lines, self.findings, self.tasks, self.planned = [], [], [], [], []
         self._observed, self._answers = dict(observed), answers or {}
+        self.counted = set()
         self.repeats, self.in_rounds, self._due = [], [], {}
         run, chosen = run_on(inventory.folder), OPERATIONS[operation]
         schedule = Schedule(frozenset(hosts or observed))
@@ -109,6 +110,9 @@ class Simulation:
         results = {}
         for cluster, hosts in schedule.open_hosts.items():
             stage, progress = schedule.tasks[number][cluster], schedule.progress.get(cluster)
+            if stage.call == Call.COUNT:
+                self.counted.update(hosts)
+                continue
             for host in sorted(hosts):
                 request = stage.requests[host]
                 assert not mismatch(request, SHAPES[stage.call]), (stage.name, mismatch(request, SHAPES[stage.call]))

@@ -7,3 +7,6 @@ bugfixes:
   - slurm - A new GRES, and any change to one that is only a count, is no longer refused on busy nodes.
   - slurm - A failure quotes only those lines of a daemon's log that bear on it.
   - slurm_node - A task that fails after it has drained or resumed a node reports the change.
+  - slurm - Each host that a run writes to counts as changed, also with ``--check``.
+  - slurm - The summary counts the warnings that were printed before, and no longer repeats them.
+  - slurm - A rehearsal or any other step ends when ansible-playbook is killed, although Ansible's workers outlive it.

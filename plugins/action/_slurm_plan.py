@@ -41,4 +41,4 @@ class ActionModule(ControlAction):
             return {**result, "failed": True, "msg": text}
         # Ansible shows a diff only for a task that has changed something.
         diff = {"diff": outcome.diffs} if self._task.diff and outcome.diffs else {}
-        return {**result, **diff, "summary": text, "changed": outcome.has_work and (check_mode or bool(diff))}
+        return {**result, **diff, "summary": text, "changed": outcome.has_work and bool(diff)}

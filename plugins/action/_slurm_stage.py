@@ -41,6 +41,8 @@ class ActionModule(TransferAction):
 
     def _once(self, assignment: Assignment, request: str) -> StageResult:
         call, asked = assignment["call"], json.loads(request)
+        if call == Call.COUNT:
+            return {"changed": True}
         if call == Call.SURVEY:
             self.survey(asked, assignment["may_be_image"])
             return {}

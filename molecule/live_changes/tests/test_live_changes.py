@@ -51,9 +51,10 @@ def test_check_mode_prints_the_plan_and_a_reconfigure_restarts_nothing(site):
     site.sh("ctl", "scontrol update NodeName=n2 State=DRAIN Reason=fan")
     before = everything(site)
     site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600}")
-    site.converge("--check", "--diff").says(
+    outcome = site.converge("--check", "--diff").says(
         "MinJobAge unset -> 600 (reconfigure)", "ctl,n[1-2]: write slurm.conf", "+MinJobAge=600"
     )
+    assert " changed=0 " not in outcome.output
     assert everything(site) == before
     site.converge()
     assert site.setting("ctl", "MinJobAge") == "600 sec"
@@ -72,8 +73,46 @@ def test_a_value_that_only_slurmd_refuses_is_rolled_back(site):
 
 def test_an_epilog_that_fails_is_rolled_back(site):
     site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600, Epilog: /bin/false}")
-    site.refuses().says("and then drained n2", "was undone")
+    output = site.refuses().says("Slurm has drained it: Epilog error", "was undone", "epilog error").output
+    assert "MailProg" not in output
+    assert output.count("[cgroups-unavailable]") == 1
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
+def test_a_gres_that_is_only_a_count_comes_changes_and_goes_under_jobs(site):
+    def declare(count):
+        site.write(
+            "group_vars/all.yml", f"slurm_config: {{MinJobAge: 600}}\nslurm_node_config: {{Gres: 'seat:{count}'}}"
+        )
+        site.converge().says("no job or reservation was lost")
+
+    declare(4)
+    holder = site.run_job("ctl", "-w n2 --gres=seat:2")
+    for count in (8, 3):
+        declare(count)
+        assert site.sh("ctl", "sinfo -h -N -n n2 -o '%G %T'") == f"seat:{count} mixed"
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600}")
+    site.converge()
+    assert site.job_state("ctl", holder) == "RUNNING"
+    site.sh("ctl", f"scancel {holder}")
+
+
+def test_a_file_of_the_sites_shows_its_lines_and_restarts_nothing_and_an_edit_is_kept(site):
+    def declare(text):
+        site.write(
+            "group_vars/all.yml", f"slurm_config: {{MinJobAge: 600}}\nslurm_files: {{nhc.conf: {{content: {text}}}}}"
+        )
+
+    before = everything(site)
+    declare("first")
+    site.converge()
+    site.sh("n2", "echo mine >/etc/slurm/nhc.conf")
+    declare("second")
+    kept = "/var/lib/batchyard/replaced/etc/slurm"
+    site.converge("--diff").says("-first", "-mine", "+second", f"which was edited by hand, and keep a copy in {kept}")
+    assert site.sh("n2", f"cat {kept}/nhc.conf.* /etc/slurm/nhc.conf").split() == ["mine", "second"]
+    assert not site.works("n1", f"ls {kept}/nhc.conf.*")
+    assert everything(site) == before
 
 
 def test_an_added_node_joins_the_old_ones_in_a_job(site):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -106,7 +107,7 @@ def test_a_rehearsal_runs_nothing_outside_the_seal_and_changes_no_live_file(site
     site.assert_user_can_work()
 
 
-@pytest.mark.parametrize("victim", ["the run", "the module"])
+@pytest.mark.parametrize("victim", ["the run", "ansible-playbook alone", "the module"])
 def test_a_killed_rehearsal_leaves_nothing_behind(site, victim):
     before = site.leftovers()
     site.change(slurm_files={"job_submit.lua": {"content": SUBMIT.format('os.execute("sleep 555")')}})
@@ -116,6 +117,8 @@ def test_a_killed_rehearsal_leaves_nothing_behind(site, victim):
         assert site.leftovers() != before
         if victim == "the run":
             run.kill()
+        elif victim == "ansible-playbook alone":
+            run.send_signal(signal.SIGKILL)
         else:
             site.sh("ctl", "pkill -KILL --oldest -u root -f '^/usr/bin/python3( .*AnsiballZ.*)?$'")
         eventually(lambda: site.leftovers() == before, seconds=10)

@@ -12,6 +12,9 @@ import multiprocessing
 import os
 import pickle
 import subprocess
+import threading
+import time
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -50,6 +53,21 @@ def playbook_pid() -> int:
     """Of ansible-playbook, which is the parent of the process that runs an action plugin."""
     parent = multiprocessing.parent_process()
     return (parent and parent.pid) or os.getpid()
+
+
+@cache
+def end_with_playbook() -> None:
+    """A worker outlives an ansible-playbook that is killed, and its connection would keep the host's module going."""
+
+    def watch(playbook: int) -> None:
+        while os.getppid() == playbook:
+            time.sleep(0.5)
+        with contextlib.suppress(OSError):
+            subprocess.run(["pkill", "-KILL", "-P", str(os.getpid())], check=False)
+        os._exit(1)
+
+    if playbook_pid() != os.getpid():
+        threading.Thread(target=watch, args=[playbook_pid()], daemon=True).start()
 
 
 def run_id() -> str:

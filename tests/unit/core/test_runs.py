@@ -172,7 +172,7 @@ def test_a_broken_node_is_left_out_of_a_change_that_its_clock_would_block(invent
     observed["c2"] = with_unit(observed["c2"], "slurmd", {**ON, "running": False})
     run = Simulation(inventory, observed)
     assert (run.has_failed, run.stages("c2")) == (False, [])
-    assert "The clock of c2" in run.text
+    assert any("The clock of c2" in finding.message for finding in run.findings)
 
 
 def test_a_node_that_was_left_behind_is_restarted_and_resumed(inventory):

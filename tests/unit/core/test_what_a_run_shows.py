@@ -16,6 +16,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.file
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
 
 from tests import surveys
+from tests.runs import Simulation
 
 SCRIPT = "/etc/slurm/site.sh"
 
@@ -168,6 +169,33 @@ def test_a_change_of_gres_is_refused_only_where_a_job_may_hold_its_devices(inven
     plan = change(inventory, {"slurm_gres_config": old}, {"slurm_gres_config": new}, job=surveys.job(nodes="c1"))
     assert plan.differences
     assert plan.errors.keys() == ({"job-loss"} if is_refused else set())
+
+
+def test_a_check_counts_as_changed_the_hosts_that_the_run_would_write_to(inventory):
+    observed = surveys.running(inventory)
+    assert not Simulation(inventory, observed, check_mode=True).counted
+    observed["c2"]["paths"]["/etc/slurm/slurm.conf"]["digest"] = "edited"
+    assert Simulation(inventory, observed, check_mode=True).counted == {"c2", "ctl"}
+    assert Simulation(inventory, observed, check_mode=True, hosts=["c1", "c2"]).counted == {"c2"}
+    assert not Simulation(inventory, observed).counted
+    inventory.write("group_vars/all.yml", "slurm_maintain_nodes: gpu")
+    assert Simulation(inventory, observed, "maintain", check_mode=True).counted == {"g1", "g2", "ctl"}
+
+
+def test_a_server_that_only_delegated_tasks_write_to_counts_as_changed(inventory):
+    inventory.write("database", "[slurm_database]\ndb")
+    observed = surveys.running(inventory, [*surveys.HOSTS, "db"])
+    inventory.write("group_vars/all.yml", "slurmdbd_config: {PurgeJobAfter: 6month}")
+    assert Simulation(inventory, observed).counted == {"ctl", "db"}
+
+
+def test_the_summary_does_not_repeat_a_warning(inventory):
+    observed = surveys.running(inventory)
+    inventory.write("group_vars/all.yml", "slurm_config: {JobSubmitPlugins: site}")
+    run = Simulation(inventory, observed)
+    assert [finding.code for finding in run.findings] == ["plugin-unknown"]
+    assert "plugin-unknown" not in run.text
+    assert "Warnings: 1," in run.text
 
 
 ROUTINE = [

@@ -13,6 +13,7 @@ from ..._host import access, daemons, files, keys, munge, packages, pins, softwa
 from ..._host.commands import HostError, StillWorking, explained
 from ..._host.storage import DamagedRecord
 from ..protocol.host_steps import (
+    CHECKS,
     CREDENTIAL,
     CheckVersions,
     HostRequest,
@@ -40,14 +41,6 @@ if TYPE_CHECKING:
 
 # A call that takes over from another also looks at what the daemon said between the two.
 _LOOK_BACK_SECONDS = 60
-_CHECKS = {
-    "check_shared_state",
-    "decode_credential",
-    "check_backup",
-    "check_database",
-    "check_external_database",
-    "check_spank_plugins",
-}
 # Each function takes its step, and may return lines for the summary.
 _Table = Mapping[str, Callable[[Any], Optional["StageResult"]]]
 
@@ -68,7 +61,7 @@ class Host:
         self._request = request
         self._secrets = secrets
         self._since = since
-        self.result: StageResult = {"changed": any(step["do"] not in _CHECKS for step in request["steps"])}
+        self.result: StageResult = {"changed": any(step["do"] not in CHECKS for step in request["steps"])}
 
     def take(self, step: HostStep) -> None:
         self.result.update(self.table()[step["do"]](step) or {})

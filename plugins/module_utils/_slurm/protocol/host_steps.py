@@ -12,6 +12,15 @@ from .records import DatabaseMark
 
 # The name of the secret that is a munge credential. Every other is a key.
 CREDENTIAL = "credential"
+# The steps that change nothing.
+CHECKS = {
+    "check_shared_state",
+    "decode_credential",
+    "check_backup",
+    "check_database",
+    "check_external_database",
+    "check_spank_plugins",
+}
 
 
 class PlainStep(TypedDict):

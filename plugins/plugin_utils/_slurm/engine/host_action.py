@@ -17,7 +17,7 @@ from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
 from ..._ansible.ansible_internals import has_default_output, run_module_unlogged, shown_by_callback
 from ..._ansible.ansible_releases import OMITTED, Evaluator, message_of
-from ..._ansible.workspace import kept_secrets, read
+from ..._ansible.workspace import end_with_playbook, kept_secrets, read
 from ..._inventory.options import truth
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups, short_name
 from ..observed.play import UNREACHABLE, Absence
@@ -39,6 +39,7 @@ class ConnectionLost(HostFailure):
 class HostAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        end_with_playbook()
         self.task_vars = task_vars or {}
         self.host: str = self._task.delegate_to or self.task_vars["inventory_hostname"]
         # Without the facts, Ansible would look for the host's Python again in every task.

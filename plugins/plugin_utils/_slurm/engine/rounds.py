@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ....module_utils._findings import ERROR, Finding, Place, has_errors
+from ....module_utils._findings import ERROR, Finding, has_errors
 from ....module_utils._wording import indented
 from ..._ansible.command_line import command_with
 from ..plan.consent import Consent
@@ -50,7 +50,7 @@ def _decided(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) 
         return _planned(schedule, plan(), check_mode)
     if check_mode:
         return _end_of_check(schedule)
-    return _rollback(schedule) or _repeated(schedule) or _end(schedule, check_mode, repeats_warnings=True)
+    return _rollback(schedule) or _repeated(schedule) or _end(schedule, check_mode)
 
 
 def _repeated(schedule: Schedule) -> Round | None:
@@ -79,6 +79,8 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     has_work = is_first and any(procedure.stages for procedure in planned.procedures)
     stages = {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
     if not schedule.needs_plan:
+        for each in planned.procedures:
+            stages[each.cluster] = [*stages[each.cluster], _counting(each, planned, schedule, check_mode)]
         possible = (each for own in stages.values() for stage in own for each in (stage, *stage.rollback.stages))
         schedule.rest_all_but({host for stage in possible for host in stage.requests})
     tasks = schedule.add(stages)
@@ -86,15 +88,33 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
         tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], has_work
     )
     if not tasks:
-        end = _end(schedule, check_mode, repeats_warnings=False)
+        end = _end(schedule, check_mode)
         outcome.lines += ["", *end.lines] if lines else end.lines
         outcome.has_failed = end.has_failed
     return outcome
 
 
+def _counting(procedure: Procedure, planned: Planned, schedule: Schedule, check_mode: bool) -> Stage:
+    """For the hosts that are written to, and that Ansible would not count as changed.
+
+    Under --check those are all. Otherwise it counts a task for one server under the play's first host.
+    """
+    written = {host for stage in procedure.stages for host in stage.written_hosts()}
+    if check_mode:
+        name = "Show which hosts would change"
+        written.update(procedure.rounds.hosts if procedure.rounds else ())
+    else:
+        name = "Show which servers have changed"
+        servers = {host for each in planned.procedures for stage in each.stages for host in stage.written_hosts()}
+        servers &= {host for each in planned.procedures for host in each.servers}
+        written &= servers if len(servers & schedule.active) > 1 else set()
+        written.difference_update(*(stage.written_hosts() for stage in procedure.stages if len(stage.requests) > 1))
+    return Stage(name, Call.COUNT, {host: {} for host in sorted(written & schedule.active)})
+
+
 def _end_of_check(schedule: Schedule) -> Round:
     """The plans have waited for the rehearsals."""
-    end = _end(schedule, check_mode=True, repeats_warnings=False)
+    end = _end(schedule, check_mode=True)
     for progress in reversed(schedule.progress.values()):
         failure = failure_lines(progress) if progress.failures else []
         end.lines[:0] = [*_plan_lines(progress.procedure, True), *indented(rehearsal_lines(progress)), *failure, ""]
@@ -114,8 +134,9 @@ def _refused(schedule: Schedule, planned: Planned) -> Round:
     if not schedule.progress:
         return Round(lines=shown, findings=planned.findings)
     errors = [str(finding) for finding in planned.findings if finding.severity == ERROR]
-    unlocking = _rollback(schedule) or _end(schedule, check_mode=False, repeats_warnings=True)
+    unlocking = _rollback(schedule) or _end(schedule, check_mode=False)
     unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors), *shown]
+    unlocking.findings = [finding for finding in planned.findings if finding.severity != ERROR]
     return unlocking
 
 
@@ -132,16 +153,13 @@ def _rollback(schedule: Schedule) -> Round | None:
         progress.verified.clear()
     tasks = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
     if lines and not tasks:
-        return Round(lines=[*lines, "", *_end(schedule, False, repeats_warnings=True).lines], has_failed=True)
+        return Round(lines=[*lines, "", *_end(schedule, False).lines], has_failed=True)
     return Round(tasks, lines) if tasks else None
 
 
-def _end(schedule: Schedule, check_mode: bool, repeats_warnings: bool) -> Round:
-    """Warnings are repeated where tasks have run since they were shown."""
+def _end(schedule: Schedule, check_mode: bool) -> Round:
     lines = [line for progress in schedule.progress.values() for line in summary_lines(progress, check_mode)]
-    if repeats_warnings:
-        lines += [f"  Warning: {Place(f.file, f.line)}: {f.message} [{f.code}]" for f in schedule.warnings]
-    elif schedule.warnings and lines:
+    if schedule.warnings and lines:
         lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
     has_failed = any(progress.has_failed for progress in schedule.progress.values())
     if schedule.consent.plan_id and not has_failed:

@@ -109,7 +109,7 @@ class Schedule:
     def close(self, results: Mapping[str, StageResult]) -> None:
         """Records the open task's results. A host that has given none has failed."""
         for cluster, hosts in self.open_hosts.items():
-            if cluster in self.progress:
+            if cluster in self.progress and self.tasks[self.open_task][cluster].call != Call.COUNT:
                 answers = {host: results.get(host, {"error": _NO_ANSWER}) for host in hosts}
                 self.progress[cluster].record(self.tasks[self.open_task][cluster], answers)
         self.open_hosts = {}
@@ -125,6 +125,8 @@ class Schedule:
             "hosts": [],
             "seconds": 0 if any(stage.is_unbounded for stage in stages.values()) else _STAGE_SECONDS,
         }
+        if first.call == Call.COUNT:
+            return task
         if first.call == Call.SITE_TASKS:
             return {**task, "file": "site_tasks.yml"}
         if first.call == Call.SECRETS:

@@ -14,6 +14,7 @@ from ....module_utils._findings import Finding
 from ....module_utils._slurm.protocol.changes import Baseline
 from ....module_utils._slurm.protocol.controller_steps import ControllerRequest
 from ....module_utils._slurm.protocol.host_steps import (
+    CHECKS,
     CopyRequest,
     HostRequest,
     PackageRequest,
@@ -58,6 +59,8 @@ class Call(str, Enum):
     PACK = "pack"
     SITE_TASKS = "site_tasks"
     REBOOT = "reboot"
+    # Connects nowhere, and only has Ansible count the host as changed.
+    COUNT = "count"
 
 
 class Rollback(NamedTuple):
@@ -91,6 +94,12 @@ class Stage:
     is_unbounded: bool = False
     # Whether a failure on any host fails the procedure, whatever its allowance.
     is_vital: bool = False
+
+    def written_hosts(self) -> set[str]:
+        if self.call == Call.HOST:
+            requests = cast(Mapping[str, HostRequest], self.requests)
+            return {host for host, own in requests.items() if any(step["do"] not in CHECKS for step in own["steps"])}
+        return set(self.requests) if self.call in (Call.CONTROLLER, Call.PACKAGES, Call.SEND) else set()
 
 
 class Rounds(Protocol):
