@@ -109,6 +109,14 @@ def test_the_plan_says_what_changes_in_slurmdbd_conf(inventory, tmp_path, new, l
     )
 
 
+def test_a_value_that_came_from_a_vault_stays_hidden_when_a_plain_one_replaces_it(inventory, tmp_path):
+    inventory.write("database", "[slurm_database]\nctl")
+    old, new = ({"slurmdbd_config": {"PurgeJobAfter": text}} for text in ("37month", "12month"))
+    observed = change(inventory, old, new, tmp_path).observed.surveys
+    observed["ctl"]["controller"]["state"]["vaulted"] = [["purgejobafter", ""]]
+    assert "slurmdbd.conf: PurgeJobAfter (hidden) -> 12month" in plan_lines(surveys.plan(inventory, observed))
+
+
 def test_a_changed_limit_comes_with_its_earlier_value():
     def accounts(first, second, wall):
         rows = {"a||": {"Parent": "root"}, "a|ada|": first, "a|bob|": second, "a|bob|gpu": {"MaxWall": wall}}

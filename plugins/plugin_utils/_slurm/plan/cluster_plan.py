@@ -52,6 +52,8 @@ class ClusterPlan:
         # Slurm's shared files, by name.
         self.files = shared_files(model.config)
         earlier = [*observed.verified_files.values(), *observed.controller["files"].values()]
+        for survey in filter(None, map(observed.surveys.get, cluster.databases)):
+            earlier.append(survey["texts"].get(f"{survey['config_dir']}/slurmdbd.conf", ""))
         model.secrets.add_earlier(observed.record.get("vaulted", ()), earlier)
         self.meaning = meaning(model.config, model.facts.version)
         self.declared_partitions = declared_partitions(model.merged["slurm_partitions"])
