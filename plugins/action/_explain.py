@@ -68,7 +68,7 @@ class ActionModule(ControlAction):
         if any(question) and not name:
             return result
         try:
-            found = answer(name, slurms, yarns)
+            found = answer(run, name, slurms, yarns)
         except UnknownName as failure:
             return {"failed": True, "msg": f"{failure} {_OTHER_ROLES}", **result}
         tables = ["\n".join([title, *table(entries, home)]) for title, entries in found.items()]

@@ -64,7 +64,7 @@ class ActionModule(ControlAction):
             return {**result, "failed": True, "msg": str(fault)}
         changes, outputs = diff.diff_text(diffs), []
         if arguments["dest"]:
-            picture = page(slurms, yarns, findings, run.inventory_folders(), run.secrets, changes)
+            picture = page(run, slurms, yarns, findings, diffs)
             stored = diff.outline_text(run, outline, clusters, yarns)
             outputs += [
                 (dest, in_public_folders(list(map(slurm.rendered, slurms)), run.secrets.hide)),

@@ -9,6 +9,10 @@ import urllib.request
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--hide-scrollbars", "--disable-sync"]
 FLAGS += ["--disable-background-networking", "--disable-component-update"]
+# Without this cache, going back loads the page anew, as it does once the browser has dropped the page.
+FLAGS += ["--disable-features=BackForwardCache"]
+# Control-A, and Backspace.
+_CLEAR = "\ue009a\ue000\ue003"
 
 
 class Chromium:
@@ -29,18 +33,32 @@ class Chromium:
         self._driver.terminate()
         self._driver.wait()
 
-    def open(self, path, width=1100, height=900):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self._ask("/goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=size)
-        self._ask("/url", url="about:blank")
+    def open(self, path, width=1100, height=900, scheme="light"):
+        self._emulate(width, height, "", scheme)
+        self.leave()
         self.requests()
         self._ask("/url", url=path.as_uri())
+
+    def as_printed(self, scheme="light"):
+        """Lays the page out as for a sheet of A4 with the usual margins."""
+        self._emulate(718, 1040, "print", scheme)
+        self.evaluate("dispatchEvent(new Event('beforeprint'))")
+
+    def leave(self):
+        self._ask("/url", url="about:blank")
+
+    def back(self):
+        self._ask("/back")
+
+    def reload(self):
+        self._ask("/refresh")
 
     def evaluate(self, expression):
         return self._ask("/execute/sync", script=f"return {expression}", args=[])
 
     def type(self, selector, text):
-        self._ask(f"/element/{self._element(selector)}/value", text=text)
+        """In place of what the field has."""
+        self._ask(f"/element/{self._element(selector)}/value", text=f"{_CLEAR}{text}")
 
     def click(self, selector):
         self._ask(f"/element/{self._element(selector)}/click")
@@ -56,6 +74,12 @@ class Chromium:
     def screenshot(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(base64.b64decode(self._ask("/screenshot", method="GET")))
+
+    def _emulate(self, width, height, media, scheme):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self._ask("/goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=size)
+        look = {"media": media, "features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        self._ask("/goog/cdp/execute", cmd="Emulation.setEmulatedMedia", params=look)
 
     def _element(self, selector):
         return next(iter(self._ask("/element", using="css selector", value=selector).values()))

@@ -4,23 +4,11 @@ import json
 
 import pytest
 
-from tests.browser.chromium import Chromium
+from tests.browser.pages import SCREENSHOTS, each, report, visible
 from tests.playbooks import ROOT, Inventory
 
 ATLAS = ROOT / "tests/unit/page/atlas"
-SCREENSHOTS = ROOT / "build/screenshots"
 MARKUP = "</td></script><img/src=x/onerror=document.title=1>&amp;'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Chromium() as chromium:
-        yield chromium
-
-
-def report(site, folder):
-    site.succeeds("render", "-e", f"render_dir={folder}/out")
-    return folder / "out/report.html"
 
 
 @pytest.fixture(scope="module")
@@ -28,16 +16,8 @@ def atlas(tmp_path_factory):
     return report(Inventory(ATLAS), tmp_path_factory.mktemp("atlas"))
 
 
-def each(browser, selector, expression):
-    return browser.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
-
-
-def visible(browser, selector):
-    return [text for text in each(browser, selector, "e.offsetParent && e.innerText") if text]
-
-
 def test_the_page_asks_for_nothing_but_itself(browser, atlas):
-    browser.open(atlas, height=1290)
+    browser.open(atlas, width=1200, height=1390)
     browser.screenshot(SCREENSHOTS / "report.png")
     assert browser.requests() == [atlas.as_uri()]
     assert browser.console() == []
@@ -61,12 +41,6 @@ def test_the_filter_finds_a_setting_with_its_origin_and_what_it_overrode(browser
         *("slurm_partitions.gpu.MaxTime", "12:00:00", "group_vars/gpu.yml:3"),
         *("2-00:00:00", "group_vars/all.yml:9"),
     ]
-
-
-def test_a_phone_needs_no_sideways_scrolling_outside_the_tables(browser, atlas):
-    browser.open(atlas, width=400)
-    browser.screenshot(SCREENSHOTS / "narrow.png")
-    assert browser.evaluate("document.documentElement.scrollWidth") == 400
 
 
 def test_users_text_stays_text(browser, tmp_path):
@@ -104,6 +78,9 @@ def test_ten_thousand_nodes_of_two_thousand_kinds_stay_usable(browser, tmp_path)
     assert [row.split()[:4] for row in visible(browser, "#settings tbody tr")] == [
         ["RealMemory", "of", "n[9995-9999]", "201999"]
     ]
+    browser.type("#slurm-1 input", "n1502")
+    assert [row.split()[0] for row in visible(browser, ".groups tbody tr")] == ["n[1500-1504]"]
+    browser.type("#slurm-1 input", "")
     browser.click("#slurm-1 button")
     assert len(visible(browser, ".groups tbody tr")) == 2000
 

@@ -15,6 +15,7 @@ from ...module_utils._slurm.hostlist import HostlistError
 from ...module_utils._yarn.hadoop.names import FILE as YARN_FILE
 from .._ansible.ansible_internals import vault_passwords
 from .._ansible.encryption import decrypt_with_all, encrypt_for_all
+from .._inventory.options import DEFAULT_NAME
 from .._inventory.run import Run
 from .._slurm.desired.cluster import DesiredCluster
 from .._slurm.operations import diff as slurm_diff
@@ -24,11 +25,20 @@ from .._yarn import offline as yarn
 from .._yarn.model import Model as YarnModel
 
 OUTLINE_FILE = "batchyard.json"
+RISKS = "Risks to jobs and access"
 _SLURM_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "topology.yaml", "slurmdbd.conf")
 _ENCRYPTED_FORMAT = 2
 _MAX_BYTES = 256 << 20
 _NO_OUTLINE = f"Accounts and hosts were not compared, because the earlier rendering has no {OUTLINE_FILE}."
-
+_REMOVED = "the inventory no longer has this cluster, and no run touches it"
+_NO_QUEUES = "the inventory no longer declares its queues, and no run touches them"
+# How a plan says that it may end jobs, keep them from starting, or take a right away.
+_RISK = re.compile(
+    r" can end jobs, |^(stop,|stop and) drain |^move .* with its applications|^delete the reservation "
+    r"|^access: .*( loses? | no job .*can start| no longer starts | accepts no new job)"
+    r"|(loses the right to|may no longer) (submit|have a priority)| will be rejected$|\.state: .*STOPPED'$"
+    r"|^the inventory no longer "
+)
 
 # The text of a file of the earlier rendering, or None where it has no such file.
 _Reader = Callable[[Path], Optional[str]]
@@ -62,6 +72,11 @@ class ClusterDiff(NamedTuple):
     # Empty where nothing changes.
     lines: list[str]
     note: str = ""
+
+    @property
+    def risks(self) -> list[str]:
+        """The lines that a reviewer must not miss."""
+        return list(filter(_RISK.search, self.lines))
 
 
 class UnusableBase(Exception):
@@ -135,7 +150,9 @@ def markdown(found: Sequence[ClusterDiff]) -> str:
     """The inventory's own text stays inside a fence that it cannot end."""
     text = diff_text(found)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"### What this change does to the clusters\n\n{fence}text\n{text}\n{fence}\n"
+    risks = "\n".join(f"{each.title}: {line}" for each in found for line in each.risks)
+    warning = f"**{RISKS}:**\n\n{fence}text\n{risks}\n{fence}\n\nThe whole plan:\n\n" if risks else ""
+    return f"### What this change does to the clusters\n\n{warning}{fence}text\n{text}\n{fence}\n"
 
 
 def _of_slurm(
@@ -155,19 +172,21 @@ def _of_slurm(
         files = {name: text_of(home / name) or _text(home / name) for name in names}
         lines = slurm_diff.diff_lines(desired, after, now, before, files)
         yield ClusterDiff(model_title(model), lines, "" if before else _NO_OUTLINE)
-    yield from (
-        ClusterDiff(name, ["the inventory no longer has this cluster, and no run touches it"]) for name in homes
-    )
+    yield from (ClusterDiff(f"{name} (Slurm)", [_REMOVED]) for name in homes)
 
 
 def _of_yarn(homes: dict[str, Path], models: Sequence[YarnModel], text_of: _Reader) -> Iterator[ClusterDiff]:
     for model in models:
-        home, text = homes.get(model.name), yarn.compared_files(model).get(YARN_FILE)
+        home, text = homes.pop(model.name, None), yarn.compared_files(model).get(YARN_FILE)
         title = f"{model.name} (Hadoop {model.hadoop.version})"
-        if text and home and (earlier := text_of(home / YARN_FILE)) is not None:
+        earlier = text_of(home / YARN_FILE) if home else None
+        if text and earlier is not None:
             yield ClusterDiff(title, yarn.diff_lines(model, earlier, text))
         elif text:
             yield ClusterDiff(title, ["replace the queues, which the earlier inventory did not declare"])
+        elif earlier is not None:
+            yield ClusterDiff(title, [_NO_QUEUES])
+    yield from (ClusterDiff(f"{name} (YARN)", [_REMOVED]) for name in homes)
 
 
 def _outline_in(old: Outline, name: str) -> slurm_diff.ClusterOutline:
@@ -178,7 +197,7 @@ def _homes(base: Path, file: str, old: list[str] | None, new: list[str]) -> dict
     """By cluster, its folder. A scheduler's only cluster lies in the base itself, and may have been renamed."""
     if old is None:
         inner = sorted(path.parent.name for path in base.glob(f"*/{file}"))
-        old = inner if len(inner) > 1 else new[:1] if (base / file).exists() else []
+        old = inner if len(inner) > 1 else (new[:1] or [DEFAULT_NAME]) if (base / file).exists() else []
     if len(old) == 1:
         return {new[0] if len(new) == 1 else old[0]: base}
     return {name: base / name for name in old}

@@ -3,7 +3,12 @@
 import shutil
 
 import pytest
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._offline import diff as comparison
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._offline.rendered import write_rendered
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline as slurm
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn import offline as yarn
 
+from tests.in_process import run_on
 from tests.playbooks import Inventory
 
 HOSTS = "[slurm_controller]\nctl\n[slurm_database]\nctl\n[slurm_compute]\nn[1:3]\n"
@@ -54,7 +59,13 @@ def test_the_plan_names_restarts_risks_and_accounts_and_the_inventorys_text_stay
         "name=ada cluster=cluster set AdminLevel=none",
     )
     markdown, page = (tmp_path / "plan.md").read_text(), (site.base / "report.html").read_text()
-    assert "````text\nPlan for cluster" in markdown
+    risks, __, whole = markdown.partition("The whole plan")
+    assert [words in risks for words in ("Removing the partition b", "Removing n3", "MailDomain")] == [
+        True,
+        True,
+        False,
+    ]
+    assert "````text\nPlan for cluster" in whole
     assert "MailDomain unset -&gt; &lt;b&gt;" in page
     assert "Kx7hidden" not in outcome.output + markdown + "".join(path.read_text() for path in site.base.iterdir())
 
@@ -90,6 +101,47 @@ def test_queues_are_compared_too(tmp_path):
     site.succeeds("render", "-e", f"render_dir={site.base}")
     site.write("group_vars/all.yml", "yarn_queues: {root: {queues: {a: {capacity: 70}, c: {capacity: 30}}}}")
     assert diff(site).says("add root.c", "stop, drain and remove root.b", "root.a.capacity: '60' -> '70'").ok
+
+
+QUEUES = "yarn_queues: {root: {acl_administer_queue: ' ', queues: {default: {capacity: 60}, b: {capacity: 40}}}}\n"
+RESERVED = "slurm_reservations: {r: {StartTime: '2086-02-04T09:00', Duration: '120', Users: ada, Nodes: n1}}\n"
+ENFORCED = "slurm_config: {AccountingStorageEnforce: [limits]}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "risks"),
+    [
+        (", b: {Nodes: n1}", ", b: {Nodes: n1, PriorityTier: 2}", []),
+        ("[limits]", "[limits], MaxJobCount: 50", ["Changing MaxJobCount can end jobs"]),
+        ("physics: {}}\nslurm_users", "physics: {MaxJobs: 0}}\nslurm_users", ["no job can start"]),
+        ("b: {Nodes: n1}", "b: {Nodes: n1, State: DOWN}", ["no longer starts in the partition b"]),
+        ("AdminLevel: Operator", "suspended: true", ["loses the privilege", "accepts no new job"]),
+        (RESERVED, "", ["delete the reservation r"]),
+        ("b: {capacity: 40", "b: {state: STOPPED, capacity: 40", ["root.b.state"]),
+        ("b: {capacity: 40", "b: {queues: {c: {capacity: 100}}, capacity: 40", ["stop and drain root.b"]),
+        ("queue: ' ', ", "queue: ' ', acl_submit_applications: ann, ", ["loses the right to submit"]),
+        ("default: {", "main: {", ["remove root.default", "will be rejected"]),
+        (QUEUES, "", ["no longer declares its queues"]),
+    ],
+)
+def test_each_kind_of_risk_is_told_from_the_other_lines(tmp_path, old, new, risks):
+    site, declared = Inventory(tmp_path / "inventory"), BASE + QUEUES + RESERVED + ENFORCED
+    site.write("hosts", f"{HOSTS}[yarn_resourcemanager]\nrm\n")
+
+    def modelled(text):
+        site.write("group_vars/all.yml", text)
+        run = run_on(site.folder)
+        slurms, yarns = slurm.offline_clusters(run)[0], yarn.offline_models(run)[0]
+        return run, slurms, yarns, comparison.outline_of(slurms, yarns)
+
+    run, slurms, yarns, outline = modelled(declared)
+    (tmp_path / comparison.OUTLINE_FILE).write_text(comparison.outline_text(run, outline, slurms, yarns))
+    for files in (slurm.rendered(slurms[0].model), yarn.rendered(yarns[0])):
+        write_rendered(tmp_path, [files], check_mode=False)
+    run, *now = modelled(declared.replace(old, new))
+    found = [line for each in comparison.diffs(run, tmp_path, *now) for line in each.risks]
+    assert len(found) == len(risks), found
+    assert all(words in line for words, line in zip(risks, found)), found
 
 
 def test_the_output_has_the_clusters_own_name_and_tells_a_file_from_its_daemon(site):

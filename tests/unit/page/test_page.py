@@ -40,9 +40,9 @@ def test_partitions_stand_against_node_groups_with_their_totals(page):
         ["bigmem", "m[1-4]"],
     ]
     assert table(page, "partitions") == [
-        ["batch default", "120", "", "4", "124", "8,192", "38 TiB", "0", "2-00:00:00"],
-        ["debug", "30", "2", "", "32", "2,048", "8 TiB", "8", "00:30:00"],
-        ["gpu", "", "8", "", "8", "512", "2 TiB", "32", "12:00:00"],
+        ["batch default", "120", "", "4", "124", "8,192", "38 TiB", "0", "2 days"],
+        ["debug", "30", "2", "", "32", "2,048", "8 TiB", "8", "30 min"],
+        ["gpu", "", "8", "", "8", "512", "2 TiB", "32", "12 h"],
     ]
 
 

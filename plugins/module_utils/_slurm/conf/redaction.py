@@ -17,7 +17,7 @@ _VALUE = re.compile(r'([\w.]+[ \t]*=[ \t]*")([^"\n]*)(?=")|((?:\\\S|[^\s\\]|\\(?
 
 def without_passwords(text: str) -> str:
     """Any text that holds or quotes settings. A file that Slurm could read stays one that it can read."""
-    return _VALUE.sub(_hidden, without_password_settings(text))
+    return _VALUE.sub(_hidden, without_password_settings(text)) if "=" in text or "://" in text else text
 
 
 def without_password_settings(text: str) -> str:

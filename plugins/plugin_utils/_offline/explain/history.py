@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ....module_utils._findings import Place
 from ....module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
+from ....module_utils._slurm.hostlist import fold, fold_in_order
 from ..._layers.value import KEPT, Unknown, Value
 
 DELETED = "(deleted)"
@@ -36,6 +37,19 @@ class Entry(NamedTuple):
     steps: tuple[Revision, ...]
     # The nodes that have it, where it is not the whole cluster's.
     nodes: tuple[str, ...] = ()
+    # Where each of those has another value, such as an address, the values in their order.
+    values: tuple[str, ...] = ()
+    # Whether it says that a partition has these nodes. It then answers only a question about nodes.
+    is_membership: bool = False
+
+    def only(self, nodes: Collection[str]) -> Entry:
+        """As it reads for some of its nodes."""
+        kept = [position for position, node in enumerate(self.nodes) if node in nodes]
+        names, values = (tuple(each[position] for position in kept if each) for each in (self.nodes, self.values))
+        step = self.steps[0]
+        if self.is_membership:
+            return Entry(self.name, (step._replace(value=step.value or f"has {fold(names)}"),))
+        return Entry(self.name, (step._replace(value=fold_in_order(values)),) if values else self.steps, names)
 
     @property
     def is_built_in(self) -> bool:

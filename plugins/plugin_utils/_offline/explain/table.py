@@ -34,7 +34,11 @@ def columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
 
 
 def label(entry: Entry) -> str:
-    return f"{entry.name.removeprefix('slurm_node_config.')} of {fold(entry.nodes)}" if entry.nodes else entry.name
+    return f"{short_name(entry)} of {fold(entry.nodes)}" if entry.nodes else entry.name
+
+
+def short_name(entry: Entry) -> str:
+    return entry.name.removeprefix("slurm_node_config.")
 
 
 def near(place: Place, home: Path) -> Place:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._findings import Place
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._yarn.hadoop.names import LABELS, PREFIX, QUEUE_SETTINGS, SCHEDULER_SETTINGS
+from ..._inventory.options import by_cluster
+from ..._inventory.run import Run
+from ..._layers.merge import merge
 from ..._layers.value import Value, from_plain
+from ..._yarn.cluster import read_inventory
 from ..._yarn.hidden import follows_from, secret_names
 from ..._yarn.model import Model, verdict_on
-from ..._yarn.variables import BY_LABEL, CHILDREN, QUEUES
+from ..._yarn.variables import BY_LABEL, CHILDREN, HOST_OPTIONS, PLAIN, QUEUES, RULES, SIZE
+from . import plain
 from .history import DELETED, Entry, Keys, Revision, chain, settings, steps
 
 _BY_HADOOP = Place("(inherited, or Hadoop's default)")
@@ -19,7 +24,25 @@ _BY_HADOOP = Place("(inherited, or Hadoop's default)")
 _FROM_YARN_SITE = ("maximum-allocation", "disable_preemption", "intra-queue-preemption.disable_preemption")
 
 
-def entries(merged: Mapping[str, Value]) -> list[Entry]:
+def entries(run: Run, models: Sequence[Model]) -> list[list[Entry]]:
+    """For each of the inventory's clusters."""
+    if not models:
+        return []
+    inventory = read_inventory(run)
+    members = by_cluster(inventory, "yarn_cluster", inventory.hosts)
+    of_cluster = {name: option for name, option in PLAIN.items() if name not in HOST_OPTIONS}
+    found = []
+    for model in models:
+        hosts = members[model.name]
+        size = merge(SIZE, (layer.value for layer in inventory.cluster_layers(SIZE, hosts)), RULES, [])
+        layered = _of_layers({**model.merged, SIZE: size})
+        found.append(
+            [*layered, *plain.of_cluster(inventory, hosts, of_cluster), *plain.of_hosts(inventory, hosts, HOST_OPTIONS)]
+        )
+    return found
+
+
+def _of_layers(merged: Mapping[str, Value]) -> list[Entry]:
     return [
         Entry(".".join((variable, *_as_hadoop(variable, path))), steps(path[-1], values))
         for variable, value in merged.items()
@@ -27,9 +50,8 @@ def entries(merged: Mapping[str, Value]) -> list[Entry]:
     ]
 
 
-def search(model: Model, query: str) -> list[Entry]:
-    """What the layers set. Where the query names a setting, also its value in the queues that do not set it."""
-    written = entries(model.merged)
+def search(model: Model, written: list[Entry], query: str) -> list[Entry]:
+    """Among the cluster's entries. Where the query names a setting, also its value in the queues that do not set it."""
     names = _spellings(query)
     found = [entry for entry in written if any(map(entry.matches, names))]
     if not any(map(_queue_setting, names)):
@@ -42,10 +64,10 @@ def search(model: Model, query: str) -> list[Entry]:
 def is_option(model: Model, query: str) -> bool:
     """A setting of Hadoop's, alone or after a declared queue."""
     name = query.removeprefix(PREFIX).lower()
-    if name in QUEUE_SETTINGS or name in SCHEDULER_SETTINGS:
+    if name in QUEUE_SETTINGS or name in SCHEDULER_SETTINGS or name in (*PLAIN, SIZE):
         return True
     setting = _queue_setting(name)
-    return bool(setting and search(model, name.removesuffix(f".{setting}")))
+    return bool(setting and search(model, _of_layers(model.merged), name.removesuffix(f".{setting}")))
 
 
 def _spellings(query: str) -> set[str]:
@@ -75,8 +97,8 @@ def _effective(model: Model, names: set[str]) -> Iterator[Entry]:
 
 
 def _text(value: object) -> str:
-    plain = int(value) if isinstance(value, float) and value.is_integer() else value
-    return steps("", [from_plain(plain, _BY_HADOOP)])[0].value
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return steps("", [from_plain(whole, _BY_HADOOP)])[0].value
 
 
 def _as_hadoop(variable: str, path: Keys) -> Keys:

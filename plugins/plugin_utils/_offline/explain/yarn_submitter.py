@@ -7,9 +7,11 @@ from pathlib import Path
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._yarn.hadoop.names import short
 from ....module_utils._yarn.mappings.rule import APPLICATION, Rule
-from ....module_utils._yarn.queues.model import PLAN, RESERVATION, Queue
-from ....module_utils._yarn.running.access import User
+from ....module_utils._yarn.queues.leaves import PRIORITY_ACL
+from ....module_utils._yarn.queues.model import PLAN, RESERVATION, RUNNING, Queue
+from ....module_utils._yarn.running.access import People, User
 from ....module_utils._yarn.running.failures import declared_parent
+from ....module_utils._yarn.running.obstacles import lineage, rejection, standstill
 from ....module_utils._yarn.running.sizes import Sizes
 from ....module_utils._yarn.running.submission import Loaded, Outcome
 from ..._yarn.hidden import has_hidden_figures, secret_names
@@ -26,6 +28,28 @@ def answer(model: Model, user: User, home: Path) -> str:
     return "\n".join(
         [f"{title_of(model.name, f'Hadoop {model.hadoop.version}')}, and {who}", *_lines(model, user, home)]
     )
+
+
+def admitted(loaded: Loaded, queue: Queue) -> str:
+    """All who pass both the ACLs and acl_application_max_priority, as a submission must."""
+    allowed, ranked = loaded.access.submitters(queue), loaded.access.with_priority(queue)
+    for few, many in ((allowed, ranked), (ranked, allowed)):
+        if few.plus(many) == many:
+            return str(few)
+    if not (allowed.groups or ranked.groups):
+        return str(People(allowed.users & ranked.users))
+    return f"{allowed}, as far as {PRIORITY_ACL} allows: only {ranked}"
+
+
+def hindrance(loaded: Loaded, queue: Queue) -> str:
+    """What the queue does to the applications of all whom it admits. The leaves that a parent creates may differ."""
+    if not queue.is_leaf:
+        stopped = next((each for each in lineage(queue) if each.state != RUNNING), None)
+        return f"It rejects every application, because {stopped.path} is stopped." if stopped else ""
+    for check, effect in ((rejection, "rejects every"), (standstill, "starts no")):
+        if obstacle := check(loaded.config, loaded.scheduler, queue):
+            return f"It {effect} application, because {obstacle.cause}."
+    return ""
 
 
 def _lines(model: Model, user: User, home: Path) -> list[str]:
@@ -56,10 +80,8 @@ def _lines(model: Model, user: User, home: Path) -> list[str]:
 
 def _shown(model: Model, outcome: Outcome, hidden: list[str]) -> Outcome:
     """A reason may list an ACL's members, whose names may be common words."""
-    rejection, standstill = (
-        model.secrets.hide_values_of(hidden, why) for why in (outcome.rejection, outcome.standstill)
-    )
-    return outcome._replace(rejection=rejection, standstill=standstill)
+    refusal, waiting = (model.secrets.hide_values_of(hidden, why) for why in (outcome.rejection, outcome.standstill))
+    return outcome._replace(rejection=refusal, standstill=waiting)
 
 
 def _name_of(rule: Rule, hidden: list[str]) -> str:

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.conf.checks.gres import entries_of
-from ....module_utils._slurm.conf.values import to_bool
+from ....module_utils._slurm.conf.values import split, to_bool, to_seconds
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._wording import grouped
+from ..._slurm.access.partitions import Cluster
 from ..._slurm.model.hardware import LAYOUT
 from ..._slurm.model.model import Model
 from ..._slurm.model.nodes import Node, NodeType
-from ..explain.slurm import members, partition_lines, target
+from ..explain.nodes import has_secret_members, members, partition_lines, with_unknown_gpus
+from ..explain.slurm import target
 
 # Further groups share one column, so the grid grows with the partitions alone.
 _COLUMNS = 8
 _LONGEST_TITLE = 22
+# Beside its state, what keeps ordinary jobs out of a partition, or the partition out of sight.
+_MARKS = {"RootOnly": "root only", "ReqResv": "needs a reservation", "Hidden": "hidden"}
+_UNITS = (("day", 24 * 60), ("h", 60), ("min", 1))
 
 
 class _Hardware(NamedTuple):
@@ -28,70 +33,103 @@ class _Hardware(NamedTuple):
     memory: int
     gres: str
     features: str
+    knows_gpus: bool
 
     @property
     def gpus(self) -> int:
         return sum(1 if count is None else count for name, __, count in entries_of(self.gres) if name == "gpu")
 
 
-def picture(model: Model) -> dict[str, Any]:
-    hardware = {name: _hardware(node) for name, node in model.nodes.items()}
+def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
+    """`cluster` is slurm.conf as the scheduler sees it."""
+    detecting = with_unknown_gpus(model)
+    hardware = {name: _hardware(node, name in detecting) for name, node in model.nodes.items()}
+    closed = {name for name, kind in cluster.nodes.items() if not kind.is_in_service and name in hardware}
+    closed = {name for name in closed if "State" not in _secret_settings(model.nodes[name].node_type)}
+
+    def totals(names: Collection[str]) -> dict[str, Any]:
+        return {**_totals(map(hardware.__getitem__, names)), "closed": len(closed.intersection(names))}
+
     alike = grouped((kind, name) for name, kind in hardware.items())
     largest_first = dict(sorted(alike.items(), key=lambda item: -len(item[1])))
     titles = _inventory_groups(model)
     groups = [
         {
             "title": titles.get(frozenset(names)) or _shortened(fold(names)),
+            "nodes": names,
             "hostlist": fold(names),
-            "each": _totals([kind]),
-            "gres": kind.gres,
-            "features": kind.features,
-            "totals": _totals([kind] * len(names)),
+            "each": _in_words(kind),
+            "features": split(kind.features),
+            "totals": totals(names),
         }
         for kind, names in largest_first.items()
     ]
-    column_of = {kind: min(i, _COLUMNS) for i, kind in enumerate(largest_first)}
-    sizes = Counter(map(column_of.__getitem__, hardware.values()))
+    column_of = {name: min(i, _COLUMNS) for i, names in enumerate(largest_first.values()) for name in names}
+    sizes = Counter(column_of.values())
     columns = [group["title"] for group in groups[: _COLUMNS + 1]]
     if len(groups) > len(columns):
         columns[-1] = f"{len(groups) - _COLUMNS:,} other groups"
     nodes_of = members(model)
     partitions = []
     for line in partition_lines(model):
-        settings = {setting.key: setting.value for setting in line}
-        kinds = [hardware[name] for name in nodes_of[line[0].value]]
-        counts = Counter(map(column_of.__getitem__, kinds))
+        name = line[0].value
+        counts = Counter(map(column_of.__getitem__, nodes_of[name]))
         partitions.append(
             {
-                "name": line[0].value,
-                "is_default": bool(to_bool(settings.get("Default", ""))),
-                "time": _shown(model, line[0].value, "MaxTime", settings.get("MaxTime", "INFINITE")),
+                **_of_settings(model, name, {setting.key: setting.value for setting in line}),
+                "name": name,
+                "nodes": () if has_secret_members(model, name) else nodes_of[name],
                 "cells": [
                     (counts[column], round(100 * counts[column] / sizes[column])) for column in range(len(columns))
                 ],
-                "totals": _totals(kinds),
+                "totals": totals(nodes_of[name]),
             }
         )
     return {
         "name": HIDDEN if model.secrets.has("ClusterName") else model.name,
         "target": target(model),
-        "totals": _totals(hardware.values()),
-        "unknown": sum(not kind.memory or not kind.cpus for kind in hardware.values()),
+        "totals": totals(hardware),
+        "unknown": sum(not (kind.memory and kind.cpus and kind.knows_gpus) for kind in hardware.values()),
         "groups": groups,
         "columns": [(title, sizes[column]) for column, title in enumerate(columns)],
         "partitions": partitions,
     }
 
 
-def _hardware(node: Node) -> _Hardware:
+def _of_settings(model: Model, partition: str, settings: dict[str, str]) -> dict[str, Any]:
+    def shown(key: str, default: str = "") -> str:
+        return model.secrets.hide(f"PartitionName={partition} {key}={settings.get(key, default)}").rpartition("=")[2]
+
+    state = shown("State").upper()
+    return {
+        "state": "" if state in ("", "UP", HIDDEN.upper()) else state,
+        "marks": [mark for key, mark in {"Default": "default", **_MARKS}.items() if to_bool(shown(key))],
+        "time": _duration(shown("MaxTime", "INFINITE")),
+    }
+
+
+def _duration(text: str) -> str:
+    """Slurm reads 60 as minutes and 30:00 as minutes and seconds, and rounds up to a minute."""
+    if (seconds := to_seconds(text)) is None or seconds < 0:
+        return text if seconds is None else "unlimited"
+    left, parts = -(-seconds // 60), []
+    for unit, size in _UNITS:
+        count, left = divmod(left, size)
+        parts += [f"{count} {unit}{'s' * (unit == 'day' and count > 1)}"] if count else []
+    return " ".join(parts) or "0 min"
+
+
+def _hardware(node: Node, detects_gpus: bool) -> _Hardware:
     """Zero stands for what only the live host can tell, and for a secret, which the totals would give away."""
     kind = node.node_type
     is_known = not node.host or not kind.values.keys().isdisjoint(LAYOUT)
     hidden = _secret_settings(kind)
     return _Hardware(
-        kind.cpus if is_known and hidden.isdisjoint(LAYOUT) else 0,
-        0 if "RealMemory" in hidden else kind.memory,
-        *(HIDDEN if key in hidden else kind.get(key) for key in ("Gres", "Features")),
+        cpus=kind.cpus if is_known and hidden.isdisjoint(LAYOUT) else 0,
+        memory=0 if "RealMemory" in hidden else kind.memory,
+        gres=HIDDEN if "Gres" in hidden else kind.get("Gres"),
+        features=HIDDEN if "Features" in hidden else kind.get("Features"),
+        knows_gpus=not detects_gpus and "Gres" not in hidden,
     )
 
 
@@ -100,19 +138,26 @@ def _secret_settings(kind: NodeType) -> set[str]:
     return {key for key, value in kind.values.items() if any(leaf.secret for leaf in value.leaves())}
 
 
-def _shown(model: Model, partition: str, key: str, text: str) -> str:
-    return model.secrets.hide(f"PartitionName={partition} {key}={text}").rpartition("=")[2]
+def _in_words(kind: _Hardware) -> str:
+    known = [
+        f"{kind.cpus:,} CPU{'s' * (kind.cpus > 1)}" if kind.cpus else "",
+        _size(kind.memory) if kind.memory else "",
+    ]
+    amounts = {"CPUs": kind.cpus, "memory": kind.memory, "GPUs": kind.knows_gpus}
+    unknown = ", ".join(name for name, amount in amounts.items() if not amount)
+    return "; ".join(filter(None, [", ".join(filter(None, [*known, kind.gres])), unknown and f"unknown: {unknown}"]))
 
 
 def _totals(kinds: Iterable[_Hardware]) -> dict[str, str]:
     counts = Counter(kinds)
     cpus = sum(kind.cpus * count for kind, count in counts.items())
     memory = sum(kind.memory * count for kind, count in counts.items())
+    gpus = sum(kind.gpus * count for kind, count in counts.items())
     return {
         "nodes": f"{sum(counts.values()):,}",
         "cpus": _at_least(cpus, f"{cpus:,}", all(kind.cpus for kind in counts)),
         "memory": _at_least(memory, _size(memory), all(kind.memory for kind in counts)),
-        "gpus": f"{sum(kind.gpus * count for kind, count in counts.items()):,}",
+        "gpus": _at_least(gpus, f"{gpus:,}", all(kind.knows_gpus for kind in counts)),
     }
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ....module_utils._slurm.accounts.settings import NAME
 from ....module_utils._slurm.hostlist import natural_key
 from ....module_utils._wording import grouped, some
+from ..._slurm.access.partitions import Cluster
 from ..._slurm.access.policy import Policy
 from ..._slurm.access.summary import Access, summarize
 from ..._slurm.access.verdict import ANYONE, Limit
@@ -38,6 +39,8 @@ class Table(NamedTuple):
     # By partition or QOS, the limits that hold for whoever uses it.
     shared_limits: dict[str, list[str]]
     notes: list[str]
+    # slurm.conf, as the rows were judged by it.
+    cluster: Cluster
 
 
 def table(model: Model) -> Table:
@@ -61,7 +64,8 @@ def table(model: Model) -> Table:
         *rows([ANYONE], lambda __: everyone),
     ]
     notes = unknowns(declared, [_MEMBERS] if members else [])
-    return Table(found, _shared_limits(Wording(model, declared, [ANYONE]), summary.values()), notes)
+    shared = _shared_limits(Wording(model, declared, [ANYONE]), summary.values())
+    return Table(found, shared, notes, declared.policy.cluster)
 
 
 def _row(wording: Wording, policy: Policy, access: Access, users: list[str], title: str) -> Row:

@@ -8,10 +8,11 @@ from typing import Any
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._yarn.hadoop.names import short
 from ....module_utils._yarn.mappings.rule import PLACE, REJECT, SET_DEFAULT
-from ....module_utils._yarn.queues.model import PARENT, RESERVATION
+from ....module_utils._yarn.queues.model import PARENT, RESERVATION, Queue
 from ....module_utils._yarn.running.submission import Loaded
 from ..._yarn.hidden import follows_from, has_hidden_figures, secret_names
 from ..._yarn.model import Model, verdict_on
+from ..explain.yarn_submitter import admitted, hindrance
 
 Queues = Mapping[str, Mapping[str, Any]]
 
@@ -28,11 +29,11 @@ def picture(model: Model) -> dict[str, Any]:
         "name": model.name,
         "target": f"Hadoop {model.hadoop.version}",
         "trees": [_tree(model, queues, label, hidden) for label in ("", *labels) if queues],
-        **_people(verdict.loaded if verdict else None, hidden),
+        **_people(model, verdict.loaded if verdict else None, hidden),
     }
 
 
-def _people(loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[str, ...]]]:
+def _people(model: Model, loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[str, ...]]]:
     if loaded is None:
         return {"access": [], "rules": []}
     # Also the parents whose children come and go, since those children have no row.
@@ -41,14 +42,8 @@ def _people(loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[st
         for queue in loaded.tree.by_path.values()
         if queue.kind not in (PARENT, RESERVATION) or queue.creates_children
     )
-    access = loaded.access
     return {
-        "access": [
-            (queue.path, HIDDEN, HIDDEN)
-            if follows_from(hidden, queue.path, "acl_")
-            else (queue.path, str(access.submitters(queue)), str(access.killers(queue)))
-            for queue in leaves
-        ],
+        "access": [(queue.path, *_rights(model, loaded, queue, hidden)) for queue in leaves],
         "rules": [
             (HIDDEN, HIDDEN)
             if short(rule.key) in hidden
@@ -59,6 +54,18 @@ def _people(loaded: Loaded | None, hidden: list[str]) -> dict[str, list[tuple[st
             for rule in loaded.rules
         ],
     }
+
+
+def _rights(model: Model, loaded: Loaded, queue: Queue, hidden: list[str]) -> tuple[str, str, str]:
+    """Who may submit, what stands in their way all the same, and who may kill."""
+    note = (
+        ""
+        if follows_from(hidden, queue.path, "state")
+        else model.secrets.hide_values_of(hidden, hindrance(loaded, queue))
+    )
+    if follows_from(hidden, queue.path, "acl_"):
+        return HIDDEN, note, HIDDEN
+    return admitted(loaded, queue), note, str(loaded.access.killers(queue))
 
 
 def _tree(model: Model, queues: Queues, label: str, hidden: list[str]) -> dict[str, Any]:
@@ -72,6 +79,7 @@ def _tree(model: Model, queues: Queues, label: str, hidden: list[str]) -> dict[s
             {
                 "path": path,
                 "name": name,
+                "parents": path.removesuffix(name),
                 "depth": depth,
                 "start": round(start, 4),
                 "share": own.get("absolute-capacity"),
