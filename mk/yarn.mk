@@ -5,6 +5,7 @@ YARN_JUDGE ?=
 YARN_PYTHON := PYTHONPATH=collections $(BIN)/python -m
 
 .PHONY: yarn-judge yarn-judge-whole yarn-judge-running yarn-record yarn-record-running yarn-speed
+.PHONY: yarn-judge-refresh yarn-record-refresh
 
 yarn-judge: setup
 	$(YARN_PYTHON) tests.judges.hadoop.compare $(YARN_JUDGE)
@@ -23,3 +24,9 @@ yarn-record-running: setup
 
 yarn-speed: setup
 	$(YARN_PYTHON) tests.judges.hadoop.speed
+
+yarn-judge-refresh: setup
+	$(YARN_PYTHON) tests.judges.hadoop.refresh_compare $(YARN_JUDGE)
+
+yarn-record-refresh: setup
+	$(YARN_PYTHON) tests.judges.hadoop.refresh_compare --record $(YARN_JUDGE)

@@ -201,7 +201,7 @@ RUNNING_ERRORS = {
 REFRESH_ERRORS = {
     "refresh-unlike-restart": Code(
         "No sequence of refreshes gives the shares and limits that a restart would.",
-        "This change takes a restart: stop the ResourceManagers, run again to install the file, and start them.",
+        "As it is, this takes a restart: stop the ResourceManagers, run again to install the file, and start them.",
     ),
 }
 
@@ -213,7 +213,7 @@ WARNINGS = {
     ),
     "property-too-new": Code("Only a later Hadoop reads this property.", "Remove it, or upgrade Hadoop."),
     "property-ignored": Code(
-        "A property has no effect where it is set, such as a leaf queue's setting on a parent.",
+        "A property has no effect where it is set, such as a leaf's setting on a parent, or another overrules it.",
         "Move it to where it applies, or remove it.",
     ),
     "property-repeated": Code(
@@ -247,12 +247,19 @@ WARNINGS = {
         "Raise its maximum-am-resource-percent.",
     ),
     "hadoop-defect": Code(
-        "The setting is valid, but a bug of this version can make the ResourceManager exit or reject applications.",
+        "The setting is valid, but a bug of this version can end the ResourceManager, or harm applications or shares.",
         "Avoid the bug in the way that the message names.",
     ),
     "mapping-forbidden": Code(
         "A mapping sends users to a queue whose ACLs do not let them submit.",
         "Add them to its acl_submit_applications, or map them elsewhere.",
+    ),
+    "mapping-stopped": Code(
+        "A mapping sends applications to a stopped queue.", "Map them elsewhere, or start the queue."
+    ),
+    "mapping-unused": Code(
+        "A mapping never applies: it matches a list or a pattern as one name, or an earlier one takes all its users.",
+        "Write one rule for each name, and put the rule for everyone last.",
     ),
     "mapping-literal": Code(
         "This Hadoop version reads a variable or a path in this kind of mapping as a literal queue name.",
@@ -306,7 +313,8 @@ WARNINGS = {
         "Set its state to RUNNING.",
     ),
     "refresh-needs-restart": Code(
-        "A refresh does not change the resource calculator.", "Restart the ResourceManager after the refresh."
+        "Hadoop reads this setting only when it starts, as it does the resource calculator.",
+        "Restart the ResourceManager after the refresh.",
     ),
     "refresh-keeps-share": Code(
         "A plain refresh leaves a queue the share that its old weight gave it, or the resources of a label it loses.",

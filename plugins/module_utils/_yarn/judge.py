@@ -57,14 +57,16 @@ def judge(
     site: Properties | None = None,
     file: str = FILE,
     size: ClusterSize | None = None,
+    earlier: Properties | None = None,
 ) -> Verdict:
     """Judges properties by their full names, wherever they came from. A finding takes its property's place.
 
     With `previous`, a refresh from those properties must succeed as well as a start.
+    `earlier` adds no such rule, and only tells which properties have changed, for a finding to point at.
     `file` is the place of findings that belong to no single property.
     """
     config = Config(properties, site, hadoop, file)
-    config.previous = previous or {}
+    config.previous = previous or earlier or {}
     try:
         scheduler, tree, rules = _start(config)
         loaded = None if has_errors(config.findings) else Loaded(config, scheduler, tree, rules)

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._findings import ERROR, Finding, Place, has_errors
-from .._wording import some
+from .._findings import ERROR, Finding, Place
+from .._wording import grouped, some
 from .codes import finding
-from .hadoop.names import FILE, LABELS
+from .hadoop.names import CREATES_LEAVES, FILE, LABELS, LEGACY_MODE
 from .hadoop.versions import Hadoop
 from .host.queues import Statuses
 from .host.spelling import NONE
-from .judge import judge
+from .judge import Verdict, judge
 from .queues.interim import Edits, empty_labels, restate_shares
-from .queues.kept import TOKEN, Held, Kept, kept_after, remnants, surviving
-from .queues.scheduler import read_scheduler
+from .queues.kept import TOKEN, Held, Kept, Remnant, created_queues, kept_after, remnants, surviving
+from .queues.model import MANAGED, PARENT, PLAN, Queue
+from .queues.scheduler import CALCULATOR, read_scheduler
 from .queues.tree import build_tree
 from .reading.config import Config
 from .reading.xmlfile import Properties, Property
+from .running.obstacles import lineage
 from .running.submission import Loaded
+
+# One that overwrites what is kept, and the same again where a weight falls to 0.
+_MOST_STEPS = 2
 
 
 class Route(NamedTuple):
@@ -48,22 +54,91 @@ def route(
     if not before or not old or not new:
         return Route([], findings)
     held = surviving(kept or _kept_after(old, {}), old.tree, new.tree)
-    left = list(remnants(hadoop, new.scheduler, new.tree, held))
-    if not left:
-        return Route([], findings, _kept_after(new, held))
-    causes = some(dict.fromkeys(remnant.cause for remnant in left), 3, "; ")
-    step = _interim(new, held)
-    loaded = judge(step, hadoop, site=site).loaded
-    if loaded and _errors(before, step, hadoop, site) | _errors(step, after, hadoop, site) <= _codes(findings):
-        cleared = surviving(_kept_after(loaded, held), loaded.tree, new.tree)
-        if not any(remnants(hadoop, new.scheduler, new.tree, cleared)):
-            reason = f"refresh twice, because after a single refresh {causes}"
-            return Route([step], findings, _kept_after(new, cleared), reason)
-    if not has_errors(findings):
-        queue = left[0].queue
-        place = after[queue.declaration].place if queue.declaration in after else Place(file)
-        findings.append(finding("refresh-unlike-restart", f"After a refresh, {causes}.", place))
-    return Route([], findings, _kept_after(new, held))
+    obstacles = [*_read_only_at_start(old, new), *_of_created_queues(old, new, held)]
+    steps, cleared = _steps(old, new, held, _codes(findings))
+    causes = some(dict.fromkeys(remnant.cause for remnant in _remnants(new, held)), 3, "; ")
+    if remnant := next(_remnants(new, cleared), None):
+        obstacles.append((f"After a refresh, {causes}.", remnant.queue.declaration))
+    for cause, key in obstacles:
+        findings.append(finding("refresh-unlike-restart", cause, after[key].place if key in after else Place(file)))
+    if not steps and (unsettled := next(_settled_by_repeating(old, new, held), "")) and _verdict(new, after).valid:
+        steps, causes = [after], unsettled
+    findings += _unavoidable(new, held)
+    reason = f"refresh {len(steps) + 1} times, because after a single refresh {causes}" if steps else ""
+    return Route(steps, findings, _kept_after(new, cleared), reason)
+
+
+def _read_only_at_start(old: Loaded, new: Loaded) -> Iterator[tuple[str, str]]:
+    """Each cause, with the property to point at."""
+    if old.scheduler.counts_every_resource != new.scheduler.counts_every_resource:
+        yield "A refresh does not change the resource calculator, on which the queues' limits depend.", CALCULATOR
+    if old.scheduler.legacy_mode and not new.scheduler.legacy_mode:
+        yield "After a refresh out of legacy queue mode, Hadoop still works out capacities in the old way.", LEGACY_MODE
+
+
+def _of_created_queues(old: Loaded, new: Loaded, kept: Kept) -> Iterator[tuple[str, str]]:
+    """Likewise, for the parents whose children come and go."""
+    for path, queue in new.tree.by_path.items():
+        before = old.tree.by_path.get(path)
+        if not before or before.kind != queue.kind:
+            continue
+        if queue.kind == MANAGED and queue.children:
+            yield f"A refresh adds no declared queue to {path}, which creates its own.", queue.prefix + "queues"
+        was_empty = not old.scheduler.legacy_mode and before.capacities[""].share == 0
+        if queue.kind == PLAN and was_empty and queue.capacities[""].share != 0:
+            yield f"After a refresh, the default reservation of {path} still gets nothing.", queue.prefix + "capacity"
+    for parent, paths in grouped((parent, path) for path, parent in created_queues(kept, new.tree).items()).items():
+        capacities = (capacity for child in parent.children for capacity in child.capacities.values())
+        other = next((capacity for capacity in capacities if capacity.fraction or capacity.resources), None)
+        if other and parent.kind == PARENT and new.scheduler.legacy_mode:
+            cause = (
+                f"Hadoop has created {some(paths)} with a weight, and refuses a sibling that has none. "
+                f"Use weights in {parent.path}, or wait until Hadoop has removed the idle queues."
+            )
+            yield cause, other.key
+
+
+def _settled_by_repeating(old: Loaded, new: Loaded, kept: Kept) -> Iterator[str]:
+    """What the first refresh works out too early, and the second gets right."""
+    had = {path for path, queue in old.tree.by_path.items() if queue.kind == PLAN}
+    for path, queue in new.tree.by_path.items():
+        # The reservation system at once replaces its default reservation by one without resources.
+        if queue.kind == PLAN and path not in had and new.reservable_needs_path:
+            yield f"{path} starts no application until a node joins"
+    for parent in _busy_creators(new, kept):
+        weighted = (each for each in lineage(parent) if each.capacities[""].weight > 0)
+        if any(not kept.get(each.path, {}).get("", Held()).weight for each in weighted) and new.scheduler.legacy_mode:
+            yield f"the queues that {parent.path} has created are guaranteed nothing"
+
+
+def _busy_creators(new: Loaded, kept: Kept) -> list[Queue]:
+    """The parents that have created queues from a leaf-queue-template."""
+    return [parent for parent in dict.fromkeys(created_queues(kept, new.tree).values()) if parent.kind == MANAGED]
+
+
+def _unavoidable(new: Loaded, kept: Kept) -> Iterator[Finding]:
+    """A refresh hands out a template's capacities before it knows a share that follows from the cluster's size."""
+    for parent in _busy_creators(new, kept):
+        if parent.capacities[""].share is None or not new.scheduler.legacy_mode:
+            cause = f"Any refresh can leave the queues that {parent.path} has created with no guarantee."
+            fix = "Check them after the run. Percentages or weights in legacy queue mode avoid this."
+            yield finding("hadoop-defect", cause, new.config.properties[parent.prefix + CREATES_LEAVES].place, fix)
+
+
+def _steps(old: Loaded, new: Loaded, kept: Kept, known_errors: set[str]) -> tuple[list[Properties], Kept]:
+    """With what is kept after the last of them. There are none if Hadoop would refuse one."""
+    steps: list[Properties] = []
+    running, held = old, kept
+    while any(_remnants(new, held)) and len(steps) < _MOST_STEPS:
+        steps.append(_interim(new, held))
+        verdict = _verdict(running, steps[-1])
+        if not verdict.loaded or _codes(verdict.findings) - known_errors:
+            return [], kept
+        running = verdict.loaded
+        held = _kept_after(running, held)
+    if steps and _codes(_verdict(running, new.config.own).findings) - known_errors:
+        return [], kept
+    return steps, held
 
 
 def kept_by(live: Statuses) -> Kept:
@@ -78,7 +153,8 @@ def kept_by(live: Statuses) -> Kept:
                 queue.settings.get(prefix + name, "0")
                 for name in ("normalized-weight", "guaranteed-memory", "maximum-memory", "configured-memory")
             )
-            kept[path][label] = Held(float(weight), max(int(guaranteed), int(maximum)) > TOKEN, int(configured) > TOKEN)
+            is_sized = max(int(guaranteed), int(maximum)) > TOKEN
+            kept[path][label] = Held(float(weight), is_sized, int(configured) > TOKEN, is_created=queue.dynamic)
     return kept
 
 
@@ -88,8 +164,7 @@ def _kept_after(loaded: Loaded, kept: Kept) -> Kept:
 
 def _interim(new: Loaded, kept: Kept) -> Properties:
     hadoop = new.config.hadoop
-    left = remnants(hadoop, new.scheduler, new.tree, kept)
-    emptied = _edited(new.config, empty_labels(new.config, new.scheduler, new.tree, left))
+    emptied = _edited(new.config, empty_labels(new.config, new.scheduler, new.tree, _remnants(new, kept)))
     # Its sums may be wrong until the shares are restated, so it gets no verdict yet.
     config = Config(emptied, new.config.site, hadoop, new.config.file)
     scheduler = read_scheduler(config)
@@ -101,8 +176,12 @@ def _edited(config: Config, edits: Edits) -> Properties:
     return {**config.own, **{key: Property(value, Place(config.file)) for key, value in edits.items()}}
 
 
-def _errors(before: Properties, after: Properties, hadoop: Hadoop, site: Properties | None) -> set[str]:
-    return _codes(judge(after, hadoop, previous=before, site=site).findings)
+def _remnants(new: Loaded, kept: Kept) -> Iterator[Remnant]:
+    return remnants(new.config.hadoop, new.scheduler, new.tree, kept)
+
+
+def _verdict(running: Loaded, after: Properties) -> Verdict:
+    return judge(after, running.config.hadoop, previous=running.config.own, site=running.config.site)
 
 
 def _codes(findings: list[Finding]) -> set[str]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._wording import grouped, some
+from ...module_utils._yarn.advice.usability import over_cluster
 from ...module_utils._yarn.mappings.placement import DEFAULT, SOME_USER
 from ...module_utils._yarn.mappings.rule import APPLICATION, GROUP
 from ...module_utils._yarn.queues.model import RESERVATION, Queue, for_label
@@ -42,11 +43,14 @@ def share_changes(old: Loaded | None, new: Loaded | None, size: ClusterSize | No
         ((label, before.get((path, label), _NOTHING), after.get((path, label), _NOTHING)), path)
         for path, label in {**after, **before}
     )
-    return [
+    lines = [
         f"guarantee of {', '.join(paths)}{for_label(label)}: {had} -> {gets}"
         for (label, had, gets), paths in changes.items()
         if had != gets
     ]
+    if lines and size:
+        lines += [cause for cause, __ in over_cluster(new, Sizes(new, size))]
+    return lines
 
 
 def _guarantees(loaded: Loaded, size: ClusterSize | None) -> dict[tuple[str, str], str]:

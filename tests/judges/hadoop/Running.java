@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
+import java.io.StringWriter;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;
@@ -19,6 +20,7 @@ import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
+import javax.xml.bind.JAXBContext;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -31,7 +33,9 @@ import org.apache.hadoop.yarn.event.AsyncDispatcher;
 import org.apache.hadoop.yarn.event.Dispatcher;
 import org.apache.hadoop.yarn.event.Event;
 import org.apache.hadoop.yarn.event.EventHandler;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshQueuesRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.*;
 import org.apache.hadoop.yarn.server.resourcemanager.amlauncher.AMLauncherEvent;
@@ -48,6 +52,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaSchedulerApp;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeUpdateSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.webapp.dao.CapacitySchedulerInfo;
+import org.apache.hadoop.yarn.server.resourcemanager.webapp.dao.SchedulerTypeInfo;
 import org.apache.hadoop.yarn.util.Records;
 
 /**
@@ -70,6 +76,7 @@ public final class Running {
   private Events events;
   private int applications;
   private Object authority;
+  private JAXBContext reports;
 
   public static void main(String[] arguments) throws Exception {
     PrintStream answers = new PrintStream(System.out, true, "UTF-8");
@@ -97,7 +104,10 @@ public final class Running {
         judge.answer(command.split("\t", -1), answer);
       } catch (Exception failure) {
         if (death == null) {
-          throw failure;
+          // Hadoop's threads would keep the JVM alive, and its caller waiting.
+          failure.printStackTrace();
+          System.setSecurityManager(null);
+          Runtime.getRuntime().halt(1);
         }
       }
       if (death != null) {
@@ -145,8 +155,19 @@ public final class Running {
         followPlans();
         describe(scheduler.getRootQueue(), answer);
         break;
+      case "refresh":
+        followPlans();
+        refresh(answer);
+        break;
+      case "report":
+        followPlans();
+        answer.put("xml", report());
+        break;
       case "submit":
         tryOne(words[1], words[2], words[3], answer);
+        break;
+      case "hold":
+        submit(words[1], words[2], answer);
         break;
       case "crowd":
         crowd(words[1], words[2], Integer.parseInt(words[3]), answer);
@@ -175,6 +196,26 @@ public final class Running {
       answer.put("refusal", Judge.cause(refusal));
     }
     death = null;
+  }
+
+  private void refresh(Map<String, Object> answer) throws Exception {
+    try {
+      manager.getRMContext().getRMAdminService().refreshQueues(RefreshQueuesRequest.newInstance());
+    } catch (YarnException refusal) {
+      answer.put("refusal", Judge.cause(refusal));
+    }
+    events.deliver();
+  }
+
+  /** What the web service answers at /ws/v1/cluster/scheduler. */
+  private String report() throws Exception {
+    if (reports == null) {
+      reports = JAXBContext.newInstance(SchedulerTypeInfo.class);
+    }
+    StringWriter xml = new StringWriter();
+    reports.createMarshaller().marshal(
+        new SchedulerTypeInfo(new CapacitySchedulerInfo(scheduler.getRootQueue(), scheduler)), xml);
+    return xml.toString();
   }
 
   /** The web proxy's RSA key would take longer to make than the rest of the case. */

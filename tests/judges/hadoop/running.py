@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .case import write, xml
+from .case import Case, write, xml
 from .hadoop import QUICK_START, Answer, Jvm
 from .running_trees import USERS, Cluster
 
@@ -23,8 +23,7 @@ class ResourceManager(Jvm):
 
     def ask(self, cluster: Cluster) -> Answer:
         """A `refusal` to start, or what happened up to the `death` of the ResourceManager or one of its threads."""
-        write(cluster.files, self._folder)
-        answer = self._send("start")
+        answer = self.do("start", files=cluster.files)
         steps = [
             *(("nodes", "node", *size, label) for label, size in cluster.nodes.items()),
             ("queues", "describe"),
@@ -34,7 +33,7 @@ class ResourceManager(Jvm):
         for topic, *words in steps:
             if "refusal" in answer or "death" in answer:
                 break
-            reply = self._send("\t".join(map(str, words)))
+            reply = self.do(*words)
             if "death" in reply:
                 answer.update(death=reply["death"], during=words)
             elif topic == "submissions":
@@ -42,6 +41,12 @@ class ResourceManager(Jvm):
             elif reply:
                 answer[topic] = reply
         return answer
+
+    def do(self, *words: object, files: Case | None = None) -> Answer:
+        """One command of Running.java, after the files have been written."""
+        if files:
+            write(files, self._folder)
+        return self._send("\t".join(map(str, words)))
 
     def _read(self) -> Answer:
         reply = super()._read()

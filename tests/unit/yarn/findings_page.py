@@ -29,10 +29,10 @@ def page():
     lines = [
         "# YARN findings",
         "",
-        "Every code that [`yarn_validate`](yarn-validate.md) reports. Codes never change.",
+        "Every code that [`yarn_validate`](yarn-validate.md) reports. Codes never change. A message ends with its fix.",
         "`make generate` generates this page from `plugins/module_utils/_yarn/codes.py`.",
     ]
     for title, meaning, codes in SECTIONS:
-        lines += ["", f"## {title}", "", meaning, "", "| Code | Cause | Fix |", "|---|---|---|"]
-        lines += [f"| `{name}` | {cell(code.cause)} | {cell(code.fix)} |" for name, code in codes.items()]
+        lines += ["", f"## {title}", "", meaning, "", "| Code | Cause |", "|---|---|"]
+        lines += [f"| `{name}` | {cell(code.cause)} |" for name, code in codes.items()]
     return "\n".join(lines) + "\n"

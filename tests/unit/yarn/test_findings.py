@@ -1,6 +1,9 @@
 """What a finding says and where it points. The expectations here are model-labelled."""
 
+import json
+import re
 from pathlib import Path
+from random import Random
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
@@ -21,6 +24,21 @@ ACLS_ON = {"site": {"yarn.acl.enable": "true"}}
 ONLY_DEFAULT_OPEN = {"root.acl_submit_applications": " ", "root.default.acl_submit_applications": "*"}
 ABSOLUTE = {"root.default.capacity": "[memory=4096]", "root.dev.capacity": "[memory=4096]"}
 STOPPED = {**TWO, "root.dev.state": "STOPPED"}
+PRIORITY = {"root.dev.default-application-priority": "5"}
+TEMPLATE = "root.dev.leaf-queue-template."
+PER_USER = {
+    "root.dev.auto-create-child-queue.enabled": "true",
+    f"{TEMPLATE}capacity": "10",
+    "queue-mappings": "u:%user:dev.%user",
+}
+ORDER = "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.preemption-order-policy"
+PREEMPTS = {"yarn.resourcemanager.scheduler.monitor.enable": "true"}
+
+
+def json_rule(kind, matches):
+    rule = {"type": kind, "matches": matches, "policy": "custom", "customPlacement": "root.dev"}
+    return {"mapping-rule-format": "json", "mapping-rule-json": json.dumps({"rules": [rule]})}
+
 
 # The code, the changes to a clean file, words from the message, and other arguments.
 REGRETS = [
@@ -65,6 +83,35 @@ REGRETS = [
     ("acl-everyone-kills", CLOSED, "yarn.admin.acl", ACLS_ON),
     ("acl-admits-nobody", {**CLOSED, **ONLY_DEFAULT_OPEN}, "Nobody may submit to root.dev", {}),
     ("mapping-forbidden", {**CLOSED, "queue-mappings": "u:bo:dev"}, "only the user ann", {}),
+    ("mapping-stopped", {**STOPPED, "queue-mappings": "u:%user:dev"}, "root.dev, which is stopped", {}),
+    ("mapping-stopped", {**STOPPED, "queue-mappings": "g:etl:dev"}, "g:etl:dev leads", {"version": "2.10"}),
+    ("mapping-stopped", {**STOPPED, **PER_USER}, "root.dev, which is stopped", {"version": "3.4"}),
+    ("mapping-stopped", {**STOPPED, "yarn.scheduler.queue-placement-rules.app-name": "spark:dev"}, "spark:dev", {}),
+    ("mapping-unused", json_rule("user", "ann,bob"), "'ann,bob' as one user's name", {}),
+    ("mapping-unused", json_rule("group", "etl-*"), "one rule for each group", {}),
+    ("mapping-unused", {"queue-mappings": "u:*:dev"}, "'*' as one user's name", {"version": "3.3"}),
+    ("mapping-unused", {"queue-mappings": "u:%user:default,g:etl:dev"}, "u:%user:default comes first", {}),
+    ("property-ignored", {"max-parallel-apps": "5", "root.dev.max-parallel-apps": "20"}, "for parents too", {}),
+    ("property-ignored", {"root.max-parallel-apps": "5", "root.dev.max-parallel-apps": "20"}, "only 5", {}),
+    ("property-ignored", {"root.dev.maximum-applications": "20000"}, "accepts only 10000", {}),
+    ("property-ignored", {**PRIORITY, "root.dev.ordering-policy": "fair"}, "fair ignores priorities", {}),
+    ("property-ignored", PRIORITY, "to at most 0", {"site": {}}),
+    ("property-ignored", {"root.dev.priority": "2"}, "root to priority-utilization", {}),
+    ("property-ignored", {"root.dev.ordering-policy.fair.enable-size-based-weight": "true"}, "is fifo", {}),
+    (
+        "property-ignored",
+        {**PER_USER, f"{TEMPLATE}ordering-policy": "fair", f"{TEMPLATE}default-application-priority": "5"},
+        f"{TEMPLATE}default-application-priority does not order",
+        {},
+    ),
+    ("hadoop-defect", {**ABSOLUTE, **PER_USER, f"{TEMPLATE}capacity": "[memory=1024]"}, "capacity of 0", {}),
+    (
+        "capacity-unreachable",
+        {**ABSOLUTE, "root.dev.capacity": "[memory=409600]", "maximum-am-resource-percent": "1"},
+        "413,696 MB, but the nodes have 327,680",
+        {"size": (327680, 8)},
+    ),
+    ("refresh-needs-restart", {"root.allow-zero-capacity-sum": "true"}, "running root", {"previous": TWO}),
     ("mapping-literal", {"queue-mappings": "u:bo:%user"}, "literally named %user", {"version": "2.10"}),
     ("queue-starts-nothing", {"root.dev.max-parallel-apps": "0"}, "max-parallel-apps of root.dev", {}),
     ("one-master-fits", {"root.default.maximum-am-resource-percent": "1"}, "1024 MB", {"size": (8192, 8)}),
@@ -88,6 +135,38 @@ def test_a_regret_is_one_warning(code, changes, words, arguments):
     assert verdict.valid
     assert codes(verdict) == [code]
     assert words in verdict.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("changes", "site"),
+    [
+        (json_rule("group", "domain users"), None),
+        (json_rule("user", "*"), None),
+        ({"queue-mappings": "u:%user:%user,g:etl:dev"}, None),
+        ({"queue-mappings": "g:etl:dev,u:%user:default"}, None),
+        ({"max-parallel-apps": "5", "root.max-parallel-apps": "50", "root.dev.max-parallel-apps": "20"}, None),
+        ({"root.ordering-policy": "priority-utilization", "root.dev.priority": "2"}, None),
+        (PRIORITY, {"yarn.cluster.max-application-priority": "10"}),
+        ({**ABSOLUTE, **PER_USER, f"{TEMPLATE}capacity": "[memory=1024]"}, {}),
+        ({}, {**PREEMPTS, ORDER: "Priority_First"}),
+        ({}, {ORDER: "user_limit_first"}),
+    ],
+)
+def test_the_sound_neighbour_of_a_regret_has_no_finding(changes, site):
+    assert verdict_on({**TWO, **changes}, site=site).findings == []
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "code"),
+    [
+        (ORDER, "user_limit_first", "unknown-class"),
+        (ORDER, " priority_first", "unknown-class"),
+        (ORDER.replace("preemption-order-policy", "minimum-threshold"), "50%", "bad-number"),
+    ],
+)
+def test_what_the_preemption_monitor_cannot_read_is_an_error(key, value, code):
+    verdict = verdict_on(TWO, "3.4", site={**PREEMPTS, key: value})
+    assert (verdict.valid, codes(verdict)) == (False, [code])
 
 
 def test_every_warning_has_an_example():
@@ -145,6 +224,36 @@ def test_a_wrong_sum_is_reported_once_on_a_refresh():
 def test_a_wrong_sum_is_blamed_on_the_child_that_changed():
     (finding,) = verdict_on({**TWO, "root.dev.capacity": "50"}, previous=TWO).findings
     assert finding.line == 5
+
+
+@pytest.mark.parametrize(
+    ("changes", "previous", "line", "fix"),
+    [
+        ({"root.queues": "default,dev,ml", "root.ml.capacity": "20"}, None, 6, "ml at 20, write default 48, dev 32."),
+        ({"root.queues": "default,ml,dev", "root.ml.capacity": "40"}, TWO, 6, "ml at 40, write default 36, dev 24."),
+        ({"root.dev.capacity": "50"}, TWO, 5, "dev at 50, write default 50."),
+        ({"root.dev.capacity": "50"}, None, 4, "their ratios, write default 54.55, dev 45.45."),
+        ({"root.dev.capacity": "100"}, TWO, 5, "their ratios, write default 37.5, dev 62.5."),
+    ],
+)
+def test_a_wrong_sum_comes_with_the_scaled_figures(changes, previous, line, fix):
+    (finding,) = verdict_on({**TWO, **changes}, previous=previous).findings
+    assert (finding.line, finding.message.partition("To keep ")[2]) == (line, fix)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_scaled_figures_add_up(seed):
+    random = Random(seed)
+    capacities = {f"q{number}": f"{random.uniform(1, 60):.1f}" for number in range(random.randint(2, 12))}
+
+    def sums():
+        settings = {f"root.{name}.capacity": value for name, value in capacities.items()}
+        verdict = verdict_on({"root.queues": ",".join(capacities), **settings})
+        return [finding.message for finding in verdict.findings if finding.code == "capacity-sum"]
+
+    (message,) = sums()
+    capacities.update(re.findall(r"(q\d+) (\d+(?:\.\d+)?)", message.partition("write")[2]))
+    assert sums() == []
 
 
 def test_a_property_from_yaml_is_blamed_at_its_yaml_line():

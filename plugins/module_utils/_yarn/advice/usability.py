@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
 from ..._findings import has_errors
+from ..codes import quote
 from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, PREFIX, short
+from ..hadoop.resources import MEMORY, VCORES, is_absolute
 from ..mappings.placement import DEFAULT, SOME_USER
 from ..mappings.rule import APPLICATION, GROUP, PLACE, Rule
 from ..queues.capacity import AM_PERCENT
 from ..queues.model import MANAGED, PLAN, RESERVATION, RUNNING, Queue, for_label
 from ..queues.settings import LIFETIMES, SUBMIT
+from ..reading.config import Config
 from ..running.access import NOBODY, User
 from ..running.creation import Created
 from ..running.failures import declared_parent, in_template_words
-from ..running.obstacles import Obstacle, rejection, standstill
+from ..running.obstacles import Obstacle, lineage, rejection, standstill
 from ..running.sizes import Sizes
 from ..running.submission import Loaded, NoQueueError
+from .overruled import overruled
+
+# A list or a pattern. A group's name may hold spaces, though not at its ends.
+_NOT_ONE_NAME = re.compile(r"[,;|*]|^\s|\s$")
 
 
 def advise_on_use(loaded: Loaded, sizes: Sizes | None) -> None:
@@ -22,6 +32,8 @@ def advise_on_use(loaded: Loaded, sizes: Sizes | None) -> None:
     for queue in loaded.tree.by_path.values():
         if queue.state != RUNNING:
             continue
+        for cause, fix, keys in overruled(config, queue):
+            config.report("property-ignored", cause, *keys, fix=fix)
         if queue.is_leaf:
             declared = queue.parent if queue.parent and queue.kind == RESERVATION else queue
             if found := _obstacle(loaded, queue):
@@ -35,9 +47,14 @@ def advise_on_use(loaded: Loaded, sizes: Sizes | None) -> None:
         elif queue.kind == PLAN and loaded.reservable_needs_path:
             cause = f"Hadoop {config.hadoop.version} finds the reservable queue {queue.path} only by its full path."
             config.report("hadoop-defect", cause, queue.prefix + "reservable", fix=f"Submit to {queue.path}.")
+    if sizes:
+        for cause, key in over_cluster(loaded, sizes):
+            config.report("capacity-unreachable", cause, key, fix="Lower it, unless the cluster is about to grow.")
     for rule in loaded.rules:
-        if rule.action == PLACE and rule.kind != APPLICATION:
+        if rule.kind != APPLICATION and _is_reached(loaded, rule) and rule.action == PLACE:
             _check_mapping(loaded, rule)
+        elif rule.kind == APPLICATION and rule.action == PLACE and (target := loaded.tree.find(rule.target)):
+            _check_running(config, rule, target)
 
 
 def advise_on_template(loaded: Loaded, created: Created) -> None:
@@ -49,6 +66,10 @@ def advise_on_template(loaded: Loaded, created: Created) -> None:
         switches = (parent.prefix + CREATES_LEAVES, parent.prefix + CREATES_QUEUES)
         cause, fix = in_template_words(cause, created), in_template_words(fix, created)
         config.report(code, cause, *(created.origins.get(key, key) for key in keys), *switches, fix=fix)
+    for cause, fix, keys in overruled(created.config, queue):
+        if key := created.origins.get(keys[0]):
+            config.report("property-ignored", in_template_words(cause, created), key, fix=fix)
+    _check_recovery(config, created)
     for key in (created.origins.get(queue.prefix + name) for name in LIFETIMES):
         if key and config.guess_integer(key, 0) > 0 and not config.hadoop.creates_queue_early:
             cause = f"{short(key)} does not apply to the application that creates the queue."
@@ -56,6 +77,35 @@ def advise_on_template(loaded: Loaded, created: Created) -> None:
                 "property-ignored", cause, key, fix="If every application needs a lifetime, declare the queues."
             )
             break
+
+
+def over_cluster(loaded: Loaded, sizes: Sizes) -> Iterator[tuple[str, str]]:
+    """Where absolute resources add up to more than a partition has: a sentence, and the largest one's property."""
+    for label, size in sizes.cluster.items():
+        capacities = [child.capacities[label] for child in loaded.tree.root.children if label in child.capacities]
+        for resource, have, unit in ((MEMORY, size.memory, "MB"), (VCORES, size.vcores, "vcores")):
+            asked = {capacity.key: capacity.resources.get(resource, 0) for capacity in capacities}
+            if sum(asked.values()) > have and (resource == MEMORY or sizes.calculator.counts_cores):
+                largest = max(asked, key=asked.__getitem__)
+                cause = (
+                    f"The children of root{for_label(label)} ask for {sum(asked.values()):,} {unit}, but the nodes "
+                    f"have {have:,}, so Hadoop scales every guarantee down. The largest is {short(largest)}."
+                )
+                yield cause, largest
+                break
+
+
+def _check_recovery(config: Config, created: Created) -> None:
+    """Hadoop creates the queue of a recovered application before any node has registered (YARN-11682)."""
+    parent, key = created.queue.parent, created.origins.get(created.queue.prefix + "capacity")
+    recovers = config.site is None or config.boolean("yarn.resourcemanager.recovery.enabled")
+    is_managed = parent is not None and parent.kind == MANAGED and config.hadoop.checks_template_mode
+    if key and parent and is_managed and recovers and is_absolute(config.peek(key)):
+        cause = (
+            f"A queue that {parent.path} creates from absolute resources comes back with a capacity of 0 "
+            "when the ResourceManager recovers its applications, at a restart or a failover."
+        )
+        config.report("hadoop-defect", cause, key, fix="Use percentages for that parent and its template.")
 
 
 def _obstacle(loaded: Loaded, queue: Queue) -> tuple[str, Obstacle] | None:
@@ -95,21 +145,56 @@ def _check_size(loaded: Loaded, queue: Queue, sizes: Sizes) -> None:
         config.report("one-master-fits", cause, *keys)
 
 
+def _subject(rule: Rule) -> User:
+    if rule.kind == GROUP:
+        return User(SOME_USER, (rule.matches,))
+    return User(SOME_USER if rule.is_for_everyone else rule.matches)
+
+
+def _named(rule: Rule) -> str:
+    return rule.name[0].upper() + rule.name[1:]
+
+
+def _is_reached(loaded: Loaded, rule: Rule) -> bool:
+    """Reports a rule that matches nobody, or only those whom an earlier rule has sent to a queue of its own naming."""
+    if _NOT_ONE_NAME.search(rule.matches):
+        cause = f"{_named(rule)} never applies, because Hadoop takes {quote(rule.matches)} as one {rule.kind}'s name."
+        loaded.config.report("mapping-unused", cause, rule.key, fix=f"Write one rule for each {rule.kind}.")
+        return False
+    first = loaded.first_rule_for(_subject(rule))
+    is_final = first is not None and first.action == PLACE and "%" not in first.target
+    if first and first is not rule and is_final and loaded.tree.find(first.target):
+        cause = f"{_named(rule)} never applies, because {first.name} comes first."
+        loaded.config.report("mapping-unused", cause, rule.key, fix="Move it before that one, or remove it.")
+        return False
+    return True
+
+
+def _check_running(config: Config, rule: Rule, queue: Queue) -> None:
+    if stopped := [each for each in lineage(queue) if each.state != RUNNING and not each.is_created]:
+        cause = f"{_named(rule)} leads to {declared_parent(queue).path}, which is stopped, so those applications fail."
+        config.report("mapping-stopped", cause, rule.key, stopped[-1].prefix + "state")
+
+
 def _check_mapping(loaded: Loaded, rule: Rule) -> None:
-    is_group = rule.kind == GROUP
-    user = User(SOME_USER, (rule.matches,)) if is_group else User(SOME_USER if rule.is_for_everyone else rule.matches)
-    choice, name = loaded.choice(user, rules=[rule]), rule.name[0].upper() + rule.name[1:]
+    is_group, user = rule.kind == GROUP, _subject(rule)
+    choice, name = loaded.choice(user, rules=[rule]), _named(rule)
     if choice and ("%" in choice.leaf or ("." in choice.leaf and not choice.parent and choice.leaf == rule.target)):
         if choice.leaf.startswith("%application") or loaded.tree.find_short(choice.leaf):
             return
         cause = f"{name} leads to a queue literally named {choice.leaf} on Hadoop {loaded.config.hadoop.version}."
         loaded.config.report("mapping-literal", cause, rule.key)
         return
-    if choice is None or rule.is_for_everyone:
+    if choice is None:
         return
     try:
         queue = loaded.leaf_for(choice, DEFAULT)
     except NoQueueError:
+        return
+    # Where the target has a variable, the choice may be only the fallback for a user who has no queue.
+    if "%" not in rule.target or queue.is_created:
+        _check_running(loaded.config, rule, queue)
+    if rule.is_for_everyone:
         return
     # Who is in which group is not known, so a list that might include them is given the benefit of the doubt.
     submitters, named = loaded.access.submitters(queue), loaded.access.named_by(SUBMIT, queue)

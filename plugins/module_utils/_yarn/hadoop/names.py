@@ -12,6 +12,7 @@ LEGACY_MODE = PREFIX + "legacy-queue-mode.enabled"
 CREATES_LEAVES, LEAF_TEMPLATE = "auto-create-child-queue.enabled", "leaf-queue-template"
 FLEXIBLE = "auto-queue-creation-v2."
 CREATES_QUEUES = FLEXIBLE + "enabled"
+ZERO_SUM = "allow-zero-capacity-sum"
 
 
 def short(key: str) -> str:
@@ -145,9 +146,10 @@ SCHEDULER_SETTINGS = {
     "queue.auto.refresh.monitoring-interval": Setting("long", "3.4"),
 }
 
+_PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
 # The preemption monitor's numbers, by full name.
 PREEMPTION_SETTINGS = {
-    f"yarn.resourcemanager.monitor.capacity.preemption.{name}": Setting(kind)
+    _PREEMPTION + name: Setting(kind)
     for name, kind in (
         ("monitoring_interval", "long"),
         ("max_wait_before_kill", "long"),
@@ -156,3 +158,10 @@ PREEMPTION_SETTINGS = {
         ("natural_termination_factor", "float"),
     )
 }
+# It reads these whether or not their kind of preemption is on.
+OPTIONAL_PREEMPTION_SETTINGS = {
+    f"{_PREEMPTION}intra-queue-preemption.max-allowable-limit": Setting("float", "2.10"),
+    f"{_PREEMPTION}intra-queue-preemption.minimum-threshold": Setting("float", "2.10"),
+    f"{_PREEMPTION}preemption-to-balance-queue-after-satisfied.max-wait-before-kill": Setting("long", "3.2"),
+}
+PREEMPTION_ORDER = f"{_PREEMPTION}intra-queue-preemption.preemption-order-policy"

@@ -38,6 +38,7 @@ class Hadoop:
         self.default_maximum_vcores = 4 if since("2.10") else 32
         self.resource_types = since("2.10")
         self.resource_types_need_dominant = since("3.1")
+        self.orders_preemption = since("2.10")
         self.async_by_default = since("3.5")
         self.async_interval_always_read = not since("3.4")
 

@@ -63,8 +63,13 @@ def read_report(scheduler_info: Element) -> Statuses:
             int(queue.findtext("numApplications", "0")),
             is_dynamic or queue.findtext("isAutoCreatedLeafQueue") == "true",
         )
-        elements += [(f"{path}.{child.findtext('queueName')}", child) for child in queue.findall("queues/queue")]
+        elements += [(_path(path, child.findtext("queueName", "")), child) for child in queue.findall("queues/queue")]
     return queues
+
+
+def _path(parent: str, name: str) -> str:
+    """The reservation system names a default reservation after its queue's whole path."""
+    return f"{parent}.{name.rpartition('.')[2] if name == f'{parent}-default' else name}"
 
 
 def _plain(element: Element, tags: dict[str, str]) -> _Pairs:

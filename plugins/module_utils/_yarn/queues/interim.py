@@ -32,18 +32,23 @@ def empty_labels(config: Config, scheduler: Scheduler, tree: Tree, remnants: Ite
         if weight:
             continue
         highest = queue
-        while highest.parent and highest.parent.parent and label not in highest.parent.capacities:
+        while highest.parent and label not in highest.parent.capacities:
             highest = highest.parent
         _empty(config, scheduler, highest, label, edits)
-        if label not in tree.root.capacities:
-            edits[f"{_prefix(tree.root, label)}capacity"] = "100"
+        own = highest.capacities[""]
+        if config.hadoop.parent_sizes_children and highest.parent and own.is_absolute:
+            # After a restart it would have its parent's maximum.
+            del edits[f"{_prefix(highest, label)}maximum-capacity"]
     return edits
 
 
 def _empty(config: Config, scheduler: Scheduler, queue: Queue, label: str, edits: Edits) -> None:
-    own, token = queue.capacities[""], f"[memory={TOKEN},vcores={TOKEN}]"
-    if not scheduler.legacy_mode:
-        capacity, maximum = "0", token
+    own = queue.capacities[""]
+    if queue.parent is None:
+        capacity = maximum = "100"
+    elif not scheduler.legacy_mode:
+        # Here a maximum of 0 means the parent's.
+        capacity, maximum = "0", f"[memory={TOKEN},vcores={TOKEN}]"
     elif own.is_absolute:
         # Before Hadoop 3.4 no memory at all counts as a percentage, which may not stand beside absolute resources.
         capacity = f"[memory={0 if config.hadoop.weights_and_vectors else TOKEN},vcores=0]"

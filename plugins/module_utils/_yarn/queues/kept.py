@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..hadoop.java import float32
+from ..hadoop.resources import MEMORY
 from ..hadoop.versions import Hadoop
 from .model import RESERVATION, Capacity, Queue, Tree, for_label, percent
 from .scheduler import Scheduler
@@ -27,6 +28,10 @@ class Held(NamedTuple):
     # Whether it has an effective guarantee or maximum, and whether it has a capacity in absolute resources.
     is_sized: bool = False
     is_absolute: bool = False
+    # Hadoop sets the share from the old weight first, and a new one of 0 does not replace it until the next refresh.
+    late_weight: float = 0.0
+    # Hadoop has created the queue on demand.
+    is_created: bool = False
 
 
 # By path, and then by label.
@@ -56,21 +61,33 @@ def kept_after(hadoop: Hadoop, scheduler: Scheduler, tree: Tree, kept: Kept) -> 
         totals = weight_totals(parent) if scheduler.legacy_mode else {}
         for child in parent.children:
             own = held[child.path] = {**dict.fromkeys(child.capacities, Held()), **kept.get(child.path, {})}
-            for label, (weight, is_sized, is_absolute) in own.items():
-                capacity = child.capacities.get(label)
-                if label in held[parent.path] and totals.get(label, 0) > NEGLIGIBLE:
-                    weight = float32(max(capacity.weight, 0) / totals[label]) if capacity else 0.0
-                own[label] = Held(weight, *_resources(hadoop, child, label, is_sized, is_absolute))
-    return held
+            for label, before in own.items():
+                total = totals.get(label, 0.0) if label in held[parent.path] else 0.0
+                own[label] = _updated(hadoop, child, label, before, total)
+    return {**held, **{path: kept[path] for path in created_queues(kept, tree)}}
 
 
-def _resources(hadoop: Hadoop, queue: Queue, label: str, is_sized: bool, is_absolute: bool) -> tuple[bool, bool]:
+def created_queues(kept: Kept, tree: Tree) -> dict[str, Queue]:
+    """Those that Hadoop has created directly below a parent of this tree, which a refresh leaves there."""
+    parents = ((path, tree.by_path.get(path.rpartition(".")[0])) for path in kept if path not in tree.by_path)
+    return {
+        path: parent
+        for path, parent in parents
+        if parent and not parent.is_leaf and any(held.is_created for held in kept[path].values())
+    }
+
+
+def _updated(hadoop: Hadoop, queue: Queue, label: str, before: Held, total_weight: float) -> Held:
+    weight, is_sized, is_absolute = before.weight, before.is_sized, before.is_absolute
     capacity = queue.capacities.get(label)
+    if total_weight > NEGLIGIBLE:
+        weight = float32(max(capacity.weight, 0) / total_weight) if capacity else 0.0
     if capacity:
-        is_absolute = max(capacity.resources.values(), default=0) > TOKEN
+        is_absolute = bool(capacity.resources) and capacity.resources[MEMORY] > TOKEN
     if _is_resized(hadoop, queue, label):
-        is_sized = bool(capacity and not _is_empty(capacity))
-    return is_sized, is_absolute
+        # With absolute resources, a queue that says nothing of the label gets its parent's maximum.
+        is_sized = not _is_empty(capacity, before.weight) if capacity else queue.capacities[""].is_absolute
+    return Held(weight, is_sized, is_absolute, 0.0 if weight else before.weight)
 
 
 def _is_resized(hadoop: Hadoop, queue: Queue, label: str) -> bool:
@@ -79,9 +96,10 @@ def _is_resized(hadoop: Hadoop, queue: Queue, label: str) -> bool:
     return label in owner.capacities
 
 
-def _is_empty(capacity: Capacity) -> bool:
-    ceiling = capacity.maximum_resources
-    return max(ceiling.values()) <= TOKEN if ceiling else not capacity.maximum and not capacity.fraction
+def _is_empty(capacity: Capacity, old_weight: float) -> bool:
+    if capacity.maximum_resources:
+        return capacity.maximum_resources[MEMORY] <= TOKEN
+    return not capacity.maximum and not capacity.fraction and old_weight <= 0
 
 
 def weight_totals(parent: Queue) -> dict[str, float]:
@@ -105,16 +123,15 @@ def remnants(hadoop: Hadoop, scheduler: Scheduler, tree: Tree, kept: Kept) -> It
         for label, held in refreshed[path].items():
             fresh, capacity = restarted[path].get(label, Held()), queue.capacities.get(label, Capacity(""))
             is_used = scheduler.legacy_mode and not capacity.is_absolute
-            if is_used and held.weight > max(fresh.weight, capacity.fraction) + NEGLIGIBLE:
-                yield Remnant(queue, label, held.weight)
+            weight = max(held.weight, held.late_weight)
+            if is_used and weight > max(fresh.weight, capacity.fraction) + NEGLIGIBLE:
+                yield Remnant(queue, label, weight)
             if held.is_sized > fresh.is_sized or held.is_absolute > fresh.is_absolute:
                 yield Remnant(queue, label)
 
 
 def surviving(kept: Kept, old: Tree, new: Tree) -> Kept:
     """Hadoop builds a queue anew when a leaf becomes a parent, or a parent a leaf."""
-    return {
-        path: held
-        for path, held in kept.items()
-        if path in new.by_path and (path not in old.by_path or old.by_path[path].is_leaf == new.by_path[path].is_leaf)
-    }
+    both = old.by_path.keys() & new.by_path.keys()
+    rebuilt = {path for path in both if old.by_path[path].is_leaf != new.by_path[path].is_leaf}
+    return {path: held for path, held in kept.items() if path not in rebuilt}

@@ -57,6 +57,9 @@ class Queue:
         self.is_created = False
         self.children: list[Queue] = []
         self.children_fit = True
+        # Whether allow-zero-capacity-sum is on, and whether the children's capacities would be refused without it.
+        self.allows_zero_sum = False
+        self.needs_zero_sum = False
         # By label; "" is the default partition.
         self.capacities: dict[str, Capacity] = {}
         self.labels = ANY_LABEL

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..hadoop import java
-from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LEGACY_MODE
+from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LEGACY_MODE, ZERO_SUM
 from ..reading.config import Config
 from .model import LEAF, MANAGED, PARENT, PLAN, RESERVATION, RUNNING, STOPPED, Queue, Tree
 from .scheduler import Scheduler
@@ -93,6 +93,9 @@ def _reload(
         paths = [*earlier, *(path for path in java.hash_order(children) if path not in earlier)]
         ordered = [children[path] for path in java.hash_order(paths) if path in children]
         check_children(config, scheduler, after, ordered, before.capacities)
+        if after.allows_zero_sum and not before.allows_zero_sum:
+            code = "refresh-impossible" if after.needs_zero_sum else "refresh-needs-restart"
+            config.report(code, f"A running {after.path} does not read {ZERO_SUM} again.", after.prefix + ZERO_SUM)
 
 
 def _can_reload_as(config: Config, before: Queue, after: Queue) -> bool:

@@ -5,7 +5,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..hadoop import classes, java
-from ..hadoop.names import LABELS, LEGACY_MODE, PREEMPTION_SETTINGS, PREFIX, SCHEDULER_SETTINGS, short
+from ..hadoop.names import (
+    LABELS,
+    LEGACY_MODE,
+    OPTIONAL_PREEMPTION_SETTINGS,
+    PREEMPTION_ORDER,
+    PREEMPTION_SETTINGS,
+    PREFIX,
+    SCHEDULER_SETTINGS,
+    short,
+)
 from ..hadoop.resources import MEMORY, VCORES, Resources
 from ..reading.config import Config
 
@@ -15,6 +24,7 @@ RESERVATIONS = "yarn.resourcemanager.reservation-system.enable"
 _UNITS = ((MEMORY, "mb"), (VCORES, "vcores"))
 _SORTING = PREFIX + "multi-node-sorting.policy"
 _POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
+_ORDERS = ("userlimit_first", "priority_first")
 ASYNC = PREFIX + "schedule-asynchronously."
 
 
@@ -94,8 +104,17 @@ def _check_switches(config: Config) -> None:
     for name in monitors:
         config.check_class(_POLICIES, name, classes.MONITORS)
     if classes.PREEMPTION in monitors:
-        for key, setting in PREEMPTION_SETTINGS.items():
+        _check_preemption(config)
+
+
+def _check_preemption(config: Config) -> None:
+    for key, setting in {**PREEMPTION_SETTINGS, **OPTIONAL_PREEMPTION_SETTINGS}.items():
+        if config.hadoop.since(setting.since):
             (config.long if setting.kind == "long" else config.number)(key)
+    order = config.get(PREEMPTION_ORDER)
+    if config.hadoop.orders_preemption and order is not None and order.lower() not in _ORDERS:
+        fix = f"Write {' or '.join(_ORDERS)}, with no spaces around it."
+        config.reject("unknown-class", PREEMPTION_ORDER, "so the ResourceManager does not start", fix)
 
 
 def monitors_in_use(config: Config) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 
@@ -15,6 +16,7 @@ from .scheduler import Scheduler
 _TOLERANCE = float32(0.0005)
 _PERCENT, _WEIGHT, _ABSOLUTE = "percentages", "weights", "absolute resources"
 _SHOWN = 8
+_FIGURES = 40
 
 # The children that have each of the parent's labels, in order.
 _Members = dict[str, list[tuple[Queue, Capacity]]]
@@ -83,14 +85,18 @@ def _check_with_weights(
         _check_resources(config, scheduler, parent, members)
     if mode != _PERCENT:
         return
-    is_strict = own_mode == _PERCENT and not config.boolean(parent.prefix + "allow-zero-capacity-sum")
     for label, group in members.items():
         own, total = parent.capacities[label].fraction if label in parent.capacities else 0.0, _total(group)
-        if abs(float32(1 - total)) > _TOLERANCE:
-            if abs(total) > _TOLERANCE or (is_strict and abs(own) > _TOLERANCE):
+        is_short = abs(float32(1 - total)) > _TOLERANCE
+        if is_short and abs(total) > _TOLERANCE:
+            _report_sum(config, parent, label, group)
+        elif own_mode == _PERCENT and (abs(own) > _TOLERANCE if is_short else own == 0):
+            if parent.allows_zero_sum:
+                parent.needs_zero_sum = True
+            elif is_short:
                 _report_sum(config, parent, label, group)
-        elif is_strict and own == 0:
-            _report_zero_parent(config, parent, label)
+            else:
+                _report_zero_parent(config, parent, label)
 
 
 def _modes(config: Config, queues: list[Queue], members: _Members) -> dict[str, tuple[Queue, str]]:
@@ -155,18 +161,43 @@ def _report_sum(config: Config, parent: Queue, label: str, group: list[tuple[Que
         f"The children of {parent.path}{for_label(label)} add up to {percent(_total(group))}, not 100 "
         f"({some(parts, _SHOWN) or 'none has a capacity for it'})."
     )
-    keys = _likeliest_first(config, parent, [capacity.key for __, capacity in group])
+    written = {child: capacity for child, capacity in group if capacity.key in config.properties}
+    suspects = _suspects(config, parent, written)
     own = [parent.capacities[label].key] if label in parent.capacities else []
-    config.report("capacity-sum", cause, *keys, *own, parent.prefix + "queues")
+    keys = (*(written[child].key for child in (*suspects, *written)), *own, parent.prefix + "queues")
+    config.report("capacity-sum", cause, *keys, fix=_scaled(written, suspects))
 
 
-def _likeliest_first(config: Config, parent: Queue, keys: list[str]) -> list[str]:
-    """Any child can be what spoils a sum. Suspect one that has changed, then one that the highest layer sets."""
+def _suspects(config: Config, parent: Queue, children: dict[Queue, Capacity]) -> list[Queue]:
+    """Any child can be what spoils a sum. Empty where nothing tells them apart."""
     # In an inventory, the list of children is placed in the highest layer that has any of them.
     listed = config.properties.get(parent.prefix + "queues")
     top = listed.place.file if listed else None
-    written = (key for key in keys if key in config.properties)
-    return sorted(written, key=lambda key: (not config.is_changed(key), config.properties[key].place.file != top))
+    suspects = [child for child, capacity in children.items() if config.is_changed(capacity.key)] or [*children]
+    suspects = [child for child in suspects if config.properties[children[child].key].place.file == top] or suspects
+    if len(suspects) < len(children):
+        return suspects
+    # Without a queue that has been added, the others still add up.
+    excess = sum(capacity.fraction for capacity in children.values()) - 1
+    return [child for child, capacity in children.items() if abs(capacity.fraction - excess) <= _TOLERANCE][-1:]
+
+
+def _scaled(children: dict[Queue, Capacity], suspects: list[Queue]) -> str:
+    """The figures that make 100 and keep the ratios. The suspects keep theirs, where that leaves the others room."""
+    if not all(math.isfinite(capacity.fraction) for capacity in children.values()):
+        return ""
+    for fixed in (suspects, []):
+        room = 10_000 - sum(round(children[child].fraction * 10_000) for child in fixed)
+        others = {child: each.fraction for child, each in children.items() if child not in fixed and each.fraction}
+        total = sum(others.values())
+        if room > 0 and total > 0:
+            # In hundredths. The largest takes what rounding leaves over.
+            parts = {child: round(fraction / total * room) for child, fraction in others.items()}
+            parts[max(parts, key=parts.__getitem__)] += room - sum(parts.values())
+            figures = some((f"{child.name} {part / 100:g}" for child, part in parts.items()), _FIGURES)
+            held = some(f"{child.name} at {percent(children[child].fraction)}" for child in fixed)
+            return f"To keep {held or 'their ratios'}, write {figures}."
+    return ""
 
 
 def _report_zero_parent(config: Config, parent: Queue, label: str) -> None:

@@ -6,7 +6,16 @@ from functools import cached_property
 
 from ..codes import MAX_DEPTH, RefusedError
 from ..hadoop import java
-from ..hadoop.names import CREATES_LEAVES, CREATES_QUEUES, LABELS, LEAF_TEMPLATE, PREFIX, QUEUE_SETTINGS, short
+from ..hadoop.names import (
+    CREATES_LEAVES,
+    CREATES_QUEUES,
+    LABELS,
+    LEAF_TEMPLATE,
+    PREFIX,
+    QUEUE_SETTINGS,
+    ZERO_SUM,
+    short,
+)
 from ..reading.config import Config
 from . import dynamic
 from .capacity import read_capacities
@@ -88,6 +97,7 @@ class _Builder:
         config = self._config
         is_managed = self._has_managed and config.boolean(queue.prefix + CREATES_LEAVES)
         queue.creates_children = self._has_creators and config.boolean(queue.prefix + CREATES_QUEUES)
+        queue.allows_zero_sum = config.hadoop.weights_and_vectors and config.boolean(queue.prefix + ZERO_SUM)
         is_reservable = config.boolean(queue.prefix + "reservable")
         if has_children or (config.hadoop.creators_outrank_reservable and (is_managed or queue.creates_children)):
             queue.kind = MANAGED if is_managed else PARENT

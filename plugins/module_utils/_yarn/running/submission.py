@@ -56,6 +56,9 @@ class Loaded:
         positions = (position for subject in subjects for position in self._positions.get(subject, ()))
         return [self.rules[position] for position in sorted(positions)]
 
+    def first_rule_for(self, user: User) -> Rule | None:
+        return next(iter(self._rules_for(user)), None)
+
     def choice(self, user: User, named: str = DEFAULT, rules: Sequence[Rule] = ()) -> Choice | None:
         request = Request(user.name, user.groups, named, self.overrides)
         return CHOOSERS[self.config.hadoop.user_targets](self.tree, rules or self._rules_for(user), request)

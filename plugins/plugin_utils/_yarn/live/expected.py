@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from ....module_utils._yarn.hadoop.classes import DEFAULT_CALCULATOR
 from ....module_utils._yarn.hadoop.names import (
     CREATES_LEAVES,
     CREATES_QUEUES,
@@ -33,7 +34,7 @@ from ....module_utils._yarn.host.report import TEMPLATE_TAGS
 from ....module_utils._yarn.queues.capacity import AM_PERCENT
 from ....module_utils._yarn.queues.leaves import APPLICATIONS, PRIORITY_ACL, QUEUE_APPLICATIONS, USER_FACTOR, USER_LIMIT
 from ....module_utils._yarn.queues.model import LEAF, PARENT, PLAN
-from ....module_utils._yarn.queues.scheduler import is_legacy_mode
+from ....module_utils._yarn.queues.scheduler import CALCULATOR, is_legacy_mode
 from ....module_utils._yarn.queues.settings import ACLS, LIFETIMES, PARALLEL, PREEMPTION_OFF
 from ....module_utils._yarn.reading.config import VARIABLE, Config
 from ....module_utils._yarn.reading.xmlfile import Properties
@@ -49,7 +50,11 @@ _FORMS = {
     "resources": "capacity",
     "capacity-vector": "capacity",
     "maximum-resources": "maximum-capacity",
+    "guaranteed-memory": "capacity",
+    "configured-memory": "capacity",
+    "maximum-memory": "maximum-capacity",
 }
+_FINE_MEMORY = 4096
 _LABEL = re.compile(rf"^{LABELS}\.[^.]*\.")
 
 
@@ -68,6 +73,7 @@ class Expectation:
         self._config = Config(properties, site, hadoop, FILE)
         self._live = live
         self._is_legacy = is_legacy_mode(self._config)
+        self._counts_cores = self._config.peek(CALCULATOR).strip() not in ("", DEFAULT_CALCULATOR)
         self.creators = Creators(self._config, queues)
         self._resource_names = tuple(queues[ROOT]["maximum-allocation"]) if queues else ()
         # Where live queues differ, the cause is not in yarn-site.xml, whose edits may be waiting for a restart.
@@ -126,18 +132,49 @@ class Expectation:
         for label, share in {"": queue, **queue["labels"]}.items():
             prefix = f"{LABELS}.{label}." if label else ""
             yield from ((prefix + name, text) for name, text in self._capacity(path, prefix, share))
+            yield from ((prefix + name, text) for name, text in self._effective(path, label, share))
             if queue["type"] == LEAF:
                 percent = self._config.number(f"{PREFIX}{path}.{prefix}{AM_PERCENT}", queue[AM_PERCENT] or 0.0)
                 yield prefix + AM_PERCENT, f"{percent:.6g}"
-        # A label that the configuration has lost must have lost its share too.
         if path in self._live and path != ROOT:
-            for name in self._live[path].settings:
-                label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
-                is_lost = name.startswith(f"{LABELS}.") and label not in queue["labels"]
-                # Hadoop keeps a lost label's absolute resources until it restarts.
-                is_lost &= self._live[path].settings.get(f"{LABELS}.{label}.resources", spelling.NONE) == spelling.NONE
-                if is_lost and own in (("capacity", "maximum-capacity") if self._is_legacy else ("capacity-vector",)):
-                    yield name, WITHOUT_LABEL[own]
+            yield from self._lost_labels(path, queue)
+
+    def _effective(self, path: str, label: str, share: Mapping[str, Any]) -> _Pairs:
+        """The shares of the whole cluster, in which Hadoop may go on using a weight that is gone."""
+        guaranteed, maximum = share["absolute-capacity"], share["absolute-maximum-capacity"]
+        if path == ROOT or "capacity" in self._ignored:
+            return
+        is_fixed = guaranteed is not None and self._shared_with_newcomers.isdisjoint(ancestors(path))
+        if self._is_legacy:
+            if is_fixed:
+                yield "absolute-capacity", str(min(guaranteed, 100.0))
+            if maximum is not None and "maximum-capacity" not in self._ignored:
+                yield "absolute-maximum-capacity", str(min(maximum, 100.0))
+        elif is_fixed and self._is_finely_divided(label):
+            yield "absolute-capacity", f"{ABOUT}{guaranteed}"
+
+    def _is_finely_divided(self, label: str) -> bool:
+        """Outside legacy mode a share follows from whole MB and cores. Cores are too coarse to compare it."""
+        root, name = self._live.get(ROOT), f"{LABELS}.{label}.maximum-memory" if label else "maximum-memory"
+        return not self._counts_cores and root is not None and int(root.settings.get(name, "0")) >= _FINE_MEMORY
+
+    def _lost_labels(self, path: str, queue: Mapping[str, Any]) -> _Pairs:
+        """A label that the configuration has lost must have lost its share too."""
+        settings = self._live[path].settings
+        for name in settings:
+            label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
+            if not name.startswith(f"{LABELS}.") or label in queue["labels"]:
+                continue
+            # Of absolute resources a token amount may stay, from which Hadoop goes on deriving percentages.
+            is_derived = settings.get(f"{LABELS}.{label}.resources", spelling.NONE) != spelling.NONE
+            if own in ("guaranteed-memory", "configured-memory") or (
+                own == "maximum-memory" and not self._config.hadoop.parent_sizes_children
+            ):
+                yield name, f"{ABOUT}0"
+            elif not is_derived and own in (
+                ("capacity", "maximum-capacity") if self._is_legacy else ("capacity-vector",)
+            ):
+                yield name, WITHOUT_LABEL[own]
 
     def _capacity(self, path: str, prefix: str, share: Mapping[str, Any]) -> _Pairs:
         """Percentages that Hadoop derives move with the cluster's size, so only the configured form counts."""
