@@ -1,7 +1,7 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts bench-layers
+.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts bench-layers bench-hosts bench-nodes
 
-bench: bench-live bench-accounts bench-offline bench-growth bench-layers yarn-speed
+bench: bench-live bench-hosts bench-nodes bench-accounts bench-offline bench-growth bench-layers yarn-speed
 
 bench-offline: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.offline
@@ -15,6 +15,9 @@ bench-live: setup
 # The rows of bench-live that need only five hosts and no other role.
 bench-change: setup
 	$(BIN)/python -m tests.bench.live --change
+
+bench-hosts bench-nodes: bench-%: setup
+	$(BIN)/python -m tests.bench.scale $*
 
 bench-accounts: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.accounts

@@ -1,6 +1,6 @@
 # The scenarios that are too slow for `make test`. One alone: make scenario-kills LAB_SUITE=bookworm
 .PHONY: test-live test-work test-sweep test-faults test-takeover test-parts test-cgroups test-newest test-dnf
-.PHONY: test-day-two test-dumps test-manual
+.PHONY: test-day-two test-dumps test-large-site test-manual
 
 # $(call on-both-suites,SCENARIOS)
 on-both-suites = for suite in bookworm trixie; do $(MAKE) $(1:%=scenario-%) LAB_SUITE=$$suite || exit; done
@@ -27,6 +27,9 @@ $(TOOLS)/mysql:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge mysql-server=8.4 mysql-client=8.4
 
 test-faults: scenario-faults
+
+# It needs 8 GiB and 20,000 free process numbers. For a smaller machine: make test-large-site NODES=100
+test-large-site: scenario-large_site
 
 test-manual: scenario-manual
 

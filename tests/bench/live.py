@@ -12,11 +12,10 @@ from pathlib import Path
 import ansible_mitogen
 
 from lab import images
-from lab.hosts import USER
 from tests.costs import counted_converge
 from tests.live import SLURM_CONF, Site, eventually
 
-from .measure import ROUNDS, medians, of_playbook, paired, report
+from .measure import ROUNDS, medians, of_call, of_playbook, paired, report
 
 SUITE = os.environ.get("LAB_SUITE", "bookworm")
 PING = "- {hosts: all, gather_facts: false, tasks: [ping: {}]}"
@@ -26,6 +25,7 @@ MITOGEN = {
     # Mitogen overrules the lab's own SSH settings, and the lab's host keys are new each time.
     "ANSIBLE_HOST_KEY_CHECKING": "false",
 }
+LONG_QUEUE = "MaxJobCount: 200000, MaxArraySize: 100001"
 OUR_VARIABLES = "slurm_config: {{MinJobAge: {age}}}"
 THEIR_VARIABLES = """
 slurm_config: {{SlurmctldHost: ctl, MinJobAge: {age}}}
@@ -36,13 +36,13 @@ slurm_munge_key: {key}
 
 
 @contextmanager
-def cluster(folder, size):
+def cluster(folder, size, suite=SUITE):
     """Both roles read these group names."""
     site = Site("bench", folder / "inventory")
     site.lab.remove()
     shutil.rmtree(site.folder, ignore_errors=True)
     try:
-        site.lab.start(images.stocked(SUITE), ["ctl", *(f"n{n}" for n in range(1, size))])
+        site.lab.start(images.stocked(suite), ["ctl", *(f"n{n}" for n in range(1, size))])
         site.write("hosts", f"[slurmservers]\nctl\n[slurmexechosts]\nn[1:{size - 1}]")
         site.write("group_vars/all.yml", "{}")
         # Opens the SSH connections, which both sides then reuse.
@@ -91,20 +91,28 @@ def one_setting(folder):
     print(f"| The tasks that it shows with Ansible's default settings | {counts.tasks} | | |", flush=True)
 
 
-def rehearsals(folder):
+def long_queue(folder):
     with cluster(folder, 2) as site:
-        site.write("group_vars/all.yml", "slurm_config: {MaxJobCount: 20000}")
-        site.converge()
-        site.write("group_vars/all.yml", "slurm_config: {MaxJobCount: 20000, KillWait: 9}")
-        check = partial(of_playbook, site.sources, "site.yml", "--check")
-        queued = 0
-        for jobs in (10, 10000):
-            submit = "sbatch --quiet --hold --output=/dev/null --wrap true"
-            site.sh("ctl", f"seq {jobs - queued} | xargs -P 4 -I @ {submit}", user=USER)
+        waits, queued = count(40), 0
+
+        def change(*args):
+            site.write("group_vars/all.yml", f"slurm_config: {{{LONG_QUEUE}, KillWait: {next(waits)}}}")
+            return of_playbook(site.sources, "site.yml", *args)
+
+        def by_hand():
+            return of_call(site.sh, "ctl", "squeue >/dev/null && scontrol reconfigure && squeue >/dev/null")
+
+        change()
+        for jobs in (10, 100_000):
+            # Updating an array's tasks makes a job of each, in a hundredth of the time that sbatch would take.
+            array = site.submit("ctl", f"--hold --array=1-{jobs - queued}")
+            site.works("ctl", f"scontrol update JobId={array}_[2-{jobs - queued}] Comment=apart")
+            eventually(lambda wanted=jobs: site.sh("ctl", "squeue -h | wc -l") == str(wanted), seconds=600)
             queued = jobs
+            ours, checked, baseline = paired(ROUNDS, change, partial(change, "--check"), by_hand)
             site.converge("--check").says(f"kept {jobs} jobs")
-            ours, baseline = paired(ROUNDS, check, partial(check, "-e", "slurm_rehearse=false"))
-            report(f"`--check` with a rehearsal of {jobs:,} jobs", ours, "without", baseline)
+            for work, cost in (("A one-setting change", ours), ("Its `--check`", checked)):
+                report(f"{work}, {jobs:,} jobs", cost, "squeue, scontrol reconfigure and squeue", baseline)
 
 
 def count_a_change(site):
@@ -143,7 +151,6 @@ if __name__ == "__main__":
         # With 25 hosts on two cores, Mitogen's connections time out.
         unchanged(Path(scratch), 5, with_mitogen=True)
         one_setting(Path(scratch))
-        rehearsals(Path(scratch))
+        long_queue(Path(scratch))
         if not is_short:
-            unchanged(Path(scratch), 25)
             against(Path(scratch), Path(sys.argv[1]).resolve())

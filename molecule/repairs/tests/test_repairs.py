@@ -1,8 +1,10 @@
 """Faults are injected in batches, because each run takes a while. Every test ends with a healthy cluster."""
 
+from functools import partial
+
 import pytest
 
-from tests.live import MUNGE_KEY, SLURM_CONF
+from tests.live import MUNGE_KEY, RECORDS, SLURM_CONF
 
 pytestmark = pytest.mark.usefixtures("job")
 
@@ -100,3 +102,36 @@ def test_a_host_of_another_live_cluster_is_refused(site):
     site.refuses().says("n2: this host belongs to the live cluster cluster, whose controller is ctl")
     assert site.key("n2") == before
     site.lab.discard("other")
+
+
+def test_two_nodes_are_repaired_side_by_side_and_a_change_waits_for_both(site):
+    site.add_hosts("ctl", "n3")
+    site.write("hosts", (site.folder / "hosts").read_text() + "n3\n")
+    site.converge()
+    site.sh("n2", f"echo '# stale' >>{SLURM_CONF}")
+    site.lab.rebuild("n3", site.lab.image_of("ctl"))
+    repairing = partial(site.held, "Verify the change", "site.yml", "--limit")
+    with repairing("n2") as first, repairing("n3") as second:
+        site.refuses("--limit", "n2").says("A repair, by", "has yet to finish n2")
+        site.refuses("-e", '{"slurm_config": {"KillWait": 7}}').says("this run concerns the whole cluster")
+        first.release()
+        outcomes = [second.finish(), first.finish()]
+    for outcome, node in zip(outcomes, ("n3", "n2")):
+        assert outcome.ok, outcome.output
+        outcome.says(f"a test job ran on {node}")
+    site.assert_in_service("n2", "n3")
+    assert site.converge().changed == 0
+    assert not site.works("ctl", f"test -e {RECORDS}/repairs.json")
+
+
+def test_a_killed_repair_is_finished_without_a_restart_of_any_other_host(site):
+    site.write("hosts", (site.folder / "hosts").read_text() + "n3\n")
+    started = {host: site.started(host, "slurmd") for host in ("n1", "n2")}, site.started("ctl", "slurmctld")
+    site.sh("n2", f"echo '# stale' >>{SLURM_CONF}")
+    with site.held("Restart the daemons that go after slurmctld", "site.yml", "--limit", "n2") as run:
+        run.kill()
+    site.converge("--limit", "n2").says("this host missed an earlier change")
+    assert site.started("n2", "slurmd") != started[0]["n2"]
+    assert (site.started("n1", "slurmd"), site.started("ctl", "slurmctld")) == (started[0]["n1"], started[1])
+    assert site.converge().changed == 0
+    assert not site.works("ctl", f"test -e {RECORDS}/repairs.json")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import os
 import pwd
 import select
@@ -15,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+_OBJECTS_PER_COLLECTION = 200_000
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -161,6 +163,8 @@ def wait_until(
 
 
 def conclude(module: Any, work: Callable[[], Mapping[str, object]]) -> None:
+    # Python's usual search for garbage would go through a long queue, or many accounts, again and again.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         result = work()
     except (HostError, OSError) as failure:

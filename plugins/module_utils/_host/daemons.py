@@ -61,7 +61,8 @@ def last_words(name: str, log_file: str) -> str:
 
 def enable(name: str) -> None:
     if not software.units([name])[name]["enabled"]:
-        require(run("systemctl", "enable", name), f"{name} could not be enabled")
+        # systemd ignores an init script that has a unit. Debian would link it all the same, and reload twice for that.
+        require(run("systemctl", "enable", name, env={"SYSTEMCTL_SKIP_SYSV": "1"}), f"{name} could not be enabled")
 
 
 def stop(name: str) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import datetime
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import reduce
@@ -234,6 +235,11 @@ class PlainFailure(AnsibleActionFail):
     @property
     def omit_exception_key(self) -> bool:
         return True
+
+
+def installation() -> tuple[str, str, int]:
+    """Differs between any two installations of Ansible, also of one release."""
+    return __version__, constants.__file__, os.stat(constants.__file__).st_mtime_ns
 
 
 def warn(text: str) -> None:

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ansible import constants, release
+from ansible import constants
 
 from ...module_utils._bytecode import keep
+from .ansible_releases import installation
 from .bytecode import kept_folder
 
 _PLUGINS = Path(__file__).parents[2]
@@ -54,8 +55,7 @@ def _seal(stamp: bytes, content: bytes) -> bytes:
 
 def _stamp(module: str) -> bytes:
     """Changes with anything that goes into the packed module."""
-    ansible = Path(release.__file__)
-    stamp = hashlib.sha256(ascii((sys.version, release.__version__, ansible, ansible.stat().st_mtime_ns)).encode())
+    stamp = hashlib.sha256(ascii((sys.version, installation())).encode())
     for path in (_PLUGINS / "modules" / f"{module}.py", *sorted((_PLUGINS / "module_utils").rglob("*.py"))):
         stamp.update(bytes(path.relative_to(_PLUGINS)) + path.read_bytes())
     return stamp.digest()

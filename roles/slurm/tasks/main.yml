@@ -57,6 +57,8 @@
 #     On the controller: restore_partitions. If it fails: C.
 # - Restart the daemons that go after slurmctld
 #     On backup controllers, login and REST hosts, compute nodes: restart. If it fails: C or D.
+# - Set up the new cluster's other hosts
+#     On compute nodes: install_key, enable, restart, decode_credential, pin_release, write_files. If it fails: D.
 # - Verify the change
 #     On the controller: reconfigure, await_controller, declare_awaited_limits, verify, record_accounts, finish. If it
 #     fails: C or D or E.

@@ -102,6 +102,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "holder": {"run": run, "user": run, "machine": "desk", "pid_space": "", "pid": 1},
         "serial": 0,
         "behind": [],
+        "own_hosts": [],
         "config_dir": "/nonexistent",
         "bin_dir": "",
         "drain_seconds": 0,

@@ -8,6 +8,7 @@ import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import offline
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.rollback import rollback_of
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.findings import plan_findings
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.controller import ControllerStages
 
 from tests.judges.slurmctld.cases import we_accept
 from tests.surveys import DEBIAN_13, bare_cluster, converged, plan
@@ -133,7 +134,11 @@ def test_adding_editing_or_removing_a_file_restarts_its_readers_and_so_does_the_
         made = plan(inventory, before, all=after)
         assert restarted(made) == daemons
         assert made.is_rehearsed
-        requests = [request for stage in rollback_of(made, None).stages for request in stage.requests.values()]
+        requests = [
+            request
+            for stage in rollback_of(made, ControllerStages(made.observed), None).stages
+            for request in stage.requests.values()
+        ]
         steps = [step for request in requests for step in request["steps"]]
         assert {step["daemon"]["name"] for step in steps if step["do"] == "restart"} == daemons
         assert sum(step["do"] == "restore_files" for step in steps) == len(before)

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
@@ -318,11 +318,11 @@ def _node(line: str) -> tuple[str, LiveNode]:
     }
 
 
-def _job(fields: dict[str, str]) -> Job:
-    submitted, started = _number(fields.pop("submitted")), _number(fields.pop("started"))
-    since = started if fields["nodes"] else submitted
-    state = true_state(fields["state"], fields["end"])
-    return cast(Job, {**fields, "state": state, "since": since, "end": _number(fields["end"])})
+def _job(fields: dict[str, Any]) -> Job:
+    submitted, started = fields.pop("submitted"), fields.pop("started")
+    fields["since"] = _number(started if fields["nodes"] else submitted)
+    fields["state"], fields["end"] = true_state(fields["state"], fields["end"]), _number(fields["end"])
+    return cast(Job, fields)
 
 
 def true_state(shown: str, end: str) -> str:

@@ -20,8 +20,9 @@ def overlaps(only_nodes: str | None, other: LockHolder) -> bool:
 
 
 def held_message(only_nodes: str | None, hold: LockHolder) -> str:
-    """For a run that overlaps a run of maintain."""
-    start, theirs = f"A run of maintain, by {hold['user']} on {hold['machine']},", hold.get("only_nodes")
+    """For a run that overlaps a repair or a run of maintain."""
+    kind = "A repair" if hold.get("is_repair") else "A run of maintain"
+    start, theirs = f"{kind}, by {hold['user']} on {hold['machine']},", hold.get("only_nodes")
     if theirs is None:
         return f"{start} holds the whole cluster, because one of its nodes is a server too. Wait for it to end."
     if only_nodes is None:

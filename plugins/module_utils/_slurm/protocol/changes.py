@@ -200,7 +200,8 @@ class AccountsBaseline(TypedDict, total=False):
 class Baseline(TypedDict, total=False):
     """What the controller notes before a change, to compare with afterwards."""
 
-    census: Census
+    # A Census, compressed. With a long queue it is many times as large as all else that the stages pass on.
+    census: str
     # It is left out where no submission was accepted.
     trial: Trial
     accounts: AccountsBaseline

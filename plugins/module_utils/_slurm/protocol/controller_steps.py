@@ -29,6 +29,7 @@ class PlainStep(TypedDict):
         "begin_rotation",
         "finish_rotation",
         "finish_rollback",
+        "note_slurmds_again",
         "close_runaway_jobs",
         "unlock",
     ]
@@ -39,7 +40,7 @@ class TakeLock(TypedDict):
     # The run whose lock may be taken over.
     abandoned_run: str
     breaks_lock: bool
-    # The runs of maintain whose nodes may be taken over.
+    # The repairs and runs of maintain whose nodes may be taken over.
     abandoned_holds: list[str]
 
 
@@ -280,3 +281,5 @@ class ControllerRequest(TypedDict):
     required_states: dict[str, str]
     # The hosts that stay out of date whatever this run does.
     behind: list[str]
+    # With `only_nodes` in its holder: the only hosts whose entries in the cluster's record the run may change.
+    own_hosts: list[str]

@@ -109,6 +109,8 @@ class _OptionalHolder(TypedDict, total=False):
     is_long: bool
     # A hostlist of the only nodes that the run may disturb, which may be empty. Without it, it may disturb any host.
     only_nodes: str
+    # Whether it only gives those nodes what the cluster has already. Several such runs may go on at once.
+    is_repair: bool
 
 
 class LockHolder(_OptionalHolder):
@@ -124,6 +126,12 @@ class Lock(LockHolder):
 
     since: int
     time: int
+
+
+class RepairsRecord(TypedDict):
+    """repairs.json, on the controller: the runs that repair nodes, or were killed while they did."""
+
+    locks: list[Lock]
 
 
 class _HeldMaintenance(TypedDict, total=False):

@@ -334,6 +334,7 @@ class ControllerSurvey(TypedDict):
     # Why lock.json cannot be read, or an empty string.
     lock_fault: str
     maintenance: list[Maintenance]
+    repairs: list[Lock]
     files: dict[str, str]
     # The cluster's name in StateSaveLocation, and whether jobs are saved there.
     saved_name: str

@@ -21,7 +21,7 @@ from ..plan.job_risks import job_loss_findings
 from ..plan.locks import NO_NODES
 from ..plan.planner import Planner
 from ..plan.summary import account_lines, plan_lines
-from ..stages.accounts import accounts_stages, accounts_to_declare
+from ..stages.accounts import accounts_stages
 from ..stages.survey_requests import for_accounts
 
 
@@ -85,7 +85,7 @@ def _question(plan: AccountsPlan, check_mode: bool) -> SurveyRequest:
     is_answered = observed.controller["recalled_accounts"] == (
         digest(json.dumps(asking.accounts).encode()) if asking.accounts else ""
     )
-    if is_answered and not accounts_to_declare(plan) and not plan.reservations.has_work:
+    if is_answered and not plan.accounts_to_declare and not plan.reservations.has_work:
         return {}
     return {**for_accounts(asking), "remembers_accounts": not check_mode and not is_answered}
 

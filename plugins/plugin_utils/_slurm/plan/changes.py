@@ -77,14 +77,22 @@ def differences(old: Meaning, new: Meaning, version: Version) -> list[Difference
             Difference(f"cgroup.conf: {text}", RequiredAction.RESTART_ALL)
             for __, text in changed_values(old.cgroup, new.cgroup)
         ),
-        *([Difference("gres.conf changes", RequiredAction.RESTART_ALL)] if old.gres != new.gres else []),
-        *([Difference("topology.conf changes", RequiredAction.RESTART_ALL)] if old.topology != new.topology else []),
-        *(
-            [Difference("topology.yaml changes", RequiredAction.RESTART_ALL)]
-            if old.topology_yaml != new.topology_yaml
-            else []
-        ),
+        *_of_other_files(old, new, version),
     ]
+
+
+def _of_other_files(old: Meaning, new: Meaning, version: Version) -> Iterator[Difference]:
+    """Where a reconfigure adds nodes, it also gives them their GRES and their place in the topology."""
+    takes_nodes = version >= _NODES_RECONFIGURE_FROM
+    if changed := {name for name in (*old.gres, *new.gres) if old.gres.get(name) != new.gres.get(name)}:
+        is_light = takes_nodes and changed <= old.nodes.keys() ^ new.nodes.keys()
+        yield Difference("gres.conf changes", RequiredAction.RECONFIGURE if is_light else RequiredAction.RESTART_ALL)
+    topologies = {"conf": (old.topology, new.topology), "yaml": (old.topology_yaml, new.topology_yaml)}
+    for kind, (was, now) in topologies.items():
+        if was != now:
+            is_light = takes_nodes and bool(was and now) and old.nodes.keys() != new.nodes.keys()
+            action = RequiredAction.RECONFIGURE if is_light else RequiredAction.RESTART_ALL
+            yield Difference(f"topology.{kind} changes", action)
 
 
 def restarts_for(found: list[Difference]) -> dict[str, str]:

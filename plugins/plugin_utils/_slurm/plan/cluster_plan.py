@@ -17,6 +17,7 @@ from ....module_utils._slurm.live.reasons import is_future, missed_a_change
 from ....module_utils._slurm.protocol.records import MachineRecord
 from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ....module_utils._slurm.software.daemons import RequiredAction
+from ..._ansible.workspace import run_id
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, plan_munge
 from ..desired.cluster import DesiredCluster
@@ -101,9 +102,14 @@ class ClusterPlan:
         observed = self.observed
         is_recorded = self.machine_records() == observed.record.get("machines") and "closed" not in observed.record
         is_recorded &= {*observed.record.get("partitions", self.declared_partitions)} == {*self.declared_partitions}
-        is_locked = observed.controller["lock"] or observed.controller["lock_fault"]
+        is_locked = observed.controller["lock"] or observed.controller["lock_fault"] or self.is_repairing
         is_settled = is_recorded and observed.live and not is_locked and self.behind.isdisjoint(self.work)
         return bool(self.differences or self.munge.work or any(self.work.values()) or not is_settled or self.departures)
+
+    @property
+    def is_repairing(self) -> bool:
+        """Whether this run has begun a repair by installing packages, and must still finish it."""
+        return any(each["run"] == run_id() for each in self.observed.controller["repairs"])
 
     @property
     def writes(self) -> bool:
@@ -146,6 +152,17 @@ class ClusterPlan:
         if live and not self.reloads_controller:
             request["named"] = [*named_by("partition", live["partitions"]), *request["named"]]
         return request
+
+    @property
+    def accounts_to_declare(self) -> AccountsRequest | None:
+        """None where the accounts are known to be as declared, and to be on record."""
+        commands = self.observed.controller["account_commands"]
+        # A restarted slurmdbd may be on another database than the one that was surveyed.
+        is_known = commands is not None and not any("slurmdbd" in work.restart for work in self.work.values())
+        if self.accounts is None or (is_known and not commands and self.observed.controller["are_accounts_recorded"]):
+            return None
+        # Without commands no plan has shown what was made by hand, so that is left to the next run.
+        return {**self.accounts, "prunes": False} if commands is None else self.accounts
 
     @cached_property
     def access(self) -> AccessChange | None:

@@ -1,4 +1,4 @@
-"""Which other runs are in this one's way: the holder of the cluster's lock, and the runs of maintain."""
+"""Which other runs are in this one's way: the holder of the cluster's lock, repairs, and the runs of maintain."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from ....module_utils._slurm.live.reasons import is_in_maintenance
 from ....module_utils._slurm.protocol.records import Lock, LockHolder
 from ....module_utils._wording import grouped
 from ..._ansible.workspace import playbook_pid, run_id
+from ..inventory.groups import short_name
 from ..observed.cluster import ObservedCluster
 from .cluster_plan import ClusterPlan
 
@@ -48,18 +49,34 @@ def disturbed_nodes(plan: ClusterPlan) -> str | None:
     observed = plan.observed
     if not (plan.has_work and plan.work):
         return NO_NODES
-    on_servers = any(work for host, work in plan.work.items() if host in observed.cluster.servers)
-    installs = plan.munge.work or any(work.packages or work.users for work in plan.work.values())
-    if plan.differences or plan.changes_files or plan.departures or on_servers or installs or not observed.live:
+    servers, nodes = observed.cluster.servers, plan.model.node_of
+    on_servers = any(plan.work.get(host) or host in plan.munge.work for host in servers)
+    if plan.differences or plan.changes_files or plan.departures or on_servers or not observed.live:
         return None
     # The verification waits for every node of the play, and drains one that does not answer.
-    return fold(node.name for host, node in plan.model.node_of.items() if host in plan.work)
+    names = (nodes[host].name for host in plan.work if host in nodes)
+    return fold([*names, *(short_name(host) for host in plan.work.keys() - nodes.keys() - servers)])
+
+
+def is_repair(plan: ClusterPlan) -> bool:
+    """Whether site.yml only gives some hosts what the cluster has already, and so can go on beside other such runs."""
+    observed, only_nodes = plan.observed, disturbed_nodes(plan)
+    lock, record = observed.controller["lock"], observed.record
+    is_due = plan.munge.work or any(plan.work.values()) or plan.is_repairing
+    # Only a run with the whole lock tidies up after one that had it.
+    must_tidy = observed.controller["lock_fault"] or "closed" in record
+    if lock and (observed.cluster.options["slurm_break_lock"] or not _is_alive(lock, observed)):
+        must_tidy = True
+    has_other_work = plan.job_risks or plan.reservations.has_work or plan.accounts_to_declare
+    # On a working node a changed script is a change that must be tested, also by the run after a killed one.
+    changes_scripts = any(observed.surveys[host]["record"] for own in plan.changed_paths.values() for host in own)
+    return bool(only_nodes and is_due and record.get("files") and not (must_tidy or has_other_work or changes_scripts))
 
 
 def lock_findings(
     observed: ObservedCluster, check_mode: bool, only_nodes: str | None, takes_lock: bool = True
 ) -> list[Finding]:
-    """`only_nodes` is as in LockHolder, and None for the whole cluster. maintain does without the lock."""
+    """`only_nodes` is as in LockHolder, and None for the whole cluster. maintain and repairs do without the lock."""
     lock, fault = observed.controller["lock"], observed.controller["lock_fault"]
     if observed.cluster.options["slurm_break_lock"]:
         return []
@@ -104,7 +121,8 @@ def maintenance_findings(observed: ObservedCluster, apart_from: Collection[str] 
 
 
 def _holds(observed: ObservedCluster) -> list[Lock]:
-    return [each["hold"] for each in observed.controller["maintenance"] if "hold" in each]
+    holds = (each["hold"] for each in observed.controller["maintenance"] if "hold" in each)
+    return [*holds, *observed.controller["repairs"]]
 
 
 def _is_alive(lock: Lock, observed: ObservedCluster) -> bool:

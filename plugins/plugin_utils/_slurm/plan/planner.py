@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from ....module_utils._findings import ERROR, WARNING, Finding, error, has_errors
@@ -65,12 +65,19 @@ class Planner:
         self._plan_findings = [finding for __, findings in planned for finding in findings]
         return [plan for plan, __ in planned]
 
-    def findings(self, check_mode: bool, only_nodes: Mapping[str, str | None] | None = None) -> list[Finding]:
+    def findings(
+        self, check_mode: bool, only_nodes: Mapping[str, str | None] | None = None, repaired: Collection[str] = ()
+    ) -> list[Finding]:
         """Everything found so far. Those of the change are there once `plans` has been read.
 
-        `only_nodes` has, by cluster, what lock_findings() takes.
+        `only_nodes` has, by cluster, what lock_findings() takes. The run on the `repaired` clusters is a repair.
         """
-        locks = (lock_findings(each, check_mode, (only_nodes or {}).get(each.cluster.name)) for each in self.observed)
+        locks = (
+            lock_findings(
+                each, check_mode, (only_nodes or {}).get(each.cluster.name), each.cluster.name not in repaired
+            )
+            for each in self.observed
+        )
         found = [*self.findings_before_planning(), *self._plan_findings, *(each for own in locks for each in own)]
         return list(dict.fromkeys(found))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ....module_utils._slurm.protocol.controller_steps import ControllerStep
-from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ..engine.stages import Rollback, Stage
 from ..plan.cluster_plan import ClusterPlan
 from ..plan.locks import NO_NODES
@@ -15,7 +14,7 @@ PARTLY_RESERVED = "The change is in place, apart from what has failed above."
 
 def accounts_stages(plan: ClusterPlan) -> list[Stage]:
     """For a cluster in which nothing else changes."""
-    accounts, controller = accounts_to_declare(plan), ControllerStages(plan.observed, NO_NODES)
+    accounts, controller = plan.accounts_to_declare, ControllerStages(plan.observed, NO_NODES)
     steps = [controller.lock]
     if vaulted := plan.model.secrets.names():
         steps.append({"do": "remember_vaulted", "vaulted": vaulted})
@@ -56,14 +55,3 @@ def with_reservations(plan: ClusterPlan, closing: list[ControllerStep]) -> list[
         return closing
     declare: ControllerStep = {"do": "declare_reservations", "reservations": plan.reservations.declared}
     return [declare, *closing, {"do": "confirm_reservations"}]
-
-
-def accounts_to_declare(plan: ClusterPlan) -> AccountsRequest | None:
-    """Returns None where the accounts are known to be as declared, and to be on record."""
-    commands = plan.observed.controller["account_commands"]
-    # A restarted slurmdbd may be on another database than the one that was surveyed.
-    is_known = commands is not None and not any("slurmdbd" in work.restart for work in plan.work.values())
-    if plan.accounts is None or (is_known and not commands and plan.observed.controller["are_accounts_recorded"]):
-        return None
-    # Without commands no plan has shown what was made by hand, so that is left to the next run.
-    return {**plan.accounts, "prunes": False} if commands is None else plan.accounts

@@ -14,18 +14,18 @@ from ..observed.cluster import ObservedCluster
 from ..observed.play import Phase
 from ..plan.by_hand import closed_by_hand, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
-from ..plan.locks import abandoned_runs, this_run
+from ..plan.locks import abandoned_runs, disturbed_nodes, is_repair, this_run
 
 ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
 # The other steps wait as long as the site's own time-outs say.
-_QUICK = {"lock", "guard_rollback", "keep_partitions", "unlock", "hold_nodes"}
+_QUICK = {"lock", "guard_rollback", "keep_partitions", "note_slurmds_again", "unlock", "hold_nodes"}
 
 
 class ControllerStages:
     """Builds the stages for the controller that keeps the cluster's record. Its steps go by the verified files."""
 
-    def __init__(self, observed: ObservedCluster, only_nodes: str | None = None) -> None:
-        """With `only_nodes`, the lock leaves the other nodes to maintain."""
+    def __init__(self, observed: ObservedCluster, only_nodes: str | None = None, repairs: bool = False) -> None:
+        """With `only_nodes`, the lock leaves the other nodes to maintain and to repairs."""
         survey, options = observed.surveys[observed.state_host], observed.cluster.options
         lock = observed.controller["lock"]
         self._observed = observed
@@ -38,18 +38,26 @@ class ControllerStages:
             "drain_seconds": options["slurm_drain_timeout"],
             "allows_job_loss": options["slurm_allow_job_loss"],
             "was_down": not observed.live,
-            "was_locked": bool(lock or observed.controller["lock_fault"]),
+            "was_locked": bool(lock or observed.controller["lock_fault"]) and not repairs,
             "closed_by_hand": closed_by_hand(observed),
             "declared_drained": fold(nodes_out_of_service(observed.verified, ("DRAIN",))),
             "required_states": {},
             "behind": _staying_behind(observed, is_caught_up=False),
+            "own_hosts": [] if only_nodes is None else list(observed.in_play),
         }
+        if repairs:
+            self.common["holder"]["is_repair"] = True
         self.lock: ControllerStep = {
             "do": "lock",
             "abandoned_run": lock["run"] if lock else "",
             "breaks_lock": options["slurm_break_lock"],
             "abandoned_holds": abandoned_runs(observed, only_nodes),
         }
+
+    @classmethod
+    def for_site(cls, plan: ClusterPlan) -> ControllerStages:
+        """With no more of the cluster than site.yml needs for this plan."""
+        return cls(plan.observed, disturbed_nodes(plan), is_repair(plan))
 
     def going_by(self, files: Meaning | None, required_states: dict[str, str]) -> ControllerStages:
         """The same, for steps that go by other files, under which some partitions must have other states."""

@@ -32,7 +32,7 @@ def munge_stages(munge: MungePlan, rollback: Rollback) -> list[Stage]:
     is_written = any(work.write_key for work in munge.work.values())
     return [
         fetch_stage("Get the munge key", [source] if is_written else [], "", rollback),
-        host_stage("Install the munge key", {host: _munge_steps(work) for host, work in munge.work.items()}, rollback),
+        host_stage("Install the munge key", {host: munge_steps(work) for host, work in munge.work.items()}, rollback),
     ]
 
 
@@ -45,7 +45,7 @@ def credential_stages(witness: str, hosts: Collection[str], rollback: Rollback) 
     ]
 
 
-def _munge_steps(work: MungeWork) -> list[HostStep]:
+def munge_steps(work: MungeWork) -> list[HostStep]:
     steps: list[HostStep] = []
     if work.write_key:
         steps.append({"do": "install_key", "name": "munge", "path": str(MUNGE_KEY), "owner": "munge"})

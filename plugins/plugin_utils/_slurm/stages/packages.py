@@ -14,13 +14,14 @@ from .hosts import HostSteps, host_stage, pin_steps
 from .survey_requests import survey_requests
 
 
-def install_stages(plan: ClusterPlan, then: Sequence[Stage] = (), is_needed: bool = False) -> list[Stage]:
+def install_stages(
+    plan: ClusterPlan, controller: ControllerStages, then: Sequence[Stage] = (), is_needed: bool = False
+) -> list[Stage]:
     """Packages bring their own units, files and version, so their hosts are surveyed and planned again.
 
     `then` comes before that survey. With `is_needed` there are stages even if nothing is to be installed.
     """
-    observed, controller = plan.observed, ControllerStages(plan.observed)
-    rollback = controller.unlocking(ONLY_INSTALLED)
+    observed, rollback = plan.observed, controller.unlocking(ONLY_INSTALLED)
     needing_munge = {host for host, work in plan.munge.work.items() if work.install}
     stages = user_and_package_stages(plan.work, observed.surveys, rollback, needing_munge)
     hosts = {host for stage in stages for host in stage.requests}

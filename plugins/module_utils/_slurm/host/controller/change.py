@@ -21,6 +21,7 @@ from ...protocol.controller_steps import (
     PlainStep,
     TakeLock,
 )
+from ...protocol.records import ClusterRecord
 from ...protocol.surveys import Job
 from ..client import trial_client
 from ..node.closed_start import restart_slurmctld
@@ -35,7 +36,13 @@ _TEST_JOB_SECONDS = 5
 
 def lock(controller: Controller, step: TakeLock) -> None:
     holder, serial = controller.request["holder"], controller.request["serial"]
+    dead = [each for each in journal.read_repairs() if each["run"] in step["abandoned_holds"]]
     journal.acquire(holder, serial, step["abandoned_run"], step["breaks_lock"], step["abandoned_holds"])
+    if dead and not controller.request["was_down"]:
+        with controller.working_client() as client:
+            for each in dead:
+                Reservation.of(client, each).delete()
+                controller.result["warnings"] += remove_leftovers(client, each)
 
 
 def parse_files(controller: Controller, step: ParseFiles) -> None:
@@ -62,7 +69,11 @@ def begin(controller: Controller, step: Begin) -> None:
         controller.result["skipped"].append("No job was counted and no submission tried, because slurmctld was down.")
     if step["pending"]:
         with journal.editing(controller.run) as record:
-            record["pending"] = step["pending"]
+            if controller.is_repair:
+                # If the run is killed, the next one restarts these hosts' daemons, and no others.
+                record["behind"] = sorted({*record.get("behind", ()), *controller.request["own_hosts"]})
+            else:
+                record["pending"] = step["pending"]
 
 
 def keep_partitions(controller: Controller, step: KeepPartitions) -> None:
@@ -86,11 +97,16 @@ def delete_nodes(controller: Controller, step: DeleteNodes) -> None:
 def finish(controller: Controller, step: Finish) -> None:
     """Records the verified files, and unlocks the cluster."""
     with journal.releasing(controller.run) as record:
-        record.update({"files": step["files"], "machines": step["machines"], "behind": _behind(controller)})
-        record.update({"partitions": step["partitions"], "vaulted": step["vaulted"]})
-        record.pop("pending", None)
-        record.pop("rotating", None)
-        record.pop("restoring", None)
+        record["behind"] = _behind(controller, record)
+        if controller.is_repair:
+            own = step["machines"].keys() & controller.request["own_hosts"]
+            record.setdefault("machines", {}).update({host: step["machines"][host] for host in own})
+        else:
+            record.update({"files": step["files"], "machines": step["machines"]})
+            record.update({"partitions": step["partitions"], "vaulted": step["vaulted"]})
+            record.pop("pending", None)
+            record.pop("rotating", None)
+            record.pop("restoring", None)
     controller.result["changed"] = True
 
 
@@ -102,7 +118,7 @@ def begin_rotation(controller: Controller, __: PlainStep) -> None:
 def finish_rotation(controller: Controller, __: PlainStep) -> None:
     _resume(controller)
     with journal.releasing(controller.run) as record:
-        record["behind"] = _behind(controller)
+        record["behind"] = _behind(controller, record)
         if not controller.earlier["is_controller_behind"]:
             record.pop("rotating", None)
 
@@ -129,8 +145,8 @@ def guard_rollback(controller: Controller, step: GuardRollback) -> None:
 def finish_rollback(controller: Controller, __: PlainStep) -> None:
     safeguards.review_rollback(controller)
     with journal.editing(controller.run) as record:
-        record["behind"] = _behind(controller)
-        if not controller.earlier["is_controller_behind"]:
+        record["behind"] = _behind(controller, record)
+        if not (controller.earlier["is_controller_behind"] or controller.is_repair):
             record.pop("pending", None)
 
 
@@ -145,9 +161,9 @@ def release_hold(controller: Controller) -> None:
     """Lets users' jobs start again. A killed run may have left its hold too."""
     if controller.baseline.get("is_holding") or controller.request["was_locked"]:
         with controller.working_client() as client:
-            Reservation(client).delete()
+            Reservation.of(client, controller.request["holder"]).delete()
             if controller.request["was_locked"]:
-                controller.result["warnings"] += remove_leftovers(client)
+                controller.result["warnings"] += remove_leftovers(client, controller.request["holder"])
         controller.result["baseline"]["is_holding"] = False
 
 
@@ -189,8 +205,12 @@ def _holds_or_retakes_lock(controller: Controller) -> bool:
     return True
 
 
-def _behind(controller: Controller) -> list[str]:
-    return sorted({*controller.request["behind"], *controller.failed_hosts})
+def _behind(controller: Controller, record: ClusterRecord) -> list[str]:
+    behind, own = set(controller.request["behind"]), set(controller.request["own_hosts"])
+    if "only_nodes" in controller.request["holder"]:
+        # Repairs of other hosts may have begun or ended since the plan was made.
+        behind = behind & own | set(record.get("behind", ())) - own
+    return sorted(behind | controller.failed_hosts)
 
 
 STEPS: StepTable = {

@@ -10,6 +10,7 @@ from typing import Any
 from ...._host import daemons
 from ...protocol.changes import Baseline, EarlierStages, StageResult
 from ...protocol.controller_steps import ControllerRequest, Rehearse
+from ...protocol.surveys import Job
 from ..client import Client, controller_client, working_client
 
 
@@ -20,6 +21,7 @@ class Controller:
         # The seconds since the stage's first call.
         self.waited = waited
         self.run = request["holder"]["run"]
+        self.is_repair = request["holder"].get("is_repair", False)
         self.config_dir = Path(request["config_dir"])
         self.client = controller_client(self.config_dir, request["bin_dir"])
         self.required_states = request["required_states"]
@@ -29,6 +31,8 @@ class Controller:
         self.rehearsal: Rehearse | None = None
         self.awaited_jobs: list[str] = []
         self.doomed_jobs: list[str] = []
+        # The jobs that `rehearse` has listed, for a step that need not have the very latest.
+        self.queue: list[Job] = []
         # The reservations that `clear_jobs` has cleared for a change, and what `declare_reservations` could not do.
         self.released: list[str] = []
         self.refusals: list[str] = []

@@ -114,7 +114,8 @@ def restore_partitions(client: Client, required: Mapping[str, str]) -> None:
 def resume(client: Client, run: str, declared_drained: str, required: Mapping[str, str]) -> None:
     """Resumes the nodes and partitions that this run or a killed one has drained."""
     partitions = journal.read_record().get("closed")
-    if partitions is None:
+    # A repair drains nothing, and the run that has may still be working.
+    if partitions is None or journal.is_repair(run):
         return
     for name, each in client.partitions().items():
         if name in partitions and each["State"] == drained_state(partitions[name]):

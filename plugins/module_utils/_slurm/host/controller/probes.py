@@ -18,6 +18,7 @@ from . import guard
 
 # After this long, a node that has not registered is asked whether its slurmd is there at all.
 _PATIENCE_SECONDS = 5
+_POLL_SECONDS = 0.3
 
 
 class NodeFaults(NamedTuple):
@@ -90,13 +91,20 @@ class Probes:
         missing = [name for name in names if name not in nodes or not nodes[name]["registered"]]
         return self._faults("has no valid registration from", missing, nodes)
 
-    def unchanged_nodes(self, starts: Mapping[str, int]) -> NodeFaults:
-        """A slurmd that fails to take its new files carries on in silence. One that takes them starts anew."""
+    def unchanged_nodes(self, starts: Mapping[str, int], seconds: float) -> NodeFaults:
+        """A slurmd that fails to take its new files carries on in silence. One that takes them starts anew.
 
-        def unchanged() -> list[str]:
-            return [name for name, node in self._client.nodes().items() if node["slurmd_start"] == starts.get(name)]
+        It waits until none has done so for that many seconds.
+        """
+        names = list(starts)
 
-        names = [] if not starts or wait_until(lambda: not unchanged(), self.seconds) else unchanged()
+        def has_progressed() -> bool:
+            nodes, count = self._client.nodes(), len(names)
+            names[:] = [name for name in names if name in nodes and nodes[name]["slurmd_start"] in (0, starts[name])]
+            return len(names) < count
+
+        while names and wait_until(has_progressed, seconds):
+            time.sleep(_POLL_SECONDS if names else 0)
         ports = self.port_faults(names)
         return NodeFaults(
             "could not pass the change on to",

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import base64
+import json
 import time
+import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +52,7 @@ def rehearse(controller: Controller, step: Rehearse) -> None:
         # Without a rehearsal, the queue matters only where a partition goes.
         live = client.workload() if client and (not request["skipped_because"] or step["scope"]) else None
         if client and live:
+            controller.queue = live["jobs"]
             request = {**request, "job": submissions.as_ordinary_user(client, request["job"], live["jobs"])}
     loss, verb, obstacle = _rehearsed(controller, request, step["scope"], live)
     _judge_loss(controller, step, loss, verb, live)
@@ -61,7 +65,8 @@ def try_submissions(controller: Controller, step: TrySubmissions) -> None:
     request = step["submissions"]
     submissions.require_user(request["job"]["user"])
     with controller.working_client() as client:
-        users = submissions.choose_users(client, request["job"], client.jobs(), shut_out=set(request["shut_out"]))
+        queue = controller.queue or client.jobs()
+        users = submissions.choose_users(client, request["job"], queue, shut_out=set(request["shut_out"]))
         verdict = submissions.first_accepted(client, request["job"], users, request["restricted"])
     if verdict.user:
         controller.result["baseline"]["trial"] = {
@@ -80,9 +85,13 @@ def try_submissions(controller: Controller, step: TrySubmissions) -> None:
 def count_work(controller: Controller, step: CountWork) -> None:
     with controller.working_client() as client:
         counted = census(client.workload(), client.min_job_age(), step["exposed"])
-    controller.result["baseline"]["census"] = counted
+    if controller.is_repair:
+        # What becomes of the other jobs may be another repair's doing.
+        own = set(expand(controller.request["holder"]["only_nodes"]))
+        counted["jobs"] = [job for job in counted["jobs"] if job["nodes"] and not own.isdisjoint(expand(job["nodes"]))]
     for name in controller.released:
         counted["reservations"].pop(name, None)
+    controller.result["baseline"]["census"] = base64.b64encode(zlib.compress(json.dumps(counted).encode())).decode()
 
 
 def clear_jobs(controller: Controller, scope: JobScope) -> None:
@@ -211,7 +220,8 @@ def _judge_lockout(controller: Controller, request: SubmissionRequest, lockout: 
 def _counted(controller: Controller, broken_nodes: Collection[str]) -> Count | None:
     if "census" not in controller.baseline:
         return None
-    before, client, preempted = controller.baseline["census"], controller.client, set()
+    before: Census = json.loads(zlib.decompress(base64.b64decode(controller.baseline["census"])))
+    client, preempted = controller.client, set()
     if before["exposed"]:
         time.sleep(_SCHEDULER_SECONDS)
         preempted = {number for number, when in client.job_field("PreemptTime").items() if when.isdecimal()}

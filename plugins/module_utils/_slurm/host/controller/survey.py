@@ -66,6 +66,7 @@ def survey_controller(target: SurveyTarget, request: SurveyRequest, is_running: 
         "lock": None,
         "lock_fault": "",
         "maintenance": journal.read_maintenance(),
+        "repairs": journal.read_repairs(),
         "files": {name: without_passwords(text) for name, text in files.items()},
         "saved_name": saved_name,
         "saved_jobs": saved_jobs,

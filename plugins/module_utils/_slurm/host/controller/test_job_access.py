@@ -16,6 +16,7 @@ from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE
 from ...live.test_job import ASSOCIATION, FOR_TEST, LONGEST_MINUTES, NOBODY, is_nobody, option_value
 from ...protocol.changes import TestJobs
+from ...protocol.records import LockHolder
 from ...protocol.surveys import LiveNode
 from ..client import Client
 from .sacctmgr_prompt import enter
@@ -58,14 +59,23 @@ def name_in_slurm(client: Client, user: str) -> str:
     return str(storage.ids(user)[0]) if is_refused else user
 
 
+def _name_for(holder: LockHolder) -> str:
+    """Of a run's reservation and partition. Repairs go on side by side, so each has its own."""
+    return f"{FOR_TEST}_{storage.digest(holder['run'].encode())[:8]}" if holder.get("is_repair") else FOR_TEST
+
+
 class Reservation:
     """Keeps new jobs off nodes, also the jobs of other reservations. Running jobs go on, and submissions are taken."""
 
-    def __init__(self, client: Client, name: str = FOR_TEST) -> None:
+    def __init__(self, client: Client, name: str) -> None:
         self.name = name
         self._client = client
         self._nodes = ""
         self._renewed = 0.0
+
+    @classmethod
+    def of(cls, client: Client, holder: LockHolder) -> Reservation:
+        return cls(client, _name_for(holder))
 
     def cover(self, names: Collection[str]) -> None:
         nodes = fold(names)
@@ -163,9 +173,9 @@ def association(client: Client, tests: TestJobs, user: str, warnings: list[str])
             warnings += _remove_association(client, user, here, lock)
 
 
-def remove_leftovers(client: Client) -> list[str]:
+def remove_leftovers(client: Client, holder: LockHolder) -> list[str]:
     """Removes the partition and the association of a killed run's test job. Returns a warning if that stays."""
-    client.run("scontrol", "delete", f"PartitionName={FOR_TEST}")
+    client.run("scontrol", "delete", f"PartitionName={_name_for(holder)}")
     user = next((user for account, user in client.associations() if account == FOR_TEST and is_nobody(user)), "")
     if not user:
         return []

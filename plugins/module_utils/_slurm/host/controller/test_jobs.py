@@ -249,7 +249,9 @@ class _Runner:
         try:
             for job in jobs:
                 self._submit(job)
-            wait_until(lambda: self._follow(jobs), float("inf"), longest_pause=0.03)
+            # Most test jobs take a moment, and the whole run waits for them. A long prolog need not be watched so.
+            if not wait_until(lambda: self._follow(jobs), _START_SECONDS, longest_pause=0.03):
+                wait_until(lambda: self._follow(jobs), float("inf"), longest_pause=0.5)
         finally:
             if left := [job.number for job in jobs if job.number]:
                 self._client.run("scancel", *left)

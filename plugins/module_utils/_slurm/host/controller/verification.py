@@ -10,13 +10,14 @@ from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ...live.test_job import NOBODY
 from ...protocol.changes import TestJobs, VerificationRequest
-from ...protocol.controller_steps import Drain, NoteSlurmds, VerificationStep
+from ...protocol.controller_steps import Drain, NoteSlurmds, PlainStep, VerificationStep
 from ..store import journal
 from . import change, guard, safeguards, test_jobs
 from .context import Controller, StepTable
 from .probes import NodeFaults, Probes
 from .test_job_access import Reservation, has_room, is_in_service, kinds_of
 
+_ORDERS = 3
 _OR_ALLOW = "Or set slurm_allow_untested to go ahead without that test."
 
 
@@ -30,7 +31,11 @@ def restore_partitions(controller: Controller, step: VerificationStep) -> None:
 
 
 def reconfigure(controller: Controller, step: VerificationStep) -> None:
-    probes_for(controller, step["verification"]).reconfigure()
+    _reconfigure(controller, probes_for(controller, step["verification"]))
+
+
+def _reconfigure(controller: Controller, probes: Probes) -> None:
+    probes.reconfigure()
     guard.restore_partitions(controller.client, controller.required_states)
     controller.result["changed"] = True
 
@@ -47,7 +52,8 @@ def hold_cpus(controller: Controller, step: VerificationStep) -> None:
         if not (coming or tests["allows_untested"] or any(is_in_service(nodes[n]) for kind in kinds for n in kind)):
             raise ChangeRefused(f"{_needs_job(tests)}, and no node is in service. Resume one. {_OR_ALLOW}")
         controller.result["baseline"]["is_holding"] = True
-        reservation, seconds = Reservation(client), 0 if tests["allows_untested"] else tests["seconds"]
+        reservation = Reservation.of(client, controller.request["holder"])
+        seconds = 0 if tests["allows_untested"] else tests["seconds"]
         try:
             full = reservation.gather(kinds, tests["nodes_per_kind"], seconds, partial(journal.renew, controller.run))
         finally:
@@ -72,6 +78,14 @@ def note_slurmds(controller: Controller, step: NoteSlurmds) -> None:
         controller.result["skipped"].append(f"{fold(dead)} was not verified, because it was out of reach before.")
 
 
+def note_slurmds_again(controller: Controller, __: PlainStep) -> None:
+    """The failed change has started them anew, and its rollback must be seen to do so too."""
+    with controller.running_client() as client:
+        nodes, starts = client.nodes() if client else {}, controller.baseline.get("slurmd_starts", {})
+    known = {name: node["slurmd_start"] for name, node in nodes.items() if starts.get(name) and node["slurmd_start"]}
+    controller.result["baseline"]["slurmd_starts"] = {**starts, **known}
+
+
 def check_health(controller: Controller, step: VerificationStep) -> None:
     """The changed health check has run on one node of each kind, and must spare all of these before it meets more."""
     probes = probes_for(controller, step["verification"])
@@ -86,7 +100,6 @@ def verify(controller: Controller, step: VerificationStep) -> None:
     request = step["verification"]
     nodes = _Nodes(controller, request, controller.earlier["allowance"])
     nodes.check()
-    nodes.check_through_slurm()
     if request["accounted_as"]:
         nodes.probes.is_accounted(request["accounted_as"])
     _require_health_check(controller, request)
@@ -167,17 +180,25 @@ class _Nodes:
         probes.controller_answers()
         guard.restore_partitions(self._client, controller.required_states)
         probes.release_nodes()
-        self._tolerate(probes.unregistered_nodes(self.sound()))
-        self._tolerate(probes.unreachable_nodes(self.sound()))
+        self._await_nodes()
         # No cloud node is waited for, but one that was drained is resumed all the same.
         returning = probes.expected("resumed") - self._failed()
         self._tolerate(probes.nodes_out_of_service(self.sound() | returning))
         self._drain_failed()
         guard.resume(self._client, controller.run, controller.request["declared_drained"], controller.required_states)
 
-    def check_through_slurm(self) -> None:
-        starts = self._controller.baseline.get("slurmd_starts", {})
-        self._tolerate(self.probes.unchanged_nodes({name: starts[name] for name in self.sound() if starts.get(name)}))
+    def _await_nodes(self) -> None:
+        """Slurm tells configless nodes only once to fetch a change, and on a large cluster some may miss that."""
+        probes, starts = self.probes, self._controller.baseline.get("slurmd_starts", {})
+        for order in range(_ORDERS):
+            if order:
+                _reconfigure(self._controller, probes)
+            self._tolerate(probes.unregistered_nodes(self.sound()))
+            self._tolerate(probes.unreachable_nodes(self.sound()))
+            due = {name: starts[name] for name in self.sound() if starts.get(name)}
+            if not (unchanged := probes.unchanged_nodes(due, probes.seconds / _ORDERS)).causes:
+                return
+        self._tolerate(unchanged)
 
     def run_test_jobs(self) -> str:
         """Returns where and as whom they ran. A failure is one node's only if a job runs on another of its kind."""
@@ -219,7 +240,7 @@ class _Nodes:
 
     def _run_jobs(self, tests: TestJobs, kinds: Sequence[Sequence[str]], held: Collection[str]) -> test_jobs.Outcome:
         """Users' jobs are kept off the nodes in `held` until the verification ends."""
-        reservation, is_held = Reservation(self._client), bool(held and kinds)
+        reservation, is_held = Reservation.of(self._client, self._controller.request["holder"]), bool(held and kinds)
         if is_held:
             # slurmctld may have been down until now, or have lost the reservation.
             self._controller.result["baseline"]["is_holding"] = True
@@ -323,6 +344,7 @@ def _needs_job(tests: TestJobs) -> str:
 STEPS: StepTable = {
     "hold_cpus": hold_cpus,
     "note_slurmds": note_slurmds,
+    "note_slurmds_again": note_slurmds_again,
     "check_health": check_health,
     "await_controller": await_controller,
     "restore_partitions": restore_partitions,

@@ -1,7 +1,8 @@
 """The controller's lock, and its records of the change and the maintenance under way, and of what is declared.
 
 One run at a time has the lock, and may edit the cluster's record. A run of maintain lasts days, so it has a hold on
-its nodes instead. The lock and a hold, or two holds, exclude each other only where they overlap.
+its nodes instead. A repair has a lock of its own on its nodes, and edits only their entries in the record. Any two of
+these exclude each other only where they overlap.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ from ...protocol.records import (
     Maintenance,
     MaintenanceRecord,
     QuestionRecord,
+    RepairsRecord,
     ReservationsRecord,
 )
 from ...protocol.surveys import Accounts, AccountsRequest
@@ -39,18 +41,63 @@ def read_lock() -> Lock | None:
     return storage.load("lock", Lock)
 
 
+def read_repairs() -> list[Lock]:
+    record = storage.load_if_intact("repairs", RepairsRecord)
+    return record["locks"] if record else []
+
+
 def acquire(
     holder: LockHolder, serial: int, abandoned_run: str, breaks_lock: bool, abandoned_holds: Collection[str] = ()
 ) -> None:
-    """Takes the lock, unless another run holds it or has changed the cluster since the survey."""
+    """Takes the lock, unless another run is in the way or has changed the cluster since the survey."""
     with exclusive():
         lock = storage.load_if_intact("lock", Lock) if breaks_lock else read_lock()
-        if lock and lock["run"] not in (abandoned_run, holder["run"]):
+        is_in_the_way = lock and (not holder.get("is_repair") or overlaps(holder.get("only_nodes"), lock))
+        if lock and is_in_the_way and lock["run"] not in (abandoned_run, holder["run"]):
             raise _locked_by(lock)
         if read_record().get("serial", 0) != serial:
             raise HostError("Another run has changed this cluster since this run made its plan. Run again.")
+        repairs = _repairs_beside(holder, abandoned_holds)
         _save_maintenance(_maintenance_beside(holder, abandoned_holds))
-        storage.save("lock", _taken_now(holder))
+        _save_repairs(repairs)
+        _save_lock(_taken_now(holder))
+
+
+def _repairs_beside(holder: LockHolder, abandoned: Collection[str]) -> list[Lock]:
+    """The other runs' repairs, without the abandoned ones. Fails if one is in the holder's way."""
+    only_nodes = holder.get("only_nodes")
+    repairs = [each for each in read_repairs() if each["run"] not in (holder["run"], *abandoned)]
+    for each in repairs:
+        if overlaps(only_nodes, each):
+            raise HostError(held_message(only_nodes, each))
+    return repairs
+
+
+def _save_repairs(repairs: list[Lock]) -> None:
+    if repairs:
+        storage.save("repairs", RepairsRecord(locks=repairs))
+    else:
+        storage.forget("repairs")
+
+
+def _save_lock(lock: Lock) -> None:
+    if lock.get("is_repair"):
+        _save_repairs([*(each for each in read_repairs() if each["run"] != lock["run"]), lock])
+    else:
+        storage.save("lock", lock)
+
+
+def _forget_lock(run: str) -> None:
+    with exclusive():
+        if is_repair(run):
+            _save_repairs([each for each in read_repairs() if each["run"] != run])
+        elif holds(run):
+            storage.forget("lock")
+
+
+def _lock_of(run: str) -> Lock | None:
+    lock = next((each for each in read_repairs() if each["run"] == run), None) or read_lock()
+    return lock if lock and lock["run"] == run else None
 
 
 def _taken_now(holder: LockHolder) -> Lock:
@@ -64,8 +111,11 @@ def _locked_by(lock: Lock) -> HostError:
 
 
 def holds(run: str) -> bool:
-    lock = read_lock()
-    return lock is not None and lock["run"] == run
+    return _lock_of(run) is not None
+
+
+def is_repair(run: str) -> bool:
+    return any(each["run"] == run for each in read_repairs())
 
 
 @contextlib.contextmanager
@@ -89,17 +139,18 @@ def renew(run: str) -> Lock:
 def releasing(run: str) -> Iterator[ClusterRecord]:
     """Like editing(), and then unlocks the cluster."""
     with editing(run) as record:  # pylint: disable=contextmanager-generator-missing-cleanup
-        record["serial"] = record.get("serial", 0) + 1
+        # A repair outdates no other run's plan.
+        if not is_repair(run):
+            record["serial"] = record.get("serial", 0) + 1
         yield record
-    storage.forget("lock")
+    _forget_lock(run)
 
 
 def unlock(run: str) -> None:
     """Unlocks the cluster, even where its record cannot be read or written."""
     with contextlib.suppress(storage.DamagedRecord, OSError), releasing(run):
         pass
-    if holds(run):
-        storage.forget("lock")
+    _forget_lock(run)
 
 
 def _require_caller() -> None:
@@ -110,12 +161,11 @@ def _require_caller() -> None:
 
 def _renew(run: str) -> Lock:
     _require_caller()
-    lock = read_lock()
-    if lock is None or lock["run"] != run:
+    if (lock := _lock_of(run)) is None:
         raise HostError("Another run has taken this cluster's lock. Wait for it to end, then run again.")
     # A full disk must not keep a rollback from going on.
     with contextlib.suppress(OSError):
-        storage.save("lock", {**lock, "time": int(time.time())})
+        _save_lock({**lock, "time": int(time.time())})
     return lock
 
 
@@ -145,6 +195,7 @@ def hold_nodes(holder: LockHolder, new: Maintenance, abandoned: Collection[str])
         if record.get("pending") or record.get("rotating"):
             raise HostError("Another run has begun to change this cluster since this run made its plan. Run again.")
         others = _maintenance_beside(holder, abandoned)
+        _save_repairs(_repairs_beside(holder, abandoned))
         kept = [each for each in others if "hold" in each or not is_replaced(each, new)]
         _save_maintenance([*kept, {**new, "hold": _taken_now(holder)}])
         if record.pop("maintenance", None):

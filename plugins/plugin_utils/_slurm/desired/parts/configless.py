@@ -37,6 +37,10 @@ class Configless(Part):
                 "--conf-server",
                 f"{address}:{port_number(model.setting('SlurmctldPort'), 6817)}",
             ]
+            node = model.node_of.get(host.name)
+            if node and not node.is_dynamic and "%n" in model.setting("SlurmdSpoolDir"):
+                # slurmd chooses the folder for its files before it has looked up its name, and no reconfigure finds it.
+                desired.slurmd_options += ["-N", node.name]
             desired.has_shared_files = False
             if self.facts.version >= V23_11 and not reads_slurm_key(model.setting):
                 keys = (key.inside(host.survey["config_dir"]) for key in (SLURM_KEY, SLURM_JWKS))

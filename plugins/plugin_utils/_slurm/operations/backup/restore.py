@@ -275,7 +275,7 @@ class _Restore:
         ]
         if self._databases and not self._restores_state:
             lines.append(f"{fold(observed.controllers)}: restart slurmctld, which keeps its queue")
-        stages = install_stages(plan, self._state_stages(plan), is_needed=True)
+        stages = install_stages(plan, ControllerStages(plan.observed), self._state_stages(plan), is_needed=True)
         procedure = procedure_of(plan, self._stopping_at_failure(plan, stages), check_mode=False)
         changes = [f"the cluster is restored from {backup.path}"]
         return replace(procedure, plan=[*lines, *procedure.plan], changes=changes, holds_lock_long=True)

@@ -22,11 +22,10 @@ from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan, accounts_request
 from ...plan.job_tests import health_check, kinds_of
-from ...plan.locks import disturbed_nodes
-from ...stages.accounts import PARTLY_RESERVED, accounts_to_declare, with_reservations
+from ...stages.accounts import PARTLY_RESERVED, with_reservations
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, pin_steps, start_steps, unit_steps
-from ...stages.keys import fetch_stage, munge_stages
+from ...stages.keys import fetch_stage, munge_source, munge_stages, munge_steps
 from ...stages.safeguards import (
     count_work,
     keep_partitions,
@@ -60,9 +59,9 @@ class _ChangeStages:
     def __init__(self, plan: ClusterPlan, is_restore: bool) -> None:
         self._plan, self._is_restore = plan, is_restore
         self._observed = observed = plan.observed
-        self._controller = ControllerStages(observed, None if is_restore else disturbed_nodes(plan))
+        self._controller = ControllerStages(observed) if is_restore else ControllerStages.for_site(plan)
         self._on_new_files = self._controller.going_by(plan.meaning, changed_states(observed.verified, plan.meaning))
-        self._accounts = accounts_to_declare(plan)
+        self._accounts = plan.accounts_to_declare
         self._verification = verification_of_change(plan, is_restore)
         self._is_together = plan.action == RequiredAction.RESTART_TOGETHER
         # A restart of slurmctld alone would leave every slurmd on the old file.
@@ -73,24 +72,31 @@ class _ChangeStages:
         present = {name for name, node in observed.live_nodes.items() if not (is_future(node) or is_down(node))}
         new = (host for host, node in plan.model.node_of.items() if node.name not in present)
         self._late_hosts = set(new) if closed_by_hand(observed) else set()
+        # In a new cluster these have no daemon that could read a file too early, so one call does all their work.
+        first = {*observed.cluster.servers, plan.munge.witness}
+        unused = (h for h, own in observed.surveys.items() if not (own["record"] or own["units"]["slurmd"]["running"]))
+        self._fresh = set() if observed.has_run else plan.work.keys() & set(unused) - first
         # Identical hosts share one step.
         self._files: dict[tuple[ManagedPath, ...], WriteFiles] = {}
 
     def in_order(self, loading: Sequence[Stage], restored: RestoredQueue | None) -> list[Stage]:
         """A stage that has no host is left out, so a change of one setting takes only three."""
         plan = self._plan
-        writing = {host: self._write(host) for host in plan.work if host not in self._stopping}
+        writing = {
+            host: self._write(host) for host in plan.work if host not in self._stopping and host not in self._fresh
+        }
         stopping = {host: self._write(host, stops=["slurmctld"]) for host in self._stopping}
         # Until slurmctld or a slurmd has read the new files, a rollback need not restart them.
-        early = rollback_of(plan, only_written=writing.keys())
-        full = rollback_of(plan, only_written=None)
+        early = rollback_of(plan, self._controller, only_written=writing.keys())
+        full = rollback_of(plan, self._controller, only_written=None)
+        munge_work = {host: work for host, work in plan.munge.work.items() if host not in self._fresh}
         after = self._restarts("Restart the daemons that go after slurmctld", StartOrder.AFTER_CONTROLLER, full)
         return [
             *([] if loading else [self._local_database_check()]),
             *self._shared_state_check(),
             self._begin(),
             self._move_reservations(early),
-            *munge_stages(plan.munge, early),
+            *munge_stages(plan.munge._replace(work=munge_work), early),
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
             host_stage("Stop slurmctld and write its files", stopping, full),
@@ -102,6 +108,7 @@ class _ChangeStages:
             self._restarts("Restart slurmctld", StartOrder.CONTROLLER, full),
             *(self._before_nodes(full) if after.requests else []),
             after,
+            self._set_up_fresh_hosts(full),
             *self._health_checks(full),
             *self._verify(full, self._reconfigures and not after.requests),
         ]
@@ -187,6 +194,8 @@ class _ChangeStages:
             source: SecretSource = {"name": name, "path": key.path} if holder else {"name": name, "size": key.size}
             sources.append((holder or self._observed.state_host, source))
         witness = plan.munge.witness if plan.munge.work else ""
+        if not self._fresh.isdisjoint(plan.munge.work):
+            sources.append((witness, munge_source(plan.munge.cluster, is_held=True)))
         return fetch_stage("Get the other keys, and a munge credential", sources, witness, rollback)
 
     def _write(self, host: str, stops: Sequence[str] = ()) -> list[HostStep]:
@@ -206,10 +215,19 @@ class _ChangeStages:
         steps += database_steps(plan, host)
         return [*steps, *unit_steps("enable", (name for name in work.enable if name not in work.restart))]
 
+    def _set_up_fresh_hosts(self, rollback: Rollback) -> Stage:
+        plan, steps = self._plan, HostSteps()
+        for host in (host for host in plan.work if host in self._fresh):
+            munge = munge_steps(plan.munge.work[host]) if host in plan.munge.work else []
+            daemons = (plan.desired[host].daemons[name].request for name in plan.work[host].restart)
+            steps[host] = [*munge, *self._write(host), *start_steps("restart", daemons)]
+        return host_stage("Set up the new cluster's other hosts", steps, rollback)
+
     def _restarts(self, name: str, order: StartOrder, rollback: Rollback) -> Stage:
         due = {
             host: [daemon for daemon in work.restart if self._order(host, daemon) == order]
             for host, work in self._plan.work.items()
+            if host not in self._fresh
         }
         steps = {
             host: start_steps("restart", (self._plan.desired[host].daemons[daemon].request for daemon in daemons))

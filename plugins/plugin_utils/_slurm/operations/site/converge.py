@@ -12,7 +12,7 @@ from ...observed.play import Phase, Play
 from ...plan.cluster_plan import ClusterPlan
 from ...plan.consent import consent, removals
 from ...plan.file_changes import diffs
-from ...plan.locks import disturbed_nodes
+from ...plan.locks import disturbed_nodes, is_repair
 from ...plan.planner import Planner
 from ...plan.summary import account_lines, origins, plan_lines, title
 from ...stages import survey_requests
@@ -29,13 +29,17 @@ def converge(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     if requests := planner.further_surveys(survey_requests.for_change):
         return Planned(requests)
     plans = planner.plans
-    findings = planner.findings(check_mode, {plan.model.cluster.name: disturbed_nodes(plan) for plan in plans})
+    only_nodes = {plan.model.cluster.name: disturbed_nodes(plan) for plan in plans}
+    findings = planner.findings(check_mode, only_nodes, [plan.model.cluster.name for plan in plans if is_repair(plan)])
     asked = consent([(plan, removals(plan, plan.observed)) for plan in plans], check_mode)
     findings += asked.findings
     if has_errors(findings):
         shown = [procedure_of(plan, [], check_mode=False) for plan in plans] if asked.is_missing else []
         return Planned(findings=findings, procedures=shown, consent=asked)
-    installs = [[] if play.phase == Phase.AFTER_PACKAGES else install_stages(plan) for plan in plans]
+    installs = [
+        [] if play.phase == Phase.AFTER_PACKAGES else install_stages(plan, ControllerStages.for_site(plan))
+        for plan in plans
+    ]
     stages = installs if any(installs) and not check_mode else list(map(_stages, plans))
     return Planned(
         findings=findings,

@@ -25,23 +25,27 @@ from ...stages.verification import verification_of_rollback
 _SERVER_ORDERS = (StartOrder.BEFORE_CONTROLLER, StartOrder.CONTROLLER)
 
 
-def rollback_of(plan: ClusterPlan, only_written: Collection[str] | None) -> Rollback:
+def rollback_of(plan: ClusterPlan, controller: ControllerStages, only_written: Collection[str] | None) -> Rollback:
     """`only_written` has the hosts that were to write their files, where the change has got no further than that."""
     observed = plan.observed
     if not observed.has_files_to_go_back_to:
         return _without_files(
             plan,
+            controller,
             "The run failed, and there are no previous files to go back to. Slurm may not be running.",
         )
     if not plan.writes:
-        return _without_files(plan, "The run failed. It had changed none of Slurm's files, so nothing was undone.")
+        return _without_files(
+            plan, controller, "The run failed. It had changed none of Slurm's files, so nothing was undone."
+        )
     # The daemons may have read anything during a run that was killed.
     steps = _Steps(plan, None if observed.was_interrupted else only_written)
-    controller, servers = ControllerStages(observed), steps.servers
+    servers = steps.servers
     scope = {} if steps.is_early else rollback_scope(plan.meaning, observed, plan.job_risks)
     partitions = declared_partitions(plan.meaning) if scope else {}
     guarding: list[ControllerStep] = [{"do": "guard_rollback", "scope": scope, "partitions": partitions}]
-    if observed.verified and not steps.is_early:
+    # A repair leaves slurmctld alone, and so the partitions' states too.
+    if observed.verified and not steps.is_early and not controller.common["holder"].get("is_repair"):
         states = {**changed_states(plan.meaning, observed.verified), **closed_by_hand(observed)}
         controller = controller.going_by(observed.verified, states)
         guarding.append(keep_partitions(observed.verified))
@@ -49,6 +53,7 @@ def rollback_of(plan: ClusterPlan, only_written: Collection[str] | None) -> Roll
     verifying: list[ControllerStep] = [{"do": "verify_rollback", "verification": verification}]
     if "through_slurm" in verification["expected"] and not steps.is_early:
         # No stage reaches these nodes, and they fetch the previous files only when slurmctld tells them to.
+        guarding.append({"do": "note_slurmds_again"})
         verifying.insert(0, {"do": "reconfigure", "verification": verification})
     if plan.accounts:
         verifying.append({"do": "restore_accounts", "accounts": plan.accounts})
@@ -78,7 +83,7 @@ def database_steps(plan: ClusterPlan, host: str) -> list[HostStep]:
     return [{"do": "prepare_database", "config": plan.observed.slurmdbd_conf(host), "restart": restarts}]
 
 
-def _without_files(plan: ClusterPlan, outcome: str) -> Rollback:
+def _without_files(plan: ClusterPlan, controller: ControllerStages, outcome: str) -> Rollback:
     """Nothing can be restored, but a slurmctld that was running is started again."""
     observed = plan.observed
     steps = {
@@ -87,7 +92,7 @@ def _without_files(plan: ClusterPlan, outcome: str) -> Rollback:
         if host in plan.work and observed.surveys[host]["units"]["slurmctld"]["running"]
     }
     starting = host_stage("Start slurmctld again", steps, is_rollback=True)
-    return Rollback([starting, *ControllerStages(observed).unlocking().stages], outcome)
+    return Rollback([starting, *controller.unlocking().stages], outcome)
 
 
 class _Steps:
