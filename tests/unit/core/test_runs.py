@@ -357,6 +357,24 @@ def test_a_play_that_leaves_hosts_out_is_not_told_of_a_limit(inventory):
     assert "--limit" not in message
 
 
+@pytest.mark.parametrize(
+    ("change", "severities"),
+    [
+        ("slurm_config: {KillWait: 9}", []),
+        ("slurm_files: {notes.txt: {content: a}}\nslurm_config: {KillWait: 9}", []),
+        ('slurm_files: {prolog.sh: {content: "#!/bin/bash"}}', ["warning"]),
+        ('slurm_files: {epilog.sh: {setting: Epilog, content: "#!/bin/sh"}}', ["error"]),
+    ],
+)
+def test_slurm_carries_settings_to_configless_nodes_and_no_scripts(inventory, change, severities):
+    inventory.write("group_vars/all/a.yml", "slurm_configless: true")
+    inventory.write("group_vars/all/b.yml", 'slurm_files: {prolog.sh: {setting: Prolog, content: "#!/bin/sh"}}')
+    observed = running(inventory)
+    inventory.write("group_vars/all/c.yml", change)
+    run = Simulation(inventory, {host: own for host, own in observed.items() if host in ("ctl", "login")})
+    assert [finding.severity for finding in run.findings if finding.code == "limit-too-narrow"] == severities
+
+
 def test_what_every_host_is_told_of_a_run_does_not_grow_with_the_cluster(tmp_path):
     def told(size):
         inventory = large(tmp_path / str(size), size, is_measured=True)

@@ -148,7 +148,7 @@ PLAN = {
     "key-overridden": Code("warning", "A slurm.jwks or a supplied munge key overrides the cluster's key"),
     "key-unknown": Code("error", "A host that was not reached may hold the cluster's key"),
     "limit-too-narrow": Code(
-        "error", "The change must reach hosts outside `--limit` or the play", in_doctor=InDoctor.NEVER
+        "either", "The change must reach hosts outside `--limit` or the play", in_doctor=InDoctor.NEVER
     ),
     "name-unresolved": Code(
         "either",

@@ -19,7 +19,7 @@ from .access_names import default_qos_findings, group_findings, reference_findin
 from .cluster_plan import ClusterPlan
 from .job_hazards import hazard_findings
 from .job_risks import combined_scope, enforcement_findings, job_loss_findings
-from .job_tests import health_check_findings
+from .job_tests import changed_files_of_nodes, health_check_findings
 from .locks import maintenance_findings
 from .names import name_findings
 from .preflight import device_findings, preflight_findings
@@ -58,7 +58,11 @@ def limit_findings(plan: ClusterPlan) -> Iterator[Finding]:
     place = cluster.inventory.place
     deployed = observed.record.get("machines", cluster.hosts if observed.has_run else ())
     left_out = [host for host in observed.outside_play if host in deployed or host in observed.controllers]
-    if cluster.options["slurm_configless"] and plan.action < RequiredAction.RESTART_ALL:
+    scripts = some(changed_files_of_nodes(plan))
+    if scripts and not plan.changes_files and (nodes := fold(set(left_out).intersection(cluster.compute))):
+        message = f"{nodes} keeps its earlier {scripts}, because it is {observed.play.outside}. Run on it too."
+        yield warning("limit-too-narrow", message, place)
+    if cluster.options["slurm_configless"] and plan.action < RequiredAction.RESTART_ALL and not scripts:
         # The controller hands these their files.
         only_nodes = {*cluster.compute} - {*observed.controllers, *cluster.login, *cluster.databases}
         left_out = [host for host in left_out if host not in only_nodes]

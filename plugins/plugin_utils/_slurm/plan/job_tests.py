@@ -103,6 +103,16 @@ def reach_of_job_changes(plan: ClusterPlan) -> Reach:
     return Reach(some(reached) if nodes else "", nodes)
 
 
+def changed_files_of_nodes(plan: ClusterPlan) -> list[str]:
+    """The scripts and other files that nodes use, and that the controller's copies show to have changed."""
+    if not plan.changed_paths:
+        return []
+    new = plan.meaning
+    used = _files_of(plan, [*_values(new, _OF_JOBS), *_READ_FOR_JOBS, plan.model.setting("HealthCheckProgram")])
+    changed = _changed_files(plan, used - _files_of(plan, _values(new, _ON_CONTROLLER)))
+    return sorted(name for name, hosts in changed.items() if plan.observed.state_host in hosts)
+
+
 def kinds_of(plan: ClusterPlan, names: Iterable[str]) -> list[list[str]]:
     """Nodes are of one kind if they have the same operating system, CPUs, GRES and features."""
 
