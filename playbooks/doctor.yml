@@ -1,6 +1,6 @@
 ---
 - name: Examine the Slurm clusters
-  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
+  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts(beside_yarn=true) }}"
   gather_facts: false
   tags: [slurm]
   vars:
@@ -9,5 +9,16 @@
     - name: Examine the Slurm clusters
       ansible.builtin.import_role:
         name: batchyard.cluster.slurm
+        tasks_from: doctor.yml
+        rolespec_validate: false
+
+- name: Examine the YARN clusters
+  hosts: "{{ 'yarn_resourcemanager' if 'yarn_resourcemanager' in groups | default({}) else '!all' }}"
+  gather_facts: false
+  tags: [yarn]
+  tasks:
+    - name: Examine the YARN clusters
+      ansible.builtin.import_role:
+        name: batchyard.cluster.yarn
         tasks_from: doctor.yml
         rolespec_validate: false

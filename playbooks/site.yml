@@ -1,6 +1,6 @@
 ---
 - name: Converge the Slurm clusters
-  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts }}"
+  hosts: "{{ groups | default({}) | batchyard.cluster._slurm_hosts(beside_yarn=true) }}"
   gather_facts: false
   # Only whole plays have tags, so that no tag can skip a guard.
   tags: [slurm]

@@ -9,15 +9,21 @@ from typing import Any, ClassVar
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
+    from ..module_utils._findings import Finding, Place, error
     from ..module_utils._slurm.software.versions import parse_version
+    from ..plugin_utils._ansible import workspace
     from ..plugin_utils._ansible.action import ControlAction, report
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._slurm.adopt import accounts, live
     from ..plugin_utils._slurm.adopt import adoption as slurm
+    from ..plugin_utils._slurm.adopt.connections import connections
     from ..plugin_utils._slurm.adopt.dump import is_dump
+    from ..plugin_utils._slurm.adopt.readings import Visit
     from ..plugin_utils._slurm.adopt.trial import create
     from ..plugin_utils._yarn import adopt as yarn
+    from ..plugin_utils._yarn.live.observed import Observed
     from ..plugin_utils._yarn.sources import is_for_yarn
+    from ..plugin_utils._yarn.variables import HOST_OPTIONS
 
 _FILES_NAMED = 12
 
@@ -52,7 +58,9 @@ class ActionModule(ControlAction):
         except ValueError as failure:
             return _failure(f"slurm_version: {failure}")
         inventories, first = f"-i {folder}", ""
-        if host:
+        if host and (manager := workspace.folder("adopt") / "manager").exists():
+            files, findings, summary = _adopt_manager(run, host, workspace.read_json(manager))
+        elif host:
             files, findings, summary = live.adopt(run, host)
         elif is_for_yarn(source):
             (files, findings), summary = yarn.adopt(str(source), arguments["hadoop_version"]), ""
@@ -77,6 +85,18 @@ class ActionModule(ControlAction):
             f"Next, {first}see the plan: ansible-playbook {inventories} batchyard.cluster.site --check --diff",
         ]
         return {**result, "changed": True, "summary": "\n".join(filter(None, lines))}
+
+
+def _adopt_manager(run: Run, host: str, read: dict[str, Any]) -> tuple[dict[str, str], list[Finding], str]:
+    if "failure" in read:
+        return {}, [error("adopt-incomplete", f"{host} was not read. {read['failure']}", Place("(adopt_host)"))], ""
+    observed = Observed(host, read["survey"])
+    hosts = yarn.hosts_beside(run, observed)
+    known = {name: Visit(name, [name], None) for name in hosts if name in run.task_vars["groups"]["all"]}
+    reach = connections(run, known, hosts, also=HOST_OPTIONS)
+    files, findings = yarn.adopt_manager(observed, hosts, reach.for_all)
+    source = f"The queues are from {f'the {observed.store} store of {host}' if observed.store else observed.place}."
+    return files and {**files, **reach.files}, findings, "\n".join([source, *reach.advice])
 
 
 def _failure(message: str) -> dict[str, Any]:

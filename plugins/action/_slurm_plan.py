@@ -11,8 +11,12 @@ with compiled_once():
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._slurm.engine.rounds import Round
     from ..plugin_utils._slurm.engine.task_file import write_task_file
+    from ..plugin_utils._slurm.inventory.groups import has_only_yarn
     from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
     from ..plugin_utils._yarn.cluster import skipped_clusters
+
+# These have a play for YARN too, or hosts that need be in no Slurm group.
+_FOR_ANY_INVENTORY = ("converge", "doctor", "history", "munge")
 
 
 class ActionModule(ControlAction):
@@ -24,6 +28,12 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         if run.play.serial or run.play.strategy.endswith(("free", "host_pinned")):
             message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
+            return {"failed": True, "msg": message, "tasks": []}
+        if arguments["operation"] not in _FOR_ANY_INVENTORY and has_only_yarn(run.task_vars["groups"]):
+            message = (
+                f"The playbook {OPERATIONS[arguments['operation']].playbook} is for Slurm, and this inventory has only "
+                "YARN. Nothing was done. For YARN there are site.yml, doctor, history, render, diff, explain and adopt."
+            )
             return {"failed": True, "msg": message, "tasks": []}
         check_mode = self._task.check_mode
         if arguments["begins"] and arguments["operation"] == "converge" and (skipped := skipped_clusters(run)):

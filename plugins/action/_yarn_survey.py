@@ -28,9 +28,13 @@ class ActionModule(ActionBase):
         questions = YarnPlay(run).questions(task_vars["inventory_hostname"])
         if not questions:
             return result
-        answer = run_module_unlogged(self, "_yarn_survey", questions, task_vars)
+        operation = self._task.args.get("operation", "converge")
+        answer = run_module_unlogged(self, "_yarn_survey", {**questions, "history": operation == "history"}, task_vars)
+        # A report goes on without the host, and gives the cause.
+        if operation != "converge" and answer.pop("failed", False):
+            answer["skipped"] = True
         if "survey" in answer:
-            if answer["survey"]["interrupted"]:
+            if operation == "converge" and answer["survey"]["interrupted"]:
                 answer["recovery"] = write_payload({"access": questions["access"]})
             answer["survey"] = write_payload(answer["survey"])
         return {**result, **hidden_answer(answer, run.secrets.hide)}

@@ -20,6 +20,10 @@ options:
     type: str
     choices: [all, controllers, images]
     default: all
+  beside_yarn:
+    description: Whether the playbook has a play for YARN too. If not, it must say so to an inventory with only YARN.
+    type: bool
+    default: false
 positional: kind
 """
 
@@ -44,13 +48,15 @@ from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
     from ..plugin_utils._inventory.slices import is_sliced
-    from ..plugin_utils._slurm.inventory.groups import host_pattern
+    from ..plugin_utils._slurm.inventory.groups import has_only_yarn, host_pattern
 
 
 @pass_context
-def slurm_hosts(context: Context, groups: Collection[str], kind: str = "all") -> str:
+def slurm_hosts(context: Context, groups: Collection[str], kind: str = "all", beside_yarn: bool = False) -> str:
     """A slice may have none of the hosts that the play needs, and a play without hosts would pass in silence."""
-    return "all" if is_sliced(context.get) else host_pattern(groups, kind)
+    if is_sliced(context.get):
+        return "all"
+    return "yarn_resourcemanager" if has_only_yarn(groups) and not beside_yarn else host_pattern(groups, kind)
 
 
 class FilterModule:

@@ -45,6 +45,8 @@ def take(module: Any) -> dict[str, Any]:
     orders = json.loads(module.params["orders"])
     manager = Manager(orders.pop("access"))
     note = detached(lambda is_abandoned: getattr(Change(manager, is_abandoned), module.params["step"])(orders))
+    if module.params["step"] != "recover":
+        return {"changed": True, "note": note}
     if note:
         module.warn(note)
     return {"changed": True}

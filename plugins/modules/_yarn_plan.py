@@ -11,6 +11,16 @@ author: The batchyard maintainers (!UNKNOWN)
 description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - Compares the inventory with what was read from each ResourceManager. It runs on the control machine.
+options:
+  operation:
+    description: Plan a change, print its summary, or report on the clusters.
+    type: str
+    choices: [converge, summary, doctor, history]
+    default: converge
+  closing:
+    description: For the summary, the file that the plan has left.
+    type: str
+    default: ""
 """
 
 EXAMPLES = r"""

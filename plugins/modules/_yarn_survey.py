@@ -19,6 +19,13 @@ options:
     description: The Hadoop line to assume where the ResourceManager does not name a known one.
     type: str
     default: ""
+  history:
+    description: Read only the list of changes.
+    type: bool
+    default: false
+  operation:
+    description: The playbook that asks. Only the action plugin reads it.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -29,14 +36,19 @@ EXAMPLES = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.commands import conclude
-from ..module_utils._yarn.host.survey import survey
+from ..module_utils._yarn.host.survey import history, survey
 
 
 def main() -> None:
-    module = AnsibleModule(
-        {"access": {"type": "dict"}, "version": {"type": "str", "default": ""}}, supports_check_mode=True
-    )
-    conclude(module, lambda: {"survey": survey(module.params["access"], module.params["version"])})
+    options: dict[str, dict[str, object]] = {
+        "access": {"type": "dict"},
+        "version": {"type": "str", "default": ""},
+        "history": {"type": "bool", "default": False},
+        "operation": {"type": "str"},
+    }
+    module = AnsibleModule(options, supports_check_mode=True)
+    access, version = module.params["access"], module.params["version"]
+    conclude(module, lambda: {"survey": history(access) if module.params["history"] else survey(access, version)})
 
 
 if __name__ == "__main__":

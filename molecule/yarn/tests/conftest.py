@@ -12,6 +12,7 @@ from tests.playbooks import Inventory
 # The name `molecule` belongs to the tool, so this folder cannot be imported as a package.
 sys.path.insert(0, str(Path(__file__).parent))
 import managers
+import nodes
 
 
 class Cluster(Inventory):
@@ -65,8 +66,7 @@ def alone(tmp_path):
         return manager, inventory
 
     yield make
-    managers.Manager(name).stop()
-    shutil.rmtree(managers.HOME / name)
+    managers.Manager(name).remove()
 
 
 @pytest.fixture
@@ -77,7 +77,10 @@ def running(alone):
         manager, inventory = alone(site or {}, **options)
 
         def declare(queues, **root):
-            variables = {"yarn_scheduler_config": scheduler or {}, "yarn_queues": {"root": {**root, "queues": queues}}}
+            variables = {
+                "yarn_scheduler_config": {} if scheduler is None else scheduler,
+                "yarn_queues": {"root": {**root, "queues": queues}},
+            }
             inventory.write("group_vars/all.yml", json.dumps(variables))
 
         def render():
@@ -90,5 +93,33 @@ def running(alone):
         manager.start()
         manager.wait()
         return manager, inventory
+
+    return make
+
+
+@pytest.fixture
+def add_node():
+    started = []
+
+    def add(manager, *arguments):
+        started.append(nodes.Node(manager, *arguments))
+        return started[-1]
+
+    yield add
+    for node in started:
+        node.remove()
+
+
+@pytest.fixture
+def working(running, add_node):
+    """Makes a ResourceManager that has a NodeManager, and that recovers its applications after a restart."""
+
+    def make(queues, scheduler=None, store="file", site=None):
+        scheduler = {"maximum-am-resource-percent": 0.9, **(scheduler or {})}
+        manager, inventory = running(
+            queues, scheduler, {**nodes.SITE, **managers.store_settings(store), **(site or {})}
+        )
+        inventory.scheduler = scheduler
+        return manager, inventory, add_node(manager)
 
     return make

@@ -1,5 +1,6 @@
-"""Real ResourceManager processes on loopback, without NodeManagers: an application waits in its queue for ever."""
+"""Real ResourceManager processes on loopback. Without a node of nodes.py, an application waits for ever."""
 
+import getpass
 import http.client
 import json
 import os
@@ -20,6 +21,7 @@ HOME = install.HOME.parent / "labs" / "yarn"
 CONNECTIONS = HOME / "connections.json"
 VERSION = os.environ.get("YARN_LAB_HADOOP", "3.4")
 PAIR = ("rm1", "rm2")
+ADMIN = getpass.getuser()
 
 _RM = "yarn.resourcemanager."
 _ADDRESSES = ("address", "admin.address", "scheduler.address", "resource-tracker.address", "webapp.address")
@@ -33,7 +35,7 @@ _LOGGING = (
     "log4j.rootLogger=WARN,out\nlog4j.appender.out=org.apache.log4j.ConsoleAppender\n"
     "log4j.appender.out.target=System.err\nlog4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"
 )
-_SMALL_JVM = ("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+SMALL_JVM = ("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 
 
 class Manager:
@@ -50,7 +52,7 @@ class Manager:
         (self.folder / "log4j.properties").write_text(_LOGGING)
         (self.folder / "web").write_text(web_address)
         # Hadoop's own script is not on Maven Central. This is all that it does for rmadmin.
-        java = shlex.join([*install.java_command(VERSION, Path("@")), *_SMALL_JVM, install.RMADMIN])
+        java = shlex.join([*install.java_command(VERSION, Path("@")), *SMALL_JVM, install.RMADMIN])
         java = java.replace("'@", '"$HADOOP_CONF_DIR"\'')
         self.command.write_text(f'#!/bin/sh\n[ "$1" = rmadmin ] || exit 2\nshift\nexec {java} "$@"\n')
         self.command.chmod(0o755)
@@ -64,11 +66,12 @@ class Manager:
             "yarn_command": [str(self.command)],
         }
 
-    def start(self):
-        java = [*install.java_command(VERSION, self.folder), *_SMALL_JVM, f"-Djava.io.tmpdir={self.folder}"]
+    def start(self, main=install.RESOURCE_MANAGER, *arguments):
+        java = [*install.java_command(VERSION, self.folder), *SMALL_JVM, f"-Djava.io.tmpdir={self.folder}"]
         with (self.folder / "log").open("a") as log:
             process = subprocess.Popen(
-                [*java, install.RESOURCE_MANAGER],
+                [*java, main, *arguments],
+                env={**os.environ, "JAVA_HOME": str(install.java_home(VERSION))},
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -82,7 +85,7 @@ class Manager:
             assert self._pid(), (self.folder / "log").read_text()
             with suppress(OSError, AssertionError, http.client.HTTPException):
                 # Even one without failover starts as a standby.
-                return self.is_active() or self.name in PAIR
+                return self.is_active() or b"ha.enabled" in (self.folder / "yarn-site.xml").read_bytes()
 
         eventually(answers, 180)
 
@@ -90,6 +93,10 @@ class Manager:
         if pid := self._pid():
             os.kill(pid, signal.SIGKILL)
             eventually(lambda: not self._pid())
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _pid(self):
         """Only while that process is still this ResourceManager."""
@@ -116,7 +123,7 @@ class Manager:
             response = connection.getresponse()
             text = response.read()
         assert response.status < 300, f"HTTP {response.status}: {text}"
-        return json.loads(text or "{}")
+        return json.loads(text) if text.startswith(b"{") else {}
 
     def is_active(self):
         return self.ask("info")["clusterInfo"]["haState"] == "ACTIVE"
@@ -137,21 +144,47 @@ class Manager:
             queue = next(child for child in queue["queues"]["queue"] if child["queueName"] == name)
         return queue
 
-    def submit(self, queue, user="alice"):
+    def restart(self):
+        self.stop()
+        self.start()
+        self.wait()
+
+    def stored(self):
+        """What its mutable store holds, without the scheduler's prefix."""
+        rows = self.ask("scheduler-conf", user=ADMIN)
+        rows = rows.get("configuration", rows)["property"]
+        return {row["name"].removeprefix("yarn.scheduler.capacity."): row["value"] for row in rows}
+
+    def update_store(self, settings):
+        """As an administrator would by hand."""
+        entries = [{"key": f"yarn.scheduler.capacity.{key}", "value": value} for key, value in settings.items()]
+        self.ask("scheduler-conf", "PUT", {"global-updates": [{"entry": entries}]}, ADMIN)
+
+    def submit(self, queue, user="alice", memory=1024, needs_container=True):
         application = self.ask("apps/new-application", "POST", user=user)["application-id"]
         body = {
             "application-id": application,
             "queue": queue,
-            "am-container-spec": {"commands": {"command": "true"}},
-            "resource": {"memory": 1024, "vCores": 1},
+            "unmanaged-AM": not needs_container,
+            "am-container-spec": {"commands": {"command": "sleep 600"}},
+            "resource": {"memory": memory, "vCores": 1},
         }
         self.ask("apps", "POST", body, user)
         eventually(lambda: self.state_of(application, user) in ("ACCEPTED", "FAILED"))
-        assert self.state_of(application, user) == "ACCEPTED", self.ask(f"apps/{application}", user=user)
+        assert self.state_of(application, user) == "ACCEPTED", self.diagnostics(application, user)
         return application
+
+    def diagnostics(self, application, user):
+        return self.ask(f"apps/{application}", user=user)["app"]["diagnostics"]
 
     def state_of(self, application, user="alice"):
         return self.ask(f"apps/{application}", user=user)["app"]["state"]
+
+    def queue_of(self, application):
+        """By its full path. Before 3.4, Hadoop gives the name that the application came with."""
+        name = self.ask(f"apps/{application}", user=ADMIN)["app"]["queue"]
+        (path,) = (path for path in self.queues() if f".root.{path}".endswith(f".{name}"))
+        return f"root.{path}"
 
     def kill_applications(self):
         for application in (self.ask("apps")["apps"] or {}).get("app", []):
@@ -168,6 +201,12 @@ def free_addresses(keys):
         return {key: f"127.0.0.1:{server.getsockname()[1]}" for key, server in sockets.items()}
 
 
+def store_settings(kind, folder="store"):
+    """A relative folder is in the ResourceManager's own."""
+    names = {"store.class": kind, "leveldb-store.path": folder, "fs.path": folder}
+    return {f"yarn.scheduler.configuration.{name}": str(value) for name, value in names.items()}
+
+
 def single(name, site, bind_host=""):
     """A ResourceManager without failover, configured but not started. With a bind-host, only that names the host."""
     manager = Manager(name)
@@ -180,20 +219,29 @@ def single(name, site, bind_host=""):
     return manager
 
 
+def pair(names, site):
+    """Two ResourceManagers with failover, of which the first is active."""
+    addresses = free_addresses(f"{_RM}{address}.{name}" for address in _ADDRESSES for name in names)
+    # Failover by hand needs no ZooKeeper.
+    failover = {"ha.enabled": "true", "ha.automatic-failover.enabled": "false", "ha.rm-ids": ",".join(names)}
+    both = [Manager(name) for name in names]
+    for manager in both:
+        own = {_RM + key: value for key, value in {**failover, "cluster-id": "lab", "ha.id": manager.name}.items()}
+        manager.configure({**addresses, **own, **site}, addresses[f"{_RM}webapp.address.{manager.name}"])
+        manager.start()
+        # They would both fill an empty store.
+        if site:
+            manager.wait()
+    for manager in both:
+        manager.wait()
+    both[0].rmadmin("-transitionToActive", both[0].name)
+    return both
+
+
 def start():
     stop()
-    addresses = free_addresses(f"{_RM}{address}.{name}" for address in _ADDRESSES for name in PAIR)
-    # Failover by hand needs no ZooKeeper.
-    failover = {"ha.enabled": "true", "ha.automatic-failover.enabled": "false", "ha.rm-ids": ",".join(PAIR)}
-    pair = [Manager(name) for name in PAIR]
-    for manager in pair:
-        own = {_RM + key: value for key, value in {**failover, "cluster-id": "lab", "ha.id": manager.name}.items()}
-        manager.configure({**addresses, **own}, addresses[f"{_RM}webapp.address.{manager.name}"])
-        manager.start()
-    CONNECTIONS.write_text(json.dumps({"all": {"hosts": {manager.name: manager.variables() for manager in pair}}}))
-    for manager in pair:
-        manager.wait()
-    pair[0].rmadmin("-transitionToActive", pair[0].name)
+    hosts = {manager.name: manager.variables() for manager in pair(PAIR, {})}
+    CONNECTIONS.write_text(json.dumps({"all": {"hosts": hosts}}))
 
 
 def stop():

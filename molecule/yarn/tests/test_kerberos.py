@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 
+import managers
 import pytest
 
 from tests.judges.hadoop import install
@@ -65,9 +66,14 @@ def keytab(tmp_path, monkeypatch):
             kdc.kill()
 
 
-def test_logs_in_for_the_refresh_and_for_the_web(keytab, alone):
+@pytest.mark.parametrize("store", ["file", "leveldb"])
+def test_logs_in_for_the_refresh_and_for_the_web(keytab, alone, store):
     manager, inventory = alone(
-        {"yarn.resourcemanager.principal": "rm/127.0.0.1@LAB", "yarn.resourcemanager.keytab": str(keytab)}
+        {
+            "yarn.resourcemanager.principal": "rm/127.0.0.1@LAB",
+            "yarn.resourcemanager.keytab": str(keytab),
+            **managers.store_settings(store),
+        }
     )
     core = {**CORE_SITE, "hadoop.http.authentication.kerberos.keytab": keytab}
     rows = "".join(f"<property><name>{name}</name><value>{value}</value></property>" for name, value in core.items())

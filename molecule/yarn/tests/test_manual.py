@@ -2,6 +2,9 @@
 
 import json
 
+import managers
+import pytest
+
 from tests.manual import HOW_TO, TUTORIAL, File, Reader, steps_of
 
 
@@ -15,14 +18,21 @@ class YarnReader(Reader):
         for manager in self.cluster.pair:
             self.write(File(f"inventory/host_vars/{manager.name}.yml", json.dumps(manager.variables()), False))
 
+    def share(self, name):
+        settings = self.cluster.active.settings(name)
+        return round(settings["normalizedWeight"] * 100 if settings["weight"] > 0 else settings["capacity"])
+
     def run(self, command):
         super().run(command)
-        queues = {name: capacity for name, (capacity, _) in self.cluster.active.queues().items()}
+        queues = {name: self.share(name) for name in self.cluster.active.queues()}
         if queues not in self.queues_seen:
             self.queues_seen.append(queues)
 
 
-def test_the_page_adopts_resizes_adds_and_removes_queues(cluster, tmp_path):
+@pytest.mark.skipif(managers.VERSION != "3.4", reason="The page shows this release, and uses its weights")
+def test_the_page_adopts_resizes_adds_moves_and_removes_queues(cluster, tmp_path):
+    if cluster.active.name != "rm1":
+        cluster.fail_over()
     reader = YarnReader(tmp_path / "home", cluster)
     installation, settings = steps_of(TUTORIAL)[:2]
     reader.run(installation)
@@ -32,5 +42,7 @@ def test_the_page_adopts_resizes_adds_and_removes_queues(cluster, tmp_path):
         {"default": 60, "dev": 40},
         {"default": 30, "dev": 70},
         {"default": 30, "dev": 20, "prod": 50},
-        {"default": 100},
+        {"default": 30, "dev": 20, "data": 50, "data.etl": 100},
+        {"default": 75, "dev": 25},
+        {"default": 60, "dev": 20, "reports": 20},
     ]

@@ -87,7 +87,7 @@ def test_the_share_that_they_take_from_a_declared_sibling_is_no_drift(running):
 def test_one_that_is_created_after_the_plan_is_not_lost(running):
     manager, inventory = running(FLEXIBLE)
     inventory.declare(PLAIN)
-    task = "Install the file, refresh and verify the queues on the active ResourceManager"
+    task = "Change and verify the queues on the active ResourceManager"
     with inventory.held(task, "site.yml") as run:
         manager.submit("root.users.u1")
         assert not run.finish().says("root.users.u1 was created after the plan was made").ok
@@ -100,7 +100,8 @@ def test_one_that_the_inventory_declares_is_drained_to_become_a_parent(running):
     manager.submit("root.users.u1")
     manager.submit("root.users.u2")
     inventory.declare({**PLAIN, "users": {"capacity": "1w", "queues": {"u1": {"capacity": "3w"}}}})
-    inventory.succeeds("site.yml").says("root.users.u2 on demand", "[queue-stranded]")
+    inventory.fails("site.yml").says("in root.users.u2 would be killed", "[application-loss]")
+    inventory.succeeds("site.yml", "-e", "yarn_allow_application_loss=true").says("[application-stranded]")
     assert manager.settings("users.u1")["creationMethod"] == "static"
     assert inventory.succeeds("site.yml").changed == 0
 

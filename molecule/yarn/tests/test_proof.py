@@ -134,11 +134,12 @@ def test_a_manager_whose_ports_have_moved_is_not_taken_for_stopped(running):
     assert manager.file.read_bytes() == before
 
 
-def test_recovers_a_journal_of_format_1(running):
+@pytest.mark.parametrize("number", [1, 2])
+def test_recovers_a_journal_of_an_earlier_format(running, number):
     manager, inventory = running(OPEN)
     original = manager.file.read_bytes()
     manager.submit("prod")
-    journal = json.loads((ROOT / "tests/unit/yarn_role/journal-1.json").read_text())
+    journal = json.loads((ROOT / f"tests/unit/yarn_role/journal-{number}.json").read_text())
     manager.file.write_text(journal["stopping"])
     manager.rmadmin("-refreshQueues")
     manager.file.with_name("capacity-scheduler.xml.journal").write_text(json.dumps(journal))

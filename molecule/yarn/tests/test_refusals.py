@@ -1,14 +1,11 @@
 """Changes that must not go through, and what is left afterwards."""
 
-import json
 import os
 import signal
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.live import eventually
 
@@ -80,30 +77,6 @@ def test_killed_run_leaves_no_queue_stopped(cluster, host_dies_too):
         cluster.fails("site.yml").says("An earlier run was interrupted", "[queue-removal]")
     eventually(lambda: not journal.exists(), 120)
     assert (cluster.files(), active.queues()) == (files, cluster.FIRST)
-
-
-def test_explains_a_mutable_store(alone):
-    manager, inventory = alone({"yarn.scheduler.configuration.store.class": "memory"})
-    manager.start()
-    manager.wait()
-    before = manager.file.read_bytes()
-    with pytest.raises(AssertionError, match=r"(?i)mutable"):
-        manager.rmadmin("-refreshQueues")
-    inventory.fails("site.yml").says("mutable store", "yarn-site.xml:")
-    assert manager.file.read_bytes() == before
-
-    # The way out that the message gives.
-    update = {"queue-name": "root.default", "params": {"entry": [{"key": "user-limit-factor", "value": "3"}]}}
-    change = {"update-queue": [update]}
-    url = f"http://{(manager.folder / 'web').read_text()}/ws/v1/cluster/scheduler-conf?user.name=alice"
-    curl = ["curl", "--silent", "--fail", "--noproxy", "*", url]
-    subprocess.run([*curl, "-X", "PUT", "-H", "Content-Type: application/json", "-d", json.dumps(change)], check=True)
-    saved, adopted = manager.folder / "scheduler-conf", manager.folder / "adopted"
-    subprocess.run([*curl, "--output", saved], check=True)
-    assert saved.read_text().startswith("{")
-    inventory.succeeds("adopt", "-e", f"adopt_src={saved} adopt_dest={adopted}")
-    variables = yaml.safe_load((adopted / "group_vars/yarn_resourcemanager.yml").read_text())
-    assert variables["yarn_queues"] == {"root": {"queues": {"default": {"capacity": 100, "user-limit-factor": 3}}}}
 
 
 def _family_during_the_drain(pid):

@@ -302,7 +302,7 @@ WARNINGS = {
     ),
     "mutable-store": Code(
         "The scheduler uses a mutable configuration store, so it reads this file only when the store is empty.",
-        "Change queues through the REST API, or set yarn.scheduler.configuration.store.class to file.",
+        "Change the queues with the role yarn, or through the REST API.",
     ),
     "blocks-refresh": Code(
         "Hadoop starts with a queue of this shape, but then fails on every refresh.",

@@ -70,7 +70,10 @@ MUNGE = {
 }
 YARN = {
     "yarn_cluster": Option("cluster"),
-    "yarn_allow_queue_removal": Option(False),
+    "yarn_allow_queue_removal": Option([]),
+    "yarn_allow_application_loss": Option(False),
+    "yarn_plan_id": Option(""),
+    "doctor_dest": Option(""),
     "yarn_drain_timeout": Option(300),
     "yarn_uncompared_settings": Option([]),
     "yarn_own_names": Option([]),
@@ -100,7 +103,7 @@ FlagName = Literal[
     "slurm_backup_stop",
     "slurm_restore_state",
     "slurm_image_keys",
-    "yarn_allow_queue_removal",
+    "yarn_allow_application_loss",
 ]
 NumberName = Literal[
     "slurm_user_id",
@@ -133,6 +136,7 @@ TextName = Literal[
     "munge_key",
     "munge_key_file",
     "yarn_cluster",
+    "yarn_plan_id",
     "yarn_hadoop_version",
     "yarn_conf_dir",
     "yarn_user",
@@ -148,6 +152,7 @@ ListName = Literal[
     "slurm_rotate",
     "slurm_own_names",
     "slurm_maintain_nodes",
+    "yarn_allow_queue_removal",
     "yarn_uncompared_settings",
     "yarn_own_names",
     "yarn_command",

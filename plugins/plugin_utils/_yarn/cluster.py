@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._findings import Finding, error, warning
+from ...module_utils._findings import Finding, Place, error, warning
 from ...module_utils._yarn.hadoop.calculator import Amount
 from ...module_utils._yarn.hadoop.versions import NEWEST, Hadoop, UnknownVersionError
 from ...module_utils._yarn.running.cluster_size import ClusterSize, SizeError, read_size
@@ -91,8 +91,13 @@ def read_clusters(inventory: Inventory) -> list[Cluster]:
 
 
 def skipped_clusters(run: Run) -> list[Finding]:
-    """Where the only group of ResourceManagers is misspelt, YARN's play has no host that could say so."""
+    """Where the group of ResourceManagers is misspelt or missing, YARN's play has no host that could say so."""
     groups = run.task_vars["groups"]
+    if run.task_vars.get("yarn_plan_id") and not groups.get(GROUP):
+        message = (
+            f"This inventory has no host in {GROUP}, so nothing checks yarn_plan_id. For Slurm it is slurm_plan_id."
+        )
+        return [error("variable-invalid", message, Place("(yarn_plan_id)"))]
     is_suspect = not groups.get(GROUP) and any(meant_group(group, [GROUP]) for group in groups)
     return _misspelt_groups(read_inventory(run)) if is_suspect else []
 
@@ -117,13 +122,14 @@ def declared_size(merged: Value, findings: list[Finding]) -> ClusterSize | None:
         return None
 
 
-def live_size(total: Sequence[int] | None, declared: ClusterSize | None) -> ClusterSize | None:
-    """A ResourceManager reports all its nodes together, so those that are declared to have a label are taken off."""
-    if total is None:
+def live_size(
+    plain: Sequence[int] | None, labels: Mapping[str, Sequence[int] | None], declared: ClusterSize | None
+) -> ClusterSize | None:
+    """What a ResourceManager reports of its nodes without a label and with each. The inventory fills the gaps."""
+    if plain is None:
         return declared
-    labelled = {label: size for label, size in (declared or {}).items() if label}
-    rest = Amount(*(whole - sum(parts) for whole, *parts in zip(total, *labelled.values())))
-    return {"": rest, **labelled} if min(rest) > 0 else {"": Amount(*total)}
+    reported = {label: Amount(*size) for label, size in labels.items() if size and min(size) > 0}
+    return {**(declared or {}), "": Amount(*plain), **reported}
 
 
 def _as_written(merged: Value) -> dict[str, object]:

@@ -53,11 +53,11 @@ def hidden_drift(model: Model, live: Statuses, lines: list[str]) -> list[str]:
     return [secrets.hide_values_of((n for n in names if n.startswith(f"{line.split()[0]}.")), line) for line in lines]
 
 
-def marked(text: str, secrets: Secrets, properties: Properties) -> str:
+def file_text(model: Model, properties: Properties) -> str:
     """The live file names its vaulted properties, so that they stay hidden once the inventory has dropped them."""
-    now = {name for name, owner in secrets.names() if not owner}
+    now = {name for name, owner in model.secrets.names() if not owner}
     names = (quote(short(key)).replace("--", "-%2D") for key in properties if short(key).lower() in now)
-    return text + "".join(f"<!-- From a vault: {name} -->\n" for name in names)
+    return xml(properties) + "".join(f"<!-- From a vault: {name} -->\n" for name in names)
 
 
 def unmarked(text: str) -> str:

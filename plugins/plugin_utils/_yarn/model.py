@@ -17,6 +17,7 @@ from ...module_utils._yarn.running.cluster_size import ClusterSize
 from .._ansible.templates import render
 from .._inventory.hiding import Secrets
 from .._layers.value import Value
+from .moves import Move, read_moves
 from .properties import flatten
 from .variables import QUEUES
 
@@ -32,6 +33,8 @@ class Model(NamedTuple):
     properties: Properties
     secrets: Secrets
     size: ClusterSize | None = None
+    # By the earlier path.
+    moves: Mapping[str, Move] = {}
 
 
 def build_model(
@@ -44,7 +47,7 @@ def build_model(
 ) -> Model:
     secrets = secrets or Secrets()
     properties = flatten(merged, hadoop, findings, secrets) if merged[QUEUES].entries() else {}
-    return Model(name, merged, hadoop, properties, secrets, size)
+    return Model(name, merged, hadoop, properties, secrets, size, read_moves(merged[QUEUES], findings))
 
 
 def xml(properties: Properties) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from ...module_utils._findings import Finding
 from ...module_utils._secrets import HIDDEN, is_named_like_password
 from ...module_utils._yarn.hadoop.names import FILE
+from ...module_utils._yarn.host.queues import ancestors
 from ...module_utils._yarn.reading.xmlfile import read_xml
 from .._inventory.run import Run
 from .._offline.rendered import Rendered
 from .cluster import read_clusters, read_inventory
 from .effects import effects, queue_changes
 from .hidden import add_earlier, shown_xml
+from .live.lines import changed_properties, share_lines
 from .live.orders import becomes_parent
-from .live.plan import changed_properties
 from .model import Model, build_model, check_offline, verdict_on, xml
 from .variables import GROUP
 
@@ -58,12 +59,19 @@ def diff_lines(model: Model, old_text: str, new_text: str) -> list[str]:
     add_earlier(model.secrets, before)
     verdicts = [verdict_on(model._replace(properties=properties)) for properties in (before, after)]
     old, new = (verdict.queues for verdict in verdicts)
+    moved = {path for path in model.moves if path in old and (path not in new or becomes_parent(path, old, new))}
     return [
         *queue_changes(
             added=(path for path in new if path not in old),
-            removed=(path for path in old if path not in new),
-            converted=(path for path in old if becomes_parent(path, old, new)),
+            removed=(path for path in old if path not in new and moved.isdisjoint((path, *ancestors(path)))),
+            converted=(path for path in old if becomes_parent(path, old, new) and path not in moved),
         ),
+        *(
+            f"move {path} to {move.target}, with its applications"
+            for path, move in model.moves.items()
+            if path in moved
+        ),
+        *share_lines(model, verdicts[0].loaded, verdicts[1].loaded),
         *effects(verdicts[0].loaded, verdicts[1].loaded, model.secrets),
         *changed_properties(before, after, model.secrets),
     ]

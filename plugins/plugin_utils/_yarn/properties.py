@@ -22,7 +22,7 @@ from ...module_utils._yarn.hadoop.versions import Hadoop
 from ...module_utils._yarn.reading.xmlfile import Property
 from .._inventory.hiding import Secrets
 from .._layers.value import Value
-from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, QUEUES, SCHEDULER
+from .variables import BY_FULL_NAME, BY_LABEL, CHILDREN, MOVED_FROM, QUEUES, SCHEDULER
 
 JSON_RULES = "mapping-rule-json"
 
@@ -152,6 +152,8 @@ class _Flattener:
         self.each(f"{prefix}{name}.", value, self._queue_setting)
 
     def _queue_setting(self, prefix: str, name: str, value: Value) -> None:
+        if name == MOVED_FROM:
+            return
         if name not in (CHILDREN, BY_LABEL):
             self._setting(prefix, name, value)
         elif not value.is_map:

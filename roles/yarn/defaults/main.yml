@@ -15,8 +15,18 @@
 # running ResourceManager reports takes precedence.
 # yarn_cluster_size: (not set)
 
-# Allow the role to stop and drain a live queue, in order to remove it or to make it a parent.
-# yarn_allow_queue_removal: false
+# The paths of the live queues that may be stopped and drained, in order to remove them or to make them parents. `true`
+# allows it for any queue.
+# yarn_allow_queue_removal: []
+
+# Allow a change after which an application would wait for ever, or be killed at the next restart or failover.
+# yarn_allow_application_loss: false
+
+# The id of a plan that `--check` printed. The run is refused if its plan is no longer that one.
+# yarn_plan_id: (not set)
+
+# A file on the control machine to which `batchyard.cluster.doctor` writes its findings, as for Slurm.
+# doctor_dest: (not set)
 
 # How many seconds to wait for the applications of a queue that is being drained. After that the change is rolled back.
 # yarn_drain_timeout: 300

@@ -4,6 +4,7 @@ argument_specs:
     short_description: Manage the CapacityScheduler queues of existing Hadoop ResourceManagers
     description:
       - Renders capacity-scheduler.xml, validates it against the live files, installs it and refreshes the queues.
+      - A mutable store is changed through the ResourceManager.
       - Verifies the result on the active ResourceManager, and rolls back a change that fails. It does not install Hadoop.
     author: The batchyard maintainers
     examples: |
@@ -29,9 +30,22 @@ argument_specs:
           Layered. The total C(memory) in MB and C(vcores) of the nodes, used to calculate each queue's resources. The
           size that a running ResourceManager reports takes precedence.
       yarn_allow_queue_removal:
+        type: raw
+        default: []
+        description:
+          The paths of the live queues that may be stopped and drained, in order to remove them or to make them
+          parents. V(true) allows it for any queue.
+      yarn_allow_application_loss:
         type: bool
         default: false
-        description: Allow the role to stop and drain a live queue, in order to remove it or to make it a parent.
+        description:
+          Allow a change after which an application would wait for ever, or be killed at the next restart or failover.
+      yarn_plan_id:
+        type: str
+        description: The id of a plan that C(--check) printed. The run is refused if its plan is no longer that one.
+      doctor_dest:
+        type: str
+        description: A file on the control machine to which C(batchyard.cluster.doctor) writes its findings, as for Slurm.
       yarn_drain_timeout:
         type: int
         default: 300

@@ -18,3 +18,9 @@
 - name: Converge the ResourceManagers that differ
   ansible.builtin.include_tasks: converge.yml
   when: inventory_hostname in _yarn_plan.hosts
+
+- name: Summarise the run  # noqa: run-once[task]
+  batchyard.cluster._yarn_plan:
+    operation: summary
+    closing: "{{ _yarn_plan.closing }}"
+  run_once: true

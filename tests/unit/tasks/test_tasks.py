@@ -6,6 +6,7 @@ The hosts are local. Only the modules for keys are real, and they are given noth
 import getpass
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -168,6 +169,14 @@ def test_yarns_orders_reach_the_host_as_they_were_written(site, step):
     tasks[1]["import_role"].update(tasks_from="converge", rolespec_validate=False)
     site.run(tasks, hosts="n1")
     assert site.recorded() == [{"step": step, "orders": orders}]
+
+
+def test_every_private_module_in_a_task_has_an_action_plugin():
+    """For one without, ansible-core 2.16 looks for a network plugin, and warns of an invalid collection reference."""
+    files = [*ROOT.glob("roles/*/tasks/**/*.yml"), *ROOT.glob("playbooks/*.yml")]
+    names = {name for path in files for name in re.findall(r"batchyard\.cluster\.(_\w+):", path.read_text())}
+    assert "_yarn_change" in names
+    assert names <= {path.stem for path in ROOT.glob("plugins/action/*.py")}
 
 
 def test_every_module_is_packed_with_what_it_imports(tmp_path):

@@ -1,5 +1,7 @@
 """XML, adopted and rendered again, holds the same properties and queues."""
 
+import json
+
 import pytest
 import yaml
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import VERSIONS, Hadoop
@@ -86,6 +88,17 @@ def test_writes_a_tree_that_people_would_write(tmp_path):
         "yarn_scheduler_config": {"user-metrics.enable": True},
         "yarn_queues": {"root": {"queues": {"default": {"capacity": 60}, "dev": dev}}},
     }
+
+
+@pytest.mark.parametrize(("extra", "is_yaml"), [({}, True), ({"create": False}, True), ({"value": None}, False)])
+def test_json_rules_become_yaml_where_no_layer_would_change_them(tmp_path, extra, is_yaml):
+    rules = {"rules": [{"type": "group", "matches": "{{ no }}", "policy": "custom", "customPlacement": "dev", **extra}]}
+    file = {**TWO, "mapping-rule-format": "json", "mapping-rule-json": json.dumps(rules, indent=2)}
+    path = saved(tmp_path / "in", {SCHEDULER: xml(file)})
+    text = adopt(str(path))[0]["group_vars/yarn_resourcemanager.yml"]
+    assert ("rules:" in text, "yarn_hadoop_version" in text) == (is_yaml, True)
+    rendered = adopt_and_render(dict.fromkeys("ab", ("3.4", path)), tmp_path)["a"]
+    assert json.loads(settings_in(rendered)["mapping-rule-json"]) == rules
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_one_change_at_a_time(tmp_path):
         pass
 
 
-@pytest.mark.parametrize(("content", "cause"), [('{"format": 3}', "newer"), ("{", "damaged")])
+@pytest.mark.parametrize(("content", "cause"), [('{"format": 4}', "newer"), ("{", "damaged")])
 def test_refuses_a_journal_that_it_cannot_read(tmp_path, content, cause):
     (tmp_path / "capacity-scheduler.xml.journal").write_text(content)
     with pytest.raises(HostError, match=cause):

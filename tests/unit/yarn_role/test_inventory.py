@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 
+import pytest
+
 from tests.playbooks import ROOT, Inventory
 from tests.unit.yarn_role.support import settings_in
 
@@ -120,6 +122,13 @@ def test_every_fault_is_reported_at_its_line(tmp_path):
         "b.yml:6": "bad-state",
     }
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("playbook", ["backup", "image", "upgrade"])
+def test_a_playbook_for_slurm_says_that_it_does_not_apply(tmp_path, playbook):
+    inventory = Inventory(tmp_path / "inventory")
+    inventory.write("hosts", "[yarn_resourcemanager]\nrm ansible_connection=local ansible_become=false")
+    inventory.fails(playbook).says(f"The playbook {playbook} is for Slurm, and this inventory has only YARN.")
 
 
 def test_the_example_renders_without_a_warning(tmp_path):

@@ -13,7 +13,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.repor
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.survey import survey
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.observed import Observed
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan, Wishes
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.model import build_model, xml
 
 TWO = {"default": {"capacity": 60}, "dev": {"capacity": 40}}
@@ -23,14 +23,14 @@ IDLE = {"state": "RUNNING", "weight": -1, "applications": 0, "dynamic": False}
 BROKEN = ("<configuration>\n<property>", "", "<configuration/>")
 
 
-def model(queues, version="3.4"):
-    variables = {"yarn_scheduler_config": {}, "yarn_queues": {"root": {"queues": queues}}}
+def model(queues, version="3.4", scheduler=None):
+    variables = {"yarn_scheduler_config": scheduler or {}, "yarn_queues": {"root": {"queues": queues}}}
     merged = {name: from_plain(data, Place("all.yml", 1)) for name, data in variables.items()}
     return build_model("cluster", merged, Hadoop(version), [])
 
 
-def manager(queues, host="rm1", part="active", version="3.4", runs=None, site=None, interrupted=False):
-    properties = model(queues, version).properties
+def manager(queues, host="rm1", part="active", version="3.4", runs=None, site=None, interrupted=False, **others):
+    properties = model(queues, version, others.pop("scheduler", None)).properties
     found = {
         "part": part,
         "version": version,
@@ -44,6 +44,14 @@ def manager(queues, host="rm1", part="active", version="3.4", runs=None, site=No
         "size": None,
         "other_file": "",
         "interrupted": interrupted,
+        "store": "",
+        "stored": None,
+        "peers": None,
+        "applications": [],
+        "labels": {},
+        "salt": "",
+        "user": "yarn",
+        **others,
     }
     return Observed(host, found)
 
@@ -60,7 +68,8 @@ def surveyed(tmp_path, monkeypatch):
         monkeypatch.setattr(
             Manager, "queues", lambda _: from_records({f"root.{name}": {**IDLE, **runs[name]} for name in runs})
         )
-        monkeypatch.setattr(Manager, "size", lambda _: None)
+        for name, answer in {"size": None, "stored": None, "applications": [], "labels": {}}.items():
+            monkeypatch.setattr(Manager, name, lambda _, answer=answer: answer)
         found = survey({"conf_dir": str(tmp_path), "user": "yarn", "web_url": ""}, "")
         return Observed("rm0", json.loads(json.dumps(found)))
 
@@ -68,7 +77,7 @@ def surveyed(tmp_path, monkeypatch):
 
 
 def plan(queues, *managers, absent=(), may_remove=False):
-    return Plan(model(queues), managers, absent, may_remove, 300)
+    return Plan(model(queues), managers, absent, Wishes([str(may_remove)], drain_timeout=300))
 
 
 def codes(planned, severity="error"):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -14,20 +15,27 @@ from ..._wording import some
 from ..queues.model import LEAF, PARENT
 from .livefile import LiveFile
 from .manager import ACTIVE, DOWN, Manager
-from .orders import Orders
+from .orders import Orders, Step
 from .queues import TYPE, QueueStatus, differences, parent_of
+from .store import Store, listed
 
 _INTERRUPTED = "An earlier run was interrupted during a change."
+UNDONE = "the queues are as they were"
+_MOVE_SECONDS = 120
+# Hadoop also refuses to move an application that is just ending.
+_MOVE_ATTEMPTS = 10
 _listed = partial(some, most=10, separator="; ")
 
 
 class Change:
-    """Each step returns a warning for the operator, or nothing. plugin_utils/_yarn/live/orders.py writes the orders."""
+    """Each step returns a note for the operator, or nothing. plugin_utils/_yarn/live/orders.py writes the orders."""
 
     def __init__(self, manager: Manager, is_abandoned: Callable[[], bool]) -> None:
         self._manager = manager
         self._file = LiveFile(manager.installation.file)
         self._is_abandoned = is_abandoned
+        self._store: Store | None = None
+        self._moved: dict[str, str] = {}
 
     def install(self, record: Mapping[str, Any]) -> str:
         """For a ResourceManager that reads the file later, when it starts or takes over."""
@@ -36,25 +44,32 @@ class Change:
             original = self._read_unchanged(orders)
             if (part := self._manager.status()[0]) not in (orders.part, DOWN):
                 raise HostError(f"The ResourceManager went from {orders.part} to {part} after the plan. Run again.")
-            self._file.keep_previous(original)
-            self._file.write(orders.text.encode())
+            with self._recorded(orders, "The file was installed."):
+                self._file.keep_previous(original)
+                self._file.write(orders.text.encode())
         return ""
 
     def refresh(self, record: Mapping[str, Any]) -> str:
-        orders = Orders.from_record(record)
+        """Its note says which applications were moved."""
+        orders = self._take(record)
         with self._file.locked():
             original = self._read_unchanged(orders)
-            saved = None if original is None else base64.b64encode(original).decode()
+            if self._store:
+                self._store.check_unchanged()
             self._check_childless(orders)
-            self._file.begin({**record, "original": saved})
-            try:
-                self._apply(orders)
-            except (HostError, OSError) as failure:
-                raise HostError(f"{str(failure).rstrip('.')}. {self._roll_back(orders, original)}") from None
-            if original != self._file.read():
-                self._file.keep_previous(original)
-            self._file.end()
-        return ""
+            with self._recorded(orders, "The queues were changed and verified."):
+                saved = None if original is None else base64.b64encode(original).decode()
+                self._file.begin({**record, "original": saved})
+                try:
+                    self._apply(orders)
+                except (HostError, OSError) as failure:
+                    raise HostError(f"{str(failure).rstrip('.')}. {self._roll_back(orders, original)}") from None
+                if original != self._file.read():
+                    self._file.keep_previous(original)
+                self._file.end()
+        return "; ".join(
+            f"moved {count} application(s) to {path}" for path, count in Counter(self._moved.values()).items()
+        )
 
     def recover(self, __: Mapping[str, Any]) -> str:
         """Rolls back the change of a killed process. If that fails, the next plan starts from what is there."""
@@ -62,17 +77,44 @@ class Change:
             record = self._file.journal()
             if not record:
                 return ""
-            orders = Orders.from_record(record)
+            orders = self._take(record)
             original = None if record["original"] is None else base64.b64decode(record["original"])
-            written = (orders.stopping, orders.starting, orders.text, orders.retracting, orders.restoring)
-            if self._file.digest() not in (orders.digest, *(storage.digest(text.encode()) for text in written)):
-                self._file.end()
-                return f"{_INTERRUPTED} The file has been edited since, so it was left as it is."
-            if self._manager.status()[0] != ACTIVE:
-                self._file.write(original)
-                self._file.end()
-                return f"{_INTERRUPTED} The previous file has been restored."
-            return f"{_INTERRUPTED} {self._roll_back(orders, original)}"
+            note = self._recover(orders, original)
+            self._file.record(orders.entry, ["The run was interrupted.", *([] if orders.has_secrets else [note])])
+            return f"{_INTERRUPTED} {note}"
+
+    def _recover(self, orders: Orders, original: bytes | None) -> str:
+        part = self._manager.status()[0]
+        written = (storage.digest(text.encode()) for text in orders.texts())
+        if self._store and part == DOWN:
+            return "It will be rolled back once the ResourceManager runs."
+        if self._store and (part != ACTIVE or self._manager.stored() is None or self._store.edits()):
+            self._file.end()
+            return "The store may have been changed since, so it was left as it is."
+        if self._file.digest() not in (orders.digest, *written):
+            self._file.end()
+            return "The file has been edited since, so it was left as it is."
+        if part != ACTIVE:
+            self._file.write(original)
+            self._file.end()
+            return "The previous file has been restored."
+        return self._roll_back(orders, original)
+
+    def _take(self, record: Mapping[str, Any]) -> Orders:
+        orders = Orders.from_record(record)
+        self._store = None if orders.stored is None else Store(self._manager, orders)
+        return orders
+
+    @contextmanager
+    def _recorded(self, orders: Orders, success: str) -> Iterator[None]:
+        self._file.record(orders.entry, ["The change has begun, and its end is not recorded."])
+        try:
+            yield
+        except (HostError, OSError) as failure:
+            undone = " and was undone" if UNDONE in str(failure) else ""
+            self._file.record(orders.entry, [f"The change failed{undone}.", "" if orders.has_secrets else str(failure)])
+            raise
+        self._file.record(orders.entry, [success])
 
     def _read_unchanged(self, orders: Orders) -> bytes | None:
         if self._file.digest() != orders.digest:
@@ -86,49 +128,75 @@ class Change:
             raise HostError(f"{_listed(newcomers)} was created after the plan was made, and would be lost. Run again.")
 
     def _apply(self, orders: Orders) -> None:
-        if orders.stopping:
-            if not orders.may_stop_busy:
-                self._drain(orders, lambda queue: not queue.applications)
-            self._load(orders.stopping.encode())
-        self._drain(orders, lambda queue: queue.is_drained)
-        self._check_childless(orders)
-        self._load((orders.starting or orders.text).encode())
+        for step in orders.steps:
+            if step.text:
+                self._check_childless(orders)
+                self._load(step.text)
+            self._move(step.moves)
+            self._wait(step.empty, lambda queue: not queue.applications, orders.drain_timeout)
+            self._wait(step.drain, lambda queue: queue.is_drained, orders.drain_timeout)
         self._verify(orders)
-        if orders.starting:
+        # Hadoop fills an empty store from the file, so that is kept current too.
+        if self._file.read() != orders.text.encode():
             self._file.write(orders.text.encode())
 
     def _verify(self, orders: Orders) -> None:
         wrong = differences(orders.expected, self._manager.queues(), orders.creators)
-        other = self._manager.installation.other_file_in_use()
+        other = None if self._store else self._manager.installation.other_file_in_use()
         # A site's own yarn_command may copy the file there.
         if other and other.read_bytes() != self._file.read():
             cause = f"The refresh succeeded, but {_listed([*wrong[:9], f'the ResourceManager reads {other}'])}."
             raise HostError(f"{cause} Set yarn_conf_dir to {other.parent}")
         if wrong:
+            check = "If" if self._store else "Check that the ResourceManager reads yarn_conf_dir. If it does, and"
             raise HostError(
-                f"The refresh succeeded, but {_listed(wrong)}. Check that the ResourceManager reads yarn_conf_dir. "
-                "If it does, and this Hadoop build reports a setting differently, add it to yarn_uncompared_settings"
+                f"The refresh succeeded, but {_listed(wrong)}. "
+                f"{check} this Hadoop build reports a setting differently, add it to yarn_uncompared_settings"
             )
 
-    def _load(self, content: bytes | None) -> None:
-        self._file.write(content)
-        self._manager.refresh()
+    def _load(self, text: str) -> None:
+        if self._store:
+            self._store.load(text)
+        else:
+            self._file.write(text.encode())
+            self._manager.refresh()
 
-    def _drain(self, orders: Orders, is_ready: Callable[[QueueStatus], bool]) -> None:
+    def _move(self, moves: Mapping[str, str]) -> None:
+        refusals: Counter[str] = Counter()
+
+        def is_done() -> bool:
+            live = self._manager.queues()
+            if not any(live[path].applications for path in moves if path in live):
+                return True
+            for application in self._manager.applications():
+                if target := moves.get(application.path(live)):
+                    try:
+                        self._manager.move(application.id, target)
+                        self._moved[application.id] = target
+                    except HostError:
+                        refusals[application.id] += 1
+                        if refusals[application.id] >= _MOVE_ATTEMPTS:
+                            raise
+            return False
+
+        # Whatever is still there then has the time of a drain.
+        if moves:
+            wait_until(is_done, _MOVE_SECONDS)
+
+    def _wait(self, paths: Sequence[str], is_ready: Callable[[QueueStatus], bool], seconds: int) -> None:
         def waiting() -> list[str]:
-            live = self._manager.queues() if orders.drain else {}
+            live = self._manager.queues() if paths else {}
             return [
                 f"{path} is {live[path].state} and holds {live[path].applications} application(s)"
-                for path in orders.drain
+                for path in paths
                 if path in live and not is_ready(live[path])
             ]
 
-        wait_until(lambda: self._is_abandoned() or not waiting(), orders.drain_timeout)
+        wait_until(lambda: self._is_abandoned() or not waiting(), seconds)
         if busy := waiting():
             raise HostError(
-                f"The queues did not drain within {orders.drain_timeout} seconds: {_listed(busy)}. "
-                "Let the applications finish, move them with `yarn application -movetoqueue`, "
-                "or raise yarn_drain_timeout"
+                f"The queues did not drain within {seconds} seconds: {_listed(busy)}. Let the applications finish, "
+                "raise yarn_drain_timeout, or name the queue in the moved_from of the one that is to take them over"
             )
 
     def _roll_back(self, orders: Orders, original: bytes | None) -> str:
@@ -137,32 +205,75 @@ class Change:
         except (HostError, OSError) as failure:
             return f"The rollback failed: {str(failure).rstrip('.')}. The next run tries again."
         self._file.end()
-        return f"The previous file has been restored, and the queues are as they were.{note}"
+        return note
 
     def _restore(self, orders: Orders, original: bytes | None) -> str:
-        """A refused refresh can be half-applied, so the old file needs a refresh of its own."""
-        note, added = "", {}
-        # A ResourceManager that has died must still find the old file when it starts.
-        with suppress(HostError):
-            live = self._manager.queues()
-            added = {path: queue for path, queue in live.items() if _is_new(path, queue, orders)}
-        if busy := [path for path, queue in added.items() if queue.applications]:
-            raise HostError(f"{_listed(busy)} was added by this change, and already holds applications")
+        """A refused refresh can be half-applied, so the old configuration needs a refresh of its own."""
+        note, what = "", "configuration" if self._store else "file"
+        for position, step in enumerate(orders.undo):
+            self._undo(step, orders, original, movable={path for each in orders.undo[position:] for path in each.moves})
+        self._check_idle(orders, self._live_if_running())
         try:
-            if added and orders.retracting:
-                with suppress(HostError):
-                    self._load(orders.retracting.encode())
-            self._load(orders.restoring.encode() or original)
+            self._put_back(orders.restoring, original)
         except HostError as failure:
-            note = f" The refresh to the previous file failed too: {failure}."
+            note = f" The refresh to the previous {what} failed too: {str(failure).rstrip('.')}."
         finally:
             self._file.write(original)
+        if self._store and not note:
+            if orders.restoring:
+                self._store.put_back("")
+            if edits := self._store.edits():
+                return f"This run's own changes have been undone, and {listed(edits)} was left as it is."
         if wrong := differences(orders.before, self._manager.queues(), orders.creators):
-            raise HostError(f"the previous file has been restored, but {_listed(wrong)}.{note}")
-        return note
+            raise HostError(
+                f"{'' if self._store else 'the previous file has been restored, but '}{_listed(wrong)}.{note}"
+            )
+        return f"The previous {what} has been restored, and {UNDONE}.{note}"
+
+    def _undo(self, step: Step, orders: Orders, original: bytes | None, movable: set[str]) -> None:
+        live = self._live_if_running()
+        if not step.text or (
+            step.needs and not any(_is_new(path, live[path], orders) for path in step.needs if path in live)
+        ):
+            return
+        self._check_idle(orders, {path: queue for path, queue in live.items() if path not in movable})
+        if not step.moves:
+            # The last refresh and the comparison after it show whether this one was needed.
+            with suppress(HostError):
+                self._put_back(step.text, original)
+            return
+        self._put_back(step.text, original)
+        self._move(step.moves)
+        self._wait(step.drain, lambda queue: queue.is_drained, 0)
+
+    def _live_if_running(self) -> Mapping[str, QueueStatus]:
+        """A ResourceManager that has died must still find the old file when it starts."""
+        with suppress(HostError):
+            return self._manager.queues()
+        return {}
+
+    def _check_idle(self, orders: Orders, live: Mapping[str, QueueStatus]) -> None:
+        """A parent's count includes its children's, which may yet move."""
+        leaves = {path: queue for path, queue in live.items() if queue.settings.get(TYPE) != PARENT}
+        if busy := [path for path, queue in leaves.items() if queue.applications and _goes(path, queue, orders)]:
+            raise HostError(f"{_listed(busy)} was added by this change, and already holds applications")
+
+    def _put_back(self, text: str, original: bytes | None) -> None:
+        if self._store:
+            self._store.put_back(text)
+        else:
+            self._file.write(text.encode() or original)
+            self._manager.refresh()
 
 
 def _is_new(path: str, queue: QueueStatus, orders: Orders) -> bool:
     """A leaf that was a parent is a new queue too, and must be stopped to become a parent again."""
     was_parent = path in orders.before and orders.before[path].settings.get(TYPE) == PARENT
     return (path in orders.added and not queue.dynamic) or (was_parent and queue.settings.get(TYPE) == LEAF)
+
+
+def _goes(path: str, queue: QueueStatus, orders: Orders) -> bool:
+    """Whether a rollback takes the queue away. One that Hadoop has created goes with a new parent."""
+    return _is_new(path, queue, orders) or any(
+        path.startswith(f"{each}.") for each in orders.added if each not in orders.before
+    )

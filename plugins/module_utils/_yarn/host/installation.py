@@ -17,7 +17,7 @@ from ..hadoop.versions import Hadoop
 from ..reading.config import Config
 from ..reading.xmlfile import read_site
 
-_SITE = "yarn-site.xml"
+SITE = "yarn-site.xml"
 _USUAL_FOLDERS = ("/etc/hadoop/conf", "/etc/hadoop", "/opt/hadoop/etc/hadoop", "/usr/local/hadoop/etc/hadoop")
 _RM = "yarn.resourcemanager."
 # Hadoop's default, and the default of the hostname variable, is every address.
@@ -33,11 +33,23 @@ class Installation:
     def __init__(self, conf_dir: str) -> None:
         self.folder = _find_folder(conf_dir)
         self.file = self.folder / FILE
-        site = read_site(str(self.folder / _SITE), Hadoop())
+        site = read_site(str(self.folder / SITE), Hadoop())
         if refusal := first_error(site.findings):
             raise HostError(str(refusal))
         self.site = site.properties
-        self._config = Config({}, self.site, Hadoop(), _SITE)
+        self._config = Config({}, self.site, Hadoop(), SITE)
+
+    def store(self) -> str:
+        """The kind of mutable store that yarn-site.xml names. Empty where the queues are in the file."""
+        kind = self._get("yarn.scheduler.configuration.store.class")
+        return "" if kind == "file" else kind
+
+    def peers(self) -> list[str] | None:
+        """The hosts of the cluster's other ResourceManagers. None without failover."""
+        if not (own := self._own_suffix()):
+            return None
+        suffixes = (f".{name}" for name in tokens(self._get(f"{_RM}ha.rm-ids"), ","))
+        return [self._address("address", 8032, suffix)[0] for suffix in suffixes if suffix != own]
 
     def web_url(self) -> str:
         is_secure = self._get("yarn.http.policy").upper() == "HTTPS_ONLY"
@@ -116,7 +128,7 @@ class Installation:
         hosts = {suffix: self._address("address", 8032, suffix)[0] for suffix in suffixes}
         local = [suffix for suffix, host in hosts.items() if host in _EVERY_ADDRESS or _is_local(host)]
         if len(local) != 1:
-            raise HostError(f"{self.folder / _SITE} does not say which ResourceManager this is. Set {_RM}ha.id.")
+            raise HostError(f"{self.folder / SITE} does not say which ResourceManager this is. Set {_RM}ha.id.")
         return local[0]
 
 
@@ -125,9 +137,9 @@ def _find_folder(conf_dir: str) -> Path:
     guesses = [os.environ.get("HADOOP_CONF_DIR"), home and f"{home}/etc/hadoop", *_USUAL_FOLDERS]
     folders = [os.path.expanduser(conf_dir)] if conf_dir else [guess for guess in guesses if guess]
     for folder in folders:
-        if Path(folder, _SITE).is_file():
+        if Path(folder, SITE).is_file():
             return Path(folder).absolute()
-    raise HostError(f"There is no {_SITE} in {', '.join(folders)}. Set yarn_conf_dir to Hadoop's configuration folder.")
+    raise HostError(f"There is no {SITE} in {', '.join(folders)}. Set yarn_conf_dir to Hadoop's configuration folder.")
 
 
 def knock(host: str, port: int) -> str:

@@ -1,20 +1,22 @@
-"""The live capacity-scheduler.xml, its lock, and the journal beside it, which docs/stored-formats.md describes."""
+"""The live capacity-scheduler.xml, its lock, and the files beside it, which docs/stored-formats.md describes."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..._host import storage
 from ..._host.commands import HostError, run
+from ..._host.history import HistoryEntry, HistoryRecord, with_entry
 
-FORMAT = 2
-_KNOWN_FORMATS = (1, FORMAT)
+FORMAT = 3
+_KNOWN_FORMATS = (1, 2, FORMAT)
 
 
 class LiveFile:
@@ -24,6 +26,7 @@ class LiveFile:
         self._path = path.resolve()
         self._journal = path.with_name(f"{path.name}.journal")
         self._previous = path.with_name(f"{path.name}.previous")
+        self._history = path.with_name(f"{path.name}.history")
 
     def read(self) -> bytes | None:
         return self._path.read_bytes() if self._path.exists() else None
@@ -56,6 +59,19 @@ class LiveFile:
 
     def end(self) -> None:
         self._journal.unlink(missing_ok=True)
+
+    def history(self) -> list[HistoryEntry]:
+        """The oldest change comes first. A damaged history counts as none."""
+        with suppress(FileNotFoundError, storage.DamagedRecord):
+            return storage.decoded(self._history.read_bytes(), {1: HistoryRecord}, self._history, "")["changes"]
+        return []
+
+    def record(self, entry: Mapping[str, Any], outcome: list[str]) -> None:
+        """A history that cannot be written stops no change, and no rollback."""
+        if entry:
+            whole = cast(HistoryEntry, {**entry, "time": int(time.time()), "outcome": list(filter(None, outcome))})
+            with suppress(OSError, HostError):
+                storage.write(self._history, storage.encoded(with_entry(self.history(), whole)))
 
     @contextmanager
     def locked(self, only_reads: bool = False) -> Iterator[None]:

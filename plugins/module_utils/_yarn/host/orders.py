@@ -8,34 +8,65 @@ from typing import Any, NamedTuple
 from .queues import Statuses, from_records, to_records
 
 
-class Orders(NamedTuple):
-    """An empty file is a step that is not needed. A journal of format 1 lacks the fields from `part` on."""
+class Step(NamedTuple):
+    """The fields are taken in their order, and an empty one is passed over."""
 
+    # The configuration to load.
+    text: str = ""
+    # By each leaf whose applications move, the leaf that gets them.
+    moves: Mapping[str, str] = {}
+    # The queues to wait for, until they are empty, and until they are stopped too.
+    empty: Sequence[str] = ()
+    drain: Sequence[str] = ()
+    # In a rollback, the step is taken only if one of these queues exists.
+    needs: Sequence[str] = ()
+
+
+class Orders(NamedTuple):
     # Of the live file when the plan was made.
     digest: str
-    # The files that make the change.
+    # The file at the end.
     text: str
-    stopping: str = ""
-    starting: str = ""
-    # The files that roll it back.
-    retracting: str = ""
+    steps: Sequence[Step] = ()
+    # The steps of a rollback, and the configuration that ends it. That is empty where the old one will do.
+    undo: Sequence[Step] = ()
     restoring: str = ""
+    # What a mutable store held when the plan was made. None where the queues are in the file.
+    stored: Mapping[str, str] | None = None
     before: Statuses = {}  # noqa: RUF012
     expected: Statuses = {}  # noqa: RUF012
     added: Sequence[str] = ()
-    drain: Sequence[str] = ()
     creators: Sequence[str] = ()
     drain_timeout: int = 0
-    may_stop_busy: bool = True
     # The ResourceManager's state when the plan was made: active, standby or down.
     part: str = ""
     # Parents that become leaves without being drained, because they had no child.
     childless: Sequence[str] = ()
+    # For the history: all of an entry but its outcome, and whether Hadoop's words about a failure may hold a secret.
+    entry: Mapping[str, Any] = {}
+    has_secrets: bool = False
+
+    def texts(self) -> list[str]:
+        """Every configuration that the change or its rollback may put in place."""
+        return list(filter(None, (self.text, self.restoring, *(step.text for step in (*self.steps, *self.undo)))))
 
     def to_record(self) -> dict[str, Any]:
-        return {**self._asdict(), "before": to_records(self.before), "expected": to_records(self.expected)}
+        return {
+            **self._asdict(),
+            "steps": [step._asdict() for step in self.steps],
+            "undo": [step._asdict() for step in self.undo],
+            "before": to_records(self.before),
+            "expected": to_records(self.expected),
+        }
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Orders:
         orders = cls(**{name: record[name] for name in cls._fields if name in record})
-        return orders._replace(before=from_records(record["before"]), expected=from_records(record["expected"]))
+        orders = orders._replace(before=from_records(record["before"]), expected=from_records(record["expected"]))
+        if "steps" in record:
+            steps, undo = ([Step(**step) for step in record[name]] for name in ("steps", "undo"))
+        else:
+            # A journal of format 1 or 2 has a field for each step.
+            steps = [Step(record["stopping"]), Step(record["starting"])]
+            undo = [Step(record["retracting"], needs=[*orders.added, *orders.before])]
+        return orders._replace(steps=steps, undo=undo)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ....module_utils._secrets import has_password
@@ -39,12 +39,15 @@ class Connections(NamedTuple):
     advice: list[str]
 
 
-def connections(run: Run, visits: Mapping[str, Visit], hosts: list[str]) -> Connections:
-    """`hosts` are those of the new inventory, and `visits` has the ones that the given inventory knows."""
+def connections(run: Run, visits: Mapping[str, Visit], hosts: list[str], also: Collection[str] = ()) -> Connections:
+    """`hosts` are those of the new inventory, and `visits` has the ones that the given inventory knows.
+
+    `also` names further variables to carry over.
+    """
     left: set[str] = set()
-    own = {name: _variables(run, name, visits[name], left) for name in hosts if name in visits}
+    own = {name: _variables(run, name, visits[name], left, also) for name in hosts if name in visits}
     unknown = [name for name in hosts if name not in visits]
-    apart = (*_ADDRESSES, *(_PARTICULAR if unknown else ()))
+    apart = (*_ADDRESSES, "yarn_web_url", *(_PARTICULAR if unknown else ()))
     shared = {
         key: value
         for key, value in next(iter(own.values()), {}).items()
@@ -72,17 +75,20 @@ def _has(variables: Mapping[str, Any], key: str, value: Any, visit: Visit) -> bo
     return bool(variables.get(key) == value) or (key.startswith("slurm_") and not visit.reading)
 
 
-def _variables(run: Run, name: str, visit: Visit, left: set[str]) -> dict[str, Any]:
+def _variables(run: Run, name: str, visit: Visit, left: set[str], also: Collection[str]) -> dict[str, Any]:
     """Adds the names of the variables that it does not copy to `left`."""
     variables: dict[str, Any] = {}
     given = run.host_variables(visit.host)
     for key in sorted(given):
-        if _PUBLIC.fullmatch(key) and _is_plain(value := given[key]):
+        value, is_wanted = given[key], key in also or _PUBLIC.fullmatch(key)
+        if key in also and isinstance(value, list) and all(map(_is_plain, value)):
+            variables[str(key)] = ["".join(str(word)) for word in value]
+        elif is_wanted and _is_plain(value):
             # Ansible's own kinds of text and number would not be written as plain YAML.
             variables[str(key)] = (
                 value if isinstance(value, bool) else int(value) if isinstance(value, int) else "".join(value)
             )
-        elif _PUBLIC.fullmatch(key) or _OTHER.fullmatch(key):
+        elif is_wanted or _OTHER.fullmatch(key):
             left.add(key)
     if visit.host != name and given.keys().isdisjoint(_ADDRESSES):
         variables["ansible_host"] = visit.host

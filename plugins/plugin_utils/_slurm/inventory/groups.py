@@ -36,6 +36,10 @@ def may_use_roles(group_names: Collection[str]) -> bool:
     return "slurm_controller" not in found and (bool(found) or "yarn_resourcemanager" not in group_names)
 
 
+def has_only_yarn(group_names: Collection[str]) -> bool:
+    return "yarn_resourcemanager" in group_names and IMAGES not in group_names and not our_groups(set(group_names))
+
+
 def host_pattern(group_names: Collection[str], kind: str = "all") -> str:
     """`kind` is `all`, `controllers` or `images`. A run reads any other host that it needs."""
     if kind == "images" and IMAGES in group_names:

@@ -9,7 +9,8 @@ from typing import Any
 from ....module_utils._findings import Finding, Place
 from ....module_utils._yarn.codes import first_error
 from ....module_utils._yarn.hadoop.versions import Hadoop
-from ....module_utils._yarn.host.manager import DOWN
+from ....module_utils._yarn.host.applications import Application
+from ....module_utils._yarn.host.manager import ACTIVE, DOWN
 from ....module_utils._yarn.host.queues import from_records
 from ....module_utils._yarn.host.survey import Survey
 from ....module_utils._yarn.judge import Verdict, judge
@@ -26,18 +27,32 @@ class Observed:
         self.place = Place(f"{host}:{survey['path']}")
         self.digest = survey["digest"]
         self.text = survey["text"]
-        self.properties = self._properties(survey["properties"])
+        # What a mutable store holds. Only an active ResourceManager tells, and the others have yarn-site.xml's word.
+        self.stored = survey["stored"]
+        self.store = survey["store"]
+        if self.part == ACTIVE:
+            self.store = "" if self.stored is None else self.store or "mutable"
+        self.properties = self.in_file = self._properties(survey["properties"])
+        if self.stored is not None:
+            self.properties = {
+                key: Property(value, Place(f"{host}:(store)")) for key, value in sorted(self.stored.items())
+            }
+        self.peers = survey["peers"]
         self.site = self._properties(survey["site"])
         # The queues that it runs. Only an active ResourceManager reports them.
         self.live = from_records(survey["queues"])
         self.size = survey["size"]
-        self.other_file = survey["other_file"]
+        self.labels = survey["labels"]
+        self.applications = [Application(*row) for row in survey["applications"]]
+        self.user = survey["user"]
+        self.salt = survey["salt"]
+        self.other_file = "" if self.store else survey["other_file"]
         self.is_interrupted = survey["interrupted"]
-        self._refusal = Finding(*survey["refusal"]) if survey["refusal"] else None
+        self._refusal = Finding(*survey["refusal"]) if survey["refusal"] and self.stored is None else None
 
     @property
     def queues(self) -> Described:
-        """What its file describes."""
+        """What its file or its store describes."""
         return self._verdict.queues if self.properties else {}
 
     @property

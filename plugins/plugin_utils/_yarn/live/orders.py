@@ -1,13 +1,14 @@
-"""Works out the files that take one ResourceManager from its queues to the wanted ones, and back."""
+"""Works out the steps that take one ResourceManager from its queues to the wanted ones, and back."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from ....module_utils._findings import Place
 from ....module_utils._yarn.hadoop.names import PREFIX, TEMPLATES, short
 from ....module_utils._yarn.hadoop.versions import Hadoop
-from ....module_utils._yarn.host.orders import Orders
+from ....module_utils._yarn.host.orders import Orders, Step
 from ....module_utils._yarn.host.queues import (
     ABOUT,
     ROOT,
@@ -21,10 +22,14 @@ from ....module_utils._yarn.host.queues import (
 )
 from ....module_utils._yarn.queues.model import LEAF, MANAGED, PARENT, PLAN, RUNNING, STOPPED
 from ....module_utils._yarn.reading.xmlfile import Properties, Property
+from ....module_utils._yarn.route import kept_by
+from ..hidden import file_text
 from ..model import Model, xml
+from .bridge import NoBridgeError
 from .creators import Described
 from .expected import ALLOCATIONS, Expectation
 from .observed import Observed
+from .steps import Moves, Steps, reversed_crossing
 
 
 def with_state(properties: Properties, paths: Iterable[str], state: str) -> Properties:
@@ -37,7 +42,7 @@ def with_state(properties: Properties, paths: Iterable[str], state: str) -> Prop
 
 
 class Refresh:
-    """For the active ResourceManager. Its interim files set each state, because deleting STOPPED starts no queue."""
+    """For the active ResourceManager. Interim configurations set each state, as deleting STOPPED starts no queue."""
 
     def __init__(self, model: Model, wanted: Described, observed: Observed, uncompared: Collection[str] = ()) -> None:
         self._model, self._wanted, self._observed = model, wanted, observed
@@ -52,13 +57,14 @@ class Refresh:
         self.declared = [path for path in made.paths if path in wanted]
         self.removed = [path for path in self._live if path not in wanted and path not in made.paths]
         self.converted = [path for path in live if self._gains_children(path)]
-        # Queues that Hadoop has created and that go with their parent, and those that outlive their template.
-        self.dropped, self.stranded = made.dropped, made.stranded
-        self._drained = [*self.removed, *self.converted, *made.emptied, *self.dropped]
+        # Queues that Hadoop has created and that go with their parent.
+        self.dropped = made.dropped
+        self.drained = [*self.removed, *self.converted, *made.emptied, *self.dropped]
+        self.moves = Moves(model, live, wanted, {*self.removed, *self.converted})
         self.started = [
             path
             for path, queue in self._new.queues.items()
-            if queue.is_running and path in self._live and (path in self._drained or not self._live[path].is_running)
+            if queue.is_running and path in self._live and (path in self.drained or not self._live[path].is_running)
         ]
         running = made.wanted_running(model.hadoop)
         self.started += [path for path in running if not live[path].is_running]
@@ -79,7 +85,7 @@ class Refresh:
         old, made = self._observed.queues, self._made
         changed = [path for path in self.converted if not _is_leaf(old, path)]
         changed += [path for path in made.emptied if _is_leaf(old, path)]
-        return [path for path in self._drained if (path in changed if path in old else path not in made.paths)]
+        return [path for path in self.drained if (path in changed if path in old else path not in made.paths)]
 
     def lowered(self) -> list[str]:
         """Leaves that run with a larger container than is wanted, which no refresh can lower."""
@@ -94,53 +100,88 @@ class Refresh:
     def unreported(self) -> list[str]:
         return self._new.unreported()
 
-    def last_step(self) -> tuple[Properties | None, Properties]:
-        """What the ResourceManager runs just before the wanted queues, and the file that brings them."""
-        stopped = [path for path in self._observed.queues if path in self._live and not self._live[path].is_running]
-        before = with_state(self._observed.properties, [*stopped, *self._drained], STOPPED)
-        starting = with_state(self._model.properties, [path for path in self.started if path in self._wanted], RUNNING)
-        return before if self._observed.properties else None, starting
+    def lost(self) -> list[str]:
+        """The queues that need consent: those that take applications now, and have no successor."""
+        parents, moves = set(map(parent_of, self._live)), self.moves
+        going = (*self.removed, *self.dropped, *self.converted)
+        return [path for path in going if path not in parents and path not in {**moves.leaves, **moves.queues}]
 
-    def orders(self, drain_timeout: int) -> Orders:
-        old, new, hadoop = self._observed.properties, self._model.properties, self._model.hadoop
-        must_stop = any(self._live[path].is_running for path in self._drained)
-        templates = self._new.creators.templates_to_start(
-            parent_of(path) for path in self.started if path not in self._wanted
-        )
+    def forward(self) -> Steps:
+        """Queues without a successor drain first, because that takes longest and is likeliest to fail."""
+        model, observed, moves = self._model, self._observed, self.moves
+        first = [path for path in self.drained if path in self._made.emptied or not moves.takes(path)]
+        stopped = [path for path in observed.queues if path in self._live and not self._live[path].is_running]
+        before = with_state(observed.properties, [*stopped, *first], STOPPED)
+        way = Steps(model, observed, before if observed.properties else None, kept_by(observed.live))
+        if any(self._live[path].is_running for path in first):
+            way.steps += [] if model.hadoop.restarts_draining_queue else [Step(empty=first)]
+            way.steps.append(Step(file_text(model, with_state(observed.properties, first, STOPPED))))
+        way.steps += [Step(drain=first)] if first else []
+        starting = with_state(model.properties, [path for path in self.started if path in self._wanted], RUNNING)
+        middle = way.bridges.detour(before, moves.detoured) if moves.detoured else before
+        way.cross(before, middle, moves.detour())
+        way.cross(middle, starting, moves.arrival())
+        way.findings += way.lead_to(starting)
+        created = (parent_of(path) for path in self.started if path not in self._wanted)
+        templates = self._new.creators.templates_to_start(created)
+        way.steps.append(Step(file_text(model, with_state(starting, [*self.started, *templates], RUNNING))))
+        if observed.store and (self.started or self.to_store() != model.properties):
+            way.steps.append(Step(xml(self.to_store())))
+        return way
+
+    def to_store(self) -> Properties:
+        """With failover, a standby takes over by a refresh to what the store holds."""
+        model, observed = self._model, self._observed
+        return model.properties if observed.peers is None else for_standby(model, self._wanted, observed)
+
+    def orders(self, forward: Steps, drain_timeout: int) -> Orders:
+        added = [*self.added, *self.declared, *self.moves.detour().leaves.values()]
+        restoring = self._restoring()
         return Orders(
             digest=self._observed.digest,
-            text=xml(new),
-            stopping=xml(with_state(old, self._drained, STOPPED)) if must_stop else "",
-            starting=xml(with_state(new, [*self.started, *templates], RUNNING)) if self.started else "",
-            retracting=self._retracting(),
-            restoring=self._restoring(),
+            text=file_text(self._model, self._model.properties),
+            steps=forward.steps,
+            undo=[*self._retracting(), *self._back(forward, restoring or self._observed.properties, added)],
+            restoring=xml(restoring) if restoring else "",
+            stored=self._observed.stored,
             before=self._before(),
             expected=self._expected,
-            added=[*self.added, *self.declared],
-            drain=self._drained,
+            added=added,
             creators=self._made.creators,
             drain_timeout=drain_timeout,
-            may_stop_busy=hadoop.restarts_draining_queue,
             part=self._observed.part,
-            childless=[path for path in self._flattened() if path not in self._drained],
+            childless=[path for path in self._flattened() if path not in self.drained],
         )
+
+    def _back(self, forward: Steps, old: Properties, added: list[str]) -> list[Step]:
+        """Applications go back the way they came."""
+        way, moves = Steps(self._model, self._observed, forward.last, forward.kept), self.moves
+        # Without a way back, a rollback stops at a new queue that holds applications, and says so.
+        with suppress(NoBridgeError):
+            middle = way.bridges.detour(old, moves.detoured) if moves.detoured else old
+            way.cross(self._model.properties, middle, reversed_crossing(moves.arrival(), self.added), is_undo=True)
+            way.cross(middle, old, reversed_crossing(moves.detour(), added), is_undo=True)
+        if old:
+            way.lead_to(old)
+        return way.steps
 
     def _flattened(self) -> list[str]:
         """Parents that become leaves."""
         parents = (path for path, queue in self._live.items() if queue.settings.get(TYPE) == PARENT)
         return [path for path in parents if _is_leaf(self._wanted, path)]
 
-    def _retracting(self) -> str:
+    def _retracting(self) -> list[Step]:
         """The new file, with those queues stopped that the old file cannot both stop and take away."""
         hadoop = self._model.hadoop
         paths = [*self.declared, *self._flattened(), *([] if hadoop.removal_reads_new_state else self.added)]
         if not paths or not hadoop.refresh_removes:
-            return ""
-        return xml(with_state(self._model.properties, [*self.added, *paths], STOPPED))
+            return []
+        paths += self.added
+        return [Step(xml(with_state(self._model.properties, paths, STOPPED)), needs=paths)]
 
-    def _restoring(self) -> str:
+    def _restoring(self) -> Properties:
         """The old file, with every state spelt out that the change touches. Empty where the old file will do."""
-        halted = {*self._drained, *(path for path, queue in self._new.queues.items() if not queue.is_running)}
+        halted = {*self.drained, *(path for path, queue in self._new.queues.items() if not queue.is_running)}
         # Stopping a parent stops all below it, the queues that Hadoop made included.
         for path in self._live:
             if parent_of(path) in halted:
@@ -148,11 +189,11 @@ class Refresh:
         restarted = [path for path, queue in self._live.items() if path in halted and queue.is_running]
         stopped = [*self.added, *(path for path in self.started if not self._live[path].is_running)]
         if not self._observed.properties or not (restarted or stopped):
-            return ""
+            return {}
         running = with_state(
             self._observed.properties, [*restarted, *self._old.creators.templates_to_start(restarted)], RUNNING
         )
-        return xml(with_state(running, stopped, STOPPED))
+        return with_state(running, [*stopped, *self.moves.detour().leaves.values()], STOPPED)
 
     def _before(self) -> Statuses:
         """Figures that Hadoop derives move with the cluster's size, so only those that the file fixes count."""
@@ -216,11 +257,6 @@ class OnDemand:
         self.dropped = [path for path in homes if path not in self._staying]
         # The parents that lose them by becoming leaves.
         self.emptied = list(dict.fromkeys(home for home in homes.values() if new.creators.kind(home) == LEAF))
-        self.stranded = [
-            path
-            for path, home in self._staying.items()
-            if old.creators.creates_queues(home) and not new.creators.creates_queues(home)
-        ]
 
     def wanted_running(self, hadoop: Hadoop) -> list[str]:
         """Those that nothing in the inventory stops. They stop with their parent, but do not start with it."""

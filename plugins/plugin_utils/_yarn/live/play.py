@@ -7,82 +7,72 @@ from typing import Any, cast
 from ....module_utils._findings import error, has_errors
 from ....module_utils._yarn.host.manager import ACTIVE
 from ....module_utils._yarn.host.survey import Survey
-from ..._ansible.workspace import read_json, write_payload
+from ..._ansible.workspace import read_json
 from ..._inventory.run import Run
 from ..cluster import Cluster, live_size, read_clusters, read_inventory
 from ..model import build_model
 from ..variables import GROUP
 from .observed import Observed
-from .plan import Plan
+from .plan import Plan, Wishes
 
 
 class YarnPlay:
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self.run = run
         self._hosts = [str(host) for host in run.task_vars["ansible_play_hosts_all"]]
         # A user's own play may have a group of any name, but if it has hosts of GROUP, only those are managed.
         has_group = not set(self._hosts).isdisjoint(run.task_vars["groups"].get(GROUP, ()))
-        self._inventory = read_inventory(run, () if has_group else self._hosts)
-        self._clusters = [cluster for cluster in read_clusters(self._inventory) if cluster.declares_queues]
-        self.findings = self._inventory.findings
+        self.inventory = read_inventory(run, () if has_group else self._hosts)
+        in_play = [each for each in read_clusters(self.inventory) if not set(each.hosts).isdisjoint(self._hosts)]
+        self.clusters = [cluster for cluster in in_play if cluster.declares_queues]
+        self.undeclared = [cluster for cluster in in_play if not cluster.declares_queues]
+        self.findings = self.inventory.findings
 
     def questions(self, host: str) -> dict[str, Any] | None:
         """The survey's arguments, or None where there is nothing to ask."""
-        for cluster in self._clusters:
+        for cluster in self.clusters:
             if host in cluster.hosts:
                 access, version = cluster.access(host), cluster.options["yarn_hadoop_version"]
                 return None if has_errors(self.findings) else {"access": access, "version": version}
         return None
 
-    def plan(self) -> dict[str, Any]:
-        """What the role's tasks read. It holds only if the findings have no error."""
-        accesses = {host: cluster.access(host) for cluster in self._clusters for host in cluster.hosts}
-        plans = [] if has_errors(self.findings) else [plan for plan in map(self._plan, self._clusters) if plan]
-        hosts = {}
-        for plan in plans:
-            leader = next((host for host, (step, __) in plan.work.items() if step == "refresh"), "")
-            for host, (step, orders) in plan.work.items():
-                hosts[host] = {
-                    "step": step,
-                    "after": leader,
-                    "orders": write_payload({**orders.to_record(), "access": accesses[host]}),
-                }
-        return {
-            "hosts": hosts,
-            "summary": "\n".join(line for plan in plans for line in plan.lines),
-            "diff": [diff for plan in plans for diff in plan.diffs],
-        }
+    def accesses(self) -> dict[str, dict[str, Any]]:
+        """By host. Reading them finds the faults in their variables."""
+        return {host: cluster.access(host) for cluster in self.clusters for host in cluster.hosts}
 
-    def _plan(self, cluster: Cluster) -> Plan | None:
-        surveys = {host: self._survey(host) for host in cluster.hosts if host in self._hosts}
-        managers = [Observed(host, survey) for host, survey in surveys.items() if survey]
-        if silent := [host for host, survey in surveys.items() if not survey]:
-            message = (
-                f"{', '.join(silent)} could not be read, and every ResourceManager needs the same queues. "
-                "Fix the error on that host, or leave it out with --limit. The role cannot run in a play with `serial`."
-            )
-            self.findings.append(error("manager-unreachable", message, self._inventory.place))
-        if silent or not managers:
-            return None
-        leader = min(managers, key=lambda observed: observed.part != ACTIVE)
+    def answers(self, cluster: Cluster) -> dict[str, Any]:
+        """What each of the cluster's hosts in the play has reported. One that has not is a finding."""
+        answers = {}
+        for host in (host for host in cluster.hosts if host in self._hosts):
+            result = self.run.host_variables(host).get("_yarn_survey", {})
+            if "survey" in result:
+                answers[host] = read_json(result["survey"])
+            else:
+                cause = " ".join(str(result.get("msg", "The role cannot run in a play with `serial`")).split())
+                message = f"{host} could not be read: {cause.rstrip('.')}. Fix that, or leave it out with --limit."
+                self.findings.append(error("manager-unreachable", message, self.inventory.place))
+        return answers
+
+    def plan(self, cluster: Cluster, wishes: Wishes, needs_all: bool = True) -> Plan | None:
+        """Every ResourceManager needs the same queues, so a change needs all that are in the play."""
         known = len(self.findings)
-        model = build_model(
-            cluster.name,
-            cluster.merged,
-            leader.hadoop,
-            self.findings,
-            live_size(leader.size, cluster.size),
-            self._run.secrets,
-        )
+        managers = [Observed(host, cast(Survey, survey)) for host, survey in self.answers(cluster).items()]
+        if not managers or (needs_all and has_errors(self.findings[known:])):
+            return None
+        leader, known = min(managers, key=lambda observed: observed.part != ACTIVE), len(self.findings)
+        size = live_size(leader.size, leader.labels, cluster.size)
+        model = build_model(cluster.name, cluster.merged, leader.hadoop, self.findings, size, self.run.secrets)
         if has_errors(self.findings[known:]):
             return None
-        absent = [host for host in cluster.hosts if host not in surveys]
-        options = cluster.options
-        allows_removal, uncompared = options["yarn_allow_queue_removal"], options["yarn_uncompared_settings"]
-        plan = Plan(model, managers, absent, allows_removal, options["yarn_drain_timeout"], uncompared)
-        self.findings += plan.findings
-        return plan
+        absent = [host for host in cluster.hosts if all(observed.host != host for observed in managers)]
+        return Plan(model, managers, absent, wishes)
 
-    def _survey(self, host: str) -> Survey | None:
-        path = self._run.host_variables(host).get("_yarn_survey", {}).get("survey")
-        return cast(Survey, read_json(path)) if path else None
+
+def wishes_of(cluster: Cluster) -> Wishes:
+    options = cluster.options
+    return Wishes(
+        options["yarn_allow_queue_removal"],
+        options["yarn_allow_application_loss"],
+        options["yarn_drain_timeout"],
+        options["yarn_uncompared_settings"],
+    )

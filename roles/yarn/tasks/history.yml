@@ -1,0 +1,12 @@
+---
+- name: Read the history of the ResourceManagers
+  batchyard.cluster._yarn_survey:
+    operation: history
+  register: _yarn_survey
+  become: true
+  ignore_unreachable: true
+
+- name: List the changes  # noqa: run-once[task]
+  batchyard.cluster._yarn_plan:
+    operation: history
+  run_once: true

@@ -1,0 +1,101 @@
+"""The steps of a move, for many trees. The scenario takes some of them on a real ResourceManager."""
+
+import random
+
+import pytest
+from ansible_collections.batchyard.cluster.plugins.module_utils._findings import Place
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.running.access import User
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan, Wishes
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.moves import read_moves
+
+from tests.unit.yarn_role.test_plan import ONE, TWO, codes, manager, model, plan
+
+MAPPED = {"queue-mappings": "u:eve:etl"}
+
+
+def tree(paths, weights, **extra):
+    """Equal shares for the leaves at these paths below root."""
+    names = list(dict.fromkeys(path.partition(".")[0] for path in paths))
+    queues = {}
+    for name in names:
+        below = [path.partition(".")[2] for path in paths if path.startswith(f"{name}.")]
+        own = {"queues": tree(below, weights, **extra)} if below else {}
+        queues[name] = {"capacity": "1w" if weights else round(100 / len(names), 3), **own, **extra.get(name, {})}
+    return queues
+
+
+def running(queues, version):
+    described = judge(model(queues, version).properties, Hadoop(version)).queues
+    runs = {path[5:]: {"type": each["type"]} for path, each in described.items() if path != "root"}
+    return manager(queues, version=version, runs=runs, scheduler=MAPPED)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move_exist(seed):
+    chance = random.Random(seed)
+    version = chance.choice(["2.10", "3.1", "3.2", "3.3", "3.4", "3.4", "3.5"])
+    weights = [version >= "3.4" and chance.random() < 0.5 for _ in range(2)]
+    others = ["default", *chance.sample(["a.x", "a.y", "b.z", "c"], chance.randint(0, 3))]
+    source, place = chance.sample(["etl", "a.etl", "b.etl", "d.etl", "d.e.etl"], 2)
+    target = chance.choice([place, place.replace("etl", "new"), f"{source}.new"])
+    name = target.rpartition(".")[2]
+    after = tree([*others, target], weights[1], **{name: {"moved_from": f"root.{source}"}})
+    wanted = model(after, version, {"queue-mappings": f"u:eve:{name}"})
+    planned = Plan(wanted, [running(tree([*others, source], weights[0]), version)], (), Wishes())
+    assert codes(planned) == []
+    orders, holder = planned.work["rm1"][1], f"root.{source}"
+    for steps, end in ((orders.steps, target), (orders.undo, source)):
+        for step in (step for step in steps if step.text):
+            loaded = judge(read_xml(step.text, "step", wanted.hadoop).properties, wanted.hadoop).loaded
+            assert {holder, *step.moves.values()} <= loaded.tree.by_path.keys() | ({holder} if step.drain else set())
+            assert not loaded.submit(User("eve")).rejection or (step.needs and not step.moves)
+            holder = step.moves.get(holder, holder)
+        assert holder == f"root.{end}"
+
+
+@pytest.mark.parametrize(
+    ("moved_from", "words"),
+    [
+        ("dev", "full path"),
+        ({"a": 1}, "full path"),
+        ("root.lab", "still declared"),
+        ("root.default", "still declared"),
+        ("root.lab.a", "below it"),
+        (["root.dev", "root.dev"], "already moves"),
+    ],
+)
+def test_a_moved_from_that_makes_no_sense_is_refused_offline(moved_from, words):
+    findings = []
+    read_moves(from_plain({"root": {"queues": {**ONE, "lab": {"moved_from": moved_from}}}}, Place("a", 1)), findings)
+    assert [(found.code, words in found.message) for found in findings] == [("move-invalid", True)]
+
+
+def test_a_misspelt_moved_from_removes_nothing():
+    planned = plan({"default": {"capacity": 60}, "lab": {"capacity": 40, "moved_from": "root.deve"}}, manager(TWO))
+    assert (codes(planned), codes(planned, "warning")) == (["queue-removal"], ["move-unknown"])
+    assert "Did you mean root.dev?" in planned.findings[-1].message
+
+
+def test_a_leaf_cannot_move_to_a_parent():
+    lab = {"capacity": 40, "moved_from": "root.dev", "queues": {"a": {"capacity": 100}}}
+    assert codes(
+        plan({"default": {"capacity": 60}, "lab": lab}, manager(TWO, runs={"default": {}, "dev": {"type": "leaf"}}))
+    ) == ["move-invalid"]
+
+
+@pytest.mark.parametrize(
+    ("given", "allowed"),
+    [
+        (["true"], ["a", "a.b", "ab"]),
+        (["no"], []),
+        (["root.a"], ["a", "a.b"]),
+        (["a.b, ab"], ["a.b", "ab"]),
+        (["b", "yes"], []),
+    ],
+)
+def test_consent_covers_the_named_queues_and_those_below(given, allowed):
+    assert [path for path in ("a", "a.b", "ab") if Wishes(given).may_remove(f"root.{path}")] == allowed
