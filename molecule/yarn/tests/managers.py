@@ -82,7 +82,7 @@ class Manager:
 
     def wait(self):
         def answers():
-            assert self._pid(), (self.folder / "log").read_text()
+            assert self.pid(), (self.folder / "log").read_text()
             with suppress(OSError, AssertionError, http.client.HTTPException):
                 # Even one without failover starts as a standby.
                 return self.is_active() or b"ha.enabled" in (self.folder / "yarn-site.xml").read_bytes()
@@ -90,15 +90,15 @@ class Manager:
         eventually(answers, 180)
 
     def stop(self):
-        if pid := self._pid():
+        if pid := self.pid():
             os.kill(pid, signal.SIGKILL)
-            eventually(lambda: not self._pid())
+            eventually(lambda: not self.pid())
 
     def remove(self):
         self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _pid(self):
+    def pid(self):
         """Only while that process is still this ResourceManager."""
         with suppress(OSError):
             pid = int((self.folder / "pid").read_text())

@@ -31,14 +31,19 @@ def with_label(label, owner):
 
 
 @weights
-def test_weights_become_percentages_with_the_shares_that_the_plan_shows(working):
-    manager, inventory, node = working({"default": {"capacity": "1w"}, "dev": {"capacity": "3w"}})
+@pytest.mark.parametrize("store", ["file", "leveldb"])
+def test_weights_become_percentages_with_the_shares_that_the_plan_shows(working, store):
+    manager, inventory, node = working({"default": {"capacity": "1w"}, "dev": {"capacity": "3w"}}, store=store)
     application = node.run("dev")
     inventory.declare({"default": {"capacity": "1w"}, "dev": {"capacity": "3w"}, "big": {"capacity": "4w"}})
     inventory.succeeds("site.yml", "--check").says(
         "guarantee of root.default: 25% (8,192 MB) -> 12.5% (4,096 MB)",
         "guarantee of root.dev: 75% (24,576 MB) -> 37.5% (12,288 MB)",
     )
+    # A weight that falls to 0 takes a second refresh to the same configuration.
+    inventory.declare({"default": {"capacity": "0w"}, "dev": {"capacity": "3w"}})
+    inventory.succeeds("site.yml")
+    assert guarantees(manager, "default", "dev") == [0, 32768]
     for first in (75, 50):
         inventory.declare({"default": {"capacity": first}, "dev": {"capacity": 100 - first}})
         inventory.succeeds("site.yml")

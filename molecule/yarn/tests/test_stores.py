@@ -7,6 +7,7 @@ import managers
 import pytest
 import yaml
 
+from tests.judges.hadoop import install
 from tests.live import eventually
 from tests.playbooks import Inventory
 
@@ -119,8 +120,17 @@ def test_a_change_by_somebody_else_is_never_overwritten_unseen(working):
     assert capacities(manager) == {"default": 60, "dev": 30, "own": 10}
     assert node.still_runs(application)
 
+    # No update of a store lowers an allocation. This is the way that the run gives.
+    inventory.declare({**queues, "dev": {"capacity": 30, "maximum-allocation-mb": 2048}})
+    inventory.fails("site.yml").says("[refresh-lowers-allocation]", "-format-conf-store")
     manager.stop()
     inventory.fails("site.yml").says("[store-unreachable]")
+    inventory.put_in_place()
+    manager.start(install.RESOURCE_MANAGER, "-format-conf-store")
+    eventually(lambda: not manager.pid(), 120)
+    manager.restart()
+    assert manager.settings("dev")["maximumAllocation"]["memory"] == 2048
+    eventually(lambda: node.still_runs(application), 120)
 
 
 @pytest.mark.parametrize("kind", ["fs", "zk"])

@@ -59,10 +59,10 @@ def xml(properties: Properties) -> str:
     return render("yarn", FILE, properties=rows)
 
 
-def verdict_on(model: Model, site: Properties | None = None, previous: Properties | None = None) -> Verdict:
+def verdict_on(model: Model, site: Properties | None = None, earlier: Properties | None = None) -> Verdict:
     """Without `site`, the cluster's limits and resource types are unknown, so what they may allow is a warning."""
     place = model.merged[QUEUES].place
-    verdict = judge(model.properties, model.hadoop, previous=previous, site=site, file=place.file, size=model.size)
+    verdict = judge(model.properties, model.hadoop, earlier=earlier, site=site, file=place.file, size=model.size)
     findings = [*verdict.findings, *_outside_variables(model.properties, site or {})]
     findings = [_at_its_queue(found, model) if found.line is None else found for found in findings]
     if site is None:

@@ -31,6 +31,7 @@ from .risks import application_findings, label_findings
 
 _PROVIDER = "yarn.resourcemanager.configuration.provider-class"
 _LOCAL_PROVIDER = "org.apache.hadoop.yarn.LocalConfigurationProvider"
+_NEED_RESTART = ("refresh-unlike-restart", "refresh-lowers-allocation", "refresh-converts-queue", "refresh-impossible")
 _MOST_LINES = 40
 
 
@@ -113,7 +114,7 @@ class Plan:
 
     def _plan(self, observed: Observed) -> None:
         model = self.model._replace(hadoop=observed.hadoop)
-        verdict = verdict_on(model, observed.site)
+        verdict = verdict_on(model, observed.site, earlier=observed.properties)
         self._add(verdict.findings)
         if not verdict.valid:
             return
@@ -250,6 +251,7 @@ class Plan:
             )
             self.findings.append(error("move-impossible", message, self._place))
             return Orders(observed.digest, xml(self.model.properties)), []
+        known = len(self.findings)
         self._add(forward.findings)
         if not has_errors(forward.findings) and (lowered := refresh.lowered()):
             message = (
@@ -257,6 +259,12 @@ class Plan:
                 "Stop the ResourceManager, run again to install the file, and start it."
             )
             self.findings.append(error("refresh-lowers-allocation", message, self._place))
+        if observed.store and any(found.code in _NEED_RESTART for found in self.findings[known:]):
+            message = (
+                f"A restart alone does not change the {observed.store} store. Stop the ResourceManagers, put the file "
+                "that `render` writes in place, run `yarn resourcemanager -format-conf-store`, and start them."
+            )
+            self.findings.append(warning("store-needs-format", message, observed.place))
         return refresh.orders(forward, self._wishes.drain_timeout), list(dict.fromkeys(forward.reasons))
 
     def _plan_standby(self, model: Model, verdict: Verdict, observed: Observed) -> None:
