@@ -23,6 +23,8 @@ def secret_names(secrets: Secrets, properties: Properties) -> list[str]:
 
 def follows_from(names: list[str], queue: str, setting: str) -> bool:
     """Whether one of these properties is a setting of the queue, or of a parent, whose name has that pattern."""
+    if not names:
+        return False
     paths = "|".join(map(re.escape, accumulate(queue.split("."), "{}.{}".format)))
     own = re.compile(rf"(?:{paths})\.(?:{LABELS}\.[^.]+\.|[\w.-]*template\.)?[\w-]*(?:{setting})[\w-]*")
     return any(map(own.fullmatch, names))

@@ -10,8 +10,8 @@ from ....module_utils._slurm.hostlist import natural_key
 from ....module_utils._wording import grouped, some
 from ..._slurm.access.partitions import Cluster
 from ..._slurm.access.policy import Policy
-from ..._slurm.access.summary import Access, summarize
-from ..._slurm.access.verdict import ANYONE, Limit
+from ..._slurm.access.summary import Access, Landing, summarize
+from ..._slurm.access.verdict import ANYONE, Limit, Verdict
 from ..._slurm.model.access import DeclaredAccess
 from ..._slurm.model.model import Model
 from ..explain.slurm_access import Way, Wording, fate, unix_groups, unknowns
@@ -69,7 +69,8 @@ def table(model: Model) -> Table:
 
 
 def _row(wording: Wording, policy: Policy, access: Access, users: list[str], title: str) -> Row:
-    plain = wording.plain(access)
+    landing = access.plain_fate
+    plain = Verdict(True, None, *landing) if isinstance(landing, Landing) else wording.plain(access)
     limits = dict.fromkeys(_own_limits(policy, access, users[0]))
     return Row(
         title=title,
