@@ -95,3 +95,13 @@ def test_users_with_roomy_limits_of_their_own_are_not_judged_one_by_one(monkeypa
     found = changes({"user": users, "association": own}, user=users, association={**own, "arts||": {"GrpJobs": "0"}})
     assert [len(each) for each in found.stopped.values()] == [501]
     assert len(calls) < 20
+
+
+def test_users_with_roomy_limits_of_their_own_share_the_work_on_each_partition(monkeypatch):
+    calls, obstacle = [], grants.Way.obstacle
+    monkeypatch.setattr(grants.Way, "obstacle", lambda *args: calls.append(args) or obstacle(*args))
+    users = {f"u{number}": {"DefaultAccount": "arts"} for number in range(500)}
+    own = {f"arts|u{n}|": {"MaxJobs": str(n + 1)} for n in range(500)}
+    assert not changes({"user": users, "association": own}, user=users, association=own)
+    # Each user's plain job is still looked up, before and after.
+    assert len(calls) < 2 * len(users) + 100

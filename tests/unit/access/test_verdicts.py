@@ -91,7 +91,8 @@ def test_a_summarys_short_cuts_give_what_whole_verdicts_do():
             plain = access.plain
             assert access.plain_fate == (plain.obstacle or Landing(plain.partition, plain.account, plain.qos))
             for grant in access.grants:
-                place = access.memberships[grant.account].places[grant.partition]
-                way = place.ways[grant.qos]
-                assert way.obstacle(place.limits) == grant.verdict.obstacle
-                assert {*way.shared_limits, *way.limits.overriding.left_of(place.limits)} == set(grant.verdict.limits)
+                membership = access.memberships[grant.account]
+                way, limits = membership.opening.ways[grant.partition][grant.qos], membership.limits_in(grant.partition)
+                assert way.obstacle(limits) == grant.verdict.obstacle
+                assert way.obstacle(membership.core.limits_in(grant.partition)) == grant.verdict.obstacle
+                assert {*way.shared_limits, *way.limits.overriding.left_of(limits)} == set(grant.verdict.limits)

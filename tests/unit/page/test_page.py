@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.bench.campus import Campus
 from tests.playbooks import Inventory
 
 ATLAS = Path(__file__).with_name("atlas")
 
 
-def rendered(site, *args):
-    site.succeeds("render", "-e", f"render_dir={site.folder.parent}/out", *args)
+def rendered(site, **env):
+    site.succeeds("render", "-e", f"render_dir={site.folder.parent}/out", env=env)
     return (site.folder.parent / "out/report.html").read_text()
 
 
@@ -58,6 +59,14 @@ def test_queues_have_their_shares_of_the_whole_cluster(page):
 
 def test_the_page_is_the_same_wherever_the_inventory_is(page, tmp_path):
     assert rendered(atlas(tmp_path)) == page
+
+
+def test_the_page_is_the_same_in_whichever_order_ansible_lists_nested_groups(tmp_path):
+    site = Campus(tmp_path / "inventory", 6)
+    for number, rack in enumerate(site.racks):
+        site.write(f"host_vars/{rack}n01.yml", f"slurm_bin_dir: /opt/{number}\nslurm_gres_config: [{{Name: nic}}]")
+    first, *others = (rendered(site, PYTHONHASHSEED=seed).splitlines() for seed in "123")
+    assert [[line for line, was in zip(lines, first) if line != was][:1] for lines in others] == [[], []]
 
 
 def test_undeclared_hardware_is_unknown_and_not_slurms_one_cpu(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
+from ....module_utils._slurm.hostlist import natural_key
 from ....module_utils._wording import grouped
 from ..._inventory.declared import Option
 from ..._inventory.inventory import Inventory
@@ -35,9 +36,9 @@ def of_hosts(inventory: Inventory, hosts: Sequence[str], table: Mapping[str, Opt
 def by_layers(hosts: Sequence[str], layers_of: Callable[[str], list[Value]]) -> list[tuple[list[Value], list[str]]]:
     """Each stack of layers that some hosts have, with those hosts."""
     sharing: dict[tuple[int, ...], tuple[list[Value], list[str]]] = {}
-    for host in hosts:
-        if layers := layers_of(host):
-            sharing.setdefault(tuple(map(id, layers)), (layers, []))[1].append(host)
+    found = {host: layers for host in hosts if (layers := layers_of(host))}
+    for host in sorted(found, key=natural_key):
+        sharing.setdefault(tuple(map(id, found[host])), (found[host], []))[1].append(host)
     return list(sharing.values())
 
 

@@ -37,6 +37,10 @@ class Way(NamedTuple):
     notes: tuple[str, ...]
 
 
+# The ways of one account, each as its partitions, QOS and notes.
+InAccount = list[tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]]
+
+
 class Wording:
     """For users who share one Access. A value is hidden if it is vaulted for any of them, and placed for the first."""
 
@@ -46,16 +50,26 @@ class Wording:
     def plain(self, access: Access) -> Verdict:
         return access.plain if access.plain.can_start else self._declared.judge(self._users[0])
 
-    def ways(self, access: Access) -> list[Way]:
+    def ways(self, access: Access, known: dict[object, InAccount] | None = None) -> list[Way]:
+        """`known` keeps the words for the next users who have the same ways, unless they may name a user."""
+        known, found = {} if known is None else known, []
+        for account, core in zip(access.memberships, access.cores):
+            limits = (limit for own in core.limits.values() for limit in own)
+            is_personal = self._declared.unmeasured or any(ANYONE in limit.origin.holder for limit in limits)
+            key = (core, account, access) if is_personal else core
+            if key not in known:
+                known[key] = self._in_account(account, core)
+            found += [(each, account) for each in known[key]]
+        return [Way(where, tuple(names), qos, notes) for (where, qos, notes), names in grouped(found).items()]
+
+    def _in_account(self, account: str, core: grants.Membership) -> InAccount:
         qos = grouped(
-            ((partition, account, tuple(self._notes(account, way, place.limits))), name)
-            for account, membership in access.memberships.items()
-            for partition, place in membership.places.items()
-            for name, way in place.ways.items()
+            ((partition, tuple(self._notes(account, way, core.limits_in(partition)))), name)
+            for partition, ways in core.opening.ways.items()
+            for name, way in ways.items()
         )
-        partitions = grouped(((account, tuple(names), notes), each) for (each, account, notes), names in qos.items())
-        accounts = grouped(((tuple(names), key[1], key[2]), key[0]) for key, names in partitions.items())
-        return [Way(where, tuple(names), of_qos, notes) for (where, of_qos, notes), names in accounts.items()]
+        partitions = grouped(((tuple(names), notes), partition) for (partition, notes), names in qos.items())
+        return [(tuple(names), *key) for key, names in partitions.items()]
 
     def _notes(self, account: str, way: grants.Way, limits: tuple[Limit, ...]) -> Iterator[str]:
         if way.needed_groups:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.conf.checks.gres import entries_of
 from ....module_utils._slurm.conf.values import split, to_bool, to_seconds
-from ....module_utils._slurm.hostlist import fold
+from ....module_utils._slurm.hostlist import fold, natural_key
 from ....module_utils._wording import grouped
 from ..._slurm.access.partitions import Cluster
 from ..._slurm.model.hardware import LAYOUT
@@ -43,7 +43,8 @@ class _Hardware(NamedTuple):
 def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
     """`cluster` is slurm.conf as the scheduler sees it."""
     detecting = with_unknown_gpus(model)
-    hardware = {name: _hardware(node, name in detecting) for name, node in model.nodes.items()}
+    # Ansible lists the hosts of nested groups in an order that differs from run to run.
+    hardware = {name: _hardware(model.nodes[name], name in detecting) for name in sorted(model.nodes, key=natural_key)}
     closed = {name for name, kind in cluster.nodes.items() if not kind.is_in_service and name in hardware}
     closed = {name for name in closed if "State" not in _secret_settings(model.nodes[name].node_type)}
 

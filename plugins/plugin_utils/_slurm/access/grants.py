@@ -6,18 +6,22 @@ job is therefore judged once for each set of limits that can, and whole verdicts
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from .associations import Association
-from .limits import Amounts
+from .limits import Amounts, Limits
 from .partitions import Partition
 from .policy import Person, Policy
 from .request import Request
 from .submission import queued_job, verdict_for
 from .verdict import Limit, Obstacle
+
+# The most TRES and the minutes of a small job.
+_Needs = tuple[Amounts, Optional[int]]
 
 
 class Right(NamedTuple):
@@ -42,13 +46,13 @@ class Way:
         self._obstacles: dict[tuple[Limit, ...], Obstacle | None] = {}
 
     def obstacle(self, of_association: tuple[Limit, ...]) -> Obstacle | None:
-        deciding = self.limits.that_can_matter(of_association, *self._needs) if self._needs else of_association
+        deciding = self.limits.that_can_matter(of_association, *self.needs) if self.needs else of_association
         if deciding not in self._obstacles:
             self._obstacles[deciding] = verdict_for(self._policy, self._with(deciding), self._job).obstacle
         return self._obstacles[deciding]
 
     @cached_property
-    def _needs(self) -> tuple[Amounts, int | None] | None:
+    def needs(self) -> _Needs | None:
         queued = queued_job(self._policy, self._with(()), self._job)
         return queued and (queued.most_amounts(self.partition), queued.time.minutes)
 
@@ -57,72 +61,112 @@ class Way:
         return replace(self._person, associations=own)
 
 
-class Place(NamedTuple):
-    """What one association gives in one partition."""
+class Opening:
+    """The partitions and QOS that an account opens to a user, whatever the limits are. Many accounts share it."""
 
-    # By QOS.
-    ways: dict[str, Way]
-    # Those of the association that are enforced.
-    limits: tuple[Limit, ...]
+    def __init__(self, ways: dict[str, dict[str, Way]], holders: dict[str, str]) -> None:
+        # By partition, and then by QOS. Each partition has at least one way.
+        self.ways = ways
+        # By partition, the one that the association for it names, which is none for most.
+        self.holders = holders
+        named = {("partition", name) for name in ways} | {("qos", qos) for own in ways.values() for qos in own}
+        self.rights = frozenset(Right(*each) for each in named if each[1])
+        self._memberships: dict[object, Membership] = {}
+
+    def under(self, limits: dict[str, tuple[Limit, ...]]) -> Membership:
+        return self._memberships.setdefault(tuple(limits.items()), Membership(self, limits))
+
+    def deciding(self, limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
+        """Those that can matter to a small job in any of the ways."""
+        if self._most_needs is None:
+            return limits
+        found = {
+            limit for shared, needs in self._most_needs.items() for limit in shared.that_can_matter(limits, *needs)
+        }
+        return tuple(limit for limit in limits if limit in found)
+
+    @cached_property
+    def _most_needs(self) -> dict[Limits, _Needs] | None:
+        """None where some way refuses the job, so that its needs are not known."""
+        found: dict[Limits, _Needs] = {}
+        for way in (way for own in self.ways.values() for way in own.values()):
+            if way.needs is None:
+                return None
+            (amounts, minutes), (most, longest) = way.needs, found.get(way.limits, way.needs)
+            longest = None if minutes is None or longest is None else max(minutes, longest)
+            found[way.limits] = Counter(amounts) | Counter(most), longest
+        return found
 
 
 @dataclass(frozen=True, eq=False)
 class Membership:
-    """All that a user has through one account."""
+    """All that a user has through one account, apart from its name."""
 
-    # By partition. Each has at least one way.
-    places: dict[str, Place]
-    rights: frozenset[Right]
+    opening: Opening
+    # The enforced limits of each association, by the partition that it names.
+    limits: dict[str, tuple[Limit, ...]]
+
+    def limits_in(self, partition: str) -> tuple[Limit, ...]:
+        return self.limits.get(self.opening.holders[partition], ())
+
+    @cached_property
+    def core(self) -> Membership:
+        """Without the limits that change nothing for a small job. Users with limits of their own mostly share it."""
+        return self.opening.under({name: self.opening.deciding(own) for name, own in self.limits.items()})
 
     @cached_property
     def obstacles(self) -> dict[str, Obstacle | None]:
         """By partition: None where a small job starts in some QOS, and else what stops it in the first."""
+        if self.core is not self:
+            return self.core.obstacles
         found = {}
-        for name, (ways, limits) in self.places.items():
+        for name, ways in self.opening.ways.items():
+            limits = self.limits_in(name)
             is_stopped = all(way.obstacle(limits) for way in ways.values())
             found[name] = next(iter(ways.values())).obstacle(limits) if is_stopped else None
         return found
 
+    @cached_property
+    def open_partitions(self) -> frozenset[str]:
+        """Those in which a small job starts."""
+        if self.core is not self:
+            return self.core.open_partitions
+        return frozenset(name for name, why in self.obstacles.items() if not why)
+
 
 class Memberships:
-    """Makes each way and each membership once, however many users have it."""
+    """Makes each way, each opening and each membership once, however many users have it."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._memberships: dict[object, Membership] = {}
         self._ways: dict[object, Way] = {}
-        self._open: dict[object, tuple[dict[str, Way], frozenset[Right]]] = {}
+        self._openings: dict[object, Opening] = {}
+        self._alike: dict[object, Opening] = {}
 
     def of(self, person: Person) -> dict[str, Membership]:
         """By account."""
-        by_account: dict[str, list[Association]] = {}
-        for (account, __), association in person.associations.items():
-            by_account.setdefault(account, []).append(association)
+        by_account: dict[str, dict[str, Association]] = {}
+        for (account, partition), association in person.associations.items():
+            by_account.setdefault(account, {})[partition] = association
         found = {}
-        for account, associations in sorted(by_account.items()) or [("", [])]:
-            key = (person.identity, *associations)
-            if key not in self._memberships:
-                self._memberships[key] = self._membership(person, account)
-            found[account] = self._memberships[key]
+        for account, own in sorted(by_account.items()) or [("", {})]:
+            key = (person.identity, account, *((partition, each.qos) for partition, each in own.items()))
+            if key not in self._openings:
+                self._openings[key] = self._opening(person, account)
+            limits = {partition: self._policy.enforced_limits(each) for partition, each in own.items()}
+            found[account] = self._openings[key].under(limits)
         return found
 
-    def _membership(self, person: Person, account: str) -> Membership:
-        places: dict[str, Place] = {}
-        rights: set[Right] = set()
+    def _opening(self, person: Person, account: str) -> Opening:
+        ways, holders = {}, {}
         for name, partition in self._policy.cluster.partitions.items():
-            association = person.association(account, partition)
-            key = (person.identity, account, name, association and association.qos)
-            if key not in self._open:
-                ways = {
-                    qos: self._way(person, account, partition, qos) for qos in self._qos(person, association, partition)
-                }
-                named = (("account", account), ("partition", name), *(("qos", qos) for qos in ways))
-                self._open[key] = ways, frozenset(Right(*each) for each in named if each[1])
-            ways, given = self._open[key]
-            if ways:
-                places[name] = Place(ways, self._policy.enforced_limits(association))
-                rights |= given
-        return Membership(places, frozenset(rights))
+            allowed = self._qos(person, person.association(account, partition), partition)
+            if own := {qos: self._way(person, account, partition, qos) for qos in allowed}:
+                ways[name], holders[name] = own, name.lower() if (account, name.lower()) in person.associations else ""
+        key = (*(way for own in ways.values() for way in own.values()), *holders.values())
+        if key not in self._alike:
+            self._alike[key] = Opening(ways, holders)
+        return self._alike[key]
 
     def _way(self, person: Person, account: str, partition: Partition, qos: str) -> Way:
         key = (person.identity, partition, qos, person.association(account, partition) is None)

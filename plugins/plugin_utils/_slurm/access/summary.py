@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
-from .grants import Membership, Memberships, Way
+from .grants import Membership, Memberships, Opening, Way
 from .grants import Right as Right
 from .limits import Overriding
 from .policy import Person, Policy
@@ -47,8 +47,14 @@ class Access:
 
     @cached_property
     def rights(self) -> frozenset[Right]:
-        privileges = frozenset(Right("privilege", name) for name in self.privileges)
-        return privileges.union(*(each.rights for each in self.memberships.values()))
+        accounts = (Right("account", name) for name, each in self.memberships.items() if name and each.opening.ways)
+        privileges = (Right("privilege", name) for name in self.privileges)
+        return frozenset((*accounts, *privileges)).union(*(each.opening.rights for each in self.memberships.values()))
+
+    @cached_property
+    def cores(self) -> tuple[Membership, ...]:
+        """Where these are the same for two users, so is the fate of every small job."""
+        return tuple(each.core for each in self.memberships.values())
 
     @cached_property
     def grants(self) -> tuple[Grant, ...]:
@@ -61,8 +67,8 @@ class Access:
                 way.needed_groups,
             )
             for account, membership in self.memberships.items()
-            for partition, place in membership.places.items()
-            for qos, way in place.ways.items()
+            for partition, ways in membership.opening.ways.items()
+            for qos, way in ways.items()
         )
 
     @cached_property
@@ -75,10 +81,10 @@ class Access:
         """Where the plain job starts, or what stops it. For many users this is far quicker than `plain`."""
         account, partition = self._person.default_account, self._policy.cluster.default_partition
         membership = self.memberships.get(account)
-        if membership and partition and (place := membership.places.get(partition.name)):
+        if membership and partition and (ways := membership.opening.ways.get(partition.name)):
             qos = self._policy.database.default_qos(self._person.association(account, partition))
-            if qos in place.ways:
-                return place.ways[qos].obstacle(place.limits) or Landing(partition.name, account, qos)
+            if qos in ways:
+                return ways[qos].obstacle(membership.limits_in(partition.name)) or Landing(partition.name, account, qos)
         return self.plain.obstacle or Landing(self.plain.partition, self.plain.account, self.plain.qos)
 
 
@@ -139,7 +145,7 @@ def compare(before: Summary, after: Summary) -> Changes:
     alike = defaultdict(list)
     for user in {**before, **after}:
         alike[before.get(user) or before[ANYONE], after.get(user) or after[ANYONE]].append(user)
-    changes, differences = Changes(), _Differences()
+    changes, differences, newly_stopped = Changes(), _Differences(), cache(_newly_stopped)
     for (old, new), users in alike.items():
         _note(changes.gains, sorted(new.rights - old.rights), users)
         _note(changes.losses, sorted(old.rights - new.rights), users)
@@ -150,7 +156,7 @@ def compare(before: Summary, after: Summary) -> Changes:
             _note(changes.freed, [was], users)
         elif isinstance(was, Landing) and isinstance(now, Obstacle):
             _note(changes.stopped, [now], users)
-        _note(changes.stopped_in, _newly_stopped(old, new), users)
+        _note(changes.stopped_in, newly_stopped(old.cores, new.cores), users)
         kept = [
             differences.of(old.memberships[name], each)
             for name, each in new.memberships.items()
@@ -166,32 +172,38 @@ def _note(found: dict[_Change, list[str]], changes: Iterable[_Change], users: li
         found.setdefault(change, []).extend(users)
 
 
-def _newly_stopped(old: Access, new: Access) -> Iterator[tuple[str, Obstacle]]:
-    def starts(access: Access, partition: str) -> bool:
-        return any(partition in each.places and not each.obstacles[partition] for each in access.memberships.values())
+def _newly_stopped(old: tuple[Membership, ...], new: tuple[Membership, ...]) -> list[tuple[str, Obstacle]]:
+    had, has = (frozenset().union(*(each.open_partitions for each in side)) for side in (old, new))
+    stopped = {name: why for each in reversed(new) for name, why in each.obstacles.items() if why}
+    return [(name, why) for name, why in stopped.items() if name in had and name not in has]
 
-    stopped = {name: why for each in reversed(new.memberships.values()) for name, why in each.obstacles.items() if why}
-    return ((name, why) for name, why in stopped.items() if not starts(new, name) and starts(old, name))
+
+# The partitions that an association names before and after, and how a QOS overrides its limits before and after.
+_Pairing = tuple[str, str, Overriding, Overriding]
 
 
 class _Differences:
     """The changed limits and groups between two memberships of one account. What many share is compared once."""
 
     def __init__(self) -> None:
-        self.of, self._of_ways = cache(self._of_memberships), cache(_of_ways)
+        self.of, self._shared, self._of_ways = cache(self._of_memberships), cache(self._of_openings), cache(_of_ways)
 
     def _of_memberships(self, old: Membership, new: Membership) -> list[LimitChange | GroupChange]:
-        found: list[LimitChange | GroupChange] = []
-        to_compare = []
-        for partition, now in new.places.items():
-            if was := old.places.get(partition):
-                shared, under = self._of_ways(tuple(was.ways.values()), tuple(now.ways.values()))
-                found += shared
-                to_compare.append((under, was.limits, now.limits))
-        for under, earlier, later in dict.fromkeys(to_compare):
-            for before, after in under:
-                found += _limit_changes(before.left_of(earlier), after.left_of(later))
+        shared, pairings = self._shared(old.opening, new.opening)
+        found = list(shared)
+        for was, now, before, after in pairings:
+            found += _limit_changes(before.left_of(old.limits.get(was, ())), after.left_of(new.limits.get(now, ())))
         return list(dict.fromkeys(found))
+
+    def _of_openings(self, old: Opening, new: Opening) -> tuple[list[LimitChange | GroupChange], list[_Pairing]]:
+        found: list[LimitChange | GroupChange] = []
+        pairings: list[_Pairing] = []
+        for partition, now in new.ways.items():
+            if was := old.ways.get(partition):
+                shared, under = self._of_ways(tuple(was.values()), tuple(now.values()))
+                found += shared
+                pairings += ((old.holders[partition], new.holders[partition], *each) for each in under)
+        return list(dict.fromkeys(found)), list(dict.fromkeys(pairings))
 
 
 def _of_ways(

@@ -206,12 +206,12 @@ class AccessChange:
 
 
 def _partitions(access: Access) -> set[str]:
-    return {name for each in access.memberships.values() for name in each.places}
+    return {name for each in access.memberships.values() for name in each.opening.ways}
 
 
 def _open_partitions(access: Access) -> set[str]:
     """Those in which a small job starts, in some account and QOS."""
-    return {name for each in access.memberships.values() for name, why in each.obstacles.items() if not why}
+    return set().union(*(each.open_partitions for each in access.memberships.values()))
 
 
 def live_change(

@@ -35,7 +35,6 @@ class Gres(Part):
         return True
 
     def shape_nodes(self, nodes: dict[str, Node]) -> None:
-        self._lines_by_layer: dict[int, list[Line]] = {}
         self._lines: dict[Pairs, Line] = {}
         by_node: dict[str, list[Pairs]] = defaultdict(list)
         self._common: list[Line] = []
@@ -69,23 +68,27 @@ class Gres(Part):
     def _all_lines(self, nodes: dict[str, Node]) -> list[tuple[str, Line]]:
         """A line is for its host's node, unless it names its own nodes."""
         found = []
-        named: set[int] = set()
         names = NodeNames(nodes)
         node_of = {node.host: name for name, node in nodes.items()}
+        # By layer, once its first host has had all its lines. Thousands of hosts may share thousands of them.
+        unnamed: dict[int, list[Line]] = {}
         for host in self.cluster.hosts:
             layers = self.cluster.host_layers(_VARIABLE, host, self.facts.system_of(host))
-            if layers:
-                for line in self._lines_of(layers[-1]):
-                    hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
-                    if hostlist is None:
-                        found += [(node_of[host], line)] if host in node_of else []
-                    elif id(line) not in named:
-                        named.add(id(line))
-                        if hostlist == EVERY_NODE:
-                            self._add_common(line)
-                        else:
-                            written = names_in(hostlist, line[0].place, self.cluster.findings)
-                            found += [(names.of(name), line) for name in written]
+            if not layers:
+                continue
+            key = id(layers[-1])
+            lines, unnamed[key] = unnamed[key] if key in unnamed else self._lines_of(layers[-1]), []
+            for line in lines:
+                hostlist = next((setting.value for setting in line if setting.key == "NodeName"), None)
+                if hostlist is None:
+                    unnamed[key].append(line)
+                    found += [(node_of[host], line)] if host in node_of else []
+                elif hostlist == EVERY_NODE:
+                    self._add_common(line)
+                else:
+                    found += [
+                        (names.of(name), line) for name in names_in(hostlist, line[0].place, self.cluster.findings)
+                    ]
         return found
 
     def _add_common(self, line: Line) -> None:
@@ -120,15 +123,13 @@ class Gres(Part):
         return lines
 
     def _lines_of(self, layer: Value) -> list[Line]:
-        if id(layer) not in self._lines_by_layer:
-            is_deleted = layer.data is None and not layer.is_blank
-            items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
-            for item in items:
-                if not item.is_map:
-                    message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
-                    self._error("layer-not-a-list", message, item.place)
-            self._lines_by_layer[id(layer)] = [line for item in items if item.is_map and (line := self._line(item))]
-        return self._lines_by_layer[id(layer)]
+        is_deleted = layer.data is None and not layer.is_blank
+        items = layer.data if layer.is_list else [] if is_deleted else [Value("", layer.place)]
+        for item in items:
+            if not item.is_map:
+                message = f"{_VARIABLE} is a list of lines, each a map: `- {{Name: gpu, File: /dev/nvidia0}}`."
+                self._error("layer-not-a-list", message, item.place)
+        return [line for item in items if item.is_map and (line := self._line(item))]
 
     def _line(self, item: Value) -> Line:
         """Empty where the item describes no resource."""
