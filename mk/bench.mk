@@ -1,7 +1,7 @@
 # Each prints rows for docs/performance.md. Run them on an idle machine: make bench GALAXYPROJECT=PATH
-.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts bench-layers bench-hosts bench-nodes
+.PHONY: bench bench-offline bench-growth bench-live bench-change bench-accounts bench-layers bench-hosts bench-nodes bench-playbooks
 
-bench: bench-live bench-hosts bench-nodes bench-accounts bench-offline bench-growth bench-layers yarn-speed
+bench: bench-live bench-hosts bench-nodes bench-playbooks bench-accounts bench-offline bench-growth bench-layers yarn-speed
 
 bench-offline: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.offline
@@ -18,6 +18,9 @@ bench-change: setup
 
 bench-hosts bench-nodes: bench-%: setup
 	$(BIN)/python -m tests.bench.scale $*
+
+bench-playbooks: setup
+	$(BIN)/python -m tests.bench.playbooks
 
 bench-accounts: setup
 	PYTHONPATH=collections $(BIN)/python -m tests.bench.accounts
