@@ -80,6 +80,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "abandoned_holds": [],
         "scope": scope or {},
         "pending": {"change": "c"},
+        "hosts": more.get("own_hosts", []),
         "files": {"slurm.conf": ""},
         "machines": {},
         "partitions": [],

@@ -45,6 +45,10 @@ def test_a_repair_is_refused_only_beside_a_run_on_its_nodes(inventory, broken, o
         assert run.one(LOCKING, "ctl").request["holder"]["is_repair"]
 
 
+def test_only_the_hosts_that_are_written_to_are_behind_after_a_kill(inventory, broken):
+    assert Simulation(inventory, broken).one(LOCKING, "ctl").step("begin_repair")["hosts"] == ["c1"]
+
+
 def test_a_reinstalled_node_is_repaired_from_its_first_stage(inventory, broken):
     run = Simulation(inventory, {"ctl": broken["ctl"], "c1": surveys.bare("c1")}, hosts=["c1"])
     holders = [sent.request["holder"] for sent in run.sent if "holder" in sent.request]
@@ -67,7 +71,7 @@ def test_the_lock_of_a_killed_run_is_tidied_up_under_the_whole_lock(inventory, b
 @pytest.mark.usefixtures("slurm")
 def test_each_repair_keeps_only_its_own_hosts_entries():
     for node in ("n1", "n2", "n3"):
-        assert "error" not in repair(node, "lock", "begin")
+        assert "error" not in repair(node, "lock", "begin_repair")
     assert "has yet to finish n1" in take("lock")["error"]
     with pytest.raises(HostError, match="has yet to finish n2"):
         journal.hold_nodes(holder("bob", only_nodes="n2"), maintenance("n2"), [])

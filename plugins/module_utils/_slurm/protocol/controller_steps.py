@@ -98,6 +98,12 @@ class Begin(TypedDict):
     pending: PendingChange
 
 
+class BeginRepair(TypedDict):
+    do: Literal["begin_repair"]
+    # They count as behind until the repair is finished or undone.
+    hosts: list[str]
+
+
 class KeepPartitions(TypedDict):
     do: Literal["keep_partitions"]
     partitions: dict[str, DeclaredPartition]
@@ -239,6 +245,7 @@ ControllerStep = Union[
     CountWork,
     NoteSlurmds,
     Begin,
+    BeginRepair,
     KeepPartitions,
     AccountsStep,
     RememberVaulted,

@@ -28,7 +28,7 @@ class ControllerStages:
         """With `only_nodes`, the lock leaves the other nodes to maintain and to repairs."""
         survey, options = observed.surveys[observed.state_host], observed.cluster.options
         lock = observed.controller["lock"]
-        self._observed = observed
+        self._observed, self.repairs = observed, repairs
         self.common: ControllerRequest = {
             "steps": [],
             "holder": this_run() if only_nodes is None else {**this_run(), "only_nodes": only_nodes},

@@ -11,6 +11,7 @@ from ...._host.storage import DamagedRecord
 from ...live.jobs import describe_jobs, jobs_in_scope
 from ...protocol.controller_steps import (
     Begin,
+    BeginRepair,
     ClearJobs,
     DeleteNodes,
     DownloadUpgrades,
@@ -69,11 +70,13 @@ def begin(controller: Controller, step: Begin) -> None:
         controller.result["skipped"].append("No job was counted and no submission tried, because slurmctld was down.")
     if step["pending"]:
         with journal.editing(controller.run) as record:
-            if controller.is_repair:
-                # If the run is killed, the next one restarts these hosts' daemons, and no others.
-                record["behind"] = sorted({*record.get("behind", ()), *controller.request["own_hosts"]})
-            else:
-                record["pending"] = step["pending"]
+            record["pending"] = step["pending"]
+
+
+def begin_repair(controller: Controller, step: BeginRepair) -> None:
+    """If the run is killed, the next one restarts these hosts' daemons, and no others."""
+    with journal.editing(controller.run) as record:
+        record["behind"] = sorted({*record.get("behind", ()), *step["hosts"]})
 
 
 def keep_partitions(controller: Controller, step: KeepPartitions) -> None:
@@ -219,6 +222,7 @@ STEPS: StepTable = {
     "download_upgrades": download_upgrades,
     "clear_jobs": clear_jobs,
     "begin": begin,
+    "begin_repair": begin_repair,
     "keep_partitions": keep_partitions,
     "delete_nodes": delete_nodes,
     "finish": finish,

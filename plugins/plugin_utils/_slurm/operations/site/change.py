@@ -173,7 +173,11 @@ class _ChangeStages:
         if "through_slurm" in self._verification["expected"]:
             restarts = plan.model.facts.version >= V23_11
             steps.append({"do": "note_slurmds", "verification": self._verification, "restarts": restarts})
-        steps.append({"do": "begin", "pending": pending if plan.writes else {}})
+        if self._controller.repairs:
+            written = [host for host, work in plan.work.items() if work.paths or work.keys]
+            steps.append({"do": "begin_repair", "hosts": written})
+        else:
+            steps.append({"do": "begin", "pending": pending if plan.writes else {}})
         if observed.live:
             steps.append(count_work(plan))
         if observed.has_run and plan.reloads_controller:

@@ -45,7 +45,7 @@ def rollback_of(plan: ClusterPlan, controller: ControllerStages, only_written: C
     partitions = declared_partitions(plan.meaning) if scope else {}
     guarding: list[ControllerStep] = [{"do": "guard_rollback", "scope": scope, "partitions": partitions}]
     # A repair leaves slurmctld alone, and so the partitions' states too.
-    if observed.verified and not steps.is_early and not controller.common["holder"].get("is_repair"):
+    if observed.verified and not steps.is_early and not controller.repairs:
         states = {**changed_states(plan.meaning, observed.verified), **closed_by_hand(observed)}
         controller = controller.going_by(observed.verified, states)
         guarding.append(keep_partitions(observed.verified))
