@@ -17,7 +17,7 @@ from .measure import of_playbook, report
 from .offline import render
 
 REPLAY = Path(__file__).with_name("replay.yml")
-FIRST, UNCHANGED, CHANGED = "a new cluster", "Summary", "gain the partition new"
+FIRST, UNCHANGED, CHANGED = "generate a munge key", "Summary", "gain the partition new"
 AMPLE = {"CPUs": 192, "Sockets": 4, "CoresPerSocket": 24, "ThreadsPerCore": 2, "RealMemory": 2_000_000}
 
 
@@ -37,7 +37,7 @@ def replay(inventory, seen, expected):
     path = Path(f"{inventory.folder}.json")
     path.write_text(json.dumps(seen))
     asked = json.dumps({"surveys": str(path), "expected": expected})
-    return of_playbook(inventory.sources, REPLAY, "--limit=!rm", "-e", asked)
+    return of_playbook(inventory.sources, REPLAY, "-e", asked)
 
 
 def of_hosts(folder, hosts, shape):
@@ -62,8 +62,10 @@ def of_people(folder, size, has_own_limits):
     controller.update(account_commands=commands, recorded_accounts=review.record())
     controller["access"] = {**controller["access"], "accounts": rows}
     costs["The plan of a change to access"] = replay(campus, seen, CHANGED)
-    controller["live"]["jobs"] = campus.jobs()
-    return {**costs, "The same with five times as many jobs as users": replay(campus, seen, CHANGED)}
+    if has_own_limits:
+        controller["live"]["jobs"] = campus.jobs()
+        costs["The same with a queue of five jobs a user"] = replay(campus, seen, CHANGED)
+    return costs
 
 
 def compare(folder, measure, sizes, names):

@@ -55,7 +55,7 @@ def rendering(folder):
     (folder / "plain.yml").write_text(PLAIN_TEMPLATE)
     (folder / "plain.j2").write_text(LOOK_UPS)
     big = large(folder / "big", 10_000)
-    ours, plain = paired(ROUNDS, partial(render, big), partial(of_playbook, big.sources, folder / "plain.yml"))
+    ours, plain = paired(1, partial(render, big), partial(of_playbook, big.sources, folder / "plain.yml"))
     report("`render`, 10,000 hosts in 200 groups", ours, "a plain template", plain)
 
     partitions = dict(line.split() for line in in_judge(f"{big.folder}.out", START).splitlines())

@@ -1,6 +1,6 @@
 ---
 - name: Do site.yml's work on the control machine, with surveys that are already made
-  hosts: all
+  hosts: slurm_controller:slurm_compute
   connection: local
   gather_facts: false
   tasks:

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Optional, TypedDict, cast
+from typing import Any, Optional, TypedDict, cast
 
 from ...module_utils._host import storage
 from ...module_utils._host.commands import HostError
@@ -23,22 +23,15 @@ from .._slurm.operations import offline as slurm
 from .._slurm.plan.summary import model_title
 from .._yarn import offline as yarn
 from .._yarn.model import Model as YarnModel
+from .changes import RISKS, ClusterDiff
 
 OUTLINE_FILE = "batchyard.json"
-RISKS = "Risks to jobs and access"
 _SLURM_FILES = ("slurm.conf", "cgroup.conf", "gres.conf", "topology.conf", "topology.yaml", "slurmdbd.conf")
 _ENCRYPTED_FORMAT = 2
 _MAX_BYTES = 256 << 20
 _NO_OUTLINE = f"Accounts and hosts were not compared, because the earlier rendering has no {OUTLINE_FILE}."
 _REMOVED = "the inventory no longer has this cluster, and no run touches it"
 _NO_QUEUES = "the inventory no longer declares its queues, and no run touches them"
-# How a plan says that it may end jobs, keep them from starting, or take a right away.
-_RISK = re.compile(
-    r" can end jobs, |^(stop,|stop and) drain |^move .* with its applications|^delete the reservation "
-    r"|^access: .*( loses? | no job .*can start| no longer starts | accepts no new job)"
-    r"|(loses the right to|may no longer) (submit|have a priority)| will be rejected$|\.state: .*STOPPED'$"
-    r"|^the inventory no longer "
-)
 
 # The text of a file of the earlier rendering, or None where it has no such file.
 _Reader = Callable[[Path], Optional[str]]
@@ -65,18 +58,6 @@ class _Envelope(TypedDict):
     # A _Vaulted in base64, and with how many vault passwords it is encrypted.
     encrypted: str
     passwords: int
-
-
-class ClusterDiff(NamedTuple):
-    title: str
-    # Empty where nothing changes.
-    lines: list[str]
-    note: str = ""
-
-    @property
-    def risks(self) -> list[str]:
-        """The lines that a reviewer must not miss."""
-        return list(filter(_RISK.search, self.lines))
 
 
 class UnusableBase(Exception):

@@ -19,7 +19,7 @@ from ....module_utils._wording import grouped
 from ..._inventory.run import Run
 from ..._slurm.model.model import Model as SlurmModel
 from ..._yarn.model import Model as YarnModel
-from ..diff import RISKS, ClusterDiff
+from ..changes import RISKS, ClusterDiff
 from ..explain import nodes
 from ..explain import slurm as slurm_settings
 from ..explain import yarn as yarn_settings
