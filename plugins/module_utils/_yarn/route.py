@@ -50,15 +50,18 @@ def route(
     """`kept` comes from `kept_by` or from an earlier route. Without it, the ResourceManager started with `before`."""
     verdict = judge(after, hadoop, previous=before, site=site, file=file)
     findings = [found for found in verdict.findings if found.code != "refresh-keeps-share"]
-    old, new = judge(before, hadoop, site=site).loaded if before else None, verdict.loaded
-    if not before or not old or not new:
+    if not (new := verdict.loaded):
         return Route([], findings)
+    # Where the earlier file is lost or broken, `kept` still tells what must be overwritten.
+    old = (judge(before, hadoop, site=site).loaded if before else None) or new
     held = surviving(kept or _kept_after(old, {}), old.tree, new.tree)
     obstacles = [*_read_only_at_start(old, new), *_of_created_queues(old, new, held)]
     steps, cleared = _steps(old, new, held, _codes(findings))
     causes = some(dict.fromkeys(remnant.cause for remnant in _remnants(new, held)), 3, "; ")
     if remnant := next(_remnants(new, cleared), None):
         obstacles.append((f"After a refresh, {causes}.", remnant.queue.declaration))
+    if obstacles:
+        findings = [found for found in findings if found.code != "refresh-needs-restart"]
     for cause, key in obstacles:
         findings.append(finding("refresh-unlike-restart", cause, after[key].place if key in after else Place(file)))
     if not steps and (unsettled := next(_settled_by_repeating(old, new, held), "")) and _verdict(new, after).valid:
@@ -106,9 +109,15 @@ def _settled_by_repeating(old: Loaded, new: Loaded, kept: Kept) -> Iterator[str]
         if queue.kind == PLAN and path not in had and new.reservable_needs_path:
             yield f"{path} starts no application until a node joins"
     for parent in _busy_creators(new, kept):
-        weighted = (each for each in lineage(parent) if each.capacities[""].weight > 0)
-        if any(not kept.get(each.path, {}).get("", Held()).weight for each in weighted) and new.scheduler.legacy_mode:
-            yield f"the queues that {parent.path} has created are guaranteed nothing"
+        weighted = (each for each in lineage(parent) if each.capacities[""].weight > 0 and new.scheduler.legacy_mode)
+        is_unweighed = any(not kept.get(each.path, {}).get("", Held()).weight for each in weighted)
+        is_resized = _shares(old.tree.by_path.get(parent.path, parent)) != _shares(parent)
+        if is_unweighed or (is_resized and new.config.hadoop.template_follows_old_share):
+            yield f"the queues that {parent.path} has created can be left with no guarantee"
+
+
+def _shares(queue: Queue) -> dict[str, float | None]:
+    return {label: capacity.share for label, capacity in queue.capacities.items()}
 
 
 def _busy_creators(new: Loaded, kept: Kept) -> list[Queue]:

@@ -100,8 +100,10 @@ class Trial:
         before, after = self._pair.trees[-2:]
         self._start(after)
         restarted, first = self._look(), self._reach_first()
-        if _created(first) != _created(restarted):
-            # The plan checks apart whether a restart could create a queue again.
+        running = (*first.live.values(), *restarted.live.values())
+        is_idle = any(queue.dynamic and not queue.applications for queue in running)
+        if is_idle or _created(first) != _created(restarted):
+            # A restart would not create such a queue. The plan checks apart whether that costs an application.
             self._pair = self._pair._replace(submissions=[])
             self.run()
             return
