@@ -17,14 +17,15 @@ from tests.unit.yarn_role.test_plan import ONE, TWO, codes, manager, model, plan
 MAPPED = {"queue-mappings": "u:eve:etl"}
 
 
-def tree(paths, weights, **extra):
+def tree(paths, form, **extra):
     """Equal shares for the leaves at these paths below root."""
     names = list(dict.fromkeys(path.partition(".")[0] for path in paths))
     queues = {}
     for name in names:
         below = [path.partition(".")[2] for path in paths if path.startswith(f"{name}.")]
-        own = {"queues": tree(below, weights, **extra)} if below else {}
-        queues[name] = {"capacity": "1w" if weights else round(100 / len(names), 3), **own, **extra.get(name, {})}
+        own = {"queues": tree(below, form, **extra)} if below else {}
+        forms = {"%": round(100 / len(names), 3), "w": "1w", "MB": f"[memory={1024 * (len(below) or 1)},vcores=1]"}
+        queues[name] = {"capacity": forms[form], **own, **extra.get(name, {})}
     return queues
 
 
@@ -38,14 +39,15 @@ def running(queues, version):
 def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move_exist(seed):
     chance = random.Random(seed)
     version = chance.choice(["2.10", "3.1", "3.2", "3.3", "3.4", "3.4", "3.5"])
-    weights = [version >= "3.4" and chance.random() < 0.5 for _ in range(2)]
+    forms = chance.choices(["%", "w"] if version >= "3.4" else ["%"], k=2)
+    forms = ["MB", "MB"] if version >= "3.2" and chance.random() < 0.3 else forms
     others = ["default", *chance.sample(["a.x", "a.y", "b.z", "c"], chance.randint(0, 3))]
     source, place = chance.sample(["etl", "a.etl", "b.etl", "d.etl", "d.e.etl"], 2)
     target = chance.choice([place, place.replace("etl", "new"), f"{source}.new"])
     name = target.rpartition(".")[2]
-    after = tree([*others, target], weights[1], **{name: {"moved_from": f"root.{source}"}})
+    after = tree([*others, target], forms[1], **{name: {"moved_from": f"root.{source}"}})
     wanted = model(after, version, {"queue-mappings": f"u:eve:{name}"})
-    planned = Plan(wanted, [running(tree([*others, source], weights[0]), version)], (), Wishes())
+    planned = Plan(wanted, [running(tree([*others, source], forms[0]), version)], (), Wishes())
     assert codes(planned) == []
     orders, holder = planned.work["rm1"][1], f"root.{source}"
     for steps, end in ((orders.steps, target), (orders.undo, source)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ from ....module_utils._yarn.running.submission import Loaded
 # Ends the name that a leaf has for a moment, where it cannot exist beside its successor.
 DETOUR = "-moving"
 # The capacities to try for a queue that is leaving. With the first it keeps its own, which weights allow.
-_CAPACITIES = ("", "0", "0w", "[memory=0,vcores=0]", "[memory=1,vcores=0]")
+_TOKEN = "[memory={},vcores=0]"
+_CAPACITIES = ("", "0", "0w", _TOKEN.format(0), _TOKEN)
+_MEGABYTES = re.compile(r"(memory(?:-mb)?=)(\d+)(?=\s*[,\]])")
 _ADMINISTRATORS = f"{PREFIX}root.acl_administer_queue"
 _PLACE = Place("(plan)")
 
@@ -127,7 +130,14 @@ def _with_leaving(
     if capacity:
         dropped = (f".{LABELS}", ".default-node-label-expression", ".maximum-capacity")
         own = {key: found for key, found in own.items() if not any(word in key for word in dropped)}
-        own.update({f"{prefix}capacity": Property(capacity, _PLACE) for prefix in prefixes})
+        for prefix in prefixes:
+            megabytes = sum(each.startswith(prefix) for each in prefixes)
+            own[f"{prefix}capacity"] = Property(capacity.format(megabytes), _PLACE)
+    if capacity == _TOKEN:
+        # Where no memory at all counts as a percentage, the parents need room for a megabyte each.
+        for key in {f"{PREFIX}{path}.capacity" for path in (parent, *ancestors(parent))} & properties.keys():
+            more = _MEGABYTES.sub(lambda found: f"{found[1]}{int(found[2]) + len(paths)}", properties[key].value)
+            properties = {**properties, key: properties[key]._replace(value=more)}
     # A queue without a guarantee would be the first to lose its containers, and would accept no application.
     settings = {"state": STOPPED, "disable_preemption": "true", "maximum-applications": "10000"}
     own.update({prefix + name: Property(value, _PLACE) for prefix in prefixes for name, value in settings.items()})
