@@ -89,8 +89,10 @@ def test_labels_are_the_clusters_and_an_application_keeps_the_one_that_it_waits_
     inventory.declare(
         {"default": {**moved["default"], "capacity": 75}, "dev": {**moved["dev"], "capacity": 25}}, **root
     )
+    # Hadoop 3.3 does not tell how much memory a label has.
+    memory = "" if managers.VERSION == "3.3" else " (8,192 MB)"
     inventory.succeeds("site.yml").says(
-        "guarantee of root.default for label gpu: nothing -> 100% (8,192 MB)", "-> 25% (8,192 MB)"
+        f"guarantee of root.default for label gpu: nothing -> 100%{memory}", "-> 25% (8,192 MB)"
     )
     assert guarantees(manager, "dev") == [8192]
 
