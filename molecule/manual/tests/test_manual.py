@@ -240,11 +240,13 @@ def test_give_a_group_its_own_nodes(reader, site):
 
 def test_share_licences(reader, site):
     reader.how_to("share-licences")
-    first = submit(site, "ada", "--licenses=matlab:4")
-    eventually(lambda: site.job_state("login", first) == "RUNNING")
-    second = submit(site, "ada", "--licenses=matlab:1")
-    eventually(lambda: shown(site, second) == "PENDING AssocGrpLicense")
-    site.sh("login", f"scancel {second} {first}")
+    try:
+        first = submit(site, "ada", "--licenses=matlab:4")
+        eventually(lambda: shown(site, first) == "RUNNING None")
+        second = submit(site, "ada", "--licenses=matlab:1")
+        eventually(lambda: shown(site, second) == "PENDING AssocGrpLicense")
+    finally:
+        site.sh("login", "scancel --user=ada")
 
 
 def test_start_an_allocation_period(reader, site):

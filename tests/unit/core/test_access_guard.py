@@ -8,6 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.access.associations import overlaid
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.access.partitions import Cluster
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations import diff, offline
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.change import change_stages
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.access_change import SETTINGS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.consent import consent
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import access_lines
@@ -457,3 +458,14 @@ def test_a_budget_that_stops_jobs_without_a_time_limit_names_the_missing_default
     assert site.verdict(budget) == "refused"
     assert "without a DefaultTime" in site.said
     assert site.verdict(budget, everywhere(DefaultTime="01:00:00")) == ""
+
+
+@pytest.mark.parametrize(("system", "load"), [(surveys.DEBIAN_13, "reconfigure"), (surveys.DEBIAN_12, "restart")])
+def test_slurmctld_starts_anew_once_more_after_it_has_created_a_tres(inventory, system, load):
+    site = Site(inventory, config(Licenses={"old": 1}, AccountingStorageTRES=["license/old"]), system=system)
+
+    def loads(tracked):
+        stages = change_stages(site.plan(config(Licenses={"new": 1}, AccountingStorageTRES=tracked)))
+        return [step["do"] for stage in stages for step in stage.requests.get("ctl", {}).get("steps", ())].count(load)
+
+    assert (loads(["license/old", "license/new"]), loads([])) == (2, 1)
