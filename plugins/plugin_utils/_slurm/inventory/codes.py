@@ -22,7 +22,6 @@ class Code(NamedTuple):
     severity: str
     # In Markdown. The finding's own message has the details and the fix.
     cause: str
-    fix: str = ""
     in_doctor: InDoctor = InDoctor.AS_ERROR
     # Whether one faulty host can cause it alone.
     is_host_fault: bool = False
