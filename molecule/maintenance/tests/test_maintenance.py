@@ -56,19 +56,32 @@ def states(site, *jobs):
     return site.sh("ctl", f"sacct -nXPD -j {','.join(jobs)} -o State").split()
 
 
+def job_until_done(site, node):
+    """It ends once the user has made /tmp/done there."""
+    job = site.sh(
+        "ctl", f"sbatch --parsable -o /dev/null -w {node} --wrap 'until rm /tmp/done; do sleep 1; done'", USER
+    )
+    eventually(lambda: site.job_state("ctl", job) == "RUNNING")
+    return job
+
+
 def booted(site):
     return [site.sh(node, "cut -d' ' -f22 /proc/1/stat") for node in NODES]
 
 
 def test_four_nodes_are_patched_and_rebooted_two_at_a_time_and_no_job_is_lost(site):
-    running = [site.run_job("ctl", f"-w {node}", seconds=45) for node in ("n1", "n3")]
+    running = [job_until_done(site, node) for node in ("n1", "n3")]
     pending = site.submit("ctl", f"-N4 -d afterok:{running[0]}", seconds=0)
     before = booted(site)
     options = maintain(site, slurm_maintain_reboot="true", slurm_drain_timeout=120)
     site.succeeds(*options, "--check").says("n[1-4], at most 2 at a time: drain", "start with n[2,4]")
     assert patches(site) == [[]] * 4
 
-    site.succeeds(*options).says("resumed n[2,4], after a test job on each")
+    with site.held("Round 1, n[2,4]: run the site's tasks", *options) as run:
+        for node in ("n1", "n3"):
+            site.sh(node, "touch /tmp/done", USER)
+        outcome = run.finish()
+    assert outcome.says("resumed n[2,4], after a test job on each").ok, outcome.output
     assert patches(site) == [["root 0"]] * 4
     assert not set(before) & set(booted(site))
     eventually(lambda: states(site, *running, pending) == ["COMPLETED"] * 3)
@@ -92,12 +105,11 @@ def test_a_node_that_somebody_resumes_is_rebooted_only_once_its_new_job_has_ende
     options = maintain(site, "n1", slurm_maintain_reboot="true", slurm_drain_timeout=300)
     with site.held("Round 1, n1: look for jobs again", *options) as run:
         site.sh("ctl", "scontrol update NodeName=n1 State=RESUME")
-        job = site.sh("ctl", "sbatch --parsable -o /dev/null -w n1 --wrap 'until rm /tmp/go; do sleep 1; done'", USER)
-        eventually(lambda: site.job_state("ctl", job) == "RUNNING")
+        job = job_until_done(site, "n1")
         run.release()
         eventually(lambda: site.works("ctl", f"grep '\"n1\": ' {RECORDS}/maintenance.json"), 120)
         assert (list(out_of_service(site)), booted(site)[0]) == (["n1"], before)
-        site.sh("n1", "touch /tmp/go", USER)
+        site.sh("n1", "touch /tmp/done", USER)
         outcome = run.finish()
     assert outcome.says("The reboot of n1 was put off").ok, outcome.output
     assert booted(site)[0] != before
@@ -189,10 +201,11 @@ def test_the_module_gives_the_same_steps(site, tmp_path):
         (tmp_path / "play.yml").write_text(json.dumps([play]))
         return site.play(tmp_path / "play.yml", *options)
 
-    job = site.run_job("ctl", "-w n2", seconds=15)
+    job = job_until_done(site, "n2")
     assert task("--check", state="drained").changed == 1
     assert list(out_of_service(site)) == ["n1"]
     assert not task(state="drained", reason='new "BIOS"; $(id)').says(f"still runs job {job}", '"changed": true').ok
+    site.sh("n2", "touch /tmp/done", USER)
     assert task(state="drained", reason='new "BIOS"; $(id)', timeout=60).ok
     assert out_of_service(site)["n2"].startswith("new 'BIOS'; $(id)")
     assert not task(state="drained", nodes="n9").says("Slurm has no node n9").ok
@@ -214,10 +227,11 @@ def test_a_retired_node_is_drained_and_loses_its_daemons_and_keys(site):
     site.write("hosts", hosts.replace("n[1:4]", "n[1:3]"))
     site.converge("--check").says("n4 has left the inventory", "slurm_retired")
     site.write("hosts", hosts)
-    job = site.run_job("ctl", "-w n4", seconds=20)
+    job = job_until_done(site, "n4")
     site.write("retired", "[slurm_retired]\nn4")
     site.refuses().says(f"Removing n4 would lose job {job}")
-    site.converge("-e", "slurm_drain_timeout=60").says("n4: stop and disable slurmd, munge", f"remove {MUNGE_KEY}")
+    site.sh("n4", "systemd-run --on-active=20 --uid=deploy touch /tmp/done")
+    site.converge("-e", "slurm_drain_timeout=120").says("n4: stop and disable slurmd, munge", f"remove {MUNGE_KEY}")
     eventually(lambda: states(site, job) == ["COMPLETED"])
     assert site.sh("ctl", "sinfo -h -N -o %N").split() == ["n1", "n2", "n3"]
     assert not site.works(
