@@ -204,7 +204,7 @@ def test_the_module_gives_the_same_steps(site, tmp_path):
     job = job_until_done(site, "n2")
     assert task("--check", state="drained").changed == 1
     assert list(out_of_service(site)) == ["n1"]
-    assert not task(state="drained", reason='new "BIOS"; $(id)').says(f"still runs job {job}", '"changed": true').ok
+    assert not task(state="drained", reason='new "BIOS"; $(id)').says(f"still runs job {job}", "changed: true").ok
     site.sh("n2", "touch /tmp/done", USER)
     assert task(state="drained", reason='new "BIOS"; $(id)', timeout=60).ok
     assert out_of_service(site)["n2"].startswith("new 'BIOS'; $(id)")
