@@ -14,8 +14,14 @@ from lab.podman import PODMAN
 from tests.live import OFFER_A_NEWER_BUILD, Site, eventually
 from tests.manual import HOW_TO, TUTORIAL, Command, File, Reader
 
-# The unit tests run all of the last two, which need no host.
-FOLLOWED_ELSEWHERE = {"manage-yarn-queues", "check-your-own-templates", "layer-your-own-role"}
+FOLLOWED_ELSEWHERE = {
+    "manage-yarn-queues",
+    # The unit tests run all of these two, which need no host.
+    "check-your-own-templates",
+    "layer-your-own-role",
+    # The scenario large_site takes these steps, with an inventory of its own.
+    "run-a-large-site",
+}
 followed = set()
 PEOPLE = """
 useradd --uid 2000 ada && useradd --uid 2001 bo && useradd --uid 2002 cy
