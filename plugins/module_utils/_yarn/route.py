@@ -15,7 +15,7 @@ from .host.spelling import NONE
 from .judge import Verdict, judge
 from .queues.interim import Edits, empty_labels, restate_shares
 from .queues.kept import TOKEN, Held, Kept, Remnant, created_queues, kept_after, remnants, surviving
-from .queues.model import MANAGED, PARENT, PLAN, Queue
+from .queues.model import MANAGED, PARENT, PLAN, RUNNING, Queue
 from .queues.scheduler import CALCULATOR, read_scheduler
 from .queues.tree import build_tree
 from .reading.config import Config
@@ -99,6 +99,14 @@ def _of_created_queues(old: Loaded, new: Loaded, kept: Kept) -> Iterator[tuple[s
                 f"Use weights in {parent.path}, or wait until Hadoop has removed the idle queues."
             )
             yield cause, other.key
+        if _shuts_created(new, parent) and old.tree.by_path.get(parent.path, parent).capacities[""].share:
+            cause = f"A refresh leaves {some(paths)} a maximum of 0, unless {parent.path} keeps some capacity."
+            yield cause, parent.prefix + "capacity"
+
+
+def _shuts_created(new: Loaded, parent: Queue) -> bool:
+    is_empty = parent.kind == MANAGED and parent.state == RUNNING and parent.capacities[""].share == 0
+    return is_empty and new.config.hadoop.inactive_queue_has_no_maximum
 
 
 def _settled_by_repeating(old: Loaded, new: Loaded, kept: Kept) -> Iterator[str]:
@@ -128,9 +136,9 @@ def _busy_creators(new: Loaded, kept: Kept) -> list[Queue]:
 def _unavoidable(new: Loaded, kept: Kept) -> Iterator[Finding]:
     """A refresh hands out a template's capacities before it knows a share that follows from the cluster's size."""
     for parent in _busy_creators(new, kept):
-        if parent.capacities[""].share is None or not new.scheduler.legacy_mode:
-            cause = f"Any refresh can leave the queues that {parent.path} has created with no guarantee."
-            fix = "Check them after the run. Percentages or weights in legacy queue mode avoid this."
+        if parent.capacities[""].share is None or not new.scheduler.legacy_mode or _shuts_created(new, parent):
+            cause = f"Any refresh can leave the queues that {parent.path} has created with no resources."
+            fix = "Check them after the run. A percentage or a weight above 0, in legacy queue mode, avoids this."
             yield finding("hadoop-defect", cause, new.config.properties[parent.prefix + CREATES_LEAVES].place, fix)
 
 

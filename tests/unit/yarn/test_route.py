@@ -111,6 +111,12 @@ def test_created_queues_get_their_guarantee_back_when_their_parent_shrinks():
     assert len(route_of(before, after, "3.3", created("root.dev.ann")).steps) == 1
 
 
+def test_a_parent_of_created_queues_keeps_some_capacity_on_3_3():
+    before, after, kept = {**TWO, **MANAGED}, {**shares("100", "0"), **MANAGED}, created("root.dev.ann")
+    assert "refresh-unlike-restart" in [found.code for found in route_of(before, after, "3.3", kept).findings]
+    assert "error" not in [found.severity for found in route_of(before, after, "3.4", kept).findings]
+
+
 def test_a_defect_that_no_route_avoids_is_a_warning():
     free = {**WEIGHTS, **MANAGED, "legacy-queue-mode.enabled": "false"}
     assert [found.code for found in route_of(free, free, kept=created("root.dev.ann")).findings] == ["hadoop-defect"]
