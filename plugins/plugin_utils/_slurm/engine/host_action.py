@@ -63,7 +63,7 @@ class HostAction(ActionBase):
         if "error" not in result:
             return shown
         # A failed task would end in "...ignoring", and the plan does not ignore it: it names every cause in full.
-        line = f"{self.host} has failed: {kept_secrets().hide(result['error']).strip().splitlines()[0]}"
+        line = f"{self.host} has failed: {kept_secrets().hide(result['error']).strip()}".splitlines()[0]
         if not has_default_output():
             return {**shown, **shown_by_callback([line])}
         Display().display(line, color=constants.COLOR_ERROR)
