@@ -57,6 +57,11 @@ class Manager:
         self.command.write_text(f'#!/bin/sh\n[ "$1" = rmadmin ] || exit 2\nshift\nexec {java} "$@"\n')
         self.command.chmod(0o755)
 
+    def count_cores(self):
+        """Before the start, because no refresh changes the calculator."""
+        calculator = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+        self.file.write_bytes(xml({**_FIRST_QUEUES, "resource-calculator": calculator}))
+
     def variables(self):
         return {
             "ansible_connection": "local",

@@ -13,6 +13,7 @@ def test_an_ordinary_users_application_runs_in_the_queue_of_her_group(alone, add
     manager, inventory = alone({**security, **labels})
     groups = "<name>hadoop.user.group.static.mapping.overrides</name><value>ann=etl</value>"
     (manager.folder / "core-site.xml").write_text(f"<configuration><property>{groups}</property></configuration>")
+    manager.count_cores()
     manager.start()
     manager.wait()
     manager.rmadmin("-addToClusterNodeLabels", "gpu")

@@ -93,6 +93,7 @@ def test_the_example_keeps_an_outsider_out_of_prod(alone):
     manager, inventory = alone({**site, "yarn.node-labels.fs-store.root-dir": "labels"})
     groups = "<name>hadoop.user.group.static.mapping.overrides</name><value>ann=etl;ben=etl;out=other</value>"
     (manager.folder / "core-site.xml").write_text(f"<configuration><property>{groups}</property></configuration>")
+    manager.count_cores()
     manager.start()
     manager.wait()
     manager.rmadmin("-addToClusterNodeLabels", "gpu")

@@ -8,6 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.queue
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.report import read_report
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge import judge
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_file, read_site
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.route import kept_by, route
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.expected import Expectation
 from reporter import reporter
 
@@ -23,6 +24,15 @@ def expectation(folder, live):
     document, site = read_file(str(folder / SCHEDULER), HADOOP), read_site(str(folder / SITE), HADOOP).properties
     verdict = judge(document.properties, HADOOP, site=site)
     return Expectation(document.properties, verdict.queues, HADOOP, site, live) if verdict.valid else None
+
+
+def is_direct(folder, live):
+    before, after = (read_file(str(folder / name), HADOOP).properties for name in (PREVIOUS, SCHEDULER))
+    site = read_site(str(folder / SITE), HADOOP).properties
+    found = route(before, after, HADOOP, site=site, kept=kept_by(live))
+    # No inventory can list a queue twice, which counts twice at a start and once at a refresh.
+    unlike = (each.code == "refresh-unlike-restart" or "listed twice" in each.message for each in found.findings)
+    return not found.steps and not any(unlike)
 
 
 def drift(expected, live):
@@ -44,6 +54,9 @@ def test_hadoop_reports_what_is_expected_of_generated_files(tmp_path):
             for command, files in (("start", first), ("node", first), ("refresh", case)):
                 write(files, tmp_path)
                 expected = expectation(tmp_path, live)
+                # What one plain refresh leaves wrong is the matter of `make yarn-judge-refresh`.
+                if command == "refresh" and expected and PREVIOUS in case and not is_direct(tmp_path, live):
+                    break
                 if expected is None or (report := ask(command)) is None:
                     break
                 live = read_report(report)
