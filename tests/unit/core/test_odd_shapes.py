@@ -121,7 +121,7 @@ def errors_of(inventory):
     errors = [finding for finding in findings if finding.severity == "error"]
     if not errors:
         assert offline.rendered(models[0]).files["slurm.conf"]
-        assert page(models, [], findings, run.inventory_folders(), run.secrets)
+        assert page(run, models, [], findings, [])
     observed = {host: surveys.bare(host, surveys.DEBIAN_13, host == "ctl") for host in ("ctl", "c1", "c2")}
     planned = converge(read_inventory(run), surveys.play_of(observed), check_mode=False)
     assert planned.procedures or has_errors(planned.findings)
