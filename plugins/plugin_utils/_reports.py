@@ -6,7 +6,7 @@ import hashlib
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..module_utils._findings import ERROR, WARNING, Finding, Place, error, has_errors
@@ -41,11 +41,16 @@ def history_lines(cluster: str, changes: Sequence[HistoryEntry]) -> Iterator[str
         yield from indented(["Plan:", *indented(change["plan"]), "Outcome:", *indented(change["outcome"])])
 
 
-def with_earlier(service: str, findings: Sequence[Finding]) -> list[Finding]:
-    """Adds what doctor has found for the other service in this run, because both write the same file."""
+def write_report(service: str, findings: Sequence[Finding], destinations: Mapping[str, Place]) -> list[Finding]:
+    """Both services' findings of this run go to the doctor_dest of either, or one would seem to vouch for the other."""
     folder = workspace.folder("doctor")
-    workspace.write_json(folder / service, findings)
-    return [Finding(*row) for path in sorted(folder.iterdir()) for row in workspace.read_json(path)]
+    workspace.write_json(
+        folder / service, [findings, {dest: [each.file, each.line] for dest, each in destinations.items()}]
+    )
+    reports = [workspace.read_json(path) for path in sorted(folder.iterdir())]
+    together = [Finding(*row) for rows, __ in reports for row in rows]
+    places = {dest: Place(*place) for __, own in reports for dest, place in own.items() if dest}
+    return [failure for dest, place in places.items() for failure in write_findings(dest, together, place)]
 
 
 def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:

@@ -80,6 +80,12 @@ def test_labels_are_the_clusters_and_an_application_keeps_the_one_that_it_waits_
     inventory.fails("site.yml").says(
         f"{application} of alice in root.dev would wait for ever", "no access to the label gpu", "[application-loss]"
     )
+    # The same file, copied in by hand and never loaded.
+    rendered, loaded = inventory.folder.parent / "rendered", manager.file.read_bytes()
+    inventory.succeeds("render", "-e", f"render_dir={rendered}", "-e", f"yarn_hadoop_version='{managers.VERSION}'")
+    manager.file.write_bytes(next(rendered.rglob("capacity-scheduler.xml")).read_bytes())
+    inventory.fails("site.yml").says(f"{application} of alice in root.dev would wait for ever", "[application-loss]")
+    manager.file.write_bytes(loaded)
 
     node = add_node(manager, "gpu", 8192)
     manager.rmadmin("-replaceLabelsOnNode", f"{node.id}=gpu")

@@ -13,7 +13,7 @@ def test_only_the_reviewed_plan_is_applied_and_the_history_has_it(cluster):
     active, standby = cluster.active.name, cluster.standby.name
     cluster.declare(**RESIZED)
     check = cluster.succeeds("site.yml", "--check").says("Changed: nothing, because of --check.")
-    reviewed = ("-e", f"yarn_plan_id={check.line('Plan id:').split()[-1]}")
+    reviewed = ("-e", f"yarn_plan_id={check.line('YARN plan id:').split()[-1]}")
     cluster.fails("site.yml", "-e", "slurm_plan_id=0123").says("For YARN it is yarn_plan_id")
     cluster.declare(default={"capacity": 55}, dev={"capacity": 45})
     cluster.fails("site.yml", *reviewed).says("[plan-changed]")

@@ -100,7 +100,7 @@ def test_a_change_by_somebody_else_is_never_overwritten_unseen(working):
 
     queues = variables["yarn_queues"]["root"]["queues"]
     inventory.declare({**queues, "default": {"capacity": 60, "user-limit-factor": 2}})
-    plan_id = inventory.succeeds("site.yml", "--check").line("Plan id:").split()[-1]
+    plan_id = inventory.succeeds("site.yml", "--check").line("YARN plan id:").split()[-1]
     with inventory.held(CHANGE, "site.yml") as run:
         manager.update_store({"root.default.user-limit-factor": "3"})
         assert not run.finish().says("changed root.default.user-limit-factor in the store since the plan").ok

@@ -36,6 +36,8 @@ class Change:
         self._is_abandoned = is_abandoned
         self._store: Store | None = None
         self._moved: dict[str, str] = {}
+        # Whether this change may have put applications into queues that the old configuration lacks.
+        self._has_moved = False
 
     def install(self, record: Mapping[str, Any]) -> str:
         """For a ResourceManager that reads the file later, when it starts or takes over."""
@@ -79,14 +81,18 @@ class Change:
                 return ""
             orders = self._take(record)
             original = None if record["original"] is None else base64.b64decode(record["original"])
+            self._has_moved = any(step.moves for step in orders.steps)
             note = self._recover(orders, original)
+            if orders.has_secrets and ": " in note:
+                # The inventory that tells which words are secret may have changed since.
+                note = f"{note.partition(': ')[0]}. The cause may quote a secret, so it is not shown."
             self._file.record(orders.entry, ["The run was interrupted.", *([] if orders.has_secrets else [note])])
             return f"{_INTERRUPTED} {note}"
 
     def _recover(self, orders: Orders, original: bytes | None) -> str:
         part = self._manager.status()[0]
         written = (storage.digest(text.encode()) for text in orders.texts())
-        if self._store and part == DOWN:
+        if (self._store or self._has_moved) and part == DOWN:
             return "It will be rolled back once the ResourceManager runs."
         if self._store and (part != ACTIVE or self._manager.stored() is None or self._store.edits()):
             self._file.end()
@@ -170,6 +176,7 @@ class Change:
                 return True
             for application in self._manager.applications():
                 if target := moves.get(application.path(live)):
+                    self._has_moved = True
                     try:
                         self._manager.move(application.id, target)
                         self._moved[application.id] = target
@@ -247,10 +254,13 @@ class Change:
         self._wait(step.drain, lambda queue: queue.is_drained, 0)
 
     def _live_if_running(self) -> Mapping[str, QueueStatus]:
-        """A ResourceManager that has died must still find the old file when it starts."""
-        with suppress(HostError):
+        """A ResourceManager that has died must find the old file when it starts, unless applications have moved."""
+        try:
             return self._manager.queues()
-        return {}
+        except HostError:
+            if self._has_moved:
+                raise
+            return {}
 
     def _check_idle(self, orders: Orders, live: Mapping[str, QueueStatus]) -> None:
         """A parent's count includes its children's, which may yet move."""

@@ -14,7 +14,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
 from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory
-from ..._reports import with_earlier, write_findings
+from ..._reports import write_report
 from ..desired.checks import is_volatile
 from ..desired.host import RECORD
 from ..engine.stages import Planned
@@ -57,11 +57,9 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
     report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
     findings = inventory.secrets.hidden_findings([*known, *symptoms])
-    for options in {each.options["doctor_dest"]: each.options for each in planner.clusters}.values():
-        if options["doctor_dest"] and not check_mode:
-            findings += write_findings(
-                options["doctor_dest"], with_earlier("slurm", findings), options.place("doctor_dest")
-            )
+    if not check_mode:
+        destinations = {each.options["doctor_dest"]: each.options.place("doctor_dest") for each in planner.clusters}
+        findings += write_report("slurm", findings, destinations)
     return Planned(findings=findings, report=report)
 
 

@@ -122,7 +122,8 @@ def summary(closing: str, check_mode: bool) -> dict[str, Any]:
     if lines:
         lines += indented(f"Warning: {line}" for line in kept["warnings"])
     if kept["id"]:
-        lines += [f"Plan id: {kept['id']}", f"  To apply only this exact plan, add -e {_ID}={kept['id']}"]
+        # Scripts pick Slurm's id from the same output, by the start of its line.
+        lines += [f"YARN plan id: {kept['id']}", f"  To apply only this exact plan, add -e {_ID}={kept['id']}"]
     return {"failed": True, "msg": "\n".join(lines)} if has_failed else {"summary": "\n".join(lines)}
 
 

@@ -159,7 +159,7 @@ class Plan:
         wanted = refresh.to_store() if observed.store else model.properties
         is_stored = observed.stored == {key: found.value for key, found in wanted.items()}
         is_installed = is_stored if observed.store else _is_installed(model.properties, observed)
-        losses = self._check_cluster(model, verdict, observed, refresh)
+        losses = self._check_cluster(model, verdict, observed, refresh, not (is_installed and refresh.drift))
         if not is_installed or refresh.drift or observed.is_interrupted:
             self._check_queues(refresh, observed)
             self._check_moves(refresh, verdict.queues, observed)
@@ -186,13 +186,15 @@ class Plan:
                 observed, "install", orders, "install the file, which only an empty store reads", model.properties
             )
 
-    def _check_cluster(self, model: Model, verdict: Verdict, observed: Observed, refresh: Refresh) -> list[str]:
+    def _check_cluster(
+        self, model: Model, verdict: Verdict, observed: Observed, refresh: Refresh, is_file_live: bool
+    ) -> list[str]:
         """Returns the plan's lines for the applications that are lost."""
         if not verdict.loaded:
             return []
         self.findings += label_findings(verdict.loaded, observed)
         losses, earlier = application_findings(
-            verdict.loaded, observed, refresh.moves.leaves, refresh.drained, model.size, self._place
+            verdict.loaded, observed, refresh.moves.leaves, refresh.drained, model.size, self._place, is_file_live
         )
         self.findings += earlier
         for loss in losses:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ....module_utils._findings import ERROR, Finding, error, has_errors, warning
 from ....module_utils._host.history import HistoryEntry
 from ....module_utils._wording import some
-from ..._reports import history_lines, with_earlier, write_findings
+from ..._reports import history_lines, write_report
 from .plan import Plan
 from .play import YarnPlay, wishes_of
 
@@ -30,9 +30,9 @@ def doctor(play: YarnPlay, check_mode: bool) -> list[str]:
             )
     play.findings[:] = play.run.secrets.hidden_findings(play.findings)
     clusters = (*play.clusters, *play.undeclared)
-    for dest, options in {each.options["doctor_dest"]: each.options for each in clusters}.items():
-        if dest and not check_mode:
-            play.findings += write_findings(dest, with_earlier("yarn", play.findings), options.place("doctor_dest"))
+    if not check_mode:
+        destinations = {each.options["doctor_dest"]: each.options.place("doctor_dest") for each in clusters}
+        play.findings += write_report("yarn", play.findings, destinations)
     return [] if has_errors(play.findings) else lines
 
 

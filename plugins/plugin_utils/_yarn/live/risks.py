@@ -69,6 +69,7 @@ def application_findings(
     drained: Collection[str],
     size: ClusterSize | None,
     place: Place,
+    is_file_live: bool,
 ) -> tuple[list[str], list[Finding]]:
     """What this change does to applications, and warnings about those that an earlier one has left so."""
     now = _Prospects(observed.loaded, observed.live, size) if observed.loaded else None
@@ -80,6 +81,8 @@ def application_findings(
             if risk := then.risk(after, moves.get(path, path)):
                 earlier = now.risk(application, path) if now else None
                 is_old = earlier is not None and earlier.fate == risk.fate
+                # A file that was never loaded has made nobody wait yet.
+                is_old = is_old and (is_file_live or risk.fate != _FOR_EVER)
                 risks.append(((is_old, path, risk), f"{application.id} of {application.user}"))
     lines, findings = [], []
     for (is_old, path, risk), names in grouped(risks).items():
