@@ -102,6 +102,7 @@ def take(*steps, run="mine", failed=(), allowance=0, known_broken=(), resumed=""
         "steps": [{"do": do, **fields} for do in steps],
         "holder": {"run": run, "user": run, "machine": "desk", "pid_space": "", "pid": 1},
         "serial": 0,
+        "use": 1,
         "behind": [],
         "own_hosts": [],
         "config_dir": "/nonexistent",
@@ -138,7 +139,7 @@ def test_a_job_that_arrived_after_the_plan_stops_the_change_and_its_node_is_resu
     assert slurm.reasons["n1"]
     take("unlock")
     assert slurm.reasons == {"n1": "", "n2": "fan", "n3": ""}
-    assert (journal.read_lock(), journal.read_record()) == (None, {"serial": 1})
+    assert (journal.read_lock(), journal.read_record()) == (None, {"serial": 1, "hosts_serial": 1})
 
 
 def test_with_consent_that_job_is_cancelled_and_named(slurm):

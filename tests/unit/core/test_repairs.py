@@ -82,3 +82,11 @@ def test_each_repair_keeps_only_its_own_hosts_entries():
     repair("n3", "finish_rollback", "unlock")
     assert journal.read_record()["behind"] == ["n2.site"]
     assert "error" not in take("lock")
+
+
+@pytest.mark.usefixtures("slurm")
+def test_only_a_change_of_the_cluster_outdates_the_plan_of_a_repair():
+    take("lock", "unlock", holder=holder("backup", only_nodes=""))
+    assert "error" not in repair("n1", "lock", "unlock")
+    take("lock", "finish", serial=1)
+    assert "since this run made its plan" in repair("n1", "lock")["error"]

@@ -9,6 +9,8 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._host.keys impor
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.shapes import mismatch
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.live.reasons import MISSED_A_CHANGE
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.surveys import HostSurvey
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._ansible import workspace
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine import exchange
 
 from tests import surveys
 from tests.bench.inventories import large
@@ -218,11 +220,12 @@ def test_a_broken_node_holds_a_rotation_back_only_while_it_runs_jobs(inventory, 
     assert run.has_failed == bool(jobs) != ("Switch to the new keys" in run.stages())
 
 
-def test_two_changes_in_one_playbook_are_rolled_back_apart(inventory):
+def test_two_changes_in_one_playbook_are_rolled_back_apart(inventory, tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace.constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
     observed = running(inventory)
     inventory.write("group_vars/all.yml", RECONFIGURE)
     first = Simulation(inventory, observed).one("Write the files", "c1").step("write_files")["change"]
-    observed["ctl"]["controller"]["state"]["serial"] += 1
+    exchange.start_afresh([])
     assert Simulation(inventory, observed).one("Write the files", "c1").step("write_files")["change"] != first
 
 
@@ -364,6 +367,7 @@ def test_a_play_that_leaves_hosts_out_is_not_told_of_a_limit(inventory):
         ("slurm_files: {notes.txt: {content: a}}\nslurm_config: {KillWait: 9}", []),
         ('slurm_files: {prolog.sh: {content: "#!/bin/bash"}}', ["warning"]),
         ('slurm_files: {epilog.sh: {setting: Epilog, content: "#!/bin/sh"}}', ["error"]),
+        ('slurm_files: {boot.sh: {setting: RebootProgram, content: "#!/bin/sh"}}', ["error"]),
     ],
 )
 def test_slurm_carries_settings_to_configless_nodes_and_no_scripts(inventory, change, severities):

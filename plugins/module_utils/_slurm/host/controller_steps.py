@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import time
-from typing import cast
 
 from ..._host.commands import ChangeRefused, HostError, explained
 from ..protocol.changes import EarlierStages, HistoryNote, StageResult
-from ..protocol.controller_steps import ControllerRequest, ControllerStep, MaintenanceStep
+from ..protocol.controller_steps import ControllerRequest, ControllerStep
 from .backup import queue, state
 from .controller import accounts, change, maintenance, reservations, safeguards, verification
 from .controller.context import Controller, StepTable
@@ -49,12 +48,9 @@ def _holds_lock(request: ControllerRequest) -> bool:
 def _enter(request: ControllerRequest, note: HistoryNote, result: StageResult) -> None:
     holder, is_over = request["holder"], not _holds_lock(request)
     if is_over or any(step["do"] in _OPENING for step in request["steps"]):
-        # Maintenance leaves the serial as it is, and one playbook may maintain twice.
-        steps = (cast(MaintenanceStep, step) for step in request["steps"] if "maintenance" in step)
-        task = next((f"-{step['maintenance']['task']}" for step in steps), "")
         history.write(
             {
-                "id": f"{holder['run']}-{request['serial']}{task}",
+                "id": f"{holder['run']}-{request['use']}",
                 "time": int(time.time()),
                 "user": holder["user"],
                 "machine": holder["machine"],

@@ -29,7 +29,6 @@ class PlainStep(TypedDict):
         "begin_rotation",
         "finish_rotation",
         "finish_rollback",
-        "note_slurmds_again",
         "close_runaway_jobs",
         "unlock",
     ]
@@ -141,6 +140,7 @@ class VerificationStep(TypedDict):
         "check_health",
         "verify",
         "verify_rollback",
+        "note_slurmds_again",
     ]
     verification: VerificationRequest
 
@@ -272,6 +272,8 @@ class ControllerRequest(TypedDict):
     holder: LockHolder
     # The record's serial when the plan was made.
     serial: int
+    # Tells apart the uses of the role in one playbook.
+    use: int
     config_dir: str
     bin_dir: str
     drain_seconds: int

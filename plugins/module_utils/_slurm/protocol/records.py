@@ -80,6 +80,8 @@ class ClusterRecord(TypedDict, total=False):
     """cluster.json, on the controller."""
 
     serial: int
+    # The serial after the last run that had the whole cluster. Only such a run outdates the plan of a repair.
+    hosts_serial: int
     # The files with which a run last verified the cluster.
     files: dict[str, str]
     # The settings that came from a vault then, each a name and its partition or the like. Their values stay hidden.

@@ -52,10 +52,16 @@ def read_surveys() -> tuple[dict[str, HostSurvey], dict[str, Absence]]:
 
 def start_afresh(hosts: Collection[str]) -> set[str]:
     """Forgets what an earlier use of the role in this playbook has left. Returns the hosts that were just surveyed."""
+    (folder("uses") / str(use_number())).touch()
     shutil.rmtree(folder("tasks"))
     shutil.rmtree(surveys := folder("surveys"))
     folder("first_surveys").rename(surveys)
     return {host for host in hosts if _file_of(surveys, host).exists()}
+
+
+def use_number() -> int:
+    """One playbook may use the role several times, and each use is a change of its own."""
+    return len(list(folder("uses").iterdir()))
 
 
 def save_schedule(schedule: Schedule) -> None:

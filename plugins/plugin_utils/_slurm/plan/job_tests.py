@@ -62,6 +62,7 @@ _READ_FOR_JOBS = (
     "oci.conf",
 )
 _OF_HEALTH = re.compile(r"HealthCheck(Program|NodeState)")
+_OF_SLURMD = re.compile(r"(HealthCheck|Reboot|UnkillableStep)Program")
 # slurmctld runs these itself, for a job on any node.
 _ON_CONTROLLER = re.compile(r"\w+logSlurmctld")
 _BY_SCRIPT = re.compile("(Prolog|Epilog) (error|fail)")
@@ -108,7 +109,7 @@ def changed_files_of_nodes(plan: ClusterPlan) -> list[str]:
     if not plan.changed_paths:
         return []
     new = plan.meaning
-    used = _files_of(plan, [*_values(new, _OF_JOBS), *_READ_FOR_JOBS, plan.model.setting("HealthCheckProgram")])
+    used = _files_of(plan, [*_values(new, _OF_JOBS), *_values(new, _OF_SLURMD), *_READ_FOR_JOBS])
     changed = _changed_files(plan, used - _files_of(plan, _values(new, _ON_CONTROLLER)))
     return sorted(name for name, hosts in changed.items() if plan.observed.state_host in hosts)
 

@@ -9,6 +9,7 @@ from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.protocol.controller_steps import ControllerRequest, ControllerStep
 from ..._ansible.workspace import run_id
+from ..engine.exchange import use_number
 from ..engine.stages import NOTHING_CHANGED, RUN_AGAIN, Call, Rollback, Stage
 from ..observed.cluster import ObservedCluster
 from ..observed.play import Phase
@@ -18,7 +19,7 @@ from ..plan.locks import abandoned_runs, disturbed_nodes, is_repair, this_run
 
 ONLY_INSTALLED = "No file or daemon was changed. New users and packages stay."
 # The other steps wait as long as the site's own time-outs say.
-_QUICK = {"lock", "guard_rollback", "keep_partitions", "note_slurmds_again", "unlock", "hold_nodes"}
+_QUICK = {"lock", "guard_rollback", "keep_partitions", "unlock", "hold_nodes"}
 
 
 class ControllerStages:
@@ -33,6 +34,7 @@ class ControllerStages:
             "steps": [],
             "holder": this_run() if only_nodes is None else {**this_run(), "only_nodes": only_nodes},
             "serial": observed.record.get("serial", 0),
+            "use": use_number(),
             "config_dir": survey["config_dir"],
             "bin_dir": survey["bin_dir"],
             "drain_seconds": options["slurm_drain_timeout"],
@@ -90,9 +92,7 @@ class ControllerStages:
 
 def change_id(plan: ClusterPlan) -> str:
     """A resumed change keeps its id, so that a rollback returns to the last verified files and not to half of them."""
-    record = plan.observed.record
-    # One playbook may use the role twice.
-    return record.get("pending", {}).get("change", f"{run_id()}-{record.get('serial', 0)}")
+    return plan.observed.record.get("pending", {}).get("change", f"{run_id()}-{use_number()}")
 
 
 def _staying_behind(observed: ObservedCluster, is_caught_up: bool) -> list[str]:

@@ -27,6 +27,7 @@ from ...protocol.changes import Census, JobScope, RehearsalRequest, SubmissionRe
 from ...protocol.controller_steps import CheckTestUser, CountWork, Rehearse, TrySubmissions
 from ...protocol.surveys import CountedJob, Job, Workload
 from ..client import Client
+from ..store import journal
 from . import guard, rehearsal, submissions
 from .context import Controller, StepTable
 
@@ -86,9 +87,10 @@ def count_work(controller: Controller, step: CountWork) -> None:
     with controller.working_client() as client:
         counted = census(client.workload(), client.min_job_age(), step["exposed"])
     if controller.is_repair:
-        # What becomes of the other jobs may be another repair's doing.
+        # What becomes of the other jobs, and of reservations, may be another run's doing.
         own = set(expand(controller.request["holder"]["only_nodes"]))
         counted["jobs"] = [job for job in counted["jobs"] if job["nodes"] and not own.isdisjoint(expand(job["nodes"]))]
+        counted["reservations"] = {}
     for name in controller.released:
         counted["reservations"].pop(name, None)
     controller.result["baseline"]["census"] = base64.b64encode(zlib.compress(json.dumps(counted).encode())).decode()
@@ -225,6 +227,8 @@ def _counted(controller: Controller, broken_nodes: Collection[str]) -> Count | N
     if before["exposed"]:
         time.sleep(_SCHEDULER_SECONDS)
         preempted = {number for number, when in client.job_field("PreemptTime").items() if when.isdecimal()}
+    others = (each["only_nodes"] for each in journal.read_repairs() if each["run"] != controller.run)
+    broken_nodes = {*broken_nodes, *(name for nodes in others for name in expand(nodes))}
     counted = count(before, client.workload(), client.min_job_age(), broken_nodes, preempted)
     if counted.loss:
         controller.result["lost"].append(str(counted.loss))

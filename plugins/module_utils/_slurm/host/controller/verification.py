@@ -10,7 +10,7 @@ from ...hostlist import expand, fold
 from ...live.reasons import DRAINED_FOR_CHANGE, MISSED_A_CHANGE
 from ...live.test_job import NOBODY
 from ...protocol.changes import TestJobs, VerificationRequest
-from ...protocol.controller_steps import Drain, NoteSlurmds, PlainStep, VerificationStep
+from ...protocol.controller_steps import Drain, NoteSlurmds, VerificationStep
 from ..store import journal
 from . import change, guard, safeguards, test_jobs
 from .context import Controller, StepTable
@@ -78,11 +78,20 @@ def note_slurmds(controller: Controller, step: NoteSlurmds) -> None:
         controller.result["skipped"].append(f"{fold(dead)} was not verified, because it was out of reach before.")
 
 
-def note_slurmds_again(controller: Controller, __: PlainStep) -> None:
+def note_slurmds_again(controller: Controller, step: VerificationStep) -> None:
     """The failed change has started them anew, and its rollback must be seen to do so too."""
-    with controller.running_client() as client:
-        nodes, starts = client.nodes() if client else {}, controller.baseline.get("slurmd_starts", {})
-    known = {name: node["slurmd_start"] for name, node in nodes.items() if starts.get(name) and node["slurmd_start"]}
+    probes, starts = probes_for(controller, step["verification"]), controller.baseline.get("slurmd_starts", {})
+    due = {name for name in starts if starts[name]}
+    known: dict[str, int] = {}
+
+    def has_all() -> bool:
+        nodes = controller.client.nodes()
+        known.update({name: nodes[name]["slurmd_start"] for name in due & nodes.keys() if nodes[name]["slurmd_start"]})
+        return len(known) == len(due)
+
+    # slurmctld has just been restarted, and knows these times only once the nodes have registered.
+    probes.controller_answers()
+    wait_until(has_all, probes.seconds / _ORDERS)
     controller.result["baseline"]["slurmd_starts"] = {**starts, **known}
 
 

@@ -55,7 +55,8 @@ def acquire(
         is_in_the_way = lock and (not holder.get("is_repair") or overlaps(holder.get("only_nodes"), lock))
         if lock and is_in_the_way and lock["run"] not in (abandoned_run, holder["run"]):
             raise _locked_by(lock)
-        if read_record().get("serial", 0) != serial:
+        record = read_record()
+        if record.get("hosts_serial", 0) > serial if holder.get("is_repair") else record.get("serial", 0) != serial:
             raise HostError("Another run has changed this cluster since this run made its plan. Run again.")
         repairs = _repairs_beside(holder, abandoned_holds)
         _save_maintenance(_maintenance_beside(holder, abandoned_holds))
@@ -142,6 +143,8 @@ def releasing(run: str) -> Iterator[ClusterRecord]:
         # A repair outdates no other run's plan.
         if not is_repair(run):
             record["serial"] = record.get("serial", 0) + 1
+        if (lock := _lock_of(run)) and "only_nodes" not in lock:
+            record["hosts_serial"] = record["serial"]
         yield record
     _forget_lock(run)
 

@@ -53,8 +53,8 @@ def rollback_of(plan: ClusterPlan, controller: ControllerStages, only_written: C
     verifying: list[ControllerStep] = [{"do": "verify_rollback", "verification": verification}]
     if "through_slurm" in verification["expected"] and not steps.is_early:
         # No stage reaches these nodes, and they fetch the previous files only when slurmctld tells them to.
-        guarding.append({"do": "note_slurmds_again"})
-        verifying.insert(0, {"do": "reconfigure", "verification": verification})
+        verifying.insert(0, {"do": "note_slurmds_again", "verification": verification})
+        verifying.insert(1, {"do": "reconfigure", "verification": verification})
     if plan.accounts:
         verifying.append({"do": "restore_accounts", "accounts": plan.accounts})
     if earlier := plan.reservations.earlier:
