@@ -24,14 +24,14 @@ def test_a_daemon_that_does_not_start_fails_the_play_in_its_own_words(site):
     # The second run must not take the first one's files for a working cluster. The next test corrects the setting.
     for _ in range(2):
         site.refuses("--limit=alpha").says("slurmctld", "It said:", "job_submit/site_policy", "no previous files")
-        assert [site.written(host, "JobSubmitPlugins") for host in ("a0", "a1")] == ["site_policy"] * 2
+        assert site.written("a0", "JobSubmitPlugins") == "site_policy"
+        assert not site.works("a1", "ls /var/lib/batchyard"), "A node is set up only once its controller runs"
 
 
 def test_each_cluster_gets_its_own_files_and_key_and_no_key_is_shown(site):
     supply(site)
     from_the_image = site.key("b1")
     site.sh("a0", "rm /var/lib/batchyard/munge.json /var/lib/slurm/slurmctld/* -f")
-    site.sh("a1", "rm /var/lib/batchyard/munge.json")
     site.write("group_vars/alpha.yml", "slurm_config: {MaxJobCount: 777}")
     outcome = site.converge("-vvv", "--diff").says("generate a munge key")
     assert site.key("b0") == site.key("b1") == SUPPLIED

@@ -12,6 +12,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ....module_utils._host.daemons import LEADS_TO_LOG
 from ....module_utils._slurm.protocol.changes import StageResult
 from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
@@ -64,6 +65,7 @@ class HostAction(ActionBase):
             return shown
         # A failed task would end in "...ignoring", and the plan does not ignore it: it names every cause in full.
         line = f"{self.host} has failed: {kept_secrets().hide(result['error']).strip()}".splitlines()[0]
+        line = line.removesuffix(LEADS_TO_LOG)
         if not has_default_output():
             return {**shown, **shown_by_callback([line])}
         Display().display(line, color=constants.COLOR_ERROR)
