@@ -54,8 +54,21 @@ def test_adding_ten_nodes_to_a_topology_reaches_only_those_and_the_servers(site)
     assert len(site.srun("login", "-w n4,new1")) == 2
 
 
+def test_dead_nodes_hold_up_no_change(site):
+    dead = range(4, SIZE + 1, 40)
+    site.sh("rack", " && ".join(f"kill -9 $(cat /run/slurmd-n{number}.pid)" for number in dead))
+    site.declare(KillWait=43)
+    site.converge("--limit", SERVERS).says("was not verified, because it was out of reach before")
+    assert site.nodes_with("KillWait=43") == SIZE - len(dead)
+    site.start_nodes(dead)
+    assert site.nodes_with("KillWait=43") == SIZE
+
+
 def test_a_node_that_misses_the_order_is_told_again(site):
-    """At first it can neither store the new files nor start on those that it has."""
+    """At first it can neither store the new files nor start on those that it has.
+
+    This comes last, because the other slurmd may still be restarting when the run ends.
+    """
     cache = "/var/spool/slurmd-n2/conf-cache"
     site.sh(
         "rack",
@@ -69,13 +82,3 @@ def test_a_node_that_misses_the_order_is_told_again(site):
         outcome = run.finish()
     assert outcome.ok, outcome.output
     assert site.nodes_with("KillWait=44") == SIZE
-
-
-def test_dead_nodes_hold_up_no_change(site):
-    dead = range(4, SIZE + 1, 40)
-    site.sh("rack", " && ".join(f"kill -9 $(cat /run/slurmd-n{number}.pid)" for number in dead))
-    site.declare(KillWait=43)
-    site.converge("--limit", SERVERS).says("was not verified, because it was out of reach before")
-    assert site.nodes_with("KillWait=43") == SIZE - len(dead)
-    site.start_nodes(dead)
-    assert site.nodes_with("KillWait=43") == SIZE
