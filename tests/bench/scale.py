@@ -1,6 +1,7 @@
 """A hundred hosts, and a thousand slurmd: python -m tests.bench.scale hosts, or nodes."""
 
 import os
+import shlex
 import sys
 import tempfile
 from functools import partial
@@ -10,11 +11,20 @@ from pathlib import Path
 from tests.large_site import SERVERS, LargeSite
 
 from .live import PING, cluster
-from .measure import ROUNDS, medians, of_playbook, paired, report
+from .measure import ROUNDS, medians, of_call, of_playbook, paired, report
 
 HOSTS = int(os.environ.get("HOSTS", "101"))
 NODES = int(os.environ.get("NODES", "1000"))
 SUITE = os.environ.get("LAB_SUITE", "trixie")
+
+# What Slurm itself takes: it ends once every slurmd has started anew.
+RECONFIGURE = """
+since=$(date +%s); scontrol reconfigure
+while SLURM_TIME_FORMAT=%s scontrol show nodes | grep -o 'SlurmdStartTime=.*' |
+    awk -F= "\\$2 + 0 < $since" | grep -q .; do
+    sleep 0.5
+done
+"""
 
 
 def hosts(folder):
@@ -56,6 +66,8 @@ def verified_change(folder, size):
             site.declare(KillWait=wait)
             costs.append(of_playbook(site.sources, "site.yml", "--limit", SERVERS))
             assert site.nodes_with(f"KillWait={wait}") == size
+        alone = of_call(site.sh, "ctl", f"timeout 300 sh -c {shlex.quote(RECONFIGURE)}")
+        report(f"A verified change on {size:,} busy slurmd", medians(costs), "`scontrol reconfigure`", alone)
         assert site.jobs() == jobs and len(site.in_service()) == size + 1
     finally:
         site.lab.remove()
