@@ -13,7 +13,7 @@ from .live import PING, cluster
 from .measure import ROUNDS, of_playbook, paired
 
 SUITE = os.environ.get("LAB_SUITE", "trixie")
-SIZES = [int(size) for size in os.environ.get("SIZES", "3 21").split()]
+SIZES = [int(size) for size in os.environ.get("SIZES", "3 11").split()]
 DRAIN_AND_RESUME = """
 - hosts: ctl
   gather_facts: false
