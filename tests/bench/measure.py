@@ -43,7 +43,7 @@ def of_command(*argv, env=None):
     done = subprocess.run(
         [sys.executable, "-c", _MEASURE, *argv], cwd=ROOT, env={**os.environ, **(env or {})}, **streams
     )
-    assert done.returncode == 0, done.stderr[:5000]
+    assert done.returncode == 0, done.stderr[-5000:]
     return Cost(*map(float, done.stdout.split()))
 
 
