@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
 from collections import Counter
@@ -20,7 +19,7 @@ _DIGITS = 12
 
 
 def plan_id(essence: str) -> str:
-    return hashlib.sha256(essence.encode()).hexdigest()[:_DIGITS]
+    return storage.digest(essence.encode())[:_DIGITS]
 
 
 def plan_changed(variable: str, given: str, place: Place) -> Finding:
@@ -50,10 +49,10 @@ def write_report(service: str, findings: Sequence[Finding], destinations: Mappin
     reports = [workspace.read_json(path) for path in sorted(folder.iterdir())]
     together = [Finding(*row) for rows, __ in reports for row in rows]
     places = {dest: Place(*place) for __, own in reports for dest, place in own.items() if dest}
-    return [failure for dest, place in places.items() for failure in write_findings(dest, together, place)]
+    return [failure for dest, place in places.items() for failure in _write_findings(dest, together, place)]
 
 
-def write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
+def _write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
     """A reader never sees half a file. Returns a finding if it cannot be written."""
     path = Path(os.path.expanduser(dest))
     text = _metrics(findings) if path.suffix == ".prom" else _json(findings)

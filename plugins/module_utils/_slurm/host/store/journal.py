@@ -55,13 +55,20 @@ def acquire(
         is_in_the_way = lock and (not holder.get("is_repair") or overlaps(holder.get("only_nodes"), lock))
         if lock and is_in_the_way and lock["run"] not in (abandoned_run, holder["run"]):
             raise _locked_by(lock)
-        record = read_record()
-        if record.get("hosts_serial", 0) > serial if holder.get("is_repair") else record.get("serial", 0) != serial:
+        if _is_outdated(holder, serial):
             raise HostError("Another run has changed this cluster since this run made its plan. Run again.")
         repairs = _repairs_beside(holder, abandoned_holds)
         _save_maintenance(_maintenance_beside(holder, abandoned_holds))
         _save_repairs(repairs)
         _save_lock(_taken_now(holder))
+
+
+def _is_outdated(holder: LockHolder, serial: int) -> bool:
+    """Whether a run that matters to this one has ended since its plan was made."""
+    record = read_record()
+    if holder.get("is_repair"):
+        return record.get("hosts_serial", 0) > serial
+    return record.get("serial", 0) != serial
 
 
 def _repairs_beside(holder: LockHolder, abandoned: Collection[str]) -> list[Lock]:
