@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: layered
 short_description: Merge every definition of a variable, so that each holds only what differs
-version_added: 0.1.0
+version_added: 0.2.0
 author: The batchyard maintainers (!UNKNOWN)
 description:
   - Ansible keeps only the winning definition of a variable. This lookup merges all that the task's host has, from role

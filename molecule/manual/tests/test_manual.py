@@ -19,8 +19,6 @@ FOLLOWED_ELSEWHERE = {
     # The unit tests run all of these two, which need no host.
     "check-your-own-templates",
     "layer-your-own-role",
-    # The scenario large_site takes these steps, with an inventory of its own.
-    "run-a-large-site",
 }
 followed = set()
 PEOPLE = """
@@ -164,6 +162,15 @@ def test_change_a_setting(reader, site):
     assert site.sh("login", "sinfo -h -o %l") == "2-00:00:00"
     assert site.setting("login", "SelectType") == "select/cons_tres"
     assert "DefaultTime=01:00:00" in site.sh("login", "scontrol reconfigure; scontrol show partition batch")
+
+
+def test_run_a_large_site(reader, site):
+    try:
+        reader.how_to("run-a-large-site")
+        assert site.works("c1", "grep -x OverTimeLimit=5 /run/slurm/conf/slurm.conf")
+    finally:
+        reader.sh("rm inventory/group_vars/all/large.yml && ansible-playbook -i inventory batchyard.cluster.site")
+    assert "OverTimeLimit" not in site.sh("c1", "cat /etc/slurm/slurm.conf")
 
 
 def test_add_nodes(reader, site):

@@ -155,7 +155,7 @@ def test_a_node_that_may_fail_is_drained_recorded_and_later_resumed(slurm, excus
     assert "error" not in take("lock", "begin", "verify", "finish", **excuse)
     assert (slurm.reasons["n2"], journal.read_record()["behind"]) == (MISSED_A_CHANGE, ["n2.site"])
     slurm.dead = set()
-    assert "error" not in take("lock", "begin", "verify", "finish", serial=1, resumed="n2")
+    assert "error" not in take("lock", "begin", "verify", "finish", serial=1, resumed="n2", own_hosts=["n2.site"])
     assert (slurm.reasons["n2"], journal.read_record()["behind"]) == ("", [])
 
 

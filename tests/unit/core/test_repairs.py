@@ -90,3 +90,18 @@ def test_only_a_change_of_the_cluster_outdates_the_plan_of_a_repair():
     assert "error" not in repair("n1", "lock", "unlock")
     take("lock", "finish", serial=1)
     assert "since this run made its plan" in repair("n1", "lock")["error"]
+
+
+@pytest.mark.usefixtures("slurm")
+def test_a_change_keeps_the_mark_of_a_repair_that_failed_after_its_survey():
+    for node in ("n1", "n2"):
+        repair(node, "lock", "begin_repair", "finish", failed=[f"{node}.site"])
+    take("lock", "finish", own_hosts=["n1.site"])
+    assert journal.read_record()["behind"] == ["n2.site"]
+
+
+def test_a_change_takes_off_only_the_marks_that_its_survey_saw(inventory, broken):
+    inventory.write("group_vars/all/more.yml", "slurm_config: {KillWait: 9}")
+    broken["ctl"]["controller"]["state"]["behind"] = ["c1", "gone"]
+    request = Simulation(inventory, broken).one("Verify the change", "ctl").request
+    assert (request["own_hosts"], request["behind"]) == (["c1", "gone"], [])

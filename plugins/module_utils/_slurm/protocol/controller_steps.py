@@ -290,5 +290,5 @@ class ControllerRequest(TypedDict):
     required_states: dict[str, str]
     # The hosts that stay out of date whatever this run does.
     behind: list[str]
-    # With `only_nodes` in its holder: the only hosts whose entries in the cluster's record the run may change.
+    # The only hosts that the run may take off that list. A repair records only these hosts' machines.
     own_hosts: list[str]

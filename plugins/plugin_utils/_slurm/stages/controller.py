@@ -29,7 +29,7 @@ class ControllerStages:
         """With `only_nodes`, the lock leaves the other nodes to maintain and to repairs."""
         survey, options = observed.surveys[observed.state_host], observed.cluster.options
         lock = observed.controller["lock"]
-        self._observed, self.repairs = observed, repairs
+        self._observed, self._only_nodes, self.repairs = observed, only_nodes, repairs
         self.common: ControllerRequest = {
             "steps": [],
             "holder": this_run() if only_nodes is None else {**this_run(), "only_nodes": only_nodes},
@@ -44,8 +44,8 @@ class ControllerStages:
             "closed_by_hand": closed_by_hand(observed),
             "declared_drained": fold(nodes_out_of_service(observed.verified, ("DRAIN",))),
             "required_states": {},
-            "behind": _staying_behind(observed, is_caught_up=False),
-            "own_hosts": [] if only_nodes is None else list(observed.in_play),
+            "behind": self._staying_behind(is_caught_up=False),
+            "own_hosts": list(observed.record.get("behind", ()) if only_nodes is None else observed.in_play),
         }
         if repairs:
             self.common["holder"]["is_repair"] = True
@@ -72,7 +72,7 @@ class ControllerStages:
         """Without steps, the stage is left out."""
         request: ControllerRequest = {**self.common, "steps": list(steps), "holder": self.common["holder"].copy()}
         if any(step["do"] == "finish" for step in steps):
-            request["behind"] = _staying_behind(self._observed, is_caught_up=True)
+            request["behind"] = self._staying_behind(is_caught_up=True)
         stage = Stage(name, Call.CONTROLLER, {self._observed.state_host: request} if steps else {})
         stage.rollback = rollback or stage.rollback
         stage.announcement = next(filter(None, (_announcement(step, request["drain_seconds"]) for step in steps)), "")
@@ -89,17 +89,17 @@ class ControllerStages:
             return Rollback(stages, outcome or ONLY_INSTALLED, advice=advice)
         return Rollback(stages, NOTHING_CHANGED, "No file or daemon was changed.", advice)
 
+    def _staying_behind(self, is_caught_up: bool) -> list[str]:
+        """The hosts that missed the end of an earlier change. Only a finished change catches up those of the play."""
+        observed, in_play = self._observed, set(self._observed.in_play)
+        hosts = set(observed.cluster.hosts) if self._only_nodes is None else in_play
+        recorded = hosts.intersection(observed.record.get("behind", ())) - (in_play if is_caught_up else set())
+        return sorted(recorded | (hosts - in_play if observed.was_interrupted else set()))
+
 
 def change_id(plan: ClusterPlan) -> str:
     """A resumed change keeps its id, so that a rollback returns to the last verified files and not to half of them."""
     return plan.observed.record.get("pending", {}).get("change", f"{run_id()}-{use_number()}")
-
-
-def _staying_behind(observed: ObservedCluster, is_caught_up: bool) -> list[str]:
-    """The hosts that missed the end of an earlier change. Only a finished change catches up those of the play."""
-    hosts, in_play = set(observed.cluster.hosts), set(observed.in_play)
-    recorded = hosts.intersection(observed.record.get("behind", ())) - (in_play if is_caught_up else set())
-    return sorted(recorded | (hosts - in_play if observed.was_interrupted else set()))
 
 
 def _announcement(step: ControllerStep, seconds: int) -> str:

@@ -209,11 +209,9 @@ def _holds_or_retakes_lock(controller: Controller) -> bool:
 
 
 def _behind(controller: Controller, record: ClusterRecord) -> list[str]:
-    behind, own = set(controller.request["behind"]), set(controller.request["own_hosts"])
-    if "only_nodes" in controller.request["holder"]:
-        # Repairs of other hosts may have begun or ended since the plan was made.
-        behind = behind & own | set(record.get("behind", ())) - own
-    return sorted(behind | controller.failed_hosts)
+    """Repairs may have begun or ended since the plan was made, so the other hosts' entries stay as they are now."""
+    others = set(record.get("behind", ())).difference(controller.request["own_hosts"])
+    return sorted({*others, *controller.request["behind"], *controller.failed_hosts})
 
 
 STEPS: StepTable = {
