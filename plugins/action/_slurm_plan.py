@@ -49,6 +49,6 @@ class ActionModule(ControlAction):
             result["msg"] += f"\n{REFUSED}"
         if outcome.has_failed:
             return {**result, "failed": True, "msg": text}
-        # Ansible shows a diff only for a task that has changed something.
         diff = {"diff": outcome.diffs} if self._task.diff and outcome.diffs else {}
-        return {**result, **diff, "summary": text, "changed": outcome.has_work and bool(diff)}
+        is_written = run.task_vars["inventory_hostname"] in outcome.written
+        return {**result, **diff, "summary": text, "changed": bool(diff) and is_written}

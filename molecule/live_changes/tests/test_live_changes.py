@@ -115,6 +115,15 @@ def test_a_file_of_the_sites_shows_its_lines_and_restarts_nothing_and_an_edit_is
     assert everything(site) == before
 
 
+def test_a_diff_does_not_count_the_plays_first_host_as_changed(site):
+    site.sh("n2", "echo mine >/etc/slurm/nhc.conf")
+    for mode in (["--check"], []):
+        outcome = site.converge("--diff", "--limit=n1,n2", *mode).says("-mine +second")
+        assert " changed=0 " in outcome.line("n1   ")
+        assert outcome.output.count("-mine") == 1
+        assert " changed=0 " not in outcome.line("n2   ")
+
+
 def test_an_added_node_joins_the_old_ones_in_a_job(site):
     site.add_hosts("ctl", "n3")
     nodes(site, "n1 n2 n3")

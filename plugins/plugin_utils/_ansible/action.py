@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 from ...module_utils._findings import ERROR, Finding, Place, error
 from .._inventory import slices
 from .._inventory.run import Run
-from .ansible_internals import has_default_output, shown_by_callback
+from .ansible_internals import diff_text, has_default_output, shown_by_callback
 from .ansible_releases import PlainFailure, warn
 
 _OBJECTS_PER_COLLECTION = 200_000
@@ -53,6 +53,9 @@ class ControlAction(ActionBase):
         # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.
         if not has_default_output() or (result.get("failed") and self._task.ignore_errors):
             return {**result, **shown_by_callback(text.splitlines())} if text and not result.get("failed") else result
+        # Ansible shows a diff only for a changed host, and this task's host may have no part in the change.
+        if result.get("diff") and not result["changed"]:
+            Display().display(diff_text(result["diff"]))
         if text:
             Display().display(f"\n{text}\n")
         if result.get("failed"):

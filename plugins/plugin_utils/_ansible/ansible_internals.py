@@ -25,6 +25,7 @@ from ansible.parsing.vault import VaultLib, is_encrypted_file
 from ansible.playbook.play import Play
 from ansible.playbook.task import Task
 from ansible.plugins import vars as built_in_plugins
+from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import action_loader, vars_loader
 from ansible.utils.vars import combine_vars
 from ansible.vars.hostvars import HostVars
@@ -298,6 +299,11 @@ def has_default_output() -> bool:
 def shown_by_callback(lines: Sequence[str]) -> dict[str, Any]:
     """The part of a result that a callback prints at any verbosity, as it does for `debug`."""
     return {"msg": list(lines), "_ansible_verbose_always": True}
+
+
+def diff_text(diffs: Sequence[Mapping[str, str]]) -> str:
+    """As --diff prints them."""
+    return str(CallbackBase()._get_diff(list(diffs)))
 
 
 def is_shown_by_callback(result: Mapping[str, Any]) -> bool:

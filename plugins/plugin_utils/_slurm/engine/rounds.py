@@ -28,8 +28,8 @@ class Round:
     lines: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     diffs: list[FileDiff] = field(default_factory=list)
-    # Whether a new plan has work.
-    has_work: bool = False
+    # The hosts that a new plan writes to.
+    written: set[str] = field(default_factory=set)
     # Whether the run has ended in failure, for causes that `lines` give.
     has_failed: bool = False
     # Set where the tasks are a procedure's next round, which the role's rounds.yml takes.
@@ -76,16 +76,16 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
         else:
             schedule.progress[procedure.cluster].go_on_with(procedure)
     schedule.needs_plan = planned.plans_again and not check_mode
-    has_work = is_first and any(procedure.stages for procedure in planned.procedures)
+    written = {host for each in planned.procedures for stage in each.stages for host in stage.written_hosts()}
     stages = {each.cluster: each.check_stages if check_mode else each.stages for each in planned.procedures}
     if not schedule.needs_plan:
         for each in planned.procedures:
-            stages[each.cluster] = [*stages[each.cluster], _counting(each, planned, schedule, check_mode)]
+            stages[each.cluster] = [*stages[each.cluster], _counting(each, planned, written, schedule, check_mode)]
         possible = (each for own in stages.values() for stage in own for each in (stage, *stage.rollback.stages))
         schedule.rest_all_but({host for stage in possible for host in stage.requests})
     tasks = schedule.add(stages)
     outcome = Round(
-        tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], has_work
+        tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], written
     )
     if not tasks:
         end = _end(schedule, check_mode)
@@ -94,7 +94,7 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
     return outcome
 
 
-def _counting(procedure: Procedure, planned: Planned, schedule: Schedule, check_mode: bool) -> Stage:
+def _counting(procedure: Procedure, planned: Planned, in_all: set[str], schedule: Schedule, check_mode: bool) -> Stage:
     """For the hosts that are written to, and that Ansible would not count as changed.
 
     Under --check those are all. Otherwise it counts a task for one server under the play's first host.
@@ -105,8 +105,7 @@ def _counting(procedure: Procedure, planned: Planned, schedule: Schedule, check_
         written.update(procedure.rounds.hosts if procedure.rounds else ())
     else:
         name = "Show which servers have changed"
-        servers = {host for each in planned.procedures for stage in each.stages for host in stage.written_hosts()}
-        servers &= {host for each in planned.procedures for host in each.servers}
+        servers = in_all & {host for each in planned.procedures for host in each.servers}
         written &= servers if len(servers & schedule.active) > 1 else set()
         written.difference_update(*(stage.written_hosts() for stage in procedure.stages if len(stage.requests) > 1))
     return Stage(name, Call.COUNT, {host: {} for host in sorted(written & schedule.active)})
