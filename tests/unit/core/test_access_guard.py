@@ -11,7 +11,7 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operation
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.change import change_stages
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.access_change import SETTINGS
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.consent import consent
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import access_lines
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import access_lines, plan_lines
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.survey_requests import for_change
 
 from tests import surveys
@@ -465,7 +465,9 @@ def test_slurmctld_starts_anew_once_more_after_it_has_created_a_tres(inventory, 
     site = Site(inventory, config(Licenses={"old": 1}, AccountingStorageTRES=["license/old"]), system=system)
 
     def loads(tracked):
-        stages = change_stages(site.plan(config(Licenses={"new": 1}, AccountingStorageTRES=tracked)))
+        plan = site.plan(config(Licenses={"new": 1}, AccountingStorageTRES=tracked))
+        assert any("a second time" in line for line in plan_lines(plan)) == bool(tracked)
+        stages = change_stages(plan)
         return [step["do"] for stage in stages for step in stage.requests.get("ctl", {}).get("steps", ())].count(load)
 
     assert (loads(["license/old", "license/new"]), loads([])) == (2, 1)

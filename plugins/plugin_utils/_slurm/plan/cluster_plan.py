@@ -11,6 +11,7 @@ from ....module_utils._slurm.accounts.former_accounts import named_by
 from ....module_utils._slurm.accounts.settings import SETTINGS
 from ....module_utils._slurm.conf.meaning import Meaning, enforced, meaning
 from ....module_utils._slurm.conf.redaction import without_passwords
+from ....module_utils._slurm.conf.values import split
 from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.jobs import JOB_LOSS_SETTINGS
 from ....module_utils._slurm.live.reasons import is_future, missed_a_change
@@ -121,6 +122,18 @@ class ClusterPlan:
         """Whether slurmctld will read its files."""
         work = self.work.get(self.observed.state_host)
         return bool(self.action or (work and "slurmctld" in work.restart))
+
+    @property
+    def adds_tres(self) -> bool:
+        """The slurmctld that creates a TRES reads its usage from past the end of an array, until it starts anew.
+
+        It then holds jobs at limits that they have not reached. Slurm mends that in 26.11.
+        """
+        observed, key = self.observed, "AccountingStorageTRES"
+        if not self.model.uses_slurmdbd or "slurmdbd" not in observed.verified_setting("AccountingStorageType"):
+            return False
+        old, new = observed.verified_setting(key), self.model.setting(key)
+        return not set(split(new.lower())) <= set(split(old.lower()))
 
     @property
     def is_rehearsed(self) -> bool:

@@ -88,6 +88,7 @@ def host_lines(plan: ClusterPlan) -> list[str]:
         lacking = (key.name for work in plan.work.values() for key in work.keys)
         lines = [
             *change_lines(changes, plan.job_risks),
+            *(["load slurmctld a second time, so that it counts the new TRES rightly"] if plan.adds_tres else ()),
             *dict.fromkeys(database_lines(plan)),
             *(memory_lines(plan.model.memory_reasons, verified, plan.meaning) if verified else ()),
             *(live_edit_lines(plan.observed, plan.meaning) if plan.reloads_controller else ()),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from .....module_utils._slurm.conf.values import split, to_int
+from .....module_utils._slurm.conf.values import to_int
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.reasons import is_down, is_future
 from .....module_utils._slurm.protocol.changes import RehearsalRequest, RestoredQueue
@@ -282,20 +282,9 @@ class _ChangeStages:
         name = "Bring the restored queue up to date" if restored else "Go on with the database's job numbers"
         return [self._controller.stage(name, [step], rollback)]
 
-    def _adds_tres(self) -> bool:
-        """The slurmctld that creates a TRES reads its usage from past the end of an array, until it starts anew.
-
-        It then holds jobs at limits that they have not reached. Slurm mends that in 26.11.
-        """
-        observed, key = self._observed, "AccountingStorageTRES"
-        if not self._plan.model.uses_slurmdbd or "slurmdbd" not in observed.verified_setting("AccountingStorageType"):
-            return False
-        old, new = observed.verified_setting(key), self._plan.model.setting(key)
-        return not set(split(new.lower())) <= set(split(old.lower()))
-
     def _second_restart(self, rollback: Rollback) -> list[Stage]:
         """From 23.11 a reconfigure starts slurmctld anew, and the verification has one more of those instead."""
-        if not self._adds_tres() or self._plan.model.facts.version >= V23_11:
+        if not self._plan.adds_tres or self._plan.model.facts.version >= V23_11:
             return []
         step: ControllerStep = {"do": "await_controller", "verification": self._verification}
         return [
@@ -351,7 +340,7 @@ class _ChangeStages:
         """A host is retired only once the change stands, because a rollback would need it again."""
         plan, verification = self._plan, self._verification
         steps: list[ControllerStep] = [{"do": "reconfigure", "verification": verification}] if reconfigures else []
-        if self._adds_tres() and plan.model.facts.version >= V23_11:
+        if plan.adds_tres and plan.model.facts.version >= V23_11:
             steps.append({"do": "reconfigure", "verification": verification})
         if self._accounts:
             steps.append({"do": "await_controller", "verification": verification})
