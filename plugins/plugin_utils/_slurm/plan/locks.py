@@ -7,6 +7,7 @@ import os
 import socket
 import time
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 from ....module_utils._findings import Finding, error, warning
@@ -44,6 +45,7 @@ def this_run() -> LockHolder:
     }
 
 
+@cache
 def disturbed_nodes(plan: ClusterPlan) -> str | None:
     """The only nodes that site.yml may disturb, as a hostlist. None if it may disturb the whole cluster."""
     observed = plan.observed
@@ -58,6 +60,8 @@ def disturbed_nodes(plan: ClusterPlan) -> str | None:
     return fold([*names, *(short_name(host) for host in plan.work.keys() - nodes.keys() - servers)])
 
 
+# Another run may die between two askers, and the findings and the stages must go by one answer.
+@cache
 def is_repair(plan: ClusterPlan) -> bool:
     """Whether site.yml only gives some hosts what the cluster has already, and so can go on beside other such runs."""
     observed, only_nodes = plan.observed, disturbed_nodes(plan)

@@ -151,9 +151,10 @@ class _Runner:
         for job in failed_together:
             if self._outcome.passed.issuperset(job.nodes):
                 self._outcome.faults_of_pairs.update(dict.fromkeys(job.nodes, job.fault))
-        for names in chosen if len(groups) > 1 else ():
-            if self._outcome.untested.keys() >= set(names):
-                self._side_by_side([names[:1]])
+        if len(groups) > 1:
+            for names in chosen:
+                if self._outcome.untested.keys() >= set(names):
+                    self._side_by_side([names[:1]])
 
     def _choose(self, kind: Sequence[str]) -> list[str]:
         """Some of the nodes that have room. Those that the change has touched come first, and then idle ones."""
