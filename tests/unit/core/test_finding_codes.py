@@ -20,9 +20,15 @@ OTHER_FILES = (
 OTHER_WORDS = {"try-restart", "batchyard-bytecode"}
 
 
-def table(rows):
-    lines = (f"| `{name}` | {code.severity} | {code.cause} |\n" for name, code in rows.items())
-    return "| Code | Severity | Cause |\n|---|---|---|\n" + "".join(lines)
+def column(group, severity):
+    return ", ".join(f"`{name}`" for name, code in group.items() if code.severity in (severity, "either"))
+
+
+def table(groups):
+    lines = (
+        f"| {fault} | {column(group, 'error')} | {column(group, 'warning')} |\n" for fault, group in groups.items()
+    )
+    return "| What is wrong | Errors | Warnings |\n|---|---|---|\n" + "".join(lines)
 
 
 def test_the_table_has_the_codes_of_the_source():
@@ -35,5 +41,5 @@ def test_the_table_has_the_codes_of_the_source():
 
 def test_the_page_is_current():
     page = (ROOT / "docs/findings.md").read_text()
-    tables = iter((codes.LAYERS, codes.INVENTORY, codes.PLAN, codes.DOCTOR, codes.OPERATIONS, codes.ADOPT))
+    tables = iter(codes.TABLES)
     assert_current("docs/findings.md", re.sub(r"(?m)(^\|.*\n)+", lambda _: table(next(tables)), page))

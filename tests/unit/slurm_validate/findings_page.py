@@ -21,6 +21,8 @@ The release's own daemon would refuse the file.
 {_table(ERRORS)}
 ## Warnings
 
-It would accept the file, but probably not as you meant it.
+The daemon would accept the file, but probably not as you meant it. In an inventory, these are errors:
+`cluster-name-too-long`, `gres-count-mismatch`, `option-repeated`, `partition-several-defaults`, `plugin-fails-later`,
+`state-volatile`, and `program-unusable` unless the hosts may have their own program.
 
 {_table(WARNINGS)}"""
