@@ -15,15 +15,13 @@ argument_specs:
       munge_key:
         type: str
         description:
-          The munge key, 32 to 1024 bytes in base64. A key that differs from a running cluster's is refused. To replace
-          that one, run the playbook C(batchyard.cluster.rotate_keys).
+          The munge key, 32 to 1024 bytes in base64. Only the playbook C(rotate_keys) replaces a running cluster's key.
       munge_key_file:
         type: str
         description:
-          A file on the control machine that holds the munge key. It may be vaulted. A relative path starts in the
-          inventory's or the playbook's folder, or in their C(files) folders. Keep the file outside the inventory's
-          folder, as in C(../keys/munge.key), because Ansible reads the files there as lists of hosts and prints what it
-          cannot parse.
+          A file on the control machine that holds the munge key, plain or vaulted. A relative path starts in the
+          inventory's or the playbook's folder, or in their C(files). Keep it outside the inventory's folder, as in
+          C(../keys/munge.key), or Ansible may print it.
       slurm_cluster:
         type: str
         default: cluster

@@ -20,17 +20,16 @@ argument_specs:
         description: Layered. The global settings of slurm.conf, under Slurm's own names.
       slurm_partitions:
         type: raw
-        description: Layered. A map from each partition's name to its settings. C(groups) and C(Nodes) name its nodes.
+        description: Layered. Each partition's settings, by name. C(groups) and C(Nodes) name its nodes.
       slurm_nodes:
         type: raw
         description:
-          Layered. A map from a hostlist to its NodeName settings, for nodes whose machines need not exist
-          yet. Their hardware is never measured.
+          Layered. A map from a hostlist to its NodeName settings, for nodes whose machines need not exist yet.
       slurm_node_config:
         type: dict
         description:
-          Layered, per host. The settings of the host's NodeName line. Memory is measured unless you set it. The CPU
-          layout is measured unless you set any of its values.
+          Layered, per host. The settings of the host's NodeName line. Memory is measured unless you set it, and the CPU
+          layout unless you set any part of it.
       slurm_cgroup_config:
         type: dict
         description: Layered. The settings of cgroup.conf.
@@ -41,34 +40,29 @@ argument_specs:
       slurm_topology:
         type: dict
         description:
-          Layered. A map from each switch's or block's name to its C(groups), C(Nodes), C(Switches) and C(LinkSpeed).
-          For blocks, add the key C(BlockSizes). For several topologies, map each topology's name to its C(tree),
-          C(block), C(ring) or C(flat), and C(cluster_default).
+          Layered. The switches or blocks of topology.conf, or the topologies of topology.yaml, by name. C(groups) and
+          C(Nodes) name their nodes.
       slurm_files:
         type: dict
         description:
-          Layered. Further files to install beside slurm.conf. A map from each file's name to its C(src) or C(content),
-          and optionally its C(mode) and the slurm.conf C(setting) that should point to it.
+          Layered. Further files to install beside slurm.conf, by name. Each has C(src) or C(content), and perhaps a
+          C(mode) and the C(setting) that points to it.
       slurmdbd_config:
         type: dict
         description: Layered. The settings of slurmdbd.conf.
       slurm_accounts:
         type: dict
         description:
-          Layered. A map from each account's name to its sacctmgr settings. C(unix_groups) makes users of those groups'
-          members.
+          Layered. Each account's sacctmgr settings, by name. The members of its C(unix_groups) become its users.
       slurm_users:
         type: dict
-        description:
-          Layered. A map from each user's name to its sacctmgr settings. C(accounts) gives the user's associations, and
-          C(suspended) bars new jobs.
+        description: Layered. Each user's sacctmgr settings and C(accounts), by name. C(suspended) bars new jobs.
       slurm_qos:
         type: dict
-        description: Layered. A map from each QOS's name to its sacctmgr settings.
+        description: Layered. Each QOS's sacctmgr settings, by name.
       slurm_reservations:
         type: dict
-        description:
-          Layered. A map from each reservation's name to its scontrol settings. C(groups) names its nodes, as for a partition.
+        description: Layered. Each reservation's scontrol settings, by name. C(groups) and C(Nodes) name its nodes.
       slurm_packages:
         type: dict
         description:
@@ -76,9 +70,7 @@ argument_specs:
           C(jwt), C(sackd) and C(pam).
       slurm_os_map:
         type: dict
-        description:
-          Layered. A map from the name of an OS, such as V(RedHat) or V(Debian-13), to that OS's values for any of the
-          variables above.
+        description: Layered. Values for the variables above, by the name of an OS such as V(RedHat) or V(Debian-13).
       slurm_cluster:
         type: str
         default: cluster
@@ -87,14 +79,12 @@ argument_specs:
         type: str
         choices: [shared, cloud]
         default: shared
-        description:
-          The set of default settings. V(shared) runs several jobs on a node, by CPUs and memory. V(cloud) runs one job
-          on each node.
+        description: The default scheduling. V(shared) runs several jobs on a node, and V(cloud) one.
       slurm_version:
         type: raw
         description:
-          The Slurm release that a first install and C(upgrade) choose where several are on offer. The offline
-          playbooks validate and render for it, or else for 24.11.
+          The Slurm release that a first install and C(upgrade) choose among those on offer. The offline playbooks
+          assume it, or else 24.11.
       render_os:
         type: str
         default: Debian-13
@@ -102,14 +92,13 @@ argument_specs:
       slurm_install_packages:
         type: bool
         default: true
-        description:
-          Whether to install Slurm's packages. Set it to false if you install Slurm and its systemd units yourself.
+        description: Set it to false if you install Slurm and its systemd units yourself.
       slurm_package_source:
         type: str
         choices: [distribution, epel, openhpc, schedmd]
         description:
           Whose package names to use. The default is V(distribution) on Debian and Ubuntu, and V(epel) on the RedHat
-          family. You must enable the repository yourself.
+          family.
       slurm_config_dir:
         type: str
         default: /etc/slurm
@@ -125,9 +114,7 @@ argument_specs:
       slurm_remeasure:
         type: raw
         default: []
-        description:
-          The hosts whose hardware is measured again, as a hostlist or a list, or V(true) for all. Other hosts keep
-          their first measurement.
+        description: The hosts whose hardware is measured again, as a hostlist or a list, or V(true) for all.
       slurm_allow_job_loss:
         type: bool
         default: false
@@ -148,31 +135,27 @@ argument_specs:
       slurm_allow_untested:
         type: bool
         default: false
-        description: Leave in place a change to what runs with every job, although no test job could run.
+        description: Allow a change to how jobs run, or to the health check, although no node is free to test it.
       slurm_proof_user:
         type: str
         default: ""
         description:
-          The ordinary user who makes the first trial submission and runs the test job. By default the test job
-          runs as the user C(nobody).
+          The ordinary user who makes the first trial submission, and runs the test job in place of C(nobody).
       slurm_proof_job:
         type: raw
         default: []
         description:
-          More sbatch options for the trial submissions and the test job, as a string or a list. Each string is split
-          into words as a shell would split it.
+          More sbatch options for the trial submissions and the test job, as a list or as you would type them.
       slurm_proof_timeout:
         type: int
         default: 90
-        description:
-          How many seconds the verification waits for the controller, for the nodes, and for a free CPU where a change
-          needs a test job.
+        description: How many seconds the verification waits for the controller, for the nodes, and for a free CPU.
       slurm_tolerated_failures:
         type: raw
         default: 1%
         description:
-          How many hosts may fail before a change or an upgrade fails as a whole, as a number or as a percentage of the
-          nodes, rounded down. The failure of a controller, database host or REST host is never tolerated.
+          How many nodes and login hosts may fail before a change or an upgrade fails. A number, or a percentage of the
+          nodes.
       slurm_break_lock:
         type: bool
         default: false
@@ -185,8 +168,8 @@ argument_specs:
         type: raw
         default: declared
         description:
-          V(declared) removes the associations, QOS, limits and privileges that the inventory once declared and no
-          longer does. V(true) also removes those that were made by hand, and V(false) removes nothing.
+          V(declared) removes the associations, QOS, limits and privileges that you delete from the inventory. V(true)
+          also removes those made by hand, and V(false) nothing.
       slurm_rest_listen:
         type: str
         default: 127.0.0.1:6820
@@ -198,15 +181,11 @@ argument_specs:
       slurm_detect_gpus:
         type: bool
         default: false
-        description:
-          Per node. Whether to detect the node's NVIDIA and AMD GPUs, remember them, and write its Gres and its lines of
-          gres.conf.
+        description: Per node. Whether to detect NVIDIA and AMD GPUs, and write the node's Gres and gres.conf.
       slurm_dynamic_node:
         type: bool
         default: false
-        description:
-          Per host. Whether the host is a dynamic node, which registers itself with the controller and is not in
-          slurm.conf.
+        description: Per host. Whether the node registers itself with the controller, and is left out of slurm.conf.
       slurm_pam_adopt:
         type: bool
         default: false
@@ -228,17 +207,16 @@ argument_specs:
       slurm_own_names:
         type: list
         elements: str
-        description: Your own variables and groups whose names are nearly the collection's, so that they are not refused.
+        description: Your own variables and groups that are mistaken for misspellings of the collection's.
       slurm_plan_id:
         type: raw
         description:
-          The id of a plan that C(--check) or a refusal printed. A plan that takes much away needs it. The run is
-          refused if its plan is no longer that one.
+          The id that C(--check) printed. The run is refused if its plan differs from that one. A plan that takes much
+          away needs it.
       slurm_allow_empty_database:
         type: bool
         default: false
-        description:
-          Allow a controller to get an empty accounting database, although its saved state belongs to another database.
+        description: Allow slurmdbd to start on an empty database, where the cluster's own is lost.
       slurm_maintain_nodes:
         type: raw
         default: []
@@ -272,9 +250,7 @@ argument_specs:
       slurm_backup_stop:
         type: bool
         default: false
-        description:
-          Whether to stop slurmctld and slurmdbd before the backup and leave them stopped, in order to move them to
-          other hosts.
+        description: Whether C(backup) stops slurmctld and slurmdbd and leaves them stopped, for a move to other hosts.
       slurm_backup_src:
         type: str
         description:
@@ -282,7 +258,7 @@ argument_specs:
       slurm_restore_state:
         type: bool
         default: true
-        description: Whether C(restore) also restores slurmctld's saved state. If false, it restores only the database.
+        description: Set it to false to restore only the database, and not slurmctld's saved state.
       slurm_image_keys:
         type: bool
         default: false
@@ -290,8 +266,8 @@ argument_specs:
       doctor_dest:
         type: str
         description:
-          A file on the control machine to which C(batchyard.cluster.doctor) writes its findings. The format is JSON, or
-          Prometheus text if the name ends in C(.prom).
+          A file on the control machine for the findings of C(doctor), as JSON, or as Prometheus text if its name ends
+          in C(.prom).
   doctor:
     short_description: Examine Slurm clusters, and change nothing
     description:

@@ -11,18 +11,17 @@
 # Per host. The cluster that the host belongs to.
 # yarn_cluster: cluster
 
-# Layered. The total `memory` in MB and `vcores` of the nodes, used to calculate each queue's resources. The size that a
-# running ResourceManager reports takes precedence.
+# Layered. The nodes' total `memory` in MB and `vcores`, for calculating what each queue gets. A running
+# ResourceManager's own figures win.
 # yarn_cluster_size: (not set)
 
-# The paths of the live queues that may be stopped and drained, in order to remove them or to make them parents. `true`
-# allows it for any queue.
+# The paths of the live queues that may be drained, to be removed or to become parents. `true` allows any.
 # yarn_allow_queue_removal: []
 
 # Allow a change after which an application would wait for ever, or be killed at the next restart or failover.
 # yarn_allow_application_loss: false
 
-# The id of a plan that `--check` printed. The run is refused if its plan is no longer that one.
+# The id that `--check` printed. The run is refused if its plan differs from that one.
 # yarn_plan_id: (not set)
 
 # A file on the control machine to which `batchyard.cluster.doctor` writes its findings, as for Slurm.
@@ -34,7 +33,7 @@
 # Settings, such as `maximum-applications`, that are not compared with what the ResourceManager reports.
 # yarn_uncompared_settings: (not set)
 
-# Your own variables and groups whose names are nearly the collection's, so that they are not refused.
+# Your own variables and groups that are mistaken for misspellings of the collection's.
 # yarn_own_names: (not set)
 
 # The Hadoop release line to validate for, such as `3.3`, if no running ResourceManager reports one that the collection

@@ -27,14 +27,13 @@ argument_specs:
       yarn_cluster_size:
         type: dict
         description:
-          Layered. The total C(memory) in MB and C(vcores) of the nodes, used to calculate each queue's resources. The
-          size that a running ResourceManager reports takes precedence.
+          Layered. The nodes' total C(memory) in MB and C(vcores), for calculating what each queue gets. A running
+          ResourceManager's own figures win.
       yarn_allow_queue_removal:
         type: raw
         default: []
         description:
-          The paths of the live queues that may be stopped and drained, in order to remove them or to make them
-          parents. V(true) allows it for any queue.
+          The paths of the live queues that may be drained, to be removed or to become parents. V(true) allows any.
       yarn_allow_application_loss:
         type: bool
         default: false
@@ -42,7 +41,7 @@ argument_specs:
           Allow a change after which an application would wait for ever, or be killed at the next restart or failover.
       yarn_plan_id:
         type: str
-        description: The id of a plan that C(--check) printed. The run is refused if its plan is no longer that one.
+        description: The id that C(--check) printed. The run is refused if its plan differs from that one.
       doctor_dest:
         type: str
         description: A file on the control machine to which C(batchyard.cluster.doctor) writes its findings, as for Slurm.
@@ -59,7 +58,7 @@ argument_specs:
       yarn_own_names:
         type: list
         elements: str
-        description: Your own variables and groups whose names are nearly the collection's, so that they are not refused.
+        description: Your own variables and groups that are mistaken for misspellings of the collection's.
       yarn_hadoop_version:
         type: str
         description:

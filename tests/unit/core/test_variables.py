@@ -79,7 +79,10 @@ def table(role):
 
 
 def test_the_manuals_page_is_current():
-    page = "# Variables\n\nGenerated from the roles' argument specs. [Layers](layers.md) says how layered ones merge.\n"
+    page = (
+        "<!-- `make generate` writes this page from the roles' argument specs. -->\n# Variables\n\n"
+        "All definitions of a *layered* variable are [merged](layers.md).\n"
+    )
     assert_current("docs/variables.md", page + "".join(f"\n## Role {role}\n\n{table(role)}" for role in ROLES))
 
 
