@@ -88,6 +88,7 @@ class DaemonRequest(_DaemonFields, total=False):
 
 class SavedPath(TypedDict):
     kind: PathKind
+    # In base64.
     content: str
     mode: int
     uid: int

@@ -164,6 +164,7 @@ class DatabaseRecord(TypedDict):
 class AccountsRecord(TypedDict):
     """accounts.json, on the controller: what the inventory declares, and what it once did and Slurm still has."""
 
+    # By entity. `barred` has each barred association's earlier limits and QOS, and `groups` each Unix group's members.
     declared: dict[str, dict[str, dict[str, str]]]
 
 

@@ -1,4 +1,9 @@
-"""What a plan tells one ResourceManager's host to do. A journal holds the same: see docs/stored-formats.md."""
+"""What a plan tells one ResourceManager's host to do.
+
+A journal (docs/stored-formats.md) holds the same, and in `original` the file before the change, in base64 or null.
+`part` and `childless` came with format 2, and `steps`, `undo`, `stored`, `entry` and `has_secrets` with format 3.
+Format 1 has only the `state`, `capacity` and `weight` of each queue in `before` and `expected`.
+"""
 
 from __future__ import annotations
 
