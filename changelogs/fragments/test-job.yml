@@ -5,6 +5,8 @@ minor_changes:
   - slurm - With ``--limit slurm_controller`` on a configless cluster, every node is verified.
   - slurm - ``upgrade`` refuses a required SPANK plugin that the new release cannot load, before it stops anything.
 breaking_changes:
+  - slurm - A lower ResvOverRun that would end a running job is refused, and so is turning on OverMemoryKill while jobs run.
+    Wait for the jobs, or set ``slurm_allow_job_loss``.
   - slurm - The test job runs as the user ``nobody``, and no longer as root. If your prolog or job filter needs a real user, name one in
     ``slurm_proof_user``, or in ``proof_user`` of ``slurm_node``.
   - slurm - A change to scripts, plugins or confinement needs a test job on each kind of node. On a full cluster it waits for a free CPU,

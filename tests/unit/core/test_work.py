@@ -80,6 +80,42 @@ def test_a_lower_overtime_limit_is_refused_only_where_a_job_is_past_it(inventory
     assert not cluster.says("slurm_config: {OverTimeLimit: 30}", "job-loss")
 
 
+@pytest.mark.parametrize(
+    ("minutes", "reservation", "is_lost"),
+    [(0, "course", True), (19, "course", True), (20, "course", False), ("UNLIMITED", "course", False), (0, "", False)],
+)
+def test_a_lower_overrun_is_refused_where_it_cuts_a_job_short(inventory, minutes, reservation, is_lost):
+    cluster = Cluster(inventory, "slurm_config: {ResvOverRun: 60}")
+    cluster.live["reservations"] = {"course": {**RESERVATION, "end": 10000}}
+    cluster.live["jobs"] = [surveys.job(nodes="c1", end=10000 + 20 * 60, reservations=reservation)]
+    found = cluster.says(f"slurm_config: {{ResvOverRun: {minutes}}}", "job-loss")
+    assert found.startswith("error") == ("ResvOverRun would lose job 7" in found) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "nodes", "is_lost"),
+    [
+        ("UsePss", "OverMemoryKill", "c1", True),
+        ("UsePss", "OverMemoryKill", "", False),
+        ("UsePss", "NoShared", "c1", False),
+        ("OverMemoryKill", "'OverMemoryKill,UsePss'", "c1", False),
+    ],
+)
+def test_memory_is_not_enforced_on_jobs_that_started_without_that(inventory, before, after, nodes, is_lost):
+    settings = "slurm_cgroup_config: {ConstrainRAMSpace: false}\nslurm_config: "
+    settings += "{JobAcctGatherType: jobacct_gather/linux, JobAcctGatherParams: %s}"
+    cluster = Cluster(inventory, settings % before)
+    cluster.live["jobs"] = [surveys.job(nodes=nodes)]
+    assert cluster.says(settings % after, "job-loss").startswith("error") == is_lost
+
+
+@pytest.mark.parametrize(("before", "after", "warns"), [(0, 60, True), (90, 60, True), (60, 90, False), (60, 0, False)])
+def test_only_a_stricter_inactive_limit_gets_a_warning(inventory, before, after, warns):
+    cluster = Cluster(inventory, f"slurm_config: {{InactiveLimit: {before}}}")
+    cluster.live["jobs"] = [surveys.job(nodes="c1")]
+    assert bool(cluster.says(f"slurm_config: {{InactiveLimit: {after}}}", "jobs-exposed")) == warns
+
+
 def test_a_reservation_is_lost_with_its_last_node(inventory):
     cluster = Cluster(inventory)
     cluster.live["reservations"] = {"course": RESERVATION}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -18,17 +19,15 @@ from ..access.verdict import Origin
 from ..model.access import source_of
 from .access_change import may_change_access
 from .cluster_plan import ClusterPlan
-from .job_risks import job_loss_finding
+from .job_risks import confinements, job_loss_finding
 
 _DEFAULT_MAX_JOB_COUNT = "10000"
 # For each time-out, the least number of seconds that a healthy cluster survives, and what a shorter one does.
 _SHORTEST_TIMEOUTS = {
     "SlurmdTimeout": (10, "one late answer takes a healthy node down"),
 }
-# These end running jobs by design, and which ones is not known in advance.
-_POLICIES = ("InactiveLimit", "JobAcctGatherParams", "ResvOverRun")
 _ENDING_LIMITS = ("GrpTRESMins", "GrpWall", "MaxTRESMins")
-_SETTINGS = ("MaxJobCount", "OverTimeLimit", *_SHORTEST_TIMEOUTS, *_POLICIES)
+_SETTINGS = ("MaxJobCount", "OverTimeLimit", "ResvOverRun", "InactiveLimit", "JobAcctGatherParams", *_SHORTEST_TIMEOUTS)
 
 
 class _Hazard(NamedTuple):
@@ -58,6 +57,8 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
         *(_of_job_count(plan, live) if live and "MaxJobCount" in changed else ()),
         *(hazard for name in _SHORTEST_TIMEOUTS if name in changed for hazard in _of_timeout(plan, name, running)),
         *_of_overtime(plan, old, running),
+        *(_of_overrun(plan, old, running, live) if live else ()),
+        *_of_memory(plan, old, running),
         *(_of_limits(plan, live) if live else ()),
         *(_of_preemption(plan, live) if live else ()),
         *_of_unknown(plan, old, running),
@@ -65,12 +66,9 @@ def hazard_findings(plan: ClusterPlan) -> Iterator[Finding]:
     is_allowed = plan.model.cluster.options["slurm_allow_job_loss"]
     for cause, fix, place in hazards:
         yield job_loss_finding(cause, f"{fix}, or set slurm_allow_job_loss to go ahead.", place, is_allowed)
-    if running:
-        for name in _POLICIES:
-            if name in changed and plan.model.setting(name).upper() not in ("", "0"):
-                jobs = describe_jobs(running)
-                message = f"The new {name} also applies to the jobs that are running, and may end some: {jobs}."
-                yield warning("jobs-exposed", message, plan.model.place_of(name))
+    if running and 0 < _number(plan.meaning, "InactiveLimit") < (_number(old, "InactiveLimit") or math.inf):
+        message = "The new InactiveLimit also ends a running srun or salloc that slurmctld cannot reach."
+        yield warning("jobs-exposed", message, plan.model.place_of("InactiveLimit"))
     if not hazards and (exposed := exposed_jobs(plan)):
         message = f"After this change, a job that is submitted later may preempt {describe_jobs(exposed)}."
         yield warning("jobs-exposed", message, plan.model.place_of("PreemptType"))
@@ -109,7 +107,7 @@ def _of_job_count(plan: ClusterPlan, live: LiveCluster) -> Iterator[_Hazard]:
 
 def _of_timeout(plan: ClusterPlan, name: str, running: list[Job]) -> Iterator[_Hazard]:
     least, effect = _SHORTEST_TIMEOUTS[name]
-    if 0 < (seconds := to_int(plan.model.setting(name), 16) or 0) < least:
+    if 0 < (seconds := _number(plan.meaning, name)) < least:
         jobs = f", which would lose {describe_jobs(running)}" if running else ""
         yield _Hazard(f"With {name}={seconds}, {effect}{jobs}.", f"Give it at least {least}", plan.model.place_of(name))
 
@@ -129,6 +127,31 @@ def _overtime(files: Meaning, partition: str) -> int:
     return to_int(own or str(files.settings.get("OverTimeLimit", "0")), 16) or 0
 
 
+def _of_overrun(plan: ClusterPlan, old: Meaning, running: list[Job], live: LiveCluster) -> Iterator[_Hazard]:
+    """Slurm ends a job this many minutes after its reservation."""
+    if (minutes := _number(plan.meaning, "ResvOverRun")) < _number(old, "ResvOverRun"):
+        ends = {name: each["end"] + 60 * minutes for name, each in live["reservations"].items()}
+        if jobs := [job for job in running if ends.get(job["reservations"], math.inf) < (job["end"] or math.inf)]:
+            cause = f"The lower ResvOverRun would lose {describe_jobs(jobs)}, with a time limit past the reservation's."
+            yield _Hazard(cause, "Wait for them to end", plan.model.place_of("ResvOverRun"))
+
+
+def _of_memory(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator[_Hazard]:
+    if running and _starts_memory_kill(old, plan.meaning):
+        cause = f"OverMemoryKill would lose any of {describe_jobs(running)} that uses more memory than it asked for."
+        yield _Hazard(cause, "Make the change in a downtime", plan.model.place_of("JobAcctGatherParams"))
+
+
+def _starts_memory_kill(old: Meaning, new: Meaning) -> bool:
+    """Whether it meets jobs that nothing has held to their memory."""
+    was_held = not {"OverMemoryKill", "ConstrainRAMSpace"}.isdisjoint(confinements(old))
+    return "OverMemoryKill" in confinements(new) and not was_held
+
+
+def _number(files: Meaning, name: str) -> int:
+    return to_int(str(files.settings.get(name, "0")), 16) or 0
+
+
 def _job_count(files: Meaning) -> int:
     return to_int(str(files.settings.get("MaxJobCount", _DEFAULT_MAX_JOB_COUNT)), 32) or 0
 
@@ -146,6 +169,10 @@ def _of_unknown(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator
         risks["A lower MaxJobCount"] = plan.model.place_of("MaxJobCount")
     if is_queued and may_run and any(_overtime(new, name) < _overtime(old, name) for name in old.partitions):
         risks["A lower OverTimeLimit"] = plan.model.place_of("OverTimeLimit")
+    if is_queued and may_run and _number(new, "ResvOverRun") < _number(old, "ResvOverRun"):
+        risks["A lower ResvOverRun"] = plan.model.place_of("ResvOverRun")
+    if is_queued and may_run and _starts_memory_kill(old, new):
+        risks["OverMemoryKill"] = plan.model.place_of("JobAcctGatherParams")
     if may_run and not (observed.live and observed.controller["access"]["accounts"]):
         risks.update(_new_limits(plan, old))
     if is_queued and may_run and _preempting(new) not in ({}, _preempting(old)):
