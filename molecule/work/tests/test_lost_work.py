@@ -131,6 +131,16 @@ def test_a_time_out_that_healthy_nodes_miss_is_refused(site):
     assert site.job_state("ctl", job) == "RUNNING"
 
 
+def test_a_job_keeps_the_time_that_it_may_run_past_its_reservation(site):
+    site.change(slurm_config={"ResvOverRun": 60}).converge()
+    site.reserve("course", "StartTime=now Duration=30 Users=deploy Nodes=n2 Flags=IGNORE_JOBS")
+    job = site.run_job("ctl", "--reservation=course --time=20")
+    site.sh("ctl", "scontrol update ReservationName=course Duration=10")
+    site.change(slurm_config={"ResvOverRun": 0}).refuses().says("lower ResvOverRun", f"job {job}")
+    site.change(slurm_config={"ResvOverRun": 30}).converge()
+    assert site.job_state("ctl", job) == "RUNNING"
+
+
 def test_a_node_keeps_the_memory_that_its_jobs_hold(site):
     job = site.run_job("ctl", "-w n1 --mem=4000")
     site.change(nodes={"n1": {"RealMemory": 1500}}).refuses().says("less memory than its jobs hold", f"job {job}")
