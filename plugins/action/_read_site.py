@@ -8,6 +8,7 @@ from typing import Any
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
+    from ..module_utils._slurm.protocol.reading import NO_SLURM_CONF
     from ..plugin_utils._ansible import workspace
     from ..plugin_utils._slurm.adopt import readings
     from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
@@ -28,7 +29,7 @@ class ActionModule(HostAction):
         try:
             answer = self.call("_read_site", {"request": json.dumps(request)})
         except HostFailure as failure:
-            if may_be_manager and "slurm.conf. Set slurm_config_dir" in str(failure):
+            if may_be_manager and NO_SLURM_CONF in str(failure):
                 self._read_manager(is_guess=True)
             readings.keep(readings.Visit(self.host, names, None, str(failure).rstrip(".")), request)
             return {"skipped": True}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..._host.commands import HostError, find_program, run
 from ..conf.syntax import PROGRAM_SETTINGS, setting, settings
-from ..protocol.surveys import Reading, ReadingRequest
+from ..protocol.reading import NO_SLURM_CONF, Reading, ReadingRequest
 from .client import Client
 from .controller.sacctmgr_tables import read_accounts
 from .node.config_files import ConfigFiles
@@ -36,7 +36,7 @@ def read(request: ReadingRequest) -> Reading:
     files = ConfigFiles(folder, request["known"])
     has_config = (folder / "slurm.conf").is_file() and not daemon.is_configless
     if is_controller and not has_config:
-        raise HostError(f"It has no {folder}/slurm.conf. Set slurm_config_dir to the folder of that file.")
+        raise HostError(f"It has no {folder}/{NO_SLURM_CONF}")
     config = files.add_configuration() if has_config else ""
     if request["is_database"]:
         files.add_database()

@@ -14,7 +14,7 @@ from ....module_utils._slurm.conf.reader import read_config
 from ....module_utils._slurm.conf.site import Site, TooManyNames
 from ....module_utils._slurm.conf.syntax import controllers_in
 from ....module_utils._slurm.conf.tables.behaviour import OTHER_FILES
-from ....module_utils._slurm.protocol.surveys import ReadFile, Reading, ReadingRequest
+from ....module_utils._slurm.protocol.reading import ReadFile, Reading, ReadingRequest
 from ....module_utils._slurm.software.versions import NEWEST, release_of_package
 from ..._ansible.workspace import plain_folder
 from ..inventory.groups import short_name

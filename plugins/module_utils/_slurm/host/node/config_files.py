@@ -17,7 +17,7 @@ from ...._host.commands import HostError
 from ...._secrets import HIDDEN, line_with_secret
 from ...conf.redaction import without_passwords
 from ...conf.syntax import includes, setting
-from ...protocol.surveys import ReadFile
+from ...protocol.reading import ReadFile
 from . import password
 
 MAX_SCRIPT_BYTES = 1 << 20

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Literal
 
-from .....module_utils._slurm.conf.values import to_int
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.reasons import is_down, is_future
 from .....module_utils._slurm.protocol.changes import RehearsalRequest, RestoredQueue
@@ -15,13 +13,11 @@ from .....module_utils._slurm.protocol.host_steps import HostStep, SecretSource,
 from .....module_utils._slurm.protocol.records import PendingChange
 from .....module_utils._slurm.software.daemons import DAEMONS, RequiredAction, StartOrder
 from .....module_utils._slurm.software.versions import V23_11, version_text
-from ...._ansible.workspace import run_id
 from ...desired.resources import ManagedPath
 from ...engine.stages import Rollback, Stage
 from ...inventory.groups import short_name
 from ...plan.by_hand import changed_states, closed_by_hand
 from ...plan.cluster_plan import ClusterPlan, accounts_request
-from ...plan.job_tests import health_check, kinds_of
 from ...stages.accounts import PARTLY_RESERVED, with_reservations
 from ...stages.controller import ControllerStages, change_id
 from ...stages.hosts import HostSteps, host_stage, pin_steps, start_steps, unit_steps
@@ -35,10 +31,8 @@ from ...stages.safeguards import (
     try_submissions,
 )
 from ...stages.verification import verification_of_change
+from .host_checks import external_database_check, health_checks, local_database_check, shared_state_check
 from .rollback import database_steps, rollback_of
-
-# slurmd ends the program after this long.
-_HEALTH_CHECK_SECONDS = 60
 
 
 def check_stages(plan: ClusterPlan) -> list[Stage]:
@@ -92,15 +86,15 @@ class _ChangeStages:
         munge_work = {host: work for host, work in plan.munge.work.items() if host not in self._fresh}
         after = self._restarts("Restart the daemons that go after slurmctld", StartOrder.AFTER_CONTROLLER, full)
         return [
-            *([] if loading else [self._local_database_check()]),
-            *self._shared_state_check(),
+            *([] if loading else [local_database_check(plan, self._controller.unlocking())]),
+            *shared_state_check(plan, self._controller),
             self._begin(),
             self._move_reservations(early),
             *munge_stages(plan.munge._replace(work=munge_work), early),
             self._fetch_keys(early),
             host_stage("Write the files", writing, early),
             host_stage("Stop slurmctld and write its files", stopping, full),
-            *(loading or [self._external_database_check(full if stopping else early)]),
+            *(loading or [external_database_check(plan, full if stopping else early)]),
             self._restarts("Restart the daemons that go before slurmctld", StartOrder.BEFORE_CONTROLLER, full),
             # Before slurmctld starts to enforce them.
             self._controller.stage("Declare accounts, users and QOS", self._on_accounts("declare_accounts"), full),
@@ -110,47 +104,8 @@ class _ChangeStages:
             *(self._before_nodes(full) if after.requests else []),
             after,
             self._set_up_fresh_hosts(full),
-            *self._health_checks(full),
+            *([] if self._is_restore else health_checks(plan, self._on_new_files, self._verification, full)),
             *self._verify(full, self._reconfigures and not after.requests),
-        ]
-
-    def _local_database_check(self) -> Stage:
-        plan, steps = self._plan, HostSteps()
-        if (host := self._database_to_check()) and plan.desired[host].manages_database:
-            database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
-            steps[host] = [{"do": "check_database", "database": database, "cluster": plan.model.name.lower()}]
-        return host_stage("Check that the database holds the cluster", steps, self._controller.unlocking())
-
-    def _external_database_check(self, rollback: Rollback) -> Stage:
-        """Only slurmdbd's own login reaches such a database, so slurmdbd.conf must have been written."""
-        plan, steps = self._plan, HostSteps()
-        if (host := self._database_to_check()) and not plan.desired[host].manages_database:
-            config = self._observed.slurmdbd_conf(host)
-            steps[host] = [{"do": "check_external_database", "config": config, "cluster": plan.model.name.lower()}]
-        return host_stage("Check that the external database holds the cluster", steps, rollback)
-
-    def _database_to_check(self) -> str:
-        """No run starts slurmdbd on an empty database for a controller that expects one, unless it is told to."""
-        return "" if self._observed.cluster.options["slurm_allow_empty_database"] else self._plan.database_to_check
-
-    def _shared_state_check(self) -> list[Stage]:
-        controllers = [host for host in self._observed.controllers if host in self._plan.work]
-        if len(controllers) < 2:
-            return []
-
-        def stage(name: str, hosts: list[str], is_primary: bool) -> Stage:
-            step: HostStep = {
-                "do": "check_shared_state",
-                "directory": self._plan.state_directory,
-                "token": run_id(),
-                "is_primary": is_primary,
-            }
-            return host_stage(name, {host: [step] for host in hosts}, self._controller.unlocking())
-
-        return [
-            self._controller.locking(),
-            stage("Write a test file in the primary's StateSaveLocation", controllers[:1], is_primary=True),
-            stage("Read that file on each backup controller", controllers[1:], is_primary=False),
         ]
 
     def _begin(self) -> Stage:
@@ -300,41 +255,6 @@ class _ChangeStages:
             step = {"do": "restore_partitions", "verification": self._verification}
             return [self._on_new_files.stage("Restore the partitions' states", [step], rollback)]
         return []
-
-    def _health_checks(self, rollback: Rollback) -> list[Stage]:
-        """Slurm would run a changed one only an interval later, and then on every node at once."""
-        plan = self._plan
-        check = None if self._is_restore else health_check(plan)
-        if not check or not check.nodes:
-            return []
-        seconds = to_int(plan.model.setting("HealthCheckTimeout"), 16) or _HEALTH_CHECK_SECONDS
-
-        def stage(name: str, nodes: Collection[str]) -> Stage:
-            steps: HostSteps = {
-                plan.model.nodes[node].host: [
-                    {
-                        "do": "run_health_check",
-                        "program": check.program,
-                        "node": node,
-                        "seconds": seconds,
-                        "needs_idle": check.needs_idle,
-                    }
-                ]
-                for node in nodes
-            }
-            return replace(host_stage(name, steps, rollback), as_nodes=frozenset(steps))
-
-        place = {name: number for number, name in enumerate(check.nodes)}
-        first = [min(kind, key=place.__getitem__) for kind in kinds_of(plan, check.nodes)]
-        looking: ControllerStep = {
-            "do": "check_health",
-            "verification": {**self._verification, "expected": {"up": fold(first)}},
-        }
-        return [
-            stage("Run the health check on one node of each kind", first),
-            self._on_new_files.stage("Check that those nodes are still in service", [looking], rollback),
-            stage("Run the health check on the other nodes", place.keys() - first),
-        ]
 
     def _verify(self, rollback: Rollback, reconfigures: bool) -> list[Stage]:
         """A host is retired only once the change stands, because a rollback would need it again."""
