@@ -10,7 +10,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol 
 )
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.protocol.surveys import SurveyRequest
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.hiding import Secrets
-from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.rounds import next_round
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.decision import decide
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.schedule import Schedule
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.engine.stages import Call
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.dispatch import OPERATIONS
@@ -70,7 +70,7 @@ class Simulation:
             return self.planned[-1]
 
         while True:
-            outcome = next_round(schedule, plan, check_mode)
+            outcome = decide(schedule, plan, check_mode)
             self.lines += outcome.lines
             self.findings += outcome.findings
             self.tasks += outcome.tasks

@@ -9,7 +9,7 @@ from ..plugin_utils._ansible.bytecode import compiled_once
 with compiled_once():
     from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
     from ..plugin_utils._inventory.run import Run
-    from ..plugin_utils._slurm.engine.rounds import Round
+    from ..plugin_utils._slurm.engine.decision import Decision
     from ..plugin_utils._slurm.engine.task_file import write_task_file
     from ..plugin_utils._slurm.inventory.groups import has_only_yarn
     from ..plugin_utils._slurm.operations.dispatch import OPERATIONS, advance
@@ -37,18 +37,18 @@ class ActionModule(ControlAction):
             return {"failed": True, "msg": message, "tasks": []}
         check_mode = self._task.check_mode
         if arguments["begins"] and arguments["operation"] == "converge" and (skipped := skipped_clusters(run)):
-            outcome = Round(findings=skipped)
+            decision = Decision(findings=skipped)
         else:
-            outcome = advance(run, OPERATIONS[arguments["operation"]], arguments["begins"], check_mode)
-        findings = run.secrets.hidden_findings(outcome.findings)
-        tasks = [{**task, "name": run.secrets.hide(task["name"])} for task in outcome.tasks]
-        result = {**report(findings), "operation": arguments["operation"], "tasks": tasks, "round": outcome.repeat}
-        result.update(hosts=outcome.hosts, file=write_task_file(outcome.tasks) if tasks else "")
-        text = "\n".join(outcome.lines)
+            decision = advance(run, OPERATIONS[arguments["operation"]], arguments["begins"], check_mode)
+        findings = run.secrets.hidden_findings(decision.findings)
+        tasks = [{**task, "name": run.secrets.hide(task["name"])} for task in decision.tasks]
+        result = {**report(findings), "operation": arguments["operation"], "tasks": tasks, "round": decision.repeat}
+        result.update(hosts=decision.hosts, file=write_task_file(decision.tasks) if tasks else "")
+        text = "\n".join(decision.lines)
         if result.get("failed") and not OPERATIONS[arguments["operation"]].is_read_only:
             result["msg"] += f"\n{REFUSED}"
-        if outcome.has_failed:
+        if decision.has_failed:
             return {**result, "failed": True, "msg": text}
-        diff = {"diff": outcome.diffs} if self._task.diff and outcome.diffs else {}
-        is_written = run.task_vars["inventory_hostname"] in outcome.written
+        diff = {"diff": decision.diffs} if self._task.diff and decision.diffs else {}
+        is_written = run.task_vars["inventory_hostname"] in decision.written
         return {**result, **diff, "summary": text, "changed": bool(diff) and is_written}

@@ -58,16 +58,16 @@ class Spare(NamedTuple):
 
 
 # A command, and one name that needs it.
-Step = tuple[Command, str]
-Phases = list[list[Step]]
+Edit = tuple[Command, str]
+Phases = list[list[Edit]]
 
 
-def joined(*phases: Iterable[Step], spellings: Mapping[str, str]) -> list[AccountCommand]:
+def joined(*phases: Iterable[Edit], spellings: Mapping[str, str]) -> list[AccountCommand]:
     """One call for all the names that need the same within a phase. `spellings` has the users with capitals."""
     commands: list[AccountCommand] = []
-    for steps in phases:
+    for edits in phases:
         names: dict[Command, dict[str, None]] = defaultdict(dict)
-        for command, name in steps:
+        for command, name in edits:
             names[command][spellings.get(name, name) if command[:2] == ("add", "user") else name] = None
         commands += [
             {"verb": verb, "entity": entity, "names": list(each), "where": list(where), "settings": list(settings)}
@@ -125,9 +125,9 @@ def changes(cluster: str, live: Accounts, declared: Accounts, prunes: bool) -> P
 def _association_changes(cluster: str, live: Rows, declared: Rows, defaults: Collection[str], prunes: bool) -> Phases:
     """`defaults` has, as "account|user", the default account of each new user."""
     later = {**live, **{key: {**live.get(key, {}), **settings} for key, settings in declared.items()}}
-    accounts: list[Step] = []
-    firsts: list[Step] = []
-    users: list[Step] = []
+    accounts: list[Edit] = []
+    firsts: list[Edit] = []
+    users: list[Edit] = []
     relative: Phases = []
     relisted = []
     for key, settings in declared.items():
@@ -211,11 +211,11 @@ def _new_defaults(cluster: str, live: Rows, later: Rows, relisted: Collection[st
     ]
 
 
-def user_change(cluster: str, name: str, *settings: str) -> Step:
+def user_change(cluster: str, name: str, *settings: str) -> Edit:
     return Command("modify", "user", (f"cluster={cluster}",), settings), name
 
 
-def barring(cluster: str, key: str) -> Step:
+def barring(cluster: str, key: str) -> Edit:
     return _exactly("modify", cluster, key, BAR_SETTINGS)
 
 
@@ -231,7 +231,7 @@ def own_defaults(live: Rows, later: Rows, keys: Collection[str]) -> dict[str, Se
     return found
 
 
-def assigning(cluster: str, settings: Mapping[str, Settings]) -> list[Step]:
+def assigning(cluster: str, settings: Mapping[str, Settings]) -> list[Edit]:
     """Gives each of these associations its settings."""
     return [
         _exactly("modify", cluster, key, tuple(f"{name}={text}" for name, text in own.items()))
@@ -286,7 +286,7 @@ def account_removals(cluster: str, live: Accounts, going: Collection[str], is_sh
     return [[(deletion, key[:-2])] for key in reversed(live["association"]) if key in going and key.endswith("||")]
 
 
-def _adding(cluster: str, key: str, settings: tuple[str, ...]) -> Step:
+def _adding(cluster: str, key: str, settings: tuple[str, ...]) -> Edit:
     account, user, partition = key.split("|")
     if not user:
         return Command("add", "account", (f"cluster={cluster}",), settings), account
@@ -294,7 +294,7 @@ def _adding(cluster: str, key: str, settings: tuple[str, ...]) -> Step:
     return Command("add", "user", where, settings), user
 
 
-def _exactly(verb: str, cluster: str, key: str, settings: tuple[str, ...] = ()) -> Step:
+def _exactly(verb: str, cluster: str, key: str, settings: tuple[str, ...] = ()) -> Edit:
     """Without a partition, a condition matches the user's associations in every partition too."""
     command, name = _adding(cluster, key, settings)
     only = ("partition=",) if command.entity == "user" and key.endswith("|") else ()

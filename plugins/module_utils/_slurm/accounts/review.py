@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..conf.values import split
 from ..protocol.surveys import AccountCommand, Accounts, AccountsRequest
 from . import account_commands, former_accounts, members, roles
-from .account_commands import Command, Phases, Step, user_change
+from .account_commands import Command, Phases, Edit, user_change
 from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
 from .loopholes import Loopholes
 from .passing_down import restatements
@@ -268,7 +268,7 @@ class Review:
         """The leavers who lose what they were given by hand too. AdminLevel and coordinators hold for all clusters."""
         return self.leavers - set(self.uses.elsewhere or ())
 
-    def _bars(self, of_shut_out: bool) -> Iterator[Step]:
+    def _bars(self, of_shut_out: bool) -> Iterator[Edit]:
         """A suspended user's declared associations have the bar among their settings."""
         for key in self._closing:
             is_barred = key in self._declared["association"] or BAR.items() <= self.live["association"][key].items()
@@ -409,7 +409,7 @@ class Review:
             for entity, names in self._reasons.items()
         }
 
-    def _joined(self, *phases: list[Step]) -> list[AccountCommand]:
+    def _joined(self, *phases: list[Edit]) -> list[AccountCommand]:
         return account_commands.joined(*phases, spellings=self.spellings)
 
 

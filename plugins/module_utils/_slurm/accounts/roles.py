@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ..conf.values import split
 from ..protocol.surveys import Accounts, AccountsRequest
-from .account_commands import Command, Phases, Step, user_change
+from .account_commands import Command, Phases, Edit, user_change
 from .former_accounts import Settings
 from .settings import NAME, comparable
 
@@ -64,7 +64,7 @@ class Coordinators:
             if account in self._inherited
         }
 
-    def dismissals(self, gone: Collection[str]) -> list[Step]:
+    def dismissals(self, gone: Collection[str]) -> list[Edit]:
         """Those who are `gone` lose every role, in any account of the database."""
         own = (listed.difference(self._inherited.get(account, ())) for account, listed in self._listed.items())
         everywhere = {name for names in own for name in names if name in gone}
@@ -77,7 +77,7 @@ class Coordinators:
             ),
         ]
 
-    def appointments(self) -> list[Step]:
+    def appointments(self) -> list[Edit]:
         """One who is listed only for a role further up needs a role of their own when that one goes."""
         losing = {name for names in self._dismissed.values() for name in names}
         return [
@@ -114,10 +114,10 @@ class Coordinators:
 def wckey_changes(live: Accounts, request: AccountsRequest, left: Accounts) -> tuple[Phases, Phases]:
     """The phases that add WCKeys, and those that delete them. A user who is left without a default gets the first."""
     cluster, declared = request["cluster"], request["declared"]["user"]
-    added: list[Step] = []
-    deleted: list[Step] = []
-    kept: list[Step] = []
-    moved: list[Step] = []
+    added: list[Edit] = []
+    deleted: list[Edit] = []
+    kept: list[Edit] = []
+    moved: list[Edit] = []
     for user, own in declared.items():
         if "WCKeys" not in own and user not in left["user"]:
             continue

@@ -11,7 +11,7 @@ from ..._inventory.inventory import Inventory
 from ..._inventory.run import Run, commit_of
 from ..._munge import standalone
 from ..engine import exchange
-from ..engine.rounds import Round, next_round
+from ..engine.decision import Decision, decide
 from ..engine.schedule import Schedule
 from ..engine.stages import Planned
 from ..inventory.cluster import read_inventory
@@ -56,8 +56,8 @@ OPERATIONS = {
 }
 
 
-def advance(run: Run, operation: Operation, begins: bool, check_mode: bool) -> Round:
-    """`begins` says that the first survey has just been taken. Otherwise the last round's tasks have."""
+def advance(run: Run, operation: Operation, begins: bool, check_mode: bool) -> Decision:
+    """`begins` says that the first survey has just been taken. Otherwise a list of tasks has just ended."""
     active = set(map(str, run.task_vars["ansible_play_hosts"]))
     failed = set(map(str, run.task_vars["ansible_play_hosts_all"])) - active
     if begins:
@@ -81,8 +81,8 @@ def advance(run: Run, operation: Operation, begins: bool, check_mode: bool) -> R
                 procedure.started_by, procedure.commit = operation.playbook, commit
         return planned
 
-    outcome = next_round(schedule, plan, check_mode)
-    if outcome.tasks:
+    decision = decide(schedule, plan, check_mode)
+    if decision.tasks:
         exchange.save_schedule(schedule)
         keep_secrets(run.secrets)
-    return outcome
+    return decision

@@ -21,7 +21,7 @@ _NO_CLUSTER = ""
 
 
 @dataclass
-class Round:
+class Decision:
     """What to print, and which tasks come next. Without tasks, the run has ended."""
 
     tasks: list[Task] = field(default_factory=list)
@@ -38,14 +38,14 @@ class Round:
     hosts: list[str] = field(default_factory=list)
 
 
-def next_round(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
+def decide(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Decision:
     """`plan` is called only where the surveys have changed."""
-    outcome = _decided(schedule, plan, check_mode)
-    outcome.hosts = sorted(schedule.working) if outcome.tasks else []
-    return outcome
+    decision = _decided(schedule, plan, check_mode)
+    decision.hosts = sorted(schedule.working) if decision.tasks else []
+    return decision
 
 
-def _decided(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Round:
+def _decided(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) -> Decision:
     if schedule.needs_plan and not any(progress.rollback for progress in schedule.progress.values()):
         return _planned(schedule, plan(), check_mode)
     if check_mode:
@@ -53,20 +53,20 @@ def _decided(schedule: Schedule, plan: Callable[[], Planned], check_mode: bool) 
     return _rollback(schedule) or _repeated(schedule) or _end(schedule, check_mode)
 
 
-def _repeated(schedule: Schedule) -> Round | None:
+def _repeated(schedule: Schedule) -> Decision | None:
     tasks, where = repeat(schedule)
-    return Round(tasks, repeat=where) if tasks else None
+    return Decision(tasks, repeat=where) if tasks else None
 
 
-def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
+def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Decision:
     if planned.survey_requests:
         stage = Stage("Read further details for the plan", Call.SURVEY, planned.survey_requests)
-        return Round(schedule.add({_NO_CLUSTER: [stage]}))
+        return Decision(schedule.add({_NO_CLUSTER: [stage]}))
     schedule.warnings = list(dict.fromkeys(f for f in (*schedule.warnings, *planned.findings) if f.severity != ERROR))
     if has_errors(planned.findings):
         return _refused(schedule, planned)
     if planned.report:
-        return Round(lines=planned.report, findings=planned.findings)
+        return Decision(lines=planned.report, findings=planned.findings)
     is_first = not schedule.progress
     schedule.consent = planned.consent
     lines = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first)]
@@ -84,14 +84,14 @@ def _planned(schedule: Schedule, planned: Planned, check_mode: bool) -> Round:
         possible = (each for own in stages.values() for stage in own for each in (stage, *stage.rollback.stages))
         schedule.rest_all_but({host for stage in possible for host in stage.requests})
     tasks = schedule.add(stages)
-    outcome = Round(
+    decision = Decision(
         tasks, [] if check_mode and tasks else lines, planned.findings, planned.diffs if is_first else [], written
     )
     if not tasks:
         end = _end(schedule, check_mode)
-        outcome.lines += ["", *end.lines] if lines else end.lines
-        outcome.has_failed = end.has_failed
-    return outcome
+        decision.lines += ["", *end.lines] if lines else end.lines
+        decision.has_failed = end.has_failed
+    return decision
 
 
 def _counting(procedure: Procedure, planned: Planned, in_all: set[str], schedule: Schedule, check_mode: bool) -> Stage:
@@ -111,7 +111,7 @@ def _counting(procedure: Procedure, planned: Planned, in_all: set[str], schedule
     return Stage(name, Call.COUNT, {host: {} for host in sorted(written & schedule.active)})
 
 
-def _end_of_check(schedule: Schedule) -> Round:
+def _end_of_check(schedule: Schedule) -> Decision:
     """The plans have waited for the rehearsals."""
     end = _end(schedule, check_mode=True)
     for progress in reversed(schedule.progress.values()):
@@ -126,12 +126,12 @@ def _plan_lines(procedure: Procedure, is_first: bool) -> list[str]:
     return [heading, *indented(procedure.plan)] if procedure.plan else []
 
 
-def _refused(schedule: Schedule, planned: Planned) -> Round:
+def _refused(schedule: Schedule, planned: Planned) -> Decision:
     """A run that has installed packages holds locks, and must release them before it fails."""
     shown = [line for procedure in planned.procedures for line in _plan_lines(procedure, is_first=True)]
     shown += _id_lines(planned.consent) if planned.consent.is_missing else []
     if not schedule.progress:
-        return Round(lines=shown, findings=planned.findings)
+        return Decision(lines=shown, findings=planned.findings)
     errors = [str(finding) for finding in planned.findings if finding.severity == ERROR]
     unlocking = _rollback(schedule) or _end(schedule, check_mode=False)
     unlocking.lines[:0] = ["With the packages installed, the plan has errors:", *indented(errors), *shown]
@@ -139,7 +139,7 @@ def _refused(schedule: Schedule, planned: Planned) -> Round:
     return unlocking
 
 
-def _rollback(schedule: Schedule) -> Round | None:
+def _rollback(schedule: Schedule) -> Decision | None:
     """Starts the rollback of each cluster that has failed. If a second plan was to follow, every cluster stops."""
     for progress in schedule.progress.values():
         if schedule.needs_plan and not progress.rollback and progress.procedure.stages:
@@ -152,18 +152,18 @@ def _rollback(schedule: Schedule) -> Round | None:
         progress.verified.clear()
     tasks = schedule.add({name: progress.rollback.stages for name, progress in failed.items() if progress.rollback})
     if lines and not tasks:
-        return Round(lines=[*lines, "", *_end(schedule, False).lines], has_failed=True)
-    return Round(tasks, lines) if tasks else None
+        return Decision(lines=[*lines, "", *_end(schedule, False).lines], has_failed=True)
+    return Decision(tasks, lines) if tasks else None
 
 
-def _end(schedule: Schedule, check_mode: bool) -> Round:
+def _end(schedule: Schedule, check_mode: bool) -> Decision:
     lines = [line for progress in schedule.progress.values() for line in summary_lines(progress, check_mode)]
     if schedule.warnings and lines:
         lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
     has_failed = any(progress.has_failed for progress in schedule.progress.values())
     if schedule.consent.plan_id and not has_failed:
         lines += _id_lines(schedule.consent)
-    return Round(lines=lines, has_failed=has_failed)
+    return Decision(lines=lines, has_failed=has_failed)
 
 
 def _id_lines(consent: Consent) -> list[str]:
