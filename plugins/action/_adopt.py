@@ -12,7 +12,7 @@ with compiled_once():
     from ..module_utils._findings import Finding, Place, error
     from ..module_utils._slurm.software.versions import parse_version
     from ..plugin_utils._ansible import workspace
-    from ..plugin_utils._ansible.action import ControlAction, report
+    from ..plugin_utils._ansible.action import ControlAction, failed, report
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._slurm.adopt import accounts, live
     from ..plugin_utils._slurm.adopt import adoption as slurm
@@ -40,23 +40,23 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         host = arguments["host"]
         if host and arguments["src"]:
-            return _failure("adopt reads either a file or a running site. Leave out adopt_src or adopt_host.")
+            return failed("adopt reads either a file or a running site. Leave out adopt_src or adopt_host.")
         if not (arguments["src"] or host) or not arguments["dest"]:
-            return _failure(
+            return failed(
                 "Say what to read and where to write: -e adopt_src=FILE -e adopt_dest=DIR, "
                 "or for a running site -e adopt_host=CONTROLLER -e adopt_dest=DIR"
             )
         source, folder = (Path(arguments[name]).expanduser().absolute() for name in ("src", "dest"))
         if os.path.lexists(folder):
-            return _failure(f"{folder} exists, and adopt overwrites nothing. Choose another adopt_dest.")
+            return failed(f"{folder} exists, and adopt overwrites nothing. Choose another adopt_dest.")
         # They would outrank the inventory in the verification, and be gone in the next run.
         allowed = ("slurm_version", *(("slurm_config_dir", "slurm_bin_dir") if host else ()))
         if strays := [name for name in run.manager.extra_vars if name.startswith("slurm") and name not in allowed]:
-            return _failure(f"adopt takes every Slurm setting from the files that it reads. Leave out -e {strays[0]}.")
+            return failed(f"adopt takes every Slurm setting from the files that it reads. Leave out -e {strays[0]}.")
         try:
             version = parse_version(arguments["slurm_version"]) if arguments["slurm_version"] else None
         except ValueError as failure:
-            return _failure(f"slurm_version: {failure}")
+            return failed(f"slurm_version: {failure}")
         inventories, first = f"-i {folder}", ""
         if host and (manager := workspace.folder("adopt") / "manager").exists():
             files, findings, summary = _adopt_manager(run, host, workspace.read_json(manager))
@@ -77,7 +77,7 @@ class ActionModule(ControlAction):
             if not self._task.check_mode:
                 create(folder, files)
         except OSError as failure:
-            return _failure(f"Cannot write {folder}: {failure.strerror}. Choose another adopt_dest.")
+            return failed(f"Cannot write {folder}: {failure.strerror}. Choose another adopt_dest.")
         names = list(files) if len(files) <= _FILES_NAMED or not host else [f"{len(files)} files"]
         lines = [
             f"{'Would write' if self._task.check_mode else 'Wrote'} {', '.join(names)} in {folder}",
@@ -97,7 +97,3 @@ def _adopt_manager(run: Run, host: str, read: dict[str, Any]) -> tuple[dict[str,
     files, findings = yarn.adopt_manager(observed, hosts, reach.for_all)
     source = f"The queues are from {f'the {observed.store} store of {host}' if observed.store else observed.place}."
     return files and {**files, **reach.files}, findings, "\n".join([source, *reach.advice])
-
-
-def _failure(message: str) -> dict[str, Any]:
-    return {"failed": True, "msg": message}

@@ -11,7 +11,7 @@ from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
     from ..module_utils._findings import has_errors
-    from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
+    from ..plugin_utils._ansible.action import ControlAction, failed, no_cluster_message, report
     from ..plugin_utils._ansible.ansible_internals import extra_vars_as_typed
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._offline.explain import slurm_submitter, yarn_submitter
@@ -49,18 +49,18 @@ class ActionModule(ControlAction):
         # Errors fail the task only after the table, which is often what explains them.
         result = report([*slurm_findings, *yarn_findings])
         if not slurms and not yarns:
-            return {"failed": True, "msg": f"{no_cluster_message(run)} {_OTHER_ROLES}", **result}
+            return {**failed(f"{no_cluster_message(run)} {_OTHER_ROLES}"), **result}
         try:
             question = read_question(arguments, extra_vars_as_typed(), run.manager.extra_vars)
         except BadQuestion as failure:
-            return {"failed": True, "msg": str(failure), **result}
+            return {**failed(str(failure)), **result}
         if question.of_yarn:
             if not yarns:
-                return {"failed": True, "msg": "yarn_submitter needs a host in yarn_resourcemanager.", **result}
+                return {**failed("yarn_submitter needs a host in yarn_resourcemanager."), **result}
             _show(run, "\n\n".join(yarn_submitter.answer(model, question.of_yarn, home) for model in yarns))
         if question.of_slurm:
             if not slurms:
-                return {"failed": True, "msg": "slurm_submitter needs a host in slurm_controller.", **result}
+                return {**failed("slurm_submitter needs a host in slurm_controller."), **result}
             if has_errors(slurm_findings):
                 _show(run, "What a user may run on Slurm cannot be told until the inventory's errors are fixed.")
             else:
@@ -70,7 +70,7 @@ class ActionModule(ControlAction):
         try:
             found = answer(run, name, slurms, yarns)
         except UnknownName as failure:
-            return {"failed": True, "msg": f"{failure} {_OTHER_ROLES}", **result}
+            return {**failed(f"{failure} {_OTHER_ROLES}"), **result}
         tables = ["\n".join([title, *table(entries, home)]) for title, entries in found.items()]
         unset = f"Nothing sets {name}, so the scheduler's own default applies."
         nothing = unset if name else "The inventory changes no default."
@@ -80,13 +80,13 @@ class ActionModule(ControlAction):
 
 def _of_variable(run: Run, name: str, host: str, role: str) -> dict[str, Any]:
     if not host:
-        return {"failed": True, "msg": "explain_role needs a host. Name one with -e explain_host=HOST."}
+        return failed("explain_role needs a host. Name one with -e explain_host=HOST.")
     if name.partition(".")[0] in (*SLURM_VARIABLES, *YARN_VARIABLES):
-        return {"failed": True, "msg": f"Leave out explain_host, which is for your own roles, to see {name}."}
+        return failed(f"Leave out explain_host, which is for your own roles, to see {name}.")
     try:
         text, findings = explained(run, name, host, role)
     except BadQuestion as failure:
-        return {"failed": True, "msg": str(failure)}
+        return failed(str(failure))
     _show(run, text)
     return report(findings)
 

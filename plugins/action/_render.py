@@ -11,7 +11,7 @@ from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
     from ..module_utils._findings import ERROR, Finding
-    from ..plugin_utils._ansible.action import ControlAction, no_cluster_message, report
+    from ..plugin_utils._ansible.action import ControlAction, failed, no_cluster_message, report
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._offline import diff
     from ..plugin_utils._offline.page.page import FILE, page
@@ -46,7 +46,7 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         only_checks = arguments["needs"] == "dest" and _has_findings_callback()
         if not arguments[arguments["needs"]] and not only_checks:
-            return {"failed": True, "msg": _MISSING[arguments["needs"]]}
+            return failed(_MISSING[arguments["needs"]])
         clusters, slurm_findings = slurm.offline_clusters(run)
         yarns, yarn_findings = yarn.offline_models(run)
         slurms, findings = [each.model for each in clusters], [*slurm_findings, *yarn_findings]
@@ -54,14 +54,14 @@ class ActionModule(ControlAction):
         if result.get("failed"):
             return result
         if not slurms and not yarns:
-            return {"failed": True, "msg": no_cluster_message(run)}
+            return failed(no_cluster_message(run))
         dest, base, markdown = (Path(arguments[name]).expanduser().absolute() for name in ("dest", "base", "markdown"))
         outline = diff.outline_of(clusters, yarns)
         try:
             # Before anything is written, because the two folders may be the same.
             diffs = diff.diffs(run, base, clusters, yarns, outline) if arguments["base"] else []
         except diff.UnusableBase as fault:
-            return {**result, "failed": True, "msg": str(fault)}
+            return {**result, **failed(str(fault))}
         changes, outputs = diff.diff_text(diffs), []
         if arguments["dest"]:
             picture = page(run, slurms, yarns, findings, diffs)
@@ -80,10 +80,7 @@ class ActionModule(ControlAction):
             written = [write_rendered(folder, rendered, self._task.check_mode) for folder, rendered in outputs]
         except OSError as failure:
             variable = "diff_dest" if arguments["markdown"] and not arguments["dest"] else "render_dir"
-            return {
-                "failed": True,
-                "msg": f"Cannot write {failure.filename}: {failure.strerror}. Choose another {variable}.",
-            }
+            return failed(f"Cannot write {failure.filename}: {failure.strerror}. Choose another {variable}.")
         summary = "\n".join([*filter(None, [changes]), *(line for lines, _changed in written for line in lines)])
         is_changed = any(changed for _lines, changed in written)
         return {**result, "changed": is_changed, "summary": summary, "changes": changes}

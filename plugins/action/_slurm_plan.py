@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
-    from ..plugin_utils._ansible.action import REFUSED, ControlAction, report
+    from ..plugin_utils._ansible.action import REFUSED, ControlAction, failed, report
     from ..plugin_utils._inventory.run import Run
     from ..plugin_utils._slurm.engine.decision import Decision
     from ..plugin_utils._slurm.engine.task_file import write_task_file
@@ -28,13 +28,13 @@ class ActionModule(ControlAction):
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         if run.play.serial or run.play.strategy.endswith(("free", "host_pinned")):
             message = "This role orders its hosts itself. Remove `serial` and `strategy` from the play."
-            return {"failed": True, "msg": message, "tasks": []}
+            return {**failed(message), "tasks": []}
         if arguments["operation"] not in _FOR_ANY_INVENTORY and has_only_yarn(run.task_vars["groups"]):
             message = (
                 f"The playbook {OPERATIONS[arguments['operation']].playbook} is for Slurm, and this inventory has only "
                 "YARN. Nothing was done. For YARN there are site.yml, doctor, history, render, diff, explain and adopt."
             )
-            return {"failed": True, "msg": message, "tasks": []}
+            return {**failed(message), "tasks": []}
         check_mode = self._task.check_mode
         if arguments["begins"] and arguments["operation"] == "converge" and (skipped := skipped_clusters(run)):
             decision = Decision(findings=skipped)
@@ -48,7 +48,7 @@ class ActionModule(ControlAction):
         if result.get("failed") and not OPERATIONS[arguments["operation"]].is_read_only:
             result["msg"] += f"\n{REFUSED}"
         if decision.has_failed:
-            return {**result, "failed": True, "msg": text}
+            return {**result, **failed(text)}
         diff = {"diff": decision.diffs} if self._task.diff and decision.diffs else {}
         is_written = run.task_vars["inventory_hostname"] in decision.written
         return {**result, **diff, "summary": text, "changed": bool(diff) and is_written}

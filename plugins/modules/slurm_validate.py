@@ -145,7 +145,7 @@ def main() -> None:
     except ValueError as error:
         module.fail_json(msg=f"slurm_version: {error}")
 
-    # A large file makes many small objects and no garbage, and looking for some would take a third of the time.
+    # A large file makes many small objects and no garbage, and the garbage collector would take a third of the time.
     gc.disable()
     path, content = module.params["path"] or module.params["dest"], module.params["content"]
     config = read_config(path, version, _pyyaml(), text=content) if path else read_content(content or "", version)

@@ -16,7 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_OBJECTS_PER_COLLECTION = 200_000
+# How many new objects start Python's garbage collector. By default a few hundred do.
+OBJECTS_PER_COLLECTION = 200_000
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -163,8 +164,9 @@ def wait_until(
 
 
 def conclude(module: Any, work: Callable[[], Mapping[str, object]]) -> None:
-    # Python's usual search for garbage would go through a long queue, or many accounts, again and again.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    """Ends an Ansible module with the result of `work`, or with its failure in plain words."""
+    # The garbage collector would otherwise go through a long queue, or many accounts, again and again.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     try:
         result = work()
     except (HostError, OSError) as failure:

@@ -11,12 +11,12 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ...module_utils._findings import ERROR, Finding, Place, error
+from ...module_utils._host.commands import OBJECTS_PER_COLLECTION
 from .._inventory import slices
 from .._inventory.run import Run
 from .ansible_internals import diff_text, has_default_output, shown_by_callback
 from .ansible_releases import PlainFailure, warn
 
-_OBJECTS_PER_COLLECTION = 200_000
 _NEVER = 1 << 30
 _TEXTS = ("summary", "msg", "changes")
 _OTHER_GROUPS = (
@@ -39,10 +39,10 @@ class ControlAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = {**super().run(tmp, task_vars), "changed": False}
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
-        # Nearly all that a plan makes stays until this worker ends. Python's usual search for garbage doubles its time.
+        # Nearly all that a plan makes stays until this worker ends. Python's garbage collector would double its time.
         # So each new object is looked at once, and the inventory that the worker has inherited not at all.
         gc.freeze()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION, _NEVER)
+        gc.set_threshold(OBJECTS_PER_COLLECTION, _NEVER)
         run = Run(self._task, task_vars or {}, self._templar)
         if slices.is_sliced(run.task_vars.get):
             result.update(report([error("inventory-sliced", slices.ADVICE, Place("(job template)"))]))
@@ -67,6 +67,11 @@ class ControlAction(ActionBase):
         raise NotImplementedError
 
 
+def failed(message: str) -> dict[str, Any]:
+    """The result of a task that fails."""
+    return {"failed": True, "msg": message}
+
+
 def no_cluster_message(run: Run) -> str:
     """For an inventory that has neither a Slurm nor a YARN cluster."""
     advice = _OTHER_GROUPS if run.task_vars["groups"]["all"] else "Name yours with -i."
@@ -83,5 +88,5 @@ def report(findings: Iterable[Finding]) -> dict[str, Any]:
     result: dict[str, Any] = {"findings": [finding._asdict() for finding in unique]}
     if errors:
         count = f"{len(errors)} error{'s' if len(errors) > 1 else ''}"
-        result.update(failed=True, msg="\n".join([f"{count}:", *errors]))
+        result.update(failed("\n".join([f"{count}:", *errors])))
     return result

@@ -30,7 +30,7 @@ def kept_folder() -> str:
 @contextmanager
 def compiled_once() -> Iterator[None]:
     """Holds for what is imported meanwhile."""
-    # New modules set off a search for garbage, which would copy all the memory that a worker shares with its parent.
+    # New modules set off the garbage collector, which would copy all the memory that a worker shares with its parent.
     if multiprocessing.parent_process():
         gc.freeze()
     sys.meta_path.insert(0, finder := Finder(lambda path: Path(path).read_bytes(), kept_folder()))

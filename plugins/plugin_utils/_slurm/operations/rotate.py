@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from ....module_utils._findings import Finding, did_you_mean, error, warning
@@ -71,10 +71,10 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     if strangers or observed.record.get("pending"):
         cause = f"site.yml has not yet set up {strangers}" if strangers else "a change was interrupted"
         yield error("cluster-unconverged", f"No key was changed: {cause}. Run site.yml first.", place)
-    if _has_site_jwks(observed) and SLURM_KEY.name in (observed.cluster.options["slurm_rotate"] or _NAMES):
+    if _has_site_jwks(observed) and SLURM_KEY.name in _asked_for(observed):
         message = "slurm.jwks comes from slurm_files, so it is not rotated. Change it there, and run site.yml."
         yield warning("key-overridden", message, place)
-    if _keeps_supplied_key(observed) and "munge" in (observed.cluster.options["slurm_rotate"] or _NAMES):
+    if _keeps_supplied_key(observed) and "munge" in _asked_for(observed):
         message = (
             "The munge key is not replaced, because the inventory supplies the one that the hosts have. "
             "To replace it, change munge_key or munge_key_file, and run this playbook again."
@@ -83,6 +83,11 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
     for name in set(observed.cluster.options["slurm_rotate"]).difference(_NAMES):
         message = f"slurm_rotate takes {', '.join(_NAMES)}, not {name}.{did_you_mean(name, _NAMES)}"
         yield error("variable-invalid", message, observed.cluster.options.place("slurm_rotate"))
+
+
+def _asked_for(observed: ObservedCluster) -> Collection[str]:
+    """The names of the keys to rotate, whether the cluster has them or not."""
+    return observed.cluster.options["slurm_rotate"] or _NAMES
 
 
 def _keeps_supplied_key(observed: ObservedCluster) -> bool:
@@ -268,7 +273,7 @@ class _Rotation:
 
     def _keys_to_rotate(self) -> list[str]:
         observed = self._observed
-        asked = observed.cluster.options["slurm_rotate"] or _NAMES
+        asked = _asked_for(observed)
         names = [name for name in _NAMES if name in asked and self._path(observed.state_host, name)]
         return [name for name in names if name != "munge" or not _keeps_supplied_key(observed)]
 
