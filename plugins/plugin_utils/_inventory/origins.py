@@ -158,7 +158,9 @@ class Origins:
 
 
 def _maps_in(parent: Mapping[Any, Any], depth: int) -> Iterator[dict[Any, Any]]:
-    for key, child in parent.items() if depth else ():
+    if not depth:
+        return
+    for key, child in parent.items():
         if isinstance(child, dict) and key != "vars":
             yield child
             yield from _maps_in(child, depth - 1)

@@ -51,7 +51,9 @@ def statements_of(
     value: Value, rules: Rules, identity: KeyPath = (), path: KeyPath = ()
 ) -> Iterator[tuple[KeyPath, KeyPath, Statement, Place]]:
     yield identity, path, Statement(_MERGE if value.is_map else ASSIGN), value.place
-    for key, child in value.data.items() if value.is_map else ():
+    if not value.is_map:
+        return
+    for key, child in value.data.items():
         name, operator = split_key(key)
         child_identity = (*identity, rules.identity(path, name))
         if child.is_map and operator != REPLACE:

@@ -28,8 +28,10 @@ def overridden_for_some(
     variable: str, layers: Sequence[Layer], rules: Rules, readers: Collection[str]
 ) -> Iterator[Finding]:
     """A layer that replaces a setting for some hosts replaces it for all. Only `readers` use the variable."""
+    if len({layer.hosts for layer in layers}) < 2:
+        return
     said: dict[KeyPath, list[_Said]] = defaultdict(list)
-    for layer in layers if len({layer.hosts for layer in layers}) > 1 else ():
+    for layer in layers:
         for identity, path, statement, place in statements_of(layer.value, rules):
             if statement.verb == ASSIGN:
                 said[identity].append(_Said(layer.hosts, path, statement, place))

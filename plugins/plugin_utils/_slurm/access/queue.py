@@ -152,7 +152,9 @@ def _ending(jobs: Iterable[Job], policy: Policy, now: float) -> dict[str, Origin
     for job in filter(has_started, jobs):
         queued = _queued(policy, job, job["qos"].lower())
         left = max(1, round((job["end"] - now) / 60)) if _minutes(job) else _ENDLESS_MINUTES
-        for shared in queued.limits(queued.partitions[0]).holding if queued.partitions else ():
+        if not queued.partitions:
+            continue
+        for shared in queued.limits(queued.partitions[0]).holding:
             if shared.origin.name != "MaxTRESMins" and rule_of(shared).counts not in BUDGETS:
                 continue
             limit = shared._replace(origin=shared.origin.for_user(job["user"]))

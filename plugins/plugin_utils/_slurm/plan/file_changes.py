@@ -87,7 +87,9 @@ def _shown(plan: ClusterPlan, name: str, path: ManagedPath) -> str | None:
 def database_lines(plan: ClusterPlan) -> Iterator[str]:
     """No password leaves the database host, so one that changes shows only in the file's digest."""
     for host in plan.observed.cluster.databases:
-        for path in plan.work[host].paths if host in plan.work else ():
+        if host not in plan.work:
+            continue
+        for path in plan.work[host].paths:
             survey = plan.observed.surveys[host]
             is_rewritten = path.kind == FILE and path.path.endswith(DATABASE_FILE) and not has_content(path, survey)
             if is_rewritten and (old := survey["texts"].get(path.path)):

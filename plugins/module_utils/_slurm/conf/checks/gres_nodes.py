@@ -46,9 +46,10 @@ class _Alike(NamedTuple):
     def promises(self, name: str) -> dict[str | None, int]:
         """How much of the resource Gres has, by type. Slurm adds up the entries of one type."""
         counts: dict[str | None, int] = {}
-        for known, kind, count in entries_of(self.gres.value) if self.gres else ():
-            if known == name and count:
-                counts[kind] = counts.get(kind, 0) + count
+        if self.gres:
+            for known, kind, count in entries_of(self.gres.value):
+                if known == name and count:
+                    counts[kind] = counts.get(kind, 0) + count
         return counts
 
 

@@ -24,8 +24,10 @@ class _Layer(NamedTuple):
 
 def check(site: Context) -> Iterator[Finding]:
     file = site.yaml_files.get("resources.yaml")
+    if not file or not file.root:
+        return
     by_name: dict[str, list[_Layer]] = {}
-    for resource in file.root.items if file and file.root else ():
+    for resource in file.root.items:
         for layer in resource.items_of("layers"):
             names = [name for item in layer.items_of("nodes") for name in site.hostlist(item.setting("nodes"))]
             unknown = [name for name in names if name not in site.nodes and "{" not in name]

@@ -100,10 +100,12 @@ def check(site: Context) -> Iterator[Finding]:
 
 
 def _check_file(site: Context, file: File | None, top: _Scope, records: Mapping[str, _Scope]) -> Iterator[Finding]:
+    if not file:
+        return
     earlier: dict[str, Setting] = {}
     # Large files repeat a few pairs many times.
     sound: dict[str, set[tuple[str, str]]] = {key: set() for key in records}
-    for line in file.lines if file else ():
+    for line in file.lines:
         lead = line[0]
         option = top.find(lead.key)
         yield from _check_pair(site, top, lead)

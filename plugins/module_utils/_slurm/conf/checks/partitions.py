@@ -30,11 +30,12 @@ def check(site: Context) -> Iterator[Finding]:
         if alternate and alternate.value and alternate.value not in defined and site.is_complete:
             advice = site.advice(alternate.value, defined, "Name one that exists.")
             yield finding("value-ignored", f"{pair(alternate)} is not a partition. {advice}", alternate.place)
-    for name in split(site.text("SuspendExcParts")) if site.is_complete else ():
-        if name not in defined:
-            advice = site.advice(name, defined, "Name one that exists.")
-            message = f"{shown(name)} in SuspendExcParts is not a partition, so Slurm ignores it. {advice}"
-            yield finding("value-ignored", message, site.settings["SuspendExcParts"].place)
+    if site.is_complete:
+        for name in split(site.text("SuspendExcParts")):
+            if name not in defined:
+                advice = site.advice(name, defined, "Name one that exists.")
+                message = f"{shown(name)} in SuspendExcParts is not a partition, so Slurm ignores it. {advice}"
+                yield finding("value-ignored", message, site.settings["SuspendExcParts"].place)
     yield from _members(site)
     yield from _default(site)
 

@@ -98,8 +98,9 @@ def _from_yaml(site: Context, topology: Topology, label: str) -> Iterator[Findin
         units = topology.source.entries[topology.type].entries.get(key)
         if units and not units.items:
             yield _empty(site, topology, f"{label} has no {key}. Add some.")
-        for torus in units.items if units and topology.type == "torus3d" else ():
-            yield from _torus(site, torus)
+        if units and topology.type == "torus3d":
+            for torus in units.items:
+                yield from _torus(site, torus)
         yield from _one(site, topology, is_complete=True)
 
 

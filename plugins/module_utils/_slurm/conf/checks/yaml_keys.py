@@ -98,8 +98,9 @@ def _map(site: Context, name: str, key: Key, node: Node) -> Iterator[Finding]:
             message = f"{site.release} has no key {shown(word)} here, and ignores it. {advice}"
             yield finding("value-ignored", message, child.place)
     # An empty topology type counts as not given.
-    for word in missing if node.entries or name not in ("block", "ring", "torus3d", "tree") else ():
-        yield finding("setting-missing", f"{name} has no key {word}, and Slurm needs it. Add it.", node.place)
+    if node.entries or name not in ("block", "ring", "torus3d", "tree"):
+        for word in missing:
+            yield finding("setting-missing", f"{name} has no key {word}, and Slurm needs it. Add it.", node.place)
 
 
 def _invalid(node: Node, message: str) -> Finding:
