@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.conf.checks.gres import entries_of
@@ -40,7 +40,59 @@ class _Hardware(NamedTuple):
         return sum(1 if count is None else count for name, __, count in entries_of(self.gres) if name == "gpu")
 
 
-def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
+class _Totals(TypedDict):
+    """The texts are as the page shows them."""
+
+    nodes: str
+    cpus: str
+    memory: str
+    gpus: str
+    # How many of the nodes are declared out of service.
+    closed: int
+
+
+class _Group(TypedDict):
+    """Nodes with the same hardware."""
+
+    title: str
+    nodes: list[str]
+    hostlist: str
+    # One node's hardware, in words.
+    each: str
+    features: Sequence[str]
+    totals: _Totals
+
+
+class _PartitionSettings(TypedDict):
+    # Empty for a partition that is up.
+    state: str
+    marks: list[str]
+    time: str
+
+
+class _Partition(_PartitionSettings):
+    name: str
+    nodes: Collection[str]
+    # For each column, how many of its nodes are in the partition, and which percentage that is.
+    cells: list[tuple[int, int]]
+    totals: _Totals
+
+
+class Picture(TypedDict):
+    """What page.html.j2 reads of a Slurm cluster."""
+
+    name: str
+    target: str
+    totals: _Totals
+    # How many nodes have hardware that is not fully known.
+    unknown: int
+    groups: list[_Group]
+    # Each with its title and its number of nodes.
+    columns: list[tuple[str, int]]
+    partitions: list[_Partition]
+
+
+def picture(model: Model, cluster: Cluster) -> Picture:
     """`cluster` is slurm.conf as the scheduler sees it."""
     detecting = with_unknown_gpus(model)
     # Ansible lists the hosts of nested groups in an order that differs from run to run.
@@ -48,13 +100,13 @@ def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
     closed = {name for name, kind in cluster.nodes.items() if not kind.is_in_service and name in hardware}
     closed = {name for name in closed if "State" not in _secret_settings(model.nodes[name].node_type)}
 
-    def totals(names: Collection[str]) -> dict[str, Any]:
-        return {**_totals(map(hardware.__getitem__, names)), "closed": len(closed.intersection(names))}
+    def totals(names: Collection[str]) -> _Totals:
+        return _totals(map(hardware.__getitem__, names), len(closed.intersection(names)))
 
     alike = grouped((kind, name) for name, kind in hardware.items())
     largest_first = dict(sorted(alike.items(), key=lambda item: -len(item[1])))
     titles = _inventory_groups(model)
-    groups = [
+    groups: list[_Group] = [
         {
             "title": titles.get(frozenset(names)) or _shortened(fold(names)),
             "nodes": names,
@@ -71,7 +123,7 @@ def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
     if len(groups) > len(columns):
         columns[-1] = f"{len(groups) - _COLUMNS:,} other groups"
     nodes_of = members(model)
-    partitions = []
+    partitions: list[_Partition] = []
     for line in partition_lines(model):
         name = line[0].value
         counts = Counter(map(column_of.__getitem__, nodes_of[name]))
@@ -97,7 +149,7 @@ def picture(model: Model, cluster: Cluster) -> dict[str, Any]:
     }
 
 
-def _of_settings(model: Model, partition: str, settings: dict[str, str]) -> dict[str, Any]:
+def _of_settings(model: Model, partition: str, settings: dict[str, str]) -> _PartitionSettings:
     def shown(key: str, default: str = "") -> str:
         return model.secrets.hide(f"PartitionName={partition} {key}={settings.get(key, default)}").rpartition("=")[2]
 
@@ -149,7 +201,7 @@ def _in_words(kind: _Hardware) -> str:
     return "; ".join(filter(None, [", ".join(filter(None, [*known, kind.gres])), unknown and f"unknown: {unknown}"]))
 
 
-def _totals(kinds: Iterable[_Hardware]) -> dict[str, str]:
+def _totals(kinds: Iterable[_Hardware], closed: int) -> _Totals:
     counts = Counter(kinds)
     cpus = sum(kind.cpus * count for kind, count in counts.items())
     memory = sum(kind.memory * count for kind, count in counts.items())
@@ -159,6 +211,7 @@ def _totals(kinds: Iterable[_Hardware]) -> dict[str, str]:
         "cpus": _at_least(cpus, f"{cpus:,}", all(kind.cpus for kind in counts)),
         "memory": _at_least(memory, _size(memory), all(kind.memory for kind in counts)),
         "gpus": _at_least(gpus, f"{gpus:,}", all(kind.knows_gpus for kind in counts)),
+        "closed": closed,
     }
 
 
