@@ -19,6 +19,7 @@ jobs:
         # test-ansible has the oldest and the newest ansible-core.
         target:
           - access-judge
+          - adopt-judge
           - adopt-live
           - browser
           - slurm-judge
@@ -28,6 +29,7 @@ jobs:
           - test-dnf
           - test-examples
           - test-faults
+          - test-large-site
           - test-live
           - test-manual
           - test-newest
@@ -38,6 +40,10 @@ jobs:
           - test-sweep
           - test-takeover
           - test-work
+          - yarn-judge
+          - yarn-judge-refresh
+          - yarn-judge-running
+          - yarn-judge-whole
           - yarn-scenario
     steps:
       - uses: actions/checkout@v4
