@@ -66,11 +66,11 @@ def put(requests: Sequence[PathRequest]) -> None:
             _put(path, request["kind"], base64.b64decode(request["content"]), request["mode"], owner)
 
 
-def restore(change: str) -> bool:
-    """Puts back every path that it can, and then reports the others. Returns whether the change had reached here."""
+def restore(change: str) -> None:
+    """Puts back every path that it can, and then reports the others. Does nothing if the change never got here."""
     previous = storage.load("previous", PreviousFiles)
     if not previous or previous["change"] != change:
-        return False
+        return
     os.umask(0o022)
     paths = {Path(path): saved for path, saved in previous["paths"].items() if saved}
     faults = []
@@ -83,7 +83,6 @@ def restore(change: str) -> bool:
     notify_system(list(previous["paths"]))
     if faults:
         raise HostError("\n".join(faults))
-    return True
 
 
 def put_back(path: Path, saved: SavedPath) -> None:

@@ -35,8 +35,9 @@ def test_previous_files_are_put_back(tmp_path):
     (tmp_path / "previous.json").write_text(json.dumps({"format": 1, "change": "c", "paths": paths}))
     for name in ("changed", "added"):
         (tmp_path / name).write_text("new")
-    assert not files.restore("another change")
-    assert files.restore("c")
+    files.restore("another change")
+    assert [(tmp_path / name).read_text() for name in ("changed", "added")] == ["new", "new"]
+    files.restore("c")
     assert ((tmp_path / "changed").read_text(), (tmp_path / "changed").stat().st_mode & 0o777) == ("old", 0o640)
     assert not (tmp_path / "added").exists()
 

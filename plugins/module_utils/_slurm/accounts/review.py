@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..conf.values import split
 from ..protocol.surveys import AccountCommand, Accounts, AccountsRequest
 from . import account_commands, former_accounts, members, roles
-from .account_commands import Command, Phases, Edit, user_change
+from .account_commands import Command, Edit, Phases, user_change
 from .former_accounts import BAR, Settings, Uses, is_dropped, users_of
 from .loopholes import Loopholes
 from .passing_down import restatements

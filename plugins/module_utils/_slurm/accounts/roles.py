@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ..conf.values import split
 from ..protocol.surveys import Accounts, AccountsRequest
-from .account_commands import Command, Phases, Edit, user_change
+from .account_commands import Command, Edit, Phases, user_change
 from .former_accounts import Settings
 from .settings import NAME, comparable
 

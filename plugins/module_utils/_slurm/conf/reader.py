@@ -18,7 +18,17 @@ from ..software.versions import Version
 from . import options
 from .codes import finding, shown
 from .config import CONF_FILES, PLUGIN_CONF_FILES, Config, File, Line, Setting
-from .syntax import HAS_NUL, INCLUDE, PAIR, SPACE, cut_passwords, last_include_overruns, logical_lines, odd_character
+from .syntax import (
+    HAS_NUL,
+    INCLUDE,
+    PAIR,
+    SPACE,
+    USUAL_FOLDERS,
+    cut_passwords,
+    last_include_overruns,
+    logical_lines,
+    odd_character,
+)
 from .tables import behaviour
 from .tables.yaml_files import YAML_FILES
 from .yaml_reader import parse_yaml
@@ -41,7 +51,6 @@ _SWALLOWED_PASSWORD = re.compile(rf"(=\s+(?:{'|'.join(options.PASSWORDS)})=)\S+"
 _BLANK_VALUE = re.compile(r"=\s")
 _FIRST_WORD = re.compile(r"\s*([A-Za-z0-9_.]*)\s*(=?)", re.ASCII)
 _CONTENT = "<content>"
-USUAL_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl")
 
 
 def read_config(

@@ -16,6 +16,9 @@ SPACE = " \t\n\r\f\v"
 PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*([-*+/]?)=\s*(?:"([^"]*)"(?!\S)|(\S+))', re.ASCII)
 INCLUDE = re.compile(r"include\s+(\S*)", re.ASCII | re.IGNORECASE)
 SPANK_STACK, SPANK_FOLDER = "plugstack.conf", "plugstack.conf.d"
+# Where packages keep slurm.conf, and where a configless slurmd keeps the files that it has fetched.
+USUAL_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl")
+FETCHED_FOLDER = "/run/slurm/conf"
 
 HAS_NUL = "The file has NUL bytes, as UTF-16 and binary files do. Save it as plain ASCII or UTF-8."
 

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._host.commands import HostError, find_program, run
-from ..conf.syntax import PROGRAM_SETTINGS, setting, settings
+from ..conf.syntax import PROGRAM_SETTINGS, USUAL_FOLDERS, setting, settings
 from ..protocol.reading import NO_SLURM_CONF, Reading, ReadingRequest
 from .client import Client
 from .controller.sacctmgr_tables import read_accounts
 from .node.config_files import ConfigFiles
-
-_USUAL_DIRS = ("/etc/slurm", "/etc/slurm-llnl")
 
 
 class _Process(NamedTuple):
@@ -85,9 +83,9 @@ def _config_dir(request: ReadingRequest, daemon: _Process) -> Path:
     if chosen := request["config_dir"] or os.path.dirname(daemon.config):
         return Path(os.path.abspath(chosen))
     built = [f"{daemon.prefix}/etc", f"{daemon.prefix}/etc/slurm"] if daemon.prefix not in ("", "/usr") else []
-    folders = [Path(name) for name in (*built, request["usual_dir"], *_USUAL_DIRS) if name]
+    folders = [Path(name) for name in (*built, request["usual_dir"], *USUAL_FOLDERS) if name]
     found = (folder for name in ("slurm.conf", "slurmdbd.conf") for folder in folders if (folder / name).is_file())
-    return next(found, Path(request["usual_dir"] or _USUAL_DIRS[0]))
+    return next(found, Path(request["usual_dir"] or USUAL_FOLDERS[0]))
 
 
 def _daemons() -> dict[str, _Process]:

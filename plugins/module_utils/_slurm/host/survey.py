@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ..._host import access, keys, machine, munge, network, packages, pins, software, storage
 from ..._host.commands import HostError, run
 from ..._host.files import edited_files
-from ..conf.syntax import SPANK_STACK, controllers_in, read_text, setting, spank_includes, with_includes
+from ..conf.syntax import FETCHED_FOLDER, SPANK_STACK, controllers_in, read_text, setting, spank_includes, with_includes
 from ..protocol.records import HostRecord
 from ..software.daemons import DAEMONS
 from ..software.operating_systems import System
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 UNITS = ["munge", "firewalld", *DAEMONS]
 # Which of these a host has decides which auth/slurm reads.
 _AUTH_FILES = ("slurm.key", "slurm.jwks")
-# Where a configless slurmd keeps its copy.
-_FETCHED_CONFIG = Path("/run/slurm/conf/slurm.conf")
+_FETCHED_CONFIG = Path(FETCHED_FOLDER, "slurm.conf")
 _SMALLEST_CONFIG = b"ClusterName=x\nSlurmctldHost=localhost\n"
 
 

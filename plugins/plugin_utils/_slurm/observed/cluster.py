@@ -83,6 +83,16 @@ class ObservedCluster:
             return self.record["pending"].get("reversible", False)
         return self.has_run and "slurm.conf" in self.controller["files"]
 
+    @property
+    def is_slurmctld_running(self) -> bool:
+        """Whether systemd has it running on the state host. Only `live` shows that it answers."""
+        return self.surveys[self.state_host]["units"]["slurmctld"]["running"]
+
+    @property
+    def uses_slurmdbd(self) -> bool:
+        """By the verified files. False where there are none."""
+        return "slurmdbd" in self.verified_setting("AccountingStorageType")
+
     @cached_property
     def verified(self) -> Meaning | None:
         return self._meaning_of(self.verified_files) if self.has_run else None

@@ -220,7 +220,7 @@ def _of_nodes(plan: ClusterPlan) -> Iterator[tuple[str, Symptom]]:
 
 def _of_cluster(plan: ClusterPlan) -> Iterator[Symptom]:
     observed = plan.observed
-    if not observed.live and observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
+    if not observed.live and observed.is_slurmctld_running:
         yield Symptom(ERROR, "controller-silent", f"slurmctld does not answer: {observed.controller['why_not_live']}")
     # Where the inventory still has it, the plan's findings say so.
     running = observed.verified_setting("StateSaveLocation").rstrip("/")

@@ -130,8 +130,8 @@ class _Rotation:
         self._switch_seconds = max(1, self._node_timeout // 3)
 
     def obstacles(self) -> Iterator[Finding]:
-        observed, host = self._observed, self._observed.state_host
-        is_stopped = not observed.surveys[host]["units"]["slurmctld"]["running"]
+        observed = self._observed
+        is_stopped = not observed.is_slurmctld_running
         # The timer of a killed rotation stops slurmctld, and this one starts it again.
         if self._names and is_stopped and not (self._restarts_controller() or observed.was_interrupted):
             message = "No key was changed: slurmctld is stopped, so a new key cannot be verified. Run site.yml first."

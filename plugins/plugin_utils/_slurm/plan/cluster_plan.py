@@ -130,7 +130,7 @@ class ClusterPlan:
         It then holds jobs at limits that they have not reached. Slurm mends that in 26.11.
         """
         observed, key = self.observed, "AccountingStorageTRES"
-        if not self.model.uses_slurmdbd or "slurmdbd" not in observed.verified_setting("AccountingStorageType"):
+        if not self.model.uses_slurmdbd or not observed.uses_slurmdbd:
             return False
         old, new = observed.verified_setting(key), self.model.setting(key)
         return not set(split(new.lower())) <= set(split(old.lower()))
@@ -334,7 +334,7 @@ class ClusterPlan:
             work.paths = [*homes, *(path for path in work.paths if path.path != home)]
         is_renamed = observed.controller["saved_name"] not in ("", self.model.name.lower())
         # The file also holds an id for the cluster, and a new slurmdbd gives it another.
-        lacked_slurmdbd = observed.verified and "slurmdbd" not in observed.verified_setting("AccountingStorageType")
+        lacked_slurmdbd = observed.verified and not observed.uses_slurmdbd
         may_be_empty = self.database_to_check and observed.cluster.options["slurm_allow_empty_database"]
         if is_renamed or may_be_empty or (self.model.uses_slurmdbd and lacked_slurmdbd):
             work.paths.append(ManagedPath(f"{home}/clustername", ABSENT))

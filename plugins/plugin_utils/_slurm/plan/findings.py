@@ -90,7 +90,7 @@ def silence_findings(observed: ObservedCluster, is_repaired: bool = False) -> It
     host, place = observed.state_host, observed.cluster.inventory.place
     if not observed.has_files_to_go_back_to:
         return
-    if not observed.live and observed.surveys[host]["units"]["slurmctld"]["running"]:
+    if not observed.live and observed.is_slurmctld_running:
         cause = f"slurmctld runs on {host}, but its queue cannot be read: {observed.controller['why_not_live']}."
         if is_repaired:
             yield warning("controller-silent", f"{cause} The run repairs it without counting the jobs.", place)

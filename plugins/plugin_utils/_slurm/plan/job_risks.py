@@ -247,7 +247,7 @@ def _losses_without_state(observed: ObservedCluster) -> Iterator[tuple[str, str]
     starting = f"{observed.state_host} has no saved state, so starting slurmctld there would kill"
     jobs = {host: survey["slurm"]["jobs"] for host, survey in observed.surveys.items() if survey["slurm"]["jobs"]}
     unseen = fold(host for host in observed.cluster.compute if host not in observed.surveys)
-    if jobs and not observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]:
+    if jobs and not observed.is_slurmctld_running:
         numbers = some(map(str, sorted({job for there in jobs.values() for job in there})), 10)
         fix = "Restore StateSaveLocation with the playbook restore, wait for them to end, or set slurm_allow_job_loss."
         yield f"{starting} the jobs that run on {fold(jobs)} ({numbers}).", fix

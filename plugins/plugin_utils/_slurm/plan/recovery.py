@@ -18,15 +18,14 @@ def expects_database(model: Model, observed: ObservedCluster) -> bool:
         return False
     if "pending" in observed.record and not observed.has_files_to_go_back_to:
         return False
-    return "slurmdbd" in observed.verified_setting("AccountingStorageType") if observed.verified else not observed.live
+    return observed.uses_slurmdbd if observed.verified else not observed.live
 
 
 def may_outlive_state(model: Model, observed: ObservedCluster, desired: Mapping[str, DesiredHost]) -> bool:
     """Whether the controller has no saved state, while its database is not one that this run has yet to make."""
-    is_running = observed.surveys[observed.state_host]["units"]["slurmctld"]["running"]
     if not model.uses_slurmdbd or observed.controller["saved_name"] or observed.live:
         return False
-    if is_running and observed.surveys[observed.state_host]["slurm"]["configured"]:
+    if observed.is_slurmctld_running and observed.surveys[observed.state_host]["slurm"]["configured"]:
         return False
     own = [host for host in observed.cluster.databases[:1] if host in desired and desired[host].manages_database]
     return all(observed.surveys[host]["units"]["mariadb"]["exists"] for host in own)

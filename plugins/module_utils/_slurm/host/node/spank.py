@@ -10,13 +10,12 @@ from pathlib import Path
 
 from ...._host import packages
 from ...._host.commands import ChangeRefused
-from ...conf.syntax import SPANK_STACK, read_text, spank_includes
+from ...conf.syntax import FETCHED_FOLDER, SPANK_STACK, read_text, spank_includes
 from ...protocol.changes import StageResult
 from ...protocol.host_steps import CheckSpankPlugins
 
 _PLUGIN_LINE = re.compile(r"(?m)^\s*(required|optional)\s+([^\s#]+)")
-# Where a configless slurmd keeps its copy.
-_FETCHED_STACK = f"/run/slurm/conf/{SPANK_STACK}"
+_FETCHED_STACK = f"{FETCHED_FOLDER}/{SPANK_STACK}"
 # The packages' own PluginDir.
 _PLUGIN_DIRS = ("/usr/lib/*/slurm-wlm", "/usr/lib/*/slurm", "/usr/lib64/slurm", "/usr/lib/slurm")
 # The first bytes of a 64-bit little-endian ELF file, a section's header, a symbol, and the symbols' type of section.

@@ -51,7 +51,7 @@ def _folder(observed: ObservedCluster) -> Path:
 
 
 def _has_accounting(observed: ObservedCluster) -> bool:
-    return "slurmdbd" in observed.verified_setting("AccountingStorageType", "" if observed.verified else "slurmdbd")
+    return observed.uses_slurmdbd or not observed.verified
 
 
 def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
