@@ -23,6 +23,11 @@ def described(character: str) -> str:
     return f"U+{ord(character):04X} ({name})"
 
 
+def printable(text: str) -> str:
+    """With each invisible character written as its escape."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def misplaced(text: str) -> re.Match[str] | None:
     """The first invisible character that does not stand between the words of a sentence."""
     return _MISPLACED.search(text)

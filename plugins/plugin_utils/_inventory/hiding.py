@@ -261,7 +261,7 @@ def _keys_in(value: Value) -> Iterator[str]:
 @cache
 def _names_of(name: str) -> frozenset[str]:
     """As it was written, and as a file or a plan has it."""
-    found = filter(None, (options.find(section, name) for section in options.SECTIONS))
+    found = options.find_all(name)
     names = {name, _BECOMES.get(name.lower(), name), *other_names(name)}
     # A resource such as gres/gpu:a100 is found in a text by its last word.
     names.update(_NAME.findall(name)[-1:])

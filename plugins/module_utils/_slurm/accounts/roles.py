@@ -45,7 +45,6 @@ class Coordinators:
     """`left` is what Slurm still has of the former roles. Those in `barred` hold no declared role."""
 
     def __init__(self, live: Accounts, request: AccountsRequest, left: Accounts, barred: Collection[str]) -> None:
-        self._live = live
         self._listed = {name: own for name, row in live["account"].items() if (own := _items(row, "Coordinators"))}
         self._inherited = inherited_coordinators(live) if self._listed else {}
         declared = request["declared"]

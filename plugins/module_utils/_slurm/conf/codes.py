@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ..._findings import ERROR, WARNING, Finding, Place
+from ..._invisible import printable
 from ..._secrets import PASSWORD_WORD, hidden_in_value
 
 ERRORS = {
@@ -91,4 +92,4 @@ def shown(text: str) -> str:
     if len(text) > _LONGEST_SHOWN:
         text = text[:_LONGEST_SHOWN] + "..."
     text = _PASSWORD.sub(r"\1********", text)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text) or '""'
+    return printable(text) or '""'

@@ -7,7 +7,7 @@ from .tables import records, siblings, slurm_conf
 from .tables.option import Option
 from .tables.plugins import OLD_PREFIXES
 
-__all__ = ["ALIASES", "PASSWORDS", "SECTIONS", "SPELLINGS", "Option", "find", "names", "read_as", "renewed"]
+__all__ = ["ALIASES", "PASSWORDS", "SECTIONS", "SPELLINGS", "Option", "find", "find_all", "names", "read_as", "renewed"]
 
 _ROWS = {
     "slurm": slurm_conf.GLOBAL,
@@ -35,6 +35,11 @@ ALIASES = {section: {row.name: row.alias_of for row in rows if row.alias_of} for
 def find(section: str, name: str) -> Option | None:
     """The option with this name in any letter case, whichever releases have it."""
     return _BY_NAME[section].get(name.lower())
+
+
+def find_all(name: str) -> list[Option]:
+    """The options with this name, in any section."""
+    return [option for section in SECTIONS if (option := find(section, name))]
 
 
 def names(section: str, version: Version | None = None) -> list[str]:

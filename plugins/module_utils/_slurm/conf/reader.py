@@ -158,8 +158,8 @@ class _Reader:
         self._complete = False
         self._problems.append(finding(code, message, place))
 
-    def _give_up(self, code: str, message: str, place: Place) -> _GiveUp:
-        self._lose(code, message, place)
+    def _give_up(self, message: str, place: Place) -> _GiveUp:
+        self._lose("limit-exceeded", message, place)
         return _GiveUp()
 
     def _load(self, path: str, place: Place) -> str:
@@ -172,7 +172,7 @@ class _Reader:
         self._bytes += status.st_size
         if self._bytes > MAX_BYTES:
             message = f"The file, with what it includes, is over {MAX_BYTES >> 20} MiB. Check that it is the right one."
-            raise self._give_up("limit-exceeded", message, place)
+            raise self._give_up(message, place)
         with open(path, "rb") as stream:
             return stream.read(MAX_BYTES)
 
@@ -180,7 +180,7 @@ class _Reader:
         self._line_count += text.count("\n")
         if self._line_count > MAX_LINES:
             message = f"The file, with what it includes, has over {MAX_LINES:,} lines. Check that it is the right one."
-            raise self._give_up("limit-exceeded", message, Place(path))
+            raise self._give_up(message, Place(path))
         if "\0" in text:
             self._lose("syntax", HAS_NUL, Place(path, 1))
         elif "\n" not in text and "\r" in text.strip(SPACE):
@@ -235,7 +235,7 @@ class _Reader:
         self._bad_lines += 1
         if self._bad_lines >= MAX_BAD_LINES:
             message = f"Reading stopped after {MAX_BAD_LINES} bad lines. Check that this is the right file."
-            raise self._give_up("limit-exceeded", message, place)
+            raise self._give_up(message, place)
 
     def _include(self, name: str, place: Place) -> None:
         path = self._included_path(name, place)
@@ -246,7 +246,7 @@ class _Reader:
             message = (
                 f"There are over {MAX_INCLUDES:,} Includes, or they nest over {MAX_INCLUDE_DEPTH} deep. Use fewer."
             )
-            raise self._give_up("limit-exceeded", message, place)
+            raise self._give_up(message, place)
         if os.path.realpath(path) in self._open_files:
             self._lose("include-loop", f"{shown(name)} includes itself through this line. Remove the Include.", place)
             return
@@ -313,7 +313,7 @@ def _explain_stray_text(stray: str, last_key: str | None, last_value: str) -> st
             f"The line has the character {odd}, which Slurm does not read. Save it as plain ASCII or UTF-8 without it."
         )
     word, equals = _FIRST_WORD.match(stray).groups()  # type: ignore[union-attr]  # it matches any text
-    is_key = any(options.find(section, word) for section in options.SECTIONS)
+    is_key = bool(options.find_all(word))
     if is_key and equals:
         return f"{word} has no value. Give it one, or remove it."
     if last_key and last_value.startswith('"'):

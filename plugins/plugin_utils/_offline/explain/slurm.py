@@ -86,11 +86,7 @@ def is_option(model: Model, query: str) -> bool:
     """Alone, or after the name of a node or a partition that can have it."""
     subject, __, key = query.rpartition(".")
     if not subject:
-        return (
-            key in PLAIN
-            or key in model.cluster.hosts
-            or any(options.find(section, key) for section in options.SECTIONS)
-        )
+        return key in PLAIN or key in model.cluster.hosts or bool(options.find_all(key))
     if options.find("node", key) and nodes_named(model, subject):
         return True
     partitions = {line[0].value.lower() for line in partition_lines(model)}

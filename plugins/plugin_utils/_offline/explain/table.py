@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ....module_utils._findings import Place
+from ....module_utils._invisible import printable
 from ....module_utils._slurm.hostlist import fold
 from .history import Entry
 
@@ -21,14 +22,14 @@ def table(entries: Sequence[Entry], home: Path) -> list[str]:
     for entry in entries:
         for position, step in enumerate(entry.steps):
             cells = ("  overrode" if position else label(entry), step.value, str(near(step.place, home)))
-            rows.append(tuple(map(_printable, cells)))
+            rows.append(tuple(map(printable, cells)))
     widths = [max(len(row[i]) for row in rows if len(row[i]) <= widest) for i, widest in enumerate(_WIDEST)]
     return [line for row in rows for line in _lines(row, widths)]
 
 
 def columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
     """The first row has the headings."""
-    cells = [tuple(map(_printable, row)) for row in rows]
+    cells = [tuple(map(printable, row)) for row in rows]
     widths = [max(len(cell) for cell in column if len(cell) <= _WIDEST[0]) for column in zip(*cells)][:-1]
     return [line.rstrip() for row in cells for line in _lines(row, widths)]
 
@@ -54,7 +55,3 @@ def _lines(row: tuple[str, ...], widths: list[int]) -> list[str]:
         lines[-1] = lines[-1].ljust(column) + cell
         column += width + len(_GAP)
     return lines
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -163,7 +163,7 @@ class Partition:
             self.text("OverSubscribe").upper() == "EXCLUSIVE" or self.text("Exclusive").upper() == "NODE"
         )
         self.gives_whole_nodes = self.is_exclusive or cluster.gives_whole_nodes
-        self.default_memory, self.default_memory_origin = self._memory("DefMem")
+        self.default_memory, __ = self._memory("DefMem")
         self.max_memory, self.max_memory_origin = self._memory("MaxMem")
         self.cpus_per_gpu = leading_int(self.inherited("DefCpuPerGPU").value)
         self.memory_per_gpu = leading_int(self.inherited("DefMemPerGPU").value)

@@ -135,8 +135,7 @@ class AnywhereRules(SlurmRules):
         return name.lower() if isinstance(name, str) and name.lower() in _OPTION_NAMES else name
 
     def is_list(self, path: KeyPath, name: Any) -> bool:
-        found = (options.find(section, name) for section in options.SECTIONS) if isinstance(name, str) else ()
-        return any(option and option.is_list for option in found)
+        return isinstance(name, str) and any(option.is_list for option in options.find_all(name))
 
 
 RULES: dict[str, Rules] = {

@@ -114,4 +114,4 @@ def _is_slurm_file(text: str) -> bool:
 
 
 def _is_slurm_key(key: str) -> bool:
-    return any(options.find(section, key) for section in options.SECTIONS) or bool(_GATHER_KEY.fullmatch(key))
+    return bool(options.find_all(key) or _GATHER_KEY.fullmatch(key))

@@ -89,6 +89,11 @@ class ObservedCluster:
         return self.surveys[self.state_host]["units"]["slurmctld"]["running"]
 
     @property
+    def up_nodes(self) -> set[str]:
+        """The nodes that slurmctld has in service."""
+        return {name for name, node in self.live_nodes.items() if node["up"]}
+
+    @property
     def uses_slurmdbd(self) -> bool:
         """By the verified files. False where there are none."""
         return "slurmdbd" in self.verified_setting("AccountingStorageType")

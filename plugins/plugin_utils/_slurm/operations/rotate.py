@@ -60,7 +60,7 @@ def _obstacles(observed: ObservedCluster) -> Iterator[Finding]:
         )
         yield error("host-unreachable", message, place)
     gone = observed.remembered.keys() - {*observed.cluster.inventory.hosts}
-    working = {name for name, node in observed.live_nodes.items() if node["up"]}
+    working = observed.up_nodes
     if unlisted := fold(host for host in gone if not working.isdisjoint((host, short_name(host)))):
         message = (
             f"No key was changed: {unlisted} works in the cluster and is not in this inventory, so it would be locked "

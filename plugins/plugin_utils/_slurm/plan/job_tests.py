@@ -145,8 +145,7 @@ def nodes_through_slurm(plan: ClusterPlan) -> set[str]:
     observed = plan.observed
     if not plan.action or not observed.cluster.options["slurm_configless"]:
         return set()
-    names = _nodes_of(plan, observed.outside_play)
-    return {name for name, node in observed.live_nodes.items() if name in names and node["up"]}
+    return _nodes_of(plan, observed.outside_play) & observed.up_nodes
 
 
 def partitions_for(job: TestJob, files: Meaning, version: Version, rows: Accounts) -> dict[str, TestPartition]:

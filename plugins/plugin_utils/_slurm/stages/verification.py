@@ -36,7 +36,7 @@ def verification_of_change(plan: ClusterPlan, is_restore: bool = False) -> Verif
     verified = observed.verified.nodes if observed.verified else {}
     expected = set(plan.expected_nodes.values())
     through_slurm = nodes_through_slurm(plan)
-    was_up = expected & _up(observed) | through_slurm
+    was_up = expected & observed.up_nodes | through_slurm
     closed = nodes_out_of_service(plan.meaning)
     is_new = expected - verified.keys() - observed.live_nodes.keys()
     edited = {name for name in expected if name in verified and verified[name] != plan.meaning.nodes.get(name)}
@@ -58,7 +58,7 @@ def verification_of_change(plan: ClusterPlan, is_restore: bool = False) -> Verif
     if through_slurm:
         expectations["through_slurm"] = fold(through_slurm)
     in_play = (node.name for host, node in plan.model.node_of.items() if host in plan.work and not node.is_expected)
-    if awake := _up(observed).intersection(in_play):
+    if awake := observed.up_nodes.intersection(in_play):
         expectations["awake"] = fold(awake)
     tests = _test_jobs(observed, plan, expected | through_slurm | awake if runs_job(plan) else ())
     touched = {
@@ -82,11 +82,11 @@ def verification_of_change(plan: ClusterPlan, is_restore: bool = False) -> Verif
 def verification_of_rollback(plan: ClusterPlan) -> VerificationRequest:
     """The nodes that were working must be back, also where Slurm has drained them for the failed change."""
     observed = plan.observed
-    working = {name for host, name in plan.expected_nodes.items() if host not in plan.known_broken} & _up(observed)
+    working = {name for host, name in plan.expected_nodes.items() if host not in plan.known_broken} & observed.up_nodes
     # The old files may name other ports.
     contacts = _contacts(plan, with_ports=not plan.job_risks)
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(working)}
-    expected["released"] = fold(_up(observed).intersection(nodes_out_of_service(plan.meaning)))
+    expected["released"] = fold(observed.up_nodes.intersection(nodes_out_of_service(plan.meaning)))
     if through_slurm := nodes_through_slurm(plan):
         returning = fold(working | through_slurm)
         expected.update({"through_slurm": fold(through_slurm), "up": returning, "resumed": returning})
@@ -107,7 +107,7 @@ def verification_of_nodes(observed: ObservedCluster, plan: ClusterPlan | None = 
     # A node that was drained for a failed upgrade comes back with the next. Otherwise only site.yml resumes it.
     up_to_date = {host for host, work in plan.work.items() if not work.paths} if plan else set()
     returning = {name for name in drained if contacts[name]["host"] in up_to_date}
-    working = _up(observed) - {by_host[host] for host in broken} | returning
+    working = observed.up_nodes - {by_host[host] for host in broken} | returning
     expected: ExpectedNodes = {"registered": fold(working), "up": fold(working), "resumed": fold(returning)}
     return _verification(
         observed, expected, contacts, broken, _test_jobs(observed, plan, observed.live_nodes or contacts)
@@ -163,7 +163,3 @@ def _contacts(plan: ClusterPlan, with_ports: bool) -> dict[str, NodeContact]:
         return f"{node.address}:{slurmd_port(plan.model, node)}" if is_known else ""
 
     return {node.name: {"host": host, "endpoint": endpoint(host)} for host, node in plan.model.node_of.items()}
-
-
-def _up(observed: ObservedCluster) -> set[str]:
-    return {name for name, node in observed.live_nodes.items() if node["up"]}

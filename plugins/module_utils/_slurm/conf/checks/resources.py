@@ -11,7 +11,7 @@ from ..config import Setting
 from ..values import FLOAT, split
 from .context import Context
 
-_BUILT_IN = ("billing", "cpu", "energy", "fs/disk", "mem", "node", "pages", "vmem")
+ALWAYS_TRACKED = ("billing", "cpu", "energy", "fs/disk", "mem", "node", "pages", "vmem")
 _PREFIXES = ("bb/", "fs/", "gres/", "ic/", "license/")
 _WEIGHT = re.compile(rf"(?:{FLOAT.pattern})?(?:[KMGTP].*)?", re.ASCII | re.IGNORECASE)
 
@@ -19,7 +19,7 @@ _WEIGHT = re.compile(rf"(?:{FLOAT.pattern})?(?:[KMGTP].*)?", re.ASCII | re.IGNOR
 def check(site: Context) -> Iterator[Finding]:
     if "AccountingStorageTRES" in site.settings:
         yield from _tracked(site, site.settings["AccountingStorageTRES"])
-    tracked = {*_BUILT_IN, *site.words("AccountingStorageTRES")}
+    tracked = {*ALWAYS_TRACKED, *site.words("AccountingStorageTRES")}
     if "gres/gpu" in tracked:
         tracked |= {"gres/gpumem", "gres/gpuutil"}
     weights = [("node", "TRESWeights"), ("partition", "TRESBillingWeights")]
@@ -31,10 +31,12 @@ def check(site: Context) -> Iterator[Finding]:
 
 def _tracked(site: Context, setting: Setting) -> Iterator[Finding]:
     for name in (item.strip(" '") for item in split(setting.value)):
-        if name.lower() in _BUILT_IN:
+        if name.lower() in ALWAYS_TRACKED:
             continue
         if not name.lower().startswith(_PREFIXES):
-            advice = site.advice(name, _BUILT_IN, f"Write one such as gres/{shown(name)} or license/{shown(name)}.")
+            advice = site.advice(
+                name, ALWAYS_TRACKED, f"Write one such as gres/{shown(name)} or license/{shown(name)}."
+            )
             yield finding("tres-unknown", f"{shown(name)} is not a kind of trackable resource. {advice}", setting.place)
         elif site.is_complete and not site.has_database:
             message = f"Tracking {shown(name)} needs slurmdbd. Set AccountingStorageType=accounting_storage/slurmdbd."

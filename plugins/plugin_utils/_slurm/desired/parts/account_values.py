@@ -24,6 +24,7 @@ from .....module_utils._slurm.accounts.settings import (
     known_settings,
     resources,
 )
+from .....module_utils._slurm.conf.checks.resources import ALWAYS_TRACKED
 from .....module_utils._slurm.conf.values import split
 from .....module_utils._slurm.software.versions import ALWAYS, Version, version_text
 from ...._inventory.options import as_written
@@ -41,7 +42,6 @@ _LIMIT_PREFIXES = ("Grp", "Max", "Min")
 # Slurm cannot unset these, or the association then inherits them, so null only stops declaring them.
 _LEFT_BY_NULL = ("DefaultAccount", "DefaultWCKey", "Description", "Organization", "QOS", GROUPS)
 _ACTIONS = ("newname", "rawusage")
-_ALWAYS_TRACKED = ("billing", "cpu", "energy", "fs/disk", "mem", "node", "pages", "vmem")
 _NAMED_RESOURCE = re.compile(r"(bb|fs|gres|ic|license)/.+")
 _MEANT_RESOURCES = {"gpu": "gres/gpu", "gpus": "gres/gpu", "memory": "mem"}
 _PREEMPT_MODES = {"cancel", "cluster", "off", "on", "requeue", "suspend"}
@@ -54,7 +54,7 @@ class AccountValues:
         self._version = model.facts.version
         self._findings = model.cluster.findings
         self._qos = {*qos, "normal"}
-        self._tracked = {*_ALWAYS_TRACKED, *split(model.setting(TRACKED).lower())} if model.uses_slurmdbd else None
+        self._tracked = {*ALWAYS_TRACKED, *split(model.setting(TRACKED).lower())} if model.uses_slurmdbd else None
         # Thousands of users share a few values.
         self._faults: dict[tuple[str, str, str], list[str]] = {}
         self.first_limit: Place | None = None
@@ -170,9 +170,9 @@ class AccountValues:
 
     def _resource_faults(self, name: str, text: str) -> Iterator[str]:
         for resource, amount in resources(text).items():
-            if resource not in _ALWAYS_TRACKED and not _NAMED_RESOURCE.fullmatch(resource):
+            if resource not in ALWAYS_TRACKED and not _NAMED_RESOURCE.fullmatch(resource):
                 meant = _MEANT_RESOURCES.get(resource) or (f"gres/{resource}" if resource.startswith("gpu:") else "")
-                hint = f" Did you mean {meant}?" if meant else did_you_mean(resource, _ALWAYS_TRACKED)
+                hint = f" Did you mean {meant}?" if meant else did_you_mean(resource, ALWAYS_TRACKED)
                 yield f"{name} names {resource}, which is no TRES.{hint or ' Write one such as cpu or gres/gpu.'}"
             elif self._tracked is not None and resource not in self._tracked:
                 yield f"{name} names {resource}, which Slurm does not track. Add it to {TRACKED}, or drop the limit."
