@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import argparse
-import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -22,9 +21,9 @@ from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.expec
 from . import recorded, refresh_reports
 from .case import PREFIX, SCHEDULER, SITE, Case, xml
 from .hadoop import Answer
-from .install import RELEASES
 from .refresh_pairs import Pair, generate
 from .running import ResourceManager
+from .seeded import Comparison
 
 VERSIONS = ("3.3", "3.4")
 DIRECT, SEQUENCED, REFUSED = "accepted as they are", "sequenced", "refused"
@@ -193,9 +192,10 @@ class Trial:
         return answer
 
 
-def compare(version: str, seeds: list[int], record: bool, shown: int) -> int:
-    """Prints one version's results, and returns the number of pairs with a problem."""
-    tally = Counter({DIRECT: 0, SEQUENCED: 0, REFUSED: 0, "disagreements": 0})
+def compare(version: str, seeds: Sequence[int]) -> tuple[Counter[str], list[Answer]]:
+    tally = Counter({DIRECT: 0, SEQUENCED: 0, REFUSED: 0})
+    # Somebody who asks for one pair wants to know what is wrong with it.
+    shown = 12 if len(seeds) == 1 else 1
     records = []
     with ResourceManager(version) as manager:
         for seed in seeds:
@@ -212,26 +212,8 @@ def compare(version: str, seeds: list[int], record: bool, shown: int) -> int:
                 records.append(
                     {"seed": seed, "checksum": recorded.checksum(files(pair, pair.trees[-1])), **trial.record}
                 )
-    counts = ", ".join(f"{count} {what}" for what, count in sorted(tally.items()))
-    print(f"Hadoop {RELEASES[version].number}, {len(seeds)} pairs: {counts}", flush=True)
-    if record:
-        recorded_path(version).write_text("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records))
-    return tally["disagreements"]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("versions", nargs="*", default=VERSIONS, help="Hadoop lines; 3.3 and 3.4 by default")
-    parser.add_argument("--count", type=int, default=300, help="pairs for each version")
-    parser.add_argument("--first-seed", type=int, default=0, help="where the seeds begin, for pairs not seen before")
-    parser.add_argument("--seeds", type=int, nargs="+", help="only these pairs, with more of their differences")
-    parser.add_argument("--record", action="store_true", help="rewrite the unit tests' recorded answers")
-    options = parser.parse_args()
-    seeds = options.seeds or list(range(options.first_seed, options.first_seed + options.count))
-    shown = 12 if options.seeds else 1
-    disagreements = [compare(version, seeds, options.record, shown) for version in options.versions]
-    raise SystemExit(any(disagreements))
+    return tally, records
 
 
 if __name__ == "__main__":
-    main()
+    Comparison(__doc__, VERSIONS, "pairs", 300, compare, recorded_path).main()
