@@ -20,3 +20,5 @@ breaking_changes:
 bugfixes:
   - yarn - A change no longer prints a warning about a collection reference on ansible-core 2.16.
   - yarn - The size of a cluster with node labels is read from the ResourceManager for each label.
+  - yarn - A standby gets new queues before the active ResourceManager does, so a failover during a change loses no application.
+  - yarn - ``changed`` is true for each host, under ``--check`` too. A run prints fewer tasks, and no warning twice.

@@ -10,8 +10,9 @@ from ..plugin_utils._ansible.bytecode import compiled_once
 with compiled_once():
     from ..module_utils._slurm.protocol.reading import NO_SLURM_CONF
     from ..plugin_utils._ansible import workspace
+    from ..plugin_utils._ansible.host_calls import HostFailure
     from ..plugin_utils._slurm.adopt import readings
-    from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
+    from ..plugin_utils._slurm.engine.host_action import HostAction
     from ..plugin_utils._yarn.variables import GROUP, HOST_OPTIONS
 
 

@@ -16,8 +16,8 @@ with compiled_once():
     from ..module_utils._slurm.protocol.host_steps import HostStep, PackageRequest, RebootRequest, secrets_read_by
     from ..module_utils._slurm.software.operating_systems import System
     from ..plugin_utils._ansible.ansible_internals import run_other_action
+    from ..plugin_utils._ansible.host_calls import ConnectionLost, HostFailure
     from ..plugin_utils._slurm.engine.exchange import Assignment
-    from ..plugin_utils._slurm.engine.host_action import ConnectionLost, HostFailure
     from ..plugin_utils._slurm.engine.stages import Call
     from ..plugin_utils._slurm.operations.backup.transfer import TransferAction
 

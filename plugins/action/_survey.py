@@ -7,8 +7,9 @@ from typing import Any
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
+    from ..plugin_utils._ansible.host_calls import HostFailure
     from ..plugin_utils._inventory.slices import is_sliced
-    from ..plugin_utils._slurm.engine.host_action import HostAction, HostFailure
+    from ..plugin_utils._slurm.engine.host_action import HostAction
 
 
 class ActionModule(HostAction):

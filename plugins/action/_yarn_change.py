@@ -1,33 +1,35 @@
-"""Hands a ResourceManager's host its orders, which lie in the run's workspace."""
+"""Does what one stage of a change asks of a ResourceManager's host."""
 
 from __future__ import annotations
 
+import json
 from typing import Any
-
-from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._ansible.bytecode import compiled_once
 
 with compiled_once():
     from ..plugin_utils._ansible import workspace
-    from ..plugin_utils._ansible.ansible_internals import run_module_unlogged
-    from ..plugin_utils._ansible.ansible_releases import PlainFailure, hidden_answer, message_of
-    from ..plugin_utils._yarn.live.converge import result_file
+    from ..plugin_utils._ansible.host_calls import CallingAction, ConnectionLost, HostFailure
+    from ..plugin_utils._yarn.live.stages import LOST, call_for, is_undone, keep_result
 
 
-class ActionModule(ActionBase):
-    _supports_check_mode = False
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result: dict[str, Any] = super().run(tmp, task_vars)
-        arguments = {"step": self._task.args["step"], "orders": workspace.read(self._task.args["orders"]).decode()}
-        task_vars = task_vars or {}
-        answer = run_module_unlogged(self, "_yarn_change", arguments, task_vars)
-        answer = hidden_answer(answer, workspace.kept_secrets().hide)
-        if arguments["step"] != "recover" and not answer.get("unreachable"):
-            failure = " ".join([message_of(answer), *answer.get("module_stderr", "").strip().splitlines()[-1:]])
-            outcome = {"failure": failure} if answer.get("failed") else {"note": answer.get("note", "")}
-            workspace.write_json(result_file(task_vars["inventory_hostname"]), outcome)
-            if answer.get("failed"):
-                raise PlainFailure("This task has failed. A later task prints the cause.")
-        return {**result, **answer}
+class ActionModule(CallingAction):
+    def act(self) -> dict[str, Any]:
+        call = call_for(int(self._task.args["stage"]), self.host)
+        if call is None:
+            return {"skipped": True}
+        changed = {"changed": True, **({"diff": call["diff"]} if self._task.diff and call["diff"] else {})}
+        if self._task.check_mode:
+            return changed
+        if call["announcement"]:
+            self.show(call["announcement"])
+        orders = workspace.read(call["orders"]).decode()
+        try:
+            arguments = {"step": call["step"], "orders": orders, "options": json.dumps(call["options"])}
+            note = self.call("_yarn_change", arguments).get("note", "")
+        except HostFailure as failure:
+            cause = LOST if isinstance(failure, ConnectionLost) else str(failure)
+            keep_result(self.host, {"failure": cause})
+            return {"changed": call["step"] == "refresh" and not is_undone(cause), **self.show_failure(cause)}
+        keep_result(self.host, {"note": note} if call["is_last"] else {"reached": call["step"]})
+        return changed

@@ -19,14 +19,13 @@ with compiled_once():
 class ActionModule(ControlAction):
     ARGUMENTS: ClassVar[dict[str, Any]] = {
         "operation": {"type": "str", "default": "converge", "choices": ["converge", "summary", "doctor", "history"]},
-        "closing": {"type": "str", "default": ""},
     }
 
     def act(self, run: Run, **arguments: Any) -> dict[str, Any]:
         operation, check_mode = arguments["operation"], self._task.check_mode
         if operation == "summary":
             run.secrets = kept_secrets()
-            return summary(arguments["closing"], check_mode)
+            return summary(check_mode)
         play = YarnPlay(run)
         if operation != "converge":
             lines = doctor(play, check_mode) if operation == "doctor" else history(play)
@@ -36,6 +35,6 @@ class ActionModule(ControlAction):
         result = report(run.secrets.hidden_findings(play.findings))
         if result.get("failed"):
             return {**result, "summary": plan["summary"], "msg": f"{result['msg']}\n{REFUSED}"}
-        if not self._task.diff:
-            del plan["diff"]
-        return {**result, **plan, "changed": bool(plan["hosts"])}
+        if not plan["file"]:
+            plan["summary"] = "\n".join(filter(None, (plan["summary"], summary(check_mode)["summary"])))
+        return {**result, **plan}

@@ -12,22 +12,30 @@ description:
   - Private to this collection's roles and playbooks. It may change in any release.
   - A change that fails is rolled back. The change or its rollback finishes even if Ansible is killed.
 options:
+  stage:
+    description: The number of the plan's stage. Only the action plugin reads it, and fills in the other options.
+    type: int
   step:
-    description: Refresh the active ResourceManager, install the file on another, or recover an interrupted change.
+    description:
+      - V(refresh) changes the active ResourceManager, and V(recover) rolls an interrupted change back.
+      - On any other, V(prepare) installs a file for the time of the change, and V(install) or V(restore) replaces it.
     type: str
     required: true
-    choices: [refresh, install, recover]
+    choices: [refresh, recover, prepare, install, restore]
   orders:
-    description: What the plan wants done on this host. A task names its file, and the action passes it on as JSON.
+    description: What the plan wants done on this host, as JSON.
     type: str
     required: true
+  options:
+    description: Which part of the orders to carry out, as JSON.
+    type: str
+    default: "{}"
 """
 
 EXAMPLES = r"""
 - name: Change a ResourceManager's queues
   batchyard.cluster._yarn_change:
-    step: refresh
-    orders: "{{ _yarn_host.orders }}"
+    stage: 0
 """
 
 import json
@@ -44,19 +52,22 @@ from ..module_utils._yarn.host.manager import Manager
 def take(module: Any) -> dict[str, Any]:
     orders = json.loads(module.params["orders"])
     manager = Manager(orders.pop("access"))
-    note = detached(lambda is_abandoned: getattr(Change(manager, is_abandoned), module.params["step"])(orders))
-    if module.params["step"] != "recover":
-        return {"changed": True, "note": note}
-    if note:
-        module.warn(note)
-    return {"changed": True}
+    step, options = module.params["step"], json.loads(module.params["options"])
+    note = detached(lambda is_abandoned: getattr(Change(manager, is_abandoned), step)(orders, **options))
+    return {"changed": True, "note": note}
 
 
 def main() -> None:
     module = AnsibleModule(
         {
-            "step": {"type": "str", "required": True, "choices": ["refresh", "install", "recover"]},
+            "stage": {"type": "int"},
+            "step": {
+                "type": "str",
+                "required": True,
+                "choices": ["refresh", "recover", "prepare", "install", "restore"],
+            },
             "orders": {"type": "str", "required": True, "no_log": True},
+            "options": {"type": "str", "default": "{}"},
         }
     )
     conclude(module, lambda: take(module))

@@ -17,10 +17,6 @@ options:
     type: str
     choices: [converge, summary, doctor, history]
     default: converge
-  closing:
-    description: For the summary, the file that the plan has left.
-    type: str
-    default: ""
 """
 
 EXAMPLES = r"""

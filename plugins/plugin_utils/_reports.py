@@ -14,6 +14,8 @@ from ..module_utils._host.commands import explained
 from ..module_utils._host.history import HistoryEntry
 from ..module_utils._wording import indented
 from ._ansible import workspace
+from ._ansible.ansible_internals import has_hosts_within_limit
+from ._inventory.run import Run
 
 _DIGITS = 12
 
@@ -30,6 +32,11 @@ def plan_changed(variable: str, given: str, place: Place) -> Finding:
     return error("plan-changed", message, place)
 
 
+def warnings_line(count: int) -> str:
+    """For a summary, which repeats none of them."""
+    return f"  Warnings: {count}, each on a line that starts with [WARNING]."
+
+
 def history_lines(cluster: str, changes: Sequence[HistoryEntry]) -> Iterator[str]:
     yield f"History of {cluster}, the oldest change first:" if changes else f"{cluster} has no history yet."
     for change in changes:
@@ -40,16 +47,30 @@ def history_lines(cluster: str, changes: Sequence[HistoryEntry]) -> Iterator[str
         yield from indented(["Plan:", *indented(change["plan"]), "Outcome:", *indented(change["outcome"])])
 
 
-def write_report(service: str, findings: Sequence[Finding], destinations: Mapping[str, Place]) -> list[Finding]:
-    """Both services' findings of this run go to the doctor_dest of either, or one would seem to vouch for the other."""
+def write_report(
+    service: str, findings: Sequence[Finding], destinations: Mapping[str, Place], is_last: bool = True
+) -> list[Finding]:
+    """Both services' findings of this run go to the doctor_dest of either, or one would seem to vouch for the other.
+
+    So the files wait for the last play. An error ends the playbook, which makes its play the last.
+    """
     folder = workspace.folder("doctor")
     workspace.write_json(
         folder / service, [findings, {dest: [each.file, each.line] for dest, each in destinations.items()}]
     )
+    if not is_last and not has_errors(findings):
+        return []
     reports = [workspace.read_json(path) for path in sorted(folder.iterdir())]
     together = [Finding(*row) for rows, __ in reports for row in rows]
     places = {dest: Place(*place) for __, own in reports for dest, place in own.items() if dest}
     return [failure for dest, place in places.items() for failure in _write_findings(dest, together, place)]
+
+
+def yarn_follows(run: Run) -> bool:
+    """Whether this is Slurm's play in one of our playbooks, and neither --limit nor a tag leaves YARN's play out."""
+    variables, tags = run.task_vars, {*run.play.tags, "yarn", "all", "tagged"} - {"slurm"}
+    is_chosen = not tags.isdisjoint(variables["ansible_run_tags"]) and tags.isdisjoint(variables["ansible_skip_tags"])
+    return "_slurm_ends_play" in variables and is_chosen and has_hosts_within_limit(run.manager, "yarn_resourcemanager")
 
 
 def _write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:

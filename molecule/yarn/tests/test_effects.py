@@ -1,11 +1,15 @@
 """What a change means for shares and for applications that run, on a ResourceManager with real nodes."""
 
+import re
+
 import managers
 import pytest
 
+from tests.judges.hadoop.case import xml
 from tests.live import eventually
 
 TWO = {"default": {"capacity": 60}, "dev": {"capacity": 40}}
+FREE = {"legacy-queue-mode.enabled": False}
 ANYWAY = ("-e", "yarn_allow_application_loss=true")
 
 weights = pytest.mark.skipif(managers.VERSION not in ("3.4", "3.5"), reason="Weights came with 3.4")
@@ -145,6 +149,26 @@ def test_a_new_namesake_that_would_kill_an_application_needs_consent(working):
     inventory.succeeds("site.yml", *ANYWAY)
     manager.restart()
     eventually(lambda: manager.state_of(application) in ("KILLED", "FAILED"), 60)
+
+
+def test_a_refresh_that_would_starve_a_created_queue_is_refused_until_a_monitor_restores_it(working):
+    capacity, scheduler = ("[memory=16384,vcores=16]", {}) if managers.VERSION == "3.3" else ("1w", FREE)
+    team = {"capacity": capacity, "auto-create-child-queue.enabled": True, "leaf-queue-template.capacity": 25}
+    queues = {"default": {"capacity": capacity}, "team": team}
+    manager, inventory, _ = working(queues, {**scheduler, "queue-mappings": ["u:%user:team.%user"]})
+    application = manager.submit("default")
+    assert guarantees(manager, "team.alice") == [4096]
+    inventory.declare({**queues, "default": {"capacity": capacity, "user-limit-factor": 2}})
+    refusal = inventory.fails("site.yml").says(f"{application} of alice in root.team.alice would be starved")
+    assert guarantees(manager, "team.alice") == [4096]
+
+    # The refusal's own advice, with no restart.
+    switch, monitor, policies = re.search(r"set (\S+) to true and add (\S+) to (\S+)\.", refusal.text).groups()
+    site = manager.folder / "yarn-site.xml"
+    edit = xml({switch: "true", policies: monitor})
+    site.write_bytes(site.read_bytes().rpartition(b"</conf")[0] + b"".join(edit.splitlines()[2:]))
+    inventory.succeeds("site.yml")
+    eventually(lambda: guarantees(manager, "team.alice") == [4096])
 
 
 def test_consent_to_a_removal_names_its_queues(working):

@@ -1,10 +1,11 @@
 """The summary, a plan's id, history, doctor and adopt, on the scenario's pair."""
 
 import json
+import re
 
 import yaml
 
-from tests.playbooks import Inventory
+from tests.playbooks import ROOT, Inventory
 
 RESIZED = {"default": {"capacity": 50}, "dev": {"capacity": 50}}
 
@@ -30,6 +31,27 @@ def test_only_the_reviewed_plan_is_applied_and_the_history_has_it(cluster):
     assert all(
         words in last for words in ("'40' -> '50'", "changed and verified", f"{standby}: The file was installed")
     )
+
+
+def test_a_run_shows_the_plan_and_the_summary_and_counts_each_host(cluster, tmp_path):
+    (tmp_path / "empty.cfg").touch()
+    cluster.env.update(ANSIBLE_CONFIG=str(tmp_path / "empty.cfg"), ANSIBLE_COLLECTIONS_PATH=str(ROOT / "collections"))
+    active, standby = cluster.active.name, cluster.standby.name
+
+    def changed(outcome):
+        return set(re.findall(r"(?m)^(\w+) +: ok=\d+ +changed=[1-9]", outcome.output))
+
+    idle = cluster.succeeds("site.yml").says("Changed: nothing.")
+    assert (idle.output.count("TASK ["), changed(idle)) == (3, set())
+    cluster.standby.file.write_text(cluster.standby.file.read_text() + "\n")
+    for options in (("--check", "--diff"), ()):
+        assert changed(cluster.succeeds("site.yml", *options)) == {standby}
+
+    cluster.declare(**RESIZED, misspelt={"capacity": 0})
+    check = cluster.succeeds("site.yml", "--check").says("Warnings: 1,")
+    assert (changed(check), check.output.count("[queue-rejects-all]")) == ({active, standby}, 1)
+    failed = cluster.fails("site.yml", "-e", "yarn_command=false").was_undone().says(f"{active} has failed: ")
+    assert "ignoring" not in failed.output
 
 
 def test_doctor_finds_drift_and_a_host_that_cannot_be_read(cluster, tmp_path):

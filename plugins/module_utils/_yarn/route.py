@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .._findings import ERROR, Finding, Place
 from .._wording import grouped, some
 from .codes import finding
-from .hadoop.names import CREATES_LEAVES, FILE, LABELS, LEGACY_MODE
+from .hadoop.classes import QUEUE_MANAGEMENT
+from .hadoop.names import FILE, LABELS, LEAF_TEMPLATE, LEGACY_MODE
 from .hadoop.versions import Hadoop
 from .host.queues import Statuses
 from .host.spelling import NONE
@@ -16,7 +17,7 @@ from .judge import Verdict, judge
 from .queues.interim import Edits, empty_labels, restate_shares
 from .queues.kept import TOKEN, Held, Kept, Remnant, created_queues, kept_after, remnants, surviving
 from .queues.model import MANAGED, PARENT, PLAN, RUNNING, Queue
-from .queues.scheduler import CALCULATOR, read_scheduler
+from .queues.scheduler import CALCULATOR, monitors_in_use, read_scheduler
 from .queues.tree import build_tree
 from .reading.config import Config
 from .reading.xmlfile import Properties, Property
@@ -66,7 +67,6 @@ def route(
         findings.append(finding("refresh-unlike-restart", cause, after[key].place if key in after else Place(file)))
     if not steps and (unsettled := next(_settled_by_repeating(old, new, held), "")) and _verdict(new, after).valid:
         steps, causes = [after], unsettled
-    findings += _unavoidable(new, held)
     reason = f"refresh {len(steps) + 1} times, because after a single refresh {causes}" if steps else ""
     return Route(steps, findings, _kept_after(new, cleared), reason)
 
@@ -99,12 +99,13 @@ def _of_created_queues(old: Loaded, new: Loaded, kept: Kept) -> Iterator[tuple[s
                 f"Use weights in {parent.path}, or wait until Hadoop has removed the idle queues."
             )
             yield cause, other.key
-        if _shuts_created(new, parent) and old.tree.by_path.get(parent.path, parent).capacities[""].share:
+        if shuts_created(new, parent) and old.tree.by_path.get(parent.path, parent).capacities[""].share:
             cause = f"A refresh leaves {some(paths)} a maximum of 0, unless {parent.path} keeps some capacity."
             yield cause, parent.prefix + "capacity"
 
 
-def _shuts_created(new: Loaded, parent: Queue) -> bool:
+def shuts_created(new: Loaded, parent: Queue) -> bool:
+    """Whether a refresh leaves the queues that this parent has created with a maximum of 0."""
     is_empty = parent.kind == MANAGED and parent.state == RUNNING and parent.capacities[""].share == 0
     return is_empty and new.config.hadoop.inactive_queue_has_no_maximum
 
@@ -119,8 +120,9 @@ def _settled_by_repeating(old: Loaded, new: Loaded, kept: Kept) -> Iterator[str]
     for parent in _busy_creators(new, kept):
         weighted = (each for each in lineage(parent) if each.capacities[""].weight > 0 and new.scheduler.legacy_mode)
         is_unweighed = any(not kept.get(each.path, {}).get("", Held()).weight for each in weighted)
-        is_resized = _shares(old.tree.by_path.get(parent.path, parent)) != _shares(parent)
-        if is_unweighed or (is_resized and new.config.hadoop.template_follows_old_share):
+        before = old.tree.by_path.get(parent.path, parent)
+        follows_old_share = new.config.hadoop.template_follows_old_share or before.capacities[""].share is None
+        if is_unweighed or (follows_old_share and _shares(before) != _shares(parent)):
             yield f"the queues that {parent.path} has created can be left with no guarantee"
 
 
@@ -133,13 +135,23 @@ def _busy_creators(new: Loaded, kept: Kept) -> list[Queue]:
     return [parent for parent in dict.fromkeys(created_queues(kept, new.tree).values()) if parent.kind == MANAGED]
 
 
-def _unavoidable(new: Loaded, kept: Kept) -> Iterator[Finding]:
-    """A refresh hands out a template's capacities before it knows a share that follows from the cluster's size."""
-    for parent in _busy_creators(new, kept):
-        if parent.capacities[""].share is None or not new.scheduler.legacy_mode or _shuts_created(new, parent):
-            cause = f"Any refresh can leave the queues that {parent.path} has created with no resources."
-            fix = "Check them after the run. A percentage or a weight above 0, in legacy queue mode, avoids this."
-            yield finding("hadoop-defect", cause, new.config.properties[parent.prefix + CREATES_LEAVES].place, fix)
+def loses_guarantees(new: Loaded, parent: Queue) -> bool:
+    """Whether every refresh leaves the queues that this managed parent has created with no guarantee.
+
+    A refresh sets them to nothing, and then hands out the template's capacity from the parent's share. At that moment
+    Hadoop knows only a share that follows from percentages, and in legacy queue mode one from an earlier refresh.
+    """
+    config = new.config
+    if QUEUE_MANAGEMENT in monitors_in_use(config):
+        # This monitor hands the capacities out again within seconds.
+        return False
+    if new.scheduler.legacy_mode:
+        return parent.capacities[""].share is None and not config.hadoop.refreshes_absolute_template
+    keys = [
+        f"{parent.prefix}{LEAF_TEMPLATE}.capacity",
+        *(each.prefix + "capacity" for each in lineage(parent) if each.parent),
+    ]
+    return any(config.peek(key).strip().endswith(("w", "]")) for key in keys)
 
 
 def _steps(old: Loaded, new: Loaded, kept: Kept, known_errors: set[str]) -> tuple[list[Properties], Kept]:

@@ -49,6 +49,12 @@ def inventory_of(manager: Any) -> Any:
     return manager._inventory
 
 
+def has_hosts_within_limit(manager: Any, group: str) -> bool:
+    """Whether a later play for this group would have a host."""
+    inventory = inventory_of(manager)
+    return group in inventory.groups and bool(inventory.get_hosts(group, ignore_restrictions=True))
+
+
 def in_order_of_precedence(groups: Iterable[Any]) -> list[Any]:
     return list(sort_groups(groups))
 

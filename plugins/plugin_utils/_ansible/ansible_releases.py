@@ -11,7 +11,7 @@ import datetime
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Iterable, Iterator, Mapping, MappingView
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
@@ -258,14 +258,6 @@ def warn(text: str) -> None:
 def field_of(result: Any, name: str) -> Any:
     """The `result`, `task` or `host` of what a callback is given. Their names are private before 2.19."""
     return getattr(result, f"_{name}" if _IS_BEFORE_2_19 else name)
-
-
-def hidden_answer(answer: Mapping[str, Any], hide: Callable[[str], str]) -> dict[str, Any]:
-    """A module's answer, without secrets in its words. From 2.19 its warnings and its exception are objects."""
-    texts = {name: hide(str(answer[name])) for name in ("msg", "module_stdout", "module_stderr") if name in answer}
-    for warning in answer.get("warnings", ()):
-        warn(hide(warning if isinstance(warning, str) else warning.event.msg))
-    return {**{name: value for name, value in answer.items() if name not in ("warnings", "exception")}, **texts}
 
 
 def message_of(answer: Mapping[str, Any]) -> str:

@@ -58,7 +58,7 @@ class Inventory:
         self.secrets = run.secrets
         names = {name: Value(None, self.place) for name in (*self.groups, *self.groups.get("all", ()))}
         self.secrets.add_variable("groups", Value(names, self.place), has_secret=False)
-        self._run = run
+        self.run = run
         self._witnesses = Witnesses(run, self.hosts)
         self._compared: dict[tuple[Definition, str], list[Finding]] = {}
         self._definitions = Definitions(run, prefixes, self.hosts)
@@ -79,7 +79,7 @@ class Inventory:
 
     def written_members(self, group: str) -> set[str]:
         """Without those that add_to_group has put there."""
-        return set(self._run.task_vars["groups"].get(group, ()))
+        return set(self.run.task_vars["groups"].get(group, ()))
 
     def translate(self, theirs: str, ours: str, convert: Callable[[Value], Value | None]) -> None:
         """Reads another variable's definitions, converted, as the lowest layers of ours; or reshapes ours."""
@@ -116,7 +116,7 @@ class Inventory:
     def _first_difference(self, definition: Definition, hosts: list[str]) -> list[Finding]:
         def read_as(host: str) -> Value | None:
             faults: list[Finding] = []
-            value = Evaluation(self._run, self._sources, host, faults, self.host_facts).of(definition, self._may_repeat)
+            value = Evaluation(self.run, self._sources, host, faults, self.host_facts).of(definition, self._may_repeat)
             return None if has_errors(faults) else value
 
         others = self._witnesses.of(definition, hosts)
@@ -155,7 +155,7 @@ class Inventory:
 
     def _decrypted(self, path: Path) -> bytes:
         try:
-            return ansible_internals.decrypted(self._run.loader, path.read_bytes())
+            return ansible_internals.decrypted(self.run.loader, path.read_bytes())
         except (AnsibleError, ValueError) as failure:
             cause = str(getattr(failure, "message", failure)).rstrip(".")
             raise UnusableFile(
@@ -170,7 +170,7 @@ class Inventory:
     def report_if_exposed(self, name: str, place: Place) -> None:
         """For a secret file. Ansible has parsed the inventory's folder before a playbook starts, and has said so."""
         path = self.find(name)
-        sources = [Path(source).resolve() for source in self._run.task_vars.get("ansible_inventory_sources", [])]
+        sources = [Path(source).resolve() for source in self.run.task_vars.get("ansible_inventory_sources", [])]
         inside = [path.resolve().relative_to(s) for s in sources if path and path.resolve().is_relative_to(s)]
         if any(not any(map(_NOT_HOSTS.match, relative.parts)) for relative in inside):
             message = (
@@ -181,13 +181,13 @@ class Inventory:
 
     def find(self, name: str) -> Path | None:
         """Beside the inventory or the playbook, or in their files/, or else from the working directory."""
-        folders = [*self._run.inventory_folders(), *self._run.play_folders()]
+        folders = [*self.run.inventory_folders(), *self.run.play_folders()]
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
         return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
     def strays(self, layered: Collection[str], slip: Slip) -> list[Finding]:
         """Layers that would be lost in silence."""
-        return strays(self._run, self._definitions, frozenset(self.hosts), layered, slip)
+        return strays(self.run, self._definitions, frozenset(self.hosts), layered, slip)
 
     @property
     def definitions(self) -> list[Definition]:
@@ -199,7 +199,7 @@ class Inventory:
         host = next((host for host in self.hosts if definition.hosts is None or host in definition.hosts), None)
         if host is None:
             return None
-        return Evaluation(self._run, self._sources, host, [], self.host_facts).of(definition, self._may_repeat)
+        return Evaluation(self.run, self._sources, host, [], self.host_facts).of(definition, self._may_repeat)
 
     def listed(self, variable: str) -> set[str]:
         """The names in all its definitions together, as they are written."""
@@ -210,7 +210,7 @@ class Inventory:
         """Those that none of the site's variables and files reads, and that the variable `own_names` does not list."""
         others = self._of_variable.keys() - names
         suspects = set(unused(list(names), self._definitions, others)) - self.listed(own_names)
-        return suspects - read_in_files(self._run, suspects)
+        return suspects - read_in_files(self.run, suspects)
 
     def unused(self, pattern: re.Pattern[str], known: Collection[str]) -> dict[str, Place]:
         """The variables that match, are not `known`, and that no Jinja in a known one reads."""
@@ -232,7 +232,7 @@ class Inventory:
             if key in self._values:
                 return self._values[key]
         findings: list[Finding] = []
-        evaluation = Evaluation(self._run, self._sources, host, findings, self.host_facts)
+        evaluation = Evaluation(self.run, self._sources, host, findings, self.host_facts)
         value = evaluation.of(definition, self._may_repeat)
         if value and definition in self._translations:
             value = self._translations[definition](value)

@@ -1,10 +1,9 @@
 ---
-- name: Read the files and queues of the ResourceManagers
+- name: Read the ResourceManagers
   batchyard.cluster._yarn_survey:
     operation: doctor
   register: _yarn_survey
   become: true
-  ignore_unreachable: true
 
 - name: Report what is wrong  # noqa: run-once[task]
   batchyard.cluster._yarn_plan:

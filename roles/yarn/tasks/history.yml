@@ -4,7 +4,6 @@
     operation: history
   register: _yarn_survey
   become: true
-  ignore_unreachable: true
 
 - name: List the changes  # noqa: run-once[task]
   batchyard.cluster._yarn_plan:

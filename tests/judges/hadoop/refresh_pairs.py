@@ -61,7 +61,7 @@ class _Edited(Tree):
 
     def submissions(self) -> list[tuple[str, str]]:
         flexible = (path for path in self.children if f"{path}.{_V2}" in self.settings)
-        # In the other modes every refresh can take such a queue's guarantee, which gets the warning hadoop-defect.
+        # In the other modes every refresh can take such a queue's guarantee, and then the plan refuses.
         mapped = [("alice", "default")] * ("queue-mappings" in self.settings and self._modes <= {"percent", "weight"})
         return [*(("bob", f"{path}.made") for path in flexible if self.line >= (3, 4)), *mapped]
 

@@ -165,17 +165,15 @@ def test_yarns_orders_reach_the_host_as_they_were_written(site, step):
     orders = json.dumps({"text": TEXT, "flag": True, "nothing": None})
     site.files["STAGES"].write_text(orders)
     plan = {"batchyard.cluster._yarn_plan": {"step": step}, "register": "_yarn_plan"}
-    tasks = [plan, {"import_role": {"name": "batchyard.cluster.yarn"}}]
-    tasks[1]["import_role"].update(tasks_from="converge", rolespec_validate=False)
-    site.run(tasks, hosts="n1")
-    assert site.recorded() == [{"step": step, "orders": orders}]
+    site.run([plan, {"include_tasks": "{{ _yarn_plan.file }}"}], hosts="n1")
+    assert [(each["step"], each["orders"]) for each in site.recorded()] == [(step, orders)]
 
 
 def test_every_private_module_in_a_task_has_an_action_plugin():
     """For one without, ansible-core 2.16 looks for a network plugin, and warns of an invalid collection reference."""
     files = [*ROOT.glob("roles/*/tasks/**/*.yml"), *ROOT.glob("playbooks/*.yml")]
     names = {name for path in files for name in re.findall(r"batchyard\.cluster\.(_\w+):", path.read_text())}
-    assert "_yarn_change" in names
+    assert "_yarn_survey" in names
     assert names <= {path.stem for path in ROOT.glob("plugins/action/*.py")}
 
 

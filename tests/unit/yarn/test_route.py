@@ -117,9 +117,10 @@ def test_a_parent_of_created_queues_keeps_some_capacity_on_3_3():
     assert "error" not in [found.severity for found in route_of(before, after, "3.4", kept).findings]
 
 
-def test_a_defect_that_no_route_avoids_is_a_warning():
-    free = {**WEIGHTS, **MANAGED, "legacy-queue-mode.enabled": "false"}
-    assert [found.code for found in route_of(free, free, kept=created("root.dev.ann")).findings] == ["hadoop-defect"]
+def test_created_queues_get_their_guarantee_back_when_their_parent_leaves_absolute_resources():
+    before = {**shares("[memory=4096,vcores=4]", "[memory=4096,vcores=4]"), **MANAGED}
+    before["root.dev.leaf-queue-template.capacity"] = "[memory=1024,vcores=1]"
+    assert len(route_of(before, {**PERCENT, **MANAGED}, "3.4", created("root.dev.ann")).steps) == 1
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,8 @@ def running(queues, version):
     return manager(queues, version=version, runs=runs, scheduler=MAPPED)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move_exist(seed):
+def some_move(seed):
+    """The queues before, the model after, and the two ends of the move."""
     chance = random.Random(seed)
     version = chance.choice(["2.10", "3.1", "3.2", "3.3", "3.4", "3.4", "3.5"])
     forms = chance.choices(["%", "w"] if version >= "3.4" else ["%"], k=2)
@@ -46,8 +46,13 @@ def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move
     target = chance.choice([place, place.replace("etl", "new"), f"{source}.new"])
     name = target.rpartition(".")[2]
     after = tree([*others, target], forms[1], **{name: {"moved_from": f"root.{source}"}})
-    wanted = model(after, version, {"queue-mappings": f"u:eve:{name}"})
-    planned = Plan(wanted, [running(tree([*others, source], forms[0]), version)], (), Wishes())
+    return tree([*others, source], forms[0]), model(after, version, {"queue-mappings": f"u:eve:{name}"}), source, target
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move_exist(seed):
+    before, wanted, source, target = some_move(seed)
+    planned = Plan(wanted, [running(before, wanted.hadoop.version)], (), Wishes())
     assert codes(planned) == []
     orders, holder = planned.work["rm1"][1], f"root.{source}"
     for steps, end in ((orders.steps, target), (orders.undo, source)):
@@ -57,6 +62,27 @@ def test_in_every_step_the_tenant_lands_in_an_open_queue_and_both_ends_of_a_move
             assert not loaded.submit(User("eve")).rejection or (step.needs and not step.moves)
             holder = step.moves.get(holder, holder)
         assert holder == f"root.{end}"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_in_every_step_the_standby_has_both_ends_of_a_move_and_can_finish_it(seed):
+    before, wanted, source, target = some_move(seed)
+    hadoop = wanted.hadoop
+    standby = manager(before, "rm2", "standby", hadoop.version, scheduler=MAPPED)
+    planned = Plan(wanted, [running(before, hadoop.version), standby], (), Wishes())
+    files = dict(zip(planned.handovers, planned.work["rm2"][1].steps, strict=True))
+    held, holder = standby.properties, f"root.{source}"
+    for number, step in enumerate(planned.work["rm1"][1].steps):
+        held = read_xml(files[number].text, "file", hadoop).properties if number in files else held
+        queues = judge(held, hadoop).queues
+        assert {queues[path]["type"] for path in (holder, *step.moves.values())} == {"leaf"}
+        holder = step.moves.get(holder, holder)
+        if number in files:
+            rows = {key: [found.value, "live.xml", 1, False] for key, found in held.items()}
+            runs = {path[5:]: {"type": each["type"]} for path, each in queues.items() if path != "root"}
+            again = Plan(wanted, [manager(before, version=hadoop.version, runs=runs, properties=rows)], (), Wishes())
+            assert codes(again) == []
+            assert f"root.{target}" in {path for step in again.work["rm1"][1].steps for path in step.moves.values()}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._findings import
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.change import Change
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.livefile import LiveFile
-from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.manager import ACTIVE, DOWN
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.manager import ACTIVE, DOWN, STANDBY
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.orders import Orders, Step
 from ansible_collections.batchyard.cluster.plugins.plugin_utils import _reports
 
@@ -35,6 +35,10 @@ def test_the_queues_to_which_applications_may_have_moved_stay(tmp_path, part):
     assert recovered(tmp_path, part, {"a": "b"})[1:] == ("both", True)
 
 
+def test_a_manager_that_has_stepped_down_during_a_move_keeps_both_queues(tmp_path):
+    assert recovered(tmp_path, STANDBY, {"a": "b"})[1:] == ("both", False)
+
+
 @pytest.mark.parametrize("part", [DOWN, ACTIVE])
 def test_without_a_move_the_old_file_comes_back(tmp_path, part):
     assert recovered(tmp_path, part, {})[1] == "old"
@@ -50,6 +54,7 @@ def test_what_is_wrong_with_yarn_reaches_a_file_that_only_slurm_names(tmp_path, 
     (tmp_path / "doctor").mkdir()
     monkeypatch.setattr(_reports.workspace, "folder", tmp_path.joinpath)
     dest, place = tmp_path / "doctor.prom", Place("all.yml", 1)
-    assert not _reports.write_report("slurm", [], {str(dest): place})
+    assert not _reports.write_report("slurm", [], {str(dest): place}, is_last=False)
+    assert not dest.exists()
     assert not _reports.write_report("yarn", [error("manager-down", "It is down.", place)], {"": place})
     assert "batchyard_doctor_healthy 0" in dest.read_text()

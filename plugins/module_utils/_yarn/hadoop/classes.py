@@ -49,13 +49,13 @@ RESERVATION_PLANNERS: Choices = {
     f"{_RM}reservation.planning.SimpleCapacityReplanner": _FROM_2_10,
 }
 PREEMPTION = f"{_RM}monitor.capacity.ProportionalCapacityPreemptionPolicy"
-_MANAGEMENT, _AUTO_REFRESH, _DELETION = (
+QUEUE_MANAGEMENT, _AUTO_REFRESH, _DELETION = (
     f"{_RM}scheduler.capacity.{name}Policy"
     for name in ("QueueManagementDynamicEdit", "QueueConfigurationAutoRefresh", "AutoCreatedQueueDeletion")
 )
 MONITORS: Choices = {
     PREEMPTION: _ALWAYS,
-    _MANAGEMENT: ("3.1", ""),
+    QUEUE_MANAGEMENT: ("3.1", ""),
     _AUTO_REFRESH: ("3.4", ""),
     _DELETION: ("3.4", ""),
     f"{_RM}monitor.invariants.MetricsInvariantChecker": _FROM_2_10,
@@ -64,7 +64,7 @@ MONITORS: Choices = {
 # The property that says how often each runs.
 MONITOR_INTERVALS = {
     PREEMPTION: "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval",
-    _MANAGEMENT: "yarn.resourcemanager.monitor.capacity.queue-management.monitoring-interval",
+    QUEUE_MANAGEMENT: "yarn.resourcemanager.monitor.capacity.queue-management.monitoring-interval",
     _AUTO_REFRESH: f"{PREFIX}queue.auto.refresh.monitoring-interval",
     _DELETION: f"{PREFIX}auto-queue-creation-v2.queue-expiration-time",
 }

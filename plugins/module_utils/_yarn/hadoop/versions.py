@@ -98,6 +98,8 @@ class Hadoop:
         self.parent_sizes_children = not since("3.4")
         # A refresh measures a leaf-queue-template against the share that its parent had before.
         self.template_follows_old_share = not since("3.4")
+        # In legacy queue mode, a refresh gives an absolute template's resources to the queues that were made from it.
+        self.refreshes_absolute_template = since("3.4")
         # A created queue that finds no room in its parent after a refresh loses its maximum too.
         self.inactive_queue_has_no_maximum = not since("3.4")
         # Without this a time-out could not be undone, so a queue must be empty before it is stopped.

@@ -20,6 +20,8 @@ from .queues import TYPE, QueueStatus, differences, parent_of
 from .store import Store, listed
 
 _INTERRUPTED = "An earlier run was interrupted during a change."
+_BEGUN = "The change has begun, and its end is not recorded."
+UNTOUCHED = "The queues were not touched."
 UNDONE = "the queues are as they were"
 _MOVE_SECONDS = 120
 # Hadoop also refuses to move an application that is just ending.
@@ -39,39 +41,77 @@ class Change:
         # Whether this change may have put applications into queues that the old configuration lacks.
         self._has_moved = False
 
+    def prepare(self, record: Mapping[str, Any], number: int) -> str:
+        """Gives a standby the queues that the active ResourceManager is about to get."""
+        orders = Orders.from_record(record)
+        with self._file.locked():
+            self._check_waiting(orders)
+            self._replace(orders, orders.steps[number].text)
+        return ""
+
     def install(self, record: Mapping[str, Any]) -> str:
         """For a ResourceManager that reads the file later, when it starts or takes over."""
         orders = Orders.from_record(record)
         with self._file.locked():
-            original = self._read_unchanged(orders)
-            if (part := self._manager.status()[0]) not in (orders.part, DOWN):
-                raise HostError(f"The ResourceManager went from {orders.part} to {part} after the plan. Run again.")
+            self._check_waiting(orders)
             with self._recorded(orders, "The file was installed."):
-                self._file.keep_previous(original)
-                self._file.write(orders.text.encode())
+                self._replace(orders, orders.text)
         return ""
 
-    def refresh(self, record: Mapping[str, Any]) -> str:
-        """Its note says which applications were moved."""
+    def restore(self, record: Mapping[str, Any]) -> str:
+        """Undoes `prepare`."""
+        orders = Orders.from_record(record)
+        with self._file.locked():
+            self._check_waiting(orders)
+            if self._file.digest() != orders.digest:
+                self._file.restore_previous()
+        return ""
+
+    def refresh(
+        self, record: Mapping[str, Any], first: int = 0, end: int | None = None, unprepared: Sequence[str] = ()
+    ) -> str:
+        """Takes the steps from `first` to before `end`. The journal stays until the last, so any run can roll back.
+
+        `unprepared` names the standbys that could not be given the new queues. The note says what was moved.
+        """
         orders = self._take(record)
         with self._file.locked():
-            original = self._read_unchanged(orders)
-            if self._store:
-                self._store.check_unchanged()
-            self._check_childless(orders)
-            with self._recorded(orders, "The queues were changed and verified."):
-                saved = None if original is None else base64.b64encode(original).decode()
-                self._file.begin({**record, "original": saved})
+            original = self._resume(orders, first) if first else self._begin(record, orders)
+            with self._recorded(orders, _BEGUN if end else "The queues were changed and verified."):
                 try:
-                    self._apply(orders)
+                    if unprepared:
+                        raise HostError(f"{some(unprepared)} lacks the new queues, so a failover would lose their work")
+                    self._apply(orders, first, end)
                 except (HostError, OSError) as failure:
                     raise HostError(f"{str(failure).rstrip('.')}. {self._roll_back(orders, original)}") from None
-                if original != self._file.read():
-                    self._file.keep_previous(original)
-                self._file.end()
+                if not end:
+                    if original != self._file.read():
+                        self._file.keep_previous(original)
+                    self._file.end()
         return "; ".join(
             f"moved {count} application(s) to {path}" for path, count in Counter(self._moved.values()).items()
         )
+
+    def _begin(self, record: Mapping[str, Any], orders: Orders) -> bytes | None:
+        """Returns the file as it is."""
+        try:
+            self._check_unchanged([orders.digest])
+            if self._store:
+                self._store.check_unchanged()
+            self._check_childless(orders)
+        except HostError as failure:
+            raise HostError(f"{failure} {UNTOUCHED}") from None
+        original = self._file.read()
+        self._file.begin({**record, "original": None if original is None else base64.b64encode(original).decode()})
+        return original
+
+    def _resume(self, orders: Orders, first: int) -> bytes | None:
+        """Returns the file as it was before the change."""
+        journal = self._file.journal()
+        if journal.get("entry") != orders.entry:
+            raise HostError("Another run has rolled this change back. Run again.")
+        self._has_moved = any(step.moves for step in orders.steps[:first])
+        return _original(journal)
 
     def recover(self, __: Mapping[str, Any]) -> str:
         """Rolls back the change of a killed process. If that fails, the next plan starts from what is there."""
@@ -80,9 +120,8 @@ class Change:
             if not record:
                 return ""
             orders = self._take(record)
-            original = None if record["original"] is None else base64.b64decode(record["original"])
             self._has_moved = any(step.moves for step in orders.steps)
-            note = self._recover(orders, original)
+            note = self._recover(orders, _original(record))
             if orders.has_secrets and ": " in note:
                 # The inventory that tells which words are secret may have changed since.
                 note = f"{note.partition(': ')[0]}. The cause may quote a secret, so it is not shown."
@@ -100,6 +139,9 @@ class Change:
         if self._file.digest() not in (orders.digest, *written):
             self._file.end()
             return "The file has been edited since, so it was left as it is."
+        if part != ACTIVE and self._has_moved:
+            self._file.end()
+            return "Another ResourceManager has taken over, so this one keeps both the old queues and the new."
         if part != ACTIVE:
             self._file.write(original)
             self._file.end()
@@ -113,7 +155,7 @@ class Change:
 
     @contextmanager
     def _recorded(self, orders: Orders, success: str) -> Iterator[None]:
-        self._file.record(orders.entry, ["The change has begun, and its end is not recorded."])
+        self._file.record(orders.entry, [_BEGUN])
         try:
             yield
         except (HostError, OSError) as failure:
@@ -122,10 +164,20 @@ class Change:
             raise
         self._file.record(orders.entry, [success])
 
-    def _read_unchanged(self, orders: Orders) -> bytes | None:
-        if self._file.digest() != orders.digest:
+    def _check_unchanged(self, digests: Sequence[str]) -> None:
+        if self._file.digest() not in digests:
             raise HostError(f"{self._manager.installation.file} changed after the plan was made. Run again.")
-        return self._file.read()
+
+    def _check_waiting(self, orders: Orders) -> None:
+        """Checks that a ResourceManager has not taken over, and has only the files that this change gave it."""
+        self._check_unchanged([orders.digest, *(storage.digest(step.text.encode()) for step in orders.steps)])
+        if (part := self._manager.status()[0]) not in (orders.part, DOWN):
+            raise HostError(f"The ResourceManager went from {orders.part} to {part} after the plan. Run again.")
+
+    def _replace(self, orders: Orders, text: str) -> None:
+        if self._file.digest() == orders.digest:
+            self._file.keep_previous(self._file.read())
+        self._file.write(text.encode())
 
     def _check_childless(self, orders: Orders) -> None:
         """Hadoop drops a queue that it has created, busy or not, when the parent becomes a leaf."""
@@ -133,14 +185,18 @@ class Change:
         if newcomers := [path for path in live if live[path].dynamic and parent_of(path) in orders.childless]:
             raise HostError(f"{_listed(newcomers)} was created after the plan was made, and would be lost. Run again.")
 
-    def _apply(self, orders: Orders) -> None:
-        for step in orders.steps:
+    def _apply(self, orders: Orders, first: int, end: int | None) -> None:
+        for step in orders.steps[first:end]:
             if step.text:
                 self._check_childless(orders)
                 self._load(step.text)
             self._move(step.moves)
             self._wait(step.empty, lambda queue: not queue.applications, orders.drain_timeout)
             self._wait(step.drain, lambda queue: queue.is_drained, orders.drain_timeout)
+        if end:
+            if self._is_abandoned():
+                raise HostError("The run ended before the standbys had the new queues")
+            return
         self._verify(orders)
         # Hadoop fills an empty store from the file, so that is kept current too.
         if self._file.read() != orders.text.encode():
@@ -274,6 +330,10 @@ class Change:
         else:
             self._file.write(text.encode() or original)
             self._manager.refresh()
+
+
+def _original(journal: Mapping[str, Any]) -> bytes | None:
+    return None if journal["original"] is None else base64.b64decode(journal["original"])
 
 
 def _is_new(path: str, queue: QueueStatus, orders: Orders) -> bool:

@@ -45,6 +45,9 @@ class LiveFile:
         if content is not None:
             self._write_like_live(self._previous, content)
 
+    def restore_previous(self) -> None:
+        self.write(self._previous.read_bytes())
+
     def journal(self) -> dict[str, Any]:
         """The record of an unfinished change, or an empty one."""
         try:

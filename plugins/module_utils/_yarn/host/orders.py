@@ -32,6 +32,7 @@ class Orders(NamedTuple):
     digest: str
     # The file at the end.
     text: str
+    # For a standby, the files that it has during the change.
     steps: Sequence[Step] = ()
     # The steps of a rollback, and the configuration that ends it. That is empty where the old one will do.
     undo: Sequence[Step] = ()

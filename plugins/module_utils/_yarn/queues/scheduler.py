@@ -23,7 +23,7 @@ MONITORS = "yarn.resourcemanager.scheduler.monitor.enable"
 RESERVATIONS = "yarn.resourcemanager.reservation-system.enable"
 _UNITS = ((MEMORY, "mb"), (VCORES, "vcores"))
 _SORTING = PREFIX + "multi-node-sorting.policy"
-_POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
+POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
 _ORDERS = ("userlimit_first", "priority_first")
 ASYNC = PREFIX + "schedule-asynchronously."
 
@@ -102,7 +102,7 @@ def _check_switches(config: Config) -> None:
             config.integer(PREFIX + name)
     monitors = monitors_in_use(config)
     for name in monitors:
-        config.check_class(_POLICIES, name, classes.MONITORS)
+        config.check_class(POLICIES, name, classes.MONITORS)
     if classes.PREEMPTION in monitors:
         _check_preemption(config)
 
@@ -120,7 +120,7 @@ def _check_preemption(config: Config) -> None:
 def monitors_in_use(config: Config) -> list[str]:
     if not config.boolean(MONITORS):
         return []
-    return config.entries(_POLICIES) if _POLICIES in config.properties else [classes.PREEMPTION]
+    return config.entries(POLICIES) if POLICIES in config.properties else [classes.PREEMPTION]
 
 
 def _check_node_sorting(config: Config) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ....module_utils._findings import ERROR, Finding, has_errors
 from ....module_utils._wording import indented
 from ..._ansible.command_line import command_with
+from ..._reports import warnings_line
 from ..plan.consent import Consent
 from ..plan.file_changes import FileDiff
 from .closing import failure_lines, rehearsal_lines, summary_lines
@@ -159,7 +160,7 @@ def _rollback(schedule: Schedule) -> Decision | None:
 def _end(schedule: Schedule, check_mode: bool) -> Decision:
     lines = [line for progress in schedule.progress.values() for line in summary_lines(progress, check_mode)]
     if schedule.warnings and lines:
-        lines.append(f"  Warnings: {len(schedule.warnings)}, each on a line that starts with [WARNING].")
+        lines.append(warnings_line(len(schedule.warnings)))
     has_failed = any(progress.has_failed for progress in schedule.progress.values())
     if schedule.consent.plan_id and not has_failed:
         lines += _id_lines(schedule.consent)

@@ -1,4 +1,4 @@
-"""The base of the action plugins that call a cluster's hosts. They record a failure, for the plan to act on."""
+"""The base of the action plugins that call a Slurm cluster's hosts. They record a failure, for the plan to act on."""
 
 from __future__ import annotations
 
@@ -7,46 +7,18 @@ import time
 from collections.abc import Mapping
 from typing import Any, cast
 
-from ansible import constants
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
-from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
-
-from ....module_utils._host.daemons import LEADS_TO_LOG
 from ....module_utils._slurm.protocol.changes import StageResult
 from ....module_utils._slurm.protocol.host_steps import HostRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey, SurveyRequest, SurveyTarget
-from ..._ansible.ansible_internals import has_default_output, run_module_unlogged, shown_by_callback
-from ..._ansible.ansible_releases import OMITTED, Evaluator, message_of
-from ..._ansible.workspace import end_with_playbook, kept_secrets, read
+from ..._ansible.host_calls import CallingAction, ConnectionLost, HostFailure
+from ..._ansible.workspace import read
 from ..._inventory.options import truth
 from ..inventory.groups import CONFIG_DIR, RETIRED, our_groups, short_name
 from ..observed.play import UNREACHABLE, Absence
 from .exchange import Assignment, assignment_of, keep_result, keep_survey
 
-# On RHEL 8 Ansible may choose the system's Python 3.6. It stops at a module's first line, before anything is done.
-_TOO_OLD = "future feature annotations is not defined"
-_PYTHON_BESIDE = "/usr/bin/python3.9"
 
-
-class HostFailure(Exception):
-    """A call failed on its host. The message is the cause."""
-
-
-class ConnectionLost(HostFailure):
-    pass
-
-
-class HostAction(ActionBase):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        end_with_playbook()
-        self.task_vars = task_vars or {}
-        self.host: str = self._task.delegate_to or self.task_vars["inventory_hostname"]
-        # Without the facts, Ansible would look for the host's Python again in every task.
-        self._passed_on: dict[str, object] = {}
-        return {**self.act(), **self._passed_on}
-
+class HostAction(CallingAction):
     def act(self) -> dict[str, Any]:
         """Does what the task's stage asks of the host, and keeps the result for the schedule."""
         number = int(self._task.args["number"])
@@ -63,29 +35,11 @@ class HostAction(ActionBase):
         shown = {"changed": result.get("changed", False)}
         if "error" not in result:
             return shown
-        # A failed task would end in "...ignoring", and the plan does not ignore it: it names every cause in full.
-        line = f"{self.host} has failed: {kept_secrets().hide(result['error']).strip()}".splitlines()[0]
-        line = line.removesuffix(LEADS_TO_LOG)
-        if not has_default_output():
-            return {**shown, **shown_by_callback([line])}
-        Display().display(line, color=constants.COLOR_ERROR)
-        return shown
+        return {**shown, **self.show_failure(result["error"])}
 
     def carry_out(self, assignment: Assignment, request: str) -> StageResult:
         """`request` is JSON."""
         raise NotImplementedError
-
-    def call(self, module: str, arguments: Mapping[str, object]) -> dict[str, Any]:
-        """Runs one of the collection's modules on the host."""
-        answer = self._execute(module, arguments, self.task_vars)
-        if _TOO_OLD in _raw_output(answer):
-            answer = self._execute(module, arguments, self._with_python(_PYTHON_BESIDE))
-            if answer.get("rc") == 127:
-                raise HostFailure(
-                    f"Its Python is older than 3.9, and it has no {_PYTHON_BESIDE}. Install that (on RHEL 8: dnf "
-                    "install python39), or set ansible_python_interpreter to a newer Python."
-                )
-        return self.checked(answer)
 
     def apply(self, request: HostRequest, secrets: Mapping[str, str]) -> StageResult:
         return self.call_until_finished("_slurm_apply", request, {"secrets": secrets})
@@ -107,32 +61,6 @@ class HostAction(ActionBase):
             # Ansible does not flush its standard output into a pipe or a file.
             self.show(unfinished["progress"], stderr=True)
             arguments.update(first_step=unfinished["step"], waited=int(time.monotonic() - started))
-
-    def show(self, line: str, stderr: bool = False) -> None:
-        if has_default_output():
-            Display().display(f"{self.host}: {kept_secrets().hide(line)}", stderr=stderr)
-
-    def _execute(self, module: str, arguments: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
-        try:
-            return run_module_unlogged(self, module, arguments, task_vars)
-        except AnsibleError as failure:
-            raise self.translated(failure) from None
-
-    def _with_python(self, path: str) -> dict[str, Any]:
-        chosen = {**self._own_variables(), "ansible_python_interpreter": path}
-        return {**self.task_vars, "ansible_delegated_vars": {self.host: chosen}} if self._task.delegate_to else chosen
-
-    def translated(self, failure: AnsibleError) -> HostFailure:
-        cause = " ".join(failure.message.split())
-        return ConnectionLost(cause) if isinstance(failure, AnsibleConnectionFailure) else HostFailure(cause)
-
-    def checked(self, answer: dict[str, Any]) -> dict[str, Any]:
-        self._passed_on.update({name: answer[name] for name in ("ansible_facts", "warnings") if name in answer})
-        if answer.get("failed") or answer.get("unreachable"):
-            # Where Python or sudo has failed, only the module's raw output says why.
-            said = _raw_output(answer).strip().splitlines()[-1:]
-            raise HostFailure(" ".join([message_of(answer), *said]))
-        return answer
 
     def survey(self, request: SurveyRequest, may_be_image: bool, is_first: bool = False) -> None:
         """Surveys the host, and keeps the answer or the cause of its failure in the run's workspace."""
@@ -167,17 +95,3 @@ class HostAction(ActionBase):
             "may_be_image": may_be_image,
             "recalls_accounts": bool(self._task.args.get("accounts")),
         }
-
-    def _own_variables(self) -> Mapping[str, Any]:
-        return self.task_vars["ansible_delegated_vars"][self.host] if self._task.delegate_to else self.task_vars
-
-    def _variable(self, name: str, default: Any) -> Any:
-        variables = self._own_variables()
-        if name not in variables:
-            return default
-        value = Evaluator(self._templar, self._loader, variables).value_of(variables[name])
-        return default if value is OMITTED else value
-
-
-def _raw_output(answer: Mapping[str, Any]) -> str:
-    return f"{answer.get('module_stdout', '')}{answer.get('module_stderr', '')}"

@@ -14,7 +14,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_asleep, is_slurms_own, missed_a_change
 from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory
-from ..._reports import write_report
+from ..._reports import write_report, yarn_follows
 from ..desired.checks import is_volatile
 from ..desired.host import RECORD
 from ..engine.stages import Planned
@@ -59,7 +59,7 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
     findings = inventory.secrets.hidden_findings([*known, *symptoms])
     if not check_mode:
         destinations = {each.options["doctor_dest"]: each.options.place("doctor_dest") for each in planner.clusters}
-        findings += write_report("slurm", findings, destinations)
+        findings += write_report("slurm", findings, destinations, is_last=not yarn_follows(inventory.run))
     return Planned(findings=findings, report=report)
 
 

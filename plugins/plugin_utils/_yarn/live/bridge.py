@@ -92,12 +92,14 @@ class Bridges:
         loaded, renamed = self._loaded(properties), dict(properties)
         for path in leaves:
             queue = loaded.tree.by_path[path]
-            renamed.pop(f"{PREFIX}{path}{DETOUR}.state", None)
-            for key in [key for key in properties if key.startswith(queue.prefix)]:
-                renamed[f"{PREFIX}{path}{DETOUR}.{key.removeprefix(queue.prefix)}"] = renamed.pop(key)
+            own = {key: renamed.pop(key) for key in properties if key.startswith(queue.prefix)}
+            # After a failover in the middle of a move, the temporary queue is there already.
+            if path + DETOUR not in loaded.tree.by_path:
+                renamed.pop(f"{PREFIX}{path}{DETOUR}.state", None)
+                renamed.update({f"{PREFIX}{path}{DETOUR}.{key.removeprefix(queue.prefix)}": own[key] for key in own})
             siblings = queue.parent.children if queue.parent else []
             names = (each.name + (DETOUR if each.path in leaves else "") for each in siblings)
-            renamed[queue.declaration] = Property(",".join(names), _PLACE)
+            renamed[queue.declaration] = Property(",".join(dict.fromkeys(names)), _PLACE)
         rules = [
             rule._replace(target=rule.target + DETOUR)
             if any(f".{path}".endswith(f".{rule.target}") for path in leaves)

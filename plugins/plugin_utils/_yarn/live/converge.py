@@ -6,23 +6,21 @@ import getpass
 import json
 import socket
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypedDict
 
-from ....module_utils._findings import ERROR, Place, error, has_errors
+from ....module_utils._findings import Place, error, has_errors
 from ....module_utils._host.history import shortened
-from ....module_utils._host.storage import digest
 from ....module_utils._wording import indented
 from ....module_utils._yarn.host.change import UNDONE
 from ..._ansible import workspace
 from ..._inventory.run import commit_of
-from ..._reports import plan_changed, plan_id
+from ..._reports import plan_changed, plan_id, warnings_line
 from ..cluster import Cluster
 from .plan import Plan
 from .play import YarnPlay, wishes_of
+from .stages import LOST, Work, result_of, write_stages
 
 _ID = "yarn_plan_id"
-_LOST = "The connection was lost. The change goes on there, or is undone. Run again to see which."
 
 
 class _Planned(TypedDict):
@@ -49,25 +47,30 @@ def converge(play: YarnPlay, check_mode: bool, has_slurm: bool) -> dict[str, Any
     for cluster in () if has_errors(play.findings) else plans:
         if (given := cluster.options["yarn_plan_id"].strip().lower()) and given != current:
             play.findings.append(plan_changed(_ID, given, cluster.options.place(_ID)))
-    hosts = {}
-    for plan in plans.values():
-        leader = next((host for host, (step, __) in plan.work.items() if step == "refresh"), "")
-        entry = _entry(play, plan) if plan.work and not check_mode else {}
-        for host, (step, orders) in plan.work.items():
-            record = {**orders._replace(entry=entry).to_record(), "access": accesses[host]}
-            hosts[host] = {"step": step, "after": leader, "orders": workspace.write_payload(record)}
-            result_file(host).unlink(missing_ok=True)
-    warnings = [found for found in play.run.secrets.hidden_findings(play.findings) if found.severity != ERROR]
+    summary = "\n".join(line for plan in plans.values() for line in plan.lines)
+    if has_errors(play.findings):
+        return {"summary": summary}
     closing = {
         "clusters": [_planned(cluster, plan) for cluster, plan in plans.items()],
-        "warnings": [found.without_severity for found in warnings],
+        "warnings": len(set(play.findings)),
         "id": current if check_mode and plans else "",
     }
+    workspace.write_json(workspace.folder("yarn") / "closing", closing)
+    work = [_work(plan, accesses, {} if check_mode else _entry(play, plan)) for plan in plans.values() if plan.work]
+    return {"file": write_stages(work, check_mode), "summary": summary}
+
+
+def _work(plan: Plan, accesses: Mapping[str, object], entry: Mapping[str, object]) -> Work:
     return {
-        "hosts": hosts,
-        "closing": workspace.write_payload(closing),
-        "summary": "\n".join(line for plan in plans.values() for line in plan.lines),
-        "diff": [diff for plan in plans.values() for diff in plan.diffs],
+        "leader": next((host for host, (step, __) in plan.work.items() if step == "refresh"), ""),
+        "prepared": [host for host, (step, orders) in plan.work.items() if step == "install" and orders.steps],
+        "handovers": plan.handovers,
+        "announcement": plan.announcement,
+        "orders": {
+            host: workspace.write_payload({**orders._replace(entry=entry).to_record(), "access": accesses[host]})
+            for host, (__, orders) in plan.work.items()
+        },
+        "diffs": plan.diffs,
     }
 
 
@@ -103,24 +106,19 @@ def _planned(cluster: Cluster, plan: Plan) -> _Planned:
     }
 
 
-def result_file(host: str) -> Path:
-    """Where a host's step leaves its `note` or its `failure`."""
-    return workspace.folder("yarn") / digest(host.encode())
-
-
-def summary(closing: str, check_mode: bool) -> dict[str, Any]:
-    """The result of the run's last task."""
-    kept, lines, has_failed = workspace.read_json(closing), [], False
+def summary(check_mode: bool) -> dict[str, Any]:
+    """The result of the run's last task, which is the plan itself if no host has work."""
+    kept, lines, has_failed = workspace.read_json(workspace.folder("yarn") / "closing"), [], False
     for planned in kept["clusters"]:
         steps = {} if check_mode else planned["steps"]
-        results = {host: workspace.read_json(path) for host in steps if (path := result_file(host)).exists()}
-        has_failed |= any("note" not in results.get(host, {}) for host in steps)
+        results = {host: result_of(host) for host in steps}
+        has_failed |= any("note" not in result for result in results.values())
         own = (
             ["Changed: nothing, because of --check."] if planned["steps"] and check_mode else _outcome(planned, results)
         )
         lines += [f"Summary for {planned['name']} (YARN):", *indented(own)]
-    if lines:
-        lines += indented(f"Warning: {line}" for line in kept["warnings"])
+    if lines and kept["warnings"]:
+        lines.append(warnings_line(kept["warnings"]))
     if kept["id"]:
         # Scripts pick Slurm's id from the same output, by the start of its line.
         lines += [f"YARN plan id: {kept['id']}", f"  To apply only this exact plan, add -e {_ID}={kept['id']}"]
@@ -129,24 +127,28 @@ def summary(closing: str, check_mode: bool) -> dict[str, Any]:
 
 def _outcome(planned: _Planned, results: Mapping[str, Mapping[str, str]]) -> Sequence[str]:
     steps = planned["steps"]
-    done = [host for host in steps if "note" in results.get(host, {})]
+    done = [host for host in steps if "note" in results[host]]
     leader = next((host for host, step in steps.items() if step == "refresh"), "")
     if leader and leader not in done:
-        return list(_failure(leader, results.get(leader, {}).get("failure", _LOST), [*steps.keys() - {leader}]))
+        return list(_failure(leader, results))
     what = {"install": "the file", "refresh": "the store and the queues" if planned["has_store"] else "the queues"}
     lines = [f"Changed: {what[steps[host]]} on {host}." for host in done] or ["Changed: nothing."]
     lines += [f"Done: {results[host]['note']}." for host in done if results[host]["note"]]
     lines += [f"Verified: {planned['verified']}."] if planned["verified"] else []
     for host in (host for host in steps if host not in done):
-        cause = results.get(host, {}).get("failure", "The connection was lost.")
+        cause = results[host].get("failure", LOST)
         lines.append(
             f"Not updated: {host} has not got the file. {cause} Repair it, and run site.yml before a failover."
         )
     return lines
 
 
-def _failure(host: str, cause: str, others: Sequence[str]) -> Iterator[str]:
-    yield f"The change failed{' and was undone' if UNDONE in cause else ''}."
-    yield f"  {host}: {cause}"
-    if others:
-        yield f"Nothing was changed on {', '.join(sorted(others))}."
+def _failure(leader: str, results: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+    yield f"The change failed{' and was undone' if UNDONE in results[leader].get('failure', '') else ''}."
+    for host, result in results.items():
+        if host == leader or "failure" in result:
+            yield f"  {host}: {result.get('failure', LOST)}"
+        elif result.get("reached") == "prepare":
+            yield f"{host} keeps the new queues, because they may hold applications. Run site.yml again."
+        else:
+            yield f"Nothing was changed on {host}."

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 
-from ....module_utils._findings import Place
-from ....module_utils._yarn.hadoop.names import PREFIX, TEMPLATES, short
 from ....module_utils._yarn.hadoop.versions import Hadoop
 from ....module_utils._yarn.host.orders import Orders, Step
 from ....module_utils._yarn.host.queues import (
@@ -21,7 +19,7 @@ from ....module_utils._yarn.host.queues import (
     parent_of,
 )
 from ....module_utils._yarn.queues.model import LEAF, MANAGED, PARENT, PLAN, RUNNING, STOPPED
-from ....module_utils._yarn.reading.xmlfile import Properties, Property
+from ....module_utils._yarn.reading.xmlfile import Properties
 from ....module_utils._yarn.route import kept_by
 from ..hidden import file_text
 from ..model import Model, xml
@@ -29,16 +27,8 @@ from .bridge import NoBridgeError
 from .creators import Described
 from .expected import ALLOCATIONS, Expectation
 from .observed import Observed
+from .standbys import for_standby, with_state
 from .steps import Moves, Steps, reversed_crossing
-
-
-def with_state(properties: Properties, paths: Iterable[str], state: str) -> Properties:
-    stated = dict(properties)
-    for path in paths:
-        nearest = (f"{PREFIX}{path}.state", f"{PREFIX}{path.rpartition('.')[0]}.queues")
-        place = next((properties[key].place for key in nearest if key in properties), Place("(plan)"))
-        stated[nearest[0]] = Property(state, place)
-    return stated
 
 
 class Refresh:
@@ -106,6 +96,11 @@ class Refresh:
         going = (*self.removed, *self.dropped, *self.converted)
         return [path for path in going if path not in parents and path not in {**moves.leaves, **moves.queues}]
 
+    def must_wait_for(self, path: str) -> bool:
+        """Whether this is a leaf whose applications must end by themselves."""
+        queue = self._live.get(path)
+        return bool(queue and queue.applications and queue.settings.get(TYPE) != PARENT and not self.moves.takes(path))
+
     def forward(self) -> Steps:
         """Queues without a successor drain first, because that takes longest and is likeliest to fail."""
         model, observed, moves = self._model, self._observed, self.moves
@@ -121,6 +116,8 @@ class Refresh:
         middle = way.bridges.detour(before, moves.detoured) if moves.detoured else before
         way.cross(before, middle, moves.detour())
         way.cross(middle, starting, moves.arrival())
+        if not moves.queues:
+            way.arrivals[len(way.steps)] = starting
         way.findings += way.lead_to(starting)
         created = (parent_of(path) for path in self.started if path not in self._wanted)
         templates = self._new.creators.templates_to_start(created)
@@ -135,7 +132,8 @@ class Refresh:
         return model.properties if observed.peers is None else for_standby(model, self._wanted, observed)
 
     def orders(self, forward: Steps, drain_timeout: int) -> Orders:
-        added = [*self.added, *self.declared, *self.moves.detour().leaves.values()]
+        detours = (path for path in self.moves.detour().leaves.values() if path not in self._live)
+        added = [*self.added, *self.declared, *detours]
         restoring = self._restoring()
         return Orders(
             digest=self._observed.digest,
@@ -210,24 +208,6 @@ class Refresh:
             elif queue.is_running:
                 before[path] = QueueStatus(RUNNING, {}, dynamic=True)
         return before
-
-
-def for_standby(model: Model, wanted: Described, observed: Observed) -> Properties:
-    """A standby keeps the queues that it started with, and takes over by a refresh from those.
-
-    So its file goes on saying STOPPED for each removed queue, and RUNNING for each restarted one.
-    """
-    stated = {
-        short(key).removesuffix(".state"): found.value
-        for key, found in observed.properties.items()
-        if key.startswith(f"{PREFIX}root.") and key.endswith(".state") and not any(part in key for part in TEMPLATES)
-    }
-    stopped = [path for path, queue in observed.queues.items() if queue["state"] != RUNNING]
-    known = {*observed.queues, *(path for path, state in stated.items() if state == STOPPED)}
-    removed = known - wanted.keys() if model.hadoop.removal_reads_new_state else set()
-    restarted = {path for path in (*stated, *stopped) if path in wanted and wanted[path]["state"] == RUNNING}
-    lines = with_state(with_state({}, sorted(removed), STOPPED), sorted(restarted), RUNNING)
-    return {**model.properties, **{key: line for key, line in lines.items() if key not in model.properties}}
 
 
 def becomes_parent(path: str, old: Described, wanted: Described) -> bool:

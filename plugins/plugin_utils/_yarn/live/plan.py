@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ....module_utils._findings import Finding, did_you_mean, error, has_errors, warning
@@ -26,8 +26,9 @@ from .bridge import NoBridgeError
 from .creators import Creators, Described
 from .lines import changed_properties, queue_lines, share_lines
 from .observed import Observed
-from .orders import Refresh, becomes_parent, for_standby
-from .risks import application_findings, label_findings
+from .orders import Refresh, becomes_parent
+from .risks import application_findings, label_findings, starved_applications
+from .standbys import for_standby, interim_files
 
 _PROVIDER = "yarn.resourcemanager.configuration.provider-class"
 _LOCAL_PROVIDER = "org.apache.hadoop.yarn.LocalConfigurationProvider"
@@ -57,7 +58,12 @@ class Plan:
     def __init__(self, model: Model, managers: Sequence[Observed], absent: Sequence[str], wishes: Wishes) -> None:
         self.findings: list[Finding] = []
         self.lines: list[str] = []
-        self.diffs: list[dict[str, str]] = []
+        self.diffs: dict[str, dict[str, str]] = {}
+        # The numbers of the active ResourceManager's steps before which the others get the next file of their `steps`.
+        self.handovers: list[int] = []
+        self._arrivals: Mapping[int, Properties] = {}
+        # What the active ResourceManager's host will wait for.
+        self.announcement = ""
         # By host: the step to take and its orders, and in words what differs there.
         self.work: dict[str, tuple[str, Orders]] = {}
         self.differences: dict[str, list[str]] = {}
@@ -73,6 +79,7 @@ class Plan:
             return
         for observed in sorted(managers, key=lambda observed: observed.part != ACTIVE):
             self._plan(observed)
+        self._plan_handovers()
         if absent and self.work and not (self.active and _is_shared(self.active)):
             message = (
                 f"This run leaves out {', '.join(absent)}, so a failover would bring the old queues back. "
@@ -161,6 +168,8 @@ class Plan:
         is_installed = is_stored if observed.store else _is_installed(model.properties, observed)
         losses = self._check_cluster(model, verdict, observed, refresh, not (is_installed and refresh.drift))
         if not is_installed or refresh.drift or observed.is_interrupted:
+            if verdict.loaded:
+                self._check_losses(list(starved_applications(verdict.loaded, observed, refresh.drained)))
             self._check_queues(refresh, observed)
             self._check_moves(refresh, verdict.queues, observed)
             orders, reasons = self._orders(refresh, observed)
@@ -197,13 +206,16 @@ class Plan:
             verdict.loaded, observed, refresh.moves.leaves, refresh.drained, model.size, self._place, is_file_live
         )
         self.findings += earlier
+        self._check_losses(losses)
+        return losses
+
+    def _check_losses(self, losses: Sequence[str]) -> None:
         for loss in losses:
             if self._wishes.may_lose_applications:
                 self.findings.append(warning("application-stranded", f"{loss}.", self._place))
             else:
-                fix = "Let them end or move them first. To go ahead anyway, add -e yarn_allow_application_loss=true"
+                fix = "First end or move the applications. To go ahead anyway, add -e yarn_allow_application_loss=true"
                 self.findings.append(error("application-loss", f"{loss}. {fix}", self._place))
-        return losses
 
     def _check_queues(self, refresh: Refresh, observed: Observed) -> None:
         # The parent's name also covers the queues that Hadoop creates there until the next run.
@@ -253,7 +265,9 @@ class Plan:
             )
             self.findings.append(error("move-impossible", message, self._place))
             return Orders(observed.digest, xml(self.model.properties)), []
-        known = len(self.findings)
+        known, self._arrivals = len(self.findings), forward.arrivals
+        if busy := [path for step in forward.steps for path in step.drain if refresh.must_wait_for(path)]:
+            self.announcement = f"waiting up to {self._wishes.drain_timeout} seconds for {some(busy)} to drain"
         self._add(forward.findings)
         if not has_errors(forward.findings) and (lowered := refresh.lowered()):
             message = (
@@ -275,6 +289,16 @@ class Plan:
             return
         self._check_takeover(model, observed, observed.properties, properties)
         self._record_install(observed, properties)
+
+    def _plan_handovers(self) -> None:
+        """Hadoop kills an application whose queue is not in the file of the ResourceManager that takes over."""
+        if not self._arrivals or has_errors(self.findings):
+            return
+        for observed in self.managers:
+            has_file = observed.host in self.work and observed.digest and not observed.store
+            if has_file and observed.part != ACTIVE and (steps := interim_files(self.model, self._arrivals, observed)):
+                self.work[observed.host] = "install", self.work[observed.host][1]._replace(steps=steps)
+                self.handovers = list(self._arrivals)
 
     def _check_takeover(self, model: Model, standby: Observed, before: Properties, after: Properties) -> None:
         """A standby takes over by a single refresh, from the queues that it started with."""
@@ -357,7 +381,7 @@ class Plan:
             # Only a file that was understood can be shown without its secrets.
             before = shown_xml(secrets, old) if observed.damage or has_secrets or not old else observed.text
         headers = dict.fromkeys(("before_header", "after_header"), secrets.hide(name))
-        self.diffs.append({"before": before, "after": after, **headers})
+        self.diffs[observed.host] = {"before": before, "after": after, **headers}
 
 
 def _is_installed(properties: Properties, observed: Observed) -> bool:

@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ....module_utils._wording import grouped, some
-from ....module_utils._yarn.hadoop.names import LABELS
+from ....module_utils._yarn.hadoop.classes import QUEUE_MANAGEMENT
+from ....module_utils._yarn.hadoop.names import LABELS, LEAF_TEMPLATE
 from ....module_utils._yarn.host.applications import Application
-from ....module_utils._yarn.host.queues import Statuses, parent_of
+from ....module_utils._yarn.host.queues import QueueStatus, Statuses, parent_of
 from ....module_utils._yarn.mappings.placement import Choice
 from ....module_utils._yarn.mappings.rule import USER, Rule
+from ....module_utils._yarn.queues.leaves import USER_FACTOR
 from ....module_utils._yarn.queues.model import ANY_LABEL, MANAGED, Queue
+from ....module_utils._yarn.queues.scheduler import MONITORS, POLICIES
+from ....module_utils._yarn.route import loses_guarantees, shuts_created
 from ....module_utils._yarn.running.cluster_size import ClusterSize
 from ....module_utils._yarn.running.obstacles import lineage, standstill
 from ....module_utils._yarn.running.sizes import Sizes
@@ -93,6 +97,31 @@ def application_findings(
         else:
             lines.append(line)
     return lines, findings
+
+
+def starved_applications(new: Loaded, observed: Observed, leaving: Collection[str]) -> Iterator[str]:
+    """What any refresh to this configuration does to the applications in queues that a template has made."""
+    for path, applications in grouped((each.path(observed.live), each) for each in observed.applications).items():
+        parent = new.tree.by_path.get(parent_of(path))
+        if not parent or parent.kind != MANAGED or path in new.tree.by_path or path in leaving:
+            continue
+        names = some((f"{each.id} of {each.user}" for each in applications), _MOST_NAMES)
+        labels = {label for each in applications for label in each.labels}
+        if shuts_created(new, parent) and _has(observed.live[path], "absolute-maximum-capacity", labels):
+            yield f"{names} in {path} {_FOR_EVER}, because {parent.path} has no capacity to give after a refresh"
+        # Without a limit for each user, a queue that has no guarantee still grows to its maximum.
+        factor = new.config.peek(f"{parent.prefix}{LEAF_TEMPLATE}.{USER_FACTOR}").strip()
+        may_grow = new.config.hadoop.unlimited_user_factor and factor in ("-1", "-1.0")
+        if loses_guarantees(new, parent) and _has(observed.live[path], "absolute-capacity", labels) and not may_grow:
+            yield (
+                f"{names} in {path} would be starved, because Hadoop takes that queue's guarantee at every refresh. "
+                f"To avoid that, give percentages to {parent.path}, its ancestors and its template. Or in "
+                f"yarn-site.xml, set {MONITORS} to true and add {QUEUE_MANAGEMENT} to {POLICIES}"
+            )
+
+
+def _has(queue: QueueStatus, name: str, labels: Collection[str]) -> bool:
+    return any(float(queue.settings.get(f"{LABELS}.{label}.{name}" if label else name, "0")) > 0 for label in labels)
 
 
 class _Prospects:

@@ -32,12 +32,14 @@ class Moves:
 
     def __init__(self, model: Model, live: Statuses, wanted: Described, going: Collection[str]) -> None:
         self.queues = {source: move.target for source, move in model.moves.items() if source in going}
+        # After a failover in the middle of a move, the applications may be in a temporary queue.
+        self.queues.update({path: model.moves[own].target for path in going if (own := _own(path)) in model.moves})
         self.leaves: dict[str, str] = {}
         parents = set(map(parent_of, live))
         for path in live:
             source = next((each for each in (path, *ancestors(path)) if each in self.queues), "")
             if source and path not in parents and live[path].settings.get(TYPE) != PARENT:
-                successors = (self.queues[source], self.queues[source] + path.removeprefix(source))
+                successors = (self.queues[source], self.queues[source] + _own(path.removeprefix(source)))
                 if target := next((each for each in successors if wanted.get(each, {}).get("type") == LEAF), ""):
                     self.leaves[path] = target
         # Before Hadoop 3.4 a mapping leads to a short name, which two queues must therefore never share.
@@ -61,7 +63,11 @@ class Moves:
 
     def arrival(self) -> Crossing:
         leaves = {self.renamed(path): target for path, target in self.leaves.items()}
-        return Crossing(list(map(self.renamed, self.queues)), leaves)
+        return Crossing(list(dict.fromkeys(map(self.renamed, self.queues))), leaves)
+
+
+def _own(path: str) -> str:
+    return path.removesuffix(DETOUR)
 
 
 def reversed_crossing(crossing: Crossing, added: Collection[str]) -> Crossing:
@@ -75,6 +81,8 @@ class Steps:
 
     def __init__(self, model: Model, observed: Observed, start: Properties | None, kept: Kept) -> None:
         self.steps: list[Step] = []
+        # By the number of a step, the next configuration that may bring queues. It has all that then hold applications.
+        self.arrivals: dict[int, Properties] = {}
         self.findings: list[Finding] = []
         # For the plan: why there are further refreshes.
         self.reasons: list[str] = []
@@ -99,6 +107,7 @@ class Steps:
         model, (sources, leaves) = self._model, crossing
         prepared, running, stopped = self.bridges.bridge(before, after, sources)
         needs = sources if is_undo else ()
+        self.arrivals[len(self.steps)] = running
         self.steps += [Step(file_text(model, prepared), needs=needs)] if prepared else []
         self.findings += [found for found in self.lead_to(running, needs) if found.severity == ERROR]
         empty = () if model.hadoop.restarts_draining_queue else sources

@@ -14,8 +14,9 @@ from .....module_utils._host.commands import explained
 from .....module_utils._slurm.host.backup.archives import FOLDER
 from .....module_utils._slurm.protocol.changes import StageResult
 from .....module_utils._slurm.protocol.host_steps import CopyRequest, HostStep, PackRequest
+from ...._ansible.host_calls import HostFailure
 from ...._ansible.workspace import plain_folder
-from ...engine.host_action import HostAction, HostFailure
+from ...engine.host_action import HostAction
 from . import archive
 
 

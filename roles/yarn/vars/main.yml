@@ -1,2 +1,0 @@
----
-_yarn_host: "{{ _yarn_plan.hosts[inventory_hostname] }}"
