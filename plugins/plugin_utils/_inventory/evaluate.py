@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import datetime
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,19 +13,16 @@ import yaml
 from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, error, warning
-from ...module_utils._secrets import is_named_like_password
 from .._ansible.ansible_internals import lent_facts
 from .._ansible.ansible_releases import JINJA, OMITTED, Evaluator, has_lost_origin, is_encrypted, is_template
 from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .definitions import Definition, Definitions
 from .documents import Source
 from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
+from .jinja_text import may_be_password, words_in
 from .run import Run
 from .sizes import Size, size_of
 from .vault_watch import has_any
-
-_NAME = re.compile(r"[A-Za-z_]\w*")
-_EXPRESSION = re.compile(r"\s*\{[{%].*[%}]\}\s*", re.DOTALL)
 
 
 class Evaluation:
@@ -113,7 +109,7 @@ class Evaluation:
             for text in (*watch.opened, *(str(leaf.data) for leaf in inputs if leaf.secret)):
                 self._run.secrets.add_text(text)
             # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
-            is_password = is_named_like_password(label.rpartition(".")[2]) and not _EXPRESSION.fullmatch(str(raw))
+            is_password = may_be_password(label.rpartition(".")[2], raw)
             cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
             advice = "If its braces are not Jinja, write !unsafe before it." if is_password else advice_on(cause)
             message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice}"
@@ -168,7 +164,7 @@ class Evaluation:
     def _inputs(self, template: str) -> list[Value]:
         """The scalars of the variables that a template names, and of those that they name in turn."""
         leaves: list[Value] = []
-        names = list(dict.fromkeys(_NAME.findall(template)))
+        names = list(dict.fromkeys(words_in(template)))
         for name in names:
             raw = self._variables.get(name)
             if raw is None or name in ("groups", "hostvars", "vars") or name.startswith("ansible_"):
@@ -178,7 +174,7 @@ class Evaluation:
                 for leaf in value.leaves():
                     leaves.append(leaf)
                     if isinstance(leaf.data, str) and JINJA.search(leaf.data):
-                        names += [found for found in dict.fromkeys(_NAME.findall(leaf.data)) if found not in names]
+                        names += [found for found in dict.fromkeys(words_in(leaf.data)) if found not in names]
         return leaves
 
     @cached_property
@@ -202,20 +198,6 @@ def repeated_keys(source: Source, label: str, prefixes: tuple[str, ...] = ("",))
                 findings.append(error("layer-duplicate-key", message, Place(source.file, line)))
             lines[key.value] = line
     return findings
-
-
-def templates_in(raw: Any) -> Iterator[str]:
-    """The texts with Jinja in a variable as it was written. Check its size first."""
-    if isinstance(raw, (Mapping, list, tuple)):
-        for child in raw.values() if isinstance(raw, Mapping) else raw:
-            yield from templates_in(child)
-    elif is_template(raw):
-        yield raw
-
-
-def words_in(template: str) -> list[str]:
-    """Whatever may be the name of a variable."""
-    return _NAME.findall(template)
 
 
 def _check(size: Size, lead: str = "") -> None:

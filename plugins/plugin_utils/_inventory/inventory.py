@@ -17,12 +17,12 @@ from .._layers.value import Layer, Value
 from .definitions import Definition, Definitions
 from .evaluate import Evaluation, VariableSources
 from .host_facts import HostFacts
+from .host_samples import HostSamples
 from .hostlist_budget import HostlistBudget
 from .readers import read_in_files
 from .run import Run
 from .sizes import repeats_too_much
 from .strays import Slip, invisible_findings, strays, unused
-from .witnesses import Witnesses
 
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
 # A vault writes its content in hexadecimal twice over, in lines, after a header, a salt and a checksum.
@@ -59,7 +59,7 @@ class Inventory:
         names = {name: Value(None, self.place) for name in (*self.groups, *self.groups.get("all", ()))}
         self.secrets.add_variable("groups", Value(names, self.place), has_secret=False)
         self.run = run
-        self._witnesses = Witnesses(run, self.hosts)
+        self._host_samples = HostSamples(run, self.hosts)
         self._compared: dict[tuple[Definition, str], list[Finding]] = {}
         self._definitions = Definitions(run, prefixes, self.hosts)
         self.findings += invisible_findings(run, self._definitions, prefixes)
@@ -119,7 +119,7 @@ class Inventory:
             value = Evaluation(self.run, self._sources, host, faults, self.host_facts).of(definition, self._may_repeat)
             return None if has_errors(faults) else value
 
-        others = self._witnesses.of(definition, hosts)
+        others = self._host_samples.of(definition, hosts)
         first = read_as(hosts[0]) if others else None
         for host in others:
             other = first and read_as(host)

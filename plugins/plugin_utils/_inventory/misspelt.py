@@ -12,8 +12,8 @@ from ...module_utils._findings import Finding, error, likely_name, warning
 from .._layers.value import Value
 from .declared import Option
 from .definitions import SUFFIX, Definition
-from .evaluate import templates_in
 from .inventory import Inventory
+from .jinja_text import templates_in
 from .options import fits
 
 # Sites have many variables of their own that start with slurm_, so only a near miss is worth a word.

@@ -9,19 +9,18 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._secrets import HIDDEN, hidden_in_value, is_named_like_password
+from ...module_utils._secrets import HIDDEN, hidden_in_value
 from .._ansible import ansible_internals
 from .._ansible.ansible_releases import has_lost_origin, is_template
 from .._layers.rules import KeyPath, dotted, split_key
 from .._layers.value import KEPT, Unknown, Value
 from .documents import Documents, Source, holds
+from .jinja_text import may_be_password, words_in
 from .sizes import size_of
 from .stack import Entry, is_list
 from .vault_watch import VaultWatch, has_any
 
-_NAME = re.compile(r"[A-Za-z_]\w*")
 _UNDEFINED = re.compile(r"'\w+' is undefined$")
-_EXPRESSION = re.compile(r"\s*\{[{%].*[%}]\}\s*", re.DOTALL)
 # With these, Jinja can reach a value without naming its variable.
 _INDIRECT = frozenset({"hostvars", "lookup", "q", "query", "vars", "unvault"})
 _ANSIBLES_OWN = re.compile(r"inventory_\w+|group_names|groups|omit|ansible_facts|playbook_dir|role_(name|path)")
@@ -104,11 +103,11 @@ class Origins:
                 "it cannot be decrypted",
                 "Give its password with --ask-vault-pass or --vault-password-file.",
             )
-        elif path and is_named_like_password(str(path[-1])) and not _EXPRESSION.fullmatch(text):
+        elif path and may_be_password(str(path[-1]), text):
             cause, advice = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
         elif is_secret:
             undefined = None if source.secret else _UNDEFINED.search(cause)
-            is_safe = undefined and undefined[0].split("'")[1] in _NAME.findall(text)
+            is_safe = undefined and undefined[0].split("'")[1] in words_in(text)
             cause = undefined[0] if undefined and is_safe else "its Jinja failed, and the cause might show a secret"
         if unknown.needs_play:
             advice = "Unless that is a mistake, the value is known only in a play."
@@ -131,7 +130,7 @@ class Origins:
         return self._copied[id(layer)]
 
     def _has_public_inputs(self, template: str) -> bool:
-        return not self._may_have_secrets or all(map(self._is_public_name, _NAME.findall(template)))
+        return not self._may_have_secrets or all(map(self._is_public_name, words_in(template)))
 
     def _is_public_name(self, name: str) -> bool:
         if name in _INDIRECT:

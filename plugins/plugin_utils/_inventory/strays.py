@@ -16,7 +16,8 @@ from ...module_utils._invisible import INVISIBLE, described, misplaced
 from .._ansible import ansible_releases
 from .definitions import Definitions
 from .documents import Source
-from .evaluate import repeated_keys, templates_in, words_in
+from .evaluate import repeated_keys
+from .jinja_text import templates_in, words_in
 from .run import Run
 
 _TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")

@@ -7,6 +7,8 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 SLURMDBD_PORT = 6819
+# Slurm's default for StorageLoc.
+SLURMDBD_DATABASE = "slurm_acct_db"
 
 
 class RequiredAction(IntEnum):

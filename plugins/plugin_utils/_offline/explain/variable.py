@@ -15,7 +15,7 @@ from ....module_utils._findings import Finding, did_you_mean
 from ....module_utils._slurm.software.operating_systems import System
 from ..._ansible import ansible_internals
 from ..._ansible.ansible_releases import Evaluator, as_template, literal, text_of_file, variables_in_file
-from ..._inventory.evaluate import templates_in
+from ..._inventory.jinja_text import templates_in
 from ..._inventory.layered import LOOKUP, LayeredVariable
 from ..._inventory.run import Run
 from ..._inventory.scope import Scope

@@ -9,6 +9,7 @@ from ...._host import daemons
 from ...._host.commands import HostError, Result, find_program, require, run
 from ...conf.reader import read_file
 from ...protocol.host_steps import CheckDatabase, PrepareDatabase
+from ...software.daemons import SLURMDBD_DATABASE
 from ...software.versions import NEWEST
 
 # This table is there while a restore loads the database, so that one that was cut off is not taken for whole.
@@ -26,7 +27,7 @@ def program(name: str) -> str:
 def read_settings(config: str) -> dict[str, str]:
     """slurmdbd.conf, by lower-case name."""
     explicit = {line[0].key.lower(): line[0].value for line in read_file(config, NEWEST).lines}
-    return {"storageloc": "slurm_acct_db", "storagepass": "", **explicit}
+    return {"storageloc": SLURMDBD_DATABASE, "storagepass": "", **explicit}
 
 
 def clusters_in(query: Callable[[str], Result]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from .....module_utils._findings import Author, Place
 from .....module_utils._slurm.conf.config import Config, File
 from .....module_utils._slurm.host.node.password import GENERATED
-from .....module_utils._slurm.software.daemons import SLURMDBD_PORT
+from .....module_utils._slurm.software.daemons import SLURMDBD_DATABASE, SLURMDBD_PORT
 from ...._ansible.templates import render
 from ...._layers.value import Layer, from_plain
 from ...inventory.spelling import lines_of
@@ -54,7 +54,7 @@ class Accounting(Part):
             "PidFile": "/run/slurmdbd/slurmdbd.pid",
             "StorageType": "accounting_storage/mysql",
             "StorageHost": "localhost",
-            "StorageLoc": "slurm_acct_db",
+            "StorageLoc": SLURMDBD_DATABASE,
             "StorageUser": "slurm",
             "StoragePass": GENERATED,
         }

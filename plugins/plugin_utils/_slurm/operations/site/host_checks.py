@@ -10,6 +10,7 @@ from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.protocol.changes import VerificationRequest
 from .....module_utils._slurm.protocol.controller_steps import ControllerStep
 from .....module_utils._slurm.protocol.host_steps import HostStep
+from .....module_utils._slurm.software.daemons import SLURMDBD_DATABASE
 from ...._ansible.workspace import run_id
 from ...engine.stages import Rollback, Stage
 from ...plan.cluster_plan import ClusterPlan
@@ -24,7 +25,7 @@ _HEALTH_CHECK_SECONDS = 60
 def local_database_check(plan: ClusterPlan, rollback: Rollback) -> Stage:
     steps = HostSteps()
     if (host := _database_to_check(plan)) and plan.desired[host].manages_database:
-        database = plan.meaning.slurmdbd.get("StorageLoc", "slurm_acct_db")
+        database = plan.meaning.slurmdbd.get("StorageLoc", SLURMDBD_DATABASE)
         steps[host] = [{"do": "check_database", "database": database, "cluster": plan.model.name.lower()}]
     return host_stage("Check that the database holds the cluster", steps, rollback)
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from .definitions import Definition, Definitions
-from .evaluate import templates_in, words_in
+from .jinja_text import templates_in, words_in
 from .run import Run
 from .sizes import size_of
 
@@ -19,7 +19,7 @@ _SAME_FOR_ALL = {"groups", "hostvars", "omit", "playbook_dir", "inventory_dir"}
 _SAMPLE = 64
 
 
-class Witnesses:
+class HostSamples:
     def __init__(self, run: Run, hosts: list[str]) -> None:
         self._run = run
         self._hosts = hosts
