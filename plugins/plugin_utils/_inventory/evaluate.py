@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +23,10 @@ from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
 from .jinja_text import may_be_password, words_in
 from .run import Run
 from .sizes import Size, size_of
-from .vault_watch import has_any
+from .vault_watch import GIVE_PASSWORD, has_any
+
+# What Ansible says without a vault password, and with a wrong one.
+_UNDECRYPTED = re.compile("no vault secrets (were )?found")
 
 
 class Evaluation:
@@ -108,10 +112,14 @@ class Evaluation:
             # Jinja's message may quote what it was given.
             for text in (*watch.opened, *(str(leaf.data) for leaf in inputs if leaf.secret)):
                 self._run.secrets.add_text(text)
+            if _UNDECRYPTED.search(failure.message):
+                cause, advice = "a vaulted value cannot be decrypted", GIVE_PASSWORD
             # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
-            is_password = may_be_password(label.rpartition(".")[2], raw)
-            cause = "its Jinja failed" if source.secret or is_password else failure.message.rstrip(".")
-            advice = "If its braces are not Jinja, write !unsafe before it." if is_password else advice_on(cause)
+            elif may_be_password(label.rpartition(".")[2], template):
+                cause, advice = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
+            else:
+                cause = "its Jinja failed" if source.secret else failure.message.rstrip(".")
+                advice = advice_on(cause)
             message = f"{label} cannot be evaluated for {self._host}: {cause}. {advice}"
             self._findings.append(error("layer-template", message, source.place))
             return None

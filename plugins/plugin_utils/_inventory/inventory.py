@@ -23,6 +23,7 @@ from .readers import read_in_files
 from .run import Run
 from .sizes import repeats_too_much
 from .strays import Slip, invisible_findings, strays, unused
+from .vault_watch import GIVE_PASSWORD
 
 _NOT_HOSTS = re.compile(r"\.|(group|host)_vars$")
 # A vault writes its content in hexadecimal twice over, in lines, after a header, a salt and a checksum.
@@ -158,9 +159,7 @@ class Inventory:
             return ansible_internals.decrypted(self.run.loader, path.read_bytes())
         except (AnsibleError, ValueError) as failure:
             cause = str(getattr(failure, "message", failure)).rstrip(".")
-            raise UnusableFile(
-                f"cannot be decrypted: {cause}. Give its password with --ask-vault-pass or --vault-password-file."
-            ) from None
+            raise UnusableFile(f"cannot be decrypted: {cause}. {GIVE_PASSWORD}") from None
 
     def is_vaulted(self, name: str) -> bool:
         """False for a file that cannot be read, which `file` reports."""

@@ -18,7 +18,7 @@ from .documents import Documents, Source, holds
 from .jinja_text import may_be_password, words_in
 from .sizes import size_of
 from .stack import Entry, is_list
-from .vault_watch import VaultWatch, has_any
+from .vault_watch import GIVE_PASSWORD, VaultWatch, has_any
 
 _UNDEFINED = re.compile(r"'\w+' is undefined$")
 # With these, Jinja can reach a value without naming its variable.
@@ -99,10 +99,7 @@ class Origins:
         cause, advice = hidden_in_value(unknown.message.rstrip(".")), "Correct the expression."
         text = str(source.node.value) if source.node else ""
         if source.node and source.node.tag.startswith("!vault"):
-            cause, advice = (
-                "it cannot be decrypted",
-                "Give its password with --ask-vault-pass or --vault-password-file.",
-            )
+            cause, advice = "it cannot be decrypted", GIVE_PASSWORD
         elif path and may_be_password(str(path[-1]), text):
             cause, advice = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
         elif is_secret:

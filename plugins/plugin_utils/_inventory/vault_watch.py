@@ -19,6 +19,7 @@ _LOOKUPS = frozenset({"lookup", "query", "q"})
 _INDIRECT = _LOOKUPS | {"hostvars", "vars"}
 # A shorter text may be part of a result by chance.
 _SHORTEST_KNOWN = 6
+GIVE_PASSWORD = "Give its password with --ask-vault-pass or --vault-password-file."
 
 
 def has_any(text: str, secrets: Collection[str]) -> bool:

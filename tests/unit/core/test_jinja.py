@@ -126,10 +126,12 @@ def test_a_failure_gives_its_cause_once_and_no_password_from_beside_it(inventory
     assert len(finding.message) < 300
 
 
-def test_a_vaulted_value_without_its_password_is_a_finding(inventory):
-    _, (finding,) = read(inventory, f"\n#\nslurm_x: {vaulted('a')}", secrets=[])
+@pytest.mark.parametrize("secrets", [[], [("default", VaultSecret(b"wrong"))]], ids=["none", "wrong"])
+@pytest.mark.parametrize("written", ["\n#\nslurm_x: ", "slurm_x:\n  StoragePass: ", "\n#\nslurm_x: '{{ y }}'\ny: "])
+def test_a_vaulted_value_without_its_password_is_a_finding(inventory, written, secrets):
+    _, (finding,) = read(inventory, f"{written}{vaulted('a')}", secrets=secrets)
     assert (finding.code, finding.line) == ("layer-template", 2)
-    assert "vault" in finding.message.lower()
+    assert "--ask-vault-pass" in finding.message
 
 
 @pytest.mark.parametrize("written", ["hunter2", "!unsafe hunter2", "12345", "!unsafe {a: b}"])
