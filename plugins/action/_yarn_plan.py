@@ -15,6 +15,9 @@ with compiled_once():
     from ..plugin_utils._yarn.live.play import YarnPlay
     from ..plugin_utils._yarn.live.reports import doctor, history
 
+# Slurm's play comes first, and may have changed something.
+_REFUSED_AFTER_SLURM = "No queue was changed. Fix the errors above, and run the playbook again."
+
 
 class ActionModule(ControlAction):
     ARGUMENTS: ClassVar[dict[str, Any]] = {
@@ -30,11 +33,13 @@ class ActionModule(ControlAction):
         if operation != "converge":
             lines = doctor(play, check_mode) if operation == "doctor" else history(play)
             return {**report(run.secrets.hidden_findings(play.findings)), "summary": "\n".join(lines)}
-        plan = converge(play, check_mode, has_slurm=not has_only_yarn(run.task_vars["groups"]))
+        has_slurm = not has_only_yarn(run.task_vars["groups"])
+        plan = converge(play, check_mode, has_slurm)
         keep_secrets(run.secrets)
         result = report(run.secrets.hidden_findings(play.findings))
         if result.get("failed"):
-            return {**result, "summary": plan["summary"], "msg": f"{result['msg']}\n{REFUSED}"}
+            refused = _REFUSED_AFTER_SLURM if has_slurm else REFUSED
+            return {**result, "summary": plan["summary"], "msg": f"{result['msg']}\n{refused}"}
         if not plan["file"]:
             plan["summary"] = "\n".join(filter(None, (plan["summary"], summary(check_mode)["summary"])))
         return {**result, **plan}

@@ -25,11 +25,12 @@ def both(cluster):
 
 def test_one_run_converges_both_and_doctors_file_waits_for_both(both, tmp_path):
     both.declare(default={"capacity": 50}, dev={"capacity": 50})
-    outcome = both.succeeds("site.yml").says("Summary for cluster:", "Summary for cluster (YARN):")
-    (tmp_path.parent / "mixed.txt").write_text(outcome.output)
+    both.succeeds("site.yml").says("Summary for cluster (Slurm", "Summary for cluster (YARN):")
     assert both.active.queues()["dev"][0] == 50
     assert both.succeeds("site.yml").changed == 0
     both.succeeds("history").says("History of cluster,", "History of cluster (YARN),")
+
+    both.fails("site.yml", "-e", "yarn_plan_id=0123").says("[plan-changed]", "No queue was changed.")
 
     dest = tmp_path / "doctor.json"
     doctor = ("doctor", "-e", f"doctor_dest={dest}")

@@ -9,6 +9,7 @@ from tests.live import eventually
 from tests.playbooks import Inventory
 
 BEFORE = {"default": {"capacity": 40}, "prod": {"capacity": 60, "queues": {"etl": {"capacity": 100}}}}
+PREPARE = "Give the standbys the new queues, in case of a failover"
 INSTALL = "Install the file on standby and stopped ResourceManagers"
 
 
@@ -42,6 +43,17 @@ def taking_over(inventory, active, standby, text):
         exec {active.command} "$@"
     """
     return "-e", json.dumps({"yarn_command": ["sh", str(inventory.write("../take-over.sh", script))]})
+
+
+def test_a_standby_that_cannot_get_the_new_queues_stops_the_change_after_a_drain(cluster):
+    files = cluster.files()
+    cluster.declare(dev=None, prod={"capacity": 40})
+    with cluster.held(PREPARE, "site.yml", "-e", "yarn_allow_queue_removal=root.dev") as run:
+        assert cluster.active.queues()["dev"] == (40, "STOPPED")
+        cluster.standby.file.write_text(edited := cluster.standby.file.read_text() + "\n")
+        run.finish().was_undone().says("changed after the plan was made", "lacks the new queues")
+    assert (cluster.active.queues(), cluster.standby.file.read_text()) == (cluster.FIRST, edited)
+    assert cluster.active.file.read_bytes() in files
 
 
 def test_moved_applications_outlive_a_failover_in_the_middle_and_at_the_end_of_a_move(pair):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -75,8 +75,8 @@ class Change:
         `unprepared` names the standbys that could not be given the new queues. The note says what was moved.
         """
         orders = self._take(record)
-        with self._file.locked():
-            original = self._resume(orders, first) if first else self._begin(record, orders)
+        with ExitStack() as lock:
+            original = self._resume(orders, first, lock) if first else self._begin(record, orders, lock)
             with self._recorded(orders, _BEGUN if end else "The queues were changed and verified."):
                 try:
                     if unprepared:
@@ -92,9 +92,10 @@ class Change:
             f"moved {count} application(s) to {path}" for path, count in Counter(self._moved.values()).items()
         )
 
-    def _begin(self, record: Mapping[str, Any], orders: Orders) -> bytes | None:
+    def _begin(self, record: Mapping[str, Any], orders: Orders, lock: ExitStack) -> bytes | None:
         """Returns the file as it is."""
         try:
+            lock.enter_context(self._file.locked())
             self._check_unchanged([orders.digest])
             if self._store:
                 self._store.check_unchanged()
@@ -105,8 +106,9 @@ class Change:
         self._file.begin({**record, "original": None if original is None else base64.b64encode(original).decode()})
         return original
 
-    def _resume(self, orders: Orders, first: int) -> bytes | None:
+    def _resume(self, orders: Orders, first: int, lock: ExitStack) -> bytes | None:
         """Returns the file as it was before the change."""
+        lock.enter_context(self._file.locked())
         journal = self._file.journal()
         if journal.get("entry") != orders.entry:
             raise HostError("Another run has rolled this change back. Run again.")
