@@ -68,9 +68,11 @@ def write_report(
 
 def yarn_follows(run: Run) -> bool:
     """Whether this is Slurm's play in one of our playbooks, and neither --limit nor a tag leaves YARN's play out."""
+    if "_slurm_ends_play" not in run.task_vars:
+        return False
     variables, tags = run.task_vars, {*run.play.tags, "yarn", "all", "tagged"} - {"slurm"}
     is_chosen = not tags.isdisjoint(variables["ansible_run_tags"]) and tags.isdisjoint(variables["ansible_skip_tags"])
-    return "_slurm_ends_play" in variables and is_chosen and has_hosts_within_limit(run.manager, "yarn_resourcemanager")
+    return is_chosen and has_hosts_within_limit(run.manager, "yarn_resourcemanager")
 
 
 def _write_findings(dest: str, findings: Sequence[Finding], place: Place) -> list[Finding]:
