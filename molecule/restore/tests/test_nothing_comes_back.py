@@ -96,13 +96,14 @@ def test_the_released_codes_backup_brings_back_no_rotated_key_ended_job_or_used_
     ended = (requeued, running, completes, cancelled, f"{array}_1", f"{array}_2")
     eventually(lambda: {row.split()[0] for row in accounted(site, *ended).splitlines()} == {"COMPLETED", "CANCELLED"})
     eventually(lambda: accounted(site, f"{split}_2") == "COMPLETED")
-    records = accounted(site, *ended, columns="JobID,State,Start,End,ExitCode")
     old_keys = site.key("ctl"), site.key("ctl", JWT_KEY)
     token = site.sh("ctl", "scontrol token lifespan=36000")
     assert site.works("ctl", f"{token} squeue")
     site.succeeds("rotate_keys")
     later = submit(site, "later", "--hold")
     eventually(lambda: accounted(site, later) == "PENDING")
+    # Only now, because at any restart Slurm forgets who has cancelled a job that it still remembers.
+    records = accounted(site, *ended, columns="JobID,State,Start,End,ExitCode")
     lose_state(site)
 
     outcome = restore(site, site.archive, "-vvv").says(
