@@ -8,6 +8,9 @@ minor_changes:
   - adopt - ``adopt_host`` reads a ResourceManager. The inventory has ``yarn_hadoop_version``, and JSON rules as YAML.
 breaking_changes:
   - >-
+    yarn - A refresh that would take the guarantee of a busy queue made from a ``leaf-queue-template`` is refused. Turn on
+    the monitor ``QueueManagementDynamicEditPolicy`` in yarn-site.xml, or run with ``-e yarn_allow_application_loss=true``.
+  - >-
     yarn - A change after which an application would wait for ever, or be killed at the next restart, is refused. The
     error ``application-loss`` replaces the warning ``queue-stranded``. If that is meant, run with
     ``-e yarn_allow_application_loss=true``.

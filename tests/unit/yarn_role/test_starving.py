@@ -11,8 +11,8 @@ ABSOLUTE, VECTOR = "[memory=4096,vcores=4]", "[memory=50%,vcores=50%]"
 BUSY = [("application_1_1", "ann", "RUNNING", "root.team.ann")]
 
 
-def refusals(version, is_legacy, parent, template, factor=1, guarantee="12.5", applications=BUSY, site=None):
-    team = {"capacity": template, "user-limit-factor": factor}
+def refusals(version, is_legacy, parent, template, guarantee="12.5", applications=BUSY, site=None):
+    team = {"capacity": template}
     team = {"capacity": parent, "auto-create-child-queue.enabled": True, "leaf-queue-template": team}
     queues = {"default": {"capacity": parent}, "team": team}
     scheduler = {"queue-mappings": "u:%user:team.%user", **({} if is_legacy else {"legacy-queue-mode.enabled": False})}
@@ -43,7 +43,6 @@ def test_a_refresh_is_refused_where_it_would_starve_an_application(version, is_l
 @pytest.mark.parametrize(
     "harmless",
     [
-        {"factor": -1},
         {"guarantee": "0.0"},
         {"applications": []},
         {"site": {MONITORS: "true", POLICIES: QUEUE_MANAGEMENT}},

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from ....module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ....module_utils._wording import grouped, some
 from ....module_utils._yarn.hadoop.classes import QUEUE_MANAGEMENT
-from ....module_utils._yarn.hadoop.names import LABELS, LEAF_TEMPLATE
+from ....module_utils._yarn.hadoop.names import LABELS
 from ....module_utils._yarn.host.applications import Application
 from ....module_utils._yarn.host.queues import QueueStatus, Statuses, parent_of
 from ....module_utils._yarn.mappings.placement import Choice
 from ....module_utils._yarn.mappings.rule import USER, Rule
-from ....module_utils._yarn.queues.leaves import USER_FACTOR
 from ....module_utils._yarn.queues.model import ANY_LABEL, MANAGED, Queue
 from ....module_utils._yarn.queues.scheduler import MONITORS, POLICIES
 from ....module_utils._yarn.route import loses_guarantees, shuts_created
@@ -109,12 +108,10 @@ def starved_applications(new: Loaded, observed: Observed, leaving: Collection[st
         labels = {label for each in applications for label in each.labels}
         if shuts_created(new, parent) and _has(observed.live[path], "absolute-maximum-capacity", labels):
             yield f"{names} in {path} {_FOR_EVER}, because {parent.path} has no capacity to give after a refresh"
-        # Without a limit for each user, a queue that has no guarantee still grows to its maximum.
-        factor = new.config.peek(f"{parent.prefix}{LEAF_TEMPLATE}.{USER_FACTOR}").strip()
-        may_grow = new.config.hadoop.unlimited_user_factor and factor in ("-1", "-1.0")
-        if loses_guarantees(new, parent) and _has(observed.live[path], "absolute-capacity", labels) and not may_grow:
+        # From Hadoop 3.4 such a queue still grows on an idle cluster, but every sibling with a guarantee goes first.
+        if loses_guarantees(new, parent) and _has(observed.live[path], "absolute-capacity", labels):
             yield (
-                f"{names} in {path} would be starved, because Hadoop takes that queue's guarantee at every refresh. "
+                f"{names} in {path} would be starved on a busy cluster, because any refresh takes its guarantee. "
                 f"To avoid that, give percentages to {parent.path}, its ancestors and its template. Or in "
                 f"yarn-site.xml, set {MONITORS} to true and add {QUEUE_MANAGEMENT} to {POLICIES}"
             )
