@@ -30,6 +30,6 @@ def demo() -> None:
     if job.returncode:
         sys.exit("The job failed. `make clean` removes the lab.")
     print(f"A shell on the controller:\n  {shlex.join([*PODMAN, 'exec', '-it', lab.container('ctl'), 'bash'])}")
-    print(f"After editing {_INVENTORY}/group_vars/all.yml, see the plan (without --check, apply it):")
+    print(f"After editing {_INVENTORY}/group_vars/all/slurm.yml, see the plan (without --check, apply it):")
     print(f"  {shlex.join(converge)} --check --diff")
     print("Remove the lab:\n  make clean")

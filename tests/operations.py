@@ -51,6 +51,12 @@ def _account_missing(observed, inventory):
     observed["ctl"]["controller"].update(account_commands=[A_COMMAND], has_declared_accounts=True)
 
 
+def _late_unix_account_and_busy_leaver(observed, inventory):
+    controller = observed["ctl"]["controller"]
+    controller["account_notes"]["without_uid"] = ["ada"]
+    controller["kept_accounts"] = ["the user bo in the account physics, because it still has jobs"]
+
+
 def _reserved_node(observed, inventory):
     surveys.reserve(observed["ctl"], Nodes="n2")
 
@@ -139,6 +145,7 @@ CASES = [
         "slurm_config: {KillWait: 9}",
         _account_missing,
     ),
+    Case("accounts", "a late Unix account, a busy leaver", before=ACCOUNTS, then=_late_unix_account_and_busy_leaver),
     Case("accounts", "an account and a reservation", WHOLE, ACCOUNTS, RESERVATION, _account_missing_and_reserved_node),
     Case("backup", "a running cluster", change="slurm_backup_dest: FOLDER/backups"),
     Case("backup", "with a stop", change="slurm_backup_dest: FOLDER/backups\nslurm_backup_stop: true"),

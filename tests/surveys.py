@@ -35,6 +35,7 @@ _NO_RECORDS = {
         "shut_out": [],
         "busy": [],
         "unknown": [],
+        "without_uid": [],
         "privileges": [],
         "intent": [],
         "groups": None,

@@ -71,7 +71,10 @@ def _unread_files(
             if path.suffix in extensions and os.path.realpath(path) not in read and path.is_file():
                 line = _first_layer(path, layered)
                 if line and owner in owners:
-                    message = f"Ansible reads another file or folder for the {kind} {owner}, not this one. Join them."
+                    message = (
+                        f"This file is ignored: Ansible reads only one file or folder that is named after the {kind} "
+                        f"{owner}. Move the files into the folder {folder.name}/{owner}, which is read as a whole."
+                    )
                     yield warning("layer-unused", message, Place(str(path), line))
                 elif line and kind == "group" and (advice := slip(owner)):
                     message = f"This file is ignored: the inventory has no group {owner}. {advice}"

@@ -180,6 +180,7 @@ def test_files_that_ansible_would_ignore_are_reported(inventory):
     messages = {Path(f.file).name: f.message for f in rendering.findings if f.code == "layer-unused"}
     assert messages.keys() == {"gpus.yml", "web.yml", "cpu.yml"}
     assert " gpu?" in messages["gpus.yml"]
+    assert "into the folder group_vars/cpu," in messages["cpu.yml"]
 
 
 def test_jinja_is_read_as_each_host_reads_it_and_anchors_keep_their_lines(inventory):

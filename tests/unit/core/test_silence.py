@@ -238,6 +238,13 @@ def test_a_node_that_slurmctld_has_made_future_is_brought_back(inventory):
     ]
 
 
+def test_slurmctld_rereads_its_files_for_a_unix_account_that_it_has_not_noticed(inventory):
+    observed = cluster(inventory)
+    controller = observed["ctl"]["controller"]
+    controller["account_notes"] = {**controller["account_notes"], "without_uid": ["ada"]}
+    assert plan_lines(surveys.plan(inventory, observed))[0].endswith("the new Unix account of ada (reconfigure)")
+
+
 def test_a_job_that_requires_a_hidden_cloud_node_keeps_it_from_being_removed(inventory):
     inventory.write("host_vars/c3.yml", "slurm_node_config: {State: CLOUD}")
     observed = cluster(inventory)

@@ -99,6 +99,8 @@ class AccountNotes(TypedDict):
     busy: list[str]
     # The declared users for whom the controller has no Unix account.
     unknown: list[str]
+    # Those who have one, but got it after slurmctld had looked for it.
+    without_uid: list[str]
     # In words, the privileges that are not declared and that the run leaves.
     privileges: list[str]
     # The changes of settings, and the rows that go once they are empty. Unlike the commands, no job alters these.

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ....module_utils._findings import ERROR, Finding, error, has_errors
 from ....module_utils._host.storage import digest
 from ....module_utils._slurm.protocol.surveys import SurveyRequest
+from ....module_utils._wording import some
 from ..._inventory.inventory import Inventory
 from ..desired.cluster import build_cluster
 from ..engine.stages import Planned, Procedure
@@ -16,7 +17,7 @@ from ..observed.cluster import ObservedCluster
 from ..observed.play import Play
 from ..plan.accounts_plan import AccountsPlan
 from ..plan.consent import account_removals, consent
-from ..plan.findings import account_change_findings, silence_findings
+from ..plan.findings import account_change_findings, missing_uid_findings, silence_findings
 from ..plan.job_risks import job_loss_findings
 from ..plan.locks import NO_NODES
 from ..plan.planner import Planner
@@ -98,6 +99,7 @@ def _plan_findings(plan: AccountsPlan) -> Iterator[Finding]:
         yield _site_first(f"The reservation {name} takes {nodes}, which slurmctld does not have yet.", observed)
     yield from job_loss_findings(plan.job_risks, observed)
     yield from account_change_findings(plan)
+    yield from missing_uid_findings(observed)
 
 
 def _site_first(cause: str, observed: ObservedCluster) -> Finding:
@@ -107,6 +109,9 @@ def _site_first(cause: str, observed: ObservedCluster) -> Finding:
 def _procedure(plan: AccountsPlan) -> Procedure:
     observed, stages = plan.observed, accounts_stages(plan)
     changed = {"accounts, users or QOS": bool(account_lines(plan)), "reservations": plan.reservations.has_work}
+    verified = "the accounts, users, QOS and reservations are as the inventory says"
+    if kept := observed.controller["kept_accounts"]:
+        verified += f", except that the cluster keeps {some(kept, 3, '; ')}"
     return Procedure(
         observed.cluster.name,
         observed.title,
@@ -114,7 +119,7 @@ def _procedure(plan: AccountsPlan) -> Procedure:
         plan_lines(plan) if stages else [],
         stages,
         changes=["; ".join(text for text, has_changed in changed.items() if has_changed)],
-        verified=[] if stages else ["the accounts, users, QOS and reservations are as the inventory says"],
+        verified=[] if stages else [verified],
         servers=observed.cluster.servers,
         playbook="accounts",
     )

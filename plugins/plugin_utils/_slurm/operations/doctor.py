@@ -22,6 +22,7 @@ from ..inventory.codes import CODES, InDoctor
 from ..observed.play import Play
 from ..plan.by_hand import hand_edit, live_differences, nodes_out_of_service
 from ..plan.cluster_plan import ClusterPlan
+from ..plan.findings import missing_uid_findings
 from ..plan.locks import drained_by_maintain
 from ..plan.planner import Planner
 from ..plan.work import has_content
@@ -55,6 +56,7 @@ def doctor(inventory: Inventory, play: Play, check_mode: bool) -> Planned:
         if _is_symptom(finding)
     ]
     symptoms = [finding for plan in planner.plans for finding in _symptoms(plan)]
+    symptoms += [finding for plan in planner.plans for finding in missing_uid_findings(plan.observed)]
     report = [f"{plan.model.name}: nothing is broken on {fold(plan.observed.surveys)}" for plan in planner.plans]
     findings = inventory.secrets.hidden_findings([*known, *symptoms])
     if not check_mode:

@@ -18,6 +18,7 @@ from ....module_utils._slurm.live.reasons import is_future, missed_a_change
 from ....module_utils._slurm.protocol.records import MachineRecord
 from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ....module_utils._slurm.software.daemons import RequiredAction
+from ....module_utils._wording import some
 from ..._ansible.workspace import run_id
 from ..._munge.key import Choice
 from ..._munge.plan import MungePlan, plan_munge
@@ -264,11 +265,14 @@ class ClusterPlan:
             return [Difference("a new cluster", RequiredAction.RESTART_ALL)]
         found = []
         if observed.was_interrupted:
-            found.append(Difference("finish the change of an interrupted run", RequiredAction.RESTART_TOGETHER))
+            found.append(Difference("finish a run that failed or was interrupted", RequiredAction.RESTART_TOGETHER))
         # slurmctld makes a node FUTURE when its name does not resolve, and looks again only when it rereads its file.
         future = {name for name, node in observed.live_nodes.items() if is_future(node)}
         if returned := fold(future.intersection(self.expected_nodes.values())):
             found.append(Difference(f"bring {returned} back from the state FUTURE", RequiredAction.RECONFIGURE))
+        users = some(observed.controller["account_notes"]["without_uid"])
+        if users and observed.state_host in observed.in_play:
+            found.append(Difference(f"have slurmctld find the new Unix account of {users}", RequiredAction.RECONFIGURE))
         is_on_disk = all(observed.controller["files"].get(name) == text for name, text in self._shown_files.items())
         if self.changes_files or not is_on_disk:
             text = "write slurm.conf, because the controller has none"

@@ -149,6 +149,16 @@ def declared_access_findings(model: Model) -> Iterator[Finding]:
         yield from stop_findings(model, change)
 
 
+def missing_uid_findings(observed: ObservedCluster) -> Iterator[Finding]:
+    """For the playbooks that do not have slurmctld reread its files."""
+    if users := some(observed.controller["account_notes"]["without_uid"], 10):
+        message = (
+            f"slurmctld has not yet noticed the new Unix account of {users}, and cannot match their jobs to an "
+            "association. It looks again within an hour, or at once if you run site.yml."
+        )
+        yield warning("user-unknown", message, observed.cluster.inventory.place)
+
+
 def _user_findings(plan: ClusterPlan) -> Iterator[Finding]:
     if plan.accounts is None:
         return
@@ -156,8 +166,7 @@ def _user_findings(plan: ClusterPlan) -> Iterator[Finding]:
     if unknown := notes["unknown"]:
         message = (
             f"{plan.observed.state_host} has no Unix account for {some(unknown, 10)}, and Slurm accepts no job "
-            "under such a name. Correct slurm_users, or create the account on every host. A name with capitals "
-            "also needs PreserveCaseUser in slurmdbd's Parameters."
+            "under such a name. Correct slurm_users, or create the account on every host and run site.yml."
         )
         yield warning("user-unknown", message, model.account_places["user", unknown[0]])
     if notes["busy"]:

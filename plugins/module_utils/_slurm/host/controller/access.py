@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
+from ...._host import software
 from ...accounts.former_accounts import users_of
 from ...protocol.surveys import Accounts, ControllerSurvey, MaybeNames, SurveyRequest, Usage
 from ..client import Client
 from .unix_groups import resolve
 
 _BUDGETS = ("GrpTRESMins", "GrpWall")
+# Slurm's NO_VAL stands in place of the uid.
+_WITHOUT_UID = re.compile(r"^UserName=(.+?)\(4294967294\) ", re.MULTILINE)
 
 
 def usage(client: Client, request: SurveyRequest, live: Accounts) -> Usage:
@@ -36,6 +40,15 @@ def members(request: SurveyRequest, found: ControllerSurvey) -> dict[str, MaybeN
     known.update(*(users_of(each.get("association", {})) for each in (found["access"]["accounts"], _declared(request))))
     resolved = resolve([name for name in request["allowed_groups"] if not name.isdecimal()], {}, lambda: known)
     return {name: group["members"] for name, group in resolved.items() if group["fault"] != "silent"}
+
+
+def users_without_uid(client: Client, users: Collection[str]) -> list[str]:
+    """Those of the users whose Unix account is newer than slurmctld's last search for it.
+
+    slurmctld refuses their jobs until it searches again, which it does once an hour and when it rereads its files.
+    """
+    names = _WITHOUT_UID.findall(client.run("scontrol", "show", "assoc_mgr", "flags=users").out) if users else []
+    return sorted(name for name in names if name.lower() in users and software.account(name))
 
 
 def _declared(request: SurveyRequest) -> Accounts:

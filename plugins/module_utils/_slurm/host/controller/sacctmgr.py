@@ -86,6 +86,7 @@ def notes(request: AccountsRequest, former: Accounts, review: Review | None) -> 
         "shut_out": sorted(leavers.union(request["roster"]["suspended"])),
         "busy": sorted(review.unbarred_users) if review else [],
         "unknown": _unknown_users(request, review),
+        "without_uid": [],
         "privileges": review.undeclared_privileges() if review else [],
         "intent": review.intent if review else [],
         "groups": request["groups"],

@@ -79,7 +79,7 @@ def try_submissions(controller: Controller, step: TrySubmissions) -> None:
     else:
         controller.result["skipped"].append(
             f"No trial submission was accepted even before the change ({verdict.refusal or 'there is no user'}). "
-            "Set slurm_proof_user and slurm_proof_job to a user and sbatch options that your cluster accepts."
+            "If your cluster demands a certain user or sbatch options, set slurm_proof_user and slurm_proof_job."
         )
 
 

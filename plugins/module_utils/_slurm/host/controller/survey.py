@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...._host import machine, storage
 from ...._host.commands import HostError, NoAnswer
+from ...accounts.former_accounts import users_of
 from ...conf.redaction import without_passwords
 from ...conf.syntax import read_text, setting, with_includes
 from ...live.jobs import EMPTY_JOB_STATE, JOB_LOSS_SETTINGS, has_ended
@@ -27,7 +28,7 @@ from ..client import Client, working_client
 from ..node import password, paths
 from ..store import history, journal
 from . import sacctmgr
-from .access import members, usage
+from .access import members, usage, users_without_uid
 from .sacctmgr_tables import read_accounts
 from .saved_state import partition_states
 
@@ -87,6 +88,7 @@ def survey_controller(target: SurveyTarget, request: SurveyRequest, is_running: 
             "shut_out": [],
             "busy": [],
             "unknown": [],
+            "without_uid": [],
             "privileges": [],
             "intent": [],
             "groups": None,
@@ -113,6 +115,9 @@ def survey_controller(target: SurveyTarget, request: SurveyRequest, is_running: 
                 if is_running:
                     found["reservations"] = client.reservation_state(reserved)
                     found["live"] = _live(client, request, found)
+                    if rows:
+                        declared = users_of(journal.read_declared().get("association", {}))
+                        found["account_notes"]["without_uid"] = users_without_uid(client, declared)
                 _read_database(client, request, config or "", rows, found)
         except (HostError, OSError) as failure:
             found["why_not_live"] = str(failure)
