@@ -53,6 +53,7 @@ def _account_missing(observed, inventory):
 
 def _late_unix_account_and_busy_leaver(observed, inventory):
     controller = observed["ctl"]["controller"]
+    observed["ctl"]["was_asked"] = True
     controller["account_notes"]["without_uid"] = ["ada"]
     controller["kept_accounts"] = ["the user bo in the account physics, because it still has jobs"]
 

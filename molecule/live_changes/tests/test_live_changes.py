@@ -79,6 +79,14 @@ def test_an_epilog_that_fails_is_rolled_back(site):
     assert site.srun("ctl", "-N2") == ["n1", "n2"]
 
 
+def test_a_node_that_the_run_repairs_is_not_left_drained_by_its_failing_epilog(site):
+    site.sh("n2", "systemctl stop slurmd")
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600, Epilog: /bin/false}")
+    site.refuses().says("n2: start slurmd", "was undone")
+    assert site.sh("ctl", "sinfo -hR") == ""
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
+
+
 def test_a_gres_that_is_only_a_count_comes_changes_and_goes_under_jobs(site):
     def declare(count):
         site.write(

@@ -14,6 +14,9 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.node
 from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.host.store import journal
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.operations.site.change import change_stages
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.plan.summary import plan_lines
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._slurm.stages.verification import (
+    verification_of_rollback,
+)
 
 from tests import surveys
 
@@ -243,6 +246,23 @@ def test_slurmctld_rereads_its_files_for_a_unix_account_that_it_has_not_noticed(
     controller = observed["ctl"]["controller"]
     controller["account_notes"] = {**controller["account_notes"], "without_uid": ["ada"]}
     assert plan_lines(surveys.plan(inventory, observed))[0].endswith("the new Unix account of ada (reconfigure)")
+
+
+@pytest.mark.parametrize(
+    ("state", "reason", "resumed"),
+    [
+        ("IDLE", "", "c[1-3]"),
+        ("DOWN+NOT_RESPONDING", "Not responding", "c[1-3]"),
+        ("IDLE+DRAIN", "Epilog error", "c[2-3]"),
+    ],
+)
+def test_a_rollback_resumes_a_node_that_only_lacked_its_slurmd(inventory, state, reason, resumed):
+    observed = cluster(inventory)
+    observed["c1"]["units"] = {**observed["c1"]["units"], "slurmd": surveys.OFF}
+    node = observed["ctl"]["controller"]["live"]["nodes"]["c1"]
+    node.update(state=state, reason=reason, reason_by="slurm", up=not reason, closed=bool(reason))
+    plan = surveys.plan(inventory, observed, all="slurm_config: {Epilog: /bin/false}")
+    assert verification_of_rollback(plan)["expected"]["resumed"] == f"{resumed},g[1-2]"
 
 
 def test_a_job_that_requires_a_hidden_cloud_node_keeps_it_from_being_removed(inventory):

@@ -36,6 +36,10 @@ def is_down(node: LiveNode) -> bool:
     return "DOWN" in node["state"].replace("*", "").split("+")
 
 
+def is_down_for_silence(node: LiveNode) -> bool:
+    return is_down(node) and "DRAIN" not in node["state"] and node["reason"] == "Not responding"
+
+
 def is_future(node: LiveNode) -> bool:
     """slurmctld also gives this state to a node whose name does not resolve."""
     return node["state"].startswith("FUTURE")

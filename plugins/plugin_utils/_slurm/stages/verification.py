@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from ....module_utils._slurm.hostlist import fold
-from ....module_utils._slurm.live.reasons import missed_a_change
+from ....module_utils._slurm.live.reasons import is_down_for_silence, missed_a_change
 from ....module_utils._slurm.protocol.changes import ExpectedNodes, NodeContact, TestJobs, VerificationRequest
 from ....module_utils._slurm.protocol.surveys import Accounts
 from ..desired.checks import declared_test_job
@@ -90,8 +90,17 @@ def verification_of_rollback(plan: ClusterPlan) -> VerificationRequest:
     if through_slurm := nodes_through_slurm(plan):
         returning = fold(working | through_slurm)
         expected.update({"through_slurm": fold(through_slurm), "up": returning, "resumed": returning})
+    if repaired := _repaired_and_tested(plan):
+        expected["resumed"] = fold(working | through_slurm | repaired)
     request = _verification(observed, expected, contacts, plan.known_broken, _test_jobs(observed, plan, ()))
     return {**request, "suspects_health_check": bool(health_check(plan))}
+
+
+def _repaired_and_tested(plan: ClusterPlan) -> set[str]:
+    """The nodes that only lacked their slurmd. The run has started it, so its test job may have drained them too."""
+    live, tested = plan.observed.live_nodes, reach_of_job_changes(plan).nodes
+    broken = (name for host, name in plan.expected_nodes.items() if host in plan.known_broken and name in tested)
+    return {n for n in broken if n in live and (not live[n]["closed"] or is_down_for_silence(live[n]))}
 
 
 def verification_of_nodes(observed: ObservedCluster, plan: ClusterPlan | None = None) -> VerificationRequest:
