@@ -36,3 +36,5 @@ bugfixes:
   - slurm - A limit with a fraction, such as ``mem=1.5T``, is set, and a DefaultQOS can move together with the lists that have it.
   - slurm - A change of an account's limits or QOS reaches the users of its sub-accounts at once. From Slurm 23.11 to 24.11 they kept the
     old ones until the next reconfigure.
+  - slurm - A user whose Unix account is created after the user was declared can submit jobs after the next run of ``site``, and no
+    longer up to an hour later. ``accounts`` and ``doctor`` warn of such a user.

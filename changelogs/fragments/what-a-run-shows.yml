@@ -10,3 +10,4 @@ bugfixes:
   - slurm - Each host that a run writes to counts as changed, also with ``--check``.
   - slurm - The summary counts the warnings that were printed before, and no longer repeats them.
   - slurm - A rehearsal or any other step ends when ansible-playbook is killed, although Ansible's workers outlive it.
+  - slurm - A rollback also resumes a node whose slurmd the run had started, if the run's test job has drained it.
