@@ -30,7 +30,9 @@ echo "deb [check-valid-until=no] ${{mirror:?apt has no source for trixie}} forky
 printf 'Package: %s\nPin: release n=forky\nPin-Priority: %s\n\n' 'src:slurm-wlm src:hwloc' 990 '*' 100 \
     >/etc/apt/preferences.d/forky
 apt-get -qq update
-offered=$(LC_ALL=C apt-cache policy slurmctld | awk '$1 == "Candidate:" {{ print $2 }}')
+# A converged host has the collection's pin too, which hides the new release.
+unpinned="-o Dir::Etc::PreferencesParts=/dev/null -o Dir::Etc::Preferences=/etc/apt/preferences.d/forky"
+offered=$(LC_ALL=C apt-cache $unpinned policy slurmctld | awk '$1 == "Candidate:" {{ print $2 }}')
 case $offered in
     {SLURM_VERSIONS["forky"]}.*) ;;
     *) echo "apt offers Slurm $offered, and lab/images.py expects {SLURM_VERSIONS["forky"]} from forky." >&2; exit 1 ;;

@@ -82,9 +82,8 @@ def test_diff_and_a_live_check_agree(site, change):
     version = site.sh("ctl", "sinfo -V").split()[-1]
     offline = plan_of(site.succeeds("diff", "-e", f"diff_base={site.base}", "-e", f"slurm_version={version}"))
     live = plan_of(site.converge("--check", "-e", "slurm_allow_job_loss=true"))
-    # The one names the settings of slurmdbd.conf, and the other what it takes to prepare MariaDB.
-    offline = [line for line in offline if not line.startswith("slurmdbd.conf:")]
-    assert steps_of(offline) == steps_of(line for line in live if "in MariaDB" not in line)
+    # Where the test jobs run follows from the hardware, which diff does not know.
+    assert steps_of(offline) == steps_of(line for line in live if not re.search("the test job|with a job on", line))
 
 
 def test_a_plan_id_holds_until_the_inventory_or_the_cluster_changes(site):

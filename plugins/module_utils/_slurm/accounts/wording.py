@@ -62,9 +62,9 @@ def _earlier(command: AccountCommand, live: Accounts) -> str:
     parts = []
     for setting in command["settings"]:
         key = setting.partition("=")[0].rstrip("+-")
-        values = grouped(
-            (row.get(_LONG_NAMES.get(key, key), ""), name) for name, row in rows.items() if row is not None
-        )
+        had = ((row.get(_LONG_NAMES.get(key, key), ""), name) for name, row in rows.items() if row is not None)
+        # sacctmgr shows a user without privileges as AdminLevel=None.
+        values = grouped(("" if (key, text) == ("AdminLevel", "None") else text, name) for text, name in had)
         if values:
             whose = {text: f" for {some(names, _EXAMPLES)}" if len(rows) > 1 else "" for text, names in values.items()}
             parts.append(some((quoted(f"{key}={text or 'unset'}") + whose[text] for text in values), _EXAMPLE_NAMES))
