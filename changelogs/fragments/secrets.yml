@@ -23,3 +23,5 @@ security_fixes:
   - slurm - The warning ``key-exposed`` also names vaulted files in the inventory's folder, which Ansible decrypts and may print.
   - slurm - The options in ``slurm_proof_job`` no longer show in the controller's process list.
   - restore, adopt - The copies in Ansible's temporary folder are removed when the run is killed.
+bugfixes:
+  - slurm, yarn - A vaulted value that cannot be decrypted gets an error with its line, which asks for the vault password.
