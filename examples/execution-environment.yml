@@ -7,7 +7,7 @@ images:
   base_image:
     name: docker.io/library/rockylinux:9
 additional_build_files:
-  - src: ../build/batchyard-cluster-0.1.0.tar.gz
+  - src: ../build/batchyard-cluster-0.2.0.tar.gz
     dest: collections
 dependencies:
   python_interpreter:
@@ -21,5 +21,5 @@ dependencies:
     - openssh-clients
   galaxy:
     collections:
-      - name: collections/batchyard-cluster-0.1.0.tar.gz
+      - name: collections/batchyard-cluster-0.2.0.tar.gz
         type: file
