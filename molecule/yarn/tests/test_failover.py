@@ -56,6 +56,33 @@ def test_a_standby_that_cannot_get_the_new_queues_stops_the_change_after_a_drain
     assert cluster.active.file.read_bytes() in files
 
 
+def test_a_standby_does_not_follow_a_change_whose_end_ansible_has_not_seen(cluster):
+    before = cluster.standby.file.read_bytes()
+    cluster.active.submit("dev")
+    cluster.declare(dev=None, default={"capacity": 100})
+    options = ("-e", "yarn_allow_queue_removal=root.dev", "-e", "yarn_drain_timeout=300")
+    cluster.fails("site.yml", *options, env={"ANSIBLE_TASK_TIMEOUT": "40"})
+    eventually(lambda: cluster.active.queues() == cluster.FIRST, 90)
+    assert cluster.standby.file.read_bytes() == before
+
+
+def test_managers_that_share_their_file_get_a_new_queue_or_keep_the_old_ones(pair, tmp_path):
+    first, second, inventory = pair
+    shared = first.file.rename(tmp_path / "shared.xml")
+    for manager in (first, second):
+        manager.file.unlink(missing_ok=True)
+        manager.file.symlink_to(shared)
+    before = shared.read_bytes()
+    inventory.declare({**BEFORE, "default": {"capacity": 30}, "lab": {"capacity": 10}})
+    refusing = inventory.write("../refuse.sh", f'grep -q lab {shared} && exit 1\nexec {first.command} "$@"')
+    inventory.fails("site.yml", "-e", json.dumps({"yarn_command": ["sh", str(refusing)]})).was_undone()
+    assert shared.read_bytes() == before
+    inventory.succeeds("site.yml")
+    assert first.queues()["lab"] == (10, "RUNNING")
+    assert first.file.is_symlink() and second.file.is_symlink()
+    assert inventory.succeeds("site.yml").changed == 0
+
+
 def test_moved_applications_outlive_a_failover_in_the_middle_and_at_the_end_of_a_move(pair):
     first, second, inventory = pair
     application = first.submit("etl")

@@ -58,7 +58,13 @@ def hidden_drift(model: Model, live: Statuses, lines: list[str]) -> list[str]:
 def file_text(model: Model, properties: Properties) -> str:
     """The live file names its vaulted properties, so that they stay hidden once the inventory has dropped them."""
     now = {name for name, owner in model.secrets.names() if not owner}
-    names = (quote(short(key)).replace("--", "-%2D") for key in properties if short(key).lower() in now)
+
+    def is_vaulted(key: str) -> bool:
+        """A file for the time of a change may still have a value that was vaulted earlier."""
+        is_earlier = key not in model.properties or model.properties[key].value != properties[key].value
+        return short(key).lower() in now or (is_earlier and model.secrets.has(short(key)))
+
+    names = (quote(short(key)).replace("--", "-%2D") for key in properties if is_vaulted(key))
     return xml(properties) + "".join(f"<!-- From a vault: {name} -->\n" for name in names)
 
 

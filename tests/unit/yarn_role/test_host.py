@@ -1,5 +1,8 @@
 """What runs on a ResourceManager's host, where no ResourceManager is needed to judge it."""
 
+from contextlib import ExitStack
+from threading import Timer
+
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._host.commands import HostError
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.host.installation import Installation
@@ -55,10 +58,20 @@ def test_keeps_a_link_and_its_mode(tmp_path):
     assert (link.is_symlink(), target.read_bytes(), target.stat().st_mode & 0o777) == (True, b"new", 0o640)
 
 
-def test_one_change_at_a_time(tmp_path):
+@pytest.mark.parametrize("only_reads", [True, False])
+def test_one_change_at_a_time(tmp_path, only_reads):
     file = LiveFile(tmp_path / "capacity-scheduler.xml")
-    with file.locked(), pytest.raises(HostError, match="Another run"), file.locked(only_reads=True):
+    with file.locked(), pytest.raises(HostError, match="Another run"), file.locked(only_reads):
         pass
+
+
+def test_a_change_waits_for_a_reader(tmp_path):
+    file, reader, events = LiveFile(tmp_path / "capacity-scheduler.xml"), ExitStack(), []
+    reader.enter_context(file.locked(only_reads=True))
+    Timer(0.2, lambda: (events.append("read"), reader.close())).start()
+    with file.locked():
+        events.append("changed")
+    assert events == ["read", "changed"]
 
 
 @pytest.mark.parametrize(("content", "cause"), [('{"format": 4}', "newer"), ("{", "damaged")])

@@ -9,6 +9,7 @@ from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.judge impo
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.running.access import User
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._layers.value import from_plain
+from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.hidden import file_text
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan, Wishes
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.moves import read_moves
 
@@ -83,6 +84,13 @@ def test_in_every_step_the_standby_has_both_ends_of_a_move_and_can_finish_it(see
             again = Plan(wanted, [manager(before, version=hadoop.version, runs=runs, properties=rows)], (), Wishes())
             assert codes(again) == []
             assert f"root.{target}" in {path for step in again.work["rm1"][1].steps for path in step.moves.values()}
+
+
+def test_a_file_marks_a_value_that_was_vaulted_for_as_long_as_it_has_that_value():
+    before, wanted = (model({"default": {"capacity": 100, "acl_submit_applications": who}}) for who in ("eve", "ada"))
+    wanted.secrets.add_earlier([["root.default.acl_submit_applications", ""]])
+    assert "From a vault: root.default.acl_submit_applications" in file_text(wanted, before.properties)
+    assert "From a vault" not in file_text(wanted, wanted.properties)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ..._host import storage
 from ..._host.commands import HostError, wait_until
 from ..._wording import some
 from ..queues.model import LEAF, PARENT
-from .livefile import LiveFile
+from .livefile import LiveFile, digest_of
 from .manager import ACTIVE, DOWN, Manager
 from .orders import Orders, Step
 from .queues import TYPE, QueueStatus, differences, parent_of
@@ -64,7 +63,7 @@ class Change:
         with self._file.locked():
             self._check_waiting(orders)
             if self._file.digest() != orders.digest:
-                self._file.restore_previous()
+                self._file.write(self._planned_from(orders))
         return ""
 
     def refresh(
@@ -96,13 +95,14 @@ class Change:
         """Returns the file as it is."""
         try:
             lock.enter_context(self._file.locked())
-            self._check_unchanged([orders.digest])
+            # A standby that shares the file may have been prepared already.
+            self._check_unchanged(self._file.read(), [orders.digest, *orders.elsewhere])
+            original = self._planned_from(orders)
             if self._store:
                 self._store.check_unchanged()
             self._check_childless(orders)
         except HostError as failure:
             raise HostError(f"{failure} {UNTOUCHED}") from None
-        original = self._file.read()
         self._file.begin({**record, "original": None if original is None else base64.b64encode(original).decode()})
         return original
 
@@ -132,13 +132,12 @@ class Change:
 
     def _recover(self, orders: Orders, original: bytes | None) -> str:
         part = self._manager.status()[0]
-        written = (storage.digest(text.encode()) for text in orders.texts())
         if (self._store or self._has_moved) and part == DOWN:
             return "It will be rolled back once the ResourceManager runs."
         if self._store and (part != ACTIVE or self._manager.stored() is None or self._store.edits()):
             self._file.end()
             return "The store may have been changed since, so it was left as it is."
-        if self._file.digest() not in (orders.digest, *written):
+        if self._file.digest() not in orders.may_find():
             self._file.end()
             return "The file has been edited since, so it was left as it is."
         if part != ACTIVE and self._has_moved:
@@ -166,13 +165,20 @@ class Change:
             raise
         self._file.record(orders.entry, [success])
 
-    def _check_unchanged(self, digests: Sequence[str]) -> None:
-        if self._file.digest() not in digests:
+    def _check_unchanged(self, content: bytes | None, digests: Sequence[str]) -> None:
+        if digest_of(content) not in digests:
             raise HostError(f"{self._manager.installation.file} changed after the plan was made. Run again.")
+
+    def _planned_from(self, orders: Orders) -> bytes | None:
+        """The file as the plan saw it, which `prepare` may have replaced."""
+        content = self._file.read() if self._file.digest() == orders.digest else self._file.previous()
+        content = content if orders.digest else None
+        self._check_unchanged(content, [orders.digest])
+        return content
 
     def _check_waiting(self, orders: Orders) -> None:
         """Checks that a ResourceManager has not taken over, and has only the files that this change gave it."""
-        self._check_unchanged([orders.digest, *(storage.digest(step.text.encode()) for step in orders.steps)])
+        self._check_unchanged(self._file.read(), orders.may_find())
         if (part := self._manager.status()[0]) not in (orders.part, DOWN):
             raise HostError(f"The ResourceManager went from {orders.part} to {part} after the plan. Run again.")
 

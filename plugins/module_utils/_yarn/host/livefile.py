@@ -12,11 +12,16 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..._host import storage
-from ..._host.commands import HostError, run
+from ..._host.commands import HostError, run, wait_until
 from ..._host.history import HistoryEntry, HistoryRecord, with_entry
 
 FORMAT = 3
 _KNOWN_FORMATS = (1, 2, FORMAT)
+_READER_SECONDS = 60
+
+
+def digest_of(content: bytes | None) -> str:
+    return "" if content is None else storage.digest(content)
 
 
 class LiveFile:
@@ -25,15 +30,14 @@ class LiveFile:
         # Sites link the file to shared storage; the link must stay a link.
         self._path = path.resolve()
         self._journal = path.with_name(f"{path.name}.journal")
-        self._previous = path.with_name(f"{path.name}.previous")
+        self._previous = self._path.with_name(f"{self._path.name}.previous")
         self._history = path.with_name(f"{path.name}.history")
 
     def read(self) -> bytes | None:
         return self._path.read_bytes() if self._path.exists() else None
 
     def digest(self) -> str:
-        content = self.read()
-        return "" if content is None else storage.digest(content)
+        return digest_of(self.read())
 
     def write(self, content: bytes | None) -> None:
         if content is None:
@@ -45,8 +49,8 @@ class LiveFile:
         if content is not None:
             self._write_like_live(self._previous, content)
 
-    def restore_previous(self) -> None:
-        self.write(self._previous.read_bytes())
+    def previous(self) -> bytes | None:
+        return self._previous.read_bytes() if self._previous.exists() else None
 
     def journal(self) -> dict[str, Any]:
         """The record of an unfinished change, or an empty one."""
@@ -81,10 +85,12 @@ class LiveFile:
         """The kernel holds the lock, so a dead process never leaves it behind."""
         folder = os.open(self._folder, os.O_RDONLY)
         try:
-            try:
-                fcntl.flock(folder, (fcntl.LOCK_SH if only_reads else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise HostError(f"Another run holds the lock on {self._path}. Run again when it has ended.") from None
+            # Where the lock can be shared, only readers hold it. They are quick, and must not fail a change halfway.
+            is_held = _takes(folder, fcntl.LOCK_SH)
+            if is_held and not only_reads:
+                is_held = wait_until(lambda: _takes(folder, fcntl.LOCK_EX), _READER_SECONDS)
+            if not is_held:
+                raise HostError(f"Another run holds the lock on {self._path}. Run again when it has ended.")
             yield
         finally:
             os.close(folder)
@@ -97,3 +103,11 @@ class LiveFile:
             storage.write(path, content, 0o644)
         if os.path.exists("/sys/fs/selinux/enforce"):
             run("restorecon", "-i", str(path))
+
+
+def _takes(folder: int, kind: int) -> bool:
+    try:
+        fcntl.flock(folder, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,8 +1,8 @@
 """What a plan tells one ResourceManager's host to do.
 
 A journal (docs/stored-formats.md) holds the same, and in `original` the file before the change, in base64 or null.
-`part` and `childless` came with format 2, and `steps`, `undo`, `stored`, `entry` and `has_secrets` with format 3.
-Format 1 has only the `state`, `capacity` and `weight` of each queue in `before` and `expected`.
+`part` and `childless` came with format 2, and `steps`, `undo`, `stored`, `entry`, `has_secrets` and `elsewhere` with
+format 3. Format 1 has only the `state`, `capacity` and `weight` of each queue in `before` and `expected`.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..._host import storage
 from .queues import Statuses, from_records, to_records
 
 
@@ -51,10 +52,19 @@ class Orders(NamedTuple):
     # For the history: all of an entry but its outcome, and whether Hadoop's words about a failure may hold a secret.
     entry: Mapping[str, Any] = {}
     has_secrets: bool = False
+    # The digests of the files that the change gives other hosts. A host finds those where it shares its file with one.
+    elsewhere: Sequence[str] = ()
 
     def texts(self) -> list[str]:
         """Every configuration that the change or its rollback may put in place."""
         return list(filter(None, (self.text, self.restoring, *(step.text for step in (*self.steps, *self.undo)))))
+
+    def digests(self) -> list[str]:
+        return [storage.digest(text.encode()) for text in self.texts()]
+
+    def may_find(self) -> list[str]:
+        """The digest of each file that the host may have during the change."""
+        return [self.digest, *self.digests(), *self.elsewhere]
 
     def to_record(self) -> dict[str, Any]:
         return {

@@ -12,6 +12,7 @@ from ....module_utils._findings import Place, error, has_errors
 from ....module_utils._host.history import shortened
 from ....module_utils._wording import indented
 from ....module_utils._yarn.host.change import UNDONE
+from ....module_utils._yarn.host.orders import Orders
 from ..._ansible import workspace
 from ..._inventory.run import commit_of
 from ..._reports import plan_changed, plan_id, warnings_line
@@ -61,15 +62,19 @@ def converge(play: YarnPlay, check_mode: bool, has_slurm: bool) -> dict[str, Any
 
 
 def _work(plan: Plan, accesses: Mapping[str, object], entry: Mapping[str, object]) -> Work:
+    digests = {host: orders.digests() for host, (__, orders) in plan.work.items()}
+
+    def payload(host: str, orders: Orders) -> str:
+        elsewhere = sorted({each for other, own in digests.items() if other != host for each in own})
+        record = orders._replace(entry=entry, elsewhere=elsewhere).to_record()
+        return workspace.write_payload({**record, "access": accesses[host]})
+
     return {
         "leader": next((host for host, (step, __) in plan.work.items() if step == "refresh"), ""),
         "prepared": [host for host, (step, orders) in plan.work.items() if step == "install" and orders.steps],
         "handovers": plan.handovers,
         "announcement": plan.announcement,
-        "orders": {
-            host: workspace.write_payload({**orders._replace(entry=entry).to_record(), "access": accesses[host]})
-            for host, (__, orders) in plan.work.items()
-        },
+        "orders": {host: payload(host, orders) for host, (__, orders) in plan.work.items()},
         "diffs": plan.diffs,
     }
 

@@ -55,7 +55,9 @@ def write_stages(clusters: Sequence[Work], check_mode: bool) -> str:
     for work in clusters:
         for position, name, host, call in _calls(work):
             _result_file(host).unlink(missing_ok=True)
-            # A host's last call replaces its earlier ones under --check.
+            if check_mode:
+                # A host's last call replaces its earlier ones, and has no result to wait for.
+                call["leader"] = ""
             stages.setdefault((0, _COUNT) if check_mode else (position, name), {})[host] = call
     order = sorted(stages)
     workspace.write_json(workspace.folder("yarn") / "stages", [stages[key] for key in order])
@@ -112,10 +114,12 @@ def call_for(stage: int, host: str) -> Call | None:
     if host == call["leader"]:
         unprepared = [each for each in call["prepared"] if "failure" in result_of(each)]
         return {**call, "options": {**call["options"], "unprepared": unprepared}}
-    if "failure" not in (leading := result_of(call["leader"])):
+    leading = result_of(call["leader"])
+    # A task that Ansible has ended, as for a time limit, leaves no failure. So only the leader's note shows success.
+    if not call["leader"] or ("note" in leading if call["is_last"] else "failure" not in leading):
         return call
     # Unless the change is known to be undone, the new queues may hold applications.
-    if call["is_last"] and result_of(host) and is_undone(leading["failure"]):
+    if call["is_last"] and result_of(host) and is_undone(leading.get("failure", "")):
         return {**call, "step": "restore", "is_last": False, "diff": None}
     return None
 
