@@ -50,12 +50,12 @@ class ControlAction(ActionBase):
             result.update(self.act(run, **arguments))
         result.update({name: run.secrets.hide(result[name]) for name in _TEXTS if name in result})
         text = result.get("summary", "")
+        # Ansible shows a diff only for a changed host, and this task's host may have no part in the change.
+        if result.get("diff") and not result["changed"]:
+            text = f"{diff_text(result['diff'])}{text}"
         # A callback that the site has chosen, or a playbook that handles the failure, reads the result itself.
         if not has_default_output() or (result.get("failed") and self._task.ignore_errors):
             return {**result, **shown_by_callback(text.splitlines())} if text and not result.get("failed") else result
-        # Ansible shows a diff only for a changed host, and this task's host may have no part in the change.
-        if result.get("diff") and not result["changed"]:
-            Display().display(diff_text(result["diff"]))
         if text:
             Display().display(f"\n{text}\n")
         if result.get("failed"):
