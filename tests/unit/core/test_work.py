@@ -21,7 +21,7 @@ from tests.runs import Simulation
 
 HOSTS = ["ctl", "c1", "c2", "c3", "g1", "g2"]
 BEGIN = "Lock the cluster, rehearse and check the jobs"
-RESERVATION = {"nodes": "g[1-2]", "partition": "", "end": 2**40, "is_in_maintenance": False}
+RESERVATION = {"nodes": "g[1-2]", "partition": "", "end": 2**40, "is_flexible": False}
 ACCOUNTING = "slurm_accounts: {science: {}, physics: {Parent: science}}\nslurm_config: {AccountingStorageEnforce: %s}\n"
 
 
@@ -82,11 +82,20 @@ def test_a_lower_overtime_limit_is_refused_only_where_a_job_is_past_it(inventory
 
 @pytest.mark.parametrize(
     ("minutes", "reservation", "is_lost"),
-    [(0, "course", True), (19, "course", True), (20, "course", False), ("UNLIMITED", "course", False), (0, "", False)],
+    [
+        (0, "course", True),
+        (19, "course", True),
+        (20, "course", False),
+        ("UNLIMITED", "course", False),
+        (0, "", False),
+        (0, "flex", False),
+    ],
 )
 def test_a_lower_overrun_is_refused_where_it_cuts_a_job_short(inventory, minutes, reservation, is_lost):
     cluster = Cluster(inventory, "slurm_config: {ResvOverRun: 60}")
-    cluster.live["reservations"] = {"course": {**RESERVATION, "end": 10000}}
+    cluster.live["reservations"] = {
+        name: {**RESERVATION, "end": 10000, "is_flexible": name == "flex"} for name in ("course", "flex")
+    }
     cluster.live["jobs"] = [surveys.job(nodes="c1", end=10000 + 20 * 60, reservations=reservation)]
     found = cluster.says(f"slurm_config: {{ResvOverRun: {minutes}}}", "job-loss")
     assert found.startswith("error") == ("ResvOverRun would lose job 7" in found) == is_lost

@@ -185,6 +185,7 @@ class Client:
                 "nodes": row["Nodes"],
                 "partition": row["PartitionName"],
                 "end": _number(row["EndTime"]),
+                "is_flexible": "FLEX" in row.get("Flags", "").split(","),
             }
             for name, row in self.reservation_fields().items()
         }

@@ -274,6 +274,8 @@ class Reservation(TypedDict):
     nodes: str
     partition: str
     end: int
+    # Whether its jobs may run outside its nodes and its time.
+    is_flexible: bool
 
 
 class Workload(TypedDict):

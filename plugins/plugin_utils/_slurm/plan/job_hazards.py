@@ -130,7 +130,9 @@ def _overtime(files: Meaning, partition: str) -> int:
 def _of_overrun(plan: ClusterPlan, old: Meaning, running: list[Job], live: LiveCluster) -> Iterator[_Hazard]:
     """Slurm ends a job this many minutes after its reservation."""
     if (minutes := _number(plan.meaning, "ResvOverRun")) < _number(old, "ResvOverRun"):
-        ends = {name: each["end"] + 60 * minutes for name, each in live["reservations"].items()}
+        ends = {
+            name: each["end"] + 60 * minutes for name, each in live["reservations"].items() if not each["is_flexible"]
+        }
         if jobs := [job for job in running if ends.get(job["reservations"], math.inf) < (job["end"] or math.inf)]:
             cause = f"The lower ResvOverRun would lose {describe_jobs(jobs)}, with a time limit past the reservation's."
             yield _Hazard(cause, "Wait for them to end", plan.model.place_of("ResvOverRun"))
