@@ -7,7 +7,9 @@ import yaml
 
 from tests.playbooks import ROOT
 
-PLUGINS = [path for kind in ("callback", "filter", "modules") for path in sorted(ROOT.glob(f"plugins/{kind}/*.py"))]
+PLUGINS = [
+    path for kind in ("callback", "filter", "lookup", "modules") for path in sorted(ROOT.glob(f"plugins/{kind}/*.py"))
+]
 
 
 @pytest.mark.parametrize("path", PLUGINS, ids=lambda path: path.stem)
