@@ -48,6 +48,7 @@ class Options:
     def __getitem__(self, name: TextName) -> str: ...
     @overload
     def __getitem__(self, name: ListName) -> list[str]: ...
+
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
 

@@ -107,7 +107,7 @@ class List {
     if (asked) text = node === undefined ? `${matches} of ${total} match` : `${matches} of ${total} apply to ${this.names[node][0]}`;
     this.count.value = asked ? text + rest : text;
     this.element.classList.toggle("filtered", Boolean(asked));
-    this.element.dataset.note = `Rows are left out by the filter “${asked}”: ${text}.`;
+    this.element.dataset.note = `Rows are left out by the filter \u201c${asked}\u201d: ${text}.`;
     this.all.hidden = !rest;
   }
 }

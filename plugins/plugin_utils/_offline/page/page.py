@@ -88,6 +88,7 @@ def page(
         undefined=jinja2.StrictUndefined,
         autoescape=True,
         # Markup is our own, or has passed through here already.
+        # pylint: disable-next=unidiomatic-typecheck
         finalize=lambda value: hide(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,

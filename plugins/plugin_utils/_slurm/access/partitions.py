@@ -85,7 +85,7 @@ def gres_amounts(gres: Iterable[tuple[str, int]], times: int = 1) -> Counter[str
     """As TRES. A typed GRES counts under its plain name too."""
     amounts: Counter[str] = Counter()
     for name, count in gres:
-        amounts.update({f"gres/{each}".lower(): count * times for each in {name, name.partition(":")[0]}})
+        amounts.update({f"gres/{each}".lower(): count * times for each in (name, name.partition(":")[0])})
     return amounts
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
-from .grants import Membership, Memberships, Opening, Way
-from .grants import Right as Right
+from .grants import Membership, Memberships, Opening, Right, Way
 from .limits import Overriding
 from .policy import Person, Policy
 from .request import PLAIN_JOB, Request

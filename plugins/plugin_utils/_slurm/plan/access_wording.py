@@ -10,7 +10,8 @@ from ....module_utils._secrets import HIDDEN
 from ....module_utils._slurm.accounts.former_accounts import BAR
 from ....module_utils._wording import grouped, some, some_lines
 from ..._inventory.hiding import Secrets
-from ..access.summary import Landing, LimitChange, Right
+from ..access.grants import Right
+from ..access.summary import Landing, LimitChange
 from ..access.verdict import ANYONE, Obstacle, Origin
 from .access_change import MEMBERS_OF, AccessChange, Stop
 

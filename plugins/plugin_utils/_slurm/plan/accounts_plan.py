@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from ....module_utils._findings import Place
+from ....module_utils._slurm.conf.meaning import Meaning
 from ....module_utils._slurm.software.daemons import RequiredAction
 from ..._layers.value import Value
 from ..._munge.key import Choice
@@ -29,8 +31,8 @@ class AccountsPlan(ClusterPlan):
     has_work = False
 
     def __init__(self, observed: ObservedCluster, facts: Facts) -> None:  # pylint: disable=super-init-not-called
-        assert observed.verified
-        self.observed, self.meaning, self.files = observed, observed.verified, observed.verified_files
+        # The operation has refused a cluster without verified files.
+        self.observed, self.meaning, self.files = observed, cast(Meaning, observed.verified), observed.verified_files
         self.model = _model(observed, facts)
         self.findings = self.model.cluster.findings
         self.model.secrets.add_earlier(observed.record.get("vaulted", ()), self.files.values())

@@ -85,12 +85,12 @@ class Accounts(Part):
         """A limit beside `accounts` holds for each of the user's associations."""
         label, roster = f"slurm_users.{name}", self._model.roster
         settings = self._values.settings(label, entry, "user", "association", own=("accounts", "suspended"))
-        user, bar = settings["user"], BAR if self._is_suspended(name, entry) else {}
+        user, barring = settings["user"], BAR if self._is_suspended(name, entry) else {}
         if default := user.get("DefaultAccount", "").lower():
             user["DefaultAccount"] = default
         if wckey := user.get("DefaultWCKey"):
             user["WCKeys"] = ",".join(dict.fromkeys(split(f"{wckey},{user.get('WCKeys', '')}".lower())))
-        if bar:
+        if barring:
             roster["suspended"].append(name)
             # An operator could lift the bar.
             user.update({"AdminLevel": ""} if "AdminLevel" in user else {})
@@ -98,7 +98,7 @@ class Accounts(Part):
         accounts = self._accounts_of(label, name, entry)
         if default and not accounts and default not in self._groups:
             accounts = {default: Value({}, entry.place)}
-        own = {**user, **settings["association"], **bar}
+        own = {**user, **settings["association"], **barring}
         # Whom it suspends, or no longer does, may have been added by hand.
         needs_account = not accounts and not _field(entry, "suspended")
         if self._groups and (own or needs_account):
@@ -113,7 +113,7 @@ class Accounts(Part):
             for account in sorted(accounts, key=lambda account: account != first):
                 for partition, limits in self._associations(label, account, accounts[account]):
                     key = f"{account}|{name}|{partition}"
-                    self._state["association"][key] = {**_laid(settings["association"], limits), **bar}
+                    self._state["association"][key] = {**_laid(settings["association"], limits), **barring}
 
     def _is_suspended(self, name: str, entry: Value) -> bool:
         value = _field(entry, "suspended")

@@ -81,8 +81,8 @@ class TrackedResources(Part):
 
     def _named_by(self, variable: str, settings: set[str]) -> Iterator[tuple[str, Place]]:
         maps = [self._peek(variable)]
-        for each in maps:
-            for key, value in each.entries().items():
+        while maps:
+            for key, value in maps.pop(0).entries().items():
                 if ALIASES.get(key.lower(), key).lower() in settings:
                     yield from _named_in(value)
                 elif value.is_map:
