@@ -189,7 +189,7 @@ def test_a_name_keeps_its_capitals_and_doctor_names_what_is_not_declared(site):
 
 def test_a_user_whose_unix_account_comes_later_can_submit_after_the_next_run(site):
     site.sh("ctl", "useradd --uid 1699 ghost")
-    site.succeeds("accounts").says("not yet noticed the new Unix account of ghost,")
+    declare(site).succeeds("accounts").says("not yet noticed the new Unix account of ghost,")
     site.converge().says("find the new Unix account of ghost (reconfigure)")
     assert can_submit(site, "ghost")
     assert site.converge().changed == 0

@@ -124,6 +124,7 @@ def test_a_file_of_the_sites_shows_its_lines_and_restarts_nothing_and_an_edit_is
 
 
 def test_a_diff_does_not_count_the_plays_first_host_as_changed(site):
+    site.write("group_vars/all.yml", "slurm_config: {MinJobAge: 600}\nslurm_files: {nhc.conf: {content: second}}")
     site.sh("n2", "echo mine >/etc/slurm/nhc.conf")
     for mode in (["--check"], []):
         outcome = site.converge("--diff", "--limit=n1,n2", *mode).says("-mine +second")
