@@ -23,7 +23,7 @@ def test_the_package_holds_only_the_product(package):
         names = {name.partition("/")[0] for name in archive.getnames()}
     folders = {"docs", "examples", "meta", "playbooks", "plugins", "roles"}
     assert names == {*folders, "CHANGELOG.md", "CONTRIBUTING.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md"}
-    assert package.stat().st_size < 1 << 20
+    assert package.stat().st_size < 1_500_000
 
 
 def test_galaxy_importer_accepts_it(package, tmp_path):

@@ -104,6 +104,8 @@ class LabReader(Reader):
         for host in self.hosts():
             self.site.sh(host, "sh", stdin=OFFER_FORKY_SLURM)
         self.site.sh("login", "apt-get -qq install --no-install-recommends curl")
+        # An earlier page has moved the controller, and this one calls it by the tutorial's name.
+        self.site.sh("login", "getent ahostsv4 ctl2 | awk '{ print $1, \"ctl\"; exit }' >>/etc/hosts")
         self.sh("ansible-playbook -i inventory batchyard.cluster.upgrade -e slurm_drain_timeout=60")
 
     def slurmd_has_died_on_c1(self):
