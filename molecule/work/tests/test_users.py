@@ -23,6 +23,9 @@ def prolog(status):
 
 
 def test_a_submit_filter_that_refuses_all_users_is_rolled_back_unless_it_is_meant(site):
+    # Slurm still lists this run's test job, whose user must not stand for the people.
+    site.change(slurm_config={"KillWait": 33}).converge().says("as the user nobody")
+    site.change().converge()
     outcome = site.change(slurm_files=POLICY).refuses().was_undone()
     outcome.says("no longer accepts a trial submission by deploy", "Ask the help desk", "slurm_files.job_submit.lua")
     site.assert_user_can_work()

@@ -52,7 +52,8 @@ def choose_users(
     `shut_out` has, in lower case, the users whom the change means to bar.
     """
     settings = client.settings(("SlurmUser", "AccountingStorageType"))
-    privileged = {"root", settings["SlurmUser"].partition("(")[0]}
+    # nobody has run our own test jobs, and a filter that accepts it may still refuse every person.
+    unusual = {"root", settings["SlurmUser"].partition("(")[0], NOBODY}
     # maintain may be running a test job, whose association goes with it.
     owners = ((queued["user"], queued["account"]) for queued in reversed(queue) if queued["account"] != FOR_TEST)
     others = ((name, "") for name in _ordinary_accounts(client, "slurmdbd" in settings["AccountingStorageType"]))
@@ -61,7 +62,7 @@ def choose_users(
     for name, account in chain(owners, others):
         if len(chosen) == count:
             break
-        if name not in chosen and name not in privileged and name.lower() not in shut_out and user_exists(name):
+        if name not in chosen and name not in unusual and name.lower() not in shut_out and user_exists(name):
             chosen[name] = Submitter(name=name, options=[f"--account={account}"] if account else [])
     if not chosen and NOBODY not in shut_out and user_exists(NOBODY):
         return [Submitter(name=NOBODY, options=[])]
@@ -130,7 +131,7 @@ def _obstacle(client: Client, number: str) -> str:
 def _ordinary_accounts(client: Client, has_database: bool) -> Iterator[str]:
     """Those that Slurm's database knows come first."""
     if has_database:
-        yield from (user for account, user in client.associations() if user and account != FOR_TEST and user != NOBODY)
+        yield from (user for account, user in client.associations() if user and account != FOR_TEST)
     yield os.environ.get("SUDO_USER", "root")
     for entry in pwd.getpwall():
         if entry.pw_uid >= _FIRST_ORDINARY_UID and not entry.pw_shell.endswith(("nologin", "false")):
