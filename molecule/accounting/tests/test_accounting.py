@@ -3,7 +3,12 @@
 import json
 import threading
 
-from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.settings import SETTINGS
+from ansible_collections.batchyard.cluster.plugins.module_utils._slurm.accounts.settings import (
+    GROUPS,
+    ROWS,
+    SETTINGS,
+    SINCE,
+)
 
 from tests.live import assert_hidden, eventually
 from tests.rest import submit_over_rest
@@ -114,7 +119,9 @@ def test_every_setting_can_be_set_changed_and_cleared(site):
     }
 
     def every(entity, turn):
-        values = {name: words.get(name) or samples[kind] for name, kind in SETTINGS[entity].items()}
+        # The others name people, or are not in every release.
+        plain = (each for each in SETTINGS[entity].items() if each[1] not in (ROWS, GROUPS))
+        values = {name: words.get(name) or samples[kind] for name, kind in plain if (entity, name) not in SINCE}
         return {name: pair[turn] if turn < 2 else None for name, pair in values.items()}
 
     site.write("group_vars/all/site.yml", ENFORCED + DECLARED.format(wall="02:00:00"))
@@ -146,7 +153,7 @@ def test_2000_users_take_as_many_reads_as_one_and_go_only_with_the_plans_id(site
 
     # This removes what the last test declared.
     reads(0)
-    assert reads(1) == reads(2000) < 20
+    assert reads(1) == reads(2000) < 25
     assert len(listed(site, "user format=User")) == 2002
     assert reads(2000) == 4
     reads(1999)

@@ -150,9 +150,8 @@ def test_one_command_reads_the_site_changes_nothing_and_shows_no_secret(site, jo
     assert set(variables["slurm_users"]) == {"ada", "bob", "deploy"}
     said = "\n".join(warnings)
     # A list that adds to its parent's must not be declared as if it were the whole list.
-    declared = variables["slurm_users"]["deploy"]["accounts"]["science"].get("QOS")
-    listed = site.sh("ctl", "sacctmgr -nP show association user=deploy account=science format=QOS").split(",")
-    assert declared == listed or (declared is None and "QOS of deploy" in said)
+    declared = variables["slurm_users"]["deploy"]["accounts"]["science"]
+    assert (declared.get("QOS"), declared.get("QOS+")) == (None, ["spare"])
     assert variables["slurm_users"]["bob"]["accounts"]["physics"]["QOS"] == ["spare"]
     assert variables["slurm_accounts"]["physics"]["QOS"] == ["high", "normal"]
     assert "ctl:/etc/slurm/slurm.conf:17: /usr/local/sbin/epilog is not in the folder" in said
