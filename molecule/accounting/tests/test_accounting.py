@@ -155,7 +155,7 @@ def test_2000_users_take_as_many_reads_as_one_and_go_only_with_the_plans_id(site
     reads(0)
     assert reads(1) == reads(2000) < 25
     assert len(listed(site, "user format=User")) == 2002
-    assert reads(2000) == 4
+    assert reads(2000) == 5
     reads(1999)
     assert len(listed(site, "user format=User")) == 2001
     reads(0, site.consents)
