@@ -20,7 +20,7 @@ from .._layers.value import MAX_VALUES, Budget, TooLarge, Value
 from .definitions import Definition, Definitions
 from .documents import Source
 from .host_facts import GUESSES, Hardware, HostFacts, advice_on, common_part
-from .jinja_text import may_be_password, words_in
+from .jinja_text import FAILED_PASSWORD, may_be_password, words_in
 from .run import Run
 from .sizes import Size, size_of
 from .vault_watch import GIVE_PASSWORD, has_any
@@ -116,7 +116,7 @@ class Evaluation:
                 cause, advice = "a vaulted value cannot be decrypted", GIVE_PASSWORD
             # Jinja's message quotes what it could not read, which in a password with braces is part of the password.
             elif may_be_password(label.rpartition(".")[2], template):
-                cause, advice = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
+                cause, advice = FAILED_PASSWORD
             else:
                 cause = "its Jinja failed" if source.secret else failure.message.rstrip(".")
                 advice = advice_on(cause)

@@ -27,6 +27,10 @@ def words_in(template: str) -> list[str]:
     return _NAME.findall(template)
 
 
+# The cause and the advice for such a text.
+FAILED_PASSWORD = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
+
+
 def may_be_password(name: str, raw: object) -> bool:
     """Whether text with braces may be a password that only looks like Jinja. Jinja's errors would quote it."""
     return is_named_like_password(name) and not _EXPRESSION.fullmatch(str(raw))

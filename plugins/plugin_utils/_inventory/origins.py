@@ -15,7 +15,7 @@ from .._ansible.ansible_releases import has_lost_origin, is_template
 from .._layers.rules import KeyPath, dotted, split_key
 from .._layers.value import KEPT, Unknown, Value
 from .documents import Documents, Source, holds
-from .jinja_text import may_be_password, words_in
+from .jinja_text import FAILED_PASSWORD, may_be_password, words_in
 from .sizes import size_of
 from .stack import Entry, is_list
 from .vault_watch import GIVE_PASSWORD, VaultWatch, has_any
@@ -101,7 +101,7 @@ class Origins:
         if source.node and source.node.tag.startswith("!vault"):
             cause, advice = "it cannot be decrypted", GIVE_PASSWORD
         elif path and may_be_password(str(path[-1]), text):
-            cause, advice = "its Jinja failed", "If its braces are not Jinja, write !unsafe before it."
+            cause, advice = FAILED_PASSWORD
         elif is_secret:
             undefined = None if source.secret else _UNDEFINED.search(cause)
             is_safe = undefined and undefined[0].split("'")[1] in words_in(text)

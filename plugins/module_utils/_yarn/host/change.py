@@ -92,7 +92,7 @@ class Change:
         )
 
     def _begin(self, record: Mapping[str, Any], orders: Orders, lock: ExitStack) -> bytes | None:
-        """Returns the file as it is."""
+        """Takes the lock and writes the journal. Returns the file as the plan saw it."""
         try:
             lock.enter_context(self._file.locked())
             # A standby that shares the file may have been prepared already.
@@ -171,8 +171,9 @@ class Change:
 
     def _planned_from(self, orders: Orders) -> bytes | None:
         """The file as the plan saw it, which `prepare` may have replaced."""
-        content = self._file.read() if self._file.digest() == orders.digest else self._file.previous()
-        content = content if orders.digest else None
+        content = self._file.read()
+        if digest_of(content) != orders.digest:
+            content = self._file.previous() if orders.digest else None
         self._check_unchanged(content, [orders.digest])
         return content
 

@@ -19,7 +19,7 @@ from ..access.verdict import Origin
 from ..model.access import source_of
 from .access_change import may_change_access
 from .cluster_plan import ClusterPlan
-from .job_risks import confinements, job_loss_finding
+from .job_risks import confinements, enforces_memory, job_loss_finding
 
 _DEFAULT_MAX_JOB_COUNT = "10000"
 # For each time-out, the least number of seconds that a healthy cluster survives, and what a shorter one does.
@@ -146,8 +146,7 @@ def _of_memory(plan: ClusterPlan, old: Meaning, running: list[Job]) -> Iterator[
 
 def _starts_memory_kill(old: Meaning, new: Meaning) -> bool:
     """Whether it meets jobs that nothing has held to their memory."""
-    was_held = not {"OverMemoryKill", "ConstrainRAMSpace"}.isdisjoint(confinements(old))
-    return "OverMemoryKill" in confinements(new) and not was_held
+    return "OverMemoryKill" in confinements(new) and not enforces_memory(old)
 
 
 def _number(files: Meaning, name: str) -> int:

@@ -197,6 +197,10 @@ def confinements(meant: Meaning) -> Iterator[str]:
         yield from (name for name in _CONSTRAINTS if meant.cgroup.get(name) == "YES")
 
 
+def enforces_memory(meant: Meaning) -> bool:
+    return not {"OverMemoryKill", "ConstrainRAMSpace"}.isdisjoint(confinements(meant))
+
+
 def enforcement_findings(model: Model, observed: ObservedCluster) -> Iterator[Finding]:
     """slurmctld cancels a job that has no association as soon as it starts to enforce them."""
     options, live = observed.cluster.options, observed.live

@@ -38,7 +38,7 @@ from ..desired.resources import ManagedPath
 from ..desired.site_file_use import is_matched, mentions
 from ..inventory.cluster import Cluster
 from .cluster_plan import ClusterPlan
-from .job_risks import confinements, enforces_associations
+from .job_risks import enforces_associations, enforces_memory
 from .work import has_content
 
 # What runs with every job or step, confines it, or carries it to its node.
@@ -271,8 +271,7 @@ def _changed_settings(old: Meaning, new: Meaning, names: re.Pattern[str]) -> lis
 
 def _scant_memory(old: Meaning, new: Meaning) -> Iterator[str]:
     """The settings that newly leave a plain job so little memory that it may not start, where that is enforced."""
-    is_confined = not {"OverMemoryKill", "ConstrainRAMSpace"}.isdisjoint(confinements(new))
-    if not is_confined and new.settings.get("VSizeFactor", "0") == "0":
+    if not enforces_memory(new) and new.settings.get("VSizeFactor", "0") == "0":
         return
     places: dict[str, tuple[Mapping[str, object], Mapping[str, object]]] = {"": (old.settings, new.settings)}
     for name in (name for name in new.partitions if name in old.partitions):

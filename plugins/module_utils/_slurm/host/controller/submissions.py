@@ -52,7 +52,7 @@ def choose_users(
     `shut_out` has, in lower case, the users whom the change means to bar.
     """
     settings = client.settings(("SlurmUser", "AccountingStorageType"))
-    # nobody has run our own test jobs, and a filter that accepts it may still refuse every person.
+    # Our test jobs run as the user nobody, and a filter that accepts those may still refuse every person.
     unusual = {"root", settings["SlurmUser"].partition("(")[0], NOBODY}
     # maintain may be running a test job, whose association goes with it.
     owners = ((queued["user"], queued["account"]) for queued in reversed(queue) if queued["account"] != FOR_TEST)
