@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, cast
 
 from ....module_utils._findings import Finding
 from ....module_utils._slurm.protocol.changes import StageResult
+from ....module_utils._slurm.protocol.host_steps import SiteTasksRequest
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ..observed.play import Absence, Phase, Play
 from ..plan.consent import Consent
@@ -30,6 +31,8 @@ class Task(TypedDict):
     hosts: list[str]
     # 0 for no limit.
     seconds: int
+    # The file of the site's own tasks, if all clusters have the same.
+    site_file: str
 
 
 @dataclass
@@ -94,7 +97,14 @@ class Schedule:
         tasks = [self._queue(by_name[name]) for name in order.static_order()]
         if any(task["file"] == "fetch_keys.yml" for task in tasks):
             tasks.append(
-                {"number": -1, "name": "Forget the keys", "file": "forget_keys.yml", "hosts": [], "seconds": 0}
+                {
+                    "number": -1,
+                    "name": "Forget the keys",
+                    "file": "forget_keys.yml",
+                    "hosts": [],
+                    "seconds": 0,
+                    "site_file": "",
+                }
             )
         return tasks
 
@@ -124,11 +134,15 @@ class Schedule:
             "file": "on_hosts.yml",
             "hosts": [],
             "seconds": 0 if any(stage.is_unbounded for stage in stages.values()) else _STAGE_SECONDS,
+            "site_file": "",
         }
         if first.call == Call.COUNT:
             return task
         if first.call == Call.SITE_TASKS:
-            return {**task, "file": "site_tasks.yml"}
+            files = {
+                cast(SiteTasksRequest, each)["file"] for stage in stages.values() for each in stage.requests.values()
+            }
+            return {**task, "file": "site_tasks.yml", "site_file": files.pop() if len(files) == 1 else ""}
         if first.call == Call.SECRETS:
             return {**task, "file": "fetch_keys.yml", "hosts": hosts}
         return {**task, "file": "delegated.yml", "hosts": hosts} if self._is_delegated(hosts) else task

@@ -11,11 +11,14 @@ from .schedule import Task
 
 
 def write_task_file(tasks: Sequence[Task]) -> str:
-    """Returns its path. It only points into the plan's result, so that Ansible takes no user's text for a template."""
+    """Returns its path. A user's text stays in the plan's result or is marked unsafe, so that it is no template."""
     imports = [
         {
             "ansible.builtin.import_tasks": f"stages/{task['file']}",
-            "vars": {"_slurm_task": f"{{{{ _slurm_run.tasks[{position}] }}}}"},
+            "vars": {
+                "_slurm_task": f"{{{{ _slurm_run.tasks[{position}] }}}}",
+                "_slurm_site_file": {"__ansible_unsafe": task["site_file"]},
+            },
         }
         for position, task in enumerate(tasks)
     ]

@@ -8,9 +8,10 @@
   when: _slurm_site_tasks.file is defined
   become: true
   block:
+    # The default tells ansible-core 2.16, which has no host's variables then, where to look for the file's imports.
     - name: Include the site's tasks
       ansible.builtin.include_tasks:
-        file: "{{ _slurm_site_tasks.file }}"
+        file: "{{ _slurm_site_tasks.file | default(_slurm_site_file) }}"
         apply:
           when: _slurm_site_tasks.is_run
 
