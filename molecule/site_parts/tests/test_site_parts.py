@@ -104,6 +104,17 @@ def test_a_configless_node_picks_up_a_change(site):
     assert site.converge().changed == 0
 
 
+def test_a_configless_node_that_cannot_store_a_change_is_not_verified(site):
+    blocked = site.sh("n1", "readlink /run/slurm/conf") + "/slurm.conf.new"
+    site.sh("n1", f"mkdir {blocked}")
+    keep(site, "group_vars/all/change.yml", "slurm_config: {MinJobAge: 556}")
+    site.refuses("--limit=ctl").says("n1 (it has kept its old files").was_undone()
+    site.assert_in_service("n1", "n2")
+    site.sh("n1", f"rm -rf {blocked}")
+    site.converge("--limit=ctl").says("reachable on n[1-2]")
+    assert site.works("n1", "grep MinJobAge=556 /run/slurm/conf/slurm.conf")
+
+
 def test_accounting_is_added_under_a_running_job(site):
     job = site.run_job("ctl")
     keep(site, "hosts", LAYERS["hosts"] + "[slurm_database]\nctl\n")

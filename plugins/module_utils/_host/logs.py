@@ -11,6 +11,8 @@ from itertools import dropwhile
 from .commands import run
 
 _MOST_LINES = 12
+_LINES_OF_A_BUSY_CHANGE = 100_000
+_OTHER_FILE = re.compile(r"Node (\S+) appears to have a different slurm\.conf")
 _ERROR = re.compile("error|fatal", re.IGNORECASE)
 # A fatal message may go on for several lines, until systemd or a daemon that has survived its reconfigure speaks.
 _AFTER_FATAL = re.compile(r"\w\.service|^Resuming operation|version \S+ started")
@@ -19,19 +21,19 @@ _ROUTINE = {
     r"Configured MailProg is invalid": "mail",
     r"mpi[/_]pmix": "mpi",
     r"Could not open \w+ state file.*No such file|Trying backup state save file|state file .* to recover": "state",
-    r"appears to have a different slurm\.conf": "hash",
+    _OTHER_FILE.pattern: "hash",
     # Our own look at a port causes this one.
     r"Zero Bytes were transmitted or received": "munge|protocol",
     r"High latency for \d+ calls|agent_fini: left \d+|We can't find assoc \d+": "latency",
 }
 
 
-def sources(unit: str, since: float, log_file: str) -> list[list[str]]:
-    """The lines of the journal, and those of the daemon's log file."""
-    found = [run("journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", "--lines=200").out]
+def sources(unit: str, since: float, log_file: str, most: int = 200) -> list[list[str]]:
+    """The last lines of the journal, and those of the daemon's log file."""
+    found = [run("journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", f"--lines={most}").out]
     if log_file and os.path.isfile(log_file):
         start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
-        logged = run("tail", "--lines=100", "--", log_file).out.splitlines()
+        logged = run("tail", f"--lines={most}", "--", log_file).out.splitlines()
         recent = dropwhile(lambda line: not (line.startswith("[") and line >= start), logged)
         found.append("\n".join(line.partition("] ")[2] if line.startswith("[") else line for line in recent))
     return [[line.removeprefix(f"{unit}: ").rstrip() for line in text.splitlines()] for text in found]
@@ -39,6 +41,12 @@ def sources(unit: str, since: float, log_file: str) -> list[list[str]]:
 
 def own_lines(unit: str, since: float, log_file: str) -> list[str]:
     return list(dict.fromkeys(line for lines in sources(unit, since, log_file) for line in lines))
+
+
+def nodes_with_other_files(since: float, log_file: str) -> set[str]:
+    """The nodes that have registered with a slurm.conf other than slurmctld's."""
+    logged = sources("slurmctld", since, log_file, _LINES_OF_A_BUSY_CHANGE)
+    return {name for lines in logged for name in _OTHER_FILE.findall("\n".join(lines))}
 
 
 def causes(logs: Sequence[Sequence[str]], names: Collection[str] = ()) -> list[str]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from ...._host import daemons, network
+from ...._host import daemons, logs, network
 from ...._host.commands import HostError, wait_until
 from ...._wording import grouped
 from ...hostlist import expand, fold
@@ -110,6 +110,24 @@ class Probes:
             "could not pass the change on to",
             {name: ports.get(name, "its slurmd has not started on the new files") for name in names},
         )
+
+    def outdated_nodes(self, names: Collection[str]) -> dict[str, str]:
+        """A slurmd that cannot store its new files registers with the old ones, and only slurmctld's log tells.
+
+        So does one that was asked to register just before it got them. Each is therefore asked again.
+        """
+        log_file = self._request["log_file"]
+        named = logs.nodes_with_other_files(self._since, log_file).intersection(names) if names else set()
+        if named:
+            # The logs are read by whole seconds.
+            time.sleep(1 - time.time() % 1)
+            since = time.time()
+            named = {name for name, node in self._client.nodes().items() if name in named and node["up"]}
+            # For a node that is in service, this does nothing but ask for a registration.
+            self._client.set_nodes(named, "UNDRAIN", may_be_refused=True)
+            guard.wait_for_ping(self._client, named)
+            named &= logs.nodes_with_other_files(since, log_file)
+        return dict.fromkeys(named, "it has kept its old files; is its disk full?")
 
     def unreachable_nodes(self, names: Collection[str]) -> NodeFaults:
         """A node stays registered for minutes after its slurmd has died, and registers through a firewall too."""

@@ -205,7 +205,10 @@ class _Nodes:
             self._tolerate(probes.unregistered_nodes(self.sound()))
             self._tolerate(probes.unreachable_nodes(self.sound()))
             due = {name: starts[name] for name in self.sound() if starts.get(name)}
-            if not (unchanged := probes.unchanged_nodes(due, probes.seconds / _ORDERS)).causes:
+            unchanged = probes.unchanged_nodes(due, probes.seconds / _ORDERS)
+            reached = self.sound().intersection(starts).difference(unchanged.causes)
+            unchanged.causes.update(probes.outdated_nodes(reached))
+            if not unchanged.causes:
                 return
         self._tolerate(unchanged)
 
