@@ -77,6 +77,9 @@ releases:
         - layers - A doubled sign at the end of a key, as in ``g++``, is part of its
           name, in inventories and in ``merge_layers``. To change a list whose own
           name ends in one sign, such as ``a+``, give the whole list as ``a+!``.
+        - layers - A file of variables that Ansible passes over, as it does ``group_vars/all.yml``
+          beside a folder ``group_vars/all``, is the error ``file-hidden``. Move it
+          into the folder to use its settings, or remove it.
         - merge_layers - A key that is left blank above the lowest layer is an error,
           as in an inventory. It used to delete all that the key inherited. Remove
           the key, or write ``null`` to delete.
@@ -274,6 +277,8 @@ releases:
         - slurm - A configless cluster can go from auth/slurm to munge, also in a
           rollback. Its nodes lose the slurm.key with which slurmd would ask for its
           files.
+        - slurm - A configless node outside ``--limit`` that has kept its old slurm.conf,
+          as on a full disk, no longer counts as verified.
         - slurm - A configless node that misses a change or its rollback is told again,
           before it counts as failed.
         - slurm - A configless slurmd takes changes where ``SlurmdSpoolDir`` has ``%n``.

@@ -184,9 +184,9 @@ class Inventory:
         paths = (Path(folder, os.path.expanduser(name)) for folder in (*(f"{f}/files" for f in folders), *folders, "."))
         return next((path.absolute() for path in paths if os.path.isfile(path)), None)
 
-    def strays(self, layered: Collection[str], slip: Slip) -> list[Finding]:
+    def strays(self, layered: Collection[str], plain: Collection[str], slip: Slip) -> list[Finding]:
         """Layers that would be lost in silence."""
-        return strays(self.run, self._definitions, frozenset(self.hosts), layered, slip)
+        return strays(self.run, self._definitions, frozenset(self.hosts), layered, plain, slip)
 
     @property
     def definitions(self) -> list[Definition]:

@@ -99,7 +99,7 @@ def stray_findings(inventory: Inventory, groups: Collection[str], names: Names) 
         is_slip = likely and inventory.groups.get(likely) and group not in inventory.listed(names.own_names)
         return f"Did you mean {likely}? {names.advice()}" if is_slip else ""
 
-    return inventory.strays(names.layered, slip)
+    return inventory.strays(names.layered, names.plain, slip)
 
 
 def _meant(name: str, known: Collection[str]) -> str | None:

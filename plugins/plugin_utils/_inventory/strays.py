@@ -26,7 +26,12 @@ Slip = Callable[[str], str]
 
 
 def strays(
-    run: Run, definitions: Definitions, hosts: frozenset[str], layered: Collection[str], slip: Slip
+    run: Run,
+    definitions: Definitions,
+    hosts: frozenset[str],
+    layered: Collection[str],
+    plain: Collection[str],
+    slip: Slip,
 ) -> list[Finding]:
     findings = []
     for definition in definitions.all:
@@ -38,9 +43,10 @@ def strays(
             findings.append(warning("layer-unused", message, definition.source().place))
     for path in definitions.files_with_ours:
         findings += repeated_keys(run.documents.file(path), "", tuple(layered))
+    ours = {*layered, *plain}
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
         for kind, owners in (("group", run.inventory.groups), ("host", run.inventory.hosts)):
-            findings += _unread_files(Path(folder, f"{kind}_vars"), kind, owners, definitions, layered, slip)
+            findings += _unread_files(Path(folder, f"{kind}_vars"), kind, owners, definitions, ours, slip)
     return findings
 
 
@@ -58,7 +64,7 @@ def unused(names: list[str], definitions: Definitions, known: Collection[str]) -
 
 
 def _unread_files(
-    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, layered: Collection[str], slip: Slip
+    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, ours: Collection[str], slip: Slip
 ) -> Iterator[Finding]:
     """Files named after nothing in the inventory, and files hidden by a namesake: Ansible reads only the first."""
     extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
@@ -67,14 +73,18 @@ def _unread_files(
         owner = entry.name if entry.name in owners or entry.suffix not in extensions else entry.stem
         if owner in owners and owner not in definitions.owners_read:
             continue
+        first = next((each for end in extensions if (each := folder / f"{owner}{end}").exists()), entry)
         for path in sorted(entry.rglob("[!.]*[!~]")) if entry.is_dir() else [entry]:
             if path.suffix in extensions and os.path.realpath(path) not in read and path.is_file():
-                line = _first_layer(path, layered)
-                if line and owner in owners:
+                line = _first_line_with(ours, path)
+                if line and owner in owners and entry != first:
                     message = (
-                        f"This file is ignored: Ansible reads only one file or folder that is named after the {kind} "
-                        f"{owner}. Move the files into the folder {folder.name}/{owner}, which is read as a whole."
+                        f"This file is ignored: for the {kind} {owner}, Ansible reads only {folder.name}/{first.name}. "
+                        f"Keep all of its files in the folder {folder.name}/{owner}, which is read as a whole."
                     )
+                    yield error("file-hidden", message, Place(str(path), line))
+                elif line and owner in owners:
+                    message = "This file is ignored: Ansible does not look into a folder that has a dot in its name."
                     yield warning("layer-unused", message, Place(str(path), line))
                 elif line and kind == "group" and (advice := slip(owner)):
                     message = f"This file is ignored: the inventory has no group {owner}. {advice}"
@@ -84,10 +94,10 @@ def _unread_files(
                     yield warning("layer-unused", message, Place(str(path), line))
 
 
-def _first_layer(path: Path, layered: Collection[str]) -> int | None:
+def _first_line_with(variables: Collection[str], path: Path) -> int | None:
     for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
         key = _TOP_LEVEL_KEY.match(line)
-        if key and key[1] in layered:
+        if key and key[1] in variables:
             return number
     return None
 

@@ -175,12 +175,30 @@ def test_a_mistake_is_found_at_its_line(inventory, text, code, start):
 
 def test_files_that_ansible_would_ignore_are_reported(inventory):
     inventory.write("more", "[web]\nw1")
-    inventory.write("group_vars/cpu/main.yml", "{}")
-    rendering = inventory.render(gpus="slurm_config: {}", web="slurm_config: {}", cpu="slurm_config: {}")
+    inventory.write("group_vars/cpu/before.old/cpu.yml", "slurm_config: {}")
+    rendering = inventory.render(gpus="slurm_config: {}", web="slurm_config: {}")
     messages = {Path(f.file).name: f.message for f in rendering.findings if f.code == "layer-unused"}
     assert messages.keys() == {"gpus.yml", "web.yml", "cpu.yml"}
     assert " gpu?" in messages["gpus.yml"]
-    assert "into the folder group_vars/cpu," in messages["cpu.yml"]
+    assert "a dot in its name" in messages["cpu.yml"]
+
+
+@pytest.mark.parametrize("text", ["slurm_config: {KillWait: 9}", "slurm_configless: true"])
+@pytest.mark.parametrize(
+    ("read", "hidden"),
+    [
+        ("group_vars/cpu/main.yml", "group_vars/cpu.yml"),
+        ("group_vars/cpu.yml", "group_vars/cpu.yaml"),
+        ("group_vars/cpu", "group_vars/cpu.yml/main.yml"),
+        ("host_vars/ctl/main.yml", "host_vars/ctl.yml"),
+    ],
+)
+def test_a_file_that_its_namesake_hides_is_an_error(inventory, read, hidden, text):
+    inventory.write(read, "{}")
+    inventory.write(hidden, f"# Settings\n{text}")
+    message = inventory.render().only("file-hidden")
+    assert f"{Path(hidden).name}:2: error" in message
+    assert f"reads only {read.removesuffix('/main.yml')}. " in message
 
 
 def test_jinja_is_read_as_each_host_reads_it_and_anchors_keep_their_lines(inventory):

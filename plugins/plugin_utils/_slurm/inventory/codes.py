@@ -54,6 +54,7 @@ LAYERS = {
     "A name is [misspelt](layers.md#misspelt-names), or a file of variables applies to no host": {
         "variable-misspelt": Code("either"),
         "group-misspelt": Code("either"),
+        "file-hidden": Code("error"),
         "layer-unused": Code("warning"),
     },
     "A [variable](variables.md) has a wrong type or value": {
