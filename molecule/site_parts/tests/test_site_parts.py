@@ -28,7 +28,7 @@ LAYERS = {
           health.sh: {setting: HealthCheckProgram, content: "#!/bin/sh\\ntouch /tmp/healthy\\n"}
           resume.sh: {setting: ResumeProgram, content: "#!/bin/sh\\necho $1 >/tmp/resumed\\n"}
           suspend.sh: {setting: SuspendProgram, content: "#!/bin/sh\\n"}
-          job_submit.lua: {src: job_submit.lua}
+          job_submit.lua: {src: ../job_submit.lua}
     """,
     "files/job_submit.lua": """
         function slurm_job_submit(job, partitions, uid)

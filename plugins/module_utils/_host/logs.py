@@ -22,6 +22,8 @@ _ROUTINE = {
     r"mpi[/_]pmix": "mpi",
     r"Could not open \w+ state file.*No such file|Trying backup state save file|state file .* to recover": "state",
     _OTHER_FILE.pattern: "hash",
+    # Debian's plugstack.conf causes these on a configless controller.
+    r'not support glob parsing|"Include" failed in file \S+/plugstack\.conf': "spank",
     # Our own look at a port causes this one.
     r"Zero Bytes were transmitted or received": "munge|protocol",
     r"High latency for \d+ calls|agent_fini: left \d+|We can't find assoc \d+": "latency",
