@@ -74,7 +74,7 @@ def test_one_machine_without_accounting_is_maintained_backed_up_and_restored_on_
     job, key = site.submit("ctl", "--hold", seconds=0), site.key("ctl")
     site.succeeds("backup", *python, "-e", f"slurm_backup_dest={tmp_path}/backups")
     site.lab.rebuild("ctl", site.lab.image_of("n1"), [f"--volume={TOOLS.resolve()}:/tools:ro"])
-    site.succeeds("restore", *python, "-e", f"slurm_backup_src={next((tmp_path / 'backups').iterdir())}")
+    site.succeeds("restore", *python, "-e", f"slurm_backup_src={next(tmp_path.glob('backups/[!.]*'))}")
     # No host has the old key any more, so it is made anew.
     assert (site.key("ctl") == key, site.job_state("ctl", job)) == (False, "PENDING")
     site.succeeds("history", *python).says("maintain, by", "restore, by")

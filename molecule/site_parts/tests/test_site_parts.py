@@ -30,7 +30,7 @@ LAYERS = {
           suspend.sh: {setting: SuspendProgram, content: "#!/bin/sh\\n"}
           job_submit.lua: {src: ../job_submit.lua}
     """,
-    "files/job_submit.lua": """
+    "../job_submit.lua": """
         function slurm_job_submit(job, partitions, uid)
           job.comment = "stamped"
           return slurm.SUCCESS
@@ -86,7 +86,7 @@ def test_the_resume_program_is_called_for_a_cloud_node(site):
 
 
 def test_a_broken_job_submit_is_rolled_back(site):
-    site.write("files/job_submit.lua", "function (")
+    site.write("../job_submit.lua", "function (")
     site.refuses().says("In a rehearsal", "slurm_files.job_submit.lua")
     site.refuses("-e", "slurm_rehearse=false").says("job_submit.lua", "was undone")
     assert "stamped" in site.sh("ctl", "cat /etc/slurm/job_submit.lua")
@@ -108,7 +108,8 @@ def test_a_configless_node_that_cannot_store_a_change_is_not_verified(site):
     blocked = site.sh("n1", "readlink /run/slurm/conf") + "/slurm.conf.new"
     site.sh("n1", f"mkdir {blocked}")
     keep(site, "group_vars/all/change.yml", "slurm_config: {MinJobAge: 556}")
-    site.refuses("--limit=ctl").says("n1 (it has kept its old files").was_undone()
+    failed = site.refuses("--limit=ctl").says("n1 (it has kept its old files").was_undone()
+    assert "It said" not in failed.output, failed.output
     site.assert_in_service("n1", "n2")
     site.sh("n1", f"rm -rf {blocked}")
     site.converge("--limit=ctl").says("reachable on n[1-2]")
