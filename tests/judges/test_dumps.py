@@ -87,7 +87,7 @@ def test_a_dump_is_made_and_loaded_under_another_login_whatever_roots_own_passwo
     request = {"dump": "accounting.sql.gz", "mark": {"created": 1, "last_job": 5}}
     dumps.load({**new, **request, "time": 1})
 
-    assert dumps.require_cluster(new) == {"changed": False}
+    assert dumps.require_cluster(new) == {}
     added = "USE new; INSERT INTO uni_job_table (job_name) VALUES ('later'); SELECT job_db_inx FROM uni_job_table"
     first, later = map(int, as_root(socket, added, "mariadb", "-BN").split())
     assert first == 5 < 1_000_000 < later
