@@ -110,7 +110,7 @@ def test_a_configless_node_that_cannot_store_a_change_is_not_verified(site):
     keep(site, "group_vars/all/change.yml", "slurm_config: {MinJobAge: 556}")
     failed = site.refuses("--limit=ctl").says("n1 (it has kept its old files").was_undone()
     assert "It said" not in failed.output, failed.output
-    site.assert_in_service("n1", "n2")
+    assert site.srun("ctl", "-N2") == ["n1", "n2"]
     site.sh("n1", f"rm -rf {blocked}")
     site.converge("--limit=ctl").says("reachable on n[1-2]")
     assert site.works("n1", "grep MinJobAge=556 /run/slurm/conf/slurm.conf")
