@@ -113,6 +113,13 @@ def test_job_container_conf_is_judged_for_each_node(judge, version, text, expect
     assert said(judge(settings, version, job_container=text)) == expected
 
 
+@pytest.mark.parametrize(("plugin", "is_refused"), [("tmpfs", True), ("tmpfss", True), ("TMPFS", False)])
+def test_slurmctld_wants_contain_for_any_plugin_that_has_tmpfs_in_its_name(judge, plugin, is_refused):
+    found = said(judge(f"JobContainerType=job_container/{plugin}", "24.11", job_container="BasePath=/srv/jobs"))
+    assert any(each.startswith("error setting-missing") for each in found) == is_refused
+    assert found
+
+
 @pytest.mark.parametrize(
     ("cluster", "partition", "expected"),
     [

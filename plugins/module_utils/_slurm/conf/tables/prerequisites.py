@@ -203,7 +203,8 @@ ROWS = (
         ),
         effect="contains no process",
     ),
-    _fatal(slurm("JobContainerType NamespaceType", "tmpfs"), _CONTAIN),
+    # Slurm looks for these letters anywhere in the value, and only in lower case.
+    _fatal(slurm("JobContainerType NamespaceType", "(?-i:.*tmpfs.*)"), _CONTAIN),
     _fatal(slurm("JobContainerType NamespaceType"), _CONTAIN, Span(since=V25_11)),
     _fatal(slurm("SlurmctldParameters", "enable_stepmgr"), _CONTAIN, Span(since=V24_05)),
     _fatal(slurm("TaskPluginParam", "OOMKillStep SlurmdSpecOverride"), _TASK_CGROUP),
