@@ -17,7 +17,7 @@ from .cases import VERSIONS, fate_of, our_verdict, pairs_of, policy_of, verdicts
 RECORDED_SEED = 1
 RECORDED_PAIRS = {"22.05": 1250, "24.11": 3250, "26.05": 1250}
 # The seeds and numbers of other policies that have rules which the recorded seed does not meet.
-ALSO_RECORDED = {"24.11": [(2027, 5), (2027, 19)], "26.05": [(2027, 12)]}
+ALSO_RECORDED = {"22.05": [(2, 37)], "24.11": [(2027, 5), (2027, 19), (2, 30)], "26.05": [(2027, 12)]}
 
 
 def disagreements(case, version):

@@ -137,6 +137,16 @@ def has_any_node(job: Request, partition: Partition) -> bool:
     return bool(fitting) and fitting.issuperset(job.required_nodes)
 
 
+def _cpus_within_limits(kind: NodeKind, partition: Partition) -> tuple[int, int]:
+    """How many CPUs of a node MaxCPUsPerNode leaves, and how many MaxCPUsPerSocket does."""
+    used = kind.whole_cpus - kind.cpus if releases.RESERVED_CORES_ARE_USED.covers(partition.cluster.version) else 0
+    # Slurm reserves a core of each socket in turn.
+    each, rest = divmod(used // kind.cpus_per_core, kind.sockets)
+    by_socket = ((each + (socket < rest)) * kind.cpus_per_core for socket in range(kind.sockets))
+    open_sockets = sum(cpus < partition.max_cpus_per_socket for cpus in by_socket)
+    return partition.max_cpus_per_node - used, partition.max_cpus_per_socket * open_sockets
+
+
 class _Offer(NamedTuple):
     """Nodes of one kind that can take a share of the job."""
 
@@ -210,10 +220,11 @@ class Placement:
             or not kind.has(job.constraint)
         ):
             return 0
-        cpus = kind.cpus
-        is_linear = partition.cluster.gives_whole_nodes
-        if not is_linear:
-            cpus = min(cpus, partition.max_cpus_per_node)
+        is_linear, version = partition.cluster.gives_whole_nodes, partition.cluster.version
+        per_node, per_socket = (kind.cpus, kind.cpus) if is_linear else _cpus_within_limits(kind, partition)
+        cpus = min(kind.cpus, per_node)
+        if min(cpus, per_socket) < self._least_cpus(gpus):
+            return 0
         if counts_memory:
             if max(self._memory_per_gpu * gpus, self._memory_on(kind, 1)) > kind.memory:
                 return 0
@@ -222,12 +233,13 @@ class Placement:
                 cpus = min(cpus, kind.memory // memory.mebibytes // unit * unit)
         if self._is_whole and cpus < kind.cpus:
             return 0
-        cpus = cpus if is_linear else min(cpus, partition.max_cpus_per_socket * kind.sockets)
-        if cpus < self._least_cpus(gpus):
+        cpus = min(cpus, per_socket)
+        needs_all = is_linear or releases.MIN_CPUS_NEED_THEIR_MEMORY.covers(version)
+        if cpus < (self._least_cpus(gpus) if needs_all else self._cpus_of_tasks(gpus)):
             return 0
         if job.tasks_per_node:
             is_short = self._asked_cpus > job.tasks_per_node * self._per_task and not (gpus or self._is_whole)
-            is_refused = is_short and releases.TASKS_PER_NODE_CAP_CPUS.covers(partition.cluster.version)
+            is_refused = is_short and releases.TASKS_PER_NODE_CAP_CPUS.covers(version)
             return 0 if is_refused else self._least_cpus(gpus)
         return max(cpus if is_linear else cpus - cpus % self._per_task, self._least_cpus(gpus))
 
@@ -239,7 +251,10 @@ class Placement:
         return self._memory.mebibytes or whole
 
     def _least_cpus(self, gpus: int) -> int:
-        return max(self._job.cpus_per_node, self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
+        return max(self._job.cpus_per_node, self._cpus_of_tasks(gpus))
+
+    def _cpus_of_tasks(self, gpus: int) -> int:
+        return max(self._per_task * (self._job.tasks_per_node or 1), self._cpus_per_gpu * gpus)
 
     def _chosen(self, offers: list[_Offer], most: int) -> list[_Offer]:
         """One entry for each node. Where the lightest nodes are too small, the smallest give way to the biggest."""

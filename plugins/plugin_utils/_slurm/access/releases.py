@@ -23,6 +23,10 @@ ONE_WAY_TO_TRY_PARTITIONS = Span(since=V24_11)
 MEMORY_ADDS_CPUS_TO_TASKS = Span(since=V24_11)
 # Against MaxMemPerNode, a whole node has the CPUs of the partition's biggest node. Before, it has those of the first.
 WHOLE_NODE_IS_THE_BIGGEST = Span(since=V24_11)
+# A node needs the memory for all of --mincpus. Before, a job is accepted if one task fits, and then waits for ever.
+MIN_CPUS_NEED_THEIR_MEMORY = Span(since=V24_11)
+# Cores that are reserved for the system count as used against MaxCPUsPerNode and MaxCPUsPerSocket.
+RESERVED_CORES_ARE_USED = Span(since=V23_02)
 # A job with --ntasks-per-node finds no node if --mincpus asks for more CPUs than its tasks have. The first release
 # with this was not found in the source, so it is the first that was seen to have it.
 TASKS_PER_NODE_CAP_CPUS = Span(since=V24_11)
