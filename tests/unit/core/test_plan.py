@@ -181,6 +181,12 @@ def test_debian_12_and_13_cannot_share_a_cluster(inventory):
     assert plan(inventory, observed).errors["version-skew"].startswith("g1: Slurm 22.05 cannot work under")
 
 
+def test_a_controller_whose_sources_do_not_answer_is_not_said_to_have_a_release(inventory):
+    observed = {**bare_cluster(), "g1": surveys.bare("g1", DEBIAN_12)}
+    observed["ctl"]["slurm"] = {**observed["ctl"]["slurm"], "offered": {}}
+    assert "ctl is offered no Slurm at all" in plan(inventory, observed).errors["version-skew"]
+
+
 def test_slurms_upgrade_window():
     assert [is_compatible((23, 11), old) for old in ((21, 8), (22, 5), (24, 5))] == [False, True, False]
     assert [is_compatible((24, 11), old) for old in ((22, 5), (23, 2))] == [False, True]

@@ -34,7 +34,7 @@ def preflight_findings(model: Model, observed: ObservedCluster, desired: dict[st
         "controller-unlisted": lambda host, survey: _unlisted_controller(observed, host, survey),
         "packages-mixed": lambda host, survey: _other_build(desired[host], survey),
         "slurm-missing": lambda host, survey: _missing_build(model, desired[host], survey),
-        "version-skew": lambda host, __: _skew(model, observed.packages(host).release_under(model.facts.version)),
+        "version-skew": lambda host, __: _skew(model, observed, host),
     }
     for code, check in checks.items():
         hosts_by_fault = defaultdict(list)
@@ -185,9 +185,15 @@ def _missing_build(model: Model, desired: DesiredHost, survey: HostSurvey) -> st
     return f"slurm_install_packages is false, but there is no {' or '.join(missing)}. {fix}" if missing else ""
 
 
-def _skew(model: Model, version: Version | None) -> str:
+def _skew(model: Model, observed: ObservedCluster, host: str) -> str:
+    version = observed.packages(host).release_under(model.facts.version)
     if version is None or is_compatible(model.facts.version, version):
         return ""
+    if observed.packages(observed.state_host).release() is None:
+        return (
+            f"Slurm {version_text(version)} needs a controller that fits it, and {observed.state_host} is offered no "
+            "Slurm at all. See that its package sources answer, and run again."
+        )
     return (
         f"Slurm {version_text(version)} cannot work under the controller's {version_text(model.facts.version)}. "
         "Give the hosts one release of their OS, or one build of Slurm."
