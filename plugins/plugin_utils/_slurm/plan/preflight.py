@@ -13,7 +13,7 @@ from ....module_utils._slurm.hostlist import fold
 from ....module_utils._slurm.live.reasons import is_slurms_own
 from ....module_utils._slurm.protocol.surveys import HostSurvey
 from ....module_utils._slurm.software.daemons import DAEMONS
-from ....module_utils._slurm.software.versions import Version, is_compatible, version_text
+from ....module_utils._slurm.software.versions import is_compatible, version_text
 from ....module_utils._wording import some
 from ..._inventory.options import DEFAULTS
 from ..desired.checks import state_findings
