@@ -196,6 +196,7 @@ def test_a_qos_that_would_preempt_a_running_job_is_refused_until_that_is_allowed
 def test_through_the_controller_alone_every_configless_node_is_verified(site):
     site.base = merged(site.base, {"slurm_configless": True})
     site.change().converge()
+    assert not site.works("n2", "grep 'cannot stat file /etc/slurm/slurm.conf' /var/log/slurm/slurmd.log")
     limit = ("--limit", "slurm_controller")
     site.change(slurm_config={"KillWait": 33}).converge(*limit).says("registered and reachable on n[1-3]")
     site.change(slurm_config={"Prolog": "/bin/true"}).converge(*limit).says("a test job ran on n[1-3]")

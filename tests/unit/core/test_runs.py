@@ -72,6 +72,15 @@ def test_a_one_setting_change_costs_a_node_at_most_one_call_after_its_survey(inv
     ]
 
 
+def test_a_node_that_turns_configless_keeps_its_slurm_conf_until_its_slurmd_restarts(inventory):
+    observed = running(inventory)
+    inventory.write("group_vars/all.yml", "slurm_configless: true")
+    run = Simulation(inventory, observed)
+    (sent,) = (each for each in run.sent if each.host == "c1" and list(each.every("write_files", "restart")))
+    assert [step["do"] for step in sent.every("write_files", "restart")] == ["write_files", "restart"]
+    assert sent.stage == "Restart the daemons that go after slurmctld"
+
+
 def test_a_new_node_has_every_host_check_its_names(inventory):
     observed = running(inventory)
     inventory.write("group_vars/all.yml", "slurm_nodes: {x1: {CPUs: 1, RealMemory: 9000}}")

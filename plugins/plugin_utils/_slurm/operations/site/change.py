@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
+from .....module_utils._host.files import ABSENT
 from .....module_utils._slurm.hostlist import fold
 from .....module_utils._slurm.live.reasons import is_down, is_future
 from .....module_utils._slurm.protocol.changes import RehearsalRequest, RestoredQueue
@@ -70,6 +71,8 @@ class _ChangeStages:
         first = {*observed.cluster.servers, plan.munge.witness}
         unused = (h for h, own in observed.surveys.items() if not (own["record"] or own["units"]["slurmd"]["running"]))
         self._fresh = set() if observed.has_run else plan.work.keys() & set(unused) - first
+        # A slurmd that is reconfigured after it has lost its slurm.conf hangs for a minute, and then dies.
+        self._turning_configless = {host for host in plan.work.keys() - self._fresh if _turns_configless(plan, host)}
         # Identical hosts share one step.
         self._files: dict[tuple[ManagedPath, ...], WriteFiles] = {}
 
@@ -163,17 +166,22 @@ class _ChangeStages:
         plan, work = self._plan, self._plan.work[host]
         steps: list[HostStep] = [{"do": "decode_credential"}] if plan.munge.work else []
         steps += [*unit_steps("stop", stops), *unit_steps("retire", work.retire), *pin_steps(work.pin)]
-        if paths := tuple(work.paths):
-            if paths not in self._files:
-                requests = [path.request for path in paths]
-                self._files[paths] = {"do": "write_files", "change": change_id(plan), "paths": requests}
-            steps.append(self._files[paths])
+        if host not in self._turning_configless:
+            steps += self._write_files(host)
         for key in work.keys:
             steps.append({"do": "install_key", "name": key.name, "path": key.path, "owner": plan.model.slurm_user})
         if work.ports:
             steps.append({"do": "open_ports", "ports": work.ports})
         steps += database_steps(plan, host)
         return [*steps, *unit_steps("enable", (name for name in work.enable if name not in work.restart))]
+
+    def _write_files(self, host: str) -> list[HostStep]:
+        if not (paths := tuple(self._plan.work[host].paths)):
+            return []
+        if paths not in self._files:
+            requests = [path.request for path in paths]
+            self._files[paths] = {"do": "write_files", "change": change_id(self._plan), "paths": requests}
+        return [self._files[paths]]
 
     def _set_up_fresh_hosts(self, rollback: Rollback) -> Stage:
         plan, steps = self._plan, HostSteps()
@@ -193,6 +201,9 @@ class _ChangeStages:
             host: start_steps("restart", (self._plan.desired[host].daemons[daemon].request for daemon in daemons))
             for host, daemons in due.items()
         }
+        for host in self._turning_configless:
+            if due[host]:
+                steps[host] = [*self._write_files(host), *steps[host]]
         stage = host_stage(name, steps, rollback)
         stage.as_nodes = frozenset(host for host, daemons in due.items() if daemons == ["slurmd"])
         # A slurmdbd of a new release first converts its database. Nodes in the same stage must not hang it for ever.
@@ -315,6 +326,13 @@ class _ChangeStages:
             accounts = self._accounts or accounts_request(self._plan.model, self._plan.meaning)
             steps.append({"do": "name_privileges", "accounts": accounts})
         return [self._controller.stage("Close the records of lost jobs", steps, rollback)]
+
+
+def _turns_configless(plan: ClusterPlan, host: str) -> bool:
+    """Whether a node loses its slurm.conf, and no daemon but its slurmd waits for the new files."""
+    work, config = plan.work[host], f"{plan.observed.surveys[host]['config_dir']}/slurm.conf"
+    is_removed = any(path.path == config and path.kind == ABSENT for path in work.paths)
+    return is_removed and list(work.restart) == ["slurmd"]
 
 
 def _rehearsing(plan: ClusterPlan, rehearsal: RehearsalRequest | None) -> list[ControllerStep]:
