@@ -16,7 +16,7 @@ echo 'slapd slapd/domain string lab
 slapd slapd/password1 password {_PASSWORD}
 slapd slapd/password2 password {_PASSWORD}' | debconf-set-selections
 {_INSTALL} slapd ldap-utils
-systemctl restart slapd
+systemctl start slapd
 """
 _CLIENT = f"""set -e
 install -D -m 600 /dev/stdin /etc/sssd/sssd.conf
