@@ -279,6 +279,10 @@ releases:
           files.
         - slurm - A configless node outside ``--limit`` that has kept its old slurm.conf,
           as on a full disk, no longer counts as verified.
+        - slurm - Turning ``slurm_configless`` on no longer leaves a busy node's slurmd
+          hanging for a minute, which requeued the jobs that were starting there.
+        - slurm - On Slurm 22.05, a node that Slurm has drained is no longer taken for
+          an administrator's after a reconfigure. A rollback left such a node drained.
         - slurm - A configless node that misses a change or its rollback is told again,
           before it counts as failed.
         - slurm - A configless slurmd takes changes where ``SlurmdSpoolDir`` has ``%n``.

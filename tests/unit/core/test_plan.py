@@ -340,8 +340,12 @@ def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
     )
 
 
-@pytest.mark.parametrize(("reason_by", "is_expected"), [("root", False), ("slurm", True)])
-def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_verification(inventory, reason_by, is_expected):
+@pytest.mark.parametrize(
+    ("reason", "by", "is_expected"), [("x", "root", False), ("x", "slurm", True), ("Prolog error", "root", True)]
+)
+def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_verification(
+    inventory, reason, by, is_expected
+):
     observed = running(inventory)
     nodes = observed["ctl"]["controller"]["live"]["nodes"]
     nodes["g1"] = {
@@ -349,8 +353,8 @@ def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_verifica
         "registered": False,
         "up": False,
         "closed": True,
-        "reason": "x",
-        "reason_by": reason_by,
+        "reason": reason,
+        "reason_by": by,
     }
     assert ("g1" in plan(inventory, observed).expected_nodes) == is_expected
 

@@ -14,6 +14,20 @@ MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
 BY_PLAYBOOK = ("(batchyard maintain)",)
 BY_MODULE = ("(batchyard slurm_node)", *BY_PLAYBOOK)
 
+# Up to 22.05, a reconfigure puts root's name to every reason. Slurm's own are then known only by their words.
+_SLURMS_WORDS = (
+    "Prolog error",
+    "Epilog error",
+    "Prolog/Epilog failure",
+    "Job env setup error",
+    "batch job complete failure",
+    "Duplicate jobid",
+    "Bad core count",
+    "Not responding",
+    "ResumeTimeout reached",
+    "Node unexpectedly rebooted",
+)
+
 Marks = tuple[str, ...]
 
 
@@ -62,7 +76,8 @@ def is_closed_by_others(node: LiveNode) -> bool:
 
 def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
-    return is_closed_by_others(node) and (node["reason_by"] == slurm_user or is_mismatch(node))
+    is_in_its_words = is_mismatch(node) or node["reason"] in _SLURMS_WORDS
+    return is_closed_by_others(node) and (node["reason_by"] == slurm_user or is_in_its_words)
 
 
 def drained_state(state: str) -> str:
