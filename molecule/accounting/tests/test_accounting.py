@@ -141,7 +141,8 @@ def test_every_setting_can_be_set_changed_and_cleared(site):
 
 
 def test_2000_users_take_as_many_reads_as_one_and_go_only_with_the_plans_id(site):
-    counting = '#!/bin/sh\necho "$@" >>/tmp/sacctmgr.log\nexec /usr/bin/sacctmgr "$@"\n'
+    # An old sacctmgr refuses a newer field before it reads anything, and is then asked without it.
+    counting = '#!/bin/sh\n/usr/bin/sacctmgr "$@" && echo "$@" >>/tmp/sacctmgr.log\n'
     site.sh("ctl", "cat >/usr/local/bin/sacctmgr && chmod +x /usr/local/bin/sacctmgr", stdin=counting)
 
     def reads(count, run=site.converge):
