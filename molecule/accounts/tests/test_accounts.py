@@ -233,7 +233,12 @@ def test_slurmctld_hears_of_what_a_user_inherits_through_several_accounts(site):
     held = site.sh("ctl", "scontrol show assoc_mgr flags=assoc users=deploy accounts=physics").partition("=deploy")[2]
     assert ("MaxJobs=7" in held, "MaxTRESPJ=cpu=3\n" in held) == (True, True)
     assert [can_submit(site, "deploy", f"-q {name}") for name in ("long", "high", "normal")] == [True, True, False]
-    ACCOUNTS["top"] = {}
+    ACCOUNTS["physics"] = {"Parent": "top"}
+    declare(site).converge()
+    ACCOUNTS["top"]["QOS"] = ["long", "normal"]
+    declare(site).converge()
+    assert [can_submit(site, "deploy", f"-q {name}") for name in ("long", "high", "normal")] == [True, False, True]
+    ACCOUNTS["top"], ACCOUNTS["physics"] = {}, {"Parent": "top", "QOS+": ["high"]}
     del QOS["long"]
     declare(site).converge()
 

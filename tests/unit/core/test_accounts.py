@@ -450,6 +450,13 @@ def test_what_an_account_inherits_anew_is_said_again_from_the_top_down():
     ]
 
 
+def test_where_sub_accounts_hear_nothing_each_descendant_takes_its_qos_from_its_parent_again():
+    keys, below = ("a||", "d||", "d|ada|"), {"d": {"Parent": "a", "QOS": "+x"}}
+    review = reviewed(site(*keys, **below), site(*keys, a={"QOS": "y"}, **below), skips_sub_accounts=True)
+    said = [(text.split()[1], text.partition(" set ")[2]) for text in texts(review.restatements)]
+    assert said == [("account", "QOS="), ("account", "QOS=+x"), ("user", "QOS=")]
+
+
 def test_a_suspension_of_a_name_that_nobody_has_is_noted():
     request = {**plain_request("c", NOTHING), "roster": roster(suspended=["no-such-user"])}
     assert sacctmgr.notes(request, {}, None)["unknown"] == ["no-such-user"]

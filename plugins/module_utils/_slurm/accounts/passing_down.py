@@ -1,7 +1,8 @@
 """The commands that leave the database as it is, and tell slurmctld what an account's descendants now inherit.
 
-slurmctld keeps each association's inherited settings as its own. From 23.11 to 24.11 slurmdbd sends it a change only
-for an account's direct children, and in every release a new list of QOS replaces a child's +high there.
+slurmctld keeps each association's inherited settings as its own. Before 23.11 slurmdbd sends it a change only for the
+users below an account, and from then to 24.11 only for the account's direct children. In every release a new list of
+QOS replaces a child's +high there.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ _INHERITED = [
 _IDLE_RESOURCES, _ENDLESS = ("pages", "energy", "vmem"), 10**15
 
 
-def restatements(cluster: str, before: Rows, after: Rows) -> Phases:
+def restatements(cluster: str, before: Rows, after: Rows, skips_sub_accounts: bool) -> Phases:
     """From the top down, each account says again what it leaves to its parent, which then reaches its children."""
     children = defaultdict(list)
     for key in after:
@@ -37,7 +38,7 @@ def restatements(cluster: str, before: Rows, after: Rows) -> Phases:
             if key.endswith("||"):
                 settings, touched[key] = _inherited_changes(key, before, after)
             if (parent in relisted or has_moved) and (not own or is_relative(own)):
-                lacks_base = has_moved or _hides_change(parent, before, after)
+                lacks_base = skips_sub_accounts or has_moved or _hides_change(parent, before, after)
                 if own and lacks_base:
                     cleared[key] = {"QOS": ""}
                 if own or lacks_base or key.endswith("||"):

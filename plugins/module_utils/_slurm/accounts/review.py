@@ -37,6 +37,7 @@ def plain_request(cluster: str, declared: Accounts) -> AccountsRequest:
         "chosen_defaults": [],
         "spellings": [],
         "keeps_case": False,
+        "skips_sub_accounts": False,
         "roster": members.empty_roster(),
         "groups": {},
         "named": [],
@@ -141,7 +142,8 @@ class Review:
             return []
         after = _laid_over(self.live, self._wanted)["association"]
         after.update({key: {**after[key], **own} for key, own in self._own_defaults.items()})
-        return self._joined(*restatements(self._cluster, self.live["association"], after))
+        before, skips = self.live["association"], self._request["skips_sub_accounts"]
+        return self._joined(*restatements(self._cluster, before, after, skips))
 
     def tightening(self, only_shut_out: bool = False) -> list[AccountCommand]:
         """Closes the ways past the bars. It depends on the queue, so it follows them."""

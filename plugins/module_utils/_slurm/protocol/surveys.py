@@ -76,6 +76,8 @@ class AccountsRequest(TypedDict):
     # The users' names that are written with capitals, and whether slurmdbd is known to have PreserveCaseUser.
     spellings: list[str]
     keeps_case: bool
+    # Whether slurmdbd passes an account's change on to users alone, as it does before 23.11.
+    skips_sub_accounts: bool
     roster: Roster
     # By name, the groups in unix_groups. None until a survey has resolved them, and no later step does so again.
     groups: MaybeGroups

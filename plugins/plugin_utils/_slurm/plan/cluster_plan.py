@@ -18,6 +18,7 @@ from ....module_utils._slurm.live.reasons import is_future, missed_a_change
 from ....module_utils._slurm.protocol.records import MachineRecord
 from ....module_utils._slurm.protocol.surveys import AccountsRequest
 from ....module_utils._slurm.software.daemons import RequiredAction
+from ....module_utils._slurm.software.versions import V23_11
 from ....module_utils._wording import some
 from ..._ansible.workspace import run_id
 from ..._munge.key import Choice
@@ -363,6 +364,7 @@ def accounts_request(model: Model, files: Meaning) -> AccountsRequest:
         "chosen_defaults": model.chosen_defaults,
         "spellings": model.user_spellings,
         "keeps_case": "preservecaseuser" in files.slurmdbd.get("Parameters", "").lower(),
+        "skips_sub_accounts": model.facts.version < V23_11,
         "roster": model.roster,
         "groups": model.facts.unix_groups,
         "named": named_by("partition", {name: each.settings for name, each in files.partitions.items()}),

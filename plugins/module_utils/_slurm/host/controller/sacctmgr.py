@@ -146,6 +146,7 @@ def restore(client: Client, request: AccountsRequest, baseline: AccountsBaseline
     }
     added["user"] = {name: {"WCKeys": row["WCKeys"]} for name, row in ahead.get("user", {}).items() if "WCKeys" in row}
     undoing: AccountsRequest = {**plain_request(cluster, earlier), "named": request["named"]}
+    undoing["skips_sub_accounts"] = request["skips_sub_accounts"]
     review = reviewed(client, undoing, added)
     ahead[BARRED] = {**review.record_ahead().get(BARRED, {}), **ahead.get(BARRED, {})}
     journal.save_declared(ahead)
