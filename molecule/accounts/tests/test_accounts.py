@@ -257,6 +257,8 @@ def test_an_account_follows_a_group_in_ldap_and_loses_nobody_to_its_silence(site
     assert sorted(shown(site, "association account=course format=User,MaxJobs")) == everybody
     assert site.works("ctl", "cd /; runuser -u primary -- sbatch --test-only --wrap true")
 
+    # In a container, Debian 12's script cannot find its slapd to stop it.
+    site.sh("ctl", "pkill -x slapd; while pgrep -x slapd; do sleep 0.2; done")
     site.sh("ctl", "systemctl stop slapd sssd; rm /var/lib/sss/db/* /var/lib/sss/mc/*; systemctl start sssd")
     assert declare(site).converge().says("members-unknown").changed == 0
     site.sh("ctl", "systemctl start slapd; systemctl restart sssd")

@@ -20,6 +20,8 @@ from urllib.parse import urlsplit
 _SECONDS = 6
 _TERMS_PER_SEARCH = 200
 _PORTS = {"ldap": 389, "ldaps": 636}
+# Before OpenLDAP 2.6 the library has its release in its name.
+_LIBRARY_NAMES = ("ldap", "ldap-2.5", "ldap-2.4")
 # From ldap.h.
 _SUBTREE, _SIZE_LIMIT_EXCEEDED = 2, 4
 _OPT_REFERRALS, _OPT_PROTOCOL_VERSION, _OPT_TIMEOUT, _OPT_NETWORK_TIMEOUT = 0x8, 0x11, 0x5002, 0x5005
@@ -143,7 +145,7 @@ class _Connection:
     """Raises OSError where libldap is missing."""
 
     def __init__(self, uri: str, settings: Mapping[str, str]) -> None:
-        if not (path := ctypes.util.find_library("ldap") or ctypes.util.find_library("ldap-2.4")):
+        if not (path := next(filter(None, map(ctypes.util.find_library, _LIBRARY_NAMES)), None)):
             raise OSError("libldap is not installed")
         self._uri, self._settings, self._handle = uri, settings, c_void_p()
         self._library = library = ctypes.CDLL(path)
