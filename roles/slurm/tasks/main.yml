@@ -56,7 +56,7 @@
 # - Restore the partitions' states
 #     On the controller: restore_partitions. If it fails: C.
 # - Restart the daemons that go after slurmctld
-#     On backup controllers, login and REST hosts, compute nodes: restart. If it fails: C or D.
+#     On backup controllers, login and REST hosts, compute nodes: write_files, restart. If it fails: C or D.
 # - Set up the new cluster's other hosts
 #     On compute nodes: install_key, enable, restart, decode_credential, pin_release, write_files. If it fails: D.
 # - Verify the change
