@@ -82,8 +82,9 @@ def test_the_test_job_stays_within_a_small_limit_on_memory(site):
 
 
 def test_a_default_for_memory_in_which_srun_cannot_start_is_undone(site):
-    site.change(slurm_config={"VSizeFactor": 300}).converge()
-    site.change(slurm_config={"VSizeFactor": 300}, slurm_partitions={"a": {"DefMemPerNode": 2}})
+    # The srun of 26.05 does not start in 300 MiB of address space.
+    site.change(slurm_config={"VSizeFactor": 1000}).converge()
+    site.change(slurm_config={"VSizeFactor": 1000}, slurm_partitions={"a": {"DefMemPerNode": 1}})
     site.refuses().says("could not run a test job on").was_undone()
 
 
