@@ -341,7 +341,7 @@ def test_enforcement_waits_for_a_controller_that_can_list_its_jobs(inventory):
 
 
 @pytest.mark.parametrize(
-    ("reason", "by", "is_expected"), [("x", "root", False), ("x", "slurm", True), ("Prolog error", "root", True)]
+    ("reason", "by", "is_expected"), [("x", "root", False), ("x", "slurm", True), ("Prolog error", "root", False)]
 )
 def test_a_broken_node_that_an_administrator_drained_is_left_out_of_the_verification(
     inventory, reason, by, is_expected

@@ -275,6 +275,23 @@ def test_a_job_that_requires_a_hidden_cloud_node_keeps_it_from_being_removed(inv
     assert "Removing c3" in surveys.plan(inventory, observed).errors["job-loss"]
 
 
+@pytest.mark.parametrize(
+    ("version", "reason", "by", "author"),
+    [
+        ("22.05.8", "Prolog error", "root", "slurm"),
+        ("22.05.8", "Prolog error", "ann", "ann"),
+        ("22.05.8", "Bad fan", "root", "root"),
+        ("24.11.5", "Prolog error", "root", "root"),
+    ],
+)
+def test_a_reason_is_given_back_to_slurm_only_where_a_reconfigure_loses_its_author(
+    answering, version, reason, by, author
+):
+    node = Result(True, f"NodeName=c1 State=IDLE+DRAIN Reason={reason} [{by}@1798000000]")
+    config = Result(True, f"ClusterName = a\nSlurmUser   = slurm(64030)\nSLURM_VERSION = {version}")
+    assert answering(node, config).nodes()["c1"]["reason_by"] == author
+
+
 def test_scancel_is_told_to_end_a_scrontab_job_too(tmp_path):
     """Slurm reads this variable in place of --cron, which explicit_scancel demands."""
     program = tmp_path / "scancel"

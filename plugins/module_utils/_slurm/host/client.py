@@ -20,9 +20,11 @@ from typing import Any, cast
 from ..._host import daemons, storage
 from ..._host.commands import NoAnswer, Result, require, run
 from ..hostlist import fold
+from ..live.reasons import has_slurms_words_by_root
 from ..live.test_job import FOR_TEST
 from ..protocol.records import ClusterRecord, DeclaredReservation
 from ..protocol.surveys import Job, LiveNode, Reservation, ReservationState, Workload
+from ..software.versions import V23_02, parse_version
 
 # squeue's name for each. The reason is free text, so it comes last.
 _JOB_FIELDS = {
@@ -164,7 +166,9 @@ class Client:
     def nodes(self) -> dict[str, LiveNode]:
         """Up to 22.05 this leaves out the cloud nodes that are powered down."""
         lines = self.ask("scontrol", "--all", "--future", "--oneliner", "show", "nodes").splitlines()
-        return dict(_node(line) for line in lines if line.startswith("NodeName="))
+        nodes = dict(_node(line) for line in lines if line.startswith("NodeName="))
+        self._restore_authors([node for node in nodes.values() if has_slurms_words_by_root(node)])
+        return nodes
 
     def hidden_node(self, name: str) -> LiveNode | None:
         """The state and reason of a node that nodes() leaves out. sinfo shows it when it is asked for it alone."""
@@ -241,6 +245,15 @@ class Client:
             "nodes": self.nodes(),
             "partitions": self.partitions(),
         }
+
+    def _restore_authors(self, nodes: list[LiveNode]) -> None:
+        """Up to the first versions of 23.02, a reconfigure puts root's name to every reason."""
+        if not nodes:
+            return
+        shown = self.settings(("SLURM_VERSION", "SlurmUser"))
+        if parse_version(shown["SLURM_VERSION"]) <= V23_02:
+            for node in nodes:
+                node["reason_by"] = shown["SlurmUser"].partition("(")[0]
 
     def _is_silence(self, result: Result) -> bool:
         if result.ok:

@@ -14,7 +14,7 @@ MISSED_A_CHANGE = "batchyard: failed during a change; run site.yml"
 BY_PLAYBOOK = ("(batchyard maintain)",)
 BY_MODULE = ("(batchyard slurm_node)", *BY_PLAYBOOK)
 
-# Up to 22.05, a reconfigure puts root's name to every reason. Slurm's own are then known only by their words.
+# Slurm's own reasons, for when their author's name is lost.
 _SLURMS_WORDS = (
     "Prolog error",
     "Epilog error",
@@ -76,8 +76,11 @@ def is_closed_by_others(node: LiveNode) -> bool:
 
 def is_slurms_own(node: LiveNode, slurm_user: str) -> bool:
     """An administrator's reason carries their name. Slurm's carries SlurmUser's, or root's for a mismatch."""
-    is_in_its_words = is_mismatch(node) or node["reason"] in _SLURMS_WORDS
-    return is_closed_by_others(node) and (node["reason_by"] == slurm_user or is_in_its_words)
+    return is_closed_by_others(node) and (node["reason_by"] == slurm_user or is_mismatch(node))
+
+
+def has_slurms_words_by_root(node: LiveNode) -> bool:
+    return node["reason_by"] == "root" and node["reason"] in _SLURMS_WORDS
 
 
 def drained_state(state: str) -> str:
