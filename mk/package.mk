@@ -12,10 +12,10 @@ test-package: setup sanity $(TOOLS)/newest $(TOOLS)/oldest $(TOOLS)/importer $(T
 sanity: setup
 	$(BIN)/pytest -v --exitfirst tests/sanity
 
-# $(call install-tools,CONDA PACKAGES,PIP PACKAGES)
+# $(call install-tools,CONDA PACKAGES,PIP PACKAGES). The unit tests import the benchmarks, and so their peers.
 define install-tools
 micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge pip $(1)
-$@/bin/pip install --quiet pytest $(2)
+$@/bin/pip install --quiet pytest python-hostlist clustershell $(2)
 endef
 
 $(TOOLS)/newest:
