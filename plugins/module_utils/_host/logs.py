@@ -12,7 +12,7 @@ from .commands import run
 
 _MOST_LINES = 12
 _LINES_OF_A_BUSY_CHANGE = 100_000
-_OTHER_FILE = re.compile(r"Node (\S+) appears to have a different slurm\.conf")
+OTHER_FILE = re.compile(r"Node (\S+) appears to have a different slurm\.conf")
 _ERROR = re.compile("error|fatal", re.IGNORECASE)
 # A fatal message may go on for several lines, until systemd or a daemon that has survived its reconfigure speaks.
 _AFTER_FATAL = re.compile(r"\w\.service|^Resuming operation|version \S+ started")
@@ -21,7 +21,7 @@ _ROUTINE = {
     r"Configured MailProg is invalid": "mail",
     r"mpi[/_]pmix": "mpi",
     r"Could not open \w+ state file.*No such file|Trying backup state save file|state file .* to recover": "state",
-    _OTHER_FILE.pattern: "hash",
+    OTHER_FILE.pattern: "hash",
     # Debian's plugstack.conf causes these on a configless controller.
     r'not support glob parsing|"Include" failed in file \S+/plugstack\.conf': "spank",
     # Our own look at a port causes this one.
@@ -32,7 +32,7 @@ _ROUTINE = {
 
 def sources(unit: str, since: float, log_file: str, most: int = 200) -> list[list[str]]:
     """The last lines of the journal, and those of the daemon's log file."""
-    found = [run("journalctl", f"--unit={unit}", f"--since=@{int(since)}", "--output=cat", f"--lines={most}").out]
+    found = [run("journalctl", f"--unit={unit}", f"--since=@{since:.6f}", "--output=cat", f"--lines={most}").out]
     if log_file and os.path.isfile(log_file):
         start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
         logged = run("tail", f"--lines={most}", "--", log_file).out.splitlines()
@@ -45,10 +45,21 @@ def own_lines(unit: str, since: float, log_file: str) -> list[str]:
     return list(dict.fromkeys(line for lines in sources(unit, since, log_file) for line in lines))
 
 
-def nodes_with_other_files(since: float, log_file: str) -> set[str]:
-    """The nodes that have registered with a slurm.conf other than slurmctld's."""
-    logged = sources("slurmctld", since, log_file, _LINES_OF_A_BUSY_CHANGE)
-    return {name for lines in logged for name in _OTHER_FILE.findall("\n".join(lines))}
+class Follower:
+    """Gives what a daemon has logged since the last call. Times are too coarse for that, and LogTimeFormat varies."""
+
+    def __init__(self, unit: str, since: float, log_file: str) -> None:
+        self._unit, self._since, self._file = unit, since, log_file
+        self._offset = 0
+
+    def new_text(self) -> str:
+        since, self._since = self._since, time.time()
+        offset, self._offset = self._offset, os.path.getsize(self._file) if os.path.isfile(self._file) else 0
+        if 0 < offset <= self._offset:
+            with open(self._file, "rb") as log:
+                log.seek(offset)
+                return log.read(self._offset - offset).decode(errors="replace")
+        return "\n".join(sources(self._unit, since, self._file, _LINES_OF_A_BUSY_CHANGE)[-1])
 
 
 def causes(logs: Sequence[Sequence[str]], names: Collection[str] = ()) -> list[str]:

@@ -170,6 +170,10 @@ class Client:
         self._restore_authors([node for node in nodes.values() if has_slurms_words_by_root(node)])
         return nodes
 
+    def awaited_nodes(self) -> set[str]:
+        """slurmctld forgets a node's boot time when it asks for a registration, and learns it from the answer."""
+        return {name for name, row in self._records("nodes", "NodeName").items() if row.get("BootTime") == "None"}
+
     def hidden_node(self, name: str) -> LiveNode | None:
         """The state and reason of a node that nodes() leaves out. sinfo shows it when it is asked for it alone."""
         columns = f"--Format=StateComplete:{_SEPARATOR},User:{_SEPARATOR},Reason:{_SEPARATOR}"

@@ -15,10 +15,12 @@ from ...protocol.changes import VerificationRequest
 from ...protocol.surveys import LiveNode
 from ..client import Client
 from . import guard
+from .kept_files import KeptFiles
 
 # After this long, a node that has not registered is asked whether its slurmd is there at all.
 _PATIENCE_SECONDS = 5
 _POLL_SECONDS = 0.3
+NOT_PASSED_ON = "could not pass the change on to"
 
 
 class NodeFaults(NamedTuple):
@@ -107,27 +109,13 @@ class Probes:
             time.sleep(_POLL_SECONDS if names else 0)
         ports = self.port_faults(names)
         return NodeFaults(
-            "could not pass the change on to",
+            NOT_PASSED_ON,
             {name: ports.get(name, "its slurmd has not started on the new files") for name in names},
         )
 
-    def outdated_nodes(self, names: Collection[str]) -> dict[str, str]:
-        """A slurmd that cannot store its new files registers with the old ones, and only slurmctld's log tells.
-
-        So does one that was asked to register just before it got them. Each is therefore asked again.
-        """
-        log_file = self._request["log_file"]
-        named = logs.nodes_with_other_files(self._since, log_file).intersection(names) if names else set()
-        if named:
-            # The logs are read by whole seconds.
-            time.sleep(1 - time.time() % 1)
-            since = time.time()
-            named = {name for name, node in self._client.nodes().items() if name in named and node["up"]}
-            # For a node that is in service, this does nothing but ask for a registration.
-            self._client.set_nodes(named, "UNDRAIN", may_be_refused=True)
-            guard.wait_for_ping(self._client, named)
-            named &= logs.nodes_with_other_files(since, log_file)
-        return dict.fromkeys(named, "it has kept its old files; is its disk full?")
+    def kept_files(self, unproven: Collection[str], seconds: float) -> KeptFiles:
+        log = logs.Follower("slurmctld", self._since, self._request["log_file"])
+        return KeptFiles(self._client, log, unproven, seconds)
 
     def unreachable_nodes(self, names: Collection[str]) -> NodeFaults:
         """A node stays registered for minutes after its slurmd has died, and registers through a firewall too."""

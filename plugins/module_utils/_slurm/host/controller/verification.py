@@ -14,7 +14,7 @@ from ...protocol.controller_steps import Drain, NoteSlurmds, VerificationStep
 from ..store import journal
 from . import change, guard, safeguards, test_jobs
 from .context import Controller, StepTable
-from .probes import NodeFaults, Probes
+from .probes import NOT_PASSED_ON, NodeFaults, Probes
 from .test_job_access import Reservation, has_room, is_in_service, kinds_of
 
 _ORDERS = 3
@@ -109,6 +109,11 @@ def verify(controller: Controller, step: VerificationStep) -> None:
     request = step["verification"]
     nodes = _Nodes(controller, request, controller.earlier["allowance"])
     nodes.check()
+    unseen = controller.baseline.get("slurmd_starts")
+    if unseen and "NO_CONF_HASH" in controller.client.settings(("DebugFlags",))["DebugFlags"]:
+        controller.result["skipped"].append(
+            f"The slurm.conf of {fold(unseen)} was not compared, because of DebugFlags=NO_CONF_HASH."
+        )
     if request["accounted_as"]:
         nodes.probes.is_accounted(request["accounted_as"])
     _require_health_check(controller, request)
@@ -175,10 +180,13 @@ class _Nodes:
         self._client = controller.client
         self._request = request
         self._allowance = allowance
+        self._starts = controller.baseline.get("slurmd_starts", {})
+        unproven = [name for name, start in self._starts.items() if not start]
+        self._kept_files = self.probes.kept_files(unproven, self.probes.seconds / _ORDERS)
 
     def sound(self) -> set[str]:
-        starts = self._controller.baseline.get("slurmd_starts", {})
-        return (self.probes.expected() | self.probes.expected("through_slurm").intersection(starts)) - self._failed()
+        through_slurm = self.probes.expected("through_slurm").intersection(self._starts)
+        return (self.probes.expected() | through_slurm) - self._failed()
 
     def _testable(self) -> set[str]:
         return self.sound() | self.probes.expected("awake") - self._failed()
@@ -193,12 +201,13 @@ class _Nodes:
         # No cloud node is waited for, but one that was drained is resumed all the same.
         returning = probes.expected("resumed") - self._failed()
         self._tolerate(probes.nodes_out_of_service(self.sound() | returning))
+        self._tolerate(NodeFaults(NOT_PASSED_ON, self._kept_files.among(self.sound().intersection(self._starts))))
         self._drain_failed()
         guard.resume(self._client, controller.run, controller.request["declared_drained"], controller.required_states)
 
     def _await_nodes(self) -> None:
         """Slurm tells configless nodes only once to fetch a change, and on a large cluster some may miss that."""
-        probes, starts = self.probes, self._controller.baseline.get("slurmd_starts", {})
+        probes, starts = self.probes, self._starts
         for order in range(_ORDERS):
             if order:
                 _reconfigure(self._controller, probes)
@@ -207,7 +216,7 @@ class _Nodes:
             due = {name: starts[name] for name in self.sound() if starts.get(name)}
             unchanged = probes.unchanged_nodes(due, probes.seconds / _ORDERS)
             reached = self.sound().intersection(starts).difference(unchanged.causes)
-            unchanged.causes.update(probes.outdated_nodes(reached))
+            unchanged.causes.update(self._kept_files.among(reached))
             if not unchanged.causes:
                 return
         self._tolerate(unchanged)
