@@ -10,17 +10,19 @@ from pathlib import Path
 
 import yaml
 from ansible import constants
+from ansible.errors import AnsibleError
 
 from ...module_utils._findings import Finding, Place, did_you_mean, error, warning
 from ...module_utils._invisible import INVISIBLE, described, misplaced
-from .._ansible import ansible_releases
+from .._ansible import ansible_internals, ansible_releases
 from .definitions import Definitions
 from .documents import Source
 from .evaluate import repeated_keys
 from .jinja_text import templates_in, words_in
 from .run import Run
 
-_TOP_LEVEL_KEY = re.compile(r"(\w+?)(__\w+)?\s*:")
+# A key at the start of a line, as in YAML, or in quotes, as in JSON.
+_KEY = re.compile(r"""^\{?(\w+)\s*:|["'](\w+)["']\s*:""")
 # For the name of a group that does not exist, the advice if it is a slip for one of ours, and otherwise "".
 Slip = Callable[[str], str]
 
@@ -46,7 +48,7 @@ def strays(
     ours = {*layered, *plain}
     for folder in dict.fromkeys([*run.inventory_folders(), *run.play_folders()]):
         for kind, owners in (("group", run.inventory.groups), ("host", run.inventory.hosts)):
-            findings += _unread_files(Path(folder, f"{kind}_vars"), kind, owners, definitions, ours, slip)
+            findings += _unread_files(run, Path(folder, f"{kind}_vars"), kind, owners, definitions, ours, slip)
     return findings
 
 
@@ -64,7 +66,13 @@ def unused(names: list[str], definitions: Definitions, known: Collection[str]) -
 
 
 def _unread_files(
-    folder: Path, kind: str, owners: Collection[str], definitions: Definitions, ours: Collection[str], slip: Slip
+    run: Run,
+    folder: Path,
+    kind: str,
+    owners: Collection[str],
+    definitions: Definitions,
+    ours: Collection[str],
+    slip: Slip,
 ) -> Iterator[Finding]:
     """Files named after nothing in the inventory, and files hidden by a namesake: Ansible reads only the first."""
     extensions = ("", *constants.YAML_FILENAME_EXTENSIONS)
@@ -76,13 +84,15 @@ def _unread_files(
         first = next((each for end in extensions if (each := folder / f"{owner}{end}").exists()), entry)
         for path in sorted(entry.rglob("[!.]*[!~]")) if entry.is_dir() else [entry]:
             if path.suffix in extensions and os.path.realpath(path) not in read and path.is_file():
-                line = _first_line_with(ours, path)
-                if line and owner in owners and entry != first:
+                text = _text_of(run, path)
+                line = _first_line_with(ours, text or "")
+                if (line or text is None) and owner in owners and entry != first:
                     message = (
                         f"This file is ignored: for the {kind} {owner}, Ansible reads only {folder.name}/{first.name}. "
                         f"Keep all of its files in the folder {folder.name}/{owner}, which is read as a whole."
                     )
-                    yield error("file-hidden", message, Place(str(path), line))
+                    # Without its password, nothing shows whether the file holds a setting of ours.
+                    yield (error if line else warning)("file-hidden", message, Place(str(path), line))
                 elif line and owner in owners:
                     message = "This file is ignored: Ansible does not look into a folder that has a dot in its name."
                     yield warning("layer-unused", message, Place(str(path), line))
@@ -94,10 +104,20 @@ def _unread_files(
                     yield warning("layer-unused", message, Place(str(path), line))
 
 
-def _first_line_with(variables: Collection[str], path: Path) -> int | None:
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
-        key = _TOP_LEVEL_KEY.match(line)
-        if key and key[1] in variables:
+def _text_of(run: Run, path: Path) -> str | None:
+    """None for a vaulted file that the run has no password for."""
+    if not ansible_internals.is_vaulted(str(path)):
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        return ansible_releases.text_of_file(run.loader, str(path))
+    except AnsibleError:
+        return None
+
+
+def _first_line_with(variables: Collection[str], text: str) -> int | None:
+    for number, line in enumerate(text.splitlines(), 1):
+        keys = ("".join(found) for found in _KEY.findall(line.partition("#")[0]))
+        if any(key.partition("__")[0] in variables for key in keys):
             return number
     return None
 

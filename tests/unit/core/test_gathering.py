@@ -11,6 +11,8 @@ import yaml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._inventory.inventory import Inventory
 
 from tests.in_process import run_on
+from tests.unit.core.conftest import Rendering
+from tests.vaults import SECRETS, encrypted
 
 GROUPS = ["all", "a", "b", "c", "d"]
 
@@ -183,7 +185,9 @@ def test_files_that_ansible_would_ignore_are_reported(inventory):
     assert "a dot in its name" in messages["cpu.yml"]
 
 
-@pytest.mark.parametrize("text", ["slurm_config: {KillWait: 9}", "slurm_configless: true"])
+@pytest.mark.parametrize(
+    "text", ["slurm_config: {KillWait: 9}", "slurm_configless: true", '{"port": 80, "slurm_config__a": {}}']
+)
 @pytest.mark.parametrize(
     ("read", "hidden"),
     [
@@ -199,6 +203,17 @@ def test_a_file_that_its_namesake_hides_is_an_error(inventory, read, hidden, tex
     message = inventory.render().only("file-hidden")
     assert f"{Path(hidden).name}:2: error" in message
     assert f"reads only {read.removesuffix('/main.yml')}. " in message
+
+
+@pytest.mark.parametrize(
+    ("text", "secrets", "severities"),
+    [("munge_key: abc", SECRETS, ["error"]), ("app_key: abc", SECRETS, []), ("app_key: abc", [], ["warning"])],
+)
+def test_a_hidden_file_is_judged_by_what_its_vault_holds(inventory, text, secrets, severities):
+    inventory.write("group_vars/cpu/main.yml", "{}")
+    inventory.write("group_vars/cpu.yml", encrypted(text))
+    findings = Rendering(run_on(*inventory.sources, secrets=secrets)).findings
+    assert [finding.severity for finding in findings if finding.code == "file-hidden"] == severities
 
 
 def test_jinja_is_read_as_each_host_reads_it_and_anchors_keep_their_lines(inventory):

@@ -54,7 +54,7 @@ LAYERS = {
     "A name is [misspelt](layers.md#misspelt-names), or a file of variables applies to no host": {
         "variable-misspelt": Code("either"),
         "group-misspelt": Code("either"),
-        "file-hidden": Code("error"),
+        "file-hidden": Code("either"),
         "layer-unused": Code("warning"),
     },
     "A [variable](variables.md) has a wrong type or value": {
