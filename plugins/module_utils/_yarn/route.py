@@ -15,7 +15,7 @@ from .host.queues import Statuses
 from .host.spelling import NONE
 from .judge import Verdict, judge
 from .queues.interim import Edits, empty_labels, restate_shares
-from .queues.kept import TOKEN, Held, Kept, Remnant, created_queues, kept_after, remnants, surviving
+from .queues.kept import TOKEN, Held, Kept, Remnant, created_queues, is_starved, kept_after, remnants, surviving
 from .queues.model import MANAGED, PARENT, PLAN, RUNNING, Queue
 from .queues.scheduler import CALCULATOR, monitors_in_use, read_scheduler
 from .queues.tree import build_tree
@@ -87,8 +87,9 @@ def _of_created_queues(old: Loaded, new: Loaded, kept: Kept) -> Iterator[tuple[s
             continue
         if queue.kind == MANAGED and queue.children:
             yield f"A refresh adds no declared queue to {path}, which creates its own.", queue.prefix + "queues"
-        was_empty = not old.scheduler.legacy_mode and before.capacities[""].share == 0
-        if queue.kind == PLAN and was_empty and queue.capacities[""].share != 0:
+        had, gets = before.capacities[""].share, queue.capacities[""].share
+        fills = (had == 0 and gets != 0) or (had is None and bool(gets) and is_starved(kept, path))
+        if queue.kind == PLAN and fills and not old.scheduler.legacy_mode:
             yield f"After a refresh, the default reservation of {path} still gets nothing.", queue.prefix + "capacity"
     for parent, paths in grouped((parent, path) for path, parent in created_queues(kept, new.tree).items()).items():
         capacities = (capacity for child in parent.children for capacity in child.capacities.values())
@@ -183,7 +184,13 @@ def kept_by(live: Statuses) -> Kept:
                 for name in ("normalized-weight", "guaranteed-memory", "maximum-memory", "configured-memory")
             )
             is_sized = max(int(guaranteed), int(maximum)) > TOKEN
-            kept[path][label] = Held(float(weight), is_sized, int(configured) > TOKEN, is_created=queue.dynamic)
+            kept[path][label] = Held(
+                float(weight),
+                is_sized,
+                int(configured) > TOKEN,
+                is_created=queue.dynamic,
+                is_starved=queue.settings.get(f"{prefix}guaranteed-memory") == "0",
+            )
     return kept
 
 

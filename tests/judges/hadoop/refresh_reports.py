@@ -61,9 +61,15 @@ def differences(refreshed: Report, restarted: Report) -> list[str]:
             found.append(f"{path} is in only one of them")
         for name in {**sides[0], **sides[1]} if (path, "") in refreshed and (path, "") in restarted else ():
             ours, theirs = (side.get(name) for side in sides)
-            if not _is_same(name, ours, theirs) and not (label and _is_unused(path, name, ours, theirs)):
+            # A reservable queue may keep its maximum for a lost label, which its reservations do not get.
+            is_idle = "effectiveMaxResource" in name and theirs is None and _is_reservable(refreshed, path)
+            if not _is_same(name, ours, theirs) and not (label and (is_idle or _is_unused(path, name, ours, theirs))):
                 found.append(f"{path} {label} {name}: {ours} after the refresh, {theirs} after a restart")
     return found
+
+
+def _is_reservable(report: Report, path: str) -> bool:
+    return report[path, ""].get("hideReservationQueues") == "true"
 
 
 def _is_unused(path: str, name: str, ours: str | None, theirs: str | None) -> bool:

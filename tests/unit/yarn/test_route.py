@@ -142,3 +142,30 @@ def test_a_change_that_takes_a_restart_says_so(before, after, kept, words):
     (error,) = (found for found in route_of(before, after, kept=kept).findings if found.severity == "error")
     assert words in error.message
     assert "restart" in error.message.lower()
+
+
+RESERVABLE = {"legacy-queue-mode.enabled": "false", "root.dev.reservable": "true"}
+
+
+def reservable(**reported):
+    settings = {name.replace("gpu_", GPU).replace("_", "-"): text for name, text in reported.items()}
+    return {"root.default": QueueStatus("RUNNING", {}), "root.dev": QueueStatus("RUNNING", settings)}
+
+
+@pytest.mark.parametrize(("guarantee", "is_repaired"), [("0", False), ("4096", True)])
+def test_a_reservable_queue_may_keep_the_maximum_of_a_lost_label_but_no_guarantee(guarantee, is_repaired):
+    after = {**TWO, **RESERVABLE}
+    live = reservable(partitions="gpu", gpu_guaranteed_memory=guarantee, gpu_maximum_memory="8192")
+    expected = Expectation(properties(after), verdict_on(after).queues, Hadoop("3.4"), {}, live).queues
+    assert bool(differences(expected, live, ())) == is_repaired
+    assert bool(route_of(after, after, kept=kept_by(live)).steps) == is_repaired
+
+
+@pytest.mark.parametrize(("guarantee", "is_refused"), [("0", True), ("4096", False)])
+def test_a_reservable_queue_that_its_siblings_left_nothing_takes_a_restart(guarantee, is_refused):
+    before, after = {**shares("[memory=8192,vcores=8]", "50"), **RESERVABLE}, {**TWO, **RESERVABLE}
+    kept = kept_by(reservable(guaranteed_memory=guarantee))
+    assert (
+        "refresh-unlike-restart" in [found.code for found in route_of(before, after, kept=kept).findings]
+    ) == is_refused
+    assert "error" not in [found.severity for found in route_of(before, before, kept=kept).findings]

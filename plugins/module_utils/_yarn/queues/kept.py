@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..hadoop.java import float32
 from ..hadoop.resources import MEMORY
 from ..hadoop.versions import Hadoop
-from .model import RESERVATION, Capacity, Queue, Tree, for_label, percent
+from .model import PLAN, RESERVATION, Capacity, Queue, Tree, for_label, percent
 from .scheduler import Scheduler
 
 NEGLIGIBLE = 1e-6
@@ -32,6 +32,8 @@ class Held(NamedTuple):
     late_weight: float = 0.0
     # Hadoop has created the queue on demand.
     is_created: bool = False
+    # The ResourceManager reports a guarantee of nothing. With absolute resources, the file alone cannot tell that.
+    is_starved: bool = False
 
 
 # By path, and then by label.
@@ -126,8 +128,14 @@ def remnants(hadoop: Hadoop, scheduler: Scheduler, tree: Tree, kept: Kept) -> It
             weight = max(held.weight, held.late_weight)
             if is_used and weight > max(fresh.weight, capacity.fraction) + NEGLIGIBLE:
                 yield Remnant(queue, label, weight)
-            if held.is_sized > fresh.is_sized or held.is_absolute > fresh.is_absolute:
+            # No refresh takes the maximum from such a queue, and none of its reservations can use it.
+            is_spent = queue.kind == PLAN and not scheduler.legacy_mode and is_starved(kept, path, label)
+            if (held.is_sized > fresh.is_sized and not is_spent) or held.is_absolute > fresh.is_absolute:
                 yield Remnant(queue, label)
+
+
+def is_starved(kept: Kept, path: str, label: str = "") -> bool:
+    return kept.get(path, {}).get(label, Held()).is_starved
 
 
 def surviving(kept: Kept, old: Tree, new: Tree) -> Kept:

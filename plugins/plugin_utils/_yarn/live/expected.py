@@ -161,15 +161,15 @@ class Expectation:
     def _lost_labels(self, path: str, queue: Mapping[str, Any]) -> _Pairs:
         """A label that the configuration has lost must have lost its share too."""
         settings = self._live[path].settings
+        # Outside legacy mode a reservable queue reads its maximum only as a percentage, and takes 0 for its parent's.
+        keeps_maximum = self._config.hadoop.parent_sizes_children or (queue["type"] == PLAN and not self._is_legacy)
         for name in settings:
             label, __, own = name.removeprefix(f"{LABELS}.").partition(".")
             if not name.startswith(f"{LABELS}.") or label in queue["labels"]:
                 continue
             # Of absolute resources a token amount may stay, from which Hadoop goes on deriving percentages.
             is_derived = settings.get(f"{LABELS}.{label}.resources", spelling.NONE) != spelling.NONE
-            if own in ("guaranteed-memory", "configured-memory") or (
-                own == "maximum-memory" and not self._config.hadoop.parent_sizes_children
-            ):
+            if own in ("guaranteed-memory", "configured-memory") or (own == "maximum-memory" and not keeps_maximum):
                 yield name, f"{ABOUT}0"
             elif not is_derived and own in (
                 ("capacity", "maximum-capacity") if self._is_legacy else ("capacity-vector",)
