@@ -46,6 +46,7 @@ else:
     from ansible.template import is_trusted_as_template, trust_as_template
 
 OMITTED = object()
+INI_HAS_ORIGINS = not _IS_BEFORE_2_19
 JINJA = re.compile(r"\{[{%#]")
 # Text without a brace is no more than text, unless it starts with one of these.
 _OMIT = "__omit_place_holder__"

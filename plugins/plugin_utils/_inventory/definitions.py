@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 SUFFIX = "__"
 _ABSENT = object()
+# How the place of a group's variable starts, where Ansible does not tell its file.
+GROUP_LABEL = "(inventory group "
 
 
 class Tier(IntEnum):
@@ -88,7 +90,7 @@ class Gatherer:
             chosen = [self._scope.inventory.groups["all"]] if whom == "all" else others
             if where == "inventory":
                 for group in chosen:
-                    label = f"(inventory group {group.name})"
+                    label = f"{GROUP_LABEL}{group.name})"
                     yield from self._located(group.vars, Tier.INVENTORY, members[group.name], label)
                 continue
             for folder in self._play_folders if where == "plugins_play" else self._inventory_folders:

@@ -10,11 +10,13 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._findings import Author, Finding, Place, did_you_mean, error
 from ...module_utils._secrets import hidden_in_value
+from .._ansible.ansible_releases import INI_HAS_ORIGINS
 from .._layers.conflicts import conflicts
 from .._layers.differences import plain_for_some
 from .._layers.rules import Rules
 from .._layers.value import Value
 from .declared import FlagName, ListName, NumberName, Option, TextName
+from .definitions import GROUP_LABEL
 from .inventory import Inventory
 
 DEFAULTS = Place("(defaults)", author=Author.DEFAULT)
@@ -74,8 +76,9 @@ def as_written(value: Value) -> str:
 
 
 def _has_comment(value: Value) -> bool:
-    is_yaml = _YAML_FILE.search(value.place.file) or value.place.line is None
-    return not is_yaml and isinstance(value.data, str) and bool(_COMMENT.search(value.data))
+    file, line = value.place.file, value.place.line
+    is_ini = not _YAML_FILE.search(file) if line else not INI_HAS_ORIGINS and file.startswith(GROUP_LABEL)
+    return is_ini and isinstance(value.data, str) and bool(_COMMENT.search(value.data))
 
 
 def typed(inventory: Inventory, name: str, option: Option, value: Value | None) -> Any:

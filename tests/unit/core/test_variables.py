@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 import textwrap
 from collections import defaultdict
 from pathlib import Path
@@ -62,7 +61,7 @@ def test_the_codes_table_of_variables_is_current():
         lines.append("}")
     aliases = {"bool": "FlagName", "int": "NumberName", "str": "TextName", "list": "ListName"}
     lines += [f"{alias} = Literal{list(kinds[kind])}" for kind, alias in aliases.items()]
-    ruff = [Path(sys.executable).with_name("ruff"), "format", f"--stdin-filename={name}"]
+    ruff = [ROOT / ".venv/bin/ruff", "format", f"--stdin-filename={name}"]
     formatted = subprocess.run(ruff, input=head + mark + "\n".join(lines), cwd=ROOT, capture_output=True, text=True)
     assert_current(name, formatted.stdout)
 
