@@ -210,6 +210,9 @@ releases:
         - yarn - A change that no refresh makes whole, such as another resource calculator
           or leaving legacy queue mode, is refused as ``refresh-unlike-restart``.
           Stop the ResourceManagers, run the playbook, and start them.
+        - yarn - From Hadoop 3.3, a refresh makes a reservable queue reject applications,
+          so it is refused while the reservation system is on. Stop the ResourceManagers,
+          run the playbook, and start them, or run with ``-e yarn_allow_application_loss=true``.
         - yarn - A refresh that would take the guarantee of a busy queue made from
           a ``leaf-queue-template`` is refused. Turn on the monitor ``QueueManagementDynamicEditPolicy``
           in yarn-site.xml, or run with ``-e yarn_allow_application_loss=true``.

@@ -201,7 +201,8 @@ public final class Running {
   private void refresh(Map<String, Object> answer) throws Exception {
     try {
       manager.getRMContext().getRMAdminService().refreshQueues(RefreshQueuesRequest.newInstance());
-    } catch (YarnException refusal) {
+    } catch (YarnException | RuntimeException refusal) {
+      // Hadoop's RPC server hands either to rmadmin, and goes on.
       answer.put("refusal", Judge.cause(refusal));
     }
     events.deliver();

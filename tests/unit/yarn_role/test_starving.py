@@ -1,4 +1,4 @@
-"""Which refreshes take the guarantee of a queue that a template has made, as Hadoop 3.3.6 and 3.4.2 have shown."""
+"""Which refreshes starve the queues of a template, or shut a reservable queue, as Hadoop 3.3.6 and 3.4.2 have shown."""
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.classes import QUEUE_MANAGEMENT
@@ -50,3 +50,24 @@ def test_a_refresh_is_refused_where_it_would_starve_an_application(version, is_l
 )
 def test_and_nowhere_else(harmless):
     assert refusals("3.4", False, "1w", 25, **harmless) == []
+
+
+@pytest.mark.parametrize(
+    ("version", "is_on", "state", "is_allowed", "refused"),
+    [
+        ("3.3", True, "RUNNING", False, True),
+        ("3.4", True, "RUNNING", False, True),
+        ("3.4", True, "RUNNING", True, False),
+        ("3.4", True, "STOPPED", False, False),
+        ("3.4", False, "RUNNING", False, False),
+        ("3.2", True, "RUNNING", False, False),
+    ],
+)
+def test_a_refresh_is_refused_where_it_would_shut_a_reservable_queue(version, is_on, state, is_allowed, refused):
+    queues = {"default": {"capacity": 50}, "team": {"capacity": 50, "reservable": True, "state": state}}
+    site = {"yarn.resourcemanager.reservation-system.enable": str(is_on)}
+    runs = {"default": {}, "team": {"state": state}}
+    live, wishes = manager(queues, version=version, runs=runs, site=site), Wishes(may_lose_applications=is_allowed)
+    assert codes(Plan(model(queues, version), [live], (), wishes)) == []
+    changed = Plan(model(queues, version, {"node-locality-delay": 9}), [live], (), wishes)
+    assert codes(changed) == ["refresh-unlike-restart"] * refused

@@ -27,7 +27,7 @@ from .creators import Creators, Described
 from .lines import changed_properties, queue_lines, share_lines
 from .observed import Observed
 from .orders import Refresh, becomes_parent
-from .risks import application_findings, label_findings, starved_applications
+from .risks import application_findings, label_findings, shut_by_refresh, starved_applications
 from .standbys import for_standby, interim_files
 
 _PROVIDER = "yarn.resourcemanager.configuration.provider-class"
@@ -172,7 +172,7 @@ class Plan:
                 self._check_losses(list(starved_applications(verdict.loaded, observed, refresh.drained)))
             self._check_queues(refresh, observed)
             self._check_moves(refresh, verdict.queues, observed)
-            orders, reasons = self._orders(refresh, observed)
+            orders, reasons = self._orders(refresh, observed, verdict)
             what = f"update the {observed.store} store" if observed.store else "install the file and refresh"
             self._record(observed, "refresh", orders, what, wanted)
             edits = self.differences[observed.host] or hidden_drift(model, observed.live, refresh.drift)
@@ -254,7 +254,7 @@ class Plan:
                 message = f"{source} holds applications, and {target} is stopped. Stop it in the next run."
                 self.findings.append(error("move-invalid", message, self._place))
 
-    def _orders(self, refresh: Refresh, observed: Observed) -> tuple[Orders, list[str]]:
+    def _orders(self, refresh: Refresh, observed: Observed, verdict: Verdict) -> tuple[Orders, list[str]]:
         """With the plan's lines for any further refresh."""
         try:
             forward = refresh.forward()
@@ -275,6 +275,8 @@ class Plan:
                 "Stop the ResourceManager, run again to install the file, and start it."
             )
             self.findings.append(error("refresh-lowers-allocation", message, self._place))
+        if verdict.loaded and (shut := shut_by_refresh(verdict.loaded)):
+            self._check_reservable(shut)
         if observed.store and any(found.code in _NEED_RESTART for found in self.findings[known:]):
             message = (
                 f"A restart alone does not change the {observed.store} store. Stop the ResourceManagers, put the file "
@@ -282,6 +284,17 @@ class Plan:
             )
             self.findings.append(warning("store-needs-format", message, observed.place))
         return refresh.orders(forward, self._wishes.drain_timeout), list(dict.fromkeys(forward.reasons))
+
+    def _check_reservable(self, paths: list[str]) -> None:
+        cause = f"After a refresh, Hadoop rejects applications to the reservable {some(paths)} until it restarts."
+        if self._wishes.may_lose_applications:
+            self.findings.append(warning("application-stranded", cause, self._place))
+        else:
+            fix = (
+                "Stop the ResourceManagers, run again to install the file, and start them. "
+                "To refresh anyway, add -e yarn_allow_application_loss=true"
+            )
+            self.findings.append(error("refresh-unlike-restart", f"{cause} {fix}", self._place))
 
     def _plan_standby(self, model: Model, verdict: Verdict, observed: Observed) -> None:
         properties = for_standby(model, verdict.queues, observed)

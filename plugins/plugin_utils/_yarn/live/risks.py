@@ -14,7 +14,7 @@ from ....module_utils._yarn.host.applications import Application
 from ....module_utils._yarn.host.queues import QueueStatus, Statuses, parent_of
 from ....module_utils._yarn.mappings.placement import Choice
 from ....module_utils._yarn.mappings.rule import USER, Rule
-from ....module_utils._yarn.queues.model import ANY_LABEL, MANAGED, Queue
+from ....module_utils._yarn.queues.model import ANY_LABEL, MANAGED, PLAN, RUNNING, Queue
 from ....module_utils._yarn.queues.scheduler import MONITORS, POLICIES
 from ....module_utils._yarn.route import loses_guarantees, shuts_created
 from ....module_utils._yarn.running.cluster_size import ClusterSize
@@ -115,6 +115,12 @@ def starved_applications(new: Loaded, observed: Observed, leaving: Collection[st
                 f"To avoid that, give percentages to {parent.path}, its ancestors and its template. Or in "
                 f"yarn-site.xml, set {MONITORS} to true and add {QUEUE_MANAGEMENT} to {POLICIES}"
             )
+
+
+def shut_by_refresh(new: Loaded) -> list[str]:
+    """Any refresh makes Hadoop forget a renamed default reservation. A standby takes over before the renaming."""
+    queues = new.tree.by_path.items() if new.reservable_needs_path else ()
+    return [path for path, queue in queues if queue.kind == PLAN and queue.state == RUNNING]
 
 
 def _has(queue: QueueStatus, name: str, labels: Collection[str]) -> bool:
