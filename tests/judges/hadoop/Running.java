@@ -258,7 +258,12 @@ public final class Running {
   private void followPlans() {
     ReservationSystem reservations = manager.getRMContext().getReservationSystem();
     if (reservations != null) {
-      reservations.getAllPlans().keySet().forEach(plan -> reservations.synchronizePlan(plan, true));
+      try {
+        reservations.getAllPlans().keySet().forEach(plan -> reservations.synchronizePlan(plan, true));
+      } catch (RuntimeException failure) {
+        // This ends Hadoop's periodic task for good.
+        death = failure;
+      }
     }
   }
 
