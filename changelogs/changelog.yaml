@@ -410,6 +410,8 @@ releases:
           on ansible-core 2.16.
         - yarn - A run no longer takes the default reservation of a reservable queue
           for a queue that should be gone.
+        - yarn - Starting a stopped reservable queue also starts its reservations, which
+          went on rejecting applications.
         - yarn - A standby gets new queues before the active ResourceManager does,
           so a failover during a change loses no application.
         - yarn - The size of a cluster with node labels is read from the ResourceManager

@@ -2,7 +2,9 @@
 
 import pytest
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.classes import QUEUE_MANAGEMENT
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.hadoop.versions import Hadoop
 from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.queues.scheduler import MONITORS, POLICIES
+from ansible_collections.batchyard.cluster.plugins.module_utils._yarn.reading.xmlfile import read_xml
 from ansible_collections.batchyard.cluster.plugins.plugin_utils._yarn.live.plan import Plan, Wishes
 
 from tests.unit.yarn_role.test_plan import codes, manager, model
@@ -71,3 +73,13 @@ def test_a_refresh_is_refused_where_it_would_shut_a_reservable_queue(version, is
     assert codes(Plan(model(queues, version), [live], (), wishes)) == []
     changed = Plan(model(queues, version, {"node-locality-delay": 9}), [live], (), wishes)
     assert codes(changed) == ["refresh-unlike-restart"] * refused
+
+
+def test_a_reservable_queue_is_started_with_its_default_reservation():
+    queues = {"default": {"capacity": 50}, "team": {"capacity": 50, "reservable": True}}
+    runs = {"default": {}, "team": {"state": "STOPPED"}, "team.team-default": {"state": "STOPPED"}}
+    live = manager({**queues, "team": {**queues["team"], "state": "STOPPED"}}, version="3.2", runs=runs)
+    __, orders = Plan(model(queues, "3.2"), [live], (), Wishes()).work["rm1"]
+    loaded = read_xml(orders.steps[-1].text, "last.xml", Hadoop()).properties
+    assert loaded["yarn.scheduler.capacity.root.team.team-default.state"].value == "RUNNING"
+    assert orders.expected["root.team.team-default"].is_running

@@ -243,7 +243,7 @@ class OnDemand:
         creators = self._new.creators
         running: dict[str, None] = {}
         for path, home in self._staying.items():
-            is_open = creators.kind(home) != PLAN and self._new.queues[home].is_running
+            is_open = self._new.queues[home].is_running
             can_start = hadoop.restarts_draining_queue or self._live[path].is_running or self._live[path].is_drained
             is_below_running = parent_of(path) == home or parent_of(path) in running
             if is_open and can_start and is_below_running and creators.state_on_demand(path) != STOPPED:
