@@ -209,13 +209,18 @@ class Plan:
         self._check_losses(losses)
         return losses
 
-    def _check_losses(self, losses: Sequence[str]) -> None:
+    def _check_losses(
+        self,
+        losses: Sequence[str],
+        code: str = "application-loss",
+        way: str = "First end or move the applications. To go ahead anyway",
+    ) -> None:
         for loss in losses:
             if self._wishes.may_lose_applications:
                 self.findings.append(warning("application-stranded", f"{loss}.", self._place))
             else:
-                fix = "First end or move the applications. To go ahead anyway, add -e yarn_allow_application_loss=true"
-                self.findings.append(error("application-loss", f"{loss}. {fix}", self._place))
+                fix = f"{way}, add -e yarn_allow_application_loss=true"
+                self.findings.append(error(code, f"{loss}. {fix}", self._place))
 
     def _check_queues(self, refresh: Refresh, observed: Observed) -> None:
         # The parent's name also covers the queues that Hadoop creates there until the next run.
@@ -276,7 +281,9 @@ class Plan:
             )
             self.findings.append(error("refresh-lowers-allocation", message, self._place))
         if verdict.loaded and (shut := shut_by_refresh(verdict.loaded)):
-            self._check_reservable(shut)
+            loss = f"After a refresh, Hadoop rejects applications to the reservable {some(shut)} until it restarts"
+            way = "Stop the ResourceManagers, run again to install the file, and start them. To refresh anyway"
+            self._check_losses([loss], "refresh-unlike-restart", way)
         if observed.store and any(found.code in _NEED_RESTART for found in self.findings[known:]):
             message = (
                 f"A restart alone does not change the {observed.store} store. Stop the ResourceManagers, put the file "
@@ -284,17 +291,6 @@ class Plan:
             )
             self.findings.append(warning("store-needs-format", message, observed.place))
         return refresh.orders(forward, self._wishes.drain_timeout), list(dict.fromkeys(forward.reasons))
-
-    def _check_reservable(self, paths: list[str]) -> None:
-        cause = f"After a refresh, Hadoop rejects applications to the reservable {some(paths)} until it restarts."
-        if self._wishes.may_lose_applications:
-            self.findings.append(warning("application-stranded", cause, self._place))
-        else:
-            fix = (
-                "Stop the ResourceManagers, run again to install the file, and start them. "
-                "To refresh anyway, add -e yarn_allow_application_loss=true"
-            )
-            self.findings.append(error("refresh-unlike-restart", f"{cause} {fix}", self._place))
 
     def _plan_standby(self, model: Model, verdict: Verdict, observed: Observed) -> None:
         properties = for_standby(model, verdict.queues, observed)
